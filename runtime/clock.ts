@@ -1,0 +1,39 @@
+export type Cancel = () => void;
+
+/** Time as the runtime sees it. It is handed in, so that a whole fleet can run on a virtual one. */
+export interface Clock {
+  /** The machine's idea of the date, in milliseconds since 1970. It may be wrong, and may jump. */
+  wall(): number;
+  /** Milliseconds that only ever go up. */
+  monotonic(): number;
+  after(milliseconds: number, run: () => void): Cancel;
+  /** Runs once the I/O that is ready now has been handled. */
+  soon(run: () => void): void;
+}
+
+/** One pending wake-up that can be moved or cleared. */
+export class Alarm {
+  #cancel: Cancel | undefined;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly ring: () => void,
+  ) {}
+
+  get isSet(): boolean {
+    return this.#cancel !== undefined;
+  }
+
+  set(milliseconds: number): void {
+    this.#cancel?.();
+    this.#cancel = this.clock.after(milliseconds, () => {
+      this.#cancel = undefined;
+      this.ring();
+    });
+  }
+
+  clear(): void {
+    this.#cancel?.();
+    this.#cancel = undefined;
+  }
+}

@@ -1,0 +1,64 @@
+// The default entry point compiles record tags with `new Function`.
+import { Encoder } from 'cbor-x/index-no-eval';
+import { refuse, scanCbor } from './cbor-scan.ts';
+import { MAX_DEPTH, setProperty, type Value } from './value.ts';
+
+/** Decoded CBOR, whose maps may still have keys that are not text. Its byte strings alias the input. */
+export type Cbor = null | boolean | number | bigint | string | Uint8Array | Cbor[] | Map<Cbor, Cbor>;
+
+// Plain RFC 8949: none of cbor-x's own extensions.
+const plain = {
+  useRecords: false,
+  variableMapSize: true,
+  tagUint8Array: false,
+  useTag259ForMaps: false,
+  mapsAsObjects: false,
+};
+const codec = new Encoder(plain);
+
+/** The result is a view on a buffer that other results share: copy it if it is to be kept for long. */
+export function encodeCbor(value: unknown): Uint8Array {
+  return codec.encode(value);
+}
+
+export function decodeCbor(bytes: Uint8Array): Cbor {
+  const mapEntries = scanCbor(bytes);
+  const item: Cbor = codec.decode(bytes);
+  if (mapEntries > 1 && countMapEntries(item) !== mapEntries) refuse('a map has the same key twice');
+  return item;
+}
+
+/** Decodes what this node stored itself, and so knows the shape of. */
+export function decodeStored<T>(bytes: Uint8Array): T {
+  return toValue(codec.decode(bytes), undefined, -8) as T;
+}
+
+/** Leaves out properties that are `undefined`, which cbor-x would write as a value. */
+export function encodeStored(record: object): Uint8Array {
+  return encodeCbor(Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)));
+}
+
+/** @param keyFor gives the text that a numeric map key stands for, where a name table is in use */
+export function toValue(item: Cbor, keyFor?: (index: number) => string, depth = 0): Value {
+  if (typeof item === 'number' && !Number.isFinite(item)) refuse(`${item} is not a JSON number`);
+  if (typeof item === 'bigint') return Number(item);
+  if (typeof item !== 'object' || item === null) return item;
+  if (item instanceof Uint8Array) return new Uint8Array(item);
+  if (depth >= MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} deep`);
+  if (Array.isArray(item)) return item.map((element) => toValue(element, keyFor, depth + 1));
+  const object: Record<string, Value> = {};
+  for (const [key, value] of item) {
+    const name = typeof key === 'number' && keyFor ? keyFor(key) : key;
+    if (typeof name !== 'string') refuse('a map key is not text');
+    setProperty(object, name, toValue(value, keyFor, depth + 1));
+  }
+  return object;
+}
+
+function countMapEntries(item: Cbor): number {
+  if (typeof item !== 'object') return 0;
+  let count = 0;
+  if (Array.isArray(item)) for (const element of item) count += countMapEntries(element);
+  else if (item instanceof Map) for (const value of item.values()) count += 1 + countMapEntries(value);
+  return count;
+}

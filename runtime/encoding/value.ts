@@ -1,0 +1,23 @@
+/** What state and message content are made of: JSON values, plus bytes. */
+export type Value = null | boolean | number | string | Uint8Array | readonly Value[] | ValueObject;
+export type ValueObject = { readonly [key: string]: Value | undefined };
+
+/** How many arrays and objects may sit inside one another. */
+export const MAX_DEPTH = 64;
+
+export function isObject(value: unknown): value is ValueObject {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
+}
+
+/** Plain assignment of `__proto__` would change the prototype and lose the data. */
+export function setProperty<T>(object: Record<string, T>, key: string, value: T): void {
+  if (key !== '__proto__') object[key] = value;
+  else Object.defineProperty(object, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function formatPath(root: string, steps: readonly (string | number)[]): string {
+  const format = (step: string | number): string =>
+    typeof step === 'string' && /^[A-Za-z_$][\w$]*$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
+  const path = root + steps.map(format).join('');
+  return path.length > 200 ? `${path.slice(0, 200).toWellFormed()}...` : path;
+}

@@ -1,0 +1,40 @@
+import { type ErrorCode, MidgeError, messageOf } from '../errors.ts';
+import { formatDuration, formatSize } from '../units.ts';
+import { GuestError } from './instance.ts';
+
+/** Why a turn, or the loading of a bundle, failed. */
+export class Fault extends MidgeError {
+  /** @param trace the agent's own stack, in the lines of its bundle */
+  constructor(
+    code: ErrorCode,
+    message: string,
+    readonly trace = '',
+  ) {
+    super(code, message);
+  }
+}
+
+export const timedOut = (budget: number): Fault =>
+  new Fault('timeout', `the turn ran past its budget of ${formatDuration(budget)}.`);
+
+export const outOfMemory = (memory: number): Fault =>
+  new Fault('out-of-memory', `the agent needed more than its ${formatSize(memory)} of memory.`);
+
+const TOO_DEEP = 'calls or data were nested too deeply.';
+
+/** After any other error, C code was cut short, and the instance cannot be trusted. */
+export const leavesInstanceSound = (error: unknown): boolean =>
+  error instanceof GuestError || error instanceof MidgeError;
+
+export function faultFrom(error: unknown, memory: number, hasRunOutOfMemory: boolean): Fault {
+  if (error instanceof Fault) return error;
+  if (error instanceof MidgeError) return new Fault(error.code, error.message);
+  if (error instanceof RangeError) return new Fault('stack-overflow', TOO_DEEP);
+  // Without memory, the error itself may be anything, even null.
+  if (hasRunOutOfMemory) return outOfMemory(memory);
+  if (!(error instanceof GuestError)) return new Fault('handler-error', `the engine failed: ${messageOf(error)}`);
+  const { message, stack } = error.thrown;
+  if (message === 'stack overflow') return new Fault('stack-overflow', TOO_DEEP, stack);
+  if (message === 'string too long' || message === 'invalid array buffer length') return outOfMemory(memory);
+  return new Fault('handler-error', message, stack);
+}

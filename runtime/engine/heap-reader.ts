@@ -1,0 +1,205 @@
+import { formatPath, MAX_DEPTH, setProperty, type Value } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import { formatSize } from '../units.ts';
+import type { HeapView } from './heap-view.ts';
+import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Shape, Tag } from './layout.ts';
+
+/** What an agent threw. */
+export interface Thrown {
+  readonly message: string;
+  readonly stack: string;
+}
+
+const MAX_ERROR_TEXT = 2000;
+const DATA_HINT = 'Only JSON values and Uint8Array can be kept or sent.';
+
+/**
+ * Copies data out of an agent's heap by reading the engine's structures. No code runs inside the agent, so this
+ * takes none of its memory, and nothing that it has done to its prototypes can affect the result.
+ */
+export class HeapReader {
+  readonly #objectPrototype: number;
+  readonly #arrayPrototype: number;
+  #root = '';
+  #limit = 0;
+  #size = 0;
+  #maxDepth = 0;
+  #path: (string | number)[] = [];
+  #ancestors: number[] = [];
+  /** Lists of records repeat one shape, so its keys are worked out once a reading. */
+  readonly #keysByShape = new Map<number, (string | undefined)[]>();
+
+  constructor(
+    private readonly heap: HeapView,
+    context: number,
+  ) {
+    const prototypes = heap.word(context + Context.classPrototypes);
+    this.#objectPrototype = heap.word(prototypes + ClassId.object * 8);
+    this.#arrayPrototype = heap.word(prototypes + ClassId.array * 8);
+  }
+
+  /**
+   * Reads the value in a slot, or throws an error that names the path to what is not data.
+   * @param limit stops the reading once the CBOR form is sure to be larger than this
+   * @param wrappers how many of the outer levels are not the user's data, and so do not count as nesting
+   */
+  read(slot: number, root: string, limit: number, wrappers = 0): Value | undefined {
+    if (this.heap.tag(slot) === Tag.undefined) return undefined;
+    this.#root = root;
+    this.#limit = limit;
+    this.#size = 0;
+    this.#maxDepth = MAX_DEPTH + wrappers;
+    if (this.#ancestors.length > 0) [this.#path, this.#ancestors] = [[], []];
+    if (this.#keysByShape.size > 0) this.#keysByShape.clear();
+    return this.#value(slot);
+  }
+
+  readThrown(slot: number): Thrown {
+    const { heap } = this;
+    if (heap.tag(slot) === Tag.object && heap.classOf(heap.word(slot)) === ClassId.error) {
+      const text = (key: string): string => (heap.findText(heap.word(slot), key) ?? '').slice(0, MAX_ERROR_TEXT);
+      return { message: (text('message') || text('name')).toWellFormed(), stack: text('stack').toWellFormed() };
+    }
+    try {
+      const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
+      return { message: typeof value === 'string' ? value : String(JSON.stringify(value)), stack: '' };
+    } catch (error) {
+      return { message: (error as Error).message, stack: '' };
+    }
+  }
+
+  #value(slot: number): Value {
+    const { heap } = this;
+    const tag = heap.tag(slot);
+    this.#count(1);
+    switch (tag) {
+      case Tag.int:
+        return heap.word(slot);
+      case Tag.bool:
+        return heap.word(slot) !== 0;
+      case Tag.null:
+        return null;
+      case Tag.string:
+      case Tag.rope:
+        this.#count(heap.textLength(slot));
+        return this.#wellFormed(heap.text(slot));
+      case Tag.object:
+        return this.#object(heap.word(slot));
+      case Tag.undefined:
+        return this.#refuse('undefined');
+      case Tag.symbol:
+        return this.#refuse('a symbol');
+      case Tag.bigInt:
+      case Tag.shortBigInt:
+        return this.#refuse('a BigInt');
+      default: {
+        const number = heap.float(slot);
+        return Number.isFinite(number) ? number : this.#refuse(String(number));
+      }
+    }
+  }
+
+  #object(object: number): Value {
+    const { heap } = this;
+    const classId = heap.classOf(object);
+    if (classId === ClassId.uint8Array) {
+      const length = heap.word(object + JsObject.elementCount);
+      this.#count(length);
+      return heap.copy(heap.word(object + JsObject.elements), length);
+    }
+    const prototype = heap.prototypeOf(object);
+    const isArray = classId === ClassId.array && prototype === this.#arrayPrototype;
+    const isPlain = classId === ClassId.object && (prototype === this.#objectPrototype || prototype === 0);
+    if (!isArray && !isPlain) this.#refuse(heap.describe(object));
+    if (this.#ancestors.includes(object)) this.#refuse('a cycle');
+    if (this.#ancestors.length >= this.#maxDepth) this.#refuse(`nested more than ${MAX_DEPTH} deep`, '');
+    this.#ancestors.push(object);
+    const value = isArray ? this.#array(object) : this.#properties(object);
+    this.#ancestors.pop();
+    return value;
+  }
+
+  #array(object: number): Value[] {
+    const { heap } = this;
+    const length = this.#value(heap.word(object + JsObject.slots)) as number;
+    this.#size--;
+    const array: Value[] = [];
+    if (heap.byte(object + JsObject.flags) & IS_FAST_ARRAY) {
+      const elements = heap.word(object + JsObject.elements);
+      const count = heap.word(object + JsObject.elementCount);
+      for (let index = 0; index < count; index++) array.push(this.#child(index, elements + index * 8));
+    }
+    // Beyond `length`, the shape holds the elements of a frozen or once sparse array, and any stray property.
+    if (heap.word(heap.word(object + JsObject.shape) + Shape.propertyCount) > 1) {
+      for (const [key, value] of Object.entries(this.#properties(object))) {
+        if (key === String(array.length)) array.push(value);
+        else if (!/^\d+$/.test(key)) this.#refuse(`an array with a property "${key}"`);
+      }
+    }
+    if (array.length < length) {
+      this.#path.push(array.length);
+      this.#refuse('a hole in an array');
+    }
+    return array;
+  }
+
+  #properties(object: number): Record<string, Value> {
+    const { heap } = this;
+    const keys = this.#keysOf(heap.word(object + JsObject.shape));
+    const slots = heap.word(object + JsObject.slots);
+    const result: Record<string, Value> = {};
+    for (let index = 0; index < keys.length; index++) {
+      const key = keys[index];
+      const slot = slots + index * 8;
+      if (key === undefined || heap.tag(slot) === Tag.undefined) continue;
+      this.#count(1 + key.length);
+      setProperty(result, key, this.#child(key, slot));
+    }
+    return result;
+  }
+
+  /** The key for each slot, or `undefined` where the property is deleted or hidden. */
+  #keysOf(shape: number): (string | undefined)[] {
+    const isWorthKeeping = this.#size > 256;
+    const known = isWorthKeeping ? this.#keysByShape.get(shape) : undefined;
+    if (known) return known;
+    const { heap } = this;
+    const keys: (string | undefined)[] = [];
+    const end = shape + Shape.properties + heap.word(shape + Shape.propertyCount) * 8;
+    for (let property = shape + Shape.properties; property < end; property += 8) {
+      const flags = heap.word(property);
+      const atom = heap.word(property + 4);
+      if (atom === 0 || (flags & Property.enumerable) === 0) {
+        keys.push(undefined);
+        continue;
+      }
+      const key = heap.atomText(atom) ?? this.#refuse('an object with a symbol for a key');
+      if (flags & Property.notPlainValue) this.#refuse(`an object with a getter or setter "${key}"`);
+      keys.push(this.#wellFormed(key));
+    }
+    if (isWorthKeeping) this.#keysByShape.set(shape, keys);
+    return keys;
+  }
+
+  #child(step: string | number, slot: number): Value {
+    this.#path.push(step);
+    const value = this.#value(slot);
+    this.#path.pop();
+    return value;
+  }
+
+  #wellFormed(text: string): string {
+    return text.isWellFormed() ? text : this.#refuse('text with half of a surrogate pair', 'Use toWellFormed().');
+  }
+
+  #count(bytes: number): void {
+    this.#size += bytes;
+    if (this.#size > this.#limit) {
+      throw new MidgeError('too-large', `${this.#root} is larger than the limit of ${formatSize(this.#limit)}.`);
+    }
+  }
+
+  #refuse(what: string, hint = DATA_HINT): never {
+    throw new MidgeError('handler-error', `${formatPath(this.#root, this.#path)} is ${what}. ${hint}`.trimEnd());
+  }
+}

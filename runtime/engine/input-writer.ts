@@ -1,0 +1,143 @@
+import { MidgeError } from '../errors.ts';
+
+/** QuickJS's binary object format, as `JS_ReadObject` in quickjs.c reads it. */
+const FORMAT_VERSION = 5;
+const Code = {
+  null: 1,
+  undefined: 2,
+  false: 3,
+  true: 4,
+  int: 5,
+  float: 6,
+  string: 7,
+  object: 8,
+  array: 9,
+  typedArray: 14,
+  arrayBuffer: 15,
+} as const;
+const UINT8_ARRAY = 2;
+const NOT_RESIZABLE = 0xffff_ffff;
+const LONGEST_COPIED_TEXT = 64;
+const encoder = new TextEncoder();
+
+/** Lays a value out so that QuickJS builds it in one call, several times faster than it parses JSON. */
+export class InputWriter {
+  readonly #view: DataView;
+  #position = 0;
+  #keys = new Map<string, number>();
+
+  constructor(private readonly bytes: Uint8Array) {
+    this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  }
+
+  write(value: unknown): void {
+    this.#position = 0;
+    this.#keys = new Map();
+    this.#value(value);
+    // The table of keys comes first, but is only known now: write it behind the value, then swap the two.
+    const valueEnd = this.#position;
+    this.#byte(FORMAT_VERSION);
+    this.#unsigned(this.#keys.size);
+    for (const key of this.#keys.keys()) this.#text(key);
+    const tableLength = this.#position - valueEnd;
+    if (this.#position + tableLength > this.bytes.length) throw new MidgeError('too-large', 'the input is too large.');
+    this.bytes.copyWithin(tableLength, 0, this.#position);
+    this.bytes.copyWithin(0, this.#position, this.#position + tableLength);
+  }
+
+  #value(value: unknown): void {
+    if (typeof value === 'string') {
+      this.#byte(Code.string);
+      this.#text(value);
+    } else if (typeof value === 'number') this.#number(value);
+    else if (typeof value === 'boolean') this.#byte(value ? Code.true : Code.false);
+    else if (value === undefined) this.#byte(Code.undefined);
+    else if (value === null) this.#byte(Code.null);
+    else if (Array.isArray(value)) {
+      this.#byte(Code.array);
+      this.#unsigned(value.length);
+      for (const element of value) this.#value(element);
+    } else if (value instanceof Uint8Array) this.#byteArray(value);
+    else this.#object(value as Record<string, unknown>);
+  }
+
+  #object(object: Record<string, unknown>): void {
+    const keys = Object.keys(object);
+    this.#byte(Code.object);
+    this.#unsigned(keys.length);
+    for (const key of keys) {
+      const number = this.#keys.get(key) ?? this.#keys.size + 1;
+      if (number > this.#keys.size) this.#keys.set(key, number);
+      this.#unsigned(number << 1);
+      this.#value(object[key]);
+    }
+  }
+
+  #number(number: number): void {
+    if ((number | 0) === number) {
+      this.#byte(Code.int);
+      this.#unsigned((number << 1) ^ (number >> 31));
+      return;
+    }
+    this.#byte(Code.float);
+    this.#view.setFloat64(this.#position, number, true);
+    this.#position += 8;
+  }
+
+  #byteArray(array: Uint8Array): void {
+    for (const field of [
+      Code.typedArray,
+      UINT8_ARRAY,
+      array.length,
+      0,
+      Code.arrayBuffer,
+      array.length,
+      NOT_RESIZABLE,
+    ]) {
+      this.#unsigned(field);
+    }
+    this.bytes.set(array, this.#position);
+    this.#position += array.length;
+  }
+
+  /** Latin-1 if every character fits in a byte, otherwise UTF-16. The low bit of the length says which. */
+  #text(text: string): void {
+    const { length } = text;
+    const header = this.#position;
+    this.#unsigned(length << 1);
+    if (this.#narrowText(text)) {
+      this.#position += length;
+      return;
+    }
+    (this.bytes[header] as number) |= 1;
+    for (let index = 0; index < length; index++, this.#position += 2) {
+      this.#view.setUint16(this.#position, text.charCodeAt(index), true);
+    }
+  }
+
+  #narrowText(text: string): boolean {
+    const { bytes } = this;
+    const start = this.#position;
+    const isAscii =
+      text.length > LONGEST_COPIED_TEXT &&
+      encoder.encodeInto(text, bytes.subarray(start, start + text.length)).read === text.length;
+    if (isAscii) return true;
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      if (code > 0xff) return false;
+      bytes[start + index] = code;
+    }
+    return true;
+  }
+
+  /** LEB128. */
+  #unsigned(number: number): void {
+    let rest = number >>> 0;
+    for (; rest >= 0x80; rest >>>= 7) this.#byte(rest | 0x80);
+    this.#byte(rest);
+  }
+
+  #byte(byte: number): void {
+    this.bytes[this.#position++] = byte;
+  }
+}

@@ -1,0 +1,281 @@
+import { utf8 } from '../encoding/bytes.ts';
+import type { Value } from '../encoding/value.ts';
+import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
+import { prelude } from '../sdk/prelude.ts';
+import { KiB, MiB } from '../units.ts';
+import { Fence } from './fence.ts';
+import { HeapReader, type Thrown } from './heap-reader.ts';
+import { HeapView } from './heap-view.ts';
+import { ImageShape } from './image.ts';
+import { InputWriter } from './input-writer.ts';
+import { Context, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, SCRATCH_START, Tag } from './layout.ts';
+import { type Callbacks, instantiate, type QuickJs } from './quickjs.ts';
+
+/** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
+export interface Arguments {
+  read(index: number, label: string, limit: number, wrappers?: number): Value | undefined;
+  /** Reads one property, and leaves the rest of the object unread. */
+  readProperty(index: number, key: string, limit: number): Value | undefined;
+  readThrown(index: number): Thrown;
+}
+
+/** Whoever is running code in the instance. */
+export interface Caller {
+  syscall(name: Syscall, args: Arguments): Answer;
+  now(): number;
+  shouldInterrupt(): boolean;
+}
+
+/** The guest threw, and did not catch it. */
+export class GuestError extends Error {
+  constructor(readonly thrown: Thrown) {
+    super(thrown.message);
+  }
+}
+
+/** About 1,400 calls deep. With more, the host's own stack would run out first. */
+const STACK_BYTES = 256 * KiB;
+const BRANCHES_BETWEEN_POLLS = 2000;
+const JOBS_BETWEEN_POLLS = 64;
+const STRICT = 1 << 3;
+const ARGUMENT_POINTERS = SCRATCH_START;
+const FILE_NAME = SCRATCH_START + 16;
+const INPUT = SCRATCH_START + 64;
+const SELF_CHECK_TIME = 1234;
+
+const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME, shouldInterrupt: () => false };
+
+/** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents or budgets. */
+export class Instance implements Callbacks, Arguments {
+  readonly words: Int32Array;
+  readonly fence: Fence;
+  caller = NOBODY;
+  hasRunOutOfMemory = false;
+  /** The highest that the heap has been seen to reach. */
+  highestTop = 0;
+
+  readonly #bytes: Uint8Array;
+  readonly #runtime: number;
+  readonly #context: number;
+  readonly #heap: HeapView;
+  readonly #reader: HeapReader;
+  readonly #writer: InputWriter;
+  // Handles made before any image is taken, and so the same in all of them.
+  readonly #input: number;
+  readonly #kernel: number;
+  readonly #blank: Int32Array;
+  #argumentSlots = 0;
+
+  static async create(wasm: WebAssembly.Module): Promise<Instance> {
+    let target: Instance | undefined;
+    const { c, memory } = await instantiate(wasm, {
+      callHost: (slots) => target?.callHost(slots) ?? 0,
+      shouldInterrupt: () => target?.shouldInterrupt() ?? false,
+      allocationFailed: () => target?.allocationFailed(),
+      now: () => target?.now() ?? SELF_CHECK_TIME,
+    });
+    target = new Instance(c, memory);
+    return target;
+  }
+
+  private constructor(
+    private readonly c: QuickJs,
+    memory: ArrayBuffer,
+  ) {
+    this.words = new Int32Array(memory);
+    this.#bytes = new Uint8Array(memory);
+    this.fence = new Fence(new Uint32Array(memory));
+    this.#runtime = c._QTS_NewRuntime();
+    this.#context = c._QTS_NewContext(this.#runtime, 0);
+    this.#heap = new HeapView(memory, this.#runtime);
+    this.#checkLayout();
+    this.#reader = new HeapReader(this.#heap, this.#context);
+    this.#writer = new InputWriter(this.#bytes.subarray(INPUT));
+    this.fence.room = MiB;
+    // Drops the source text that QuickJS keeps for each function. Line numbers stay.
+    this.#bytes[this.#runtime + Runtime.stripFlags] = 1;
+    c._QTS_RuntimeSetMaxStackSize(this.#runtime, STACK_BYTES);
+    c._QTS_RuntimeEnableInterruptHandler(this.#runtime);
+    this.#input = c._QTS_NewArrayBuffer(this.#context, INPUT, MEMORY_BYTES - INPUT);
+    const setUp = this.#evaluate(`(host) => (${prelude})(host, '${REGISTER}')`, 'midge');
+    this.#kernel = this.#call(setUp, c._QTS_NewFunction(this.#context, 0, 4, 0, 0));
+    this.#free(setUp);
+    const shape = new ImageShape([]);
+    this.#blank = new Int32Array(shape.lengthAt(this.fence.top));
+    shape.copyOut(this.words, this.#blank);
+  }
+
+  /** Goes back to a context that holds only the prelude. */
+  reset(): void {
+    new ImageShape([]).copyIn(this.#blank, this.words);
+  }
+
+  runScript(code: string, file: string): void {
+    this.#free(this.#evaluate(code, file));
+    this.#runJobs();
+  }
+
+  /** Calls a function, given as source text, with the prelude's kernel. */
+  install(source: string): void {
+    const installer = this.#evaluate(`(${source})`, 'midge');
+    this.#free(this.#call(installer, this.#kernel));
+    this.#free(installer);
+  }
+
+  /** Hands an event to the agent, and runs until it has nothing left to do. */
+  dispatch(event: TurnEvent): void {
+    const input = this.#checked(this.#toGuest(event));
+    this.#free(this.#call(this.#kernelSlot(0), input));
+    this.#free(input);
+    this.#runJobs();
+    this.highestTop = Math.max(this.highestTop, this.fence.top);
+  }
+
+  readState(limit: number): Value | undefined {
+    const ctx = this.#heap.word(this.#kernelSlot(1));
+    return this.#reader.read(this.#heap.word(ctx + JsObject.slots), 'state', limit);
+  }
+
+  /** `Math.random` would otherwise repeat in every copy of an image. */
+  seed(eightBytes: Uint8Array): void {
+    this.#bytes.set(eightBytes, this.#context + Context.randomState);
+  }
+
+  /** Frees cyclic garbage. QuickJS would not, because it cannot tell how full the heap is. */
+  collect(): void {
+    this.#collectAtNextObject();
+    const object = this.c._QTS_NewObject(this.#context);
+    if (object !== 0) this.#free(object);
+    this.planCollection();
+  }
+
+  get isCollectionDue(): boolean {
+    return this.fence.top > this.note('collectAt');
+  }
+
+  /** Again at half of the room that is left, or sooner in a large heap: garbage makes images slow to copy. */
+  planCollection(): void {
+    const { top, room } = this.fence;
+    const growth = Math.max(64 * KiB, (top - this.#runtime) >> 1);
+    this.setNote('collectAt', top + Math.min(room >> 1, growth));
+  }
+
+  /** Takes every free chunk below the top, so that all the room that an agent gets is in one piece. */
+  plugHoles(): void {
+    this.fence.room = 8;
+    // Largest first, each request fits one chunk exactly, so nothing is written inside a hole.
+    for (const size of this.fence.holes().sizes.sort((a, b) => b - a)) this.c._malloc(size - 4);
+  }
+
+  note(name: keyof typeof Notes): number {
+    return this.#heap.word(Notes[name]);
+  }
+
+  setNote(name: keyof typeof Notes, value: number): void {
+    this.words[Notes[name] >> 2] = value;
+  }
+
+  read(index: number, label: string, limit: number, wrappers?: number): Value | undefined {
+    return this.#reader.read(this.#argumentSlot(index), label, limit, wrappers);
+  }
+
+  readProperty(index: number, key: string, limit: number): Value | undefined {
+    const slot = this.#argumentSlot(index);
+    const property =
+      this.#heap.tag(slot) === Tag.object ? this.#heap.findOwnSlot(this.#heap.word(slot), key) : undefined;
+    return property === undefined ? undefined : this.#reader.read(property, key, limit);
+  }
+
+  readThrown(index: number): Thrown {
+    return this.#reader.readThrown(this.#argumentSlot(index));
+  }
+
+  callHost(slots: number): number {
+    this.#argumentSlots = slots;
+    this.highestTop = Math.max(this.highestTop, this.fence.top);
+    const answer = this.caller.syscall(this.#heap.text(slots) as Syscall, this);
+    return answer === undefined ? 0 : this.#toGuest(answer);
+  }
+
+  shouldInterrupt(): boolean {
+    this.words[(this.#context + Context.interruptCounter) >> 2] = BRANCHES_BETWEEN_POLLS;
+    this.highestTop = Math.max(this.highestTop, this.fence.top);
+    if (this.isCollectionDue) {
+      this.#collectAtNextObject();
+      this.planCollection();
+    }
+    return this.caller.shouldInterrupt();
+  }
+
+  allocationFailed(): void {
+    this.hasRunOutOfMemory = true;
+    this.highestTop = this.fence.top + this.fence.room;
+  }
+
+  now(): number {
+    return this.caller.now();
+  }
+
+  #runJobs(): void {
+    const { c } = this;
+    while (c._QTS_IsJobPending(this.#runtime)) {
+      if (this.shouldInterrupt()) throw new GuestError({ message: 'interrupted', stack: '' });
+      // A count of the jobs that ran, or what one of them threw.
+      const result = this.#checked(c._QTS_ExecutePendingJob(this.#runtime, JOBS_BETWEEN_POLLS, ARGUMENT_POINTERS));
+      if (this.#heap.tag(result) !== Tag.int) throw new GuestError(this.#reader.readThrown(result));
+      this.#free(result);
+    }
+  }
+
+  #evaluate(code: string, file: string): number {
+    const source = utf8(`${code}\0`);
+    this.#bytes.set(source, INPUT);
+    this.#bytes.set(utf8(`${file}\0`), FILE_NAME);
+    return this.#checked(this.c._QTS_Eval(this.#context, INPUT, source.length - 1, FILE_NAME, 0, STRICT));
+  }
+
+  #call(callee: number, argument: number): number {
+    this.words[ARGUMENT_POINTERS >> 2] = argument;
+    return this.#checked(this.c._QTS_Call(this.#context, callee, this.c._QTS_GetUndefined(), 1, ARGUMENT_POINTERS));
+  }
+
+  #toGuest(value: unknown): number {
+    this.#writer.write(value);
+    return this.c._QTS_bjson_decode(this.#context, this.#input);
+  }
+
+  /** A null pointer means that the heap was too full even for the handle. */
+  #checked(handle: number): number {
+    if (handle !== 0 && this.#heap.tag(handle) !== Tag.exception) return handle;
+    const thrown = handle && this.c._QTS_ResolveException(this.#context, handle);
+    throw new GuestError(thrown ? this.#reader.readThrown(thrown) : { message: 'out of memory', stack: '' });
+  }
+
+  #free(handle: number): void {
+    this.c._QTS_FreeValuePointer(this.#context, handle);
+  }
+
+  #collectAtNextObject(): void {
+    this.words[(this.#runtime + Runtime.collectorThreshold) >> 2] = 0;
+  }
+
+  #kernelSlot(index: number): number {
+    return this.#heap.word(this.#heap.word(this.#kernel) + JsObject.elements) + index * 8;
+  }
+
+  /** Slot 0 holds the name of the syscall. */
+  #argumentSlot(index: number): number {
+    return this.#argumentSlots + (index + 1) * 8;
+  }
+
+  #checkLayout(): void {
+    const heap = this.#heap;
+    const isAsPinned =
+      heap.word(this.#runtime + Runtime.collectorThreshold) === 256 * KiB &&
+      heap.word(this.#context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
+      this.fence.top > this.#context &&
+      heap.word(this.fence.top + 4) === (this.fence.room | 1) &&
+      heap.word(Malloc.programBreak) > this.fence.top + this.fence.room;
+    if (!isAsPinned) throw new Error('This build of QuickJS is not the one that Midge pins. Install Midge again.');
+  }
+}

@@ -1,0 +1,52 @@
+import { MiB } from '../units.ts';
+
+/*
+ * Where things are in the memory of quickjs-emscripten 0.32.0 (release-sync; QuickJS 2025-09-13, dlmalloc, wasm32).
+ * The offsets come from quickjs.c. The version is pinned, and an instance checks them when it starts.
+ */
+
+/** The only static data that changes: the allocator's and libc's. */
+export const STATICS_START = 87_040;
+const STACK_FLOOR = 90_208;
+export const HEAP_START = 5_333_088;
+
+/** Midge's own notes on a heap live at the unused floor of the C stack, so that they travel with its image. */
+export const Notes = {
+  collectAt: STACK_FLOOR,
+  usedWhenCollected: STACK_FLOOR + 4,
+  isCollected: STACK_FLOOR + 8,
+} as const;
+export const STATICS_END = STACK_FLOOR + 16;
+
+/** Outside every fence: input is laid out here, so that it takes none of the agent's heap. */
+export const SCRATCH_START = 96 * MiB;
+export const MEMORY_BYTES = 128 * MiB;
+
+export const Malloc = { programBreak: 87_224, topSize: 88_272, leastAddress: 88_276, top: 88_284 } as const;
+export const Runtime = { atoms: 56, collectorThreshold: 108, stripFlags: 228 } as const;
+export const Context = { classPrototypes: 56, randomState: 224, interruptCounter: 232 } as const;
+
+export const JsObject = { flags: 5, classId: 6, shape: 20, slots: 24, elements: 36, elementCount: 40 } as const;
+export const IS_FAST_ARRAY = 1 << 3;
+export const Shape = { propertyCount: 32, prototype: 44, properties: 48 } as const;
+export const Property = { enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
+export const JsString = { length: 4, kind: 8, characters: 16 } as const;
+export const Rope = { left: 16, right: 24 } as const;
+
+/** A value is 8 bytes: a payload and then a tag. Any other tag is the shifted high half of a float. */
+export const Tag = {
+  bigInt: -9,
+  symbol: -8,
+  string: -7,
+  rope: -6,
+  object: -1,
+  int: 0,
+  bool: 1,
+  null: 2,
+  undefined: 3,
+  exception: 6,
+  shortBigInt: 7,
+} as const;
+export const FLOAT_TAG_SHIFT = 0x7ff80000 - Tag.bigInt + 1;
+
+export const ClassId = { object: 1, array: 2, error: 3, uint8Array: 23 } as const;

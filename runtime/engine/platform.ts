@@ -1,0 +1,11 @@
+import type { RandomBytes } from '../encoding/bytes.ts';
+
+/** What the engine needs from the machine. */
+export interface EnginePlatform {
+  readonly wasm: WebAssembly.Module;
+  readonly randomBytes: RandomBytes;
+  /** Runs `work`, and stops it dead, wherever it is, once the time is up. Returns whether it finished. */
+  watchdog(milliseconds: number, work: () => void): boolean;
+  /** Milliseconds for which this process has had a processor. */
+  cpuTime(): number;
+}

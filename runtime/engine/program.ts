@@ -1,0 +1,88 @@
+import { MidgeError } from '../errors.ts';
+import type { Answer, Outline, Syscall } from '../sdk/abi.ts';
+import { OPTIONAL_GLOBALS } from '../sdk/globals.ts';
+import { formatSize, KiB, MiB } from '../units.ts';
+import { Fault } from './faults.ts';
+import { difference, ImageShape, type Snapshot } from './image.ts';
+import type { Arguments, Instance } from './instance.ts';
+import { HEAP_START } from './layout.ts';
+
+/** The file name that a bundle's code has in stack traces. */
+export const BUNDLE_FILE = 'bundle.js';
+/** With less than this left after loading, not even a small message could be handled. */
+const LEAST_ROOM = 8 * KiB;
+const MOST_LOADING_ROOM = 48 * MiB;
+
+export interface Source {
+  readonly code: string;
+  readonly memory: number;
+}
+
+/** A bundle's code, loaded once for all the agents that run it. */
+export interface Program {
+  readonly memory: number;
+  readonly loadedBytes: number;
+  readonly outline: Outline;
+  readonly shape: ImageShape;
+  readonly base: Int32Array;
+  /** The heap of an agent that has not run yet. */
+  readonly fresh: Snapshot;
+  /** The address of the fence. */
+  readonly limit: number;
+}
+
+/** Compiling takes about twice the heap that the code then keeps, so it loads in more room and is fenced after. */
+export function loadProgram(
+  instance: Instance,
+  { code, memory }: Source,
+  run: (syscall: (name: Syscall, args: Arguments) => Answer, work: () => void) => void,
+): Program {
+  let outline: Outline | undefined;
+  const syscall = (name: Syscall, args: Arguments): Answer => {
+    if (name === 'log') return undefined;
+    if (name !== 'define') return { code: 'denied', message: 'Timers and messages must wait for a handler or hook.' };
+    if (args.read(1, 'the agent', 1)) outline = outlineFrom(args.read(0, 'the list of handlers', 64 * KiB));
+    return undefined;
+  };
+  instance.reset();
+  instance.fence.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
+  instance.planCollection();
+  run(syscall, () => {
+    for (const [mention, install] of OPTIONAL_GLOBALS) if (mention.test(code)) instance.install(String(install));
+    instance.runScript(code, BUNDLE_FILE);
+    instance.collect();
+  });
+  if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
+  return { outline, ...fence(instance, memory) };
+}
+
+function fence(instance: Instance, memory: number): Omit<Program, 'outline'> {
+  const { fence, words } = instance;
+  const holes = fence.holes();
+  const loadedBytes = fence.top - HEAP_START - holes.bytes;
+  if (loadedBytes + LEAST_ROOM > memory) {
+    const enough = Math.ceil((loadedBytes * 1.25) / (64 * KiB)) * 64;
+    throw new Fault(
+      'out-of-memory',
+      `it takes ${formatSize(loadedBytes)} once loaded, which leaves no room in ${formatSize(memory)}. ` +
+        `Set "memory" in agent.json to "${enough}KiB" or more.`,
+    );
+  }
+  const shape = new ImageShape(holes.spans);
+  instance.plugHoles();
+  fence.room = memory - loadedBytes;
+  instance.planCollection();
+  instance.setNote('usedWhenCollected', fence.top);
+  const base = new Int32Array(shape.lengthAt(fence.top));
+  shape.copyOut(words, base);
+  const fresh = { isAsleep: true, words: difference(base, base) };
+  return { memory, loadedBytes, shape, base, fresh, limit: fence.top + fence.room };
+}
+
+function outlineFrom(groups: unknown): Outline {
+  const [hook, action, on, timers] = [0, 1, 2, 3].map((index) => {
+    const names: unknown = Array.isArray(groups) && groups[index];
+    return Array.isArray(names) ? names.map(String) : [];
+  }) as [string[], string[], string[], string[]];
+  return { hook, action, on, timers };
+}

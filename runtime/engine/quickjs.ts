@@ -1,0 +1,65 @@
+import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
+import { MEMORY_BYTES } from './layout.ts';
+
+/** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
+export interface QuickJs {
+  _malloc(size: number): number;
+  _QTS_NewRuntime(): number;
+  _QTS_NewContext(runtime: number, intrinsics: number): number;
+  _QTS_RuntimeSetMaxStackSize(runtime: number, bytes: number): void;
+  _QTS_RuntimeEnableInterruptHandler(runtime: number): void;
+  _QTS_GetUndefined(): number;
+  _QTS_NewObject(context: number): number;
+  _QTS_NewArrayBuffer(context: number, data: number, length: number): number;
+  _QTS_NewFunction(context: number, name: number, length: number, isConstructor: number, id: number): number;
+  _QTS_Eval(context: number, code: number, length: number, file: number, detectModule: number, flags: number): number;
+  _QTS_Call(context: number, callee: number, receiver: number, count: number, argumentPointers: number): number;
+  _QTS_ResolveException(context: number, result: number): number;
+  _QTS_FreeValuePointer(context: number, value: number): void;
+  _QTS_IsJobPending(runtime: number): number;
+  _QTS_ExecutePendingJob(runtime: number, most: number, lastContext: number): number;
+  _QTS_bjson_decode(context: number, arrayBuffer: number): number;
+}
+
+/** Everything that the engine can ask of the outside. */
+export interface Callbacks {
+  /** @returns a pointer to the result, or 0 for `undefined` */
+  callHost(argumentSlots: number): number;
+  shouldInterrupt(): boolean;
+  allocationFailed(): void;
+  now(): number;
+}
+
+/**
+ * Starts quickjs-emscripten's engine without its wrapper of handles, which neither checks allocations nor
+ * survives having its heap swapped. The memory is large, but only pages that are touched take RAM.
+ */
+export async function instantiate(
+  wasm: WebAssembly.Module,
+  callbacks: Callbacks,
+): Promise<{ c: QuickJs; memory: ArrayBuffer }> {
+  const pages = MEMORY_BYTES / 65_536;
+  const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
+  const ignore = (): void => undefined;
+  const load = loadModule as unknown as (options: object) => Promise<QuickJs>;
+  const c = await load({
+    wasmMemory,
+    print: ignore,
+    printErr: ignore,
+    instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
+      // The build's minified names for its imports.
+      Object.assign(imports.a, {
+        s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
+        i: () => Number(callbacks.shouldInterrupt()),
+        k: () => {
+          callbacks.allocationFailed();
+          return 0;
+        },
+        p: () => callbacks.now(),
+        t: ignore,
+      });
+      WebAssembly.instantiate(wasm, imports).then(done);
+    },
+  });
+  return { c, memory: wasmMemory.buffer };
+}

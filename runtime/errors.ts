@@ -1,0 +1,71 @@
+import { distance } from 'fastest-levenshtein';
+
+/** Stable names for what went wrong. They appear in `failure` messages and in the HTTP API. */
+export type ErrorCode =
+  | 'bad-bundle'
+  | 'bad-input'
+  | 'conflict'
+  | 'denied'
+  | 'expired'
+  | 'handler-error'
+  | 'interrupted'
+  | 'io-error'
+  | 'not-found'
+  | 'out-of-memory'
+  | 'quota'
+  | 'stack-overflow'
+  | 'storage'
+  | 'timeout'
+  | 'time-unknown'
+  | 'too-large'
+  | 'unreachable'
+  | 'untrusted';
+
+/** An expected failure. Its message gives the cause and, where there is one, the next step. */
+export class MidgeError extends Error {
+  override name = 'MidgeError';
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    options?: ErrorOptions,
+  ) {
+    super(message, options);
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** Says where an expected failure happened. Any other error is a bug and passes through as it is. */
+export function located(where: string, error: unknown): unknown {
+  return error instanceof MidgeError
+    ? new MidgeError(error.code, `${where}: ${error.message}`, { cause: error })
+    : error;
+}
+
+/** Runs `work`, and puts `where` in front of any expected failure. */
+export function within<T>(where: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw located(where, error);
+  }
+}
+
+/** A sentence that points from a mistyped word to the nearest known one, or lists them all. */
+export function suggest(typed: string, known: readonly string[]): string {
+  const word = typed.slice(0, 64).toLowerCase();
+  const gap = (candidate: string): number => distance(word, candidate.toLowerCase());
+  const [nearest] = known.toSorted((a, b) => gap(a) - gap(b));
+  if (nearest === undefined) return 'There are none.';
+  const isClose = gap(nearest) <= Math.max(2, word.length / 3) || word.includes(nearest) || nearest.startsWith(word);
+  return isClose ? `Did you mean "${nearest}"?` : `Expected one of: ${known.slice(0, 24).join(', ')}.`;
+}
+
+/** Outside text, quoted and shortened for an error message. */
+export function quote(text: unknown): string {
+  const json = JSON.stringify(text) ?? 'nothing';
+  return json.length > 80 ? `${json.slice(0, 77).toWellFormed()}...` : json;
+}

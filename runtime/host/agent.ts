@@ -1,0 +1,120 @@
+import { addressOf } from '../acl/address.ts';
+import type { Question } from '../acl/replies.ts';
+import type { Cancel } from '../clock.ts';
+import type { ValueObject } from '../encoding/value.ts';
+import type { Snapshot } from '../engine/image.ts';
+import type { Problem } from '../sdk/abi.ts';
+import type { App } from './apps.ts';
+import type { Contacts } from './contacts.ts';
+import type { Berth } from './dormitory.ts';
+import type { Mailbox } from './mailbox.ts';
+import type { Timer } from './timers.ts';
+
+export type Phase =
+  | 'loaded'
+  | 'initializing'
+  | 'initialized'
+  | 'starting'
+  | 'started'
+  | 'stopping'
+  | 'stopped'
+  | 'concluding'
+  | 'concluded';
+
+/** What is stored about how an agent is deployed. */
+export type Deployment = {
+  readonly app: string;
+  readonly version: string;
+  readonly bundle: string;
+  /** From the manifest, and kept here so that mail is screened while the agent is stopped. */
+  readonly accept: readonly string[];
+  /** Overrides for the bundle's own `config`. */
+  readonly config: ValueObject;
+  /** It never sleeps. */
+  readonly pinned: boolean;
+  /** An operator has stopped it. */
+  readonly stopped: boolean;
+};
+
+/** A handler's run from start to end, which spans several turns if it awaits. */
+export interface Task {
+  readonly id: number;
+  /** Who hears of it if it fails. */
+  readonly question: Question | undefined;
+  /** Its result is sent as the reply. */
+  readonly isAction: boolean;
+}
+
+/** Something that a task awaits: a reply from `peer`, or just the passing of time. */
+export interface Wait {
+  readonly id: number;
+  readonly task: Task | undefined;
+  readonly milliseconds: number;
+  readonly peer: string | undefined;
+  cancel?: Cancel;
+}
+
+/** Work other than mail. It is not durable: a timer that is lost with it falls due again at boot. */
+export type Chore =
+  | { readonly kind: 'tick'; readonly timer: Timer }
+  | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined }
+  | { readonly kind: 'forget'; readonly waits: readonly number[] };
+
+/** One agent's data. A node may hold 100,000, so its collections exist only while they hold something. */
+export class Agent {
+  readonly address: string;
+  phase: Phase = 'loaded';
+  /** Why it is stopped, unless an operator stopped it. */
+  problem: string | undefined;
+  /** Set while its code is loaded. */
+  app: App | undefined;
+
+  /** The heap and the saved state are either here, or on disk at `berth`: see `Dormitory`. */
+  snapshot: Snapshot | undefined;
+  state: Uint8Array | undefined;
+  berth: Berth | undefined;
+  stateBytes = 0;
+
+  mailbox: Mailbox | undefined;
+  chores: Chore[] | undefined;
+  contacts: Contacts | undefined;
+  timers: Map<string, Timer> | undefined;
+  tasks: Map<number, Task> | undefined;
+  waits: Map<number, Wait> | undefined;
+
+  isQueued = false;
+  isResting = false;
+  /** Processor time that it has had beyond its fair share, in milliseconds. */
+  debt = 0;
+  lastRanAt = Number.NEGATIVE_INFINITY;
+  /** How often it has broken a limit lately. */
+  strikes = 0;
+  cancelPardon: Cancel | undefined;
+
+  turns = 0;
+  failures = 0;
+  cpuTime = 0;
+  peakHeap = 0;
+
+  constructor(
+    readonly name: string,
+    node: string,
+    public deployment: Deployment,
+  ) {
+    this.address = addressOf(name, node);
+  }
+
+  get hasWork(): boolean {
+    return this.phase === 'started' && (this.mailbox !== undefined || this.chores !== undefined);
+  }
+
+  addChore(chore: Chore): void {
+    this.chores ??= [];
+    this.chores.push(chore);
+  }
+
+  removeChores(isDone: (chore: Chore) => boolean): void {
+    const left = this.chores?.filter((chore) => !isDone(chore));
+    this.chores = left?.length ? left : undefined;
+  }
+}

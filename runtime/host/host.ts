@@ -1,0 +1,239 @@
+import { addressOf } from '../acl/address.ts';
+import type { Parcel } from '../acl/cbor-form.ts';
+import type { Failure } from '../acl/replies.ts';
+import { toBase64 } from '../encoding/bytes.ts';
+import { decodeStored } from '../encoding/cbor.ts';
+import type { Value } from '../encoding/value.ts';
+import { MidgeError, quote, suggest } from '../errors.ts';
+import { formatSize } from '../units.ts';
+import { Agent, type Deployment } from './agent.ts';
+import { Apps } from './apps.ts';
+import type { Contacts } from './contacts.ts';
+import { Dormitory } from './dormitory.ts';
+import { Ledger, type Parts } from './ledger.ts';
+import { type InstallOptions, type InstallOutcome, Lifecycle } from './lifecycle.ts';
+import { MailRoom } from './mail-room.ts';
+import { waitFor } from './routing.ts';
+import { Scheduler } from './scheduler.ts';
+import type { Services } from './services.ts';
+import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
+import { Tasks } from './tasks.ts';
+import { Timers } from './timers.ts';
+import { Ids } from './turn.ts';
+
+export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
+
+/** Booting lets the links and the disk have a go after this many agents. */
+const AGENTS_BETWEEN_PAUSES = 64;
+
+/** The agents of one node. */
+export class Host {
+  readonly #agents = new Map<string, Agent>();
+  readonly #listeners = new Set<(status: AgentStatus) => void>();
+  readonly #ids: Ids;
+  readonly #apps: Apps;
+  readonly #parts: Parts;
+  readonly #scheduler: Scheduler;
+  readonly #lifecycle: Lifecycle;
+
+  /** Reads what is stored. No agent runs until `boot`. */
+  static async open(services: Services): Promise<Host> {
+    const host = new Host(services);
+    await host.#restore();
+    return host;
+  }
+
+  private constructor(private readonly services: Services) {
+    const wake = (agent: Agent): void => this.#scheduler.wake(agent);
+    const announce = (agent: Agent): void => {
+      for (const listener of this.#listeners) listener(statusOf(agent));
+    };
+    const { profile, post } = services;
+    const apps = new Apps(services);
+    const mail = new MailRoom(services);
+    const dormitory = new Dormitory(services);
+    const freeStorage = (): number =>
+      profile.storage - apps.storedBytes - mail.storedBytes - dormitory.storedStateBytes - post.backlog();
+    this.#ids = new Ids(toBase64(services.randomBytes(3)));
+    this.#apps = apps;
+    this.#parts = {
+      services,
+      mail,
+      dormitory,
+      timers: new Timers(services, wake),
+      tasks: new Tasks(services, mail, wake),
+      freeStorage,
+      stateLimit: (agent) => Math.min(profile.state, agent.stateBytes + Math.max(0, freeStorage())),
+    };
+    const ledger = new Ledger(this.#parts);
+    this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, announce);
+    this.#lifecycle = new Lifecycle(this.#parts, this.#agents, apps, ledger, this.#ids, {
+      onPhase: announce,
+      onStarted: wake,
+    });
+    services.time.onShift((shift) => {
+      for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
+    });
+  }
+
+  /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */
+  async boot(): Promise<void> {
+    const { clock } = this.services;
+    for (const fail of this.#leftOpen.splice(0)) fail();
+    for (const [index, agent] of [...this.#agents.values()].entries()) {
+      await this.#scheduler.exclusively(async () => {
+        if (agent.phase === 'loaded') await this.#lifecycle.start(agent, 'boot');
+      });
+      if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await new Promise<void>((resolve) => clock.soon(resolve));
+    }
+  }
+
+  /** Puts a message in an agent's mailbox, as part of the journal's current commit, or tells its sender why not. */
+  deliver(name: string, parcel: Parcel): void {
+    const { mail } = this.#parts;
+    const { message } = parcel;
+    const agent = this.#agents.get(name);
+    const wait = agent && waitFor(agent, this.#ids, message);
+    const refusal = agent
+      ? (mail.refusal(agent, parcel, wait !== undefined) ?? this.#storageRefusal(parcel))
+      : this.#missing(name);
+    if (!agent || refusal) {
+      mail.bounce(message, addressOf(name, this.services.node), refusal as Failure);
+      return;
+    }
+    mail.accept(agent, parcel);
+    this.#scheduler.wake(agent);
+  }
+
+  install(bundle: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
+    return this.#manage(async () => {
+      const [agent, outcome] = await this.#lifecycle.install(bundle, options);
+      return { ...statusOf(agent), outcome };
+    });
+  }
+
+  start(name: string): Promise<AgentStatus> {
+    return this.#change(name, async (agent) => {
+      await this.#lifecycle.start(agent, 'start');
+      if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
+    });
+  }
+
+  stop(name: string): Promise<AgentStatus> {
+    return this.#change(name, (agent) => this.#lifecycle.stop(agent, 'stop'));
+  }
+
+  remove(name: string): Promise<AgentStatus> {
+    return this.#change(name, (agent) => this.#lifecycle.remove(agent));
+  }
+
+  /** @param stateLimit a larger state is left out */
+  inspect(name: string, stateLimit = Number.POSITIVE_INFINITY): Promise<AgentDetails> {
+    return this.#scheduler.exclusively(async () => {
+      const agent = this.#find(name);
+      this.#parts.dormitory.fetch(agent);
+      const { app, snapshot, state } = agent;
+      const details = detailsOf(agent, app && snapshot ? await this.services.engine.measure(app.program, snapshot) : 0);
+      return state && state.length <= stateLimit ? { ...details, state: decodeStored<Value>(state) } : details;
+    });
+  }
+
+  list(): AgentStatus[] {
+    return [...this.#agents.values()].map(statusOf);
+  }
+
+  status(name: string): AgentStatus | undefined {
+    const agent = this.#agents.get(name);
+    return agent && statusOf(agent);
+  }
+
+  /** How much an agent has yet to do: letters and their bytes, and handlers that only wait for time to pass. */
+  workload(name: string): { readonly letters: number; readonly bytes: number; readonly sleepers: number } {
+    const { mailbox, waits, tasks } = this.#find(name);
+    const sleepers = [...(waits?.values() ?? [])].filter(
+      ({ peer, task }) => !peer && task?.question && tasks?.has(task.id),
+    );
+    return { letters: mailbox?.count ?? 0, bytes: mailbox?.bytes ?? 0, sleepers: sleepers.length };
+  }
+
+  /** Hears of each change of phase, and of being slowed. */
+  onStatus(listener: (status: AgentStatus) => void): void {
+    this.#listeners.add(listener);
+  }
+
+  /** Resolves once no agent has a turn to take. */
+  idle(): Promise<void> {
+    return this.#scheduler.idle();
+  }
+
+  /** Stops every agent. Waiting mail stays for the next run. */
+  close(): Promise<void> {
+    this.#scheduler.close();
+    this.#listeners.clear();
+    return this.#scheduler.exclusively(async () => {
+      for (const agent of this.#agents.values()) if (agent.app) await this.#lifecycle.stop(agent, 'shutdown');
+    });
+  }
+
+  #manage<T>(job: () => Promise<T>): Promise<T> {
+    return this.#scheduler.exclusively(async () => {
+      const { trouble } = this.services.journal;
+      if (trouble) throw trouble;
+      const result = await job();
+      if (this.#parts.dormitory.isCrowded) await this.#parts.dormitory.lightsOut();
+      return result;
+    });
+  }
+
+  #change(name: string, job: (agent: Agent) => Promise<void>): Promise<AgentStatus> {
+    return this.#manage(async () => {
+      const agent = this.#find(name);
+      await job(agent);
+      return statusOf(agent);
+    });
+  }
+
+  #find(name: string): Agent {
+    const agent = this.#agents.get(name);
+    if (agent) return agent;
+    const names = this.#agents.size <= 1000 ? ` ${suggest(name, [...this.#agents.keys()])}` : '';
+    throw new MidgeError('not-found', this.#missing(name).message + names);
+  }
+
+  #missing(name: string): Failure {
+    return { code: 'not-found', message: `${this.services.node} has no agent ${quote(name)}.` };
+  }
+
+  #storageRefusal({ bytes }: Parcel): Failure | undefined {
+    const { node, profile } = this.services;
+    // Mail may go a little past the limit: a message is the only way to ask an agent to free some space.
+    if (bytes.length <= this.#parts.freeStorage() + profile.message) return undefined;
+    return { code: 'quota', message: `${node} has used its ${formatSize(profile.storage)} of storage.` };
+  }
+
+  readonly #leftOpen: (() => void)[] = [];
+
+  async #restore(): Promise<void> {
+    const { journal, node } = this.services;
+    const { dormitory, mail, tasks, timers } = this.#parts;
+    for await (const [name, bytes] of journal.scan('agent/')) {
+      const agent = new Agent(name, node, decodeStored<Deployment>(bytes));
+      if (agent.deployment.stopped) agent.phase = 'stopped';
+      this.#agents.set(name, agent);
+      await this.#apps.adopt(agent.deployment.bundle);
+    }
+    const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
+      state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),
+      contacts: (agent, bytes) => Object.assign(agent, { contacts: decodeStored<Contacts>(bytes) }),
+      timers: (agent, bytes) => timers.restore(agent, bytes),
+      mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
+      task: (agent, bytes, id) => this.#leftOpen.push(() => tasks.failStored(agent, id, bytes)),
+    };
+    for (const [kind, read] of Object.entries(readers)) {
+      for await (const [key, bytes] of journal.scan(`${kind}/`)) {
+        const [name = '', id = ''] = key.split('/');
+        read(this.#find(name), bytes, id);
+      }
+    }
+  }
+}

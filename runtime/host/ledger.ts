@@ -1,0 +1,128 @@
+import { sameBytes } from '../encoding/bytes.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
+import type { Value } from '../encoding/value.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { Snapshot } from '../engine/image.ts';
+import { BUNDLE_FILE } from '../engine/program.ts';
+import type { SliceResult } from '../engine/slice.ts';
+import { messageOf } from '../errors.ts';
+import type { Agent } from './agent.ts';
+import { awaitReplies } from './contacts.ts';
+import type { Dormitory } from './dormitory.ts';
+import type { MailRoom } from './mail-room.ts';
+import type { Services } from './services.ts';
+import type { Tasks } from './tasks.ts';
+import type { Timers } from './timers.ts';
+import type { AgentTurn, Effect } from './turn.ts';
+
+/** The parts of a host that turns act on. */
+export interface Parts {
+  readonly services: Services;
+  readonly mail: MailRoom;
+  readonly timers: Timers;
+  readonly tasks: Tasks;
+  readonly dormitory: Dormitory;
+  /** How many bytes more the node may store. */
+  freeStorage(): number;
+  /** How large the state may get: its quota, or less on a node that is nearly full. */
+  stateLimit(agent: Agent): number;
+}
+
+/**
+ * Enters finished turns into the journal: taking the message, changing the state and sending, all in one run of the
+ * event loop and so in one commit. That is what makes a turn a transaction.
+ */
+export class Ledger {
+  constructor(private readonly parts: Parts) {}
+
+  enter(agent: Agent, turns: readonly AgentTurn[], snapshot: Snapshot | undefined, state: Value | undefined): void {
+    let hasActed = this.#saveHeap(agent, snapshot, state);
+    let haveTimersChanged = false;
+    for (const turn of turns) {
+      haveTimersChanged = this.#consumeCause(agent, turn) || haveTimersChanged;
+      this.writeLogs(agent, turn);
+      if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
+      for (const effect of turn.effects) {
+        haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
+        hasActed ||= effect.kind === 'send';
+      }
+    }
+    // A tick that did something is saved as done. One that did nothing may safely come again after a crash.
+    if (haveTimersChanged || (hasActed && turns[0]?.event[0] === 'timers')) this.parts.timers.save(agent);
+  }
+
+  /** A failed turn uses up its message, and leaves nothing but its log lines and a `failure`. */
+  enterFailure(agent: Agent, turn: AgentTurn, fault: Fault): void {
+    const { mail, tasks, timers } = this.parts;
+    const { event, task, failedTask } = turn;
+    if (this.#consumeCause(agent, turn)) timers.save(agent);
+    this.report(agent, turn, fault);
+    if (event[0] === 'resume') tasks.abandon(agent, [event[1]]);
+    else if (task?.question) mail.fail(agent, task.question, fault);
+    for (const open of [task, failedTask]) if (open) tasks.fail(agent, open, fault);
+  }
+
+  count(agent: Agent, { done, failed, milliseconds, peakBytes }: SliceResult<AgentTurn>): void {
+    agent.turns += done.length + Number(failed !== undefined);
+    agent.cpuTime += milliseconds;
+    agent.peakHeap = Math.max(agent.peakHeap, peakBytes);
+  }
+
+  report(agent: Agent, turn: AgentTurn, fault: Fault): void {
+    agent.failures++;
+    this.writeLogs(agent, turn);
+    const frames = fault.trace.split('\n').filter((frame) => frame.includes(BUNDLE_FILE));
+    const text = [`${fault.code}: ${fault.message}`, ...frames.slice(0, 8)].join('\n');
+    this.parts.services.log.add(agent.name, 'error', text, turn.bundle);
+  }
+
+  writeLogs(agent: Agent, { logs, bundle }: AgentTurn): void {
+    if (logs) for (const [level, text] of logs) this.parts.services.log.add(agent.name, level, text, bundle);
+  }
+
+  /** @returns whether the state changed */
+  #saveHeap(agent: Agent, snapshot: Snapshot | undefined, state: Value | undefined): boolean {
+    const { dormitory, services } = this.parts;
+    dormitory.fetch(agent);
+    const encoded = state === undefined ? undefined : encodeCbor(state);
+    const changed = encoded && !(agent.state && sameBytes(agent.state, encoded)) ? new Uint8Array(encoded) : undefined;
+    if (changed) services.journal.put(`state/${agent.name}`, changed);
+    dormitory.keep(agent, snapshot, changed ?? agent.state);
+    return changed !== undefined;
+  }
+
+  /** @returns whether the timers must be saved */
+  #consumeCause(agent: Agent, { cause, event }: AgentTurn): boolean {
+    if (event[0] === 'resume') this.parts.tasks.endWait(agent, event[1]);
+    if (!cause) return false;
+    if ('message' in cause) {
+      this.parts.mail.consume(agent, cause);
+      return false;
+    }
+    agent.removeChores((chore) => chore === cause);
+    return cause.kind === 'tick' && this.parts.timers.advance(agent, cause.timer);
+  }
+
+  /** @returns whether the timers must be saved */
+  #apply(agent: Agent, effect: Effect): boolean {
+    const { services, tasks, timers } = this.parts;
+    if (effect.kind === 'timer') return timers.set(agent, effect.name, effect.schedule);
+    if (effect.kind === 'send') {
+      awaitReplies(agent, agent.deployment.accept, effect.parcel.message, services.journal);
+      services.post.send(effect.parcel);
+    } else if (effect.kind === 'wait') tasks.beginWait(agent, effect.wait);
+    else if (effect.kind === 'wake') tasks.endWait(agent, effect.id);
+    else if (effect.kind === 'finish') tasks.close(agent, effect.task);
+    else services.journal.afterCommit(() => this.#write(agent, effect.name, effect.value));
+    return false;
+  }
+
+  #write(agent: Agent, name: string, value: Value): void {
+    const { drivers, log } = this.parts.services;
+    try {
+      drivers?.write(name, value);
+    } catch (error) {
+      log.add(agent.name, 'error', `io-error: could not write "${name}": ${messageOf(error)}`);
+    }
+  }
+}

@@ -1,0 +1,75 @@
+import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import { bounce, type Failure, failureReply, isComplaint, type Question } from '../acl/replies.ts';
+import { fromSortable, sortable } from '../store/store.ts';
+import { formatSize } from '../units.ts';
+import type { Agent } from './agent.ts';
+import { isAwaitedReply, mayStartConversation, rememberWriter } from './contacts.ts';
+import { type Letter, letterOf, Mailbox } from './mailbox.ts';
+import type { Services } from './services.ts';
+
+/** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
+const MAX_FAILURE_TEXT = 600;
+
+/** Decides what gets into mailboxes, keeps it durable until it is handled, and tells senders what did not. */
+export class MailRoom {
+  storedBytes = 0;
+  #lastNumber = 0;
+
+  constructor(private readonly services: Services) {}
+
+  restore(agent: Agent, number: string, bytes: Uint8Array): void {
+    this.#lastNumber = Math.max(this.#lastNumber, fromSortable(number));
+    this.#add(agent, letterOf(`mail/${agent.name}/${number}`, unpack(bytes)));
+  }
+
+  /** @returns why the message may not go in, if it may not */
+  refusal(agent: Agent, { message, bytes }: Parcel, isAwaited: boolean): Failure | undefined {
+    const { profile } = this.services;
+    const accept = agent.deployment.accept;
+    if (!isAwaited && !mayStartConversation(agent, accept, message.sender) && !isAwaitedReply(agent, message)) {
+      return { code: 'denied', message: `${agent.address} does not accept messages from ${message.sender}.` };
+    }
+    if (bytes.length > profile.message) {
+      return { code: 'too-large', message: `${agent.address} takes messages of up to ${formatSize(profile.message)}.` };
+    }
+    // A failure cannot itself be refused to anybody, so it gets more room.
+    const allowance = isAwaited || isComplaint(message) ? 2 : 1;
+    const { count = 0, bytes: held = 0 } = agent.mailbox ?? {};
+    if (count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance) {
+      return { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` };
+    }
+    return undefined;
+  }
+
+  accept(agent: Agent, parcel: Parcel): void {
+    const { journal } = this.services;
+    const letter = letterOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
+    journal.put(letter.key, parcel.bytes);
+    rememberWriter(agent, parcel.message, journal);
+    this.#add(agent, letter);
+  }
+
+  consume(agent: Agent, letter: Letter): void {
+    this.services.journal.retract(letter.key);
+    this.storedBytes -= letter.size;
+    agent.mailbox?.remove(letter);
+    if (agent.mailbox?.count === 0) agent.mailbox = undefined;
+  }
+
+  /** Tells a sender that its message was not handled. */
+  bounce(message: Message, receiver: string, failure: Failure): void {
+    if (!isComplaint(message)) this.services.post.send(pack(bounce(message, receiver, failure)));
+  }
+
+  fail(agent: Agent, question: Question, { code, message }: Failure): void {
+    const failure = { code, message: message.slice(0, MAX_FAILURE_TEXT).toWellFormed() };
+    this.services.post.send(pack(failureReply(question, agent.address, failure)));
+  }
+
+  #add(agent: Agent, letter: Letter): void {
+    agent.mailbox ??= new Mailbox();
+    agent.mailbox.add(letter);
+    this.storedBytes += letter.size;
+  }
+}

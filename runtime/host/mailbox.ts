@@ -1,0 +1,47 @@
+import type { Parcel } from '../acl/cbor-form.ts';
+import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
+import { Queue } from '../queue.ts';
+
+export interface Letter {
+  /** Where it is stored. */
+  readonly key: string;
+  readonly message: Message;
+  readonly size: number;
+}
+
+export const letterOf = (key: string, { message, bytes }: Parcel): Letter => ({ key, message, size: bytes.length });
+
+/** An agent's waiting mail: urgent first, and in order of arrival within one priority. */
+export class Mailbox {
+  count = 0;
+  bytes = 0;
+  readonly #lanes: (Queue<Letter> | undefined)[] = PRIORITIES.map(() => undefined);
+
+  get hasUrgent(): boolean {
+    return (this.#lanes[0]?.length ?? 0) > 0;
+  }
+
+  add(letter: Letter): void {
+    const lane = laneOf(letter.message);
+    this.#lanes[lane] ??= new Queue();
+    this.#lanes[lane].push(letter);
+    this.count++;
+    this.bytes += letter.size;
+  }
+
+  at(position: number): Letter | undefined {
+    let index = position;
+    for (const lane of this.#lanes) {
+      if (lane && index < lane.length) return lane.at(index);
+      index -= lane?.length ?? 0;
+    }
+    return undefined;
+  }
+
+  /** The letter must be the oldest of its priority. */
+  remove(letter: Letter): void {
+    this.#lanes[laneOf(letter.message)]?.shift();
+    this.count--;
+    this.bytes -= letter.size;
+  }
+}

@@ -1,0 +1,66 @@
+import type { Value } from '../encoding/value.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { Snapshot } from '../engine/image.ts';
+import type { Ledger, Parts } from './ledger.ts';
+import { turnForHook } from './routing.ts';
+import { AgentTurn, type Stage } from './turn.ts';
+
+/** Lifecycle turns that are run first and entered after, so that a swap happens whole or not at all. */
+export class Rehearsal {
+  readonly turns: AgentTurn[] = [];
+  /** As the last good turn left it. */
+  state: Value | undefined;
+
+  /** @param snapshot if it is asleep, it stays good whatever happens here */
+  constructor(
+    private readonly parts: Parts,
+    private readonly ledger: Ledger,
+    private readonly stage: Stage,
+    public snapshot: Snapshot,
+  ) {}
+
+  /** Brings a fresh heap up from stored state, then runs those of the hooks that the agent has, up to a failure. */
+  async play(
+    restore: readonly [config: Value, state: Value | undefined, upgradedFrom: string | undefined] | undefined,
+    hooks: readonly (readonly [name: string, input: object])[],
+    staysAwake = false,
+  ): Promise<Fault | undefined> {
+    const { stage, turns } = this;
+    const { agent, app, services } = stage;
+    const script = hooks
+      .filter(([name]) => app.program.outline.hook.includes(name))
+      .map(
+        ([name, input]) =>
+          (previous: AgentTurn | undefined) =>
+            turnForHook(stage, name, input, previous),
+      );
+    if (restore)
+      script.unshift(
+        () => new AgentTurn(stage, ['restore', agent.address, ...restore], undefined, undefined, undefined),
+      );
+
+    while (script.length > 0) {
+      const [result] = await services.engine.run<AgentTurn>([
+        {
+          program: app.program,
+          snapshot: this.snapshot,
+          budget: app.manifest.turn,
+          stateLimit: this.parts.stateLimit(agent),
+          staysAwake,
+          next: (done) => script[done.length]?.(done.at(-1) ?? turns.at(-1)),
+        },
+      ]);
+      if (!result) continue;
+      this.ledger.count(agent, result);
+      this.snapshot = result.snapshot;
+      if (result.state !== undefined) this.state = result.state;
+      turns.push(...result.done);
+      script.splice(0, result.done.length);
+      if (!result.failed) continue;
+      const fault = result.failed.turn.explain(result.failed.fault);
+      this.ledger.report(agent, result.failed.turn, fault);
+      return fault;
+    }
+    return undefined;
+  }
+}

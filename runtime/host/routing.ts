@@ -1,0 +1,99 @@
+import { nodeOf } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
+import { type Failure, isAsking, isComplaint } from '../acl/replies.ts';
+import { isObject } from '../encoding/value.ts';
+import { quote, suggest } from '../errors.ts';
+import type { Problem } from '../sdk/abi.ts';
+import type { Agent, Chore, Task, Wait } from './agent.ts';
+import type { Letter } from './mailbox.ts';
+import type { Timers } from './timers.ts';
+import { AgentTurn, type Ids, type Stage, timerHandlerOf } from './turn.ts';
+
+/*
+ * Which of an agent's handlers a letter or a chore goes to. This runs under the watchdog, so it changes nothing.
+ */
+
+/** The wait that a message is the answer to, if any. */
+export function waitFor(agent: Agent, ids: Ids, message: Message): Wait | undefined {
+  if (!agent.waits || isAsking(message)) return undefined;
+  const wait = agent.waits.get(ids.idOf(message.inReplyTo));
+  return wait?.peer === message.sender ? wait : undefined;
+}
+
+/** Why a message must not be handled now, if its deadline says so. */
+export function lapseOf({ services }: Stage, { replyBy, sender }: Message): Failure | undefined {
+  if (replyBy === undefined) return undefined;
+  if (!services.time.isKnown && nodeOf(sender) !== services.node) {
+    return {
+      code: 'time-unknown',
+      message: `${services.node} has not learnt the time, so it cannot check the deadline.`,
+    };
+  }
+  const isLate = services.time.now() > Date.parse(replyBy);
+  return isLate ? { code: 'expired', message: `the message was not handled by its deadline, ${replyBy}.` } : undefined;
+}
+
+/** @returns nothing if the letter is to be dealt with without a turn */
+export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn | undefined): AgentTurn | undefined {
+  const { message } = letter;
+  if (lapseOf(stage, message)) return undefined;
+  // `agree` only says that the real answer is on its way.
+  const wait = message.performative === 'agree' ? undefined : waitFor(stage.agent, stage.ids, message);
+  if (wait)
+    return new AgentTurn(stage, ['resume', wait.id, message.content, problemIn(message)], wait.task, letter, previous);
+
+  const { outline } = stage.app.program;
+  const action = actionOf(message);
+  const isAction = action !== undefined && outline.action.includes(action);
+  if (!isAction && !outline.on.includes(message.performative)) return undefined;
+  const isAnswered = !isComplaint(message) && message.performative !== 'inform';
+  const task: Task = { id: stage.ids.next(), question: isAnswered ? message : undefined, isAction };
+  const event = isAction
+    ? (['action', task.id, action, message] as const)
+    : (['on', task.id, message.performative, message] as const);
+  return new AgentTurn(stage, event, task, letter, previous);
+}
+
+export function turnForChore(stage: Stage, chore: Chore, timers: Timers): AgentTurn {
+  if (chore.kind === 'forget') return new AgentTurn(stage, ['forget', chore.waits], undefined, chore, undefined);
+  if (chore.kind === 'wake') {
+    return new AgentTurn(stage, ['resume', chore.wait.id, undefined, chore.problem], chore.wait.task, chore, undefined);
+  }
+  const { name } = chore.timer;
+  const task = unasked(stage);
+  const tick = { name, late: timers.lateness(chore.timer) };
+  return new AgentTurn(stage, ['timers', task.id, timerHandlerOf(name), tick], task, chore, undefined);
+}
+
+export function turnForHook(stage: Stage, hook: string, input: object, previous: AgentTurn | undefined): AgentTurn {
+  const task = unasked(stage);
+  return new AgentTurn(stage, ['hook', task.id, hook, input], task, undefined, previous);
+}
+
+/** What to tell a sender that no handler is there for. */
+export function explainUnhandled({ agent, app }: Stage, message: Message): string {
+  const action = actionOf(message);
+  const actions = app.program.outline.action;
+  if (action !== undefined) return `${agent.name} has no action ${quote(action)}. ${suggest(action, actions)}`;
+  if (message.performative === 'request' && actions.length > 0)
+    return 'the content of a request must be { action, args }.';
+  return `${agent.name} does not handle ${message.performative}.`;
+}
+
+const unasked = ({ ids }: Stage): Task => ({ id: ids.next(), question: undefined, isAction: false });
+
+function actionOf({ performative, content }: Message): string | undefined {
+  return performative === 'request' && isObject(content) && typeof content.action === 'string'
+    ? content.action
+    : undefined;
+}
+
+function problemIn(message: Message): Problem | undefined {
+  const { performative, sender, content } = message;
+  if (!isComplaint(message) && performative !== 'refuse') return undefined;
+  const details = isObject(content) ? content : { message: content };
+  return {
+    code: performative === 'failure' && typeof details.code === 'string' ? details.code : performative,
+    message: typeof details.message === 'string' ? details.message : `${sender} answered with ${performative}.`,
+  };
+}

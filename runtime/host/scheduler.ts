@@ -1,0 +1,192 @@
+import { pack } from '../acl/cbor-form.ts';
+import { isAsking, replyTo } from '../acl/replies.ts';
+import { Alarm } from '../clock.ts';
+import type { Snapshot } from '../engine/image.ts';
+import type { Slice, SliceResult } from '../engine/slice.ts';
+import type { ErrorCode } from '../errors.ts';
+import type { Agent } from './agent.ts';
+import type { App } from './apps.ts';
+import type { Ledger, Parts } from './ledger.ts';
+import type { Letter } from './mailbox.ts';
+import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
+import { RunQueue } from './run-queue.ts';
+import type { AgentTurn, Ids, Stage } from './turn.ts';
+
+const AGENTS_A_BATCH = 128;
+/** Turns may run this many writes ahead of the disk. */
+const MAX_BACKLOG = 20_000;
+const LIGHTS_OUT_EVERY = 2000;
+
+const LIMIT_CODES: readonly ErrorCode[] = ['timeout', 'out-of-memory', 'stack-overflow', 'quota'];
+const STRIKES_TO_SLOW = 3;
+const PARDON_AFTER = 60_000;
+const SLOWED_SHARE = 0.25;
+const LONGEST_PENALTY = 5000;
+
+export const isSlowed = ({ strikes }: Agent): boolean => strikes >= STRIKES_TO_SLOW;
+
+/** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
+export class Scheduler {
+  readonly #queue = new RunQueue();
+  readonly #lightsOut: Alarm;
+  #lastJob: Promise<unknown> = Promise.resolve();
+  #isPumping = false;
+  #isClosed = false;
+  #resting = 0;
+  #onIdle: (() => void)[] = [];
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly ledger: Ledger,
+    private readonly ids: Ids,
+    private readonly onStatus: (agent: Agent) => void,
+  ) {
+    this.#lightsOut = new Alarm(parts.services.clock, () => {
+      void this.exclusively(() => parts.dormitory.lightsOut()).then(() => this.#planLightsOut());
+    });
+  }
+
+  wake(agent: Agent): void {
+    this.#queue.add(agent);
+    if (this.#isPumping || this.#queue.isEmpty) return;
+    this.#isPumping = true;
+    // Before the journal's next commit, so that a message handled at once is never written as waiting.
+    this.#pump();
+  }
+
+  /** Runs `job` while no turn is under way. */
+  exclusively<T>(job: () => Promise<T>): Promise<T> {
+    const result = this.#lastJob.then(job);
+    this.#lastJob = result.catch(() => undefined);
+    return result;
+  }
+
+  /** Resolves once no agent has anything to do. */
+  idle(): Promise<void> {
+    const isIdle = !this.#isPumping && this.#resting === 0;
+    return isIdle || this.#isClosed ? Promise.resolve() : new Promise((resolve) => this.#onIdle.push(resolve));
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#lightsOut.clear();
+  }
+
+  #pump(): void {
+    const { journal, clock } = this.parts.services;
+    if (this.#isClosed) return;
+    if (journal.trouble || journal.backlog > MAX_BACKLOG) {
+      journal.afterCommit(() => this.#pump());
+      return;
+    }
+    void this.exclusively(() => this.#runBatch()).then(() => {
+      this.#planLightsOut();
+      this.#isPumping = !this.#queue.isEmpty;
+      if (this.#isPumping) clock.soon(() => this.#pump());
+      else if (this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+    });
+  }
+
+  async #runBatch(): Promise<void> {
+    const { dormitory, services } = this.parts;
+    if (this.#isClosed) return;
+    const agents = this.#queue.take(AGENTS_A_BATCH);
+    const slices = agents.map((agent) => this.#sliceFor(agent));
+    const results = slices.length > 0 ? await services.engine.run(slices, slices.length > 1) : [];
+    this.#queue.putBack(agents, results.length);
+    for (const [index, result] of results.entries()) this.#settle(agents[index] as Agent, result);
+    if (dormitory.isCrowded) await dormitory.lightsOut();
+  }
+
+  #sliceFor(agent: Agent): Slice<AgentTurn> {
+    const { dormitory, services, timers } = this.parts;
+    const app = agent.app as App;
+    const stage: Stage = { services, agent, app, ids: this.ids };
+    this.#answerUnhandled(stage);
+    dormitory.fetch(agent);
+    // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
+    const chore = agent.mailbox?.hasUrgent ? undefined : agent.chores?.[0];
+    const letters = chore ? -1 : 0;
+    return {
+      program: app.program,
+      snapshot: agent.snapshot as Snapshot,
+      budget: app.manifest.turn,
+      stateLimit: this.parts.stateLimit(agent),
+      staysAwake: dormitory.shouldStayAwake(agent, app.program.memory),
+      next(done) {
+        if (chore && done.length === 0) return turnForChore(stage, chore, timers);
+        const letter = agent.mailbox?.at(done.length + letters);
+        return letter && turnForLetter(stage, letter, done.at(-1));
+      },
+    };
+  }
+
+  /** Deals with the letters at the front that are too late, or that no handler takes. */
+  #answerUnhandled(stage: Stage): void {
+    const { agent, services } = stage;
+    const { mail } = this.parts;
+    for (
+      let letter: Letter | undefined;
+      (letter = agent.mailbox?.at(0)) && !turnForLetter(stage, letter, undefined);
+    ) {
+      const { message } = letter;
+      const lapse = lapseOf(stage, message);
+      mail.consume(agent, letter);
+      if (lapse) mail.bounce(message, agent.address, lapse);
+      else if (isAsking(message)) {
+        const content = { code: 'not-understood', message: explainUnhandled(stage, message) };
+        services.post.send(pack(replyTo(message, agent.address, 'not-understood', content)));
+      } else if (message.performative === 'failure') {
+        services.log.add(
+          agent.name,
+          'warn',
+          `failure from ${message.sender}: ${JSON.stringify(message.content)?.slice(0, 500).toWellFormed()}`,
+        );
+      }
+    }
+  }
+
+  #settle(agent: Agent, result: SliceResult<AgentTurn>): void {
+    const { done, failed, snapshot, state, milliseconds } = result;
+    const fault = failed?.turn.explain(failed.fault);
+    agent.lastRanAt = this.parts.services.clock.monotonic();
+    this.ledger.count(agent, result);
+    this.ledger.enter(agent, done, snapshot, state);
+    if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);
+    this.#queue.charge(agent, milliseconds);
+
+    const brokeLimit = fault !== undefined && LIMIT_CODES.includes(fault.code);
+    if (brokeLimit) this.#strike(agent);
+    const restFor = (share: number): number => milliseconds * (1 / share - 1);
+    const penalty = brokeLimit && isSlowed(agent) ? Math.min(LONGEST_PENALTY, restFor(SLOWED_SHARE)) : 0;
+    const rest = Math.max(penalty, restFor((agent.app as App).manifest.cpu));
+    if (rest > 0) this.#rest(agent, rest);
+    this.#queue.add(agent);
+  }
+
+  #strike(agent: Agent): void {
+    if (++agent.strikes === STRIKES_TO_SLOW) this.onStatus(agent);
+    agent.cancelPardon?.();
+    agent.cancelPardon = this.parts.services.clock.after(PARDON_AFTER, () => {
+      agent.strikes = 0;
+      agent.cancelPardon = undefined;
+      this.onStatus(agent);
+    });
+  }
+
+  #rest(agent: Agent, milliseconds: number): void {
+    agent.isResting = true;
+    this.#resting++;
+    this.parts.services.clock.after(milliseconds, () => {
+      agent.isResting = false;
+      this.#resting--;
+      this.wake(agent);
+      if (!this.#isPumping && this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+    });
+  }
+
+  #planLightsOut(): void {
+    if (!this.#isClosed && !this.#lightsOut.isSet && this.parts.dormitory.hasDozers)
+      this.#lightsOut.set(LIGHTS_OUT_EVERY);
+  }
+}

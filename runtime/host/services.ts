@@ -1,0 +1,44 @@
+import type { Parcel } from '../acl/cbor-form.ts';
+import type { Clock } from '../clock.ts';
+import type { RandomBytes } from '../encoding/bytes.ts';
+import type { Value } from '../encoding/value.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Profile } from '../profiles.ts';
+import type { Journal } from '../store/journal.ts';
+import type { Spill } from './dormitory.ts';
+import type { LogBook } from './log-book.ts';
+import type { NodeTime } from './time.ts';
+
+/** Where the messages of committed turns go. */
+export interface Post {
+  /** Takes the message into the journal's current commit. It never refuses: a failure comes back as a message. */
+  send(parcel: Parcel): void;
+  /** How many bytes this sender has that have not left the node yet. */
+  backlog(sender?: string): number;
+}
+
+/** A node's inputs and outputs, by name. */
+export interface Drivers {
+  has(direction: 'read' | 'write', name: string): boolean;
+  /** The latest sample. Throws an `io-error` if there is none. It runs during a turn, so it must change nothing. */
+  read(name: string): Value;
+  write(name: string, value: Value): void;
+}
+
+/** All that a host is handed. With these faked, a whole node runs in a test. */
+export interface Services {
+  readonly node: string;
+  readonly profile: Profile;
+  /** The keys whose bundles may run here. */
+  readonly trusted: readonly Uint8Array[];
+  readonly clock: Clock;
+  readonly time: NodeTime;
+  readonly randomBytes: RandomBytes;
+  readonly journal: Journal;
+  readonly engine: Engine;
+  readonly post: Post;
+  readonly log: LogBook;
+  readonly drivers?: Drivers;
+  /** Without it, sleeping agents stay in RAM however many there are. */
+  readonly spill?: Spill;
+}

@@ -1,0 +1,55 @@
+import type { Value, ValueObject } from '../encoding/value.ts';
+import type { Agent, Phase } from './agent.ts';
+import { isSlowed } from './scheduler.ts';
+
+/** What `midge ls` shows of an agent. */
+export type AgentStatus = {
+  readonly name: string;
+  readonly app: string;
+  readonly version: string;
+  readonly phase: Phase;
+  /** It keeps breaking its limits, and is made to rest after each time. */
+  readonly slowed: boolean;
+  /** Why it could not start. */
+  readonly problem: string | null;
+};
+
+/** What `midge agent inspect` shows. Counts are since the node started; sizes are in bytes. */
+export type AgentDetails = AgentStatus & {
+  readonly bundle: string;
+  readonly config: ValueObject;
+  readonly pinned: boolean;
+  readonly awake: boolean;
+  readonly heap: { readonly used: number; readonly peak: number; readonly limit: number };
+  readonly turns: number;
+  readonly failures: number;
+  readonly cpuMilliseconds: number;
+  readonly mail: number;
+  readonly timers: readonly string[];
+  readonly stateBytes: number;
+  /** Left out if it would not fit in a message. */
+  readonly state?: Value;
+};
+
+export function statusOf(agent: Agent): AgentStatus {
+  const { name, deployment, phase, problem = null } = agent;
+  return { name, app: deployment.app, version: deployment.version, phase, slowed: isSlowed(agent), problem };
+}
+
+export function detailsOf(agent: Agent, usedHeap: number): AgentDetails {
+  const { bundle, config, pinned } = agent.deployment;
+  return {
+    ...statusOf(agent),
+    bundle,
+    config: { ...agent.app?.manifest.config, ...config },
+    pinned,
+    awake: agent.snapshot?.isAsleep === false,
+    heap: { used: usedHeap, peak: Math.max(usedHeap, agent.peakHeap), limit: agent.app?.program.memory ?? 0 },
+    turns: agent.turns,
+    failures: agent.failures,
+    cpuMilliseconds: Math.round(agent.cpuTime * 100) / 100,
+    mail: agent.mailbox?.count ?? 0,
+    timers: [...(agent.timers?.keys() ?? [])],
+    stateBytes: agent.stateBytes,
+  };
+}

@@ -1,0 +1,98 @@
+import type { Failure, Question } from '../acl/replies.ts';
+import { decodeStored, encodeStored } from '../encoding/cbor.ts';
+import { formatDuration } from '../units.ts';
+import type { Agent, Task, Wait } from './agent.ts';
+import type { MailRoom } from './mail-room.ts';
+import type { Services } from './services.ts';
+
+const MAX_OPEN_TASKS = 1024;
+
+const keyOf = (agent: Agent, task: Task): string => `task/${agent.name}/${task.id}`;
+
+const interrupted = (why: string): Failure => ({
+  code: 'interrupted',
+  message: `${why} while the request was being served. Part of it may have been done.`,
+});
+
+/** Handlers that are awaiting something. Only who asked is durable, so that a restart can tell them. */
+export class Tasks {
+  constructor(
+    private readonly services: Services,
+    private readonly mail: MailRoom,
+    private readonly onDue: (agent: Agent) => void,
+  ) {}
+
+  /** A task that the last run left open can never go on. */
+  failStored(agent: Agent, id: string, stored: Uint8Array): void {
+    this.services.journal.delete(`task/${agent.name}/${id}`);
+    this.mail.fail(agent, decodeStored<Question>(stored), interrupted('the node restarted'));
+  }
+
+  open(agent: Agent, task: Task): void {
+    agent.tasks ??= new Map();
+    agent.tasks.set(task.id, task);
+    if (task.question) {
+      const { sender, replyTo, replyWith, conversationId, protocol, ontology, priority } = task.question;
+      const question: Question = { sender, replyTo, replyWith, conversationId, protocol, ontology, priority };
+      this.services.journal.put(keyOf(agent, task), () => encodeStored(question));
+    }
+    if (agent.tasks.size <= MAX_OPEN_TASKS) return;
+    const [oldest] = agent.tasks.values();
+    this.fail(agent, oldest as Task, { code: 'quota', message: `more than ${MAX_OPEN_TASKS} handlers were waiting.` });
+  }
+
+  /** @returns whether it was still open */
+  close(agent: Agent, task: Task): boolean {
+    if (!agent.tasks?.delete(task.id)) return false;
+    if (agent.tasks.size === 0) agent.tasks = undefined;
+    if (task.question) this.services.journal.retract(keyOf(agent, task));
+    return true;
+  }
+
+  /** Ends an open task: whoever asked is told, and nothing that it awaits will wake it. */
+  fail(agent: Agent, task: Task, failure: Failure): void {
+    if (!this.close(agent, task)) return;
+    if (task.question) this.mail.fail(agent, task.question, failure);
+    this.abandon(
+      agent,
+      [...(agent.waits?.values() ?? [])].filter((wait) => wait.task === task).map(({ id }) => id),
+    );
+  }
+
+  /** Drops waits here, and has the agent drop its side of them. */
+  abandon(agent: Agent, waits: readonly number[]): void {
+    if (waits.length === 0) return;
+    for (const id of waits) this.endWait(agent, id);
+    agent.addChore({ kind: 'forget', waits });
+  }
+
+  /** The agent's heap is going, and every continuation with it. */
+  interruptAll(agent: Agent, why: string): void {
+    for (const task of [...(agent.tasks?.values() ?? [])]) this.fail(agent, task, interrupted(why));
+    for (const id of [...(agent.waits?.keys() ?? [])]) this.endWait(agent, id);
+    agent.removeChores(({ kind }) => kind === 'forget');
+  }
+
+  beginWait(agent: Agent, wait: Wait): void {
+    agent.waits ??= new Map();
+    agent.waits.set(wait.id, wait);
+    wait.cancel = this.services.clock.after(wait.milliseconds, () => {
+      const message = `${wait.peer} did not answer within ${formatDuration(wait.milliseconds)}.`;
+      agent.addChore({
+        kind: 'wake',
+        wait,
+        problem: wait.peer === undefined ? undefined : { code: 'timeout', message },
+      });
+      this.onDue(agent);
+    });
+  }
+
+  endWait(agent: Agent, id: number): void {
+    const wait = agent.waits?.get(id);
+    if (!wait) return;
+    wait.cancel?.();
+    agent.removeChores((chore) => chore.kind === 'wake' && chore.wait === wait);
+    agent.waits?.delete(id);
+    if (agent.waits?.size === 0) agent.waits = undefined;
+  }
+}

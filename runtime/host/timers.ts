@@ -1,0 +1,131 @@
+import type { Cancel } from '../clock.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import type { Agent } from './agent.ts';
+import { type Daily, nextDaily } from './daily.ts';
+import type { Services } from './services.ts';
+
+/** Once after `span` milliseconds, every `span` milliseconds, or daily. */
+export type Schedule = { readonly span: number; readonly repeats: boolean; readonly daily?: Daily };
+
+export interface Timer {
+  readonly name: string;
+  readonly schedule: Schedule;
+  due: number;
+  /** `due` was worked out before the node knew the time. */
+  isGuess: boolean;
+  cancel?: Cancel;
+}
+
+/** A daily timer looks at the clock this often, in case it has been set. */
+const DAILY_RECHECK = 600_000;
+
+/** Named, durable timers. A repeating one that merely ticks writes nothing, so that an idle node spares its disk. */
+export class Timers {
+  constructor(
+    private readonly services: Services,
+    private readonly onDue: (agent: Agent) => void,
+  ) {}
+
+  restore(agent: Agent, stored: Uint8Array): void {
+    agent.timers = new Map(decodeStored<Timer[]>(stored).map((timer) => [timer.name, timer]));
+  }
+
+  /** @returns whether anything changed */
+  set(agent: Agent, name: string, schedule: Schedule | undefined): boolean {
+    const old = agent.timers?.get(name);
+    // `start` sets the same timers at each boot, which must not put them off each time.
+    if (old && schedule?.repeats && JSON.stringify(old.schedule) === JSON.stringify(schedule)) return false;
+    if (old) this.#drop(agent, old);
+    if (!schedule) return old !== undefined;
+    const { time } = this.services;
+    const due = schedule.daily ? nextDaily(schedule.daily, time.now()) : time.now() + schedule.span;
+    const timer = { name, schedule, due, isGuess: !time.isKnown };
+    agent.timers ??= new Map();
+    agent.timers.set(name, timer);
+    this.#arm(agent, timer);
+    return true;
+  }
+
+  lateness({ due }: Timer): number {
+    return Math.max(0, this.services.time.now() - due);
+  }
+
+  /**
+   * Moves on from a tick. However many were missed, the next is in the future.
+   * @returns whether that must be saved
+   */
+  advance(agent: Agent, timer: Timer): boolean {
+    const { span, repeats, daily } = timer.schedule;
+    if (!repeats) {
+      this.#drop(agent, timer);
+      return true;
+    }
+    const { time } = this.services;
+    const now = time.now();
+    if (daily) timer.due = nextDaily(daily, now);
+    else timer.due = now + span - (this.lateness(timer) % span);
+    timer.isGuess = !time.isKnown;
+    this.#arm(agent, timer);
+    return daily !== undefined;
+  }
+
+  save(agent: Agent): void {
+    const key = `timers/${agent.name}`;
+    const timers = [...(agent.timers?.values() ?? [])];
+    if (timers.length === 0) this.services.journal.delete(key);
+    else this.services.journal.put(key, () => encodeTimers(timers));
+  }
+
+  resume(agent: Agent): void {
+    for (const timer of agent.timers?.values() ?? []) if (!timer.cancel) this.#arm(agent, timer);
+  }
+
+  pause(agent: Agent): void {
+    for (const timer of agent.timers?.values() ?? []) this.#disarm(agent, timer);
+  }
+
+  /** The node has learnt that its time was out by `shift`. */
+  correct(agent: Agent, shift: number): void {
+    const guesses = [...(agent.timers?.values() ?? [])].filter(({ isGuess }) => isGuess);
+    for (const timer of guesses) {
+      const { daily } = timer.schedule;
+      timer.due = daily ? nextDaily(daily, this.services.time.now()) : timer.due + shift;
+      timer.isGuess = false;
+    }
+    if (guesses.length > 0) this.save(agent);
+    if (agent.phase !== 'started') return;
+    for (const timer of agent.timers?.values() ?? []) {
+      const isTicking = agent.chores?.some((chore) => chore.kind === 'tick' && chore.timer === timer);
+      if (!isTicking) this.#arm(agent, timer);
+    }
+  }
+
+  #arm(agent: Agent, timer: Timer): void {
+    const { clock, time } = this.services;
+    const { span, daily } = timer.schedule;
+    // After a boot in 1970, `due` is decades away. No timer waits for longer than it was set for.
+    const wait = Math.min(timer.due - time.now(), daily ? DAILY_RECHECK : span);
+    timer.cancel?.();
+    timer.cancel = clock.after(wait, () => {
+      if (daily && timer.due > time.now()) return this.#arm(agent, timer);
+      agent.addChore({ kind: 'tick', timer });
+      this.onDue(agent);
+    });
+  }
+
+  #disarm(agent: Agent, timer: Timer): void {
+    timer.cancel?.();
+    timer.cancel = undefined;
+    agent.removeChores((chore) => chore.kind === 'tick' && chore.timer === timer);
+  }
+
+  #drop(agent: Agent, timer: Timer): void {
+    this.#disarm(agent, timer);
+    agent.timers?.delete(timer.name);
+    if (agent.timers?.size === 0) agent.timers = undefined;
+  }
+}
+
+function encodeTimers(timers: readonly Timer[]): Uint8Array {
+  return encodeCbor(timers.map(({ name, schedule, due, isGuess }) => ({ name, schedule, due, isGuess })));
+}

@@ -1,0 +1,343 @@
+import { addressOf, isAddress } from '../acl/address.ts';
+import { type Parcel, pack } from '../acl/cbor-form.ts';
+import { checkMessage, type Message, type Performative } from '../acl/message.ts';
+import { isComplaint, type Question, replyTo } from '../acl/replies.ts';
+import { isObject, type Value } from '../encoding/value.ts';
+import { Fault, faultFrom, outOfMemory } from '../engine/faults.ts';
+import { type Arguments, GuestError } from '../engine/instance.ts';
+import type { Turn } from '../engine/slice.ts';
+import { MidgeError, quote, suggest } from '../errors.ts';
+import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
+import { formatSize } from '../units.ts';
+import type { Agent, Chore, Task, Wait } from './agent.ts';
+import type { App } from './apps.ts';
+import { hasGrant, maySend } from './contacts.ts';
+import { parseDaily } from './daily.ts';
+import { LOG_LEVELS, type LogLevel } from './log-book.ts';
+import type { Letter } from './mailbox.ts';
+import type { Services } from './services.ts';
+import type { Schedule } from './timers.ts';
+
+const MAX_EFFECTS = 1024;
+const MAX_LOG_LINES = 100;
+const MAX_WAITS = 1024;
+const MAX_SHORT_TEXT = 256;
+const REQUEST_TIMEOUT = 30_000;
+const LONGEST_DELAY = 366 * 86_400_000;
+const QUESTION_FIELDS = [
+  'sender',
+  'replyTo',
+  'replyWith',
+  'conversationId',
+  'protocol',
+  'ontology',
+  'priority',
+] as const;
+
+/** Something that a turn has asked for, which happens only if the turn commits. */
+export type Effect =
+  | { readonly kind: 'send'; readonly parcel: Parcel }
+  | { readonly kind: 'timer'; readonly name: string; readonly schedule: Schedule | undefined }
+  | { readonly kind: 'wait'; readonly wait: Wait }
+  | { readonly kind: 'wake'; readonly id: number }
+  | { readonly kind: 'write'; readonly name: string; readonly value: Value }
+  | { readonly kind: 'finish'; readonly task: Task };
+
+/** What every turn of one agent under one app has in common. */
+export interface Stage {
+  readonly services: Services;
+  readonly agent: Agent;
+  readonly app: App;
+  readonly ids: Ids;
+}
+
+/** Numbers for tasks and waits, and the `replyWith` that ties a reply to its wait. */
+export class Ids {
+  #last = 0;
+
+  /** @param tag differs from one boot to the next, so that a late reply cannot wake the wrong wait */
+  constructor(private readonly tag: string) {}
+
+  next(): number {
+    return ++this.#last;
+  }
+
+  threadOf(id: number): string {
+    return this.tag + id.toString(36);
+  }
+
+  idOf(thread: string | undefined): number {
+    return thread?.startsWith(this.tag) ? Number.parseInt(thread.slice(this.tag.length), 36) : 0;
+  }
+}
+
+/** One attempt at a turn: it checks what the agent asks for against its grants and quotas, and only notes it down. */
+export class AgentTurn implements Turn {
+  readonly effects: Effect[] = [];
+  logs: (readonly [LogLevel, string])[] | undefined;
+  /** Another task, if it was that one's code that threw. */
+  failedTask: Task | undefined;
+  #isFinished = false;
+  #fault: MidgeError | undefined;
+  #refusal: MidgeError | undefined;
+  // What this turn and the uncommitted ones before it add to the agent's quotas.
+  #sentBytes: number;
+  #newWaits: number;
+  #timerChanges: ReadonlyMap<string, boolean> | undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    readonly event: TurnEvent,
+    readonly task: Task | undefined,
+    readonly cause: Letter | Chore | undefined,
+    private readonly previous: AgentTurn | undefined,
+  ) {
+    this.#sentBytes = previous ? previous.#sentBytes : 0;
+    this.#newWaits = previous ? previous.#newWaits : 0;
+    this.#timerChanges = previous ? previous.#timerChanges : undefined;
+  }
+
+  /** The task that this turn began and did not finish. */
+  get openedTask(): Task | undefined {
+    return this.#isFinished || this.event[0] === 'resume' ? undefined : this.task;
+  }
+
+  get bundle(): string {
+    return this.stage.app.id;
+  }
+
+  now(): number {
+    return this.stage.services.time.now();
+  }
+
+  syscall(name: Syscall, args: Arguments): Answer {
+    try {
+      return this.#answer(name, args);
+    } catch (error) {
+      if (error instanceof MidgeError) this.#refusal = error;
+      throw error;
+    }
+  }
+
+  conclude(hasRunOutOfMemory: boolean): void {
+    const { memory } = this.stage.app.program;
+    // Without memory, QuickJS drops promise jobs, and the handler would wait for ever.
+    const mayBeStuck = this.task !== undefined && !this.#isFinished;
+    if (hasRunOutOfMemory && (this.#fault || mayBeStuck)) throw outOfMemory(memory);
+    if (this.#fault) throw this.#fault;
+  }
+
+  /** A refusal that the agent did not catch keeps its own code, such as `denied`. */
+  explain(fault: Fault): Fault {
+    const refusal = this.#refusal;
+    if (fault.code !== 'handler-error' || fault.message !== refusal?.message || refusal.code === 'bad-input')
+      return fault;
+    return new Fault(refusal.code, fault.message, fault.trace);
+  }
+
+  #answer(name: Syscall, args: Arguments): Answer {
+    const short = (index: number): Value | undefined => args.read(index, `argument ${index + 1}`, MAX_SHORT_TEXT);
+    switch (name) {
+      case 'done':
+        return this.#done(short(0), args);
+      case 'fail':
+        this.#fault ??= faultFrom(new GuestError(args.readThrown(1)), this.stage.app.program.memory, false);
+        this.failedTask ??= this.#findTask(short(0));
+        return undefined;
+      case 'send':
+        return this.#send(this.#outgoing(args.read(0, 'message', this.#messageLimit, 1)));
+      case 'reply':
+        return this.#send(this.#reply(short(1), args));
+      case 'request':
+        return [this.#request(short(0), args)];
+      case 'sleep':
+        return [this.#wait(delayFrom(short(0), 0), undefined)];
+      case 'wake':
+        this.#newWaits--;
+        return this.#note({ kind: 'wake', id: Number(short(0)) });
+      case 'after':
+        return this.#timer(short(0), { span: delayFrom(short(1), 0), repeats: false });
+      case 'every':
+        return this.#timer(short(0), { span: delayFrom(short(1), 1), repeats: true });
+      case 'at':
+        return this.#timer(short(0), { span: 0, repeats: true, daily: parseDaily(short(1), short(2)) });
+      case 'cancel':
+        return this.#timer(short(0), undefined);
+      case 'read':
+        return [this.stage.services.drivers?.read(this.#pin('read', short(0)))];
+      case 'write':
+        return this.#note({ kind: 'write', name: this.#pin('write', short(0)), value: short(1) ?? null });
+      case 'time':
+        return [this.stage.services.time.isKnown];
+      case 'log':
+        return this.#log(short(0), args);
+      default:
+        return undefined;
+    }
+  }
+
+  get #messageLimit(): number {
+    return this.stage.services.profile.message;
+  }
+
+  #note(effect: Effect): undefined {
+    if (this.effects.length >= MAX_EFFECTS && effect.kind !== 'finish') {
+      throw new MidgeError('quota', `one turn may send messages, set timers and write outputs ${MAX_EFFECTS} times.`);
+    }
+    this.effects.push(effect);
+  }
+
+  #findTask(id: Value | undefined): Task | undefined {
+    const open = this.stage.agent.tasks?.get(id as number);
+    for (let turn: AgentTurn | undefined = this; turn && id !== 0 && !open; turn = turn.previous) {
+      if (turn.openedTask?.id === id) return turn.openedTask;
+    }
+    return open;
+  }
+
+  #done(id: Value | undefined, args: Arguments): undefined {
+    const task = this.#findTask(id);
+    if (!task) return;
+    try {
+      if (task.isAction && task.question) {
+        const result = args.read(1, 'the result', this.#messageLimit);
+        this.#post(replyTo(task.question, this.stage.agent.address, 'inform', result));
+      }
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      this.#fault ??= error;
+      this.failedTask ??= task;
+    }
+    if (task === this.task) this.#isFinished = true;
+    if (task !== this.task || this.event[0] === 'resume') this.#note({ kind: 'finish', task });
+  }
+
+  #outgoing(fields: Value | undefined): Message {
+    if (!isObject(fields)) return checkMessage(fields);
+    const { receivers } = fields;
+    const resolved = Array.isArray(receivers) ? receivers.map((name) => this.#resolve(name)) : receivers;
+    return checkMessage({ ...fields, receivers: resolved, sender: this.stage.agent.address });
+  }
+
+  #resolve(name: Value | undefined): Value | undefined {
+    return typeof name === 'string' && !name.includes('@') ? addressOf(name, this.stage.services.node) : name;
+  }
+
+  #reply(performative: Value | undefined, args: Arguments): Message {
+    const question: Record<string, Value | undefined> = {};
+    for (const field of QUESTION_FIELDS) question[field] = args.readProperty(0, field, this.#messageLimit);
+    if (!isAddress(question.sender)) throw new MidgeError('bad-input', 'ctx.reply needs the message to answer first.');
+    const content = args.read(2, 'content', this.#messageLimit);
+    return checkMessage(replyTo(question as Question, this.stage.agent.address, performative as Performative, content));
+  }
+
+  #request(to: Value | undefined, args: Arguments): number {
+    const { time } = this.stage.services;
+    const timeout = delayFrom(args.readProperty(2, 'timeout', MAX_SHORT_TEXT) ?? REQUEST_TIMEOUT, 0);
+    const message = this.#outgoing({ performative: 'request', receivers: [to ?? null] });
+    const content = args.read(1, 'content', this.#messageLimit);
+    const priority = args.readProperty(2, 'priority', MAX_SHORT_TEXT);
+    if (content !== undefined) message.content = content;
+    if (priority !== undefined) checkMessage(Object.assign(message, { priority }));
+    // Once the asker has given up, the request must not run.
+    if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
+    return this.#wait(timeout, message);
+  }
+
+  #wait(milliseconds: number, request: Message | undefined): number {
+    const { agent, ids } = this.stage;
+    if ((agent.waits?.size ?? 0) + this.#newWaits >= MAX_WAITS) {
+      throw new MidgeError('quota', `an agent may wait for ${MAX_WAITS} requests and timeouts at once.`);
+    }
+    const id = ids.next();
+    if (request) this.#send({ ...request, replyWith: ids.threadOf(id) });
+    this.#note({ kind: 'wait', wait: { id, task: this.task, milliseconds, peer: request?.receivers[0] } });
+    this.#newWaits++;
+    return id;
+  }
+
+  #send(message: Message): undefined {
+    const { agent, app } = this.stage;
+    const asker = this.task?.question;
+    for (const receiver of message.receivers) {
+      if (receiver === asker?.sender || maySend(agent, app.manifest, receiver)) continue;
+      throw new MidgeError(
+        'denied',
+        `${agent.name} may not write to ${receiver}. Add "send:${receiver}" to its grants.`,
+      );
+    }
+    const handled = this.cause && 'message' in this.cause ? this.cause.message : undefined;
+    if (handled && isComplaint(handled) && isComplaint(message) && message.receivers.includes(handled.sender)) {
+      this.#addLog(
+        'warn',
+        `did not answer a ${handled.performative} with a ${message.performative}: that could go on for ever.`,
+      );
+    } else this.#post(message);
+  }
+
+  #post(message: Message): void {
+    const { services, agent } = this.stage;
+    const { profile, post } = services;
+    const parcel = pack(message);
+    const size = parcel.bytes.length;
+    if (size > profile.message) {
+      throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(profile.message)}.`);
+    }
+    if (post.backlog(agent.address) + this.#sentBytes + size > profile.outbox) {
+      throw new MidgeError('quota', `${agent.name}'s outbox is full: ${formatSize(profile.outbox)} is waiting to go.`);
+    }
+    this.#note({ kind: 'send', parcel });
+    this.#sentBytes += size;
+  }
+
+  #timer(name: Value | undefined, schedule: Schedule | undefined): undefined {
+    const { agent, app, services } = this.stage;
+    if (typeof name !== 'string') throw new MidgeError('bad-input', 'a timer needs a name.');
+    const handlers = app.program.outline.timers;
+    if (schedule && !handlers.includes(timerHandlerOf(name))) {
+      throw new MidgeError('bad-input', `"timers" has no handler for ${quote(name)}. ${suggest(name, handlers)}`);
+    }
+    const changes = new Map(this.#timerChanges).set(name, schedule !== undefined);
+    let count = agent.timers?.size ?? 0;
+    for (const [changed, isSet] of changes) count += Number(isSet) - Number(agent.timers?.has(changed) ?? false);
+    if (count > services.profile.timers)
+      throw new MidgeError('quota', `an agent may have ${services.profile.timers} timers.`);
+    this.#note({ kind: 'timer', name, schedule });
+    this.#timerChanges = changes;
+  }
+
+  #pin(direction: 'read' | 'write', name: Value | undefined): string {
+    const { agent, app, services } = this.stage;
+    if (typeof name !== 'string' || !hasGrant(app.manifest, `io:${direction}:`, name)) {
+      throw new MidgeError(
+        'denied',
+        `${agent.name} may not ${direction} ${quote(name)}. Add "io:${direction}:${name}" to its grants.`,
+      );
+    }
+    if (services.drivers?.has(direction, name)) return name;
+    throw new MidgeError('io-error', `this node cannot ${direction} ${quote(name)}.`);
+  }
+
+  #log(level: Value | undefined, args: Arguments): undefined {
+    const count = this.logs?.length ?? 0;
+    if (count < MAX_LOG_LINES) {
+      this.#addLog(LOG_LEVELS.find((known) => known === level) ?? 'info', String(args.read(1, 'the line', 2048)));
+    } else if (count === MAX_LOG_LINES)
+      this.#addLog('warn', `quota: one turn may log ${MAX_LOG_LINES} lines. The rest are dropped.`);
+  }
+
+  #addLog(level: LogLevel, text: string): void {
+    this.logs ??= [];
+    this.logs.push([level, text]);
+  }
+}
+
+export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as string;
+
+function delayFrom(value: Value | undefined, least: number): number {
+  if (typeof value === 'number' && value >= least && value <= LONGEST_DELAY) return Math.ceil(value);
+  throw new MidgeError(
+    'bad-input',
+    `a delay must be a number of milliseconds from ${least} to a year, not ${quote(value)}.`,
+  );
+}

@@ -1,0 +1,14 @@
+import type { Clock } from '../clock.ts';
+import type { RandomBytes } from '../encoding/bytes.ts';
+import type { Engine } from '../engine/engine.ts';
+import type { Spill } from '../host/dormitory.ts';
+import type { Store } from '../store/store.ts';
+
+/** What a node runs on: a real computer, or a simulated one. */
+export interface Machine {
+  readonly store: Store;
+  readonly clock: Clock;
+  readonly randomBytes: RandomBytes;
+  readonly engine: Engine;
+  readonly spill?: Spill;
+}

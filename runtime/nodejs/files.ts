@@ -1,0 +1,57 @@
+import { chmodSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { getSystemErrorMap } from 'node:util';
+import { MidgeError, messageOf } from '../errors.ts';
+import { formatSize } from '../units.ts';
+
+/** What the operating system said, in its own plain words, without Node's codes and repeats of the path. */
+export function systemReason(error: unknown): string {
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+}
+
+function attempt<T>(action: string, path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof MidgeError
+      ? error
+      : new MidgeError('io-error', `cannot ${action} ${path}: ${systemReason(error)}.`);
+  }
+}
+
+export function readBytes(path: string, limit: number): Uint8Array {
+  return attempt('read', path, () => {
+    if (statSync(path).size > limit)
+      throw new MidgeError('too-large', `${path} is larger than the limit of ${formatSize(limit)}.`);
+    return readFileSync(path);
+  });
+}
+
+export function readText(path: string, limit: number): string {
+  const bytes = readBytes(path, limit);
+  try {
+    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    throw new MidgeError(
+      'bad-input',
+      `${path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.`,
+    );
+  }
+}
+
+export function writeFile(
+  path: string,
+  contents: string | Uint8Array,
+  options?: { flag?: string; mode?: number },
+): void {
+  attempt('write', path, () => writeFileSync(path, contents, options));
+}
+
+export function makeFolder(path: string): void {
+  attempt('make the folder', path, () => mkdirSync(path, { recursive: true }));
+}
+
+/** Data folders hold keys and messages, so only their owner may look inside. */
+export function makePrivateFolder(path: string): void {
+  makeFolder(path);
+  attempt('restrict', path, () => chmodSync(path, 0o700));
+}

@@ -1,0 +1,85 @@
+import { join } from 'node:path';
+import { open, type RootDatabase } from 'lmdb';
+import { MidgeError, messageOf } from '../errors.ts';
+import { staleEpoch } from '../store/memory-store.ts';
+import type { Row, Store, Write } from '../store/store.ts';
+
+/** Sorts after every character that a key may hold. */
+const HIGHEST = '\x7f';
+
+/** The embedded store: one LMDB file in a data folder that no other process may be using. */
+export class LmdbStore implements Store {
+  readonly #rows: RootDatabase<Uint8Array, Buffer>;
+  readonly #epochs = new Map<string, number>();
+
+  constructor(folder: string) {
+    const options = {
+      encoding: 'binary',
+      keyEncoding: 'binary',
+      permissionsMode: 0o600,
+      // By default a commit resolves before it is on disk.
+      overlappingSync: false,
+      // The journal has already grouped the writes, and this would leave a promise that nobody can catch.
+      eventTurnBatching: false,
+    } as const;
+    try {
+      this.#rows = open(join(folder, 'midge.mdb'), options);
+    } catch (error) {
+      throw new MidgeError('storage', `cannot open the data in ${folder}: ${messageOf(error)}.`);
+    }
+    const other = this.#otherProcess();
+    if (other === undefined) return;
+    void this.#rows.close();
+    throw new MidgeError(
+      'conflict',
+      `${folder} is in use by process ${other}. Stop that, or choose another --data folder.`,
+    );
+  }
+
+  /** This process has the folder to itself, so epochs need not be stored. */
+  async claim(partition: string): Promise<number> {
+    const epoch = (this.#epochs.get(partition) ?? 0) + 1;
+    this.#epochs.set(partition, epoch);
+    return epoch;
+  }
+
+  async get(partition: string, key: string): Promise<Uint8Array | undefined> {
+    return this.#rows.getBinary(keyOf(partition, key));
+  }
+
+  async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
+    const start = keyOf(partition, after < prefix ? prefix : `${after}\0`);
+    const rows = this.#rows.getRange({ start, end: keyOf(partition, prefix + HIGHEST), limit });
+    return [...rows.map(({ key, value }): Row => [key.toString('latin1', partition.length + 1), value])];
+  }
+
+  async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
+    if (this.#epochs.get(partition) !== epoch) throw staleEpoch();
+    try {
+      await this.#rows.batch(() => {
+        for (const [key, value] of writes) {
+          if (value) void this.#rows.put(keyOf(partition, key), value);
+          else void this.#rows.remove(keyOf(partition, key));
+        }
+      });
+    } catch (error) {
+      // lmdb puts the real cause in a second rejected promise.
+      await (error as { commitError?: Promise<never> }).commitError;
+      throw error;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#rows.close();
+  }
+
+  /** LMDB lists its readers, and knows from file locks which are alive: a lock that `kill -9` cannot leave stale. */
+  #otherProcess(): number | undefined {
+    this.#rows.getBinary(keyOf('', ''));
+    this.#rows.readerCheck();
+    const readers = [...this.#rows.readerList().matchAll(/^\s*(\d+)\s/gm)].map(([, pid]) => Number(pid));
+    return readers.find((pid) => pid !== process.pid);
+  }
+}
+
+const keyOf = (partition: string, key: string): Buffer => Buffer.from(`${partition}:${key}`, 'latin1');

@@ -1,0 +1,129 @@
+import type { Kernel } from './abi.ts';
+
+/*
+ * Globals that ordinary packages expect. Like the prelude, each function here runs inside QuickJS from its source
+ * text, and may refer to nothing outside itself.
+ */
+
+function installConsole([, , call]: Kernel): void {
+  const show = (value: unknown): string => {
+    if (value instanceof Error) return `${value}\n${value.stack}`.trimEnd();
+    if (typeof value !== 'object') return String(value);
+    try {
+      return JSON.stringify(value, (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part));
+    } catch {
+      return String(value);
+    }
+  };
+  const console: Record<string, unknown> = {};
+  for (const level of ['log', 'debug', 'info', 'warn', 'error']) {
+    console[level] = (...values: unknown[]): unknown =>
+      call('log', level, values.map(show).join(' ').slice(0, 2000).toWellFormed());
+  }
+  Object.assign(globalThis, { console });
+}
+
+function installTimeouts([, , call, waits, finish]: Kernel): void {
+  const live: Record<number, number> = {};
+  const arm = (repeats: boolean, run: (...args: unknown[]) => unknown, delay: unknown, ...args: unknown[]): number => {
+    const wait = (id?: number): number => {
+      const next = call('sleep', Math.max(0, Number(delay) || 0)) as number;
+      const handle = id ?? next;
+      if (repeats) live[handle] = next;
+      waits[next] = () => {
+        if (repeats) wait(handle);
+        finish(0, run(...args));
+      };
+      return handle;
+    };
+    return wait();
+  };
+  const clear = (handle: number): void => {
+    const wait = live[handle] ?? handle;
+    if (waits[wait]) call('wake', wait);
+    delete waits[wait];
+    delete live[handle];
+  };
+  Object.assign(globalThis, {
+    setTimeout: arm.bind(undefined, false),
+    setInterval: arm.bind(undefined, true),
+    clearTimeout: clear,
+    clearInterval: clear,
+  });
+}
+
+function installMicrotasks([, , , , finish]: Kernel): void {
+  Object.assign(globalThis, { queueMicrotask: (run: () => void): void => finish(0, Promise.resolve().then(run)) });
+}
+
+function installCrypto([, , call]: Kernel): void {
+  const getRandomValues = (array: ArrayBufferView): ArrayBufferView => {
+    const bytes = call('random', array.byteLength) as Uint8Array;
+    new Uint8Array(array.buffer, array.byteOffset, array.byteLength).set(bytes);
+    return array;
+  };
+  Object.assign(globalThis, { crypto: { getRandomValues } });
+}
+
+function installTextEncoder([, , call]: Kernel): void {
+  class TextEncoder {
+    readonly encoding = 'utf-8';
+    encode(text: unknown = ''): Uint8Array {
+      return call('encode', String(text).toWellFormed()) as Uint8Array;
+    }
+    encodeInto(text: string, target: Uint8Array): { read: number; written: number } {
+      const bytes = this.encode(text);
+      let written = Math.min(bytes.length, target.length);
+      while ((bytes[written] ?? 0) >> 6 === 2) written--;
+      target.set(bytes.subarray(0, written));
+      return { read: (call('decode', bytes.subarray(0, written), { ignoreBOM: true }) as string).length, written };
+    }
+  }
+  Object.assign(globalThis, { TextEncoder });
+}
+
+function installTextDecoder([, , call]: Kernel): void {
+  class TextDecoder {
+    readonly encoding = 'utf-8';
+    readonly fatal: boolean;
+    readonly ignoreBOM: boolean;
+    /** In a stream, the start of a character whose end has not come yet. */
+    held: Uint8Array | undefined;
+    isUnderWay = false;
+
+    constructor(label = 'utf-8', options?: TextDecoderOptions) {
+      if (!/^utf-?8$/i.test(label)) throw new RangeError('Only UTF-8 is supported.');
+      this.fatal = !!options?.fatal;
+      this.ignoreBOM = !!options?.ignoreBOM;
+    }
+
+    decode(input: ArrayBuffer | ArrayBufferView = new ArrayBuffer(0), options?: TextDecodeOptions): string {
+      let bytes =
+        'buffer' in input ? new Uint8Array(input.buffer, input.byteOffset, input.byteLength) : new Uint8Array(input);
+      if (this.held?.length) bytes = Uint8Array.of(...this.held, ...bytes);
+      let end = bytes.length;
+      for (let back = 1; options?.stream && back < 4; back++) {
+        const leadingOnes = Math.clz32(~((bytes[bytes.length - back] ?? 0) << 24));
+        if (leadingOnes > back) end -= back;
+        if (leadingOnes !== 1) break;
+      }
+      const ignoreBOM = this.ignoreBOM || this.isUnderWay;
+      this.held = bytes.slice(end);
+      this.isUnderWay = !!options?.stream && (this.isUnderWay || end > 0);
+      const text = call('decode', bytes.subarray(0, end), { fatal: this.fatal, ignoreBOM });
+      if (text === null) throw new TypeError('The data is not valid UTF-8.');
+      return text as string;
+    }
+  }
+  Object.assign(globalThis, { TextDecoder });
+}
+
+/** Each is installed only if the agent's code mentions it, so that other agents pay no heap for it. */
+export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (kernel: Kernel) => void])[] = [
+  [/\bconsole\b/, installConsole],
+  [/\b(set|clear)(Timeout|Interval)\b/, installTimeouts],
+  [/\bqueueMicrotask\b/, installMicrotasks],
+  [/\bcrypto\b/, installCrypto],
+  [/\bTextEncoder\b/, installTextEncoder],
+  [/\bTextDecoder\b/, installTextDecoder],
+];

@@ -1,0 +1,86 @@
+import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
+import type { Value } from '../encoding/value.ts';
+
+export type { Performative, Priority, Value };
+
+/** A FIPA ACL message. Its content comes from outside, so check it before relying on its shape. */
+export type Message<Content = unknown> = WireMessage<Content>;
+
+/** A message to send. The host adds `sender`. A receiver without `@node` is on the agent's own node. */
+export type Outgoing = Omit<Message, 'sender'>;
+
+/** What it takes to answer a message. It is plain data, so it can wait in `ctx.state`. */
+export type Answerable = Pick<Message, 'sender'> & Partial<Message>;
+
+export interface RequestOptions {
+  /** Milliseconds to wait for the answer. The default is 30,000. */
+  timeout?: number;
+  priority?: Priority;
+}
+
+/** The inputs and outputs that the agent's grants name. */
+export interface Io {
+  /** The driver's latest sample. Throws if there is none, or if it is stale. */
+  read<Sample extends Value = number>(name: string): Sample;
+  /** Takes effect when the turn commits. */
+  write(name: string, value: Value): void;
+}
+
+export interface Context<State = unknown, Config = Record<string, Value>> {
+  /** Durable. It holds JSON values and `Uint8Array`, and is saved with each turn. */
+  state: State;
+  /** The agent's address, `name@node`. */
+  readonly self: string;
+  /** `config` from `agent.json`, with the deployment's overrides. */
+  readonly config: Readonly<Config>;
+  readonly io: Io;
+  /** Needs a `send:` grant, unless each receiver has written to this agent. */
+  send(message: Outgoing): void;
+  reply(message: Answerable, performative: Performative, content?: unknown): void;
+  /**
+   * Sends a `request` and resolves with the content of the answer. Rejects, with a `code` on the error, on
+   * `failure`, `refuse`, `not-understood` or the timeout. Awaiting it ends the turn.
+   */
+  request<Result = unknown>(to: string, content: unknown, options?: RequestOptions): Promise<Result>;
+  /** Runs `timers[name]` once. Like every named timer it is durable, and replaces one of the same name. */
+  after(name: string, milliseconds: number): void;
+  every(name: string, milliseconds: number): void;
+  /** Runs `timers[name]` each day at a time such as `'06:30'`, in a zone such as `'Europe/Lisbon'`. */
+  at(name: string, timeOfDay: string, zone: string): void;
+  cancel(name: string): void;
+  /** Whether `Date.now()` is the gateway's time. Until then it is only the device's own guess. */
+  isTimeKnown(): boolean;
+}
+
+export interface Tick {
+  readonly name: string;
+  /** How many milliseconds after its time the timer fired. */
+  readonly late: number;
+}
+
+export type StartReason = 'install' | 'boot' | 'swap' | 'start';
+export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown';
+
+type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input) => unknown;
+
+export interface Agent<State, Config = Record<string, Value>> {
+  /** The state of a new agent. */
+  state?: State;
+  /** Gives `ctx.config` its type: `config: {} as { unit: string }`. Its values come from `agent.json`. */
+  config?: Config;
+  /** Runs once in the agent's life, before its first `start`. */
+  create?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
+  /** Runs whenever the agent comes up from stored state. */
+  start?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StartReason }>;
+  stop?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StopReason }>;
+  /** Runs when the agent is removed, after `stop`. */
+  dispose?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
+  /** Turns the state of an older version into this one's. Keys that it leaves out take their defaults. */
+  upgrade?(old: NoInfer<State> & Record<string, unknown>, info: { readonly from: string }): Partial<NoInfer<State>>;
+  /** Handlers for named timers. A timer `'retry:7'` goes to `retry`. */
+  timers?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Tick>>;
+  /** Answers a `request` whose content is `{ action, args }`. The result goes back as `inform`, a throw as `failure`. */
+  actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: never, message: Message) => unknown>;
+  /** Handlers for any other message, by performative. */
+  on?: { [Name in Performative]?: Handler<NoInfer<State>, NoInfer<Config>, Message> };
+}

@@ -1,0 +1,34 @@
+import { MidgeError, quote, suggest } from './errors.ts';
+
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+const SIZE_UNITS = { B: 1, KiB, MiB, GiB };
+const TIME_UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+/** Units that people reach for, and the one that they most likely mean. */
+const MEANT: Record<string, string> = { k: 'KiB', kb: 'KiB', mb: 'MiB', gb: 'GiB', sec: 's', min: 'm', msec: 'ms' };
+
+function parseQuantity(text: unknown, units: Record<string, number>, example: string): number {
+  const [, amount, unit] = (typeof text === 'string' && /^\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*$/i.exec(text)) || [];
+  if (amount === undefined || unit === undefined) {
+    throw new MidgeError('bad-input', `expected a number and a unit, such as "${example}", but got ${quote(text)}.`);
+  }
+  if (!Object.hasOwn(units, unit)) {
+    const likely = Object.hasOwn(MEANT, unit.toLowerCase()) ? MEANT[unit.toLowerCase()] : unit;
+    throw new MidgeError('bad-input', `unknown unit "${unit}". ${suggest(likely ?? unit, Object.keys(units))}`);
+  }
+  return Math.round(Number(amount) * (units[unit] as number));
+}
+
+function formatQuantity(amount: number, units: Record<string, number>): string {
+  const scales = Object.entries(units);
+  const [unit, scale] = scales.findLast(([, size]) => amount >= size) ?? (scales[0] as [string, number]);
+  return `${Number((amount / scale).toFixed(1))} ${unit}`;
+}
+
+export const parseSize = (text: unknown): number => parseQuantity(text, SIZE_UNITS, '128KiB');
+export const parseDuration = (text: unknown): number => parseQuantity(text, TIME_UNITS, '50ms');
+export const formatSize = (bytes: number): string => formatQuantity(bytes, SIZE_UNITS);
+export const formatDuration = (milliseconds: number): string => formatQuantity(milliseconds, TIME_UNITS);

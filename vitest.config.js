@@ -1,0 +1,13 @@
+import { defineConfig } from 'vitest/config';
+
+const shared = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000, interval: 20 } } };
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/support/build.ts',
+    projects: [
+      { test: { ...shared, name: 'quick', include: ['**/*.test.ts'], exclude: ['**/node_modules', 'test/full'] } },
+      { test: { ...shared, name: 'full', include: ['test/full/**/*.test.ts'] } },
+    ],
+  },
+});
