@@ -45,5 +45,6 @@ export function failureReply(question: Question, sender: string, { code, message
 
 /** Tells a sender that its message never got to `receiver`. It ignores `replyTo`, which strangers could abuse. */
 export function bounce(message: Message, receiver: string, failure: Failure): Message {
-  return { ...failureReply(message, receiver, failure), receivers: [message.sender] };
+  const delivery = failure.code === 'expired' ? 'expired' : 'refused';
+  return { ...failureReply(message, receiver, failure), receivers: [message.sender], params: { delivery } };
 }

@@ -61,6 +61,13 @@ export class Engine {
     return this.#atRest(program, snapshot, (run) => run.measure());
   }
 
+  /** Building an instance is the one wait that a virtual clock cannot see. This waits for it, if one is under way. */
+  async wasRebuilding(): Promise<boolean> {
+    const building = this.#building;
+    await building;
+    return building !== undefined;
+  }
+
   /** For work that runs none of the agent's code, and so needs no watchdog. */
   #atRest<R>(program: Program, snapshot: Snapshot, work: (run: SliceRun<Turn>) => R): Promise<R> {
     const slice = { program, snapshot, budget: 0, stateLimit: 0, staysAwake: true, next: () => undefined };

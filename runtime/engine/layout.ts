@@ -6,7 +6,7 @@ import { MiB } from '../units.ts';
  */
 
 /** The only static data that changes: the allocator's and libc's. */
-export const STATICS_START = 87_040;
+export const STATICS_START = 86_016;
 const STACK_FLOOR = 90_208;
 export const HEAP_START = 5_333_088;
 
@@ -22,7 +22,7 @@ export const STATICS_END = STACK_FLOOR + 16;
 export const SCRATCH_START = 96 * MiB;
 export const MEMORY_BYTES = 128 * MiB;
 
-export const Malloc = { programBreak: 87_224, topSize: 88_272, leastAddress: 88_276, top: 88_284 } as const;
+export const Malloc = { programBreak: 86_864, topSize: 88_272, leastAddress: 88_276, top: 88_284 } as const;
 export const Runtime = { atoms: 56, collectorThreshold: 108, stripFlags: 228 } as const;
 export const Context = { classPrototypes: 56, randomState: 224, interruptCounter: 232 } as const;
 

@@ -44,6 +44,8 @@ export async function instantiate(
   const load = loadModule as unknown as (options: object) => Promise<QuickJs>;
   const c = await load({
     wasmMemory,
+    // The default is this program's path, which would be copied into every heap.
+    thisProgram: 'midge',
     print: ignore,
     printErr: ignore,
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {

@@ -147,13 +147,28 @@ export class Host {
     return agent && statusOf(agent);
   }
 
-  /** How much an agent has yet to do: letters and their bytes, and handlers that only wait for time to pass. */
-  workload(name: string): { readonly letters: number; readonly bytes: number; readonly sleepers: number } {
-    const { mailbox, waits, tasks } = this.#find(name);
-    const sleepers = [...(waits?.values() ?? [])].filter(
-      ({ peer, task }) => !peer && task?.question && tasks?.has(task.id),
-    );
-    return { letters: mailbox?.count ?? 0, bytes: mailbox?.bytes ?? 0, sleepers: sleepers.length };
+  /** Whether an agent's mailbox is empty, or holds less than this. */
+  hasRoom(name: string, letters: number, bytes: number): boolean {
+    const { mailbox } = this.#find(name);
+    return !mailbox || (mailbox.count < letters && mailbox.bytes < bytes);
+  }
+
+  hasMailFromOthers(name: string): boolean {
+    const { mailbox, address } = this.#find(name);
+    for (let index = 0; index < (mailbox?.count ?? 0); index++)
+      if (mailbox?.at(index)?.message.sender !== address) return true;
+    return false;
+  }
+
+  /** Whether somebody awaits a handler that will go on by itself, once some time has passed. */
+  isAnswerPending(name: string): boolean {
+    const { waits, tasks } = this.#find(name);
+    return [...(waits?.values() ?? [])].some(({ peer, task }) => !peer && task?.question && tasks?.has(task.id));
+  }
+
+  /** Resolves after the next batch of turns. */
+  progress(): Promise<void> {
+    return this.#scheduler.nextBatch();
   }
 
   /** Hears of each change of phase, and of being slowed. */

@@ -6,6 +6,7 @@ import { quote, suggest } from '../errors.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
 import type { Letter } from './mailbox.ts';
+import type { Services } from './services.ts';
 import type { Timers } from './timers.ts';
 import { AgentTurn, type Ids, type Stage, timerHandlerOf } from './turn.ts';
 
@@ -21,7 +22,7 @@ export function waitFor(agent: Agent, ids: Ids, message: Message): Wait | undefi
 }
 
 /** Why a message must not be handled now, if its deadline says so. */
-export function lapseOf({ services }: Stage, { replyBy, sender }: Message): Failure | undefined {
+export function lapseOf(services: Pick<Services, 'node' | 'time'>, { replyBy, sender }: Message): Failure | undefined {
   if (replyBy === undefined) return undefined;
   if (!services.time.isKnown && nodeOf(sender) !== services.node) {
     return {
@@ -36,7 +37,7 @@ export function lapseOf({ services }: Stage, { replyBy, sender }: Message): Fail
 /** @returns nothing if the letter is to be dealt with without a turn */
 export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn | undefined): AgentTurn | undefined {
   const { message } = letter;
-  if (lapseOf(stage, message)) return undefined;
+  if (lapseOf(stage.services, message)) return undefined;
   // `agree` only says that the real answer is on its way.
   const wait = message.performative === 'agree' ? undefined : waitFor(stage.agent, stage.ids, message);
   if (wait)

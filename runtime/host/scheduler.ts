@@ -7,7 +7,6 @@ import type { ErrorCode } from '../errors.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 import type { Ledger, Parts } from './ledger.ts';
-import type { Letter } from './mailbox.ts';
 import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
 import type { AgentTurn, Ids, Stage } from './turn.ts';
@@ -33,7 +32,8 @@ export class Scheduler {
   #isPumping = false;
   #isClosed = false;
   #resting = 0;
-  #onIdle: (() => void)[] = [];
+  readonly #onIdle: (() => void)[] = [];
+  readonly #onBatch: (() => void)[] = [];
 
   constructor(
     private readonly parts: Parts,
@@ -67,6 +67,10 @@ export class Scheduler {
     return isIdle || this.#isClosed ? Promise.resolve() : new Promise((resolve) => this.#onIdle.push(resolve));
   }
 
+  nextBatch(): Promise<void> {
+    return new Promise((resolve) => this.#onBatch.push(resolve));
+  }
+
   close(): void {
     this.#isClosed = true;
     this.#lightsOut.clear();
@@ -81,9 +85,13 @@ export class Scheduler {
     }
     void this.exclusively(() => this.#runBatch()).then(() => {
       this.#planLightsOut();
-      this.#isPumping = !this.#queue.isEmpty;
-      if (this.#isPumping) clock.soon(() => this.#pump());
-      else if (this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+      for (const resolve of this.#onBatch.splice(0)) resolve();
+      // Always through the event loop, so that a stream of work cannot keep the node from its links and its disk.
+      clock.soon(() => {
+        this.#isPumping = !this.#queue.isEmpty;
+        if (this.#isPumping) this.#pump();
+        else this.#reportIfIdle();
+      });
     });
   }
 
@@ -125,12 +133,10 @@ export class Scheduler {
   #answerUnhandled(stage: Stage): void {
     const { agent, services } = stage;
     const { mail } = this.parts;
-    for (
-      let letter: Letter | undefined;
-      (letter = agent.mailbox?.at(0)) && !turnForLetter(stage, letter, undefined);
-    ) {
+    for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
+      if (turnForLetter(stage, letter, undefined)) return;
       const { message } = letter;
-      const lapse = lapseOf(stage, message);
+      const lapse = lapseOf(services, message);
       mail.consume(agent, letter);
       if (lapse) mail.bounce(message, agent.address, lapse);
       else if (isAsking(message)) {
@@ -181,8 +187,12 @@ export class Scheduler {
       agent.isResting = false;
       this.#resting--;
       this.wake(agent);
-      if (!this.#isPumping && this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+      this.#reportIfIdle();
     });
+  }
+
+  #reportIfIdle(): void {
+    if (!this.#isPumping && this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
   }
 
   #planLightsOut(): void {

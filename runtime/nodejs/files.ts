@@ -26,14 +26,17 @@ export function readBytes(path: string, limit: number): Uint8Array {
   });
 }
 
-export function readText(path: string, limit: number): string {
-  const bytes = readBytes(path, limit);
+export const readText = (path: string, limit: number): string => decodeText(readBytes(path, limit), path);
+
+const strictUtf8 = new TextDecoder('utf-8', { fatal: true });
+
+export function decodeText(bytes: Uint8Array, what: string): string {
   try {
-    return new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    return strictUtf8.decode(bytes);
   } catch {
     throw new MidgeError(
       'bad-input',
-      `${path} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.`,
+      `${what} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.`,
     );
   }
 }

@@ -1,3 +1,4 @@
+import type { Engine } from '../engine/engine.ts';
 import type { Machine } from '../node/machine.ts';
 import { MemoryStore } from '../store/memory-store.ts';
 import { createEngine } from './engine-platform.ts';
@@ -6,8 +7,8 @@ import { SpillFile } from './spill-file.ts';
 import { randomBytes, systemClock } from './system.ts';
 
 /** This computer, keeping its data in `folder`, or keeping nothing if there is none. */
-export async function openMachine(folder?: string): Promise<Machine> {
-  const basics = { clock: systemClock, randomBytes, engine: createEngine() };
+export async function openMachine(folder?: string, engine: Engine = createEngine()): Promise<Machine> {
+  const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
   makePrivateFolder(folder);
   const { LmdbStore } = await import('./lmdb-store.ts');

@@ -1,0 +1,97 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { PERFORMATIVES } from '../../runtime/acl/message.ts';
+import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { type Manifest, parseManifest } from '../../runtime/bundle/manifest.ts';
+import { traceMapper } from '../../runtime/bundle/source-map.ts';
+import type { Engine } from '../../runtime/engine/engine.ts';
+import { Fault } from '../../runtime/engine/faults.ts';
+import type { Program } from '../../runtime/engine/program.ts';
+import { MidgeError, quote, suggest, within } from '../../runtime/errors.ts';
+import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
+import type { Outline } from '../../runtime/sdk/abi.ts';
+import type { Agent } from '../../runtime/sdk/types.ts';
+import { formatSize } from '../../runtime/units.ts';
+import { readJsonObject } from '../json-file.ts';
+import { compile } from './compile.ts';
+
+export interface Build {
+  readonly bytes: Uint8Array;
+  readonly sourceMap: string;
+  readonly manifest: Manifest;
+  /** The heap that the agent takes before its first turn. */
+  readonly loadedBytes: number;
+}
+
+const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
+  'state',
+  'config',
+  'create',
+  'start',
+  'stop',
+  'dispose',
+  'upgrade',
+  'timers',
+  'actions',
+  'on',
+];
+
+/** Compiles and signs the agent in a folder, and loads it once, so that what would fail on a device fails here. */
+export async function buildAgent(folder: string, secretKey: Uint8Array, engine: Engine): Promise<Build> {
+  const manifestFile = join(folder, 'agent.json');
+  if (!existsSync(manifestFile)) {
+    throw new MidgeError(
+      'not-found',
+      `${folder} is not an agent's folder: it has no agent.json. Start one with: midge new DIR`,
+    );
+  }
+  const { $schema: _, ...fields } = readJsonObject(manifestFile);
+  const manifest = within(manifestFile, () => parseManifest(fields));
+  const { code, sourceMap } = await compile(folder);
+  // Sorted, so that the order of fields in agent.json does not change the bundle.
+  const bytes = signBundle(
+    Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1))),
+    code,
+    secretKey,
+  );
+  checkFits(manifest, bytes.length, fields.profiles !== undefined);
+  const program = await engine.load({ code, memory: manifest.memory }, Date.now).catch((error: unknown): Program => {
+    if (!(error instanceof MidgeError)) throw error;
+    const [place = ''] =
+      error instanceof Fault ? traceMapper(sourceMap)(error.trace).split('\n').filter(isOwnFrame) : [];
+    throw new MidgeError(
+      error.code,
+      `${manifest.name} does not load (${error.code}): ${error.message}\n${place}`.trimEnd(),
+    );
+  });
+  within(manifest.name, () => checkOutline(program.outline));
+  return { bytes, sourceMap, manifest, loadedBytes: program.loadedBytes };
+}
+
+const isOwnFrame = (frame: string): boolean => /\.[cm]?[jt]sx?:\d+/.test(frame);
+
+function checkFits({ name, memory, profiles }: Manifest, size: number, areProfilesNamed: boolean): void {
+  const named = Object.values(DEVICE_PROFILES).filter((profile) => areProfilesNamed && profiles.includes(profile.name));
+  for (const profile of [...named, PI]) {
+    const [what, amount, limit] =
+      memory > profile.heap ? ['memory', memory, profile.heap] : ['bundle', size, profile.bundle];
+    if (amount <= limit) continue;
+    throw new MidgeError(
+      'too-large',
+      `${name}'s ${what} is ${formatSize(amount)}, and a ${profile.name} allows ${formatSize(limit)}.`,
+    );
+  }
+}
+
+/** esbuild checks no types, so a mistyped handler would otherwise never run, and nobody would know. */
+function checkOutline({ hook, on }: Outline): void {
+  const checks = [
+    [hook, AGENT_PARTS, 'part of an agent'],
+    [on, PERFORMATIVES, 'a performative'],
+  ] as [readonly string[], readonly string[], string][];
+  for (const [names, known, kind] of checks) {
+    const unknown = names.find((name) => !known.includes(name));
+    if (unknown !== undefined)
+      throw new MidgeError('bad-input', `${quote(unknown)} is not ${kind}. ${suggest(unknown, known)}`);
+  }
+}

@@ -1,0 +1,28 @@
+import { existsSync, statSync } from 'node:fs';
+import type { Engine } from '../../runtime/engine/engine.ts';
+import { readBytes, readText } from '../../runtime/nodejs/files.ts';
+import { PI } from '../../runtime/profiles.ts';
+import { MiB } from '../../runtime/units.ts';
+
+export interface BundleSource {
+  readonly bytes: Uint8Array;
+  readonly sourceMap: string | undefined;
+}
+
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+
+/** `midge build` leaves the source map beside the bundle. */
+export const sourceMapFileOf = (bundleFile: string): string => `${bundleFile}.map`;
+
+export function readBundleFile(path: string): BundleSource {
+  const mapFile = sourceMapFileOf(path);
+  return {
+    bytes: readBytes(path, PI.bundle),
+    sourceMap: existsSync(mapFile) ? readText(mapFile, 16 * MiB) : undefined,
+  };
+}
+
+export async function buildFolder(folder: string, secretKey: Uint8Array, engine: Engine): Promise<BundleSource> {
+  const { buildAgent } = await import('./build-agent.ts');
+  return buildAgent(folder, secretKey, engine);
+}

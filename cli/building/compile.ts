@@ -1,0 +1,71 @@
+import { existsSync, realpathSync } from 'node:fs';
+import { isBuiltin } from 'node:module';
+import { join } from 'node:path';
+import { type BuildFailure, build, type Plugin } from 'esbuild';
+import { MidgeError } from '../../runtime/errors.ts';
+import { REGISTER } from '../../runtime/sdk/abi.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
+
+const ENTRY_FILES = ['agent.ts', 'agent.js'];
+const WRAPPER = '<bundle>';
+
+const resolveImports: Plugin = {
+  name: 'midge',
+  setup({ onResolve }) {
+    onResolve({ filter: /^midge-agents$/ }, () => ({ path: join(PACKAGE_ROOT, 'dist/sdk.js') }));
+    // A package may have a stand-in for browsers, so only `node:` is sure to be refused here.
+    onResolve({ filter: /^node:/ }, ({ path }) => ({ errors: [{ text: noNodeModules(path) }] }));
+  },
+};
+
+const noNodeModules = (name: string): string =>
+  `an agent cannot import "${name}": it runs in QuickJS, which has none of Node's modules`;
+
+/** Bundles an agent's files into one script. The same files give the same bytes, wherever they are. */
+export async function compile(folder: string): Promise<{ code: string; sourceMap: string }> {
+  const entry = ENTRY_FILES.find((file) => existsSync(join(folder, file)));
+  if (!entry) throw new MidgeError('not-found', `${folder} has no agent.ts or agent.js. Start one with: midge new DIR`);
+  const root = realpathSync(folder);
+  const { outputFiles } = await build({
+    stdin: { contents: `import agent from './${entry}'; ${REGISTER}(agent);`, resolveDir: root, sourcefile: WRAPPER },
+    absWorkingDir: root,
+    outfile: 'bundle.js',
+    write: false,
+    bundle: true,
+    format: 'iife',
+    target: 'es2023',
+    // Identifiers stay, so that a small change to the source is a small change to the bundle.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    legalComments: 'none',
+    sourcemap: 'external',
+    sourcesContent: false,
+    tsconfigRaw: {},
+    logLevel: 'silent',
+    plugins: [resolveImports],
+  }).catch((failure: BuildFailure) => {
+    throw explain(failure, folder, entry);
+  });
+  const [sourceMap = '', code = ''] = ['.map', '.js'].map(
+    (ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text,
+  );
+  return { code, sourceMap };
+}
+
+function explain(failure: BuildFailure, folder: string, entry: string): unknown {
+  const [first] = failure.errors ?? [];
+  if (!first?.location) return failure;
+  const { file, line, column, lineText } = first.location;
+  if (file === WRAPPER) {
+    return new MidgeError(
+      'bad-input',
+      `${join(folder, entry)} has no default export. Write: export default defineAgent({ ... })`,
+    );
+  }
+  const missing = /^Could not resolve "(.*)"$/.exec(first.text)?.[1];
+  const text = missing && isBuiltin(missing) ? noNodeModules(missing) : first.text;
+  return new MidgeError(
+    'bad-input',
+    `${join(folder, file)}:${line}:${column + 1}: ${text}\n  ${lineText.trim().slice(0, 120)}`,
+  );
+}

@@ -1,0 +1,22 @@
+import { Option } from 'commander';
+import { type Verb, verb } from '../verb.ts';
+
+const FORMS = ['json', 'cbor'] as const;
+export type FormName = (typeof FORMS)[number];
+
+const formOption = (flags: string, description: string): Option =>
+  new Option(flags, description).choices(FORMS).makeOptionMandatory();
+
+export const acl: Verb = (program) =>
+  verb(
+    program,
+    'acl',
+    'convert a message from one form to another, standard input to standard output',
+    'midge acl --from json --to cbor < request.json > request.cbor',
+  )
+    .addOption(formOption('--from <form>', 'the form of the input'))
+    .addOption(formOption('--to <form>', 'the form of the output'))
+    .action(async ({ from, to }: { from: FormName; to: FormName }) => {
+      const { convertStandardInput } = await import('../message-forms.ts');
+      process.stdout.write(await convertStandardInput(from, to));
+    });

@@ -1,0 +1,43 @@
+import { existsSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { Option } from 'commander';
+import { MidgeError } from '../../runtime/errors.ts';
+import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
+import { formatSize, GiB } from '../../runtime/units.ts';
+import { sourceMapFileOf } from '../building/bundle-source.ts';
+import { print, printJson } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
+
+export const keyOption = (): Option => new Option('--key <file>', 'the private key to sign with').env('MIDGE_KEY');
+
+export const build: Verb = (program) =>
+  verb(program, 'build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')
+    .addOption(keyOption().makeOptionMandatory())
+    .option('--out <file>', 'where the bundle goes (default: NAME.midge)')
+    .option('--json', 'print the result as JSON')
+    .action(async (folder: string, options: { key: string; out?: string; json?: true }) => {
+      const [{ buildAgent }, { readSecretKey }, { createEngine }] = await Promise.all([
+        import('../building/build-agent.ts'),
+        import('../keys.ts'),
+        import('../../runtime/nodejs/engine-platform.ts'),
+      ]);
+      const { bytes, sourceMap, manifest, loadedBytes } = await buildAgent(
+        folder,
+        readSecretKey(options.key),
+        createEngine(),
+      );
+      const { name, version, memory } = manifest;
+      const file = options.out ?? `${name}.midge`;
+      // A slip such as `--out fleet.key` must not destroy what is there.
+      if (!file.endsWith('.midge') && existsSync(file) && (readBytes(file, GiB)[0] ?? bytes[0]) !== bytes[0]) {
+        throw new MidgeError('conflict', `${file} exists and is not a bundle. Choose another --out.`);
+      }
+      makeFolder(dirname(file));
+      writeFile(file, bytes);
+      writeFile(sourceMapFileOf(file), sourceMap);
+      if (options.json) printJson({ name, version, file, bytes: bytes.length, loadedBytes, memory });
+      else {
+        const heap = `${formatSize(loadedBytes)} of its ${formatSize(memory)}`;
+        print(`Wrote ${file}: ${name} ${version}, ${bytes.length} bytes. Loaded, it takes ${heap}.`);
+      }
+    });

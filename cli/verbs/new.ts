@@ -1,0 +1,48 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { basename, join, resolve } from 'node:path';
+import { checkName } from '../../runtime/acl/address.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
+import { MiB } from '../../runtime/units.ts';
+import { PACKAGE_ROOT } from '../package-root.ts';
+import { print, shellWord } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
+
+const TEMPLATE = join(PACKAGE_ROOT, 'cli/template');
+
+export const create: Verb = (program) =>
+  verb(program, 'new <dir>', 'start an agent that works, with its test', 'midge new counter').action(
+    (folder: string) => {
+      const name = checkName(
+        basename(resolve(folder))
+          .replace(/[^\w-]+/g, '-')
+          .replace(/^[_-]+/, ''),
+      );
+      const files = filesFor(name);
+      const taken = Object.keys(files).find((file) => existsSync(join(folder, file)));
+      if (taken) throw new MidgeError('conflict', `${join(folder, taken)} already exists. Choose a new folder.`);
+      makeFolder(folder);
+      for (const [file, contents] of Object.entries(files)) writeFile(join(folder, file), contents);
+      print(`Made the agent ${name} in ${folder}. Try it, and run its test:
+
+  echo '{"performative":"request","content":{"action":"add"}}' | midge run ${shellWord(folder)}
+  cd ${shellWord(folder)} && npm install && npm test`);
+    },
+  );
+
+function filesFor(name: string): Record<string, string | Uint8Array> {
+  const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
+  const compilerOptions = { strict: true, noEmit: true, target: 'ES2023', module: 'Preserve', skipLibCheck: true };
+  return {
+    ...Object.fromEntries(readdirSync(TEMPLATE).map((file) => [file, readBytes(join(TEMPLATE, file), MiB)])),
+    'agent.json': json({ name, version: '1.0.0' }),
+    'tsconfig.json': json({ compilerOptions }),
+    // Only for the editor's types and the test: building needs no install.
+    'package.json': json({
+      private: true,
+      type: 'module',
+      scripts: { test: 'node --test' },
+      devDependencies: { 'midge-agents': `file:${PACKAGE_ROOT}` },
+    }),
+  };
+}

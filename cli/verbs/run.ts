@@ -1,0 +1,27 @@
+import { collect, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+
+export interface RunOptions {
+  readonly trust?: string[];
+  readonly data?: string;
+  readonly config?: string;
+  readonly io?: string[];
+  readonly profile: ProfileChoice;
+}
+
+export const run: Verb = (program) =>
+  verb(
+    program,
+    'run <bundle-or-dir>',
+    'run one agent with no link: messages in and out as JSON lines, logs on standard error',
+    `echo '{"performative":"request","content":{"action":"add","args":{"amount":2}}}' | midge run counter`,
+    'midge run counter.midge --trust fleet.key.pub --data counter-data < messages.jsonl',
+  )
+    .option('--trust <file>', 'a public key that may have signed the bundle; may be repeated', collect)
+    .option('--data <dir>', 'keep the state here from one run to the next')
+    .option('--config <file>', "a JSON file of overrides for the agent's config")
+    .option('--io <name=json>', 'a value for an input, such as temperature=18; may be repeated', collect)
+    .addOption(profileOption('pi'))
+    .action(async (target: string, options: RunOptions) => {
+      const { runAgent } = await import('../run-agent.ts');
+      await runAgent(target, options);
+    });

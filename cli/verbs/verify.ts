@@ -1,0 +1,24 @@
+import { within } from '../../runtime/errors.ts';
+import { readBundleFile } from '../building/bundle-source.ts';
+import { print, printJson } from '../terminal.ts';
+import { collect, type Verb, verb } from '../verb.ts';
+
+export const verify: Verb = (program) =>
+  verb(program, 'verify <bundle>', "check a bundle's signature", 'midge verify counter.midge --trust fleet.key.pub')
+    .requiredOption('--trust <file>', 'a public key that may have signed it; may be repeated', collect)
+    .option('--json', 'print the manifest as JSON')
+    .action(async (file: string, options: { trust: string[]; json?: true }) => {
+      const [{ fingerprintOf, verifyBundle }, { readPublicKey }] = await Promise.all([
+        import('../../runtime/bundle/bundle.ts'),
+        import('../keys.ts'),
+      ]);
+      const trusted = options.trust.map(readPublicKey);
+      const { bytes } = readBundleFile(file);
+      const { id, publisher, manifest } = within(file, () => verifyBundle(bytes, trusted));
+      const signedBy = fingerprintOf(publisher);
+      if (options.json) printJson({ ...manifest, id, signedBy, bytes: bytes.length });
+      else
+        print(
+          `${file}: ${manifest.name} ${manifest.version}, signed by ${signedBy}. Grants: ${manifest.grants.join(', ') || 'none'}.`,
+        );
+    });

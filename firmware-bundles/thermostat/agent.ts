@@ -1,0 +1,64 @@
+import { type Context, defineAgent } from 'midge-agents';
+
+type State = { target: number; heating: boolean };
+/** In °C. The heater switches when the room is `hysteresis` away from the target, so that it does not chatter. */
+type Config = { hysteresis: number; lowest: number; highest: number };
+type Thermostat = Context<State, Config>;
+type Status = State & { temperature: number | null };
+
+const CHECK_EVERY = 5_000;
+
+function readTemperature(ctx: Thermostat): number | null {
+  try {
+    const sample = ctx.io.read('temperature');
+    return typeof sample === 'number' ? sample : null;
+  } catch {
+    return null;
+  }
+}
+
+function control(ctx: Thermostat): Status {
+  const { state, config } = ctx;
+  const temperature = readTemperature(ctx);
+  // With no reading, the safe thing is not to heat.
+  if (temperature === null || temperature >= state.target + config.hysteresis) state.heating = false;
+  else if (temperature <= state.target - config.hysteresis) state.heating = true;
+  ctx.io.write('heater', state.heating);
+  return { ...state, temperature };
+}
+
+const statusOf = (ctx: Thermostat): Status => ({ ...ctx.state, temperature: readTemperature(ctx) });
+
+export default defineAgent<State, Config>({
+  state: { target: 20, heating: false },
+
+  start(ctx) {
+    ctx.every('check', CHECK_EVERY);
+    control(ctx);
+  },
+
+  stop(ctx, { reason }) {
+    // The next version takes over at once, and the heater should not flicker.
+    if (reason !== 'swap') ctx.io.write('heater', false);
+  },
+
+  timers: { check: control },
+
+  actions: {
+    setTarget(ctx, { celsius }: { celsius: unknown }) {
+      const { lowest, highest } = ctx.config;
+      if (typeof celsius !== 'number' || celsius < lowest || celsius > highest) {
+        throw new Error(`celsius must be a number from ${lowest} to ${highest}.`);
+      }
+      ctx.state.target = celsius;
+      return control(ctx);
+    },
+    status: statusOf,
+  },
+
+  on: {
+    'query-ref'(ctx, message) {
+      ctx.reply(message, 'inform', statusOf(ctx));
+    },
+  },
+});

@@ -1,0 +1,82 @@
+import { addressOf, GATEWAY_OPERATOR, nameOf } from '../acl/address.ts';
+import { pack } from '../acl/cbor-form.ts';
+import { messageFromJson } from '../acl/json-form.ts';
+import type { Message } from '../acl/message.ts';
+import { verifyBundle } from '../bundle/bundle.ts';
+import type { ValueObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import { Host } from '../host/host.ts';
+import { LogBook, type LogLine } from '../host/log-book.ts';
+import type { Drivers, Post } from '../host/services.ts';
+import { NodeTime } from '../host/time.ts';
+import type { Profile } from '../profiles.ts';
+import { Journal } from '../store/journal.ts';
+import type { Machine } from './machine.ts';
+
+const NODE = 'local';
+
+export interface SoloOptions {
+  readonly bundle: Uint8Array;
+  readonly trusted: readonly Uint8Array[];
+  readonly profile: Profile;
+  readonly config?: ValueObject;
+  readonly drivers?: Drivers;
+  readonly mayReuseVersion?: boolean;
+  /** Gets each message that the agent sends, once its turn is committed. */
+  onMessage(message: Message): void;
+  onLog(line: LogLine): void;
+  onTrouble(trouble: MidgeError | undefined): void;
+}
+
+/** A node with one agent and no link. Whoever opens it stands in for the rest of the world. */
+export class Solo {
+  static async open(machine: Machine, options: SoloOptions): Promise<Solo> {
+    const { bundle, trusted, profile, drivers, config = {}, mayReuseVersion } = options;
+    const { name } = verifyBundle(bundle, trusted, profile.bundle).manifest;
+    const address = addressOf(name, NODE);
+    const journal = await Journal.open(machine.store, 'solo', machine.clock, options);
+    const time = new NodeTime(machine.clock, true);
+    const log = new LogBook(time);
+    log.listen(options.onLog);
+    const post: Post = {
+      backlog: () => 0,
+      send(parcel) {
+        const { receivers } = parcel.message;
+        if (receivers.includes(address)) host.deliver(name, parcel);
+        if (receivers.some((receiver) => receiver !== address))
+          journal.afterCommit(() => options.onMessage(parcel.message));
+      },
+    };
+    const host = await Host.open({ ...machine, node: NODE, profile, trusted, time, journal, post, log, drivers });
+    const other = host.list().find((agent) => agent.name !== name);
+    if (other)
+      throw new MidgeError('conflict', `this data folder belongs to ${other.name}. Choose another for ${name}.`);
+    await host.install(bundle, { config, mayReuseVersion });
+    await host.boot();
+    const problem = host.status(name)?.problem;
+    if (problem) throw new MidgeError('bad-bundle', `${name} cannot start: ${problem}`);
+    return new Solo(host, journal, name, address);
+  }
+
+  private constructor(
+    readonly host: Host,
+    readonly journal: Journal,
+    readonly name: string,
+    readonly address: string,
+  ) {}
+
+  /** Takes a message as parsed JSON. By default it is from an operator, to the agent. */
+  receive(json: unknown): void {
+    const message = messageFromJson(json, { sender: GATEWAY_OPERATOR, receivers: [this.address] });
+    // The node has no real name, so the agent answers to its own name on any node.
+    if (!message.receivers.some((receiver) => nameOf(receiver) === this.name)) {
+      throw new MidgeError('not-found', `the only agent here is ${this.address}. Leave "receivers" out to reach it.`);
+    }
+    this.host.deliver(this.name, pack(message));
+  }
+
+  async close(): Promise<void> {
+    await this.host.close();
+    await this.journal.close();
+  }
+}

@@ -1,0 +1,34 @@
+// Builds dist/: the command, the SDK, the testing kit and their types.
+import { execFileSync } from 'node:child_process';
+import { chmodSync, rmSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { build } from 'esbuild';
+
+const withTypes = !process.argv.includes('--no-types');
+
+if (withTypes) rmSync('dist', { recursive: true, force: true });
+
+const common = { bundle: true, format: 'esm', target: 'node20.19', outdir: 'dist', logLevel: 'warning' };
+
+// On its own, since agents' bundles take it in.
+await build({ ...common, entryPoints: { sdk: 'runtime/sdk/index.ts' } });
+
+// Bundled, a device starts sooner and in far less memory. Split, it loads only the transports that it uses.
+await build({
+  ...common,
+  entryPoints: { midge: 'cli/main.ts', testing: 'cli/testing/index.ts' },
+  platform: 'node',
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
+  external: ['aedes', 'esbuild', 'fastify', 'lmdb', 'serialport', 'bufferutil', 'utf-8-validate'],
+  banner: {
+    js: "#!/usr/bin/env node\nimport { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+  },
+});
+chmodSync('dist/midge.js', 0o755);
+
+if (withTypes) {
+  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+  const declarationsOnly = ['--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'];
+  execFileSync(process.execPath, [tsc, ...declarationsOnly], { stdio: 'inherit' });
+}
