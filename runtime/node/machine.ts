@@ -2,6 +2,7 @@ import type { Clock } from '../clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Engine } from '../engine/engine.ts';
 import type { Spill } from '../host/dormitory.ts';
+import type { KeyPairFrom } from '../link/noise.ts';
 import type { Store } from '../store/store.ts';
 
 /** What a node runs on: a real computer, or a simulated one. */
@@ -11,4 +12,9 @@ export interface Machine {
   readonly randomBytes: RandomBytes;
   readonly engine: Engine;
   readonly spill?: Spill;
+}
+
+/** A machine that can also hold a session. */
+export interface LinkedMachine extends Machine {
+  readonly keyPairFrom: KeyPairFrom;
 }

@@ -1,0 +1,62 @@
+import type { Parcel } from '../acl/cbor-form.ts';
+import type { Journal } from '../store/journal.ts';
+import { Intake } from './intake.ts';
+import { type Numbering, Outbox } from './outbox.ts';
+
+export interface ChannelEvents {
+  /** Takes a message into the journal's current commit. */
+  receive(parcel: Parcel): void;
+  /** Whether messages can be taken now. Those that cannot stay with the peer, which sends them again. */
+  hasRoom(): boolean;
+  /** The largest message to take, in bytes. */
+  largestMessage(): number;
+  notice(text: string): void;
+  /** One of the two ends has gone back to an older copy of its data. */
+  onBreak(text: string): void;
+}
+
+/** The start of a message that comes in parts. It outlives a session, so that a transfer resumes where it was cut. */
+export interface Assembly {
+  readonly run: number;
+  readonly number: number;
+  readonly total: number;
+  readonly parts: Uint8Array[];
+  length: number;
+}
+
+/** All that a node keeps about its exchange with one peer, whatever links and sessions come and go. */
+export class Channel {
+  readonly outbox: Outbox;
+  readonly intake: Intake;
+  readonly assemblies: (Assembly | undefined)[] = [];
+  /** Since this node started. Bytes are those of whole packets. */
+  readonly counts = { sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 };
+
+  /** @param run a random number that differs for each boot of this node */
+  constructor(
+    readonly journal: Journal,
+    readonly peer: string,
+    run: number,
+    readonly events: ChannelEvents,
+  ) {
+    this.outbox = new Outbox(journal, peer, run);
+    this.intake = new Intake(journal, peer);
+  }
+
+  async restore(): Promise<void> {
+    await this.outbox.restore();
+    await this.intake.restore();
+  }
+
+  /** Takes note of a peer's numbering that is known to be its present one, and reports any break in it. */
+  resume(numbering: Numbering): void {
+    const { lostHere, isPeerRestored } = this.intake.compare(numbering);
+    if (lostHere === 0 && !isPeerRestored) return;
+    this.intake.adopt(numbering);
+    const text = isPeerRestored
+      ? `${this.peer} has been restored from an older copy of its data.`
+      : `this node has been restored from an older copy of its data, which lacks ${lostHere} messages from ${this.peer}.`;
+    this.events.notice(text);
+    this.events.onBreak(text);
+  }
+}

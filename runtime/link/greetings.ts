@@ -1,0 +1,70 @@
+import { utf8 } from '../encoding/bytes.ts';
+import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
+import type { LinkedMachine } from '../node/machine.ts';
+import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair } from './noise.ts';
+import type { Numbering } from './outbox.ts';
+import { countIn, listIn, malformed, numberingIn } from './records.ts';
+
+/** The newest version of the wire protocol that this release speaks. */
+export const PROTOCOL = 1;
+const PROLOGUE = utf8('midge');
+
+/** What a device says first. Anyone can replay it, so it carries no messages and by itself changes nothing. */
+export interface Hello {
+  readonly protocol: number;
+  /** This boot's random id. */
+  readonly run: number;
+  readonly profile: string;
+  readonly release: string;
+  readonly numbering: Numbering;
+  /** From the join token, until the device has been welcomed once. */
+  readonly secret: Uint8Array | undefined;
+}
+
+export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'protocol'] as const;
+export type Refusal = (typeof REFUSALS)[number];
+
+export type Welcome = { readonly time: number; readonly numbering: Numbering } | { readonly refusal: Refusal };
+
+export function beginHandshake(
+  { keyPairFrom, randomBytes }: Pick<LinkedMachine, 'keyPairFrom' | 'randomBytes'>,
+  pattern: HandshakeOptions['pattern'],
+  own: KeyPair,
+  responderKey?: Uint8Array,
+): Handshake {
+  const newEphemeral = (): KeyPair => keyPairFrom(randomBytes(KEY_BYTES));
+  return new Handshake({ pattern, prologue: PROLOGUE, own, responderKey, newEphemeral });
+}
+
+export const helloToItem = ({ protocol, run, profile, release, numbering, secret }: Hello): unknown[] => [
+  protocol,
+  run,
+  profile,
+  release,
+  numbering,
+  secret ?? null,
+];
+
+export function helloFromItem(item: Cbor | undefined): Hello {
+  const [protocol, run, profile, release, numbering, secret] = listIn(item);
+  if (typeof profile !== 'string' || typeof release !== 'string' || profile.length + release.length > 64)
+    malformed('hello');
+  return {
+    protocol: countIn(protocol),
+    run: countIn(run),
+    profile,
+    release,
+    numbering: numberingIn(numbering),
+    secret: secret instanceof Uint8Array ? secret : undefined,
+  };
+}
+
+export function encodeWelcome(welcome: Welcome): Uint8Array {
+  return encodeCbor('refusal' in welcome ? [PROTOCOL, welcome.refusal] : [PROTOCOL, welcome.time, welcome.numbering]);
+}
+
+export function decodeWelcome(bytes: Uint8Array): Welcome {
+  const [, first, numbering] = listIn(decodeCbor(bytes));
+  if (typeof first === 'string') return { refusal: REFUSALS.find((known) => known === first) ?? 'protocol' };
+  return { time: countIn(first), numbering: numberingIn(numbering) };
+}

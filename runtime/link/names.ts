@@ -1,0 +1,70 @@
+import type { NameWriter } from '../acl/cbor-form.ts';
+import { MidgeError } from '../errors.ts';
+
+/** Both ends start with these. The first 24 cost one byte, so most of that range is left for a session's own. */
+const COMMON = ['action', 'args', 'ops@gateway', 'node@gateway', 'code', 'message', 'name'];
+const CAPACITY = 256;
+const LONGEST = 128;
+const SHORTEST = 2;
+
+/** The sender's side of a session's table of names. */
+export class NameTable implements NameWriter {
+  readonly #names = [...COMMON];
+  readonly #indexes = new Map(COMMON.map((name, index) => [name, index]));
+  readonly #seenOnce = new Set<string>();
+  /** The other end is known to have this many. */
+  #confirmed = COMMON.length;
+  #isDefinitionDue = false;
+
+  /** A name gets its number the second time that it is seen, so that names used once do not fill the table. */
+  shorten(name: string): string | number {
+    const index = this.#indexes.get(name) ?? this.#admit(name);
+    if (index === undefined) return name;
+    if (index >= this.#confirmed) this.#isDefinitionDue = true;
+    return index;
+  }
+
+  /** The entries that must travel ahead of what was just shortened: the first one's number, then the names. */
+  takeDefinitions(): (string | number)[] | undefined {
+    const isDue = this.#isDefinitionDue;
+    this.#isDefinitionDue = false;
+    return isDue ? [this.#confirmed, ...this.#names.slice(this.#confirmed)] : undefined;
+  }
+
+  confirm(count: number): void {
+    if (count <= this.#names.length) this.#confirmed = Math.max(this.#confirmed, count);
+  }
+
+  #admit(name: string): number | undefined {
+    if (name.length < SHORTEST || name.length > LONGEST || this.#names.length >= CAPACITY) return undefined;
+    if (!this.#seenOnce.delete(name)) {
+      if (this.#seenOnce.size >= CAPACITY) this.#seenOnce.clear();
+      this.#seenOnce.add(name);
+      return undefined;
+    }
+    this.#indexes.set(name, this.#names.length);
+    return this.#names.push(name) - 1;
+  }
+}
+
+/** The receiver's side. */
+export class KnownNames {
+  readonly #names = [...COMMON];
+
+  get count(): number {
+    return this.#names.length;
+  }
+
+  define(first: number, names: readonly unknown[]): void {
+    const isValid = names.every((name) => typeof name === 'string' && name.length <= LONGEST);
+    if (!isValid || first > this.count || first + names.length > CAPACITY)
+      throw new MidgeError('bad-input', 'bad names.');
+    this.#names.push(...(names.slice(this.count - first) as string[]));
+  }
+
+  readonly lookUp = (index: number): string => {
+    const name = this.#names[index];
+    if (name === undefined) throw new MidgeError('bad-input', `name ${index} has not been defined.`);
+    return name;
+  };
+}

@@ -1,0 +1,119 @@
+import { messageToItem, type NameWriter } from '../acl/cbor-form.ts';
+import { MiB } from '../units.ts';
+import { LANES, type Outbox } from './outbox.ts';
+import { RecordType } from './records.ts';
+
+/** A place in a lane: a message, and how many of its bytes come before it. */
+interface Place {
+  number: number;
+  offset: number;
+}
+
+/** The most that may be sent in a lane and not yet acknowledged. */
+const WINDOW = { messages: 4096, bytes: 2 * MiB };
+const RECORD_OVERHEAD = 16;
+/** It is not worth starting a part in less room. */
+const SMALLEST_PART = 96;
+
+const isBefore = (a: Place, b: Place): boolean => a.number < b.number || (a.number === b.number && a.offset < b.offset);
+
+/** Walks an outbox, most urgent lane first, turning messages into records and splitting those that are too large. */
+export class Packer {
+  readonly #sent: Place[];
+  readonly #acknowledged: Place[];
+  readonly #bytesInFlight = LANES.map(() => 0);
+
+  constructor(
+    private readonly outbox: Outbox,
+    private readonly names?: NameWriter,
+  ) {
+    this.#acknowledged = LANES.map((lane) => ({ number: outbox.first(lane), offset: 0 }));
+    this.#sent = this.#acknowledged.map((place) => ({ ...place }));
+  }
+
+  get hasInFlight(): boolean {
+    return LANES.some((lane) => isBefore(this.#acknowledged[lane] as Place, this.#sent[lane] as Place));
+  }
+
+  get hasMore(): boolean {
+    return LANES.some((lane) => this.#isOpen(lane) && this.outbox.at(lane, (this.#sent[lane] as Place).number));
+  }
+
+  /** Appends records of about `size` bytes in all. */
+  fill(records: unknown[][], size: number): void {
+    let room = size;
+    for (const lane of LANES) room = this.#fillFrom(lane, records, room, size);
+  }
+
+  /** @returns whether that is news */
+  acknowledge(lane: number, place: Place): boolean {
+    const known = this.#acknowledged[lane] as Place;
+    const isPossible = place.number <= this.outbox.first(lane) || this.outbox.at(lane, place.number - 1) !== undefined;
+    if (!isPossible || !isBefore(known, place)) return false;
+    let bytes = place.offset - known.offset;
+    for (let { number } = known; number < place.number; number++)
+      bytes += this.outbox.at(lane, number)?.parcel?.bytes.length ?? 0;
+    this.#bytesInFlight[lane] = Math.max(0, (this.#bytesInFlight[lane] as number) - bytes);
+    this.#acknowledged[lane] = place;
+    if (isBefore(this.#sent[lane] as Place, place)) this.#sent[lane] = { ...place };
+    this.outbox.acknowledge(lane, place.number);
+    return true;
+  }
+
+  /** Goes back to send again all that is not acknowledged. */
+  rewind(): void {
+    for (const lane of LANES) {
+      this.#sent[lane] = { ...(this.#acknowledged[lane] as Place) };
+      this.#bytesInFlight[lane] = 0;
+    }
+  }
+
+  #isOpen(lane: number): boolean {
+    const sent = this.#sent[lane] as Place;
+    const first = this.outbox.first(lane);
+    // Another link may have got further.
+    if (sent.number < first) Object.assign(sent, { number: first, offset: 0 });
+    if ((this.#acknowledged[lane] as Place).number < first) this.#acknowledged[lane] = { number: first, offset: 0 };
+    return sent.number - first < WINDOW.messages && (this.#bytesInFlight[lane] as number) < WINDOW.bytes;
+  }
+
+  /** @returns the room that is left */
+  #fillFrom(lane: number, records: unknown[][], initialRoom: number, packetSize: number): number {
+    const sent = this.#sent[lane] as Place;
+    let room = initialRoom;
+    let run: unknown[] | undefined;
+    while (room > 0 && this.#isOpen(lane)) {
+      const entry = this.outbox.at(lane, sent.number);
+      if (!entry) break;
+      const { parcel } = entry;
+      const total = parcel?.bytes.length ?? 0;
+      let length = total;
+      if (parcel && (sent.offset > 0 || total > packetSize)) {
+        length = Math.max(0, Math.min(total - sent.offset, room - RECORD_OVERHEAD));
+        if (length < Math.min(SMALLEST_PART, total - sent.offset)) return 0;
+        records.push([
+          RecordType.part,
+          lane,
+          sent.number,
+          sent.offset,
+          total,
+          parcel.bytes.subarray(sent.offset, sent.offset + length),
+        ]);
+        run = undefined;
+      } else {
+        if (total > room) return 0;
+        if (!run) {
+          run = [lane, sent.number];
+          records.push(run);
+        }
+        run.push(parcel ? messageToItem(parcel.message, this.names) : null);
+      }
+      entry.wasSent = true;
+      room -= length + (run ? 1 : RECORD_OVERHEAD);
+      (this.#bytesInFlight[lane] as number) += length;
+      sent.offset += length;
+      if (sent.offset >= total) Object.assign(sent, { number: sent.number + 1, offset: 0 });
+    }
+    return room;
+  }
+}

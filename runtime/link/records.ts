@@ -1,0 +1,58 @@
+import { type Cbor, decodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
+import { LANES, type Numbering } from './outbox.ts';
+
+/** The first item of a record. Types 0 to 2 are whole messages, in the lane of that number. */
+export const RecordType = { part: 3, ack: 4, names: 5, namesAck: 6, ping: 7, pong: 8 } as const;
+
+/** Whole messages, numbered from `number` on. */
+export interface Run {
+  readonly lane: number;
+  readonly number: number;
+  readonly items: readonly Cbor[];
+}
+
+/** Some bytes of a message that is too large for one packet. */
+export interface Part {
+  readonly lane: number;
+  readonly number: number;
+  readonly offset: number;
+  readonly total: number;
+  readonly bytes: Uint8Array;
+}
+
+export function malformed(what: string): never {
+  throw new MidgeError('bad-input', `the peer sent a malformed ${what}.`);
+}
+
+export function listIn(item: Cbor | undefined): Cbor[] {
+  return Array.isArray(item) ? item : malformed('list');
+}
+
+export function countIn(item: Cbor | undefined): number {
+  const number = typeof item === 'bigint' ? Number(item) : item;
+  return typeof number === 'number' && Number.isSafeInteger(number) && number >= 0 ? number : malformed('number');
+}
+
+export function laneIn(item: Cbor | undefined): number {
+  return LANES.includes(item as number) ? (item as number) : malformed('lane');
+}
+
+export const recordsIn = (plaintext: Uint8Array): Cbor[][] => listIn(decodeCbor(plaintext)).map(listIn);
+
+/** @returns nothing if the record is of another type */
+export function cargoIn(record: readonly Cbor[]): Run | Part | undefined {
+  const [type, ...fields] = record;
+  if (LANES.includes(type as number))
+    return { lane: type as number, number: countIn(fields[0]), items: fields.slice(1) };
+  if (type !== RecordType.part) return undefined;
+  const [lane, number, offset, total, bytes] = fields;
+  if (!(bytes instanceof Uint8Array) || countIn(offset) + bytes.length > countIn(total)) malformed('part');
+  return { lane: laneIn(lane), number: countIn(number), offset: countIn(offset), total: countIn(total), bytes };
+}
+
+export function numberingIn(item: Cbor | undefined): Numbering {
+  const lanes = listIn(item).map((lane) => listIn(lane).map(countIn));
+  const isValid = lanes.length === LANES.length && lanes.every(({ length }) => length >= 3 && length % 2 === 1);
+  return isValid ? lanes : malformed('numbering');
+}

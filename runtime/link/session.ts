@@ -1,0 +1,220 @@
+import { Alarm, type Clock } from '../clock.ts';
+import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
+import type { Channel } from './channel.ts';
+import { KnownNames, NameTable } from './names.ts';
+import { LANES, type Numbering } from './outbox.ts';
+import { Packer } from './packer.ts';
+import { DATA_OVERHEAD, type PacketCipher } from './packet.ts';
+import { cargoIn, countIn, laneIn, RecordType, recordsIn } from './records.ts';
+import { RoundTrip } from './round-trip.ts';
+import type { Path } from './transport.ts';
+import { Unpacker } from './unpacker.ts';
+
+/** An acknowledgement waits this long for a message that it can share a packet with. */
+const ACK_DELAY = 20;
+/** A peer that owes an answer and stays silent for this long, beyond what its path needs, is gone. */
+const PATIENCE = 15_000;
+
+export interface SessionEvents {
+  /** The time to answer a ping with. */
+  now(): number;
+  /** The peer's time when it answered a ping. */
+  onPong?(time: number, roundTrip: number): void;
+  onSilent(session: Session): void;
+}
+
+/** One encrypted conversation over one path: it sends what the channel holds, and sends again what is lost. */
+export class Session {
+  /** By the monotonic clock. */
+  lastHeardAt: number;
+  readonly #names = new NameTable();
+  readonly #knownNames = new KnownNames();
+  readonly #packer: Packer;
+  readonly #unpacker: Unpacker;
+  readonly #roundTrip = new RoundTrip(1000, 200);
+  readonly #resend: Alarm;
+  readonly #acknowledge: Alarm;
+  /** Records that go in the next packet, each under a key so that a newer one replaces it. */
+  readonly #notes = new Map<number, unknown[]>();
+  #areNotesUrgent = false;
+  #isPumpScheduled = false;
+  #isClosed = false;
+  /** When the oldest thing was sent that has had no answer of any kind. */
+  #unansweredSince: number | undefined;
+  /** When the packet being timed was sent. One that is sent again is not timed, since its answer could be to either. */
+  #timedSince: number | undefined;
+  #ping: { readonly id: number; readonly sentAt: number } | undefined;
+  #pings = 0;
+
+  constructor(
+    private readonly channel: Channel,
+    readonly path: Path,
+    private readonly cipher: PacketCipher,
+    peerNumbering: Numbering,
+    private readonly clock: Clock,
+    private readonly events: SessionEvents,
+  ) {
+    channel.resume(peerNumbering);
+    this.lastHeardAt = clock.monotonic();
+    this.#packer = new Packer(channel.outbox, this.#names);
+    this.#unpacker = new Unpacker(channel, peerNumbering, this.#knownNames.lookUp);
+    this.#resend = new Alarm(clock, () => this.#onTimeout());
+    this.#acknowledge = new Alarm(clock, () => this.#sendNotes());
+    channel.outbox.onMore = () => this.wake();
+    // The peer may have missed the last acknowledgements of the session before.
+    for (const lane of LANES) {
+      const [next, offset] = this.#unpacker.position(lane);
+      if (offset > 0 || next > (peerNumbering[lane]?.[0] as number)) this.#acknowledgeAfterCommit(lane);
+    }
+    this.wake();
+  }
+
+  /** @returns whether the packet belongs to this session */
+  receive(packet: Uint8Array): boolean {
+    const plaintext = this.cipher.open(packet);
+    if (plaintext === 'forged') return false;
+    if (plaintext === 'replayed') this.channel.counts.dropped++;
+    else this.read(plaintext);
+    return true;
+  }
+
+  /** Acts on a packet that has been opened. */
+  read(plaintext: Uint8Array): void {
+    const { counts, events } = this.channel;
+    counts.packets++;
+    counts.receivedBytes += plaintext.length + DATA_OVERHEAD;
+    this.lastHeardAt = this.clock.monotonic();
+    this.#unansweredSince = undefined;
+    try {
+      for (const record of recordsIn(plaintext)) this.#readRecord(record);
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      counts.dropped++;
+      events.notice(`dropped a packet from ${this.channel.peer}: ${error.message}`);
+    }
+  }
+
+  /** Asks the peer for its time, which also shows that it is there. */
+  ping(): void {
+    this.#ping = { id: this.#pings++ % 24, sentAt: this.clock.monotonic() };
+    this.#notes.set(RecordType.ping, [RecordType.ping, this.#ping.id]);
+    this.#sendNotes();
+  }
+
+  /** Sends what there is to send, once the work at hand has added all that it will. */
+  wake(): void {
+    if (this.#isPumpScheduled) return;
+    this.#isPumpScheduled = true;
+    queueMicrotask(() => {
+      this.#isPumpScheduled = false;
+      while (!this.#isClosed && this.path.isReady && (this.#areNotesUrgent || this.#packer.hasMore)) this.#sendPacket();
+    });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#resend.clear();
+    this.#acknowledge.clear();
+  }
+
+  #readRecord(record: readonly Cbor[]): void {
+    const cargo = cargoIn(record);
+    const [type, first, second, third] = record;
+    if (cargo) {
+      const { journal, events } = this.channel;
+      // With nowhere to keep messages, only a sign of life goes back. The peer keeps them, and tries again.
+      if (journal.trouble || !events.hasRoom()) this.#note(RecordType.namesAck, [RecordType.namesAck, 0]);
+      else {
+        this.#unpacker.take(cargo);
+        this.#acknowledgeAfterCommit(cargo.lane);
+      }
+    } else if (type === RecordType.ack) this.#onAck(laneIn(first), countIn(second), countIn(third ?? 0));
+    else if (type === RecordType.names) {
+      this.#knownNames.define(countIn(first), record.slice(2));
+      this.#note(RecordType.namesAck, [RecordType.namesAck, this.#knownNames.count]);
+    } else if (type === RecordType.namesAck) this.#names.confirm(countIn(first));
+    else if (type === RecordType.ping) {
+      this.#notes.set(RecordType.pong, [RecordType.pong, countIn(first), this.events.now()]);
+      this.#sendNotes();
+    } else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
+  }
+
+  /** The promise that nothing is lost rests on this: the peer hears of a message only once it is on disk. */
+  #acknowledgeAfterCommit(lane: number): void {
+    const [next, offset] = this.#unpacker.position(lane);
+    const record = offset > 0 ? [RecordType.ack, lane, next, offset] : [RecordType.ack, lane, next];
+    this.channel.journal.afterCommit(() => this.#note(lane, record));
+  }
+
+  #note(key: number, record: unknown[]): void {
+    this.#notes.set(key, record);
+    if (!this.#isClosed && !this.#acknowledge.isSet) this.#acknowledge.set(ACK_DELAY);
+  }
+
+  #sendNotes(): void {
+    this.#areNotesUrgent = true;
+    this.wake();
+  }
+
+  #onAck(lane: number, number: number, offset: number): void {
+    if (!this.#packer.acknowledge(lane, { number, offset })) return;
+    if (this.#timedSince !== undefined) this.#roundTrip.sample(this.lastHeardAt - this.#timedSince);
+    this.#timedSince = undefined;
+    this.#roundTrip.relax();
+    this.#restartTimeout();
+    this.wake();
+  }
+
+  #onPong(time: number): void {
+    const roundTrip = this.lastHeardAt - (this.#ping?.sentAt as number);
+    this.#ping = undefined;
+    this.#roundTrip.sample(roundTrip);
+    if (!this.#packer.hasInFlight) this.#resend.clear();
+    this.events.onPong?.(time, roundTrip);
+  }
+
+  #sendPacket(): void {
+    const wasQuiet = !this.#packer.hasInFlight && !this.#resend.isSet;
+    const records = [...this.#notes.values()];
+    this.#notes.clear();
+    this.#areNotesUrgent = false;
+    this.#acknowledge.clear();
+    this.#packer.fill(records, this.path.packetSize - DATA_OVERHEAD);
+    const definitions = this.#names.takeDefinitions();
+    if (definitions) records.unshift([RecordType.names, ...definitions]);
+    const packet = this.cipher.seal(encodeCbor(records));
+    this.channel.counts.sentBytes += packet.length;
+    this.path.send(packet);
+    if (!this.#isAwaitingAnswer) return;
+    this.#unansweredSince ??= this.clock.monotonic();
+    if (wasQuiet && this.#packer.hasInFlight) this.#timedSince = this.clock.monotonic();
+    if (!this.#resend.isSet) this.#restartTimeout();
+  }
+
+  get #isAwaitingAnswer(): boolean {
+    return this.#packer.hasInFlight || this.#ping !== undefined;
+  }
+
+  #restartTimeout(): void {
+    if (this.#isAwaitingAnswer) this.#resend.set(this.#roundTrip.timeout + this.path.slack);
+    else this.#resend.clear();
+  }
+
+  #onTimeout(): void {
+    const now = this.clock.monotonic();
+    this.#unansweredSince ??= now;
+    if (now - this.#unansweredSince > PATIENCE + 4 * this.path.slack) {
+      this.events.onSilent(this);
+      return;
+    }
+    this.#roundTrip.backOff(8);
+    this.#restartTimeout();
+    if (!this.path.isIdle) return;
+    this.channel.counts.resends++;
+    this.#timedSince = undefined;
+    this.#packer.rewind();
+    if (this.#ping) this.ping();
+    this.wake();
+  }
+}

@@ -1,0 +1,149 @@
+import { GATEWAY, nodeOf } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { isObject } from '../encoding/value.ts';
+import type { Journal } from '../store/journal.ts';
+import { fromSortable, sortable } from '../store/store.ts';
+
+/** `delivered` means that it is in its receiver's mailbox, on disk. */
+export type DeliveryStatus = 'queued' | 'at-gateway' | 'delivered' | 'expired' | 'refused';
+
+export interface Delivery {
+  readonly id: string;
+  readonly from: string;
+  readonly to: string;
+  /** Its action, or else its performative. */
+  readonly subject: string;
+  readonly sentAt: string;
+  readonly status: DeliveryStatus;
+  /** Why it expired or was refused. */
+  readonly reason: string | null;
+}
+
+type Row = [
+  id: string,
+  from: string,
+  to: string,
+  subject: string,
+  sentAt: number,
+  status: DeliveryStatus,
+  reason: string | null,
+];
+interface Page {
+  readonly number: number;
+  readonly rows: Row[];
+}
+
+/** Rows are stored a page at a time, so that a burst of messages costs few writes. */
+const PAGE_ROWS = 32;
+const KEPT_PAGES = 128;
+const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
+
+const keyOf = (id: string, from: string, to: string): string => `${id} ${from} ${to}`;
+
+/** What became of the latest messages that left this node. A message's id is its `replyWith`. */
+export class Deliveries {
+  readonly #pages: Page[] = [];
+  readonly #byKey = new Map<string, readonly [Page, Row]>();
+
+  constructor(
+    private readonly journal: Journal,
+    private readonly node: string,
+  ) {}
+
+  async restore(): Promise<void> {
+    for await (const [number, bytes] of this.journal.scan('deliveries/')) {
+      const page = { number: fromSortable(number), rows: decodeStored<Row[]>(bytes) };
+      this.#pages.push(page);
+      for (const row of page.rows) this.#byKey.set(keyOf(row[0], row[1], row[2]), [page, row]);
+    }
+  }
+
+  sent({ replyWith, sender, receivers, performative, content }: Message, now: number): void {
+    if (replyWith === undefined) return;
+    const subject =
+      isObject(content) && typeof content.action === 'string' && content.action.length <= 64
+        ? content.action
+        : performative;
+    for (const receiver of receivers) {
+      if (nodeOf(receiver) === this.node) continue;
+      const page = this.#openPage();
+      const row: Row = [
+        replyWith,
+        sender,
+        receiver,
+        subject,
+        now,
+        this.node === GATEWAY ? 'at-gateway' : 'queued',
+        null,
+      ];
+      page.rows.push(row);
+      this.#byKey.set(keyOf(replyWith, sender, receiver), [page, row]);
+      this.#save(page);
+    }
+  }
+
+  /** The next node on the way has the message on its disk. */
+  handedOver({ replyWith, sender, receivers }: Message, to: string): void {
+    if (replyWith === undefined) return;
+    for (const receiver of receivers) {
+      if (nodeOf(receiver) === to) this.advance(replyWith, sender, receiver, 'delivered');
+      else if (to === GATEWAY) this.advance(replyWith, sender, receiver, 'at-gateway');
+    }
+  }
+
+  /** Looks at a message that has come for this node, in case it says that one of ours was not handled. */
+  received({ inReplyTo, sender, receivers, params, content }: Message): void {
+    const status = params?.delivery;
+    if (inReplyTo === undefined || (status !== 'expired' && status !== 'refused')) return;
+    const reason =
+      isObject(content) && typeof content.message === 'string' ? content.message.slice(0, 300).toWellFormed() : null;
+    this.advance(inReplyTo, receivers[0] as string, sender, status, reason);
+  }
+
+  /** News can come out of order, so a status only ever moves on. */
+  advance(id: string, from: string, to: string, status: DeliveryStatus, reason: string | null = null): void {
+    const [page, row] = this.#byKey.get(keyOf(id, from, to)) ?? [];
+    if (!page || !row || PROGRESS.indexOf(status) <= PROGRESS.indexOf(row[5])) return;
+    row[5] = status;
+    row[6] = reason;
+    this.#save(page);
+  }
+
+  statusOf(id: string, from: string, to: string): DeliveryStatus | undefined {
+    return this.#byKey.get(keyOf(id, from, to))?.[1][5];
+  }
+
+  /** Oldest first. */
+  list(): Delivery[] {
+    const describe = ([id, from, to, subject, sentAt, status, reason]: Row): Delivery => ({
+      id,
+      from,
+      to,
+      subject,
+      sentAt: new Date(sentAt).toISOString(),
+      status,
+      reason,
+    });
+    return this.#pages.flatMap(({ rows }) => rows.map(describe));
+  }
+
+  #openPage(): Page {
+    const last = this.#pages.at(-1);
+    if (last && last.rows.length < PAGE_ROWS) return last;
+    const page = { number: (last?.number ?? 0) + 1, rows: [] };
+    if (this.#pages.push(page) > KEPT_PAGES) this.#forget(this.#pages.shift() as Page);
+    return page;
+  }
+
+  #forget(page: Page): void {
+    this.journal.delete(`deliveries/${sortable(page.number)}`);
+    for (const [id, from, to] of page.rows) {
+      if (this.#byKey.get(keyOf(id, from, to))?.[0] === page) this.#byKey.delete(keyOf(id, from, to));
+    }
+  }
+
+  #save({ number, rows }: Page): void {
+    this.journal.put(`deliveries/${sortable(number)}`, () => encodeCbor(rows));
+  }
+}

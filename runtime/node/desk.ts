@@ -1,0 +1,125 @@
+import { addressOf, MANAGER, nameOf, OPERATOR } from '../acl/address.ts';
+import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import { toBase64, viewOf } from '../encoding/bytes.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { isObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import type { Services } from '../host/services.ts';
+import { fromSortable, sortable } from '../store/store.ts';
+import { formatSize } from '../units.ts';
+
+/** A message that came for the operators. */
+export interface Received {
+  readonly number: number;
+  readonly receivedAt: string;
+  readonly message: Message;
+}
+
+export type Draft = Omit<Message, 'sender'>;
+
+const TIME_BYTES = 8;
+
+/** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
+export class Desk {
+  readonly address: string;
+  readonly #waiting = new Map<string, (reply: Message) => void>();
+  readonly #watchers = new Set<() => void>();
+  readonly #tag: string;
+  #lastId = 0;
+  #lastNumber = 0;
+
+  constructor(private readonly services: Services) {
+    this.address = addressOf(OPERATOR, services.node);
+    this.#tag = toBase64(services.randomBytes(3)).replace(/[+/]/g, 'x');
+  }
+
+  async restore(): Promise<void> {
+    const stored = await this.services.journal.get('inbox-count');
+    this.#lastNumber = stored ? decodeStored<number>(stored) : 0;
+  }
+
+  /** Short, since it travels with the message and with its answer, and not used again by a later boot. */
+  newId(): string {
+    return this.#tag + (++this.#lastId).toString(36);
+  }
+
+  /** Resolves once the message is on disk. From then on it arrives, or a `failure` says why not. */
+  async send(draft: Draft, largest = this.services.profile.message): Promise<void> {
+    const { journal, post } = this.services;
+    if (journal.trouble) throw journal.trouble;
+    const parcel = pack({ ...draft, sender: this.address });
+    if (parcel.bytes.length > largest) {
+      throw new MidgeError(
+        'too-large',
+        `the message is ${formatSize(parcel.bytes.length)}; the limit is ${formatSize(largest)}.`,
+      );
+    }
+    post.send(parcel);
+    await journal.committed();
+  }
+
+  /**
+   * Calls back with the answer to a message. An answer that nobody is waiting for any more goes to the inbox.
+   * @returns a way to stop waiting
+   */
+  awaitReply(id: string, onReply: (reply: Message) => void): () => void {
+    if (this.#waiting.has(id))
+      throw new MidgeError('conflict', 'another message with that "replyWith" is awaiting its reply.');
+    this.#waiting.set(id, onReply);
+    return () => this.#waiting.get(id) === onReply && this.#waiting.delete(id);
+  }
+
+  receive({ message, bytes }: Parcel): void {
+    const { journal, time } = this.services;
+    const id = message.inReplyTo ?? '';
+    const onReply = message.performative === 'agree' ? undefined : this.#waiting.get(id);
+    if (onReply) {
+      this.#waiting.delete(id);
+      journal.afterCommit(() => onReply(message));
+    } else if (!isLogPage(message)) {
+      const row = new Uint8Array(TIME_BYTES + bytes.length);
+      viewOf(row).setFloat64(0, time.now());
+      row.set(bytes, TIME_BYTES);
+      journal.put(`inbox/${sortable(++this.#lastNumber)}`, row);
+      journal.put('inbox-count', () => encodeCbor(this.#lastNumber));
+      for (const watcher of this.#watchers) watcher();
+    }
+  }
+
+  /** The inbox, oldest first. */
+  async read(after: number, limit: number): Promise<Received[]> {
+    const page: Received[] = [];
+    for await (const [number, row] of this.services.journal.scan('inbox/', sortable(after))) {
+      const receivedAt = new Date(viewOf(row).getFloat64(0)).toISOString();
+      if (
+        page.push({ number: fromSortable(number), receivedAt, message: unpack(row.subarray(TIME_BYTES)).message }) >=
+        limit
+      )
+        break;
+    }
+    return page;
+  }
+
+  /** Resolves once the inbox goes past message `after`, or the time is up. */
+  async untilAfter(after: number, milliseconds: number, signal: AbortSignal): Promise<void> {
+    const { clock, journal } = this.services;
+    if (this.#lastNumber <= after) {
+      await new Promise<void>((resolve) => {
+        const finish = (): void => {
+          this.#watchers.delete(finish);
+          cancel();
+          resolve();
+        };
+        const cancel = clock.after(milliseconds, finish);
+        this.#watchers.add(finish);
+        signal.addEventListener('abort', finish);
+      });
+    }
+    if (!journal.trouble) await journal.committed();
+  }
+}
+
+/** The answer to somebody who has stopped following a log. */
+const isLogPage = ({ sender, content }: Message): boolean =>
+  nameOf(sender) === MANAGER && isObject(content) && 'lines' in content;

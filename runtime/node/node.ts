@@ -1,0 +1,107 @@
+import { MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import type { Parcel } from '../acl/cbor-form.ts';
+import { viewOf } from '../encoding/bytes.ts';
+import { Host } from '../host/host.ts';
+import { LogBook, type LogLine } from '../host/log-book.ts';
+import type { Drivers, Post, Services } from '../host/services.ts';
+import { NodeTime } from '../host/time.ts';
+import type { Profile } from '../profiles.ts';
+import { Journal } from '../store/journal.ts';
+import { KiB } from '../units.ts';
+import { Deliveries } from './deliveries.ts';
+import { Desk } from './desk.ts';
+import type { Machine } from './machine.ts';
+import { Manager } from './manager.ts';
+
+export interface NodeOptions {
+  readonly name: string;
+  readonly profile: Profile;
+  readonly trusted: readonly Uint8Array[];
+  readonly trustsOwnClock: boolean;
+  readonly drivers?: Drivers;
+  /** Takes messages that have a receiver on another node. */
+  readonly outside: Post;
+  onLog(line: LogLine): void;
+}
+
+/** The largest message that a link carries to or from a node: an order with a bundle, or a report with a state. */
+export const linkLimitOf = (profile: Profile): number => Math.max(profile.bundle, profile.state) + 16 * KiB;
+
+/** What a device and a gateway both are: agents, a manager for them, a desk for operators, and the post between. */
+export class Node {
+  /** Differs for each boot. */
+  readonly run: number;
+  readonly desk: Desk;
+  readonly deliveries: Deliveries;
+  readonly #manager: Manager;
+
+  static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
+    const { name, profile, trusted, drivers, outside } = options;
+    const time = new NodeTime(machine.clock, options.trustsOwnClock);
+    const log = new LogBook(time);
+    log.listen(options.onLog);
+    const post: Post = {
+      backlog: (sender) => outside.backlog(sender),
+      send(parcel) {
+        node.deliver(parcel);
+        if (parcel.message.receivers.every((receiver) => nodeOf(receiver) === name)) return;
+        node.deliveries.sent(parcel.message, time.now());
+        outside.send(parcel);
+      },
+    };
+    const services: Services = { ...machine, node: name, profile, trusted, time, journal, post, log, drivers };
+    const node: Node = new Node(services, await Host.open(services));
+    await node.desk.restore();
+    await node.deliveries.restore();
+    await node.#manager.restore();
+    return node;
+  }
+
+  private constructor(
+    readonly services: Services,
+    readonly host: Host,
+  ) {
+    this.run = viewOf(services.randomBytes(4)).getUint32(0);
+    this.desk = new Desk(services);
+    this.deliveries = new Deliveries(services.journal, services.node);
+    this.#manager = new Manager(services, host);
+  }
+
+  async boot(): Promise<void> {
+    await this.host.boot();
+    this.#manager.begin();
+  }
+
+  /** Hands a message to each of its receivers that is on this node. */
+  deliver(parcel: Parcel): void {
+    const { receivers } = parcel.message;
+    this.deliveries.received(parcel.message);
+    for (const [index, receiver] of receivers.entries()) {
+      if (nodeOf(receiver) !== this.services.node || receivers.indexOf(receiver) < index) continue;
+      const name = nameOf(receiver);
+      if (name === OPERATOR) this.desk.receive(parcel);
+      else if (name === MANAGER) this.#manager.receive(parcel);
+      else this.host.deliver(name, parcel);
+    }
+  }
+
+  /** Logs something about the node itself. */
+  notice(text: string, level: LogLine['level'] = 'warn'): void {
+    this.services.log.add(MANAGER, level, text);
+  }
+
+  async close(): Promise<void> {
+    await this.#manager.close();
+    await this.host.close();
+  }
+}
+
+/** Opens a node's journal, and tells the node, once there is one, when its disk fails or recovers. */
+export function openJournal(machine: Machine, partition: string, node: () => Node | undefined): Promise<Journal> {
+  return Journal.open(machine.store, partition, machine.clock, {
+    onTrouble(trouble) {
+      if (trouble) node()?.notice(`${trouble.message} No new work is taken until then.`, 'error');
+      else node()?.notice('storage works again.', 'info');
+    },
+  });
+}

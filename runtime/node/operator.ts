@@ -1,0 +1,88 @@
+import { MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { messageFromJson } from '../acl/json-form.ts';
+import type { Message } from '../acl/message.ts';
+import { isObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import { PI } from '../profiles.ts';
+import type { DeliveryStatus } from './deliveries.ts';
+import type { Draft } from './desk.ts';
+import { linkLimitOf, type Node } from './node.ts';
+
+/** What an operator hears back about a message. */
+export interface Receipt {
+  readonly id: string;
+  readonly status: DeliveryStatus;
+  /** If it came in time. One that comes later goes to the inbox. */
+  readonly reply?: Message;
+}
+
+export interface Patience {
+  /** How many milliseconds to wait for a reply. */
+  readonly wait: number;
+  /** Ends the wait early, as when the caller has gone. */
+  readonly signal?: AbortSignal;
+}
+
+/** Sends a message as the node's operator, and waits for its reply. */
+export async function ask(node: Node, draft: Draft, { wait, signal }: Patience): Promise<Receipt> {
+  const { desk, deliveries, services } = node;
+  const id = draft.replyWith ?? desk.newId();
+  const receiver = draft.receivers[0] as string;
+  let reply: Message | undefined;
+  let finish = (): void => undefined;
+  const finished = new Promise<void>((resolve) => {
+    finish = resolve;
+  });
+  const stopListening = desk.awaitReply(id, (message) => {
+    reply = message;
+    finish();
+  });
+  // A reply that has been taken is called back after its commit, and must not be missed.
+  const giveUp = (): void => {
+    stopListening();
+    services.journal.afterCommit(finish);
+  };
+  const cancelTimeout = services.clock.after(wait, giveUp);
+  signal?.addEventListener('abort', giveUp);
+  try {
+    await desk.send(
+      { ...draft, replyWith: id },
+      nameOf(receiver) === MANAGER ? linkLimitOf(PI) : services.profile.message,
+    );
+    await finished;
+  } finally {
+    stopListening();
+    cancelTimeout();
+  }
+  const isLocal = nodeOf(receiver) === services.node;
+  const status = isLocal
+    ? ((reply?.params?.delivery as DeliveryStatus) ?? 'delivered')
+    : deliveries.statusOf(id, desk.address, receiver);
+  return { id, status: status ?? 'delivered', reply };
+}
+
+/** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
+export function draftFromJson({ desk, services }: Node, json: unknown): Draft {
+  const resolve = (receiver: unknown): unknown =>
+    typeof receiver === 'string' && !receiver.includes('@') ? `${receiver}@${services.node}` : receiver;
+  const fields =
+    isObject(json) && Array.isArray(json.receivers) ? { ...json, receivers: json.receivers.map(resolve) } : json;
+  const { sender, ...draft } = messageFromJson(fields, { sender: desk.address });
+  if (sender !== desk.address) throw new MidgeError('denied', `operators send as ${desk.address}. Leave "sender" out.`);
+  return draft;
+}
+
+/** Gives a message a deadline by the node's time, which may not be that of whoever typed it. */
+export function expiring({ services }: Node, draft: Draft, milliseconds: number | undefined): Draft {
+  if (milliseconds === undefined || draft.replyBy !== undefined) return draft;
+  if (!services.time.isKnown && draft.receivers.some((receiver) => nodeOf(receiver) !== services.node)) {
+    throw new MidgeError(
+      'time-unknown',
+      `${services.node} has not learnt the time, so it cannot set a deadline. Add --expires never.`,
+    );
+  }
+  // A deadline by a guessed clock would be wrong as soon as the true time was learnt.
+  return services.time.isKnown
+    ? { ...draft, replyBy: new Date(services.time.now() + milliseconds).toISOString() }
+    : draft;
+}

@@ -1,0 +1,36 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { MidgeError } from '../errors.ts';
+import { KiB } from '../units.ts';
+import { readText, writeFile } from './files.ts';
+import { newSecret } from './secrets.ts';
+
+/* A node leaves its API's address and token in its data folder, where the owner's commands find them. */
+
+const TOKEN_FILE = 'api-token';
+const URL_FILE = 'api-url';
+
+const readLine = (folder: string, file: string): string =>
+  existsSync(join(folder, file)) ? readText(join(folder, file), KiB).trim() : '';
+
+export function loadApiToken(folder: string): string {
+  const known = readLine(folder, TOKEN_FILE);
+  if (known) return known;
+  const token = newSecret();
+  writeFile(join(folder, TOKEN_FILE), `${token}\n`, { mode: 0o600 });
+  return token;
+}
+
+export function saveApiUrl(folder: string, url: string): void {
+  // Only if it differs, so that a node can start on a disk that is full.
+  if (readLine(folder, URL_FILE) !== url) writeFile(join(folder, URL_FILE), `${url}\n`, { mode: 0o600 });
+}
+
+export function findApi(folder: string): { readonly url: string; readonly token: string } {
+  const [url, token] = [readLine(folder, URL_FILE), readLine(folder, TOKEN_FILE)];
+  if (url && token) return { url, token };
+  throw new MidgeError(
+    'not-found',
+    `no gateway has run in ${folder}. Start one with \`midge gateway\`, or point to one with --data or --gateway.`,
+  );
+}

@@ -1,0 +1,11 @@
+/** Numbers from 0 up to 1 that are the same for the same seed. For simulations only: they are easy to predict. */
+export function seededRandom(seed: number): () => number {
+  let state = seed | 0;
+  return () => {
+    // A Weyl sequence, put through MurmurHash3's finaliser.
+    state = (state + 0x9e3779b9) | 0;
+    let mixed = Math.imul(state ^ (state >>> 16), 0x85ebca6b);
+    mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
+    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
+  };
+}
