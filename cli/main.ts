@@ -1,19 +1,41 @@
 import { Command } from 'commander';
-import packageJson from '../package.json' with { type: 'json' };
 import { MidgeError } from '../runtime/errors.ts';
+import { RELEASE } from '../runtime/release.ts';
 import { remark } from './terminal.ts';
 import { acl } from './verbs/acl.ts';
+import { agent } from './verbs/agent.ts';
 import { build } from './verbs/build.ts';
+import { demo } from './verbs/demo.ts';
+import { deploy } from './verbs/deploy.ts';
+import { device } from './verbs/device.ts';
+import { enroll } from './verbs/enroll.ts';
+import { gateway } from './verbs/gateway.ts';
+import { inbox } from './verbs/inbox.ts';
 import { keygen } from './verbs/keygen.ts';
+import { logs } from './verbs/logs.ts';
+import { ls } from './verbs/ls.ts';
 import { create } from './verbs/new.ts';
+import { outbox } from './verbs/outbox.ts';
+import { remove } from './verbs/remove.ts';
 import { run } from './verbs/run.ts';
+import { send } from './verbs/send.ts';
+import { sim } from './verbs/sim.ts';
 import { verify } from './verbs/verify.ts';
 
 const program = new Command('midge')
   .description('Small signed JavaScript agents on constrained devices behind bad links.')
-  .version(packageJson.version)
+  .version(RELEASE)
   .addHelpText('after', '\nExample:\n  midge demo');
-for (const addVerb of [create, keygen, build, verify, run, acl]) addVerb(program);
+const sections = {
+  'Try it:': [demo],
+  'Write agents:': [create, keygen, build, verify, run, acl],
+  'Run nodes:': [gateway, device, sim],
+  'Operate a fleet:': [enroll, remove, ls, deploy, agent, send, outbox, inbox, logs],
+};
+for (const [heading, verbs] of Object.entries(sections)) {
+  program.commandsGroup(heading);
+  for (const addVerb of verbs) addVerb(program);
+}
 
 // A reader such as `head` may close the pipe before the output ends.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));

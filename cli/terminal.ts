@@ -44,9 +44,9 @@ export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 
-/** Resolves on Ctrl-C or SIGTERM. A second one ends the process at once. */
+/** Resolves on Ctrl-C or SIGTERM, or when a parent that holds an IPC channel to this process has gone. */
 export function untilSignalled(): Promise<void> {
   return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => resolve());
+    for (const signal of ['SIGINT', 'SIGTERM', 'disconnect']) process.once(signal, () => resolve());
   });
 }

@@ -38,6 +38,8 @@ export default defineAgent({
         performative: 'inform',
         receivers: [COORDINATOR],
         ontology: 'sitrep',
+        // With an id, its delivery can be followed.
+        replyWith: String(report.number),
         priority: report.severity === 'critical' ? 'urgent' : undefined,
         content: report,
       });

@@ -1,0 +1,97 @@
+import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { type Command, Option } from 'commander';
+import { stringifyJson } from '../runtime/encoding/json.ts';
+import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
+import { findApi } from '../runtime/nodejs/api-file.ts';
+import { systemReason } from '../runtime/nodejs/files.ts';
+import { parseUrl } from '../runtime/nodejs/link-address.ts';
+
+export const homeFolder = (name: string): string => join(homedir(), '.midge', name);
+
+export interface ApiOptions {
+  readonly data: string;
+  readonly gateway?: string;
+  readonly token?: string;
+  readonly json?: true;
+}
+
+export const gatewayDataOption = (description: string, flags = '--data <dir>'): Option =>
+  new Option(flags, description).env('MIDGE_DATA').default(homeFolder('gateway'), '~/.midge/gateway');
+
+export function withRemoteOptions(command: Command): Command {
+  return command
+    .addOption(new Option('--gateway <url>', 'the address of a gateway elsewhere').env('MIDGE_GATEWAY'))
+    .addOption(new Option('--token <token>', "that gateway's API token").env('MIDGE_TOKEN'));
+}
+
+/** Adds the options of every verb that calls a running node. */
+export function withApiOptions(command: Command, whose = 'gateway'): Command {
+  return withRemoteOptions(
+    command.addOption(gatewayDataOption(`the data folder of a ${whose} on this computer`)),
+  ).option('--json', 'print JSON');
+}
+
+/** Calls a node's HTTP API. Replies are plain JSON, in which bytes are still `{ "$bytes": ... }`. */
+export class ApiClient {
+  readonly #url: URL;
+  readonly #token: string;
+
+  constructor({ data, gateway, token }: ApiOptions) {
+    // The token in a folder is only ever sent to the address beside it.
+    const found = gateway === undefined ? findApi(data) : { url: gateway, token };
+    this.#url = parseUrl(found.url, ['http', 'https'], 'http://127.0.0.1:7400');
+    this.#token = (token ?? found.token ?? '').trim();
+    if (!/^[\x21-\x7e]+$/.test(this.#token)) {
+      throw new MidgeError(
+        'denied',
+        "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
+      );
+    }
+  }
+
+  get<Result>(path: string, query: Record<string, unknown> = {}): Promise<Result> {
+    return this.call('GET', path, query);
+  }
+
+  /** Not with `fetch`, which takes longer to load than the rest of the command. */
+  async call<Result>(
+    method: 'GET' | 'POST' | 'DELETE',
+    path: string,
+    fields: Record<string, unknown> = {},
+  ): Promise<Result> {
+    const url = new URL(`${this.#url.pathname.replace(/\/$/, '')}/v1/${path}`, this.#url);
+    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
+    const body = method === 'POST' ? stringifyJson(fields) : undefined;
+    const headers = { authorization: `Bearer ${this.#token}`, ...(body && { 'content-type': 'application/json' }) };
+    const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
+    let response: IncomingMessage;
+    let answer: string;
+    try {
+      [response] = await once(request(url, { method, headers }).end(body), 'response');
+      answer = await text(response);
+    } catch (error) {
+      throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
+    }
+    if (!response.headers['content-type']?.includes('json')) {
+      throw new MidgeError(
+        'unreachable',
+        `${this.#url.origin} answered ${response.statusCode}, and not as Midge does. Check the address.`,
+      );
+    }
+    if (response.statusCode === 200) return JSON.parse(answer);
+    const { code, message } = JSON.parse(answer) as { code: ErrorCode; message: string };
+    throw new MidgeError(code, message);
+  }
+}
+
+/** The path of an agent given as `NAME@NODE`. */
+export function agentPath(address: string): string {
+  const [, name, node] = /^([\w-]+)@([\w-]+)$/.exec(address) ?? [];
+  if (name && node) return `nodes/${node}/agents/${name}`;
+  throw new MidgeError('bad-input', `expected an agent as NAME@DEVICE, such as thermostat@pi-1, but got "${address}".`);
+}

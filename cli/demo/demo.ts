@@ -1,0 +1,48 @@
+import { join } from 'node:path';
+import { MidgeError } from '../../runtime/errors.ts';
+import { print, shellWord, untilSignalled } from '../terminal.ts';
+import { DemoFleet } from './demo-fleet.ts';
+import { COMMAND, Stage } from './stage.ts';
+import { STEPS } from './steps.ts';
+
+export async function runDemo(stays: boolean): Promise<void> {
+  const stage = new Stage();
+  const stopping = untilSignalled();
+  try {
+    const fleet = new DemoFleet(stage);
+    if (!(await Promise.race([perform(fleet).then(() => true), stopping])))
+      throw new MidgeError('interrupted', 'the demo was stopped.');
+    print(stays ? invitation(fleet, stage) : '\nEvery step held. To keep the fleet up and play with it, add --stay.');
+    if (stays) await stopping;
+  } finally {
+    await stage.close();
+  }
+}
+
+async function perform(fleet: DemoFleet): Promise<void> {
+  const since = (start: number): string => `${Math.round(performance.now() - start)} ms`;
+  const began = performance.now();
+  print('1. Make a signing key, and start a gateway');
+  print(`   it is ready (process ${await fleet.startGateway()}) [${since(began)}]`);
+  for (const [index, [title, run]] of STEPS.entries()) {
+    print(`${index + 2}. ${title}`);
+    const bytesBefore = await fleet.traffic();
+    const start = performance.now();
+    const seen = await run(fleet);
+    const time = since(start);
+    print(`   ${seen} [${(await fleet.traffic()) - bytesBefore} bytes on the links, ${time}]`);
+  }
+}
+
+function invitation({ gatewayData, keyFile, palmData }: DemoFleet, { folder }: Stage): string {
+  return `
+Every step held. The fleet stays up until you press Ctrl-C. In another terminal:
+
+  alias midge=${shellWord(`node ${shellWord(COMMAND)}`)}
+  export MIDGE_DATA=${shellWord(gatewayData)} MIDGE_KEY=${shellWord(keyFile)}
+  midge ls
+  midge send thermostat@pi-1 setTarget '{"celsius":19}'
+  midge send sitrep file '{"kind":"fire","place":"Depot"}' --data ${shellWord(palmData)}
+  midge inbox
+  midge new ${shellWord(join(folder, 'counter'))} && midge deploy ${shellWord(join(folder, 'counter'))} --to palm-1`;
+}

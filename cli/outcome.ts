@@ -1,0 +1,29 @@
+import { Option } from 'commander';
+import type { Outcome } from '../gateway/orders.ts';
+import { parseDuration } from '../runtime/units.ts';
+import { print, remark } from './terminal.ts';
+import { parsedBy } from './verb.ts';
+
+/** The exit code for something that is accepted but not done yet. Failure is 1. */
+export const PENDING = 2;
+
+export const timeoutOption = (fallback: string): Option =>
+  new Option('--timeout <time>', 'how long to wait for the answer')
+    .argParser(parsedBy(parseDuration))
+    .default(parseDuration(fallback), fallback);
+
+/** Prints what became of an order to a node. */
+export function printOutcome<Result>(
+  outcome: Outcome<Result>,
+  isJson: boolean | undefined,
+  describe: (result: Result) => string,
+): void {
+  const { id, status, result } = outcome;
+  if (result === undefined) process.exitCode = PENDING;
+  if (isJson) print(JSON.stringify(outcome));
+  else if (result !== undefined) print(describe(result));
+  else
+    remark(
+      `No answer yet. Order ${id} is ${status}, and takes effect once the device has it. Its answer will be in \`midge inbox\`.`,
+    );
+}

@@ -1,0 +1,9 @@
+import { type Verb, verb } from '../verb.ts';
+
+export const demo: Verb = (program) =>
+  verb(program, 'demo', 'show the whole system at work on this computer', 'midge demo --stay')
+    .option('--stay', 'keep the fleet up afterwards, to play with')
+    .action(async ({ stay }: { stay?: true }) => {
+      const { runDemo } = await import('../demo/demo.ts');
+      await runDemo(stay ?? false);
+    });

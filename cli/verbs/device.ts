@@ -1,0 +1,63 @@
+import { existsSync } from 'node:fs';
+import { Option } from 'commander';
+import { MidgeError } from '../../runtime/errors.ts';
+import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
+import { homeFolder } from '../api-client.ts';
+import { linkOptions } from '../link-options.ts';
+import { runDevices } from '../run-devices.ts';
+import { formatLog, remark } from '../terminal.ts';
+import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+
+interface Options {
+  readonly join?: string;
+  readonly data?: string;
+  readonly profile: ProfileChoice;
+  readonly trustClock?: true;
+}
+
+export const joinOption = (): Option => new Option('--join <token>', 'the token from `midge enroll`').env('MIDGE_JOIN');
+
+export const device: Verb = (program) => {
+  const command = verb(
+    program,
+    'device',
+    'run a device; give several links in order of preference',
+    'midge device --join TOKEN --mqtt mqtt://gateway.local:1883',
+    "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
+  )
+    .addOption(joinOption())
+    .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
+    .addOption(profileOption('pi'))
+    .option('--trust-clock', "believe this computer's clock until the gateway has given the time");
+  const links = linkOptions(command);
+
+  command.action(async (options: Options) => {
+    const [{ startDevice }, { parseJoinToken }] = await Promise.all([
+      import('../../device/daemon.ts'),
+      import('../../runtime/link/join-token.ts'),
+    ]);
+    const token = options.join === undefined ? undefined : parseJoinToken(options.join);
+    const data = options.data ?? (token && homeFolder(`devices/${token.name}`));
+    if (data === undefined || (!token && !existsSync(data))) {
+      throw new MidgeError(
+        'bad-input',
+        'a new device needs --join TOKEN, from `midge enroll NAME`. One that has joined needs its --data folder.',
+      );
+    }
+    if (links.length === 0)
+      throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt or --serial.');
+    const profile = DEVICE_PROFILES[options.profile];
+    await runDevices([
+      (onRejected) =>
+        startDevice({
+          data,
+          token,
+          links,
+          profile,
+          trustsOwnClock: options.trustClock,
+          onRejected,
+          onLog: (line) => remark(formatLog(line)),
+        }),
+    ]);
+  });
+};

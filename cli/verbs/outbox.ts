@@ -1,0 +1,34 @@
+import { MidgeError } from '../../runtime/errors.ts';
+import type { Delivery } from '../../runtime/node/deliveries.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printJson, printTable } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
+
+export const outbox: Verb = (program) =>
+  withApiOptions(
+    verb(
+      program,
+      'outbox [id]',
+      "show what became of a node's latest messages",
+      'midge outbox',
+      'midge outbox --data ~/.midge/devices/palm-1',
+    ),
+    'gateway or device',
+  ).action(async (id: string | undefined, options: ApiOptions) => {
+    const deliveries = (await new ApiClient(options).get<Delivery[]>('outbox')).filter(
+      (delivery) => (id ?? delivery.id) === delivery.id,
+    );
+    if (id !== undefined && deliveries.length === 0)
+      throw new MidgeError('not-found', `no recent message has the id "${id}".`);
+    const row = ({ id, sentAt, from, to, subject, status, reason }: Delivery): string[] => [
+      id,
+      sentAt,
+      from,
+      to,
+      subject,
+      reason ? `${status}: ${reason}` : status,
+    ];
+    if (options.json) printJson(deliveries);
+    else if (deliveries.length === 0) print('Nothing has been sent to another node yet.');
+    else printTable(['ID', 'SENT', 'FROM', 'TO', 'SUBJECT', 'STATUS'], deliveries.map(row));
+  });

@@ -1,0 +1,17 @@
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printJson } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
+
+export const remove: Verb = (program) =>
+  withApiOptions(
+    verb(
+      program,
+      'remove <device>',
+      'take a device out of the fleet, and refuse its key from then on',
+      'midge remove pi-1',
+    ),
+  ).action(async (name: string, options: ApiOptions) => {
+    const result = await new ApiClient(options).call('DELETE', `devices/${encodeURIComponent(name)}`);
+    if (options.json) printJson(result);
+    else print(`Removed ${name}. Messages that were waiting for it have gone back to their senders.`);
+  });

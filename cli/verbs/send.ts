@@ -1,0 +1,85 @@
+import { Option } from 'commander';
+import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
+import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
+import { isObject, type Value } from '../../runtime/encoding/value.ts';
+import { type ErrorCode, MidgeError, within } from '../../runtime/errors.ts';
+import type { Receipt } from '../../runtime/node/operator.ts';
+import { parseDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { PENDING, timeoutOption } from '../outcome.ts';
+import { print, remark } from '../terminal.ts';
+import { parsedBy, type Verb, verb } from '../verb.ts';
+
+interface Options extends ApiOptions {
+  readonly performative?: string;
+  readonly priority?: Priority;
+  readonly expires: number | 'never';
+  readonly timeout: number;
+  readonly wait: boolean;
+}
+
+const parseExpiry = (text: string): number | 'never' => (text === 'never' ? text : parseDuration(text));
+
+export const send: Verb = (program) =>
+  withApiOptions(
+    verb(
+      program,
+      'send <agent> [action] [json]',
+      "call an agent's action, and print its result",
+      `midge send thermostat@pi-1 setTarget '{"celsius":22}'`,
+      'midge send thermostat@pi-1 --performative query-ref',
+      `midge send sitrep file '{"kind":"flood","place":"Mill Road"}' --data ~/.midge/devices/palm-1`,
+    )
+      .option('--performative <name>', 'send this in place of a request; the one argument is then its content, as JSON')
+      .addOption(new Option('--priority <name>', 'which lane it travels in').choices(PRIORITIES))
+      .addOption(
+        new Option('--expires <time>', 'it does not run after this; or "never"')
+          .argParser(parsedBy(parseExpiry))
+          .default(30_000, '30s'),
+      )
+      .addOption(timeoutOption('35s'))
+      .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`'),
+    'gateway or device',
+  ).action(async (receiver: string, first: string | undefined, second: string | undefined, options: Options) => {
+    const { performative = 'request', priority, expires } = options;
+    const message = { performative, receivers: [receiver], content: contentOf(first, second, options), priority };
+    const isWaiting = options.wait && performative !== 'inform';
+    const fields = {
+      message,
+      wait: isWaiting ? options.timeout : 0,
+      expires: expires === 'never' ? undefined : expires,
+    };
+    const receipt = await new ApiClient(options).call<Receipt>('POST', 'messages', fields);
+    if (options.json) print(JSON.stringify(receipt));
+    report(receipt, isWaiting, options.json);
+  });
+
+function contentOf(
+  first: string | undefined,
+  second: string | undefined,
+  { performative }: Options,
+): Value | undefined {
+  const parse = (text: string | undefined): Value | undefined =>
+    text === undefined
+      ? text
+      : within(`${text.slice(0, 60)} (put JSON in single quotes)`, () => fromJson(parseJson(text), 'the JSON'));
+  if (performative === undefined && first !== undefined) return { action: first, args: parse(second) };
+  if (performative !== undefined && second === undefined) return parse(first);
+  throw new MidgeError('bad-input', 'give an action and its arguments, or --performative and a content.');
+}
+
+function report({ id, status, reply }: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {
+  if (reply && ['failure', 'not-understood', 'refuse'].includes(reply.performative)) {
+    const { code = reply.performative, message = JSON.stringify(reply.content) } = isObject(reply.content)
+      ? reply.content
+      : {};
+    throw new MidgeError(code as ErrorCode, `${code}: ${message ?? reply.sender}`);
+  }
+  if (!reply && wasWaiting) process.exitCode = PENDING;
+  if (isJson) return;
+  if (reply) print(reply.content === undefined ? 'Done.' : JSON.stringify(reply.content));
+  else
+    (wasWaiting ? remark : print)(
+      `Message ${id} is ${status}. Follow it with \`midge outbox\`; any answer will be in \`midge inbox\`.`,
+    );
+}

@@ -1,0 +1,59 @@
+import type { Outages } from '../../device/sim/simulated-line.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { LinkAddress } from '../../runtime/nodejs/links.ts';
+import { parseDuration } from '../../runtime/units.ts';
+import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-client.ts';
+import { linkOptions } from '../link-options.ts';
+import { numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
+import { joinOption } from './device.ts';
+
+export interface SimOptions {
+  readonly profile: ProfileChoice;
+  readonly count?: number;
+  readonly join?: string;
+  readonly data: string;
+  readonly gatewayData: string;
+  readonly gateway?: string;
+  readonly token?: string;
+  readonly baud?: number;
+  readonly delay?: number;
+  readonly ber?: number;
+  readonly outages?: Outages;
+  readonly seed: number;
+}
+
+function parseOutages(text: string): Outages {
+  const [up, down, ...rest] = text.split('/').map(parseDuration);
+  if (up && down && rest.length === 0) return { up, down };
+  throw new MidgeError('bad-input', 'expected the time up and the time down, such as 60s/10s.');
+}
+
+export const sim: Verb = (program) => {
+  const command = verb(
+    program,
+    'sim [name]',
+    'run simulated devices, which enrol themselves: a palm on a serial line, or a pi on MQTT',
+    'midge sim palm-1',
+    'midge sim field --count 20 --baud 9600 --delay 200ms --ber 1e-4 --outages 60s/10s --seed 7',
+  )
+    .addOption(profileOption('palm'))
+    .option('--count <number>', 'run this many, named NAME-1, NAME-2 and so on', numberFrom(1, 1000))
+    .option('--baud <number>', 'the speed of the line (default: 19200)', numberFrom(300, 12_000_000))
+    .option('--delay <time>', 'its delay each way, such as 200ms', parsedBy(parseDuration))
+    .option('--ber <rate>', 'its bit-error rate, such as 1e-4', numberFrom(0, 0.5, false))
+    .option(
+      '--outages <up/down>',
+      'cut it now and then: 60s/10s is up for about 60 s, then down for about 10',
+      parsedBy(parseOutages),
+    )
+    .option('--seed <number>', 'for the errors and outages', numberFrom(0, 2 ** 31), 1)
+    .addOption(joinOption())
+    .option('--data <dir>', 'each device gets a folder in this one', homeFolder('devices'))
+    .addOption(gatewayDataOption('the data folder of a gateway on this computer', '--gateway-data <dir>'));
+  const links: LinkAddress[] = linkOptions(withRemoteOptions(command));
+
+  command.action(async (name: string | undefined, options: SimOptions) => {
+    const { simulate } = await import('../simulate.ts');
+    await simulate(name, links, options);
+  });
+};

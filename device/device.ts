@@ -1,0 +1,166 @@
+import { GATEWAY } from '../runtime/acl/address.ts';
+import type { Parcel } from '../runtime/acl/cbor-form.ts';
+import { MidgeError } from '../runtime/errors.ts';
+import type { LogLine } from '../runtime/host/log-book.ts';
+import type { Drivers } from '../runtime/host/services.ts';
+import { Channel } from '../runtime/link/channel.ts';
+import { PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
+import type { JoinToken } from '../runtime/link/join-token.ts';
+import type { KeyPair } from '../runtime/link/noise.ts';
+import type { Transport } from '../runtime/link/transport.ts';
+import { Expiry } from '../runtime/node/expiry.ts';
+import type { LinkedMachine } from '../runtime/node/machine.ts';
+import { linkLimitOf, Node, openJournal } from '../runtime/node/node.ts';
+import { type Confirmation, GATEWAY_MANAGER } from '../runtime/node/reports.ts';
+import type { Profile } from '../runtime/profiles.ts';
+import { RELEASE } from '../runtime/release.ts';
+import type { Journal } from '../runtime/store/journal.ts';
+import type { Credentials } from './dialer.ts';
+import { type Identity, loadIdentity, saveIdentity } from './identity.ts';
+import { Reporter } from './reporter.ts';
+import { Uplink } from './uplink.ts';
+
+export interface DeviceOptions {
+  readonly profile: Profile;
+  /** Needed until the device has joined. */
+  readonly token?: JoinToken;
+  /** For a device with a battery-backed or satellite clock. */
+  readonly trustsOwnClock?: boolean;
+  readonly drivers?: Drivers;
+  /** Its links, in order of preference. */
+  transports(identity: Identity, own: KeyPair): readonly Transport[] | Promise<readonly Transport[]>;
+  onLog(line: LogLine): void;
+  /** The gateway will not let it join. Once it has joined, a refusal is only logged, and its agents go on. */
+  onRejected(reason: MidgeError): void;
+}
+
+const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
+const EXPLANATIONS: Record<Refusal, string> = {
+  unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
+  spent: `this join token has been used already. ${NEW_TOKEN}`,
+  expired: `this join token has expired. ${NEW_TOKEN}`,
+  removed:
+    'this device has been removed from the fleet. To bring it back, give it a new token from `midge enroll NAME`.',
+  cloned:
+    'another device is using this key: one data folder is a copy of the other. Enrol this device with a new folder.',
+  protocol: 'the gateway does not speak this release of the protocol. Upgrade the older of the two.',
+};
+
+/** A node with links to a gateway. Its agents run whether or not any link is up. */
+export class Device {
+  readonly channel: Channel;
+  readonly #reporter: Reporter;
+  readonly #expiry: Expiry;
+  #uplink: Uplink | undefined;
+
+  static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
+    let device: Device | undefined;
+    const journal = await openJournal(machine, 'device', () => device?.node);
+    const identity = await loadIdentity(journal, options.token, machine.randomBytes);
+    const node = await Node.open(machine, journal, {
+      ...options,
+      name: identity.name,
+      trusted: [identity.rootKey],
+      trustsOwnClock: options.trustsOwnClock ?? false,
+      outside: {
+        send: (parcel) => (device as Device).#expiry.post(parcel),
+        backlog: (sender) =>
+          (sender === undefined ? device?.channel.outbox.bytes : device?.channel.outbox.bytesFrom(sender)) ?? 0,
+      },
+    });
+    device = new Device(machine, journal, node, identity, options);
+    await device.channel.restore();
+    await device.#reporter.restore();
+    return device;
+  }
+
+  private constructor(
+    private readonly machine: LinkedMachine,
+    private readonly journal: Journal,
+    readonly node: Node,
+    private identity: Identity,
+    private readonly options: DeviceOptions,
+  ) {
+    this.#reporter = new Reporter(node);
+    this.channel = new Channel(journal, GATEWAY, node.run, {
+      receive: (parcel) => this.#receive(parcel),
+      // Every message may need an answer, so none is taken while answers cannot leave.
+      hasRoom: () => this.channel.outbox.bytes < options.profile.storage,
+      largestMessage: () => linkLimitOf(options.profile),
+      notice: (text) => node.notice(text),
+      onBreak: (text) => this.#reporter.reportAll(text),
+    });
+    this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);
+    this.#expiry = new Expiry(node.services, this.channel.outbox, (receiverNode) => receiverNode !== identity.name);
+  }
+
+  get name(): string {
+    return this.identity.name;
+  }
+
+  get link(): string | undefined {
+    return this.#uplink?.link;
+  }
+
+  /** Opens the links, then starts the agents. */
+  async start(): Promise<void> {
+    const { machine, node, channel, options } = this;
+    const own = machine.keyPairFrom(this.identity.secretKey);
+    const credentials: Credentials = {
+      own,
+      gatewayKey: this.identity.gatewayKey,
+      hello: () => ({
+        protocol: PROTOCOL,
+        run: node.run,
+        profile: options.profile.name,
+        release: RELEASE,
+        numbering: channel.outbox.numbering(),
+        secret: this.identity.isEnrolled ? undefined : this.identity.secret,
+      }),
+    };
+    this.#uplink = new Uplink(
+      machine,
+      channel,
+      node.services.time,
+      await options.transports(this.identity, own),
+      credentials,
+      {
+        onLink: (label) => this.#onLink(label),
+        onRefused: (refusal) => this.#onRefused(refusal),
+        notice: (text) => node.notice(text),
+      },
+    );
+    await this.#uplink.start();
+    await node.boot();
+  }
+
+  async close(): Promise<void> {
+    await this.#uplink?.close();
+    this.#expiry.close();
+    await this.node.close();
+    await this.journal.close();
+  }
+
+  #receive(parcel: Parcel): void {
+    const { sender, performative, content } = parcel.message;
+    if (sender !== GATEWAY_MANAGER || performative !== 'confirm' || !Array.isArray(content)) this.node.deliver(parcel);
+    else this.node.deliveries.advance(...(content as Confirmation), 'delivered');
+  }
+
+  #onLink(label: string | undefined): void {
+    if (label === undefined) {
+      this.node.notice('the link is down. Messages wait on this device.');
+      return;
+    }
+    if (!this.identity.isEnrolled) {
+      this.identity = { ...this.identity, isEnrolled: true };
+      saveIdentity(this.journal, this.identity);
+    }
+    this.node.notice(`${this.name} is connected over ${label}.`, 'info');
+  }
+
+  #onRefused(refusal: Refusal): void {
+    if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
+    else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
+  }
+}

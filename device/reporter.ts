@@ -1,0 +1,76 @@
+import { addressOf, MANAGER } from '../runtime/acl/address.ts';
+import { pack } from '../runtime/acl/cbor-form.ts';
+import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
+import type { AgentStatus } from '../runtime/host/status.ts';
+import type { Node } from '../runtime/node/node.ts';
+import { GATEWAY_MANAGER, type StatusReport } from '../runtime/node/reports.ts';
+
+const AGENTS_A_REPORT = 100;
+const LASTING_PHASES = ['started', 'stopped', 'concluded'];
+
+/** Keeps the gateway's list of a device's agents true. It sends only changes, so a plain reboot costs no bytes. */
+export class Reporter {
+  /** For each agent, what the gateway was last told. Equal statuses share one string. */
+  readonly #told = new Map<string, string>();
+  readonly #changed = new Set<string>();
+  #lastSummary = '';
+
+  constructor(private readonly node: Node) {
+    node.host.onStatus(({ name, phase }) => LASTING_PHASES.includes(phase) && this.#note(name));
+  }
+
+  async restore(): Promise<void> {
+    for await (const [name, bytes] of this.node.services.journal.scan('told/')) {
+      this.#told.set(name, this.#shared(decodeStored<string>(bytes)));
+    }
+  }
+
+  /** One end has been restored from a backup, so what the gateway knows is anybody's guess. */
+  reportAll(notice: string): void {
+    for (const name of this.#told.keys()) {
+      this.#told.set(name, '');
+      this.#note(name);
+    }
+    this.#send({ notice });
+  }
+
+  #note(name: string): void {
+    // In the same commit as the change itself.
+    if (this.#changed.size === 0) queueMicrotask(() => this.#flush());
+    this.#changed.add(name);
+  }
+
+  #flush(): void {
+    const { journal } = this.node.services;
+    const changes: [string, Omit<AgentStatus, 'name'> | null][] = [];
+    for (const name of this.#changed) {
+      const status = this.node.host.status(name);
+      const { name: _, ...fields } = status ?? ({} as AgentStatus);
+      const summary = this.#shared(JSON.stringify(fields));
+      if (status ? this.#told.get(name) === summary : !this.#told.delete(name)) continue;
+      if (status) this.#told.set(name, summary);
+      if (status) journal.put(`told/${name}`, encodeCbor(summary));
+      else journal.delete(`told/${name}`);
+      changes.push([name, status ? fields : null]);
+    }
+    this.#changed.clear();
+    while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });
+  }
+
+  #shared(summary: string): string {
+    if (summary !== this.#lastSummary) this.#lastSummary = summary;
+    return this.#lastSummary;
+  }
+
+  #send(content: StatusReport): void {
+    const { node, post } = this.node.services;
+    post.send(
+      pack({
+        performative: 'inform',
+        sender: addressOf(MANAGER, node),
+        receivers: [GATEWAY_MANAGER],
+        content,
+      }),
+    );
+  }
+}

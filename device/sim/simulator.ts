@@ -1,0 +1,36 @@
+import * as v from 'valibot';
+import type { CableFaults } from '../../runtime/link/serial/simulated-cable.ts';
+import { route } from '../../runtime/node/api.ts';
+import type { LinkAddress } from '../../runtime/nodejs/links.ts';
+import { serialTransport } from '../../runtime/nodejs/stream-transport.ts';
+import { systemClock } from '../../runtime/nodejs/system.ts';
+import { type Daemon, type DaemonOptions, startDevice } from '../daemon.ts';
+import { Room } from './room.ts';
+import { type Outages, SimulatedLine } from './simulated-line.ts';
+
+export interface SimulatorOptions extends Omit<DaemonOptions, 'links' | 'drivers'> {
+  readonly link: LinkAddress;
+  /** These apply to a serial link. */
+  readonly faults: CableFaults;
+  readonly outages?: Outages;
+}
+
+export interface LineState {
+  readonly cut: boolean;
+  readonly bytes: number;
+}
+
+/** The real device code, in a simulated room, and if its link is serial, behind a simulated line. */
+export async function startSimulator(options: SimulatorOptions): Promise<Daemon> {
+  const { link, faults, outages } = options;
+  const drivers = new Room(systemClock);
+  if (link.kind !== 'serial') return startDevice({ ...options, drivers, links: [link] });
+  const line = new SimulatedLine(systemClock, faults, outages);
+  const control = route('POST', '/v1/line', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
+    line.isCut = cut ?? line.isCut;
+    return { cut: line.isCut, bytes: line.bytes };
+  });
+  const transport = serialTransport(link.address, 'device', (protocol) => line.wrap(protocol));
+  const { device, close } = await startDevice({ ...options, drivers, links: [transport], extraRoutes: [control] });
+  return { device, close: () => close().finally(() => line.close()) };
+}

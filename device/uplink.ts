@@ -1,0 +1,128 @@
+import { Alarm } from '../runtime/clock.ts';
+import type { NodeTime } from '../runtime/host/time.ts';
+import type { Channel } from '../runtime/link/channel.ts';
+import type { Refusal } from '../runtime/link/greetings.ts';
+import { isData, PacketType } from '../runtime/link/packet.ts';
+import { Session } from '../runtime/link/session.ts';
+import { HEARTBEAT, type Path, type Transport } from '../runtime/link/transport.ts';
+import type { LinkedMachine } from '../runtime/node/machine.ts';
+import { type Answer, type Credentials, Dialer } from './dialer.ts';
+
+/** A lesser link waits this long for each better one, so that the best is not beaten to it at every start. */
+const HEAD_START = 2000;
+const RETRY_AFTER_REFUSAL = 60_000;
+
+export interface UplinkEvents {
+  /** A session has begun over a link, or the last one has ended. */
+  onLink(label: string | undefined): void;
+  onRefused(refusal: Refusal): void;
+  notice(text: string): void;
+}
+
+/** Keeps a device in session with its gateway, over the best of its links that works. */
+export class Uplink {
+  #current: { readonly session: Session; readonly dialer: Dialer } | undefined;
+  #isClosed = false;
+  readonly #dialers: Dialer[];
+  readonly #heartbeat: Alarm;
+
+  /** @param transports in order of preference */
+  constructor(
+    private readonly machine: LinkedMachine,
+    private readonly channel: Channel,
+    private readonly time: NodeTime,
+    private readonly transports: readonly Transport[],
+    credentials: Credentials,
+    private readonly events: UplinkEvents,
+  ) {
+    this.#dialers = transports.map(() => new Dialer(machine, credentials));
+    this.#heartbeat = new Alarm(machine.clock, () => this.#beat());
+  }
+
+  get link(): string | undefined {
+    return this.#current?.session.path.label;
+  }
+
+  async start(): Promise<void> {
+    for (const [rank, transport] of this.transports.entries()) {
+      const dialer = this.#dialers[rank] as Dialer;
+      await transport.start({
+        packet: (path, packet) => this.#receive(dialer, path, packet),
+        ready: () => this.#current?.dialer === dialer && this.#current.session.wake(),
+        up: (path) => {
+          dialer.path = path;
+          if (this.#isWanted(dialer)) dialer.dial(rank * HEAD_START);
+        },
+        down: () => {
+          dialer.path = undefined;
+          if (this.#current?.dialer === dialer) this.#lose();
+        },
+        notice: this.events.notice,
+      });
+    }
+  }
+
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#lose();
+    await Promise.all(this.transports.map((transport) => transport.close()));
+  }
+
+  /** Whether a session over this link would be no worse than the present one. */
+  #isWanted(dialer: Dialer): boolean {
+    const current = this.#current?.dialer;
+    return !this.#isClosed && (!current || this.#dialers.indexOf(dialer) <= this.#dialers.indexOf(current));
+  }
+
+  #receive(dialer: Dialer, path: Path, packet: Uint8Array): void {
+    if (!this.#isWanted(dialer)) return;
+    if (packet[0] === PacketType.nudge) {
+      // The gateway has no session for us. Anyone could say so, so the present one stays until there is a new one.
+      dialer.dial();
+      return;
+    }
+    const answer = packet[0] === PacketType.welcome ? dialer.readWelcome(packet) : undefined;
+    if (answer) this.#begin(dialer, path, answer);
+    else if (!isData(packet) || !this.#current?.session.receive(packet)) this.channel.counts.dropped++;
+  }
+
+  #begin(dialer: Dialer, path: Path, { welcome, cipher, roundTrip }: Answer): void {
+    if ('refusal' in welcome) {
+      this.#lose();
+      dialer.dial(RETRY_AFTER_REFUSAL);
+      this.events.onRefused(welcome.refusal);
+      return;
+    }
+    const learnTime = (time: number, trip: number): void => this.time.learn(Math.round(time + trip / 2));
+    const previous = this.#current;
+    learnTime(welcome.time, roundTrip);
+    previous?.session.close();
+    const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
+      now: () => this.time.now(),
+      onPong: learnTime,
+      onSilent: () => this.#lose(),
+    });
+    this.#current = { session, dialer };
+    for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();
+    // The first packet also proves to the gateway that the hello was no replay.
+    this.#beat();
+    if (previous?.dialer !== dialer) this.events.onLink(path.label);
+  }
+
+  #beat(): void {
+    this.#current?.session.ping();
+    this.#heartbeat.set(HEARTBEAT);
+  }
+
+  #lose(): void {
+    const lost = this.#current;
+    this.#current = undefined;
+    this.#heartbeat.clear();
+    lost?.session.close();
+    for (const [rank, dialer] of this.#dialers.entries()) {
+      if (this.#isClosed) dialer.stop();
+      else if (lost) dialer.dial(rank * HEAD_START);
+    }
+    if (lost && !this.#isClosed) this.events.onLink(undefined);
+  }
+}

@@ -1,0 +1,101 @@
+import { createServer, type Socket } from 'node:net';
+import { Aedes, type Client } from 'aedes';
+import { fingerprintOf } from '../runtime/bundle/bundle.ts';
+import { fromHex } from '../runtime/encoding/bytes.ts';
+import { brokerPasswordOf } from '../runtime/link/join-token.ts';
+import { DEFAULT_PREFIX, EVERYONE, Topics } from '../runtime/link/topics.ts';
+import { MAX_PACKET } from '../runtime/link/transport.ts';
+import { listen } from '../runtime/nodejs/listen.ts';
+import { isSameSecret, newSecret } from '../runtime/nodejs/secrets.ts';
+import { KiB } from '../runtime/units.ts';
+import type { Gateway } from './gateway.ts';
+
+const GATEWAY_USER = 'gateway';
+/** aedes would buffer a packet of 256 MB. These are the most bytes that may come without completing one. */
+const UNFINISHED = { stranger: 4 * KiB, known: 16 * MAX_PACKET };
+
+export interface Broker {
+  readonly port: number;
+  /** `USER:PASSWORD` for the gateway's own client. */
+  readonly login: string;
+  close(): Promise<void>;
+}
+
+/** An MQTT broker that carries this gateway's packets and nothing else. A device reaches only its own topics. */
+export async function startBroker(gateway: Gateway, host: string, port: number): Promise<Broker> {
+  const topics = new Topics(DEFAULT_PREFIX, gateway.own.publicKey);
+  const gatewayPassword = newSecret();
+  /** The device id, or `GATEWAY_USER`, that each client has proved. */
+  const identities = new WeakMap<Client, string>();
+  const readUpTo = new WeakMap<object, number>();
+  const noteProgress = ({ conn }: Client): unknown => readUpTo.set(conn, (conn as Socket).bytesRead);
+
+  const aedes = await Aedes.createBroker({
+    connectTimeout: 10_000,
+    preConnect(_client, packet, done) {
+      // Nothing is kept for a client that has gone.
+      packet.clean = true;
+      done(null, true);
+    },
+    authenticate(client, user = '', password, done) {
+      const guess = password?.toString() ?? '';
+      const identity =
+        user === GATEWAY_USER ? isSameSecret(guess, gatewayPassword) && user : identifyDevice(gateway, user, guess);
+      // Taking another's client id would throw it off.
+      const isAdmitted = identity !== false && (identity === GATEWAY_USER || client.id.startsWith(identity));
+      if (isAdmitted) identities.set(client, identity);
+      done(null, isAdmitted);
+    },
+    authorizePublish(client, packet, done) {
+      const identity = client && identities.get(client);
+      if (client) noteProgress(client);
+      packet.retain = false;
+      const isOwn = identity === GATEWAY_USER || (identity && packet.topic === topics.up(identity));
+      done(isOwn && packet.qos === 0 && packet.payload.length <= MAX_PACKET ? null : new Error('not allowed'));
+    },
+    authorizeSubscribe(client, subscription, done) {
+      const identity = identities.get(client) ?? '';
+      const isOwn =
+        identity === GATEWAY_USER || [topics.down(identity), topics.down(EVERYONE)].includes(subscription.topic);
+      done(null, isOwn ? subscription : null);
+    },
+  });
+  aedes.on('ping', (_, client) => noteProgress(client));
+
+  const sockets = new Set<Socket>();
+  const server = createServer({ noDelay: true }, (socket) => {
+    const client = aedes.handle(socket);
+    sockets.add(socket.once('close', () => sockets.delete(socket)));
+    socket.on('readable', () => {
+      const limit = identities.has(client) ? UNFINISHED.known : UNFINISHED.stranger;
+      if (socket.bytesRead - (readUpTo.get(socket) ?? 0) > limit) socket.destroy();
+    });
+  });
+  const close = async (): Promise<void> => {
+    server.close();
+    await new Promise<void>((resolve) => aedes.close(resolve));
+    for (const socket of sockets) socket.destroy();
+  };
+  try {
+    return {
+      port: await listen(server, host, port, '--mqtt-port'),
+      login: `${GATEWAY_USER}:${gatewayPassword}`,
+      close,
+    };
+  } catch (error) {
+    await close();
+    throw error;
+  }
+}
+
+/** The user name is the device's key. The password proves that it holds the key, and names its invite. */
+function identifyDevice({ fleet, own }: Gateway, key: string, password: string): string | false {
+  const [proof = '', inviteId = ''] = password.split('.');
+  if (!/^[0-9a-f]{64}$/.test(key) || !fleet.knowsOf(key, inviteId)) return false;
+  try {
+    return isSameSecret(proof, brokerPasswordOf(own, fromHex(key))) && fingerprintOf(fromHex(key));
+  } catch {
+    // A key of small order.
+    return false;
+  }
+}

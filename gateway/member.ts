@@ -1,0 +1,219 @@
+import { nodeOf } from '../runtime/acl/address.ts';
+import type { Parcel } from '../runtime/acl/cbor-form.ts';
+import type { Message } from '../runtime/acl/message.ts';
+import { type Failure, isComplaint } from '../runtime/acl/replies.ts';
+import { decodeStored, encodeCbor, encodeStored } from '../runtime/encoding/cbor.ts';
+import { isObject, type Value } from '../runtime/encoding/value.ts';
+import { quote } from '../runtime/errors.ts';
+import type { AgentStatus } from '../runtime/host/status.ts';
+import { Channel } from '../runtime/link/channel.ts';
+import type { Hello } from '../runtime/link/greetings.ts';
+import type { Session } from '../runtime/link/session.ts';
+import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
+import { linkLimitOf, type Node } from '../runtime/node/node.ts';
+import { DEVICE_PROFILES, PI, type Profile } from '../runtime/profiles.ts';
+import { formatSize } from '../runtime/units.ts';
+
+/** What is stored about a device. Until it has joined, there is only its name. */
+export interface MemberRecord {
+  /** Its X25519 key, in hex. */
+  readonly key?: string;
+  readonly profile?: string;
+  readonly release?: string;
+  readonly lastContact?: number;
+  /** Something that an operator should look into. */
+  readonly problem?: string;
+}
+
+/** What `midge ls` shows of a device. */
+export interface DeviceStatus {
+  readonly name: string;
+  readonly state: 'invited' | 'online' | 'offline';
+  readonly profile: string | null;
+  readonly release: string | null;
+  readonly link: string | null;
+  readonly lastContact: string | null;
+  /** Messages that are waiting for it at the gateway. */
+  readonly queued: number;
+  /** The share of frames or packets that were lost or dropped. */
+  readonly errorRate: number;
+  /** In Midge's own packets, since the gateway started. */
+  readonly sentBytes: number;
+  readonly receivedBytes: number;
+  readonly dropped: number;
+  readonly problem: string | null;
+  readonly agents: readonly AgentStatus[];
+}
+
+/** A device, as its gateway knows it. */
+export class Member {
+  readonly channel: Channel;
+  readonly agents = new Map<string, AgentStatus>();
+  session: Session | undefined;
+  /** The boots that have held a session, latest last. */
+  readonly runs: number[] = [];
+  /** A boot that is known to be a copy of another, and is kept out. */
+  clonedRun: number | undefined;
+  readonly #expiry: Expiry;
+  readonly #isBehind = (node: string): boolean => node === this.name;
+
+  constructor(
+    private readonly node: Node,
+    readonly name: string,
+    public record: MemberRecord,
+    forward: (parcel: Parcel, from: Member) => void,
+  ) {
+    this.channel = new Channel(node.services.journal, name, node.run, {
+      receive: (parcel) => {
+        const { sender } = parcel.message;
+        if (nodeOf(sender) === name) forward(parcel, this);
+        else this.#refuseForgery(sender);
+      },
+      hasRoom: () => true,
+      largestMessage: () => linkLimitOf(this.profile),
+      notice: (text) => node.notice(text),
+      onBreak: (problem) => this.update({ problem }),
+    });
+    this.#expiry = new Expiry(node.services, this.channel.outbox, this.#isBehind);
+  }
+
+  get profile(): Profile {
+    return Object.values(DEVICE_PROFILES).find(({ name }) => name === this.record.profile) ?? PI;
+  }
+
+  async restore(): Promise<void> {
+    await this.channel.restore();
+    for await (const [name, bytes] of this.node.services.journal.scan(`member-agent/${this.name}/`)) {
+      this.agents.set(name, decodeStored<AgentStatus>(bytes));
+    }
+  }
+
+  update(changes: MemberRecord): void {
+    this.record = { ...this.record, ...changes };
+    this.node.services.journal.put(`member/${this.name}`, () => encodeStored(this.record));
+  }
+
+  /** Queues a message for the device, or tells its sender why not. */
+  post(parcel: Parcel): void {
+    const refusal = this.refusal(parcel);
+    if (refusal) this.returnToSender(parcel.message, refusal);
+    else this.#expiry.post(parcel);
+  }
+
+  refusal({ message, bytes }: Parcel): Failure | undefined {
+    const { outbox } = this.channel;
+    const { storage, outbox: share } = this.profile;
+    // A failure cannot itself be refused to anybody, so it gets more room.
+    const allowance = isComplaint(message) ? 2 : 1;
+    if (bytes.length > linkLimitOf(this.profile)) return this.#tooLarge();
+    if (outbox.bytes < (storage / 4) * allowance && outbox.bytesFrom(message.sender) < share * allowance)
+      return undefined;
+    return {
+      code: 'quota',
+      message: `too much is waiting for ${this.name} at the gateway. Try again once it has caught up.`,
+    };
+  }
+
+  returnToSender(message: Message, failure: Failure): void {
+    returnToSender(this.node.services, message, this.#isBehind, failure);
+  }
+
+  /** The device has proved that it is there, and is what it says. */
+  greet({ profile, release }: Hello): void {
+    const hasProfileChanged = profile !== this.record.profile;
+    this.update({ profile, release, lastContact: this.node.services.time.now() });
+    if (!hasProfileChanged) return;
+    const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
+    for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
+  }
+
+  /** Takes in a `StatusReport`. A device is trusted about itself only as far as the types go. */
+  readReport(report: Value | undefined): void {
+    const { journal } = this.node.services;
+    if (!isObject(report)) return;
+    if (typeof report.notice === 'string') {
+      const problem = report.notice
+        .slice(0, 300)
+        .toWellFormed()
+        .replace(/^this node/, this.name);
+      this.node.notice(`${this.name} reports: ${problem}`);
+      this.update({ problem });
+    }
+    for (const [name, fields] of Object.entries(isObject(report.agents) ? report.agents : {})) {
+      if (!/^[\w-]{1,63}$/.test(name)) continue;
+      const key = `member-agent/${this.name}/${name}`;
+      if (isObject(fields)) {
+        const text = (field: string): string =>
+          typeof fields[field] === 'string' ? fields[field].slice(0, 600).toWellFormed() : '';
+        const phase = text('phase') as AgentStatus['phase'];
+        const status = {
+          name,
+          app: text('app'),
+          version: text('version'),
+          phase,
+          slowed: fields.slowed === true,
+          problem: text('problem') || null,
+        };
+        this.agents.set(name, status);
+        journal.put(key, encodeCbor(status));
+      } else if (this.agents.delete(name)) journal.delete(key);
+    }
+  }
+
+  status(): DeviceStatus {
+    const { record, session, channel } = this;
+    const { sentBytes, receivedBytes, packets, dropped, resends } = channel.counts;
+    const lastContact = this.lastContact;
+    return {
+      name: this.name,
+      state: session ? 'online' : record.key ? 'offline' : 'invited',
+      profile: record.profile ?? null,
+      release: record.release ?? null,
+      link: session?.path.label ?? null,
+      lastContact: lastContact === undefined ? null : new Date(lastContact).toISOString(),
+      queued: channel.outbox.count,
+      errorRate: session?.path.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
+      sentBytes,
+      receivedBytes,
+      dropped,
+      problem: record.problem ?? null,
+      agents: [...this.agents.values()],
+    };
+  }
+
+  get lastContact(): number | undefined {
+    const { time, clock } = this.node.services;
+    return this.session
+      ? Math.round(time.now() - (clock.monotonic() - this.session.lastHeardAt))
+      : this.record.lastContact;
+  }
+
+  close(): void {
+    this.#expiry.close();
+  }
+
+  /** Forgets the device. Whoever was waiting on it is told. */
+  erase(): void {
+    const { journal } = this.node.services;
+    this.close();
+    this.channel.intake.erase();
+    for (const name of this.agents.keys()) journal.delete(`member-agent/${this.name}/${name}`);
+    journal.delete(`member/${this.name}`);
+    const failure = {
+      code: 'not-found',
+      message: `${this.name} was removed before it confirmed that it had the message.`,
+    } as const;
+    for (const message of this.channel.outbox.erase()) this.returnToSender(message, failure);
+  }
+
+  #tooLarge(): Failure {
+    const { name, bundle, message } = this.profile;
+    const limits = `bundles of up to ${formatSize(bundle)} and messages of up to ${formatSize(message)}`;
+    return { code: 'too-large', message: `${this.name} is a ${name}, which takes ${limits}.` };
+  }
+
+  #refuseForgery(sender: string): void {
+    this.channel.counts.dropped++;
+    this.node.notice(`dropped a message from ${this.name} that claimed to be from ${quote(sender)}.`);
+  }
+}

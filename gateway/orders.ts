@@ -1,0 +1,43 @@
+import { addressOf, GATEWAY, MANAGER } from '../runtime/acl/address.ts';
+import type { Priority } from '../runtime/acl/message.ts';
+import { isObject, type Value, type ValueObject } from '../runtime/encoding/value.ts';
+import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
+import { ask, expiring, type Patience, type Receipt } from '../runtime/node/operator.ts';
+import type { Gateway } from './gateway.ts';
+
+export interface Order {
+  readonly node: string;
+  readonly action: string;
+  readonly args: Readonly<Record<string, Value | undefined>>;
+  readonly priority?: Priority;
+  /** A question is of no use once nobody is waiting for its answer. A change stays queued. */
+  readonly isQuestion?: boolean;
+}
+
+/** `result` is missing if the node has not answered yet. The order then stays queued. */
+export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Result };
+
+/** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
+export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
+  const { node, action, priority, isQuestion } = order;
+  const isOnline = node === GATEWAY || gateway.fleet.find(node).session !== undefined;
+  if (isQuestion && !isOnline)
+    throw new MidgeError('unreachable', `${node} is offline. \`midge ls\` shows what it last reported.`);
+  const args: ValueObject = Object.fromEntries(Object.entries(order.args).filter(([, value]) => value !== undefined));
+  const draft = {
+    performative: 'request' as const,
+    receivers: [addressOf(MANAGER, node)],
+    content: { action, args },
+    ...(priority && { priority }),
+  };
+  const { reply, ...receipt } = await ask(
+    gateway.node,
+    expiring(gateway.node, draft, isQuestion ? patience.wait : undefined),
+    patience,
+  );
+  if (!reply && isQuestion)
+    throw new MidgeError('unreachable', `${node} did not answer in time. Check its link with \`midge ls\`.`);
+  if (reply?.performative !== 'failure') return { ...receipt, result: reply?.content as Result | undefined };
+  const { code, message } = isObject(reply.content) ? reply.content : ({} as ValueObject);
+  throw new MidgeError(code as ErrorCode, `${node} refused: ${message}`);
+}

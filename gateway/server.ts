@@ -1,0 +1,76 @@
+import { isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
+import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
+import { Closer } from '../runtime/nodejs/closer.ts';
+import { type LinkAddress, openTransport } from '../runtime/nodejs/links.ts';
+import { openMachine } from '../runtime/nodejs/machine.ts';
+import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
+import { LineListener } from '../runtime/nodejs/stream-transport.ts';
+import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
+import { serveApi } from './api-server.ts';
+import { Gateway, type GatewayOptions } from './gateway.ts';
+import { type Addresses, gatewayRoutes } from './routes.ts';
+
+export interface ServerOptions extends GatewayOptions {
+  readonly data: string;
+  readonly host: string;
+  /** For the HTTP API. Any port may be 0, for one that is free. */
+  readonly port: number;
+  readonly linePort: number;
+  /** For the embedded broker, which runs unless `links` names another. */
+  readonly mqttPort: number;
+  readonly links: readonly LinkAddress[];
+}
+
+export interface GatewayServer extends Addresses {
+  readonly gateway: Gateway;
+  readonly url: string;
+  close(): Promise<void>;
+}
+
+const EVERY_INTERFACE = ['0.0.0.0', '::'];
+
+/** A gateway on this computer, with its links and its API. If any part fails to start, the rest are closed. */
+export function startGateway(options: ServerOptions): Promise<GatewayServer> {
+  const { data, host, links } = options;
+  const literal = isIPv6(host) ? `[${host}]` : host;
+  const [ownHost, publicHost] = EVERY_INTERFACE.includes(host) ? ['127.0.0.1', hostname()] : [literal, literal];
+
+  return Closer.guarding(async (closer) => {
+    const machine = { ...(await openMachine(data)), keyPairFrom };
+    closer.add(machine.store);
+    const gateway = closer.add(await Gateway.open(machine, options));
+    const role = { gatewayKey: gateway.own.publicKey };
+
+    let mqtt = links.find(({ kind }) => kind === 'mqtt')?.address;
+    if (mqtt === undefined) {
+      const { startBroker } = await import('./broker.ts');
+      const broker = await startBroker(gateway, host, options.mqttPort);
+      const client = new MqttTransport(`mqtt://${broker.login}@${ownHost}:${broker.port}`, role, 'mqtt');
+      await gateway.attach({
+        start: (events) => client.start(events),
+        close: () => client.close().then(broker.close),
+      });
+      mqtt = `mqtt://${publicHost}:${broker.port}`;
+    }
+    for (const link of links) await gateway.attach(await openTransport(link, role));
+    const listener = new LineListener(host, options.linePort);
+    await gateway.attach(listener);
+
+    const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}` };
+    const onError = (error: Error): void => gateway.node.notice(String(error.stack), 'error');
+    const api = closer.add(
+      await serveApi(gatewayRoutes(gateway, addresses), { ...options, token: loadApiToken(data), onError }),
+    );
+    const url = `http://${ownHost}:${api.port}`;
+    saveApiUrl(data, url);
+    return { gateway, url, ...addresses, close: () => closer.close() };
+  });
+}
+
+/** The gateway's login and certificate files are its own. */
+function forDevices(address: string): string {
+  const url = new URL(address);
+  const prefix = url.searchParams.get('prefix');
+  return `${url.protocol}//${url.host}${url.pathname}${prefix ? `?prefix=${prefix}` : ''}`;
+}
