@@ -10,6 +10,7 @@ import { Agent, type Deployment } from './agent.ts';
 import { Apps } from './apps.ts';
 import type { Contacts } from './contacts.ts';
 import { Dormitory } from './dormitory.ts';
+import { Ids } from './ids.ts';
 import { Ledger, type Parts } from './ledger.ts';
 import { type InstallOptions, type InstallOutcome, Lifecycle } from './lifecycle.ts';
 import { MailRoom } from './mail-room.ts';
@@ -19,7 +20,6 @@ import type { Services } from './services.ts';
 import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
 import { Tasks } from './tasks.ts';
 import { Timers } from './timers.ts';
-import { Ids } from './turn.ts';
 
 export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 
@@ -35,6 +35,8 @@ export class Host {
   readonly #parts: Parts;
   readonly #scheduler: Scheduler;
   readonly #lifecycle: Lifecycle;
+  /** Each fails a task that the last run left open. */
+  readonly #leftOpen: (() => void)[] = [];
 
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(services: Services): Promise<Host> {
@@ -225,8 +227,6 @@ export class Host {
     if (bytes.length <= this.#parts.freeStorage() + profile.message) return undefined;
     return { code: 'quota', message: `${node} has used its ${formatSize(profile.storage)} of storage.` };
   }
-
-  readonly #leftOpen: (() => void)[] = [];
 
   async #restore(): Promise<void> {
     const { journal, node } = this.services;

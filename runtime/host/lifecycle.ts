@@ -1,17 +1,16 @@
 import { checkName } from '../acl/address.ts';
 import type { Bundle } from '../bundle/bundle.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import type { Value, ValueObject } from '../encoding/value.ts';
-import type { Fault } from '../engine/faults.ts';
-import type { Snapshot } from '../engine/image.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
+import type { ValueObject } from '../encoding/value.ts';
 import { located, MidgeError } from '../errors.ts';
-import type { StartReason, StopReason } from '../sdk/types.ts';
 import { formatSize } from '../units.ts';
 import { Agent, type Deployment, type Phase } from './agent.ts';
 import type { App, Apps } from './apps.ts';
+import { Hooks } from './hooks.ts';
+import type { Ids } from './ids.ts';
 import type { Ledger, Parts } from './ledger.ts';
-import { Rehearsal } from './rehearsal.ts';
-import type { Ids } from './turn.ts';
+import type { Rehearsal } from './rehearsal.ts';
+import { pardon } from './throttle.ts';
 
 export interface InstallOptions {
   /** The agent's name. The default is the app's. */
@@ -32,14 +31,18 @@ export interface LifecycleEvents {
 
 /** Takes agents through their lives. Only one of these methods may be under way at a time, and no batch of turns. */
 export class Lifecycle {
+  readonly #hooks: Hooks;
+
   constructor(
     private readonly parts: Parts,
     private readonly agents: Map<string, Agent>,
     private readonly apps: Apps,
     private readonly ledger: Ledger,
-    private readonly ids: Ids,
+    ids: Ids,
     private readonly events: LifecycleEvents,
-  ) {}
+  ) {
+    this.#hooks = new Hooks(parts, ledger, ids, (agent, phase) => this.#enter(agent, phase));
+  }
 
   /** If anything fails, nothing has changed, and any older version goes on as it was. */
   async install(bytes: Uint8Array, options: InstallOptions): Promise<[Agent, InstallOutcome]> {
@@ -60,8 +63,8 @@ export class Lifecycle {
     const phaseBefore = agent.phase;
     try {
       const app = await this.apps.load(bundle);
-      const leaving = await this.#rehearseStop(agent, 'swap');
-      const arriving = await this.#rehearseStart(agent, app, deployment, old ? 'swap' : 'install', leaving?.state);
+      const leaving = await this.#hooks.stop(agent, 'swap');
+      const arriving = await this.#hooks.start(agent, app, deployment, old ? 'swap' : 'install', leaving?.state);
       if (arriving.fault) throw arriving.fault;
 
       if (leaving) this.ledger.enter(agent, leaving.turns, undefined, undefined);
@@ -86,7 +89,7 @@ export class Lifecycle {
     if (agent.deployment.stopped) this.#save(agent, { ...agent.deployment, stopped: false });
     try {
       const app = await this.apps.loadStored(agent.deployment.bundle);
-      const { rehearsal, fault } = await this.#rehearseStart(agent, app, agent.deployment, reason, undefined);
+      const { rehearsal, fault } = await this.#hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
       this.#comeUp(agent, app, rehearsal);
     } catch (error) {
@@ -99,7 +102,7 @@ export class Lifecycle {
 
   /** It keeps its state, its timers and its mail. */
   async stop(agent: Agent, reason: 'stop' | 'shutdown'): Promise<void> {
-    const leaving = await this.#rehearseStop(agent, reason);
+    const leaving = await this.#hooks.stop(agent, reason);
     this.#goDown(agent, leaving, reason === 'stop' ? 'the agent was stopped' : 'the node shut down');
     if (reason === 'stop') this.#save(agent, { ...agent.deployment, stopped: true });
     // Ticks that changed nothing were not saved, and would otherwise look overdue at the next start.
@@ -109,7 +112,7 @@ export class Lifecycle {
 
   async remove(agent: Agent): Promise<void> {
     const { services, mail, dormitory } = this.parts;
-    const leaving = (await this.#rehearseStop(agent, 'remove')) ?? (await this.#rehearseRestore(agent));
+    const leaving = (await this.#hooks.stop(agent, 'remove')) ?? (await this.#revive(agent));
     this.#enter(agent, 'concluding');
     await leaving?.play(undefined, [['dispose', {}]]);
     this.#goDown(agent, leaving, 'the agent was removed');
@@ -122,6 +125,12 @@ export class Lifecycle {
     dormitory.keep(agent, undefined, undefined);
     this.apps.release(agent.deployment.bundle);
     this.#enter(agent, 'concluded');
+  }
+
+  /** An agent whose bundle no longer loads can still be removed. */
+  async #revive(agent: Agent): Promise<Rehearsal | undefined> {
+    const app = await this.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
+    return app && this.#hooks.revive(agent, app);
   }
 
   #checkRoom({ manifest, bytes }: Bundle, { pinned }: Deployment, existing: Agent | undefined): void {
@@ -144,66 +153,6 @@ export class Lifecycle {
     return largest;
   }
 
-  #rehearsal(agent: Agent, app: App, snapshot: Snapshot): Rehearsal {
-    return new Rehearsal(
-      this.parts,
-      this.ledger,
-      { services: this.parts.services, agent, app, ids: this.ids },
-      snapshot,
-    );
-  }
-
-  #storedState(agent: Agent): Value | undefined {
-    this.parts.dormitory.fetch(agent);
-    return agent.state && decodeStored<Value>(agent.state);
-  }
-
-  async #rehearseStart(
-    agent: Agent,
-    app: App,
-    deployment: Deployment,
-    reason: StartReason,
-    handedOver: Value | undefined,
-  ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
-    const state = handedOver === undefined ? this.#storedState(agent) : handedOver;
-    const config = { ...app.manifest.config, ...deployment.config };
-    const upgradedFrom = deployment.version === agent.deployment.version ? undefined : agent.deployment.version;
-    const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
-    this.#enter(agent, 'loaded');
-    this.#enter(agent, 'initializing');
-    const creation = reason === 'install' ? [['create', {}] as const] : [];
-    let fault = await rehearsal.play([config, state, upgradedFrom], creation, deployment.pinned || hasStart);
-    if (fault || deployment.stopped) return { rehearsal, fault };
-    this.#enter(agent, 'initialized');
-    this.#enter(agent, 'starting');
-    fault = await rehearsal.play(undefined, [['start', { reason }]], deployment.pinned);
-    return { rehearsal, fault };
-  }
-
-  /** A hook that throws or hangs is logged and undone, and the agent stops all the same. */
-  async #rehearseStop(agent: Agent, reason: StopReason): Promise<Rehearsal | undefined> {
-    const { dormitory } = this.parts;
-    const { app } = agent;
-    if (!app) return undefined;
-    this.#enter(agent, 'stopping');
-    if (!app.program.outline.hook.some((hook) => hook === 'stop' || hook === 'dispose')) return undefined;
-    await dormitory.putToSleep(agent);
-    dormitory.fetch(agent);
-    const rehearsal = this.#rehearsal(agent, app, agent.snapshot as Snapshot);
-    await rehearsal.play(undefined, [['stop', { reason }]]);
-    return rehearsal;
-  }
-
-  /** A stopped agent needs a heap again for its `dispose` hook. */
-  async #rehearseRestore(agent: Agent): Promise<Rehearsal | undefined> {
-    const app = await this.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
-    if (!app?.program.outline.hook.includes('dispose')) return undefined;
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
-    const config = { ...app.manifest.config, ...agent.deployment.config };
-    return (await rehearsal.play([config, this.#storedState(agent), undefined], [])) ? undefined : rehearsal;
-  }
-
   #comeUp(agent: Agent, app: App, { turns, snapshot, state }: Rehearsal): void {
     agent.app = app;
     agent.problem = undefined;
@@ -223,8 +172,7 @@ export class Lifecycle {
     this.ledger.enter(agent, leaving?.turns ?? [], undefined, leaving?.state);
     this.parts.tasks.interruptAll(agent, why);
     this.parts.timers.pause(agent);
-    agent.cancelPardon?.();
-    agent.strikes = 0;
+    pardon(agent);
     agent.app = undefined;
   }
 

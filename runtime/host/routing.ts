@@ -5,10 +5,11 @@ import { isObject } from '../encoding/value.ts';
 import { quote, suggest } from '../errors.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
+import type { Ids } from './ids.ts';
 import type { Letter } from './mailbox.ts';
 import type { Services } from './services.ts';
 import type { Timers } from './timers.ts';
-import { AgentTurn, type Ids, type Stage, timerHandlerOf } from './turn.ts';
+import { AgentTurn, type Stage, timerHandlerOf } from './turn.ts';
 
 /*
  * Which of an agent's handlers a letter or a chore goes to. This runs under the watchdog, so it changes nothing.

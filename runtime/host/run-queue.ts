@@ -2,20 +2,25 @@ import { SLICE_TIME } from '../engine/batch.ts';
 import { Queue } from '../queue.ts';
 import type { Agent } from './agent.ts';
 
+const isReady = (agent: Agent): boolean => agent.hasWork && !agent.isResting;
+
 /** Whose go it is: round robin, with urgent mail first, and a turn that took long paid for by sitting rounds out. */
 export class RunQueue {
   readonly #waiting = new Queue<Agent>();
   readonly #urgent = new Set<Agent>();
   /** Picked for the last batch, which ended before it reached them. */
   #passedOver: Agent[] = [];
-  #wereAllPassedOver = false;
+  /** How many of the agents last taken had jumped the line. */
+  #jumped = 0;
+  /** The last batch reached none of those who were in line, so the next lets nobody jump it. */
+  #isLineOwed = false;
 
   get isEmpty(): boolean {
     return this.#waiting.length === 0 && this.#passedOver.length === 0;
   }
 
   add(agent: Agent): void {
-    if (!agent.hasWork || agent.isResting) return;
+    if (!isReady(agent)) return;
     if (agent.mailbox?.hasUrgent) this.#urgent.add(agent);
     if (agent.isQueued) return;
     agent.isQueued = true;
@@ -24,28 +29,15 @@ export class RunQueue {
 
   /** Up to `most` agents. Each must come back through `putBack` or, if it has more work after running, `add`. */
   take(most: number): Agent[] {
-    const inLine = this.#passedOver;
-    this.#passedOver = [];
-    do this.#fill(inLine, most);
-    while (inLine.length === 0 && this.#waiting.length > 0);
-    for (const agent of inLine) agent.isQueued = false;
-    const urgent: Agent[] = [];
-    // Urgent mail goes first, but cannot shut everybody else out for two batches running.
-    for (const agent of this.#wereAllPassedOver ? [] : this.#urgent) {
-      this.#urgent.delete(agent);
-      if (agent.debt === 0 && urgent.push(agent) >= most) break;
-    }
-    const picked = urgent.length > 0 ? [...new Set([...urgent, ...inLine])] : inLine;
-    this.#wereAllPassedOver = urgent.length > 0 && picked.length > urgent.length;
-    this.#urgentCount = urgent.length;
-    return picked.filter((agent) => agent.hasWork && !agent.isResting);
+    const inLine = this.#takeInLine(most);
+    const urgent = this.#isLineOwed ? [] : this.#takeUrgent(most);
+    this.#jumped = urgent.length;
+    return urgent.length > 0 ? [...new Set([...urgent, ...inLine])] : inLine;
   }
-
-  #urgentCount = 0;
 
   /** @param reached how many of the agents last taken had their go */
   putBack(agents: readonly Agent[], reached: number): void {
-    if (reached > this.#urgentCount) this.#wereAllPassedOver = false;
+    this.#isLineOwed = this.#jumped > 0 && reached <= this.#jumped && agents.length > this.#jumped;
     for (const agent of agents.slice(reached)) {
       if (agent.mailbox?.hasUrgent) this.#urgent.add(agent);
       if (!agent.isQueued) this.#passedOver.push(agent);
@@ -55,6 +47,25 @@ export class RunQueue {
 
   charge(agent: Agent, milliseconds: number): void {
     agent.debt = Math.max(0, Math.floor(agent.debt + milliseconds - 2 * SLICE_TIME));
+  }
+
+  #takeInLine(most: number): Agent[] {
+    const picked = this.#passedOver;
+    this.#passedOver = [];
+    do this.#fill(picked, most);
+    while (picked.length === 0 && this.#waiting.length > 0);
+    for (const agent of picked) agent.isQueued = false;
+    return picked.filter(isReady);
+  }
+
+  #takeUrgent(most: number): Agent[] {
+    const picked: Agent[] = [];
+    for (const agent of this.#urgent) {
+      this.#urgent.delete(agent);
+      const mayJump = agent.debt === 0 && isReady(agent) && agent.mailbox?.hasUrgent;
+      if (mayJump && picked.push(agent) >= most) break;
+    }
+    return picked;
   }
 
   #fill(picked: Agent[], most: number): void {

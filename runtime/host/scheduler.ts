@@ -3,35 +3,28 @@ import { isAsking, replyTo } from '../acl/replies.ts';
 import { Alarm } from '../clock.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
-import type { ErrorCode } from '../errors.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
+import type { Ids } from './ids.ts';
 import type { Ledger, Parts } from './ledger.ts';
 import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
-import type { AgentTurn, Ids, Stage } from './turn.ts';
+import { Throttle } from './throttle.ts';
+import type { AgentTurn, Stage } from './turn.ts';
 
 const AGENTS_A_BATCH = 128;
 /** Turns may run this many writes ahead of the disk. */
 const MAX_BACKLOG = 20_000;
 const LIGHTS_OUT_EVERY = 2000;
 
-const LIMIT_CODES: readonly ErrorCode[] = ['timeout', 'out-of-memory', 'stack-overflow', 'quota'];
-const STRIKES_TO_SLOW = 3;
-const PARDON_AFTER = 60_000;
-const SLOWED_SHARE = 0.25;
-const LONGEST_PENALTY = 5000;
-
-export const isSlowed = ({ strikes }: Agent): boolean => strikes >= STRIKES_TO_SLOW;
-
 /** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
 export class Scheduler {
   readonly #queue = new RunQueue();
+  readonly #throttle: Throttle;
   readonly #lightsOut: Alarm;
   #lastJob: Promise<unknown> = Promise.resolve();
   #isPumping = false;
   #isClosed = false;
-  #resting = 0;
   readonly #onIdle: (() => void)[] = [];
   readonly #onBatch: (() => void)[] = [];
 
@@ -39,8 +32,12 @@ export class Scheduler {
     private readonly parts: Parts,
     private readonly ledger: Ledger,
     private readonly ids: Ids,
-    private readonly onStatus: (agent: Agent) => void,
+    onStatus: (agent: Agent) => void,
   ) {
+    this.#throttle = new Throttle(parts.services.clock, onStatus, (agent) => {
+      this.wake(agent);
+      this.#reportIfIdle();
+    });
     this.#lightsOut = new Alarm(parts.services.clock, () => {
       void this.exclusively(() => parts.dormitory.lightsOut()).then(() => this.#planLightsOut());
     });
@@ -63,7 +60,7 @@ export class Scheduler {
 
   /** Resolves once no agent has anything to do. */
   idle(): Promise<void> {
-    const isIdle = !this.#isPumping && this.#resting === 0;
+    const isIdle = !this.#isPumping && !this.#throttle.isHoldingAny;
     return isIdle || this.#isClosed ? Promise.resolve() : new Promise((resolve) => this.#onIdle.push(resolve));
   }
 
@@ -74,6 +71,8 @@ export class Scheduler {
   close(): void {
     this.#isClosed = true;
     this.#lightsOut.clear();
+    this.#throttle.close();
+    for (const resolve of [...this.#onIdle.splice(0), ...this.#onBatch.splice(0)]) resolve();
   }
 
   #pump(): void {
@@ -160,39 +159,12 @@ export class Scheduler {
     this.ledger.enter(agent, done, snapshot, state);
     if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);
     this.#queue.charge(agent, milliseconds);
-
-    const brokeLimit = fault !== undefined && LIMIT_CODES.includes(fault.code);
-    if (brokeLimit) this.#strike(agent);
-    const restFor = (share: number): number => milliseconds * (1 / share - 1);
-    const penalty = brokeLimit && isSlowed(agent) ? Math.min(LONGEST_PENALTY, restFor(SLOWED_SHARE)) : 0;
-    const rest = Math.max(penalty, restFor((agent.app as App).manifest.cpu));
-    if (rest > 0) this.#rest(agent, rest);
+    this.#throttle.judge(agent, fault, milliseconds);
     this.#queue.add(agent);
   }
 
-  #strike(agent: Agent): void {
-    if (++agent.strikes === STRIKES_TO_SLOW) this.onStatus(agent);
-    agent.cancelPardon?.();
-    agent.cancelPardon = this.parts.services.clock.after(PARDON_AFTER, () => {
-      agent.strikes = 0;
-      agent.cancelPardon = undefined;
-      this.onStatus(agent);
-    });
-  }
-
-  #rest(agent: Agent, milliseconds: number): void {
-    agent.isResting = true;
-    this.#resting++;
-    this.parts.services.clock.after(milliseconds, () => {
-      agent.isResting = false;
-      this.#resting--;
-      this.wake(agent);
-      this.#reportIfIdle();
-    });
-  }
-
   #reportIfIdle(): void {
-    if (!this.#isPumping && this.#resting === 0) for (const resolve of this.#onIdle.splice(0)) resolve();
+    if (!this.#isPumping && !this.#throttle.isHoldingAny) for (const resolve of this.#onIdle.splice(0)) resolve();
   }
 
   #planLightsOut(): void {

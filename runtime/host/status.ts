@@ -1,6 +1,6 @@
 import type { Value, ValueObject } from '../encoding/value.ts';
 import type { Agent, Phase } from './agent.ts';
-import { isSlowed } from './scheduler.ts';
+import { isSlowed } from './throttle.ts';
 
 /** What `midge ls` shows of an agent. */
 export type AgentStatus = {

@@ -1,8 +1,7 @@
-import { addressOf, isAddress } from '../acl/address.ts';
 import { type Parcel, pack } from '../acl/cbor-form.ts';
-import { checkMessage, type Message, type Performative } from '../acl/message.ts';
-import { isComplaint, type Question, replyTo } from '../acl/replies.ts';
-import { isObject, type Value } from '../encoding/value.ts';
+import type { Message } from '../acl/message.ts';
+import { isComplaint, replyTo } from '../acl/replies.ts';
+import type { Value } from '../encoding/value.ts';
 import { Fault, faultFrom, outOfMemory } from '../engine/faults.ts';
 import { type Arguments, GuestError } from '../engine/instance.ts';
 import type { Turn } from '../engine/slice.ts';
@@ -13,8 +12,10 @@ import type { Agent, Chore, Task, Wait } from './agent.ts';
 import type { App } from './apps.ts';
 import { hasGrant, maySend } from './contacts.ts';
 import { parseDaily } from './daily.ts';
+import type { Ids } from './ids.ts';
 import { LOG_LEVELS, type LogLevel } from './log-book.ts';
 import type { Letter } from './mailbox.ts';
+import { messageFrom, replyFrom, requestFrom } from './outgoing.ts';
 import type { Services } from './services.ts';
 import type { Schedule } from './timers.ts';
 
@@ -24,15 +25,6 @@ const MAX_WAITS = 1024;
 const MAX_SHORT_TEXT = 256;
 const REQUEST_TIMEOUT = 30_000;
 const LONGEST_DELAY = 366 * 86_400_000;
-const QUESTION_FIELDS = [
-  'sender',
-  'replyTo',
-  'replyWith',
-  'conversationId',
-  'protocol',
-  'ontology',
-  'priority',
-] as const;
 
 /** Something that a turn has asked for, which happens only if the turn commits. */
 export type Effect =
@@ -49,26 +41,6 @@ export interface Stage {
   readonly agent: Agent;
   readonly app: App;
   readonly ids: Ids;
-}
-
-/** Numbers for tasks and waits, and the `replyWith` that ties a reply to its wait. */
-export class Ids {
-  #last = 0;
-
-  /** @param tag differs from one boot to the next, so that a late reply cannot wake the wrong wait */
-  constructor(private readonly tag: string) {}
-
-  next(): number {
-    return ++this.#last;
-  }
-
-  threadOf(id: number): string {
-    return this.tag + id.toString(36);
-  }
-
-  idOf(thread: string | undefined): number {
-    return thread?.startsWith(this.tag) ? Number.parseInt(thread.slice(this.tag.length), 36) : 0;
-  }
 }
 
 /** One attempt at a turn: it checks what the agent asks for against its grants and quotas, and only notes it down. */
@@ -145,9 +117,9 @@ export class AgentTurn implements Turn {
         this.failedTask ??= this.#findTask(short(0));
         return undefined;
       case 'send':
-        return this.#send(this.#outgoing(args.read(0, 'message', this.#messageLimit, 1)));
+        return this.#send(messageFrom(this.stage, args));
       case 'reply':
-        return this.#send(this.#reply(short(1), args));
+        return this.#send(replyFrom(this.stage, short(1), args));
       case 'request':
         return [this.#request(short(0), args)];
       case 'sleep':
@@ -176,10 +148,6 @@ export class AgentTurn implements Turn {
     }
   }
 
-  get #messageLimit(): number {
-    return this.stage.services.profile.message;
-  }
-
   #note(effect: Effect): undefined {
     if (this.effects.length >= MAX_EFFECTS && effect.kind !== 'finish') {
       throw new MidgeError('quota', `one turn may send messages, set timers and write outputs ${MAX_EFFECTS} times.`);
@@ -200,7 +168,7 @@ export class AgentTurn implements Turn {
     if (!task) return;
     try {
       if (task.isAction && task.question) {
-        const result = args.read(1, 'the result', this.#messageLimit);
+        const result = args.read(1, 'the result', this.stage.services.profile.message);
         this.#post(replyTo(task.question, this.stage.agent.address, 'inform', result));
       }
     } catch (error) {
@@ -212,36 +180,9 @@ export class AgentTurn implements Turn {
     if (task !== this.task || this.event[0] === 'resume') this.#note({ kind: 'finish', task });
   }
 
-  #outgoing(fields: Value | undefined): Message {
-    if (!isObject(fields)) return checkMessage(fields);
-    const { receivers } = fields;
-    const resolved = Array.isArray(receivers) ? receivers.map((name) => this.#resolve(name)) : receivers;
-    return checkMessage({ ...fields, receivers: resolved, sender: this.stage.agent.address });
-  }
-
-  #resolve(name: Value | undefined): Value | undefined {
-    return typeof name === 'string' && !name.includes('@') ? addressOf(name, this.stage.services.node) : name;
-  }
-
-  #reply(performative: Value | undefined, args: Arguments): Message {
-    const question: Record<string, Value | undefined> = {};
-    for (const field of QUESTION_FIELDS) question[field] = args.readProperty(0, field, this.#messageLimit);
-    if (!isAddress(question.sender)) throw new MidgeError('bad-input', 'ctx.reply needs the message to answer first.');
-    const content = args.read(2, 'content', this.#messageLimit);
-    return checkMessage(replyTo(question as Question, this.stage.agent.address, performative as Performative, content));
-  }
-
   #request(to: Value | undefined, args: Arguments): number {
-    const { time } = this.stage.services;
     const timeout = delayFrom(args.readProperty(2, 'timeout', MAX_SHORT_TEXT) ?? REQUEST_TIMEOUT, 0);
-    const message = this.#outgoing({ performative: 'request', receivers: [to ?? null] });
-    const content = args.read(1, 'content', this.#messageLimit);
-    const priority = args.readProperty(2, 'priority', MAX_SHORT_TEXT);
-    if (content !== undefined) message.content = content;
-    if (priority !== undefined) checkMessage(Object.assign(message, { priority }));
-    // Once the asker has given up, the request must not run.
-    if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
-    return this.#wait(timeout, message);
+    return this.#wait(timeout, requestFrom(this.stage, to, args, timeout));
   }
 
   #wait(milliseconds: number, request: Message | undefined): number {

@@ -32,6 +32,7 @@ export class Journal {
   #committing: Group | undefined;
   #isScheduled = false;
   #isClosed = false;
+  #onFailure: ((trouble: MidgeError) => void) | undefined;
   readonly #onRecovery = new Set<() => void>();
 
   static async open(store: Store, partition: string, clock: Clock, events: JournalEvents): Promise<Journal> {
@@ -110,8 +111,6 @@ export class Journal {
     this.#isClosed = true;
     if (outcome) throw outcome;
   }
-
-  #onFailure: ((trouble: MidgeError) => void) | undefined;
 
   #drain(done: (trouble: MidgeError | undefined) => void): void {
     this.#onFailure = done;

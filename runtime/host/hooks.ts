@@ -1,0 +1,78 @@
+import { decodeStored } from '../encoding/cbor.ts';
+import type { Value, ValueObject } from '../encoding/value.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { Snapshot } from '../engine/image.ts';
+import type { StartReason, StopReason } from '../sdk/types.ts';
+import type { Agent, Deployment, Phase } from './agent.ts';
+import type { App } from './apps.ts';
+import type { Ids } from './ids.ts';
+import type { Ledger, Parts } from './ledger.ts';
+import { Rehearsal } from './rehearsal.ts';
+
+const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
+
+/** Runs an agent's lifecycle hooks in rehearsal. Nothing that they do counts until `Lifecycle` enters it. */
+export class Hooks {
+  constructor(
+    private readonly parts: Parts,
+    private readonly ledger: Ledger,
+    private readonly ids: Ids,
+    private readonly enter: (agent: Agent, phase: Phase) => void,
+  ) {}
+
+  /** @param handedOver the state as the last version's `stop` hook left it, which is not stored yet */
+  async start(
+    agent: Agent,
+    app: App,
+    deployment: Deployment,
+    reason: StartReason,
+    handedOver: Value | undefined,
+  ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
+    const state = handedOver === undefined ? this.#storedState(agent) : handedOver;
+    const config = configOf(app, deployment);
+    const upgradedFrom = deployment.version === agent.deployment.version ? undefined : agent.deployment.version;
+    const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
+    this.enter(agent, 'loaded');
+    this.enter(agent, 'initializing');
+    const creation = reason === 'install' ? [['create', {}] as const] : [];
+    let fault = await rehearsal.play([config, state, upgradedFrom], creation, deployment.pinned || hasStart);
+    if (fault || deployment.stopped) return { rehearsal, fault };
+    this.enter(agent, 'initialized');
+    this.enter(agent, 'starting');
+    fault = await rehearsal.play(undefined, [['start', { reason }]], deployment.pinned);
+    return { rehearsal, fault };
+  }
+
+  /** A hook that throws or hangs is logged and undone, and the agent stops all the same. */
+  async stop(agent: Agent, reason: StopReason): Promise<Rehearsal | undefined> {
+    const { dormitory } = this.parts;
+    const { app } = agent;
+    if (!app) return undefined;
+    this.enter(agent, 'stopping');
+    if (!app.program.outline.hook.some((hook) => hook === 'stop' || hook === 'dispose')) return undefined;
+    await dormitory.putToSleep(agent);
+    dormitory.fetch(agent);
+    const rehearsal = this.#rehearsal(agent, app, agent.snapshot as Snapshot);
+    await rehearsal.play(undefined, [['stop', { reason }]]);
+    return rehearsal;
+  }
+
+  /** A stopped agent needs a heap again for its `dispose` hook. */
+  async revive(agent: Agent, app: App): Promise<Rehearsal | undefined> {
+    if (!app.program.outline.hook.includes('dispose')) return undefined;
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
+    const fault = await rehearsal.play([configOf(app, agent.deployment), this.#storedState(agent), undefined], []);
+    return fault ? undefined : rehearsal;
+  }
+
+  #rehearsal(agent: Agent, app: App, snapshot: Snapshot): Rehearsal {
+    const { parts, ledger, ids } = this;
+    return new Rehearsal(parts, ledger, { services: parts.services, agent, app, ids }, snapshot);
+  }
+
+  #storedState(agent: Agent): Value | undefined {
+    this.parts.dormitory.fetch(agent);
+    return agent.state && decodeStored<Value>(agent.state);
+  }
+}

@@ -1,0 +1,54 @@
+import { addressOf, isAddress } from '../acl/address.ts';
+import { checkMessage, type Message, type Performative } from '../acl/message.ts';
+import { type Question, replyTo } from '../acl/replies.ts';
+import { isObject, type Value } from '../encoding/value.ts';
+import type { Arguments } from '../engine/instance.ts';
+import { MidgeError } from '../errors.ts';
+import type { Stage } from './turn.ts';
+
+/*
+ * Reads the arguments of `ctx.send`, `ctx.reply` and `ctx.request` as well-formed messages from the agent itself.
+ */
+
+const QUESTION_FIELDS = [
+  'sender',
+  'replyTo',
+  'replyWith',
+  'conversationId',
+  'protocol',
+  'ontology',
+  'priority',
+] as const;
+
+export function messageFrom(stage: Stage, args: Arguments): Message {
+  return addressed(stage, args.read(0, 'message', stage.services.profile.message, 1));
+}
+
+export function replyFrom({ agent, services }: Stage, performative: Value | undefined, args: Arguments): Message {
+  const limit = services.profile.message;
+  const question: Record<string, Value | undefined> = {};
+  for (const field of QUESTION_FIELDS) question[field] = args.readProperty(0, field, limit);
+  if (!isAddress(question.sender)) throw new MidgeError('bad-input', 'ctx.reply needs the message to answer first.');
+  const content = args.read(2, 'content', limit);
+  return checkMessage(replyTo(question as Question, agent.address, performative as Performative, content));
+}
+
+export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments, timeout: number): Message {
+  const { time, profile } = stage.services;
+  const message = addressed(stage, { performative: 'request', receivers: [to ?? null] });
+  const content = args.read(1, 'content', profile.message);
+  const priority = args.readProperty(2, 'priority', profile.message);
+  if (content !== undefined) message.content = content;
+  if (priority !== undefined) checkMessage(Object.assign(message, { priority }));
+  // Once the asker has given up, the request must not run.
+  if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
+  return message;
+}
+
+function addressed({ agent, services }: Stage, fields: Value | undefined): Message {
+  if (!isObject(fields)) return checkMessage(fields);
+  const resolve = (name: Value): Value =>
+    typeof name === 'string' && !name.includes('@') ? addressOf(name, services.node) : name;
+  const receivers = Array.isArray(fields.receivers) ? fields.receivers.map(resolve) : fields.receivers;
+  return checkMessage({ ...fields, receivers, sender: agent.address });
+}

@@ -1,0 +1,69 @@
+import type { Cancel, Clock } from '../clock.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { ErrorCode } from '../errors.ts';
+import type { Agent } from './agent.ts';
+import type { App } from './apps.ts';
+
+const LIMIT_CODES: readonly ErrorCode[] = ['timeout', 'out-of-memory', 'stack-overflow', 'quota'];
+const STRIKES_TO_SLOW = 3;
+const PARDON_AFTER = 60_000;
+const SLOWED_SHARE = 0.25;
+const LONGEST_PENALTY = 5000;
+
+export const isSlowed = ({ strikes }: Agent): boolean => strikes >= STRIKES_TO_SLOW;
+
+export function pardon(agent: Agent): void {
+  agent.cancelPardon?.();
+  agent.cancelPardon = undefined;
+  agent.strikes = 0;
+}
+
+/** Makes an agent rest between turns: to keep it to its `cpu` share, and if it keeps breaking its limits. */
+export class Throttle {
+  readonly #resting = new Map<Agent, Cancel>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onSlowedChange: (agent: Agent) => void,
+    private readonly onRested: (agent: Agent) => void,
+  ) {}
+
+  get isHoldingAny(): boolean {
+    return this.#resting.size > 0;
+  }
+
+  /** @param milliseconds how long the agent has just run for */
+  judge(agent: Agent, fault: Fault | undefined, milliseconds: number): void {
+    const brokeLimit = fault !== undefined && LIMIT_CODES.includes(fault.code);
+    if (brokeLimit) this.#strike(agent);
+    const restFor = (share: number): number => milliseconds * (1 / share - 1);
+    const penalty = brokeLimit && isSlowed(agent) ? Math.min(LONGEST_PENALTY, restFor(SLOWED_SHARE)) : 0;
+    const rest = Math.max(penalty, restFor((agent.app as App).manifest.cpu));
+    if (rest > 0) this.#rest(agent, rest);
+  }
+
+  close(): void {
+    for (const cancel of this.#resting.values()) cancel();
+    this.#resting.clear();
+  }
+
+  #strike(agent: Agent): void {
+    if (++agent.strikes === STRIKES_TO_SLOW) this.onSlowedChange(agent);
+    agent.cancelPardon?.();
+    agent.cancelPardon = this.clock.after(PARDON_AFTER, () => {
+      const wasSlowed = isSlowed(agent);
+      pardon(agent);
+      if (wasSlowed) this.onSlowedChange(agent);
+    });
+  }
+
+  #rest(agent: Agent, milliseconds: number): void {
+    const end = (): void => {
+      agent.isResting = false;
+      this.#resting.delete(agent);
+      this.onRested(agent);
+    };
+    agent.isResting = true;
+    this.#resting.set(agent, this.clock.after(milliseconds, end));
+  }
+}
