@@ -1,4 +1,5 @@
 import { addressOf } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
 import type { Question } from '../acl/replies.ts';
 import type { Cancel } from '../clock.ts';
 import type { ValueObject } from '../encoding/value.ts';
@@ -43,6 +44,8 @@ export interface Task {
   readonly question: Question | undefined;
   /** Its result is sent as the reply. */
   readonly isAction: boolean;
+  /** The `failure` or `not-understood` that it handles, whose sender must not get another in return. */
+  readonly complaint?: Pick<Message, 'sender' | 'performative'>;
 }
 
 /** Something that a task awaits: a reply from `peer`, or just the passing of time. */
@@ -84,6 +87,8 @@ export class Agent {
 
   isQueued = false;
   isResting = false;
+  /** Its last go ended with a chore, so mail is first in the next. */
+  isMailOwed = false;
   /** Processor time that it has had beyond its fair share, in milliseconds. */
   debt = 0;
   lastRanAt = Number.NEGATIVE_INFINITY;

@@ -7,6 +7,7 @@ import type { Program } from '../engine/program.ts';
 import { MidgeError } from '../errors.ts';
 import { formatSize } from '../units.ts';
 import type { Deployment } from './agent.ts';
+import { loadTimeZones } from './daily.ts';
 import type { Services } from './services.ts';
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
@@ -35,8 +36,9 @@ export class Apps {
 
   /** Checks the signature, and that this node can give what the manifest asks for. */
   verify(bytes: Uint8Array): Bundle {
-    if (this.#lastVerified && sameBytes(this.#lastVerified.bytes, bytes)) return this.#lastVerified;
     const { trusted, profile, drivers } = this.services;
+    const last = this.#lastVerified;
+    if (last && sameBytes(last.bytes, bytes) && trusted.some((key) => sameBytes(key, last.publisher))) return last;
     const bundle = verifyBundle(new Uint8Array(bytes), trusted, profile.bundle);
     const { name, profiles, memory, grants } = bundle.manifest;
     if (!profiles.includes(profile.name)) {
@@ -95,14 +97,12 @@ export class Apps {
   }
 
   /** @param rewrites stores the bytes even if they should be there already, since they may be damaged */
-  retain(bundle: Bundle, rewrites: boolean): void {
+  retain(bundle: Bundle, rewrites: boolean, raisesFloor: boolean): void {
     const { journal } = this.services;
     if (rewrites || !this.#stored.has(bundle.id)) {
+      const floor: Floor = { version: bundle.manifest.version, bundle: bundle.id };
       journal.put(`bundle/${bundle.id}`, bundle.bytes);
-      journal.put(
-        floorKey(bundle),
-        encodeCbor({ version: bundle.manifest.version, bundle: bundle.id } satisfies Floor),
-      );
+      if (raisesFloor) journal.put(floorKey(bundle), encodeCbor(floor));
     }
     if (!this.#stored.has(bundle.id)) this.#account(bundle.id, bundle.bytes.length);
     (this.#stored.get(bundle.id) as { users: number }).users++;
@@ -135,6 +135,7 @@ export class Apps {
 
   async #compile({ id, publisher, manifest, code }: Bundle): Promise<App> {
     const { engine, time } = this.services;
+    if (/\.at\([^()]*,/.test(code)) loadTimeZones();
     return { id, publisher, manifest, program: await engine.load({ code, memory: manifest.memory }, () => time.now()) };
   }
 }

@@ -1,4 +1,4 @@
-import { addressOf, GATEWAY_OPERATOR, matchesPattern, nodeOf, OPERATOR } from '../acl/address.ts';
+import { addressOf, GATEWAY_OPERATOR, matchesPattern, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { isAsking, isComplaint } from '../acl/replies.ts';
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../bundle/manifest.ts';
@@ -26,11 +26,14 @@ export function hasGrant({ grants }: Manifest, kind: string, target: string): bo
 
 export function maySend(agent: Agent, manifest: Manifest, receiver: string): boolean {
   if (receiver === agent.address || agent.contacts?.writers.includes(receiver)) return true;
-  // `send:logger` means the agent of that name on this node.
-  const localName = nodeOf(receiver) === nodeOf(agent.address) ? receiver.slice(0, receiver.indexOf('@')) : undefined;
-  return (
-    hasGrant(manifest, 'send:', receiver) || (localName !== undefined && manifest.grants.includes(`send:${localName}`))
-  );
+  const isLocal = nodeOf(receiver) === nodeOf(agent.address);
+  return manifest.grants.some((grant) => {
+    if (!grant.startsWith('send:')) return false;
+    const pattern = grant.slice('send:'.length);
+    // `send:logger` and `send:pump-*` name agents on this node only.
+    const namesNode = pattern === '*' || pattern.includes('@');
+    return namesNode ? matchesPattern(pattern, receiver) : isLocal && matchesPattern(pattern, nameOf(receiver));
+  });
 }
 
 export function mayStartConversation(agent: Agent, accept: readonly string[], sender: string): boolean {

@@ -7,6 +7,11 @@ const MINUTE = 60_000;
 const DAY = 86_400_000;
 const formats = new Map<string, Intl.DateTimeFormat>();
 
+/** The first use of `Intl` takes tens of milliseconds, which must not come out of a turn's budget. */
+export function loadTimeZones(): void {
+  formatFor('UTC');
+}
+
 export function parseDaily(timeOfDay: unknown, zone: unknown): Daily {
   const [, hours, minutes] = (typeof timeOfDay === 'string' && /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(timeOfDay)) || [];
   if (!minutes) throw new MidgeError('bad-input', `${quote(timeOfDay)} is not a time of day such as "06:30".`);

@@ -1,5 +1,5 @@
 import { decodeStored } from '../encoding/cbor.ts';
-import type { Value, ValueObject } from '../encoding/value.ts';
+import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
@@ -29,9 +29,12 @@ export class Hooks {
     handedOver: Value | undefined,
   ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
     const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
-    const state = handedOver === undefined ? this.#storedState(agent) : handedOver;
+    let state = handedOver === undefined ? this.#storedState(agent) : handedOver;
     const config = configOf(app, deployment);
     const upgradedFrom = deployment.version === agent.deployment.version ? undefined : agent.deployment.version;
+    // A developer's rebuild is no upgrade, but its new keys need their defaults all the same.
+    if (!upgradedFrom && deployment.bundle !== agent.deployment.bundle)
+      state = await this.#withDefaults(agent, app, state);
     const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
     this.enter(agent, 'loaded');
     this.enter(agent, 'initializing');
@@ -64,6 +67,12 @@ export class Hooks {
     const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
     const fault = await rehearsal.play([configOf(app, agent.deployment), this.#storedState(agent), undefined], []);
     return fault ? undefined : rehearsal;
+  }
+
+  async #withDefaults(agent: Agent, app: App, state: Value | undefined): Promise<Value | undefined> {
+    const blank = this.#rehearsal(agent, app, app.program.fresh);
+    await blank.play([{}, undefined, undefined], []);
+    return isObject(state) && isObject(blank.state) ? { ...blank.state, ...state } : state;
   }
 
   #rehearsal(agent: Agent, app: App, snapshot: Snapshot): Rehearsal {

@@ -37,6 +37,7 @@ export class Host {
   readonly #lifecycle: Lifecycle;
   /** Each fails a task that the last run left open. */
   readonly #leftOpen: (() => void)[] = [];
+  #isClosed = false;
 
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(services: Services): Promise<Host> {
@@ -84,7 +85,7 @@ export class Host {
     for (const fail of this.#leftOpen.splice(0)) fail();
     for (const [index, agent] of [...this.#agents.values()].entries()) {
       await this.#scheduler.exclusively(async () => {
-        if (agent.phase === 'loaded') await this.#lifecycle.start(agent, 'boot');
+        if (agent.phase === 'loaded' && !this.#isClosed) await this.#lifecycle.start(agent, 'boot');
       });
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await new Promise<void>((resolve) => clock.soon(resolve));
     }
@@ -149,17 +150,14 @@ export class Host {
     return agent && statusOf(agent);
   }
 
-  /** Whether an agent's mailbox is empty, or holds less than this. */
+  /** Whether an agent has no mail from others waiting, or less than this. */
   hasRoom(name: string, letters: number, bytes: number): boolean {
-    const { mailbox } = this.#find(name);
-    return !mailbox || (mailbox.count < letters && mailbox.bytes < bytes);
+    const held = this.#find(name).mailbox?.fromOthers;
+    return !held?.count || (held.count < letters && held.bytes < bytes);
   }
 
   hasMailFromOthers(name: string): boolean {
-    const { mailbox, address } = this.#find(name);
-    for (let index = 0; index < (mailbox?.count ?? 0); index++)
-      if (mailbox?.at(index)?.message.sender !== address) return true;
-    return false;
+    return (this.#find(name).mailbox?.fromOthers.count ?? 0) > 0;
   }
 
   /** Whether somebody awaits a handler that will go on by itself, once some time has passed. */
@@ -185,6 +183,7 @@ export class Host {
 
   /** Stops every agent. Waiting mail stays for the next run. */
   close(): Promise<void> {
+    this.#isClosed = true;
     this.#scheduler.close();
     this.#listeners.clear();
     return this.#scheduler.exclusively(async () => {
@@ -196,6 +195,7 @@ export class Host {
     return this.#scheduler.exclusively(async () => {
       const { trouble } = this.services.journal;
       if (trouble) throw trouble;
+      if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
       const result = await job();
       if (this.#parts.dormitory.isCrowded) await this.#parts.dormitory.lightsOut();
       return result;
@@ -242,7 +242,10 @@ export class Host {
       contacts: (agent, bytes) => Object.assign(agent, { contacts: decodeStored<Contacts>(bytes) }),
       timers: (agent, bytes) => timers.restore(agent, bytes),
       mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
-      task: (agent, bytes, id) => this.#leftOpen.push(() => tasks.failStored(agent, id, bytes)),
+      task: (agent, bytes, id) => {
+        this.#ids.reserve(Number(id));
+        this.#leftOpen.push(() => tasks.failStored(agent, id, bytes));
+      },
     };
     for (const [kind, read] of Object.entries(readers)) {
       for await (const [key, bytes] of journal.scan(`${kind}/`)) {

@@ -9,6 +9,11 @@ export class Ids {
     return ++this.#last;
   }
 
+  /** Keeps new numbers clear of one that the last run stored. */
+  reserve(id: number): void {
+    this.#last = Math.max(this.#last, id);
+  }
+
   threadOf(id: number): string {
     return this.tag + id.toString(36);
   }

@@ -12,8 +12,15 @@ import type { Dormitory } from './dormitory.ts';
 import type { MailRoom } from './mail-room.ts';
 import type { Services } from './services.ts';
 import type { Tasks } from './tasks.ts';
-import type { Timers } from './timers.ts';
+import type { Timer, Timers } from './timers.ts';
 import type { AgentTurn, Effect } from './turn.ts';
+
+/** A tick this frequent that only writes outputs is holding them, and is not saved. A rarer one is a command. */
+const FREQUENT_TICK = 600_000;
+
+function tickOf(turn: AgentTurn | undefined): Timer | undefined {
+  return turn?.cause && 'timer' in turn.cause ? turn.cause.timer : undefined;
+}
 
 /** The parts of a host that turns act on. */
 export interface Parts {
@@ -38,17 +45,19 @@ export class Ledger {
   enter(agent: Agent, turns: readonly AgentTurn[], snapshot: Snapshot | undefined, state: Value | undefined): void {
     let hasActed = this.#saveHeap(agent, snapshot, state);
     let haveTimersChanged = false;
+    const tick = tickOf(turns[0]);
+    const isRareTick = tick !== undefined && tick.schedule.span > FREQUENT_TICK;
     for (const turn of turns) {
       haveTimersChanged = this.#consumeCause(agent, turn) || haveTimersChanged;
       this.writeLogs(agent, turn);
       if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
       for (const effect of turn.effects) {
         haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
-        hasActed ||= effect.kind === 'send';
+        hasActed ||= effect.kind === 'send' || (effect.kind === 'write' && isRareTick);
       }
     }
     // A tick that did something is saved as done. One that did nothing may safely come again after a crash.
-    if (haveTimersChanged || (hasActed && turns[0]?.event[0] === 'timers')) this.parts.timers.save(agent);
+    if (haveTimersChanged || (hasActed && tick)) this.parts.timers.save(agent);
   }
 
   /** A failed turn uses up its message, and leaves nothing but its log lines and a `failure`. */

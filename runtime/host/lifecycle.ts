@@ -69,7 +69,8 @@ export class Lifecycle {
 
       if (leaving) this.ledger.enter(agent, leaving.turns, undefined, undefined);
       this.parts.tasks.interruptAll(agent, 'the agent was replaced by a new version');
-      this.apps.retain(bundle, agent.problem !== undefined);
+      // A developer's builds are each signed by a new key, and would each leave a floor behind.
+      this.apps.retain(bundle, agent.problem !== undefined, !options.mayReuseVersion);
       if (old) this.apps.release(old.bundle);
       this.agents.set(name, agent);
       this.#save(agent, deployment);
@@ -155,10 +156,11 @@ export class Lifecycle {
 
   #comeUp(agent: Agent, app: App, { turns, snapshot, state }: Rehearsal): void {
     agent.app = app;
+    pardon(agent);
     agent.problem = undefined;
     this.ledger.enter(agent, turns, snapshot, state);
     this.#enter(agent, 'started');
-    this.parts.timers.resume(agent);
+    this.parts.timers.resume(agent, app.program.outline.timers);
   }
 
   /** An agent that an operator has stopped is upgraded, and stays stopped. */

@@ -40,7 +40,8 @@ export class LogBook {
     const time = this.time.now();
     const chapter = this.#chapters.get(agent) ?? { lines: [], allowance: BURST, refilledAt: time };
     this.#chapters.set(agent, chapter);
-    const refill = (Math.max(0, time - chapter.refilledAt) * LINES_A_SECOND) / 1000;
+    // The date can be set back, which must not silence an agent until it has caught up.
+    const refill = (Math.abs(time - chapter.refilledAt) * LINES_A_SECOND) / 1000;
     if (refill >= LINES_A_SECOND)
       Object.assign(chapter, { allowance: Math.min(BURST, chapter.allowance + refill), refilledAt: time });
     if (chapter.allowance < 0) return;

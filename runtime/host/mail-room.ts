@@ -35,7 +35,7 @@ export class MailRoom {
     }
     // A failure cannot itself be refused to anybody, so it gets more room.
     const allowance = isAwaited || isComplaint(message) ? 2 : 1;
-    const { count = 0, bytes: held = 0 } = agent.mailbox ?? {};
+    const { count = 0, bytes: held = 0 } = agent.mailbox?.tallyFor(message) ?? {};
     if (count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance) {
       return { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` };
     }
@@ -68,7 +68,7 @@ export class MailRoom {
   }
 
   #add(agent: Agent, letter: Letter): void {
-    agent.mailbox ??= new Mailbox();
+    agent.mailbox ??= new Mailbox(agent.address);
     agent.mailbox.add(letter);
     this.storedBytes += letter.size;
   }

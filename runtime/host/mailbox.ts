@@ -9,13 +9,26 @@ export interface Letter {
   readonly size: number;
 }
 
+export type Tally = { count: number; bytes: number };
+
 export const letterOf = (key: string, { message, bytes }: Parcel): Letter => ({ key, message, size: bytes.length });
 
 /** An agent's waiting mail: urgent first, and in order of arrival within one priority. */
 export class Mailbox {
-  count = 0;
-  bytes = 0;
+  /** Counted apart, so that an agent that floods itself can still be reached. */
+  readonly fromSelf: Tally = { count: 0, bytes: 0 };
+  readonly fromOthers: Tally = { count: 0, bytes: 0 };
   readonly #lanes: (Queue<Letter> | undefined)[] = PRIORITIES.map(() => undefined);
+
+  constructor(private readonly owner: string) {}
+
+  get count(): number {
+    return this.fromSelf.count + this.fromOthers.count;
+  }
+
+  tallyFor({ sender }: Message): Tally {
+    return sender === this.owner ? this.fromSelf : this.fromOthers;
+  }
 
   get hasUrgent(): boolean {
     return (this.#lanes[0]?.length ?? 0) > 0;
@@ -25,8 +38,9 @@ export class Mailbox {
     const lane = laneOf(letter.message);
     this.#lanes[lane] ??= new Queue();
     this.#lanes[lane].push(letter);
-    this.count++;
-    this.bytes += letter.size;
+    const tally = this.tallyFor(letter.message);
+    tally.count++;
+    tally.bytes += letter.size;
   }
 
   at(position: number): Letter | undefined {
@@ -41,7 +55,8 @@ export class Mailbox {
   /** The letter must be the oldest of its priority. */
   remove(letter: Letter): void {
     this.#lanes[laneOf(letter.message)]?.shift();
-    this.count--;
-    this.bytes -= letter.size;
+    const tally = this.tallyFor(letter.message);
+    tally.count--;
+    tally.bytes -= letter.size;
   }
 }

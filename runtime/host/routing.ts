@@ -8,8 +8,8 @@ import type { Agent, Chore, Task, Wait } from './agent.ts';
 import type { Ids } from './ids.ts';
 import type { Letter } from './mailbox.ts';
 import type { Services } from './services.ts';
-import type { Timers } from './timers.ts';
-import { AgentTurn, type Stage, timerHandlerOf } from './turn.ts';
+import { type Timers, timerHandlerOf } from './timers.ts';
+import { AgentTurn, type Stage } from './turn.ts';
 
 /*
  * Which of an agent's handlers a letter or a chore goes to. This runs under the watchdog, so it changes nothing.
@@ -41,15 +41,16 @@ export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn 
   if (lapseOf(stage.services, message)) return undefined;
   // `agree` only says that the real answer is on its way.
   const wait = message.performative === 'agree' ? undefined : waitFor(stage.agent, stage.ids, message);
-  if (wait)
+  if (wait && !previous?.hasResumed(wait))
     return new AgentTurn(stage, ['resume', wait.id, message.content, problemIn(message)], wait.task, letter, previous);
 
   const { outline } = stage.app.program;
   const action = actionOf(message);
   const isAction = action !== undefined && outline.action.includes(action);
   if (!isAction && !outline.on.includes(message.performative)) return undefined;
-  const isAnswered = !isComplaint(message) && message.performative !== 'inform';
-  const task: Task = { id: stage.ids.next(), question: isAnswered ? message : undefined, isAction };
+  const complaint = isComplaint(message) ? message : undefined;
+  const question = complaint || message.performative === 'inform' ? undefined : message;
+  const task: Task = { id: stage.ids.next(), question, isAction, complaint };
   const event = isAction
     ? (['action', task.id, action, message] as const)
     : (['on', task.id, message.performative, message] as const);

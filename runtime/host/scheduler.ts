@@ -112,7 +112,8 @@ export class Scheduler {
     this.#answerUnhandled(stage);
     dormitory.fetch(agent);
     // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
-    const chore = agent.mailbox?.hasUrgent ? undefined : agent.chores?.[0];
+    const isMailFirst = agent.mailbox && (agent.isMailOwed || agent.mailbox.hasUrgent);
+    const chore = isMailFirst ? undefined : agent.chores?.[0];
     const letters = chore ? -1 : 0;
     return {
       program: app.program,
@@ -155,6 +156,9 @@ export class Scheduler {
     const { done, failed, snapshot, state, milliseconds } = result;
     const fault = failed?.turn.explain(failed.fault);
     agent.lastRanAt = this.parts.services.clock.monotonic();
+    // Slow or failing ticks end a slice, and would otherwise keep mail waiting for ever.
+    const lastCause = (failed?.turn ?? done.at(-1))?.cause;
+    agent.isMailOwed = lastCause !== undefined && 'kind' in lastCause && agent.mailbox !== undefined;
     this.ledger.count(agent, result);
     this.ledger.enter(agent, done, snapshot, state);
     if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);

@@ -18,6 +18,9 @@ export interface Timer {
 
 /** A daily timer looks at the clock this often, in case it has been set. */
 const DAILY_RECHECK = 600_000;
+const TWO_DAYS = 2 * 86_400_000;
+
+export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as string;
 
 /** Named, durable timers. A repeating one that merely ticks writes nothing, so that an idle node spares its disk. */
 export class Timers {
@@ -76,8 +79,14 @@ export class Timers {
     else this.services.journal.put(key, () => encodeTimers(timers));
   }
 
-  resume(agent: Agent): void {
-    for (const timer of agent.timers?.values() ?? []) if (!timer.cancel) this.#arm(agent, timer);
+  /** @param handlers those of the version now running. Timers that an older one left without a handler go. */
+  resume(agent: Agent, handlers: readonly string[]): void {
+    for (const timer of [...(agent.timers?.values() ?? [])]) {
+      if (!handlers.includes(timerHandlerOf(timer.name))) {
+        this.#drop(agent, timer);
+        this.save(agent);
+      } else if (!timer.cancel) this.#arm(agent, timer);
+    }
   }
 
   pause(agent: Agent): void {
@@ -93,16 +102,17 @@ export class Timers {
       timer.isGuess = false;
     }
     if (guesses.length > 0) this.save(agent);
-    if (agent.phase !== 'started') return;
     for (const timer of agent.timers?.values() ?? []) {
       const isTicking = agent.chores?.some((chore) => chore.kind === 'tick' && chore.timer === timer);
-      if (!isTicking) this.#arm(agent, timer);
+      if (timer.cancel && !isTicking) this.#arm(agent, timer);
     }
   }
 
   #arm(agent: Agent, timer: Timer): void {
     const { clock, time } = this.services;
     const { span, daily } = timer.schedule;
+    // The clock was far ahead when this was set, and has been put right.
+    if (daily && time.isKnown && timer.due - time.now() > TWO_DAYS) timer.due = nextDaily(daily, time.now());
     // After a boot in 1970, `due` is decades away. No timer waits for longer than it was set for.
     const wait = Math.min(timer.due - time.now(), daily ? DAILY_RECHECK : span);
     timer.cancel?.();

@@ -17,10 +17,12 @@ import { LOG_LEVELS, type LogLevel } from './log-book.ts';
 import type { Letter } from './mailbox.ts';
 import { messageFrom, replyFrom, requestFrom } from './outgoing.ts';
 import type { Services } from './services.ts';
-import type { Schedule } from './timers.ts';
+import { type Schedule, timerHandlerOf } from './timers.ts';
 
 const MAX_EFFECTS = 1024;
 const MAX_LOG_LINES = 100;
+/** `console` cuts a line at 2,000 characters, each of up to three bytes. */
+const MAX_LOG_BYTES = 8192;
 const MAX_WAITS = 1024;
 const MAX_SHORT_TEXT = 256;
 const REQUEST_TIMEOUT = 30_000;
@@ -76,6 +78,14 @@ export class AgentTurn implements Turn {
 
   get bundle(): string {
     return this.stage.app.id;
+  }
+
+  /** Whether this turn, or an uncommitted one before it, has ended that wait. */
+  hasResumed({ id }: Wait): boolean {
+    for (let turn: AgentTurn | undefined = this; turn; turn = turn.previous) {
+      if (turn.event[0] === 'resume' && turn.event[1] === id) return true;
+    }
+    return false;
   }
 
   now(): number {
@@ -138,7 +148,7 @@ export class AgentTurn implements Turn {
       case 'read':
         return [this.stage.services.drivers?.read(this.#pin('read', short(0)))];
       case 'write':
-        return this.#note({ kind: 'write', name: this.#pin('write', short(0)), value: short(1) ?? null });
+        return this.#write(this.#pin('write', short(0)), short(1));
       case 'time':
         return [this.stage.services.time.isKnown];
       case 'log':
@@ -207,8 +217,8 @@ export class AgentTurn implements Turn {
         `${agent.name} may not write to ${receiver}. Add "send:${receiver}" to its grants.`,
       );
     }
-    const handled = this.cause && 'message' in this.cause ? this.cause.message : undefined;
-    if (handled && isComplaint(handled) && isComplaint(message) && message.receivers.includes(handled.sender)) {
+    const handled = this.task?.complaint;
+    if (handled && isComplaint(message) && message.receivers.includes(handled.sender)) {
       this.#addLog(
         'warn',
         `did not answer a ${handled.performative} with a ${message.performative}: that could go on for ever.`,
@@ -247,6 +257,11 @@ export class AgentTurn implements Turn {
     this.#timerChanges = changes;
   }
 
+  #write(name: string, value: Value | undefined): undefined {
+    if (value === undefined) throw new MidgeError('bad-input', `the value for ${quote(name)} is undefined.`);
+    this.#note({ kind: 'write', name, value });
+  }
+
   #pin(direction: 'read' | 'write', name: Value | undefined): string {
     const { agent, app, services } = this.stage;
     if (typeof name !== 'string' || !hasGrant(app.manifest, `io:${direction}:`, name)) {
@@ -262,7 +277,10 @@ export class AgentTurn implements Turn {
   #log(level: Value | undefined, args: Arguments): undefined {
     const count = this.logs?.length ?? 0;
     if (count < MAX_LOG_LINES) {
-      this.#addLog(LOG_LEVELS.find((known) => known === level) ?? 'info', String(args.read(1, 'the line', 2048)));
+      this.#addLog(
+        LOG_LEVELS.find((known) => known === level) ?? 'info',
+        String(args.read(1, 'the line', MAX_LOG_BYTES)),
+      );
     } else if (count === MAX_LOG_LINES)
       this.#addLog('warn', `quota: one turn may log ${MAX_LOG_LINES} lines. The rest are dropped.`);
   }
@@ -272,8 +290,6 @@ export class AgentTurn implements Turn {
     this.logs.push([level, text]);
   }
 }
-
-export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as string;
 
 function delayFrom(value: Value | undefined, least: number): number {
   if (typeof value === 'number' && value >= least && value <= LONGEST_DELAY) return Math.ceil(value);

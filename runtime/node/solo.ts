@@ -53,8 +53,8 @@ export class Solo {
       throw new MidgeError('conflict', `this data folder belongs to ${other.name}. Choose another for ${name}.`);
     await host.install(bundle, { config, mayReuseVersion });
     await host.boot();
-    const problem = host.status(name)?.problem;
-    if (problem) throw new MidgeError('bad-bundle', `${name} cannot start: ${problem}`);
+    // The stored copy of the bundle may be damaged, and a good one is at hand.
+    if (host.status(name)?.problem) await host.install(bundle, { config, mayReuseVersion });
     return new Solo(host, journal, name, address);
   }
 

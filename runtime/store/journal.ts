@@ -107,6 +107,7 @@ export class Journal {
 
   /** Commits what is left, or rejects if the store will not take it. */
   async close(): Promise<void> {
+    if (this.#isClosed) return;
     const outcome = this.trouble ?? (await new Promise<MidgeError | undefined>((done) => this.#drain(done)));
     this.#isClosed = true;
     if (outcome) throw outcome;
