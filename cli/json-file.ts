@@ -19,7 +19,9 @@ function parseWithLine(text: string): unknown {
   } catch (error) {
     const lineAt = (_: string, offset: string): string =>
       ` on line ${text.slice(0, Number(offset)).split('\n').length}`;
-    const message = (error as Error).message.replace(/(?: in JSON)? at position (\d+)(?: \(line.*\))?/, lineAt);
+    const message = (error as Error).message
+      .replace(/(?: in JSON)? at position (\d+)(?: \(line.*\))?/, lineAt)
+      .replace(/\s+/g, ' ');
     throw new MidgeError('bad-input', `${message} JSON allows no comments, single quotes or trailing commas.`);
   }
 }

@@ -30,6 +30,9 @@ export function readSecretKey(path: string): Uint8Array {
   if (pem.includes('PUBLIC KEY')) {
     throw new MidgeError('bad-input', `${path} is a public key. Signing needs the private one, which has no ".pub".`);
   }
+  if (pem.includes('ENCRYPTED')) {
+    throw new MidgeError('bad-input', `${path} has a passphrase. Remove it with: openssl pkey -in ${path} -out NEW`);
+  }
   return rawKey(parse(createPrivateKey, pem, path), 'd', path);
 }
 

@@ -40,6 +40,8 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
   const mapTrace = sourceMap === undefined ? String : traceMapper(sourceMap);
   const machine: Machine = await openMachine(options.data, engine);
   const storage = new EventEmitter();
+  // From now on, since the very first commit may fail while the agent is still starting.
+  const trouble = once(storage, 'trouble');
   const solo = await Solo.open(machine, {
     bundle: bytes,
     trusted,
@@ -51,7 +53,7 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
     onLog: (line) => remark(formatLog({ ...line, text: mapTrace(line.text) })),
     onTrouble: () => storage.emit('trouble'),
   });
-  await Promise.race([feed(solo, profile), untilSignalled(), once(storage, 'trouble')]);
+  await Promise.race([feed(solo, profile), untilSignalled(), trouble]);
   // After trouble with storage, this is what throws it.
   await solo.close();
   await machine.store.close();

@@ -33,6 +33,10 @@ export default defineAgent<State, Config>({
   state: { target: 20, heating: false },
 
   start(ctx) {
+    // As text, "0.5" would be joined to the target and not added to it, and the heater would never go off.
+    for (const key of ['hysteresis', 'lowest', 'highest'] as const) {
+      if (typeof ctx.config[key] !== 'number') throw new Error(`config.${key} must be a number.`);
+    }
     ctx.every('check', CHECK_EVERY);
     control(ctx);
   },

@@ -77,7 +77,12 @@ const READERS: { readonly [Field in keyof Manifest]: (value: unknown) => Manifes
   cpu: (value = '100%') => parseShare(value),
   grants: (value = []) => listOf(value, 'send:ops@gateway', checkGrant),
   accept: (value = [ACCEPT_OPERATORS, ACCEPT_LOCAL]) => listOf(value, ACCEPT_OPERATORS, checkAccepted),
-  profiles: (value = PROFILE_NAMES) => listOf(value, 'pi', checkProfile),
+  profiles: (value = PROFILE_NAMES) => {
+    const profiles = listOf(value, 'pi', checkProfile);
+    return profiles.length > 0
+      ? profiles
+      : refuse('is empty, so the agent could run nowhere. Leave it out to allow all.');
+  },
   config: (value = {}) => (isObject(value) ? value : refuse('must be an object.')),
 };
 

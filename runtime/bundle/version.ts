@@ -1,5 +1,7 @@
 /** Semantic Versioning 2.0.0, without build metadata: two versions that differ must have an order. */
-const VERSION = /^((?:0|[1-9]\d{0,14})(?:\.(?:0|[1-9]\d{0,14})){2})(?:-([0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*))?$/;
+const NUMBER = '(?:0|[1-9]\\d{0,14})';
+const LABEL = `(?:${NUMBER}|\\d*[A-Za-z-][0-9A-Za-z-]*)`;
+const VERSION = new RegExp(`^(${NUMBER}(?:\\.${NUMBER}){2})(?:-(${LABEL}(?:\\.${LABEL})*))?$`);
 
 export function isVersion(text: unknown): text is string {
   return typeof text === 'string' && text.length <= 64 && VERSION.test(text);

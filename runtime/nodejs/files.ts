@@ -3,6 +3,8 @@ import { getSystemErrorMap } from 'node:util';
 import { MidgeError, messageOf } from '../errors.ts';
 import { formatSize } from '../units.ts';
 
+const STICKY = 0o1000;
+
 /** What the operating system said, in its own plain words, without Node's codes and repeats of the path. */
 export function systemReason(error: unknown): string {
   return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
@@ -56,5 +58,11 @@ export function makeFolder(path: string): void {
 /** Data folders hold keys and messages, so only their owner may look inside. */
 export function makePrivateFolder(path: string): void {
   makeFolder(path);
-  attempt('restrict', path, () => chmodSync(path, 0o700));
+  attempt('restrict', path, () => {
+    // Restricting a folder such as /tmp would lock everybody else out of it.
+    if (statSync(path).mode & STICKY) {
+      throw new MidgeError('bad-input', `${path} is shared with other users. Choose a folder of its own for the data.`);
+    }
+    chmodSync(path, 0o700);
+  });
 }

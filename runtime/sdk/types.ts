@@ -63,6 +63,9 @@ export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown';
 
 type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input) => unknown;
 
+// biome-ignore lint/suspicious/noExplicitAny: an action may give its arguments any type, or none
+type Args = any;
+
 export interface Agent<State, Config = Record<string, Value>> {
   /** The state of a new agent. */
   state?: State;
@@ -80,7 +83,7 @@ export interface Agent<State, Config = Record<string, Value>> {
   /** Handlers for named timers. A timer `'retry:7'` goes to `retry`. */
   timers?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Tick>>;
   /** Answers a `request` whose content is `{ action, args }`. The result goes back as `inform`, a throw as `failure`. */
-  actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: never, message: Message) => unknown>;
+  actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: Args, message: Message) => unknown>;
   /** Handlers for any other message, by performative. */
   on?: { [Name in Performative]?: Handler<NoInfer<State>, NoInfer<Config>, Message> };
 }
