@@ -79,6 +79,8 @@ export class Lifecycle {
       return [agent, old ? 'swapped' : 'installed'];
     } catch (error) {
       this.apps.unloadIfUnused(bundle.id);
+      // The rehearsal put it to sleep, and an empty turn wakes it again.
+      if (existing?.app && old?.pinned) agent.addChore({ kind: 'forget', waits: [] });
       if (existing) this.#enter(agent, phaseBefore);
       throw located(`${deployment.app} ${deployment.version} did not start`, error);
     }
