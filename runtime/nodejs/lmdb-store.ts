@@ -55,6 +55,7 @@ export class LmdbStore implements Store {
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
     if (this.#epochs.get(partition) !== epoch) throw staleEpoch();
+    const unmute = muteCommitErrors();
     try {
       await this.#rows.batch(() => {
         for (const [key, value] of writes) {
@@ -66,6 +67,8 @@ export class LmdbStore implements Store {
       // lmdb puts the real cause in a second rejected promise.
       await (error as { commitError?: Promise<never> }).commitError;
       throw error;
+    } finally {
+      unmute();
     }
   }
 
@@ -80,6 +83,23 @@ export class LmdbStore implements Store {
     const readers = [...this.#rows.readerList().matchAll(/^\s*(\d+)\s/gm)].map(([, pid]) => Number(pid));
     return readers.find((pid) => pid !== process.pid);
   }
+}
+
+let commitsUnderWay = 0;
+let printError: typeof console.error;
+
+/** lmdb prints a stack trace for each failed commit, and has no switch for that. The journal reports it, once. */
+function muteCommitErrors(): () => void {
+  if (commitsUnderWay++ === 0) {
+    printError = console.error;
+    console.error = (...values: unknown[]): void => {
+      const isFromLmdb = values[0] instanceof Error && 'code' in values[0] && typeof values[0].code === 'number';
+      if (!isFromLmdb) printError(...values);
+    };
+  }
+  return () => {
+    if (--commitsUnderWay === 0) console.error = printError;
+  };
 }
 
 const keyOf = (partition: string, key: string): Buffer => Buffer.from(`${partition}:${key}`, 'latin1');
