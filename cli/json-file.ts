@@ -13,7 +13,7 @@ export function readJsonObject(path: string): ValueObject {
 }
 
 /** V8 gives an offset, and people count lines. */
-function parseWithLine(text: string): unknown {
+export function parseWithLine(text: string): unknown {
   try {
     return parseJson(text);
   } catch (error) {

@@ -7,6 +7,7 @@ import { traceMapper } from '../../runtime/bundle/source-map.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
+import type { Turn } from '../../runtime/engine/slice.ts';
 import { MidgeError, quote, suggest, within } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
@@ -55,7 +56,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
     secretKey,
   );
   checkFits(manifest, bytes.length, fields.profiles !== undefined);
-  const program = await engine.load({ code, memory: manifest.memory }, Date.now).catch((error: unknown): Program => {
+  const program = await tryOut(engine, code, manifest).catch((error: unknown): Program => {
     if (!(error instanceof MidgeError)) throw error;
     const [place = ''] =
       error instanceof Fault ? traceMapper(sourceMap)(error.trace).split('\n').filter(isOwnFrame) : [];
@@ -66,6 +67,17 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
   });
   within(manifest.name, () => checkOutline(program.outline));
   return { bytes, sourceMap, manifest, loadedBytes: program.loadedBytes };
+}
+
+/** Loads the code and brings up its first state, as a node does before it runs any hook. */
+async function tryOut(engine: Engine, code: string, { name, memory, turn, config }: Manifest): Promise<Program> {
+  const program = await engine.load({ code, memory }, Date.now);
+  const restore: Turn = { event: ['restore', name, config], syscall: () => undefined, now: Date.now, conclude() {} };
+  const next = (done: readonly Turn[]): Turn | undefined => (done.length === 0 ? restore : undefined);
+  const slice = { program, snapshot: program.fresh, budget: turn, stateLimit: PI.state, staysAwake: false, next };
+  const [result] = await engine.run([slice]);
+  if (result?.failed) throw result.failed.fault;
+  return program;
 }
 
 const isOwnFrame = (frame: string): boolean => /\.[cm]?[jt]sx?:\d+/.test(frame);

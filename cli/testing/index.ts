@@ -1,6 +1,7 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Message } from '../../runtime/acl/message.ts';
+import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
@@ -66,6 +67,7 @@ class TestAgent {
   readonly #clock: VirtualClock;
   readonly #machine: Machine;
   readonly #key = randomBytes(32);
+  readonly #traceMappers = new Map<string, (text: string) => string>();
   #build!: Build;
   #solo!: Solo;
   #calls = 0;
@@ -126,6 +128,7 @@ class TestAgent {
       this.#key,
       this.#machine.engine,
     );
+    this.#traceMappers.set(bundleIdOf(build.bytes), traceMapper(build.sourceMap));
     if (this.#solo) await this.#clock.until(this.#solo.host.install(build.bytes));
     else await this.#open(build);
     this.#build = build;
@@ -133,7 +136,6 @@ class TestAgent {
   }
 
   async #open(build: Build): Promise<void> {
-    this.#build = build;
     const opening = Solo.open(this.#machine, {
       bundle: build.bytes,
       trusted: [publicKeyOf(this.#key)],
@@ -141,7 +143,7 @@ class TestAgent {
       config: this.options.config,
       drivers: new FakeDrivers(this.inputs, (name, value) => Object.assign(this.outputs, { [name]: value })),
       onMessage: (message) => this.sent.push(message),
-      onLog: ({ text }) => this.logs.push(traceMapper(this.#build.sourceMap)(text)),
+      onLog: ({ bundle, text }) => this.logs.push(this.#traceMappers.get(bundle)?.(text) ?? text),
       onTrouble: () => undefined,
     });
     this.#solo = await this.#clock.until(opening);
