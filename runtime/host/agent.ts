@@ -87,8 +87,8 @@ export class Agent {
 
   isQueued = false;
   isResting = false;
-  /** Its last go ended with a chore, so mail is first in the next. */
-  isMailOwed = false;
+  /** What its last go left waiting, and so is first in the next. */
+  owed: 'mail' | 'chore' | undefined;
   /** Processor time that it has had beyond its fair share, in milliseconds. */
   debt = 0;
   lastRanAt = Number.NEGATIVE_INFINITY;

@@ -17,6 +17,14 @@ const AGENTS_A_BATCH = 128;
 const MAX_BACKLOG = 20_000;
 const LIGHTS_OUT_EVERY = 2000;
 
+/** Slow ticks must not keep mail waiting for ever, nor urgent mail the tick that turns an output off. */
+function owedAfter({ mailbox, chores }: Agent, { done, failed }: SliceResult<AgentTurn>): Agent['owed'] {
+  const cause = (failed?.turn ?? done.at(-1))?.cause;
+  if (!cause) return undefined;
+  if ('kind' in cause) return mailbox && 'mail';
+  return chores && mailbox?.hasUrgent ? 'chore' : undefined;
+}
+
 /** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
 export class Scheduler {
   readonly #queue = new RunQueue();
@@ -112,7 +120,7 @@ export class Scheduler {
     this.#answerUnhandled(stage);
     dormitory.fetch(agent);
     // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
-    const isMailFirst = agent.mailbox && (agent.isMailOwed || agent.mailbox.hasUrgent);
+    const isMailFirst = agent.mailbox && (agent.owed ? agent.owed === 'mail' : agent.mailbox.hasUrgent);
     const chore = isMailFirst ? undefined : agent.chores?.[0];
     const letters = chore ? -1 : 0;
     return {
@@ -156,9 +164,7 @@ export class Scheduler {
     const { done, failed, snapshot, state, milliseconds } = result;
     const fault = failed?.turn.explain(failed.fault);
     agent.lastRanAt = this.parts.services.clock.monotonic();
-    // Slow or failing ticks end a slice, and would otherwise keep mail waiting for ever.
-    const lastCause = (failed?.turn ?? done.at(-1))?.cause;
-    agent.isMailOwed = lastCause !== undefined && 'kind' in lastCause && agent.mailbox !== undefined;
+    agent.owed = owedAfter(agent, result);
     this.ledger.count(agent, result);
     this.ledger.enter(agent, done, snapshot, state);
     if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);

@@ -91,6 +91,14 @@ describe('order', () => {
     expect(rig.logs.length).toBeLessThan(10);
   });
 
+  test('urgent mail does not keep a tick waiting', async () => {
+    const actions = "arm: (ctx) => ctx.after('tick', 0), fail() { throw new Error('no'); }";
+    const rig = await HostRig.with(counter(actions, "timers: { tick() { console.log('tick'); } }"));
+    for (const action of ['arm', ...Array(20).fill('fail')]) rig.ask(action, {}, { priority: 'urgent' });
+    await rig.advance(0);
+    expect(rig.logs.indexOf('tick')).toBeOneOf([1, 2, 3]);
+  });
+
   test('a message past its deadline is not run, and its sender is told', async () => {
     const rig = await HostRig.with(counter());
     await rig.do(rig.host.stop('probe'));
