@@ -44,7 +44,7 @@ test('a key retracted before its commit never reaches the disk, and one retracte
 test('while a commit is under way, reads see it, and effects wait for it in order', async () => {
   const { journal, clock, commit } = await open();
   const seen = [];
-  let finish;
+  let finish: () => void;
   commit.mockReturnValueOnce(new Promise((resolve) => (finish = resolve)));
   journal.put('a', ONE);
   journal.afterCommit(() => seen.push('first'));
