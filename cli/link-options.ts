@@ -1,5 +1,8 @@
 import type { Command } from 'commander';
+import { within } from '../runtime/errors.ts';
 import type { LinkAddress } from '../runtime/nodejs/links.ts';
+import { type MailSettings, parseMailSettings } from '../runtime/nodejs/mail-settings.ts';
+import { readJsonObject } from './json-file.ts';
 
 /** Adds the options that name links. The list that it returns fills as they are parsed, in the order given. */
 export function linkOptions(command: Command): LinkAddress[] {
@@ -9,4 +12,15 @@ export function linkOptions(command: Command): LinkAddress[] {
     .option('--serial <path>', 'a serial port or tcp://HOST:PORT, with settings such as ?baud=19200', add('serial'))
     .option('--mqtt <url>', 'an MQTT broker: mqtt://, mqtts:// or wss://', add('mqtt'));
   return links;
+}
+
+export const MAIL_OPTION = [
+  '--mail <file>',
+  'a JSON file that names a mailbox, used while no other link is up',
+] as const;
+
+export function readMailSettings(file: string | undefined, role: 'device' | 'gateway'): MailSettings | undefined {
+  if (file === undefined) return undefined;
+  const fields = readJsonObject(file);
+  return within(file, () => parseMailSettings(fields, role));
 }

@@ -17,8 +17,15 @@ import { RELEASE } from '../runtime/release.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import type { Credentials } from './dialer.ts';
 import { type Identity, loadIdentity, saveIdentity } from './identity.ts';
+import { MailLink, type MailRoute } from './mail-link.ts';
 import { Reporter } from './reporter.ts';
 import { Uplink } from './uplink.ts';
+
+export interface Links {
+  /** In order of preference. */
+  readonly transports: readonly Transport[];
+  readonly mail?: MailRoute;
+}
 
 export interface DeviceOptions {
   readonly profile: Profile;
@@ -27,8 +34,7 @@ export interface DeviceOptions {
   /** For a device with a battery-backed or satellite clock. */
   readonly trustsOwnClock?: boolean;
   readonly drivers?: Drivers;
-  /** Its links, in order of preference. */
-  transports(identity: Identity, own: KeyPair): readonly Transport[] | Promise<readonly Transport[]>;
+  openLinks(identity: Identity, own: KeyPair): Promise<Links>;
   onLog(line: LogLine): void;
   /** The gateway will not let it join. Once it has joined, a refusal is only logged, and its agents go on. */
   onRejected(reason: MidgeError): void;
@@ -52,6 +58,7 @@ export class Device {
   readonly #reporter: Reporter;
   readonly #expiry: Expiry;
   #uplink: Uplink | undefined;
+  #mail: MailLink | undefined;
 
   static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
     let device: Device | undefined;
@@ -118,24 +125,24 @@ export class Device {
         secret: this.identity.isEnrolled ? undefined : this.identity.secret,
       }),
     };
-    this.#uplink = new Uplink(
-      machine,
-      channel,
-      node.services.time,
-      await options.transports(this.identity, own),
-      credentials,
-      {
-        onLink: (label) => this.#onLink(label),
-        onRefused: (refusal) => this.#onRefused(refusal),
-        notice: (text) => node.notice(text),
-      },
-    );
+    const { transports, mail } = await options.openLinks(this.identity, own);
+    const events = {
+      isLive: () => this.link !== undefined,
+      onHeard: () => this.#noteEnrolled(),
+      onLink: (label: string | undefined) => this.#onLink(label),
+      onRefused: (refusal: Refusal) => this.#onRefused(refusal),
+      notice: (text: string) => node.notice(text),
+    };
+    this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);
+    this.#mail = mail && new MailLink(machine, channel, mail, credentials, events);
     await this.#uplink.start();
+    await this.#mail?.start();
     await node.boot();
   }
 
   async close(): Promise<void> {
     await this.#uplink?.close();
+    await this.#mail?.close();
     this.#expiry.close();
     await this.node.close();
     await this.journal.close();
@@ -148,15 +155,20 @@ export class Device {
   }
 
   #onLink(label: string | undefined): void {
+    this.node.host.setLink(label !== undefined);
     if (label === undefined) {
-      this.node.notice('the link is down. Messages wait on this device.');
+      this.node.notice(`the link is down. Messages ${this.#mail ? 'go by mail' : 'wait on this device'}.`);
+      this.#mail?.wake();
       return;
     }
-    if (!this.identity.isEnrolled) {
-      this.identity = { ...this.identity, isEnrolled: true };
-      saveIdentity(this.journal, this.identity);
-    }
+    this.#noteEnrolled();
     this.node.notice(`${this.name} is connected over ${label}.`, 'info');
+  }
+
+  #noteEnrolled(): void {
+    if (this.identity.isEnrolled) return;
+    this.identity = { ...this.identity, isEnrolled: true };
+    saveIdentity(this.journal, this.identity);
   }
 
   #onRefused(refusal: Refusal): void {

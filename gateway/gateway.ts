@@ -5,6 +5,7 @@ import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';
+import type { Mailer } from '../runtime/link/mail/mailer.ts';
 import { KEY_BYTES, type KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
@@ -12,6 +13,7 @@ import { Node, openJournal } from '../runtime/node/node.ts';
 import { PI } from '../runtime/profiles.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import { Fleet } from './fleet.ts';
+import { PostOffice } from './post-office.ts';
 import { Switchboard } from './switchboard.ts';
 
 export interface GatewayOptions {
@@ -29,7 +31,8 @@ interface Identity {
 export class Gateway {
   readonly fleet: Fleet;
   readonly switchboard: Switchboard;
-  readonly #transports: Transport[] = [];
+  readonly #transports: Pick<Transport, 'close'>[] = [];
+  #postOffice: PostOffice | undefined;
 
   static async open(machine: LinkedMachine, options: GatewayOptions): Promise<Gateway> {
     let gateway: Gateway | undefined;
@@ -51,7 +54,7 @@ export class Gateway {
   }
 
   private constructor(
-    machine: LinkedMachine,
+    private readonly machine: LinkedMachine,
     readonly node: Node,
     readonly own: KeyPair,
     readonly rootKey: Uint8Array,
@@ -64,6 +67,17 @@ export class Gateway {
   async attach(transport: Transport): Promise<void> {
     await transport.start(this.switchboard);
     this.#transports.push(transport);
+  }
+
+  async attachMail(mailer: Mailer): Promise<void> {
+    this.#postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, mailer);
+    await this.#postOffice.start();
+    this.#transports.push(this.#postOffice);
+  }
+
+  /** Packets and mail that belonged to no device. */
+  get dropped(): number {
+    return this.switchboard.dropped + (this.#postOffice?.dropped ?? 0);
   }
 
   /** Makes a one-time join token. With `replaces`, any device that has the name now is removed first. */

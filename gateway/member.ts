@@ -8,6 +8,7 @@ import { quote } from '../runtime/errors.ts';
 import type { AgentStatus } from '../runtime/host/status.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import type { Hello } from '../runtime/link/greetings.ts';
+import type { Correspondence } from '../runtime/link/mail/correspondence.ts';
 import type { Session } from '../runtime/link/session.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import { linkLimitOf, type Node } from '../runtime/node/node.ts';
@@ -20,6 +21,8 @@ export interface MemberRecord {
   readonly key?: string;
   readonly profile?: string;
   readonly release?: string;
+  /** Its mail address, if it has written. */
+  readonly mail?: string;
   readonly lastContact?: number;
   /** Something that an operator should look into. */
   readonly problem?: string;
@@ -28,7 +31,7 @@ export interface MemberRecord {
 /** What `midge ls` shows of a device. */
 export interface DeviceStatus {
   readonly name: string;
-  readonly state: 'invited' | 'online' | 'offline';
+  readonly state: 'invited' | 'online' | 'offline' | 'by-mail';
   readonly profile: string | null;
   readonly release: string | null;
   readonly link: string | null;
@@ -50,6 +53,7 @@ export class Member {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
   session: Session | undefined;
+  correspondence: Correspondence | undefined;
   /** The boots that have held a session, latest last. */
   readonly runs: number[] = [];
   /** A boot that is known to be a copy of another, and is kept out. */
@@ -166,10 +170,10 @@ export class Member {
     const lastContact = this.lastContact;
     return {
       name: this.name,
-      state: session ? 'online' : record.key ? 'offline' : 'invited',
+      state: session ? 'online' : this.correspondence ? 'by-mail' : record.key ? 'offline' : 'invited',
       profile: record.profile ?? null,
       release: record.release ?? null,
-      link: session?.path.label ?? null,
+      link: session?.path.label ?? (this.correspondence ? `mail ${record.mail}` : null),
       lastContact: lastContact === undefined ? null : new Date(lastContact).toISOString(),
       queued: channel.outbox.count,
       errorRate: session?.path.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
@@ -190,6 +194,7 @@ export class Member {
 
   close(): void {
     this.#expiry.close();
+    this.correspondence?.abandon();
   }
 
   /** Forgets the device. Whoever was waiting on it is told. */

@@ -73,7 +73,7 @@ export function gatewayRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       (): Listing => ({
         devices: [...fleet.members].map((member) => member.status()),
         agents: own.host.list(),
-        dropped: gateway.switchboard.dropped,
+        dropped: gateway.dropped,
       }),
     ),
 

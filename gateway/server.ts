@@ -2,8 +2,9 @@ import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
-import { type LinkAddress, openTransport } from '../runtime/nodejs/links.ts';
+import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
+import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
 import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
@@ -20,6 +21,7 @@ export interface ServerOptions extends GatewayOptions {
   /** For the embedded broker, which runs unless `links` names another. */
   readonly mqttPort: number;
   readonly links: readonly LinkAddress[];
+  readonly mail?: MailSettings;
 }
 
 export interface GatewayServer extends Addresses {
@@ -54,6 +56,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       mqtt = `mqtt://${publicHost}:${broker.port}`;
     }
     for (const link of links) await gateway.attach(await openTransport(link, role));
+    if (options.mail) await gateway.attachMail(await openMailer(options.mail, gateway.own.publicKey));
     const listener = new LineListener(host, options.linePort);
     await gateway.attach(listener);
 

@@ -199,6 +199,7 @@ export class Switchboard implements TransportEvents {
     this.node.notice(`${member.name} is offline.`, 'info');
     // If it is there after all, this brings it back without a wait for its next heartbeat.
     path?.send(NUDGE);
+    member.correspondence?.wake();
   }
 
   #dropSilent(): void {

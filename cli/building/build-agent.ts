@@ -30,6 +30,7 @@ const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
   'create',
   'start',
   'stop',
+  'link',
   'dispose',
   'upgrade',
   'timers',

@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { homeFolder } from '../api-client.ts';
-import { linkOptions } from '../link-options.ts';
+import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { runDevices } from '../run-devices.ts';
 import { formatLog, remark } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
@@ -12,6 +12,7 @@ interface Options {
   readonly join?: string;
   readonly data?: string;
   readonly profile: ProfileChoice;
+  readonly mail?: string;
   readonly trustClock?: true;
 }
 
@@ -27,6 +28,7 @@ export const device: Verb = (program) => {
   )
     .addOption(joinOption())
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
+    .option(...MAIL_OPTION)
     .addOption(profileOption('pi'))
     .option('--trust-clock', "believe this computer's clock until the gateway has given the time");
   const links = linkOptions(command);
@@ -44,8 +46,9 @@ export const device: Verb = (program) => {
         'a new device needs --join TOKEN, from `midge enroll NAME`. One that has joined needs its --data folder.',
       );
     }
-    if (links.length === 0)
-      throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt or --serial.');
+    const mail = readMailSettings(options.mail, 'device');
+    if (links.length === 0 && !mail)
+      throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt, --serial or --mail.');
     const profile = DEVICE_PROFILES[options.profile];
     await runDevices([
       (onRejected) =>
@@ -53,6 +56,7 @@ export const device: Verb = (program) => {
           data,
           token,
           links,
+          mail,
           profile,
           trustsOwnClock: options.trustClock,
           onRejected,

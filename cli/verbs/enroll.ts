@@ -9,6 +9,7 @@ interface Options extends ApiOptions {
   readonly replace?: true;
   readonly profile: ProfileChoice;
   readonly serial?: string;
+  readonly mail?: string;
 }
 
 export const enroll: Verb = (program) =>
@@ -23,11 +24,13 @@ export const enroll: Verb = (program) =>
       .option('--expires <time>', 'how long the token is good for (default: 24h)', parsedBy(parseDuration))
       .option('--replace', 'remove the device that has this name now')
       .addOption(profileOption('pi'))
-      .option('--serial <path>', 'print a command that uses this port of the device, in place of MQTT'),
+      .option('--serial <path>', 'print a command that uses this port of the device, in place of MQTT')
+      .option('--mail <file>', 'print a command that uses this mail settings file on the device'),
   ).action(async (name: string, options: Options) => {
-    const { expires, replace, profile, serial } = options;
+    const { expires, replace, profile, serial, mail } = options;
     const enrolment = await new ApiClient(options).call<Enrolment>('POST', 'devices', { name, expires, replace });
-    const link = serial === undefined ? ['--mqtt', enrolment.mqtt] : ['--serial', serial];
+    const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
+    const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
       'midge',
       'device',

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { MidgeError } from '../../runtime/errors.ts';
 import { gatewayDataOption } from '../api-client.ts';
-import { linkOptions } from '../link-options.ts';
+import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { formatLog, print, printJson, remark, untilSignalled } from '../terminal.ts';
 import { numberFrom, type Verb, verb } from '../verb.ts';
 
@@ -12,6 +12,7 @@ interface Options {
   readonly port: number;
   readonly mqttPort: number;
   readonly linePort?: number;
+  readonly mail?: string;
   readonly json?: true;
 }
 
@@ -35,6 +36,7 @@ export const gateway: Verb = (program) => {
       'for serial lines that come in over TCP (default: the one after --port)',
       portNumber,
     )
+    .option(...MAIL_OPTION)
     .option('--json', 'print its addresses as JSON');
   const links = linkOptions(command);
 
@@ -54,6 +56,7 @@ export const gateway: Verb = (program) => {
     const server = await startGateway({
       ...options,
       links,
+      mail: readMailSettings(options.mail, 'gateway'),
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),
       onLog: (line) => remark(formatLog(line)),

@@ -61,6 +61,7 @@ export interface Wait {
 export type Chore =
   | { readonly kind: 'tick'; readonly timer: Timer }
   | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined }
+  | { readonly kind: 'link'; readonly up: boolean }
   | { readonly kind: 'forget'; readonly waits: readonly number[] };
 
 /** One agent's data. A node may hold 100,000, so its collections exist only while they hold something. */

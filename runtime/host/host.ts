@@ -37,6 +37,7 @@ export class Host {
   readonly #lifecycle: Lifecycle;
   /** Each fails a task that the last run left open. */
   readonly #leftOpen: (() => void)[] = [];
+  #isLinkUp = false;
   #isClosed = false;
 
   /** Reads what is stored. No agent runs until `boot`. */
@@ -72,7 +73,7 @@ export class Host {
     this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, announce);
     this.#lifecycle = new Lifecycle(this.#parts, this.#agents, apps, ledger, this.#ids, {
       onPhase: announce,
-      onStarted: wake,
+      onStarted: (agent) => (this.#isLinkUp ? this.#tellOfLink(agent) : wake(agent)),
     });
     services.time.onShift((shift) => {
       for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
@@ -171,6 +172,13 @@ export class Host {
     return this.#scheduler.nextBatch();
   }
 
+  /** Tells the agents that have a `link` hook. */
+  setLink(isUp: boolean): void {
+    if (isUp === this.#isLinkUp) return;
+    this.#isLinkUp = isUp;
+    for (const agent of this.#agents.values()) this.#tellOfLink(agent);
+  }
+
   /** Hears of each change of phase, and of being slowed. */
   onStatus(listener: (status: AgentStatus) => void): void {
     this.#listeners.add(listener);
@@ -189,6 +197,11 @@ export class Host {
     return this.#scheduler.exclusively(async () => {
       for (const agent of this.#agents.values()) if (agent.app) await this.#lifecycle.stop(agent, 'shutdown');
     });
+  }
+
+  #tellOfLink(agent: Agent): void {
+    if (agent.app?.program.outline.hook.includes('link')) agent.addChore({ kind: 'link', up: this.#isLinkUp });
+    this.#scheduler.wake(agent);
   }
 
   #manage<T>(job: () => Promise<T>): Promise<T> {

@@ -59,6 +59,7 @@ export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn 
 
 export function turnForChore(stage: Stage, chore: Chore, timers: Timers): AgentTurn {
   if (chore.kind === 'forget') return new AgentTurn(stage, ['forget', chore.waits], undefined, chore, undefined);
+  if (chore.kind === 'link') return turnForHook(stage, 'link', { up: chore.up }, undefined, chore);
   if (chore.kind === 'wake') {
     return new AgentTurn(stage, ['resume', chore.wait.id, undefined, chore.problem], chore.wait.task, chore, undefined);
   }
@@ -68,9 +69,15 @@ export function turnForChore(stage: Stage, chore: Chore, timers: Timers): AgentT
   return new AgentTurn(stage, ['timers', task.id, timerHandlerOf(name), tick], task, chore, undefined);
 }
 
-export function turnForHook(stage: Stage, hook: string, input: object, previous: AgentTurn | undefined): AgentTurn {
+export function turnForHook(
+  stage: Stage,
+  hook: string,
+  input: object,
+  previous: AgentTurn | undefined,
+  cause?: Chore,
+): AgentTurn {
   const task = unasked(stage);
-  return new AgentTurn(stage, ['hook', task.id, hook, input], task, undefined, previous);
+  return new AgentTurn(stage, ['hook', task.id, hook, input], task, cause, previous);
 }
 
 /** What to tell a sender that no handler is there for. */

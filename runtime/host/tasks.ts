@@ -70,7 +70,7 @@ export class Tasks {
   interruptAll(agent: Agent, why: string): void {
     for (const task of [...(agent.tasks?.values() ?? [])]) this.fail(agent, task, interrupted(why));
     for (const id of [...(agent.waits?.keys() ?? [])]) this.endWait(agent, id);
-    agent.removeChores(({ kind }) => kind === 'forget');
+    agent.removeChores(({ kind }) => kind === 'forget' || kind === 'link');
   }
 
   beginWait(agent: Agent, wait: Wait): void {

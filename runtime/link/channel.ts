@@ -50,9 +50,8 @@ export class Channel {
 
   /** Takes note of a peer's numbering that is known to be its present one, and reports any break in it. */
   resume(numbering: Numbering): void {
-    const { lostHere, isPeerRestored } = this.intake.compare(numbering);
+    const { lostHere, isPeerRestored } = this.intake.adopt(numbering);
     if (lostHere === 0 && !isPeerRestored) return;
-    this.intake.adopt(numbering);
     const text = isPeerRestored
       ? `${this.peer} has been restored from an older copy of its data.`
       : `this node has been restored from an older copy of its data, which lacks ${lostHere} messages from ${this.peer}.`;

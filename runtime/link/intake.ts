@@ -2,11 +2,28 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Journal } from '../store/journal.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
-/** How many of a peer's boots are remembered. A backup that is older than that may repeat its unsent messages. */
-const REMEMBERED_RUNS = 32;
+/** One of a peer's runs, and the number after the last message that was taken from it. */
+export type Mark = readonly [run: number, next: number];
 
-/** For each run of the peer, oldest first, the number after the last message that was taken from it. */
-type Marks = [run: number, next: number][];
+/** How far each of a peer's runs has been taken, in one lane. None is forgotten, since old mail can come again. */
+class Marks {
+  latest: Mark | null = null;
+  readonly earlier = new Map<number, number>();
+
+  constructor(private readonly archive: (mark: Mark) => void) {}
+
+  takenOf(run: number): number {
+    return this.latest?.[0] === run ? this.latest[1] : (this.earlier.get(run) ?? 0);
+  }
+
+  set(mark: Mark): void {
+    if (this.latest && this.latest[0] !== mark[0]) {
+      this.earlier.set(...this.latest);
+      this.archive(this.latest);
+    }
+    this.latest = mark;
+  }
+}
 
 /** Where a lane stands, in the terms of one `Numbering`. */
 export class Cursor {
@@ -34,73 +51,69 @@ export class Cursor {
     const { description, marks } = this;
     for (let index = 1; index < description.length; index += 2) {
       const end = description[index + 3] ?? Number.POSITIVE_INFINITY;
-      const taken = marks.findLast(([run]) => run === description[index])?.[1] ?? 0;
-      this.next = Math.max(this.next, Math.min(taken, end));
+      this.next = Math.max(this.next, Math.min(marks.takenOf(description[index] as number), end));
       if (this.next < end) return;
     }
   }
 
   advance(): void {
-    const { marks, run } = this;
-    const mark = marks.findLast(([known]) => known === run);
-    this.next++;
-    if (mark) mark[1] = this.next;
-    else if (marks.push([run, this.next]) > REMEMBERED_RUNS) marks.shift();
+    const { run } = this;
+    this.marks.set([run, ++this.next]);
     if (run !== this.run) this.catchUp();
   }
 }
 
 /** What one node has taken from one peer, so that nothing is taken twice, whichever link it comes by. */
 export class Intake {
-  #marks: Marks[] = LANES.map(() => []);
+  readonly #lanes: readonly Marks[];
+  readonly #encode = (): Uint8Array => encodeCbor(this.latest());
 
   constructor(
     private readonly journal: Journal,
     private readonly peer: string,
-  ) {}
+  ) {
+    this.#lanes = LANES.map(
+      (lane) => new Marks(([run, next]) => journal.put(this.#runKey(lane, run), encodeCbor(next))),
+    );
+  }
 
   async restore(): Promise<void> {
     const stored = await this.journal.get(`taken/${this.peer}`);
-    if (stored) this.#marks = decodeStored<Marks[]>(stored);
+    const latest = stored ? decodeStored<(Mark | null)[]>(stored) : [];
+    for (const [lane, marks] of this.#lanes.entries()) marks.latest = latest[lane] ?? null;
+    for await (const [key, next] of this.journal.scan(`taken-run/${this.peer}/`)) {
+      const [lane = 0, run = 0] = key.split('/').map(Number);
+      this.#lanes[lane]?.earlier.set(run, decodeStored<number>(next));
+    }
   }
 
   cursorsFor(numbering: Numbering): Cursor[] {
-    return LANES.map((lane) => new Cursor(numbering[lane] as number[], this.#marks[lane] as Marks));
+    return this.#lanes.map((marks, lane) => new Cursor(numbering[lane] as number[], marks));
   }
 
-  /** For each lane, the run and the number after the last message taken: an acknowledgement that needs no session. */
-  positions(): (readonly [run: number, next: number] | null)[] {
-    return this.#marks.map((marks) => {
-      const last = marks.at(-1);
-      return last ? [last[0], last[1]] : null;
-    });
+  /** For each lane: an acknowledgement that needs no session to be understood. */
+  latest(): (Mark | null)[] {
+    return this.#lanes.map(({ latest }) => latest);
   }
 
   /**
-   * Whether a peer's present numbering shows that one of the two ends has gone back in time.
+   * Takes a peer's present numbering as the truth. If it does not go on from the last message taken, one of the two
+   * ends has gone back in time.
    * @returns how many messages this end has lost, and whether the peer has lost some of its past
    */
-  compare(numbering: Numbering): { readonly lostHere: number; readonly isPeerRestored: boolean } {
+  adopt(numbering: Numbering): { readonly lostHere: number; readonly isPeerRestored: boolean } {
     let lostHere = 0;
     let isPeerRestored = false;
-    for (const [lane, { next }] of this.cursorsFor(numbering).entries()) {
-      const expected = this.#marks[lane]?.at(-1)?.[1] ?? 0;
+    for (const [lane, { run, next }] of this.cursorsFor(numbering).entries()) {
+      const marks = this.#lanes[lane] as Marks;
+      const expected = marks.latest?.[1] ?? 0;
+      if (next === expected) continue;
       lostHere += Math.max(0, next - expected);
       isPeerRestored ||= next < expected;
+      marks.set([run, next]);
+      this.save();
     }
     return { lostHere, isPeerRestored };
-  }
-
-  /** Makes the peer's present numbering the expected one, so that a break is reported only once. */
-  adopt(numbering: Numbering): void {
-    for (const [lane, { run, next }] of this.cursorsFor(numbering).entries()) {
-      const marks = this.#marks[lane] as Marks;
-      if ((marks.at(-1)?.[1] ?? 0) === next) continue;
-      const known = marks.findIndex(([other]) => other === run);
-      const [[, taken] = [run, 0]] = known < 0 ? [] : marks.splice(known, 1);
-      marks.push([run, Math.max(next, taken)]);
-    }
-    this.save();
   }
 
   save(): void {
@@ -109,7 +122,11 @@ export class Intake {
 
   erase(): void {
     this.journal.delete(`taken/${this.peer}`);
+    for (const [lane, { earlier }] of this.#lanes.entries())
+      for (const run of earlier.keys()) this.journal.delete(this.#runKey(lane, run));
   }
 
-  readonly #encode = (): Uint8Array => encodeCbor(this.#marks);
+  #runKey(lane: number, run: number): string {
+    return `taken-run/${this.peer}/${lane}/${run}`;
+  }
 }

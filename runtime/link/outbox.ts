@@ -38,8 +38,8 @@ const ENTRY_OVERHEAD = 64;
 /** What one node has yet to get to one peer: durable, numbered, and in three lanes that never wait for each other. */
 export class Outbox {
   bytes = 0;
-  /** More has been committed, and may be sent. */
-  onMore: () => void = () => undefined;
+  /** Each is called when more has been committed, and may be sent. */
+  readonly listeners = new Set<() => void>();
   onAcknowledged: (message: Message) => void = () => undefined;
   readonly #lanes: readonly Lane[] = LANES.map(() => ({ entries: new Queue<Entry>(), first: 0, committed: 0 }));
   readonly #bytesBySender = new Map<string, number>();
@@ -149,7 +149,7 @@ export class Outbox {
   /** Effects run in order, so each one finds the entry before its own already committed. */
   #markCommitted(lane: Lane): void {
     lane.committed++;
-    this.onMore();
+    for (const listener of this.listeners) listener();
   }
 
   #store(lane: number, number: number, { run, parcel }: Entry): void {

@@ -61,7 +61,7 @@ export class Session {
     this.#unpacker = new Unpacker(channel, peerNumbering, this.#knownNames.lookUp);
     this.#resend = new Alarm(clock, () => this.#onTimeout());
     this.#acknowledge = new Alarm(clock, () => this.#sendNotes());
-    channel.outbox.onMore = () => this.wake();
+    channel.outbox.listeners.add(this.wake);
     // The peer may have missed the last acknowledgements of the session before.
     for (const lane of LANES) {
       const [next, offset] = this.#unpacker.position(lane);
@@ -103,17 +103,18 @@ export class Session {
   }
 
   /** Sends what there is to send, once the work at hand has added all that it will. */
-  wake(): void {
+  readonly wake = (): void => {
     if (this.#isPumpScheduled) return;
     this.#isPumpScheduled = true;
     queueMicrotask(() => {
       this.#isPumpScheduled = false;
       while (!this.#isClosed && this.path.isReady && (this.#areNotesUrgent || this.#packer.hasMore)) this.#sendPacket();
     });
-  }
+  };
 
   close(): void {
     this.#isClosed = true;
+    this.channel.outbox.listeners.delete(this.wake);
     this.#resend.clear();
     this.#acknowledge.clear();
   }

@@ -1,4 +1,6 @@
+import type { Mailer } from '../link/mail/mailer.ts';
 import type { Transport } from '../link/transport.ts';
+import type { MailSettings } from './mail-settings.ts';
 import type { MqttRole } from './mqtt-transport.ts';
 
 /** A link as the user gave it. */
@@ -11,4 +13,8 @@ export interface LinkAddress {
 export async function openTransport({ kind, address }: LinkAddress, role: MqttRole): Promise<Transport> {
   if (kind === 'mqtt') return new (await import('./mqtt-transport.ts')).MqttTransport(address, role);
   return (await import('./stream-transport.ts')).serialTransport(address, role.device ? 'device' : 'gateway');
+}
+
+export async function openMailer(settings: MailSettings, ownKey: Uint8Array): Promise<Mailer> {
+  return new (await import('./mail-client.ts')).MailClient(settings, ownKey);
 }

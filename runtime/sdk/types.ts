@@ -76,6 +76,8 @@ export interface Agent<State, Config = Record<string, Value>> {
   /** Runs whenever the agent comes up from stored state. */
   start?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StartReason }>;
   stop?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StopReason }>;
+  /** Runs when the link to the gateway comes up or goes down, and after `start` if it is up then. */
+  link?: Handler<NoInfer<State>, NoInfer<Config>, { readonly up: boolean }>;
   /** Runs when the agent is removed, after `stop`. */
   dispose?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
   /** Turns the state of an older version into this one's. Keys that it leaves out take their defaults. */

@@ -1,0 +1,69 @@
+import { isObject } from '../encoding/value.ts';
+import { MidgeError, quote, suggest, within } from '../errors.ts';
+import { isMailAddress } from '../link/mail/mailer.ts';
+import { MiB, parseDuration } from '../units.ts';
+import { readBytes } from './files.ts';
+import { credentialsOf, hostOf, LinkSettings, parseUrl } from './link-address.ts';
+
+export interface MailServer {
+  readonly host: string;
+  readonly port: number;
+  /** `implicit` is TLS from the first byte. `starttls` refuses a server that does not offer it. */
+  readonly tls: 'implicit' | 'starttls' | 'none';
+  readonly ca: Buffer | undefined;
+  readonly auth: { readonly user: string; readonly pass: string | undefined } | undefined;
+  readonly folder: string;
+}
+
+export interface MailSettings {
+  readonly address: string;
+  /** The gateway's address, which only a device needs. */
+  readonly gateway: string | undefined;
+  readonly smtp: MailServer;
+  readonly imap: MailServer;
+  readonly gather: number;
+  readonly resend: number;
+}
+
+const FIELDS = ['address', 'gateway', 'smtp', 'imap', 'gather', 'resend'];
+const DEFAULT_PORTS: Record<string, number> = { 'smtp:': 587, 'smtps:': 465, 'imap:': 143, 'imaps:': 993 };
+
+export function parseMailSettings(fields: unknown, role: 'device' | 'gateway'): MailSettings {
+  if (!isObject(fields)) throw new MidgeError('bad-input', 'expected an object.');
+  const unknown = Object.keys(fields).find((field) => !FIELDS.includes(field));
+  if (unknown !== undefined)
+    throw new MidgeError('bad-input', `unknown field ${quote(unknown)}. ${suggest(unknown, FIELDS)}`);
+  const read = <T>(field: string, parse: (value: unknown) => T): T => within(`"${field}"`, () => parse(fields[field]));
+  const settings = {
+    address: read('address', mailAddress),
+    gateway: role === 'device' ? read('gateway', mailAddress) : undefined,
+    smtp: read('smtp', (value) => server(value, 'smtp')),
+    imap: read('imap', (value) => server(value, 'imap')),
+    gather: read('gather', (value = '5s') => parseDuration(value)),
+    resend: read('resend', (value = '1h') => Math.max(1000, parseDuration(value))),
+  };
+  if (settings.imap.auth?.pass) return settings;
+  throw new MidgeError('bad-input', '"imap" needs a user name, and a password there or in MIDGE_MAIL_PASSWORD.');
+}
+
+function mailAddress(value: unknown): string {
+  const address = typeof value === 'string' ? value.trim() : value;
+  if (isMailAddress(address)) return address;
+  throw new MidgeError('bad-input', `expected a mail address such as "pi-1@example.org", but got ${quote(value)}.`);
+}
+
+function server(value: unknown, scheme: 'smtp' | 'imap'): MailServer {
+  const url = parseUrl(String(value), [`${scheme}s`, scheme], `${scheme}s://user@mail.example.org`);
+  const settings = new LinkSettings(url.search, ['ca', 'plaintext'], url.host);
+  const { user, password } = credentialsOf(url, 'MIDGE_MAIL_PASSWORD');
+  return {
+    host: hostOf(url),
+    port: Number(url.port || DEFAULT_PORTS[url.protocol]),
+    tls: url.protocol === `${scheme}s:` ? 'implicit' : settings.flag('plaintext') ? 'none' : 'starttls',
+    ca: settings.read('ca', (path) => Buffer.from(readBytes(path, MiB))),
+    auth: user ? { user, pass: password } : undefined,
+    folder:
+      new URLSearchParams(`folder=${url.pathname.slice(1).replace(/[+&]/g, encodeURIComponent)}`).get('folder') ||
+      'INBOX',
+  };
+}
