@@ -93,6 +93,7 @@ export class Device {
       receive: (parcel) => this.#receive(parcel),
       // Every message may need an answer, so none is taken while answers cannot leave.
       hasRoom: () => this.channel.outbox.bytes < options.profile.storage,
+      mustWait: (parcel) => node.mustWait(parcel),
       largestMessage: () => linkLimitOf(options.profile),
       notice: (text) => node.notice(text),
       onBreak: (text) => this.#reporter.reportAll(text),

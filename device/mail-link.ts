@@ -42,8 +42,7 @@ export class MailLink {
 
   start(): Promise<void> {
     const { notice } = this.channel.events;
-    // The first bag tells the gateway where to write.
-    this.#correspondence.owe();
+    this.#correspondence.introduce();
     return this.route.mailer.start({
       bag: (sealed) => this.#take(sealed),
       caughtUp: () => this.#correspondence.open(),

@@ -74,6 +74,7 @@ export class Member {
         else this.#refuseForgery(sender);
       },
       hasRoom: () => true,
+      mustWait: (parcel) => node.mustWait(parcel),
       largestMessage: () => linkLimitOf(this.profile),
       notice: (text) => node.notice(text),
       onBreak: (problem) => this.update({ problem }),

@@ -61,10 +61,7 @@ export class PostOffice {
     member.update({ mail: bag.address });
     member.greet(bag.hello);
     member.channel.counts.receivedBytes += sealed.length;
-    const correspondence = this.#correspondenceWith(member);
-    if (bag.hello.secret) correspondence.owe();
-    correspondence.wake();
-    return correspondence.take(bag);
+    return this.#correspondenceWith(member).take(bag);
   }
 
   #correspondenceWith(member: Member): Correspondence {
@@ -86,6 +83,7 @@ export class PostOffice {
       address: this.mailer.address,
       acknowledged: [],
       cargo: [],
+      asks: false,
       refusal,
     });
     await this.mailer.send(address, key, sealed).catch((error) => this.node.notice(messageOf(error)));

@@ -26,6 +26,9 @@ export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 /** Booting lets the links and the disk have a go after this many agents. */
 const AGENTS_BETWEEN_PAUSES = 64;
 
+/** A link waits only for an agent whose turns average less than this, so that a slow one holds up nobody else. */
+const QUICK_TURN = 10;
+
 /** The agents of one node. */
 export class Host {
   readonly #agents = new Map<string, Agent>();
@@ -155,6 +158,15 @@ export class Host {
   hasRoom(name: string, letters: number, bytes: number): boolean {
     const held = this.#find(name).mailbox?.fromOthers;
     return !held?.count || (held.count < letters && held.bytes < bytes);
+  }
+
+  /** Whether an agent has no room for more mail now, and is quick enough that it soon will. */
+  isCatchingUp(name: string, bytes: number): boolean {
+    const { mailbox: quota } = this.services.profile;
+    const agent = this.#agents.get(name);
+    if (!agent?.mailbox || this.hasRoom(name, quota.count / 2, quota.bytes / 2 - bytes)) return false;
+    const turnTime = agent.cpuTime / Math.max(1, agent.turns) / (agent.app?.manifest.cpu ?? 1);
+    return agent.phase !== 'stopped' && agent.strikes === 0 && turnTime < QUICK_TURN;
   }
 
   hasMailFromOthers(name: string): boolean {

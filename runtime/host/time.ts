@@ -24,9 +24,8 @@ export class NodeTime {
   }
 
   now(): number {
-    return this.trustsOwnClock && !this.#isLearnt
-      ? this.clock.wall()
-      : Math.floor(this.#offset + this.clock.monotonic());
+    const usesWall = this.trustsOwnClock && !this.#isLearnt;
+    return Math.floor(usesWall ? this.clock.wall() : this.#offset + this.clock.monotonic());
   }
 
   learn(now: number): void {

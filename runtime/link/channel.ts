@@ -8,6 +8,8 @@ export interface ChannelEvents {
   receive(parcel: Parcel): void;
   /** Whether messages can be taken now. Those that cannot stay with the peer, which sends them again. */
   hasRoom(): boolean;
+  /** Whether the message's receiver is about to have room for it, so that it is better held than refused. */
+  mustWait(parcel: Parcel): boolean;
   /** The largest message to take, in bytes. */
   largestMessage(): number;
   notice(text: string): void;

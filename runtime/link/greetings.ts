@@ -1,5 +1,6 @@
 import { utf8 } from '../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
 import type { LinkedMachine } from '../node/machine.ts';
 import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair } from './noise.ts';
 import type { Numbering } from './outbox.ts';
@@ -63,8 +64,15 @@ export function encodeWelcome(welcome: Welcome): Uint8Array {
   return encodeCbor('refusal' in welcome ? [PROTOCOL, welcome.refusal] : [PROTOCOL, welcome.time, welcome.numbering]);
 }
 
+/** A welcome that cannot be read must be of a protocol that this release does not know. */
 export function decodeWelcome(bytes: Uint8Array): Welcome {
-  const [, first, numbering] = listIn(decodeCbor(bytes));
-  if (typeof first === 'string') return { refusal: REFUSALS.find((known) => known === first) ?? 'protocol' };
-  return { time: countIn(first), numbering: numberingIn(numbering) };
+  try {
+    const [protocol, first, numbering] = listIn(decodeCbor(bytes));
+    const refusal = REFUSALS.find((known) => known === first);
+    if (refusal) return { refusal };
+    if (protocol === PROTOCOL) return { time: countIn(first), numbering: numberingIn(numbering) };
+  } catch (error) {
+    if (!(error instanceof MidgeError)) throw error;
+  }
+  return { refusal: 'protocol' };
 }

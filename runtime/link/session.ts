@@ -9,7 +9,7 @@ import { DATA_OVERHEAD, type PacketCipher } from './packet.ts';
 import { cargoIn, countIn, laneIn, RecordType, recordsIn } from './records.ts';
 import { RoundTrip } from './round-trip.ts';
 import type { Path } from './transport.ts';
-import { Unpacker } from './unpacker.ts';
+import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
 
 /** An acknowledgement waits this long for a message that it can share a packet with. */
 const ACK_DELAY = 20;
@@ -35,6 +35,7 @@ export class Session {
   readonly #roundTrip = new RoundTrip(1000, 200);
   readonly #resend: Alarm;
   readonly #acknowledge: Alarm;
+  readonly #retry: Alarm;
   /** Records that go in the next packet, each under a key so that a newer one replaces it. */
   readonly #notes = new Map<number, unknown[]>();
   #areNotesUrgent = false;
@@ -61,6 +62,7 @@ export class Session {
     this.#unpacker = new Unpacker(channel, peerNumbering, this.#knownNames.lookUp);
     this.#resend = new Alarm(clock, () => this.#onTimeout());
     this.#acknowledge = new Alarm(clock, () => this.#sendNotes());
+    this.#retry = new Alarm(clock, () => this.#takeHeld());
     channel.outbox.listeners.add(this.wake);
     // The peer may have missed the last acknowledgements of the session before.
     for (const lane of LANES) {
@@ -115,8 +117,7 @@ export class Session {
   close(): void {
     this.#isClosed = true;
     this.channel.outbox.listeners.delete(this.wake);
-    this.#resend.clear();
-    this.#acknowledge.clear();
+    for (const alarm of [this.#resend, this.#acknowledge, this.#retry]) alarm.clear();
   }
 
   #readRecord(record: readonly Cbor[]): void {
@@ -129,6 +130,7 @@ export class Session {
       else {
         this.#unpacker.take(cargo);
         this.#acknowledgeAfterCommit(cargo.lane);
+        this.#planRetry();
       }
     } else if (type === RecordType.ack) this.#onAck(laneIn(first), countIn(second), countIn(third ?? 0));
     else if (type === RecordType.names) {
@@ -139,6 +141,18 @@ export class Session {
       this.#notes.set(RecordType.pong, [RecordType.pong, countIn(first), this.events.now()]);
       this.#sendNotes();
     } else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
+  }
+
+  #planRetry(): void {
+    if (this.#unpacker.isHeldUp && !this.#retry.isSet) this.#retry.set(RETRY_WHEN_HELD_UP);
+  }
+
+  #takeHeld(): void {
+    if (this.channel.journal.trouble) return;
+    const before = LANES.map((lane) => this.#unpacker.position(lane)[0]);
+    this.#unpacker.retry();
+    for (const lane of LANES) if (this.#unpacker.position(lane)[0] !== before[lane]) this.#acknowledgeAfterCommit(lane);
+    this.#planRetry();
   }
 
   /** The promise that nothing is lost rests on this: the peer hears of a message only once it is on disk. */

@@ -6,10 +6,13 @@ import type { Numbering } from './outbox.ts';
 import { malformed, type Part, type Run } from './records.ts';
 
 /** Records that came before their turn are held, up to this many, in case the missing one is only late. */
-const MAX_EARLY = 64;
+const MAX_EARLY = 256;
+export const RETRY_WHEN_HELD_UP = 2;
 
 /** Takes a peer's messages out of their records: each once, and in order within its lane. */
 export class Unpacker {
+  /** A receiver is catching up. Call `retry` after `RETRY_WHEN_HELD_UP`. */
+  isHeldUp = false;
   readonly #cursors: Cursor[];
   #early: (Run | Part)[] = [];
 
@@ -33,10 +36,13 @@ export class Unpacker {
   }
 
   take(cargo: Run | Part): void {
-    if (!this.#takeIfDue(cargo)) {
-      if (this.#early.length < MAX_EARLY) this.#early.push(cargo);
-      return;
-    }
+    if (this.#takeIfDue(cargo)) this.retry();
+    else if (this.#early.length < MAX_EARLY) this.#early.push(cargo);
+  }
+
+  /** Takes what it can of the records that it holds. */
+  retry(): void {
+    this.isHeldUp = false;
     for (let count = -1; this.#early.length > 0 && count !== this.#early.length; ) {
       count = this.#early.length;
       this.#early = this.#early.filter((held) => !this.#takeIfDue(held));
@@ -47,35 +53,27 @@ export class Unpacker {
   #takeIfDue(cargo: Run | Part): boolean {
     const [next, offset] = this.position(cargo.lane);
     if (cargo.number > next) return false;
-    if ('items' in cargo) {
-      for (const [index, item] of cargo.items.entries()) {
-        if (cargo.number + index !== (this.#cursors[cargo.lane] as Cursor).next) continue;
-        this.#accept(cargo.lane, () => (item === null ? undefined : pack(messageFromItem(item, this.names))));
-      }
-      return true;
-    }
-    if (cargo.number < next) return true;
-    if (cargo.offset > offset) return false;
-    this.#addPart(cargo);
-    return true;
+    if (!('items' in cargo)) return cargo.number < next || (cargo.offset <= offset && this.#addPart(cargo));
+    return cargo.items.every((item, index) => {
+      if (cargo.number + index !== (this.#cursors[cargo.lane] as Cursor).next) return true;
+      return this.#accept(cargo.lane, () => (item === null ? undefined : pack(messageFromItem(item, this.names))));
+    });
   }
 
-  #addPart({ lane, number, offset, total, bytes }: Part): void {
+  #addPart({ lane, number, offset, total, bytes }: Part): boolean {
     const { assemblies, events } = this.channel;
-    if (total > events.largestMessage()) malformed('message, which is too large');
-    const assembly = this.#assembly(lane) ?? {
-      run: (this.#cursors[lane] as Cursor).run,
-      number,
-      total,
-      parts: [],
-      length: 0,
-    };
-    if (assembly.total !== total) malformed('part');
+    const { run } = this.#cursors[lane] as Cursor;
+    const assembly = this.#assembly(lane) ?? { run, number, total, parts: [], length: 0 };
     const fresh = bytes.subarray(assembly.length - offset);
+    if (total > events.largestMessage() || total !== assembly.total) {
+      return this.#accept(lane, () => malformed('message, which is too large'));
+    }
+    if (assembly.length + fresh.length === total)
+      return this.#accept(lane, () => unpack(joined([...assembly.parts, fresh], total)));
     assemblies[lane] = assembly;
     if (fresh.length > 0) assembly.parts.push(fresh);
     assembly.length += fresh.length;
-    if (assembly.length === total) this.#accept(lane, () => unpack(joined(assembly)));
+    return true;
   }
 
   #assembly(lane: number): Assembly | undefined {
@@ -84,23 +82,36 @@ export class Unpacker {
     return assembly?.number === cursor.next && assembly.run === cursor.run ? assembly : undefined;
   }
 
-  /** A message that cannot be read uses up its number all the same, or it would block its lane for ever. */
-  #accept(lane: number, read: () => Parcel | undefined): void {
-    const { assemblies, intake, events, peer } = this.channel;
+  /** @returns false if its receiver needs a moment first */
+  #accept(lane: number, read: () => Parcel | undefined): boolean {
+    const { assemblies, intake, events } = this.channel;
+    const parcel = this.#readOrDrop(read);
+    if (parcel && events.mustWait(parcel)) {
+      this.isHeldUp = true;
+      return false;
+    }
     (this.#cursors[lane] as Cursor).advance();
     assemblies[lane] = undefined;
     intake.save();
+    if (parcel) events.receive(parcel);
+    return true;
+  }
+
+  /** A message that cannot be read uses up its number all the same, or it would block its lane for ever. */
+  #readOrDrop(read: () => Parcel | undefined): Parcel | undefined {
     try {
-      const parcel = read();
-      if (parcel) events.receive(parcel);
+      return read();
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
-      events.notice(`dropped a message from ${peer}: ${error.message}`);
+      this.channel.counts.dropped++;
+      this.channel.events.notice(`dropped a message from ${this.channel.peer}: ${error.message}`);
+      return undefined;
     }
   }
 }
 
-function joined({ parts, total }: Assembly): Uint8Array {
+/** Not `concatBytes`, whose arguments could overflow the stack. */
+function joined(parts: readonly Uint8Array[], total: number): Uint8Array {
   const whole = new Uint8Array(total);
   let position = 0;
   for (const part of parts) {

@@ -85,6 +85,13 @@ export class Node {
     }
   }
 
+  /** Whether a receiver here has a full mailbox only because a backlog is coming in faster than it can be handled. */
+  mustWait({ message, bytes }: Parcel): boolean {
+    return message.receivers.some(
+      (receiver) => nodeOf(receiver) === this.services.node && this.host.isCatchingUp(nameOf(receiver), bytes.length),
+    );
+  }
+
   /** Logs something about the node itself. */
   notice(text: string, level: LogLine['level'] = 'warn'): void {
     this.services.log.add(MANAGER, level, text);

@@ -15,6 +15,8 @@ export interface Bag<Cargo = Run> {
   readonly address: string;
   readonly acknowledged: readonly (Mark | null)[];
   readonly cargo: readonly Cargo[];
+  /** The sender wants a bag back, although this one may hold no messages. */
+  readonly asks: boolean;
   readonly refusal: Refusal | undefined;
 }
 
@@ -38,7 +40,14 @@ export function sealBag(
   const handshake = beginHandshake(machine, 'X', own, recipientKey);
   const head = typed(PacketType.mail, handshake.write(NO_BYTES));
   const { sending } = handshake.split();
-  const plaintext = encodeCbor([helloToItem(bag.hello), bag.address, bag.acknowledged, bag.cargo, bag.refusal ?? null]);
+  const plaintext = encodeCbor([
+    helloToItem(bag.hello),
+    bag.address,
+    bag.acknowledged,
+    bag.cargo,
+    bag.asks,
+    bag.refusal ?? null,
+  ]);
   return concatBytes(
     head,
     ...chunksOf(plaintext, CHUNK_BYTES - TAG_BYTES).map((chunk, nonce) => seal(sending, nonce, chunk)),
@@ -65,7 +74,7 @@ export function openBag(
 }
 
 function bagFrom(item: Cbor): Bag {
-  const [hello, address, acknowledged, records, refusal] = listIn(item);
+  const [hello, address, acknowledged, records, asks, refusal] = listIn(item);
   const markIn = (mark: Cbor): Mark | null =>
     mark === null ? null : [countIn(listIn(mark)[0]), countIn(listIn(mark)[1])];
   const runIn = (record: Cbor): Run => {
@@ -77,6 +86,7 @@ function bagFrom(item: Cbor): Bag {
     address: isMailAddress(address) ? address : malformed('address'),
     acknowledged: listIn(acknowledged).map(markIn),
     cargo: listIn(records).map(runIn),
+    asks: asks === true,
     refusal: REFUSALS.find((known) => known === refusal),
   };
 }

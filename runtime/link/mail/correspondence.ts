@@ -7,7 +7,7 @@ import type { Channel } from '../channel.ts';
 import type { Hello } from '../greetings.ts';
 import type { KeyPair } from '../noise.ts';
 import { LANES } from '../outbox.ts';
-import { Unpacker } from '../unpacker.ts';
+import { RETRY_WHEN_HELD_UP, Unpacker } from '../unpacker.ts';
 import { type Bag, sealBag } from './bag.ts';
 import type { Mailer, Verdict } from './mailer.ts';
 
@@ -33,6 +33,7 @@ export class Correspondence {
   readonly #gather: Alarm;
   readonly #resend: Alarm;
   #isBagOwed = false;
+  #isIntroducing = false;
   #sending: Promise<void> | undefined;
   #resendFactor = 1;
   #lastProblem = '';
@@ -47,6 +48,7 @@ export class Correspondence {
     this.#gather = new Alarm(machine.clock, () => this.#startSending());
     this.#resend = new Alarm(machine.clock, () => {
       this.#sent.fill(0);
+      this.#isBagOwed ||= this.#isIntroducing;
       this.#resendFactor = Math.min(LONGEST_RESEND_FACTOR, this.#resendFactor * 2);
       this.wake();
     });
@@ -59,9 +61,9 @@ export class Correspondence {
     this.wake();
   }
 
-  /** Has a bag go out even if there is no message for it. */
-  owe(): void {
-    this.#isBagOwed = true;
+  /** Writes, with or without messages, until the other end has answered, and so knows where to write. */
+  introduce(): void {
+    this.#isIntroducing = this.#isBagOwed = true;
     this.wake();
   }
 
@@ -69,11 +71,12 @@ export class Correspondence {
     if (this.#isOpen && !this.#gather.isSet && !this.#sending && this.#hasNews) this.#gather.set(this.mailer.gather);
   }
 
-  async take({ hello, acknowledged, cargo }: Bag): Promise<Verdict> {
+  async take({ hello, acknowledged, cargo, asks }: Bag): Promise<Verdict> {
     const { channel } = this.peer;
     const { outbox, journal } = channel;
     if (journal.trouble || !channel.events.hasRoom()) return 'early';
     channel.counts.packets++;
+    this.#isIntroducing = false;
     for (const lane of LANES) {
       const [run, next = 0] = acknowledged[lane] ?? [];
       if (run === undefined || outbox.at(lane, next - 1)?.run !== run) continue;
@@ -87,8 +90,12 @@ export class Correspondence {
     // Old mail may come again at any time, and its numbering says nothing of the present.
     if (isNew) channel.resume(hello.numbering);
     for (const run of cargo) unpacker.take(run);
+    for (; unpacker.isHeldUp && !journal.trouble; unpacker.retry()) {
+      await new Promise<void>((resolve) => this.machine.clock.after(RETRY_WHEN_HELD_UP, resolve));
+    }
     await journal.committed();
-    if (cargo.length > 0 && !unpacker.hasEarly) this.owe();
+    this.#isBagOwed ||= (asks || cargo.length > 0) && !unpacker.hasEarly;
+    this.wake();
     return unpacker.hasEarly ? 'early' : 'taken';
   }
 
@@ -142,13 +149,15 @@ export class Correspondence {
       address: mailer.address,
       acknowledged,
       cargo,
+      asks: this.#isIntroducing,
       refusal: undefined,
     });
     try {
       await mailer.send(peer.address() as string, peer.key, sealed);
       channel.counts.sentBytes += sealed.length;
       this.#lastProblem = '';
-      if (cargo.length > 0 && !this.#resend.isSet) this.#resend.set(mailer.resend * this.#resendFactor);
+      if ((cargo.length > 0 || this.#isIntroducing) && !this.#resend.isSet)
+        this.#resend.set(mailer.resend * this.#resendFactor);
     } catch (error) {
       this.#sent.splice(0, LANES.length, ...before);
       this.#isBagOwed = true;

@@ -1,0 +1,148 @@
+import { PRIORITIES } from '../../runtime/acl/message.ts';
+import { PALM, PI } from '../../runtime/profiles.ts';
+import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
+import { sign, World } from '../support/world.ts';
+
+/** Notes each number that it gets in its state, and passes some on in the same turn. */
+const LEDGER = sign(
+  `state: { got: {}, passed: {} },
+  on: { inform(ctx, { sender, content: { number, passTo }, priority = 'normal' }) {
+    (ctx.state.got[sender + ' ' + priority] ??= []).push(number);
+    if (!passTo) return;
+    (ctx.state.passed[passTo + ' ' + priority] ??= []).push(number);
+    ctx.send({ performative: 'inform', receivers: [passTo], priority, content: { number } });
+  } }`,
+  { name: 'ledger', grants: ['send:*'], accept: ['*'] },
+);
+
+const STORM = 120_000;
+const MESSAGES = 40;
+const MISHAPS = 10;
+
+/**
+ * Runs a small fleet through two minutes of lost, repeated, reordered and corrupted packets, cut links and power
+ * cuts, lets it recover, and returns each way in which "once and in order" failed.
+ * @param sabotage is given each node as it boots, to show that a fault would be caught
+ */
+export async function storm(seed, sabotage = () => undefined) {
+  const world = new World(seed);
+  const { random, gateway } = world;
+  const pick = (list) => list[Math.floor(random() * list.length)];
+  const slowestFlush = pick([2, 40, 400]);
+  const links = buildFleet(world, pick);
+  const boxes = [gateway, ...world.devices];
+  await world.start();
+  await world.until(
+    () => gateway.mailer === undefined || world.devices.every(({ name }) => world.statusOf(name).state !== 'invited'),
+  );
+  for (const device of world.devices) await world.install(device, LEDGER);
+  await world.pass(1000);
+  world.flushTime = () => random() * slowestFlush;
+  for (const box of boxes) sabotage(box);
+
+  /** For each `receiver sender priority`: the numbers sent, and those whose sender was told that they were stored. */
+  const streams = new Map();
+  const send = (number) => {
+    const box = pick(boxes);
+    if (!box.up) return;
+    const addresses = [...world.devices.map(({ name }) => `ledger@${name}`), 'ops@gateway'];
+    const [receiver, priority] = [pick(addresses), pick(PRIORITIES)];
+    const content = {
+      number,
+      padding: new Uint8Array(pick([0, 0, 0, 2500])),
+      passTo: random() < 0.4 && pick(addresses),
+    };
+    const name = `${receiver} ${box.node.desk.address} ${priority}`;
+    const stream = streams.get(name) ?? { accepted: [] };
+    streams.set(name, stream);
+    void box.node.desk
+      .send({ performative: 'inform', receivers: [receiver], priority, content })
+      .then(() => stream.accepted.push(number));
+  };
+  const restart = (box) => box.boot().then(() => box.up && sabotage(box));
+  const crash = () => {
+    const box = pick(boxes);
+    box.crash();
+    world.clock.after(random() * 15_000, () => restart(box));
+  };
+  const cut = () => {
+    const link = pick(links);
+    link.isCut = true;
+    world.clock.after(random() * 40_000, () => Object.assign(link, { isCut: false }));
+  };
+
+  const times = Array.from({ length: MESSAGES }, () => random() * STORM).sort((a, b) => a - b);
+  for (const [number, time] of times.entries()) world.clock.after(time, () => send(number));
+  // Mostly just after a message, when there is something unflushed to lose.
+  for (let count = 0; count < MISHAPS; count++)
+    world.clock.after(pick(times) + random() * (100 + slowestFlush), pick([crash, crash, cut]));
+  await world.pass(STORM + 45_000);
+
+  const isDrained = () =>
+    boxes.every(({ up }) => up) &&
+    world.devices.every(({ up, name }) => up.channel.outbox.count === 0 && world.statusOf(name).queued === 0);
+  do {
+    await world.until(isDrained, 6 * 3_600_000);
+    await world.pass(5000);
+  } while (!isDrained());
+  return audit(world, streams);
+}
+
+function buildFleet(world, pick) {
+  const { random } = world;
+  const rough = () => ({
+    delay: random() * 50,
+    jitter: pick([0, 300]),
+    drop: random() * 0.25,
+    repeat: random() * 0.2,
+    corrupt: random() * 0.1,
+  });
+  const mail = random() < 0.4 && new MailSystem(world, { jitter: 30_000, drop: 0.2, repeat: 0.3 });
+  const links = mail ? [mail] : [];
+  for (const name of ['a', 'b']) {
+    const device = world.addDevice(name, { profile: pick([PALM, PI]) });
+    const kinds = pick([
+      ['packets'],
+      ['serial'],
+      ['packets', 'serial'],
+      ['packets', 'packets'],
+      mail ? [] : ['packets'],
+    ]);
+    for (const kind of kinds) {
+      const line = { baud: pick([9600, 115_200]), delay: pick([0, 300]), bitErrorRate: pick([0, 1e-4]) };
+      links.push(kind === 'serial' ? new SerialLink(world, device, line) : new PacketLink(world, device, rough()));
+    }
+    if (mail) mail.serve(device);
+  }
+  return links;
+}
+
+async function audit(world, streams) {
+  const got = new Map();
+  const mustBeExact = new Set();
+  for (const { sender, priority = 'normal', content } of await world.gateway.inbox()) {
+    const name = `ops@gateway ${sender} ${priority}`;
+    got.set(name, [...(got.get(name) ?? []), content.number]);
+  }
+  for (const device of world.devices) {
+    const self = `ledger@${device.name}`;
+    const { state } = await world.run(device.node.host.inspect('ledger'));
+    for (const [from, numbers] of Object.entries(state.got)) got.set(`${self} ${from}`, numbers);
+    for (const [to, numbers] of Object.entries(state.passed)) {
+      const name = to.replace(' ', ` ${self} `);
+      streams.set(name, { accepted: numbers });
+      mustBeExact.add(name);
+    }
+  }
+  const faults = [];
+  for (const name of new Set([...streams.keys(), ...got.keys()])) {
+    const [accepted, arrived] = [streams.get(name)?.accepted, got.get(name) ?? []];
+    // An operator's message may be on disk although the power went before its sender heard so.
+    const isRight = mustBeExact.has(name)
+      ? String(accepted) === String(arrived)
+      : accepted?.every((number) => arrived.includes(number)) &&
+        arrived.every((number, index) => !(arrived[index - 1] >= number));
+    if (!isRight) faults.push(`${name}: accepted [${accepted}], arrived [${arrived}]`);
+  }
+  return faults;
+}

@@ -1,0 +1,202 @@
+import { setImmediate } from 'node:timers/promises';
+import { Device } from '../../device/device.ts';
+import { Gateway } from '../../gateway/gateway.ts';
+import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { Engine } from '../../runtime/engine/engine.ts';
+import { ask } from '../../runtime/node/operator.ts';
+import { enginePlatform } from '../../runtime/nodejs/engine-platform.ts';
+import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
+import { PI } from '../../runtime/profiles.ts';
+import { REGISTER } from '../../runtime/sdk/abi.ts';
+import { seededRandom } from '../../runtime/seeded-random.ts';
+import { MemoryStore } from '../../runtime/store/memory-store.ts';
+import { VirtualClock } from '../../runtime/virtual-clock.ts';
+
+/* A whole fleet in one process: the real gateway, device and engine, on a virtual clock, with seeded faults. */
+
+export const START = Date.UTC(2030, 0);
+export const DAY = 86_400_000;
+const ROOT_SECRET = new Uint8Array(32).fill(7);
+const ROOT_KEY = publicKeyOf(ROOT_SECRET);
+
+// Real time must not decide anything here, so no turn ever runs out of it.
+const engine = new Engine({ ...enginePlatform(), cpuTime: () => 0, watchdog: (_, work) => work() ?? true });
+
+export const sign = (definition, manifest = {}) =>
+  signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${REGISTER}({${definition}})`, ROOT_SECRET);
+
+/** A computer that can lose power. Only what its disk has flushed survives. */
+export class Box {
+  disk = new MemoryStore();
+  logs = [];
+  commits = 0;
+  isDiskFull = false;
+  /** What its own clock is out by. */
+  clockError = 0;
+  /** Each makes a transport, afresh at each boot. */
+  links = [];
+  mailer;
+  /** The running `Gateway` or `Device`, if it is on. */
+  up;
+  #life = { isOver: true };
+
+  constructor(world, open) {
+    this.world = world;
+    this.open = open;
+  }
+
+  get node() {
+    return this.up.node;
+  }
+
+  get log() {
+    return this.logs.map(({ text }) => text).join('\n');
+  }
+
+  async boot() {
+    this.crash();
+    this.#life = { isOver: false };
+    const life = this.#life;
+    const up = await this.open(this.#machine(life), life);
+    if (!life.isOver) this.up = up;
+    return this;
+  }
+
+  reboot() {
+    return this.world.run(this.boot());
+  }
+
+  crash() {
+    this.#life.isOver = true;
+    this.up = undefined;
+  }
+
+  async backup() {
+    const copy = new MemoryStore();
+    for (const partition of ['device', 'gateway']) {
+      await copy.commit(partition, await copy.claim(partition), await this.disk.range(partition, '', '', 1e9));
+    }
+    return copy;
+  }
+
+  /** Sends as this node's operator, letting time pass until the reply or the end of the wait. */
+  ask(receiver, action, args = {}, fields = {}, wait = 60_000) {
+    const draft = { performative: 'request', receivers: [receiver], content: { action, args }, ...fields };
+    return this.world.run(ask(this.node, draft, { wait }));
+  }
+
+  async call(receiver, action, args, fields, wait) {
+    return (await this.ask(receiver, action, args, fields, wait)).reply?.content;
+  }
+
+  async inbox() {
+    return (await this.node.desk.read(0, 1e9)).map(({ message }) => message);
+  }
+
+  #machine(life) {
+    const { world, disk } = this;
+    const unlessOver = (run) => () => life.isOver || run();
+    const clock = {
+      wall: () => world.clock.wall() + this.clockError,
+      monotonic: () => world.clock.monotonic(),
+      after: (milliseconds, run) => world.clock.after(milliseconds, unlessOver(run)),
+      soon: (run) => world.clock.soon(unlessOver(run)),
+    };
+    const store = {
+      claim: (partition) => disk.claim(partition),
+      get: (...args) => disk.get(...args),
+      range: (...args) => disk.range(...args),
+      close: () => disk.close(),
+      commit: async (...args) => {
+        await new Promise((flushed) => clock.after(world.flushTime() / 2, flushed));
+        if (this.isDiskFull) throw new Error('no space left on device');
+        await disk.commit(...args);
+        this.commits++;
+        // Power may also go after the flush, before anybody has heard of it.
+        await new Promise((heard) => clock.after(world.flushTime() / 2, heard));
+      },
+    };
+    return { clock, store, engine, keyPairFrom, randomBytes: world.randomBytes };
+  }
+}
+
+export class World {
+  devices = [];
+  flushTime = () => 1;
+
+  constructor(seed = 1) {
+    this.random = seededRandom(seed);
+    this.randomBytes = (length) => Uint8Array.from({ length }, () => this.random() * 256);
+    this.clock = new VirtualClock(START, async () => {
+      do await setImmediate();
+      while (await engine.wasRebuilding());
+    });
+    this.gateway = new Box(this, async (machine, life) => {
+      const gateway = await Gateway.open(machine, { rootKey: ROOT_KEY, onLog: (line) => this.gateway.logs.push(line) });
+      for (const link of this.gateway.links) await gateway.attach(link(machine, life));
+      if (this.gateway.mailer) await gateway.attachMail(this.gateway.mailer(machine, life));
+      return gateway;
+    });
+  }
+
+  get now() {
+    return this.clock.monotonic();
+  }
+
+  run(work) {
+    return this.clock.until(work, 30 * DAY);
+  }
+
+  pass(milliseconds) {
+    return this.clock.advance(milliseconds);
+  }
+
+  /** Lets time pass until something holds, and returns how long that took. */
+  async until(holds, limit = 3_600_000) {
+    const start = this.now;
+    await this.clock.advance(limit, holds);
+    if (!holds()) throw new Error(`${holds} did not come to hold within ${limit} ms.`);
+    return this.now - start;
+  }
+
+  /** A device that is not on yet. Its token is made at its first boot, unless it is given one. */
+  addDevice(name, options = {}) {
+    const box = new Box(this, async (machine, life) => {
+      box.token ??= await this.gateway.up.enroll(name, DAY);
+      const device = await Device.open(machine, {
+        profile: PI,
+        ...options,
+        token: box.token,
+        openLinks: async () => ({
+          transports: box.links.map((link) => link(machine, life)),
+          mail: box.mailer && { mailer: box.mailer(machine, life), gateway: 'gateway@example.org' },
+        }),
+        onLog: (line) => box.logs.push(line),
+        onRejected: (reason) => Object.assign(box, { rejection: reason }),
+      });
+      await device.start();
+      return device;
+    });
+    this.devices.push(Object.assign(box, { name }));
+    return box;
+  }
+
+  statusOf(name) {
+    return this.gateway.up.fleet.find(name).status();
+  }
+
+  /** Boots the gateway and every device, and waits until they are all in session. */
+  async start() {
+    await this.gateway.reboot();
+    for (const device of this.devices) await device.reboot();
+    const live = this.devices.filter(({ links }) => links.length > 0);
+    await this.until(() => live.every(({ name }) => this.statusOf(name).state === 'online'));
+    return this;
+  }
+
+  async install({ node }, bundle, options) {
+    await this.run(node.host.install(bundle, options));
+    await this.run(node.services.journal.committed());
+  }
+}
