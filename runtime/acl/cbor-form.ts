@@ -74,9 +74,11 @@ const KEYS = new Map(FIELDS.map(([field], key) => [field as string, key]));
 export function messageToItem(message: Message, names?: NameWriter): Map<number, unknown> {
   const item = new Map<number, unknown>();
   for (const field in message) {
+    const value = message[field as keyof Message];
+    if (value === undefined) continue;
     const key = KEYS.get(field) as number;
     const form = FIELDS[key]?.[1] as FieldForm;
-    item.set(key, form.write(message[field as keyof Message] as never, names));
+    item.set(key, form.write(value as never, names));
   }
   return item;
 }
@@ -86,7 +88,7 @@ export function messageFromItem(item: Cbor, names?: NameReader): Message {
   const fields: Record<string, unknown> = {};
   for (const [key, value] of item) {
     const field = typeof key === 'number' ? FIELDS[key] : undefined;
-    if (!field) throw new MidgeError('bad-input', `a message in CBOR has no key ${quote(String(key))}.`);
+    if (!field) throw new MidgeError('bad-input', `a message in CBOR has no key ${quote(toValue(key))}.`);
     fields[field[0]] = field[1].read(value, names);
   }
   return checkMessage(fields);

@@ -66,7 +66,9 @@ type Rule = (value: unknown) => string | undefined;
 const oneOf =
   (choices: readonly string[]): Rule =>
   (value) =>
-    choices.includes(value as string) ? undefined : `cannot be ${quote(value)}. ${suggest(String(value), choices)}`;
+    choices.includes(value as string)
+      ? undefined
+      : `cannot be ${quote(value)}. ${suggest(typeof value === 'string' ? value : '', choices)}`;
 
 const address: Rule = (value) => (isAddress(value) ? undefined : `needs name@node, not ${quote(value)}.`);
 

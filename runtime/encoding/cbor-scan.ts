@@ -5,7 +5,7 @@ import { MAX_DEPTH } from './value.ts';
 const MAX_NESTING = MAX_DEPTH + 8;
 const BREAK = 0xff;
 const INDEFINITE = -1;
-const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+export const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /**
  * Checks that bytes from outside are one well-formed CBOR item (RFC 8949) within Midge's data model, before

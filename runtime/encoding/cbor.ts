@@ -1,6 +1,7 @@
 // The default entry point compiles record tags with `new Function`.
+import * as decoding from 'cbor-x/decode-no-eval';
 import { Encoder } from 'cbor-x/index-no-eval';
-import { refuse, scanCbor } from './cbor-scan.ts';
+import { refuse, scanCbor, strictUtf8 } from './cbor-scan.ts';
 import { MAX_DEPTH, setProperty, type Value } from './value.ts';
 
 /** Decoded CBOR, whose maps may still have keys that are not text. Its byte strings alias the input. */
@@ -14,23 +15,30 @@ const plain = {
   useTag259ForMaps: false,
   mapsAsObjects: false,
 };
-const codec = new Encoder(plain);
+const encoder = new Encoder(plain);
+const decoder = new decoding.Decoder(plain);
+
+// Left to itself, cbor-x drops a byte order mark from the start of long text. Its types omit this hook.
+type Extractor = (start: number, end: number, length: number, source: Uint8Array) => string;
+(decoding as unknown as { setExtractor(extract: Extractor): void }).setExtractor((start, _end, length, source) =>
+  strictUtf8.decode(new Uint8Array(source.buffer, source.byteOffset + start, length)),
+);
 
 /** The result is a view on a buffer that other results share: copy it if it is to be kept for long. */
 export function encodeCbor(value: unknown): Uint8Array {
-  return codec.encode(value);
+  return encoder.encode(value);
 }
 
 export function decodeCbor(bytes: Uint8Array): Cbor {
   const mapEntries = scanCbor(bytes);
-  const item: Cbor = codec.decode(bytes);
+  const item: Cbor = decoder.decode(bytes);
   if (mapEntries > 1 && countMapEntries(item) !== mapEntries) refuse('a map has the same key twice');
   return item;
 }
 
 /** Decodes what this node stored itself, and so knows the shape of. */
 export function decodeStored<T>(bytes: Uint8Array): T {
-  return toValue(codec.decode(bytes), undefined, -8) as T;
+  return toValue(decoder.decode(bytes), undefined, -8) as T;
 }
 
 /** Leaves out properties that are `undefined`, which cbor-x would write as a value. */
@@ -40,7 +48,8 @@ export function encodeStored(record: object): Uint8Array {
 
 /** @param keyFor gives the text that a numeric map key stands for, where a name table is in use */
 export function toValue(item: Cbor, keyFor?: (index: number) => string, depth = 0): Value {
-  if (typeof item === 'number' && !Number.isFinite(item)) refuse(`${item} is not a JSON number`);
+  // Adding zero turns negative zero, which would not be written back, into zero.
+  if (typeof item === 'number') return Number.isFinite(item) ? item + 0 : refuse(`${item} is not a JSON number`);
   if (typeof item === 'bigint') return Number(item);
   if (typeof item !== 'object' || item === null) return item;
   if (item instanceof Uint8Array) return new Uint8Array(item);
