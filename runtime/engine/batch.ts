@@ -1,13 +1,13 @@
 import { MidgeError } from '../errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { callBuiltin } from './builtins.ts';
-import type { Snapshot } from './image.ts';
 import { ImagePool } from './image-pool.ts';
 import type { Arguments, Caller, Instance } from './instance.ts';
 import type { EnginePlatform } from './platform.ts';
 import type { Turn } from './slice.ts';
 import type { Workbench } from './slice-run.ts';
 import { Stopwatch } from './stopwatch.ts';
+import { Tape } from './tape.ts';
 
 /** No turn starts after this many milliseconds, so that the node gets to its links and its disk. */
 const BATCH_TIME = 6;
@@ -17,7 +17,7 @@ export const SLICE_TIME = 2;
 /** An instance, and what lasts as long as it does. */
 export class Workshop {
   readonly images = new ImagePool();
-  resident: Snapshot | undefined;
+  resident: object | undefined;
 
   constructor(readonly instance: Instance) {}
 }
@@ -27,6 +27,7 @@ export class Batch implements Workbench, Caller {
   readonly instance: Instance;
   readonly stopwatch: Stopwatch;
   #turn: Pick<Turn, 'syscall' | 'now'> | undefined;
+  #tape = new Tape();
 
   /** @param budget that of the first turn; others join only if theirs is close enough for the same timeout */
   constructor(
@@ -37,7 +38,6 @@ export class Batch implements Workbench, Caller {
   ) {
     this.instance = workshop.instance;
     this.stopwatch = new Stopwatch(platform);
-    this.instance.caller = this;
   }
 
   /** Long enough for the interrupt handler to act first, and within twice any turn's budget plus 100 ms. */
@@ -45,12 +45,12 @@ export class Batch implements Workbench, Caller {
     return this.budget * 1.25 + 50;
   }
 
-  get resident(): Snapshot | undefined {
+  get resident(): object | undefined {
     return this.workshop.resident;
   }
 
-  set resident(snapshot: Snapshot | undefined) {
-    this.workshop.resident = snapshot;
+  set resident(heap: object | undefined) {
+    this.workshop.resident = heap;
   }
 
   hasTimeFor(budget: number, sliceTime: number): boolean {
@@ -59,23 +59,26 @@ export class Batch implements Workbench, Caller {
     return this.stopwatch.batchTime < BATCH_TIME && !(this.isShared && sliceTime > SLICE_TIME);
   }
 
-  enter(turn: Pick<Turn, 'syscall' | 'now'>): void {
+  enter(turn: Pick<Turn, 'syscall' | 'now'>): Tape {
     this.#turn = turn;
-    this.instance.hasRunOutOfMemory = false;
-    this.instance.highestTop = 0;
+    this.#tape = new Tape();
+    this.instance.serve(this);
+    return this.#tape;
   }
 
   syscall(name: Syscall, args: Arguments): Answer {
     try {
-      return callBuiltin(name, args, this.platform.randomBytes) ?? this.#turn?.syscall(name, args);
+      const bulky = callBuiltin(name, args, this.platform.randomBytes);
+      if (bulky) this.#tape.isWhole = false;
+      return bulky ?? this.#tape.record(this.#turn?.syscall(name, args));
     } catch (error) {
-      if (error instanceof MidgeError) return { code: error.code, message: error.message };
+      if (error instanceof MidgeError) return this.#tape.record({ code: error.code, message: error.message });
       throw error;
     }
   }
 
   now(): number {
-    return this.#turn?.now() ?? 0;
+    return this.#tape.record(this.#turn?.now() ?? 0);
   }
 
   shouldInterrupt(): boolean {

@@ -1,10 +1,12 @@
 import { type RandomBytes, utf8 } from '../encoding/bytes.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
+import { MiB } from '../units.ts';
 import type { Arguments } from './instance.ts';
 
 /** As in the Web Crypto API. */
 const MAX_RANDOM_BYTES = 65_536;
-const MAX_TEXT = 16 << 20;
+/** Even at three bytes a character, the answer fits the engine's scratch space. */
+const MAX_TEXT = 8 * MiB;
 
 /** Answers the syscalls that have no effect on anything, and so also work while a bundle loads. */
 export function callBuiltin(name: Syscall, args: Arguments, randomBytes: RandomBytes): Answer {

@@ -26,27 +26,31 @@ export class Engine {
   }
 
   /** Runs the slices in order until the batch's time is up. There is a result for each that was reached. */
-  run<T extends Turn>(slices: Iterable<Slice<T>>, isShared = false): Promise<SliceResult<T>[]> {
-    return this.#withWorkshop((workshop) => {
-      const waiting = [...slices];
-      const batch = new Batch(workshop, this.platform, waiting[0]?.budget ?? 0, isShared);
-      const runs: SliceRun<T>[] = [];
-      const runAll = (): void => {
-        for (const slice of waiting) {
-          if (!batch.hasTimeFor(slice.budget, 0)) return;
-          const run = new SliceRun(slice, batch);
-          runs.push(run);
-          run.run();
+  async run<T extends Turn>(slices: Iterable<Slice<T>>, isShared = false): Promise<SliceResult<T>[]> {
+    const waiting = [...slices];
+    const runs: SliceRun<T>[] = [];
+    const inBatch = (work: (batch: Batch) => void): Promise<void> =>
+      this.#withWorkshop((workshop) => {
+        const batch = new Batch(workshop, this.platform, waiting[0]?.budget ?? 0, isShared);
+        try {
+          const isStarved = !this.#guard(batch, () => work(batch)) && !runs.at(-1)?.abort();
+          this.#patience = isStarved ? this.#patience * 2 : 1;
+        } catch (error) {
+          if (!runs.at(-1)?.abort(error)) throw error;
         }
-      };
-      try {
-        const isStarved = !this.#guard(batch, runAll) && !runs.at(-1)?.abort();
-        this.#patience = isStarved ? this.#patience * 2 : 1;
-      } catch (error) {
-        if (!runs.at(-1)?.abort(error)) throw error;
+      });
+    await inBatch((batch) => {
+      for (const slice of waiting) {
+        if (!batch.hasTimeFor(slice.budget, 0)) return;
+        const run = new SliceRun(slice, batch);
+        runs.push(run);
+        run.run();
       }
-      return runs.map((run) => run.result());
     });
+    // If the instance was dropped, the last slice's good turns are played again in a new one.
+    const last = runs.at(-1);
+    while (last && !last.isSaved) await inBatch((batch) => last.save(batch));
+    return runs.map((run) => run.result());
   }
 
   sleep(program: Program, snapshot: Snapshot): Promise<Snapshot> {

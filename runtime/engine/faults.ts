@@ -20,7 +20,8 @@ export const timedOut = (budget: number): Fault =>
 export const outOfMemory = (memory: number): Fault =>
   new Fault('out-of-memory', `the agent needed more than its ${formatSize(memory)} of memory.`);
 
-const TOO_DEEP = 'calls or data were nested too deeply.';
+export const tooDeep = (trace?: string): Fault =>
+  new Fault('stack-overflow', 'calls or data were nested too deeply.', trace);
 
 /** After any other error, C code was cut short, and the instance cannot be trusted. */
 export const leavesInstanceSound = (error: unknown): boolean =>
@@ -29,12 +30,12 @@ export const leavesInstanceSound = (error: unknown): boolean =>
 export function faultFrom(error: unknown, memory: number, hasRunOutOfMemory: boolean): Fault {
   if (error instanceof Fault) return error;
   if (error instanceof MidgeError) return new Fault(error.code, error.message);
-  if (error instanceof RangeError) return new Fault('stack-overflow', TOO_DEEP);
+  if (error instanceof RangeError) return tooDeep();
   // Without memory, the error itself may be anything, even null.
   if (hasRunOutOfMemory) return outOfMemory(memory);
   if (!(error instanceof GuestError)) return new Fault('handler-error', `the engine failed: ${messageOf(error)}`);
   const { message, stack } = error.thrown;
-  if (message === 'stack overflow') return new Fault('stack-overflow', TOO_DEEP, stack);
+  if (message === 'stack overflow') return tooDeep(stack);
   if (message === 'string too long' || message === 'invalid array buffer length') return outOfMemory(memory);
   return new Fault('handler-error', message, stack);
 }

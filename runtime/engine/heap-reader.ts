@@ -11,6 +11,7 @@ export interface Thrown {
 }
 
 const MAX_ERROR_TEXT = 2000;
+const ARRAY_INDEX = /^(0|[1-9]\d{0,8})$/;
 const DATA_HINT = 'Only JSON values and Uint8Array can be kept or sent.';
 
 /**
@@ -57,8 +58,8 @@ export class HeapReader {
   readThrown(slot: number): Thrown {
     const { heap } = this;
     if (heap.tag(slot) === Tag.object && heap.classOf(heap.word(slot)) === ClassId.error) {
-      const text = (key: string): string => (heap.findText(heap.word(slot), key) ?? '').slice(0, MAX_ERROR_TEXT);
-      return { message: (text('message') || text('name')).toWellFormed(), stack: text('stack').toWellFormed() };
+      const text = (key: string): string => heap.findText(heap.word(slot), key, MAX_ERROR_TEXT) ?? '';
+      return { message: text('message') || text('name'), stack: text('stack') };
     }
     try {
       const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
@@ -82,7 +83,7 @@ export class HeapReader {
       case Tag.string:
       case Tag.rope:
         this.#count(heap.textLength(slot));
-        return this.#wellFormed(heap.text(slot));
+        return this.#wellFormed(heap.text(slot, this.#limit));
       case Tag.object:
         return this.#object(heap.word(slot));
       case Tag.undefined:
@@ -94,7 +95,8 @@ export class HeapReader {
         return this.#refuse('a BigInt');
       default: {
         const number = heap.float(slot);
-        return Number.isFinite(number) ? number : this.#refuse(String(number));
+        // Negative zero is kept as zero, as JSON and the store would have it.
+        return Number.isFinite(number) ? number + 0 : this.#refuse(String(number));
       }
     }
   }
@@ -133,7 +135,7 @@ export class HeapReader {
     if (heap.word(heap.word(object + JsObject.shape) + Shape.propertyCount) > 1) {
       for (const [key, value] of Object.entries(this.#properties(object))) {
         if (key === String(array.length)) array.push(value);
-        else if (!/^\d+$/.test(key)) this.#refuse(`an array with a property "${key}"`);
+        else if (!ARRAY_INDEX.test(key)) this.#refuse(`an array with a property "${key}"`);
       }
     }
     if (array.length < length) {

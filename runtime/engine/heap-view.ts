@@ -2,6 +2,7 @@ import { FLOAT_TAG_SHIFT, JsObject, JsString, Property, Rope, Runtime, Shape, Ta
 
 const LENGTH_MASK = 0x7fff_ffff;
 const ATOM_IS_STRING = 1;
+const LONGEST_NAME = 100;
 const LONGEST_CACHED_TEXT = 32;
 const utf16 = new TextDecoder('utf-16le', { ignoreBOM: true });
 const ascii = new TextDecoder('utf-8', { ignoreBOM: true });
@@ -51,10 +52,16 @@ export class HeapView {
     return this.word(this.word(slot) + JsString.length) & LENGTH_MASK;
   }
 
-  text(slot: number): string {
+  isText(slot: number): boolean {
+    return this.tag(slot) === Tag.string || this.tag(slot) === Tag.rope;
+  }
+
+  /** @param most a rope shares its parts, so it can be far longer than the heap: the rest of it is left unread */
+  text(slot: number, most: number): string {
     const address = this.word(slot);
-    if (this.tag(slot) === Tag.string) return this.#flatText(address);
-    return this.text(address + Rope.left) + this.text(address + Rope.right);
+    if (this.tag(slot) === Tag.string) return this.#flatText(address, most);
+    const left = this.text(address + Rope.left, most);
+    return left.length < most ? left + this.text(address + Rope.right, most - left.length) : left;
   }
 
   /** The text of a property key, or `undefined` for a symbol. */
@@ -73,15 +80,16 @@ export class HeapView {
   }
 
   /** The text of a property, own or inherited, if it is there as plain text. */
-  findText(object: number, key: string): string | undefined {
+  findText(object: number, key: string, most: number): string | undefined {
     const slot = this.#findSlot(object, key);
-    return slot && (this.tag(slot) === Tag.string || this.tag(slot) === Tag.rope) ? this.text(slot) : undefined;
+    return slot && this.isText(slot) ? this.text(slot, most).toWellFormed() : undefined;
   }
 
   /** A few words on what kind of object this is. */
   describe(object: number): string {
     const slot = this.#findSlot(this.prototypeOf(object), 'constructor');
-    const name = slot && this.tag(slot) === Tag.object ? this.findText(this.word(slot), 'name') : undefined;
+    const name =
+      slot && this.tag(slot) === Tag.object ? this.findText(this.word(slot), 'name', LONGEST_NAME) : undefined;
     if (name?.endsWith('Function')) return 'a function';
     return name && name !== 'Object' ? `an instance of ${name}` : 'not a plain object';
   }
@@ -105,9 +113,9 @@ export class HeapView {
     return undefined;
   }
 
-  #flatText(string: number): string {
+  #flatText(string: number, most = LENGTH_MASK): string {
     const header = this.word(string + JsString.length);
-    const length = header & LENGTH_MASK;
+    const length = Math.min(header & LENGTH_MASK, most);
     const start = string + JsString.characters;
     if (header < 0) return decodeUnits(this.#halves.subarray(start >> 1, (start >> 1) + length), utf16);
     const bytes = this.#bytes;

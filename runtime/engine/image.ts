@@ -60,14 +60,15 @@ export class ImageShape {
  * length and then runs, each a header (position × 256 + length) followed by its words.
  */
 export function difference(base: Int32Array, image: Int32Array): Int32Array {
+  const nextChange = changeFinder(base, image);
   const runs = [image.length];
-  for (let start = nextChange(base, image, 0); start < image.length; ) {
+  for (let start = nextChange(0); start < image.length; ) {
     const last = Math.min(image.length, start + LONGEST_RUN);
     let end = start + 1;
     while (end < last && image[end] !== (end < base.length ? base[end] : 0)) end++;
     runs.push((start << 8) | (end - start));
     for (let index = start; index < end; index++) runs.push(image[index] as number);
-    start = nextChange(base, image, end);
+    start = nextChange(end);
   }
   return new Int32Array(runs);
 }
@@ -85,11 +86,25 @@ export function rebuild(base: Int32Array, runs: Int32Array, image: Int32Array): 
   }
 }
 
-function nextChange(base: Int32Array, image: Int32Array, from: number): number {
+/** Finds the next word that differs. Nearly all are the same, so it skips eight at a time, as 64-bit pairs. */
+function changeFinder(base: Int32Array, image: Int32Array): (from: number) => number {
   const shared = Math.min(base.length, image.length);
-  let index = from;
-  while (index < shared && image[index] === base[index]) index++;
-  if (index < shared) return index;
-  while (index < image.length && image[index] === 0) index++;
-  return index;
+  const pairs = shared >> 1;
+  const old = new BigInt64Array(base.buffer, base.byteOffset, pairs);
+  const now = new BigInt64Array(image.buffer, image.byteOffset, pairs);
+  return (from) => {
+    let index = from;
+    if (index < shared && index % 2 === 1 && image[index] === base[index]) index++;
+    if (index % 2 === 0) index = skipEqual(old, now, index >> 1) * 2;
+    while (index < image.length && image[index] === (index < shared ? base[index] : 0)) index++;
+    return index;
+  };
+}
+
+function skipEqual(a: BigInt64Array, b: BigInt64Array, from: number): number {
+  const last = a.length - 4;
+  let at = from;
+  while (at <= last && a[at] === b[at] && a[at + 1] === b[at + 1] && a[at + 2] === b[at + 2] && a[at + 3] === b[at + 3])
+    at += 4;
+  return at;
 }

@@ -18,13 +18,15 @@ const Code = {
 const UINT8_ARRAY = 2;
 const NOT_RESIZABLE = 0xffff_ffff;
 const LONGEST_COPIED_TEXT = 64;
+const KEYS_OF_A_SMALL_MESSAGE = 16;
 const encoder = new TextEncoder();
 
 /** Lays a value out so that QuickJS builds it in one call, several times faster than it parses JSON. */
 export class InputWriter {
   readonly #view: DataView;
   #position = 0;
-  #keys = new Map<string, number>();
+  #keys: string[] = [];
+  readonly #keyNumbers = new Map<string, number>();
 
   constructor(private readonly bytes: Uint8Array) {
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
@@ -32,13 +34,14 @@ export class InputWriter {
 
   write(value: unknown): void {
     this.#position = 0;
-    this.#keys = new Map();
+    this.#keys = [];
+    if (this.#keyNumbers.size > 0) this.#keyNumbers.clear();
     this.#value(value);
     // The table of keys comes first, but is only known now: write it behind the value, then swap the two.
     const valueEnd = this.#position;
     this.#byte(FORMAT_VERSION);
-    this.#unsigned(this.#keys.size);
-    for (const key of this.#keys.keys()) this.#text(key);
+    this.#unsigned(this.#keys.length);
+    for (const key of this.#keys) this.#text(key);
     const tableLength = this.#position - valueEnd;
     if (this.#position + tableLength > this.bytes.length) throw new MidgeError('too-large', 'the input is too large.');
     this.bytes.copyWithin(tableLength, 0, this.#position);
@@ -62,15 +65,19 @@ export class InputWriter {
   }
 
   #object(object: Record<string, unknown>): void {
-    const keys = Object.keys(object);
     this.#byte(Code.object);
-    this.#unsigned(keys.length);
-    for (const key of keys) {
-      const number = this.#keys.get(key) ?? this.#keys.size + 1;
-      if (number > this.#keys.size) this.#keys.set(key, number);
-      this.#unsigned(number << 1);
+    this.#unsigned(Object.keys(object).length);
+    for (const key in object) {
+      this.#unsigned(this.#numberOf(key) << 1);
       this.#value(object[key]);
     }
+  }
+
+  /** The table may list a key twice. In a small message, looking for repeats would cost more than it saves. */
+  #numberOf(key: string): number {
+    if (this.#keys.length < KEYS_OF_A_SMALL_MESSAGE) return this.#keys.push(key);
+    if (!this.#keyNumbers.has(key)) this.#keyNumbers.set(key, this.#keys.push(key));
+    return this.#keyNumbers.get(key) as number;
   }
 
   #number(number: number): void {

@@ -8,7 +8,7 @@ import { HeapReader, type Thrown } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
-import { Context, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, SCRATCH_START, Tag } from './layout.ts';
+import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, SCRATCH_START, Tag } from './layout.ts';
 import { type Callbacks, instantiate, type QuickJs } from './quickjs.ts';
 
 /** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
@@ -35,22 +35,27 @@ export class GuestError extends Error {
 
 /** About 1,400 calls deep. With more, the host's own stack would run out first. */
 const STACK_BYTES = 256 * KiB;
+/** Garbage up to this much may go to sleep with an agent: collecting takes longer than a turn. */
+const TOLERATED_GARBAGE = 2 * KiB;
 const BRANCHES_BETWEEN_POLLS = 2000;
 const JOBS_BETWEEN_POLLS = 64;
+const LONGEST_SYSCALL_NAME = 16;
 const STRICT = 1 << 3;
 const ARGUMENT_POINTERS = SCRATCH_START;
 const FILE_NAME = SCRATCH_START + 16;
 const INPUT = SCRATCH_START + 64;
 const SELF_CHECK_TIME = 1234;
 
+const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
 const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME, shouldInterrupt: () => false };
 
 /** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents or budgets. */
 export class Instance implements Callbacks, Arguments {
   readonly words: Int32Array;
   readonly fence: Fence;
-  caller = NOBODY;
   hasRunOutOfMemory = false;
+  /** The trace of a stack overflow may not fit the heap, and the error that is thrown then blames memory. */
+  hasRunOutOfStack = false;
   /** The highest that the heap has been seen to reach. */
   highestTop = 0;
 
@@ -64,14 +69,16 @@ export class Instance implements Callbacks, Arguments {
   readonly #input: number;
   readonly #kernel: number;
   readonly #blank: Int32Array;
+  #caller = NOBODY;
   #argumentSlots = 0;
+  #hasLostAnswer = false;
 
   static async create(wasm: WebAssembly.Module): Promise<Instance> {
     let target: Instance | undefined;
     const { c, memory } = await instantiate(wasm, {
       callHost: (slots) => target?.callHost(slots) ?? 0,
       shouldInterrupt: () => target?.shouldInterrupt() ?? false,
-      allocationFailed: () => target?.allocationFailed(),
+      allocationFailed: (stackPointer) => target?.allocationFailed(stackPointer),
       now: () => target?.now() ?? SELF_CHECK_TIME,
     });
     target = new Instance(c, memory);
@@ -110,6 +117,15 @@ export class Instance implements Callbacks, Arguments {
     new ImageShape([]).copyIn(this.#blank, this.words);
   }
 
+  /** Says who answers the code that runs next, and starts the account of that run. */
+  serve(caller: Caller): void {
+    this.#caller = caller;
+    this.#hasLostAnswer = false;
+    this.hasRunOutOfMemory = false;
+    this.hasRunOutOfStack = false;
+    this.highestTop = 0;
+  }
+
   runScript(code: string, file: string): void {
     this.#free(this.#evaluate(code, file));
     this.#runJobs();
@@ -128,6 +144,7 @@ export class Instance implements Callbacks, Arguments {
     this.#free(this.#call(this.#kernelSlot(0), input));
     this.#free(input);
     this.#runJobs();
+    if (this.#hasLostAnswer) throw new GuestError(NO_MEMORY);
     this.highestTop = Math.max(this.highestTop, this.fence.top);
   }
 
@@ -149,8 +166,33 @@ export class Instance implements Callbacks, Arguments {
     this.planCollection();
   }
 
-  get isCollectionDue(): boolean {
-    return this.fence.top > this.note('collectAt');
+  collectForLastChance(): void {
+    this.collect();
+    this.setNote('isCollected', 1);
+  }
+
+  /** @returns whether the heap is known to hold no garbage, so that running out of it would be final */
+  prepareTurn(): boolean {
+    if (this.#isCollectionDue) this.collect();
+    const isLastChance = this.#note('isCollected') === 1;
+    this.setNote('isCollected', 0);
+    return isLastChance;
+  }
+
+  /**
+   * Rids the heap of what a sleeper need not keep: garbage, and the contents of free blocks.
+   * @param ownStart where the loaded code ends and the agent's own data begins
+   */
+  tidy(ownStart: number): void {
+    const { fence } = this;
+    let holes = fence.holes();
+    const before = this.#note('usedWhenCollected');
+    if (fence.top - holes.bytes - before > Math.max(TOLERATED_GARBAGE, (before - ownStart) / 4)) {
+      this.collect();
+      holes = fence.holes();
+      this.setNote('usedWhenCollected', fence.top - holes.bytes);
+    }
+    for (const [start, end] of holes.spans) this.words.fill(0, start >> 2, end >> 2);
   }
 
   /** Again at half of the room that is left, or sooner in a large heap: garbage makes images slow to copy. */
@@ -165,10 +207,6 @@ export class Instance implements Callbacks, Arguments {
     this.fence.room = 8;
     // Largest first, each request fits one chunk exactly, so nothing is written inside a hole.
     for (const size of this.fence.holes().sizes.sort((a, b) => b - a)) this.c._malloc(size - 4);
-  }
-
-  note(name: keyof typeof Notes): number {
-    return this.#heap.word(Notes[name]);
   }
 
   setNote(name: keyof typeof Notes, value: number): void {
@@ -193,27 +231,42 @@ export class Instance implements Callbacks, Arguments {
   callHost(slots: number): number {
     this.#argumentSlots = slots;
     this.highestTop = Math.max(this.highestTop, this.fence.top);
-    const answer = this.caller.syscall(this.#heap.text(slots) as Syscall, this);
-    return answer === undefined ? 0 : this.#toGuest(answer);
+    // An agent can get hold of the host function, and pass it anything.
+    if (!this.#heap.isText(slots)) return 0;
+    const answer = this.#caller.syscall(this.#heap.text(slots, LONGEST_SYSCALL_NAME) as Syscall, this);
+    if (answer === undefined) return 0;
+    const handle = this.#toGuest(answer);
+    // No handle would read as `undefined`, and the agent would go on with a wrong answer.
+    this.#hasLostAnswer ||= handle === 0;
+    return handle;
   }
 
   shouldInterrupt(): boolean {
     this.words[(this.#context + Context.interruptCounter) >> 2] = BRANCHES_BETWEEN_POLLS;
     this.highestTop = Math.max(this.highestTop, this.fence.top);
-    if (this.isCollectionDue) {
+    if (this.#isCollectionDue) {
       this.#collectAtNextObject();
       this.planCollection();
     }
-    return this.caller.shouldInterrupt();
+    return this.#caller.shouldInterrupt();
   }
 
-  allocationFailed(): void {
+  allocationFailed(stackPointer: number): void {
+    this.hasRunOutOfStack ||= HEAP_START - stackPointer > STACK_BYTES - 2 * KiB;
     this.hasRunOutOfMemory = true;
     this.highestTop = this.fence.top + this.fence.room;
   }
 
   now(): number {
-    return this.caller.now();
+    return this.#caller.now();
+  }
+
+  #note(name: keyof typeof Notes): number {
+    return this.#heap.word(Notes[name]);
+  }
+
+  get #isCollectionDue(): boolean {
+    return this.fence.top > this.#note('collectAt');
   }
 
   #runJobs(): void {
@@ -248,7 +301,7 @@ export class Instance implements Callbacks, Arguments {
   #checked(handle: number): number {
     if (handle !== 0 && this.#heap.tag(handle) !== Tag.exception) return handle;
     const thrown = handle && this.c._QTS_ResolveException(this.#context, handle);
-    throw new GuestError(thrown ? this.#reader.readThrown(thrown) : { message: 'out of memory', stack: '' });
+    throw new GuestError(thrown ? this.#reader.readThrown(thrown) : NO_MEMORY);
   }
 
   #free(handle: number): void {

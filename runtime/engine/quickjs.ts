@@ -26,7 +26,7 @@ export interface Callbacks {
   /** @returns a pointer to the result, or 0 for `undefined` */
   callHost(argumentSlots: number): number;
   shouldInterrupt(): boolean;
-  allocationFailed(): void;
+  allocationFailed(stackPointer: number): void;
   now(): number;
 }
 
@@ -42,6 +42,7 @@ export async function instantiate(
   const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   const ignore = (): void => undefined;
   const load = loadModule as unknown as (options: object) => Promise<QuickJs>;
+  let stackPointer = (): number => 0;
   const c = await load({
     wasmMemory,
     // The default is this program's path, which would be copied into every heap.
@@ -49,18 +50,21 @@ export async function instantiate(
     print: ignore,
     printErr: ignore,
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
-      // The build's minified names for its imports.
+      // The build's minified names for its imports and exports.
       Object.assign(imports.a, {
         s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
         i: () => Number(callbacks.shouldInterrupt()),
         k: () => {
-          callbacks.allocationFailed();
+          callbacks.allocationFailed(stackPointer());
           return 0;
         },
         p: () => callbacks.now(),
         t: ignore,
       });
-      WebAssembly.instantiate(wasm, imports).then(done);
+      WebAssembly.instantiate(wasm, imports).then((instance) => {
+        stackPointer = instance.exports.Oa as () => number;
+        done(instance);
+      });
     },
   });
   return { c, memory: wasmMemory.buffer };

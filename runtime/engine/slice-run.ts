@@ -1,38 +1,48 @@
 import type { Value } from '../encoding/value.ts';
-import { KiB } from '../units.ts';
-import { Fault, faultFrom, leavesInstanceSound, timedOut } from './faults.ts';
+import { Fault, faultFrom, leavesInstanceSound, timedOut, tooDeep } from './faults.ts';
 import { difference, imageLengthOf, rebuild, type Snapshot } from './image.ts';
 import type { Instance } from './instance.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import type { Stopwatch } from './stopwatch.ts';
+import type { Tape } from './tape.ts';
 
 /** What a slice gets from the batch that it runs in. */
 export interface Workbench {
   readonly instance: Instance;
   readonly stopwatch: Stopwatch;
-  /** The snapshot whose heap the instance holds now, if any. */
-  resident: Snapshot | undefined;
+  /** Stands for the heap that the instance holds now, if that is a good one. */
+  resident: object | undefined;
   hasTimeFor(budget: number, sliceTime: number): boolean;
-  enter(turn: Turn): void;
+  /** @returns the tape that the turn is recorded on */
+  enter(turn: Turn): Tape;
   randomBytes(length: number): Uint8Array;
   takeImage(length: number): Int32Array;
   recycle(image: Int32Array): void;
 }
 
 /** All that is known to be good. It is replaced in one assignment, so the watchdog cannot leave it half made. */
-interface Checkpoint {
-  readonly snapshot: Snapshot;
+interface Progress {
   readonly turns: number;
   readonly state: Value | undefined;
+  readonly checkpoint: Checkpoint;
 }
 
-/** Garbage up to this much may go to sleep with an agent: collecting takes longer than a turn. */
-const TOLERATED_GARBAGE = 2 * KiB;
+/** The last point at which the heap was copied. */
+interface Checkpoint {
+  readonly turns: number;
+  readonly state: Value | undefined;
+  readonly snapshot: Snapshot;
+}
 
-/** Runs one slice, keeping a copy of the heap after each turn: undoing the next one is going back to that copy. */
+/**
+ * Runs one slice. Copying the heap costs more than a small turn, so it is done once, at the end. Undoing a turn is
+ * going back to the last copy, and playing the good turns since then again from their tapes.
+ */
 export class SliceRun<T extends Turn> {
   readonly #done: T[] = [];
-  #checkpoint: Checkpoint;
+  readonly #tapes: Tape[] = [];
+  #progress: Progress;
+  #seed: Uint8Array | undefined;
   #running: T | undefined;
   #failed: SliceResult<T>['failed'];
   #milliseconds = 0;
@@ -40,9 +50,15 @@ export class SliceRun<T extends Turn> {
 
   constructor(
     private readonly slice: Slice<T>,
-    private readonly bench: Workbench,
+    private bench: Workbench,
   ) {
-    this.#checkpoint = { snapshot: slice.snapshot, turns: 0, state: undefined };
+    const checkpoint = { snapshot: slice.snapshot, turns: 0, state: undefined };
+    this.#progress = { turns: 0, state: undefined, checkpoint };
+  }
+
+  /** Whether every turn that is done is in a snapshot. */
+  get isSaved(): boolean {
+    return this.#progress.turns === this.#progress.checkpoint.turns;
   }
 
   run(): void {
@@ -52,28 +68,28 @@ export class SliceRun<T extends Turn> {
       if (!turn) break;
       this.#attempt(turn);
     }
-    if (!slice.staysAwake && !this.#checkpoint.snapshot.isAsleep) this.sleep();
+    this.save(bench);
   }
 
-  /** Keeps the heap as its difference from the loaded one, without garbage or the contents of free blocks. */
-  sleep(): void {
-    const { instance } = this.bench;
-    const { program } = this.slice;
+  /** @param bench another than the one that the turns ran in, if that one's instance was dropped */
+  save(bench: Workbench): void {
+    this.bench = bench;
+    if (this.isSaved && (this.slice.staysAwake || this.#progress.checkpoint.snapshot.isAsleep)) return;
     this.#wake();
-    this.bench.resident = undefined;
-    let holes = instance.fence.holes();
-    const used = (): number => instance.fence.top - holes.bytes;
-    const before = instance.note('usedWhenCollected');
-    const ownBytes = before - (program.limit - program.memory + program.loadedBytes);
-    if (used() - before > Math.max(TOLERATED_GARBAGE, ownBytes / 4)) {
-      instance.collect();
-      holes = instance.fence.holes();
-      instance.setNote('usedWhenCollected', used());
-    }
-    for (const [start, end] of holes.spans) instance.words.fill(0, start >> 2, end >> 2);
+    if (this.slice.staysAwake) this.#keep();
+    else this.sleep();
+  }
+
+  /** Keeps the heap as its difference from the loaded one. */
+  sleep(): void {
+    const { bench } = this;
+    const { base, limit, memory, loadedBytes } = this.slice.program;
+    this.#wake();
+    bench.resident = undefined;
+    bench.instance.tidy(limit - memory + loadedBytes);
     const image = this.#capture();
-    this.#advance({ ...this.#checkpoint, snapshot: { isAsleep: true, words: difference(program.base, image) } });
-    this.bench.recycle(image);
+    this.#checkIn({ isAsleep: true, words: difference(base, image) });
+    bench.recycle(image);
   }
 
   /** Heap in use, counting garbage that has not been collected yet. */
@@ -85,21 +101,25 @@ export class SliceRun<T extends Turn> {
 
   /**
    * The watchdog fired, or the engine trapped, while this slice ran.
-   * @returns whether the turn that was running is to blame; if not, it is left to be tried again
+   * @returns whether a turn is to blame; if not, what was cut short is left to be tried again
    */
   abort(error?: unknown): boolean {
     const { slice, bench } = this;
-    const turn = this.#running;
-    if (!turn || this.#checkpoint.turns < this.#done.length) return false;
-    this.#milliseconds += bench.stopwatch.turnTime;
-    if (error !== undefined) {
-      this.#failed = { turn, fault: faultFrom(error, slice.program.memory, bench.instance.hasRunOutOfMemory) };
-    } else if (bench.stopwatch.isSpent()) this.#failed = { turn, fault: timedOut(slice.budget) };
-    return this.#failed !== undefined;
+    const running = this.#running;
+    this.#running = undefined;
+    if (running) this.#milliseconds += bench.stopwatch.turnTime;
+    if (error === undefined) {
+      if (!running || !bench.stopwatch.isSpent()) return false;
+      this.#failed = { turn: running, fault: timedOut(slice.budget) };
+      return true;
+    }
+    const turn = running ?? this.#forfeit();
+    if (turn) this.#failed = { turn, fault: this.#faultFrom(error) };
+    return turn !== undefined;
   }
 
   result(): SliceResult<T> {
-    const { snapshot, turns, state } = this.#checkpoint;
+    const { snapshot, turns, state } = this.#progress.checkpoint;
     const { memory, limit } = this.slice.program;
     this.#done.length = turns;
     const peakBytes = Math.max(0, memory - (limit - this.#highestTop));
@@ -110,10 +130,8 @@ export class SliceRun<T extends Turn> {
     const { instance, stopwatch } = this.bench;
     this.#wake();
     this.bench.resident = undefined;
-    if (instance.isCollectionDue) instance.collect();
-    const isLastChance = instance.note('isCollected') === 1;
-    instance.setNote('isCollected', 0);
-    this.bench.enter(turn);
+    const isLastChance = instance.prepareTurn();
+    const tape = this.bench.enter(turn);
     stopwatch.startTurn(this.slice.budget);
     this.#running = turn;
     const outcome = this.#execute(turn);
@@ -124,15 +142,17 @@ export class SliceRun<T extends Turn> {
     if (instance.hasRunOutOfMemory && !isLastChance && !stopwatch.isSpent()) this.#collectForAnotherTry();
     else if (outcome instanceof Fault) this.#failed = { turn, fault: outcome };
     else {
-      this.#done.push(turn);
-      this.#keep(this.#done.length, outcome);
+      this.#tapes.push(tape);
+      const turns = this.#done.push(turn);
+      if (!tape.isWhole) this.#keep(turns, outcome);
+      else this.bench.resident = this.#progress = { turns, state: outcome, checkpoint: this.#progress.checkpoint };
     }
   }
 
   /** @returns the new state, or why there is none */
   #execute(turn: T): Value | Fault {
     const { instance, stopwatch } = this.bench;
-    const { budget, program, stateLimit } = this.slice;
+    const { budget, stateLimit } = this.slice;
     try {
       instance.dispatch(turn.event);
       if (stopwatch.isSpent()) return timedOut(budget);
@@ -141,28 +161,40 @@ export class SliceRun<T extends Turn> {
       return state === undefined ? new Fault('handler-error', 'state is undefined. Use null or {}.') : state;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
-      return stopwatch.isSpent() ? timedOut(budget) : faultFrom(error, program.memory, instance.hasRunOutOfMemory);
+      return stopwatch.isSpent() ? timedOut(budget) : this.#faultFrom(error);
     }
+  }
+
+  #faultFrom(error: unknown): Fault {
+    const { hasRunOutOfMemory, hasRunOutOfStack } = this.bench.instance;
+    return hasRunOutOfStack ? tooDeep() : faultFrom(error, this.slice.program.memory, hasRunOutOfMemory);
   }
 
   /** The heap may only have been full of garbage. */
   #collectForAnotherTry(): void {
-    const { instance } = this.bench;
     this.#wake();
-    instance.collect();
-    instance.setNote('isCollected', 1);
-    this.#keep(this.#checkpoint.turns, this.#checkpoint.state);
+    this.bench.resident = undefined;
+    this.bench.instance.collectForLastChance();
+    this.#keep();
   }
 
-  #keep(turns: number, state: Value | undefined): void {
+  /** Gives up the turns that trapped when they were played again, as one at the very end of the host's stack might. */
+  #forfeit(): T | undefined {
+    if (this.isSaved) return undefined;
+    const { checkpoint } = this.#progress;
+    this.#progress = { ...checkpoint, checkpoint };
+    return this.#done[checkpoint.turns];
+  }
+
+  #keep(turns?: number, state?: Value): void {
     const snapshot = { isAsleep: false, words: this.#capture() };
-    this.#advance({ snapshot, turns, state });
+    this.#checkIn(snapshot, turns, state);
     this.bench.resident = snapshot;
   }
 
-  #advance(checkpoint: Checkpoint): void {
-    const { snapshot: outdated } = this.#checkpoint;
-    this.#checkpoint = checkpoint;
+  #checkIn(snapshot: Snapshot, turns = this.#progress.turns, state = this.#progress.state): void {
+    const outdated = this.#progress.checkpoint.snapshot;
+    this.#progress = { turns, state, checkpoint: { turns, state, snapshot } };
     if (!outdated.isAsleep) this.bench.recycle(outdated.words);
   }
 
@@ -174,22 +206,37 @@ export class SliceRun<T extends Turn> {
     return image;
   }
 
-  /** Makes the instance hold the last checkpoint. */
+  /** Makes the instance hold the heap as the last good turn left it. */
   #wake(): void {
     const { bench } = this;
-    const { snapshot } = this.#checkpoint;
-    const { shape, base, fresh } = this.slice.program;
-    if (bench.resident === snapshot) return;
+    const { checkpoint, turns } = this.#progress;
+    const { snapshot } = checkpoint;
+    // A sleeper's heap is never left in the instance, and `fresh` is shared by all of a program's agents.
+    const wanted = this.isSaved && !snapshot.isAsleep ? snapshot : this.#progress;
+    if (bench.resident === wanted) return;
     bench.resident = undefined;
+    this.#restore(snapshot);
+    for (let index = checkpoint.turns; index < turns; index++) {
+      bench.instance.prepareTurn();
+      bench.instance.serve((this.#tapes[index] as Tape).player());
+      bench.instance.dispatch((this.#done[index] as T).event);
+    }
+    bench.resident = wanted;
+  }
+
+  #restore(snapshot: Snapshot): void {
+    const { bench } = this;
+    const { shape, base, fresh } = this.slice.program;
     if (!snapshot.isAsleep) {
       shape.copyIn(snapshot.words, bench.instance.words);
-      bench.resident = snapshot;
       return;
     }
     const image = bench.takeImage(imageLengthOf(snapshot.words));
     rebuild(base, snapshot.words, image);
     shape.copyIn(image, bench.instance.words);
     bench.recycle(image);
-    if (snapshot === fresh) bench.instance.seed(bench.randomBytes(8));
+    if (snapshot !== fresh) return;
+    this.#seed ??= bench.randomBytes(8);
+    bench.instance.seed(this.#seed);
   }
 }

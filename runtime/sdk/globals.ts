@@ -12,13 +12,19 @@ function installConsole([, , call]: Kernel): void {
     try {
       return JSON.stringify(value, (_, part) => (part instanceof Map || part instanceof Set ? [...part] : part));
     } catch {
-      return String(value);
+      return Object.prototype.toString.call(value);
     }
+  };
+  const format = (values: unknown[]): string => {
+    const fill = (mark: string): string =>
+      mark === '%%' ? '%' : values.length > 1 ? show(values.splice(1, 1)[0]) : mark;
+    if (typeof values[0] === 'string' && values.length > 1) values[0] = values[0].replace(/%[sdifjoO%]/g, fill);
+    return values.map(show).join(' ');
   };
   const console: Record<string, unknown> = {};
   for (const level of ['log', 'debug', 'info', 'warn', 'error']) {
     console[level] = (...values: unknown[]): unknown =>
-      call('log', level, values.map(show).join(' ').slice(0, 2000).toWellFormed());
+      call('log', level, format(values).slice(0, 2000).toWellFormed());
   }
   Object.assign(globalThis, { console });
 }

@@ -1,0 +1,111 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { SEEDED, text } from '../../test/support/arbitraries.ts';
+import { bareAgent } from '../../test/support/bare-agent.ts';
+import { KiB } from '../units.ts';
+
+const memory = 256 * KiB;
+
+/** Runs one function in QuickJS and in Node, and expects the same of both. */
+async function expectLikeNode(source, inputs) {
+  const agent = await bareAgent(`run: (ctx, input) => (${source})(input)`, { memory });
+  const inNode = new Function(`return ${source}`)();
+  await fc.assert(
+    fc.asyncProperty(inputs, async (input) => {
+      expect(await agent.call('run', input)).toEqual(inNode(input));
+    }),
+    SEEDED,
+  );
+}
+
+test('TextEncoder encodes as in Node, lone surrogates and short targets included', () =>
+  expectLikeNode(
+    `([text, room]) => {
+      const target = new Uint8Array(room);
+      const { read, written } = new TextEncoder().encodeInto(text, target);
+      return [new TextEncoder().encode(text + '\\ud800'), new TextEncoder().encode(), read, written, target];
+    }`,
+    fc.tuple(text, fc.nat(20)),
+  ));
+
+test('TextDecoder decodes as in Node, whole or as a stream', () => {
+  const piece = fc.oneof(
+    fc.constantFrom('a', 'é', '€', '😀').map((character) => [...Buffer.from(character)]),
+    fc.array(fc.constantFrom(0x80, 0xc3, 0xe2, 0xf0, 0x9f, 0xff), { maxLength: 2 }),
+  );
+  const bytes = fc
+    .tuple(fc.constantFrom([], [0xef, 0xbb, 0xbf]), fc.array(piece))
+    .map((parts) => Uint8Array.from(parts.flat(2)));
+  return expectLikeNode(
+    `([bytes, cut, options]) => {
+      const decoder = new TextDecoder('utf-8', options);
+      try {
+        const streamed = decoder.decode(bytes.subarray(0, cut), { stream: true }) + decoder.decode(bytes.subarray(cut));
+        return [streamed, decoder.decode(bytes.slice().buffer), decoder.decode()];
+      } catch (error) {
+        return error.name;
+      }
+    }`,
+    fc.tuple(bytes, fc.nat(12), fc.record({ fatal: fc.boolean(), ignoreBOM: fc.boolean() })),
+  );
+});
+
+test('crypto.getRandomValues fills just the view that it is given, up to 64 KiB', async () => {
+  const agent = await bareAgent(
+    `fill() { const all = new Uint32Array(6); crypto.getRandomValues(all.subarray(1, 5)); return [...all] },
+     tooMany() { crypto.getRandomValues(new Uint8Array(65537)) }`,
+    { memory },
+  );
+  const [first, second] = [await agent.call('fill'), await agent.call('fill')];
+  expect([first[0], first[5]]).toEqual([0, 0]);
+  expect(first).not.toEqual(second);
+  expect((await agent.try('tooMany')).fault.message).toContain('65536');
+});
+
+test.each([
+  ['"a", 1, null, undefined, 2n, { b: [1] }', 'a 1 null undefined 2 {"b":[1]}'],
+  ['"%s is %d%% of %o", "it", 50, [1], "more"', 'it is 50% of [1] more'],
+  ['"100%s"', '100%s'],
+  ['new Set([1]), new Map([[1, 2]])', '[1] [[1,2]]'],
+  ['((a) => (a.a = a))({})', '[object Object]'],
+  ['((a) => (a.a = a))(Object.create(null))', '[object Object]'],
+  ['new RangeError("far")', expect.stringMatching(/^RangeError: far\n.*bundle\.js/)],
+])('console.warn(%s) logs one line', async (args, line) => {
+  const agent = await bareAgent(`log() { console.warn(${args}) }`);
+  expect((await agent.try('log')).calls).toMatchObject([{ name: 'log', args: ['warn', line] }]);
+});
+
+test('timeouts pass their arguments, intervals repeat, and both can be cleared', async () => {
+  const agent = await bareAgent(
+    `arm(ctx) {
+      const seen = (ctx.state = []);
+      setTimeout((a, b) => seen.push(a + b), 10, 1, 2);
+      clearTimeout(setTimeout(() => seen.push('cleared'), 20));
+      const interval = setInterval(() => seen.push('tick') === 4 && clearInterval(interval), 30);
+      clearTimeout(undefined);
+      queueMicrotask(() => seen.push('first'));
+    }`,
+  );
+  const { calls } = await agent.try('arm');
+  const [once, cleared, , interval] = calls;
+  expect(calls.map(({ name, args }) => [name, args[0]])).toEqual([
+    ['sleep', 10],
+    ['sleep', 20],
+    ['wake', cleared.wait],
+    ['sleep', 30],
+  ]);
+  const [, , tick] = await agent.play([once, cleared, interval].map(({ wait }) => ['resume', wait]));
+  const [last] = await agent.play([['resume', tick.calls[0].wait]]);
+  expect(agent.state).toEqual(['first', 3, 'tick', 'tick']);
+  expect(last.calls.at(-1)).toMatchObject({ name: 'wake', args: [last.calls[0].wait, undefined] });
+});
+
+test.each(['console', 'TextEncoder', 'TextDecoder', 'setTimeout', 'queueMicrotask', 'crypto'])(
+  '%s takes heap only in an agent that mentions it',
+  async (name) => {
+    const probe = 'has: (ctx, name) => name in globalThis';
+    const [without, using] = [await bareAgent(probe), await bareAgent(probe, { preamble: name })];
+    expect([await without.call('has', name), await using.call('has', name)]).toEqual([false, true]);
+    expect(using.program.loadedBytes).toBeGreaterThan(without.program.loadedBytes);
+  },
+);
