@@ -1,0 +1,73 @@
+import { setTimeout as delay } from 'node:timers/promises';
+import { pack } from '../../runtime/acl/cbor-form.ts';
+import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { Host } from '../../runtime/host/host.ts';
+import { LogBook } from '../../runtime/host/log-book.ts';
+import { NodeTime } from '../../runtime/host/time.ts';
+import { openMachine } from '../../runtime/nodejs/machine.ts';
+import { SpillFile } from '../../runtime/nodejs/spill-file.ts';
+import { PI } from '../../runtime/profiles.ts';
+import { Journal } from '../../runtime/store/journal.ts';
+import { scratchFolder } from './measuring.js';
+import { checkReply, requestTo } from './workload.js';
+
+const NODE = 'bench';
+const INSTALLS_A_COMMIT = 500;
+
+/** The real host, with its limits, rollback and journal, and the benchmark in place of a link. */
+export class BenchNode {
+  #installed = 0;
+  #sent = 0;
+  #onReply;
+
+  /** @param flush milliseconds added to each commit, as on an SD card */
+  static async open({ code, memory = '128KiB', isDurable = false, flush = 0, profile = PI }) {
+    const machine = await openMachine(isDurable ? scratchFolder() : undefined);
+    const { store, clock, randomBytes, spill = new SpillFile(scratchFolder()) } = machine;
+    const commit = store.commit.bind(store);
+    if (flush > 0) store.commit = (...args) => commit(...args).then(() => delay(flush));
+
+    const node = new BenchNode();
+    const key = randomBytes(32);
+    const time = new NodeTime(clock, true);
+    const journal = await Journal.open(store, NODE, clock, { onTrouble: console.error });
+    const post = { backlog: () => 0, send: ({ message }) => journal.afterCommit(() => node.#onReply(message)) };
+    const services = { node: NODE, profile, trusted: [publicKeyOf(key)], time, journal, post, spill };
+    node.host = await Host.open({ ...machine, ...services, log: new LogBook(time) });
+    node.journal = journal;
+    node.bundle = signBundle({ name: 'counter', version: '1.0.0', memory }, code, key);
+    return node;
+  }
+
+  /** @returns the new agents' names */
+  async install(count) {
+    const names = Array.from({ length: count }, () => `counter-${this.#installed++}`);
+    for (const [index, name] of names.entries()) {
+      await this.host.install(this.bundle, { name });
+      if (index % INSTALLS_A_COMMIT === 0) await this.journal.committed();
+    }
+    await this.journal.committed();
+    return names;
+  }
+
+  /** Sends `count` requests round the agents, `inFlight` at a time, and resolves once all the replies are committed. */
+  ask(names, count, { inFlight = 1000, padding, content } = {}) {
+    let sent = 0;
+    let answered = 0;
+    const send = () => {
+      const name = names[sent++ % names.length];
+      const request = requestTo(`${name}@${NODE}`, this.#sent++, padding);
+      if (content) request.content = content;
+      this.host.deliver(name, pack(request));
+    };
+    return new Promise((resolve) => {
+      this.#onReply = (reply) => {
+        checkReply(reply);
+        if (sent < count) send();
+        if (++answered === count) resolve(count);
+      };
+      while (sent < Math.min(count, inFlight)) send();
+    });
+  }
+}

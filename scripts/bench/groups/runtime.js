@@ -1,0 +1,48 @@
+import { compile } from '../../../cli/building/compile.ts';
+import { KiB, MiB } from '../../../runtime/units.ts';
+import { median, sideBySide } from '../measuring.js';
+import { peerTrial } from '../peers.js';
+import { ourTrial } from '../trial.js';
+
+/** Turns a second in other conditions. They have no targets. */
+const VARIANTS = {
+  'durable (LMDB)': { isDurable: true },
+  'durable, 10 ms flush': { isDurable: true, flush: 10 },
+  'one at a time': { inFlight: 1 },
+  'one at a time, durable': { inFlight: 1, isDurable: true },
+  'one at a time, durable, 10 ms flush': { inFlight: 1, isDurable: true, flush: 10 },
+  '4 KiB message and reply': { messageBytes: 4 * KiB },
+  '256 KiB message and reply': { messageBytes: 256 * KiB, memory: '1MiB', inFlight: 16 },
+  '100 KiB state': { stateBytes: 100 * KiB, memory: '1MiB', inFlight: 100 },
+  '4 MiB heap, unused': { memory: '4MiB' },
+  '4 MiB heap, 3.5 MiB in use': { memory: '4MiB', heapBytes: 3.5 * MiB, inFlight: 100 },
+};
+
+export async function* runtime() {
+  const { code } = await compile('scripts/bench/counter');
+
+  yield await faster('turns a second, one agent', 2, 'quickjs-emscripten', () => ourTrial('turns', { code }));
+  for (const [name, settings] of Object.entries(VARIANTS)) {
+    yield { name: `turns a second, ${name}`, ours: await ourTrial('turns', { code, ...settings }) };
+  }
+  yield await faster('wake, turn and sleep a second, 10,000 agents', 30, 'quickjs-wasi', () =>
+    ourTrial('waking', { code, agents: 10_000 }),
+  );
+
+  const sleeper = await ourTrial('sleepers', { code, messages: 1000 });
+  yield atMost('KiB for a sleeping agent after 1,000 messages', sleeper, 5);
+
+  const few = await ourTrial('crowd', { code, agents: 10_000 });
+  const many = await ourTrial('crowd', { code, agents: 100_000 });
+  yield atMost('peak anonymous MiB, 100,000 agents', many.peak, 256);
+  yield { name: 'seconds to install and ask 100,000 agents', ours: many.seconds };
+  yield atMost('time for 100,000 agents over time for 10,000', many.seconds / few.seconds, 12);
+}
+
+const atMost = (name, ours, most) => ({ name, ours, target: `at most ${most}`, met: ours <= most });
+
+async function faster(name, factor, peerName, measure) {
+  const rates = await sideBySide(measure, () => peerTrial(peerName));
+  const [ours, peer] = [median(rates.ours), median(rates.peer)];
+  return { name, ours, peer, target: `${factor}x ${peerName}`, met: ours >= factor * peer };
+}

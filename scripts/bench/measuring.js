@@ -1,0 +1,43 @@
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+
+const WARM_UP_MILLISECONDS = 700;
+const MEASURED_MILLISECONDS = 1000;
+
+export const median = (figures) => figures.toSorted((a, b) => a - b)[figures.length >> 1];
+
+/** Operations a second, after a warm-up. `work` does some, and returns how many. */
+export async function rateOf(work) {
+  await repeatFor(WARM_UP_MILLISECONDS, work);
+  return repeatFor(MEASURED_MILLISECONDS, work);
+}
+
+async function repeatFor(milliseconds, work) {
+  const start = performance.now();
+  let count = 0;
+  while (performance.now() - start < milliseconds) count += await work();
+  return (count * 1000) / (performance.now() - start);
+}
+
+/** Takes turns between the two, so that a change in the machine's load falls on both. Each result is a list. */
+export async function sideBySide(ours, peer, rounds = 3) {
+  const results = { ours: [], peer: [] };
+  for (let round = 0; round < rounds; round++) {
+    results.ours.push(await ours());
+    results.peer.push(await peer());
+  }
+  return results;
+}
+
+/** A line of Linux's account of a process, such as `VmRSS` or `RssAnon`, in MiB. */
+export function memoryOf(pid, kind) {
+  return Number(new RegExp(`^${kind}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+}
+
+/** A folder that goes when the process ends. */
+export function scratchFolder() {
+  const folder = mkdtempSync(join(tmpdir(), 'midge-bench-'));
+  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
+  return folder;
+}
