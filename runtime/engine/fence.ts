@@ -1,11 +1,8 @@
-import { HEAP_START, Malloc, MEMORY_BYTES } from './layout.ts';
+import { Chunk, Malloc, MEMORY_BYTES } from './layout.ts';
 
-const CHUNK_HEAD = 4;
-const IN_USE = 2;
+const BIN_COUNT = 32;
 const PREVIOUS_IN_USE = 1;
 const SIZE_MASK = ~7;
-/** The allocator keeps its links in the first bytes of a free chunk. */
-const FREE_CHUNK_HEADER = 32;
 
 /** From `start` up to, but not including, `end`. */
 export type Span = readonly [start: number, end: number];
@@ -19,42 +16,58 @@ export class Fence {
 
   /** Everything that is in use lies below this address. */
   get top(): number {
-    return this.words[Malloc.top >> 2] as number;
+    return this.#word(Malloc.top);
   }
 
   /** Free bytes between the top and the fence. */
   get room(): number {
-    return this.words[Malloc.topSize >> 2] as number;
+    return this.#word(Malloc.topSize);
   }
 
   set room(bytes: number) {
     const size = bytes & SIZE_MASK;
     this.words[Malloc.programBreak >> 2] = MEMORY_BYTES;
     this.words[Malloc.topSize >> 2] = size;
-    this.words[(this.top + CHUNK_HEAD) >> 2] = size | PREVIOUS_IN_USE;
+    this.words[(this.top + Chunk.head) >> 2] = size | PREVIOUS_IN_USE;
   }
 
-  /** The free chunks below the top. `spans` are their insides, whose contents mean nothing. */
+  /** The free chunks below the top. `spans` are their insides, in order, whose contents mean nothing. */
   holes(): { spans: Span[]; sizes: number[]; bytes: number } {
-    const { words, top } = this;
     const spans: Span[] = [];
     const sizes: number[] = [];
     let bytes = 0;
-    for (let chunk = this.#firstChunk(); chunk < top; ) {
-      const head = words[(chunk + CHUNK_HEAD) >> 2] as number;
-      const size = head & SIZE_MASK;
-      if (size <= 0) throw new Error('The heap is corrupt.');
-      if ((head & IN_USE) === 0) {
-        sizes.push(size);
-        bytes += size;
-        if (size > FREE_CHUNK_HEADER) spans.push([chunk + FREE_CHUNK_HEADER, chunk + size]);
-      }
-      chunk += size;
+    for (const chunk of this.#freeChunks().sort((a, b) => a - b)) {
+      const size = this.#word(chunk + Chunk.head) & SIZE_MASK;
+      sizes.push(size);
+      bytes += size;
+      if (size > Chunk.linksEnd) spans.push([chunk + Chunk.linksEnd, chunk + size]);
     }
     return { spans, sizes, bytes };
   }
 
-  #firstChunk(): number {
-    return Math.max(HEAP_START, this.words[Malloc.leastAddress >> 2] as number);
+  /** From the allocator's own lists, which are short where a walk of the heap would be long. */
+  #freeChunks(): number[] {
+    const chunks = this.#word(Malloc.victimSize) > 0 ? [this.#word(Malloc.victim)] : [];
+    const addRing = (start: number): void => {
+      for (let chunk = this.#word(start + Chunk.next); chunk !== start; chunk = this.#word(chunk + Chunk.next)) {
+        chunks.push(chunk);
+      }
+    };
+    const addTree = (chunk: number): void => {
+      if (chunk === 0) return;
+      chunks.push(chunk);
+      addRing(chunk);
+      addTree(this.#word(chunk + Chunk.left));
+      addTree(this.#word(chunk + Chunk.right));
+    };
+    for (let bin = 0; bin < BIN_COUNT; bin++) {
+      if (this.#word(Malloc.smallMap) & (1 << bin)) addRing(Malloc.smallBins + bin * 8);
+      if (this.#word(Malloc.treeMap) & (1 << bin)) addTree(this.#word(Malloc.treeBins + bin * 4));
+    }
+    return chunks;
+  }
+
+  #word(address: number): number {
+    return this.words[address >> 2] as number;
   }
 }

@@ -12,6 +12,7 @@ const WORKOUT = `
   libc: () => [new Date(0).toString(), Date.parse('2020-01-01'), (0.1).toFixed(20), Math.sin(1e22), String(2n ** 200n)],
   text: () => ['É'.normalize('NFD').toLowerCase(), /\\p{L}+/iu.exec('été')[0], [3, 1, 2].sort(), eval('1 + 1')],
   fill() { for (const all = [];;) all.push('x'.repeat(all.length % 300), {}) },
+  riddle(ctx, n) { kept.set(n % 2, Array.from({ length: 300 }, (_, i) => 'x'.repeat((i * n * 37) % 900)).filter((_, i) => i % 3)) },
   recurse() { const down = () => 1 + down(); down() },
   async keep(ctx, n) { kept.set(n, { n, bytes: new Uint8Array(n * 10) }); kept.delete(n - 3); await 0; return [...kept.keys()] }`;
 const SMALL = { preamble: 'const kept = new Map()' };
@@ -27,7 +28,7 @@ async function exposedAgent(options) {
   const agent = await bareAgent(WORKOUT, { ...options, engine: createEngine() });
   const instance = await create.mock.results[0].value;
   create.mockRestore();
-  return { agent, memory: Buffer.from(instance.words.buffer) };
+  return { agent, instance, memory: Buffer.from(instance.words.buffer) };
 }
 
 test.each([
@@ -55,6 +56,22 @@ test.each([
   expect(covered.subarray(STATICS_START / 4, STATICS_END / 4)).not.toContain(0);
   const beyond = memory.subarray(before.length, SCRATCH_START);
   expect(beyond.equals(Buffer.alloc(beyond.length))).toBe(true);
+});
+
+test("the allocator's lists name the same free chunks as a walk of the heap", async () => {
+  const { agent, instance, memory } = await exposedAgent({ ...SMALL, memory: MiB });
+  let most = 0;
+  for (let round = 1; round <= 20; round++) {
+    await agent.call('riddle', round);
+    const sizes = [];
+    for (let chunk = HEAP_START; chunk < instance.fence.top; chunk += memory.readInt32LE(chunk + 4) & ~7) {
+      const head = memory.readInt32LE(chunk + 4);
+      if ((head & 2) === 0) sizes.push(head & ~7);
+    }
+    expect(instance.fence.holes().sizes).toEqual(sizes);
+    most = Math.max(most, sizes.length);
+  }
+  expect(most).toBeGreaterThan(50);
 });
 
 test('an image runs in another instance, whatever that has in the gaps', async () => {

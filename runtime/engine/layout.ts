@@ -22,7 +22,19 @@ export const STATICS_END = STACK_FLOOR + 16;
 export const SCRATCH_START = 96 * MiB;
 export const MEMORY_BYTES = 128 * MiB;
 
-export const Malloc = { programBreak: 86_864, topSize: 88_272, leastAddress: 88_276, top: 88_284 } as const;
+/** dlmalloc keeps free chunks in rings of one size, in trees of such rings, and one apart: its "designated victim". */
+export const Malloc = {
+  programBreak: 86_864,
+  smallMap: 88_260,
+  treeMap: 88_264,
+  victimSize: 88_268,
+  topSize: 88_272,
+  victim: 88_280,
+  top: 88_284,
+  smallBins: 88_300,
+  treeBins: 88_564,
+} as const;
+export const Chunk = { head: 4, next: 8, left: 16, right: 20, linksEnd: 32 } as const;
 export const Runtime = { atoms: 56, collectorThreshold: 108, stripFlags: 228 } as const;
 export const Context = { classPrototypes: 56, randomState: 224, interruptCounter: 232 } as const;
 

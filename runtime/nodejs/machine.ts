@@ -1,3 +1,4 @@
+import { setFlagsFromString } from 'node:v8';
 import type { Engine } from '../engine/engine.ts';
 import type { Machine } from '../node/machine.ts';
 import { MemoryStore } from '../store/memory-store.ts';
@@ -10,6 +11,8 @@ import { randomBytes, systemClock } from './system.ts';
 export async function openMachine(folder?: string, engine: Engine = createEngine()): Promise<Machine> {
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
+  // V8 would let its heap grow to four times what is live before it collects.
+  setFlagsFromString('--heap-growing-percent=20');
   makePrivateFolder(folder);
   const { LmdbStore } = await import('./lmdb-store.ts');
   return { ...basics, store: new LmdbStore(folder), spill: new SpillFile(folder) };
