@@ -1,8 +1,10 @@
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
 
 const WARM_UP_MILLISECONDS = 700;
+const SETTLING_MILLISECONDS = 5000;
 const MEASURED_MILLISECONDS = 1000;
 
 export const median = (figures) => figures.toSorted((a, b) => a - b)[figures.length >> 1];
@@ -33,6 +35,12 @@ export async function sideBySide(ours, peer, rounds = 3) {
 /** A line of Linux's account of a process, such as `VmRSS` or `RssAnon`, in MiB. */
 export function memoryOf(pid, kind) {
   return Number(new RegExp(`^${kind}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
+}
+
+/** Resident MiB, once a process has been left alone for a while. */
+export async function settledMemoryOf(pid) {
+  await delay(SETTLING_MILLISECONDS);
+  return memoryOf(pid, 'VmRSS');
 }
 
 /** A folder that goes when the process ends. */
