@@ -43,8 +43,9 @@ export function prelude(host: Host, register: string): Kernel {
   }) satisfies Context;
 
   const finish = (task: number, result: unknown): void => {
-    if (!(result instanceof Promise)) call('done', task, result);
-    else result.then(call.bind(undefined, 'done', task), call.bind(undefined, 'fail', task));
+    const promise = result as PromiseLike<unknown> | undefined;
+    if (typeof promise?.then !== 'function') call('done', task, result);
+    else promise.then(call.bind(undefined, 'done', task), call.bind(undefined, 'fail', task));
   };
 
   const dispatch = (event: TurnEvent): void => {
