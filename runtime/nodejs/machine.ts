@@ -11,9 +11,14 @@ import { randomBytes, systemClock } from './system.ts';
 export async function openMachine(folder?: string, engine: Engine = createEngine()): Promise<Machine> {
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
-  // V8 would let its heap grow to four times what is live before it collects.
-  setFlagsFromString('--heap-growing-percent=20');
+  keepHeapSmall();
   makePrivateFolder(folder);
   const { LmdbStore } = await import('./lmdb-store.ts');
   return { ...basics, store: new LmdbStore(folder), spill: new SpillFile(folder) };
+}
+
+/** V8 would grow its heap to four times what is live, and take 32 MiB more for young objects. */
+function keepHeapSmall(): void {
+  setFlagsFromString('--heap-growing-percent=20');
+  setFlagsFromString('--semi-space-growth-factor=1');
 }
