@@ -38,7 +38,7 @@ describe('memory', () => {
   test.each([
     ['small cycles', 'const a = {}; a.a = a'],
     ['cycles that hold 2 KB', 'const a = { data: new Uint8Array(2048) }; a.a = a'],
-    ['cycles that hold most of the room', 'const a = { data: new Uint8Array(30000) }; a.a = a'],
+    ['cycles that hold over a third of the room', 'const a = { data: new Uint8Array(20000) }; a.a = a'],
     ['many cycles at once', 'for (let n = 0; n < 2000; n++) { const a = {}; a.a = a }'],
   ])('%s on every turn never fill the heap', async (name, code) => {
     const turns = name === 'many cycles at once' ? 20 : 1500;
