@@ -22,14 +22,14 @@ async function repeatFor(milliseconds, work) {
   return (count * 1000) / (performance.now() - start);
 }
 
-/** Takes turns between the two, so that a change in the machine's load falls on both. Each result is a list. */
+/** Takes turns between the two, so that a change in the machine's load falls on both. Gives their medians. */
 export async function sideBySide(ours, peer, rounds = 3) {
   const results = { ours: [], peer: [] };
   for (let round = 0; round < rounds; round++) {
     results.ours.push(await ours());
     results.peer.push(await peer());
   }
-  return results;
+  return { ours: median(results.ours), peer: median(results.peer) };
 }
 
 /** A line of Linux's account of a process, such as `VmRSS` or `RssAnon`, in MiB. */

@@ -1,6 +1,8 @@
 import { compile } from '../../../cli/building/compile.ts';
 import { KiB, MiB } from '../../../runtime/units.ts';
-import { median, sideBySide } from '../measuring.js';
+import { deviceFootprint } from '../device-footprint.js';
+import { sideBySide } from '../measuring.js';
+import { nodeRedFootprint } from '../node-red-footprint.js';
 import { peerTrial } from '../peers.js';
 import { ourTrial } from '../trial.js';
 
@@ -37,12 +39,30 @@ export async function* runtime() {
   yield atMost('peak anonymous MiB, 100,000 agents', many.peak, 256);
   yield { name: 'seconds to install and ask 100,000 agents', ours: many.seconds };
   yield atMost('time for 100,000 agents over time for 10,000', many.seconds / few.seconds, 12);
+
+  yield* footprints(1, async function* (ours, peer) {
+    yield smaller('ms from start to first handled message', 2, await sideBySide(ours.startTime, peer.startTime, 5));
+  });
+  yield* footprints(1000, async function* (ours, peer) {
+    const name = 'ms from start to first handled message, 1,000 agents';
+    yield { name, ...(await sideBySide(ours.startTime, peer.startTime)) };
+    yield smaller('resident MiB, connected device, 1,000 agents', 3, await sideBySide(ours.memory, peer.memory, 1));
+  });
+}
+
+async function* footprints(count, compare) {
+  const both = [await deviceFootprint(count), await nodeRedFootprint(count)];
+  yield* compare(...both);
+  for (const footprint of both) await footprint.close();
+}
+
+function smaller(name, factor, { ours, peer }) {
+  return { name, ours, peer, target: `1/${factor} of Node-RED`, met: ours * factor <= peer };
 }
 
 const atMost = (name, ours, most) => ({ name, ours, target: `at most ${most}`, met: ours <= most });
 
 async function faster(name, factor, peerName, measure) {
-  const rates = await sideBySide(measure, () => peerTrial(peerName));
-  const [ours, peer] = [median(rates.ours), median(rates.peer)];
+  const { ours, peer } = await sideBySide(measure, () => peerTrial(peerName));
   return { name, ours, peer, target: `${factor}x ${peerName}`, met: ours >= factor * peer };
 }

@@ -1,0 +1,50 @@
+import { execFileSync } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { scratchFolder } from './measuring.js';
+import { startProgram } from './processes.js';
+import { checkReply, requestTo } from './workload.js';
+
+const MIDGE = 'dist/midge.js';
+const WAIT = 120_000;
+
+/** A real `midge gateway` on loopback, driven through its HTTP API. */
+export class Fleet {
+  static async start() {
+    const folder = scratchFolder();
+    const [key, bundle, data] = ['fleet.key', 'counter.midge', 'gateway'].map((name) => join(folder, name));
+    execFileSync(process.execPath, [MIDGE, 'keygen', key]);
+    execFileSync(process.execPath, [MIDGE, 'build', 'scripts/bench/counter', '--key', key, '--out', bundle]);
+    const anyPorts = ['--port', '0', '--mqtt-port', '0'];
+    const gateway = startProgram([MIDGE, 'gateway', '--trust', `${key}.pub`, '--data', data, ...anyPorts]);
+    const [url] = await gateway.printed(/http:\S+(?=\n)/);
+    const token = readFileSync(join(data, 'api-token'), 'utf8').trim();
+    return Object.assign(new Fleet(), { folder, gateway, url, token, bundle: readFileSync(bundle, 'base64') });
+  }
+
+  /** @returns a way to start the device, as often as wanted, with the same data folder */
+  async enroll(name) {
+    const { token, mqtt } = await this.post('devices', { name });
+    return () => startProgram([MIDGE, 'device', '--join', token, '--mqtt', mqtt, '--data', join(this.folder, name)]);
+  }
+
+  deployCounter(device, name) {
+    return this.post(`nodes/${device}/agents`, { bundle: this.bundle, name, wait: WAIT });
+  }
+
+  async askCounter(device, name) {
+    const { performative, receivers, content } = requestTo(`${name}@${device}`, 0);
+    checkReply((await this.post('messages', { message: { performative, receivers, content }, wait: WAIT })).reply);
+  }
+
+  async post(path, fields) {
+    const headers = { authorization: `Bearer ${this.token}`, 'content-type': 'application/json' };
+    const response = await fetch(`${this.url}/v1/${path}`, { method: 'POST', headers, body: JSON.stringify(fields) });
+    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+    return response.json();
+  }
+
+  close() {
+    return this.gateway.stop();
+  }
+}
