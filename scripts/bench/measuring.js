@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 
-const WARM_UP_MILLISECONDS = 700;
+const WARM_UP_MILLISECONDS = 1000;
 const SETTLING_MILLISECONDS = 5000;
-const MEASURED_MILLISECONDS = 1000;
+const MEASURED_MILLISECONDS = 1500;
 
 export const median = (figures) => figures.toSorted((a, b) => a - b)[figures.length >> 1];
 

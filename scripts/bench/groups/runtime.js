@@ -63,6 +63,6 @@ function smaller(name, factor, { ours, peer }) {
 const atMost = (name, ours, most) => ({ name, ours, target: `at most ${most}`, met: ours <= most });
 
 async function faster(name, factor, peerName, measure) {
-  const { ours, peer } = await sideBySide(measure, () => peerTrial(peerName));
+  const { ours, peer } = await sideBySide(measure, () => peerTrial(peerName), 5);
   return { name, ours, peer, target: `${factor}x ${peerName}`, met: ours >= factor * peer };
 }

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { BenchNode } from '../bench-node.js';
 import { defineTrial } from '../trial.js';
 
-const AGENTS = 400;
+const AGENTS = 1000;
 
 await defineTrial(async ({ code, messages }) => {
   const node = await BenchNode.open({ code, isDurable: true });
@@ -11,8 +11,8 @@ await defineTrial(async ({ code, messages }) => {
     const names = await node.install(count);
     for (const name of names) await node.ask([name], messages);
     for (const name of names) while ((await node.host.inspect(name)).awake) await delay(100);
-    // Buffers are freed in the background, some time after the collection that finds them.
-    for (let pass = 0; pass < 3; pass++) await delay(50, globalThis.gc());
+    // V8 frees buffers and unused code only after several collections. Freed later, they would hide the agents' cost.
+    for (let pass = 0; pass < 12; pass++) await delay(50, globalThis.gc());
     const { heapUsed, arrayBuffers } = process.memoryUsage();
     return heapUsed + arrayBuffers;
   };
