@@ -1,8 +1,9 @@
 import { Argument, program } from 'commander';
+import { links } from './groups/links.js';
 import { runtime } from './groups/runtime.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime };
+const GROUPS = { runtime, links };
 
 program
   .name('npm run bench --')
