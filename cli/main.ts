@@ -4,22 +4,28 @@ import { RELEASE } from '../runtime/release.ts';
 import { remark } from './terminal.ts';
 import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';
+import { audit } from './verbs/audit.ts';
 import { build } from './verbs/build.ts';
 import { demo } from './verbs/demo.ts';
 import { deploy } from './verbs/deploy.ts';
+import { dev } from './verbs/dev.ts';
 import { device } from './verbs/device.ts';
 import { enroll } from './verbs/enroll.ts';
 import { gateway } from './verbs/gateway.ts';
 import { inbox } from './verbs/inbox.ts';
 import { keygen } from './verbs/keygen.ts';
+import { label } from './verbs/label.ts';
 import { logs } from './verbs/logs.ts';
 import { ls } from './verbs/ls.ts';
 import { create } from './verbs/new.ts';
 import { outbox } from './verbs/outbox.ts';
 import { remove } from './verbs/remove.ts';
+import { rollout } from './verbs/rollout.ts';
 import { run } from './verbs/run.ts';
 import { send } from './verbs/send.ts';
 import { sim } from './verbs/sim.ts';
+import { token } from './verbs/token.ts';
+import { trust } from './verbs/trust.ts';
 import { verify } from './verbs/verify.ts';
 
 const program = new Command('midge')
@@ -28,9 +34,10 @@ const program = new Command('midge')
   .addHelpText('after', '\nExample:\n  midge demo');
 const sections = {
   'Try it:': [demo],
-  'Write agents:': [create, keygen, build, verify, run, acl],
+  'Write agents:': [create, dev, keygen, build, verify, run, acl],
   'Run nodes:': [gateway, device, sim],
-  'Operate a fleet:': [enroll, remove, ls, deploy, agent, send, outbox, inbox, logs],
+  'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
+  'Control access:': [trust, token, audit],
 };
 for (const [heading, verbs] of Object.entries(sections)) {
   program.commandsGroup(heading);

@@ -3,6 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { verifyBundle } from '../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../runtime/bundle/cose.ts';
 import { traceMapper } from '../runtime/bundle/source-map.ts';
+import { type TrustList, trusting } from '../runtime/bundle/trust-list.ts';
 import { fromJson, parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import type { Value } from '../runtime/encoding/value.ts';
 import type { Engine } from '../runtime/engine/engine.ts';
@@ -18,10 +19,10 @@ import { DEVICE_PROFILES, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from './building/bundle-source.ts';
 import { readJsonObject } from './json-file.ts';
-import { readPublicKey } from './keys.ts';
 import { linesOf } from './lines.ts';
 import { MAX_MESSAGE_TEXT } from './message-forms.ts';
 import { formatLog, print, remark, untilSignalled } from './terminal.ts';
+import { readTrust } from './trust-file.ts';
 import type { RunOptions } from './verbs/run.ts';
 
 /** At the end of input, handlers that only wait for a `setTimeout` get this long to answer. */
@@ -34,9 +35,9 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
     remark(`output ${name} = ${stringifyJson(value)}`),
   );
   const engine = createEngine();
-  const { bytes, sourceMap, trusted } = await obtainBundle(target, options.trust, engine);
+  const { bytes, sourceMap, trust } = await obtainBundle(target, options.trust, engine);
   // Before the data folder is made, so that a bad bundle changes nothing.
-  within(target, () => verifyBundle(bytes, trusted, profile.bundle));
+  within(target, () => verifyBundle(bytes, trust, profile.bundle));
   const mapTrace = sourceMap === undefined ? String : traceMapper(sourceMap);
   const machine: Machine = await openMachine(options.data, engine);
   const storage = new EventEmitter();
@@ -44,7 +45,7 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
   const trouble = once(storage, 'trouble');
   const solo = await Solo.open(machine, {
     bundle: bytes,
-    trusted,
+    trust,
     profile,
     config,
     drivers,
@@ -61,16 +62,17 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
 
 async function obtainBundle(
   target: string,
-  trust: string[] | undefined,
+  keyFiles: string[] | undefined,
   engine: Engine,
-): Promise<BundleSource & { trusted: Uint8Array[] }> {
+): Promise<BundleSource & { trust: TrustList }> {
   if (isFolder(target)) {
     const throwawayKey = randomBytes(32);
-    return { ...(await buildFolder(target, throwawayKey, engine)), trusted: [publicKeyOf(throwawayKey)] };
+    return { ...(await buildFolder(target, throwawayKey, engine)), trust: trusting(publicKeyOf(throwawayKey)) };
   }
   const source = readBundleFile(target);
-  if (!trust) throw new MidgeError('untrusted', `say whose signature to accept: midge run ${target} --trust FILE.pub`);
-  return { ...source, trusted: trust.map(readPublicKey) };
+  if (!keyFiles)
+    throw new MidgeError('untrusted', `say whose signature to accept: midge run ${target} --trust FILE.pub`);
+  return { ...source, trust: readTrust(keyFiles) };
 }
 
 function parseInputs(pairs: readonly string[]): Record<string, Value> {

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { startSimulator } from '../device/sim/simulator.ts';
-import type { Addresses, Enrolment, Listing } from '../gateway/routes.ts';
+import type { Addresses, Enrolment, Listing } from '../gateway/routes/devices.ts';
 import { checkName } from '../runtime/acl/address.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { type JoinToken, parseJoinToken } from '../runtime/link/join-token.ts';
@@ -21,12 +21,17 @@ export async function simulate(
 ): Promise<void> {
   const { count, baud = 19_200, delay = 0, ber = 0, outages, seed } = options;
   const given = options.join === undefined ? undefined : parseJoinToken(options.join);
-  if (given && count)
-    throw new MidgeError('bad-input', 'a join token is for one device. Leave --join out, and each enrols itself.');
+  if (given && !given.isShared && count)
+    throw new MidgeError('bad-input', 'that join token is for one device. Leave --join out, and each enrols itself.');
   const api = (): ApiClient => new ApiClient({ ...options, data: options.gatewayData });
   const link = await chooseLink(links, options, api);
-  const numbered = Array.from({ length: count ?? 1 }, (_, index) => `${base ?? options.profile}-${index + 1}`);
-  const names = (given ? [given.name] : base !== undefined && !count ? [base] : numbered).map(checkName);
+  const numbered = Array.from(
+    { length: count ?? 1 },
+    (_, index) => `${base ?? given?.name ?? options.profile}-${index + 1}`,
+  );
+  const names = (given && !given.isShared ? [given.name] : base !== undefined && !count ? [base] : numbered).map(
+    checkName,
+  );
   const devices = given ? [] : (await api().get<Listing>('devices')).devices;
   const joined = new Set(devices.filter(({ state }) => state !== 'invited').map(({ name }) => name));
   const engine = createEngine();
@@ -35,7 +40,7 @@ export async function simulate(
     if (given || (joined.has(name) && existsSync(data))) return given;
     if (joined.has(name))
       throw new MidgeError('conflict', `the fleet already has a device ${name}. Choose another name.`);
-    return parseJoinToken((await api().call<Enrolment>('POST', 'devices', { name })).token);
+    return parseJoinToken((await api().call<Enrolment>('POST', 'devices', { name, labels: options.label })).token);
   };
   const starter =
     (name: string, index: number): Starter =>
@@ -43,6 +48,7 @@ export async function simulate(
       const data = join(options.data, name);
       return startSimulator({
         data,
+        name,
         token: await tokenFor(name, data),
         profile: DEVICE_PROFILES[options.profile],
         link,

@@ -34,6 +34,11 @@ export function printTable(header: readonly string[], rows: readonly (readonly s
   print(lines.join('\n'));
 }
 
+/** Some of a list that may be very long. */
+export function listSome(names: readonly string[], most = 20): string {
+  return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
+}
+
 /** Later lines of an entry are indented, so that an agent cannot forge another's. */
 export function formatLog({ time, agent, level, text }: LogLine): string {
   return `${new Date(time).toJSON()} ${level.padEnd(5)} ${agent}: ${text.replace(/\n */g, '\n    ')}`;

@@ -16,6 +16,25 @@ export function verb(parent: Command, name: string, summary: string, ...examples
 /** For an option that may be given many times. */
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];
 
+/** For an option that takes a list, with commas or by being given again. */
+export const commaList = (value: string, earlier: readonly string[] = []): string[] => [
+  ...earlier,
+  ...value
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean),
+];
+
+export const TARGETS = 'NAME[,NAME], KEY=VALUE[,KEY=VALUE] or "all"';
+
+export const keyOption = (whose = 'the private key to sign with'): Option =>
+  new Option('--key <file>', `${whose}; the variable may hold the key itself`).env('MIDGE_KEY');
+
+export const counterOption = (): Option =>
+  new Option('--counter <number>', "the rollback order's counter, which must rise (default: the time)").argParser(
+    numberFrom(1, Number.MAX_SAFE_INTEGER),
+  );
+
 /** Has commander name the option when `parse` refuses its value. */
 export function parsedBy<T>(parse: (text: string) => T): (text: string) => T {
   return (text) => {

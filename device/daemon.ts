@@ -1,7 +1,8 @@
 import type { Engine } from '../runtime/engine/engine.ts';
 import { brokerPasswordOf, inviteIdOf } from '../runtime/link/join-token.ts';
 import type { Transport } from '../runtime/link/transport.ts';
-import { operatorRoutes, type Route } from '../runtime/node/api.ts';
+import type { Route } from '../runtime/node/api.ts';
+import { operatorRoutes } from '../runtime/node/operator-routes.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
 import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';

@@ -1,4 +1,4 @@
-import { GATEWAY } from '../runtime/acl/address.ts';
+import { GATEWAY, GATEWAY_MANAGER } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
@@ -11,7 +11,7 @@ import type { Transport } from '../runtime/link/transport.ts';
 import { Expiry } from '../runtime/node/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { linkLimitOf, Node, openJournal } from '../runtime/node/node.ts';
-import { type Confirmation, GATEWAY_MANAGER } from '../runtime/node/reports.ts';
+import type { Confirmation } from '../runtime/node/status-report.ts';
 import type { Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
 import type { Journal } from '../runtime/store/journal.ts';
@@ -31,6 +31,8 @@ export interface DeviceOptions {
   readonly profile: Profile;
   /** Needed until the device has joined. */
   readonly token?: JoinToken;
+  /** With a token that many devices share. The default is made up. */
+  readonly name?: string;
   /** For a device with a battery-backed or satellite clock. */
   readonly trustsOwnClock?: boolean;
   readonly drivers?: Drivers;
@@ -43,12 +45,13 @@ export interface DeviceOptions {
 const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
 const EXPLANATIONS: Record<Refusal, string> = {
   unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
-  spent: `this join token has been used already. ${NEW_TOKEN}`,
+  spent: `this join token has been used as often as it may be. ${NEW_TOKEN}`,
   expired: `this join token has expired. ${NEW_TOKEN}`,
   removed:
     'this device has been removed from the fleet. To bring it back, give it a new token from `midge enroll NAME`.',
   cloned:
     'another device is using this key: one data folder is a copy of the other. Enrol this device with a new folder.',
+  'name-taken': 'the fleet already has a device of this name. Start again with another --name.',
   protocol: 'the gateway does not speak this release of the protocol. Upgrade the older of the two.',
 };
 
@@ -63,11 +66,11 @@ export class Device {
   static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
     let device: Device | undefined;
     const journal = await openJournal(machine, 'device', () => device?.node);
-    const identity = await loadIdentity(journal, options.token, machine.randomBytes);
+    const identity = await loadIdentity(journal, options, machine.randomBytes);
     const node = await Node.open(machine, journal, {
       ...options,
       name: identity.name,
-      trusted: [identity.rootKey],
+      rootKey: identity.rootKey,
       trustsOwnClock: options.trustsOwnClock ?? false,
       outside: {
         send: (parcel) => (device as Device).#expiry.post(parcel),
@@ -124,6 +127,7 @@ export class Device {
         release: RELEASE,
         numbering: channel.outbox.numbering(),
         secret: this.identity.isEnrolled ? undefined : this.identity.secret,
+        name: this.identity.isEnrolled ? undefined : this.identity.name,
       }),
     };
     const { transports, mail } = await options.openLinks(this.identity, own);

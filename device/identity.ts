@@ -1,7 +1,8 @@
-import { type RandomBytes, sameBytes } from '../runtime/encoding/bytes.ts';
+import { checkName } from '../runtime/acl/address.ts';
+import { type RandomBytes, sameBytes, toHex } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeStored } from '../runtime/encoding/cbor.ts';
 import { MidgeError } from '../runtime/errors.ts';
-import type { JoinToken } from '../runtime/link/join-token.ts';
+import { admitsName, type JoinToken } from '../runtime/link/join-token.ts';
 import { KEY_BYTES } from '../runtime/link/noise.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 
@@ -20,27 +21,40 @@ export function saveIdentity(journal: Journal, identity: Identity): void {
 /** The same token again changes nothing, so the command that `midge enroll` prints can be run at every boot. */
 export async function loadIdentity(
   journal: Journal,
-  token: JoinToken | undefined,
+  { token, name }: { readonly token?: JoinToken; readonly name?: string },
   randomBytes: RandomBytes,
 ): Promise<Identity> {
   const stored = await journal.get('identity');
   const known = stored && decodeStored<Identity>(stored);
-  if (known && (!token || sameBytes(token.secret, known.secret))) return known;
+  const isRenamed = known && name !== undefined && name !== known.name;
+  if (known && !isRenamed && (!token || sameBytes(token.secret, known.secret))) return known;
   if (!token)
     throw new MidgeError(
       'bad-input',
       'this device has not joined a fleet. Give it --join TOKEN, from `midge enroll NAME`.',
     );
-  const isSamePlace = known?.name === token.name && sameBytes(known.gatewayKey, token.gatewayKey);
+  const ownName = nameUnder(
+    token,
+    name ?? (known && admitsName(token, known.name) ? known.name : undefined),
+    randomBytes,
+  );
+  const isSamePlace = known?.name === ownName && sameBytes(known.gatewayKey, token.gatewayKey);
   if (known?.isEnrolled && !(isSamePlace && sameBytes(known.rootKey, token.rootKey))) {
     throw new MidgeError(
       'conflict',
       `this data folder belongs to ${known.name} of another enrolment. Choose a new --data folder.`,
     );
   }
-  const identity = { ...token, secretKey: randomBytes(KEY_BYTES), isEnrolled: false };
+  const identity = { ...token, name: ownName, secretKey: randomBytes(KEY_BYTES), isEnrolled: false };
   saveIdentity(journal, identity);
   // If the gateway learnt this key and the device then forgot it, the token would be spent for nothing.
   await journal.committed();
   return identity;
+}
+
+function nameUnder(token: JoinToken, chosen: string | undefined, randomBytes: RandomBytes): string {
+  const name = checkName(chosen ?? (token.isShared ? `${token.name}-${toHex(randomBytes(5))}` : token.name));
+  if (admitsName(token, name)) return name;
+  const rule = token.isShared ? `names that start with "${token.name}-"` : `the name ${token.name}`;
+  throw new MidgeError('bad-input', `this join token admits only ${rule}.`);
 }

@@ -3,6 +3,7 @@ import { json } from 'node:stream/consumers';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError, messageOf } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
+import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
 import { isSameSecret } from '../runtime/nodejs/secrets.ts';
@@ -23,7 +24,9 @@ export async function serveLocalApi(folder: string, routes: readonly Route[]): P
     const { pathname, searchParams } = new URL(request.url ?? '', 'http://device');
     const route = routes.find(({ method, path }) => method === request.method && path === pathname);
     if (!route) throw new MidgeError('not-found', `${folder} is a device's folder, and this needs a gateway's.`);
-    return route.handle(request.method === 'POST' ? await bodyOf(request) : Object.fromEntries(searchParams), signal);
+    const input = request.method === 'POST' ? await bodyOf(request) : Object.fromEntries(searchParams);
+    // A device keeps no audit log: it has one caller, and little disk.
+    return route.handle(input, { caller: OWNER, signal, record: () => 0 });
   };
   const server = createServer((request, response) => {
     const caller = new AbortController();

@@ -1,12 +1,12 @@
-import { addressOf, MANAGER } from '../runtime/acl/address.ts';
+import { addressOf, GATEWAY_MANAGER, MANAGER } from '../runtime/acl/address.ts';
 import { pack } from '../runtime/acl/cbor-form.ts';
+import { toBase64 } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
-import type { AgentStatus } from '../runtime/host/status.ts';
+import type { Value } from '../runtime/encoding/value.ts';
 import type { Node } from '../runtime/node/node.ts';
-import { GATEWAY_MANAGER, type StatusReport } from '../runtime/node/reports.ts';
+import { isLasting, type StatusReport, statusToRow } from '../runtime/node/status-report.ts';
 
 const AGENTS_A_REPORT = 100;
-const LASTING_PHASES = ['started', 'stopped', 'concluded'];
 
 /** Keeps the gateway's list of a device's agents true. It sends only changes, so a plain reboot costs no bytes. */
 export class Reporter {
@@ -16,7 +16,7 @@ export class Reporter {
   #lastSummary = '';
 
   constructor(private readonly node: Node) {
-    node.host.onStatus(({ name, phase }) => LASTING_PHASES.includes(phase) && this.#note(name));
+    node.host.onStatus((status) => isLasting(status) && this.#note(status.name));
   }
 
   async restore(): Promise<void> {
@@ -42,16 +42,17 @@ export class Reporter {
 
   #flush(): void {
     const { journal } = this.node.services;
-    const changes: [string, Omit<AgentStatus, 'name'> | null][] = [];
+    const changes: [string, Value][] = [];
     for (const name of this.#changed) {
       const status = this.node.host.status(name);
-      const { name: _, ...fields } = status ?? ({} as AgentStatus);
-      const summary = this.#shared(JSON.stringify(fields));
-      if (status ? this.#told.get(name) === summary : !this.#told.delete(name)) continue;
-      if (status) this.#told.set(name, summary);
-      if (status) journal.put(`told/${name}`, encodeCbor(summary));
+      if (status && !isLasting(status)) continue;
+      const row = status ? statusToRow(status) : null;
+      const summary = this.#shared(toBase64(encodeCbor(row)));
+      if (row ? this.#told.get(name) === summary : !this.#told.delete(name)) continue;
+      if (row) this.#told.set(name, summary);
+      if (row) journal.put(`told/${name}`, encodeCbor(summary));
       else journal.delete(`told/${name}`);
-      changes.push([name, status ? fields : null]);
+      changes.push([name, row]);
     }
     this.#changed.clear();
     while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });

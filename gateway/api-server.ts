@@ -1,10 +1,11 @@
-import Fastify, { type FastifyError } from 'fastify';
+import { setMaxListeners } from 'node:events';
+import Fastify, { type FastifyError, type FastifyRequest } from 'fastify';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { isObject } from '../runtime/encoding/value.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
+import type { Caller } from '../runtime/node/caller.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
-import { isSameSecret } from '../runtime/nodejs/secrets.ts';
 import { MiB } from '../runtime/units.ts';
 
 /** The largest bundle in base64, with its source map. */
@@ -13,7 +14,9 @@ const MAX_BODY = 24 * MiB;
 export interface ApiServerOptions {
   readonly host: string;
   readonly port: number;
-  readonly token: string;
+  /** Who holds an API token, if anybody does. */
+  identify(token: string): Caller | undefined;
+  perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown>;
   onError(error: Error): void;
 }
 
@@ -29,10 +32,13 @@ export async function serveApi(
     onConstructorPoisoning: 'ignore',
   });
   app.setReplySerializer((payload) => stringifyJson(payload));
+  const callers = new WeakMap<FastifyRequest, Caller>();
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
-    if (isSameSecret(request.headers.authorization ?? '', `Bearer ${options.token}`)) return done();
-    const message = "the API token is missing or wrong. It is in the file api-token in the gateway's data folder.";
+    const caller = options.identify(/^Bearer (.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
+    if (caller && callers.set(request, caller)) return done();
+    const message =
+      "the API token is missing, wrong, expired or revoked. The owner's is in the file api-token in the gateway's data folder.";
     reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'denied', message });
   });
   app.setNotFoundHandler((_, reply) =>
@@ -46,14 +52,18 @@ export async function serveApi(
     options.onError(error);
     return reply.code(500).send({ code: 'internal', message: 'the gateway failed. Its log has the details.' });
   });
-  for (const { method, path, handle } of routes) {
+  for (const route of routes) {
     app.route({
-      method,
-      url: path,
-      async handler({ query, body, params }, reply) {
-        const caller = new AbortController();
-        reply.raw.once('close', () => reply.raw.writableEnded || caller.abort());
-        return handle({ ...(query as object), ...(isObject(body) && body), ...(params as object) }, caller.signal);
+      method: route.method,
+      url: route.path,
+      async handler(request, reply) {
+        const { query, body, params } = request;
+        const hangUp = new AbortController();
+        // A call to a label waits once for each device.
+        setMaxListeners(0, hangUp.signal);
+        reply.raw.once('close', () => reply.raw.writableEnded || hangUp.abort());
+        const input = { ...(query as object), ...(isObject(body) && body), ...(params as object) };
+        return options.perform(route, input, callers.get(request) as Caller, hangUp.signal);
       },
     });
   }

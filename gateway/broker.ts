@@ -1,6 +1,6 @@
 import { createServer, type Socket } from 'node:net';
 import { Aedes, type Client } from 'aedes';
-import { fingerprintOf } from '../runtime/bundle/bundle.ts';
+import { fingerprintOf } from '../runtime/bundle/signed.ts';
 import { fromHex } from '../runtime/encoding/bytes.ts';
 import { brokerPasswordOf } from '../runtime/link/join-token.ts';
 import { DEFAULT_PREFIX, EVERYONE, Topics } from '../runtime/link/topics.ts';

@@ -1,43 +1,60 @@
-import { addressOf, checkName, GATEWAY, MANAGER, nodeOf } from '../runtime/acl/address.ts';
+import { addressOf, checkName, GATEWAY, GATEWAY_MANAGER, MANAGER, nodeOf } from '../runtime/acl/address.ts';
 import { type Parcel, pack } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { toHex } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import { MidgeError, quote, suggest } from '../runtime/errors.ts';
-import type { Refusal } from '../runtime/link/greetings.ts';
-import { inviteIdOf } from '../runtime/link/join-token.ts';
+import type { Hello, Refusal } from '../runtime/link/greetings.ts';
+import { admitsName } from '../runtime/link/join-token.ts';
+import type { Labels } from '../runtime/node/caller.ts';
 import { returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
-import { type Confirmation, GATEWAY_MANAGER } from '../runtime/node/reports.ts';
-import { Member, type MemberRecord } from './member.ts';
+import type { Confirmation } from '../runtime/node/status-report.ts';
+import { Invites } from './invites.ts';
+import { checkCount } from './labels.ts';
+import { Member, type MemberEvents, type MemberRecord } from './member.ts';
 
-/** A join token, as the gateway keeps it. Spent ones stay, so that their holder can be told so. */
-interface Invite {
-  readonly name: string;
-  readonly expiresAt: number;
-  readonly isSpent: boolean;
+export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
+  onRemoving(member: Member): void;
 }
 
-const SECRET_BYTES = 16;
+export interface Invitation {
+  /** Any device that has the name now is removed, and its labels pass to the new one. */
+  readonly replaces?: boolean;
+  readonly labels?: Labels;
+  /** Makes a token for this many devices, whose names start with the one given. */
+  readonly uses?: number;
+}
+
+/** Leaves room for what a device adds to it. */
+const LONGEST_PREFIX = 52;
 
 /** The gateway's devices: who belongs, and which queue each message goes in. */
 export class Fleet {
+  readonly invites: Invites;
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
-  readonly #invites = new Map<string, Invite>();
   readonly #removedKeys = new Set<string>();
+  readonly #memberEvents: MemberEvents;
 
   constructor(
     private readonly node: Node,
-    private readonly onRemoving: (member: Member) => void,
-  ) {}
+    private readonly events: FleetEvents,
+  ) {
+    this.invites = new Invites(node.services);
+    this.#memberEvents = { ...events, forward: (parcel, from) => this.#forward(parcel, from) };
+  }
 
   async restore(): Promise<void> {
     const { journal } = this.node.services;
     for await (const [name, bytes] of journal.scan('member/'))
       await this.#add(name, decodeStored<MemberRecord>(bytes)).restore();
-    for await (const [id, bytes] of journal.scan('invite/')) this.#invites.set(id, decodeStored<Invite>(bytes));
     for await (const [key] of journal.scan('removed/')) this.#removedKeys.add(key);
+    await this.invites.restore();
+  }
+
+  get size(): number {
+    return this.#byName.size;
   }
 
   get members(): Iterable<Member> {
@@ -58,36 +75,33 @@ export class Fleet {
     throw new MidgeError('not-found', `there is no device ${quote(name)}. ${hint}`);
   }
 
-  /** @returns the secret for a join token. It replaces any earlier token for this name. */
-  invite(name: string, lifetime: number): Uint8Array {
-    const { time, randomBytes } = this.node.services;
-    const member = this.#byName.get(checkName(name));
-    if (member?.record.key) {
+  /** @returns the secret for a join token. One for a single device replaces any earlier one for it. */
+  invite(name: string, lifetime: number, { replaces, labels = {}, uses }: Invitation): Uint8Array {
+    const isShared = uses !== undefined;
+    checkName(name);
+    if (isShared && (replaces || name.length > LONGEST_PREFIX)) {
       throw new MidgeError(
-        'conflict',
-        `${name} has already joined. To put another device in its place, add --replace.`,
+        'bad-input',
+        `a token for many devices replaces none, and its name has up to ${LONGEST_PREFIX} characters.`,
       );
     }
-    if (member) this.#withdrawInvites(name);
-    else this.#add(name, {}).update({});
-    const secret = randomBytes(SECRET_BYTES);
-    this.#saveInvite(inviteIdOf(secret), { name, expiresAt: time.now() + lifetime, isSpent: false });
-    return secret;
+    if (!isShared) this.#reserve(name, labels, replaces ?? false);
+    const expiresAt = this.node.services.time.now() + lifetime;
+    return this.invites.issue({ name, isShared, labels, expiresAt, usesLeft: uses ?? 1 });
   }
 
   /** Who a key belongs to. With a good join secret, it belongs to the invited device from now on. */
-  admit(publicKey: Uint8Array, secret: Uint8Array | undefined): Member | Refusal {
+  admit(publicKey: Uint8Array, { secret, name = '' }: Partial<Hello> = {}): Member | Refusal {
     const key = toHex(publicKey);
     const known = this.#byKey.get(key);
     if (known) return known;
     if (this.#removedKeys.has(key)) return 'removed';
-    const id = secret ? inviteIdOf(secret) : '';
-    const invite = this.#invites.get(id);
-    if (!invite) return 'unknown';
-    if (invite.isSpent) return 'spent';
-    if (invite.expiresAt < this.node.services.time.now()) return 'expired';
-    const member = this.find(invite.name);
-    this.#saveInvite(id, { ...invite, isSpent: true });
+    const invite = this.invites.check(secret);
+    if (typeof invite === 'string') return invite;
+    if (!admitsName(invite, name)) return 'unknown';
+    if (invite.isShared && this.has(name)) return 'name-taken';
+    const member = invite.isShared ? this.#add(name, { labels: invite.labels }) : this.find(name);
+    this.invites.spend(secret as Uint8Array, invite);
     member.update({ key });
     this.#byKey.set(key, member);
     return member;
@@ -95,13 +109,13 @@ export class Fleet {
 
   /** Whether the gateway has anything to say to the holder of this key or invite, if only why it is refused. */
   knowsOf(key: string, inviteId: string): boolean {
-    return this.#byKey.has(key) || this.#removedKeys.has(key) || this.#invites.has(inviteId);
+    return this.#byKey.has(key) || this.#removedKeys.has(key) || this.invites.has(inviteId);
   }
 
   remove(name: string): void {
     const member = this.find(name);
     const { key } = member.record;
-    this.onRemoving(member);
+    this.events.onRemoving(member);
     this.#byName.delete(name);
     this.#withdrawInvites(name);
     member.erase();
@@ -127,8 +141,8 @@ export class Fleet {
   }
 
   #forward(parcel: Parcel, from: Member): void {
-    const { sender, receivers, performative, content } = parcel.message;
-    if (performative === 'inform' && receivers[0] === GATEWAY_MANAGER && sender === addressOf(MANAGER, from.name)) {
+    const { sender, receivers, inReplyTo, content } = parcel.message;
+    if (inReplyTo === undefined && receivers[0] === GATEWAY_MANAGER && sender === addressOf(MANAGER, from.name)) {
       from.readReport(content);
       return;
     }
@@ -155,21 +169,28 @@ export class Fleet {
   }
 
   #add(name: string, record: MemberRecord): Member {
-    const member = new Member(this.node, name, record, (parcel, from) => this.#forward(parcel, from));
+    const member = new Member(this.node, name, record, this.#memberEvents);
     member.channel.outbox.onAcknowledged = (message) => this.#confirm(message, name);
     this.#byName.set(name, member);
     if (record.key) this.#byKey.set(record.key, member);
     return member;
   }
 
-  #withdrawInvites(name: string): void {
-    for (const [id, invite] of this.#invites) {
-      if (invite.name === name && invite.expiresAt > 0) this.#saveInvite(id, { ...invite, expiresAt: 0 });
+  #reserve(name: string, labels: Labels, replaces: boolean): void {
+    const old = this.#byName.get(name);
+    if (old?.record.key && !replaces) {
+      throw new MidgeError(
+        'conflict',
+        `${name} has already joined. To put another device in its place, add --replace.`,
+      );
     }
+    const all = checkCount({ ...old?.labels, ...labels });
+    if (old && replaces) this.remove(name);
+    this.#withdrawInvites(name);
+    (this.#byName.get(name) ?? this.#add(name, {})).relabel(all);
   }
 
-  #saveInvite(id: string, invite: Invite): void {
-    this.#invites.set(id, invite);
-    this.node.services.journal.put(`invite/${id}`, encodeCbor(invite));
+  #withdrawInvites(name: string): void {
+    this.invites.withdraw((invite) => invite.name === name && !invite.isShared);
   }
 }

@@ -1,5 +1,6 @@
-import { GATEWAY } from '../runtime/acl/address.ts';
-import { fingerprintOf } from '../runtime/bundle/bundle.ts';
+import { GATEWAY, MANAGER, nameOf } from '../runtime/acl/address.ts';
+import type { Message } from '../runtime/acl/message.ts';
+import { fingerprintOf } from '../runtime/bundle/signed.ts';
 import { sameBytes } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import { MidgeError } from '../runtime/errors.ts';
@@ -8,16 +9,21 @@ import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { Mailer } from '../runtime/link/mail/mailer.ts';
 import { KEY_BYTES, type KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
+import type { Caller } from '../runtime/node/caller.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node, openJournal } from '../runtime/node/node.ts';
 import { PI } from '../runtime/profiles.ts';
 import type { Journal } from '../runtime/store/journal.ts';
-import { Fleet } from './fleet.ts';
+import { Audit } from './access/audit.ts';
+import { Tokens } from './access/tokens.ts';
+import { Deployer } from './deploying/deployer.ts';
+import { Fleet, type Invitation } from './fleet.ts';
+import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
 import { Switchboard } from './switchboard.ts';
 
 export interface GatewayOptions {
-  /** The public key that the fleet's code is signed with. Needed the first time, and fixed from then on. */
+  /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
   readonly rootKey?: Uint8Array;
   onLog(line: LogLine): void;
 }
@@ -31,6 +37,9 @@ interface Identity {
 export class Gateway {
   readonly fleet: Fleet;
   readonly switchboard: Switchboard;
+  readonly deployer: Deployer;
+  readonly tokens: Tokens;
+  readonly audit: Audit;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -41,14 +50,16 @@ export class Gateway {
     const node = await Node.open(machine, journal, {
       name: GATEWAY,
       profile: PI,
-      trusted: [rootKey],
+      rootKey,
       trustsOwnClock: true,
       // Each device's queue has its own quota, which the fleet applies.
       outside: { send: (parcel) => gateway?.fleet.send(parcel), backlog: () => 0 },
       onLog: options.onLog,
+      onAnswer: (message, to) => (gateway as Gateway).#hear(message, to),
     });
     gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey);
-    await gateway.fleet.restore();
+    for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer]) await part.restore();
+    checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
     await node.boot();
     return gateway;
   }
@@ -59,7 +70,18 @@ export class Gateway {
     readonly own: KeyPair,
     readonly rootKey: Uint8Array,
   ) {
-    this.fleet = new Fleet(node, (member) => this.switchboard.dismiss(member));
+    this.tokens = new Tokens(node.services);
+    this.audit = new Audit(node.services);
+    this.fleet = new Fleet(node, {
+      onChange: (member) => this.deployer.reconsider(member),
+      onReport: (member, agent) => this.deployer.converger.observe(member, agent),
+      onReset: (member) => this.deployer.forget(member, false),
+      onRemoving: (member) => {
+        this.switchboard.dismiss(member);
+        this.deployer.forget(member, true);
+      },
+    });
+    this.deployer = new Deployer(node, this.fleet, this.audit, rootKey);
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
   }
 
@@ -80,34 +102,49 @@ export class Gateway {
     return this.switchboard.dropped + (this.#postOffice?.dropped ?? 0);
   }
 
-  /** Makes a one-time join token. With `replaces`, any device that has the name now is removed first. */
-  async enroll(name: string, lifetime: number, replaces = false): Promise<JoinToken> {
-    const secret = await this.#durably(() => {
-      if (replaces && this.fleet.has(name)) this.fleet.remove(name);
-      return this.fleet.invite(name, lifetime);
-    });
-    return { name, rootKey: this.rootKey, gatewayKey: this.own.publicKey, secret };
+  /** Makes a join token, and resolves once it is on disk. */
+  async enroll(name: string, lifetime: number, invitation: Invitation = {}): Promise<JoinToken> {
+    const secret = this.fleet.invite(name, lifetime, invitation);
+    await this.node.services.journal.committed();
+    return {
+      name,
+      isShared: invitation.uses !== undefined,
+      rootKey: this.rootKey,
+      gatewayKey: this.own.publicKey,
+      secret,
+    };
   }
 
-  remove(name: string): Promise<void> {
-    return this.#durably(() => this.fleet.remove(name));
+  /** Who holds a named API token. */
+  callerWith(secret: string): Caller | undefined {
+    const { fleet } = this;
+    const token = this.tokens.find(secret);
+    const labelsOf = (node: string): Caller['labels'] => (fleet.has(node) ? fleet.find(node).labels : {});
+    return token && { ...token, reaches: (node) => hasAll(labelsOf(node), token.labels) };
   }
 
   async close(): Promise<void> {
     this.switchboard.close();
+    this.deployer.close();
     await Promise.all(this.#transports.map((transport) => transport.close()));
     await this.node.close();
     for (const member of this.fleet.members) member.close();
     await this.node.services.journal.close();
   }
 
-  async #durably<T>(change: () => T): Promise<T> {
-    const { journal } = this.node.services;
-    if (journal.trouble) throw journal.trouble;
-    const result = change();
-    await journal.committed();
-    return result;
+  #hear(answer: Message, to: string): void {
+    if (to !== MANAGER) this.audit.hear(answer);
+    else if (nameOf(answer.sender) === MANAGER) this.deployer.hear(answer);
   }
+}
+
+function checkRoot(given: Uint8Array | undefined, first: Uint8Array, current: Uint8Array): void {
+  if (!given || sameBytes(given, first) || sameBytes(given, current)) return;
+  const keys = `${fingerprintOf(current)}, not ${fingerprintOf(given)}`;
+  throw new MidgeError(
+    'conflict',
+    `this fleet's devices have pinned the key ${keys}. Leave --trust out, or choose a new --data folder.`,
+  );
 }
 
 async function loadIdentity(
@@ -116,15 +153,7 @@ async function loadIdentity(
   rootKey: Uint8Array | undefined,
 ): Promise<Identity> {
   const stored = await journal.get('identity');
-  const known = stored && decodeStored<Identity>(stored);
-  if (known && rootKey && !sameBytes(known.rootKey, rootKey)) {
-    const keys = `${fingerprintOf(known.rootKey)}, not ${fingerprintOf(rootKey)}`;
-    throw new MidgeError(
-      'conflict',
-      `this fleet's devices have pinned the key ${keys}. Leave --trust out, or choose a new --data folder.`,
-    );
-  }
-  if (known) return known;
+  if (stored) return decodeStored<Identity>(stored);
   if (!rootKey) {
     throw new MidgeError(
       'bad-input',

@@ -1,4 +1,4 @@
-import { nodeOf } from '../runtime/acl/address.ts';
+import { isName, nodeOf } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { type Failure, isComplaint } from '../runtime/acl/replies.ts';
@@ -10,15 +10,19 @@ import { Channel } from '../runtime/link/channel.ts';
 import type { Hello } from '../runtime/link/greetings.ts';
 import type { Correspondence } from '../runtime/link/mail/correspondence.ts';
 import type { Session } from '../runtime/link/session.ts';
+import type { Labels } from '../runtime/node/caller.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import { linkLimitOf, type Node } from '../runtime/node/node.ts';
+import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, PI, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
+import type { Target } from './deploying/target.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
 export interface MemberRecord {
   /** Its X25519 key, in hex. */
   readonly key?: string;
+  readonly labels?: Labels;
   readonly profile?: string;
   readonly release?: string;
   /** Its mail address, if it has written. */
@@ -32,6 +36,7 @@ export interface MemberRecord {
 export interface DeviceStatus {
   readonly name: string;
   readonly state: 'invited' | 'online' | 'offline' | 'by-mail';
+  readonly labels: Labels;
   readonly profile: string | null;
   readonly release: string | null;
   readonly link: string | null;
@@ -48,8 +53,19 @@ export interface DeviceStatus {
   readonly agents: readonly AgentStatus[];
 }
 
+export interface MemberEvents {
+  forward(parcel: Parcel, from: Member): void;
+  /** It has come, gone, or been given other labels. */
+  onChange(member: Member): void;
+  onReport(member: Member, agent: string): void;
+  /** One end has gone back in time, so orders that it was sent may never be answered. */
+  onReset(member: Member): void;
+}
+
+const NO_LABELS: Labels = {};
+
 /** A device, as its gateway knows it. */
-export class Member {
+export class Member implements Target {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
   session: Session | undefined;
@@ -65,12 +81,12 @@ export class Member {
     private readonly node: Node,
     readonly name: string,
     public record: MemberRecord,
-    forward: (parcel: Parcel, from: Member) => void,
+    readonly events: MemberEvents,
   ) {
     this.channel = new Channel(node.services.journal, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
-        if (nodeOf(sender) === name) forward(parcel, this);
+        if (nodeOf(sender) === name) events.forward(parcel, this);
         else this.#refuseForgery(sender);
       },
       hasRoom: () => true,
@@ -82,8 +98,20 @@ export class Member {
     this.#expiry = new Expiry(node.services, this.channel.outbox, this.#isBehind);
   }
 
+  get knownProfile(): Profile | undefined {
+    return Object.values(DEVICE_PROFILES).find(({ name }) => name === this.record.profile);
+  }
+
   get profile(): Profile {
-    return Object.values(DEVICE_PROFILES).find(({ name }) => name === this.record.profile) ?? PI;
+    return this.knownProfile ?? PI;
+  }
+
+  get labels(): Labels {
+    return this.record.labels ?? NO_LABELS;
+  }
+
+  get isReachable(): boolean {
+    return this.session !== undefined || this.correspondence !== undefined;
   }
 
   async restore(): Promise<void> {
@@ -127,42 +155,37 @@ export class Member {
   greet({ profile, release }: Hello): void {
     const hasProfileChanged = profile !== this.record.profile;
     this.update({ profile, release, lastContact: this.node.services.time.now() });
+    this.events.onChange(this);
     if (!hasProfileChanged) return;
     const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
     for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
   }
 
-  /** Takes in a `StatusReport`. A device is trusted about itself only as far as the types go. */
+  relabel(labels: Labels): void {
+    this.update({ labels });
+    this.events.onChange(this);
+  }
+
+  withdraw(isUnwanted: (message: Message) => boolean): Message[] {
+    return this.channel.outbox.withdraw(({ message }) => isUnwanted(message));
+  }
+
+  /** Takes in a `StatusReport`. */
   readReport(report: Value | undefined): void {
-    const { journal } = this.node.services;
     if (!isObject(report)) return;
     if (typeof report.notice === 'string') {
-      const problem = report.notice
-        .slice(0, 300)
-        .toWellFormed()
-        .replace(/^this node/, this.name);
+      const problem = textIn(report.notice).replace(/^this node/, this.name);
       this.node.notice(`${this.name} reports: ${problem}`);
       this.update({ problem });
+      for (const name of this.agents.keys()) this.#noteAgent(name, null);
+      this.events.onReset(this);
     }
-    for (const [name, fields] of Object.entries(isObject(report.agents) ? report.agents : {})) {
-      if (!/^[\w-]{1,63}$/.test(name)) continue;
-      const key = `member-agent/${this.name}/${name}`;
-      if (isObject(fields)) {
-        const text = (field: string): string =>
-          typeof fields[field] === 'string' ? fields[field].slice(0, 600).toWellFormed() : '';
-        const phase = text('phase') as AgentStatus['phase'];
-        const status = {
-          name,
-          app: text('app'),
-          version: text('version'),
-          phase,
-          slowed: fields.slowed === true,
-          problem: text('problem') || null,
-        };
-        this.agents.set(name, status);
-        journal.put(key, encodeCbor(status));
-      } else if (this.agents.delete(name)) journal.delete(key);
+    for (const [name, row] of Object.entries(isObject(report.agents) ? report.agents : {})) {
+      if (!isName(name)) continue;
+      this.#noteAgent(name, row);
+      this.events.onReport(this, name);
     }
+    if (report.notice !== undefined) this.events.onChange(this);
   }
 
   status(): DeviceStatus {
@@ -172,6 +195,7 @@ export class Member {
     return {
       name: this.name,
       state: session ? 'online' : this.correspondence ? 'by-mail' : record.key ? 'offline' : 'invited',
+      labels: this.labels,
       profile: record.profile ?? null,
       release: record.release ?? null,
       link: session?.path.label ?? (this.correspondence ? `mail ${record.mail}` : null),
@@ -196,6 +220,7 @@ export class Member {
   close(): void {
     this.#expiry.close();
     this.correspondence?.abandon();
+    this.correspondence = undefined;
   }
 
   /** Forgets the device. Whoever was waiting on it is told. */
@@ -210,6 +235,15 @@ export class Member {
       message: `${this.name} was removed before it confirmed that it had the message.`,
     } as const;
     for (const message of this.channel.outbox.erase()) this.returnToSender(message, failure);
+  }
+
+  #noteAgent(name: string, row: Value | undefined): void {
+    const { journal } = this.node.services;
+    const key = `member-agent/${this.name}/${name}`;
+    if (Array.isArray(row)) {
+      this.agents.set(name, statusFromRow(name, row));
+      journal.put(key, encodeCbor(this.agents.get(name)));
+    } else if (this.agents.delete(name)) journal.delete(key);
   }
 
   #tooLarge(): Failure {

@@ -6,6 +6,7 @@ import { ask, expiring, type Patience, type Receipt } from '../runtime/node/oper
 import type { Gateway } from './gateway.ts';
 
 export interface Order {
+  readonly id?: string;
   readonly node: string;
   readonly action: string;
   readonly args: Readonly<Record<string, Value | undefined>>;
@@ -19,7 +20,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
-  const { node, action, priority, isQuestion } = order;
+  const { id, node, action, priority, isQuestion } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).session !== undefined;
   if (isQuestion && !isOnline)
     throw new MidgeError('unreachable', `${node} is offline. \`midge ls\` shows what it last reported.`);
@@ -28,6 +29,7 @@ export async function giveOrder<Result>(gateway: Gateway, order: Order, patience
     performative: 'request' as const,
     receivers: [addressOf(MANAGER, node)],
     content: { action, args },
+    ...(id && { replyWith: id }),
     ...(priority && { priority }),
   };
   const { reply, ...receipt } = await ask(

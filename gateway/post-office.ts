@@ -1,4 +1,4 @@
-import { fingerprintOf } from '../runtime/bundle/bundle.ts';
+import { fingerprintOf } from '../runtime/bundle/signed.ts';
 import { fromHex } from '../runtime/encoding/bytes.ts';
 import { messageOf } from '../runtime/errors.ts';
 import { type Hello, PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
@@ -49,7 +49,7 @@ export class PostOffice {
 
   async #take(sealed: Uint8Array): Promise<Verdict> {
     const opened = openBag(this.machine, this.own, sealed);
-    const member = opened ? this.fleet.admit(opened.senderKey, opened.bag.hello.secret) : 'unknown';
+    const member = opened ? this.fleet.admit(opened.senderKey, opened.bag.hello) : 'unknown';
     // A stranger gets no answer, or the gateway could be made to send mail to anybody.
     if (!opened || member === 'unknown') {
       this.dropped++;

@@ -1,16 +1,19 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
+import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
 import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
+import { isSameSecret } from '../runtime/nodejs/secrets.ts';
 import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import { serveApi } from './api-server.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
-import { type Addresses, gatewayRoutes } from './routes.ts';
+import type { Addresses } from './routes/devices.ts';
+import { gatewayRoutes } from './routes/index.ts';
 
 export interface ServerOptions extends GatewayOptions {
   readonly data: string;
@@ -61,9 +64,14 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     await gateway.attach(listener);
 
     const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}` };
-    const onError = (error: Error): void => gateway.node.notice(String(error.stack), 'error');
+    const ownersToken = loadApiToken(data);
     const api = closer.add(
-      await serveApi(gatewayRoutes(gateway, addresses), { ...options, token: loadApiToken(data), onError }),
+      await serveApi(gatewayRoutes(gateway, addresses), {
+        ...options,
+        identify: (token) => (isSameSecret(token, ownersToken) ? OWNER : gateway.callerWith(token)),
+        perform: (...call) => gateway.audit.perform(...call),
+        onError: (error) => gateway.node.notice(String(error.stack), 'error'),
+      }),
     );
     const url = `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);

@@ -119,7 +119,7 @@ export class Switchboard implements TransportEvents {
     }
     // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
     journal.afterCommit(() => {
-      if (this.#isClosed || this.fleet.admit(handshake.remoteKey, undefined) !== member) return;
+      if (this.#isClosed || this.fleet.admit(handshake.remoteKey) !== member) return;
       const welcome = handshake.write(
         encodeWelcome({ time: time.now(), numbering: member.channel.outbox.numbering() }),
       );
@@ -131,7 +131,7 @@ export class Switchboard implements TransportEvents {
 
   #admit(key: Uint8Array, hello: Hello): Member | Refusal {
     if (hello.protocol < PROTOCOL) return 'protocol';
-    const member = this.fleet.admit(key, hello.secret);
+    const member = this.fleet.admit(key, hello);
     return typeof member !== 'string' && member.session && member.clonedRun === hello.run ? 'cloned' : member;
   }
 
@@ -196,6 +196,7 @@ export class Switchboard implements TransportEvents {
     member.update({ lastContact: member.lastContact });
     this.hangUp(member);
     if (this.#isClosed) return;
+    member.events.onChange(member);
     this.node.notice(`${member.name} is offline.`, 'info');
     // If it is there after all, this brings it back without a wait for its next heartbeat.
     path?.send(NUDGE);

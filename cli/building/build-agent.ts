@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { PERFORMATIVES } from '../../runtime/acl/message.ts';
-import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { type Draft, signBundle } from '../../runtime/bundle/bundle.ts';
 import { type Manifest, parseManifest } from '../../runtime/bundle/manifest.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
@@ -39,7 +39,7 @@ const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
 ];
 
 /** Compiles and signs the agent in a folder, and loads it once, so that what would fail on a device fails here. */
-export async function buildAgent(folder: string, secretKey: Uint8Array, engine: Engine): Promise<Build> {
+export async function buildAgent(folder: string, secretKey: Uint8Array, engine: Engine, draft?: Draft): Promise<Build> {
   const manifestFile = join(folder, 'agent.json');
   if (!existsSync(manifestFile)) {
     throw new MidgeError(
@@ -55,6 +55,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
     Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1))),
     code,
     secretKey,
+    draft,
   );
   checkFits(manifest, bytes.length, fields.profiles !== undefined);
   const program = await tryOut(engine, code, manifest).catch((error: unknown): Program => {

@@ -1,11 +1,12 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LineState } from '../../device/sim/simulator.ts';
-import type { Outcome } from '../../gateway/orders.ts';
-import type { Listing } from '../../gateway/routes.ts';
+import type { Progress } from '../../gateway/deploying/progress.ts';
+import type { Listing } from '../../gateway/routes/devices.ts';
 import type { Message } from '../../runtime/acl/message.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import type { Installed } from '../../runtime/host/host.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { makeFolder, writeFile } from '../../runtime/nodejs/files.ts';
@@ -14,6 +15,7 @@ import { type Build, buildAgent } from '../building/build-agent.ts';
 import { readJsonObject } from '../json-file.ts';
 import { generateKeyFiles, readSecretKey } from '../keys.ts';
 import { PACKAGE_ROOT } from '../package-root.ts';
+import { followRollout } from '../rollout-watch.ts';
 import type { Stage } from './stage.ts';
 
 export const PATIENCE = 20_000;
@@ -80,11 +82,16 @@ export class DemoFleet {
     return buildAgent(folder, readSecretKey(this.keyFile), this.#engine);
   }
 
-  async deploy({ bytes, sourceMap }: Build, device: string): Promise<Installed> {
-    const fields = { bundle: Buffer.from(bytes).toString('base64'), sourceMap, wait: PATIENCE };
-    const { result } = await this.gateway.call<Outcome<Installed>>('POST', `nodes/${device}/agents`, fields);
-    if (!result) throw new MidgeError('unreachable', `${device} did not answer.`);
-    return result;
+  /** @returns the agent as the device then reports it, and the size of the transfer */
+  async deploy({ bytes, sourceMap, manifest }: Build, to: string): Promise<AgentStatus & { readonly sent: number }> {
+    const begun = await this.gateway.call<Progress>('POST', 'rollouts', { bundle: toBase64(bytes), sourceMap, to });
+    const { progress, verdict } = await followRollout(this.gateway, begun, { timeout: PATIENCE });
+    const [outcome] = progress.devices;
+    const { devices } = await this.gateway.get<Listing>('devices', { to });
+    const agent = devices[0]?.agents.find(({ name }) => name === manifest.name);
+    if (verdict !== 'done' || !agent || !outcome)
+      throw new MidgeError('conflict', `${to}: ${outcome?.reason ?? verdict}`);
+    return { ...agent, sent: outcome.bytes };
   }
 
   async request(

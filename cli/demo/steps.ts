@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Listing } from '../../gateway/routes.ts';
+import type { Listing } from '../../gateway/routes/devices.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
 import type { Received } from '../../runtime/node/desk.ts';
@@ -86,13 +86,13 @@ export const STEPS: readonly Step[] = [
   [
     'Swap in a new version of the thermostat',
     async (fleet) => {
-      const { outcome, version } = await fleet.deploy(await fleet.buildShipped('thermostat', '2.0.0'), 'pi-1');
+      const { sent, version } = await fleet.deploy(await fleet.buildShipped('thermostat', '2.0.0'), 'pi-1');
       const { content } = await fleet.request('thermostat@pi-1', 'status');
-      expect(outcome === 'swapped' && version === '2.0.0' && content?.target === 22, 'a swap that keeps the state', {
-        outcome,
+      expect(version === '2.0.0' && content?.target === 22, 'a swap that keeps the state', {
+        version,
         content,
       });
-      return `version ${version} is running, and its target is still ${content?.target} °C`;
+      return `version ${version} came as a delta of ${sent} bytes and is running, and its target is still ${content?.target} °C`;
     },
   ],
   [

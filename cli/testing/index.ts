@@ -4,6 +4,7 @@ import type { Message } from '../../runtime/acl/message.ts';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
+import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
 import { isObject, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
@@ -138,7 +139,7 @@ class TestAgent {
   async #open(build: Build): Promise<void> {
     const opening = Solo.open(this.#machine, {
       bundle: build.bytes,
-      trusted: [publicKeyOf(this.#key)],
+      trust: trusting(publicKeyOf(this.#key)),
       profile: DEVICE_PROFILES[this.options.profile ?? 'pi'],
       config: this.options.config,
       drivers: new FakeDrivers(this.inputs, (name, value) => Object.assign(this.outputs, { [name]: value })),

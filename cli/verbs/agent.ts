@@ -1,14 +1,25 @@
+import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/orders.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { OCCASIONS, type ShelvedState } from '../../runtime/host/shelf.ts';
 import type { AgentDetails, AgentStatus } from '../../runtime/host/status.ts';
 import { formatSize } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, agentPath, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, agentPath, splitAddress, withApiOptions } from '../api-client.ts';
 import { printOutcome, timeoutOption } from '../outcome.ts';
-import { type Verb, verb } from '../verb.ts';
+import { showPreview } from '../rollout-view.ts';
+import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
+import { TARGETS, type Verb, verb } from '../verb.ts';
 
-type Options = ApiOptions & { readonly timeout: number };
+type Options = ApiOptions & { readonly timeout: number; readonly before?: string };
 
-export const describePhase = ({ phase, slowed, problem }: AgentStatus): string =>
-  `${phase}${slowed ? ', slowed' : ''}${problem ? `: ${problem}` : ''}`;
+export function describePhase({ phase, parked, onProbation, slowed, problem, setback, version }: AgentStatus): string {
+  const marks = [parked ? 'swapped out' : phase, onProbation && 'on probation', slowed && 'slowed']
+    .filter(Boolean)
+    .join(', ');
+  if (problem) return `${marks}: ${problem}`;
+  if (!setback) return marks;
+  return `${marks}; ${setback.version === version ? 'a deployment' : setback.version} failed its probation: ${setback.reason}`;
+}
 
 export const agent: Verb = (program) => {
   const parent = verb(
@@ -20,24 +31,46 @@ export const agent: Verb = (program) => {
   const add = <Result>(
     name: string,
     summary: string,
-    method: 'GET' | 'POST' | 'DELETE',
+    [method, suffix]: readonly ['GET' | 'POST', string],
     describe: (result: Result, address: string) => string,
-  ): void => {
+  ): Command =>
     withApiOptions(
       verb(parent, `${name} <name@device>`, summary, `midge agent ${name} thermostat@pi-1`).addOption(
         timeoutOption('30s'),
       ),
     ).action(async (address: string, options: Options) => {
-      const path = agentPath(address) + (method === 'POST' ? `/${name}` : '');
-      const outcome = await new ApiClient(options).call<Outcome<Result>>(method, path, { wait: options.timeout });
+      const fields = { wait: options.timeout, before: options.before };
+      const outcome = await new ApiClient(options).call<Outcome<Result>>(method, agentPath(address) + suffix, fields);
       printOutcome(outcome, options.json, (result) => describe(result, address));
     });
-  };
   const briefly = (status: AgentStatus, address: string): string => `${address} is ${describePhase(status)}.`;
-  add('stop', 'stop an agent; it keeps its state and its mail', 'POST', briefly);
-  add('start', 'start a stopped agent', 'POST', briefly);
-  add('remove', 'remove an agent, and its state', 'DELETE', briefly);
-  add('inspect', "show an agent's heap, turns, failures and state", 'GET', inDetail);
+  add('stop', 'stop an agent; it keeps its state and its mail', ['POST', '/stop'], briefly);
+  add('start', 'start a stopped agent', ['POST', '/start'], briefly);
+  add('inspect', "show an agent's heap, turns, failures and state", ['GET', ''], inDetail);
+  add<ShelvedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
+    JSON.stringify(state),
+  ).addOption(new Option('--before <event>', 'the state that its latest swap or rollback replaced').choices(OCCASIONS));
+
+  withApiOptions(
+    verb(
+      parent,
+      'remove <name[@devices]>',
+      'remove an agent and its state, now or when each device next connects',
+      'midge agent remove thermostat@pi-1',
+      'midge agent remove thermostat --to site=north --dry-run',
+    )
+      .option('--to <devices>', TARGETS)
+      .option('--dry-run', 'show which devices have it, and change nothing')
+      .addOption(waitOption())
+      .option('--no-wait', 'return as soon as the gateway has it')
+      .addOption(watchTimeoutOption()),
+  ).action(async (address: string, options: ApiOptions & WatchOptions & { to?: string; dryRun?: true }) => {
+    const [name, to] = splitAddress(address, options.to);
+    if (to === undefined) throw new MidgeError('bad-input', `say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
+    const api = new ApiClient(options);
+    if (options.dryRun) showPreview(await api.call('POST', 'removals', { name, to, dryRun: true }), options.json);
+    else await watchRollout(api, await api.call('POST', 'removals', { name, to }), options);
+  });
 };
 
 function inDetail(details: AgentDetails, address: string): string {

@@ -1,14 +1,11 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
 import { formatSize, GiB } from '../../runtime/units.ts';
 import { sourceMapFileOf } from '../building/bundle-source.ts';
 import { print, printJson } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
-
-export const keyOption = (): Option => new Option('--key <file>', 'the private key to sign with').env('MIDGE_KEY');
+import { keyOption, type Verb, verb } from '../verb.ts';
 
 export const build: Verb = (program) =>
   verb(program, 'build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')
@@ -16,14 +13,14 @@ export const build: Verb = (program) =>
     .option('--out <file>', 'where the bundle goes (default: NAME.midge)')
     .option('--json', 'print the result as JSON')
     .action(async (folder: string, options: { key: string; out?: string; json?: true }) => {
-      const [{ buildAgent }, { readSecretKey }, { createEngine }] = await Promise.all([
+      const [{ buildAgent }, { unlockKey }, { createEngine }] = await Promise.all([
         import('../building/build-agent.ts'),
         import('../keys.ts'),
         import('../../runtime/nodejs/engine-platform.ts'),
       ]);
       const { bytes, sourceMap, manifest, loadedBytes } = await buildAgent(
         folder,
-        readSecretKey(options.key),
+        await unlockKey(options.key),
         createEngine(),
       );
       const { name, version, memory } = manifest;

@@ -1,72 +1,117 @@
-import type { Outcome } from '../../gateway/orders.ts';
+import { Option } from 'commander';
+import type { Preview } from '../../gateway/deploying/preview.ts';
+import type { Progress } from '../../gateway/deploying/progress.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import type { Installed } from '../../runtime/host/host.ts';
+import { readBytes } from '../../runtime/nodejs/files.ts';
+import { KiB, parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
 import { readJsonObject } from '../json-file.ts';
-import { printOutcome, timeoutOption } from '../outcome.ts';
-import { type Verb, verb } from '../verb.ts';
-import { keyOption } from './build.ts';
+import { showPreview } from '../rollout-view.ts';
+import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
+import { collect, counterOption, keyOption, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
 
-interface Options extends ApiOptions {
+interface Options extends ApiOptions, WatchOptions {
   readonly to: string;
   readonly key?: string;
   readonly as?: string;
   readonly config?: string;
   readonly pin?: boolean;
-  readonly timeout: number;
+  readonly probation?: number;
+  readonly swapOut?: string;
+  readonly rollback?: true;
+  readonly order?: string[];
+  readonly counter?: number;
+  readonly canary?: string;
+  readonly wave?: string;
+  readonly maxFailures?: string;
+  readonly dryRun?: true;
 }
 
-const VERBS = { installed: 'Installed', swapped: 'Swapped in', unchanged: 'Already there:' };
+type Signer = (why: string) => Promise<Uint8Array>;
 
 export const deploy: Verb = (program) =>
   withApiOptions(
     verb(
       program,
       'deploy <bundle-or-dir>',
-      'install an agent on a node, or swap in its new version',
+      'install an agent, or swap in its new version, now or when each device next connects',
       'midge deploy counter.midge --to pi-1',
-      'midge deploy counter --key fleet.key --to pi-1 --as counter-2 --config site.json',
+      'midge deploy counter --key fleet.key --to site=north --as counter-2 --config north.json',
+      'midge deploy counter.midge --to all --canary 5% --wait 95% --timeout 30m',
+      'midge deploy counter-1.0.0.midge --to all --rollback --key fleet.key',
     )
-      .requiredOption('--to <name>', 'a device, or "gateway"')
+      .requiredOption('--to <devices>', `${TARGETS}, or "gateway"`)
       .addOption(keyOption())
       .option('--as <name>', "the agent's name, if not the app's")
       .option('--config <file>', "a JSON file of overrides for the agent's config")
       .option('--pin', 'keep it awake, for the least delay')
       .option('--no-pin', 'let it sleep again')
-      .addOption(timeoutOption('60s')),
+      .option('--swap-out <agent>', 'make room by parking this agent, whose state is kept for its return')
+      .option(
+        '--probation <time>',
+        'how long it must run before it counts as good (default: 60s)',
+        parsedBy(parseDuration),
+      )
+      .option('--canary <share>', 'go in waves, the first of this size, such as 5% or 2 (default with --wave: 1)')
+      .option('--wave <share>', 'the size of each later wave (default with --canary: 25%)')
+      .option('--max-failures <share>', 'halt once more devices than this have failed (default with waves: 0)')
+      .option('--rollback', 'go back to this older version, by an order signed with --key')
+      .addOption(counterOption())
+      .addOption(new Option('--order <file>', 'roll back by an order from `midge trust rollback`').argParser(collect))
+      .option('--dry-run', 'show what each device would do, and change nothing')
+      .addOption(waitOption())
+      .option('--no-wait', 'return as soon as the gateway has it')
+      .addOption(watchTimeoutOption()),
   ).action(async (target: string, options: Options) => {
+    const { to, probation, swapOut, canary, wave, maxFailures, order } = options;
     const api = new ApiClient(options);
+    const signer = signerOf(options.key);
     const config = options.config === undefined ? undefined : readJsonObject(options.config);
-    const { bytes, sourceMap } = await obtainBundle(target, options.key);
+    const { bytes, sourceMap } = await obtainBundle(target, signer);
+    const terms = { to, name: options.as, config, pinned: options.pin, probation, swapOut, canary, wave, maxFailures };
     const fields = {
-      bundle: Buffer.from(bytes).toString('base64'),
-      sourceMap,
-      name: options.as,
-      config,
-      pinned: options.pin,
-      wait: options.timeout,
+      ...terms,
+      bundle: toBase64(bytes),
+      rollback: order?.map((file) => toBase64(readBytes(file, KiB))),
     };
-    const outcome = await api.call<Outcome<Installed>>(
-      'POST',
-      `nodes/${encodeURIComponent(options.to)}/agents`,
-      fields,
-    );
-    printOutcome(
-      outcome,
-      options.json,
-      ({ outcome, app, version, name, phase }) =>
-        `${VERBS[outcome]} ${app} ${version} as ${name}@${options.to}. It is ${phase}.`,
-    );
+    if (options.rollback) fields.rollback ??= [];
+    const preview = (): Promise<Preview> => api.call('POST', 'rollouts', { ...fields, dryRun: true });
+    if (options.dryRun) return showPreview(await preview(), options.json);
+    if (options.rollback && !order) fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
+    await watchRollout(api, await api.call<Progress>('POST', 'rollouts', { ...fields, sourceMap }), options);
   });
 
-async function obtainBundle(target: string, keyFile: string | undefined): Promise<BundleSource> {
+/** Asks for a passphrase at most once. */
+function signerOf(source: string | undefined): Signer {
+  let key: Promise<Uint8Array> | undefined;
+  return (why) => {
+    if (source === undefined) throw new MidgeError('bad-input', `${why} Add --key FILE, or set MIDGE_KEY.`);
+    key ??= import('../keys.ts').then(({ unlockKey }) => unlockKey(source));
+    return key;
+  };
+}
+
+async function obtainBundle(target: string, signer: Signer): Promise<BundleSource> {
   if (!isFolder(target)) return readBundleFile(target);
-  if (keyFile === undefined)
-    throw new MidgeError('bad-input', `${target} is a folder, so it must be signed first. Add --key FILE.`);
-  const [{ readSecretKey }, { createEngine }] = await Promise.all([
-    import('../keys.ts'),
-    import('../../runtime/nodejs/engine-platform.ts'),
+  const key = await signer(`${target} is a folder, so it must be signed first.`);
+  const { createEngine } = await import('../../runtime/nodejs/engine-platform.ts');
+  return buildFolder(target, key, createEngine());
+}
+
+/** One order for each newer bundle that the devices run. The time is a counter that rises with nothing to look up. */
+async function signOrders(
+  bytes: Uint8Array,
+  { newer }: Preview,
+  signer: Signer,
+  counter = Date.now(),
+): Promise<string[]> {
+  const [{ readBundle }, { signRollbackOrder }] = await Promise.all([
+    import('../../runtime/bundle/bundle.ts'),
+    import('../../runtime/bundle/rollback-order.ts'),
   ]);
-  return buildFolder(target, readSecretKey(keyFile), createEngine());
+  const { id, manifest } = readBundle(bytes);
+  const key = await signer("a rollback is an order signed with the publisher's key.");
+  return newer.map((from) => toBase64(signRollbackOrder({ app: manifest.name, from, to: id, counter }, key)));
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
+import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { homeFolder } from '../api-client.ts';
@@ -10,6 +11,7 @@ import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options {
   readonly join?: string;
+  readonly name?: string;
   readonly data?: string;
   readonly profile: ProfileChoice;
   readonly mail?: string;
@@ -27,6 +29,7 @@ export const device: Verb = (program) => {
     "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
   )
     .addOption(joinOption())
+    .option('--name <name>', 'its name, with a token that admits many (default: made up at its first boot)')
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
     .option(...MAIL_OPTION)
     .addOption(profileOption('pi'))
@@ -39,7 +42,8 @@ export const device: Verb = (program) => {
       import('../../runtime/link/join-token.ts'),
     ]);
     const token = options.join === undefined ? undefined : parseJoinToken(options.join);
-    const data = options.data ?? (token && homeFolder(`devices/${token.name}`));
+    if (options.name !== undefined) checkName(options.name);
+    const data = options.data ?? (token && homeFolder(`devices/${options.name ?? token.name}`));
     if (data === undefined || (!token && !existsSync(data))) {
       throw new MidgeError(
         'bad-input',
@@ -55,6 +59,7 @@ export const device: Verb = (program) => {
         startDevice({
           data,
           token,
+          name: options.name,
           links,
           mail,
           profile,

@@ -1,12 +1,16 @@
-import type { Enrolment } from '../../gateway/routes.ts';
+import type { Enrolment } from '../../gateway/routes/devices.ts';
+import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
-import { type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
+import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly expires?: number;
   readonly replace?: true;
+  readonly uses?: number;
+  readonly label?: string[];
+  readonly withdraw?: true;
   readonly profile: ProfileChoice;
   readonly serial?: string;
   readonly mail?: string;
@@ -16,19 +20,28 @@ export const enroll: Verb = (program) =>
   withApiOptions(
     verb(
       program,
-      'enroll <name>',
-      'make a one-time join token, and print the command for the device',
+      'enroll [name]',
+      'make a join token, and print the command for the device',
       'midge enroll pi-1',
+      'midge enroll pump --uses 200 --label site=north --expires 30d',
       "midge enroll palm-1 --profile palm --serial '/dev/ttyS0?baud=19200'",
     )
       .option('--expires <time>', 'how long the token is good for (default: 24h)', parsedBy(parseDuration))
-      .option('--replace', 'remove the device that has this name now')
+      .option('--label <key=value>', 'give the device this label; may be repeated', collect)
+      .option('--uses <number>', 'admit this many devices, each named NAME-something', numberFrom(1, 1_000_000))
+      .option('--replace', 'remove the device that has this name now; the new one gets its labels and agents')
+      .option('--withdraw', 'make no token, and end those that were made for this name')
       .addOption(profileOption('pi'))
       .option('--serial <path>', 'print a command that uses this port of the device, in place of MQTT')
       .option('--mail <file>', 'print a command that uses this mail settings file on the device'),
-  ).action(async (name: string, options: Options) => {
-    const { expires, replace, profile, serial, mail } = options;
-    const enrolment = await new ApiClient(options).call<Enrolment>('POST', 'devices', { name, expires, replace });
+  ).action(async (given: string | undefined, options: Options) => {
+    const { expires, replace, uses, label: labels, profile, serial, mail } = options;
+    const name = given ?? (uses && 'device');
+    if (!name)
+      throw new MidgeError('bad-input', 'give the name of the device, or --uses for a token that admits many.');
+    const api = new ApiClient(options);
+    if (options.withdraw) return withdraw(api, name, options.json);
+    const enrolment = await api.call<Enrolment>('POST', 'devices', { name, expires, replace, uses, labels });
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
     const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
@@ -40,9 +53,17 @@ export const enroll: Verb = (program) =>
       ...(profile === 'pi' ? [] : ['--profile', profile]),
     ];
     const command = words.map(shellWord).join(' ');
-    if (options.json) printJson({ ...enrolment, command });
-    else
-      print(
-        `This join token admits one device as ${name}, until ${enrolment.expiresAt}:\n\n  ${enrolment.token}\n\nOn the device, run:\n\n  ${command}`,
-      );
+    if (options.json) return printJson({ ...enrolment, command });
+    const [who, where] = uses
+      ? [`${uses} devices as ${name}-*`, `On each device, run this. Add --name ${name}-SOMETHING to choose its name`]
+      : [`one device as ${name}`, 'On the device, run'];
+    print(
+      `This join token admits ${who}, until ${enrolment.expiresAt}:\n\n  ${enrolment.token}\n\n${where}:\n\n  ${command}`,
+    );
   });
+
+async function withdraw(api: ApiClient, name: string, isJson: boolean | undefined): Promise<void> {
+  const result = await api.call('DELETE', `invites/${encodeURIComponent(name)}`);
+  if (isJson) printJson(result);
+  else print(`No more devices can join as ${name}. Those that have joined stay.`);
+}

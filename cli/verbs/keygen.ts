@@ -1,3 +1,4 @@
+import { askNewPassphrase } from '../passphrase.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
@@ -8,13 +9,15 @@ export const keygen: Verb = (program) =>
     'make an Ed25519 signing key: FILE, and FILE.pub to hand out',
     'midge keygen fleet.key',
   )
+    .option('--passphrase', 'lock it with a passphrase, asked for or taken from MIDGE_PASSPHRASE')
     .option('--json', 'print the result as JSON')
-    .action(async (file: string, { json }: { json?: true }) => {
-      const [{ generateKeyFiles }, { fingerprintOf }] = await Promise.all([
+    .action(async (file: string, { passphrase, json }: { passphrase?: true; json?: true }) => {
+      const [{ checkKeyIsNew, generateKeyFiles }, { fingerprintOf }] = await Promise.all([
         import('../keys.ts'),
-        import('../../runtime/bundle/bundle.ts'),
+        import('../../runtime/bundle/signed.ts'),
       ]);
-      const fingerprint = fingerprintOf(generateKeyFiles(file));
+      checkKeyIsNew(file);
+      const fingerprint = fingerprintOf(generateKeyFiles(file, passphrase && (await askNewPassphrase(file))));
       if (json) printJson({ privateKey: file, publicKey: `${file}.pub`, fingerprint });
       else print(`Wrote ${file} (keep it secret) and ${file}.pub. The key's fingerprint is ${fingerprint}.`);
     });

@@ -1,6 +1,6 @@
 import { MidgeError } from '../../runtime/errors.ts';
-import type { LogPage } from '../../runtime/node/manager.ts';
 import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { logLines } from '../log-lines.ts';
 import { formatLog, print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
@@ -17,14 +17,8 @@ export const logs: Verb = (program) =>
     const [, name, node] = /^(?:([\w-]+)@)?([\w-]+)$/.exec(target) ?? [];
     if (!node)
       throw new MidgeError('bad-input', `expected a device, or an agent such as thermostat@pi-1, but got "${target}".`);
-    const api = new ApiClient(options);
-    for (let after = 0, hasMore = true; hasMore || options.follow; ) {
-      const page: LogPage = await api.get(`nodes/${node}/logs`, { name, after, follow: options.follow });
-      for (const line of page.lines) {
-        if (options.json) printJson(line);
-        else print(formatLog(line));
-      }
-      after = page.lines.at(-1)?.number ?? after;
-      hasMore = page.hasMore;
+    for await (const line of logLines(new ApiClient(options), node, { name, follow: options.follow })) {
+      if (options.json) printJson(line);
+      else print(formatLog(line));
     }
   });

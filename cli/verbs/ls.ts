@@ -1,24 +1,31 @@
 import type { DeviceStatus } from '../../gateway/member.ts';
-import type { Listing } from '../../gateway/routes.ts';
+import type { Listing } from '../../gateway/routes/devices.ts';
+import { formatLabels } from '../../runtime/node/caller.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
 import { print, printJson, printTable } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { TARGETS, type Verb, verb } from '../verb.ts';
 import { describePhase } from './agent.ts';
 
 export const ls: Verb = (program) =>
-  withApiOptions(verb(program, 'ls', 'list the devices and their agents', 'midge ls')).action(
-    async (options: ApiOptions) => {
-      const listing = await new ApiClient(options).get<Listing>('devices');
-      if (options.json) printJson(listing);
-      else printListing(listing);
-    },
-  );
+  withApiOptions(
+    verb(program, 'ls', 'list the devices and their agents', 'midge ls', 'midge ls site=north').argument(
+      '[devices]',
+      TARGETS,
+    ),
+  ).action(async (to: string | undefined, options: ApiOptions) => {
+    const listing = await new ApiClient(options).get<Listing>('devices', { to });
+    if (options.json) printJson(listing);
+    else printListing(listing);
+  });
 
 function printListing({ devices, agents, dropped }: Listing): void {
-  if (devices.length === 0)
-    print('No devices yet. Add one with `midge enroll NAME`, or simulate one with `midge sim`.');
-  else printTable(['DEVICE', 'PROFILE', 'STATE', 'LINK', 'LAST CONTACT', 'QUEUED', 'ERRORS'], devices.map(deviceRow));
+  if (devices.length === 0) print('No devices. Add one with `midge enroll NAME`, or simulate one with `midge sim`.');
+  else
+    printTable(
+      ['DEVICE', 'PROFILE', 'STATE', 'LINK', 'LAST CONTACT', 'QUEUED', 'ERRORS', 'LABELS'],
+      devices.map(deviceRow),
+    );
   const rows = [{ name: 'gateway', agents }, ...devices].flatMap((node) =>
     node.agents.map((agent) => [`${agent.name}@${node.name}`, agent.app, agent.version, describePhase(agent)]),
   );
@@ -27,11 +34,20 @@ function printListing({ devices, agents, dropped }: Listing): void {
     printTable(['AGENT', 'APP', 'VERSION', 'PHASE'], rows);
   }
   for (const { name, problem } of devices) if (problem) print(`\n${name}: ${problem.replace(/\s+/g, ' ')}`);
-  if (dropped > 0) print(`\nDropped ${dropped} packets that belonged to no session.`);
+  if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);
 }
 
-function deviceRow({ name, profile, state, link, lastContact, queued, errorRate }: DeviceStatus): string[] {
+function deviceRow({ name, profile, state, link, lastContact, queued, errorRate, labels }: DeviceStatus): string[] {
   const seconds = lastContact === null ? undefined : Math.round((Date.now() - Date.parse(lastContact)) / 1000);
   const contact = seconds === undefined ? 'never' : seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
-  return [name, profile ?? '-', state, link ?? '-', contact, String(queued), `${(errorRate * 100).toFixed(1)}%`];
+  return [
+    name,
+    profile ?? '-',
+    state,
+    link ?? '-',
+    contact,
+    String(queued),
+    `${(errorRate * 100).toFixed(1)}%`,
+    formatLabels(labels) || '-',
+  ];
 }

@@ -1,16 +1,18 @@
 import { Option } from 'commander';
+import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
 import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
 import { type ErrorCode, MidgeError, within } from '../../runtime/errors.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, splitAddress, withApiOptions } from '../api-client.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
-import { print, remark } from '../terminal.ts';
-import { parsedBy, type Verb, verb } from '../verb.ts';
+import { print, printTable, remark } from '../terminal.ts';
+import { parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
+  readonly to?: string;
   readonly performative?: string;
   readonly priority?: Priority;
   readonly expires: number | 'never';
@@ -27,9 +29,11 @@ export const send: Verb = (program) =>
       'send <agent> [action] [json]',
       "call an agent's action, and print its result",
       `midge send thermostat@pi-1 setTarget '{"celsius":22}'`,
+      `midge send thermostat@site=north setTarget '{"celsius":18}'`,
       'midge send thermostat@pi-1 --performative query-ref',
       `midge send sitrep file '{"kind":"flood","place":"Mill Road"}' --data ~/.midge/devices/palm-1`,
     )
+      .option('--to <devices>', `the agent of that name on each of these: ${TARGETS}`)
       .option('--performative <name>', 'send this in place of a request; the one argument is then its content, as JSON')
       .addOption(new Option('--priority <name>', 'which lane it travels in').choices(PRIORITIES))
       .addOption(
@@ -42,14 +46,22 @@ export const send: Verb = (program) =>
     'gateway or device',
   ).action(async (receiver: string, first: string | undefined, second: string | undefined, options: Options) => {
     const { performative = 'request', priority, expires } = options;
-    const message = { performative, receivers: [receiver], content: contentOf(first, second, options), priority };
+    const message = { performative, content: contentOf(first, second, options), priority };
     const isWaiting = options.wait && performative !== 'inform';
     const fields = {
       message,
       wait: isWaiting ? options.timeout : 0,
       expires: expires === 'never' ? undefined : expires,
     };
-    const receipt = await new ApiClient(options).call<Receipt>('POST', 'messages', fields);
+    const api = new ApiClient(options);
+    const [agent, to] = splitAddress(receiver, options.to);
+    if (to !== undefined && (options.to !== undefined || /^all$|[=,]/.test(to))) {
+      return reportEach(await api.call('POST', 'broadcasts', { ...fields, agent, to }), isWaiting, options.json);
+    }
+    const receipt = await api.call<Receipt>('POST', 'messages', {
+      ...fields,
+      message: { ...message, receivers: [receiver] },
+    });
     if (options.json) print(JSON.stringify(receipt));
     report(receipt, isWaiting, options.json);
   });
@@ -68,13 +80,31 @@ function contentOf(
   throw new MidgeError('bad-input', 'give an action and its arguments, or --performative and a content.');
 }
 
-function report({ id, status, reply }: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {
-  if (reply && ['failure', 'not-understood', 'refuse'].includes(reply.performative)) {
-    const { code = reply.performative, message = JSON.stringify(reply.content) } = isObject(reply.content)
-      ? reply.content
-      : {};
-    throw new MidgeError(code as ErrorCode, `${code}: ${message ?? reply.sender}`);
-  }
+function failureIn({ reply }: Receipt): MidgeError | undefined {
+  if (!reply || !['failure', 'not-understood', 'refuse'].includes(reply.performative)) return undefined;
+  const { code = reply.performative, message = JSON.stringify(reply.content) } = isObject(reply.content)
+    ? reply.content
+    : {};
+  return new MidgeError(code as ErrorCode, `${code}: ${message ?? reply.sender}`);
+}
+
+function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {
+  if (receipts.some(failureIn)) process.exitCode = 1;
+  else if (wasWaiting && receipts.some(({ reply }) => !reply)) process.exitCode = PENDING;
+  const row = (receipt: DeviceReceipt): string[] => {
+    const { device, id, status, reply } = receipt;
+    const failure = failureIn(receipt);
+    if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];
+    return reply ? [device, 'done', JSON.stringify(reply.content) ?? ''] : [device, status, `message ${id}`];
+  };
+  if (isJson) print(JSON.stringify(receipts));
+  else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.map(row));
+}
+
+function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {
+  const { id, status, reply } = receipt;
+  const failure = failureIn(receipt);
+  if (failure) throw failure;
   if (!reply && wasWaiting) process.exitCode = PENDING;
   if (isJson) return;
   if (reply) print(reply.content === undefined ? 'Done.' : JSON.stringify(reply.content));

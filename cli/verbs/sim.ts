@@ -4,13 +4,14 @@ import type { LinkAddress } from '../../runtime/nodejs/links.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-client.ts';
 import { linkOptions } from '../link-options.ts';
-import { numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
+import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
 import { joinOption } from './device.ts';
 
 export interface SimOptions {
   readonly profile: ProfileChoice;
   readonly count?: number;
   readonly join?: string;
+  readonly label?: string[];
   readonly data: string;
   readonly gatewayData: string;
   readonly gateway?: string;
@@ -47,6 +48,7 @@ export const sim: Verb = (program) => {
       parsedBy(parseOutages),
     )
     .option('--seed <number>', 'for the errors and outages', numberFrom(0, 2 ** 31), 1)
+    .option('--label <key=value>', 'enrol them with this label; may be repeated', collect)
     .addOption(joinOption())
     .option('--data <dir>', 'each device gets a folder in this one', homeFolder('devices'))
     .addOption(gatewayDataOption('the data folder of a gateway on this computer', '--gateway-data <dir>'));

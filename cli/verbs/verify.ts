@@ -5,16 +5,21 @@ import { collect, type Verb, verb } from '../verb.ts';
 
 export const verify: Verb = (program) =>
   verb(program, 'verify <bundle>', "check a bundle's signature", 'midge verify counter.midge --trust fleet.key.pub')
-    .requiredOption('--trust <file>', 'a public key that may have signed it; may be repeated', collect)
+    .requiredOption(
+      '--trust <file>',
+      'a public key that may have signed it, or a trust file that goes on from one; may be repeated',
+      collect,
+    )
     .option('--json', 'print the manifest as JSON')
     .action(async (file: string, options: { trust: string[]; json?: true }) => {
-      const [{ fingerprintOf, verifyBundle }, { readPublicKey }] = await Promise.all([
+      const [{ verifyBundle }, { fingerprintOf }, { readTrust }] = await Promise.all([
         import('../../runtime/bundle/bundle.ts'),
-        import('../keys.ts'),
+        import('../../runtime/bundle/signed.ts'),
+        import('../trust-file.ts'),
       ]);
-      const trusted = options.trust.map(readPublicKey);
+      const trust = readTrust(options.trust);
       const { bytes } = readBundleFile(file);
-      const { id, publisher, manifest } = within(file, () => verifyBundle(bytes, trusted));
+      const { id, publisher, manifest } = within(file, () => verifyBundle(bytes, trust));
       const signedBy = fingerprintOf(publisher);
       if (options.json) printJson({ ...manifest, id, signedBy, bytes: bytes.length });
       else

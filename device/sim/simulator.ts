@@ -10,8 +10,8 @@ import { type Outages, SimulatedLine } from './simulated-line.ts';
 
 export interface SimulatorOptions extends Omit<DaemonOptions, 'links' | 'drivers'> {
   readonly link: LinkAddress;
-  /** These apply to a serial link. */
-  readonly faults: CableFaults;
+  /** These apply to a serial link, which without them is not slowed at all. */
+  readonly faults?: CableFaults;
   readonly outages?: Outages;
 }
 
@@ -24,9 +24,9 @@ export interface LineState {
 export async function startSimulator(options: SimulatorOptions): Promise<Daemon> {
   const { link, faults, outages } = options;
   const drivers = new Room(systemClock);
-  if (link.kind !== 'serial') return startDevice({ ...options, drivers, links: [link] });
+  if (link.kind !== 'serial' || !faults) return startDevice({ ...options, drivers, links: [link] });
   const line = new SimulatedLine(systemClock, faults, outages);
-  const control = route('POST', '/v1/line', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
+  const control = route('POST', '/v1/line', 'admin', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
     line.isCut = cut ?? line.isCut;
     return { cut: line.isCut, bytes: line.bytes };
   });

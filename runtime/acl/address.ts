@@ -16,10 +16,13 @@ export const nameOf = (address: string): string => address.slice(0, address.inde
 export const nodeOf = (address: string): string => address.slice(address.indexOf('@') + 1);
 
 export const GATEWAY_OPERATOR = addressOf(OPERATOR, GATEWAY);
+export const GATEWAY_MANAGER = addressOf(MANAGER, GATEWAY);
 
 export function isAddress(text: unknown): text is string {
   return typeof text === 'string' && ADDRESS.test(text);
 }
+
+export const isName = (text: string): boolean => LOCAL_NAME.test(text);
 
 /** Checks the name of an app, an agent or a device. */
 export function checkName(name: unknown): string {

@@ -4,8 +4,10 @@ import { decode, encode } from 'cborg';
 import { describe, expect, test } from 'vitest';
 import { concatBytes, fromHex, NO_BYTES, toHex } from '../encoding/bytes.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
-import { fingerprintOf, signBundle, verifyBundle } from './bundle.ts';
+import { signBundle, verifyBundle } from './bundle.ts';
 import { bytesToSign, hasValidSignature, parseSign1, publicKeyOf, serialize, sign } from './cose.ts';
+import { fingerprintOf } from './signed.ts';
+import { trusting } from './trust-list.ts';
 
 const SECRET = new Uint8Array(32).fill(1);
 const PUBLIC = publicKeyOf(SECRET);
@@ -20,14 +22,14 @@ const signedWith = (fields) =>
 
 function outcome(bytes, trusted = [PUBLIC]) {
   try {
-    return verifyBundle(bytes, trusted).code;
+    return verifyBundle(bytes, trusting(...trusted)).code;
   } catch (error) {
     return error.code ?? error;
   }
 }
 
 test('a bundle gives back what was signed', () => {
-  expect(verifyBundle(BUNDLE, [new Uint8Array(32), PUBLIC])).toMatchObject({
+  expect(verifyBundle(BUNDLE, trusting(new Uint8Array(32), PUBLIC))).toMatchObject({
     manifest: MANIFEST,
     code: 'code',
     publisher: PUBLIC,
@@ -67,16 +69,16 @@ describe('a bundle is refused', () => {
     ['without code', sign(TYPE, encodeCbor({ manifest: MANIFEST }), SECRET), /no code/],
     ['with a bad manifest', signBundle({ name: 'probe' }, '', SECRET), /manifest: "version"/],
   ])('%s', (_, bytes, reason) => {
-    expect(() => verifyBundle(bytes, [PUBLIC])).toThrow(reason);
+    expect(() => verifyBundle(bytes, trusting(PUBLIC))).toThrow(reason);
   });
 
   test('from an unknown key, which is named', () => {
-    expect(() => verifyBundle(BUNDLE, [new Uint8Array(32)])).toThrow(`unknown key ${fingerprintOf(PUBLIC)}`);
+    expect(() => verifyBundle(BUNDLE, trusting(new Uint8Array(32)))).toThrow(`unknown key ${fingerprintOf(PUBLIC)}`);
   });
 
   test('one byte past the limit', () => {
-    expect(verifyBundle(BUNDLE, [PUBLIC], BUNDLE.length).code).toBe('code');
-    expect(() => verifyBundle(BUNDLE, [PUBLIC], BUNDLE.length - 1)).toThrow('the limit is');
+    expect(verifyBundle(BUNDLE, trusting(PUBLIC), BUNDLE.length).code).toBe('code');
+    expect(() => verifyBundle(BUNDLE, trusting(PUBLIC), BUNDLE.length - 1)).toThrow('the limit is');
   });
 
   test('from a small-order key, even a trusted one, for which anybody can sign', () => {

@@ -1,14 +1,15 @@
 import { sha256 } from '@noble/hashes/sha2.js';
-import { sameBytes, toHex } from '../encoding/bytes.ts';
-import { decodeCbor, encodeCbor, toValue } from '../encoding/cbor.ts';
-import { isObject, type ValueObject } from '../encoding/value.ts';
+import { toHex } from '../encoding/bytes.ts';
+import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError, within } from '../errors.ts';
-import { PI } from '../profiles.ts';
+import { PI, type Profile } from '../profiles.ts';
 import { formatSize } from '../units.ts';
-import { contentTypeOf, hasValidSignature, keyIdOf, parseSign1, type Sign1, serialize, sign } from './cose.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
+import { damaged, openDocument, signDocument } from './signed.ts';
+import { checkRights, publisherOf, type TrustList } from './trust-list.ts';
 
-const CONTENT_TYPE = 'application/vnd.midge.bundle.v1';
+/** Marks a build of `midge dev`, which may share its version with others, and so runs on one node only. */
+export type Draft = { readonly node: string; readonly number: number };
 
 /** A bundle whose signature has been checked. */
 export interface Bundle {
@@ -18,58 +19,56 @@ export interface Bundle {
   readonly publisher: Uint8Array;
   readonly manifest: Manifest;
   readonly code: string;
+  readonly draft: Draft | undefined;
 }
 
 export const bundleIdOf = (bytes: Uint8Array): string => toHex(sha256(bytes).subarray(0, 16));
 
-/** A short name for a public key, for people to compare. */
-export const fingerprintOf = (publicKey: Uint8Array): string => toHex(sha256(publicKey).subarray(0, 8));
-
 /** @param manifest `agent.json` as it was written, so that a bundle spends no bytes on defaults */
-export function signBundle(manifest: ValueObject, code: string, secretKey: Uint8Array): Uint8Array {
-  return sign(CONTENT_TYPE, encodeCbor({ manifest, code }), secretKey);
+export function signBundle(manifest: ValueObject, code: string, secretKey: Uint8Array, draft?: Draft): Uint8Array {
+  return signDocument('bundle', { manifest, code, ...(draft && { draft }) }, secretKey);
 }
 
-/** Returns the bundle if one of the trusted keys signed exactly these bytes. Runs none of it. */
-export function verifyBundle(bytes: Uint8Array, trusted: readonly Uint8Array[], maxSize = PI.bundle): Bundle {
-  if (bytes.length > maxSize) {
-    throw new MidgeError(
-      'too-large',
-      `the bundle is ${formatSize(bytes.length)}; the limit is ${formatSize(maxSize)}.`,
-    );
-  }
-  const document = parseEnvelope(bytes);
-  const signer = keyIdOf(document);
-  if (!(signer instanceof Uint8Array)) throw damaged('it does not name the key that signed it.');
-  if (!hasValidSignature(document, signer)) throw damaged('its signature does not match its contents.');
-  if (!trusted.some((key) => sameBytes(key, signer))) {
-    const known = trusted.map(fingerprintOf).join(', ');
-    throw new MidgeError(
-      'untrusted',
-      `the bundle is signed by unknown key ${fingerprintOf(signer)} (trusted: ${known}). Sign it with a trusted key.`,
-    );
-  }
-  if (contentTypeOf(document) !== CONTENT_TYPE) {
-    throw new MidgeError('bad-bundle', 'this is signed, but is not a bundle that this release of Midge can read.');
-  }
-  const payload = toValue(decodeCbor(document.payload));
-  if (!isObject(payload) || typeof payload.code !== 'string') throw damaged('it holds no code.');
-  const manifest = within("the bundle's manifest", () => parseManifest(payload.manifest));
-  return { id: bundleIdOf(bytes), bytes, publisher: new Uint8Array(signer), manifest, code: payload.code };
+/** Returns the bundle if exactly these bytes were signed by a key that may publish them. Runs none of it. */
+export function verifyBundle(bytes: Uint8Array, trust: TrustList, maxSize = PI.bundle): Bundle {
+  checkSize(bytes.length, maxSize);
+  const bundle = readBundle(bytes, (key) => publisherOf(trust, key));
+  checkRights(trust, bundle);
+  return bundle;
 }
 
-function parseEnvelope(bytes: Uint8Array): Sign1 {
-  let document: Sign1;
-  try {
-    document = parseSign1(bytes);
-  } catch (error) {
-    throw error instanceof MidgeError ? damaged(error.message) : error;
-  }
-  // The signature does not cover the envelope, so only its one plain spelling is accepted.
-  if (sameBytes(serialize(document.protectedBytes, document.payload, document.signature), bytes)) return document;
-  throw damaged('its envelope has been changed.');
+/** Checks only that the bundle is whole. Whether it may run is for `verifyBundle` to say. */
+export function readBundle(bytes: Uint8Array, checkSigner: (key: Uint8Array) => void = () => undefined): Bundle {
+  const { signer, fields } = openDocument('bundle', bytes, checkSigner);
+  if (typeof fields.code !== 'string') throw damaged('bundle', 'it holds no code.');
+  const manifest = within("the bundle's manifest", () => parseManifest(fields.manifest));
+  return { id: bundleIdOf(bytes), bytes, publisher: signer, manifest, code: fields.code, draft: draftIn(fields.draft) };
 }
 
-function damaged(reason: string): MidgeError {
-  return new MidgeError('bad-bundle', `the bundle is altered or damaged: ${reason} Copy or build it again.`);
+/** Refuses a bundle that is not meant for this node, or that its profile has no room for. */
+export function checkSuits({ manifest, bytes, draft }: Bundle, node: string, profile: Profile): void {
+  const { name, profiles, memory } = manifest;
+  checkSize(bytes.length, profile.bundle);
+  if (!profiles.includes(profile.name)) {
+    const signedFor = profiles.join(' and ');
+    throw new MidgeError('denied', `${name} is signed for ${signedFor}, and this node is a ${profile.name}.`);
+  }
+  if (draft && draft.node !== node) {
+    throw new MidgeError('denied', `this build of ${name} was made by \`midge dev\` for ${draft.node} alone.`);
+  }
+  if (memory > profile.heap) {
+    const sizes = `${formatSize(memory)}; a ${profile.name} has ${formatSize(profile.heap)}`;
+    throw new MidgeError('too-large', `${name} needs ${sizes}.`);
+  }
+}
+
+export function checkSize(size: number, limit: number): void {
+  if (size <= limit) return;
+  throw new MidgeError('too-large', `the bundle is ${formatSize(size)}; the limit is ${formatSize(limit)}.`);
+}
+
+function draftIn(field: Value | undefined): Draft | undefined {
+  if (field === undefined) return undefined;
+  if (isObject(field) && typeof field.node === 'string' && Number.isSafeInteger(field.number)) return field as Draft;
+  throw damaged('bundle', 'its draft mark cannot be read.');
 }

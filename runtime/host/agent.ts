@@ -2,11 +2,11 @@ import { addressOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import type { Question } from '../acl/replies.ts';
 import type { Cancel } from '../clock.ts';
-import type { ValueObject } from '../encoding/value.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { App } from './apps.ts';
 import type { Contacts } from './contacts.ts';
+import type { Deployment } from './deployment.ts';
 import type { Berth } from './dormitory.ts';
 import type { Mailbox } from './mailbox.ts';
 import type { Timer } from './timers.ts';
@@ -21,21 +21,6 @@ export type Phase =
   | 'stopped'
   | 'concluding'
   | 'concluded';
-
-/** What is stored about how an agent is deployed. */
-export type Deployment = {
-  readonly app: string;
-  readonly version: string;
-  readonly bundle: string;
-  /** From the manifest, and kept here so that mail is screened while the agent is stopped. */
-  readonly accept: readonly string[];
-  /** Overrides for the bundle's own `config`. */
-  readonly config: ValueObject;
-  /** It never sleeps. */
-  readonly pinned: boolean;
-  /** An operator has stopped it. */
-  readonly stopped: boolean;
-};
 
 /** A handler's run from start to end, which spans several turns if it awaits. */
 export interface Task {

@@ -33,10 +33,10 @@ export class Dormitory {
 
   constructor(private readonly services: Services) {}
 
-  /** How much of the profile's heap is taken for good by pinned agents other than this one. */
-  pinnedBytes(except?: Agent): number {
+  /** How much of the profile's heap is taken for good by pinned agents other than these. */
+  pinnedBytes(...except: readonly (Agent | undefined)[]): number {
     let bytes = 0;
-    for (const [agent, memory] of this.#awake) if (agent.deployment.pinned && agent !== except) bytes += memory;
+    for (const [agent, memory] of this.#awake) if (agent.deployment.pinned && !except.includes(agent)) bytes += memory;
     return bytes;
   }
 

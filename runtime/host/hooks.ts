@@ -1,15 +1,20 @@
+import { compareVersions } from '../bundle/version.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
-import type { Agent, Deployment, Phase } from './agent.ts';
+import type { Agent, Phase } from './agent.ts';
 import type { App } from './apps.ts';
+import type { Deployment } from './deployment.ts';
 import type { Ids } from './ids.ts';
 import type { Ledger, Parts } from './ledger.ts';
 import { Rehearsal } from './rehearsal.ts';
+import type { AgentTurn } from './turn.ts';
 
 const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
+
+const OFF_THE_RECORD: Pick<Ledger, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
 
 /** Runs an agent's lifecycle hooks in rehearsal. Nothing that they do counts until `Lifecycle` enters it. */
 export class Hooks {
@@ -31,8 +36,9 @@ export class Hooks {
     const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
     let state = handedOver === undefined ? this.#storedState(agent) : handedOver;
     const config = configOf(app, deployment);
-    const upgradedFrom = deployment.version === agent.deployment.version ? undefined : agent.deployment.version;
-    // A developer's rebuild is no upgrade, but its new keys need their defaults all the same.
+    const { version } = agent.deployment;
+    const upgradedFrom = reason === 'swap' && compareVersions(deployment.version, version) > 0 ? version : undefined;
+    // A rebuild or a rollback is no upgrade, but keys that the state lacks need their defaults all the same.
     if (!upgradedFrom && deployment.bundle !== agent.deployment.bundle)
       state = await this.#withDefaults(agent, app, state);
     const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
@@ -69,14 +75,31 @@ export class Hooks {
     return fault ? undefined : rehearsal;
   }
 
+  /** Whether another version would have managed a turn, from this state. Nothing if it has no handler for it. */
+  async wouldManage(
+    agent: Agent,
+    app: App,
+    deployment: Deployment,
+    state: Value | undefined,
+    turn: AgentTurn,
+  ): Promise<boolean | undefined> {
+    const [group, , name] = turn.event;
+    if (group === 'resume' || group === 'restore' || group === 'forget') return undefined;
+    if (!app.program.outline[group].includes(name)) return undefined;
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, OFF_THE_RECORD);
+    const restore = [configOf(app, deployment), state, undefined] as const;
+    if (await rehearsal.play(restore, [['start', { reason: 'rollback' }]])) return undefined;
+    return !(await rehearsal.repeat(turn));
+  }
+
   async #withDefaults(agent: Agent, app: App, state: Value | undefined): Promise<Value | undefined> {
     const blank = this.#rehearsal(agent, app, app.program.fresh);
     await blank.play([{}, undefined, undefined], []);
     return isObject(state) && isObject(blank.state) ? { ...blank.state, ...state } : state;
   }
 
-  #rehearsal(agent: Agent, app: App, snapshot: Snapshot): Rehearsal {
-    const { parts, ledger, ids } = this;
+  #rehearsal(agent: Agent, app: App, snapshot: Snapshot, ledger: typeof OFF_THE_RECORD = this.ledger): Rehearsal {
+    const { parts, ids } = this;
     return new Rehearsal(parts, ledger, { services: parts.services, agent, app, ids }, snapshot);
   }
 

@@ -1,22 +1,29 @@
 import { addressOf } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
+import type { TrustList } from '../bundle/trust-list.ts';
 import { toBase64 } from '../encoding/bytes.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import { formatSize } from '../units.ts';
-import { Agent, type Deployment } from './agent.ts';
+import { Agent } from './agent.ts';
 import { Apps } from './apps.ts';
 import type { Contacts } from './contacts.ts';
+import { bundlesOf, type Deployment, type InstallOptions } from './deployment.ts';
 import { Dormitory } from './dormitory.ts';
+import { Floors } from './floors.ts';
+import { Hooks } from './hooks.ts';
 import { Ids } from './ids.ts';
+import { Installer, type InstallOutcome } from './installer.ts';
 import { Ledger, type Parts } from './ledger.ts';
-import { type InstallOptions, type InstallOutcome, Lifecycle } from './lifecycle.ts';
+import { Lifecycle } from './lifecycle.ts';
 import { MailRoom } from './mail-room.ts';
+import { Probations } from './probations.ts';
 import { waitFor } from './routing.ts';
 import { Scheduler } from './scheduler.ts';
 import type { Services } from './services.ts';
+import { type Occasion, Shelf, type ShelvedState } from './shelf.ts';
 import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
 import { Tasks } from './tasks.ts';
 import { Timers } from './timers.ts';
@@ -38,6 +45,8 @@ export class Host {
   readonly #parts: Parts;
   readonly #scheduler: Scheduler;
   readonly #lifecycle: Lifecycle;
+  readonly #probations: Probations;
+  readonly #installer: Installer;
   /** Each fails a task that the last run left open. */
   readonly #leftOpen: (() => void)[] = [];
   #isLinkUp = false;
@@ -59,25 +68,44 @@ export class Host {
     const apps = new Apps(services);
     const mail = new MailRoom(services);
     const dormitory = new Dormitory(services);
+    const shelf = new Shelf(services);
     const freeStorage = (): number =>
-      profile.storage - apps.storedBytes - mail.storedBytes - dormitory.storedStateBytes - post.backlog();
+      profile.storage -
+      apps.storedBytes -
+      mail.storedBytes -
+      dormitory.storedStateBytes -
+      shelf.storedBytes -
+      post.backlog();
     this.#ids = new Ids(toBase64(services.randomBytes(3)));
     this.#apps = apps;
     this.#parts = {
       services,
       mail,
       dormitory,
+      shelf,
       timers: new Timers(services, wake),
       tasks: new Tasks(services, mail, wake),
       freeStorage,
       stateLimit: (agent) => Math.min(profile.state, agent.stateBytes + Math.max(0, freeStorage())),
     };
     const ledger = new Ledger(this.#parts);
-    this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, announce);
-    this.#lifecycle = new Lifecycle(this.#parts, this.#agents, apps, ledger, this.#ids, {
-      onPhase: announce,
-      onStarted: (agent) => (this.#isLinkUp ? this.#tellOfLink(agent) : wake(agent)),
+    const floors = new Floors(services.journal);
+    const hooks = new Hooks(this.#parts, ledger, this.#ids, (agent, phase) => this.#lifecycle.enter(agent, phase));
+    this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, {
+      onSlowedChange: announce,
+      onRan: (agent, result, fault) => this.#probations.observe(agent, result, fault),
     });
+    this.#lifecycle = new Lifecycle(this.#parts, apps, ledger, hooks, {
+      onChange: announce,
+      onSettled: (agent) => {
+        this.#probations.review(agent);
+        if (this.#isLinkUp) this.#tellOfLink(agent);
+        else wake(agent);
+      },
+    });
+    const exclusively = (job: () => Promise<void>): void => void this.#scheduler.exclusively(job);
+    this.#probations = new Probations(this.#parts, apps, floors, hooks, this.#lifecycle, exclusively);
+    this.#installer = new Installer(this.#parts, this.#agents, apps, floors, this.#lifecycle, this.#probations);
     services.time.onShift((shift) => {
       for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
     });
@@ -85,13 +113,12 @@ export class Host {
 
   /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
-    const { clock } = this.services;
     for (const fail of this.#leftOpen.splice(0)) fail();
     for (const [index, agent] of [...this.#agents.values()].entries()) {
       await this.#scheduler.exclusively(async () => {
-        if (agent.phase === 'loaded' && !this.#isClosed) await this.#lifecycle.start(agent, 'boot');
+        if (agent.phase === 'loaded' && !this.#isClosed) await this.#start(agent, 'boot');
       });
-      if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await new Promise<void>((resolve) => clock.soon(resolve));
+      if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
     }
   }
 
@@ -112,26 +139,79 @@ export class Host {
     this.#scheduler.wake(agent);
   }
 
-  install(bundle: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
-    return this.#manage(async () => {
-      const [agent, outcome] = await this.#lifecycle.install(bundle, options);
-      return { ...statusOf(agent), outcome };
-    });
+  async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
+    const { id, manifest } = this.#apps.verify(bytes);
+    try {
+      // Checking and compiling take longer than the swap, and the old version goes on in between.
+      if (this.#agents.get(options.name ?? manifest.name)?.app && !this.#apps.has(id)) {
+        await this.#pause();
+        await this.#manage(() => this.#installer.prepare(bytes, options));
+        await this.#pause();
+      }
+      return await this.#manage(async () => {
+        const [agent, outcome] = await this.#installer.install(bytes, options);
+        return { ...statusOf(agent), outcome };
+      });
+    } finally {
+      this.#apps.unloadIfUnused(id);
+    }
   }
 
   start(name: string): Promise<AgentStatus> {
     return this.#change(name, async (agent) => {
-      await this.#lifecycle.start(agent, 'start');
+      if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
+      if (agent.phase === 'started') return;
+      await this.#installer.checkRoomToStart(agent);
+      await this.#start(agent, 'start');
       if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
     });
   }
 
   stop(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#lifecycle.stop(agent, 'stop'));
+    return this.#change(name, async (agent) =>
+      (await this.#lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
+    );
+  }
+
+  /** It loses its tag, so the gateway will bring it back as soon as any rollout calls for it. */
+  park(name: string): Promise<AgentStatus> {
+    return this.#change(name, (agent) => this.#installer.park(agent, ''));
   }
 
   remove(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#lifecycle.remove(agent));
+    return this.#change(name, (agent) => this.#installer.remove(agent));
+  }
+
+  get trust(): TrustList {
+    return this.#apps.trust;
+  }
+
+  /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
+  followTrust(documents: readonly Uint8Array[]): Promise<void> {
+    return this.#manage(async () => {
+      const halted = [...this.#agents.values()].filter(
+        ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
+      );
+      await this.#installer.followTrust(documents);
+      for (const agent of halted) await this.#start(agent, 'start');
+    });
+  }
+
+  /** The unchecked bytes of a stored bundle whose id starts so, for a delta to be applied to. */
+  findBundle(idPrefix: string): Promise<Uint8Array | undefined> {
+    return this.#apps.find(idPrefix);
+  }
+
+  async state(name: string): Promise<ShelvedState> {
+    const { version, state = {} } = await this.inspect(name);
+    return { version, time: this.services.time.now(), state };
+  }
+
+  /** The state that an agent's latest swap or rollback replaced. */
+  async replacedState(name: string, occasion: Occasion): Promise<ShelvedState> {
+    const shelved = await this.#parts.shelf.get(this.#find(name).name, occasion);
+    if (shelved) return shelved;
+    throw new MidgeError('not-found', `${name} has had no ${occasion} on ${this.services.node}.`);
   }
 
   /** @param stateLimit a larger state is left out */
@@ -207,8 +287,21 @@ export class Host {
     this.#scheduler.close();
     this.#listeners.clear();
     return this.#scheduler.exclusively(async () => {
-      for (const agent of this.#agents.values()) if (agent.app) await this.#lifecycle.stop(agent, 'shutdown');
+      for (const agent of this.#agents.values())
+        if (agent.app) (await this.#lifecycle.rehearseStop(agent, 'shutdown')).enter();
     });
+  }
+
+  /** A version on probation that no longer comes up has failed. One whose key is revoked stays stopped. */
+  async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
+    const error = await this.#lifecycle.start(agent, reason);
+    if (!error || !agent.deployment.probation || error.code === 'untrusted') return;
+    await this.#probations.fail(agent, `it did not start: ${error.message}`);
+  }
+
+  /** Lets turns, links and the disk have a go. */
+  #pause(): Promise<void> {
+    return new Promise((resolve) => this.services.clock.soon(resolve));
   }
 
   #tellOfLink(agent: Agent): void {
@@ -255,12 +348,14 @@ export class Host {
 
   async #restore(): Promise<void> {
     const { journal, node } = this.services;
-    const { dormitory, mail, tasks, timers } = this.#parts;
+    const { dormitory, mail, shelf, tasks, timers } = this.#parts;
+    await this.#apps.restore();
+    await shelf.restore();
     for await (const [name, bytes] of journal.scan('agent/')) {
       const agent = new Agent(name, node, decodeStored<Deployment>(bytes));
-      if (agent.deployment.stopped) agent.phase = 'stopped';
+      if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';
       this.#agents.set(name, agent);
-      await this.#apps.adopt(agent.deployment.bundle);
+      for (const id of bundlesOf(agent.deployment)) await this.#apps.adopt(id);
     }
     const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
       state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),

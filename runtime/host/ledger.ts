@@ -11,6 +11,7 @@ import { awaitReplies } from './contacts.ts';
 import type { Dormitory } from './dormitory.ts';
 import type { MailRoom } from './mail-room.ts';
 import type { Services } from './services.ts';
+import type { Shelf } from './shelf.ts';
 import type { Tasks } from './tasks.ts';
 import type { Timer, Timers } from './timers.ts';
 import type { AgentTurn, Effect } from './turn.ts';
@@ -29,6 +30,7 @@ export interface Parts {
   readonly timers: Timers;
   readonly tasks: Tasks;
   readonly dormitory: Dormitory;
+  readonly shelf: Shelf;
   /** How many bytes more the node may store. */
   freeStorage(): number;
   /** How large the state may get: its quota, or less on a node that is nearly full. */

@@ -5,6 +5,8 @@ import type { Ledger, Parts } from './ledger.ts';
 import { turnForHook } from './routing.ts';
 import { AgentTurn, type Stage } from './turn.ts';
 
+type Cue = (previous: AgentTurn | undefined) => AgentTurn;
+
 /** Lifecycle turns that are run first and entered after, so that a swap happens whole or not at all. */
 export class Rehearsal {
   readonly turns: AgentTurn[] = [];
@@ -14,31 +16,41 @@ export class Rehearsal {
   /** @param snapshot if it is asleep, it stays good whatever happens here */
   constructor(
     private readonly parts: Parts,
-    private readonly ledger: Ledger,
+    private readonly ledger: Pick<Ledger, 'count' | 'report'>,
     private readonly stage: Stage,
     public snapshot: Snapshot,
   ) {}
 
   /** Brings a fresh heap up from stored state, then runs those of the hooks that the agent has, up to a failure. */
-  async play(
+  play(
     restore: readonly [config: Value, state: Value | undefined, upgradedFrom: string | undefined] | undefined,
     hooks: readonly (readonly [name: string, input: object])[],
     staysAwake = false,
   ): Promise<Fault | undefined> {
-    const { stage, turns } = this;
-    const { agent, app, services } = stage;
+    const { stage } = this;
+    const { agent, app } = stage;
     const script = hooks
       .filter(([name]) => app.program.outline.hook.includes(name))
       .map(
-        ([name, input]) =>
-          (previous: AgentTurn | undefined) =>
+        ([name, input]): Cue =>
+          (previous) =>
             turnForHook(stage, name, input, previous),
       );
     if (restore)
       script.unshift(
         () => new AgentTurn(stage, ['restore', agent.address, ...restore], undefined, undefined, undefined),
       );
+    return this.#perform(script, staysAwake);
+  }
 
+  /** Takes a turn that was first taken under other code. */
+  repeat({ event, task }: AgentTurn): Promise<Fault | undefined> {
+    return this.#perform([() => new AgentTurn(this.stage, event, task, undefined, undefined)], false);
+  }
+
+  async #perform(script: Cue[], staysAwake: boolean): Promise<Fault | undefined> {
+    const { turns } = this;
+    const { agent, app, services } = this.stage;
     while (script.length > 0) {
       const [result] = await services.engine.run<AgentTurn>([
         {

@@ -1,6 +1,7 @@
 import { pack } from '../acl/cbor-form.ts';
 import { isAsking, replyTo } from '../acl/replies.ts';
 import { Alarm } from '../clock.ts';
+import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
@@ -25,6 +26,11 @@ function owedAfter({ mailbox, chores }: Agent, { done, failed }: SliceResult<Age
   return chores && mailbox?.hasUrgent ? 'chore' : undefined;
 }
 
+export interface SchedulerEvents {
+  onSlowedChange(agent: Agent): void;
+  onRan(agent: Agent, result: SliceResult<AgentTurn>, fault: Fault | undefined): void;
+}
+
 /** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
 export class Scheduler {
   readonly #queue = new RunQueue();
@@ -40,9 +46,9 @@ export class Scheduler {
     private readonly parts: Parts,
     private readonly ledger: Ledger,
     private readonly ids: Ids,
-    onStatus: (agent: Agent) => void,
+    private readonly events: SchedulerEvents,
   ) {
-    this.#throttle = new Throttle(parts.services.clock, onStatus, (agent) => {
+    this.#throttle = new Throttle(parts.services.clock, events.onSlowedChange, (agent) => {
       this.wake(agent);
       this.#reportIfIdle();
     });
@@ -170,6 +176,7 @@ export class Scheduler {
     if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);
     this.#queue.charge(agent, milliseconds);
     this.#throttle.judge(agent, fault, milliseconds);
+    this.events.onRan(agent, result, fault);
     this.#queue.add(agent);
   }
 

@@ -1,4 +1,5 @@
 import type { Parcel } from '../acl/cbor-form.ts';
+import type { TrustList } from '../bundle/trust-list.ts';
 import type { Clock } from '../clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Value } from '../encoding/value.ts';
@@ -29,8 +30,8 @@ export interface Drivers {
 export interface Services {
   readonly node: string;
   readonly profile: Profile;
-  /** The keys whose bundles may run here. */
-  readonly trusted: readonly Uint8Array[];
+  /** Whose bundles may run here, until the root signs a list that says otherwise. */
+  readonly trust: TrustList;
   readonly clock: Clock;
   readonly time: NodeTime;
   readonly randomBytes: RandomBytes;

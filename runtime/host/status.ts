@@ -1,5 +1,6 @@
 import type { Value, ValueObject } from '../encoding/value.ts';
 import type { Agent, Phase } from './agent.ts';
+import type { Setback } from './deployment.ts';
 import { isSlowed } from './throttle.ts';
 
 /** What `midge ls` shows of an agent. */
@@ -7,7 +8,15 @@ export type AgentStatus = {
   readonly name: string;
   readonly app: string;
   readonly version: string;
+  readonly bundle: string;
+  /** The gateway's mark on the deployment. */
+  readonly tag: string;
   readonly phase: Phase;
+  /** It has been swapped out, and its state waits for its return. */
+  readonly parked: boolean;
+  readonly onProbation: boolean;
+  /** The latest version that failed its probation. */
+  readonly setback: Setback | null;
   /** It keeps breaking its limits, and is made to rest after each time. */
   readonly slowed: boolean;
   /** Why it could not start. */
@@ -16,7 +25,6 @@ export type AgentStatus = {
 
 /** What `midge agent inspect` shows. Counts are since the node started; sizes are in bytes. */
 export type AgentDetails = AgentStatus & {
-  readonly bundle: string;
   readonly config: ValueObject;
   readonly pinned: boolean;
   readonly awake: boolean;
@@ -33,14 +41,15 @@ export type AgentDetails = AgentStatus & {
 
 export function statusOf(agent: Agent): AgentStatus {
   const { name, deployment, phase, problem = null } = agent;
-  return { name, app: deployment.app, version: deployment.version, phase, slowed: isSlowed(agent), problem };
+  const { app, version, bundle, tag, parked, probation, setback } = deployment;
+  const onProbation = probation !== null;
+  return { name, app, version, bundle, tag, phase, parked, onProbation, setback, slowed: isSlowed(agent), problem };
 }
 
 export function detailsOf(agent: Agent, usedHeap: number): AgentDetails {
-  const { bundle, config, pinned } = agent.deployment;
+  const { config, pinned } = agent.deployment;
   return {
     ...statusOf(agent),
-    bundle,
     config: { ...agent.app?.manifest.config, ...config },
     pinned,
     awake: agent.snapshot?.isAsleep === false,

@@ -16,6 +16,8 @@ export interface Timer {
   cancel?: Cancel;
 }
 
+export type StoredTimer = Readonly<Omit<Timer, 'cancel'>>;
+
 /** A daily timer looks at the clock this often, in case it has been set. */
 const DAILY_RECHECK = 600_000;
 const TWO_DAYS = 2 * 86_400_000;
@@ -29,8 +31,8 @@ export class Timers {
     private readonly onDue: (agent: Agent) => void,
   ) {}
 
-  restore(agent: Agent, stored: Uint8Array): void {
-    agent.timers = new Map(decodeStored<Timer[]>(stored).map((timer) => [timer.name, timer]));
+  restore(agent: Agent, bytes: Uint8Array): void {
+    agent.timers = new Map(decodeStored<Timer[]>(bytes).map((timer) => [timer.name, timer]));
   }
 
   /** @returns whether anything changed */
@@ -76,7 +78,7 @@ export class Timers {
     const key = `timers/${agent.name}`;
     const timers = [...(agent.timers?.values() ?? [])];
     if (timers.length === 0) this.services.journal.delete(key);
-    else this.services.journal.put(key, () => encodeTimers(timers));
+    else this.services.journal.put(key, () => encodeCbor(timers.map(stored)));
   }
 
   /** @param handlers those of the version now running. Timers that an older one left without a handler go. */
@@ -87,6 +89,22 @@ export class Timers {
         this.save(agent);
       } else if (!timer.cancel) this.#arm(agent, timer);
     }
+  }
+
+  /** Those that `resume` would drop. */
+  unhandled(agent: Agent, handlers: readonly string[]): StoredTimer[] {
+    return [...(agent.timers?.values() ?? [])]
+      .filter(({ name }) => !handlers.includes(timerHandlerOf(name)))
+      .map(stored);
+  }
+
+  /** Puts dropped timers back, for `resume` to arm. */
+  revive(agent: Agent, timers: readonly StoredTimer[]): void {
+    for (const timer of timers) {
+      agent.timers ??= new Map();
+      if (!agent.timers.has(timer.name)) agent.timers.set(timer.name, { ...timer });
+    }
+    if (timers.length > 0) this.save(agent);
   }
 
   pause(agent: Agent): void {
@@ -136,6 +154,4 @@ export class Timers {
   }
 }
 
-function encodeTimers(timers: readonly Timer[]): Uint8Array {
-  return encodeCbor(timers.map(({ name, schedule, due, isGuess }) => ({ name, schedule, due, isGuess })));
-}
+const stored = ({ name, schedule, due, isGuess }: Timer): StoredTimer => ({ name, schedule, due, isGuess });

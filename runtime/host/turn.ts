@@ -76,6 +76,12 @@ export class AgentTurn implements Turn {
     return this.#isFinished || this.event[0] === 'resume' ? undefined : this.task;
   }
 
+  /** The tasks that ran to their end in this turn. */
+  get finishedTasks(): Task[] {
+    const others = this.effects.flatMap((effect) => (effect.kind === 'finish' ? [effect.task] : []));
+    return this.task && this.#isFinished ? [this.task, ...others] : others;
+  }
+
   get bundle(): string {
     return this.stage.app.id;
   }

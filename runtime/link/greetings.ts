@@ -20,9 +20,11 @@ export interface Hello {
   readonly numbering: Numbering;
   /** From the join token, until the device has been welcomed once. */
   readonly secret: Uint8Array | undefined;
+  /** Sent with the secret, since a token that many devices share leaves the name to each. */
+  readonly name?: string;
 }
 
-export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'protocol'] as const;
+export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
 export type Refusal = (typeof REFUSALS)[number];
 
 export type Welcome = { readonly time: number; readonly numbering: Numbering } | { readonly refusal: Refusal };
@@ -37,17 +39,17 @@ export function beginHandshake(
   return new Handshake({ pattern, prologue: PROLOGUE, own, responderKey, newEphemeral });
 }
 
-export const helloToItem = ({ protocol, run, profile, release, numbering, secret }: Hello): unknown[] => [
+export const helloToItem = ({ protocol, run, profile, release, numbering, secret, name }: Hello): unknown[] => [
   protocol,
   run,
   profile,
   release,
   numbering,
-  secret ?? null,
+  ...(secret ? [secret, name] : [null]),
 ];
 
 export function helloFromItem(item: Cbor | undefined): Hello {
-  const [protocol, run, profile, release, numbering, secret] = listIn(item);
+  const [protocol, run, profile, release, numbering, secret, name] = listIn(item);
   if (typeof profile !== 'string' || typeof release !== 'string' || profile.length + release.length > 64)
     malformed('hello');
   return {
@@ -57,6 +59,7 @@ export function helloFromItem(item: Cbor | undefined): Hello {
     release,
     numbering: numberingIn(numbering),
     secret: secret instanceof Uint8Array ? secret : undefined,
+    name: typeof name === 'string' ? name : undefined,
   };
 }
 

@@ -1,6 +1,6 @@
 import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
-import { checkName } from '../acl/address.ts';
+import { checkName, isName } from '../acl/address.ts';
 import { concatBytes, fromBase64, sameBytes, toBase64, toHex, utf8 } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { scanCbor } from '../encoding/cbor-scan.ts';
@@ -13,6 +13,8 @@ const CHECK_BYTES = 4;
 /** All that a device needs to join a fleet. It pins both keys for good. */
 export interface JoinToken {
   readonly name: string;
+  /** Many devices may join with it, each under a name that starts with `name` and a hyphen. */
+  readonly isShared: boolean;
   /** The Ed25519 key that the fleet's code is signed with. */
   readonly rootKey: Uint8Array;
   /** The gateway's X25519 key. */
@@ -20,10 +22,13 @@ export interface JoinToken {
   readonly secret: Uint8Array;
 }
 
+export const admitsName = (token: Pick<JoinToken, 'name' | 'isShared'>, name: string): boolean =>
+  token.isShared ? name.startsWith(`${token.name}-`) && isName(name) : name === token.name;
+
 const checkOf = (body: Uint8Array): Uint8Array => sha256(body).subarray(0, CHECK_BYTES);
 
-export function formatJoinToken({ name, rootKey, gatewayKey, secret }: JoinToken): string {
-  const body = encodeCbor([name, rootKey, gatewayKey, secret]);
+export function formatJoinToken({ name, rootKey, gatewayKey, secret, isShared }: JoinToken): string {
+  const body = encodeCbor([name, rootKey, gatewayKey, secret, isShared]);
   const base64 = toBase64(concatBytes(body, checkOf(body)));
   return PREFIX + base64.replaceAll('+', '-').replaceAll('/', '_').replaceAll('=', '');
 }
@@ -36,8 +41,9 @@ export function parseJoinToken(text: string): JoinToken {
     const body = bytes.subarray(0, -CHECK_BYTES);
     if (compact.startsWith(PREFIX) && sameBytes(checkOf(body), bytes.subarray(-CHECK_BYTES))) {
       scanCbor(body);
-      const [name, rootKey, gatewayKey, secret] = decodeStored<[string, Uint8Array, Uint8Array, Uint8Array]>(body);
-      return { name: checkName(name), rootKey, gatewayKey, secret };
+      const [name, rootKey, gatewayKey, secret, isShared] =
+        decodeStored<[string, Uint8Array, Uint8Array, Uint8Array, boolean]>(body);
+      return { name: checkName(name), rootKey, gatewayKey, secret, isShared };
     }
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;

@@ -1,4 +1,4 @@
-import { fingerprintOf } from '../bundle/bundle.ts';
+import { fingerprintOf } from '../bundle/signed.ts';
 
 export const DEFAULT_PREFIX = 'midge';
 /** In place of a device's id: every device of the gateway. */

@@ -1,28 +1,43 @@
 import * as v from 'valibot';
+import { fromBase64 } from '../encoding/bytes.ts';
 import { type ErrorCode, MidgeError } from '../errors.ts';
-import type { Node } from './node.ts';
-import { ask, draftFromJson, expiring } from './operator.ts';
+import type { Action, Caller } from './caller.ts';
+
+export interface Call {
+  readonly caller: Caller;
+  /** Aborts if the caller goes away. */
+  readonly signal: AbortSignal;
+  /**
+   * Puts what is about to be done in the audit log, and gives the entry's number.
+   * @param thread the `replyWith` of a message whose answer says how it ended
+   */
+  record(action: string, subject: string, thread?: string): number;
+}
 
 /** One call of an HTTP API, whatever server carries it. Its input is the path's, query's and body's fields together. */
 export interface Route {
   readonly method: 'GET' | 'POST' | 'DELETE';
   readonly path: string;
-  handle(input: unknown, signal: AbortSignal): unknown;
+  /** The caller must be allowed one of these. */
+  readonly needs: readonly Action[];
+  handle(input: unknown, call: Call): unknown;
 }
 
 export function route<Entries extends v.ObjectEntries>(
   method: Route['method'],
   path: string,
+  needs: Action | readonly Action[],
   fields: Entries,
-  handle: (input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, signal: AbortSignal) => unknown,
+  handle: (input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, call: Call) => unknown,
 ): Route {
   const schema = v.strictObject(fields);
   return {
     method,
     path,
-    handle(input, signal) {
+    needs: [needs].flat(),
+    handle(input, call) {
       const result = v.safeParse(schema, input, { abortEarly: true });
-      if (result.success) return handle(result.output, signal);
+      if (result.success) return handle(result.output, call);
       const [issue] = result.issues;
       const problem =
         issue.expected === 'never'
@@ -46,6 +61,7 @@ export const count = (most = Number.MAX_SAFE_INTEGER) =>
     v.maxValue(most),
   );
 export const milliseconds = count(YEAR);
+export const base64 = v.pipe(v.string(), v.transform(fromBase64));
 
 const STATUS_CODES: Partial<Record<ErrorCode, number>> = {
   conflict: 409,
@@ -58,26 +74,3 @@ const STATUS_CODES: Partial<Record<ErrorCode, number>> = {
 };
 
 export const httpStatusOf = ({ code }: MidgeError): number => STATUS_CODES[code] ?? 400;
-
-/** What an operator can do at any node. */
-export function operatorRoutes(node: Node): Route[] {
-  return [
-    route(
-      'POST',
-      '/v1/messages',
-      { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) },
-      ({ message, wait, expires }, signal) =>
-        ask(node, expiring(node, draftFromJson(node, message), expires), { wait, signal }),
-    ),
-    route('GET', '/v1/outbox', {}, () => node.deliveries.list()),
-    route(
-      'GET',
-      '/v1/inbox',
-      { after: v.optional(count(), 0), limit: v.optional(count(1000), 100), wait: v.optional(milliseconds, 0) },
-      async ({ after, limit, wait }, signal) => {
-        await node.desk.untilAfter(after, wait, signal);
-        return node.desk.read(after, limit);
-      },
-    ),
-  ];
-}

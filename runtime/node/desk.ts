@@ -8,6 +8,7 @@ import { MidgeError } from '../errors.ts';
 import type { Services } from '../host/services.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import { formatSize } from '../units.ts';
+import { Bell } from './bell.ts';
 
 /** A message that came for the operators. */
 export interface Received {
@@ -24,13 +25,14 @@ const TIME_BYTES = 8;
 export class Desk {
   readonly address: string;
   readonly #waiting = new Map<string, (reply: Message) => void>();
-  readonly #watchers = new Set<() => void>();
+  readonly #arrival: Bell;
   readonly #tag: string;
   #lastId = 0;
   #lastNumber = 0;
 
   constructor(private readonly services: Services) {
     this.address = addressOf(OPERATOR, services.node);
+    this.#arrival = new Bell(services.clock);
     this.#tag = toBase64(services.randomBytes(3)).replace(/[+/]/g, 'x');
   }
 
@@ -83,7 +85,7 @@ export class Desk {
       row.set(bytes, TIME_BYTES);
       journal.put(`inbox/${sortable(++this.#lastNumber)}`, row);
       journal.put('inbox-count', () => encodeCbor(this.#lastNumber));
-      for (const watcher of this.#watchers) watcher();
+      this.#arrival.ring();
     }
   }
 
@@ -103,19 +105,8 @@ export class Desk {
 
   /** Resolves once the inbox goes past message `after`, or the time is up. */
   async untilAfter(after: number, milliseconds: number, signal: AbortSignal): Promise<void> {
-    const { clock, journal } = this.services;
-    if (this.#lastNumber <= after) {
-      await new Promise<void>((resolve) => {
-        const finish = (): void => {
-          this.#watchers.delete(finish);
-          cancel();
-          resolve();
-        };
-        const cancel = clock.after(milliseconds, finish);
-        this.#watchers.add(finish);
-        signal.addEventListener('abort', finish);
-      });
-    }
+    const { journal } = this.services;
+    if (this.#lastNumber <= after) await this.#arrival.wait(milliseconds, signal);
     if (!journal.trouble) await journal.committed();
   }
 }

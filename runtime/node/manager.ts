@@ -1,9 +1,9 @@
-import { addressOf, MANAGER } from '../acl/address.ts';
+import { addressOf, GATEWAY_MANAGER, MANAGER } from '../acl/address.ts';
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { bounce, failureReply, isComplaint, replyTo } from '../acl/replies.ts';
-import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { MidgeError, quote } from '../errors.ts';
+import type { ValueObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
 import { isOperator } from '../host/contacts.ts';
 import type { Host } from '../host/host.ts';
 import type { LogLine } from '../host/log-book.ts';
@@ -11,6 +11,7 @@ import { lapseOf } from '../host/routing.ts';
 import type { Services } from '../host/services.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import { KiB } from '../units.ts';
+import { carryOut, orderIn } from './orders.ts';
 
 const LOG_PAGE_CHARACTERS = 8 * KiB;
 const LONGEST_LOG_WAIT = 60_000;
@@ -50,7 +51,8 @@ export class Manager {
 
   receive({ message, bytes }: Parcel): void {
     const { node, journal, post } = this.services;
-    if (!isOperator(message.sender, node) || message.performative !== 'request') {
+    const mayOrder = isOperator(message.sender, node) || message.sender === GATEWAY_MANAGER;
+    if (!mayOrder || message.performative !== 'request') {
       const refusal = { code: 'denied', message: `${this.#address} takes only requests from operators.` } as const;
       if (!isComplaint(message)) post.send(pack(bounce(message, this.#address, refusal)));
     } else if (orderIn(message).action === 'logs') this.#sendLogs(message, orderIn(message).args);
@@ -81,25 +83,16 @@ export class Manager {
   async #answer(order: Message): Promise<Message> {
     const lapse = lapseOf(this.services, order);
     if (lapse) return bounce(order, this.#address, lapse);
+    // The gateway learns the rest from status reports, so its answer is bare, and follows them in their lane.
+    const isFromGateway = order.sender === GATEWAY_MANAGER;
+    const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
-      return replyTo(order, this.#address, 'inform', await this.#carryOut(orderIn(order)));
+      const result = await carryOut(this.host, this.services.profile, order);
+      return replyTo(question, this.#address, 'inform', isFromGateway ? undefined : result);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
-      return failureReply(order, this.#address, error);
+      return failureReply(question, this.#address, error);
     }
-  }
-
-  #carryOut({ action, args }: Order): Promise<Value> {
-    const { host } = this;
-    const name = typeof args.name === 'string' ? args.name : undefined;
-    if (action === 'install' && args.bundle instanceof Uint8Array) {
-      const pinned = typeof args.pinned === 'boolean' ? args.pinned : undefined;
-      return host.install(args.bundle, { name, pinned, config: isObject(args.config) ? args.config : undefined });
-    }
-    if (name !== undefined && action === 'inspect') return host.inspect(name, this.services.profile.state / 2);
-    if (name !== undefined && (action === 'start' || action === 'stop' || action === 'remove'))
-      return host[action](name);
-    throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
   }
 
   /** With `wait`, the answer comes only when there is a new line, so that following a quiet log costs few bytes. */
@@ -119,16 +112,6 @@ export class Manager {
     const stopListening = log.listen((line) => (name === undefined || line.agent === name) && finish());
     const cancel = clock.after(LONGEST_LOG_WAIT, finish);
   }
-}
-
-interface Order {
-  readonly action: Value | undefined;
-  readonly args: ValueObject;
-}
-
-function orderIn({ content }: Message): Order {
-  const { action, args } = isObject(content) ? content : ({} as ValueObject);
-  return { action, args: isObject(args) ? args : {} };
 }
 
 export type LogPage = { readonly lines: LogLine[]; readonly hasMore: boolean };

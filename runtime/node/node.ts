@@ -1,5 +1,7 @@
 import { MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { Host } from '../host/host.ts';
 import { LogBook, type LogLine } from '../host/log-book.ts';
@@ -16,12 +18,15 @@ import { Manager } from './manager.ts';
 export interface NodeOptions {
   readonly name: string;
   readonly profile: Profile;
-  readonly trusted: readonly Uint8Array[];
+  /** The key that the node has pinned. */
+  readonly rootKey: Uint8Array;
   readonly trustsOwnClock: boolean;
   readonly drivers?: Drivers;
   /** Takes messages that have a receiver on another node. */
   readonly outside: Post;
   onLog(line: LogLine): void;
+  /** Sees each reply that comes for the node's operators or for its manager. */
+  onAnswer?(message: Message, to: string): void;
 }
 
 /** The largest message that a link carries to or from a node: an order with a bundle, or a report with a state. */
@@ -36,7 +41,7 @@ export class Node {
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
-    const { name, profile, trusted, drivers, outside } = options;
+    const { name, profile, rootKey, drivers, outside } = options;
     const time = new NodeTime(machine.clock, options.trustsOwnClock);
     const log = new LogBook(time);
     log.listen(options.onLog);
@@ -49,8 +54,18 @@ export class Node {
         outside.send(parcel);
       },
     };
-    const services: Services = { ...machine, node: name, profile, trusted, time, journal, post, log, drivers };
-    const node: Node = new Node(services, await Host.open(services));
+    const services: Services = {
+      ...machine,
+      node: name,
+      profile,
+      trust: trusting(rootKey),
+      time,
+      journal,
+      post,
+      log,
+      drivers,
+    };
+    const node: Node = new Node(services, await Host.open(services), options.onAnswer);
     await node.desk.restore();
     await node.deliveries.restore();
     await node.#manager.restore();
@@ -60,6 +75,7 @@ export class Node {
   private constructor(
     readonly services: Services,
     readonly host: Host,
+    private readonly onAnswer: NodeOptions['onAnswer'],
   ) {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.desk = new Desk(services);
@@ -74,14 +90,16 @@ export class Node {
 
   /** Hands a message to each of its receivers that is on this node. */
   deliver(parcel: Parcel): void {
-    const { receivers } = parcel.message;
+    const { receivers, inReplyTo } = parcel.message;
+    const isReply = inReplyTo !== undefined;
     this.deliveries.received(parcel.message);
     for (const [index, receiver] of receivers.entries()) {
       if (nodeOf(receiver) !== this.services.node || receivers.indexOf(receiver) < index) continue;
       const name = nameOf(receiver);
+      if (isReply && (name === OPERATOR || name === MANAGER)) this.onAnswer?.(parcel.message, name);
       if (name === OPERATOR) this.desk.receive(parcel);
-      else if (name === MANAGER) this.#manager.receive(parcel);
-      else this.host.deliver(name, parcel);
+      else if (name !== MANAGER) this.host.deliver(name, parcel);
+      else if (!isReply) this.#manager.receive(parcel);
     }
   }
 

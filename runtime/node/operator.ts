@@ -53,6 +53,7 @@ export async function ask(node: Node, draft: Draft, { wait, signal }: Patience):
   } finally {
     stopListening();
     cancelTimeout();
+    signal?.removeEventListener('abort', giveUp);
   }
   const isLocal = nodeOf(receiver) === services.node;
   const status = isLocal

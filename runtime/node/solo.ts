@@ -3,6 +3,7 @@ import { pack } from '../acl/cbor-form.ts';
 import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
 import { verifyBundle } from '../bundle/bundle.ts';
+import type { TrustList } from '../bundle/trust-list.ts';
 import type { ValueObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import { Host } from '../host/host.ts';
@@ -17,7 +18,7 @@ const NODE = 'local';
 
 export interface SoloOptions {
   readonly bundle: Uint8Array;
-  readonly trusted: readonly Uint8Array[];
+  readonly trust: TrustList;
   readonly profile: Profile;
   readonly config?: ValueObject;
   readonly drivers?: Drivers;
@@ -31,8 +32,8 @@ export interface SoloOptions {
 /** A node with one agent and no link. Whoever opens it stands in for the rest of the world. */
 export class Solo {
   static async open(machine: Machine, options: SoloOptions): Promise<Solo> {
-    const { bundle, trusted, profile, drivers, config = {}, mayReuseVersion } = options;
-    const { name } = verifyBundle(bundle, trusted, profile.bundle).manifest;
+    const { bundle, trust, profile, drivers, config = {}, mayReuseVersion } = options;
+    const { name } = verifyBundle(bundle, trust, profile.bundle).manifest;
     const address = addressOf(name, NODE);
     const journal = await Journal.open(machine.store, 'solo', machine.clock, options);
     const time = new NodeTime(machine.clock, true);
@@ -47,7 +48,7 @@ export class Solo {
           journal.afterCommit(() => options.onMessage(parcel.message));
       },
     };
-    const host = await Host.open({ ...machine, node: NODE, profile, trusted, time, journal, post, log, drivers });
+    const host = await Host.open({ ...machine, node: NODE, profile, trust, time, journal, post, log, drivers });
     const other = host.list().find((agent) => agent.name !== name);
     if (other)
       throw new MidgeError('conflict', `this data folder belongs to ${other.name}. Choose another for ${name}.`);

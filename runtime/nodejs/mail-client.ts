@@ -2,7 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { ImapFlow } from 'imapflow';
 import { createTransport } from 'nodemailer';
 import PostalMime from 'postal-mime';
-import { fingerprintOf } from '../bundle/bundle.ts';
+import { fingerprintOf } from '../bundle/signed.ts';
 import { MidgeError } from '../errors.ts';
 import type { MailEvents, Mailer, Verdict } from '../link/mail/mailer.ts';
 import { MiB } from '../units.ts';

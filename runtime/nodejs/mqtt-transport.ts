@@ -1,6 +1,6 @@
 import type { Socket } from 'node:net';
 import { connect, type IClientOptions, type MqttClient } from 'mqtt';
-import { fingerprintOf } from '../bundle/bundle.ts';
+import { fingerprintOf } from '../bundle/signed.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { MidgeError } from '../errors.ts';
 import { DEFAULT_PREFIX, EVERYONE, Topics } from '../link/topics.ts';

@@ -58,7 +58,7 @@ export interface Tick {
   readonly late: number;
 }
 
-export type StartReason = 'install' | 'boot' | 'swap' | 'start';
+export type StartReason = 'install' | 'boot' | 'swap' | 'rollback' | 'start';
 export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown';
 
 type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input) => unknown;

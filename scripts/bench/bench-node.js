@@ -2,6 +2,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { Host } from '../../runtime/host/host.ts';
 import { LogBook } from '../../runtime/host/log-book.ts';
 import { NodeTime } from '../../runtime/host/time.ts';
@@ -33,7 +34,7 @@ export class BenchNode {
     const time = new NodeTime(clock, true);
     const journal = await Journal.open(store, NODE, clock, { onTrouble: console.error });
     const post = { backlog: () => 0, send: ({ message }) => journal.afterCommit(() => node.#onReply(message)) };
-    const services = { node: NODE, profile, trusted: [publicKeyOf(key)], time, journal, post, spill };
+    const services = { node: NODE, profile, trust: trusting(publicKeyOf(key)), time, journal, post, spill };
     node.host = await Host.open({ ...machine, ...services, log: new LogBook(time) });
     node.journal = journal;
     node.bundle = signBundle({ name: 'counter', version: '1.0.0', memory }, code, key);

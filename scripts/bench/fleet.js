@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { ApiClient } from '../../cli/api-client.ts';
+import { followRollout } from '../../cli/rollout-watch.ts';
 import { scratchFolder } from './measuring.js';
 import { startProgram } from './processes.js';
 import { checkReply, requestTo } from './workload.js';
@@ -28,8 +30,11 @@ export class Fleet {
     return () => startProgram([MIDGE, 'device', '--join', token, '--mqtt', mqtt, '--data', join(this.folder, name)]);
   }
 
-  deployCounter(device, name) {
-    return this.post(`nodes/${device}/agents`, { bundle: this.bundle, name, wait: WAIT });
+  async deployCounter(device, name) {
+    const begun = await this.post('rollouts', { bundle: this.bundle, to: device, name });
+    const api = new ApiClient({ gateway: this.url, token: this.token });
+    const { verdict } = await followRollout(api, begun, { timeout: WAIT });
+    if (verdict !== 'done') throw new Error(`${name}@${device} is ${verdict}.`);
   }
 
   async askCounter(device, name) {

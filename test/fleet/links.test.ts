@@ -353,7 +353,7 @@ describe('enrolment', () => {
     first.crash();
     await gateway.ask('probe@pi', 'add', {}, {}, 0);
     await expect(gateway.up.enroll('pi', DAY)).rejects.toThrow('--replace');
-    second.token = await world.run(gateway.up.enroll('pi', DAY, true));
+    second.token = await world.run(gateway.up.enroll('pi', DAY, { replaces: true }));
     for (const box of [gateway, first, second]) await box.reboot();
     await world.install(second, COUNTER);
     expect(await gateway.call('probe@pi', 'add')).toBe(1);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { connectAsync } from 'mqtt';
 import { expect, onTestFinished, test } from 'vitest';
-import { fingerprintOf } from '../../runtime/bundle/bundle.ts';
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
 import { brokerPasswordOf, inviteIdOf, parseJoinToken } from '../../runtime/link/join-token.ts';
 import { Topics } from '../../runtime/link/topics.ts';

@@ -3,6 +3,7 @@ import { nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { FakeDrivers } from '../../runtime/host/fake-drivers.ts';
 import { Host } from '../../runtime/host/host.ts';
 import { LogBook } from '../../runtime/host/log-book.ts';
@@ -46,7 +47,6 @@ export class FlakyStore extends MemoryStore {
 /** A real host and engine on the node `pi`, with a virtual clock and the rest of the world faked. */
 export class HostRig {
   store = new FlakyStore();
-  trusted = [publicKeyOf(KEY)];
   /** Committed messages for other nodes. */
   sent = [];
   logs = [];
@@ -81,7 +81,7 @@ export class HostRig {
       }
     };
     const host = await Host.open({
-      ...{ node: 'pi', trusted: this.trusted, clock, time, randomBytes, journal, engine, log },
+      ...{ node: 'pi', trust: trusting(publicKeyOf(KEY)), clock, time, randomBytes, journal, engine, log },
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
       drivers: this.options.drivers ?? new FakeDrivers(this.inputs, (...write) => this.writes.push(write)),

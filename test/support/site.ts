@@ -4,7 +4,9 @@ import { join } from 'node:path';
 import { expect } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { generateKeyFiles, readSecretKey } from '../../cli/keys.ts';
+import { followRollout } from '../../cli/rollout-watch.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 import { midge, scratch, startMidge } from './command.ts';
 
@@ -96,10 +98,8 @@ export class Site {
   }
 
   async deploy(device, bundle = this.sign(), fields = {}) {
-    return this.api.call('POST', `nodes/${device}/agents`, {
-      bundle: Buffer.from(bundle).toString('base64'),
-      ...fields,
-    });
+    const begun = await this.api.call('POST', 'rollouts', { bundle: toBase64(bundle), to: device, ...fields });
+    return (await followRollout(this.api, begun, { timeout: 45_000 })).progress;
   }
 
   async call(receiver, action, args = {}, wait = 45_000, api = this.api) {

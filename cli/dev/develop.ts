@@ -1,0 +1,120 @@
+import { resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+import type { Progress } from '../../gateway/deploying/progress.ts';
+import { checkName } from '../../runtime/acl/address.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { Closer } from '../../runtime/nodejs/closer.ts';
+import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
+import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
+import { ApiClient } from '../api-client.ts';
+import { type Build, buildAgent } from '../building/build-agent.ts';
+import { isFolder } from '../building/bundle-source.ts';
+import { readJsonObject } from '../json-file.ts';
+import { unlockKey } from '../keys.ts';
+import { logLines } from '../log-lines.ts';
+import { describeDevice } from '../rollout-view.ts';
+import { followRollout } from '../rollout-watch.ts';
+import { formatLog, print, remark, shellWord, untilSignalled } from '../terminal.ts';
+import type { DevOptions } from '../verbs/dev.ts';
+import { SourceWatch } from './source-watch.ts';
+
+const SWAP_TIMEOUT = 60_000;
+const LOG_RETRY = 1000;
+
+/** Where builds go, and what signs them. */
+interface Bench {
+  readonly api: ApiClient;
+  readonly device: string;
+  readonly secretKey: Uint8Array;
+}
+
+export async function develop(folder: string, options: DevOptions): Promise<void> {
+  if (!isFolder(folder))
+    throw new MidgeError('not-found', `${folder} is not a folder. Start an agent with: midge new DIR`);
+  const stopping = untilSignalled();
+  const closer = new Closer();
+  try {
+    const bench =
+      options.to === undefined ? await sandboxBench(closer, options) : await fleetBench(options.to, options);
+    await Promise.race([rebuildForEver(folder, closer.add(new SourceWatch(folder)), bench, options), stopping]);
+  } finally {
+    await closer.close();
+  }
+}
+
+async function sandboxBench(closer: Closer, { profile }: DevOptions): Promise<Bench> {
+  const { startSandbox } = await import('./sandbox.ts');
+  const { data, device, secretKey } = await startSandbox(closer, DEVICE_PROFILES[profile]);
+  remark(`A simulated ${profile} is up. To reach it from another terminal:\n  export MIDGE_DATA=${shellWord(data)}`);
+  return { api: new ApiClient({ data }), device, secretKey };
+}
+
+async function fleetBench(device: string, options: DevOptions): Promise<Bench> {
+  if (options.key === undefined)
+    throw new MidgeError('bad-input', 'a real device runs only signed code. Add --key FILE, or set MIDGE_KEY.');
+  const api = new ApiClient(options);
+  await api.get('devices', { to: device === 'gateway' ? device : checkName(device) });
+  return { api, device, secretKey: await unlockKey(options.key) };
+}
+
+async function rebuildForEver(folder: string, sources: SourceWatch, bench: Bench, options: DevOptions): Promise<never> {
+  const engine = createEngine();
+  const configFiles = options.config === undefined ? [] : [resolve(options.config)];
+  let [number, imported, followed] = [0, [] as string[], ''];
+  for (; ; await sources.changed()) {
+    const began = performance.now();
+    sources.cover([...imported, ...configFiles]);
+    try {
+      // The time rises from one run of this command to the next, with nothing to remember.
+      number = Math.max(number + 1, Date.now());
+      const build = await buildAgent(folder, bench.secretKey, engine, { node: bench.device, number });
+      const agent = options.as ?? build.manifest.name;
+      const { bytes } = await swapIn(bench, build, options);
+      remark(
+        `${agent}@${bench.device} is running the new build (${bytes} bytes, ${Math.round(performance.now() - began)} ms).`,
+      );
+      imported = JSON.parse(build.sourceMap).sources;
+      sources.cover([...imported, ...configFiles]);
+      if (agent !== followed) void streamLog(bench, agent);
+      followed = agent;
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      remark(`error: ${error.message}\nNothing was swapped. Save again to retry.`);
+    }
+  }
+}
+
+/** With no probation: a developer wants to see a fault, not have it rolled back. */
+async function swapIn(
+  { api, device }: Bench,
+  { bytes, sourceMap }: Build,
+  options: DevOptions,
+): Promise<{ bytes: number }> {
+  const config = options.config === undefined ? undefined : readJsonObject(options.config);
+  const fields = { bundle: toBase64(bytes), sourceMap, to: device, name: options.as, config, probation: 0 };
+  const { progress, verdict } = await followRollout(api, await api.call<Progress>('POST', 'rollouts', fields), {
+    timeout: SWAP_TIMEOUT,
+  });
+  const [outcome] = progress.devices;
+  if (outcome && verdict === 'done') return outcome;
+  throw new MidgeError(
+    'conflict',
+    `${device}: ${outcome ? describeDevice(outcome, progress) : 'it has left the fleet.'}`,
+  );
+}
+
+/** A device that goes away for a while is waited for. */
+async function streamLog({ api, device }: Bench, agent: string): Promise<void> {
+  for (let after = 0; ; await delay(LOG_RETRY)) {
+    try {
+      for await (const line of logLines(api, device, { name: agent, after, follow: true })) {
+        print(formatLog(line));
+        after = line.number;
+      }
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      if (error.code === 'denied') return remark(`There will be no log: ${error.message}`);
+    }
+  }
+}

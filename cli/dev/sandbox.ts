@@ -1,0 +1,41 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { startSimulator } from '../../device/sim/simulator.ts';
+import { startGateway } from '../../gateway/server.ts';
+import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import type { Closer } from '../../runtime/nodejs/closer.ts';
+import { randomBytes } from '../../runtime/nodejs/system.ts';
+import type { Profile } from '../../runtime/profiles.ts';
+
+export interface Sandbox {
+  readonly data: string;
+  readonly device: string;
+  readonly secretKey: Uint8Array;
+}
+
+const DEVICE = 'sim';
+const ENROLMENT_TIME = 60_000;
+
+/** A gateway and one simulated device in this process, under a key and in a folder that both go with it. */
+export async function startSandbox(closer: Closer, profile: Profile): Promise<Sandbox> {
+  const folder = mkdtempSync(join(tmpdir(), 'midge-dev-'));
+  closer.add({ close: () => rmSync(folder, { recursive: true, force: true }) });
+  const [data, secretKey] = [join(folder, 'gateway'), randomBytes(32)];
+  const ignore = (): void => undefined;
+  const ports = { host: '127.0.0.1', port: 0, linePort: 0, mqttPort: 0 };
+  const { gateway, mqtt } = closer.add(
+    await startGateway({ ...ports, data, rootKey: publicKeyOf(secretKey), links: [], onLog: ignore }),
+  );
+  closer.add(
+    await startSimulator({
+      data: join(folder, DEVICE),
+      token: await gateway.enroll(DEVICE, ENROLMENT_TIME),
+      profile,
+      link: { kind: 'mqtt', address: mqtt },
+      onLog: ignore,
+      onRejected: ignore,
+    }),
+  );
+  return { data, device: DEVICE, secretKey };
+}

@@ -1,0 +1,66 @@
+import { EventEmitter, once } from 'node:events';
+import { type FSWatcher, readdirSync, watch } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { setTimeout as delay } from 'node:timers/promises';
+
+/** An editor saves in several steps. This is long enough for the last of them. */
+const SETTLING_TIME = 15;
+const SOURCE = /\.([cm]?[jt]sx?|json)$/;
+
+const isSkipped = (name: string): boolean => name === 'node_modules' || name.startsWith('.');
+
+/** Watches an agent's files. It watches their folders, since many editors save by replacing a file. */
+export class SourceWatch {
+  readonly #watchers = new Map<string, FSWatcher>();
+  #hasChanged = false;
+  readonly #events = new EventEmitter();
+
+  constructor(private readonly folder: string) {}
+
+  /** Takes in the agent's own folders, and those of any other files that it needs, given from its folder. */
+  cover(files: readonly string[]): void {
+    const outside = files
+      .filter((file) => !file.includes('node_modules'))
+      .map((file) => dirname(resolve(this.folder, file)));
+    const wanted = new Set([...foldersUnder(resolve(this.folder)), ...outside]);
+    const old = [...this.#watchers.values()];
+    this.#watchers.clear();
+    for (const path of wanted) this.#watch(path);
+    for (const watcher of old) watcher.close();
+  }
+
+  /** Resolves once something has been saved since the last call. */
+  async changed(): Promise<void> {
+    if (!this.#hasChanged) await once(this.#events, 'change');
+    await delay(SETTLING_TIME);
+    this.#hasChanged = false;
+  }
+
+  close(): void {
+    for (const watcher of this.#watchers.values()) watcher.close();
+  }
+
+  #watch(path: string): void {
+    const onEvent = (_: string, name: string | null): void => {
+      // A name with no ending may be a new folder.
+      if (name && (isSkipped(name) || (name.includes('.') && !SOURCE.test(name)))) return;
+      this.#hasChanged = true;
+      this.#events.emit('change');
+    };
+    try {
+      this.#watchers.set(
+        path,
+        watch(path, onEvent).on('error', () => undefined),
+      );
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+    }
+  }
+}
+
+function foldersUnder(folder: string): string[] {
+  const children = readdirSync(folder, { withFileTypes: true }).filter(
+    (entry) => entry.isDirectory() && !isSkipped(entry.name),
+  );
+  return [folder, ...children.flatMap(({ name }) => foldersUnder(join(folder, name)))];
+}

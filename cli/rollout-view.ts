@@ -1,0 +1,66 @@
+import type { Preview } from '../gateway/deploying/preview.ts';
+import {
+  type DeviceProgress,
+  describeCounts,
+  type Progress,
+  type RolloutSummary,
+} from '../gateway/deploying/progress.ts';
+import { formatDuration } from '../runtime/units.ts';
+import { print, printJson, printTable } from './terminal.ts';
+
+export function describeRollout({ agent, app, version, to }: RolloutSummary): string {
+  return app === null
+    ? `remove ${agent} from ${to}`
+    : `${app} ${version}${agent === app ? '' : ` as ${agent}`} to ${to}`;
+}
+
+export function describeState({ state, wave, waves, counts }: RolloutSummary): string {
+  const place = waves > 1 && state !== 'complete' ? ` in wave ${wave} of ${waves}` : '';
+  return `${state}${place}: ${describeCounts(counts)}`;
+}
+
+export function describeDevice({ status, reason, bytes }: DeviceProgress, { app, probation }: RolloutSummary): string {
+  const size = bytes > 0 ? ` (${bytes} bytes)` : '';
+  const phrases = {
+    done: app === null ? 'removed' : 'running',
+    probation: `running, on probation for ${formatDuration(probation ?? 0)}`,
+    sending: app === null ? 'removing' : `sending${size}`,
+    offline: 'offline; it follows when the device connects',
+    held: 'held back',
+    superseded: 'has gone on to a later rollout',
+    failed: `failed: ${reason}`,
+  };
+  return phrases[status];
+}
+
+export function printProgress(progress: Progress): void {
+  const { id, by, startedAt, devices } = progress;
+  print(`Rollout ${id}: ${describeRollout(progress)}, by ${by} at ${startedAt}\nIt is ${describeState(progress)}.`);
+  if (devices.length === 0) return;
+  print('');
+  printTable(
+    ['DEVICE', 'STATUS'],
+    devices.map((device) => [device.name, describeDevice(device, progress)]),
+  );
+}
+
+export function showPreview(preview: Preview, isJson: boolean | undefined): void {
+  if (isJson) printJson(preview);
+  else printPreview(preview);
+  if (preview.devices.some(({ change }) => change === 'refuse')) process.exitCode = 1;
+}
+
+function printPreview({ devices, waves }: Preview): void {
+  printTable(
+    ['DEVICE', 'LINK', 'RUNS', 'BYTES', 'WOULD'],
+    devices.map(({ name, online, running, bytes, change, reason }) => [
+      name,
+      online ? 'up' : 'down',
+      running ?? '-',
+      bytes > 0 ? String(bytes) : '-',
+      reason ? `${change}: ${reason}` : change,
+    ]),
+  );
+  if (waves.length > 0) print(`\nWaves would reach ${waves.join(', ')} and then all ${devices.length} devices.`);
+  print('\nThis was a dry run. Nothing has changed.');
+}

@@ -1,0 +1,29 @@
+import type { AuditEntry } from '../../gateway/access/audit.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printJson, printTable } from '../terminal.ts';
+import { numberFrom, type Verb, verb } from '../verb.ts';
+
+export const audit: Verb = (program) =>
+  withApiOptions(
+    verb(program, 'audit', 'show who deployed, revoked or commanded what, and how it ended', 'midge audit --limit 200')
+      .option('--limit <number>', 'how many entries', numberFrom(1, 10_000), 50)
+      .option(
+        '--after <number>',
+        'start after this entry (default: show the latest)',
+        numberFrom(0, Number.MAX_SAFE_INTEGER),
+      ),
+  ).action(async (options: ApiOptions & { limit: number; after?: number }) => {
+    const entries = await new ApiClient(options).get<AuditEntry[]>('audit', {
+      after: options.after,
+      limit: options.limit,
+    });
+    const row = ({ number, time, who, action, subject, outcome }: AuditEntry): string[] => [
+      String(number),
+      time,
+      who,
+      `${action} ${subject} => ${outcome}`,
+    ];
+    if (options.json) printJson(entries);
+    else if (entries.length === 0) print('There are no entries.');
+    else printTable(['#', 'TIME', 'WHO', 'WHAT => HOW IT ENDED'], entries.map(row));
+  });

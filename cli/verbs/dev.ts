@@ -1,0 +1,30 @@
+import { type ApiOptions, gatewayDataOption, withRemoteOptions } from '../api-client.ts';
+import { keyOption, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+
+export interface DevOptions extends ApiOptions {
+  readonly to?: string;
+  readonly key?: string;
+  readonly as?: string;
+  readonly config?: string;
+  readonly profile: ProfileChoice;
+}
+
+export const dev: Verb = (program) =>
+  withRemoteOptions(
+    verb(
+      program,
+      'dev <dir>',
+      'rebuild an agent at each save, swap it into a device, and show its log',
+      'midge dev counter',
+      'midge dev counter --to pi-1 --key fleet.key',
+    )
+      .option('--to <device>', 'a device of your fleet (default: a simulated one, with a gateway of its own)')
+      .addOption(keyOption())
+      .option('--as <name>', "the agent's name, if not the app's")
+      .option('--config <file>', "a JSON file of overrides for the agent's config")
+      .addOption(profileOption('pi'))
+      .addOption(gatewayDataOption('the data folder of a gateway on this computer')),
+  ).action(async (folder: string, options: DevOptions) => {
+    const { develop } = await import('../dev/develop.ts');
+    await develop(folder, options);
+  });

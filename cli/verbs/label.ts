@@ -1,0 +1,27 @@
+import { formatLabels, type Labels } from '../../runtime/node/caller.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { printJson, printTable } from '../terminal.ts';
+import { commaList, TARGETS, type Verb, verb } from '../verb.ts';
+
+export const label: Verb = (program) =>
+  withApiOptions(
+    verb(
+      program,
+      'label',
+      'change the labels of devices, and with them what they run',
+      'midge label pi-1 site=north role=pump',
+      'midge label site=north --remove role',
+    )
+      .argument('<devices>', TARGETS)
+      .argument('[key=value...]')
+      .option('--remove <keys>', 'take these labels off', commaList),
+  ).action(async (to: string, set: string[], options: ApiOptions & { remove?: string[] }) => {
+    const fields = { to, set, unset: options.remove };
+    const devices = await new ApiClient(options).call<{ name: string; labels: Labels }[]>('POST', 'labels', fields);
+    if (options.json) printJson(devices);
+    else
+      printTable(
+        ['DEVICE', 'LABELS'],
+        devices.map(({ name, labels }) => [name, formatLabels(labels) || '-']),
+      );
+  });

@@ -1,0 +1,71 @@
+import type { TokenRecord } from '../../gateway/access/tokens.ts';
+import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
+import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
+import { parseDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printJson, printTable, remark } from '../terminal.ts';
+import { collect, commaList, parsedBy, type Verb, verb } from '../verb.ts';
+
+interface CreateOptions extends ApiOptions {
+  readonly allow: string[];
+  readonly label?: string[];
+  readonly expires?: number;
+}
+
+export const token: Verb = (program) => {
+  const parent = verb(
+    program,
+    'token',
+    'make, list and revoke named API tokens',
+    'midge token create ci --allow deploy',
+  );
+
+  withApiOptions(
+    verb(
+      parent,
+      'create <name>',
+      'make a token, and print it once',
+      'midge token create ci --allow deploy,read --label site=north',
+    )
+      .requiredOption('--allow <actions>', `any of ${ACTIONS.join(', ')}`, commaList)
+      .option('--label <key=value>', 'limit it to devices with this label; may be repeated', collect)
+      .option('--expires <time>', 'how long it is good for (default: until it is revoked)', parsedBy(parseDuration)),
+  ).action(async (name: string, options: CreateOptions) => {
+    const { allow: actions, label: labels, expires } = options;
+    const unknown = actions.find((action) => !(ACTIONS as readonly string[]).includes(action));
+    if (unknown !== undefined)
+      throw new MidgeError('bad-input', `${quote(unknown)} is not an action. ${suggest(unknown, ACTIONS)}`);
+    const made = await new ApiClient(options).call<{ token: string }>('POST', 'tokens', {
+      name,
+      actions,
+      labels,
+      expires,
+    });
+    if (options.json) return printJson(made);
+    remark('Its holder sets MIDGE_TOKEN to this. It cannot be shown again.');
+    print(made.token);
+  });
+
+  withApiOptions(verb(parent, 'list', 'show the tokens, without their secrets', 'midge token list')).action(
+    async (options: ApiOptions) => {
+      const tokens = await new ApiClient(options).get<TokenRecord[]>('tokens');
+      const row = ({ name, actions, labels, expiresAt }: TokenRecord): string[] => [
+        name,
+        actions.join(','),
+        formatLabels(labels) || 'all',
+        expiresAt === null ? 'never' : new Date(expiresAt).toISOString(),
+      ];
+      if (options.json) printJson(tokens);
+      else if (tokens.length === 0) print('There are no named tokens. Make one with `midge token create`.');
+      else printTable(['NAME', 'ALLOWS', 'DEVICES', 'EXPIRES'], tokens.map(row));
+    },
+  );
+
+  withApiOptions(verb(parent, 'revoke <name>', 'refuse a token from now on', 'midge token revoke ci')).action(
+    async (name: string, options: ApiOptions) => {
+      const result = await new ApiClient(options).call('DELETE', `tokens/${encodeURIComponent(name)}`);
+      if (options.json) printJson(result);
+      else print(`Revoked ${name}.`);
+    },
+  );
+};

@@ -1,0 +1,111 @@
+import type { Message } from '../../runtime/acl/message.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { isObject } from '../../runtime/encoding/value.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { Services } from '../../runtime/host/services.ts';
+import type { Call, Route } from '../../runtime/node/api.ts';
+import { type Caller, checkMay } from '../../runtime/node/caller.ts';
+import { fromSortable, sortable } from '../../runtime/store/store.ts';
+
+export interface AuditEntry {
+  readonly number: number;
+  readonly time: string;
+  /** The name of the API token. */
+  readonly who: string;
+  readonly action: string;
+  readonly subject: string;
+  readonly outcome: string;
+}
+
+type Row = [time: number, who: string, action: string, subject: string, thread: string | null];
+
+const KEPT_ENTRIES = 100_000;
+/** An answer finds its entry if that is among this many of the latest. */
+const OPEN_ENTRIES = 10_000;
+const LONGEST_TEXT = 300;
+
+const clipped = (text: string): string =>
+  text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT).toWellFormed()}...` : text;
+
+/** Who changed or commanded what, and how it ended. An entry is in the same commit as what it tells of. */
+export class Audit {
+  #last = 0;
+  readonly #byThread = new Map<string, number>();
+
+  constructor(private readonly services: Services) {}
+
+  async restore(): Promise<void> {
+    const { journal } = this.services;
+    const stored = await journal.get('audit-count');
+    this.#last = stored ? decodeStored<number>(stored) : 0;
+    for await (const [number, bytes] of journal.scan('audit/', sortable(Math.max(0, this.#last - OPEN_ENTRIES)))) {
+      const thread = decodeStored<Row>(bytes)[4];
+      if (thread !== null) this.#byThread.set(thread, fromSortable(number));
+    }
+  }
+
+  /** Runs a call if its caller may make it. Unless it only reads, it goes on the record, refused or not. */
+  async perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
+    const { journal } = this.services;
+    const entries: number[] = [];
+    const record: Call['record'] = (action, subject, thread) => {
+      if (journal.trouble) throw journal.trouble;
+      entries.push(this.#add(caller.name, action, subject, thread));
+      return entries.at(-1) as number;
+    };
+    try {
+      checkMay(caller, ...route.needs);
+      const result = await route.handle(input, { caller, signal, record });
+      if (entries.length > 0) await journal.committed();
+      return result;
+    } catch (error) {
+      if (route.method === 'GET' || journal.trouble) throw error;
+      const entry = entries.at(-1) ?? record(route.needs.join(), `${route.method} ${route.path}`);
+      this.settle(entry, `refused: ${error instanceof MidgeError ? error.message : 'the gateway failed.'}`);
+      await journal.committed();
+      throw error;
+    }
+  }
+
+  settle(number: number, outcome: string): void {
+    if (number <= this.#last - KEPT_ENTRIES) return;
+    this.services.journal.put(`audit-outcome/${sortable(number)}`, encodeCbor(clipped(outcome)));
+  }
+
+  /** Looks at a message for the operators, in case it answers a command. */
+  hear({ inReplyTo = '', performative, content }: Message): void {
+    const number = this.#byThread.get(inReplyTo);
+    if (number === undefined) return;
+    const reason = isObject(content) && performative === 'failure' ? `: ${content.code}: ${content.message}` : '';
+    this.settle(number, performative === 'inform' ? 'done' : performative + reason);
+    if (performative !== 'agree') this.#byThread.delete(inReplyTo);
+  }
+
+  /** Oldest first. Without `after`, the latest. */
+  async read(after: number | undefined, limit: number): Promise<AuditEntry[]> {
+    const { journal } = this.services;
+    const entries: AuditEntry[] = [];
+    for await (const [key, bytes] of journal.scan('audit/', sortable(after ?? Math.max(0, this.#last - limit)))) {
+      const [time, who, action, subject, thread] = decodeStored<Row>(bytes);
+      const stored = await journal.get(`audit-outcome/${key}`);
+      const outcome = stored ? decodeStored<string>(stored) : thread === null ? 'done' : 'sent; no answer';
+      const entry = { number: fromSortable(key), time: new Date(time).toISOString(), who, action, subject, outcome };
+      if (entries.push(entry) >= limit) break;
+    }
+    return entries;
+  }
+
+  #add(who: string, action: string, subject: string, thread: string | undefined): number {
+    const { journal, time } = this.services;
+    const number = ++this.#last;
+    const row: Row = [time.now(), who, action, clipped(subject), thread ?? null];
+    journal.put(`audit/${sortable(number)}`, encodeCbor(row));
+    journal.put('audit-count', () => encodeCbor(this.#last));
+    if (number > KEPT_ENTRIES) {
+      for (const kind of ['audit', 'audit-outcome']) journal.delete(`${kind}/${sortable(number - KEPT_ENTRIES)}`);
+    }
+    if (thread !== undefined) this.#byThread.set(thread, number);
+    if (this.#byThread.size > OPEN_ENTRIES) this.#byThread.delete(this.#byThread.keys().next().value as string);
+    return number;
+  }
+}

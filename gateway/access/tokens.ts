@@ -1,0 +1,75 @@
+import { sha256 } from '@noble/hashes/sha2.js';
+import { checkName } from '../../runtime/acl/address.ts';
+import { toHex, utf8 } from '../../runtime/encoding/bytes.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
+import type { Services } from '../../runtime/host/services.ts';
+import { type Action, type Labels, OWNER } from '../../runtime/node/caller.ts';
+
+export type TokenRecord = {
+  readonly name: string;
+  readonly actions: readonly Action[];
+  readonly labels: Labels;
+  readonly createdAt: number;
+  readonly expiresAt: number | null;
+};
+
+const SECRET_BYTES = 24;
+
+/** Only this is stored, so a copy of the gateway's data gives no token away. */
+const digestOf = (secret: string): string => toHex(sha256(utf8(secret)));
+
+/** The gateway's named API tokens. */
+export class Tokens {
+  readonly #byDigest = new Map<string, TokenRecord>();
+
+  constructor(private readonly services: Services) {}
+
+  async restore(): Promise<void> {
+    for await (const [digest, bytes] of this.services.journal.scan('token/')) {
+      this.#byDigest.set(digest, decodeStored<TokenRecord>(bytes));
+    }
+  }
+
+  list(): TokenRecord[] {
+    return [...this.#byDigest.values()].sort((a, b) => a.createdAt - b.createdAt);
+  }
+
+  /** @returns the secret, which cannot be had again */
+  create(name: string, actions: readonly Action[], labels: Labels, lifetime: number | undefined): string {
+    const { journal, time, randomBytes } = this.services;
+    if (checkName(name) === OWNER.name || this.list().some((token) => token.name === name)) {
+      throw new MidgeError('conflict', `there is already a token "${name}". Revoke it, or choose another name.`);
+    }
+    if (actions.includes('admin') && Object.keys(labels).length > 0) {
+      throw new MidgeError('bad-input', 'an admin can make any token, so it cannot be limited to a label.');
+    }
+    const secret = `midge_${toHex(randomBytes(SECRET_BYTES))}`;
+    const createdAt = time.now();
+    const record = {
+      name,
+      actions,
+      labels,
+      createdAt,
+      expiresAt: lifetime === undefined ? null : createdAt + lifetime,
+    };
+    this.#byDigest.set(digestOf(secret), record);
+    journal.put(`token/${digestOf(secret)}`, encodeCbor(record));
+    return secret;
+  }
+
+  revoke(name: string): void {
+    const [digest] = [...this.#byDigest].find(([, token]) => token.name === name) ?? [];
+    if (digest === undefined) {
+      const names = this.list().map((token) => token.name);
+      throw new MidgeError('not-found', `there is no token ${quote(name)}. ${suggest(name, names)}`);
+    }
+    this.#byDigest.delete(digest);
+    this.services.journal.delete(`token/${digest}`);
+  }
+
+  find(secret: string): TokenRecord | undefined {
+    const token = this.#byDigest.get(digestOf(secret));
+    return token && (token.expiresAt ?? Number.POSITIVE_INFINITY) > this.services.time.now() ? token : undefined;
+  }
+}

@@ -1,0 +1,210 @@
+import type { Message } from '../../runtime/acl/message.ts';
+import { type Bundle, checkSuits } from '../../runtime/bundle/bundle.ts';
+import { checkRights } from '../../runtime/bundle/trust-list.ts';
+import { Alarm } from '../../runtime/clock.ts';
+import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { DEFAULT_PROBATION } from '../../runtime/host/deployment.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import { textIn } from '../../runtime/node/status-report.ts';
+import type { Errand, Errands } from './errands.ts';
+import type { Library, Transfer } from './library.ts';
+import { type InstallStep, nextStep, rolloutIdIn, type Step } from './next-step.ts';
+import type { Rollouts } from './rollouts.ts';
+import type { Target } from './target.ts';
+import type { TrustHistory } from './trust-history.ts';
+
+/** An order that was put off, as by a full disk, is given again after this long. */
+const RETRY_AFTER = 30_000;
+const PASSING_TROUBLES = ['interrupted', 'storage'];
+const TRUST = '';
+
+/** Brings each node that can be reached to what it should run: the trust list first, then one order for each agent. */
+export class Converger {
+  /** The agents to look at for each node, or nothing for all of them. */
+  readonly #due = new Map<Target, Set<string> | undefined>();
+  /** By node and agent. */
+  readonly #resting = new Map<string, Target>();
+  readonly #needsWhole = new Set<string>();
+  readonly #retry: Alarm;
+  #isWorking = false;
+  #isClosed = false;
+
+  constructor(
+    private readonly node: Node,
+    private readonly rollouts: Rollouts,
+    private readonly library: Library,
+    private readonly trust: TrustHistory,
+    private readonly errands: Errands,
+  ) {
+    this.#retry = new Alarm(node.services.clock, () => {
+      for (const target of this.#resting.values()) this.review(target);
+      this.#resting.clear();
+    });
+  }
+
+  /** Looks at a node once the work at hand is done. */
+  review(target: Target, agent?: string): void {
+    const agents = this.#due.has(target) ? this.#due.get(target) : new Set<string>();
+    this.#due.set(target, agent === undefined ? undefined : agents?.add(agent));
+    if (this.#isWorking) return;
+    this.#isWorking = true;
+    queueMicrotask(() => void this.#work());
+  }
+
+  /** Takes in what a node has reported about an agent. */
+  observe(target: Target, agent: string): void {
+    const { tag = '', bundle, setback, onProbation } = target.agents.get(agent) ?? {};
+    const rolloutOf = (mark: string) => this.rollouts.of(agent).find(({ id }) => id === rolloutIdIn(mark));
+    const failed = setback && rolloutOf(setback.tag);
+    const placer = rolloutOf(tag);
+    this.rollouts.reserve(rolloutIdIn(tag));
+    if (failed?.statusOn(target)) failed.note(target.name, 'failed', { reason: setback?.reason });
+    if (placer && placer !== failed && placer.record.install?.bundle === bundle) {
+      placer.note(target.name, onProbation ? 'probation' : 'done');
+    }
+    this.review(target, agent);
+  }
+
+  /** A node's report comes ahead of its answer, so an order that worked needs only closing. */
+  hear(target: Target, { inReplyTo, performative, content, params }: Message): void {
+    const errand = this.errands.close(target.name, inReplyTo);
+    if (!errand) return;
+    const { code, message } = isObject(content) ? content : ({} as ValueObject);
+    const isBacklogged = params?.delivery !== undefined && code === 'quota';
+    const wasGone = errand.action === 'remove' && code === 'not-found';
+    if (performative !== 'failure' || wasGone) this.#onDone(target, errand);
+    else if (errand.isDelta && code === 'bad-bundle') this.#needsWhole.add(keyOf(target, errand.agent));
+    else if (isBacklogged || PASSING_TROUBLES.includes(code as string)) this.#rest(target, errand.agent);
+    else this.#onRefused(target, errand, textIn(message));
+    this.review(target, errand.action === 'trust' ? undefined : errand.agent);
+  }
+
+  /** Throws what the node itself would, where that is known here, which spares its link. */
+  checkFor(target: Target, bundle: Bundle): void {
+    checkRights(this.trust.current, bundle);
+    if (target.knownProfile) checkSuits(bundle, target.name, target.knownProfile);
+  }
+
+  transferFor(target: Target, agent: string, bundle: Bundle): Promise<Transfer> {
+    const held = [...target.agents.values()].filter(({ app, parked }) => app === bundle.manifest.name && !parked);
+    const base =
+      held.find((status) => status.bundle === bundle.id) ?? held.find(({ name }) => name === agent) ?? held[0];
+    return this.library.transferOf(bundle, this.#needsWhole.has(keyOf(target, agent)) ? undefined : base?.bundle);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#retry.clear();
+  }
+
+  async #work(): Promise<void> {
+    for (const [target, agents] of this.#due) {
+      this.#due.delete(target);
+      if (this.#isClosed || !target.isReachable || !this.#hasCurrentTrust(target)) continue;
+      const steps = [...(agents ?? this.rollouts.agents)].flatMap((agent) => this.#stepFor(target, agent) ?? []);
+      // In the order given, since one may make room for the next.
+      for (const step of steps.sort((a, b) => a.rollout.id - b.rollout.id)) await this.#take(target, step);
+    }
+    this.#isWorking = false;
+  }
+
+  /** Sends it if not. Installs wait for the answer: they travel in another lane, and may be signed by a new key. */
+  #hasCurrentTrust(target: Target): boolean {
+    const { number } = this.trust.current;
+    const confirmed = this.errands.trustOf(target.name);
+    if (confirmed >= number) return true;
+    const thread = `trust${number}`;
+    if (
+      !this.#resting.has(keyOf(target, TRUST)) &&
+      !this.errands.openAt(target.name).some((open) => open.thread === thread)
+    ) {
+      const errand = { thread, action: 'trust', agent: TRUST, rollout: 0, isDelta: false } as const;
+      this.errands.send(target.name, errand, { lists: this.trust.catchUp(confirmed) }, 'urgent');
+    }
+    return false;
+  }
+
+  #stepFor(target: Target, agent: string): Step | undefined {
+    const isBusy =
+      this.#resting.has(keyOf(target, agent)) || this.errands.openAt(target.name).some((open) => open.agent === agent);
+    return isBusy ? undefined : nextStep(this.rollouts.of(agent), target, agent);
+  }
+
+  async #take(target: Target, step: Step): Promise<void> {
+    const { action, rollout } = step;
+    const { agent } = rollout.record;
+    if (step.action !== 'install') {
+      if (action === 'remove') rollout.note(target.name, 'sending');
+      const errand = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false };
+      return this.errands.send(target.name, errand, { name: agent }, 'bulk');
+    }
+    try {
+      const bundle = await this.library.get(step.install.bundle);
+      this.checkFor(target, bundle);
+      const transfer = await this.transferFor(target, agent, bundle);
+      const latest = this.#stepFor(target, agent);
+      // Reading the bundle takes time, in which anything may have changed.
+      if (latest?.rollout !== rollout || latest.action !== 'install' || !target.isReachable)
+        return this.review(target, agent);
+      this.#needsWhole.delete(keyOf(target, agent));
+      rollout.note(target.name, 'sending', { bytes: transfer.packed.length });
+      const errand = {
+        thread: threadOf(latest),
+        action,
+        agent,
+        rollout: rollout.id,
+        isDelta: transfer.base !== undefined,
+      };
+      this.errands.send(target.name, errand, { ...transfer, ...termsOf(latest, target) }, 'bulk');
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      rollout.note(target.name, 'failed', { reason: error.message });
+      this.review(target, agent);
+    }
+  }
+
+  #onDone(target: Target, { action, agent, rollout, thread }: Errand): void {
+    if (action === 'trust') this.errands.confirmTrust(target.name, Number(thread.slice(action.length)));
+    else if (action === 'remove') this.rollouts.get(rollout)?.note(target.name, 'done');
+    else this.observe(target, agent);
+    // If it says that it has obeyed while its reports say otherwise, asking again at once would flood its link.
+    const next = nextStep(this.rollouts.of(agent), target, agent);
+    if (next && threadOf(next) === thread) this.#rest(target, agent);
+  }
+
+  #onRefused(target: Target, { action, agent, rollout }: Errand, reason: string): void {
+    if (action === 'install' || action === 'remove')
+      this.rollouts.get(rollout)?.note(target.name, 'failed', { reason });
+    else {
+      this.node.notice(
+        `${target.name} refused ${action === 'trust' ? 'the trust list' : `to park ${agent}`}: ${reason}`,
+      );
+      this.#rest(target, agent);
+    }
+  }
+
+  #rest(target: Target, agent: string): void {
+    this.#resting.set(keyOf(target, agent), target);
+    if (!this.#retry.isSet) this.#retry.set(RETRY_AFTER);
+  }
+}
+
+const threadOf = (step: Step): string => (step.action === 'install' ? step.tag : `${step.action}${step.rollout.id}`);
+const keyOf = ({ name }: Target, agent: string): string => `${agent}@${name}`;
+
+/** The rest of an install order, without whatever the node would assume. */
+function termsOf({ rollout, install, config, pinned }: InstallStep, target: Target): ValueObject {
+  const { agent } = rollout.record;
+  const running = target.agents.get(agent);
+  const rollback = install.rollbacks.find(({ from }) => from === running?.bundle || !running)?.order;
+  const terms = {
+    name: agent === install.app ? undefined : agent,
+    config,
+    pinned,
+    probation: install.probation === DEFAULT_PROBATION ? undefined : install.probation,
+    swapOut: install.swapOut ?? undefined,
+    rollback,
+  };
+  return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined));
+}

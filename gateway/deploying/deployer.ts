@@ -1,0 +1,192 @@
+import { GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
+import type { Message } from '../../runtime/acl/message.ts';
+import { Alarm } from '../../runtime/clock.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { Bell } from '../../runtime/node/bell.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import type { Audit } from '../access/audit.ts';
+import type { Fleet } from '../fleet.ts';
+import { type Selector, selects } from '../labels.ts';
+import { Converger } from './converger.ts';
+import { Errands } from './errands.ts';
+import { Library } from './library.ts';
+import { rolloutIdIn } from './next-step.ts';
+import { describeCounts, type Progress, progressOf } from './progress.ts';
+import type { Intent, Rollout } from './rollout.ts';
+import { Rollouts } from './rollouts.ts';
+import { ownTarget, type Target } from './target.ts';
+import { TrustHistory } from './trust-history.ts';
+import { hasWavePassed, nextWave } from './waves.ts';
+
+/** Taking stock walks the fleet, so a larger one does it less often: this many milliseconds for each device. */
+const STOCKTAKING_GAP = 0.05;
+
+/** Keeps what each node should run, and moves rollouts along as nodes report. */
+export class Deployer {
+  readonly trust: TrustHistory;
+  readonly library: Library;
+  readonly rollouts: Rollouts;
+  readonly converger: Converger;
+  readonly errands: Errands;
+  /** Rings when a rollout has moved. */
+  readonly news: Bell;
+  readonly #own: Target;
+  readonly #moved = new Set<Rollout>();
+  readonly #stocktaking: Alarm;
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly audit: Audit,
+    rootKey: Uint8Array,
+  ) {
+    const { services } = node;
+    this.trust = new TrustHistory(services.journal, rootKey);
+    this.library = new Library(services.journal);
+    this.rollouts = new Rollouts(services, (rollout) => this.#onMoved(rollout));
+    this.errands = new Errands(services);
+    this.converger = new Converger(node, this.rollouts, this.library, this.trust, this.errands);
+    this.news = new Bell(services.clock);
+    this.#own = ownTarget(node, (target, agent) => this.converger.observe(target, agent));
+    this.#stocktaking = new Alarm(services.clock, () => this.#takeStock());
+  }
+
+  async restore(): Promise<void> {
+    for (const part of [this.trust, this.rollouts, this.errands]) await part.restore();
+    this.library.restore(this.rollouts.all.flatMap(({ record }) => record.install?.bundle ?? []));
+    for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
+    this.converger.review(this.#own);
+  }
+
+  /** Throws if the selector names a device that does not exist. */
+  targetsOf(selector: Selector): Target[] {
+    const named = selector.names.map((name) => (name === GATEWAY ? this.#own : this.fleet.find(name)));
+    return (named.length > 0 ? named : [...this.fleet.members]).filter((target) => selects(selector, target));
+  }
+
+  begin(intent: Intent): Rollout {
+    const rollout = this.rollouts.add(intent);
+    if (!intent.install) for (const { name } of this.targetsOf(intent.selector)) rollout.note(name, 'due');
+    for (const earlier of this.rollouts.of(intent.agent)) if (earlier.record.state === 'running') earlier.touch();
+    this.#prune(intent.agent);
+    this.#reviewTargetsOf(rollout);
+    return rollout;
+  }
+
+  progressOf(rollout: Rollout, isVisible: (node: string) => boolean = () => true): Progress {
+    const targets = this.#candidatesOf(rollout).filter(({ name }) => isVisible(name));
+    return progressOf(rollout, this.rollouts.of(rollout.record.agent), targets);
+  }
+
+  /** Transfers that are under way go on. */
+  pause(rollout: Rollout): void {
+    this.#checkState(rollout, 'paused', ['running', 'complete']);
+    rollout.update({ state: 'paused' });
+  }
+
+  /** After a halt, the failures so far are accepted. A rollout that is running goes on to its next wave at once. */
+  resume(rollout: Rollout): void {
+    const { state } = rollout.record;
+    this.#checkState(rollout, 'resumed', ['paused', 'halted', ...(rollout.isOpen ? [] : ['running'])]);
+    if (state === 'running') rollout.update(nextWave(rollout));
+    else rollout.update({ state: 'running', ...(state === 'halted' && { maxFailures: rollout.failures }) });
+    this.#reviewTargetsOf(rollout);
+  }
+
+  /** Devices that have it keep it. The rest stay with what earlier rollouts call for. */
+  abort(rollout: Rollout): void {
+    this.#checkState(rollout, 'aborted', ['running', 'complete', 'paused', 'halted']);
+    rollout.update({ state: 'aborted' });
+    this.#recall(rollout);
+  }
+
+  publishTrust(history: readonly Uint8Array[]): void {
+    this.trust.extend(history);
+    for (const target of [this.#own, ...this.fleet.members]) this.converger.review(target);
+  }
+
+  /** A device has come, gone, or been given other labels. */
+  reconsider(target: Target): void {
+    for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
+    this.converger.review(target);
+  }
+
+  /** What the gateway knew of a device no longer holds: it has been removed, or restored from a backup. */
+  forget({ name }: Target, isRemoved: boolean): void {
+    this.errands.forget(name);
+    if (isRemoved) for (const rollout of this.rollouts.all) rollout.forget(name);
+  }
+
+  hear(answer: Message): void {
+    const name = nodeOf(answer.sender);
+    if (name === GATEWAY || this.fleet.has(name))
+      this.converger.hear(name === GATEWAY ? this.#own : this.fleet.find(name), answer);
+  }
+
+  close(): void {
+    this.converger.close();
+    this.#stocktaking.clear();
+  }
+
+  #onMoved(rollout: Rollout): void {
+    this.#moved.add(rollout);
+    if (!this.#stocktaking.isSet) this.#stocktaking.set(Math.floor(this.fleet.size * STOCKTAKING_GAP));
+  }
+
+  #takeStock(): void {
+    const moved = [...this.#moved].filter(({ id }) => this.rollouts.get(id));
+    this.#moved.clear();
+    for (const rollout of moved) {
+      if (rollout.record.state === 'halted') this.#recall(rollout);
+      const progress = this.progressOf(rollout);
+      const { done, failed, superseded } = progress.counts;
+      if (progress.state === 'running' && done + failed + superseded === progress.total) {
+        rollout.update({ state: 'complete', wave: rollout.record.waves.length });
+      } else if (progress.state === 'running' && !rollout.isOpen && hasWavePassed(rollout, progress)) {
+        rollout.update(nextWave(rollout));
+        this.#reviewTargetsOf(rollout);
+      }
+      this.audit.settle(
+        rollout.record.auditEntry,
+        `rollout ${rollout.id} ${rollout.record.state}: ${describeCounts(progress.counts)}`,
+      );
+    }
+    this.node.services.journal.afterCommit(() => this.news.ring());
+  }
+
+  /** Takes back the orders that have not arrived. */
+  #recall(rollout: Rollout): void {
+    for (const target of this.#candidatesOf(rollout)) {
+      if (rollout.statusOn(target) !== 'due' && !this.errands.withdraw(target, rollout.id)) continue;
+      rollout.forget(target.name);
+      this.converger.review(target, rollout.record.agent);
+    }
+  }
+
+  #prune(agent: string): void {
+    const isRunSomewhere = (rollout: Rollout): boolean =>
+      this.#candidatesOf(rollout).some(({ agents }) => rolloutIdIn(agents.get(agent)?.tag ?? '') === rollout.id);
+    for (const { record } of this.rollouts.prune(agent, isRunSomewhere)) {
+      const id = record.install?.bundle;
+      if (id && !this.rollouts.all.some((kept) => kept.record.install?.bundle === id)) this.library.drop(id);
+    }
+  }
+
+  /** The nodes that a rollout could select, whatever their labels. */
+  #candidatesOf({ record }: Rollout): Target[] {
+    const { names } = record.selector;
+    if (names.length === 0) return [...this.fleet.members];
+    return names.flatMap((name) => (name === GATEWAY ? this.#own : this.fleet.has(name) ? this.fleet.find(name) : []));
+  }
+
+  #reviewTargetsOf(rollout: Rollout): void {
+    const { agent, selector } = rollout.record;
+    for (const target of this.#candidatesOf(rollout))
+      if (selects(selector, target)) this.converger.review(target, agent);
+  }
+
+  #checkState({ id, record }: Rollout, change: string, allowed: readonly string[]): void {
+    if (!allowed.includes(record.state))
+      throw new MidgeError('conflict', `rollout ${id} is ${record.state}, so it cannot be ${change}.`);
+  }
+}

@@ -1,0 +1,84 @@
+import { addressOf, GATEWAY_MANAGER, MANAGER } from '../../runtime/acl/address.ts';
+import { pack } from '../../runtime/acl/cbor-form.ts';
+import type { Priority } from '../../runtime/acl/message.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import type { ValueObject } from '../../runtime/encoding/value.ts';
+import type { Services } from '../../runtime/host/services.ts';
+import type { Target } from './target.ts';
+
+/** An order that a node has yet to answer. */
+export type Errand = {
+  /** The order's `replyWith`. */
+  readonly thread: string;
+  readonly action: 'install' | 'remove' | 'park' | 'trust';
+  /** Both are empty for a trust list. */
+  readonly agent: string;
+  readonly rollout: number;
+  readonly isDelta: boolean;
+};
+
+type Row = { trust: number; open: Errand[] };
+
+/** The gateway's orders to its nodes. They are stored, so that a restart sends none twice. */
+export class Errands {
+  readonly #rows = new Map<string, Row>();
+
+  constructor(private readonly services: Services) {}
+
+  async restore(): Promise<void> {
+    for await (const [node, bytes] of this.services.journal.scan('errands/'))
+      this.#rows.set(node, decodeStored<Row>(bytes));
+  }
+
+  /** The number of the latest trust list that a node has confirmed. */
+  trustOf(node: string): number {
+    return this.#rows.get(node)?.trust ?? 0;
+  }
+
+  confirmTrust(node: string, number: number): void {
+    this.#change(node, (row) => Object.assign(row, { trust: Math.max(row.trust, number) }));
+  }
+
+  openAt(node: string): readonly Errand[] {
+    return this.#rows.get(node)?.open ?? [];
+  }
+
+  send(node: string, errand: Errand, args: ValueObject, priority: Priority): void {
+    this.#change(node, ({ open }) => open.push(errand));
+    this.services.post.send(
+      pack({
+        performative: 'request',
+        sender: GATEWAY_MANAGER,
+        receivers: [addressOf(MANAGER, node)],
+        content: { action: errand.action, args },
+        replyWith: errand.thread,
+        priority,
+      }),
+    );
+  }
+
+  /** @returns the errand, if it was open */
+  close(node: string, thread: string | undefined): Errand | undefined {
+    const index = this.openAt(node).findIndex((errand) => errand.thread === thread);
+    return index < 0 ? undefined : this.#change(node, ({ open }) => open.splice(index, 1)[0]);
+  }
+
+  /** Takes back a rollout's order, if the node has not confirmed that it has it. */
+  withdraw(target: Target, rollout: number): boolean {
+    const errand = this.openAt(target.name).find((open) => open.rollout === rollout);
+    const withdrawn =
+      errand && target.withdraw(({ sender, replyWith }) => sender === GATEWAY_MANAGER && replyWith === errand.thread);
+    return withdrawn !== undefined && withdrawn.length > 0 && this.close(target.name, errand?.thread) !== undefined;
+  }
+
+  forget(node: string): void {
+    if (this.#rows.delete(node)) this.services.journal.delete(`errands/${node}`);
+  }
+
+  #change<T>(node: string, change: (row: Row) => T): T {
+    const row = this.#rows.get(node) ?? { trust: 0, open: [] };
+    this.#rows.set(node, row);
+    this.services.journal.put(`errands/${node}`, () => encodeCbor(row));
+    return change(row);
+  }
+}

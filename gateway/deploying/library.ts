@@ -1,0 +1,86 @@
+import { type Bundle, readBundle } from '../../runtime/bundle/bundle.ts';
+import { traceMapper } from '../../runtime/bundle/source-map.ts';
+import { packBundle } from '../../runtime/bundle/transfer.ts';
+import { fromHex, utf8 } from '../../runtime/encoding/bytes.ts';
+import type { LogLine } from '../../runtime/host/log-book.ts';
+import type { Journal } from '../../runtime/store/journal.ts';
+
+/** The part of an install order that carries the bundle. */
+export type Transfer = { readonly packed: Uint8Array; readonly base?: Uint8Array };
+
+/** Enough to tell a node's few bundles apart. A wrong guess fails the delta's checksum. */
+const BASE_ID_BYTES = 4;
+const CACHED = 16;
+
+/** The bundles that the gateway deploys. Their source maps stay here, so that devices spend no bytes on them. */
+export class Library {
+  readonly #ids = new Set<string>();
+  readonly #bundles = new Map<string, Promise<Bundle>>();
+  readonly #transfers = new Map<string, Promise<Transfer>>();
+
+  constructor(private readonly journal: Journal) {}
+
+  /** @param ids the bundles that are stored */
+  restore(ids: Iterable<string>): void {
+    for (const id of ids) this.#ids.add(id);
+  }
+
+  has(id: string): boolean {
+    return this.#ids.has(id);
+  }
+
+  add(bundle: Bundle, sourceMap: string | undefined): void {
+    if (!this.has(bundle.id)) this.journal.put(`library/${bundle.id}`, bundle.bytes);
+    if (sourceMap) this.journal.put(`source-map/${bundle.id}`, utf8(sourceMap));
+    this.#ids.add(bundle.id);
+    void cached(this.#bundles, bundle.id, async () => bundle);
+  }
+
+  drop(id: string): void {
+    this.#ids.delete(id);
+    this.#bundles.delete(id);
+    for (const kind of ['library', 'source-map']) this.journal.delete(`${kind}/${id}`);
+  }
+
+  get(id: string): Promise<Bundle> {
+    return cached(this.#bundles, id, async () => readBundle(await this.#bytesOf(id)));
+  }
+
+  /** The fewest bytes that get a bundle to a node that holds `baseId`. A whole fleet shares one packing. */
+  transferOf({ id, bytes }: Bundle, baseId: string | undefined): Promise<Transfer> {
+    const whole = (): Promise<Transfer> => cached(this.#transfers, id, async () => ({ packed: packBundle(bytes) }));
+    if (baseId === undefined || !this.has(baseId)) return whole();
+    return cached(this.#transfers, id + baseId, async () => {
+      const delta = {
+        packed: packBundle(bytes, await this.#bytesOf(baseId)),
+        base: fromHex(baseId).subarray(0, BASE_ID_BYTES),
+      };
+      // Deflate seldom gets code down to a tenth, and trying takes longer than making the delta did.
+      if (delta.packed.length < bytes.length / 10) return delta;
+      const plain = await whole();
+      return delta.packed.length < plain.packed.length ? delta : plain;
+    });
+  }
+
+  /** Gives stack traces in the developer's own files and lines. */
+  async withSourceLines(lines: readonly LogLine[]): Promise<LogLine[]> {
+    const mappers = new Map<string, (text: string) => string>();
+    for (const id of new Set(lines.map(({ bundle }) => bundle))) {
+      const stored = this.has(id) && (await this.journal.get(`source-map/${id}`));
+      if (stored) mappers.set(id, traceMapper(new TextDecoder().decode(stored)));
+    }
+    return lines.map((line) => ({ ...line, text: mappers.get(line.bundle)?.(line.text) ?? line.text }));
+  }
+
+  async #bytesOf(id: string): Promise<Uint8Array> {
+    return new Uint8Array((await this.journal.get(`library/${id}`)) ?? []);
+  }
+}
+
+function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
+  const value = cache.get(key) ?? make();
+  cache.delete(key);
+  cache.set(key, value);
+  if (cache.size > CACHED) cache.delete(cache.keys().next().value as string);
+  return value;
+}

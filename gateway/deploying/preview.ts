@@ -1,0 +1,98 @@
+import type { Bundle } from '../../runtime/bundle/bundle.ts';
+import { compareVersions } from '../../runtime/bundle/version.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { Deployer } from './deployer.ts';
+import type { Target } from './target.ts';
+
+export interface DevicePreview {
+  readonly name: string;
+  readonly online: boolean;
+  /** The version that it last reported. */
+  readonly running: string | null;
+  readonly change: 'install' | 'upgrade' | 'rollback' | 'keep' | 'remove' | 'refuse';
+  readonly reason: string | null;
+  readonly bytes: number;
+}
+
+/** What a rollout would do, as far as the gateway can tell without asking the devices. */
+export interface Preview {
+  readonly devices: readonly DevicePreview[];
+  /** How many devices may have it by the end of each wave but the last. */
+  readonly waves: readonly number[];
+  /** The bundles that a rollback would need orders to leave, newest first. */
+  readonly newer: readonly string[];
+}
+
+export async function previewInstall(
+  { converger }: Deployer,
+  target: Target,
+  agent: string,
+  bundle: Bundle,
+  isRollback: boolean,
+): Promise<DevicePreview> {
+  try {
+    converger.checkFor(target, bundle);
+    const change = changeFor(target, agent, bundle, isRollback);
+    return {
+      ...basicsOf(target, agent),
+      change,
+      bytes: (await converger.transferFor(target, agent, bundle)).packed.length,
+    };
+  } catch (error) {
+    if (!(error instanceof MidgeError)) throw error;
+    return { ...basicsOf(target, agent), change: 'refuse', reason: error.message };
+  }
+}
+
+export const previewRemoval = (target: Target, agent: string): DevicePreview => ({
+  ...basicsOf(target, agent),
+  change: target.agents.has(agent) ? 'remove' : 'keep',
+});
+
+/** Those that the targets run, or have been sent, and that the bundle could not replace without an order. */
+export function newerBundles(
+  { rollouts }: Deployer,
+  targets: readonly Target[],
+  agent: string,
+  bundle: Bundle,
+): string[] {
+  const sent = rollouts
+    .of(agent)
+    .filter((rollout) => targets.some((target) => (rollout.statusOn(target) ?? 'failed') !== 'failed'));
+  const builds = [
+    ...sent.flatMap(({ record }) => record.install ?? []),
+    ...targets.flatMap(({ agents }) => agents.get(agent) ?? []),
+  ];
+  const newer = builds.filter(
+    (build) => build.bundle !== bundle.id && compareVersions(build.version, bundle.manifest.version) >= 0,
+  );
+  return [...new Set(newer.map((build) => build.bundle))];
+}
+
+const basicsOf = ({ name, isReachable, agents }: Target, agent: string): Omit<DevicePreview, 'change'> => ({
+  name,
+  online: isReachable,
+  running: agents.get(agent)?.version ?? null,
+  reason: null,
+  bytes: 0,
+});
+
+function changeFor(
+  { agents }: Target,
+  agent: string,
+  { id, manifest }: Bundle,
+  isRollback: boolean,
+): DevicePreview['change'] {
+  const running = agents.get(agent);
+  if (!running || running.parked) return 'install';
+  if (running.app !== manifest.name) throw new MidgeError('conflict', `"${agent}" runs ${running.app}.`);
+  if (running.bundle === id) return 'keep';
+  const order = compareVersions(manifest.version, running.version);
+  // One that is stopped by a problem may have had its key revoked, and then any version may follow.
+  if (order > 0 || running.problem) return 'upgrade';
+  if (isRollback) return 'rollback';
+  throw new MidgeError(
+    'conflict',
+    order < 0 ? 'it is older. Add --rollback.' : 'other bytes have that version. Raise it.',
+  );
+}

@@ -1,0 +1,139 @@
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import type { ValueObject } from '../../runtime/encoding/value.ts';
+import type { Journal } from '../../runtime/store/journal.ts';
+import { sortable } from '../../runtime/store/store.ts';
+import { type Labelled, type Selector, selects } from '../labels.ts';
+
+export type Install = {
+  readonly bundle: string;
+  readonly app: string;
+  readonly version: string;
+  /** Where these are null, an earlier rollout's stay. */
+  readonly config: ValueObject | null;
+  readonly pinned: boolean | null;
+  /** In milliseconds. */
+  readonly probation: number;
+  readonly swapOut: string | null;
+  /** Signed rollback orders, each with the bundle that it leaves. */
+  readonly rollbacks: readonly { readonly from: string; readonly order: Uint8Array }[];
+};
+
+/** What an operator asked for. */
+export type Intent = {
+  readonly agent: string;
+  /** The selector as it was typed, and as narrowed to what its caller may touch. */
+  readonly to: string;
+  readonly selector: Selector;
+  /** Null for a removal. */
+  readonly install: Install | null;
+  /** How many devices may have it by the end of each wave. After the last, any may. */
+  readonly waves: readonly number[];
+  /** With more failures than this, it halts. */
+  readonly maxFailures: number | null;
+  readonly by: string;
+  readonly auditEntry: number;
+};
+
+/** A `complete` rollout still serves devices that join later. */
+export type RolloutState = 'running' | 'complete' | 'paused' | 'halted' | 'aborted';
+
+export type RolloutRecord = Intent & {
+  readonly id: number;
+  readonly startedAt: number;
+  readonly state: RolloutState;
+  /** How many waves have passed. */
+  readonly wave: number;
+  /** How many devices had it when the last of those did. */
+  readonly reachedBeforeWave: number;
+};
+
+/** `due` is for removals alone, which touch only the devices that they selected when they began. */
+export type Outcome = {
+  readonly status: 'due' | 'sending' | 'probation' | 'done' | 'failed';
+  readonly reason: string | null;
+  /** The size of the transfer. */
+  readonly bytes: number;
+};
+
+/** One change to what some devices should run, and how it has gone on each. */
+export class Rollout {
+  readonly outcomes = new Map<string, Outcome>();
+  /** Rises with each change, so that a watcher can wait for the next. */
+  revision = 0;
+
+  constructor(
+    private readonly journal: Journal,
+    public record: RolloutRecord,
+    private readonly onChange: (rollout: Rollout) => void,
+  ) {}
+
+  get id(): number {
+    return this.record.id;
+  }
+
+  get isLive(): boolean {
+    return this.record.state === 'running' || this.record.state === 'complete';
+  }
+
+  /** Whether any device that it selects may have it. */
+  get isOpen(): boolean {
+    return this.isLive && this.record.wave >= this.record.waves.length;
+  }
+
+  get failures(): number {
+    let count = 0;
+    for (const { status } of this.outcomes.values()) count += Number(status === 'failed');
+    return count;
+  }
+
+  /** A wave's places go to whichever devices can be reached first. */
+  includes(target: Labelled): boolean {
+    const { selector, waves, wave } = this.record;
+    if (!selects(selector, target)) return false;
+    return (
+      this.isOpen || this.outcomes.has(target.name) || (this.isLive && this.outcomes.size < (waves[wave] as number))
+    );
+  }
+
+  statusOn({ name }: Labelled): Outcome['status'] | undefined {
+    return this.outcomes.get(name)?.status;
+  }
+
+  note(device: string, status: Outcome['status'], details: Partial<Outcome> = {}): void {
+    const old = this.outcomes.get(device);
+    if (old?.status === status && details.bytes === undefined) return;
+    const outcome = { reason: null, bytes: old?.bytes ?? 0, ...details, status };
+    this.outcomes.set(device, outcome);
+    this.journal.put(this.#keyOf(device), encodeCbor(outcome));
+    const { state, maxFailures } = this.record;
+    const isTooMany = status === 'failed' && state === 'running' && maxFailures !== null && this.failures > maxFailures;
+    if (isTooMany) this.update({ state: 'halted' });
+    else this.touch();
+  }
+
+  forget(device: string): void {
+    if (!this.outcomes.delete(device)) return;
+    this.journal.delete(this.#keyOf(device));
+    this.touch();
+  }
+
+  update(changes: Partial<RolloutRecord>): void {
+    this.record = { ...this.record, ...changes };
+    this.journal.put(`rollout/${sortable(this.id)}`, encodeCbor(this.record));
+    this.touch();
+  }
+
+  touch(): void {
+    this.revision++;
+    this.onChange(this);
+  }
+
+  erase(): void {
+    for (const device of this.outcomes.keys()) this.journal.delete(this.#keyOf(device));
+    this.journal.delete(`rollout/${sortable(this.id)}`);
+  }
+
+  #keyOf(device: string): string {
+    return `rollout-outcome/${sortable(this.id)}/${device}`;
+  }
+}

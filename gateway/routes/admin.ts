@@ -1,0 +1,76 @@
+import * as v from 'valibot';
+import { describeChange } from '../../runtime/bundle/trust-changes.ts';
+import { readTrustList } from '../../runtime/bundle/trust-list.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { base64, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
+import type { Gateway } from '../gateway.ts';
+import { parseLabels } from '../labels.ts';
+
+export interface TrustStatus {
+  /** The key that devices pin, in base64. */
+  readonly firstRoot: string;
+  /** Every signed list, oldest first, in base64. */
+  readonly lists: readonly string[];
+  /** Devices that have not confirmed the latest. */
+  readonly behind: readonly string[];
+}
+
+export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway): Route[] {
+  const { trust, errands } = deployer;
+  const trustStatus = (isVisible: (node: string) => boolean): TrustStatus => ({
+    firstRoot: toBase64(rootKey),
+    lists: trust.documents.map(toBase64),
+    behind: [...fleet.members]
+      .map(({ name }) => name)
+      .filter((name) => isVisible(name) && errands.trustOf(name) < trust.current.number),
+  });
+
+  return [
+    route('GET', '/v1/trust', 'read', {}, (_, { caller }) => trustStatus(caller.reaches)),
+
+    route('POST', '/v1/trust', 'admin', { lists: v.array(base64) }, ({ lists }, { caller, record }) => {
+      let before = trust.current;
+      const known = trust.documents.length;
+      deployer.publishTrust(lists);
+      for (const list of lists.slice(known).map(readTrustList)) {
+        record('trust', `list ${list.number}: ${describeChange(before, list)}`);
+        before = list;
+      }
+      return trustStatus(caller.reaches);
+    }),
+
+    route('GET', '/v1/tokens', 'admin', {}, () => tokens.list()),
+
+    route(
+      'POST',
+      '/v1/tokens',
+      'admin',
+      {
+        name: v.string(),
+        actions: v.pipe(v.array(v.picklist(ACTIONS)), v.nonEmpty()),
+        labels: v.optional(v.array(v.string()), []),
+        expires: v.optional(milliseconds),
+      },
+      ({ name, actions, expires, ...input }, { record }) => {
+        const labels = parseLabels(input.labels);
+        record('make token', `${name}: ${actions.join(', ')} ${formatLabels(labels)}`.trim());
+        return { name, token: tokens.create(name, actions, labels, expires) };
+      },
+    ),
+
+    route('DELETE', '/v1/tokens/:name', 'admin', { name: v.string() }, ({ name }, { record }) => {
+      record('revoke token', name);
+      tokens.revoke(name);
+      return { name };
+    }),
+
+    route(
+      'GET',
+      '/v1/audit',
+      'admin',
+      { after: v.optional(count()), limit: v.optional(count(10_000), 50) },
+      ({ after, limit }) => audit.read(after, limit),
+    ),
+  ];
+}

@@ -1,0 +1,117 @@
+import * as v from 'valibot';
+import { addressOf, checkName } from '../../runtime/acl/address.ts';
+import { isObject } from '../../runtime/encoding/value.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { LOG_LEVELS } from '../../runtime/host/log-book.ts';
+import { OCCASIONS } from '../../runtime/host/shelf.ts';
+import { type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { checkReaches } from '../../runtime/node/caller.ts';
+import { draftFromJson, expiring, type Receipt } from '../../runtime/node/operator.ts';
+import { command, SENDING } from '../../runtime/node/operator-routes.ts';
+import type { Gateway } from '../gateway.ts';
+import { giveOrder, type Order, type Outcome } from '../orders.ts';
+import { noDevices, select } from './selecting.ts';
+
+export type DeviceReceipt = Receipt & { readonly device: string };
+
+/** Longer than a device holds a question about its log. */
+const LOG_WAIT = 90_000;
+const AGENT = { node: v.string(), name: v.string(), wait: v.optional(milliseconds, 30_000) };
+
+/** It comes from a device, so its shape is checked before it is worked on. */
+const LogPage = v.object({
+  hasMore: v.boolean(),
+  lines: v.array(
+    v.object({
+      number: v.number(),
+      time: v.number(),
+      agent: v.string(),
+      bundle: v.string(),
+      level: v.picklist(LOG_LEVELS),
+      text: v.string(),
+    }),
+  ),
+});
+
+export function agentRoutes(gateway: Gateway): Route[] {
+  const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
+    checkReaches(caller, order.node);
+    return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
+  };
+  const change = (action: 'start' | 'stop'): Route =>
+    route(
+      'POST',
+      `/v1/nodes/:node/agents/:name/${action}`,
+      'deploy',
+      AGENT,
+      ({ node, name, wait }, { caller, signal, record }) => {
+        const id = gateway.node.desk.newId();
+        checkReaches(caller, node);
+        record(action, addressOf(name, node), id);
+        // In the same lane as installs, so that it does not overtake one that is under way.
+        return giveOrder(gateway, { id, node, action, args: { name }, priority: 'bulk' }, { wait, signal });
+      },
+    );
+
+  return [
+    change('start'),
+    change('stop'),
+
+    route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
+      question({ node, action: 'inspect', args: { name } }, wait, call),
+    ),
+
+    route(
+      'GET',
+      '/v1/nodes/:node/agents/:name/state',
+      'read',
+      { ...AGENT, before: v.optional(v.picklist(OCCASIONS)) },
+      ({ node, name, before, wait }, call) =>
+        question({ node, action: 'state', args: { name, before }, priority: 'bulk' }, wait, call),
+    ),
+
+    route(
+      'GET',
+      '/v1/nodes/:node/logs',
+      'read',
+      {
+        node: v.string(),
+        name: v.optional(v.string()),
+        after: v.optional(count(), 0),
+        follow: v.optional(v.literal('true')),
+      },
+      async ({ node, name, after, follow }, call) => {
+        const { result } = await question(
+          { node, action: 'logs', args: { name, after, wait: follow && true } },
+          LOG_WAIT,
+          call,
+        );
+        const page = v.safeParse(LogPage, result);
+        if (!page.success) throw new MidgeError('bad-input', `${node} sent something that is not a log.`);
+        return { ...page.output, lines: await gateway.deployer.library.withSourceLines(page.output.lines) };
+      },
+    ),
+
+    route(
+      'POST',
+      '/v1/broadcasts',
+      'send',
+      { ...SENDING, agent: v.string(), to: v.string() },
+      ({ message, agent, to, wait, expires }, call): Promise<DeviceReceipt[]> => {
+        const { node } = gateway;
+        const { selector, targets } = select(gateway, to, call.caller);
+        if (targets.length === 0) throw noDevices(selector);
+        if (!isObject(message) || 'receivers' in message || 'replyWith' in message) {
+          throw new MidgeError('bad-input', '"message" must be an object without "receivers" and "replyWith".');
+        }
+        const draft = expiring(node, draftFromJson(node, { ...message, receivers: [checkName(agent)] }), expires);
+        return Promise.all(
+          targets.map(async ({ name }) => ({
+            device: name,
+            ...(await command(node, { ...draft, receivers: [addressOf(agent, name)] }, wait, call)),
+          })),
+        );
+      },
+    ),
+  ];
+}

@@ -1,0 +1,114 @@
+import * as v from 'valibot';
+import { GATEWAY } from '../../runtime/acl/address.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
+import { formatJoinToken } from '../../runtime/link/join-token.ts';
+import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../runtime/node/caller.ts';
+import type { Gateway } from '../gateway.ts';
+import { checkCount, hasAll, parseLabels } from '../labels.ts';
+import type { DeviceStatus } from '../member.ts';
+import { noDevices, select } from './selecting.ts';
+
+/** Where devices can reach the gateway, without any of its own credentials. */
+export interface Addresses {
+  readonly mqtt: string;
+  readonly line: string;
+}
+
+export interface Listing {
+  readonly devices: readonly DeviceStatus[];
+  /** The gateway's own. */
+  readonly agents: readonly AgentStatus[];
+  /** Packets that belonged to no device. */
+  readonly dropped: number;
+}
+
+export interface Enrolment extends Addresses {
+  readonly name: string;
+  readonly token: string;
+  readonly expiresAt: string;
+}
+
+const DAY = 86_400_000;
+const MOST_USES = 1_000_000;
+const pairs = v.optional(v.array(v.string()), []);
+
+export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
+  const { fleet, node } = gateway;
+  return [
+    route('GET', '/v1/devices', 'read', { to: v.optional(v.string(), 'all') }, ({ to }, { caller }): Listing => {
+      const names = select(gateway, to, caller).targets.map(({ name }) => name);
+      const showsOwn = caller.reaches(GATEWAY) && (to === 'all' || names.includes(GATEWAY));
+      return {
+        devices: names.filter((name) => name !== GATEWAY).map((name) => fleet.find(name).status()),
+        agents: showsOwn ? node.host.list() : [],
+        dropped: showsOwn ? gateway.dropped : 0,
+      };
+    }),
+
+    route('GET', '/v1/addresses', 'read', {}, () => addresses),
+
+    route(
+      'POST',
+      '/v1/devices',
+      'enroll',
+      {
+        name: v.string(),
+        expires: v.optional(milliseconds, DAY),
+        replace: v.optional(v.boolean(), false),
+        labels: pairs,
+        uses: v.optional(v.pipe(count(MOST_USES), v.minValue(1))),
+      },
+      async ({ name, expires, replace, uses, ...input }, { caller, record }): Promise<Enrolment> => {
+        const labels = labelsGivenBy(caller, parseLabels(input.labels));
+        if (uses === undefined && fleet.has(name)) checkReaches(caller, name);
+        record(
+          replace ? 'replace' : 'enroll',
+          `${uses === undefined ? name : `${uses} as ${name}-*`} ${formatLabels(labels)}`.trim(),
+        );
+        const token = formatJoinToken(await gateway.enroll(name, expires, { replaces: replace, labels, uses }));
+        return { name, token, expiresAt: new Date(node.services.time.now() + expires).toISOString(), ...addresses };
+      },
+    ),
+
+    route('DELETE', '/v1/invites/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
+      record('withdraw', `join tokens for ${name}`);
+      const withdrawn = fleet.invites.withdraw(
+        (invite) => invite.name === name && hasAll(invite.labels, caller.labels),
+      );
+      if (withdrawn === 0) throw new MidgeError('not-found', `no join token for "${name}" is still good.`);
+      return { name, withdrawn };
+    }),
+
+    route('DELETE', '/v1/devices/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
+      checkReaches(caller, name);
+      record('remove device', name);
+      fleet.remove(name);
+      return { name };
+    }),
+
+    route('POST', '/v1/labels', 'enroll', { to: v.string(), set: pairs, unset: pairs }, ({ to, set, unset }, call) => {
+      // A label brings a device whatever is deployed to it, configuration included.
+      if (isLimited(call.caller))
+        throw new MidgeError('denied', 'a token that is limited to a label cannot change labels.');
+      const { selector, targets } = select(gateway, to, call.caller);
+      if (targets.length === 0) throw noDevices(selector);
+      const given = parseLabels(set);
+      const relabelled = targets.map(({ name, labels }) => {
+        const kept = Object.entries(labels).filter(([key]) => !unset.includes(key));
+        return { member: fleet.find(name), labels: checkCount({ ...Object.fromEntries(kept), ...given }) };
+      });
+      call.record('label', [to, formatLabels(given), ...unset.map((key) => `no ${key}`)].filter(Boolean).join(' '));
+      for (const { member, labels } of relabelled) member.relabel(labels);
+      return relabelled.map(({ member, labels }) => ({ name: member.name, labels }));
+    }),
+  ];
+}
+
+/** A limited token gives its own labels and no others, which could bring a device what is not its holder's to see. */
+function labelsGivenBy(caller: Caller, asked: Labels): Labels {
+  if (!isLimited(caller)) return asked;
+  if (hasAll(caller.labels, asked)) return caller.labels;
+  throw new MidgeError('denied', `the token "${caller.name}" can give only the labels ${formatLabels(caller.labels)}.`);
+}

@@ -1,0 +1,44 @@
+import { deflateSync, Inflate } from 'fflate';
+import { applyDelta, createDelta, getDeltaTargetSize } from 'fossil-delta';
+import { concatBytes } from '../encoding/bytes.ts';
+import { MidgeError, messageOf } from '../errors.ts';
+import { KiB } from '../units.ts';
+import { checkSize } from './bundle.ts';
+
+/* A bundle on its way to a node: deflated (RFC 1951), after being made a Fossil delta if the node holds another. */
+
+/** Deflate expands at most 1,032 times, so input is taken this much at a time and the output watched. */
+const SIP = KiB;
+/** A delta that found nothing to copy is this much longer than its target, at most. */
+const DELTA_OVERHEAD = 32;
+
+export function packBundle(bytes: Uint8Array, base?: Uint8Array): Uint8Array {
+  return deflateSync(base ? createDelta(base, bytes) : bytes, { level: 9 });
+}
+
+/** What comes out is no more trusted than any other bundle. */
+export function unpackBundle(packed: Uint8Array, base: Uint8Array | undefined, limit: number): Uint8Array {
+  try {
+    if (!base) return inflate(packed, limit);
+    const delta = inflate(packed, limit + DELTA_OVERHEAD);
+    checkSize(getDeltaTargetSize(delta), limit);
+    return applyDelta(base, delta);
+  } catch (error) {
+    if (error instanceof MidgeError) throw error;
+    throw new MidgeError('bad-bundle', `the transfer cannot be unpacked: ${messageOf(error)}.`);
+  }
+}
+
+function inflate(packed: Uint8Array, limit: number): Uint8Array {
+  const pieces: Uint8Array[] = [];
+  let size = 0;
+  const inflater = new Inflate((piece) => {
+    size += piece.length;
+    checkSize(size, limit);
+    pieces.push(piece);
+  });
+  for (let start = 0; start < packed.length; start += SIP) {
+    inflater.push(packed.subarray(start, start + SIP), start + SIP >= packed.length);
+  }
+  return concatBytes(...pieces);
+}

@@ -1,0 +1,117 @@
+import { matchesPattern } from '../acl/address.ts';
+import { sameBytes } from '../encoding/bytes.ts';
+import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import type { Manifest } from './manifest.ts';
+import { damaged, fingerprintOf, openDocument, signDocument } from './signed.ts';
+
+/** `apps` and `grants` are patterns, in which `*` stands for any run of characters. */
+export type Publisher = {
+  readonly name: string;
+  readonly key: Uint8Array;
+  readonly apps: readonly string[];
+  readonly grants: readonly string[];
+};
+
+/** Whose code a fleet runs. Each list is signed by the root of the one before, so a list can hand the root on. */
+export type TrustList = {
+  readonly number: number;
+  /** It may publish anything. */
+  readonly root: Uint8Array;
+  readonly publishers: readonly Publisher[];
+  /** Fingerprints of keys, and ids of bundles. */
+  readonly revoked: readonly string[];
+};
+
+const EVERYTHING = { apps: ['*'], grants: ['*'] } as const;
+
+/** The list that nobody has signed: it holds until the root signs one. */
+export function trusting(root: Uint8Array, ...others: readonly Uint8Array[]): TrustList {
+  const publishers = others.map((key) => ({ name: fingerprintOf(key), key, ...EVERYTHING }));
+  return { number: 0, root, publishers, revoked: [] };
+}
+
+export const everyPublisher = ({ root, publishers }: TrustList): Publisher[] => [
+  { name: 'root', key: root, ...EVERYTHING },
+  ...publishers,
+];
+
+export function publisherOf(trust: TrustList, key: Uint8Array): Publisher {
+  const fingerprint = fingerprintOf(key);
+  if (trust.revoked.includes(fingerprint)) {
+    throw new MidgeError('untrusted', `it is signed by key ${fingerprint}, which is revoked. Sign it with another.`);
+  }
+  const known = everyPublisher(trust);
+  const publisher = known.find((candidate) => sameBytes(candidate.key, key));
+  if (publisher) return publisher;
+  const trusted = known.slice(0, 8).map((candidate) => fingerprintOf(candidate.key));
+  throw new MidgeError(
+    'untrusted',
+    `it is signed by unknown key ${fingerprint} (trusted: ${trusted.join(', ')}). Sign it with a trusted key.`,
+  );
+}
+
+/** The publisher of that key, if the app's name is one of theirs. */
+export function ownerOf(trust: TrustList, key: Uint8Array, app: string): Publisher {
+  const publisher = publisherOf(trust, key);
+  if (publisher.apps.some((pattern) => matchesPattern(pattern, app))) return publisher;
+  throw new MidgeError('untrusted', `${publisher.name} may publish ${publisher.apps.join(', ')}, but not ${app}.`);
+}
+
+export function checkRights(trust: TrustList, bundle: { id: string; publisher: Uint8Array; manifest: Manifest }): void {
+  const { name, version, grants } = bundle.manifest;
+  const publisher = ownerOf(trust, bundle.publisher, name);
+  const excess = grants.find((grant) => !publisher.grants.some((allowed) => covers(allowed, grant)));
+  if (excess) throw new MidgeError('untrusted', `${name} asks for "${excess}", which ${publisher.name} may not grant.`);
+  if (trust.revoked.includes(bundle.id))
+    throw new MidgeError('untrusted', `this build of ${name} ${version} is revoked.`);
+}
+
+function covers(allowed: string, grant: string): boolean {
+  // `send:pump-*` names agents on the same node, so its star must not stretch over an `@`.
+  const isLocalOnly = allowed.startsWith('send:') && allowed !== 'send:*' && !allowed.includes('@');
+  return matchesPattern(allowed, grant) && !(isLocalOnly && grant.includes('@'));
+}
+
+export const signTrustList = (list: TrustList, secretKey: Uint8Array): Uint8Array =>
+  signDocument('trust list', list, secretKey);
+
+/** Checks only that the list is whole. Whether it holds is for `follow` to say. */
+export function readTrustList(bytes: Uint8Array): TrustList & { readonly signer: Uint8Array } {
+  const { signer, fields } = openDocument('trust list', bytes, () => undefined);
+  if (!isTrustList(fields)) throw damaged('trust list', 'it lacks a field.');
+  const { number, root, publishers, revoked } = fields;
+  return { number, root, publishers, revoked, signer };
+}
+
+/** Goes on from a list through signed ones. Those that are no newer are passed over. */
+export function follow(start: TrustList, documents: readonly Uint8Array[]): TrustList {
+  let current = start;
+  for (const { signer, ...next } of documents.map(readTrustList)) {
+    if (next.number <= current.number) continue;
+    if (!sameBytes(signer, current.root)) {
+      const keys = `${fingerprintOf(signer)}, not by the root key ${fingerprintOf(current.root)}`;
+      throw new MidgeError('untrusted', `trust list ${next.number} is signed by ${keys}.`);
+    }
+    const pardoned = current.revoked.find((entry) => !next.revoked.includes(entry));
+    if (pardoned) throw new MidgeError('conflict', `trust list ${next.number} forgets that ${pardoned} is revoked.`);
+    current = next;
+  }
+  return current;
+}
+
+const isKey = (field: Value | undefined): boolean => field instanceof Uint8Array && field.length === 32;
+const isTextList = (field: Value | undefined): boolean =>
+  Array.isArray(field) && field.every((item) => typeof item === 'string');
+const isPublisher = (item: Value): boolean =>
+  isObject(item) &&
+  typeof item.name === 'string' &&
+  isKey(item.key) &&
+  isTextList(item.apps) &&
+  isTextList(item.grants);
+
+function isTrustList(fields: ValueObject): fields is TrustList {
+  const { number, root, publishers, revoked } = fields;
+  const hasPublishers = Array.isArray(publishers) && publishers.every(isPublisher);
+  return Number.isSafeInteger(number) && isKey(root) && hasPublishers && isTextList(revoked);
+}

@@ -1,0 +1,105 @@
+import type { SignedRollbackOrder } from '../bundle/rollback-order.ts';
+import { fingerprintOf } from '../bundle/signed.ts';
+import { compareVersions } from '../bundle/version.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
+import type { Journal } from '../store/journal.ts';
+import type { Deployment } from './deployment.ts';
+
+type Build = Pick<Deployment, 'version' | 'bundle' | 'draft'>;
+
+/** The last rollback order that one key signed for one app, and the agents that it has yet to take back. */
+type Obeyed = { readonly counter: number; readonly remaining: readonly string[] };
+
+/** Writes down what an install has used up. It is called in the install's own commit. */
+export type Settle = () => void;
+
+/** Drafts have a floor of their own, so that they never keep out the release of the same version. */
+const floorKey = ({ publisher, app, draft }: Deployment): string => `floor/${publisher}/${app}${draft ? '/draft' : ''}`;
+
+/**
+ * Keeps a fixed fault from being brought back. A floor is the newest version of an app, from one publisher, that has
+ * passed its probation here. It outlives the app, and only a signed order lowers it.
+ */
+export class Floors {
+  constructor(private readonly journal: Journal) {}
+
+  /** @param running what the agent runs now, unless that no longer counts */
+  async checkIsNewest(wanted: Deployment, running: Build | undefined): Promise<void> {
+    const objection = await this.#objection(wanted, running);
+    if (objection) throw objection;
+  }
+
+  /**
+   * Like `checkIsNewest`, but with an order that may allow an older version.
+   * @param runningFrom the agents here that run the bundle which the order leaves
+   * @returns nothing if the order is not needed
+   */
+  async checkRollback(
+    name: string,
+    wanted: Deployment,
+    running: Build | undefined,
+    order: SignedRollbackOrder,
+    runningFrom: readonly string[],
+  ): Promise<Settle | undefined> {
+    if (!(await this.#objection(wanted, running))) return undefined;
+    const floor = await this.#read<Build>(floorKey(wanted));
+    if (order.app !== wanted.app || order.to !== wanted.bundle || order.from !== (running ?? floor)?.bundle) {
+      throw new MidgeError('denied', 'the rollback order names other bundles than the one here and the one sent.');
+    }
+    const key = `floor/${fingerprintOf(order.signer)}/${order.app}/rollback`;
+    const last = (await this.#read<Obeyed>(key)) ?? { counter: 0, remaining: [] };
+    const isNew = order.counter > last.counter;
+    if (!isNew && !(order.counter === last.counter && last.remaining.includes(name))) {
+      const counters = `Its counter is ${order.counter}, and this node has obeyed ${last.counter}`;
+      throw new MidgeError('denied', `the rollback order is an old one. ${counters}.`);
+    }
+    const remaining = (isNew ? runningFrom : last.remaining).filter((agent) => agent !== name);
+    return () => {
+      this.journal.put(key, encodeCbor({ counter: order.counter, remaining } satisfies Obeyed));
+      if (floor?.bundle === order.from) this.#set(wanted);
+    };
+  }
+
+  async raise(passed: Deployment): Promise<void> {
+    const floor = await this.#read<Build>(floorKey(passed));
+    if (!floor || compareBuilds(passed, floor) > 0) this.#set(passed);
+  }
+
+  async forget(publisher: string): Promise<void> {
+    const prefix = `floor/${publisher}/`;
+    for await (const [rest] of this.journal.scan(prefix)) this.journal.delete(prefix + rest);
+  }
+
+  async #objection(wanted: Deployment, running: Build | undefined): Promise<MidgeError | undefined> {
+    if (running?.bundle === wanted.bundle) return undefined;
+    const keys = new Set([floorKey({ ...wanted, draft: 0 }), floorKey(wanted)]);
+    const floors = await Promise.all([...keys].map((key) => this.#read<Build>(key)));
+    const { app, version } = wanted;
+    for (const floor of [running, ...floors]) {
+      if (!floor || floor.bundle === wanted.bundle || compareBuilds(wanted, floor) > 0) continue;
+      return new MidgeError(
+        'conflict',
+        compareVersions(version, floor.version) < 0
+          ? `${app} ${version} is older than ${floor.version}, which has run here. Raise "version" in agent.json, or deploy with --rollback.`
+          : `${app} ${version} differs from the one of that version that has run here. Raise "version" in agent.json.`,
+      );
+    }
+    return undefined;
+  }
+
+  async #read<T>(key: string): Promise<T | undefined> {
+    const stored = await this.journal.get(key);
+    return stored && decodeStored<T>(stored);
+  }
+
+  #set(deployment: Deployment): void {
+    const { version, bundle, draft } = deployment;
+    this.journal.put(floorKey(deployment), encodeCbor({ version, bundle, draft } satisfies Build));
+  }
+}
+
+/** Within one version, a draft and the release may replace each other, and drafts go by their numbers. */
+function compareBuilds(a: Build, b: Build): number {
+  return compareVersions(a.version, b.version) || (a.draft === 0 ? b.draft : a.draft - b.draft);
+}

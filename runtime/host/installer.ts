@@ -1,0 +1,184 @@
+import { checkName } from '../acl/address.ts';
+import type { Bundle } from '../bundle/bundle.ts';
+import { verifyRollbackOrder } from '../bundle/rollback-order.ts';
+import { checkRights } from '../bundle/trust-list.ts';
+import { located, MidgeError, messageOf } from '../errors.ts';
+import { Agent } from './agent.ts';
+import type { Apps } from './apps.ts';
+import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
+import type { Floors, Settle } from './floors.ts';
+import type { Parts } from './ledger.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import type { Probations } from './probations.ts';
+import { type Arrival, checkHeap, checkStorage } from './room.ts';
+
+export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
+
+/** An install that has passed every check that can be made without running any of its code. */
+interface Admission extends Arrival {
+  readonly name: string;
+  readonly bundle: Bundle;
+  readonly deployment: Deployment;
+  /** Set if it takes a rollback order. */
+  readonly settle: Settle | undefined;
+}
+
+/** Decides what code a node takes on, and what it gives up. Like `Lifecycle`, it needs the node to itself. */
+export class Installer {
+  constructor(
+    private readonly parts: Parts,
+    private readonly agents: Map<string, Agent>,
+    private readonly apps: Apps,
+    private readonly floors: Floors,
+    private readonly lifecycle: Lifecycle,
+    private readonly probations: Probations,
+  ) {}
+
+  /** Compiles a bundle ahead of `install`, so that the swap itself is brief. */
+  async prepare(bytes: Uint8Array, options: InstallOptions): Promise<void> {
+    const { bundle, deployment } = await this.#admit(bytes, options);
+    await this.apps.load(bundle).catch((error) => Promise.reject(didNotStart(deployment, error)));
+  }
+
+  /** If anything fails, nothing has changed, and any older version goes on as it was. */
+  async install(bytes: Uint8Array, options: InstallOptions): Promise<[Agent, InstallOutcome]> {
+    const admission = await this.#admit(bytes, options);
+    const { name, deployment, existing, evicted } = admission;
+    if (existing && isInPlace(existing, deployment)) {
+      if (evicted) await this.park(evicted);
+      this.lifecycle.amend(existing, { tag: deployment.tag, setback: null });
+      return [existing, 'unchanged'];
+    }
+    const agent = existing ?? new Agent(name, this.parts.services.node, deployment);
+    const eviction = evicted && (await this.lifecycle.rehearseStop(evicted, 'swap'));
+    try {
+      await this.#swap(agent, admission, options, () => evicted && eviction && this.#park(evicted, eviction.enter));
+    } catch (error) {
+      eviction?.abandon();
+      throw didNotStart(deployment, error);
+    }
+    if (!options.probation && !options.mayReuseVersion) await this.floors.raise(deployment);
+    return [agent, existing ? 'swapped' : 'installed'];
+  }
+
+  /** While it was stopped, its heap may have gone to a pinned agent. */
+  async checkRoomToStart(agent: Agent): Promise<void> {
+    const app = await this.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
+    if (app)
+      checkHeap(this.parts, this.agents, app.manifest.memory, { pinned: agent.deployment.pinned, existing: agent });
+  }
+
+  /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
+  async park(agent: Agent, tag = agent.deployment.tag): Promise<void> {
+    if (agent.deployment.parked) return this.lifecycle.amend(agent, { tag });
+    if (agent.deployment.probation) await this.probations.pass(agent);
+    this.#park(agent, (await this.lifecycle.rehearseStop(agent, 'swap')).enter, tag);
+  }
+
+  async remove(agent: Agent): Promise<void> {
+    // Or removing an app during its probation would be a way to get an older version in.
+    if (agent.deployment.probation) await this.probations.pass(agent);
+    await this.lifecycle.remove(agent);
+    this.agents.delete(agent.name);
+    this.lifecycle.conclude(agent);
+    this.#release(agent.deployment);
+  }
+
+  /** Takes in signed trust lists, and stops what they no longer allow. */
+  async followTrust(documents: readonly Uint8Array[]): Promise<void> {
+    if (!this.apps.followTrust(documents)) return;
+    const { trust } = this.apps;
+    for (const agent of this.agents.values()) {
+      try {
+        if (agent.app) checkRights(trust, agent.app);
+      } catch (error) {
+        this.lifecycle.halt(agent, messageOf(error));
+      }
+    }
+    for (const publisher of trust.revoked) await this.floors.forget(publisher);
+  }
+
+  async #admit(bytes: Uint8Array, options: InstallOptions): Promise<Admission> {
+    const bundle = this.apps.verify(bytes);
+    const name = checkName(options.name ?? bundle.manifest.name);
+    const existing = this.agents.get(name);
+    const old = existing?.deployment;
+    if (old && old.app !== bundle.manifest.name) {
+      throw new MidgeError('conflict', `"${name}" runs ${old.app}. Remove it first, or choose another name.`);
+    }
+    const deployment = deploymentOf(bundle, options, old);
+    const settle = await this.#checkVersion(name, deployment, old, options);
+    const other = options.swapOut === undefined ? undefined : this.agents.get(options.swapOut);
+    const evicted = other === existing || other?.deployment.parked ? undefined : other;
+    const admission = { name, bundle, deployment, pinned: deployment.pinned, existing, evicted, settle };
+    if (existing && isInPlace(existing, deployment)) return admission;
+    checkStorage(this.parts, this.apps, this.agents, bundle, admission);
+    checkHeap(this.parts, this.agents, bundle.manifest.memory, admission);
+    return admission;
+  }
+
+  async #checkVersion(
+    name: string,
+    wanted: Deployment,
+    old: Deployment | undefined,
+    { rollback, mayReuseVersion }: InstallOptions,
+  ): Promise<Settle | undefined> {
+    const { trust } = this.apps;
+    // Whoever stole a key may have signed any version at all.
+    const counts =
+      old && !trust.revoked.includes(old.publisher) && !(mayReuseVersion && old.version === wanted.version);
+    const running = counts ? old : undefined;
+    if (!rollback) return void (await this.floors.checkIsNewest(wanted, running));
+    const order = verifyRollbackOrder(rollback, trust);
+    const runningFrom = [...this.agents.values()].filter(({ deployment }) => deployment.bundle === order.from);
+    const names = runningFrom.map((agent) => agent.name);
+    return this.floors.checkRollback(name, wanted, running, order, names);
+  }
+
+  /** @param makeRoom runs just before the new version's first turns are entered */
+  async #swap(agent: Agent, admission: Admission, options: InstallOptions, makeRoom: () => void): Promise<void> {
+    const { shelf, timers } = this.parts;
+    const { bundle, deployment, existing, settle } = admission;
+    const old = existing?.deployment;
+    const lastGood = old?.probation?.fallback;
+    const app = await this.apps.load(bundle);
+    const isRollback = settle !== undefined && old !== undefined;
+    const isUndo = isRollback && lastGood?.bundle === bundle.id;
+    const state = isUndo ? (await shelf.get(agent.name, 'swap'))?.state : undefined;
+    const reason = isRollback ? 'rollback' : old ? 'swap' : 'install';
+    const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, { reason, state, mustStart: true });
+
+    makeRoom();
+    settle?.();
+    this.apps.retain(bundle, agent.problem !== undefined);
+    this.agents.set(agent.name, agent);
+    if (old && isRollback) shelf.put(agent.name, 'rollback', old.version, swap.replacedState);
+    if (old && !lastGood) shelf.put(agent.name, 'swap', old.version, swap.replacedState);
+    if (isUndo) timers.revive(agent, old.probation?.timers ?? []);
+    const fallback = lastGood ?? (old && !old.parked ? { ...old, probation: null } : null);
+    const orphans = [...(old?.probation?.timers ?? []), ...timers.unhandled(agent, app.program.outline.timers)];
+    const probation = options.probation && !isUndo ? { left: options.probation, fallback, timers: orphans } : null;
+    if (old) this.#release(old, probation?.fallback?.bundle);
+    swap.enter({ ...deployment, probation });
+  }
+
+  #park(agent: Agent, stop: (changes: Partial<Deployment>) => void, tag = agent.deployment.tag): void {
+    this.#release(agent.deployment);
+    stop({ parked: true, probation: null, tag });
+  }
+
+  /** @param kept one use of this bundle goes on */
+  #release(deployment: Deployment, kept?: string): void {
+    const bundles = bundlesOf(deployment);
+    const skipped = bundles.indexOf(kept as string);
+    for (const [index, id] of bundles.entries()) if (index !== skipped) this.apps.release(id);
+  }
+}
+
+/** One that has failed its own probation is not in place: deploying it again gives it another. */
+function isInPlace({ problem, deployment: old }: Agent, wanted: Deployment): boolean {
+  return !problem && runsTheSame(old, wanted) && old.setback?.tag !== old.tag;
+}
+
+const didNotStart = ({ app, version }: Deployment, error: unknown): unknown =>
+  located(`${app} ${version} did not start`, error);

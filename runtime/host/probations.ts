@@ -1,0 +1,124 @@
+import type { Cancel } from '../clock.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { SliceResult } from '../engine/slice.ts';
+import { MidgeError } from '../errors.ts';
+import type { Agent } from './agent.ts';
+import type { Apps } from './apps.ts';
+import type { Deployment, Probation } from './deployment.ts';
+import type { Floors } from './floors.ts';
+import type { Hooks } from './hooks.ts';
+import type { Parts } from './ledger.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import { Streaks } from './streaks.ts';
+import type { AgentTurn } from './turn.ts';
+
+/** Time served is saved this often at most, so that a device that is only ever on briefly still gets there. */
+const SHORTEST_STEP = 15_000;
+const LONGEST_REASON = 400;
+
+interface Watch {
+  readonly streaks: Streaks;
+  cancel?: Cancel;
+}
+
+/** Watches each new version until it has run for long enough, and goes back to the last good one if it fails. */
+export class Probations {
+  readonly #watches = new Map<Agent, Watch>();
+
+  /** @param exclusively runs a job while no turn is under way */
+  constructor(
+    private readonly parts: Parts,
+    private readonly apps: Apps,
+    private readonly floors: Floors,
+    private readonly hooks: Hooks,
+    private readonly lifecycle: Lifecycle,
+    private readonly exclusively: (job: () => Promise<void>) => void,
+  ) {}
+
+  /** Call it whenever an agent has come up or gone down: only time spent running counts. */
+  review(agent: Agent): void {
+    this.#watches.get(agent)?.cancel?.();
+    this.#watches.delete(agent);
+    if (agent.phase !== 'started' || !agent.deployment.probation) return;
+    const watch = { streaks: new Streaks() };
+    this.#watches.set(agent, watch);
+    this.#serve(agent, watch);
+  }
+
+  observe(agent: Agent, { done, failed }: SliceResult<AgentTurn>, fault: Fault | undefined): void {
+    const watch = agent.deployment.probation && this.#watches.get(agent);
+    if (!watch) return;
+    for (const turn of done) watch.streaks.succeeded(turn);
+    if (!failed || !fault || !watch.streaks.failed(failed.turn, fault)) return;
+    this.#whileWatched(agent, watch, async () => {
+      const reason = await watch.streaks.judge((turn) => this.#tryOnFallback(agent, turn));
+      if (reason) await this.fail(agent, reason);
+    });
+  }
+
+  /** The version is good: its floor rises, and the one before it goes. */
+  async pass(agent: Agent): Promise<void> {
+    await this.floors.raise(agent.deployment);
+    this.#end(agent, agent.deployment.setback);
+  }
+
+  /** With no good version to go back to, the agent runs on, and the failure is only reported. */
+  async fail(agent: Agent, why: string): Promise<void> {
+    const { version, tag, probation } = agent.deployment;
+    const setback = { version, tag, reason: why.slice(0, LONGEST_REASON).toWellFormed() };
+    const fallback = probation?.fallback;
+    const hasGoneBack = fallback && (await this.#goBack(agent, { ...fallback, setback }, probation));
+    if (!hasGoneBack) this.#end(agent, setback);
+    const outcome = hasGoneBack ? `Went back to ${fallback.version}.` : 'There is no good version to go back to.';
+    this.parts.services.log.add(agent.name, 'error', `${version} failed its probation: ${why} ${outcome}`);
+  }
+
+  async #goBack(agent: Agent, fallback: Deployment, { timers }: Probation): Promise<boolean> {
+    const { shelf } = this.parts;
+    const failed = agent.deployment;
+    try {
+      const app = await this.apps.loadStored(fallback.bundle);
+      const state = (await shelf.get(agent.name, 'swap'))?.state;
+      const swap = await this.lifecycle.rehearseSwap(agent, app, fallback, { reason: 'rollback', state });
+      shelf.put(agent.name, 'rollback', failed.version, swap.replacedState);
+      this.parts.timers.revive(agent, timers);
+      this.apps.release(failed.bundle);
+      swap.enter({ ...fallback, stopped: failed.stopped });
+      return true;
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      return false;
+    }
+  }
+
+  #end(agent: Agent, setback: Deployment['setback']): void {
+    const { probation } = agent.deployment;
+    if (!probation) return;
+    if (probation.fallback) this.apps.release(probation.fallback.bundle);
+    this.lifecycle.amend(agent, { probation: null, setback });
+    this.review(agent);
+  }
+
+  #serve(agent: Agent, watch: Watch): void {
+    const { left } = agent.deployment.probation as Probation;
+    const step = Math.min(left, Math.max(SHORTEST_STEP, Math.ceil(left / 10)));
+    watch.cancel = this.parts.services.clock.after(step, () =>
+      this.#whileWatched(agent, watch, async () => {
+        if (step === left) return this.pass(agent);
+        this.lifecycle.amend(agent, { probation: { ...(agent.deployment.probation as Probation), left: left - step } });
+        this.#serve(agent, watch);
+      }),
+    );
+  }
+
+  #whileWatched(agent: Agent, watch: Watch, job: () => Promise<void>): void {
+    this.exclusively(async () => (this.#watches.get(agent) === watch ? job() : undefined));
+  }
+
+  async #tryOnFallback(agent: Agent, turn: AgentTurn): Promise<boolean | undefined> {
+    const fallback = agent.deployment.probation?.fallback;
+    const app = fallback && (await this.apps.loadStored(fallback.bundle).catch(() => undefined));
+    if (!app) return undefined;
+    return this.hooks.wouldManage(agent, app, fallback, (await this.parts.shelf.get(agent.name, 'swap'))?.state, turn);
+  }
+}

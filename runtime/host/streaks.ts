@@ -1,0 +1,78 @@
+import { sameBytes } from '../encoding/bytes.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { Task } from './agent.ts';
+import type { AgentTurn } from './turn.ts';
+
+/** How many failures in a row condemn a version, once the last good one is known to have managed the same turns. */
+const PROVEN = 3;
+/** How many it takes where there is nothing to compare with, and so the messages may be at fault. */
+const UNPROVEN = 5;
+
+/** Whether the last good version manages a turn, or nothing if it has no handler for it. */
+export type Comparison = (turn: AgentTurn) => Promise<boolean | undefined>;
+
+interface Failure {
+  readonly turn: AgentTurn;
+  readonly fault: Fault;
+  /** The content of the message behind it. Timers and hooks have none. */
+  readonly input: Uint8Array | undefined;
+}
+
+interface Streak {
+  failures: Failure[];
+  hasEverWorked: boolean;
+}
+
+/** Tells a version that keeps failing from one that was only sent bad messages. */
+export class Streaks {
+  readonly #byHandler = new Map<string, Streak>();
+  readonly #firstTurns = new WeakMap<Task, AgentTurn>();
+
+  succeeded(turn: AgentTurn): void {
+    if (turn.openedTask) this.#firstTurns.set(turn.openedTask, turn);
+    for (const task of turn.finishedTasks) {
+      Object.assign(this.#streakOf(this.#firstTurns.get(task) ?? turn), { failures: [], hasEverWorked: true });
+    }
+  }
+
+  /** @returns whether there is now a case for `judge` */
+  failed(turn: AgentTurn, fault: Fault): boolean {
+    const { event } = turn;
+    // A peer that refused or never answered, or an input with no sample, is not this version's doing.
+    if ((event[0] === 'resume' && event[3]) || fault.code === 'io-error') return false;
+    const task = turn.failedTask ?? turn.task;
+    const first = (task && this.#firstTurns.get(task)) ?? turn;
+    const { cause } = first;
+    const input = cause && 'message' in cause ? encodeCbor(cause.message.content ?? null) : undefined;
+    return this.#streakOf(first).failures.push({ turn, fault, input }) >= PROVEN;
+  }
+
+  /** @returns why the version has failed, if it has */
+  async judge(compare: Comparison): Promise<string | undefined> {
+    for (const [handler, streak] of this.#byHandler) {
+      if (streak.failures.length < PROVEN) continue;
+      const counted: Failure[] = [];
+      let needed = PROVEN;
+      for (const failure of streak.failures) {
+        const { turn, input } = failure;
+        const didWork = await compare(turn);
+        const isRepeat = input && counted.some((other) => other.input && sameBytes(other.input, input));
+        // One message counts many times only if it is all that this handler has had, and the old version took it.
+        if (didWork === false || (isRepeat && (streak.hasEverWorked || !didWork))) continue;
+        if (input && !didWork) needed = UNPROVEN;
+        if (counted.push(failure) < needed) continue;
+        return `${handler} failed ${needed} times in a row, with ${failure.fault.code}: ${failure.fault.message}`;
+      }
+      streak.failures = counted;
+    }
+    return undefined;
+  }
+
+  #streakOf({ event }: AgentTurn): Streak {
+    const handler = typeof event[2] === 'string' && event[0] !== 'resume' ? `"${event[2]}"` : 'a callback';
+    const streak = this.#byHandler.get(handler) ?? { failures: [], hasEverWorked: false };
+    this.#byHandler.set(handler, streak);
+    return streak;
+  }
+}

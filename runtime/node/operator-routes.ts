@@ -1,0 +1,53 @@
+import * as v from 'valibot';
+import { MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { stringifyJson } from '../encoding/json.ts';
+import { type Call, count, milliseconds, type Route, route } from './api.ts';
+import { checkMay, checkReaches } from './caller.ts';
+import type { Draft, Received } from './desk.ts';
+import type { Node } from './node.ts';
+import { ask, draftFromJson, expiring, type Receipt } from './operator.ts';
+
+export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
+
+/** What an operator can do at any node. */
+export function operatorRoutes(node: Node): Route[] {
+  return [
+    route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
+      command(node, expiring(node, draftFromJson(node, message), expires), wait, call),
+    ),
+    route('GET', '/v1/outbox', 'read', {}, (_, { caller }) =>
+      node.deliveries.list().filter(({ to }) => caller.reaches(nodeOf(to))),
+    ),
+    route(
+      'GET',
+      '/v1/inbox',
+      'read',
+      { after: v.optional(count(), 0), limit: v.optional(count(1000), 100), wait: v.optional(milliseconds, 0) },
+      ({ after, limit, wait }, call) => readInbox(node, after, limit, wait, call),
+    ),
+  ];
+}
+
+/** Sends a message for a caller who may send it, and on the record. */
+export function command(node: Node, draft: Draft, wait: number, { caller, signal, record }: Call): Promise<Receipt> {
+  const { performative, receivers, replyTo = [], content, replyWith = node.desk.newId() } = draft;
+  for (const address of [...receivers, ...replyTo]) {
+    checkReaches(caller, nodeOf(address));
+    // A node's manager takes every kind of order.
+    if (nameOf(address) === MANAGER) checkMay(caller, 'admin');
+  }
+  record('send', `${receivers.join(', ')}: ${performative} ${stringifyJson(content) ?? ''}`, replyWith);
+  return ask(node, { ...draft, replyWith }, { wait, signal });
+}
+
+async function readInbox(node: Node, after: number, limit: number, wait: number, call: Call): Promise<Received[]> {
+  const { desk, services } = node;
+  const end = services.clock.monotonic() + wait;
+  for (let seen = after; ; ) {
+    await desk.untilAfter(seen, end - services.clock.monotonic(), call.signal);
+    const page = await desk.read(seen, limit);
+    const visible = page.filter(({ message }) => call.caller.reaches(nodeOf(message.sender)));
+    if (visible.length > 0 || page.length === 0 || call.signal.aborted) return visible;
+    seen = (page.at(-1) as Received).number;
+  }
+}

@@ -1,0 +1,62 @@
+import { GATEWAY_MANAGER } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
+import { unpackBundle } from '../bundle/transfer.ts';
+import { toHex } from '../encoding/bytes.ts';
+import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
+import { MidgeError, quote } from '../errors.ts';
+import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
+import type { Host } from '../host/host.ts';
+import { OCCASIONS } from '../host/shelf.ts';
+import type { Profile } from '../profiles.ts';
+
+/* What a node's manager can be asked to do. docs/protocol.md gives each order's arguments. */
+
+export interface Order {
+  readonly action: Value | undefined;
+  readonly args: ValueObject;
+}
+
+export function orderIn({ content }: Message): Order {
+  const { action, args } = isObject(content) ? content : ({} as ValueObject);
+  return { action, args: isObject(args) ? args : {} };
+}
+
+export async function carryOut(host: Host, profile: Profile, message: Message): Promise<Value> {
+  const { action, args } = orderIn(message);
+  const { name, lists } = args;
+  if (action === 'install') return host.install(await bundleIn(args, host, profile), installOptionsIn(args, message));
+  if (action === 'trust' && Array.isArray(lists) && lists.every((list) => list instanceof Uint8Array)) {
+    await host.followTrust(lists);
+    return host.trust.number;
+  }
+  if (typeof name === 'string') {
+    const occasion = OCCASIONS.find((known) => known === args.before);
+    if (action === 'inspect') return host.inspect(name, profile.state / 2);
+    if (action === 'state') return occasion ? host.replacedState(name, occasion) : host.state(name);
+    if (action === 'start' || action === 'stop' || action === 'park' || action === 'remove') return host[action](name);
+  }
+  throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
+}
+
+async function bundleIn({ bundle, packed, base }: ValueObject, host: Host, profile: Profile): Promise<Uint8Array> {
+  if (bundle instanceof Uint8Array) return bundle;
+  if (!(packed instanceof Uint8Array)) throw new MidgeError('bad-input', 'an install needs a bundle.');
+  if (!(base instanceof Uint8Array)) return unpackBundle(packed, undefined, profile.bundle);
+  const held = await host.findBundle(toHex(base));
+  if (held) return unpackBundle(packed, held, profile.bundle);
+  throw new MidgeError('bad-bundle', 'the transfer is a delta from a bundle that this node does not hold.');
+}
+
+function installOptionsIn(args: ValueObject, { sender, replyWith }: Message): InstallOptions {
+  const { name, config, pinned, probation, swapOut, rollback } = args;
+  return {
+    name: typeof name === 'string' ? name : undefined,
+    config: isObject(config) ? config : undefined,
+    pinned: typeof pinned === 'boolean' ? pinned : undefined,
+    // The gateway's id for the order serves as its tag too, which saves sending one.
+    tag: sender === GATEWAY_MANAGER ? replyWith : undefined,
+    probation: typeof probation === 'number' ? Math.max(0, Math.min(probation, LONGEST_PROBATION)) : DEFAULT_PROBATION,
+    swapOut: typeof swapOut === 'string' ? swapOut : undefined,
+    rollback: rollback instanceof Uint8Array ? rollback : undefined,
+  };
+}
