@@ -61,8 +61,7 @@ test('while a commit is under way, reads see it, and effects wait for it in orde
 
 test('a failed commit is reported once, and tried again before any later one', async () => {
   const { journal, clock, commit, store, troubles } = await open();
-  const [effect, resume] = [vi.fn(), vi.fn()];
-  journal.onRecovery(resume);
+  const effect = vi.fn();
   commit.mockRejectedValueOnce(new Error('full')).mockRejectedValueOnce(new Error('full'));
   journal.put('a', ONE);
   journal.afterCommit(effect);
@@ -72,7 +71,7 @@ test('a failed commit is reported once, and tried again before any later one', a
   expect(effect).not.toHaveBeenCalled();
   await clock.advance(1000);
   expect([troubles, await store.get('p', 'a')]).toEqual([['storage', undefined], TWO]);
-  expect([effect.mock.calls.length, resume.mock.calls.length]).toEqual([1, 1]);
+  expect(effect).toHaveBeenCalledOnce();
 });
 
 test('a journal whose partition was taken over writes nothing more', async () => {

@@ -33,7 +33,6 @@ export class Journal {
   #isScheduled = false;
   #isClosed = false;
   #onFailure: ((trouble: MidgeError) => void) | undefined;
-  readonly #onRecovery = new Set<() => void>();
 
   static async open(store: Store, partition: string, clock: Clock, events: JournalEvents): Promise<Journal> {
     const stored = await store.get(partition, 'format');
@@ -82,11 +81,6 @@ export class Journal {
   /** Resolves once everything written so far is on disk, however long that takes. */
   committed(): Promise<void> {
     return new Promise((resolve) => this.afterCommit(resolve));
-  }
-
-  /** Runs `resume` each time that the store takes writes again after trouble. */
-  onRecovery(resume: () => void): void {
-    this.#onRecovery.add(resume);
   }
 
   /** Sees writes that are not committed yet. */
@@ -160,7 +154,6 @@ export class Journal {
   #recover(): void {
     this.trouble = undefined;
     this.events.onTrouble(undefined);
-    for (const resume of this.#onRecovery) resume();
   }
 }
 
