@@ -45,3 +45,17 @@ test('if a good turn traps when it is played again, that turn fails and the agen
   for (const spy of [clock, player]) spy.mockRestore();
   expect(outcomes.map(({ result, fault }) => result ?? fault.code)).toEqual(['stack-overflow', 'handler-error', 2]);
 });
+
+test.each(['new Uint8Array(size)', 'new ArrayBuffer(size)', 'Array(size).fill(0)'])(
+  'running out of memory in %s never costs the instance, however little is left for the error',
+  async (allocation) => {
+    const real = enginePlatform();
+    const watchdog = vi.fn(real.watchdog);
+    const agent = await bareAgent(`fill(ctx, size) { for (const all = [];;) all.push(${allocation}) }`, {
+      engine: new Engine({ ...real, watchdog }),
+    });
+    const outcomes = await agent.tryAll(Array.from({ length: 150 }, (_, step) => ['fill', step * 8]));
+    expect(new Set(outcomes.map(({ fault }) => fault.code))).toEqual(new Set(['out-of-memory']));
+    expect(watchdog.mock.results.filter(({ type }) => type === 'throw')).toEqual([]);
+  },
+);

@@ -8,8 +8,11 @@ import { HeapReader, type Thrown } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
-import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, SCRATCH_START, Tag } from './layout.ts';
-import { type Callbacks, instantiate, type QuickJs } from './quickjs.ts';
+import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
+import { hasLostBuiltin } from './lost-builtins.ts';
+import { attachProbes } from './probes.ts';
+import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
+import { Rejections } from './rejections.ts';
 
 /** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
 export interface Arguments {
@@ -41,9 +44,8 @@ const BRANCHES_BETWEEN_POLLS = 2000;
 const JOBS_BETWEEN_POLLS = 64;
 const LONGEST_SYSCALL_NAME = 16;
 const STRICT = 1 << 3;
-const ARGUMENT_POINTERS = SCRATCH_START;
-const FILE_NAME = SCRATCH_START + 16;
-const INPUT = SCRATCH_START + 64;
+/** QuickJS itself sets its flag to 1, while it builds an out-of-memory error. */
+const HELD_BY_MIDGE = 2;
 const SELF_CHECK_TIME = 1234;
 
 const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
@@ -56,9 +58,9 @@ export class Instance implements Callbacks, Arguments {
   hasRunOutOfMemory = false;
   /** The trace of a stack overflow may not fit the heap, and the error that is thrown then blames memory. */
   hasRunOutOfStack = false;
-  /** The highest that the heap has been seen to reach. */
-  highestTop = 0;
+  readonly rejections = new Rejections();
 
+  private readonly c: QuickJs;
   readonly #bytes: Uint8Array;
   readonly #runtime: number;
   readonly #context: number;
@@ -75,20 +77,19 @@ export class Instance implements Callbacks, Arguments {
 
   static async create(wasm: WebAssembly.Module): Promise<Instance> {
     let target: Instance | undefined;
-    const { c, memory } = await instantiate(wasm, {
+    const parts = await instantiate(wasm, {
       callHost: (slots) => target?.callHost(slots) ?? 0,
       shouldInterrupt: () => target?.shouldInterrupt() ?? false,
       allocationFailed: (stackPointer) => target?.allocationFailed(stackPointer),
       now: () => target?.now() ?? SELF_CHECK_TIME,
     });
-    target = new Instance(c, memory);
+    target = new Instance(parts);
     return target;
   }
 
-  private constructor(
-    private readonly c: QuickJs,
-    memory: ArrayBuffer,
-  ) {
+  private constructor({ c, memory: wasmMemory, table }: Instantiated) {
+    const memory = wasmMemory.buffer;
+    this.c = c;
     this.words = new Int32Array(memory);
     this.#bytes = new Uint8Array(memory);
     this.fence = new Fence(new Uint32Array(memory));
@@ -97,13 +98,14 @@ export class Instance implements Callbacks, Arguments {
     this.#heap = new HeapView(memory, this.#runtime);
     this.#checkLayout();
     this.#reader = new HeapReader(this.#heap, this.#context);
-    this.#writer = new InputWriter(this.#bytes.subarray(INPUT));
+    this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
+    attachProbes(table, wasmMemory, this.#runtime, this.#trackRejection.bind(this));
     this.fence.room = MiB;
     // Drops the source text that QuickJS keeps for each function. Line numbers stay.
     this.#bytes[this.#runtime + Runtime.stripFlags] = 1;
     c._QTS_RuntimeSetMaxStackSize(this.#runtime, STACK_BYTES);
     c._QTS_RuntimeEnableInterruptHandler(this.#runtime);
-    this.#input = c._QTS_NewArrayBuffer(this.#context, INPUT, MEMORY_BYTES - INPUT);
+    this.#input = c._QTS_NewArrayBuffer(this.#context, Scratch.input, MEMORY_BYTES - Scratch.input);
     const setUp = this.#evaluate(`(host) => (${prelude})(host, '${REGISTER}')`, 'midge');
     this.#kernel = this.#call(setUp, c._QTS_NewFunction(this.#context, 0, 4, 0, 0));
     this.#free(setUp);
@@ -123,12 +125,20 @@ export class Instance implements Callbacks, Arguments {
     this.#hasLostAnswer = false;
     this.hasRunOutOfMemory = false;
     this.hasRunOutOfStack = false;
-    this.highestTop = 0;
+    this.words[Scratch.highestTop >> 2] = 0;
+    this.rejections.clear();
+  }
+
+  /** The highest that the heap has reached in this run. */
+  get highestTop(): number {
+    return this.#heap.word(Scratch.highestTop);
   }
 
   runScript(code: string, file: string): void {
     this.#free(this.#evaluate(code, file));
     this.#runJobs();
+    const [unhandled] = this.rejections.unhandled;
+    if (unhandled) throw new GuestError(unhandled);
   }
 
   /** Calls a function, given as source text, with the prelude's kernel. */
@@ -144,8 +154,8 @@ export class Instance implements Callbacks, Arguments {
     this.#free(this.#call(this.#kernelSlot(0), input));
     this.#free(input);
     this.#runJobs();
-    if (this.#hasLostAnswer) throw new GuestError(NO_MEMORY);
-    this.highestTop = Math.max(this.highestTop, this.fence.top);
+    const isDamaged = this.hasRunOutOfMemory && hasLostBuiltin(this.#heap, this.#runtime);
+    if (this.#hasLostAnswer || isDamaged) throw new GuestError(NO_MEMORY);
   }
 
   readState(limit: number): Value | undefined {
@@ -230,7 +240,6 @@ export class Instance implements Callbacks, Arguments {
 
   callHost(slots: number): number {
     this.#argumentSlots = slots;
-    this.highestTop = Math.max(this.highestTop, this.fence.top);
     // An agent can get hold of the host function, and pass it anything.
     if (!this.#heap.isText(slots)) return 0;
     const answer = this.#caller.syscall(this.#heap.text(slots, LONGEST_SYSCALL_NAME) as Syscall, this);
@@ -243,7 +252,6 @@ export class Instance implements Callbacks, Arguments {
 
   shouldInterrupt(): boolean {
     this.words[(this.#context + Context.interruptCounter) >> 2] = BRANCHES_BETWEEN_POLLS;
-    this.highestTop = Math.max(this.highestTop, this.fence.top);
     if (this.#isCollectionDue) {
       this.#collectAtNextObject();
       this.planCollection();
@@ -254,11 +262,31 @@ export class Instance implements Callbacks, Arguments {
   allocationFailed(stackPointer: number): void {
     this.hasRunOutOfStack ||= HEAP_START - stackPointer > STACK_BYTES - 2 * KiB;
     this.hasRunOutOfMemory = true;
-    this.highestTop = this.fence.top + this.fence.room;
+    this.words[Scratch.highestTop >> 2] = this.fence.top + this.fence.room;
+    this.#protectPendingError();
   }
 
   now(): number {
     return this.#caller.now();
+  }
+
+  /**
+   * QuickJS adds a stack trace to an error that is already thrown. If that runs out of memory, it throws a second error,
+   * which frees the first, and then writes to the first. So it is told not to throw while an error is on its way.
+   */
+  #protectPendingError(): void {
+    const flag = this.#runtime + Runtime.isThrowingNoMemory;
+    if (this.#bytes[flag] === 1) return;
+    this.#bytes[flag] = this.#heap.tag(this.#runtime + Runtime.exception) === Tag.object ? HELD_BY_MIDGE : 0;
+  }
+
+  #trackRejection(promise: bigint, reason: bigint, isHandled: boolean): void {
+    if (isHandled) this.rejections.markHandled(promise);
+    else
+      this.rejections.add(promise, () => {
+        new BigInt64Array(this.words.buffer, Scratch.value, 1)[0] = reason;
+        return this.#reader.readThrown(Scratch.value);
+      });
   }
 
   #note(name: keyof typeof Notes): number {
@@ -274,7 +302,9 @@ export class Instance implements Callbacks, Arguments {
     while (c._QTS_IsJobPending(this.#runtime)) {
       if (this.shouldInterrupt()) throw new GuestError({ message: 'interrupted', stack: '' });
       // A count of the jobs that ran, or what one of them threw.
-      const result = this.#checked(c._QTS_ExecutePendingJob(this.#runtime, JOBS_BETWEEN_POLLS, ARGUMENT_POINTERS));
+      const result = this.#checked(
+        c._QTS_ExecutePendingJob(this.#runtime, JOBS_BETWEEN_POLLS, Scratch.argumentPointers),
+      );
       if (this.#heap.tag(result) !== Tag.int) throw new GuestError(this.#reader.readThrown(result));
       this.#free(result);
     }
@@ -282,14 +312,18 @@ export class Instance implements Callbacks, Arguments {
 
   #evaluate(code: string, file: string): number {
     const source = utf8(`${code}\0`);
-    this.#bytes.set(source, INPUT);
-    this.#bytes.set(utf8(`${file}\0`), FILE_NAME);
-    return this.#checked(this.c._QTS_Eval(this.#context, INPUT, source.length - 1, FILE_NAME, 0, STRICT));
+    this.#bytes.set(source, Scratch.input);
+    this.#bytes.set(utf8(`${file}\0`), Scratch.fileName);
+    return this.#checked(
+      this.c._QTS_Eval(this.#context, Scratch.input, source.length - 1, Scratch.fileName, 0, STRICT),
+    );
   }
 
   #call(callee: number, argument: number): number {
-    this.words[ARGUMENT_POINTERS >> 2] = argument;
-    return this.#checked(this.c._QTS_Call(this.#context, callee, this.c._QTS_GetUndefined(), 1, ARGUMENT_POINTERS));
+    this.words[Scratch.argumentPointers >> 2] = argument;
+    return this.#checked(
+      this.c._QTS_Call(this.#context, callee, this.c._QTS_GetUndefined(), 1, Scratch.argumentPointers),
+    );
   }
 
   #toGuest(value: unknown): number {

@@ -20,6 +20,13 @@ export const STATICS_END = STACK_FLOOR + 16;
 
 /** Outside every fence: input is laid out here, so that it takes none of the agent's heap. */
 export const SCRATCH_START = 96 * MiB;
+export const Scratch = {
+  argumentPointers: SCRATCH_START,
+  highestTop: SCRATCH_START + 4,
+  value: SCRATCH_START + 8,
+  fileName: SCRATCH_START + 16,
+  input: SCRATCH_START + 64,
+} as const;
 export const MEMORY_BYTES = 128 * MiB;
 
 /** dlmalloc keeps free chunks in rings of one size, in trees of such rings, and one apart: its "designated victim". */
@@ -35,13 +42,25 @@ export const Malloc = {
   treeBins: 88_564,
 } as const;
 export const Chunk = { head: 4, next: 8, left: 16, right: 20, linksEnd: 32 } as const;
-export const Runtime = { atoms: 56, collectorThreshold: 108, stripFlags: 228 } as const;
+export const Runtime = {
+  malloc: 0,
+  realloc: 8,
+  atoms: 56,
+  collectables: 80,
+  collectorThreshold: 108,
+  exception: 136,
+  isThrowingNoMemory: 145,
+  rejectionTracker: 160,
+  stripFlags: 228,
+} as const;
 export const Context = { classPrototypes: 56, randomState: 224, interruptCounter: 232 } as const;
 
+/** Objects, shapes and code are all on one ring, by their `link`. An object's kind is 0. */
+export const Collectable = { kind: 4, kindMask: 0xf, link: 8, next: 4 } as const;
 export const JsObject = { flags: 5, classId: 6, shape: 20, slots: 24, elements: 36, elementCount: 40 } as const;
 export const IS_FAST_ARRAY = 1 << 3;
 export const Shape = { propertyCount: 32, prototype: 44, properties: 48 } as const;
-export const Property = { enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
+export const Property = { writable: 2 << 26, enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
 export const JsString = { length: 4, kind: 8, characters: 16 } as const;
 export const Rope = { left: 16, right: 24 } as const;
 

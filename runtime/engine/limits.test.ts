@@ -79,6 +79,15 @@ describe('memory', () => {
     expect(seen).not.toContain('lost');
   });
 
+  test('a built-in that is first used on a full heap is still there afterwards', async () => {
+    const agent = await bareAgent(
+      `squeeze() { let list; try { for (;;) list = [list] } catch {} try { 'a'.padEnd } catch {} list = null },
+       use: () => 'a'.padEnd(2)`,
+    );
+    expect((await agent.try('squeeze')).fault.code).toBe('out-of-memory');
+    expect(await agent.call('use')).toBe('a ');
+  });
+
   test('an error whose text is a vast rope is cut short without being built', async () => {
     const code = 'let s = "x".repeat(9000); while (s.length < 5e8) s += s; const e = Error(); e.message = s; throw e';
     expect(await faultOf(code, { budget: 50 })).toMatchObject({ code: 'handler-error', message: 'x'.repeat(2000) });

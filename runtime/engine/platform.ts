@@ -2,6 +2,7 @@ import type { RandomBytes } from '../encoding/bytes.ts';
 
 /** What the engine needs from the machine. */
 export interface EnginePlatform {
+  /** From `compileQuickJs`. */
   readonly wasm: WebAssembly.Module;
   readonly randomBytes: RandomBytes;
   /** Runs `work`, and stops it dead, wherever it is, once the time is up. Returns whether it finished. */

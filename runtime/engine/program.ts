@@ -13,6 +13,12 @@ export const BUNDLE_FILE = 'bundle.js';
 const LEAST_ROOM = 8 * KiB;
 const MOST_LOADING_ROOM = 48 * MiB;
 
+/** A line for the log, followed by those frames of a stack trace that are in the agent's own code. */
+export function withTrace(line: string, trace: string): string {
+  const frames = trace.split('\n').filter((frame) => frame.includes(BUNDLE_FILE));
+  return [line, ...frames.slice(0, 8)].join('\n');
+}
+
 export interface Source {
   readonly code: string;
   readonly memory: number;

@@ -1,5 +1,6 @@
 import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
 import { MEMORY_BYTES } from './layout.ts';
+import { Kind, name, withExport } from './wasm-format.ts';
 
 /** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
 export interface QuickJs {
@@ -30,19 +31,27 @@ export interface Callbacks {
   now(): number;
 }
 
+export interface Instantiated {
+  readonly c: QuickJs;
+  readonly memory: WebAssembly.Memory;
+  readonly table: WebAssembly.Table;
+}
+
+/** The build keeps its table of function pointers to itself, and the probes need it. */
+export function compileQuickJs(wasmFile: Uint8Array): WebAssembly.Module {
+  return new WebAssembly.Module(withExport(wasmFile, [...name('table'), Kind.table, 0]));
+}
+
 /**
  * Starts quickjs-emscripten's engine without its wrapper of handles, which neither checks allocations nor
  * survives having its heap swapped. The memory is large, but only pages that are touched take RAM.
  */
-export async function instantiate(
-  wasm: WebAssembly.Module,
-  callbacks: Callbacks,
-): Promise<{ c: QuickJs; memory: ArrayBuffer }> {
+export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks): Promise<Instantiated> {
   const pages = MEMORY_BYTES / 65_536;
   const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   const ignore = (): void => undefined;
   const load = loadModule as unknown as (options: object) => Promise<QuickJs>;
-  let stackPointer = (): number => 0;
+  let exports: WebAssembly.Exports = {};
   const c = await load({
     wasmMemory,
     // The default is this program's path, which would be copied into every heap.
@@ -55,17 +64,17 @@ export async function instantiate(
         s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
         i: () => Number(callbacks.shouldInterrupt()),
         k: () => {
-          callbacks.allocationFailed(stackPointer());
+          callbacks.allocationFailed((exports.Oa as () => number)());
           return 0;
         },
         p: () => callbacks.now(),
         t: ignore,
       });
       WebAssembly.instantiate(wasm, imports).then((instance) => {
-        stackPointer = instance.exports.Oa as () => number;
+        exports = instance.exports;
         done(instance);
       });
     },
   });
-  return { c, memory: wasmMemory.buffer };
+  return { c, memory: wasmMemory, table: exports.table as WebAssembly.Table };
 }

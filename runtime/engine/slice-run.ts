@@ -107,7 +107,7 @@ export class SliceRun<T extends Turn> {
     const { slice, bench } = this;
     const running = this.#running;
     this.#running = undefined;
-    if (running) this.#milliseconds += bench.stopwatch.turnTime;
+    if (running) this.#countTurn();
     if (error === undefined) {
       if (!running || !bench.stopwatch.isSpent()) return false;
       this.#failed = { turn: running, fault: timedOut(slice.budget) };
@@ -136,8 +136,7 @@ export class SliceRun<T extends Turn> {
     this.#running = turn;
     const outcome = this.#execute(turn);
     this.#running = undefined;
-    this.#milliseconds += stopwatch.turnTime;
-    this.#highestTop = Math.max(this.#highestTop, instance.highestTop);
+    this.#countTurn();
 
     if (instance.hasRunOutOfMemory && !isLastChance && !stopwatch.isSpent()) this.#collectForAnotherTry();
     else if (outcome instanceof Fault) this.#failed = { turn, fault: outcome };
@@ -149,6 +148,12 @@ export class SliceRun<T extends Turn> {
     }
   }
 
+  #countTurn(): void {
+    const { instance, stopwatch } = this.bench;
+    this.#milliseconds += stopwatch.turnTime;
+    this.#highestTop = Math.max(this.#highestTop, instance.highestTop);
+  }
+
   /** @returns the new state, or why there is none */
   #execute(turn: T): Value | Fault {
     const { instance, stopwatch } = this.bench;
@@ -156,7 +161,7 @@ export class SliceRun<T extends Turn> {
     try {
       instance.dispatch(turn.event);
       if (stopwatch.isSpent()) return timedOut(budget);
-      turn.conclude(instance.hasRunOutOfMemory);
+      turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
       const state = instance.readState(stateLimit);
       return state === undefined ? new Fault('handler-error', 'state is undefined. Use null or {}.') : state;
     } catch (error) {

@@ -1,6 +1,7 @@
 import type { Value } from '../encoding/value.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
 import type { Fault } from './faults.ts';
+import type { Thrown } from './heap-reader.ts';
 import type { Snapshot } from './image.ts';
 import type { Arguments } from './instance.ts';
 import type { Program } from './program.ts';
@@ -14,7 +15,7 @@ export interface Turn {
   syscall(name: Syscall, args: Arguments): Answer;
   now(): number;
   /** Throws if the turn must fail although its code ran to the end. */
-  conclude(hasRunOutOfMemory: boolean): void;
+  conclude(hasRunOutOfMemory: boolean, unhandledRejections: readonly Thrown[]): void;
 }
 
 /** One agent's share of a batch: as many of its turns as there is time for, up to the first that fails. */

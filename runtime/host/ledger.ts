@@ -3,7 +3,7 @@ import { encodeCbor } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
-import { BUNDLE_FILE } from '../engine/program.ts';
+import { withTrace } from '../engine/program.ts';
 import type { SliceResult } from '../engine/slice.ts';
 import { messageOf } from '../errors.ts';
 import type { Agent } from './agent.ts';
@@ -82,8 +82,7 @@ export class Ledger {
   report(agent: Agent, turn: AgentTurn, fault: Fault): void {
     agent.failures++;
     this.writeLogs(agent, turn);
-    const frames = fault.trace.split('\n').filter((frame) => frame.includes(BUNDLE_FILE));
-    const text = [`${fault.code}: ${fault.message}`, ...frames.slice(0, 8)].join('\n');
+    const text = withTrace(`${fault.code}: ${fault.message}`, fault.trace);
     this.parts.services.log.add(agent.name, 'error', text, turn.bundle);
   }
 

@@ -3,7 +3,9 @@ import type { Message } from '../acl/message.ts';
 import { isComplaint, replyTo } from '../acl/replies.ts';
 import type { Value } from '../encoding/value.ts';
 import { Fault, faultFrom, outOfMemory } from '../engine/faults.ts';
+import type { Thrown } from '../engine/heap-reader.ts';
 import { type Arguments, GuestError } from '../engine/instance.ts';
+import { withTrace } from '../engine/program.ts';
 import type { Turn } from '../engine/slice.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
@@ -107,7 +109,10 @@ export class AgentTurn implements Turn {
     }
   }
 
-  conclude(hasRunOutOfMemory: boolean): void {
+  conclude(hasRunOutOfMemory: boolean, unhandledRejections: readonly Thrown[]): void {
+    for (const { message, stack } of unhandledRejections) {
+      this.#logWithinQuota('error', () => withTrace(`unhandled rejection: ${message}`, stack));
+    }
     const { memory } = this.stage.app.program;
     // Without memory, QuickJS drops promise jobs, and the handler would wait for ever.
     const mayBeStuck = this.task !== undefined && !this.#isFinished;
@@ -281,13 +286,14 @@ export class AgentTurn implements Turn {
   }
 
   #log(level: Value | undefined, args: Arguments): undefined {
+    const known = LOG_LEVELS.find((candidate) => candidate === level) ?? 'info';
+    this.#logWithinQuota(known, () => String(args.read(1, 'the line', MAX_LOG_BYTES)));
+  }
+
+  #logWithinQuota(level: LogLevel, text: () => string): void {
     const count = this.logs?.length ?? 0;
-    if (count < MAX_LOG_LINES) {
-      this.#addLog(
-        LOG_LEVELS.find((known) => known === level) ?? 'info',
-        String(args.read(1, 'the line', MAX_LOG_BYTES)),
-      );
-    } else if (count === MAX_LOG_LINES)
+    if (count < MAX_LOG_LINES) this.#addLog(level, text());
+    else if (count === MAX_LOG_LINES)
       this.#addLog('warn', `quota: one turn may log ${MAX_LOG_LINES} lines. The rest are dropped.`);
   }
 

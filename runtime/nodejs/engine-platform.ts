@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import { createContext, Script } from 'node:vm';
 import { Engine } from '../engine/engine.ts';
 import type { EnginePlatform } from '../engine/platform.ts';
+import { compileQuickJs } from '../engine/quickjs.ts';
 import { randomBytes } from './system.ts';
 
 export function createEngine(): Engine {
@@ -14,7 +15,7 @@ export function enginePlatform(): EnginePlatform {
   const context = createContext({ work: undefined });
   const script = new Script('work()');
   return {
-    wasm: new WebAssembly.Module(readFileSync(wasmFile)),
+    wasm: compileQuickJs(readFileSync(wasmFile)),
     randomBytes,
     watchdog(milliseconds, work) {
       context.work = work;

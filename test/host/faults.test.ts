@@ -285,3 +285,41 @@ test('the device is so loaded that a short turn takes long: the agent stays in s
   for (let turn = 0; turn < 4; turn++) expect(await rig.call('sample')).toBe('timed-out');
   expect(await rig.inspect()).toMatchObject({ phase: 'started', slowed: false, failures: 0 });
 });
+
+describe('a rejection that nothing handles', () => {
+  const HELPER = 'async function save(n) { await 0; throw new Error("lost " + n) }';
+  const logsOf = async (code) => {
+    const rig = await HostRig.with(counter(`async go(ctx) { ${code}; return ++ctx.state.count }`, '', {}, HELPER));
+    expect(await rig.call('go')).toBe(1);
+    await rig.advance(HOUR);
+    return rig.logs;
+  };
+
+  test.each([
+    ['void Promise.reject("plain")', ['plain']],
+    ['save(1)', [/^lost 1\n.*at save \(bundle\.js/]],
+    ['for (const n of [1, 2, 3]) Promise.reject(n)', ['1', '2', '3']],
+    ['Promise.reject(1); Promise.reject(2).catch(() => {})', ['1']],
+    ['Promise.reject(1).then(() => {})', ['1']],
+    ['setTimeout(() => { save(2) }, 10)', [/^lost 2/]],
+  ])('%s is logged, and the turn commits', async (code, reasons) => {
+    const logged = (await logsOf(code)).map((line) => line.split('unhandled rejection: ')[1]);
+    expect(logged).toEqual(reasons.map((reason) => expect.stringMatching(reason)));
+  });
+
+  test.each([
+    'await save(1).catch(() => {})',
+    'const early = Promise.reject(1); await 0; try { await early } catch {}',
+    'await Promise.allSettled(Array.from({ length: 120 }, (_, n) => Promise.reject(n)))',
+  ])('%s is not one', async (code) => {
+    expect(await logsOf(code)).toEqual([]);
+  });
+
+  test('a flood of them is held to the log quota', async () => {
+    expect(await logsOf('for (let n = 0; n < 5000; n++) Promise.reject(n)')).toHaveLength(100);
+  });
+
+  test('at top level, it fails the install', async () => {
+    await expect(HostRig.with(counter('', '', {}, `${HELPER}; save(3)`))).rejects.toThrow('lost 3');
+  });
+});

@@ -129,6 +129,22 @@ test('inspect shows heap, turns, processor time and failures', async () => {
   await expect(rig.inspect('prob')).rejects.toThrow('Did you mean "probe"?');
 });
 
+test.each([
+  ['a buffer', 'new Uint8Array(100000);'],
+  ['text', '"x".repeat(100000);'],
+  ['a growing list', 'Array.from({ length: 12500 }, Number);'],
+  [
+    'a buffer held by a turn that hangs',
+    'const held = new Uint8Array(100000); [].indexOf.call({ length: 2 ** 53 }, 1);',
+  ],
+])('the peak heap counts %s that is gone by the end of its turn', async (_, code) => {
+  const rig = await HostRig.with(counter(`burst() { ${code} }`));
+  await rig.call('burst');
+  const { heap } = await rig.inspect();
+  expect(heap.peak - heap.used).toBeGreaterThan(95_000);
+  expect(heap.peak).toBeLessThan(heap.limit);
+});
+
 describe('a new version', () => {
   const next = (parts, number = '2.0.0') => bundleOf(`state: { count: 0, unit: 'kg' }, ${parts}`, { version: number });
 
