@@ -3,7 +3,9 @@ import { open, type RootDatabase } from 'lmdb';
 import { MidgeError, messageOf } from '../errors.ts';
 import { staleEpoch } from '../store/memory-store.ts';
 import type { Row, Store, Write } from '../store/store.ts';
+import { isCutShort } from './lmdb-file.ts';
 
+const CUT_SHORT = 'midge.mdb is cut short. Restore it from a backup, or choose another --data folder to start afresh';
 /** Sorts after every character that a key may hold. */
 const HIGHEST = '\x7f';
 
@@ -23,7 +25,9 @@ export class LmdbStore implements Store {
       eventTurnBatching: false,
     } as const;
     try {
-      this.#rows = open(join(folder, 'midge.mdb'), options);
+      const path = join(folder, 'midge.mdb');
+      if (isCutShort(path)) throw new Error(CUT_SHORT);
+      this.#rows = open(path, options);
     } catch (error) {
       throw new MidgeError('storage', `cannot open the data in ${folder}: ${messageOf(error)}.`);
     }

@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { LmdbStore } from '../../runtime/nodejs/lmdb-store.ts';
 import { jsonLines, launch, MIDGE, startMidge, writeAgent } from '../support/command.ts';
@@ -85,6 +85,13 @@ describe('--data', () => {
     await store.close();
     const result = await run(DURABLE, request('add'));
     expect([contents(result), result.stderr]).toEqual([[2], expect.stringContaining('altered or damaged')]);
+  });
+
+  test('refuses data that was cut short', async () => {
+    const { run, path, expectRefusal } = workplace();
+    await run(DURABLE, request('add'));
+    truncateSync(path('data/midge.mdb'), 8192);
+    await expectRefusal(DURABLE, 'midge.mdb is cut short');
   });
 
   test('does not take over a folder that is shared with other users', async () => {
