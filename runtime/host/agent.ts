@@ -5,8 +5,8 @@ import type { Cancel } from '../clock.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { App } from './apps.ts';
-import type { Contacts } from './contacts.ts';
 import type { Deployment } from './deployment.ts';
+import type { ContactList } from './contact-list.ts';
 import type { Berth } from './dormitory.ts';
 import type { Mailbox } from './mailbox.ts';
 import type { Timer } from './timers.ts';
@@ -66,7 +66,10 @@ export class Agent {
 
   mailbox: Mailbox | undefined;
   chores: Chore[] | undefined;
-  contacts: Contacts | undefined;
+  /** Who has written to it, and so may be answered without a grant. */
+  writers: ContactList | undefined;
+  /** Replies that may come in although `accept` does not name their sender. */
+  awaited: ContactList | undefined;
   timers: Map<string, Timer> | undefined;
   tasks: Map<number, Task> | undefined;
   waits: Map<number, Wait> | undefined;

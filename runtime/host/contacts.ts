@@ -2,19 +2,13 @@ import { addressOf, GATEWAY_OPERATOR, matchesPattern, nameOf, nodeOf, OPERATOR }
 import type { Message } from '../acl/message.ts';
 import { isAsking, isComplaint } from '../acl/replies.ts';
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../bundle/manifest.ts';
-import { encodeCbor } from '../encoding/cbor.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Agent } from './agent.ts';
+import { ContactList } from './contact-list.ts';
 
-/** Durable, so that a conversation can go on after a restart. */
-export type Contacts = {
-  /** Who has written to the agent, and so may be answered without a grant. */
-  readonly writers: string[];
-  /** Replies that may come in although `accept` does not name their sender. */
-  readonly awaited: string[];
-};
-
-const REMEMBERED = 1024;
+/** Each is a list on the agent, and a prefix in the store: a conversation can go on after a restart. */
+const KINDS = ['writers', 'awaited'] as const;
+type Kind = (typeof KINDS)[number];
 
 export function isOperator(address: string, node: string): boolean {
   return address === GATEWAY_OPERATOR || address === addressOf(OPERATOR, node);
@@ -25,7 +19,7 @@ export function hasGrant({ grants }: Manifest, kind: string, target: string): bo
 }
 
 export function maySend(agent: Agent, manifest: Manifest, receiver: string): boolean {
-  if (receiver === agent.address || agent.contacts?.writers.includes(receiver)) return true;
+  if (receiver === agent.address || agent.writers?.has(receiver)) return true;
   const isLocal = nodeOf(receiver) === nodeOf(agent.address);
   return manifest.grants.some((grant) => {
     if (!grant.startsWith('send:')) return false;
@@ -54,10 +48,10 @@ export function mayStartConversation(agent: Agent, accept: readonly string[], se
 }
 
 /** A stranger cannot get a request in by dressing it as a reply. */
-export function isAwaitedReply({ contacts }: Agent, message: Message): boolean {
-  if (!contacts || isAsking(message)) return false;
+export function isAwaitedReply({ awaited }: Agent, message: Message): boolean {
+  if (!awaited || isAsking(message)) return false;
   return [message.inReplyTo, message.conversationId, ''].some(
-    (thread) => thread !== undefined && contacts.awaited.includes(`${message.sender} ${thread}`),
+    (thread) => thread !== undefined && awaited.has(`${message.sender} ${thread}`),
   );
 }
 
@@ -76,14 +70,22 @@ export function awaitReplies(agent: Agent, accept: readonly string[], message: M
   }
 }
 
-function remember(agent: Agent, kind: keyof Contacts, entry: string, journal: Journal): void {
-  agent.contacts ??= { writers: [], awaited: [] };
-  const { contacts } = agent;
-  const list = contacts[kind];
-  const index = list.lastIndexOf(entry);
-  // A regular is moved to the back only when it nears the end, which saves a write on every message.
-  if (index >= 0 && list.length - index <= REMEMBERED / 2) return;
-  if (index >= 0) list.splice(index, 1);
-  if (list.push(entry) > REMEMBERED) list.shift();
-  journal.put(`contacts/${agent.name}`, () => encodeCbor(contacts));
+export function restoreContact(kind: Kind): (agent: Agent, bytes: Uint8Array, number: string) => void {
+  return (agent, bytes, number) => listOf(agent, kind).restore(number, bytes);
 }
+
+export function eraseContacts(agent: Agent, journal: Journal): void {
+  for (const kind of KINDS) agent[kind]?.erase(prefixOf(agent, kind), journal);
+}
+
+function remember(agent: Agent, kind: Kind, entry: string, journal: Journal): void {
+  const list = listOf(agent, kind);
+  if (!list.isFresh(entry)) list.add(entry, prefixOf(agent, kind), journal);
+}
+
+function listOf(agent: Agent, kind: Kind): ContactList {
+  agent[kind] ??= new ContactList();
+  return agent[kind];
+}
+
+const prefixOf = (agent: Agent, kind: Kind): string => `${kind}/${agent.name}/`;

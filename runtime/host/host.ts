@@ -9,8 +9,8 @@ import { MidgeError, quote, suggest } from '../errors.ts';
 import { formatSize } from '../units.ts';
 import { Agent } from './agent.ts';
 import { Apps } from './apps.ts';
-import type { Contacts } from './contacts.ts';
 import { bundlesOf, type Deployment, type InstallOptions } from './deployment.ts';
+import { restoreContact } from './contacts.ts';
 import { Dormitory } from './dormitory.ts';
 import { Floors } from './floors.ts';
 import { Hooks } from './hooks.ts';
@@ -359,7 +359,8 @@ export class Host {
     }
     const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
       state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),
-      contacts: (agent, bytes) => Object.assign(agent, { contacts: decodeStored<Contacts>(bytes) }),
+      writers: restoreContact('writers'),
+      awaited: restoreContact('awaited'),
       timers: (agent, bytes) => timers.restore(agent, bytes),
       mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
       task: (agent, bytes, id) => {

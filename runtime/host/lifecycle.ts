@@ -4,6 +4,7 @@ import { MidgeError } from '../errors.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
 import type { Agent, Phase } from './agent.ts';
 import type { App, Apps } from './apps.ts';
+import { eraseContacts } from './contacts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import type { Ledger, Parts } from './ledger.ts';
@@ -127,7 +128,8 @@ export class Lifecycle {
       mail.consume(agent, letter);
       mail.bounce(letter.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
     }
-    for (const kind of ['agent', 'state', 'timers', 'contacts']) services.journal.delete(`${kind}/${agent.name}`);
+    for (const kind of ['agent', 'state', 'timers']) services.journal.delete(`${kind}/${agent.name}`);
+    eraseContacts(agent, services.journal);
     shelf.clear(agent.name);
     dormitory.keep(agent, undefined, undefined);
     this.#settle(agent, 'concluded');

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { PI } from '../../runtime/profiles.ts';
 import { counter, HOUR, HostRig, OPS } from '../support/host-rig.ts';
 
@@ -66,4 +66,28 @@ test('a question that changes nothing, from somebody known, writes nothing', asy
   await rig.call('add');
   const before = rig.store.commits;
   expect([await rig.call('get'), rig.store.commits - before]).toEqual([1, 0]);
+});
+
+test('one more conversation with a stranger writes one small row, and the latest outlast a restart', async () => {
+  const open = `open(ctx, threads) {
+    for (const replyWith of threads) ctx.send({ performative: 'request', receivers: ['peer@far'], replyWith });
+  }`;
+  const rig = await HostRig.with(counter(open, 'on: { inform(ctx) { ctx.state.count++; } }', { grants: ['send:*'] }));
+  for (const round of ['a', 'b', 'c'])
+    await rig.call(
+      'open',
+      Array.from({ length: 500 }, (_, n) => round + n),
+    );
+  await rig.restart();
+  const commit = vi.spyOn(rig.store, 'commit');
+  await rig.call('open', ['last']);
+  const written = commit.mock.calls.flatMap(([, , writes]) => writes).map(([, value]) => value?.length);
+  expect(written).toEqual(['peer@far last'.length, undefined]);
+
+  await rig.restart();
+  for (const inReplyTo of ['a0', 'b0', 'last']) rig.deliver({ performative: 'inform', sender: 'peer@far', inReplyTo });
+  await rig.advance(0);
+  expect(await rig.state()).toEqual({ count: 2 });
+  await rig.do(rig.host.remove('probe'));
+  expect((await rig.keys()).filter((key) => /^(writers|awaited)/.test(key))).toEqual([]);
 });
