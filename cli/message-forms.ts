@@ -1,11 +1,10 @@
 import { decodeMessage, encodeMessage } from '../runtime/acl/cbor-form.ts';
 import { messageFromJson } from '../runtime/acl/json-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
-import { stringifyJson } from '../runtime/encoding/json.ts';
+import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { decodeText } from '../runtime/nodejs/files.ts';
 import { formatSize, MiB } from '../runtime/units.ts';
-import { parseWithLine } from './json-file.ts';
 import { harmless } from './terminal.ts';
 import type { FormName } from './verbs/acl.ts';
 
@@ -19,7 +18,7 @@ interface Form {
 
 const FORMS: Record<FormName, Form> = {
   json: {
-    read: (bytes) => messageFromJson(parseWithLine(decodeText(bytes, 'the input'))),
+    read: (bytes) => messageFromJson(parseJson(decodeText(bytes, 'the input'))),
     write: (message) => `${harmless(stringifyJson(message))}\n`,
   },
   cbor: { read: decodeMessage, write: encodeMessage },

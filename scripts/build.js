@@ -20,6 +20,8 @@ await build({
   platform: 'node',
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
+  // Its main file is UMD, whose imports esbuild cannot follow.
+  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
   external: [
     'aedes',
     'esbuild',

@@ -20,7 +20,11 @@ test('bytes are base64, and data that looks like them is escaped', () => {
 });
 
 test.each([
-  ['{"a":', 'invalid JSON'],
+  ['{"a":', 'invalid JSON at column 6: it ends too soon.'],
+  ['{\r\n"a": NaN\r\n}', /^invalid JSON at line 2, column 6: found "NaN".*$/],
+  ['{"a":1,\n}', /line 2, column 1.*trailing commas/],
+  ['/* a\nb */ 1', /^invalid JSON at line 1, column 1.*comments.*$/],
+  ['{"a":[{"b":1,"\\u0062":2}]}', 'column 14: the key "b" is given twice'],
   ['{"a":[1e999]}', 'content.a[0] is too large a number'],
   ['["\\ud800"]', 'content[0] holds half of a surrogate pair'],
   ['{"\\ud800":1}', 'holds half of a surrogate pair'],
@@ -29,6 +33,24 @@ test.each([
   ['['.repeat(MAX_DEPTH + 1) + ']'.repeat(MAX_DEPTH + 1), 'nested more than 64 deep'],
 ])('%s is refused', (text, reason) => {
   expect(() => read(text)).toThrow(reason);
+});
+
+test('nesting that would overflow the stack is refused', () => {
+  expect(() => parseJson('['.repeat(100_000))).toThrow('nested more than 64 deep');
+});
+
+test('whatever JSON.parse refuses gets one line that says where', () => {
+  const pieces = [...'{}[]",:-+.01e\\/* \t\n\r\v\f\u00a0\u2028\ufeff\0u', 'true', 'null', '"a"', '"\\u00'];
+  const property = fc.property(fc.string({ unit: fc.constantFrom(...pieces), maxLength: 6 }), (text) => {
+    try {
+      JSON.parse(text);
+    } catch {
+      expect(() => parseJson(text)).toThrow(/^invalid JSON at [^\n\r]*column \d+[^\n\r]*$/);
+      return;
+    }
+    expect(parseJson(text)).toEqual(JSON.parse(text));
+  });
+  fc.assert(property, { ...SEEDED, numRuns: 20_000 });
 });
 
 test('base64 is read in either alphabet, padded or not', () => {

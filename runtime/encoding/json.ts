@@ -1,16 +1,14 @@
-import { MidgeError, messageOf, within } from '../errors.ts';
+import { MidgeError, within } from '../errors.ts';
 import { fromBase64, toBase64 } from './bytes.ts';
+import { checkJsonText } from './json-faults.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from './value.ts';
 
 /** Bytes are `{ "$bytes": "BASE64" }`. Data that has such a lone key of its own gets one more `$`. */
 const BYTES_KEY = /^\$+bytes$/;
 
 export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw new MidgeError('bad-input', `invalid JSON: ${messageOf(error)}.`);
-  }
+  checkJsonText(text);
+  return JSON.parse(text);
 }
 
 /**

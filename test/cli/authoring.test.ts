@@ -109,7 +109,8 @@ describe('midge build', () => {
   });
 
   test.each([
-    ['agent.json', '{\n"name": "probe",\n}', /agent\.json: invalid JSON.* on line 3/],
+    ['agent.json', '{\n"name": "probe",\n}', /agent\.json: invalid JSON at line 3, column 1/],
+    ['agent.json', '{"name": "probe",\n"name": "other"}', /line 2, column 1: the key "name" is given twice/],
     ['agent.json', '{\n\n"name": NaN\n\n}', /agent\.json: invalid JSON/],
     ['agent.json', Buffer.from('\ufeff{}', 'utf16le'), /not UTF-8/],
     ['agent.ts', 'export const agent = {};', /no default export/],

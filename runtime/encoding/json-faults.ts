@@ -1,0 +1,47 @@
+import { type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser';
+import { MidgeError, quote } from '../errors.ts';
+import { MAX_DEPTH } from './value.ts';
+
+/** The parser recurses. Anything this deep is refused later anyway, by its path. */
+const DEEPEST = 2 * MAX_DEPTH;
+const NO_EXTRAS = 'JSON allows no comments, single quotes or trailing commas';
+
+const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+  InvalidSymbol: 'keys and text go in straight double quotes',
+  InvalidCommentToken: NO_EXTRAS,
+  PropertyNameExpected: `expected a key. ${NO_EXTRAS}`,
+  ValueExpected: `expected a value. ${NO_EXTRAS}`,
+  ColonExpected: 'expected a colon',
+  CommaExpected: 'expected a comma',
+  CloseBraceExpected: 'expected a }',
+  CloseBracketExpected: 'expected a ]',
+  EndOfFileExpected: 'expected nothing more',
+  UnexpectedEndOfString: 'the text has no closing quote on its line',
+  InvalidCharacter: 'a tab or other control character in text must be escaped',
+  InvalidEscapeCharacter: 'a backslash in text must be doubled',
+};
+
+/** Throws at the first syntax error or repeated key. `JSON.parse` does not always say where, and lets the last key win. */
+export function checkJsonText(text: string): void {
+  const open: Set<string>[] = [];
+  const refuse = (problem: string, line: number, column: number): never => {
+    const place = `${text.includes('\n') ? `line ${line + 1}, ` : ''}column ${column + 1}`;
+    throw new MidgeError('bad-input', `invalid JSON at ${place}: ${problem}.`);
+  };
+  const begin = (_offset: number, _length: number, line: number, column: number): void => {
+    if (open.push(new Set()) > DEEPEST) refuse(`it is nested more than ${MAX_DEPTH} deep`, line, column);
+  };
+  const end = (): void => void open.pop();
+  const onObjectProperty = (key: string, _offset: number, _length: number, line: number, column: number): void => {
+    const keys = open.at(-1) as Set<string>;
+    if (keys.has(key)) refuse(`the key ${quote(key)} is given twice. Keep one`, line, column);
+    keys.add(key);
+  };
+  const onError = (code: ParseErrorCode, offset: number, length: number, line: number, column: number): void => {
+    if (length === 0) refuse('it ends too soon', line, column);
+    const rule = SYNTAX_FAULTS[printParseErrorCode(code)] ?? 'it is malformed';
+    refuse(`found ${quote(text.slice(offset, offset + length))}, but ${rule}`, line, column);
+  };
+  const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end };
+  visit(text, { ...visitor, onObjectProperty, onError }, { disallowComments: true });
+}
