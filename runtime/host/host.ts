@@ -118,6 +118,7 @@ export class Host {
       await this.#scheduler.exclusively(async () => {
         if (agent.phase === 'loaded' && !this.#isClosed) await this.#start(agent, 'boot');
       });
+      this.#scheduler.wake(agent);
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
     }
   }

@@ -13,11 +13,16 @@ export type Tally = { count: number; bytes: number };
 
 export const letterOf = (key: string, { message, bytes }: Parcel): Letter => ({ key, message, size: bytes.length });
 
+const deadlineOf = ({ message: { replyBy } }: Letter): number =>
+  replyBy === undefined ? Number.POSITIVE_INFINITY : Date.parse(replyBy);
+
 /** An agent's waiting mail: urgent first, and in order of arrival within one priority. */
 export class Mailbox {
   /** Counted apart, so that an agent that floods itself can still be reached. */
   readonly fromSelf: Tally = { count: 0, bytes: 0 };
   readonly fromOthers: Tally = { count: 0, bytes: 0 };
+  /** No letter's deadline is earlier than this. */
+  earliestDeadline = Number.POSITIVE_INFINITY;
   readonly #lanes: (Queue<Letter> | undefined)[] = PRIORITIES.map(() => undefined);
 
   constructor(private readonly owner: string) {}
@@ -41,6 +46,7 @@ export class Mailbox {
     const tally = this.tallyFor(letter.message);
     tally.count++;
     tally.bytes += letter.size;
+    this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
   }
 
   at(position: number): Letter | undefined {
@@ -50,6 +56,23 @@ export class Mailbox {
       index -= lane?.length ?? 0;
     }
     return undefined;
+  }
+
+  /** Brings the letters whose deadline has passed to the front of their priorities, and gives them in that order. */
+  bringOverdueForward(now: number): Letter[] {
+    this.earliestDeadline = Number.POSITIVE_INFINITY;
+    return this.#lanes.flatMap((lane, index) => {
+      const [overdue, inTime]: [Letter[], Letter[]] = [[], []];
+      for (const letter of lane ?? []) {
+        const deadline = deadlineOf(letter);
+        (deadline < now ? overdue : inTime).push(letter);
+        if (deadline >= now) this.earliestDeadline = Math.min(this.earliestDeadline, deadline);
+      }
+      const sorted = new Queue<Letter>();
+      for (const letter of [...overdue, ...inTime]) sorted.push(letter);
+      this.#lanes[index] = sorted;
+      return overdue;
+    });
   }
 
   /** The letter must be the oldest of its priority. */

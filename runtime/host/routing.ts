@@ -23,7 +23,8 @@ export function waitFor(agent: Agent, ids: Ids, message: Message): Wait | undefi
 }
 
 /** Why a message must not be handled now, if its deadline says so. */
-export function lapseOf(services: Pick<Services, 'node' | 'time'>, { replyBy, sender }: Message): Failure | undefined {
+export function lapseOf(services: Pick<Services, 'node' | 'time'>, message: Message): Failure | undefined {
+  const { replyBy, sender } = message;
   if (replyBy === undefined) return undefined;
   if (!services.time.isKnown && nodeOf(sender) !== services.node) {
     return {
@@ -31,9 +32,13 @@ export function lapseOf(services: Pick<Services, 'node' | 'time'>, { replyBy, se
       message: `${services.node} has not learnt the time, so it cannot check the deadline.`,
     };
   }
-  const isLate = services.time.now() > Date.parse(replyBy);
-  return isLate ? { code: 'expired', message: `the message was not handled by its deadline, ${replyBy}.` } : undefined;
+  return services.time.now() > Date.parse(replyBy) ? expired(message) : undefined;
 }
+
+export const expired = ({ replyBy }: Message): Failure => ({
+  code: 'expired',
+  message: `the message was not handled by its deadline, ${replyBy}.`,
+});
 
 /** @returns nothing if the letter is to be dealt with without a turn */
 export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn | undefined): AgentTurn | undefined {

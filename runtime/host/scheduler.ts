@@ -8,6 +8,7 @@ import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 import type { Ids } from './ids.ts';
 import type { Ledger, Parts } from './ledger.ts';
+import { OverdueMail } from './overdue-mail.ts';
 import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
 import { Throttle } from './throttle.ts';
@@ -36,6 +37,7 @@ export class Scheduler {
   readonly #queue = new RunQueue();
   readonly #throttle: Throttle;
   readonly #lightsOut: Alarm;
+  readonly #overdue: OverdueMail;
   #lastJob: Promise<unknown> = Promise.resolve();
   #isPumping = false;
   #isClosed = false;
@@ -52,12 +54,15 @@ export class Scheduler {
       this.wake(agent);
       this.#reportIfIdle();
     });
+    this.#overdue = new OverdueMail(parts, (job) => void this.exclusively(async () => job()));
     this.#lightsOut = new Alarm(parts.services.clock, () => {
       void this.exclusively(() => parts.dormitory.lightsOut()).then(() => this.#planLightsOut());
     });
   }
 
+  /** Takes note of an agent's work. If the agent is not running, that is only the deadlines of its mail. */
   wake(agent: Agent): void {
+    this.#overdue.watch(agent);
     this.#queue.add(agent);
     if (this.#isPumping || this.#queue.isEmpty) return;
     this.#isPumping = true;
@@ -86,6 +91,7 @@ export class Scheduler {
     this.#isClosed = true;
     this.#lightsOut.clear();
     this.#throttle.close();
+    this.#overdue.close();
     for (const resolve of [...this.#onIdle.splice(0), ...this.#onBatch.splice(0)]) resolve();
   }
 

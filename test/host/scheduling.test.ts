@@ -108,6 +108,31 @@ describe('order', () => {
     expect(await rig.answer(thread)).toMatchObject({ code: 'expired' });
     expect(await rig.state()).toEqual({ count: 0 });
   });
+
+  test.each([false, true])('a stopped agent returns each message at its deadline (restart: %s)', async (restarts) => {
+    const rig = await HostRig.with(counter());
+    await rig.do(rig.host.stop('probe'));
+    const by = (milliseconds) => ({ replyBy: new Date(START + milliseconds).toISOString() });
+    const [first, late, last, early] = [{}, by(9000), by(60_000), by(1000)].map((fields) => rig.ask('add', {}, fields));
+    if (restarts) await rig.restart();
+    await rig.advance(1001);
+    expect(order(rig)).toEqual([early]);
+    await rig.advance(8000);
+    expect([order(rig), (await rig.answer(late)).code]).toEqual([[early, late], 'expired']);
+    await rig.powerOn();
+    await rig.do(rig.host.start('probe'));
+    expect([await rig.answer(first), await rig.answer(last), rig.sent.length]).toEqual([1, 2, 4]);
+  });
+
+  test('mail that waits on a node that does not know the time is returned once it learns that it is late', async () => {
+    const rig = await HostRig.with(counter(), { trustsOwnClock: false, now: 0 });
+    await rig.do(rig.host.stop('probe'));
+    const thread = rig.ask('add', {}, { replyBy: new Date(START).toISOString() });
+    await rig.advance(5000);
+    expect(rig.sent).toEqual([]);
+    rig.time.learn(START + 1);
+    expect(await rig.answer(thread)).toMatchObject({ code: 'expired' });
+  });
 });
 
 describe('slowing', () => {
