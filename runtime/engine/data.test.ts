@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { SEEDED, text, value } from '../../test/support/arbitraries.ts';
 import { bareAgent } from '../../test/support/bare-agent.ts';
 import { MAX_DEPTH } from '../encoding/value.ts';
@@ -81,9 +81,15 @@ test.each([
   ['"\\ud800"', ' is text with half of a surrogate pair'],
   ['{ const a = { b: {} }; a.b.c = a; a }', '.b.c is a cycle'],
 ])('%s fails the turn and names its path', async (source, problem) => {
-  const { fault } = await agent.try('evaluate', source);
-  expect(fault.code).toBe('handler-error');
-  expect(fault.message).toContain(`state.at[0]${problem}`);
+  // The first turn of a slice reads the state, and later ones only check it. A still clock keeps them together.
+  const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
+  const [read, , , checked] = await agent.tryAll([source, '1', '[2]', source].map((text) => ['evaluate', text]));
+  clock.mockRestore();
+  for (const { fault } of [read, checked]) {
+    expect(fault.code).toBe('handler-error');
+    expect(fault.message).toContain(`state.at[0]${problem}`);
+  }
+  expect(agent.state).toEqual({ at: [[2]] });
 });
 
 test('nesting is allowed up to the limit', async () => {

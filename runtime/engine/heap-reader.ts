@@ -14,6 +14,11 @@ const MAX_ERROR_TEXT = 2000;
 const ARRAY_INDEX = /^(0|[1-9]\d{0,8})$/;
 const DATA_HINT = 'Only JSON values and Uint8Array can be kept or sent.';
 
+/** Gathers its path on the way out, so that a reading that goes well pays nothing for it. */
+class NotData extends Error {
+  readonly path: (string | number)[] = [];
+}
+
 /**
  * Copies data out of an agent's heap by reading the engine's structures. No code runs inside the agent, so this
  * takes none of its memory, and nothing that it has done to its prototypes can affect the result.
@@ -25,7 +30,8 @@ export class HeapReader {
   #limit = 0;
   #size = 0;
   #maxDepth = 0;
-  #path: (string | number)[] = [];
+  /** Off while it only checks. Building the copy is most of the work. */
+  #isCopying = true;
   #ancestors: number[] = [];
   /** Lists of records repeat one shape, so its keys are worked out once a reading. */
   readonly #keysByShape = new Map<number, (string | undefined)[]>();
@@ -45,14 +51,14 @@ export class HeapReader {
    * @param wrappers how many of the outer levels are not the user's data, and so do not count as nesting
    */
   read(slot: number, root: string, limit: number, wrappers = 0): Value | undefined {
-    if (this.heap.tag(slot) === Tag.undefined) return undefined;
-    this.#root = root;
-    this.#limit = limit;
-    this.#size = 0;
-    this.#maxDepth = MAX_DEPTH + wrappers;
-    if (this.#ancestors.length > 0) [this.#path, this.#ancestors] = [[], []];
-    if (this.#keysByShape.size > 0) this.#keysByShape.clear();
-    return this.#value(slot);
+    this.#isCopying = true;
+    return this.#walk(slot, root, limit, wrappers);
+  }
+
+  /** Throws what `read` would throw. */
+  check(slot: number, root: string, limit: number): void {
+    this.#isCopying = false;
+    this.#walk(slot, root, limit, 0);
   }
 
   readThrown(slot: number): Thrown {
@@ -66,6 +72,22 @@ export class HeapReader {
       return { message: typeof value === 'string' ? value : String(JSON.stringify(value)), stack: '' };
     } catch (error) {
       return { message: (error as Error).message, stack: '' };
+    }
+  }
+
+  #walk(slot: number, root: string, limit: number, wrappers: number): Value | undefined {
+    if (this.heap.tag(slot) === Tag.undefined) return undefined;
+    this.#root = root;
+    this.#limit = limit;
+    this.#size = 0;
+    this.#maxDepth = MAX_DEPTH + wrappers;
+    if (this.#ancestors.length > 0) this.#ancestors = [];
+    if (this.#keysByShape.size > 0) this.#keysByShape.clear();
+    try {
+      return this.#value(slot);
+    } catch (error) {
+      if (!(error instanceof NotData)) throw error;
+      throw new MidgeError('handler-error', `${formatPath(root, error.path)} is ${error.message}`);
     }
   }
 
@@ -83,6 +105,7 @@ export class HeapReader {
       case Tag.string:
       case Tag.rope:
         this.#count(heap.textLength(slot));
+        if (!this.#isCopying && heap.isNarrowText(slot)) return null;
         return this.#wellFormed(heap.text(slot, this.#limit));
       case Tag.object:
         return this.#object(heap.word(slot));
@@ -107,7 +130,7 @@ export class HeapReader {
     if (classId === ClassId.uint8Array) {
       const length = heap.word(object + JsObject.elementCount);
       this.#count(length);
-      return heap.copy(heap.word(object + JsObject.elements), length);
+      return this.#isCopying ? heap.copy(heap.word(object + JsObject.elements), length) : null;
     }
     const prototype = heap.prototypeOf(object);
     const isArray = classId === ClassId.array && prototype === this.#arrayPrototype;
@@ -116,7 +139,7 @@ export class HeapReader {
     if (this.#ancestors.includes(object)) this.#refuse('a cycle');
     if (this.#ancestors.length >= this.#maxDepth) this.#refuse(`nested more than ${MAX_DEPTH} deep`, '');
     this.#ancestors.push(object);
-    const value = isArray ? this.#array(object) : this.#properties(object);
+    const value = isArray ? this.#array(object) : this.#properties(object, this.#isCopying ? {} : undefined);
     this.#ancestors.pop();
     return value;
   }
@@ -133,31 +156,28 @@ export class HeapReader {
     }
     // Beyond `length`, the shape holds the elements of a frozen or once sparse array, and any stray property.
     if (heap.word(heap.word(object + JsObject.shape) + Shape.propertyCount) > 1) {
-      for (const [key, value] of Object.entries(this.#properties(object))) {
+      for (const [key, value] of Object.entries(this.#properties(object, {}) ?? {})) {
         if (key === String(array.length)) array.push(value);
         else if (!ARRAY_INDEX.test(key)) this.#refuse(`an array with a property "${key}"`);
       }
     }
-    if (array.length < length) {
-      this.#path.push(array.length);
-      this.#refuse('a hole in an array');
-    }
+    if (array.length < length) throw under(array.length, notData('a hole in an array'));
     return array;
   }
 
-  #properties(object: number): Record<string, Value> {
+  #properties(object: number, result: Record<string, Value> | undefined): Record<string, Value> | null {
     const { heap } = this;
     const keys = this.#keysOf(heap.word(object + JsObject.shape));
     const slots = heap.word(object + JsObject.slots);
-    const result: Record<string, Value> = {};
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index];
       const slot = slots + index * 8;
       if (key === undefined || heap.tag(slot) === Tag.undefined) continue;
       this.#count(1 + key.length);
-      setProperty(result, key, this.#child(key, slot));
+      const value = this.#child(key, slot);
+      if (result) setProperty(result, key, value);
     }
-    return result;
+    return result ?? null;
   }
 
   /** The key for each slot, or `undefined` where the property is deleted or hidden. */
@@ -184,10 +204,11 @@ export class HeapReader {
   }
 
   #child(step: string | number, slot: number): Value {
-    this.#path.push(step);
-    const value = this.#value(slot);
-    this.#path.pop();
-    return value;
+    try {
+      return this.#value(slot);
+    } catch (error) {
+      throw under(step, error);
+    }
   }
 
   #wellFormed(text: string): string {
@@ -201,7 +222,14 @@ export class HeapReader {
     }
   }
 
-  #refuse(what: string, hint = DATA_HINT): never {
-    throw new MidgeError('handler-error', `${formatPath(this.#root, this.#path)} is ${what}. ${hint}`.trimEnd());
+  #refuse(what: string, hint?: string): never {
+    throw notData(what, hint);
   }
+}
+
+const notData = (what: string, hint = DATA_HINT): NotData => new NotData(`${what}. ${hint}`.trimEnd());
+
+function under(step: string | number, error: unknown): unknown {
+  if (error instanceof NotData) error.path.unshift(step);
+  return error;
 }

@@ -56,6 +56,11 @@ export class HeapView {
     return this.tag(slot) === Tag.string || this.tag(slot) === Tag.rope;
   }
 
+  /** One byte a character, and so without surrogates. */
+  isNarrowText(slot: number): boolean {
+    return this.tag(slot) === Tag.string && this.word(this.word(slot) + JsString.length) >= 0;
+  }
+
   /** @param most a rope shares its parts, so it can be far longer than the heap: the rest of it is left unread */
   text(slot: number, most: number): string {
     const address = this.word(slot);

@@ -1,5 +1,6 @@
 import { utf8 } from '../encoding/bytes.ts';
 import type { Value } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
 import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
 import { prelude } from '../sdk/prelude.ts';
 import { KiB, MiB } from '../units.ts';
@@ -158,9 +159,12 @@ export class Instance implements Callbacks, Arguments {
     if (this.#hasLostAnswer || isDamaged) throw new GuestError(NO_MEMORY);
   }
 
-  readState(limit: number): Value | undefined {
-    const ctx = this.#heap.word(this.#kernelSlot(1));
-    return this.#reader.read(this.#heap.word(ctx + JsObject.slots), 'state', limit);
+  readState(limit: number): Value {
+    return this.#reader.read(this.#stateSlot(), 'state', limit) as Value;
+  }
+
+  checkState(limit: number): void {
+    this.#reader.check(this.#stateSlot(), 'state', limit);
   }
 
   /** `Math.random` would otherwise repeat in every copy of an image. */
@@ -348,6 +352,12 @@ export class Instance implements Callbacks, Arguments {
 
   #kernelSlot(index: number): number {
     return this.#heap.word(this.#heap.word(this.#kernel) + JsObject.elements) + index * 8;
+  }
+
+  #stateSlot(): number {
+    const slot = this.#heap.word(this.#heap.word(this.#kernelSlot(1)) + JsObject.slots);
+    if (this.#heap.tag(slot) !== Tag.undefined) return slot;
+    throw new MidgeError('handler-error', 'state is undefined. Use null or {}.');
   }
 
   /** Slot 0 holds the name of the syscall. */

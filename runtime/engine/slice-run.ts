@@ -23,6 +23,7 @@ export interface Workbench {
 /** All that is known to be good. It is replaced in one assignment, so the watchdog cannot leave it half made. */
 interface Progress {
   readonly turns: number;
+  /** Missing after a turn that only checked it: it is read when the heap is copied. */
   readonly state: Value | undefined;
   readonly checkpoint: Checkpoint;
 }
@@ -143,8 +144,9 @@ export class SliceRun<T extends Turn> {
     else {
       this.#tapes.push(tape);
       const turns = this.#done.push(turn);
-      if (!tape.isWhole) this.#keep(turns, outcome);
-      else this.bench.resident = this.#progress = { turns, state: outcome, checkpoint: this.#progress.checkpoint };
+      const progress = { turns, state: outcome, checkpoint: this.#progress.checkpoint };
+      if (!tape.isWhole) this.#keep(progress);
+      else this.bench.resident = this.#progress = progress;
     }
   }
 
@@ -154,16 +156,18 @@ export class SliceRun<T extends Turn> {
     this.#highestTop = Math.max(this.#highestTop, instance.highestTop);
   }
 
-  /** @returns the new state, or why there is none */
-  #execute(turn: T): Value | Fault {
+  /** @returns why the turn failed, or else the new state, if it was read */
+  #execute(turn: T): Value | Fault | undefined {
     const { instance, stopwatch } = this.bench;
     const { budget, stateLimit } = this.slice;
     try {
       instance.dispatch(turn.event);
       if (stopwatch.isSpent()) return timedOut(budget);
       turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
-      const state = instance.readState(stateLimit);
-      return state === undefined ? new Fault('handler-error', 'state is undefined. Use null or {}.') : state;
+      // Only the last state of a slice is kept, and a first turn is often the last.
+      if (this.#done.length === 0) return instance.readState(stateLimit);
+      instance.checkState(stateLimit);
+      return undefined;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
       return stopwatch.isSpent() ? timedOut(budget) : this.#faultFrom(error);
@@ -191,13 +195,14 @@ export class SliceRun<T extends Turn> {
     return this.#done[checkpoint.turns];
   }
 
-  #keep(turns?: number, state?: Value): void {
+  #keep(progress?: Progress): void {
     const snapshot = { isAsleep: false, words: this.#capture() };
-    this.#checkIn(snapshot, turns, state);
+    this.#checkIn(snapshot, progress);
     this.bench.resident = snapshot;
   }
 
-  #checkIn(snapshot: Snapshot, turns = this.#progress.turns, state = this.#progress.state): void {
+  #checkIn(snapshot: Snapshot, { turns, state: known }: Progress = this.#progress): void {
+    const state = known === undefined && turns > 0 ? this.bench.instance.readState(this.slice.stateLimit) : known;
     const outdated = this.#progress.checkpoint.snapshot;
     this.#progress = { turns, state, checkpoint: { turns, state, snapshot } };
     if (!outdated.isAsleep) this.bench.recycle(outdated.words);
