@@ -27,6 +27,7 @@ import type { RunOptions } from './verbs/run.ts';
 
 /** At the end of input, handlers that only wait for a `setTimeout` get this long to answer. */
 const GRACE_MILLISECONDS = 10_000;
+const ONE_A_LINE = 'each line must be one whole message, from { to }.';
 
 export async function runAgent(target: string, options: RunOptions): Promise<void> {
   const profile = DEVICE_PROFILES[options.profile];
@@ -66,6 +67,7 @@ async function obtainBundle(
   engine: Engine,
 ): Promise<BundleSource & { trust: TrustList }> {
   if (isFolder(target)) {
+    if (trust) remark(`warning: --trust is not used, since ${target} is a folder and has no signature to check.`);
     const throwawayKey = randomBytes(32);
     return { ...(await buildFolder(target, throwawayKey, engine)), trust: trusting(publicKeyOf(throwawayKey)) };
   }
@@ -111,7 +113,9 @@ function receive(solo: Solo, line: Buffer | undefined, number: number): void {
   try {
     if (!line) throw new MidgeError('too-large', `it is longer than ${formatSize(MAX_MESSAGE_TEXT)}.`);
     const text = decodeText(line, 'it');
-    if (/\S/.test(text)) solo.receive(parseJson(text));
+    if (text.trim() === '') return;
+    if (!/^\s*\{.*\}\s*$/s.test(text)) throw new MidgeError('bad-input', ONE_A_LINE);
+    solo.receive(parseJson(text));
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;
     remark(`error: line ${number}: ${error.message}`);

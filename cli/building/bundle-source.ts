@@ -1,5 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Engine } from '../../runtime/engine/engine.ts';
+import { MidgeError } from '../../runtime/errors.ts';
 import { readBytes, readText } from '../../runtime/nodejs/files.ts';
 import { PI } from '../../runtime/profiles.ts';
 import { MiB } from '../../runtime/units.ts';
@@ -15,6 +16,9 @@ export const isFolder = (path: string): boolean => existsSync(path) && statSync(
 export const sourceMapFileOf = (bundleFile: string): string => `${bundleFile}.map`;
 
 export function readBundleFile(path: string): BundleSource {
+  if (/\.[jt]s$|\bagent\.json$/.test(path)) {
+    throw new MidgeError('bad-input', `${path} is part of an agent. Give its folder, or a bundle from midge build.`);
+  }
   const mapFile = sourceMapFileOf(path);
   return {
     bytes: readBytes(path, PI.bundle),

@@ -62,10 +62,15 @@ function explain(failure: BuildFailure, folder: string, entry: string): unknown 
       `${join(folder, entry)} has no default export. Write: export default defineAgent({ ... })`,
     );
   }
-  const missing = /^Could not resolve "(.*)"$/.exec(first.text)?.[1];
-  const text = missing && isBuiltin(missing) ? noNodeModules(missing) : first.text;
   return new MidgeError(
     'bad-input',
-    `${join(folder, file)}:${line}:${column + 1}: ${text}\n  ${lineText.trim().slice(0, 120)}`,
+    `${join(folder, file)}:${line}:${column + 1}: ${withNextStep(first.text)}\n  ${lineText.trim().slice(0, 120)}`,
   );
+}
+
+function withNextStep(problem: string): string {
+  if (problem.startsWith('Top-level await')) return 'an agent cannot await at the top level. Move this into a handler';
+  const missing = /^Could not resolve "([^./].*)"$/.exec(problem)?.[1];
+  if (!missing) return problem;
+  return isBuiltin(missing) ? noNodeModules(missing) : `${problem}. Install it with npm in the agent's folder`;
 }

@@ -7,7 +7,7 @@ const DEEPEST = 2 * MAX_DEPTH;
 const NO_EXTRAS = 'JSON allows no comments, single quotes or trailing commas';
 
 const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
-  InvalidSymbol: 'keys and text go in straight double quotes',
+  InvalidSymbol: 'JSON has only numbers, true, false, null, and text in straight double quotes',
   InvalidCommentToken: NO_EXTRAS,
   PropertyNameExpected: `expected a key. ${NO_EXTRAS}`,
   ValueExpected: `expected a value. ${NO_EXTRAS}`,
@@ -24,24 +24,29 @@ const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, stri
 /** Throws at the first syntax error or repeated key. `JSON.parse` does not always say where, and lets the last key win. */
 export function checkJsonText(text: string): void {
   const open: Set<string>[] = [];
-  const refuse = (problem: string, line: number, column: number): never => {
-    const place = `${text.includes('\n') ? `line ${line + 1}, ` : ''}column ${column + 1}`;
-    throw new MidgeError('bad-input', `invalid JSON at ${place}: ${problem}.`);
+  const refuse = (problem: string, offset: number): never => {
+    throw new MidgeError('bad-input', `invalid JSON at ${placeOf(offset, text)}: ${problem}.`);
   };
-  const begin = (_offset: number, _length: number, line: number, column: number): void => {
-    if (open.push(new Set()) > DEEPEST) refuse(`it is nested more than ${MAX_DEPTH} deep`, line, column);
+  const begin = (offset: number): void => {
+    if (open.push(new Set()) > DEEPEST) refuse(`it is nested more than ${MAX_DEPTH} deep`, offset);
   };
   const end = (): void => void open.pop();
-  const onObjectProperty = (key: string, _offset: number, _length: number, line: number, column: number): void => {
+  const onObjectProperty = (key: string, offset: number): void => {
     const keys = open.at(-1) as Set<string>;
-    if (keys.has(key)) refuse(`the key ${quote(key)} is given twice. Keep one`, line, column);
+    if (keys.has(key)) refuse(`the key ${quote(key)} is given twice. Keep one`, offset);
     keys.add(key);
   };
-  const onError = (code: ParseErrorCode, offset: number, length: number, line: number, column: number): void => {
-    if (length === 0) refuse('it ends too soon', line, column);
+  const onError = (code: ParseErrorCode, offset: number, length: number): void => {
+    if (length === 0) refuse('it ends too soon', offset);
     const rule = SYNTAX_FAULTS[printParseErrorCode(code)] ?? 'it is malformed';
-    refuse(`found ${quote(text.slice(offset, offset + length))}, but ${rule}`, line, column);
+    refuse(`found ${quote(text.slice(offset, offset + length))}, but ${rule}`, offset);
   };
   const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end };
   visit(text, { ...visitor, onObjectProperty, onError }, { disallowComments: true });
+}
+
+function placeOf(offset: number, text: string): string {
+  const lines = text.slice(0, offset).split('\n');
+  const column = `column ${(lines.at(-1) as string).length + 1}`;
+  return text.includes('\n') ? `line ${lines.length}, ${column}` : column;
 }

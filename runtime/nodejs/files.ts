@@ -22,7 +22,9 @@ function attempt<T>(action: string, path: string, work: () => T): T {
 
 export function readBytes(path: string, limit: number): Uint8Array {
   return attempt('read', path, () => {
-    if (statSync(path).size > limit)
+    const stats = statSync(path);
+    if (stats.isDirectory()) throw new MidgeError('bad-input', `${path} is a folder, where a file is needed.`);
+    if (stats.size > limit)
       throw new MidgeError('too-large', `${path} is larger than the limit of ${formatSize(limit)}.`);
     return readFileSync(path);
   });

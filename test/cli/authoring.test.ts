@@ -87,6 +87,8 @@ describe('midge build', () => {
   });
 
   test.each([
+    ['a package that is not installed', ['', {}, 'import "left-out";'], /agent\.ts:2.*"left-out". Install it/],
+    ['top-level await', ['', {}, 'await 0;'], /agent\.ts:2.*Move this into a handler/],
     ['a mistyped field', ['', { memroy: '1MiB' }], /agent\.json: unknown field "memroy". Did you mean "memory"/],
     ['a mistyped unit', ['', { memory: '128kb' }], /"memory": unknown unit "kb". Did you mean "KiB"/],
     ['a syntax error', ['', {}, 'const = 1;'], /agent\.ts:2:7: /],

@@ -23,6 +23,15 @@ test('a bad line gets an error with its number, and the rest go on', async () =>
   expect(result.stderr.match(/(?<=^error: line )\d+/gm)).toEqual(['3', '4', '5', '6', '7']);
 });
 
+test('a message spread over lines, a source file and a needless --trust are each explained', async () => {
+  const { run, path, expectRefusal } = workplace();
+  writeAgent('', {}, '', path('agent'));
+  const { stderr } = await run('run agent --trust key.pub', '{\n"performative": "inform" }\n');
+  expect(stderr).toMatch(/^warning: --trust is not used.*\nerror: line 1: each line must be one whole message/);
+  await expectRefusal('run agent/agent.ts', 'Give its folder');
+  await expectRefusal('run agent --config agent', 'agent is a folder');
+});
+
 test('far more lines than a mailbox holds are all answered, in order', async () => {
   const result = await workplace().run(RUN, request('add').repeat(20_000));
   expect(contents(result)).toEqual(Array.from({ length: 20_000 }, (_, index) => index + 1));
