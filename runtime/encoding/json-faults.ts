@@ -45,6 +45,18 @@ export function checkJsonText(text: string): void {
   visit(text, { ...visitor, onObjectProperty, onError }, { disallowComments: true });
 }
 
+/** Far quicker than the check. Every key ends in a quote and a colon, so if those all became keys, none was lost. */
+export function mayRepeatKeys(text: string, parsed: unknown): boolean {
+  let keys = 0;
+  const containers = [parsed];
+  for (const container of containers) {
+    const items = Object.values(container instanceof Object ? container : {});
+    if (!Array.isArray(container)) keys += items.length;
+    for (const item of items) if (item instanceof Object) containers.push(item);
+  }
+  return keys !== (text.match(/"\s*:/g)?.length ?? 0);
+}
+
 function placeOf(offset: number, text: string): string {
   const lines = text.slice(0, offset).split('\n');
   const column = `column ${(lines.at(-1) as string).length + 1}`;

@@ -25,6 +25,7 @@ test.each([
   ['{"a":1,\n}', /line 2, column 1.*trailing commas/],
   ['/* a\nb */ 1', /^invalid JSON at line 1, column 1.*comments.*$/],
   ['{"a":[{"b":1,"\\u0062":2}]}', 'column 14: the key "b" is given twice'],
+  ['{"a" :1,"b":"c","a"\n:1}', 'the key "a" is given twice'],
   ['{"a":[1e999]}', 'content.a[0] is too large a number'],
   ['["\\ud800"]', 'content[0] holds half of a surrogate pair'],
   ['{"\\ud800":1}', 'holds half of a surrogate pair'],

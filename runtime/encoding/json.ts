@@ -1,14 +1,21 @@
 import { MidgeError, within } from '../errors.ts';
 import { fromBase64, toBase64 } from './bytes.ts';
-import { checkJsonText } from './json-faults.ts';
+import { checkJsonText, mayRepeatKeys } from './json-faults.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from './value.ts';
 
 /** Bytes are `{ "$bytes": "BASE64" }`. Data that has such a lone key of its own gets one more `$`. */
 const BYTES_KEY = /^\$+bytes$/;
 
 export function parseJson(text: string): unknown {
-  checkJsonText(text);
-  return JSON.parse(text);
+  let json: unknown;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    checkJsonText(text);
+    throw error;
+  }
+  if (mayRepeatKeys(text, json)) checkJsonText(text);
+  return json;
 }
 
 /**
