@@ -23,7 +23,7 @@ export class BenchNode {
   #onReply;
 
   /** @param flush milliseconds added to each commit, as on an SD card */
-  static async open({ code, memory = '128KiB', isDurable = false, flush = 0, profile = PI }) {
+  static async open({ code, memory = '128KiB', turn = '100ms', isDurable = false, flush = 0, profile = PI }) {
     const machine = await openMachine(isDurable ? scratchFolder() : undefined);
     const { store, clock, randomBytes, spill = new SpillFile(scratchFolder()) } = machine;
     const commit = store.commit.bind(store);
@@ -37,7 +37,7 @@ export class BenchNode {
     const services = { node: NODE, profile, trust: trusting(publicKeyOf(key)), time, journal, post, spill };
     node.host = await Host.open({ ...machine, ...services, log: new LogBook(time) });
     node.journal = journal;
-    node.bundle = signBundle({ name: 'counter', version: '1.0.0', memory }, code, key);
+    node.bundle = signBundle({ name: 'counter', version: '1.0.0', memory, turn }, code, key);
     return node;
   }
 
@@ -53,7 +53,7 @@ export class BenchNode {
   }
 
   /** Sends `count` requests round the agents, `inFlight` at a time, and resolves once all the replies are committed. */
-  ask(names, count, { inFlight = 1000, padding, content } = {}) {
+  ask(names, count, { inFlight = 1000, padding, content, check = checkReply } = {}) {
     let sent = 0;
     let answered = 0;
     const send = () => {
@@ -64,7 +64,7 @@ export class BenchNode {
     };
     return new Promise((resolve) => {
       this.#onReply = (reply) => {
-        checkReply(reply);
+        check(reply);
         if (sent < count) send();
         if (++answered === count) resolve(count);
       };

@@ -4,6 +4,7 @@ import { deviceFootprint } from '../device-footprint.js';
 import { sideBySide } from '../measuring.js';
 import { nodeRedFootprint } from '../node-red-footprint.js';
 import { peerTrial } from '../peers.js';
+import { atMost } from '../targets.js';
 import { ourTrial } from '../trial.js';
 
 /** Turns a second in other conditions. They have no targets. */
@@ -20,6 +21,8 @@ const VARIANTS = {
   '4 MiB heap, 3.5 MiB in use': { memory: '4MiB', heapBytes: 3.5 * MiB, inFlight: 100 },
 };
 
+const HANG_BUDGETS = [1, 10, 100, 1000];
+
 export async function* runtime() {
   const { code } = await compile('scripts/bench/counter');
 
@@ -30,6 +33,11 @@ export async function* runtime() {
   yield await faster('wake, turn and sleep a second, 10,000 agents', 30, 'quickjs-wasi', () =>
     ourTrial('waking', { code, agents: 10_000 }),
   );
+
+  for (const budget of HANG_BUDGETS) {
+    const slowest = await ourTrial('hang', { code, turn: `${budget}ms` });
+    yield atMost(`ms to stop a turn hung in a built-in, ${budget} ms budget`, slowest, 2 * budget + 100);
+  }
 
   const sleeper = await ourTrial('sleepers', { code, messages: 1000 });
   yield atMost('KiB for a sleeping agent after 1,000 messages', sleeper, 5);
@@ -59,8 +67,6 @@ async function* footprints(count, compare) {
 function smaller(name, factor, { ours, peer }) {
   return { name, ours, peer, target: `1/${factor} of Node-RED`, met: ours * factor <= peer };
 }
-
-const atMost = (name, ours, most) => ({ name, ours, target: `at most ${most}`, met: ours <= most });
 
 async function faster(name, factor, peerName, measure) {
   const { ours, peer } = await sideBySide(measure, () => peerTrial(peerName), 5);
