@@ -36,13 +36,16 @@ export class Packer {
   }
 
   get hasMore(): boolean {
-    return LANES.some((lane) => this.#isOpen(lane) && this.outbox.at(lane, (this.#sent[lane] as Place).number));
+    return LANES.some(this.#hasMoreIn);
   }
 
-  /** Appends records of about `size` bytes in all. */
+  /**
+   * Appends records of about `size` bytes in all, from one lane. A packet is of use only once all of it has arrived,
+   * so filling it up from a lesser lane would delay what is in it.
+   */
   fill(records: unknown[][], size: number): void {
-    let room = size;
-    for (const lane of LANES) room = this.#fillFrom(lane, records, room, size);
+    const lane = LANES.find(this.#hasMoreIn);
+    if (lane !== undefined) this.#fillFrom(lane, records, size);
   }
 
   /** @returns whether that is news */
@@ -68,6 +71,9 @@ export class Packer {
     }
   }
 
+  readonly #hasMoreIn = (lane: number): boolean =>
+    this.#isOpen(lane) && this.outbox.at(lane, (this.#sent[lane] as Place).number) !== undefined;
+
   #isOpen(lane: number): boolean {
     const sent = this.#sent[lane] as Place;
     const first = this.outbox.first(lane);
@@ -77,10 +83,9 @@ export class Packer {
     return sent.number - first < WINDOW.messages && (this.#bytesInFlight[lane] as number) < WINDOW.bytes;
   }
 
-  /** @returns the room that is left */
-  #fillFrom(lane: number, records: unknown[][], initialRoom: number, packetSize: number): number {
+  #fillFrom(lane: number, records: unknown[][], packetSize: number): void {
     const sent = this.#sent[lane] as Place;
-    let room = initialRoom;
+    let room = packetSize;
     let run: unknown[] | undefined;
     while (room > 0 && this.#isOpen(lane)) {
       const entry = this.outbox.at(lane, sent.number);
@@ -90,7 +95,7 @@ export class Packer {
       let length = total;
       if (parcel && (sent.offset > 0 || total > packetSize)) {
         length = Math.max(0, Math.min(total - sent.offset, room - RECORD_OVERHEAD));
-        if (length < Math.min(SMALLEST_PART, total - sent.offset)) return 0;
+        if (length < Math.min(SMALLEST_PART, total - sent.offset)) return;
         records.push([
           RecordType.part,
           lane,
@@ -101,7 +106,7 @@ export class Packer {
         ]);
         run = undefined;
       } else {
-        if (total > room) return 0;
+        if (total > room) return;
         if (!run) {
           run = [lane, sent.number];
           records.push(run);
@@ -114,6 +119,5 @@ export class Packer {
       sent.offset += length;
       if (sent.offset >= total) Object.assign(sent, { number: sent.number + 1, offset: 0 });
     }
-    return room;
   }
 }

@@ -30,7 +30,7 @@ export async function bytesOfRequest() {
       out ??= link.to.device.bytes - before.out;
       deliver(chunk);
     };
-    const ids = { conversationId: `c-${1000 + count}`, replyWith: `r-${count % 10}` };
+    const ids = { conversationId: `c-${1000 + count}`, replyWith: `r-${count}` };
     const terms = { language: 'fipa-sl0', ontology: 'sensors', protocol: 'fipa-request' };
     void send({ performative: 'request', content: '(read temperature)', ...terms, ...ids });
     await world.pass(500);

@@ -219,6 +219,16 @@ describe('links', () => {
     expect((await gateway.call('probe@pi', 'get')).count).toBe(2);
   });
 
+  test('an urgent message waits only for the packet that is on the line, and shares its own with no bulk', async () => {
+    const { world, device, gateway } = await fleet(SerialLink);
+    await gateway.ask('probe@pi', 'add', { padding: new Uint8Array(100_000) }, { priority: 'bulk' }, 2000);
+    for (let count = 1; count <= 20; count++) {
+      await world.pass(500 + world.random() * 500);
+      void gateway.node.desk.send({ performative: 'inform', receivers: ['ops@pi'], priority: 'urgent' });
+      expect(await world.until(() => device.up.channel.intake.latest()[0]?.[1] === count)).toBeLessThan(300);
+    }
+  });
+
   test('a transfer that is cut at 90% resumes there', async () => {
     const { world, device, link, gateway, count } = await fleet(SerialLink);
     const start = link.to.device.bytes;
