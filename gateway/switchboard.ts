@@ -12,7 +12,7 @@ import {
 import type { KeyPair } from '../runtime/link/noise.ts';
 import { isData, PacketCipher, PacketType, typed } from '../runtime/link/packet.ts';
 import { Session } from '../runtime/link/session.ts';
-import { HEARTBEAT, type Path, type TransportEvents } from '../runtime/link/transport.ts';
+import { LONGEST_SILENCE, type Path, type TransportEvents } from '../runtime/link/transport.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import type { Node } from '../runtime/node/node.ts';
 import type { Fleet } from './fleet.ts';
@@ -27,8 +27,6 @@ interface Offer {
 }
 
 const OFFERS_A_DEVICE = 6;
-/** A device that misses its heartbeat by this much is taken to be offline. */
-const HEARTBEAT_GRACE = 75_000;
 const SWEEP_EVERY = 15_000;
 const REMEMBERED_RUNS = 8;
 const NUDGE = Uint8Array.of(PacketType.nudge);
@@ -206,7 +204,7 @@ export class Switchboard implements TransportEvents {
   #dropSilent(): void {
     const now = this.machine.clock.monotonic();
     for (const member of [...this.#byPath.values()]) {
-      if (now - (member.session as Session).lastHeardAt > HEARTBEAT + HEARTBEAT_GRACE) this.#lose(member);
+      if (now - (member.session as Session).lastHeardAt > LONGEST_SILENCE) this.#lose(member);
     }
     if (this.#byPath.size > 0) this.#sweep.set(SWEEP_EVERY);
   }

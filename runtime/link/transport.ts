@@ -40,3 +40,5 @@ export const MAX_PACKET = 65_536;
 
 /** A device pings this often. It is all that an idle link costs, and how both ends notice that one is dead. */
 export const HEARTBEAT = 240_000;
+/** A device that has been silent for this long is taken to be offline. */
+export const LONGEST_SILENCE = HEARTBEAT + 75_000;

@@ -6,7 +6,7 @@ import { BusMaster, BusStation } from '../link/serial/bus.ts';
 import { Line } from '../link/serial/line.ts';
 import { MAX_STATION } from '../link/serial/station.ts';
 import type { LineSettings, Wire, WireProtocol } from '../link/serial/wire.ts';
-import type { Transport, TransportEvents } from '../link/transport.ts';
+import { LONGEST_SILENCE, type Transport, type TransportEvents } from '../link/transport.ts';
 import { MiB, parseDuration } from '../units.ts';
 import { systemReason } from './files.ts';
 import { hostOf, LinkSettings, parseUrl } from './link-address.ts';
@@ -17,6 +17,7 @@ const DEFAULT_BAUD = 115_200;
 const REOPEN_AFTER = 500;
 /** A stream that takes nothing must not make the node hold ever more. Frames dropped here are sent again. */
 const MAX_UNWRITTEN = MiB;
+const MAX_INCOMING_LINES = 1024;
 
 export type ProtocolFactory = (wire: Wire) => WireProtocol;
 
@@ -167,10 +168,22 @@ export class LineListener implements Transport {
   constructor(
     private readonly host: string,
     public port: number,
+    private readonly limits = { lines: MAX_INCOMING_LINES, silence: LONGEST_SILENCE },
   ) {}
 
   async start(events: TransportEvents): Promise<void> {
+    const { lines, silence } = this.limits;
+    let isFullReported = false;
+    this.#server.maxConnections = lines;
+    this.#server.on('drop', () => {
+      if (!isFullReported)
+        events.notice(`port ${this.port} has its limit of ${lines} lines, and is turning more away.`);
+      isFullReported = true;
+    });
     this.#server.on('connection', (socket) => {
+      if (this.#sockets.size < lines / 2) isFullReported = false;
+      // Otherwise connections that were left open and forgotten would use up the limit.
+      socket.setTimeout(silence, () => socket.destroy());
       this.#sockets.add(tune(socket));
       void serve(socket, { label: 'serial over tcp', protocol: (wire) => new Line(wire) }, events).then(() => {
         this.#sockets.delete(socket.destroy());

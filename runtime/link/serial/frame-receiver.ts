@@ -1,13 +1,18 @@
+import { MiB } from '../../units.ts';
 import { ACK_HISTORY, type Frame, framesBetween, MAX_LINE_PACKET, type Piece } from './frames.ts';
 
 /** The sender never has packets under way whose ids are further apart than this. */
 export const PACKET_WINDOW = 64;
 const MAX_PIECES = 4096;
+/** For all unfinished packets together. Pieces are held before anything has shown who sent them. */
+const MAX_HELD = 2 * MiB;
+const PIECE_OVERHEAD = 64;
 
 interface Partial {
   /** In order of offset. After a resend in another size, they may overlap. */
   readonly pieces: Piece[];
   total: number | undefined;
+  held: number;
 }
 
 /** Puts packets back together, and notes which frames came. It needs no set-up, so either end may restart at will. */
@@ -42,7 +47,7 @@ export class FrameReceiver {
       const distance = Math.abs(id - piece.packet);
       if (Math.min(distance, 256 - distance) > PACKET_WINDOW) this.#partials.delete(id);
     }
-    const partial = this.#partials.get(piece.packet) ?? { pieces: [], total: undefined };
+    const partial = this.#partials.get(piece.packet) ?? { pieces: [], total: undefined, held: 0 };
     const { pieces } = partial;
     const end = piece.offset + piece.bytes.length;
     if (end > MAX_LINE_PACKET) return undefined;
@@ -50,9 +55,18 @@ export class FrameReceiver {
     pieces.splice(pieces.findLastIndex(({ offset }) => offset <= piece.offset) + 1, 0, piece);
     if (piece.isLast) partial.total = end;
     const packet = joinIfWhole(partial);
-    const held = pieces.reduce((sum, { bytes }) => sum + bytes.length, 0);
-    if (packet || pieces.length > MAX_PIECES || held > 4 * MAX_LINE_PACKET) this.#partials.delete(piece.packet);
+    partial.held += piece.bytes.length + PIECE_OVERHEAD;
+    if (packet || pieces.length > MAX_PIECES) this.#partials.delete(piece.packet);
+    this.#dropOldestIfFull();
     return packet;
+  }
+
+  #dropOldestIfFull(): void {
+    let held = 0;
+    for (const [id, partial] of [...this.#partials].reverse()) {
+      held += partial.held;
+      if (held > MAX_HELD) this.#partials.delete(id);
+    }
   }
 }
 

@@ -58,6 +58,15 @@ test('random frames break neither end', () => {
   fc.assert(fc.property(bytes(0, 12), property), { seed: 1, numRuns: 20_000 });
 });
 
+test('unfinished packets are held only up to a limit, and the oldest go first', () => {
+  const receiver = new FrameReceiver();
+  const give = (packet, offset, length, isLast) =>
+    receiver.receive({ kind: 'piece', number: 0, packet, offset, isLast, bytes: new Uint8Array(length) });
+  for (let packet = 0; packet < 40; packet++) for (let copy = 0; copy < 25; copy++) give(packet, 0, 4000, false);
+  expect(give(39, 4000, 1, true)).toHaveLength(4001);
+  expect(give(0, 4000, 1, true)).toBeUndefined();
+});
+
 test('whichever frames are lost, the packet arrives whole, and only lost bytes are sent again', () => {
   const property = (packet, losses) => {
     const [receiver, sender] = [new FrameReceiver(), new FrameSender(64, (length) => new Uint8Array(length).fill(255))];
