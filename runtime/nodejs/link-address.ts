@@ -44,6 +44,13 @@ export class LinkSettings {
 /** The address may hold a password, so it is not repeated in the error. */
 export function parseUrl(address: string, schemes: readonly string[], example: string): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
+  // In a password, such a character ends the host early, and the user name would be taken for the host.
+  if (/^\w+:\/\/[^/?#]*:[^/?#]*[/?#][^=]*@/.test(address)) {
+    throw new MidgeError(
+      'bad-input',
+      'write "/", "?" and "#" in a password as %2F, %3F and %23, and "@" in a path as %40.',
+    );
+  }
   if (url?.hostname && schemes.includes(url.protocol.slice(0, -1))) return url;
   throw new MidgeError('bad-input', `expected an address such as ${example}, starting with ${schemes.join(', ')}.`);
 }

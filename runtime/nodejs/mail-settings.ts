@@ -34,7 +34,7 @@ export function parseMailSettings(fields: unknown, role: 'device' | 'gateway'): 
   if (unknown !== undefined)
     throw new MidgeError('bad-input', `unknown field ${quote(unknown)}. ${suggest(unknown, FIELDS)}`);
   const read = <T>(field: string, parse: (value: unknown) => T): T => within(`"${field}"`, () => parse(fields[field]));
-  const settings = {
+  return {
     address: read('address', mailAddress),
     gateway: role === 'device' ? read('gateway', mailAddress) : undefined,
     smtp: read('smtp', (value) => server(value, 'smtp')),
@@ -42,8 +42,6 @@ export function parseMailSettings(fields: unknown, role: 'device' | 'gateway'): 
     gather: read('gather', (value = '5s') => parseDuration(value)),
     resend: read('resend', (value = '1h') => Math.max(1000, parseDuration(value))),
   };
-  if (settings.imap.auth?.pass) return settings;
-  throw new MidgeError('bad-input', '"imap" needs a user name, and a password there or in MIDGE_MAIL_PASSWORD.');
 }
 
 function mailAddress(value: unknown): string {
@@ -56,6 +54,10 @@ function server(value: unknown, scheme: 'smtp' | 'imap'): MailServer {
   const url = parseUrl(String(value), [`${scheme}s`, scheme], `${scheme}s://user@mail.example.org`);
   const settings = new LinkSettings(url.search, ['ca', 'plaintext'], url.host);
   const { user, password } = credentialsOf(url, 'MIDGE_MAIL_PASSWORD');
+  // Only SMTP has servers that take mail without a login.
+  if ((user || scheme === 'imap') && !(user && password)) {
+    throw new MidgeError('bad-input', 'needs a user name, and a password there or in MIDGE_MAIL_PASSWORD.');
+  }
   return {
     host: hostOf(url),
     port: Number(url.port || DEFAULT_PORTS[url.protocol]),
