@@ -64,6 +64,7 @@ export class Uplink {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#current?.session.sayGoodbye();
     this.#lose();
     await Promise.all(this.transports.map((transport) => transport.close()));
   }
@@ -100,7 +101,7 @@ export class Uplink {
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
       now: () => this.time.now(),
       onPong: learnTime,
-      onSilent: () => this.#lose(),
+      onGone: () => this.#lose(),
     });
     this.#current = { session, dialer };
     for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();

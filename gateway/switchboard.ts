@@ -166,7 +166,7 @@ export class Switchboard implements TransportEvents {
     member.greet(hello);
     const session = new Session(member.channel, path, cipher, hello.numbering, clock, {
       now: () => time.now(),
-      onSilent: () => this.#lose(member),
+      onGone: () => this.#lose(member),
     });
     member.session = session;
     this.#byPath.set(path.id, member);

@@ -3,7 +3,7 @@ import { MidgeError } from '../errors.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
 /** The first item of a record. Types 0 to 2 are whole messages, in the lane of that number. */
-export const RecordType = { part: 3, ack: 4, names: 5, namesAck: 6, ping: 7, pong: 8 } as const;
+export const RecordType = { part: 3, ack: 4, names: 5, namesAck: 6, ping: 7, pong: 8, bye: 9 } as const;
 
 /** Whole messages, numbered from `number` on. */
 export interface Run {

@@ -21,7 +21,8 @@ export interface SessionEvents {
   now(): number;
   /** The peer's time when it answered a ping. */
   onPong?(time: number, roundTrip: number): void;
-  onSilent(session: Session): void;
+  /** The peer has fallen silent, or has said that it is leaving. */
+  onGone(): void;
 }
 
 /** One encrypted conversation over one path: it sends what the channel holds, and sends again what is lost. */
@@ -114,6 +115,11 @@ export class Session {
     });
   };
 
+  /** Tells the peer not to wait for this end. If that is lost, the silence tells it later. */
+  sayGoodbye(): void {
+    this.#transmit([...this.#notes.values(), [RecordType.bye]]);
+  }
+
   close(): void {
     this.#isClosed = true;
     this.channel.outbox.listeners.delete(this.wake);
@@ -141,6 +147,7 @@ export class Session {
       this.#notes.set(RecordType.pong, [RecordType.pong, countIn(first), this.events.now()]);
       this.#sendNotes();
     } else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
+    else if (type === RecordType.bye && !this.#isClosed) this.events.onGone();
   }
 
   #planRetry(): void {
@@ -198,13 +205,17 @@ export class Session {
     this.#packer.fill(records, this.path.packetSize - DATA_OVERHEAD);
     const definitions = this.#names.takeDefinitions();
     if (definitions) records.unshift([RecordType.names, ...definitions]);
-    const packet = this.cipher.seal(encodeCbor(records));
-    this.channel.counts.sentBytes += packet.length;
-    this.path.send(packet);
+    this.#transmit(records);
     if (!this.#isAwaitingAnswer) return;
     this.#unansweredSince ??= this.clock.monotonic();
     if (wasQuiet && this.#packer.hasInFlight) this.#timedSince = this.clock.monotonic();
     if (!this.#resend.isSet) this.#restartTimeout();
+  }
+
+  #transmit(records: readonly unknown[][]): void {
+    const packet = this.cipher.seal(encodeCbor(records));
+    this.channel.counts.sentBytes += packet.length;
+    this.path.send(packet);
   }
 
   get #isAwaitingAnswer(): boolean {
@@ -220,7 +231,7 @@ export class Session {
     const now = this.clock.monotonic();
     this.#unansweredSince ??= now;
     if (now - this.#unansweredSince > PATIENCE + 4 * this.path.slack) {
-      this.events.onSilent(this);
+      this.events.onGone();
       return;
     }
     this.#roundTrip.backOff(8);

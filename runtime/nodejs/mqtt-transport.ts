@@ -1,4 +1,5 @@
 import type { Socket } from 'node:net';
+import { setImmediate } from 'node:timers/promises';
 import { connect, type IClientOptions, type MqttClient } from 'mqtt';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { toHex } from '../encoding/bytes.ts';
@@ -106,6 +107,8 @@ export class MqttTransport implements Transport {
   }
 
   async close(): Promise<void> {
+    // The client writes on the next tick, and a forced end would drop the last packet. A gentle one can hang.
+    await setImmediate();
     await this.#client?.endAsync(true);
   }
 

@@ -54,6 +54,14 @@ describe('links', () => {
     expect(await gateway.call('probe@pi', 'get')).toEqual({ count: 1, links: [true, false, true] });
   });
 
+  test.each([PacketLink, SerialLink])('a device that shuts down is offline at once, over link %#', async (Link) => {
+    const { world, device, gateway } = await fleet(Link);
+    await world.run(device.up.close());
+    await world.until(() => world.statusOf('pi').state === 'offline', 1000);
+    const replyBy = new Date(world.clock.wall() + 2000).toISOString();
+    expect((await gateway.ask('probe@pi', 'add', {}, { replyBy }, 3000)).status).toBe('expired');
+  });
+
   test('when two ports swap names, identity follows the key', async () => {
     const world = new World();
     const [a, b] = [world.addDevice('a'), world.addDevice('b')];

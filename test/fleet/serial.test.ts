@@ -57,6 +57,24 @@ test.each([[{}], [{ bitErrorRate: 1e-4, delay: 50, maxPacket: 64, stations: 20 }
   },
 );
 
+test('a clean line shows no errors for what was sent before the device was on', async () => {
+  const world = new World();
+  const device = world.addDevice('a');
+  new SerialLink(world, device);
+  await world.gateway.reboot();
+  await world.pass(3000);
+  await device.reboot();
+  await world.pass(5000);
+  expect(world.statusOf('a')).toMatchObject({ state: 'online', errorRate: 0 });
+});
+
+test('unused station numbers hold up a new channel for one short round', async () => {
+  const world = new World();
+  new SharedChannel(world, [world.addDevice('a')], { baud: 9600, delay: 50, stations: 12 });
+  await world.start();
+  expect(world.now).toBeLessThan(8000);
+});
+
 test('a shared channel recovers from a stranger that talks over everybody', async () => {
   const world = new World();
   const devices = [world.addDevice('a'), world.addDevice('b')];

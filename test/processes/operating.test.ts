@@ -58,6 +58,14 @@ test('an order for a device that is off is reported as pending, and is carried o
   expect(await site.call('probe@late', 'get')).toEqual([]);
 });
 
+test('a device that is stopped shows as offline, although its broker is still up', async () => {
+  const site = new Site();
+  const gateway = await site.gateway();
+  await (await site.connectedDevice('pi', '--mqtt', site.addresses.mqtt)).kill('SIGTERM');
+  await gateway.printed(/pi is offline/);
+  expect((await site.statusOf('pi')).state).toBe('offline');
+});
+
 test('midge sim runs many devices behind bad lines, and they come back as themselves', async () => {
   const site = new Site();
   await site.gateway();

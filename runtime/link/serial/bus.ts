@@ -5,9 +5,11 @@ import { millisecondsPerByte, type Wire, type WireProtocol } from './wire.ts';
 
 /* A half-duplex channel that many devices share, such as RS-485 or one radio frequency. The gateway gives turns. */
 
-/** A station that has missed this many turns is asked only once in a while, and for less. */
+/** A station that has missed this many turns gets short ones, so that the wait for it is short too. */
+const MISSES_BEFORE_DOUBT = 2;
+const SHORT_ALLOWANCE = 64;
+/** After this many it is asked only once in a while. */
 const MISSES_BEFORE_ABSENT = 3;
-const ABSENT_ALLOWANCE = 64;
 /** The rest between rounds in which nobody had anything to say. */
 const IDLE_PAUSE = 100;
 /** For a station to hear its turn and answer, on top of the channel's own delay. */
@@ -38,7 +40,7 @@ export class BusMaster implements WireProtocol {
     private readonly settings: BusSettings,
   ) {
     this.#stations = Array.from({ length: settings.stations }, (_, index) => new Station(wire, index + 1));
-    this.#misses = this.#stations.map(() => 0);
+    this.#misses = this.#stations.map(() => MISSES_BEFORE_DOUBT);
     this.#next = new Alarm(wire.clock, () => this.#giveNextTurn());
     for (const station of this.#stations) wire.events.up(station);
     this.#next.set(0);
@@ -72,7 +74,8 @@ export class BusMaster implements WireProtocol {
       this.#planRound();
       return;
     }
-    const allowance = this.#isAbsent(this.#asked) ? ABSENT_ALLOWANCE : allowanceOn(this.wire);
+    const isInDoubt = (this.#misses[this.#asked] as number) >= MISSES_BEFORE_DOUBT;
+    const allowance = isInDoubt ? SHORT_ALLOWANCE : allowanceOn(this.wire);
     const { bytes, wasBusy } = (this.#stations[this.#asked] as Station).takeTurn(allowance, allowance);
     this.#wasRoundBusy ||= wasBusy;
     // If the handover is lost, the station may still be using all of its allowance.

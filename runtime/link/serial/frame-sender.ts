@@ -38,6 +38,7 @@ export class FrameSender {
   #losses = 0;
   #frames = 0;
   #exposure = 0;
+  #hasBeenHeard = false;
 
   /** @param largestFrame in bytes, before framing */
   constructor(
@@ -125,6 +126,9 @@ export class FrameSender {
       if (!frame.isGivenUp) this.#settle(frame, hasArrived);
       else if (hasArrived) this.#pardon(frame);
     }
+    // What was lost before anybody was listening says nothing about noise.
+    if (settled.length > 0 && !this.#hasBeenHeard) this.#forgetLosses();
+    this.#hasBeenHeard ||= settled.length > 0;
     return settled.at(-1);
   }
 
@@ -141,7 +145,13 @@ export class FrameSender {
   clear(): void {
     this.#waiting = [];
     this.#sent = [];
-    this.bytesInFlight = this.#losses = this.#frames = this.#exposure = 0;
+    this.bytesInFlight = 0;
+    this.#hasBeenHeard = false;
+    this.#forgetLosses();
+  }
+
+  #forgetLosses(): void {
+    this.#losses = this.#frames = this.#exposure = 0;
   }
 
   #settle(frame: SentFrame, hasArrived: boolean): void {
