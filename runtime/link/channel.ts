@@ -1,7 +1,7 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
 import { Intake } from './intake.ts';
-import { type Numbering, Outbox } from './outbox.ts';
+import { LANES, type Numbering, Outbox } from './outbox.ts';
 
 export interface ChannelEvents {
   /** Takes a message into the journal's current commit. */
@@ -50,9 +50,9 @@ export class Channel {
     await this.intake.restore();
   }
 
-  /** Takes note of a peer's numbering that is known to be its present one, and reports any break in it. */
-  resume(numbering: Numbering): void {
-    const { lostHere, isPeerRestored } = this.intake.adopt(numbering);
+  /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */
+  resume(numbering: Numbering, lanes = LANES): void {
+    const { lostHere, isPeerRestored } = this.intake.adopt(numbering, lanes);
     if (lostHere === 0 && !isPeerRestored) return;
     const text = isPeerRestored
       ? `${this.peer} has been restored from an older copy of its data.`

@@ -5,6 +5,9 @@ import { LANES, type Numbering } from './outbox.ts';
 /** One of a peer's runs, and the number after the last message that was taken from it. */
 export type Mark = readonly [run: number, next: number];
 
+/** An acknowledgement that needs no session: the message before `next`, which belongs to `run`, has been taken. */
+export type Receipt = readonly [lane: number, run: number, next: number];
+
 /** How far each of a peer's runs has been taken, in one lane. None is forgotten, since old mail can come again. */
 class Marks {
   latest: Mark | null = null;
@@ -40,10 +43,12 @@ export class Cursor {
 
   /** The run that the next message belongs to. */
   get run(): number {
-    const { description, next } = this;
-    let index = description.length - 2;
-    while (index > 1 && (description[index + 1] as number) > next) index -= 2;
-    return description[index] as number;
+    return this.#runOf(this.next);
+  }
+
+  /** The last message taken, if the peer was still waiting to hear of it. */
+  get unacknowledged(): Mark | undefined {
+    return this.next > (this.description[0] as number) ? [this.#runOf(this.next - 1), this.next] : undefined;
   }
 
   /** Moves past what has been taken already, perhaps over another link. */
@@ -60,6 +65,13 @@ export class Cursor {
     const { run } = this;
     this.marks.set([run, ++this.next]);
     if (run !== this.run) this.catchUp();
+  }
+
+  #runOf(number: number): number {
+    const { description } = this;
+    let index = description.length - 2;
+    while (index > 1 && (description[index + 1] as number) > number) index -= 2;
+    return description[index] as number;
   }
 }
 
@@ -91,9 +103,14 @@ export class Intake {
     return this.#lanes.map((marks, lane) => new Cursor(numbering[lane] as number[], marks));
   }
 
-  /** For each lane: an acknowledgement that needs no session to be understood. */
   latest(): (Mark | null)[] {
     return this.#lanes.map(({ latest }) => latest);
+  }
+
+  /** For the last message of each lane or, given a peer's numbering, for the last that it has yet to hear of. */
+  receipts(numbering?: Numbering): Receipt[] {
+    const marks = numbering ? this.cursorsFor(numbering).map(({ unacknowledged }) => unacknowledged) : this.latest();
+    return marks.flatMap((mark, lane): Receipt[] => (mark ? [[lane, ...mark]] : []));
   }
 
   /**
@@ -101,13 +118,16 @@ export class Intake {
    * ends has gone back in time.
    * @returns how many messages this end has lost, and whether the peer has lost some of its past
    */
-  adopt(numbering: Numbering): { readonly lostHere: number; readonly isPeerRestored: boolean } {
+  adopt(
+    numbering: Numbering,
+    lanes: readonly number[],
+  ): { readonly lostHere: number; readonly isPeerRestored: boolean } {
     let lostHere = 0;
     let isPeerRestored = false;
     for (const [lane, { run, next }] of this.cursorsFor(numbering).entries()) {
       const marks = this.#lanes[lane] as Marks;
       const expected = marks.latest?.[1] ?? 0;
-      if (next === expected) continue;
+      if (next === expected || !lanes.includes(lane)) continue;
       lostHere += Math.max(0, next - expected);
       isPeerRestored ||= next < expected;
       marks.set([run, next]);

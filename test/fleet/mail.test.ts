@@ -85,6 +85,40 @@ test('mail that comes out of order waits for its turn, and none is taken twice h
   expect(world.statusOf('far').problem).toBeNull();
 });
 
+test('late mail from an earlier boot is not taken for a restored device', async () => {
+  const { world, device, mail } = await byMail();
+  mail.isCut = true;
+  void device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], priority: 'bulk', content: 'b' });
+  await world.pass(2000);
+  const late = mail.sent.at(-1);
+  await device.reboot();
+  await world.pass(2000);
+  await report(device, 'a');
+  await world.pass(2000);
+  mail.deliver(late.to, mail.sent.at(-1).sealed);
+  await world.pass(2000);
+  mail.deliver(late.to, late.sealed);
+  mail.isCut = false;
+  await world.until(() => device.up.channel.outbox.count === 0);
+  expect([await reports(world), world.statusOf('far').problem]).toEqual([['a', 'b'], null]);
+});
+
+test('a device restored from a backup has its old messages acknowledged again, and its new ones taken', async () => {
+  const { world, device } = await byMail();
+  await report(device, 1);
+  const backup = await device.backup();
+  await device.reboot();
+  await report(device, 2);
+  await world.until(() => device.up.channel.outbox.count === 0);
+  device.disk = backup;
+  await device.reboot();
+  await world.until(() => device.up.channel.outbox.count === 0);
+  await report(device, 3);
+  await world.until(() => device.up.channel.outbox.count === 0);
+  expect(await reports(world)).toEqual([1, 2, 3]);
+  expect(world.statusOf('far').problem).toContain('restored from an older copy');
+});
+
 test('altered mail is dropped and counted, and its messages come again', async () => {
   const { world, device, mail, gateway } = await byMail();
   mail.isCut = true;

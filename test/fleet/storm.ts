@@ -144,5 +144,7 @@ async function audit(world, streams) {
         arrived.every((number, index) => !(arrived[index - 1] >= number));
     if (!isRight) faults.push(`${name}: accepted [${accepted}], arrived [${arrived}]`);
   }
-  return faults;
+  // No backup is restored here and no folder is copied, so any such diagnosis is a false alarm.
+  const logs = [world.gateway, ...world.devices].flatMap((box) => box.log.split('\n'));
+  return [...faults, ...logs.filter((line) => /older copy|copy of the other/.test(line))];
 }

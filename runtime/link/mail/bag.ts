@@ -2,10 +2,10 @@ import { concatBytes, NO_BYTES } from '../../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../../encoding/cbor.ts';
 import type { LinkedMachine } from '../../node/machine.ts';
 import { beginHandshake, type Hello, helloFromItem, helloToItem, REFUSALS, type Refusal } from '../greetings.ts';
-import type { Mark } from '../intake.ts';
+import type { Receipt } from '../intake.ts';
 import { KEY_BYTES, type KeyPair, seal, TAG_BYTES, unseal } from '../noise.ts';
 import { PacketType, typed } from '../packet.ts';
-import { cargoIn, countIn, listIn, malformed, type Run } from '../records.ts';
+import { cargoIn, countIn, laneIn, listIn, malformed, type Run } from '../records.ts';
 import { isMailAddress } from './mailer.ts';
 
 /** What one mail carries. It needs no session, so it says everything that a handshake would. */
@@ -13,7 +13,7 @@ export interface Bag<Cargo = Run> {
   readonly hello: Hello;
   /** The sender's mail address, which a From line cannot be trusted for. */
   readonly address: string;
-  readonly acknowledged: readonly (Mark | null)[];
+  readonly acknowledged: readonly Receipt[];
   readonly cargo: readonly Cargo[];
   /** The sender wants a bag back, although this one may hold no messages. */
   readonly asks: boolean;
@@ -75,8 +75,7 @@ export function openBag(
 
 function bagFrom(item: Cbor): Bag {
   const [hello, address, acknowledged, records, asks, refusal] = listIn(item);
-  const markIn = (mark: Cbor): Mark | null =>
-    mark === null ? null : [countIn(listIn(mark)[0]), countIn(listIn(mark)[1])];
+  const receiptIn = ([lane, run, next]: Cbor[]): Receipt => [laneIn(lane), countIn(run), countIn(next)];
   const runIn = (record: Cbor): Run => {
     const cargo = cargoIn(listIn(record));
     return cargo && 'items' in cargo ? cargo : malformed('record');
@@ -84,7 +83,7 @@ function bagFrom(item: Cbor): Bag {
   return {
     hello: helloFromItem(hello),
     address: isMailAddress(address) ? address : malformed('address'),
-    acknowledged: listIn(acknowledged).map(markIn),
+    acknowledged: listIn(acknowledged).map(listIn).map(receiptIn),
     cargo: listIn(records).map(runIn),
     asks: asks === true,
     refusal: REFUSALS.find((known) => known === refusal),

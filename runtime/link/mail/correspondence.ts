@@ -5,6 +5,7 @@ import type { LinkedMachine } from '../../node/machine.ts';
 import { MiB } from '../../units.ts';
 import type { Channel } from '../channel.ts';
 import type { Hello } from '../greetings.ts';
+import type { Receipt } from '../intake.ts';
 import type { KeyPair } from '../noise.ts';
 import { LANES } from '../outbox.ts';
 import { RETRY_WHEN_HELD_UP, Unpacker } from '../unpacker.ts';
@@ -32,6 +33,8 @@ export class Correspondence {
   readonly #sent = LANES.map(() => 0);
   readonly #gather: Alarm;
   readonly #resend: Alarm;
+  /** For the bags that came since the last reply. A peer that was restored knows nothing of its latest messages. */
+  #receipts: Receipt[] = [];
   #isBagOwed = false;
   #isIntroducing = false;
   #sending: Promise<void> | undefined;
@@ -77,22 +80,25 @@ export class Correspondence {
     if (journal.trouble || !channel.events.hasRoom()) return 'early';
     channel.counts.packets++;
     this.#isIntroducing = false;
-    for (const lane of LANES) {
-      const [run, next = 0] = acknowledged[lane] ?? [];
-      if (run === undefined || outbox.at(lane, next - 1)?.run !== run) continue;
+    for (const [lane, run, next] of acknowledged) {
+      if (outbox.at(lane, next - 1)?.run !== run) continue;
       outbox.acknowledge(lane, next);
       this.#resendFactor = 1;
     }
     if (outbox.count === 0) this.#resend.clear();
 
     const unpacker = new Unpacker(channel, hello.numbering);
-    const isNew = cargo.some(({ lane, number, items }) => number + items.length > unpacker.position(lane)[0]);
-    // Old mail may come again at any time, and its numbering says nothing of the present.
-    if (isNew) channel.resume(hello.numbering);
+    const news = cargo.filter(({ lane, number, items }) => number + items.length > unpacker.position(lane)[0]);
+    // Old mail may come again at any time, and speaks for the present only in lanes where it brings news.
+    channel.resume(
+      hello.numbering,
+      news.map(({ lane }) => lane),
+    );
     for (const run of cargo) unpacker.take(run);
     for (; unpacker.isHeldUp && !journal.trouble; unpacker.retry()) {
       await new Promise<void>((resolve) => this.machine.clock.after(RETRY_WHEN_HELD_UP, resolve));
     }
+    if (cargo.length > 0 && !unpacker.hasEarly) this.#receipts.push(...channel.intake.receipts(hello.numbering));
     await journal.committed();
     this.#isBagOwed ||= (asks || cargo.length > 0) && !unpacker.hasEarly;
     this.wake();
@@ -139,7 +145,8 @@ export class Correspondence {
     const { channel } = peer;
     if (!this.#hasNews || channel.journal.trouble) return;
     this.#isBagOwed = false;
-    const acknowledged = channel.intake.latest();
+    const receipts = [...this.#receipts.splice(0), ...channel.intake.receipts()];
+    const acknowledged = [...new Map(receipts.map((receipt) => [String(receipt), receipt])).values()];
     // An acknowledgement must not go out ahead of the commit that it speaks of.
     await channel.journal.committed();
     const before = [...this.#sent];
