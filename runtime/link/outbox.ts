@@ -1,10 +1,10 @@
 import { type Parcel, unpack } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
-import { NO_BYTES, viewOf } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { Queue } from '../queue.ts';
 import type { Journal } from '../store/journal.ts';
 import { fromSortable, sortable } from '../store/store.ts';
+import { KiB } from '../units.ts';
 
 export const LANES: readonly number[] = PRIORITIES.map((_, lane) => lane);
 
@@ -23,7 +23,20 @@ export interface Entry {
   wasSent: boolean;
 }
 
+/** Entries that were committed together, and share a row: a burst of small messages then costs few writes. */
+interface Page {
+  readonly key: string;
+  readonly entries: Entry[];
+  /** The number after its last entry. */
+  end: number;
+  /** How many more bytes it takes. None, once it is on its way to the disk. */
+  room: number;
+}
+
+type Row = [run: number, ...messages: (Uint8Array | null)[]];
+
 interface Lane {
+  readonly pages: Queue<Page>;
   readonly entries: Queue<Entry>;
   /** The number of the first entry. */
   first: number;
@@ -31,7 +44,7 @@ interface Lane {
   committed: number;
 }
 
-const RUN_BYTES = 4;
+const PAGE_BYTES = 16 * KiB;
 /** Roughly what an entry costs beyond its bytes, so that a flood of tiny messages meets its quota too. */
 const ENTRY_OVERHEAD = 64;
 
@@ -41,7 +54,12 @@ export class Outbox {
   /** Each is called when more has been committed, and may be sent. */
   readonly listeners = new Set<() => void>();
   onAcknowledged: (message: Message) => void = () => undefined;
-  readonly #lanes: readonly Lane[] = LANES.map(() => ({ entries: new Queue<Entry>(), first: 0, committed: 0 }));
+  readonly #lanes: readonly Lane[] = LANES.map(() => ({
+    pages: new Queue<Page>(),
+    entries: new Queue<Entry>(),
+    first: 0,
+    committed: 0,
+  }));
   readonly #bytesBySender = new Map<string, number>();
 
   constructor(
@@ -54,13 +72,19 @@ export class Outbox {
     const stored = await this.journal.get(`sent/${this.peer}`);
     const firsts = stored ? decodeStored<number[]>(stored) : [];
     for (const [index, lane] of this.#lanes.entries()) lane.first = lane.committed = firsts[index] ?? 0;
-    for await (const [key, row] of this.journal.scan(`outbox/${this.peer}/`)) {
+    const prefix = `outbox/${this.peer}/`;
+    for await (const [key, row] of this.journal.scan(prefix)) {
       const [index = '', number = ''] = key.split('/');
       const lane = this.#lane(Number(index));
-      const parcel = row.length > RUN_BYTES ? unpack(row.subarray(RUN_BYTES)) : undefined;
-      lane.entries.push({ run: viewOf(row).getUint32(0), parcel, wasSent: true });
-      lane.committed = fromSortable(number) + 1;
-      if (parcel) this.#account(parcel, 1);
+      const [run, ...messages] = decodeStored<Row>(row);
+      const entries = messages.map((bytes) => ({ run, parcel: bytes ? unpack(bytes) : undefined, wasSent: true }));
+      const start = fromSortable(number);
+      lane.committed = start + entries.length;
+      lane.pages.push({ key: prefix + key, entries, end: lane.committed, room: 0 });
+      for (const entry of entries.slice(Math.max(0, lane.first - start))) {
+        lane.entries.push(entry);
+        if (entry.parcel) this.#account(entry.parcel, 1);
+      }
     }
   }
 
@@ -74,13 +98,15 @@ export class Outbox {
 
   add(parcel: Parcel): void {
     const index = laneOf(parcel.message);
-    const lane = this.#lane(index);
-    const { entries, first } = lane;
+    const { pages, entries } = this.#lane(index);
+    const last = pages.at(pages.length - 1);
+    const page = last && parcel.bytes.length <= last.room ? last : this.#openPage(index);
     const entry = { run: this.run, parcel, wasSent: false };
-    this.#store(index, first + entries.length, entry);
     entries.push(entry);
+    page.entries.push(entry);
+    page.end++;
+    page.room -= parcel.bytes.length;
     this.#account(parcel, 1);
-    this.journal.afterCommit(() => this.#markCommitted(lane));
   }
 
   first(lane: number): number {
@@ -99,26 +125,28 @@ export class Outbox {
     if (next <= lane.first || next > lane.committed) return;
     for (; lane.first < next; lane.first++) {
       const parcel = lane.entries.shift()?.parcel;
-      this.journal.delete(this.#key(index, lane.first));
       if (!parcel) continue;
       this.#account(parcel, -1);
       this.onAcknowledged(parcel.message);
     }
+    while ((lane.pages.at(0)?.end ?? Number.POSITIVE_INFINITY) <= next)
+      this.journal.delete((lane.pages.shift() as Page).key);
     this.journal.put(`sent/${this.peer}`, () => encodeCbor(this.#lanes.map(({ first }) => first)));
   }
 
   /** Takes messages back out. Each keeps its number, so that those behind it are not held up. */
   withdraw(isUnwanted: (parcel: Parcel, wasSent: boolean) => boolean): Message[] {
     const withdrawn: Message[] = [];
-    for (const [index, { entries, first }] of this.#lanes.entries()) {
-      for (let position = 0; position < entries.length; position++) {
-        const entry = entries.at(position) as Entry;
-        const { parcel } = entry;
-        if (!parcel || !isUnwanted(parcel, entry.wasSent)) continue;
-        entry.parcel = undefined;
-        this.#account(parcel, -1);
-        this.#store(index, first + position, entry);
-        withdrawn.push(parcel.message);
+    for (const { pages, first } of this.#lanes) {
+      for (const page of pages) {
+        for (const entry of page.entries.slice(Math.max(0, page.entries.length - (page.end - first)))) {
+          const { parcel } = entry;
+          if (!parcel || !isUnwanted(parcel, entry.wasSent)) continue;
+          entry.parcel = undefined;
+          this.#account(parcel, -1);
+          this.#save(page);
+          withdrawn.push(parcel.message);
+        }
       }
     }
     return withdrawn;
@@ -138,26 +166,29 @@ export class Outbox {
   /** Forgets the peer. @returns what it had not acknowledged */
   erase(): Message[] {
     const messages = this.withdraw(() => true);
-    for (const [index, { entries, first }] of this.#lanes.entries()) {
-      for (let position = 0; position < entries.length; position++)
-        this.journal.delete(this.#key(index, first + position));
-    }
+    for (const { pages } of this.#lanes) for (const { key } of pages) this.journal.delete(key);
     this.journal.delete(`sent/${this.peer}`);
     return messages;
   }
 
-  /** Effects run in order, so each one finds the entry before its own already committed. */
-  #markCommitted(lane: Lane): void {
-    lane.committed++;
-    for (const listener of this.listeners) listener();
+  #openPage(index: number): Page {
+    const lane = this.#lane(index);
+    const start = lane.first + lane.entries.length;
+    const page = { key: `outbox/${this.peer}/${index}/${sortable(start)}`, entries: [], end: start, room: PAGE_BYTES };
+    lane.pages.push(page);
+    this.#save(page);
+    this.journal.afterCommit(() => {
+      lane.committed = page.end;
+      for (const listener of this.listeners) listener();
+    });
+    return page;
   }
 
-  #store(lane: number, number: number, { run, parcel }: Entry): void {
-    const bytes = parcel?.bytes ?? NO_BYTES;
-    const row = new Uint8Array(RUN_BYTES + bytes.length);
-    for (let index = 0; index < RUN_BYTES; index++) row[index] = run >>> (24 - 8 * index);
-    row.set(bytes, RUN_BYTES);
-    this.journal.put(this.#key(lane, number), row);
+  #save(page: Page): void {
+    this.journal.put(page.key, () => {
+      page.room = 0;
+      return encodeCbor([page.entries[0]?.run, ...page.entries.map(({ parcel }) => parcel?.bytes ?? null)]);
+    });
   }
 
   #account({ message, bytes }: Parcel, sign: 1 | -1): void {
@@ -166,10 +197,6 @@ export class Outbox {
     this.bytes += change;
     if (total > 0) this.#bytesBySender.set(message.sender, total);
     else this.#bytesBySender.delete(message.sender);
-  }
-
-  #key(lane: number, number: number): string {
-    return `outbox/${this.peer}/${lane}/${sortable(number)}`;
   }
 
   #lane(index: number): Lane {
