@@ -42,7 +42,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
   const [ownHost, publicHost] = EVERY_INTERFACE.includes(host) ? ['127.0.0.1', hostname()] : [literal, literal];
 
   return Closer.guarding(async (closer) => {
-    const machine = { ...(await openMachine(data)), keyPairFrom };
+    const machine = { ...(await openMachine(data, undefined, 'speed')), keyPairFrom };
     closer.add(machine.store);
     const gateway = closer.add(await Gateway.open(machine, options));
     const role = { gatewayKey: gateway.own.publicKey };

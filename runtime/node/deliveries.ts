@@ -34,17 +34,18 @@ interface Page {
   readonly rows: Row[];
 }
 
+type Place = readonly [Page, Row];
+
 /** Rows are stored a page at a time, so that a burst of messages costs few writes. */
 const PAGE_ROWS = 32;
 const KEPT_PAGES = 128;
 const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
 
-const keyOf = (id: string, from: string, to: string): string => `${id} ${from} ${to}`;
-
 /** What became of the latest messages that left this node. A message's id is its `replyWith`. */
 export class Deliveries {
   readonly #pages: Page[] = [];
-  readonly #byKey = new Map<string, readonly [Page, Row]>();
+  /** Oldest first. By id alone, since joining a key for each look-up slowed a busy gateway. */
+  readonly #byId = new Map<string, Place[]>();
 
   constructor(
     private readonly journal: Journal,
@@ -55,7 +56,7 @@ export class Deliveries {
     for await (const [number, bytes] of this.journal.scan('deliveries/')) {
       const page = { number: fromSortable(number), rows: decodeStored<Row[]>(bytes) };
       this.#pages.push(page);
-      for (const row of page.rows) this.#byKey.set(keyOf(row[0], row[1], row[2]), [page, row]);
+      for (const row of page.rows) this.#index(page, row);
     }
   }
 
@@ -78,7 +79,7 @@ export class Deliveries {
         null,
       ];
       page.rows.push(row);
-      this.#byKey.set(keyOf(replyWith, sender, receiver), [page, row]);
+      this.#index(page, row);
       this.#save(page);
     }
   }
@@ -103,7 +104,7 @@ export class Deliveries {
 
   /** News can come out of order, so a status only ever moves on. */
   advance(id: string, from: string, to: string, status: DeliveryStatus, reason: string | null = null): void {
-    const [page, row] = this.#byKey.get(keyOf(id, from, to)) ?? [];
+    const [page, row] = this.#find(id, from, to) ?? [];
     if (!page || !row || PROGRESS.indexOf(status) <= PROGRESS.indexOf(row[5])) return;
     row[5] = status;
     row[6] = reason;
@@ -111,7 +112,7 @@ export class Deliveries {
   }
 
   statusOf(id: string, from: string, to: string): DeliveryStatus | undefined {
-    return this.#byKey.get(keyOf(id, from, to))?.[1][5];
+    return this.#find(id, from, to)?.[1][5];
   }
 
   /** Oldest first. */
@@ -128,6 +129,16 @@ export class Deliveries {
     return this.#pages.flatMap(({ rows }) => rows.map(describe));
   }
 
+  #index(page: Page, row: Row): void {
+    const places = this.#byId.get(row[0]);
+    if (places) places.push([page, row]);
+    else this.#byId.set(row[0], [[page, row]]);
+  }
+
+  #find(id: string, from: string, to: string): Place | undefined {
+    return this.#byId.get(id)?.findLast(([, row]) => row[1] === from && row[2] === to);
+  }
+
   #openPage(): Page {
     const last = this.#pages.at(-1);
     if (last && last.rows.length < PAGE_ROWS) return last;
@@ -138,8 +149,10 @@ export class Deliveries {
 
   #forget(page: Page): void {
     this.journal.delete(`deliveries/${sortable(page.number)}`);
-    for (const [id, from, to] of page.rows) {
-      if (this.#byKey.get(keyOf(id, from, to))?.[0] === page) this.#byKey.delete(keyOf(id, from, to));
+    for (const [id] of page.rows) {
+      const places = this.#byId.get(id) as Place[];
+      if (places.length > 1) places.shift();
+      else this.#byId.delete(id);
     }
   }
 

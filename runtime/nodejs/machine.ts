@@ -7,11 +7,18 @@ import { makePrivateFolder } from './files.ts';
 import { SpillFile } from './spill-file.ts';
 import { randomBytes, systemClock } from './system.ts';
 
-/** This computer, keeping its data in `folder`, or keeping nothing if there is none. */
-export async function openMachine(folder?: string, engine: Engine = createEngine()): Promise<Machine> {
+/**
+ * This computer, keeping its data in `folder`, or keeping nothing if there is none.
+ * @param favours a gateway carries a whole fleet's traffic, and a small heap would have it collecting much of the time
+ */
+export async function openMachine(
+  folder?: string,
+  engine: Engine = createEngine(),
+  favours: 'memory' | 'speed' = 'memory',
+): Promise<Machine> {
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
-  keepHeapSmall();
+  if (favours === 'memory') keepHeapSmall();
   makePrivateFolder(folder);
   const { LmdbStore } = await import('./lmdb-store.ts');
   return { ...basics, store: new LmdbStore(folder), spill: new SpillFile(folder) };
