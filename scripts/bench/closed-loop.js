@@ -1,21 +1,26 @@
-import { median, rateOf } from './measuring.js';
+import { median, processorMillisecondsOf, rateOf } from './measuring.js';
 
+const IN_FLIGHT = 256;
 const ROUND = 10_000;
 
-/** Requests answered a second, with `inFlight` always under way. */
-export function throughputOf(request, inFlight) {
-  return rateOf(async () => {
-    let left = ROUND;
-    const caller = async () => {
-      while (left-- > 0) await request();
-    };
-    await Promise.all(Array.from({ length: inFlight }, caller));
-    return ROUND;
-  });
+async function runRound(request, count = ROUND) {
+  let left = count;
+  const caller = async () => {
+    while (left-- > 0) await request();
+  };
+  await Promise.all(Array.from({ length: IN_FLIGHT }, caller));
+  return count;
+}
+
+/** Microseconds of processor time that a process spends on each request. */
+async function costOf(request, pid) {
+  const before = processorMillisecondsOf(pid);
+  const count = await runRound(request, 2 * ROUND);
+  return (1000 * (processorMillisecondsOf(pid) - before)) / count;
 }
 
 /** The median milliseconds for a lone request, after as many again to warm up. */
-export async function latencyOf(request, count) {
+async function latencyOf(request, count) {
   const times = [];
   while (times.length < 2 * count) {
     const start = performance.now();
@@ -25,7 +30,9 @@ export async function latencyOf(request, count) {
   return median(times.slice(count));
 }
 
-export const loopFigures = async (request, count = 2000) => ({
-  throughput: await throughputOf(request, 256),
-  latency: await latencyOf(request, count),
+/** @param pid the process that answers */
+export const loopFigures = async (request, pid, loneRequests = 1000) => ({
+  throughput: await rateOf(() => runRound(request)),
+  cost: await costOf(request, pid),
+  latency: await latencyOf(request, loneRequests),
 });

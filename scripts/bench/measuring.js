@@ -37,6 +37,12 @@ export function memoryOf(pid, kind) {
   return Number(new RegExp(`^${kind}:\\s*(\\d+)`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]) / 1024;
 }
 
+/** The processor time that a process has used, in all its threads. Linux counts it in hundredths of a second. */
+export function processorMillisecondsOf(pid) {
+  const [user, system] = readFileSync(`/proc/${pid}/stat`, 'utf8').split(') ')[1].split(' ').slice(11);
+  return 10 * (Number(user) + Number(system));
+}
+
 /** Resident MiB, once a process has been left alone for a while. */
 export async function settledMemoryOf(pid) {
   await delay(SETTLING_MILLISECONDS);

@@ -34,7 +34,7 @@ async function* overMqtt() {
   const broker = await startMosquitto();
   const settings = { mqtt: broker.url };
   const runs = { ours: [], peer: [] };
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < 5; round++) {
     runs.ours.push(await ourTrial('requests', settings));
     runs.peer.push(await ourTrial('node-red-requests', settings));
   }
@@ -46,6 +46,11 @@ async function* overMqtt() {
     peer,
     target: '2x Node-RED',
     met: ours >= 2 * peer,
+  };
+  yield {
+    name: 'µs of processor time a request, in the process that answers',
+    ours: figure('ours', 'cost'),
+    peer: figure('peer', 'cost'),
   };
   yield {
     ...atMost('ms for one request and its reply, median', figure('ours', 'latency'), 3),

@@ -28,7 +28,7 @@ await defineTrial(async ({ mqtt }) => {
       waiting.set(message.replyWith, resolve);
       client.publish(REQUESTS, JSON.stringify(message));
     });
-  const figures = await loopFigures(request, 200);
+  const figures = await loopFigures(request, nodeRed.pid);
   await nodeRed.stop();
   return figures;
 });

@@ -40,7 +40,7 @@ await defineTrial(async ({ mqtt, flush = 0 }) => {
 
   let number = 0;
   const request = async () => checkReply((await ask(gateway.node, requestTo('counter@pi', number++), PATIENCE)).reply);
-  const figures = await loopFigures(request, flush > 0 ? 50 : undefined);
+  const figures = await loopFigures(request, device.pid, flush > 0 ? 50 : undefined);
   await device.stop();
   return figures;
 });
