@@ -29,7 +29,7 @@ export function lapseOf(services: Pick<Services, 'node' | 'time'>, message: Mess
   if (!services.time.isKnown && nodeOf(sender) !== services.node) {
     return {
       code: 'time-unknown',
-      message: `${services.node} has not learnt the time, so it cannot check the deadline.`,
+      message: `${services.node} has not learnt the time, so it cannot check the deadline. Send it with none (--expires never).`,
     };
   }
   return services.time.now() > Date.parse(replyBy) ? expired(message) : undefined;
