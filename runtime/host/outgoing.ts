@@ -4,10 +4,12 @@ import { type Question, replyTo } from '../acl/replies.ts';
 import { isObject, type Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
 import { MidgeError } from '../errors.ts';
+import { checkReport, newReportId } from '../reports/checks.ts';
+import { messageOfFiling } from '../reports/wire-form.ts';
 import type { Stage } from './turn.ts';
 
 /*
- * Reads the arguments of `ctx.send`, `ctx.reply` and `ctx.request` as well-formed messages from the agent itself.
+ * Reads the arguments of `ctx.send`, `reply`, `request` and `report` as well-formed messages from the agent itself.
  */
 
 const QUESTION_FIELDS = [
@@ -43,6 +45,18 @@ export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments
   // Once the asker has given up, the request must not run.
   if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
   return message;
+}
+
+export function reportFrom({ agent, app, services }: Stage, args: Arguments): Message {
+  const { time, profile, randomBytes } = services;
+  if (!app.manifest.grants.includes('report'))
+    throw new MidgeError('denied', `${agent.name} may not file reports. Add "report" to its grants.`);
+  const report = checkReport(args.read(0, 'report', profile.message));
+  const now = time.now();
+  const { observedAt = now } = report;
+  // A time that the node's clock has not reached was not read from it: somebody typed it.
+  const isTimeGuessed = !time.isKnown && observedAt <= now;
+  return messageOfFiling({ ...report, id: newReportId(randomBytes), observedAt, isTimeGuessed }, agent.address);
 }
 
 function addressed({ agent, services }: Stage, fields: Value | undefined): Message {

@@ -8,6 +8,7 @@ import { type Arguments, GuestError } from '../engine/instance.ts';
 import { withTrace } from '../engine/program.ts';
 import type { Turn } from '../engine/slice.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
+import { isReport } from '../reports/wire-form.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
 import { formatSize } from '../units.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
@@ -17,7 +18,7 @@ import { parseDaily } from './daily.ts';
 import type { Ids } from './ids.ts';
 import { LOG_LEVELS, type LogLevel } from './log-book.ts';
 import type { Letter } from './mailbox.ts';
-import { messageFrom, replyFrom, requestFrom } from './outgoing.ts';
+import { messageFrom, replyFrom, reportFrom, requestFrom } from './outgoing.ts';
 import type { Services } from './services.ts';
 import { type Schedule, timerHandlerOf } from './timers.ts';
 
@@ -143,6 +144,8 @@ export class AgentTurn implements Turn {
         return this.#send(replyFrom(this.stage, short(1), args));
       case 'request':
         return [this.#request(short(0), args)];
+      case 'report':
+        return [this.#report(args)];
       case 'sleep':
         return [this.#wait(delayFrom(short(0), 0), undefined)];
       case 'wake':
@@ -206,6 +209,12 @@ export class AgentTurn implements Turn {
     return this.#wait(timeout, requestFrom(this.stage, to, args, timeout));
   }
 
+  #report(args: Arguments): string | undefined {
+    const message = reportFrom(this.stage, args);
+    this.#post(message);
+    return message.replyWith;
+  }
+
   #wait(milliseconds: number, request: Message | undefined): number {
     const { agent, ids } = this.stage;
     if ((agent.waits?.size ?? 0) + this.#newWaits >= MAX_WAITS) {
@@ -220,6 +229,7 @@ export class AgentTurn implements Turn {
 
   #send(message: Message): undefined {
     const { agent, app } = this.stage;
+    if (isReport(message)) throw new MidgeError('denied', 'only ctx.report can file a report.');
     const asker = this.task?.question;
     for (const receiver of message.receivers) {
       if (receiver === asker?.sender || maySend(agent, app.manifest, receiver)) continue;

@@ -12,6 +12,7 @@ export type Syscall =
   | 'send'
   | 'reply'
   | 'request'
+  | 'report'
   | 'sleep'
   | 'wake'
   | 'after'

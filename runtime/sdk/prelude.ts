@@ -29,6 +29,7 @@ export function prelude(host: Host, register: string): Kernel {
     io: { read: bound('read'), write: bound('write') },
     send: bound('send'),
     reply: bound('reply'),
+    report: bound('report'),
     after: bound('after'),
     every: bound('every'),
     at: bound('at'),

@@ -1,7 +1,8 @@
 import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
 import type { Value } from '../encoding/value.ts';
+import type { Position, Report, Severity } from '../reports/report.ts';
 
-export type { Performative, Priority, Value };
+export type { Performative, Position, Priority, Report, Severity, Value };
 
 /** A FIPA ACL message. Its content comes from outside, so check it before relying on its shape. */
 export type Message<Content = unknown> = WireMessage<Content>;
@@ -42,6 +43,8 @@ export interface Context<State = unknown, Config = Record<string, Value>> {
    * `failure`, `refuse`, `not-understood` or the timeout. Awaiting it ends the turn.
    */
   request<Result = unknown>(to: string, content: unknown, options?: RequestOptions): Promise<Result>;
+  /** Files a report with the gateway. Needs the `report` grant. Returns its id, which is its message's `replyWith`. */
+  report(report: Report): string;
   /** Runs `timers[name]` once. Like every named timer it is durable, and replaces one of the same name. */
   after(name: string, milliseconds: number): void;
   every(name: string, milliseconds: number): void;

@@ -1,0 +1,50 @@
+import * as v from 'valibot';
+import { checked } from '../checking.ts';
+import type { RandomBytes } from '../encoding/bytes.ts';
+import { isObject, type ValueObject } from '../encoding/value.ts';
+import { type Report, SEVERITIES } from './report.ts';
+
+/** Crockford's base 32, which can be read out over a radio. */
+const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
+const ID_LENGTH = 11;
+const LATEST_TIME = Date.UTC(9999, 0);
+
+/** 55 random bits. A counter would repeat after a rollback, or on a device restored from a backup. */
+export function newReportId(randomBytes: RandomBytes): string {
+  return Array.from(randomBytes(ID_LENGTH), (byte) => ID_ALPHABET[byte % ID_ALPHABET.length]).join('');
+}
+
+export const ReportId = v.pipe(
+  v.string(),
+  v.regex(new RegExp(`^[${ID_ALPHABET}]{${ID_LENGTH}}$`), 'expected an id that ctx.report returned'),
+);
+
+export const text = (most: number) => v.pipe(v.string(), v.maxLength(most, `expected up to ${most} characters`));
+
+const degrees = (most: number) =>
+  v.pipe(
+    v.number(),
+    v.check((amount) => Math.abs(amount) <= most, `expected degrees from -${most} to ${most}`),
+  );
+
+export const PositionSchema = v.strictObject({ lat: degrees(90), lon: degrees(180) });
+
+export const REPORT_FIELDS = {
+  kind: v.pipe(v.string(), v.regex(/^[a-z0-9][a-z0-9_-]{0,31}$/, 'expected up to 32 small letters, digits, - and _')),
+  severity: v.picklist(SEVERITIES, `expected one of ${SEVERITIES.join(', ')}`),
+  place: v.optional(text(200)),
+  position: v.optional(PositionSchema),
+  observedAt: v.optional(
+    v.pipe(
+      v.number(),
+      v.check((time) => Math.abs(time) <= LATEST_TIME, 'expected milliseconds since 1970'),
+    ),
+  ),
+  notes: v.optional(text(2000)),
+  details: v.optional(v.custom<ValueObject>(isObject, 'expected an object')),
+  corrects: v.optional(ReportId),
+};
+
+const ReportSchema = v.strictObject(REPORT_FIELDS);
+
+export const checkReport = (fields: unknown): Report => checked(ReportSchema, fields, 'a report');
