@@ -14,6 +14,7 @@ import type { Outline } from '../../runtime/sdk/abi.ts';
 import type { Agent } from '../../runtime/sdk/types.ts';
 import { formatSize } from '../../runtime/units.ts';
 import { readJsonObject } from '../json-file.ts';
+import { checkFormsAreUsable } from './check-forms.ts';
 import { compile } from './compile.ts';
 
 export interface Build {
@@ -36,6 +37,8 @@ const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
   'timers',
   'actions',
   'on',
+  'forms',
+  'submit',
 ];
 
 /** Compiles and signs the agent in a folder, and loads it once, so that what would fail on a device fails here. */
@@ -68,6 +71,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
     );
   });
   within(manifest.name, () => checkOutline(program.outline));
+  within(manifest.name, () => checkFormsAreUsable(program, manifest));
   return { bytes, sourceMap, manifest, loadedBytes: program.loadedBytes };
 }
 

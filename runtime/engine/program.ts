@@ -1,5 +1,8 @@
+import type { Value } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
+import { checkForms, MAX_FORMS_BYTES } from '../forms/description.ts';
 import type { Answer, Outline, Syscall } from '../sdk/abi.ts';
+import type { Forms } from '../sdk/forms.ts';
 import { OPTIONAL_GLOBALS } from '../sdk/globals.ts';
 import { formatSize, KiB, MiB } from '../units.ts';
 import { Fault } from './faults.ts';
@@ -29,6 +32,7 @@ export interface Program {
   readonly memory: number;
   readonly loadedBytes: number;
   readonly outline: Outline;
+  readonly forms: Forms | undefined;
   readonly shape: ImageShape;
   readonly base: Int32Array;
   /** The heap of an agent that has not run yet. */
@@ -44,10 +48,13 @@ export function loadProgram(
   run: (syscall: (name: Syscall, args: Arguments) => Answer, work: () => void) => void,
 ): Program {
   let outline: Outline | undefined;
+  let forms: Value | undefined;
   const syscall = (name: Syscall, args: Arguments): Answer => {
     if (name === 'log') return undefined;
     if (name !== 'define') return { code: 'denied', message: 'Timers and messages must wait for a handler or hook.' };
-    if (args.read(1, 'the agent', 1)) outline = outlineFrom(args.read(0, 'the list of handlers', 64 * KiB));
+    const groups = args.read(0, 'the list of handlers', 64 * KiB);
+    if (groups) outline = outlineFrom(groups);
+    forms = args.readProperty(1, 'forms', MAX_FORMS_BYTES);
     return undefined;
   };
   instance.reset();
@@ -59,10 +66,10 @@ export function loadProgram(
     instance.collect();
   });
   if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
-  return { outline, ...fence(instance, memory) };
+  return { outline, forms: forms === undefined ? undefined : checkForms(forms), ...fence(instance, memory) };
 }
 
-function fence(instance: Instance, memory: number): Omit<Program, 'outline'> {
+function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'forms'> {
   const { fence, words } = instance;
   const holes = fence.holes();
   const loadedBytes = fence.top - HEAP_START - holes.bytes;

@@ -33,7 +33,8 @@ export function nextDaily({ minutes, zone }: Daily, after: number): number {
   }
 }
 
-function offsetAt(time: number, zone: string): number {
+/** How far a zone's clocks are ahead of UTC at a moment, in milliseconds. */
+export function offsetAt(time: number, zone: string): number {
   const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d+):(\d+)/.exec(formatFor(zone).format(time)) ?? [];
   return (sign === '-' ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE;
 }

@@ -6,6 +6,7 @@ import { toBase64 } from '../encoding/bytes.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
+import type { Forms } from '../sdk/forms.ts';
 import { formatSize } from '../units.ts';
 import { Agent } from './agent.ts';
 import { Apps } from './apps.ts';
@@ -14,6 +15,7 @@ import { restoreContact } from './contacts.ts';
 import { Dormitory } from './dormitory.ts';
 import { Floors } from './floors.ts';
 import { Hooks } from './hooks.ts';
+import { formsOf } from './forms.ts';
 import { Ids } from './ids.ts';
 import { Installer, type InstallOutcome } from './installer.ts';
 import { Ledger, type Parts } from './ledger.ts';
@@ -233,6 +235,12 @@ export class Host {
   status(name: string): AgentStatus | undefined {
     const agent = this.#agents.get(name);
     return agent && statusOf(agent);
+  }
+
+  /** The forms that an agent offers while it runs. */
+  formsOf(name: string): Forms | undefined {
+    const app = this.#agents.get(name)?.app;
+    return app && formsOf(app);
   }
 
   /** Whether an agent has no mail from others waiting, or less than this. */

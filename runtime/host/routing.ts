@@ -1,10 +1,14 @@
 import { nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { type Failure, isAsking, isComplaint } from '../acl/replies.ts';
-import { isObject } from '../encoding/value.ts';
+import { isObject, type ValueObject } from '../encoding/value.ts';
 import { quote, suggest } from '../errors.ts';
+import { type Attempt, attempt } from '../forms/refuse.ts';
+import { checkSubmission, SUBMIT } from '../forms/values.ts';
 import type { Problem } from '../sdk/abi.ts';
+import type { Submission } from '../sdk/forms.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
+import { formsOf } from './forms.ts';
 import type { Ids } from './ids.ts';
 import type { Letter } from './mailbox.ts';
 import type { Services } from './services.ts';
@@ -49,6 +53,14 @@ export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn 
   if (wait && !previous?.hasResumed(wait))
     return new AgentTurn(stage, ['resume', wait.id, message.content, problemIn(message)], wait.task, letter, previous);
 
+  const submission = submissionIn(stage, message);
+  if (submission) {
+    const task: Task = { id: stage.ids.next(), question: message, isAction: true };
+    return (
+      submission.value && new AgentTurn(stage, ['hook', task.id, SUBMIT, submission.value], task, letter, previous)
+    );
+  }
+
   const { outline } = stage.app.program;
   const action = actionOf(message);
   const isAction = action !== undefined && outline.action.includes(action);
@@ -86,7 +98,10 @@ export function turnForHook(
 }
 
 /** What to tell a sender that no handler is there for. */
-export function explainUnhandled({ agent, app }: Stage, message: Message): string {
+export function explainUnhandled(stage: Stage, message: Message): string {
+  const { agent, app } = stage;
+  const misfit = submissionIn(stage, message)?.problem;
+  if (misfit) return misfit;
   const action = actionOf(message);
   const actions = app.program.outline.action;
   if (action !== undefined) return `${agent.name} has no action ${quote(action)}. ${suggest(action, actions)}`;
@@ -101,6 +116,13 @@ function actionOf({ performative, content }: Message): string | undefined {
   return performative === 'request' && isObject(content) && typeof content.action === 'string'
     ? content.action
     : undefined;
+}
+
+/** Checked just before its turn, since the form may have been swapped while the message waited. */
+function submissionIn({ app }: Stage, message: Message): Attempt<Submission> | undefined {
+  const forms = formsOf(app);
+  if (!forms || actionOf(message) !== SUBMIT) return undefined;
+  return attempt(() => checkSubmission(forms, (message.content as ValueObject).args));
 }
 
 function problemIn(message: Message): Problem | undefined {

@@ -1,10 +1,14 @@
+import type { Forms } from './forms.ts';
 import type { Agent, Value } from './types.ts';
 
+export type * from './forms.ts';
 export type * from './types.ts';
 
 /** Describes an agent. Make the result the default export of `agent.ts`. */
-export function defineAgent<State = Record<string, Value>, Config = Record<string, Value>>(
-  agent: Agent<State, Config>,
-): Agent<State, Config> {
+export function defineAgent<
+  State = Record<string, Value>,
+  Config = Record<string, Value>,
+  const All extends Forms = Forms,
+>(agent: Agent<State, Config, All>): Agent<State, Config, All> {
   return agent;
 }

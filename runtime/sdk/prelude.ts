@@ -80,8 +80,8 @@ export function prelude(host: Host, register: string): Kernel {
     agent = definition;
     call(
       'define',
-      [agent, agent?.actions, agent?.on, agent?.timers].map((group) => Object.keys(group ?? {})),
-      !!agent,
+      agent && [agent, agent.actions, agent.on, agent.timers].map((group) => Object.keys(group ?? {})),
+      agent,
     );
   });
   return [dispatch, ctx, call, waits, finish];

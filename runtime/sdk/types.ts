@@ -1,6 +1,7 @@
 import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Position, Report, Severity } from '../reports/report.ts';
+import type { Forms, Submission } from './forms.ts';
 
 export type { Performative, Position, Priority, Report, Severity, Value };
 
@@ -69,7 +70,7 @@ type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input)
 // biome-ignore lint/suspicious/noExplicitAny: an action may give its arguments any type, or none
 type Args = any;
 
-export interface Agent<State, Config = Record<string, Value>> {
+export interface Agent<State, Config = Record<string, Value>, All extends Forms = Forms> {
   /** The state of a new agent. */
   state?: State;
   /** Gives `ctx.config` its type: `config: {} as { unit: string }`. Its values come from `agent.json`. */
@@ -89,6 +90,13 @@ export interface Agent<State, Config = Record<string, Value>> {
   timers?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Tick>>;
   /** Answers a `request` whose content is `{ action, args }`. The result goes back as `inform`, a throw as `failure`. */
   actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: Args, message: Message) => unknown>;
+  /** What the device's user can fill in. Needs the `ui` grant. */
+  forms?: All;
+  /**
+   * Takes a filled-in form. A throw gives it back to the user, with the error's message. Return the id of the report
+   * or the `replyWith` of the message that it became, so that the user can follow its delivery and correct it.
+   */
+  submit?: Handler<NoInfer<State>, NoInfer<Config>, Submission<NoInfer<All>>>;
   /** Handlers for any other message, by performative. */
   on?: { [Name in Performative]?: Handler<NoInfer<State>, NoInfer<Config>, Message> };
 }

@@ -1,0 +1,19 @@
+import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../../runtime/bundle/manifest.ts';
+import type { Program } from '../../runtime/engine/program.ts';
+import { refuse } from '../../runtime/forms/refuse.ts';
+import { SUBMIT } from '../../runtime/forms/values.ts';
+
+/** Loading has checked the descriptions. This checks that a user could see the forms, and send them. */
+export function checkFormsAreUsable({ forms, outline }: Program, { grants, accept }: Manifest): void {
+  const hasHandler = outline.hook.includes(SUBMIT);
+  if (!forms) {
+    if (hasHandler) refuse('it has "submit" but no "forms". An ordinary action belongs in "actions".');
+    return;
+  }
+  if (!hasHandler) refuse('it has "forms" but nothing to take them. Add: submit(ctx, { form, values }) { ... }');
+  if (outline.action.includes(SUBMIT)) refuse('forms arrive as the action "submit". Rename the one in "actions".');
+  if (!grants.includes('ui')) refuse('it has "forms". Add "ui" to "grants" in agent.json.');
+  if (!accept.includes(ACCEPT_OPERATORS) && !accept.includes(ACCEPT_LOCAL)) {
+    refuse(`forms come from the device's operator. Add "${ACCEPT_OPERATORS}" to "accept" in agent.json.`);
+  }
+}

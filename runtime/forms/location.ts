@@ -1,0 +1,76 @@
+import type { Position } from '../reports/report.ts';
+import { plainly } from './keyboard.ts';
+import { decimal } from './number.ts';
+import { refuse } from './refuse.ts';
+
+const EXAMPLE = 'Type latitude and longitude, such as 38.72 -9.14 or 38 43.2N 9 8.4W.';
+/** Seven decimal places are about a centimetre. */
+const PRECISION = 1e7;
+const MOST_TOKENS = 20;
+
+const TOKEN = /\d+(?:\.\d+)?(?: ?[°'"])?|\S/g;
+const AMOUNT = String.raw`(\d+(?:\.\d+)?)`;
+const ANGLE = new RegExp(
+  `^(?:([nsew]) )?(?:([+-]) )?${AMOUNT}(?: ?°)?(?: ${AMOUNT}(?: ?')?(?: ${AMOUNT}(?: ?")?)?)?(?: ([nsew]))?$`,
+);
+
+interface Angle {
+  readonly hemisphere: string | undefined;
+  readonly sign: string | undefined;
+  /** Degrees, then perhaps minutes and seconds. */
+  readonly parts: readonly number[];
+}
+
+/** Reads decimal degrees, or degrees with minutes and seconds, with signs or hemisphere letters. */
+export function readLocation(typed: string): Position {
+  const text = withDecimalPoints(plainly(typed).replace(/^geo:|^\(|\)$/g, ''));
+  if (/(?<![a-z])o(?![a-z])/.test(text)) refuse('"O" is east in some languages and west in others. Type E or W.');
+  const [pair, another] = waysToSplit(text.match(TOKEN) ?? []);
+  if (!pair) refuse(EXAMPLE);
+  if (another) refuse('It is not clear where latitude ends. Put ";" after it.');
+  const [lat, lon] = isLongitude(pair[0]) || isLatitude(pair[1]) ? [pair[1], pair[0]] : pair;
+  if (isLongitude(lat) || isLatitude(lon)) refuse('One half needs N or S, and the other E or W.');
+  return { lat: degreesOf(lat), lon: degreesOf(lon) };
+}
+
+export function writeLocation({ lat, lon }: Position): string {
+  return `${decimal(Math.abs(lat))}${lat < 0 ? 'S' : 'N'} ${decimal(Math.abs(lon))}${lon < 0 ? 'W' : 'E'}`;
+}
+
+/** A comma between digits is a decimal mark, unless points are doing that job. */
+function withDecimalPoints(text: string): string {
+  if (text.includes('.')) return text;
+  if (/^[+-]?\d+,\d+(,\d+)?$/.test(text)) {
+    refuse('A comma here could be a decimal mark or part the two halves. Put a space between them.');
+  }
+  return text.replace(/(\d+)[,٫](\d+)/g, '$1.$2');
+}
+
+function waysToSplit(tokens: readonly string[]): [Angle, Angle][] {
+  if (tokens.length > MOST_TOKENS) return [];
+  return tokens.flatMap((token, index): [Angle, Angle][] => {
+    const first = angleFrom(tokens.slice(0, index));
+    const second = angleFrom(tokens.slice(/[,;/]/.test(token) ? index + 1 : index));
+    if (!first || !second) return [];
+    // Without letters, halves of unequal length are more likely a slip than a position.
+    const isBalanced = first.parts.length === second.parts.length || (first.hemisphere && second.hemisphere);
+    return isBalanced ? [[first, second]] : [];
+  });
+}
+
+function angleFrom(tokens: readonly string[]): Angle | undefined {
+  const [, before, sign, degrees, minutes, seconds, after] = ANGLE.exec(tokens.join(' ')) ?? [];
+  const parts = [degrees, minutes, seconds].filter((part) => part !== undefined);
+  if (!degrees || (before && after) || parts.slice(0, -1).some((part) => part.includes('.'))) return undefined;
+  return { hemisphere: before ?? after, sign, parts: parts.map(Number) };
+}
+
+function degreesOf({ hemisphere, sign, parts: [degrees = 0, minutes = 0, seconds = 0] }: Angle): number {
+  if (hemisphere && sign) refuse(`"${sign}" and "${hemisphere.toUpperCase()}" both give a side. Keep one of them.`);
+  if (minutes >= 60 || seconds >= 60) refuse('Minutes and seconds must be under 60.');
+  const size = Math.round((degrees + minutes / 60 + seconds / 3600) * PRECISION) / PRECISION;
+  return sign === '-' || hemisphere === 's' || hemisphere === 'w' ? 0 - size : size;
+}
+
+const isLatitude = ({ hemisphere }: Angle): boolean => hemisphere === 'n' || hemisphere === 's';
+const isLongitude = ({ hemisphere }: Angle): boolean => hemisphere === 'e' || hemisphere === 'w';
