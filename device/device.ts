@@ -15,6 +15,7 @@ import type { Confirmation } from '../runtime/node/status-report.ts';
 import type { Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
 import type { Journal } from '../runtime/store/journal.ts';
+import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
 import { type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
@@ -36,6 +37,8 @@ export interface DeviceOptions {
   /** For a device with a battery-backed or satellite clock. */
   readonly trustsOwnClock?: boolean;
   readonly drivers?: Drivers;
+  /** In which its user types and reads times. The default is the computer's own. */
+  readonly zone?: string;
   openLinks(identity: Identity, own: KeyPair): Promise<Links>;
   onLog(line: LogLine): void;
   /** The gateway will not let it join. Once it has joined, a refusal is only logged, and its agents go on. */
@@ -58,6 +61,8 @@ const EXPLANATIONS: Record<Refusal, string> = {
 /** A node with links to a gateway. Its agents run whether or not any link is up. */
 export class Device {
   readonly channel: Channel;
+  /** It runs with or without a screen, since news of a submitted form can come at any time. */
+  readonly ui: Ui;
   readonly #reporter: Reporter;
   readonly #expiry: Expiry;
   #uplink: Uplink | undefined;
@@ -81,6 +86,7 @@ export class Device {
     device = new Device(machine, journal, node, identity, options);
     await device.channel.restore();
     await device.#reporter.restore();
+    await device.ui.restore();
     return device;
   }
 
@@ -92,6 +98,7 @@ export class Device {
     private readonly options: DeviceOptions,
   ) {
     this.#reporter = new Reporter(node);
+    this.ui = new Ui(node, options.zone);
     this.channel = new Channel(journal, GATEWAY, node.run, {
       receive: (parcel) => this.#receive(parcel),
       // Every message may need an answer, so none is taken while answers cannot leave.
@@ -161,6 +168,7 @@ export class Device {
 
   #onLink(label: string | undefined): void {
     this.node.host.setLink(label !== undefined);
+    this.ui.setLink(label !== undefined);
     if (label === undefined) {
       this.node.notice(`the link is down. Messages ${this.#mail ? 'go by mail' : 'wait on this device'}.`);
       this.#mail?.wake();

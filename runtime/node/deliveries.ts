@@ -40,9 +40,12 @@ type Place = readonly [Page, Row];
 const PAGE_ROWS = 32;
 const KEPT_PAGES = 128;
 const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
+const WORST_FIRST: readonly DeliveryStatus[] = ['refused', 'expired', 'queued', 'at-gateway', 'delivered'];
 
 /** What became of the latest messages that left this node. A message's id is its `replyWith`. */
 export class Deliveries {
+  /** Hears of each change of status, within the commit that makes it. */
+  onAdvance: ((id: string, from: string) => void) | undefined;
   readonly #pages: Page[] = [];
   /** Oldest first. By id alone, since joining a key for each look-up slowed a busy gateway. */
   readonly #byId = new Map<string, Place[]>();
@@ -109,10 +112,18 @@ export class Deliveries {
     row[5] = status;
     row[6] = reason;
     this.#save(page);
+    this.onAdvance?.(id, from);
   }
 
   statusOf(id: string, from: string, to: string): DeliveryStatus | undefined {
     return this.#find(id, from, to)?.[1][5];
+  }
+
+  /** How a message has fared with the receiver for which it has gone worst. */
+  worstOf(id: string, from: string): Pick<Delivery, 'status' | 'reason'> | undefined {
+    const rows = this.#pages.flatMap((page) => page.rows.filter((row) => row[0] === id && row[1] === from));
+    const [row] = rows.sort((a, b) => WORST_FIRST.indexOf(a[5]) - WORST_FIRST.indexOf(b[5]));
+    return row && { status: row[5], reason: row[6] };
   }
 
   /** Oldest first. */

@@ -24,6 +24,8 @@ const TIME_BYTES = 8;
 /** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class Desk {
   readonly address: string;
+  /** Sees each message first, within the commit that brings it, and says whether it has taken it for itself. */
+  intercept: ((message: Message) => boolean) | undefined;
   readonly #waiting = new Map<string, (reply: Message) => void>();
   readonly #arrival: Bell;
   readonly #tag: string;
@@ -74,6 +76,7 @@ export class Desk {
 
   receive({ message, bytes }: Parcel): void {
     const { journal, time } = this.services;
+    if (this.intercept?.(message)) return;
     const id = message.inReplyTo ?? '';
     const onReply = message.performative === 'agree' ? undefined : this.#waiting.get(id);
     if (onReply) {

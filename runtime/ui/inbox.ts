@@ -1,0 +1,57 @@
+import { GATEWAY_OPERATOR } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
+import { isObject } from '../encoding/value.ts';
+import type { Shelf } from './shelf.ts';
+import type { Submissions } from './submissions.ts';
+
+const KEPT = 200;
+const MAX_TEXT = 4000;
+
+/** Something that the coordinator has said. */
+export interface InboxItem {
+  readonly id: number;
+  /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. */
+  readonly kind: 'answer' | 'acknowledgement' | 'notice';
+  /** Empty for an acknowledgement. */
+  readonly text: string;
+  readonly receivedAt: number;
+  /** The submission that it is about, if that report was made on a form. */
+  readonly about?: number;
+  readonly isRead: boolean;
+}
+
+/** The latest of the coordinator's words. The node's desk keeps them all, as messages. */
+export class Inbox {
+  constructor(
+    private readonly shelf: Shelf<InboxItem>,
+    private readonly submissions: Submissions,
+  ) {}
+
+  /** Newest first. */
+  list(): InboxItem[] {
+    return this.shelf.newestFirst();
+  }
+
+  note({ sender, performative, inReplyTo, content }: Message, receivedAt: number): void {
+    if (sender !== GATEWAY_OPERATOR || performative !== 'inform' || !isObject(content)) return;
+    const text = typeof content.text === 'string' ? content.text.slice(0, MAX_TEXT).toWellFormed() : '';
+    const isAcknowledged = inReplyTo !== undefined && content.acknowledged === true;
+    if (!text && !isAcknowledged) return;
+    const about = inReplyTo === undefined ? undefined : this.submissions.withReceipt(inReplyTo);
+    if (about && isAcknowledged) this.submissions.acknowledge(about);
+    const kind = inReplyTo === undefined ? 'notice' : text ? 'answer' : 'acknowledgement';
+    this.shelf.put({ id: this.shelf.nextId, kind, text, receivedAt, about: about?.id, isRead: false });
+    this.#makeRoom();
+  }
+
+  markRead(id: number): void {
+    const item = this.shelf.get(id);
+    if (item && !item.isRead) this.shelf.put({ ...item, isRead: true });
+  }
+
+  #makeRoom(): void {
+    const items = this.list();
+    const oldest = items.findLast(({ isRead }) => isRead) ?? items.at(-1);
+    if (oldest && items.length > KEPT) this.shelf.delete(oldest.id);
+  }
+}

@@ -1,0 +1,179 @@
+import { addressOf, nameOf } from '../acl/address.ts';
+import { pack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import { isObject } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import { type Entry, inputFor, readForm } from '../forms/input.ts';
+import { SUBMIT } from '../forms/values.ts';
+import type { DeliveryStatus } from '../node/deliveries.ts';
+import type { Node } from '../node/node.ts';
+import { type Sheet, sheetOf, summaryOf } from './sheet.ts';
+import type { Shelf } from './shelf.ts';
+
+/** Beyond this many, the oldest are forgotten, unless they are still on their way or need sending again. */
+const KEPT = 200;
+
+/**
+ * `waiting` is for its agent's turn. `taken` is by an agent that named no message to another node. `unknown` is for
+ * a message so far back that the node no longer follows it.
+ */
+export type SubmissionStatus = 'waiting' | 'taken' | DeliveryStatus | 'acknowledged' | 'unknown';
+
+export interface Submitted extends Sheet {
+  readonly submittedAt: number;
+  /** The `replyWith` of the request to its agent. */
+  readonly thread: string;
+  readonly status: SubmissionStatus;
+  readonly reason?: string;
+  /** What its agent returned: the id of the message that it became. */
+  readonly receipt?: string;
+}
+
+export interface SubmissionView {
+  readonly id: number;
+  readonly title: string;
+  readonly summary: string;
+  readonly submittedAt: number;
+  readonly answers: readonly { readonly label: string; readonly reading: string }[];
+  readonly status: SubmissionStatus;
+  /** Why it expired or was refused. */
+  readonly reason: string | undefined;
+  readonly receipt: string | undefined;
+  readonly isCorrection: boolean;
+  /** The submission that corrects it. */
+  readonly replacedBy: number | undefined;
+  readonly canCorrect: boolean;
+}
+
+export const hasFailed = (status: SubmissionStatus): boolean => status === 'refused' || status === 'expired';
+export const isUnderWay = (status: SubmissionStatus): boolean =>
+  status === 'waiting' || status === 'queued' || status === 'at-gateway';
+
+/** The user's outbox: each submitted form, and what has become of it. */
+export class Submissions {
+  constructor(
+    private readonly node: Node,
+    private readonly shelf: Shelf<Submitted>,
+    private readonly onRefused: (sheet: Sheet, reason: string) => void,
+  ) {}
+
+  /** Newest first. */
+  list(): SubmissionView[] {
+    const all = this.shelf.newestFirst();
+    const successors = new Map(all.map(({ replaces, id }) => [replaces, id]));
+    return all
+      .sort((a, b) => b.submittedAt - a.submittedAt)
+      .map((item) => viewOf(item, this.#statusOf(item), successors.get(item.id)));
+  }
+
+  /** Posts the form to its agent, in the journal's current commit. */
+  send(sheet: Sheet): void {
+    const { desk, services } = this.node;
+    const thread = desk.newId();
+    this.shelf.put({ ...sheet, submittedAt: services.time.now(), thread, status: 'waiting' });
+    const { values } = readForm(sheet.form, sheet.entries);
+    const args = { form: sheet.formName, values, ...(sheet.corrects !== undefined && { corrects: sheet.corrects }) };
+    const request: Message = {
+      performative: 'request',
+      sender: desk.address,
+      receivers: [this.#addressOf(sheet)],
+      replyWith: thread,
+      content: { action: SUBMIT, args },
+    };
+    services.post.send(pack(request));
+    this.#forgetOldest();
+  }
+
+  /** Takes an agent's answer to a submitted form, in the commit of the agent's turn. Says whether this was one. */
+  takeAnswer({ sender, inReplyTo, performative, content }: Message): boolean {
+    const item = this.#find(
+      (one) => one.status === 'waiting' && one.thread === inReplyTo && this.#addressOf(one) === sender,
+    );
+    if (!item) return false;
+    if (performative === 'inform') {
+      const receipt = typeof content === 'string' ? content : undefined;
+      this.shelf.put({ ...item, status: 'taken', receipt });
+      if (receipt !== undefined) this.follow(receipt, sender);
+    } else {
+      this.shelf.delete(item.id);
+      this.onRefused(sheetOf(item), String((isObject(content) && content.message) || `${nameOf(sender)} refused it.`));
+    }
+    return true;
+  }
+
+  /** Copies the status of a message, which the node forgets sooner than the user does. */
+  follow(receipt: string, agent: string): void {
+    const item = this.#find((one) => one.receipt === receipt && this.#addressOf(one) === agent);
+    const delivery = item && item.status !== 'acknowledged' && this.node.deliveries.worstOf(receipt, agent);
+    if (delivery) this.shelf.put({ ...item, status: delivery.status, reason: delivery.reason ?? undefined });
+  }
+
+  withReceipt(receipt: string): Submitted | undefined {
+    return this.#find((one) => one.receipt === receipt);
+  }
+
+  acknowledge(item: Submitted): void {
+    this.shelf.put({ ...item, status: 'acknowledged', reason: undefined });
+  }
+
+  /** A sheet with the same answers, to replace a submission. */
+  correctionOf(id: number, newId: number): Sheet {
+    const item = this.shelf.get(id);
+    if (!item || !this.list().find((view) => view.id === id)?.canCorrect) {
+      throw new MidgeError('conflict', 'Only the latest version of a form that has been sent on can be corrected.');
+    }
+    // What never arrived cannot be replaced, so this takes over whatever that was to replace.
+    const corrects = hasFailed(item.status) ? item.corrects : item.receipt;
+    return { ...sheetOf(item), id: newId, entries: writtenOut(item), replaces: id, corrects };
+  }
+
+  #statusOf(item: Submitted): SubmissionStatus {
+    const { status, receipt } = item;
+    const isLost =
+      receipt !== undefined && isUnderWay(status) && !this.node.deliveries.worstOf(receipt, this.#addressOf(item));
+    return isLost ? 'unknown' : status;
+  }
+
+  #forgetOldest(): void {
+    for (const { id, status, replacedBy } of this.list().slice(KEPT)) {
+      if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.shelf.delete(id);
+    }
+  }
+
+  #find(fits: (item: Submitted) => boolean): Submitted | undefined {
+    return this.shelf.newestFirst().find(fits);
+  }
+
+  #addressOf({ agent }: Sheet): string {
+    return addressOf(agent, this.node.services.node);
+  }
+}
+
+function viewOf(item: Submitted, status: SubmissionStatus, replacedBy: number | undefined): SubmissionView {
+  const { id, form, entries, submittedAt, reason, receipt, replaces } = item;
+  const { fields } = readForm(form, entries);
+  return {
+    id,
+    title: form.title,
+    summary: summaryOf(fields),
+    submittedAt,
+    answers: fields.filter(({ reading }) => reading).map(({ field, reading }) => ({ label: field.label, reading })),
+    status,
+    reason,
+    receipt,
+    isCorrection: replaces !== undefined,
+    replacedBy,
+    canCorrect: receipt !== undefined && replacedBy === undefined,
+  };
+}
+
+/** `10 min ago` would mislead whoever opens the correction tomorrow. */
+function writtenOut({ form, entries }: Sheet): Record<string, Entry> {
+  const { fields, values } = readForm(form, entries);
+  const result: Record<string, Entry> = {};
+  for (const { name, field } of fields) {
+    const [entry, value] = [entries[name], values[name]];
+    if (entry && value !== undefined) result[name] = { ...entry, input: inputFor(field, value, entry.zone) };
+  }
+  return result;
+}

@@ -1,0 +1,178 @@
+import { MANAGER } from '../acl/address.ts';
+import type { Input } from '../forms/input.ts';
+import type { Node } from '../node/node.ts';
+import { Drafts, type DraftView } from './drafts.ts';
+import { Inbox, type InboxItem } from './inbox.ts';
+import type { Draft } from './sheet.ts';
+import { Shelf } from './shelf.ts';
+import { Submissions, type SubmissionView, type Submitted } from './submissions.ts';
+
+export interface OfferedForm {
+  readonly agent: string;
+  readonly name: string;
+  readonly title: string;
+}
+
+export interface DeviceView {
+  readonly name: string;
+  readonly isOnline: boolean;
+  readonly zone: string;
+  /** Why nothing can be saved now. What is typed meanwhile is saved once this clears. */
+  readonly trouble: string | undefined;
+}
+
+/**
+ * The user's side of a device, for any screen. Arguments and results are plain data, so they can cross to and from a
+ * Worker. What cannot be done throws a `MidgeError` whose message is for the user.
+ */
+export class Ui {
+  readonly #listeners = new Set<() => void>();
+  readonly #draftShelf: Shelf<Draft>;
+  readonly #sentShelf: Shelf<Submitted>;
+  readonly #inboxShelf: Shelf<InboxItem>;
+  readonly #drafts: Drafts;
+  readonly #submissions: Submissions;
+  readonly #inbox: Inbox;
+  #isOnline = false;
+  #isNewsPending = false;
+
+  constructor(
+    private readonly node: Node,
+    private zone?: string,
+  ) {
+    const { journal, time, log } = node.services;
+    const announce = (): void => this.#announce();
+    this.#draftShelf = new Shelf(journal, 'ui/draft/', announce);
+    this.#sentShelf = new Shelf(journal, 'ui/sent/', announce);
+    this.#inboxShelf = new Shelf(journal, 'ui/inbox/', announce);
+    this.#drafts = new Drafts(node, this.#draftShelf, () => ({ now: time.now(), zone: this.#zone() }));
+    this.#submissions = new Submissions(node, this.#sentShelf, (sheet, reason) => this.#drafts.takeBack(sheet, reason));
+    this.#inbox = new Inbox(this.#inboxShelf, this.#submissions);
+
+    node.host.onStatus(announce);
+    // The node logs it when its storage fails or recovers.
+    log.listen(({ agent }) => agent === MANAGER && announce());
+    node.deliveries.onAdvance = (id, from) => this.#submissions.follow(id, from);
+    node.desk.intercept = (message) => {
+      this.#inbox.note(message, time.now());
+      return this.#submissions.takeAnswer(message);
+    };
+  }
+
+  /** Must come before the node boots. */
+  async restore(): Promise<void> {
+    for (const shelf of [this.#draftShelf, this.#sentShelf, this.#inboxShelf]) await shelf.restore();
+  }
+
+  setLink(isUp: boolean): void {
+    this.#isOnline = isUp;
+    this.#announce();
+  }
+
+  /**
+   * Calls back soon after anything here may have changed.
+   * @returns a way to stop listening
+   */
+  onChange(listener: () => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  device(): DeviceView {
+    const { node, journal } = this.node.services;
+    return { name: node, isOnline: this.#isOnline, zone: this.#zone(), trouble: journal.trouble?.message };
+  }
+
+  forms(): OfferedForm[] {
+    const { host } = this.node;
+    return host
+      .list()
+      .flatMap(({ name: agent }) =>
+        Object.entries(host.formsOf(agent) ?? {}).map(([name, { title }]) => ({ agent, name, title })),
+      );
+  }
+
+  /** @returns the id of a new draft */
+  begin(agent: string, form: string): number {
+    const id = this.#newSheetId();
+    this.#drafts.begin(id, agent, form);
+    return id;
+  }
+
+  drafts(): DraftView[] {
+    return this.#drafts.list();
+  }
+
+  draft(id: number): DraftView | undefined {
+    return this.#drafts.view(id);
+  }
+
+  /** Keeps an input, whether or not it can be read yet. Call it at every keystroke. */
+  enter(id: number, field: string, input: Input): void {
+    this.#drafts.enter(id, field, input);
+  }
+
+  dropLeftovers(id: number): void {
+    this.#drafts.dropLeftovers(id);
+  }
+
+  discard(id: number): void {
+    this.#drafts.discard(id);
+  }
+
+  /**
+   * Moves a draft to the outbox under the same id, and hands it to its agent, in one commit. If the agent refuses it,
+   * it is a draft again, with its `refusal`.
+   */
+  submit(id: number): void {
+    const { trouble } = this.node.services.journal;
+    if (trouble) throw trouble;
+    this.#submissions.send(this.#drafts.takeOut(id));
+  }
+
+  /** Resolves once all that has been done so far is on disk. */
+  saved(): Promise<void> {
+    return this.node.services.journal.committed();
+  }
+
+  outbox(): SubmissionView[] {
+    return this.#submissions.list();
+  }
+
+  /** @returns the id of a draft that will replace the submission: the one already begun, if there is one */
+  correct(submission: number): number {
+    const begun = this.#drafts.correctionOf(submission);
+    if (begun !== undefined) return begun;
+    const sheet = this.#submissions.correctionOf(submission, this.#newSheetId());
+    this.#drafts.add(sheet);
+    return sheet.id;
+  }
+
+  inbox(): InboxItem[] {
+    return this.#inbox.list();
+  }
+
+  markRead(id: number): void {
+    this.#inbox.markRead(id);
+  }
+
+  /** A sheet moves between two shelves, so its id must be new to both. */
+  #newSheetId(): number {
+    return Math.max(this.#draftShelf.nextId, this.#sentShelf.nextId);
+  }
+
+  /** Looked up late, since `Intl` costs memory that a device with no screen need not spend. */
+  #zone(): string {
+    this.zone ??= new Intl.DateTimeFormat().resolvedOptions().timeZone;
+    return this.zone;
+  }
+
+  #announce(): void {
+    if (this.#isNewsPending || this.#listeners.size === 0) return;
+    this.#isNewsPending = true;
+    this.node.services.clock.soon(() => {
+      this.#isNewsPending = false;
+      for (const listener of this.#listeners) listener();
+    });
+  }
+}

@@ -1,0 +1,14 @@
+import type { SubmissionStatus } from './submissions.ts';
+
+/** Each status as every screen words it: for a list, and in full. */
+export const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: string, full: string]>> = {
+  waiting: ['waiting', 'Waiting for its app on this device.'],
+  taken: ['done', 'Taken by its app on this device.'],
+  queued: ['queued', 'Not delivered yet. It goes by itself when there is a link.'],
+  'at-gateway': ['relayed', 'At the gateway, and not yet with its receiver.'],
+  delivered: ['delivered', 'Delivered.'],
+  acknowledged: ['seen', 'Acknowledged by the coordinator.'],
+  expired: ['EXPIRED', 'Not delivered in time.'],
+  refused: ['REFUSED', 'Refused by its receiver.'],
+  unknown: ['unknown', 'This device no longer follows it.'],
+};
