@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { testAgent } from '../cli/testing/index.ts';
+import { filingIn, isReport } from '../runtime/reports/wire-form.ts';
 
 describe('thermostat', () => {
   const start = (temperature, options) =>
@@ -46,33 +47,52 @@ describe('thermostat', () => {
 
 describe('sitrep', () => {
   const start = () => testAgent('firmware-bundles/sitrep', { profile: 'palm' });
-  const reports = (agent) => agent.sent.filter(({ ontology }) => ontology === 'sitrep');
+  const reports = (agent) => agent.sent.filter(isReport).map(filingIn);
+  const common = { severity: 'high', place: 'Mill', observedAt: Date.UTC(2029, 11, 31) };
 
-  test('sends each report once, numbered on from before a restart, and a critical one as urgent', async () => {
+  test.each([
+    ['city', { injured: 3, needs: ['water'] }],
+    ['bridge', { condition: 'damaged', passable: true, loadTonnes: 3.5 }],
+    ['road', { openTo: 'foot', blockedBy: ['mud'] }],
+    ['weather', { windKmh: 140 }],
+  ])('a %s form becomes a report, with its own answers as details', async (form, details) => {
     const agent = await start();
-    await agent.call('file', { kind: ' Flood ', place: 'São Brás ' });
-    await agent.restart();
-    expect(await agent.call('file', { kind: 'fire', place: 'Mill', severity: 'critical' })).toEqual({ number: 2 });
-    const [first, second, ...others] = reports(agent);
-    const observedAt = Date.UTC(2030, 0) / 1000;
-    expect(first.content).toEqual({ number: 1, kind: 'flood', severity: 'medium', place: 'São Brás', observedAt });
-    expect([first.priority, second.priority, others]).toEqual([undefined, 'urgent', []]);
+    const id = await agent.call('submit', { form, values: { ...common, ...details } });
+    expect(reports(agent)).toMatchObject([{ ...common, id, kind: form, details }]);
+  });
+
+  test('the last form says its own kind, and a correction names what it replaces', async () => {
+    const agent = await start();
+    const corrects = await agent.call('submit', { form: 'other', values: { ...common, kind: 'fire' } });
+    await agent.call('submit', { form: 'other', values: { ...common, kind: 'epidemic' }, corrects });
+    expect(reports(agent)).toMatchObject([
+      { kind: 'fire', details: undefined },
+      { kind: 'epidemic', corrects },
+    ]);
   });
 
   test('the longest report fits a handheld', async () => {
     const agent = await start();
-    await agent.call('file', { kind: 'road', place: '橋'.repeat(120), notes: '橋'.repeat(1000) });
-    expect(reports(agent)[0].content.notes).toHaveLength(1000);
+    const needs = ['water', 'food', 'shelter', 'medical', 'power'];
+    const longest = { place: '𠮷'.repeat(100), notes: '𠮷'.repeat(800), position: { lat: 1.1, lon: 2.2 }, needs };
+    await agent.call('submit', { form: 'city', values: { ...common, ...longest, injured: 1e6, dead: 1e6 } });
+    expect(reports(agent)[0].notes).toBe(longest.notes);
+  });
+
+  test('a script files a report without a form', async () => {
+    const agent = await start();
+    const { id } = await agent.call('file', { kind: ' Flood ', place: 'São Brás ' });
+    expect(reports(agent)).toMatchObject([{ id, kind: 'flood', severity: 'medium', place: 'São Brás' }]);
   });
 
   test.each([
     [{ kind: 'flud' }, 'kind must be one of'],
-    [{ place: ' ' }, 'place must be text'],
-    [{ notes: 'x'.repeat(1001) }, 'notes must be text'],
-    [{ note: 'lost' }, 'has no "note"'],
-  ])('a bad form sends nothing and uses no number (%#)', async (fields, message) => {
+    [{ place: ' ' }, 'needs a place or a position'],
+    [{ severity: 'grave' }, '"severity" is wrong'],
+    [{ note: 'lost' }, '"note" is not a field'],
+  ])('a bad report sends nothing (%#)', async (fields, message) => {
     const agent = await start();
     await expect(agent.call('file', { kind: 'road', place: 'Mill', ...fields })).rejects.toThrow(message);
-    expect([reports(agent), await agent.state()]).toEqual([[], { filed: 0 }]);
+    expect(reports(agent)).toEqual([]);
   });
 });
