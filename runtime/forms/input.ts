@@ -59,9 +59,10 @@ export function readForm(form: Form, entries: Readonly<Record<string, Entry>>): 
 export function initialEntries(form: Form, setting: Setting): Record<string, Entry> {
   const entries: Record<string, Entry> = {};
   for (const [name, field] of Object.entries(form.fields)) {
-    if (!('initial' in field) || (field.type === 'datetime' && !isClockSet(setting.now))) continue;
-    const value = field.type === 'datetime' ? setting.now : (field.initial as FieldValue);
-    entries[name] = { ...setting, input: inputFor(field, value, setting.zone) };
+    if (!('initial' in field) || field.initial === undefined) continue;
+    const input =
+      field.type === 'datetime' ? present(setting) : inputFor(field, field.initial as FieldValue, setting.zone);
+    entries[name] = { ...setting, input };
   }
   return entries;
 }
@@ -78,6 +79,12 @@ export function labelsOf(field: Field, input: Input): string {
   const options = optionsOf(field);
   const labelOf = (value: string): string => options?.find((option) => option.value === value)?.label ?? value;
   return [input].flat().map(labelOf).join(', ');
+}
+
+/** A guess stays a word, so that it comes right if the device learns the time. */
+function present({ now, zone, guessedIn }: Setting): string {
+  if (!isClockSet(now)) return '';
+  return guessedIn === undefined ? writeMoment(now, zone) : 'now';
 }
 
 function readEntry(field: Field, entry: Entry | undefined): FieldValue | undefined {
@@ -98,7 +105,7 @@ function readText(field: Field, text: string, setting: Setting): unknown {
       return text === 'yes' || (text !== 'no' && refuse('Choose yes or no.'));
     case 'datetime': {
       const moment = readMoment(text, setting);
-      const isToCome = field.past && isClockSet(setting.now) && moment > setting.now + CLOCK_TOLERANCE;
+      const isToCome = field.past && setting.guessedIn === undefined && moment > setting.now + CLOCK_TOLERANCE;
       return isToCome ? refuse('That is still to come. Add "yesterday", or check the date.') : moment;
     }
     default:

@@ -8,6 +8,8 @@ export interface Setting {
   readonly now: number;
   /** Such as `Europe/Lisbon`. */
   readonly zone: string;
+  /** If `now` is only a device's own guess, the run of the device in which it was made. */
+  readonly guessedIn?: number;
 }
 
 const MINUTE = 60_000;

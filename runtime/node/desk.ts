@@ -19,15 +19,17 @@ export interface Received {
 
 export type Draft = Omit<Message, 'sender'>;
 
+/** Deals with one kind of message in the journal's current commit. Says whether it took this one. */
+export type Clerk = (message: Message) => boolean;
+
 const TIME_BYTES = 8;
 
 /** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class Desk {
   readonly address: string;
-  /** Sees each message first, within the commit that brings it, and says whether it has taken it for itself. */
-  intercept: ((message: Message) => boolean) | undefined;
   readonly #waiting = new Map<string, (reply: Message) => void>();
   readonly #arrival: Bell;
+  readonly #clerks: Clerk[] = [];
   readonly #tag: string;
   #lastId = 0;
   #lastNumber = 0;
@@ -74,9 +76,14 @@ export class Desk {
     return () => this.#waiting.get(id) === onReply && this.#waiting.delete(id);
   }
 
+  /** What a clerk takes stays out of the inbox. */
+  addClerk(clerk: Clerk): void {
+    this.#clerks.push(clerk);
+  }
+
   receive({ message, bytes }: Parcel): void {
+    if (this.#clerks.some((clerk) => clerk(message))) return;
     const { journal, time } = this.services;
-    if (this.intercept?.(message)) return;
     const id = message.inReplyTo ?? '';
     const onReply = message.performative === 'agree' ? undefined : this.#waiting.get(id);
     if (onReply) {

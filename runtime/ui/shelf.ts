@@ -39,6 +39,11 @@ export class Shelf<Item extends { readonly id: number }> {
     this.onChange();
   }
 
+  /** Replaces each item for which `change` gives another. */
+  update(change: (item: Item) => Item | undefined): void {
+    for (const changed of [...this.#items.values()].map(change)) if (changed) this.put(changed);
+  }
+
   delete(id: number): void {
     if (!this.#items.delete(id)) return;
     this.journal.delete(this.prefix + sortable(id));

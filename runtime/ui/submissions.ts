@@ -21,6 +21,8 @@ export type SubmissionStatus = 'waiting' | 'taken' | DeliveryStatus | 'acknowled
 
 export interface Submitted extends Sheet {
   readonly submittedAt: number;
+  /** Rises with each submission, as a device's clock need not. */
+  readonly order: number;
   /** The `replyWith` of the request to its agent. */
   readonly thread: string;
   readonly status: SubmissionStatus;
@@ -59,18 +61,17 @@ export class Submissions {
 
   /** Newest first. */
   list(): SubmissionView[] {
-    const all = this.shelf.newestFirst();
+    const all = this.#latestFirst();
     const successors = new Map(all.map(({ replaces, id }) => [replaces, id]));
-    return all
-      .sort((a, b) => b.submittedAt - a.submittedAt)
-      .map((item) => viewOf(item, this.#statusOf(item), successors.get(item.id)));
+    return all.map((item) => viewOf(item, this.#statusOf(item), successors.get(item.id)));
   }
 
   /** Posts the form to its agent, in the journal's current commit. */
   send(sheet: Sheet): void {
     const { desk, services } = this.node;
     const thread = desk.newId();
-    this.shelf.put({ ...sheet, submittedAt: services.time.now(), thread, status: 'waiting' });
+    const order = (this.#latestFirst()[0]?.order ?? 0) + 1;
+    this.shelf.put({ ...sheet, submittedAt: services.time.now(), order, thread, status: 'waiting' });
     const { values } = readForm(sheet.form, sheet.entries);
     const args = { form: sheet.formName, values, ...(sheet.corrects !== undefined && { corrects: sheet.corrects }) };
     const request: Message = {
@@ -138,6 +139,10 @@ export class Submissions {
     for (const { id, status, replacedBy } of this.list().slice(KEPT)) {
       if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.shelf.delete(id);
     }
+  }
+
+  #latestFirst(): Submitted[] {
+    return this.shelf.newestFirst().sort((a, b) => b.order - a.order);
   }
 
   #find(fits: (item: Submitted) => boolean): Submitted | undefined {

@@ -1,9 +1,10 @@
 import { MANAGER } from '../acl/address.ts';
 import type { Input } from '../forms/input.ts';
+import type { Setting } from '../forms/moment.ts';
 import type { Node } from '../node/node.ts';
 import { Drafts, type DraftView } from './drafts.ts';
 import { Inbox, type InboxItem } from './inbox.ts';
-import type { Draft } from './sheet.ts';
+import { type Draft, withTimeLearnt } from './sheet.ts';
 import { Shelf } from './shelf.ts';
 import { Submissions, type SubmissionView, type Submitted } from './submissions.ts';
 
@@ -45,18 +46,22 @@ export class Ui {
     this.#draftShelf = new Shelf(journal, 'ui/draft/', announce);
     this.#sentShelf = new Shelf(journal, 'ui/sent/', announce);
     this.#inboxShelf = new Shelf(journal, 'ui/inbox/', announce);
-    this.#drafts = new Drafts(node, this.#draftShelf, () => ({ now: time.now(), zone: this.#zone() }));
+    this.#drafts = new Drafts(node, this.#draftShelf, () => this.#setting());
     this.#submissions = new Submissions(node, this.#sentShelf, (sheet, reason) => this.#drafts.takeBack(sheet, reason));
     this.#inbox = new Inbox(this.#inboxShelf, this.#submissions);
 
     node.host.onStatus(announce);
     // The node logs it when its storage fails or recovers.
     log.listen(({ agent }) => agent === MANAGER && announce());
+    time.onShift((shift) => {
+      this.#draftShelf.update((draft) => withTimeLearnt(draft, node.run, shift));
+      this.#sentShelf.update((sent) => withTimeLearnt(sent, node.run, shift));
+    });
     node.deliveries.onAdvance = (id, from) => this.#submissions.follow(id, from);
-    node.desk.intercept = (message) => {
+    node.desk.addClerk((message) => {
       this.#inbox.note(message, time.now());
       return this.#submissions.takeAnswer(message);
-    };
+    });
   }
 
   /** Must come before the node boots. */
@@ -159,6 +164,11 @@ export class Ui {
   /** A sheet moves between two shelves, so its id must be new to both. */
   #newSheetId(): number {
     return Math.max(this.#draftShelf.nextId, this.#sentShelf.nextId);
+  }
+
+  #setting(): Setting {
+    const { services, run } = this.node;
+    return { now: services.time.now(), zone: this.#zone(), ...(!services.time.isKnown && { guessedIn: run }) };
   }
 
   /** Looked up late, since `Intl` costs memory that a device with no screen need not spend. */

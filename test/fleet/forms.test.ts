@@ -59,6 +59,21 @@ describe('drafts', () => {
     expect(await taken()).toEqual([{ form: 'flood', values: { place: 'Mill', depth: 2 } }]);
   });
 
+  test('a clock that is days behind refuses no true date, and is made up for once the time is learnt', async () => {
+    const { world, palm, link, ui, fill, taken } = await fieldTeam();
+    link.isCut = true;
+    palm.clockError = -3 * DAY;
+    await palm.reboot();
+    const typedAt = START + world.now;
+    const ids = ['now', '2030-01-01 00:00'].map((seen) => fill({ place: 'Mill', seen }));
+    expect(ui().drafts()).toMatchObject([{ obstacle: undefined }, { obstacle: undefined }]);
+    link.isCut = false;
+    await world.until(() => ui().device().isOnline);
+    for (const id of ids) ui().submit(id);
+    await world.pass(1000);
+    expect((await taken()).map(({ values }) => values.seen)).toEqual([expect.closeTo(typedAt, -3), START]);
+  });
+
   test('with the disk full, nothing is submitted and what is typed is saved later', async () => {
     const { world, palm, ui, fill } = await fieldTeam();
     palm.isDiskFull = true;
@@ -190,13 +205,14 @@ describe('the outbox and the inbox', () => {
 
   test('old submissions are forgotten, but none that is still on its way', async () => {
     const { world, link, ui, fill } = await fieldTeam();
+    const begunFirst = fill({ place: 'Last' });
     link.isCut = true;
     for (let count = 0; count < 203; count++) ui().submit(fill({ place: 'Mill' }));
     await world.pass(1000);
     expect(statuses(ui())).toEqual(Array(203).fill('queued'));
     link.isCut = false;
     await world.pass(600_000);
-    ui().submit(fill({ place: 'Last' }));
-    expect(ui().outbox()).toHaveLength(200);
+    ui().submit(begunFirst);
+    expect([ui().outbox().length, ui().outbox()[0].summary]).toEqual([200, 'Last']);
   });
 });
