@@ -83,6 +83,8 @@ describe('sitrep', () => {
     const agent = await start();
     const { id } = await agent.call('file', { kind: ' Flood ', place: 'São Brás ' });
     expect(reports(agent)).toMatchObject([{ id, kind: 'flood', severity: 'medium', place: 'São Brás' }]);
+    await agent.restart();
+    expect(await agent.call('file', { kind: 'fire', position: { lat: 1, lon: 2 } })).toMatchObject({ number: 2 });
   });
 
   test.each([

@@ -4,6 +4,7 @@ import { forms, OTHER_KINDS } from './forms.ts';
 const KINDS = [...Object.keys(forms).filter((form) => form !== 'other'), ...Object.keys(OTHER_KINDS)];
 
 export default defineAgent({
+  state: { filed: 0 },
   forms,
 
   submit(ctx, { form, values, corrects }) {
@@ -19,7 +20,7 @@ export default defineAgent({
       if (!KINDS.includes(kind)) throw new Error(`kind must be one of: ${KINDS.join(', ')}.`);
       const place = typeof report.place === 'string' ? report.place.trim() : report.place;
       if (!place && !report.position) throw new Error('A report needs a place or a position.');
-      return { id: ctx.report({ severity: 'medium', ...report, kind, place }) };
+      return { id: ctx.report({ severity: 'medium', ...report, kind, place }), number: ++ctx.state.filed };
     },
   },
 });
