@@ -1,22 +1,25 @@
 import type { Daemon } from '../device/daemon.ts';
 import type { MidgeError } from '../runtime/errors.ts';
+import type { Display } from './display.ts';
 import { untilSignalled } from './terminal.ts';
 
 export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daemon>;
 
-/** Runs devices until a signal, or until the gateway will not let one of them join. */
-export async function runDevices(starters: readonly Starter[]): Promise<void> {
+/** Runs devices until a signal, until the user quits the screen, or until the gateway will not let one of them join. */
+export async function runDevices(starters: readonly Starter[], display: Display): Promise<void> {
   const daemons: Daemon[] = [];
-  let reject: (reason: MidgeError) => void = () => undefined;
+  let stop: (reason?: MidgeError) => void = () => undefined;
   const stopping = new Promise<MidgeError | undefined>((resolve) => {
-    reject = resolve;
+    stop = resolve;
     void untilSignalled().then(() => resolve(undefined));
   });
   try {
-    for (const start of starters) daemons.push(await start(reject));
+    for (const start of starters) daemons.push(await start(stop));
+    if (daemons[0]) await display.open(daemons[0].device.ui, () => stop());
     const rejection = await stopping;
     if (rejection) throw rejection;
   } finally {
+    display.close();
     await Promise.all(daemons.map((daemon) => daemon.close()));
   }
 }

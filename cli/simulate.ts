@@ -10,8 +10,9 @@ import type { LinkAddress } from '../runtime/nodejs/links.ts';
 import { DEVICE_PROFILES } from '../runtime/profiles.ts';
 import { seededRandom } from '../runtime/seeded-random.ts';
 import { ApiClient } from './api-client.ts';
+import { Display } from './display.ts';
 import { runDevices, type Starter } from './run-devices.ts';
-import { formatLog, remark } from './terminal.ts';
+import { formatLog } from './terminal.ts';
 import type { SimOptions } from './verbs/sim.ts';
 
 export async function simulate(
@@ -20,6 +21,7 @@ export async function simulate(
   options: SimOptions,
 ): Promise<void> {
   const { count, baud = 19_200, delay = 0, ber = 0, outages, seed } = options;
+  const display = new Display(options);
   const given = options.join === undefined ? undefined : parseJoinToken(options.join);
   if (given && !given.isShared && count)
     throw new MidgeError('bad-input', 'that join token is for one device. Leave --join out, and each enrols itself.');
@@ -56,10 +58,10 @@ export async function simulate(
         faults: { baud, delay, bitErrorRate: ber, random: seededRandom(seed * 1009 + index) },
         outages,
         onRejected,
-        onLog: (line) => remark(formatLog({ ...line, agent: `${line.agent}@${name}` })),
+        onLog: (line) => display.log(formatLog({ ...line, agent: `${line.agent}@${name}` })),
       });
     };
-  await runDevices(names.map(starter));
+  await runDevices(names.map(starter), display);
 }
 
 /** Faults belong to a line, so asking for any puts a `pi` on one too. */

@@ -4,9 +4,10 @@ import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { homeFolder } from '../api-client.ts';
+import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
-import { runDevices } from '../run-devices.ts';
-import { formatLog, remark } from '../terminal.ts';
+import { runDevices, type Starter } from '../run-devices.ts';
+import { formatLog } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options {
@@ -14,6 +15,7 @@ interface Options {
   readonly name?: string;
   readonly data?: string;
   readonly profile: ProfileChoice;
+  readonly screen?: boolean;
   readonly mail?: string;
   readonly trustClock?: true;
 }
@@ -33,6 +35,8 @@ export const device: Verb = (program) => {
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
     .option(...MAIL_OPTION)
     .addOption(profileOption('pi'))
+    .option(...SCREEN_OPTION)
+    .option(...NO_SCREEN_OPTION)
     .option('--trust-clock', "believe this computer's clock until the gateway has given the time");
   const links = linkOptions(command);
 
@@ -54,19 +58,19 @@ export const device: Verb = (program) => {
     if (links.length === 0 && !mail)
       throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt, --serial or --mail.');
     const profile = DEVICE_PROFILES[options.profile];
-    await runDevices([
-      (onRejected) =>
-        startDevice({
-          data,
-          token,
-          name: options.name,
-          links,
-          mail,
-          profile,
-          trustsOwnClock: options.trustClock,
-          onRejected,
-          onLog: (line) => remark(formatLog(line)),
-        }),
-    ]);
+    const display = new Display(options);
+    const start: Starter = (onRejected) =>
+      startDevice({
+        data,
+        token,
+        name: options.name,
+        links,
+        mail,
+        profile,
+        trustsOwnClock: options.trustClock,
+        onRejected,
+        onLog: (line) => display.log(formatLog(line)),
+      });
+    await runDevices([start], display);
   });
 };

@@ -3,12 +3,14 @@ import { MidgeError } from '../../runtime/errors.ts';
 import type { LinkAddress } from '../../runtime/nodejs/links.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-client.ts';
+import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions } from '../link-options.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
 import { joinOption } from './device.ts';
 
 export interface SimOptions {
   readonly profile: ProfileChoice;
+  readonly screen?: boolean;
   readonly count?: number;
   readonly join?: string;
   readonly label?: string[];
@@ -38,6 +40,8 @@ export const sim: Verb = (program) => {
     'midge sim field --count 20 --baud 9600 --delay 200ms --ber 1e-4 --outages 60s/10s --seed 7',
   )
     .addOption(profileOption('palm'))
+    .option(...SCREEN_OPTION)
+    .option(...NO_SCREEN_OPTION)
     .option('--count <number>', 'run this many, named NAME-1, NAME-2 and so on', numberFrom(1, 1000))
     .option('--baud <number>', 'the speed of the line (default: 19200)', numberFrom(300, 12_000_000))
     .option('--delay <time>', 'its delay each way, such as 200ms', parsedBy(parseDuration))
