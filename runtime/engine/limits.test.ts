@@ -65,6 +65,8 @@ describe('memory', () => {
     const agent = await bareAgent(
       `squeeze(ctx, spare) {
         const encoder = new TextEncoder();
+        // QuickJS makes a built-in at its first use, and loses it if there is no room just then.
+        ''.toWellFormed();
         let reserve = new ArrayBuffer(spare), list, answer = 'thrown';
         try { for (;;) list = [list] } catch {}
         reserve = null;
