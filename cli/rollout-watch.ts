@@ -45,7 +45,7 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   if (!json) print(`Rollout ${first.id}: ${describeRollout(first)}`);
   const { progress, verdict } = await followRollout(api, first, { wait, timeout }, (latest) => {
     const news = latest.devices
-      .filter(({ status }) => status !== 'held')
+      .filter(({ status, bytes }) => status !== 'held' && (status !== 'sending' || bytes > 0))
       .map((device) => [device.name, describeDevice(device, latest)] as const)
       .filter(([name, text]) => shown.get(name) !== text && shown.set(name, text));
     if (!json && news.length > 0)

@@ -10,11 +10,10 @@ import type { Engine } from '../runtime/engine/engine.ts';
 import { MidgeError, within } from '../runtime/errors.ts';
 import { FakeDrivers } from '../runtime/host/fake-drivers.ts';
 import type { Machine } from '../runtime/node/machine.ts';
-import { Solo } from '../runtime/node/solo.ts';
+import { SOLO_NODE, Solo } from '../runtime/node/solo.ts';
 import { createEngine } from '../runtime/nodejs/engine-platform.ts';
 import { decodeText } from '../runtime/nodejs/files.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
-import { randomBytes } from '../runtime/nodejs/system.ts';
 import { DEVICE_PROFILES, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from './building/bundle-source.ts';
@@ -25,6 +24,8 @@ import { formatLog, print, remark, untilSignalled } from './terminal.ts';
 import { readTrust } from './trust-file.ts';
 import type { RunOptions } from './verbs/run.ts';
 
+/** It need be no secret: only this process trusts it, and only for what it has just built. */
+const THROWAWAY_KEY = new Uint8Array(32);
 /** At the end of input, handlers that only wait for a `setTimeout` get this long to answer. */
 const GRACE_MILLISECONDS = 10_000;
 const ONE_A_LINE = 'each line must be one whole message, from { to }.';
@@ -50,7 +51,6 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
     profile,
     config,
     drivers,
-    mayReuseVersion: isFolder(target),
     onMessage: batchedPrinter(),
     onLog: (line) => remark(formatLog({ ...line, text: mapTrace(line.text) })),
     onTrouble: () => storage.emit('trouble'),
@@ -67,9 +67,12 @@ async function obtainBundle(
   engine: Engine,
 ): Promise<BundleSource & { trust: TrustList }> {
   if (isFolder(target)) {
-    if (trust) remark(`warning: --trust is not used, since ${target} is a folder and has no signature to check.`);
-    const throwawayKey = randomBytes(32);
-    return { ...(await buildFolder(target, throwawayKey, engine)), trust: trusting(publicKeyOf(throwawayKey)) };
+    if (keyFiles) remark(`warning: --trust is not used, since ${target} is a folder and has no signature to check.`);
+    const draft = { node: SOLO_NODE, number: Date.now() };
+    return {
+      ...(await buildFolder(target, THROWAWAY_KEY, engine, draft)),
+      trust: trusting(publicKeyOf(THROWAWAY_KEY)),
+    };
   }
   const source = readBundleFile(target);
   if (!keyFiles)

@@ -4,6 +4,7 @@ import type { Transport } from '../runtime/link/transport.ts';
 import type { Route } from '../runtime/node/api.ts';
 import { operatorRoutes } from '../runtime/node/operator-routes.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
+import { undoerOf } from '../runtime/nodejs/files.ts';
 import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
@@ -29,11 +30,19 @@ export interface Daemon {
 /** A device on this computer, with its links and its local API. */
 export function startDevice(options: DaemonOptions): Promise<Daemon> {
   const { data, links, mail, engine, extraRoutes = [] } = options;
+  const undo = undoerOf(data);
+  // With a second link, the gateway may have learnt the device's key over the first, and that key must not be lost.
+  const undoFailedStart = links.length + Number(mail !== undefined) === 1 ? undo : undefined;
+  let isTurnedAway = false;
   return Closer.guarding(async (closer) => {
     const machine = { ...(await openMachine(data, engine)), keyPairFrom };
     closer.add(machine.store);
-    const device = await Device.open(machine, {
+    const device: Device = await Device.open(machine, {
       ...options,
+      onRejected(reason) {
+        isTurnedAway = device.node.host.list().length === 0;
+        options.onRejected(reason);
+      },
       async openLinks({ gatewayKey, secret }, own) {
         const password = `${brokerPasswordOf(own, gatewayKey)}.${inviteIdOf(secret)}`;
         const role = { gatewayKey, device: { publicKey: own.publicKey, password } };
@@ -46,6 +55,6 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     closer.add(device);
     closer.add(await serveLocalApi(data, [...operatorRoutes(device.node), ...extraRoutes]));
     await device.start();
-    return { device, close: () => closer.close() };
-  });
+    return { device, close: () => closer.close().then(() => (isTurnedAway ? undo() : undefined)) };
+  }, undoFailedStart);
 }

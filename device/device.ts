@@ -48,7 +48,7 @@ export interface DeviceOptions {
 const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
 const EXPLANATIONS: Record<Refusal, string> = {
   unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
-  spent: `this join token has been used as often as it may be. ${NEW_TOKEN}`,
+  spent: `this join token has been used already, as often as it may be. ${NEW_TOKEN}`,
   expired: `this join token has expired. ${NEW_TOKEN}`,
   removed:
     'this device has been removed from the fleet. To bring it back, give it a new token from `midge enroll NAME`.',

@@ -228,6 +228,7 @@ export class Member implements Target {
     const { journal } = this.node.services;
     this.close();
     this.channel.intake.erase();
+    this.channel.assemblies.clear();
     for (const name of this.agents.keys()) journal.delete(`member-agent/${this.name}/${name}`);
     journal.delete(`member/${this.name}`);
     const failure = {

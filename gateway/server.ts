@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
+import { undoerOf } from '../runtime/nodejs/files.ts';
 import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
@@ -76,7 +77,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const url = `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
     return { gateway, url, ...addresses, close: () => closer.close() };
-  });
+  }, undoerOf(data));
 }
 
 /** The gateway's login and certificate files are its own. */

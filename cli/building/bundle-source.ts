@@ -1,4 +1,5 @@
 import { existsSync, statSync } from 'node:fs';
+import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { readBytes, readText } from '../../runtime/nodejs/files.ts';
@@ -26,7 +27,12 @@ export function readBundleFile(path: string): BundleSource {
   };
 }
 
-export async function buildFolder(folder: string, secretKey: Uint8Array, engine: Engine): Promise<BundleSource> {
+export async function buildFolder(
+  folder: string,
+  secretKey: Uint8Array,
+  engine: Engine,
+  draft?: Draft,
+): Promise<BundleSource> {
   const { buildAgent } = await import('./build-agent.ts');
-  return buildAgent(folder, secretKey, engine);
+  return buildAgent(folder, secretKey, engine, draft);
 }

@@ -99,10 +99,10 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
 
 async function install(gateway: Gateway, input: InstallInput, { caller, record }: Call): Promise<Progress | Preview> {
   const { deployer } = gateway;
+  const { selector, targets } = select(gateway, input.to, caller);
   // The device checks for itself. Checking here too spares the link, and tells the operator at once.
   const bundle = verifyBundle(input.bundle, deployer.trust.current);
   const agent = checkName(input.name ?? bundle.manifest.name);
-  const { selector, targets } = select(gateway, input.to, caller);
   const terms = termsOf(gateway, bundle, agent, input);
   const waves = planWaves(targets.length, input.canary, input.wave);
   const isStaged = input.canary !== undefined || input.wave !== undefined;

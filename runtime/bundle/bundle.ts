@@ -8,7 +8,7 @@ import { type Manifest, parseManifest } from './manifest.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
 import { checkRights, publisherOf, type TrustList } from './trust-list.ts';
 
-/** Marks a build of `midge dev`, which may share its version with others, and so runs on one node only. */
+/** Marks a developer's build, which may share its version with others, and so runs on one node only. */
 export type Draft = { readonly node: string; readonly number: number };
 
 /** A bundle whose signature has been checked. */

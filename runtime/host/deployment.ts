@@ -53,8 +53,6 @@ export interface InstallOptions {
   readonly swapOut?: string;
   /** A signed order that allows an older version. */
   readonly rollback?: Uint8Array;
-  /** For `midge run DIR`, whose builds are each signed by a new key. No order from outside can set it. */
-  readonly mayReuseVersion?: boolean;
 }
 
 export const DEFAULT_PROBATION = 60_000;

@@ -57,7 +57,7 @@ export class Installer {
       eviction?.abandon();
       throw didNotStart(deployment, error);
     }
-    if (!options.probation && !options.mayReuseVersion) await this.floors.raise(deployment);
+    if (!options.probation) await this.floors.raise(deployment);
     return [agent, existing ? 'swapped' : 'installed'];
   }
 
@@ -121,13 +121,11 @@ export class Installer {
     name: string,
     wanted: Deployment,
     old: Deployment | undefined,
-    { rollback, mayReuseVersion }: InstallOptions,
+    { rollback }: InstallOptions,
   ): Promise<Settle | undefined> {
     const { trust } = this.apps;
     // Whoever stole a key may have signed any version at all.
-    const counts =
-      old && !trust.revoked.includes(old.publisher) && !(mayReuseVersion && old.version === wanted.version);
-    const running = counts ? old : undefined;
+    const running = old && !trust.revoked.includes(old.publisher) ? old : undefined;
     if (!rollback) return void (await this.floors.checkIsNewest(wanted, running));
     const order = verifyRollbackOrder(rollback, trust);
     const runningFrom = [...this.agents.values()].filter(({ deployment }) => deployment.bundle === order.from);

@@ -1,5 +1,6 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
+import { Assemblies } from './assemblies.ts';
 import { Intake } from './intake.ts';
 import { LANES, type Numbering, Outbox } from './outbox.ts';
 
@@ -17,20 +18,11 @@ export interface ChannelEvents {
   onBreak(text: string): void;
 }
 
-/** The start of a message that comes in parts. It outlives a session, so that a transfer resumes where it was cut. */
-export interface Assembly {
-  readonly run: number;
-  readonly number: number;
-  readonly total: number;
-  readonly parts: Uint8Array[];
-  length: number;
-}
-
 /** All that a node keeps about its exchange with one peer, whatever links and sessions come and go. */
 export class Channel {
   readonly outbox: Outbox;
   readonly intake: Intake;
-  readonly assemblies: (Assembly | undefined)[] = [];
+  readonly assemblies: Assemblies;
   /** Since this node started. Bytes are those of whole packets. */
   readonly counts = { sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 };
 
@@ -43,11 +35,13 @@ export class Channel {
   ) {
     this.outbox = new Outbox(journal, peer, run);
     this.intake = new Intake(journal, peer);
+    this.assemblies = new Assemblies(journal, peer);
   }
 
   async restore(): Promise<void> {
     await this.outbox.restore();
     await this.intake.restore();
+    await this.assemblies.restore();
   }
 
   /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */

@@ -28,7 +28,7 @@ test('nonces go on past the 15 bits that are sent, and an old packet does not co
 });
 
 test('a join token survives being wrapped across lines, and no slip of one character gets past it', () => {
-  const token = { name: 'pi-1', rootKey: key, gatewayKey: key, secret: key.subarray(16) };
+  const token = { name: 'pi-1', isShared: false, rootKey: key, gatewayKey: key, secret: key.subarray(16) };
   const text = formatJoinToken(token);
   expect(parseJoinToken(` ${text.slice(0, 70)}\r\n${text.slice(70)}\n`)).toEqual(token);
   for (let index = 0; index < text.length - 1; index++) {

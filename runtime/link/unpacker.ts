@@ -1,6 +1,7 @@
 import { messageFromItem, type NameReader, type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import { MidgeError } from '../errors.ts';
-import type { Assembly, Channel } from './channel.ts';
+import { type Assembly, joined } from './assemblies.ts';
+import type { Channel } from './channel.ts';
 import type { Cursor } from './intake.ts';
 import type { Numbering } from './outbox.ts';
 import { malformed, type Part, type Run } from './records.ts';
@@ -63,23 +64,20 @@ export class Unpacker {
   #addPart({ lane, number, offset, total, bytes }: Part): boolean {
     const { assemblies, events } = this.channel;
     const { run } = this.#cursors[lane] as Cursor;
-    const assembly = this.#assembly(lane) ?? { run, number, total, parts: [], length: 0 };
+    const assembly = this.#assembly(lane) ?? { total, parts: [], length: 0 };
     const fresh = bytes.subarray(assembly.length - offset);
     if (total > events.largestMessage() || total !== assembly.total) {
       return this.#accept(lane, () => malformed('message, which is too large'));
     }
     if (assembly.length + fresh.length === total)
       return this.#accept(lane, () => unpack(joined([...assembly.parts, fresh], total)));
-    assemblies[lane] = assembly;
-    if (fresh.length > 0) assembly.parts.push(fresh);
-    assembly.length += fresh.length;
+    assemblies.add(lane, { run, number, total }, fresh);
     return true;
   }
 
   #assembly(lane: number): Assembly | undefined {
-    const assembly = this.channel.assemblies[lane];
-    const cursor = this.#cursors[lane] as Cursor;
-    return assembly?.number === cursor.next && assembly.run === cursor.run ? assembly : undefined;
+    const { run, next } = this.#cursors[lane] as Cursor;
+    return this.channel.assemblies.get(lane, { run, number: next });
   }
 
   /** @returns false if its receiver needs a moment first */
@@ -91,7 +89,7 @@ export class Unpacker {
       return false;
     }
     (this.#cursors[lane] as Cursor).advance();
-    assemblies[lane] = undefined;
+    assemblies.clear(lane);
     intake.save();
     if (parcel) events.receive(parcel);
     return true;
@@ -108,15 +106,4 @@ export class Unpacker {
       return undefined;
     }
   }
-}
-
-/** Not `concatBytes`, whose arguments could overflow the stack. */
-function joined(parts: readonly Uint8Array[], total: number): Uint8Array {
-  const whole = new Uint8Array(total);
-  let position = 0;
-  for (const part of parts) {
-    whole.set(part, position);
-    position += part.length;
-  }
-  return whole;
 }

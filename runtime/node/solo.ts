@@ -14,7 +14,7 @@ import type { Profile } from '../profiles.ts';
 import { Journal } from '../store/journal.ts';
 import type { Machine } from './machine.ts';
 
-const NODE = 'local';
+export const SOLO_NODE = 'local';
 
 export interface SoloOptions {
   readonly bundle: Uint8Array;
@@ -22,7 +22,6 @@ export interface SoloOptions {
   readonly profile: Profile;
   readonly config?: ValueObject;
   readonly drivers?: Drivers;
-  readonly mayReuseVersion?: boolean;
   /** Gets each message that the agent sends, once its turn is committed. */
   onMessage(message: Message): void;
   onLog(line: LogLine): void;
@@ -32,9 +31,9 @@ export interface SoloOptions {
 /** A node with one agent and no link. Whoever opens it stands in for the rest of the world. */
 export class Solo {
   static async open(machine: Machine, options: SoloOptions): Promise<Solo> {
-    const { bundle, trust, profile, drivers, config = {}, mayReuseVersion } = options;
+    const { bundle, trust, profile, drivers, config = {} } = options;
     const { name } = verifyBundle(bundle, trust, profile.bundle).manifest;
-    const address = addressOf(name, NODE);
+    const address = addressOf(name, SOLO_NODE);
     const journal = await Journal.open(machine.store, 'solo', machine.clock, options);
     const time = new NodeTime(machine.clock, true);
     const log = new LogBook(time);
@@ -48,14 +47,14 @@ export class Solo {
           journal.afterCommit(() => options.onMessage(parcel.message));
       },
     };
-    const host = await Host.open({ ...machine, node: NODE, profile, trust, time, journal, post, log, drivers });
+    const host = await Host.open({ ...machine, node: SOLO_NODE, profile, trust, time, journal, post, log, drivers });
     const other = host.list().find((agent) => agent.name !== name);
     if (other)
       throw new MidgeError('conflict', `this data folder belongs to ${other.name}. Choose another for ${name}.`);
-    await host.install(bundle, { config, mayReuseVersion });
+    await host.install(bundle, { config });
     await host.boot();
     // The stored copy of the bundle may be damaged, and a good one is at hand.
-    if (host.status(name)?.problem) await host.install(bundle, { config, mayReuseVersion });
+    if (host.status(name)?.problem) await host.install(bundle, { config });
     return new Solo(host, journal, name, address);
   }
 

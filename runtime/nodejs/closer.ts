@@ -6,13 +6,14 @@ interface Closable {
 export class Closer {
   readonly #parts: Closable[] = [];
 
-  /** Runs `open`. If it fails, whatever it had opened is closed again. */
-  static async guarding<T>(open: (closer: Closer) => Promise<T>): Promise<T> {
+  /** Runs `open`. If it fails, whatever it had opened is closed again, and then `undo` runs. */
+  static async guarding<T>(open: (closer: Closer) => Promise<T>, undo?: () => void): Promise<T> {
     const closer = new Closer();
     try {
       return await open(closer);
     } catch (error) {
       await closer.close().catch(() => undefined);
+      undo?.();
       throw error;
     }
   }

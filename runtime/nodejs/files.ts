@@ -1,4 +1,4 @@
-import { chmodSync, mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { MidgeError, messageOf } from '../errors.ts';
 import { formatSize } from '../units.ts';
@@ -67,4 +67,10 @@ export function makePrivateFolder(path: string): void {
     }
     chmodSync(path, 0o700);
   });
+}
+
+/** A way to take back a folder that is about to be made. One that is there already is never touched. */
+export function undoerOf(folder: string): () => void {
+  const isNew = !existsSync(folder);
+  return () => (isNew ? rmSync(folder, { recursive: true, force: true }) : undefined);
 }

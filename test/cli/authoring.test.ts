@@ -131,7 +131,7 @@ describe('midge build', () => {
     writeFileSync(path('locked'), generateKeyPairSync('ed25519').privateKey.export(locked));
     await expectRefusal('build agent --key key.pub', 'is a public key');
     await expectRefusal('build agent --key other', 'not Ed25519');
-    await expectRefusal('build agent --key locked', 'has a passphrase');
+    await expectRefusal('build agent --key locked', 'needs a passphrase');
     await expectRefusal('build agent --key agent/agent.json', 'not a key in PEM form');
     await expectRefusal('build agent --key missing', 'cannot read missing: no such file');
     await expectRefusal('build nowhere --key key', 'has no agent.json');

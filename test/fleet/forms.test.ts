@@ -138,9 +138,8 @@ describe('submitting', () => {
   test('a form that is swapped while the submission waits never reaches the new version', async () => {
     const { world, palm, ui, fill, taken } = await fieldTeam();
     const id = fill({ place: 'Mill', depth: '2' });
-    const swap = world.install(palm, formApp('2.0.0', { place: FIELDS.place }));
-    ui().submit(id);
-    await swap;
+    palm.node.host.onStatus(({ phase }) => phase === 'stopping' && ui().submit(id));
+    await world.install(palm, formApp('2.0.0', { place: FIELDS.place }));
     await world.pass(1000);
     expect(await taken()).toEqual([]);
     expect(ui().draft(id)).toMatchObject({ refusal: expect.stringContaining('"depth"'), leftovers: [{ text: '2 m' }] });

@@ -81,5 +81,5 @@ test('a message that claims to be larger than the limit is refused at its first 
   const { world } = await fleetWithBadDevice();
   const { session, channel } = world.gateway.up.fleet.find('bad');
   session.read(encodeCbor([[3, 1, 0, 0, 2 ** 31, new Uint8Array(1000)]]));
-  expect([channel.assemblies[1], world.gateway.log]).toEqual([undefined, expect.stringContaining('too large')]);
+  expect([channel.counts.dropped, world.gateway.log]).toEqual([1, expect.stringContaining('too large')]);
 });

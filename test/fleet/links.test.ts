@@ -241,7 +241,7 @@ describe('links', () => {
     const { world, device, link, gateway, count } = await fleet(SerialLink);
     const start = link.to.device.bytes;
     await gateway.ask('probe@pi', 'add', { padding: new Uint8Array(100_000) }, {}, 0);
-    await world.until(() => device.up.channel.assemblies[1]?.length > 90_000);
+    await world.until(() => device.up.channel.counts.receivedBytes > 99_000);
     link.isCut = true;
     const sentBeforeCut = link.to.device.bytes - start;
     await world.until(() => device.up.link === undefined);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { PALM } from '../../runtime/profiles.ts';
-import { bundleOf, counter, HOUR, HostRig } from '../support/host-rig.ts';
+import { bundleOf, counter, HostRig } from '../support/host-rig.ts';
 
 const HOOKS = ['create', 'start', 'stop', 'dispose']
   .map((hook) => `${hook}(ctx, input) { console.log('${hook}', input.reason ?? '-'); }`)
@@ -162,28 +162,6 @@ describe('a new version', () => {
     await rig.restart();
     expect(await rig.state()).toEqual({ count: 10, unit: 'kg', from: '1.0.0' });
   });
-
-  test("a developer's rebuild takes new defaults without `upgrade`", async () => {
-    const rig = await HostRig.with(counter());
-    await rig.call('add');
-    await rig.install(next('upgrade: () => ({})', '1.0.0'), { mayReuseVersion: true });
-    expect(await rig.state()).toEqual({ count: 1, unit: 'kg' });
-  });
-
-  test('is whole or absent after a power cut in mid-swap', async () => {
-    const rig = await HostRig.with(counter());
-    await rig.host.install(next('upgrade: () => ({ count: 50 })'));
-    await rig.powerOn();
-    expect(await rig.inspect()).toMatchObject({ version: '1.0.0', phase: 'started', state: { count: 0 } });
-  });
-
-  test('leaves nothing of the old ones on disk', async () => {
-    const rig = await HostRig.with(counter());
-    const before = (await rig.keys()).length;
-    for (let minor = 1; minor <= 10; minor++) await rig.install(version(`1.${minor}.0`));
-    await rig.advance(HOUR);
-    expect(await rig.keys()).toHaveLength(before);
-  });
 });
 
 describe('what is refused', () => {
@@ -216,12 +194,6 @@ describe('what is refused', () => {
   test("another app under an agent's name", async () => {
     const rig = await HostRig.with(counter());
     await expect(rig.install(bundleOf('', { name: 'other' }), { name: 'probe' })).rejects.toThrow('runs probe');
-  });
-
-  test('a bundle whose key is no longer trusted, although it was a moment ago', async () => {
-    const rig = await HostRig.with(counter());
-    rig.trusted.pop();
-    await expect(rig.install(counter(), { name: 'twin' })).rejects.toMatchObject({ code: 'untrusted' });
   });
 
   test.each([

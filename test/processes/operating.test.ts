@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
 import { jsonLines, launch, MIDGE, writeAgent } from '../support/command.ts';
@@ -17,7 +17,7 @@ test('from enroll to a removed agent, with the commands that Midge prints', asyn
     spin() { for (;;); } }`;
   writeAgent(definition, { config: { step: 1 }, turn: '20ms' }, '', site.path('probe'));
   writeFileSync(site.path('ten.json'), '{ "step": 10 }');
-  expect(await site.say('deploy', 'probe', '--to', 'pi-1')).toBe('Installed probe 1.0.0 as probe@pi-1. It is started.');
+  expect(await site.say('deploy', 'probe', '--to', 'pi-1')).toMatch(/pi-1: running, on probation/);
   await site.say('deploy', 'probe', '--to', 'pi-1', '--as', 'tens', '--config', 'ten.json', '--pin');
   expect([await site.say('send', 'probe@pi-1', 'add'), await site.say('send', 'tens@pi-1', 'add')]).toEqual([
     '1',
@@ -29,15 +29,17 @@ test('from enroll to a removed agent, with the commands that Midge prints', asyn
   await follower.printed(/\\u001b\[2Jloud[\s\S]*at shout \(agent\.ts:5:/);
 
   for (let count = 0; count < 3; count++) expect((await site.call('probe@pi-1', 'spin')).code).toBe('timeout');
-  expect(await site.say('ls')).toMatch(/pi-1 +pi +online +mqtt .*\n[\s\S]*probe@pi-1 +probe +1\.0\.0 +started, slowed/);
+  expect(await site.say('ls')).toMatch(
+    /pi-1 +pi +online +mqtt .*\n[\s\S]*probe@pi-1 +probe +1\.0\.0 +started, on probation, slowed/,
+  );
   expect(await site.say('agent', 'inspect', 'tens@pi-1')).toMatch(/pinned awake[\s\S]*KiB used[\s\S]*\{"count":10\}/);
 
-  expect(await site.say('agent', 'stop', 'tens@pi-1')).toBe('tens@pi-1 is stopped.');
+  expect(await site.say('agent', 'stop', 'tens@pi-1')).toMatch(/^tens@pi-1 is stopped/);
   const { id } = JSON.parse(await site.say('send', 'tens@pi-1', 'add', '--no-wait', '--json'));
   await site.say('agent', 'start', 'tens@pi-1');
   expect(await site.say('outbox', id)).toMatch(/tens@pi-1 +add +delivered/);
   expect(jsonLines(await site.say('inbox', '--json')).at(-1).message).toMatchObject({ inReplyTo: id, content: 20 });
-  expect(await site.say('agent', 'remove', 'tens@pi-1')).toBe('tens@pi-1 is concluded.');
+  expect(await site.say('agent', 'remove', 'tens@pi-1')).toContain('pi-1: removed');
   await site.refuses(/not-found: pi-1 has no agent "tens"/, 'send', 'tens@pi-1', 'add');
   expect(await site.say('ls')).not.toContain('tens@');
 });
@@ -49,7 +51,7 @@ test('an order for a device that is off is reported as pending, and is carried o
   writeFileSync(site.path('a.midge'), site.sign());
   expect(await site.run('deploy', 'a.midge', '--to', 'late', '--timeout', '1ms')).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('at-gateway'),
+    stdout: expect.stringContaining('late: offline'),
   });
   await site.refuses(/expired: .* has not run/, 'send', 'probe@late', 'note', '{"number":1}', '--expires', '100ms');
   await site.refuses(/late is offline/, 'logs', 'late');
@@ -140,6 +142,7 @@ test('bad input to a gateway or a device gets one clear message', async () => {
   await site.refuses(/not a whole join token/, 'device', '--join', token.slice(0, -3), '--mqtt', mqtt);
   await site.start('device', '--join', token, '--mqtt', mqtt).printed(/is connected/);
   await site.refuses(/join token has been used already/, 'device', '--join', token, '--mqtt', mqtt, '--data', 'second');
+  expect(existsSync(site.path('second'))).toBe(false);
   await site.refuses(/already joined/, 'enroll', 'pi-1');
 
   const bundle = site.sign();
@@ -164,7 +167,7 @@ test('the API needs its token, listens on loopback, and keeps its folder private
     await statusWith('', 'none'),
     await statusWith(`Bearer ${token}`),
   ]).toEqual([401, 401, 401, 200]);
-  expect(await site.say('ls', '--gateway', url, '--token', token, '--data', 'elsewhere')).toContain('No devices yet');
+  expect(await site.say('ls', '--gateway', url, '--token', token, '--data', 'elsewhere')).toContain('No devices.');
   await site.refuses(/give the API token/, 'ls', '--gateway', url);
   await expect(
     site.api.call('POST', 'messages', { message: { performative: 'inform', sender: 'x@pi', receivers: ['a@b'] } }),

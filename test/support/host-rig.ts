@@ -29,8 +29,8 @@ async function settle() {
 }
 
 /** Signs an agent written as plain JavaScript. `definition` is what goes inside `defineAgent({ ... })`. */
-export const bundleOf = (definition, manifest = {}, preamble = '', key = KEY) =>
-  signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${preamble};${REGISTER}({${definition}})`, key);
+export const bundleOf = (definition, manifest = {}, preamble = '', key = KEY, draft = undefined) =>
+  signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${preamble};${REGISTER}({${definition}})`, key, draft);
 
 /** A store that counts its commits, and fails them while `isFull`. */
 export class FlakyStore extends MemoryStore {

@@ -17,14 +17,14 @@ import { VirtualClock } from '../../runtime/virtual-clock.ts';
 
 export const START = Date.UTC(2030, 0);
 export const DAY = 86_400_000;
-const ROOT_SECRET = new Uint8Array(32).fill(7);
+export const ROOT_SECRET = new Uint8Array(32).fill(7);
 const ROOT_KEY = publicKeyOf(ROOT_SECRET);
 
 // Real time must not decide anything here, so no turn ever runs out of it.
 const engine = new Engine({ ...enginePlatform(), cpuTime: () => 0, watchdog: (_, work) => work() ?? true });
 
-export const sign = (definition, manifest = {}) =>
-  signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${REGISTER}({${definition}})`, ROOT_SECRET);
+export const sign = (definition, manifest = {}, key = ROOT_SECRET) =>
+  signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${REGISTER}({${definition}})`, key);
 
 /** A computer that can lose power. Only what its disk has flushed survives. */
 export class Box {
