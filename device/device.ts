@@ -14,6 +14,7 @@ import { linkLimitOf, Node, openJournal } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
 import type { Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
+import { TimeMender } from '../runtime/reports/time-mender.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
@@ -65,6 +66,7 @@ export class Device {
   readonly ui: Ui;
   readonly #reporter: Reporter;
   readonly #expiry: Expiry;
+  readonly #timeMender: TimeMender;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
 
@@ -78,7 +80,7 @@ export class Device {
       rootKey: identity.rootKey,
       trustsOwnClock: options.trustsOwnClock ?? false,
       outside: {
-        send: (parcel) => (device as Device).#expiry.post(parcel),
+        send: (parcel) => (device as Device).#post(parcel),
         backlog: (sender) =>
           (sender === undefined ? device?.channel.outbox.bytes : device?.channel.outbox.bytesFrom(sender)) ?? 0,
       },
@@ -110,6 +112,7 @@ export class Device {
     });
     this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);
     this.#expiry = new Expiry(node.services, this.channel.outbox, (receiverNode) => receiverNode !== identity.name);
+    this.#timeMender = new TimeMender(node.services.time, this.channel.outbox);
   }
 
   get name(): string {
@@ -158,6 +161,10 @@ export class Device {
     this.#expiry.close();
     await this.node.close();
     await this.journal.close();
+  }
+
+  #post(parcel: Parcel): void {
+    this.#expiry.post(this.#timeMender.mend(parcel));
   }
 
   #receive(parcel: Parcel): void {

@@ -137,19 +137,17 @@ export class Outbox {
   /** Takes messages back out. Each keeps its number, so that those behind it are not held up. */
   withdraw(isUnwanted: (parcel: Parcel, wasSent: boolean) => boolean): Message[] {
     const withdrawn: Message[] = [];
-    for (const { pages, first } of this.#lanes) {
-      for (const page of pages) {
-        for (const entry of page.entries.slice(Math.max(0, page.entries.length - (page.end - first)))) {
-          const { parcel } = entry;
-          if (!parcel || !isUnwanted(parcel, entry.wasSent)) continue;
-          entry.parcel = undefined;
-          this.#account(parcel, -1);
-          this.#save(page);
-          withdrawn.push(parcel.message);
-        }
-      }
-    }
+    this.#replace((parcel, wasSent) => {
+      if (!isUnwanted(parcel, wasSent)) return parcel;
+      withdrawn.push(parcel.message);
+      return undefined;
+    });
     return withdrawn;
+  }
+
+  /** Rewrites, in their places, the messages of this boot that have never been sent. Each must keep its lane. */
+  amend(rewrite: (parcel: Parcel) => Parcel): void {
+    this.#replace((parcel, wasSent) => (wasSent ? parcel : rewrite(parcel)));
   }
 
   numbering(): Numbering {
@@ -169,6 +167,22 @@ export class Outbox {
     for (const { pages } of this.#lanes) for (const { key } of pages) this.journal.delete(key);
     this.journal.delete(`sent/${this.peer}`);
     return messages;
+  }
+
+  #replace(replacementFor: (parcel: Parcel, wasSent: boolean) => Parcel | undefined): void {
+    for (const { pages, first } of this.#lanes) {
+      for (const page of pages) {
+        for (const entry of page.entries.slice(Math.max(0, page.entries.length - (page.end - first)))) {
+          const { parcel } = entry;
+          if (!parcel) continue;
+          entry.parcel = replacementFor(parcel, entry.wasSent);
+          if (entry.parcel === parcel) continue;
+          this.#account(parcel, -1);
+          if (entry.parcel) this.#account(entry.parcel, 1);
+          this.#save(page);
+        }
+      }
+    }
   }
 
   #openPage(index: number): Page {

@@ -1,12 +1,15 @@
 import * as v from 'valibot';
 import { checked } from '../checking.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
+import { formatSize, KiB } from '../units.ts';
 import { type Report, SEVERITIES } from './report.ts';
 
 /** Crockford's base 32, which can be read out over a radio. */
 const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 const ID_LENGTH = 11;
+const MAX_DETAILS = 8 * KiB;
 const LATEST_TIME = Date.UTC(9999, 0);
 
 /** 55 random bits. A counter would repeat after a rollback, or on a device restored from a backup. */
@@ -21,6 +24,12 @@ export const ReportId = v.pipe(
 
 export const text = (most: number) => v.pipe(v.string(), v.maxLength(most, `expected up to ${most} characters`));
 
+/** What one person says to another. It fits the smallest profile's messages in any script. */
+export const Words = v.pipe(
+  text(1000),
+  v.check((words) => words.trim() !== '' && words.isWellFormed(), 'expected some text'),
+);
+
 const degrees = (most: number) =>
   v.pipe(
     v.number(),
@@ -29,9 +38,16 @@ const degrees = (most: number) =>
 
 export const PositionSchema = v.strictObject({ lat: degrees(90), lon: degrees(180) });
 
+const Details = v.pipe(
+  v.custom<ValueObject>(isObject, 'expected an object'),
+  v.check((details) => encodeCbor(details).length <= MAX_DETAILS, `expected up to ${formatSize(MAX_DETAILS)}`),
+);
+
+export const SeveritySchema = v.picklist(SEVERITIES, `expected one of ${SEVERITIES.join(', ')}`);
+
 export const REPORT_FIELDS = {
   kind: v.pipe(v.string(), v.regex(/^[a-z0-9][a-z0-9_-]{0,31}$/, 'expected up to 32 small letters, digits, - and _')),
-  severity: v.picklist(SEVERITIES, `expected one of ${SEVERITIES.join(', ')}`),
+  severity: SeveritySchema,
   place: v.optional(text(200)),
   position: v.optional(PositionSchema),
   observedAt: v.optional(
@@ -41,7 +57,7 @@ export const REPORT_FIELDS = {
     ),
   ),
   notes: v.optional(text(2000)),
-  details: v.optional(v.custom<ValueObject>(isObject, 'expected an object')),
+  details: v.optional(Details),
   corrects: v.optional(ReportId),
 };
 

@@ -12,6 +12,8 @@ import { type Filing, SEVERITIES } from './report.ts';
  */
 
 const REPORT_PROTOCOL = 'midge-report';
+const SECONDS = 1;
+const GUESS_MARK = 8;
 /** About a centimetre, and the finest step at which a longitude fits 32 bits. */
 const STEPS_PER_DEGREE = 1e7;
 
@@ -21,7 +23,7 @@ export function isReport({ performative, protocol }: Message): boolean {
 
 export function messageOfFiling(filing: Filing, author: string): Message {
   const { position, corrects } = filing;
-  const content: Value[] = [
+  const fields: Value[] = [
     SEVERITIES.indexOf(filing.severity),
     Math.floor(filing.observedAt / 1000),
     position ? toSteps(position.lat) : null,
@@ -32,7 +34,6 @@ export function messageOfFiling(filing: Filing, author: string): Message {
     corrects ?? null,
     filing.isTimeGuessed || null,
   ];
-  while (content.at(-1) === null) content.pop();
   const message: Message = {
     performative: 'inform',
     sender: author,
@@ -40,7 +41,7 @@ export function messageOfFiling(filing: Filing, author: string): Message {
     protocol: REPORT_PROTOCOL,
     ontology: filing.kind,
     replyWith: filing.id,
-    content,
+    content: trimmed(fields),
   };
   // Corrections all share a lane, so that the last one filed is the last to arrive.
   return filing.severity === 'critical' && corrects === undefined ? { ...message, priority: 'urgent' } : message;
@@ -67,6 +68,21 @@ export function filingIn({ ontology, replyWith, content }: Message): Filing {
   const id = checked(ReportId, replyWith, "a report's replyWith");
   return { ...report, id, observedAt, isTimeGuessed: isTimeGuessed === true };
 }
+
+export function hasGuessedTime(message: Message): boolean {
+  return isReport(message) && Array.isArray(message.content) && message.content[GUESS_MARK] === true;
+}
+
+/** The same report, now that its device knows by how much its clock was out. */
+export function withTimeShifted(message: Message, shift: number): Message {
+  const fields = [...(message.content as Value[])];
+  fields[SECONDS] = Math.round(Number(fields[SECONDS]) + shift / 1000) || 0;
+  fields[GUESS_MARK] = null;
+  return { ...message, content: trimmed(fields) };
+}
+
+const trimmed = (fields: readonly Value[]): Value[] =>
+  fields.slice(0, fields.findLastIndex((field) => field !== null) + 1);
 
 // Adding zero turns negative zero, which CBOR would write as a float, into zero.
 const toSteps = (degrees: number): number => Math.round(degrees * STEPS_PER_DEGREE) + 0;
