@@ -1,7 +1,9 @@
 import type { Forms } from './forms.ts';
 import type { Agent, Value } from './types.ts';
 
+export { metresBetween } from '../reports/distance.ts';
 export type * from './forms.ts';
+export { type Terms, type Topic, type TopicOptions, topic } from './topic.ts';
 export type * from './types.ts';
 
 /** Describes an agent. Make the result the default export of `agent.ts`. */
