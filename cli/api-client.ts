@@ -2,7 +2,9 @@ import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import type { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
@@ -11,6 +13,11 @@ import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
 
 export const homeFolder = (name: string): string => join(homedir(), '.midge', name);
+
+/** How long one call waits for news, when a list is being followed. */
+export const FOLLOW_WAIT = 60_000;
+
+type Method = 'GET' | 'POST' | 'DELETE';
 
 export interface ApiOptions {
   readonly data: string;
@@ -57,26 +64,33 @@ export class ApiClient {
     return this.call('GET', path, query);
   }
 
+  async call<Result>(method: Method, path: string, fields: Record<string, unknown> = {}): Promise<Result> {
+    return this.#read(await this.#request(method, path, fields));
+  }
+
+  /** Copies a file that the API streams, without holding it. */
+  async download(path: string, query: Record<string, unknown>, output: Writable): Promise<void> {
+    const response = await this.#request('GET', path, query);
+    if (!response.headers['content-disposition']) return this.#read(response);
+    await pipeline(response, output, { end: false }).catch((error) => {
+      throw new MidgeError('interrupted', `the file is incomplete: ${systemReason(error)}. Try again.`);
+    });
+  }
+
   /** Not with `fetch`, which takes longer to load than the rest of the command. */
-  async call<Result>(
-    method: 'GET' | 'POST' | 'DELETE',
-    path: string,
-    fields: Record<string, unknown> = {},
-  ): Promise<Result> {
+  async #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
     const url = new URL(`${this.#url.pathname.replace(/\/$/, '')}/v1/${path}`, this.#url);
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
     const body = method === 'POST' ? stringifyJson(fields) : undefined;
     const headers = { authorization: `Bearer ${this.#token}`, ...(body && { 'content-type': 'application/json' }) };
     const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
-    let response: IncomingMessage;
-    let answer: string;
-    try {
-      [response] = await once(request(url, { method, headers }).end(body), 'response');
-      answer = await text(response);
-    } catch (error) {
-      throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
-    }
+    const [response] = await this.#reaching(once(request(url, { method, headers }).end(body), 'response'));
+    return response;
+  }
+
+  async #read<Result>(response: IncomingMessage): Promise<Result> {
+    const answer = await this.#reaching(text(response));
     if (!response.headers['content-type']?.includes('json')) {
       throw new MidgeError(
         'unreachable',
@@ -86,6 +100,12 @@ export class ApiClient {
     if (response.statusCode === 200) return JSON.parse(answer);
     const { code, message } = JSON.parse(answer) as { code: ErrorCode; message: string };
     throw new MidgeError(code, message);
+  }
+
+  #reaching<T>(work: Promise<T>): Promise<T> {
+    return work.catch((error) => {
+      throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
+    });
   }
 }
 

@@ -4,6 +4,7 @@ import { RELEASE } from '../runtime/release.ts';
 import { remark } from './terminal.ts';
 import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';
+import { alerts } from './verbs/alerts.ts';
 import { audit } from './verbs/audit.ts';
 import { build } from './verbs/build.ts';
 import { demo } from './verbs/demo.ts';
@@ -20,12 +21,14 @@ import { ls } from './verbs/ls.ts';
 import { create } from './verbs/new.ts';
 import { outbox } from './verbs/outbox.ts';
 import { remove } from './verbs/remove.ts';
+import { reports } from './verbs/reports.ts';
 import { rollout } from './verbs/rollout.ts';
 import { run } from './verbs/run.ts';
 import { send } from './verbs/send.ts';
 import { sim } from './verbs/sim.ts';
 import { token } from './verbs/token.ts';
 import { trust } from './verbs/trust.ts';
+import { units } from './verbs/units.ts';
 import { verify } from './verbs/verify.ts';
 
 const program = new Command('midge')
@@ -37,6 +40,7 @@ const sections = {
   'Write agents:': [create, dev, keygen, build, verify, run, acl],
   'Run nodes:': [gateway, device, sim],
   'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
+  'Coordinate the field:': [reports, alerts, units],
   'Control access:': [trust, token, audit],
 };
 for (const [heading, verbs] of Object.entries(sections)) {

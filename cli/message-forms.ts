@@ -3,9 +3,9 @@ import { messageFromJson } from '../runtime/acl/json-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError } from '../runtime/errors.ts';
+import { harmless } from '../runtime/harmless.ts';
 import { decodeText } from '../runtime/nodejs/files.ts';
 import { formatSize, MiB } from '../runtime/units.ts';
-import { harmless } from './terminal.ts';
 import type { FormName } from './verbs/acl.ts';
 
 /** Room for the largest message in its wordiest form. */

@@ -1,13 +1,6 @@
 import { stringifyJson } from '../runtime/encoding/json.ts';
+import { harmless } from '../runtime/harmless.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
-
-/** Control characters and bidirectional overrides, with which text could redraw or reorder a terminal's lines. */
-const UNSAFE = /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu;
-
-/** Text that stays text in a terminal. The escapes are JSON's, so JSON keeps its meaning. */
-export function harmless(text: string): string {
-  return text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`);
-}
 
 export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
@@ -20,6 +13,19 @@ export function remark(text: string): void {
 
 export function printJson(value: unknown): void {
   print(stringifyJson(value));
+}
+
+/** Prints something that an API gave: as JSON if that was asked for, or else as described. */
+export function printOne<T>(item: T, options: { readonly json?: true }, describe: (item: T) => string): void {
+  printEach([item], options, describe);
+}
+
+export function printEach<T>(
+  items: readonly T[],
+  { json }: { readonly json?: true },
+  describe: (item: T) => string,
+): void {
+  if (items.length > 0) print(items.map((item) => (json ? JSON.stringify(item) : describe(item))).join('\n'));
 }
 
 export function printTable(header: readonly string[], rows: readonly (readonly string[])[]): void {

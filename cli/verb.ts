@@ -6,9 +6,17 @@ import { DEVICE_PROFILES } from '../runtime/profiles.ts';
 export type Verb = (program: Command) => void;
 
 export function verb(parent: Command, name: string, summary: string, ...examples: string[]): Command {
+  return described(parent.command(name), summary, examples);
+}
+
+/** The one that runs when its parent is given no other. */
+export function defaultVerb(parent: Command, name: string, summary: string, ...examples: string[]): Command {
+  return described(parent.command(name, { isDefault: true }), `${summary} (the default)`, examples);
+}
+
+function described(command: Command, summary: string, examples: readonly string[]): Command {
   const heading = examples.length > 1 ? 'Examples' : 'Example';
-  return parent
-    .command(name)
+  return command
     .description(summary)
     .addHelpText('after', `\n${heading}:\n${examples.map((example) => `  ${example}`).join('\n')}`);
 }
@@ -53,6 +61,8 @@ export function numberFrom(least: number, most: number, isWhole = true): (text: 
     throw new InvalidArgumentError(`expected a ${isWhole ? 'whole ' : ''}number from ${least} to ${most}.`);
   };
 }
+
+export const serialNumber = numberFrom(1, Number.MAX_SAFE_INTEGER);
 
 export type ProfileChoice = keyof typeof DEVICE_PROFILES;
 

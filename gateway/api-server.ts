@@ -7,6 +7,7 @@ import { httpStatusOf, type Route } from '../runtime/node/api.ts';
 import type { Caller } from '../runtime/node/caller.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
 import { MiB } from '../runtime/units.ts';
+import { Download } from './download.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -63,7 +64,8 @@ export async function serveApi(
         setMaxListeners(0, hangUp.signal);
         reply.raw.once('close', () => reply.raw.writableEnded || hangUp.abort());
         const input = { ...(query as object), ...(isObject(body) && body), ...(params as object) };
-        return options.perform(route, input, callers.get(request) as Caller, hangUp.signal);
+        const result = await options.perform(route, input, callers.get(request) as Caller, hangUp.signal);
+        return result instanceof Download ? reply.headers(result.headers).send(result.body) : result;
       },
     });
   }

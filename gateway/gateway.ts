@@ -20,6 +20,7 @@ import { Deployer } from './deploying/deployer.ts';
 import { Fleet, type Invitation } from './fleet.ts';
 import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
+import { FieldOffice } from './reports/field-office.ts';
 import { Switchboard } from './switchboard.ts';
 
 export interface GatewayOptions {
@@ -40,6 +41,7 @@ export class Gateway {
   readonly deployer: Deployer;
   readonly tokens: Tokens;
   readonly audit: Audit;
+  readonly fieldOffice: FieldOffice;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -58,7 +60,8 @@ export class Gateway {
       onAnswer: (message, to) => (gateway as Gateway).#hear(message, to),
     });
     gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey);
-    for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer]) await part.restore();
+    for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer, gateway.fieldOffice])
+      await part.restore();
     checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
     await node.boot();
     return gateway;
@@ -83,6 +86,7 @@ export class Gateway {
     });
     this.deployer = new Deployer(node, this.fleet, this.audit, rootKey);
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
+    this.fieldOffice = new FieldOffice(node, this.fleet);
   }
 
   /** Starts taking devices over a transport, which the gateway closes when it closes. */
@@ -126,6 +130,7 @@ export class Gateway {
   async close(): Promise<void> {
     this.switchboard.close();
     this.deployer.close();
+    this.fieldOffice.close();
     await Promise.all(this.#transports.map((transport) => transport.close()));
     await this.node.close();
     for (const member of this.fleet.members) member.close();

@@ -13,6 +13,7 @@ import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import { serveApi } from './api-server.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
+import { loadWebhookKey } from './reports/webhook-key.ts';
 import type { Addresses } from './routes/devices.ts';
 import { gatewayRoutes } from './routes/index.ts';
 
@@ -26,6 +27,8 @@ export interface ServerOptions extends GatewayOptions {
   readonly mqttPort: number;
   readonly links: readonly LinkAddress[];
   readonly mail?: MailSettings;
+  /** A new address for the webhook, or `false` to end it. Without it, the last one stays. */
+  readonly webhook?: string | false;
 }
 
 export interface GatewayServer extends Addresses {
@@ -46,6 +49,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const machine = { ...(await openMachine(data, undefined, 'speed')), keyPairFrom };
     closer.add(machine.store);
     const gateway = closer.add(await Gateway.open(machine, options));
+    gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
     const role = { gatewayKey: gateway.own.publicKey };
 
     let mqtt = links.find(({ kind }) => kind === 'mqtt')?.address;

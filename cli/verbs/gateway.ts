@@ -1,4 +1,5 @@
 import { existsSync } from 'node:fs';
+import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
 import { gatewayDataOption } from '../api-client.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
@@ -13,6 +14,7 @@ interface Options {
   readonly mqttPort: number;
   readonly linePort?: number;
   readonly mail?: string;
+  readonly webhook?: string | false;
   readonly json?: true;
 }
 
@@ -37,6 +39,10 @@ export const gateway: Verb = (program) => {
       portNumber,
     )
     .option(...MAIL_OPTION)
+    .addOption(
+      new Option('--webhook <url>', 'post reports and alerts there, signed; it is remembered').env('MIDGE_WEBHOOK'),
+    )
+    .option('--no-webhook', 'end the webhook, and drop what it has not delivered')
     .option('--json', 'print its addresses as JSON');
   const links = linkOptions(command);
 

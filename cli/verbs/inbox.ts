@@ -1,16 +1,14 @@
 import type { Received } from '../../runtime/node/desk.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
 import { print, remark } from '../terminal.ts';
 import { numberFrom, type Verb, verb } from '../verb.ts';
-
-const FOLLOW_WAIT = 60_000;
 
 export const inbox: Verb = (program) =>
   withApiOptions(
     verb(
       program,
       'inbox',
-      'show messages for the operators: reports, and answers that nobody waited for',
+      'show messages for the operators, such as answers that nobody waited for',
       'midge inbox --follow',
     )
       .option('--after <number>', 'start after this message', numberFrom(0, Number.MAX_SAFE_INTEGER), 0)

@@ -3,13 +3,19 @@ import { operatorRoutes } from '../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { adminRoutes } from './admin.ts';
 import { agentRoutes } from './agents.ts';
+import { alertRoutes } from './alerts.ts';
 import { type Addresses, deviceRoutes } from './devices.ts';
+import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
+import { unitRoutes } from './units.ts';
 
 export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
   ...operatorRoutes(gateway.node),
   ...deviceRoutes(gateway, addresses),
   ...agentRoutes(gateway),
   ...rolloutRoutes(gateway),
+  ...reportRoutes(gateway.fieldOffice),
+  ...alertRoutes(gateway.fieldOffice),
+  ...unitRoutes(gateway.fieldOffice),
   ...adminRoutes(gateway),
 ];

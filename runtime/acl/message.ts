@@ -81,12 +81,17 @@ const addresses: Rule = (value) => {
 const label: Rule = (value) =>
   typeof value === 'string' && value.length <= MAX_LABEL ? undefined : `must be text of up to ${MAX_LABEL} characters.`;
 
-const moment: Rule = (value) => {
+export const MOMENT_EXAMPLE = '"2030-01-31T12:00:00Z"';
+
+/** Whether it is a time in ISO 8601, with a zone. */
+export function isMoment(value: unknown): boolean {
   const day = typeof value === 'string' && Number.isFinite(Date.parse(value)) && ISO_8601.exec(value)?.[1];
   // Date.parse lets 30 February roll over into March.
-  const exists = day && new Date(day).toISOString().startsWith(day);
-  return exists ? undefined : `must be a time with a zone, such as "2030-01-31T12:00:00Z", not ${quote(value)}.`;
-};
+  return Boolean(day && new Date(day).toISOString().startsWith(day));
+}
+
+const moment: Rule = (value) =>
+  isMoment(value) ? undefined : `must be a time with a zone, such as ${MOMENT_EXAMPLE}, not ${quote(value)}.`;
 
 const RULES = new Map<string, Rule>(
   Object.entries({

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
+import { checked } from '../checking.ts';
 import { fromBase64 } from '../encoding/bytes.ts';
-import { type ErrorCode, MidgeError } from '../errors.ts';
+import type { ErrorCode, MidgeError } from '../errors.ts';
 import type { Action, Caller } from './caller.ts';
 
 export interface Call {
@@ -35,18 +36,7 @@ export function route<Entries extends v.ObjectEntries>(
     method,
     path,
     needs: [needs].flat(),
-    handle(input, call) {
-      const result = v.safeParse(schema, input, { abortEarly: true });
-      if (result.success) return handle(result.output, call);
-      const [issue] = result.issues;
-      const problem =
-        issue.expected === 'never'
-          ? 'is not a field of this call'
-          : issue.input === undefined
-            ? 'is required'
-            : `is wrong: ${issue.message.slice(0, 200)}`;
-      throw new MidgeError('bad-input', `"${v.getDotPath(issue)}" ${problem}.`);
-    },
+    handle: (input, call) => handle(checked(schema, input, 'this call'), call),
   };
 }
 

@@ -16,12 +16,19 @@ export class Bell {
       const finish = (): void => {
         this.#waiting.delete(finish);
         signal.removeEventListener('abort', finish);
-        cancel();
+        cancel?.();
         resolve();
       };
-      const cancel = this.clock.after(milliseconds, finish);
+      const cancel = Number.isFinite(milliseconds) ? this.clock.after(milliseconds, finish) : undefined;
       this.#waiting.add(finish);
       signal.addEventListener('abort', finish);
     });
+  }
+
+  /** Waits through any rings after which `holds` is still false. The time may be infinite. */
+  async until(holds: () => boolean, milliseconds: number, signal: AbortSignal): Promise<void> {
+    const end = this.clock.monotonic() + milliseconds;
+    for (let left = milliseconds; left > 0 && !signal.aborted && !holds(); left = end - this.clock.monotonic())
+      await this.wait(left, signal);
   }
 }

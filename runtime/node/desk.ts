@@ -117,7 +117,7 @@ export class Desk {
   async untilAfter(after: number, milliseconds: number, signal: AbortSignal): Promise<void> {
     const { journal } = this.services;
     if (this.#lastNumber <= after) await this.#arrival.wait(milliseconds, signal);
-    if (!journal.trouble) await journal.committed();
+    await journal.settled();
   }
 }
 

@@ -13,13 +13,16 @@ const URL_FILE = 'api-url';
 const readLine = (folder: string, file: string): string =>
   existsSync(join(folder, file)) ? readText(join(folder, file), KiB).trim() : '';
 
-export function loadApiToken(folder: string): string {
-  const known = readLine(folder, TOKEN_FILE);
+/** The secret in a file that only its owner can read. The first time, it is made. */
+export function loadSecret(folder: string, file: string, make: () => string): string {
+  const known = readLine(folder, file);
   if (known) return known;
-  const token = newSecret();
-  writeFile(join(folder, TOKEN_FILE), `${token}\n`, { mode: 0o600 });
-  return token;
+  const secret = make();
+  writeFile(join(folder, file), `${secret}\n`, { mode: 0o600 });
+  return secret;
 }
+
+export const loadApiToken = (folder: string): string => loadSecret(folder, TOKEN_FILE, newSecret);
 
 export function saveApiUrl(folder: string, url: string): void {
   // Only if it differs, so that a node can start on a disk that is full.

@@ -83,6 +83,12 @@ export class Journal {
     return new Promise((resolve) => this.afterCommit(resolve));
   }
 
+  /** Holds back what was read from memory until it is on disk too, unless the store is failing. */
+  async settled<T = void>(reading?: T): Promise<Awaited<T>> {
+    const [result] = await Promise.all([reading as T, this.trouble ?? this.committed()]);
+    return result;
+  }
+
   /** Sees writes that are not committed yet. */
   async get(key: string): Promise<Uint8Array | undefined> {
     const group = [this.#open, this.#committing].find((candidate) => candidate?.writes.has(key));

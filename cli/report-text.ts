@@ -1,0 +1,35 @@
+import type { StoredReport, Version } from '../gateway/reports/records.ts';
+import type { HistoryEntry, ReportDetails } from '../gateway/routes/reports.ts';
+import type { Position } from '../runtime/reports/report.ts';
+
+export const formatPosition = (position: Position | null): string =>
+  position ? `${position.lat.toFixed(5)},${position.lon.toFixed(5)}` : '';
+
+/** Always one line: on a line of its own, text from a device could pass for another entry. */
+export const columns = (...cells: readonly (string | number | null)[]): string =>
+  cells
+    .filter(Boolean)
+    .map((cell) => String(cell).replace(/\s+/g, ' '))
+    .join('  ');
+
+function describeVersion(version: Version): string[] {
+  const { observedAt, isTimeUnsure, severity, kind, device, position, place, notes } = version;
+  const time = observedAt.replace(/\.\d+/, '') + (isTimeUnsure ? '?' : '');
+  return [time, severity, kind, device, formatPosition(position), place ?? '', notes ? JSON.stringify(notes) : ''];
+}
+
+export function describeReport(report: StoredReport): string {
+  const state = report.acknowledgedAt ? 'acknowledged' : report.corrects ? 'corrected' : 'new';
+  return columns(report.number, state, ...describeVersion(report));
+}
+
+export function describeInFull(report: ReportDetails): string {
+  const details = report.details ? [columns('details', JSON.stringify(report.details))] : [];
+  const lines = [columns('id', report.id, 'by', report.author), ...details, ...report.history.map(describeEntry)];
+  return [describeReport(report), ...lines].join('\n  ');
+}
+
+function describeEntry(entry: HistoryEntry): string {
+  if ('id' in entry) return columns(entry.receivedAt, entry.type, ...describeVersion(entry));
+  return columns(entry.at, `${entry.type} by ${entry.by}`, entry.text && JSON.stringify(entry.text), entry.delivery);
+}

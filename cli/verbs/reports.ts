@@ -1,0 +1,187 @@
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
+import type { Counts } from '../../gateway/reports/queries.ts';
+import type { StoredReport } from '../../gateway/reports/records.ts';
+import type { WebhookStatus } from '../../gateway/reports/webhook.ts';
+import type { ReportChanges, ReportDetails, ReportPage } from '../../gateway/routes/reports.ts';
+import { type Position, SEVERITIES } from '../../runtime/reports/report.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { describeInFull, describeReport } from '../report-text.ts';
+import { printEach, printOne, remark } from '../terminal.ts';
+import { timeOr } from '../time-option.ts';
+import { defaultVerb, numberFrom, serialNumber, type Verb, verb } from '../verb.ts';
+
+const FILTERS = ['kind', 'severity', 'device', 'since', 'until', 'bbox', 'near', 'text', 'acknowledged'] as const;
+const PAGE = 1000;
+
+type Filtered = ApiOptions & { readonly [Name in (typeof FILTERS)[number]]?: unknown } & { readonly newest?: true };
+type ListOptions = Filtered & { readonly after?: number; readonly limit?: number; readonly follow?: true };
+
+interface FileOptions extends ApiOptions {
+  readonly severity: string;
+  readonly place?: string;
+  readonly position?: Position;
+  readonly observed?: string;
+  readonly notes?: string;
+  readonly from?: string;
+  readonly corrects?: string;
+}
+
+const filterOf = (options: Filtered): Record<string, unknown> =>
+  Object.fromEntries(FILTERS.map((name) => [name, options[name]]));
+const orderOf = ({ newest }: Filtered): string => (newest ? 'newest' : 'oldest');
+
+function withFilters(command: Command): Command {
+  return command
+    .option('--kind <list>', 'only these kinds, such as flood,fire')
+    .option('--severity <list>', `only these, of ${SEVERITIES.join(',')}`)
+    .option('--device <list>', 'only from these devices')
+    .option('--since <time>', 'observed at or after this time, or this long ago, such as 2h', timeOr('ago'))
+    .option('--until <time>', 'observed before this time, or this long ago', timeOr('ago'))
+    .option('--bbox <west,south,east,north>', 'inside this box, in degrees')
+    .option('--near <lat,lon,km>', 'within this distance of a point')
+    .option('--text <words>', 'with all of these in the kind, place, notes or details')
+    .option('--acknowledged', 'only those that have been acknowledged')
+    .option('--no-acknowledged', 'only those that have not');
+}
+
+export const reports: Verb = (program) => {
+  const examples = ['midge reports --kind flood --since 2h --follow', 'midge reports export csv > reports.csv'];
+  const parent = verb(program, 'reports', 'read, answer and export reports from the field', ...examples);
+  const add = (usage: string, summary: string, example: string): Command =>
+    withApiOptions(verb(parent, usage, summary, `midge reports ${example}`));
+  parent.addHelpText('after', '\nFor the filters, see: midge reports list --help');
+
+  withFilters(
+    withApiOptions(defaultVerb(parent, 'list', 'list reports', 'midge reports --no-acknowledged --newest --limit 20')),
+  )
+    .option('--newest', 'the latest to arrive first')
+    .option('--after <number>', 'start past this report', numberFrom(0, Number.MAX_SAFE_INTEGER))
+    .option('--limit <number>', 'list no more than this many', serialNumber)
+    .option('-f, --follow', 'go on printing reports as they come or change')
+    .action(list);
+
+  withFilters(add('count', 'count reports, by severity and by kind', 'count --since 1d')).action(
+    async (options: Filtered) =>
+      printOne(await new ApiClient(options).get<Counts>('reports/counts', filterOf(options)), options, describeCounts),
+  );
+
+  withFilters(
+    add('export', 'write reports to standard output', 'export geojson --severity high,critical > map.geojson'),
+  )
+    .addArgument(new Argument('<format>', 'cot is Cursor-on-Target').choices(['csv', 'geojson', 'cot']))
+    .option('--newest', 'the latest to arrive first')
+    .action(async (format: string, options: Filtered) => {
+      const query = { ...filterOf(options), format, order: orderOf(options) };
+      await new ApiClient(options).download('reports/export', query, process.stdout);
+    });
+
+  add('show', 'show a report with its corrections and answers', 'show 12')
+    .argument('<number>', 'the report', serialNumber)
+    .action(async (number: number, options: ApiOptions) =>
+      printOne(await new ApiClient(options).get<ReportDetails>(`reports/${number}`), options, describeInFull),
+    );
+
+  add('ack', 'acknowledge a report, and tell its device', 'ack 12')
+    .argument('<number>', 'the report', serialNumber)
+    .action((number: number, options: ApiOptions) => change(`reports/${number}/acknowledge`, {}, options));
+
+  add('reply', "answer a report, to its device's inbox", 'reply 12 "A boat is on its way"')
+    .argument('<number>', 'the report', serialNumber)
+    .argument('<text>')
+    .action((number: number, text: string, options: ApiOptions) =>
+      change(`reports/${number}/replies`, { text }, options),
+    );
+
+  add('notice <text>', "send a notice to every device's inbox", 'notice "Leave the east bank by 18:00"').action(
+    async (text: string, options: ApiOptions) =>
+      printOne(
+        await new ApiClient(options).call<{ devices: string[] }>('POST', 'notices', { text }),
+        options,
+        ({ devices }) => (devices.length > 0 ? `Queued for: ${devices.join(', ')}.` : 'There are no devices to tell.'),
+      ),
+  );
+
+  add(
+    'file <kind>',
+    'file a report that came in by voice',
+    'file bridge --severity high --place "Old ford" --from "Team 4"',
+  )
+    .addOption(new Option('--severity <level>', 'how grave it is').choices(SEVERITIES).makeOptionMandatory())
+    .option('--place <text>', 'where, in words')
+    .option('--position <lat,lon>', 'where, in decimal degrees', parsePosition)
+    .option('--observed <time>', 'when it was seen, or how long ago (default: now)', timeOr('ago'))
+    .option('--notes <text>', 'what was seen')
+    .option('--from <name>', 'who called it in')
+    .option('--corrects <id>', 'the id of a report that was filed this way, which this one replaces')
+    .action((kind: string, options: FileOptions) => {
+      const { severity, place, position, observed, notes, from, corrects } = options;
+      const details = from === undefined ? undefined : { from };
+      return change(
+        'reports',
+        { kind, severity, place, position, observedAt: observed, notes, details, corrects },
+        options,
+      );
+    });
+
+  add('webhook', 'show how the webhook is doing', 'webhook').action(async (options: ApiOptions) =>
+    printOne(await new ApiClient(options).get<WebhookStatus>('webhook'), options, ({ origin, queued, problem }) =>
+      origin
+        ? `${origin}: ${queued} waiting${problem ? `, since ${problem}` : ''}.`
+        : 'There is no webhook. Start the gateway with --webhook URL.',
+    ),
+  );
+};
+
+async function list(options: ListOptions): Promise<void> {
+  const api = new ApiClient(options);
+  const filter = filterOf(options);
+  const printed = new Map<number, string>();
+  let { after, limit: left = Number.POSITIVE_INFINITY } = options;
+  let first: ReportPage | undefined;
+  do {
+    const page = await api.get<ReportPage>('reports', {
+      ...filter,
+      order: orderOf(options),
+      after,
+      limit: Math.min(left, PAGE),
+    });
+    first ??= page;
+    // What changes while the pages are read comes again as a change, and must not be printed twice.
+    if (options.follow && page.change > first.change)
+      for (const report of page.reports) printed.set(report.number, JSON.stringify(report));
+    printEach(page.reports, options, describeReport);
+    left -= page.reports.length;
+    after = page.next ?? undefined;
+  } while (after !== undefined && left > 0);
+
+  if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
+  const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
+  for (let { change } = first; options.follow; ) {
+    const news = await api.get<ReportChanges>('reports/changes', {
+      ...filter,
+      after: change,
+      limit: PAGE,
+      wait: FOLLOW_WAIT,
+    });
+    printEach(news.reports.filter(isNews), options, describeReport);
+    change = news.change;
+  }
+}
+
+async function change(path: string, fields: Record<string, unknown>, options: ApiOptions): Promise<void> {
+  printOne(await new ApiClient(options).call<ReportDetails>('POST', path, fields), options, describeInFull);
+}
+
+function describeCounts({ total, unacknowledged, bySeverity, byKind }: Counts): string {
+  const tally = (counts: Record<string, number>): string =>
+    Object.entries(counts)
+      .map(([name, count]) => `${name} ${count}`)
+      .join(', ');
+  return [tally({ total, unacknowledged }), tally(bySeverity), tally(byKind)].join('\n').trimEnd();
+}
+
+function parsePosition(text: string): Position {
+  const [, lat, lon] = /^\s*([+-]?\d+(?:\.\d+)?)\s*,\s*([+-]?\d+(?:\.\d+)?)\s*$/.exec(text) ?? [];
+  if (!lat || !lon) throw new InvalidArgumentError('expected decimal degrees, such as 13.3012,-87.1901.');
+  return { lat: Number(lat), lon: Number(lon) };
+}

@@ -1,0 +1,78 @@
+import type { Command } from 'commander';
+import type { TrackPoint, Unit } from '../../gateway/reports/units.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { parseDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { PENDING, timeoutOption } from '../outcome.ts';
+import { columns, formatPosition } from '../report-text.ts';
+import { printEach, printOne, remark } from '../terminal.ts';
+import { timeOr } from '../time-option.ts';
+import { defaultVerb, parsedBy, type Verb, verb } from '../verb.ts';
+
+interface SubscribeOptions extends ApiOptions {
+  readonly every?: number;
+  readonly onChange?: true;
+  readonly until?: string;
+  readonly timeout: number;
+}
+
+const EXAMPLE = 'status-monitor@collar-7';
+
+const pathOf = (address: string): string => `units/${encodeURIComponent(address)}`;
+
+export const units: Verb = (program) => {
+  const examples = [`midge units subscribe ${EXAMPLE} --every 30s --until 2h`, 'midge units --follow'];
+  const parent = verb(program, 'units', 'follow the position and status of people and animals', ...examples);
+  const add = (name: string, summary: string, more = ''): Command =>
+    withApiOptions(verb(parent, `${name} <name@device>`, summary, `midge units ${name} ${EXAMPLE}${more}`));
+
+  withApiOptions(defaultVerb(parent, 'list', "list each unit's latest status", 'midge units --follow'))
+    .option('-f, --follow', 'go on printing updates')
+    .action(async (options: ApiOptions & { follow?: true }) => {
+      const api = new ApiClient(options);
+      let after = 0;
+      do {
+        const changed = await api.get<Unit[]>('units', { after, wait: options.follow && FOLLOW_WAIT });
+        printEach(changed, options, describe);
+        after = changed.reduce((latest, { change }) => Math.max(latest, change), after);
+      } while (options.follow);
+      if (after === 0 && !options.json) remark('There are no units. Add one with `midge units subscribe NAME@DEVICE`.');
+    });
+
+  add('subscribe', "subscribe to a unit's status, and print the first update", ' --every 30s --until 2h')
+    .option('--every <time>', 'get an update at this interval (default: on change)', parsedBy(parseDuration))
+    .option('--on-change', 'with --every, get changes at once too')
+    .option('--until <time>', 'end at this time, or after this long (default: when cancelled)', timeOr('from now'))
+    .addOption(timeoutOption('30s'))
+    .action(async (address: string, options: SubscribeOptions) => {
+      const { every, onChange, until, timeout: wait } = options;
+      const path = `${pathOf(address)}/subscription`;
+      const unit = await new ApiClient(options).call<Unit>('POST', path, { every, onChange, until, wait });
+      if (unit.subscription === 'refused')
+        throw new MidgeError('denied', `${address} refused: ${columns(unit.problem)}`);
+      printOne(unit, options, describe);
+      if (unit.subscription !== 'pending') return;
+      process.exitCode = PENDING;
+      remark('No update yet. The subscription begins once the device has it.');
+    });
+
+  add('track', 'show where a unit has been').action(async (address: string, options: ApiOptions) => {
+    const { track } = await new ApiClient(options).get<{ track: TrackPoint[] }>(pathOf(address));
+    printEach(track, options, (point) => columns(point.at, formatPosition(point)));
+    if (track.length === 0 && !options.json) remark(`${address} has given no position.`);
+  });
+
+  add('cancel', 'end a subscription; the last status and the track stay').action(
+    async (address: string, options: ApiOptions) =>
+      printOne(await new ApiClient(options).call<Unit>('DELETE', `${pathOf(address)}/subscription`), options, describe),
+  );
+
+  add('forget', 'end a subscription, and erase the status and the track').action(
+    async (address: string, options: ApiOptions) =>
+      printOne(await new ApiClient(options).call('DELETE', pathOf(address)), options, () => `Forgot ${address}.`),
+  );
+};
+
+function describe({ address, subscription, problem, heardAt, status }: Unit): string {
+  return columns(address, subscription, problem, heardAt, status === null ? '' : JSON.stringify(status));
+}

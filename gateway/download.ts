@@ -1,0 +1,12 @@
+import { Readable } from 'node:stream';
+
+/** What a route returns to have a file streamed, no faster than the caller reads it. */
+export class Download {
+  readonly headers: Readonly<Record<string, string>>;
+  readonly body: Readable;
+
+  constructor(fileName: string, mediaType: string, chunks: AsyncIterable<string>) {
+    this.headers = { 'content-type': mediaType, 'content-disposition': `attachment; filename="${fileName}"` };
+    this.body = Readable.from(chunks, { objectMode: false });
+  }
+}

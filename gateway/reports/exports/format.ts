@@ -1,0 +1,8 @@
+import type { StoredReport } from '../records.ts';
+
+/** A kind of file that reports can be written to, a batch at a time. */
+export interface Format {
+  readonly extension: string;
+  readonly mediaType: string;
+  write(batches: AsyncIterable<readonly StoredReport[]>, now: number): AsyncIterable<string>;
+}

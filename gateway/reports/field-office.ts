@@ -1,0 +1,77 @@
+import { GATEWAY, GATEWAY_OPERATOR, nodeOf } from '../../runtime/acl/address.ts';
+import { pack } from '../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../runtime/acl/message.ts';
+import { bounce } from '../../runtime/acl/replies.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import { filingIn, isReport } from '../../runtime/reports/wire-form.ts';
+import type { Fleet } from '../fleet.ts';
+import { Alerts, isAlert } from './alerts.ts';
+import { ReportBook, storedReport } from './book.ts';
+import type { Card } from './card.ts';
+import { Coordinator } from './coordinator.ts';
+import { Feed, isAboutFeed } from './feed.ts';
+import type { LogEntry } from './records.ts';
+import { Units } from './units.ts';
+import { Webhook } from './webhook.ts';
+
+/** Sorts what the field sends to the operators: reports, alerts and the status of units each have their own place. */
+export class FieldOffice {
+  readonly book: ReportBook;
+  readonly coordinator: Coordinator;
+  readonly alerts: Alerts;
+  readonly units: Units;
+  readonly webhook: Webhook;
+  readonly #feed: Feed;
+
+  constructor(
+    readonly node: Node,
+    readonly fleet: Fleet,
+  ) {
+    this.webhook = new Webhook(node);
+    this.book = new ReportBook(node.services, (entry, card) => this.#publish(entry, card));
+    this.coordinator = new Coordinator(node, fleet, this.book);
+    this.alerts = new Alerts(node.services, this.webhook);
+    this.units = new Units(node.services);
+    this.#feed = new Feed(node, this.book);
+    node.desk.addClerk((message) => this.#receive(message));
+  }
+
+  async restore(): Promise<void> {
+    for (const part of [this.webhook, this.book, this.alerts, this.units, this.#feed]) await part.restore();
+  }
+
+  close(): void {
+    this.#feed.close();
+    this.webhook.close();
+  }
+
+  /** What is refused is left for the inbox, so that it is not lost. */
+  #receive(message: Message): boolean {
+    if (this.units.receive(message)) return true;
+    const { sender } = message;
+    // Operators have the API for this, which checks what their token allows.
+    const isFromField = nodeOf(sender) === GATEWAY ? sender !== GATEWAY_OPERATOR : this.fleet.has(nodeOf(sender));
+    if (!isFromField) return false;
+    try {
+      if (isReport(message)) this.book.file(filingIn(message), sender);
+      else if (isAlert(message)) this.alerts.raise(message.content, sender);
+      else if (isAboutFeed(message)) this.#feed.receive(message);
+      else return false;
+      return true;
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      this.node.services.post.send(pack(bounce(message, GATEWAY_OPERATOR, error)));
+      return false;
+    }
+  }
+
+  #publish(entry: LogEntry, card: Card): void {
+    if (entry.type === 'filed' || entry.type === 'corrected')
+      this.webhook.publish(`report.${entry.type}`, storedReport(card, entry.version));
+    else if ('answer' in entry) {
+      const { by, text } = entry.answer;
+      this.webhook.publish(`report.${entry.type}`, { number: card.number, id: card.id, by, text });
+    }
+  }
+}

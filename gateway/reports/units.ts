@@ -1,0 +1,163 @@
+import * as v from 'valibot';
+import { GATEWAY_OPERATOR, nodeOf } from '../../runtime/acl/address.ts';
+import { pack } from '../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../runtime/acl/message.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { isObject, type Value } from '../../runtime/encoding/value.ts';
+import { MidgeError, quote } from '../../runtime/errors.ts';
+import type { Services } from '../../runtime/host/services.ts';
+import { Bell } from '../../runtime/node/bell.ts';
+import type { Caller } from '../../runtime/node/caller.ts';
+import { PositionSchema } from '../../runtime/reports/checks.ts';
+import type { Position } from '../../runtime/reports/report.ts';
+import type { Terms } from '../../runtime/sdk/topic.ts';
+import { sortable } from '../../runtime/store/store.ts';
+import { isoTime, isPossibleTime } from './records.ts';
+
+export type TrackPoint = Position & { readonly at: string };
+
+/** An agent whose status the gateway has subscribed to. */
+export interface Unit {
+  readonly address: string;
+  readonly subscription: 'pending' | 'active' | 'ended' | 'refused';
+  readonly every: number | null;
+  readonly until: string | null;
+  /** Why it was refused. */
+  readonly problem: string | null;
+  /** The content of its latest update, as it came. */
+  readonly status: Value;
+  readonly heardAt: string | null;
+  /** The end of its track. */
+  readonly position: TrackPoint | null;
+  /** How many points its track has ever had. */
+  readonly points: number;
+  /** Rises with each change to any unit. */
+  readonly change: number;
+}
+
+/** The same for every unit, so that subscribing again replaces the terms. */
+const CONVERSATION = { protocol: 'fipa-subscribe', conversationId: 'map' };
+const CANCELLATION = 'end';
+const TRACK_LENGTH = 1000;
+
+const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallback(v.number(), 0) });
+
+const pointKey = (address: string, point: number): string => `unit-track/${address}/${sortable(point)}`;
+
+/** The latest status and the track of each unit on the map. Changes are part of the journal's current commit. */
+export class Units {
+  readonly bell: Bell;
+  readonly #units = new Map<string, Unit>();
+  #lastChange = 0;
+
+  constructor(private readonly services: Services) {
+    this.bell = new Bell(services.clock);
+  }
+
+  async restore(): Promise<void> {
+    const { journal } = this.services;
+    const count = await journal.get('unit-changes');
+    this.#lastChange = count ? decodeStored<number>(count) : 0;
+    for await (const [address, bytes] of journal.scan('unit/')) this.#units.set(address, decodeStored<Unit>(bytes));
+  }
+
+  subscribe(address: string, terms: Terms & { readonly until?: number }): void {
+    const { every, until } = terms;
+    if (until !== undefined && until <= this.services.time.now())
+      throw new MidgeError('bad-input', `"until" is wrong: ${isoTime(until)} has passed.`);
+    const unit = this.#units.get(address) ?? { address, status: null, heardAt: null, position: null, points: 0 };
+    const shown = { every: every ?? null, until: until === undefined ? null : isoTime(until) };
+    this.#save({ ...unit, ...shown, subscription: 'pending', problem: null });
+    this.#send(address, { performative: 'subscribe', content: { ...terms } });
+  }
+
+  cancel(unit: Unit): void {
+    if (unit.subscription === 'refused') return;
+    this.#save({ ...unit, subscription: 'ended' });
+    this.#send(unit.address, { performative: 'cancel', replyWith: CANCELLATION });
+  }
+
+  forget(unit: Unit): void {
+    const { journal } = this.services;
+    const { address, points } = unit;
+    this.cancel(unit);
+    this.#units.delete(address);
+    journal.delete(`unit/${address}`);
+    for (let point = Math.max(0, points - TRACK_LENGTH); point < points; point++)
+      journal.delete(pointKey(address, point));
+  }
+
+  /** @returns whether the message belongs to one of these subscriptions */
+  receive({ protocol, conversationId, performative, sender, inReplyTo, content = null }: Message): boolean {
+    if (protocol !== CONVERSATION.protocol || conversationId !== CONVERSATION.conversationId) return false;
+    if (inReplyTo === CANCELLATION || performative === 'agree') return true;
+    const unit = this.#units.get(sender);
+    if (performative === 'inform') {
+      if (unit) this.#update(unit, content);
+      // It has been forgotten, or the gateway has been restored from a backup.
+      else this.#send(sender, { performative: 'cancel', replyWith: CANCELLATION });
+    } else if (unit && ['refuse', 'failure', 'not-understood'].includes(performative)) {
+      const reason = isObject(content) && typeof content.message === 'string' ? content.message : performative;
+      this.#save({ ...unit, subscription: 'refused', problem: reason.slice(0, 600).toWellFormed() });
+    }
+    return true;
+  }
+
+  isPending(address: string): boolean {
+    return this.#units.get(address)?.subscription === 'pending';
+  }
+
+  find(address: string, caller: Caller): Unit {
+    const unit = this.#units.get(address);
+    if (unit && caller.reaches(nodeOf(address))) return this.#current(unit);
+    throw new MidgeError('not-found', `there is no unit ${quote(address)}. Add one with \`midge units subscribe\`.`);
+  }
+
+  list(caller: Caller, after = 0): Unit[] {
+    const units = [...this.#units.values()].filter(
+      ({ address, change }) => change > after && caller.reaches(nodeOf(address)),
+    );
+    return units.map((unit) => this.#current(unit));
+  }
+
+  /** Oldest first. */
+  async track({ address }: Unit): Promise<TrackPoint[]> {
+    const track: TrackPoint[] = [];
+    for await (const [, bytes] of this.services.journal.scan(`unit-track/${address}/`))
+      track.push(decodeStored<TrackPoint>(bytes));
+    return track;
+  }
+
+  /** A unit says nothing when its time is up. */
+  #current(unit: Unit): Unit {
+    const isOver = unit.until !== null && Date.parse(unit.until) <= this.services.time.now();
+    return isOver && unit.subscription !== 'refused' ? { ...unit, subscription: 'ended' } : unit;
+  }
+
+  #update(unit: Unit, status: Value): void {
+    const { journal, time } = this.services;
+    const now = time.now();
+    let { position, points } = unit;
+    const fix = v.safeParse(Fix, status);
+    if (fix.success && (fix.output.position.lat !== position?.lat || fix.output.position.lon !== position.lon)) {
+      position = { ...fix.output.position, at: isoTime(isPossibleTime(fix.output.at, now) ? fix.output.at : now) };
+      if (points >= TRACK_LENGTH) journal.delete(pointKey(unit.address, points - TRACK_LENGTH));
+      journal.put(pointKey(unit.address, points++), encodeCbor(position));
+    }
+    const subscription = unit.subscription === 'pending' ? 'active' : unit.subscription;
+    this.#save({ ...unit, subscription, status, heardAt: isoTime(now), position, points });
+  }
+
+  #save(fields: Omit<Unit, 'change'>): void {
+    const { journal } = this.services;
+    const unit = { ...fields, change: ++this.#lastChange };
+    this.#units.set(unit.address, unit);
+    journal.put(`unit/${unit.address}`, () => encodeCbor(unit));
+    journal.put('unit-changes', () => encodeCbor(this.#lastChange));
+    this.bell.ring();
+  }
+
+  #send(address: string, fields: Pick<Message, 'performative' | 'content' | 'replyWith'>): void {
+    this.services.post.send(pack({ ...fields, ...CONVERSATION, sender: GATEWAY_OPERATOR, receivers: [address] }));
+  }
+}

@@ -1,0 +1,24 @@
+import * as v from 'valibot';
+import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import type { FieldOffice } from '../reports/field-office.ts';
+
+export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
+  const { journal } = node.services;
+  return [
+    route(
+      'GET',
+      '/v1/alerts',
+      'read',
+      { after: v.optional(count(), 0), wait: v.optional(milliseconds, 0) },
+      async ({ after, wait }, { caller, signal }) => {
+        await alerts.bell.until(() => alerts.list(caller, after).length > 0, wait, signal);
+        return journal.settled(alerts.list(caller, after));
+      },
+    ),
+
+    route('POST', '/v1/alerts/:number/acknowledge', 'send', { number: count() }, ({ number }, { caller, record }) => {
+      record('acknowledge', `alert ${number}`);
+      return alerts.acknowledge(number, caller);
+    }),
+  ];
+}

@@ -1,0 +1,92 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { Field } from '../support/field.ts';
+import { DAY, START } from '../support/world.ts';
+
+const numbers = (reports) => reports.map(({ number }) => number);
+
+describe('with five reports', () => {
+  let field: Field;
+  beforeAll(async () => {
+    field = await Field.start();
+    await field.file(
+      {
+        kind: 'flood',
+        severity: 'low',
+        place: 'Río Grande',
+        position: { lat: 13.3, lon: -87.2 },
+        observedAt: START - DAY,
+      },
+      { kind: 'flood', severity: 'high', position: { lat: 13.31, lon: -87.2 }, details: { road: 'CA-1' } },
+      { kind: 'fire', severity: 'medium', position: { lat: -17, lon: 179.5 }, notes: 'Grande mill' },
+      { kind: 'constructor', severity: 'high', position: { lat: -17, lon: -179.5 } },
+    );
+    await field.api('POST /v1/reports', { kind: 'road', severity: 'critical' });
+    await field.api('POST /v1/reports/:number/acknowledge', { number: 2 });
+  });
+
+  test.each([
+    [{ kind: 'flood,road' }, [1, 2, 5]],
+    [{ severity: 'high,critical' }, [2, 4, 5]],
+    [{ device: 'gateway' }, [5]],
+    [{ until: '2030-01-01T00:00Z' }, [1]],
+    [{ since: '2030-01-01T01:00+01:00' }, [2, 3, 4, 5]],
+    [{ bbox: '-88,13,-87,14' }, [1, 2]],
+    [{ bbox: '179,-18,-179,-16' }, [3, 4]],
+    [{ bbox: '179,-18,181,-16' }, [3, 4]],
+    [{ bbox: '-180,-90,180,90' }, [1, 2, 3, 4]],
+    [{ near: '13.3,-87.2,1' }, [1]],
+    [{ text: 'GRANDE rio' }, [1]],
+    [{ text: 'ca-1' }, [2]],
+    [{ acknowledged: 'false', kind: 'flood' }, [1]],
+  ])('%j selects %j', async (filter, expected) => {
+    expect(numbers(await field.reports(filter))).toEqual(expected);
+  });
+
+  test.each([{ severity: 'grave' }, { since: '2030-01-01' }, { bbox: '1,2,3' }, { near: '1,x,3' }, { limit: '0' }])(
+    '%j is refused by name',
+    (filter) => expect(field.reports(filter)).rejects.toThrow(new RegExp(`^"${Object.keys(filter)}.*" is wrong`)),
+  );
+
+  test.each([
+    ['oldest', [[1, 2], [3, 4], [5]]],
+    ['newest', [[5, 4], [3, 2], [1]]],
+  ])('pages go %s first', async (order, expected) => {
+    const pages = [];
+    for (let after: number | null | undefined; after !== null; ) {
+      const page = await field.api('GET /v1/reports', { order, after, limit: 2 });
+      pages.push(numbers(page.reports));
+      after = page.next;
+    }
+    expect(pages).toEqual(expected);
+  });
+
+  test('counts add up', async () => {
+    expect(await field.api('GET /v1/reports/counts')).toEqual({
+      total: 5,
+      unacknowledged: 4,
+      bySeverity: { low: 1, medium: 1, high: 2, critical: 1 },
+      byKind: { flood: 2, fire: 1, constructor: 1, road: 1 },
+    });
+  });
+
+  test('a map gets a marker for each report, or for each cluster if they are too many', async () => {
+    const bbox = '-88,13,-87,14';
+    expect(numbers((await field.api('GET /v1/reports/map', { bbox })).markers)).toEqual([1, 2]);
+    expect((await field.api('GET /v1/reports/map', { bbox, limit: 1 })).markers).toMatchObject([
+      { count: 2, unacknowledged: 1, severity: 'high', number: 2, bounds: [-87.2, 13.3, -87.2, 13.31] },
+    ]);
+  });
+});
+
+test('a follower hears of what comes, and of what leaves its filter', async () => {
+  const field = await Field.start({ delay: 1000 });
+  const follow = (after) => field.api('GET /v1/reports/changes', { after, acknowledged: 'false', wait: DAY });
+  await field.fileOnly({ kind: 'flood', severity: 'low' });
+  const start = await field.api('GET /v1/reports');
+  expect(start.reports).toEqual([]);
+  const first = await follow(start.change);
+  expect(numbers(first.reports)).toEqual([1]);
+  await field.api('POST /v1/reports/:number/acknowledge', { number: 1 });
+  expect(await follow(first.change)).toEqual({ reports: [], others: [1], change: 2 });
+  await expect(follow(3)).rejects.toThrow(/older data/);
+});
