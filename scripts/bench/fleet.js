@@ -12,16 +12,27 @@ const WAIT = 120_000;
 
 /** A real `midge gateway` on loopback, driven through its HTTP API. */
 export class Fleet {
-  static async start() {
+  /** @param prepare fills the data folder before the gateway starts */
+  static async start(prepare) {
     const folder = scratchFolder();
     const [key, bundle, data] = ['fleet.key', 'counter.midge', 'gateway'].map((name) => join(folder, name));
     execFileSync(process.execPath, [MIDGE, 'keygen', key]);
     execFileSync(process.execPath, [MIDGE, 'build', 'scripts/bench/counter', '--key', key, '--out', bundle]);
     const anyPorts = ['--port', '0', '--mqtt-port', '0'];
+    await prepare?.(data, `${key}.pub`);
+    const startedAt = performance.now();
     const gateway = startProgram([MIDGE, 'gateway', '--trust', `${key}.pub`, '--data', data, ...anyPorts]);
     const [url] = await gateway.printed(/http:\S+(?=\n)/);
+    const startTime = performance.now() - startedAt;
     const token = readFileSync(join(data, 'api-token'), 'utf8').trim();
-    return Object.assign(new Fleet(), { folder, gateway, url, token, bundle: readFileSync(bundle, 'base64') });
+    return Object.assign(new Fleet(), {
+      folder,
+      gateway,
+      startTime,
+      url,
+      token,
+      bundle: readFileSync(bundle, 'base64'),
+    });
   }
 
   /** @returns a way to start the device, as often as wanted, with the same data folder */
@@ -40,6 +51,13 @@ export class Fleet {
   async askCounter(device, name) {
     const { performative, receivers, content } = requestTo(`${name}@${device}`, 0);
     checkReply((await this.post('messages', { message: { performative, receivers, content }, wait: WAIT })).reply);
+  }
+
+  /** Gives the response, with its body still to be read. */
+  async get(path) {
+    const response = await fetch(`${this.url}/v1/${path}`, { headers: { authorization: `Bearer ${this.token}` } });
+    if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
+    return response;
   }
 
   async post(path, fields) {

@@ -1,9 +1,10 @@
 import { Argument, program } from 'commander';
 import { links } from './groups/links.js';
+import { reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links };
+const GROUPS = { runtime, links, reports };
 
 program
   .name('npm run bench --')
