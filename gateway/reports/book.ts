@@ -11,7 +11,10 @@ const LOG = 'report-log/';
 
 const keyOf = (author: string, id: string): string => `${author} ${id}`;
 
-export const storedReport = ({ number, acknowledgedAt }: Card, version: Version): StoredReport => ({
+export const storedReport = (
+  { number, acknowledgedAt }: Pick<Card, 'number' | 'acknowledgedAt'>,
+  version: Version,
+): StoredReport => ({
   number,
   ...version,
   acknowledgedAt,
@@ -62,10 +65,10 @@ export class ReportBook {
   }
 
   async read(card: Card): Promise<StoredReport> {
-    // The card may change while the disk is read.
-    const before = { ...card };
+    // The card may change while the disk is read. Copying it whole would leave an export much slow-dying garbage.
+    const { number, acknowledgedAt } = card;
     const { version } = (await this.entry(card.version)) as LogEntry & { version: Version };
-    return storedReport(before, version);
+    return storedReport({ number, acknowledgedAt }, version);
   }
 
   readAll(cards: readonly Card[]): Promise<StoredReport[]> {

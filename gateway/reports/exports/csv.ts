@@ -4,10 +4,24 @@ import { harmless } from '../../../runtime/harmless.ts';
 import type { StoredReport } from '../records.ts';
 import type { Format } from './format.ts';
 
-const COLUMNS =
-  'number id kind severity place lat lon notes details device author observedAt isTimeUnsure receivedAt acknowledgedAt corrects'.split(
-    ' ',
-  );
+const COLUMNS: Record<string, (report: StoredReport) => unknown> = {
+  number: ({ number }) => number,
+  id: ({ id }) => id,
+  kind: ({ kind }) => kind,
+  severity: ({ severity }) => severity,
+  place: ({ place }) => place,
+  lat: ({ position }) => position?.lat,
+  lon: ({ position }) => position?.lon,
+  notes: ({ notes }) => notes,
+  details: ({ details }) => details && stringifyJson(details),
+  device: ({ device }) => device,
+  author: ({ author }) => author,
+  observedAt: ({ observedAt }) => observedAt,
+  isTimeUnsure: ({ isTimeUnsure }) => isTimeUnsure,
+  receivedAt: ({ receivedAt }) => receivedAt,
+  acknowledgedAt: ({ acknowledgedAt }) => acknowledgedAt,
+  corrects: ({ corrects }) => corrects,
+};
 
 /** Without it, Excel does not read the file as UTF-8. */
 const BYTE_ORDER_MARK = '\ufeff';
@@ -17,24 +31,19 @@ const FORMULA_START = /(?<=^|[;\t\n])(?=[ "]*[=+\-@\uff1d\uff0b\uff0d\uff20])/g;
 const inert = (text: string): string => harmless(text.replace(/\r\n/g, '\n')).replace(FORMULA_START, "'");
 
 const OPTIONS: Options = {
-  columns: COLUMNS,
   record_delimiter: 'windows',
   quoted_match: /[\n\t;]/,
   cast: { string: inert, boolean: String },
 };
 
-const rowOf = (report: StoredReport): object => ({
-  ...report,
-  ...report.position,
-  details: report.details && stringifyJson(report.details),
-});
+const rowOf = (report: StoredReport): unknown[] => Object.values(COLUMNS).map((cellOf) => cellOf(report));
 
 /** RFC 4180. */
 export const csv: Format = {
   extension: 'csv',
   mediaType: 'text/csv; charset=utf-8; header=present',
   async *write(batches) {
-    yield BYTE_ORDER_MARK + stringify([], { ...OPTIONS, header: true });
+    yield BYTE_ORDER_MARK + stringify([Object.keys(COLUMNS)], OPTIONS);
     for await (const reports of batches) yield stringify(reports.map(rowOf), OPTIONS);
   },
 };
