@@ -53,6 +53,7 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   });
   process.exitCode = EXIT_CODES[verdict];
   if (json) return printJson(progress);
+  if (progress.total === 0) return print('No device matches yet. Each gets it when it joins, or is given the label.');
   const hint = progress.state === 'complete' ? '' : ` Follow it with: midge rollout status ${progress.id}`;
   print(`Rollout ${progress.id} is ${describeState(progress)}.${hint}`);
 }

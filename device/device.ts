@@ -101,7 +101,7 @@ export class Device {
   ) {
     this.#reporter = new Reporter(node);
     this.ui = new Ui(node, options.zone);
-    this.channel = new Channel(journal, GATEWAY, node.run, {
+    this.channel = new Channel(journal, GATEWAY, identity.name, node.run, {
       receive: (parcel) => this.#receive(parcel),
       // Every message may need an answer, so none is taken while answers cannot leave.
       hasRoom: () => this.channel.outbox.bytes < options.profile.storage,

@@ -83,7 +83,7 @@ export class Member implements Target {
     public record: MemberRecord,
     readonly events: MemberEvents,
   ) {
-    this.channel = new Channel(node.services.journal, name, node.run, {
+    this.channel = new Channel(node.services.journal, name, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
         if (nodeOf(sender) === name) events.forward(parcel, this);

@@ -148,15 +148,15 @@ export class Converger {
       if (latest?.rollout !== rollout || latest.action !== 'install' || !target.isReachable)
         return this.review(target, agent);
       this.#needsWhole.delete(keyOf(target, agent));
-      rollout.note(target.name, 'sending', { bytes: transfer.packed.length });
+      rollout.note(target.name, 'sending', { bytes: transfer.bytes.length });
       const errand = {
         thread: threadOf(latest),
         action,
         agent,
         rollout: rollout.id,
-        isDelta: transfer.base !== undefined,
+        isDelta: transfer.form === 'delta',
       };
-      this.errands.send(target.name, errand, { ...transfer, ...termsOf(latest, target) }, 'bulk');
+      this.errands.send(target.name, errand, { [transfer.form]: transfer.bytes, ...termsOf(latest, target) }, 'bulk');
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       rollout.note(target.name, 'failed', { reason: error.message });

@@ -139,8 +139,7 @@ export class Deployer {
     for (const rollout of moved) {
       if (rollout.record.state === 'halted') this.#recall(rollout);
       const progress = this.progressOf(rollout);
-      const { done, failed, superseded } = progress.counts;
-      if (progress.state === 'running' && done + failed + superseded === progress.total) {
+      if (progress.state === 'complete' && rollout.record.state === 'running') {
         rollout.update({ state: 'complete', wave: rollout.record.waves.length });
       } else if (progress.state === 'running' && !rollout.isOpen && hasWavePassed(rollout, progress)) {
         rollout.update(nextWave(rollout));

@@ -1,15 +1,13 @@
 import { type Bundle, readBundle } from '../../runtime/bundle/bundle.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
-import { packBundle } from '../../runtime/bundle/transfer.ts';
-import { fromHex, utf8 } from '../../runtime/encoding/bytes.ts';
+import { BASE_ID_BYTES, packBundle } from '../../runtime/bundle/transfer.ts';
+import { concatBytes, fromHex, utf8 } from '../../runtime/encoding/bytes.ts';
 import type { LogLine } from '../../runtime/host/log-book.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 
-/** The part of an install order that carries the bundle. */
-export type Transfer = { readonly packed: Uint8Array; readonly base?: Uint8Array };
+/** A bundle as it travels: `form` is its field in the install order. */
+export type Transfer = { readonly form: 'packed' | 'delta'; readonly bytes: Uint8Array };
 
-/** Enough to tell a node's few bundles apart. A wrong guess fails the delta's checksum. */
-const BASE_ID_BYTES = 4;
 const CACHED = 16;
 
 /** The bundles that the gateway deploys. Their source maps stay here, so that devices spend no bytes on them. */
@@ -48,17 +46,15 @@ export class Library {
 
   /** The fewest bytes that get a bundle to a node that holds `baseId`. A whole fleet shares one packing. */
   transferOf({ id, bytes }: Bundle, baseId: string | undefined): Promise<Transfer> {
-    const whole = (): Promise<Transfer> => cached(this.#transfers, id, async () => ({ packed: packBundle(bytes) }));
+    const whole = (): Promise<Transfer> =>
+      cached<Promise<Transfer>>(this.#transfers, id, async () => ({ form: 'packed', bytes: packBundle(bytes) }));
     if (baseId === undefined || !this.has(baseId)) return whole();
-    return cached(this.#transfers, id + baseId, async () => {
-      const delta = {
-        packed: packBundle(bytes, await this.#bytesOf(baseId)),
-        base: fromHex(baseId).subarray(0, BASE_ID_BYTES),
-      };
+    return cached<Promise<Transfer>>(this.#transfers, id + baseId, async () => {
+      const mark = fromHex(baseId).subarray(0, BASE_ID_BYTES);
+      const delta = concatBytes(mark, packBundle(bytes, await this.#bytesOf(baseId)));
       // Deflate seldom gets code down to a tenth, and trying takes longer than making the delta did.
-      if (delta.packed.length < bytes.length / 10) return delta;
-      const plain = await whole();
-      return delta.packed.length < plain.packed.length ? delta : plain;
+      const isBetter = delta.length < bytes.length / 10 || delta.length < (await whole()).bytes.length;
+      return isBetter ? { form: 'delta', bytes: delta } : whole();
     });
   }
 

@@ -36,7 +36,7 @@ export async function previewInstall(
     return {
       ...basicsOf(target, agent),
       change,
-      bytes: (await converger.transferFor(target, agent, bundle)).packed.length,
+      bytes: (await converger.transferFor(target, agent, bundle)).bytes.length,
     };
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;

@@ -46,16 +46,23 @@ export function progressOf(rollout: Rollout, history: readonly Rollout[], target
     counts[status]++;
     devices.push({ name: target.name, status, reason: outcome?.reason ?? null, bytes: outcome?.bytes ?? 0 });
   }
+  const isSettled = counts.done + counts.failed + counts.superseded === devices.length;
   return {
-    ...{
-      id,
-      agent,
-      app: install?.app ?? null,
-      version: install?.version ?? null,
-      probation: install?.probation ?? null,
-    },
-    ...{ to, by, startedAt: new Date(startedAt).toISOString(), state, wave: wave + 1, waves: waves.length + 1 },
-    ...{ total: devices.length, counts, revision: rollout.revision, devices },
+    id,
+    agent,
+    app: install?.app ?? null,
+    version: install?.version ?? null,
+    probation: install?.probation ?? null,
+    to,
+    by,
+    startedAt: new Date(startedAt).toISOString(),
+    state: state === 'running' && isSettled ? 'complete' : state,
+    wave: wave + 1,
+    waves: waves.length + 1,
+    total: devices.length,
+    counts,
+    revision: rollout.revision,
+    devices,
   };
 }
 

@@ -12,6 +12,9 @@ const SIP = KiB;
 /** A delta that found nothing to copy is this much longer than its target, at most. */
 const DELTA_OVERHEAD = 32;
 
+/** A delta starts with this much of its base's id: enough to tell a node's few bundles apart. */
+export const BASE_ID_BYTES = 4;
+
 export function packBundle(bytes: Uint8Array, base?: Uint8Array): Uint8Array {
   return deflateSync(base ? createDelta(base, bytes) : bytes, { level: 9 });
 }

@@ -107,7 +107,7 @@ export class Host {
     });
     const exclusively = (job: () => Promise<void>): void => void this.#scheduler.exclusively(job);
     this.#probations = new Probations(this.#parts, apps, floors, hooks, this.#lifecycle, exclusively);
-    this.#installer = new Installer(this.#parts, this.#agents, apps, floors, this.#lifecycle, this.#probations);
+    this.#installer = new Installer(this.#parts, this.#agents, apps, floors, this.#lifecycle);
     services.time.onShift((shift) => {
       for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
     });

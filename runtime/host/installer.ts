@@ -9,7 +9,6 @@ import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheS
 import type { Floors, Settle } from './floors.ts';
 import type { Parts } from './ledger.ts';
 import type { Lifecycle } from './lifecycle.ts';
-import type { Probations } from './probations.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
 
 export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
@@ -31,7 +30,6 @@ export class Installer {
     private readonly apps: Apps,
     private readonly floors: Floors,
     private readonly lifecycle: Lifecycle,
-    private readonly probations: Probations,
   ) {}
 
   /** Compiles a bundle ahead of `install`, so that the swap itself is brief. */
@@ -71,13 +69,13 @@ export class Installer {
   /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
   async park(agent: Agent, tag = agent.deployment.tag): Promise<void> {
     if (agent.deployment.parked) return this.lifecycle.amend(agent, { tag });
-    if (agent.deployment.probation) await this.probations.pass(agent);
+    if (agent.deployment.probation) await this.floors.raise(agent.deployment);
     this.#park(agent, (await this.lifecycle.rehearseStop(agent, 'swap')).enter, tag);
   }
 
   async remove(agent: Agent): Promise<void> {
     // Or removing an app during its probation would be a way to get an older version in.
-    if (agent.deployment.probation) await this.probations.pass(agent);
+    if (agent.deployment.probation) await this.floors.raise(agent.deployment);
     await this.lifecycle.remove(agent);
     this.agents.delete(agent.name);
     this.lifecycle.conclude(agent);

@@ -26,10 +26,14 @@ export class Channel {
   /** Since this node started. Bytes are those of whole packets. */
   readonly counts = { sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 };
 
-  /** @param run a random number that differs for each boot of this node */
+  /**
+   * @param device the name of whichever end is the device
+   * @param run a random number that differs for each boot of this node
+   */
   constructor(
     readonly journal: Journal,
     readonly peer: string,
+    readonly device: string,
     run: number,
     readonly events: ChannelEvents,
   ) {

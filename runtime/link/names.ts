@@ -1,20 +1,30 @@
+import { addressOf, MANAGER } from '../acl/address.ts';
 import type { NameWriter } from '../acl/cbor-form.ts';
 import { MidgeError } from '../errors.ts';
 
 /** Both ends start with these. The first 24 cost one byte, so most of that range is left for a session's own. */
-const COMMON = ['action', 'args', 'ops@gateway', 'node@gateway', 'code', 'message', 'name'];
+const firstNames = (device: string): string[] => [
+  ...['action', 'args', 'ops@gateway', 'node@gateway', 'code', 'message', 'name', 'delta'],
+  addressOf(MANAGER, device),
+];
 const CAPACITY = 256;
 const LONGEST = 128;
 const SHORTEST = 2;
 
 /** The sender's side of a session's table of names. */
 export class NameTable implements NameWriter {
-  readonly #names = [...COMMON];
-  readonly #indexes = new Map(COMMON.map((name, index) => [name, index]));
+  readonly #names: string[];
+  readonly #indexes: Map<string, number>;
   readonly #seenOnce = new Set<string>();
   /** The other end is known to have this many. */
-  #confirmed = COMMON.length;
+  #confirmed: number;
   #isDefinitionDue = false;
+
+  constructor(device: string) {
+    this.#names = firstNames(device);
+    this.#indexes = new Map(this.#names.map((name, index) => [name, index]));
+    this.#confirmed = this.#names.length;
+  }
 
   /** A name gets its number the second time that it is seen, so that names used once do not fill the table. */
   shorten(name: string): string | number {
@@ -49,7 +59,11 @@ export class NameTable implements NameWriter {
 
 /** The receiver's side. */
 export class KnownNames {
-  readonly #names = [...COMMON];
+  readonly #names: string[];
+
+  constructor(device: string) {
+    this.#names = firstNames(device);
+  }
 
   get count(): number {
     return this.#names.length;

@@ -29,8 +29,8 @@ export interface SessionEvents {
 export class Session {
   /** By the monotonic clock. */
   lastHeardAt: number;
-  readonly #names = new NameTable();
-  readonly #knownNames = new KnownNames();
+  readonly #names: NameTable;
+  readonly #knownNames: KnownNames;
   readonly #packer: Packer;
   readonly #unpacker: Unpacker;
   readonly #roundTrip = new RoundTrip(1000, 200);
@@ -59,6 +59,8 @@ export class Session {
   ) {
     channel.resume(peerNumbering);
     this.lastHeardAt = clock.monotonic();
+    this.#names = new NameTable(channel.device);
+    this.#knownNames = new KnownNames(channel.device);
     this.#packer = new Packer(channel.outbox, this.#names);
     this.#unpacker = new Unpacker(channel, peerNumbering, this.#knownNames.lookUp);
     this.#resend = new Alarm(clock, () => this.#onTimeout());

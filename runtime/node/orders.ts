@@ -1,6 +1,6 @@
 import { GATEWAY_MANAGER } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
-import { unpackBundle } from '../bundle/transfer.ts';
+import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
@@ -38,12 +38,12 @@ export async function carryOut(host: Host, profile: Profile, message: Message): 
   throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
 }
 
-async function bundleIn({ bundle, packed, base }: ValueObject, host: Host, profile: Profile): Promise<Uint8Array> {
+async function bundleIn({ bundle, packed, delta }: ValueObject, host: Host, profile: Profile): Promise<Uint8Array> {
   if (bundle instanceof Uint8Array) return bundle;
-  if (!(packed instanceof Uint8Array)) throw new MidgeError('bad-input', 'an install needs a bundle.');
-  if (!(base instanceof Uint8Array)) return unpackBundle(packed, undefined, profile.bundle);
-  const held = await host.findBundle(toHex(base));
-  if (held) return unpackBundle(packed, held, profile.bundle);
+  if (packed instanceof Uint8Array) return unpackBundle(packed, undefined, profile.bundle);
+  if (!(delta instanceof Uint8Array)) throw new MidgeError('bad-input', 'an install needs a bundle.');
+  const base = await host.findBundle(toHex(delta.subarray(0, BASE_ID_BYTES)));
+  if (base) return unpackBundle(delta.subarray(BASE_ID_BYTES), base, profile.bundle);
   throw new MidgeError('bad-bundle', 'the transfer is a delta from a bundle that this node does not hold.');
 }
 

@@ -1,10 +1,11 @@
 import { Argument, program } from 'commander';
+import { deploy } from './groups/deploy.js';
 import { links } from './groups/links.js';
 import { reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, reports };
+const GROUPS = { runtime, links, deploy, reports };
 
 program
   .name('npm run bench --')
@@ -16,7 +17,7 @@ const round = (figure) => (figure === undefined ? null : Number(figure.toPrecisi
 const rows = [];
 for (const group of program.args.length > 0 ? program.args : Object.keys(GROUPS)) {
   for await (const { name, ours, peer, target = null, met = null } of GROUPS[group]()) {
-    console.error(`measured: ${name}`);
+    console.error(`measured: ${name}: ${round(ours)}`);
     rows.push({ name, ours: round(ours), peer: round(peer), target, met });
   }
 }

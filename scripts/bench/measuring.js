@@ -49,9 +49,11 @@ export async function settledMemoryOf(pid) {
   return memoryOf(pid, 'VmRSS');
 }
 
+let scratch;
+
 /** A folder that goes when the process ends. */
 export function scratchFolder() {
-  const folder = mkdtempSync(join(tmpdir(), 'midge-bench-'));
-  process.once('exit', () => rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  if (!scratch) process.once('exit', () => rmSync(scratch, { recursive: true, force: true }));
+  scratch ??= mkdtempSync(join(tmpdir(), 'midge-bench-'));
+  return mkdtempSync(join(scratch, 'part-'));
 }
