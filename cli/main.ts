@@ -6,6 +6,7 @@ import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';
 import { alerts } from './verbs/alerts.ts';
 import { audit } from './verbs/audit.ts';
+import { backup } from './verbs/backup.ts';
 import { build } from './verbs/build.ts';
 import { demo } from './verbs/demo.ts';
 import { deploy } from './verbs/deploy.ts';
@@ -18,10 +19,12 @@ import { keygen } from './verbs/keygen.ts';
 import { label } from './verbs/label.ts';
 import { logs } from './verbs/logs.ts';
 import { ls } from './verbs/ls.ts';
+import { migrate } from './verbs/migrate.ts';
 import { create } from './verbs/new.ts';
 import { outbox } from './verbs/outbox.ts';
 import { remove } from './verbs/remove.ts';
 import { reports } from './verbs/reports.ts';
+import { restore } from './verbs/restore.ts';
 import { rollout } from './verbs/rollout.ts';
 import { run } from './verbs/run.ts';
 import { send } from './verbs/send.ts';
@@ -38,7 +41,7 @@ const program = new Command('midge')
 const sections = {
   'Try it:': [demo],
   'Write agents:': [create, dev, keygen, build, verify, run, acl],
-  'Run nodes:': [gateway, device, sim],
+  'Run nodes:': [gateway, device, sim, backup, restore, migrate],
   'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
   'Coordinate the field:': [reports, alerts, units],
   'Control access:': [trust, token, audit],

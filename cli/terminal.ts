@@ -45,8 +45,14 @@ export function listSome(names: readonly string[], most = 20): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }
 
+export type LogFormat = 'text' | 'json';
+
 /** Later lines of an entry are indented, so that an agent cannot forge another's. */
-export function formatLog({ time, agent, level, text }: LogLine): string {
+export function formatLog(
+  { time, agent, level, text }: Omit<LogLine, 'number' | 'bundle'>,
+  format: LogFormat = 'text',
+): string {
+  if (format === 'json') return JSON.stringify({ time: new Date(time).toJSON(), level, agent, text });
   return `${new Date(time).toJSON()} ${level.padEnd(5)} ${agent}: ${text.replace(/\n */g, '\n    ')}`;
 }
 

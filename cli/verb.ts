@@ -38,6 +38,9 @@ export const TARGETS = 'NAME[,NAME], KEY=VALUE[,KEY=VALUE] or "all"';
 export const keyOption = (whose = 'the private key to sign with'): Option =>
   new Option('--key <file>', `${whose}; the variable may hold the key itself`).env('MIDGE_KEY');
 
+export const storeOption = (): Option =>
+  new Option('--store <url>', 'a PostgreSQL database, as postgres://USER@HOST/NAME').env('MIDGE_STORE');
+
 export const counterOption = (): Option =>
   new Option('--counter <number>', "the rollback order's counter, which must rise (default: the time)").argParser(
     numberFrom(1, Number.MAX_SAFE_INTEGER),

@@ -10,6 +10,7 @@ import { type Answer, type Credentials, Dialer } from './dialer.ts';
 
 /** A lesser link waits this long for each better one, so that the best is not beaten to it at every start. */
 const HEAD_START = 2000;
+const PLAUSIBLE_TRIP = 1000;
 const RETRY_AFTER_REFUSAL = 60_000;
 
 export interface UplinkEvents {
@@ -96,7 +97,8 @@ export class Uplink {
     }
     const learnTime = (time: number, trip: number): void => this.time.learn(Math.round(time + trip / 2));
     const previous = this.#current;
-    learnTime(welcome.time, roundTrip);
+    // A hello may have waited for a cut line to mend, which says nothing of how long its answer took.
+    learnTime(welcome.time, Math.min(roundTrip, PLAUSIBLE_TRIP + path.slack));
     previous?.session.close();
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
       now: () => this.time.now(),

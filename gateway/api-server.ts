@@ -8,6 +8,7 @@ import type { Caller } from '../runtime/node/caller.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
 import { MiB } from '../runtime/units.ts';
 import { Download } from './download.ts';
+import { HEALTH_PATH } from './health.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -19,6 +20,7 @@ export interface ApiServerOptions {
   identify(token: string): Caller | undefined;
   perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown>;
   onError(error: Error): void;
+  health(): string;
 }
 
 export async function serveApi(
@@ -36,12 +38,16 @@ export async function serveApi(
   const callers = new WeakMap<FastifyRequest, Caller>();
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
+    if (request.routeOptions.url === HEALTH_PATH) return done();
     const caller = options.identify(/^Bearer (.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
     if (caller && callers.set(request, caller)) return done();
     const message =
       "the API token is missing, wrong, expired or revoked. The owner's is in the file api-token in the gateway's data folder.";
     reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'denied', message });
   });
+  app.get(HEALTH_PATH, (_, reply) =>
+    reply.code(options.health() === 'ok' ? 200 : 503).send({ status: options.health() }),
+  );
   app.setNotFoundHandler((_, reply) =>
     reply.code(404).send({ code: 'not-found', message: 'a gateway has no such call.' }),
   );

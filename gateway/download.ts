@@ -5,7 +5,7 @@ export class Download {
   readonly headers: Readonly<Record<string, string>>;
   readonly body: Readable;
 
-  constructor(fileName: string, mediaType: string, chunks: AsyncIterable<string>) {
+  constructor(fileName: string, mediaType: string, chunks: Iterable<string> | AsyncIterable<string | Uint8Array>) {
     this.headers = { 'content-type': mediaType, 'content-disposition': `attachment; filename="${fileName}"` };
     this.body = Readable.from(chunks, { objectMode: false });
   }

@@ -29,6 +29,8 @@ export interface GatewayOptions {
   onLog(line: LogLine): void;
 }
 
+export const PARTITION = 'gateway';
+
 interface Identity {
   readonly rootKey: Uint8Array;
   readonly secretKey: Uint8Array;
@@ -47,7 +49,7 @@ export class Gateway {
 
   static async open(machine: LinkedMachine, options: GatewayOptions): Promise<Gateway> {
     let gateway: Gateway | undefined;
-    const journal = await openJournal(machine, 'gateway', () => gateway?.node);
+    const journal = await openJournal(machine, PARTITION, () => gateway?.node);
     const { rootKey, secretKey } = await loadIdentity(journal, machine, options.rootKey);
     const node = await Node.open(machine, journal, {
       name: GATEWAY,

@@ -11,14 +11,19 @@ import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
 import { isSameSecret } from '../runtime/nodejs/secrets.ts';
 import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
+import type { CopyableStore } from '../runtime/store/store.ts';
 import { serveApi } from './api-server.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
+import { healthOf } from './health.ts';
 import { loadWebhookKey } from './reports/webhook-key.ts';
 import type { Addresses } from './routes/devices.ts';
 import { gatewayRoutes } from './routes/index.ts';
+import { withUpkeep } from './routes/upkeep.ts';
 
 export interface ServerOptions extends GatewayOptions {
   readonly data: string;
+  /** In place of the embedded one in `data`. */
+  readonly store?: CopyableStore;
   readonly host: string;
   /** For the HTTP API. Any port may be 0, for one that is free. */
   readonly port: number;
@@ -42,11 +47,10 @@ const EVERY_INTERFACE = ['0.0.0.0', '::'];
 /** A gateway on this computer, with its links and its API. If any part fails to start, the rest are closed. */
 export function startGateway(options: ServerOptions): Promise<GatewayServer> {
   const { data, host, links } = options;
-  const literal = isIPv6(host) ? `[${host}]` : host;
-  const [ownHost, publicHost] = EVERY_INTERFACE.includes(host) ? ['127.0.0.1', hostname()] : [literal, literal];
+  const { ownHost, publicHost } = hostsOf(host);
 
   return Closer.guarding(async (closer) => {
-    const machine = { ...(await openMachine(data, undefined, 'speed')), keyPairFrom };
+    const machine = { ...(await openMachine(data, undefined, 'speed', options.store)), keyPairFrom };
     closer.add(machine.store);
     const gateway = closer.add(await Gateway.open(machine, options));
     gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
@@ -71,10 +75,11 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}` };
     const ownersToken = loadApiToken(data);
     const api = closer.add(
-      await serveApi(gatewayRoutes(gateway, addresses), {
+      await serveApi(withUpkeep(gatewayRoutes(gateway, addresses), gateway, machine.store as CopyableStore, data), {
         ...options,
         identify: (token) => (isSameSecret(token, ownersToken) ? OWNER : gateway.callerWith(token)),
         perform: (...call) => gateway.audit.perform(...call),
+        health: () => healthOf(gateway),
         onError: (error) => gateway.node.notice(String(error.stack), 'error'),
       }),
     );
@@ -82,6 +87,14 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     saveApiUrl(data, url);
     return { gateway, url, ...addresses, close: () => closer.close() };
   }, undoerOf(data));
+}
+
+/** What this computer, and what others, call an address that the gateway listens on. */
+export function hostsOf(host: string): { readonly ownHost: string; readonly publicHost: string } {
+  const literal = isIPv6(host) ? `[${host}]` : host;
+  return EVERY_INTERFACE.includes(host)
+    ? { ownHost: '127.0.0.1', publicHost: hostname() }
+    : { ownHost: literal, publicHost: literal };
 }
 
 /** The gateway's login and certificate files are its own. */

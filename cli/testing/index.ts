@@ -6,7 +6,7 @@ import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
 import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
-import { isObject, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
+import { formatPath, isObject, MAX_DEPTH, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { FakeDrivers } from '../../runtime/host/fake-drivers.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
@@ -43,6 +43,19 @@ export class ActionError extends Error {
     super(String(details.message ?? performative));
     this.code = String(details.code ?? performative);
   }
+}
+
+/** JSON would quietly turn a `Map` into `{}` and `NaN` into `null`, and the test would then be of something else. */
+function checkIsData<T>(value: T, path: readonly string[] = []): T {
+  const isContainer =
+    Array.isArray(value) || (isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value)));
+  const isPlain = value === undefined || value === null || value instanceof Uint8Array || Number.isFinite(value);
+  if (isContainer && path.length <= MAX_DEPTH)
+    for (const [key, item] of Object.entries(value)) checkIsData(item, [...path, key]);
+  else if (!isPlain && typeof value !== 'string' && typeof value !== 'boolean') {
+    throw new TypeError(`${formatPath('message', path)} is not a JSON value or a Uint8Array.`);
+  }
+  return value;
 }
 
 const LONGEST_CALL = 3_600_000;
@@ -100,7 +113,7 @@ class TestAgent {
 
   /** Delivers a message, and gives those that the agent sent before it ran out of things to do. */
   send(message: TestMessage): Promise<Message[]> {
-    this.#solo.receive(JSON.parse(JSON.stringify(toJson(message))));
+    this.#solo.receive(JSON.parse(JSON.stringify(toJson(checkIsData(message)))));
     return this.advance(0);
   }
 

@@ -7,7 +7,8 @@ import { homeFolder } from '../api-client.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { runDevices, type Starter } from '../run-devices.ts';
-import { formatLog } from '../terminal.ts';
+import { logFormatOption, withSettings } from '../settings.ts';
+import { formatLog, type LogFormat } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options {
@@ -18,6 +19,7 @@ interface Options {
   readonly screen?: boolean;
   readonly mail?: string;
   readonly trustClock?: true;
+  readonly logFormat: LogFormat;
 }
 
 export const joinOption = (): Option => new Option('--join <token>', 'the token from `midge enroll`').env('MIDGE_JOIN');
@@ -40,7 +42,7 @@ export const device: Verb = (program) => {
     .option('--trust-clock', "believe this computer's clock until the gateway has given the time");
   const links = linkOptions(command);
 
-  command.action(async (options: Options) => {
+  withSettings(command.addOption(logFormatOption())).action(async (options: Options) => {
     const [{ startDevice }, { parseJoinToken }] = await Promise.all([
       import('../../device/daemon.ts'),
       import('../../runtime/link/join-token.ts'),
@@ -69,7 +71,7 @@ export const device: Verb = (program) => {
         profile,
         trustsOwnClock: options.trustClock,
         onRejected,
-        onLog: (line) => display.log(formatLog(line)),
+        onLog: (line) => display.log(formatLog(line, options.logFormat)),
       });
     await runDevices([start], display);
   });

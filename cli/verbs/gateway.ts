@@ -3,8 +3,9 @@ import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
 import { gatewayDataOption } from '../api-client.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
-import { formatLog, print, printJson, remark, untilSignalled } from '../terminal.ts';
-import { numberFrom, type Verb, verb } from '../verb.ts';
+import { logFormatOption, withSettings } from '../settings.ts';
+import type { LogFormat } from '../terminal.ts';
+import { numberFrom, storeOption, type Verb, verb } from '../verb.ts';
 
 interface Options {
   readonly trust?: string;
@@ -15,6 +16,9 @@ interface Options {
   readonly linePort?: number;
   readonly mail?: string;
   readonly webhook?: string | false;
+  readonly store?: string;
+  readonly advertise?: string;
+  readonly logFormat: LogFormat;
   readonly json?: true;
 }
 
@@ -43,37 +47,27 @@ export const gateway: Verb = (program) => {
       new Option('--webhook <url>', 'post reports and alerts there, signed; it is remembered').env('MIDGE_WEBHOOK'),
     )
     .option('--no-webhook', 'end the webhook, and drop what it has not delivered')
+    .addOption(storeOption())
+    .option('--advertise <url>', 'with --store: where the other gateways reach this one (default: its host and port)')
+    .addOption(logFormatOption())
     .option('--json', 'print its addresses as JSON');
   const links = linkOptions(command);
 
-  command.action(async (options: Options) => {
+  withSettings(command).action(async (options: Options) => {
     const { trust, data, port } = options;
-    if (trust === undefined && !existsSync(data)) {
+    if (trust === undefined && options.store === undefined && !existsSync(data)) {
       throw new MidgeError(
         'bad-input',
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
       );
     }
-    const [{ startGateway }, { readPublicKey }] = await Promise.all([
-      import('../../gateway/server.ts'),
-      import('../keys.ts'),
-    ]);
-    const stopping = untilSignalled();
-    const server = await startGateway({
+    const [{ runGateway }, { readPublicKey }] = await Promise.all([import('../run-gateway.ts'), import('../keys.ts')]);
+    await runGateway({
       ...options,
       links,
       mail: readMailSettings(options.mail, 'gateway'),
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),
-      onLog: (line) => remark(formatLog(line)),
     });
-    const { url, mqtt, line } = server;
-    if (options.json) printJson({ url, mqtt, line, data });
-    else
-      print(
-        `The gateway is ready.\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
-      );
-    await stopping;
-    await server.close();
   });
 };

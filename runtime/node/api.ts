@@ -21,6 +21,7 @@ export interface Route {
   readonly path: string;
   /** The caller must be allowed one of these. */
   readonly needs: readonly Action[];
+  readonly schema: v.GenericSchema;
   handle(input: unknown, call: Call): unknown;
 }
 
@@ -36,6 +37,7 @@ export function route<Entries extends v.ObjectEntries>(
     method,
     path,
     needs: [needs].flat(),
+    schema,
     handle: (input, call) => handle(checked(schema, input, 'this call'), call),
   };
 }

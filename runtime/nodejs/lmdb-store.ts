@@ -2,15 +2,16 @@ import { join } from 'node:path';
 import { open, type RootDatabase } from 'lmdb';
 import { MidgeError, messageOf } from '../errors.ts';
 import { staleEpoch } from '../store/memory-store.ts';
-import type { Row, Store, Write } from '../store/store.ts';
+import type { CopyableStore, Row, Write } from '../store/store.ts';
 import { isCutShort } from './lmdb-file.ts';
 
+export const STORE_FILE = 'midge.mdb';
 const CUT_SHORT = 'midge.mdb is cut short. Restore it from a backup, or choose another --data folder to start afresh';
 /** Sorts after every character that a key may hold. */
 const HIGHEST = '\x7f';
 
 /** The embedded store: one LMDB file in a data folder that no other process may be using. */
-export class LmdbStore implements Store {
+export class LmdbStore implements CopyableStore {
   readonly #rows: RootDatabase<Uint8Array, Buffer>;
   readonly #epochs = new Map<string, number>();
 
@@ -25,7 +26,7 @@ export class LmdbStore implements Store {
       eventTurnBatching: false,
     } as const;
     try {
-      const path = join(folder, 'midge.mdb');
+      const path = join(folder, STORE_FILE);
       if (isCutShort(path)) throw new Error(CUT_SHORT);
       this.#rows = open(path, options);
     } catch (error) {
@@ -55,6 +56,13 @@ export class LmdbStore implements Store {
     const start = keyOf(partition, after < prefix ? prefix : `${after}\0`);
     const rows = this.#rows.getRange({ start, end: keyOf(partition, prefix + HIGHEST), limit });
     return [...rows.map(({ key, value }): Row => [key.toString('latin1', partition.length + 1), value])];
+  }
+
+  /** A range keeps to the transaction that it began in. */
+  async *snapshot(partition: string): AsyncGenerator<Row> {
+    for (const { key, value } of this.#rows.getRange({ start: keyOf(partition, ''), end: keyOf(partition, HIGHEST) })) {
+      yield [key.toString('latin1', partition.length + 1), value];
+    }
   }
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {

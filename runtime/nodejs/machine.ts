@@ -2,6 +2,7 @@ import { setFlagsFromString } from 'node:v8';
 import type { Engine } from '../engine/engine.ts';
 import type { Machine } from '../node/machine.ts';
 import { MemoryStore } from '../store/memory-store.ts';
+import type { Store } from '../store/store.ts';
 import { createEngine } from './engine-platform.ts';
 import { makePrivateFolder } from './files.ts';
 import { SpillFile } from './spill-file.ts';
@@ -15,13 +16,14 @@ export async function openMachine(
   folder?: string,
   engine: Engine = createEngine(),
   favours: 'memory' | 'speed' = 'memory',
+  store?: Store,
 ): Promise<Machine> {
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
   if (favours === 'memory') keepHeapSmall();
   makePrivateFolder(folder);
   const { LmdbStore } = await import('./lmdb-store.ts');
-  return { ...basics, store: new LmdbStore(folder), spill: new SpillFile(folder) };
+  return { ...basics, store: store ?? new LmdbStore(folder), spill: new SpillFile(folder) };
 }
 
 /** V8 would grow its heap to four times what is live, and take 32 MiB more for young objects. */

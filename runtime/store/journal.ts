@@ -36,9 +36,7 @@ export class Journal {
 
   static async open(store: Store, partition: string, clock: Clock, events: JournalEvents): Promise<Journal> {
     const stored = await store.get(partition, 'format');
-    if (stored && decodeStored<number>(stored) > FORMAT) {
-      throw new MidgeError('storage', 'this data was written by a newer release. Upgrade Midge to open it.');
-    }
+    if (stored) checkFormat(stored);
     const journal = new Journal(store, partition, await store.claim(partition), clock, events);
     if (!stored) journal.put('format', encodeCbor(FORMAT));
     return journal;
@@ -161,6 +159,11 @@ export class Journal {
     this.trouble = undefined;
     this.events.onTrouble(undefined);
   }
+}
+
+export function checkFormat(stored: Uint8Array): void {
+  if (decodeStored<number>(stored) <= FORMAT) return;
+  throw new MidgeError('storage', 'this data was written by a newer release. Upgrade Midge to open it.');
 }
 
 function resolve(value: Pending): Uint8Array | undefined {

@@ -14,6 +14,12 @@ export interface Store {
   close(): Promise<void>;
 }
 
+/** A store that can be copied while it is being written to. */
+export interface CopyableStore extends Store {
+  /** Every row of a partition, as they all were at one moment. */
+  snapshot(partition: string): AsyncIterable<Row>;
+}
+
 /** A number as part of a key, so that keys sort as their numbers do. */
 export const sortable = (number: number): string => number.toString(36).padStart(11, '0');
 export const fromSortable = (text: string): number => Number.parseInt(text, 36);

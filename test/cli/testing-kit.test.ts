@@ -9,6 +9,8 @@ test('a call lets virtual time pass, carries bytes, and rejects with the code of
   const agent = await testAgent(writeAgent(actions, { turn: '30ms' }), { now: new Date(1000) });
   expect(await agent.call('nap')).toBe(601_000);
   expect(await agent.call('echo', { bytes: Uint8Array.of(1, 2) })).toEqual({ bytes: Uint8Array.of(1, 2) });
+  for (const odd of [new Map(), Number.NaN])
+    await expect(agent.call('echo', { odd })).rejects.toThrow('args.odd is not');
   await expect(agent.call('spin')).rejects.toMatchObject({ name: 'ActionError', code: 'timeout' });
   await expect(agent.call('nope')).rejects.toMatchObject({ code: 'not-understood' });
 });

@@ -1,0 +1,45 @@
+import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
+import { MANAGER } from '../runtime/acl/address.ts';
+import { formatLog, type LogFormat, print, printJson, remark, untilSignalled } from './terminal.ts';
+
+export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'> {
+  /** The address of a PostgreSQL database, which other gateways may share. */
+  readonly store?: string;
+  readonly advertise?: string;
+  readonly logFormat: LogFormat;
+  readonly json?: true;
+}
+
+/** Runs a gateway until a signal. */
+export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
+  const { data, json, logFormat } = given;
+  const options = { ...given, onLog: (line: Parameters<typeof formatLog>[0]) => remark(formatLog(line, logFormat)) };
+  const announce = ({ url, mqtt, line }: GatewayServer): void =>
+    json
+      ? printJson({ url, mqtt, line, data })
+      : print(
+          `The gateway is ready.\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
+        );
+  const stopping = untilSignalled();
+
+  if (database === undefined) {
+    const server = await startGateway(options);
+    announce(server);
+    await stopping;
+    return server.close();
+  }
+  const { runClusterMember } = await import('../gateway/cluster/cluster.ts');
+  const stop = new AbortController();
+  void stopping.then(() => stop.abort());
+  await runClusterMember({
+    ...options,
+    database,
+    signal: stop.signal,
+    onActive: announce,
+    onStandby: (url) =>
+      json
+        ? printJson({ url, data, standby: true })
+        : print(`Another gateway has the fleet. This one stands by, and answers at ${url}.`),
+    onNotice: (text) => options.onLog({ time: Date.now(), agent: MANAGER, level: 'warn', text }),
+  });
+}

@@ -1,0 +1,42 @@
+import { once } from 'node:events';
+import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
+import { finished } from 'node:stream/promises';
+import { MidgeError } from '../../runtime/errors.ts';
+import { systemReason } from '../../runtime/nodejs/files.ts';
+import { formatSize } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printJson } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
+
+export const backup: Verb = (program) =>
+  withApiOptions(
+    verb(
+      program,
+      'backup <file>',
+      'copy a running gateway, its keys included, to a file',
+      'midge backup monday.backup',
+    ),
+  ).action(async (file: string, options: ApiOptions) => {
+    if (existsSync(file)) throw new MidgeError('conflict', `${file} already exists. Choose another name.`);
+    await download(new ApiClient(options), file);
+    const bytes = statSync(file).size;
+    if (options.json) printJson({ file, bytes });
+    else print(`Wrote ${file}, ${formatSize(bytes)}. It holds the gateway's keys, so keep it private.`);
+  });
+
+/** Under another name until it is whole and on disk, so that a file of this name can always be relied on. */
+async function download(api: ApiClient, file: string): Promise<void> {
+  const partial = `${file}.partial`;
+  const output = createWriteStream(partial, { mode: 0o600, flush: true });
+  try {
+    await once(output, 'open');
+    await api.download('backup', {}, output);
+    await finished(output.end());
+    renameSync(partial, file);
+  } catch (error) {
+    rmSync(partial, { force: true });
+    throw error instanceof MidgeError
+      ? error
+      : new MidgeError('io-error', `cannot write ${file}: ${systemReason(error)}.`);
+  }
+}

@@ -1,0 +1,18 @@
+import { gatewayDataOption } from '../api-client.ts';
+import { print } from '../terminal.ts';
+import { storeOption, type Verb, verb } from '../verb.ts';
+
+export const migrate: Verb = (program) =>
+  verb(
+    program,
+    'migrate',
+    "move a stopped gateway's embedded store into PostgreSQL",
+    'midge migrate --store postgres://midge@db.example/fleet',
+  )
+    .addOption(gatewayDataOption("the gateway's data folder"))
+    .addOption(storeOption().makeOptionMandatory())
+    .action(async ({ data, store }: { data: string; store: string }) => {
+      const { moveToDatabase } = await import('../../gateway/keeping/restore.ts');
+      const old = await moveToDatabase(data, store);
+      print(`Moved. Start each gateway with --store from now on. The old store is kept as ${old}.`);
+    });

@@ -1,0 +1,41 @@
+import pg from 'pg';
+import { MidgeError } from '../../runtime/errors.ts';
+import { systemReason } from '../../runtime/nodejs/files.ts';
+import { parseUrl } from '../../runtime/nodejs/link-address.ts';
+
+/* Keys are compared byte by byte, as in every other store. The lock keeps two first starts from colliding. */
+const SCHEMA = `
+  select pg_advisory_xact_lock(hashtext('midge'));
+  create table if not exists midge_partitions (name text primary key, epoch integer not null);
+  create table if not exists midge_rows (
+    partition text collate "C", key text collate "C", value bytea not null, primary key (partition, key));
+  create table if not exists midge_leases (
+    name text primary key, holder text not null, url text, expires_at timestamptz not null)`;
+
+const CONNECT_TIMEOUT = 5000;
+/** Without it, a connection that has silently gone would hold a commit for ever. */
+const QUERY_TIMEOUT = 120_000;
+
+/** The password may be left out of the address, and given in PGPASSWORD or ~/.pgpass. No error quotes it. */
+export async function openDatabase(address: string): Promise<pg.Pool> {
+  const { host } = parseUrl(address, ['postgres', 'postgresql'], 'postgres://midge@db.example/fleet');
+  const pool = new pg.Pool({
+    connectionString: address,
+    max: 4,
+    keepAlive: true,
+    connectionTimeoutMillis: CONNECT_TIMEOUT,
+    query_timeout: QUERY_TIMEOUT,
+  });
+  // An idle connection that breaks is replaced at the next query.
+  pool.on('error', () => undefined);
+  try {
+    await pool.query(SCHEMA);
+    const { rows } = await pool.query('show synchronous_commit');
+    if (rows[0].synchronous_commit === 'off')
+      throw new Error('synchronous_commit is off, so a crash would lose messages');
+    return pool;
+  } catch (error) {
+    await pool.end();
+    throw new MidgeError('storage', `cannot use PostgreSQL at ${host}: ${systemReason(error)}.`);
+  }
+}

@@ -1,0 +1,89 @@
+import type { Pool } from 'pg';
+import { staleEpoch } from '../../runtime/store/memory-store.ts';
+import type { CopyableStore, Row, Write } from '../../runtime/store/store.ts';
+
+/** Sorts after every character that a key may hold. */
+const HIGHEST = '\x7f';
+const PAGE = 1024;
+
+const RANGE =
+  'select key, value from midge_rows where partition = $1 and key >= $2 and key > $3 and key < $4 order by key limit $5';
+
+/*
+ * One statement, so that a gateway which is paused halfway holds no lock. The shared lock on the epoch makes a claim
+ * wait for a commit that is under way, and any later commit see the claim.
+ */
+const COMMIT = `
+  with fence as (select from midge_partitions where name = $1 and epoch = $2 for share),
+  put as (
+    insert into midge_rows select $1, key, substring($6::bytea from start for length)
+    from unnest($3::text[], $4::int[], $5::int[]) as given (key, start, length) where exists (select from fence)
+    on conflict (partition, key) do update set value = excluded.value),
+  gone as (delete from midge_rows where partition = $1 and key = any ($7::text[]) and exists (select from fence))
+  select from fence`;
+
+/** A store that several gateways can reach, and that only the last to claim it can write to. */
+export class PostgresStore implements CopyableStore {
+  /** @param pool stays its opener's to close */
+  constructor(private readonly pool: Pool) {}
+
+  async claim(partition: string): Promise<number> {
+    const { rows } = await this.pool.query(
+      'insert into midge_partitions values ($1, 1) on conflict (name) do update set epoch = midge_partitions.epoch + 1 returning epoch',
+      [partition],
+    );
+    return rows[0].epoch;
+  }
+
+  async get(partition: string, key: string): Promise<Uint8Array | undefined> {
+    const text = 'select value from midge_rows where partition = $1 and key = $2';
+    return (await this.pool.query({ name: 'get', text, values: [partition, key] })).rows[0]?.value;
+  }
+
+  range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
+    return rangeOn(this.pool, partition, prefix, after, limit);
+  }
+
+  async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
+    const last = [...new Map(writes)];
+    const puts = last.filter((write): write is [string, Uint8Array] => write[1] !== undefined);
+    const lengths = puts.map(([, value]) => value.length);
+    let end = 1;
+    const starts = lengths.map((length) => {
+      end += length;
+      return end - length;
+    });
+    // In one buffer, which travels as it is. A list of them would be spelt out in hex.
+    const bytes = Buffer.concat(puts.map(([, value]) => value));
+    const deleted = last.filter(([, value]) => value === undefined).map(([key]) => key);
+    const values = [partition, epoch, puts.map(([key]) => key), starts, lengths, bytes, deleted];
+    if ((await this.pool.query({ name: 'commit', text: COMMIT, values })).rowCount === 0) throw staleEpoch();
+  }
+
+  async *snapshot(partition: string): AsyncGenerator<Row> {
+    const client = await this.pool.connect();
+    try {
+      await client.query('begin isolation level repeatable read read only');
+      for (let rows = await rangeOn(client, partition, '', '', PAGE); rows.length > 0; ) {
+        yield* rows;
+        rows = await rangeOn(client, partition, '', (rows.at(-1) as Row)[0], PAGE);
+      }
+    } finally {
+      // Closing the connection ends the transaction, whatever state it is in.
+      client.release(true);
+    }
+  }
+
+  async close(): Promise<void> {}
+}
+
+async function rangeOn(
+  db: Pick<Pool, 'query'>,
+  partition: string,
+  prefix: string,
+  after: string,
+  limit: number,
+): Promise<Row[]> {
+  const values = [partition, prefix, after, prefix + HIGHEST, limit];
+  return (await db.query<[string, Buffer]>({ name: 'range', text: RANGE, values, rowMode: 'array' })).rows;
+}

@@ -1,0 +1,45 @@
+import { readdirSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import type { Pool } from 'pg';
+import { MidgeError, quote } from '../../runtime/errors.ts';
+import { loadApiToken } from '../../runtime/nodejs/api-file.ts';
+import { makePrivateFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
+import type { Row } from '../../runtime/store/store.ts';
+import { MiB } from '../../runtime/units.ts';
+import { loadWebhookKey } from '../reports/webhook-key.ts';
+
+/* The secrets that a gateway keeps as files beside its store, such as the owner's API token. */
+
+const NOT_SECRETS = /^(midge\.mdb|sleepers\.tmp|api-url)/;
+const PLAIN_PATH = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
+
+export function readFolderFiles(folder: string): Row[] {
+  const isSecret = (path: string): boolean => {
+    const entry =
+      PLAIN_PATH.test(path) && !NOT_SECRETS.test(path) && statSync(join(folder, path), { throwIfNoEntry: false });
+    return entry ? entry.isFile() && entry.size <= MiB : false;
+  };
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter(isSecret)
+    .map((path) => [path, readBytes(join(folder, path), MiB)]);
+}
+
+export function writeFolderFiles(folder: string, files: readonly Row[]): void {
+  const strange = files.find(([path]) => !PLAIN_PATH.test(path) || NOT_SECRETS.test(path));
+  if (strange) throw new MidgeError('bad-input', `${quote(strange[0])} is not a file of a gateway's.`);
+  for (const [path, contents] of files) {
+    makePrivateFolder(dirname(join(folder, path)));
+    writeFile(join(folder, path), contents, { mode: 0o600 });
+  }
+}
+
+/** Gives each gateway of a database the same secrets. The first to offer one sets it. */
+export async function shareFolderFiles(pool: Pool, folder: string): Promise<void> {
+  loadApiToken(folder);
+  loadWebhookKey(folder);
+  for (const file of readFolderFiles(folder)) {
+    await pool.query(`insert into midge_rows values ('files', $1, $2) on conflict do nothing`, [...file]);
+  }
+  const text = `select key, value from midge_rows where partition = 'files'`;
+  writeFolderFiles(folder, (await pool.query<[string, Buffer]>({ text, rowMode: 'array' })).rows);
+}

@@ -1,0 +1,29 @@
+import { MidgeError } from '../../runtime/errors.ts';
+import { type Route, route } from '../../runtime/node/api.ts';
+import { isLimited } from '../../runtime/node/caller.ts';
+import type { CopyableStore } from '../../runtime/store/store.ts';
+import { Download } from '../download.ts';
+import type { Gateway } from '../gateway.ts';
+
+/** Adds the calls about the gateway itself to the rest. Each loads its code when it is first made. */
+export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: CopyableStore, folder: string): Route[] {
+  const all: Route[] = [
+    ...routes,
+
+    route('GET', '/v1/metrics', 'read', {}, async (_, { caller }) => {
+      if (isLimited(caller))
+        throw new MidgeError('denied', 'metrics are about the whole fleet, and this token is for part of it.');
+      const { metricsOf } = await import('../metrics.ts');
+      return new Download('metrics.txt', 'text/plain; version=0.0.4', [await metricsOf(gateway)]);
+    }),
+
+    route('GET', '/v1/backup', 'admin', {}, async (_, { record }) => {
+      record('back up', 'the gateway');
+      const { backupOf } = await import('../keeping/backup.ts');
+      return new Download('midge.backup', 'application/gzip', backupOf(store, folder));
+    }),
+
+    route('GET', '/v1/openapi.json', 'read', {}, async () => (await import('../openapi.ts')).describeApi(all)),
+  ];
+  return all;
+}
