@@ -1,13 +1,10 @@
-import { createPrivateKey, createPublicKey, generateKeyPairSync, type KeyObject } from 'node:crypto';
+import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { fromBase64 } from '../runtime/encoding/bytes.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { makeFolder, readText, writeFile } from '../runtime/nodejs/files.ts';
-import { KiB } from '../runtime/units.ts';
+import { MAX_KEY_FILE, rawKey } from '../runtime/nodejs/public-key.ts';
 import { askPassphrase } from './passphrase.ts';
-
-const MAX_KEY_FILE = 64 * KiB;
 
 export function checkKeyIsNew(path: string): void {
   const taken = [path, `${path}.pub`].find((file) => existsSync(file));
@@ -28,7 +25,7 @@ export function generateKeyFiles(path: string, passphrase?: string): Uint8Array 
     rmSync(path);
     throw error;
   }
-  return rawKey(publicKey, 'x', path);
+  return rawKey(() => publicKey, 'x', path);
 }
 
 /** Reads a private key, and asks for its passphrase if it has one. */
@@ -39,18 +36,6 @@ export async function unlockKey(source: string, variable?: string): Promise<Uint
 
 export function readSecretKey(path: string): Uint8Array {
   return secretKeyIn(readText(path, MAX_KEY_FILE), path, undefined);
-}
-
-export function readPublicKey(path: string): Uint8Array {
-  const pem = readText(path, MAX_KEY_FILE);
-  if (pem.includes('PRIVATE KEY')) {
-    throw new MidgeError('bad-input', `${path} is a private key. Keep it to yourself, and give ${path}.pub here.`);
-  }
-  return rawKey(
-    parse(() => createPublicKey(pem), notPem(path)),
-    'x',
-    path,
-  );
 }
 
 /** A pipeline's secret store holds the key itself and not a file. It must never be echoed as if it were a path. */
@@ -65,28 +50,6 @@ function secretKeyIn(pem: string, name: string, passphrase: string | undefined):
   if (pem.includes('PUBLIC KEY')) {
     throw new MidgeError('bad-input', `${name} is a public key. Signing needs the private one, which has no ".pub".`);
   }
-  const problem = passphrase === undefined ? notPem(name) : `that is not the passphrase of ${name}.`;
-  return rawKey(
-    parse(() => createPrivateKey({ key: pem, passphrase }), problem),
-    'd',
-    name,
-  );
-}
-
-const notPem = (name: string): string => `${name} is not a key in PEM form. Make one with: midge keygen FILE`;
-
-function parse(read: () => KeyObject, problem: string): KeyObject {
-  try {
-    return read();
-  } catch {
-    throw new MidgeError('bad-input', problem);
-  }
-}
-
-function rawKey(key: KeyObject, part: 'd' | 'x', name: string): Uint8Array {
-  if (key.asymmetricKeyType === 'ed25519') return fromBase64(key.export({ format: 'jwk' })[part] as string);
-  throw new MidgeError(
-    'bad-input',
-    `${name} holds a key of type ${key.asymmetricKeyType}, not Ed25519. Make one with: midge keygen FILE`,
-  );
+  const problem = passphrase === undefined ? undefined : `that is not the passphrase of ${name}.`;
+  return rawKey(() => createPrivateKey({ key: pem, passphrase }), 'd', name, problem);
 }

@@ -10,9 +10,10 @@ import { withPublisher, withRevoked, withRotated } from '../runtime/bundle/trust
 import { everyPublisher, type Publisher, type TrustList } from '../runtime/bundle/trust-list.ts';
 import { MidgeError, quote, suggest, within } from '../runtime/errors.ts';
 import { writeFile } from '../runtime/nodejs/files.ts';
+import { readPublicKey } from '../runtime/nodejs/public-key.ts';
 import type { ApiOptions } from './api-client.ts';
 import { readBundleFile } from './building/bundle-source.ts';
-import { readPublicKey, unlockKey } from './keys.ts';
+import { unlockKey } from './keys.ts';
 import { listSome, print, printJson, printTable } from './terminal.ts';
 import { amendTrust, historyIn, loadHistory, pushHistory, type TrustOptions } from './trust-desk.ts';
 import { readTrustFile, writeTrustFile } from './trust-file.ts';

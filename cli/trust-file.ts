@@ -3,8 +3,8 @@ import { follow, readTrustList, type TrustList, trusting } from '../runtime/bund
 import { fromBase64, toBase64 } from '../runtime/encoding/bytes.ts';
 import { MidgeError, within } from '../runtime/errors.ts';
 import { readText, writeFile } from '../runtime/nodejs/files.ts';
+import { readPublicKey } from '../runtime/nodejs/public-key.ts';
 import { MiB } from '../runtime/units.ts';
-import { readPublicKey } from './keys.ts';
 
 /* A trust file holds a fleet's signed lists, oldest first, one to a line in base64, after a line that names it. */
 

@@ -16,7 +16,12 @@ await build({ ...common, entryPoints: { sdk: 'runtime/sdk/index.ts' } });
 // Bundled, a device starts sooner and in far less memory. Split, it loads only the transports that it uses.
 await build({
   ...common,
-  entryPoints: { midge: 'cli/main.ts', testing: 'cli/testing/index.ts' },
+  entryPoints: {
+    midge: 'cli/main.ts',
+    testing: 'cli/testing/index.ts',
+    device: 'device/index.ts',
+    gateway: 'gateway/index.ts',
+  },
   platform: 'node',
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',

@@ -61,7 +61,10 @@ export const gateway: Verb = (program) => {
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
       );
     }
-    const [{ runGateway }, { readPublicKey }] = await Promise.all([import('../run-gateway.ts'), import('../keys.ts')]);
+    const [{ runGateway }, { readPublicKey }] = await Promise.all([
+      import('../run-gateway.ts'),
+      import('../../runtime/nodejs/public-key.ts'),
+    ]);
     await runGateway({
       ...options,
       links,

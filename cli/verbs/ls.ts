@@ -23,7 +23,7 @@ function printListing({ devices, agents, dropped }: Listing): void {
   if (devices.length === 0) print('No devices. Add one with `midge enroll NAME`, or simulate one with `midge sim`.');
   else
     printTable(
-      ['DEVICE', 'PROFILE', 'STATE', 'LINK', 'LAST CONTACT', 'QUEUED', 'ERRORS', 'LABELS'],
+      ['DEVICE', 'PROFILE', 'RELEASE', 'STATE', 'LINK', 'LAST CONTACT', 'QUEUED', 'ERRORS', 'LABELS'],
       devices.map(deviceRow),
     );
   const rows = [{ name: 'gateway', agents }, ...devices].flatMap((node) =>
@@ -37,12 +37,23 @@ function printListing({ devices, agents, dropped }: Listing): void {
   if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);
 }
 
-function deviceRow({ name, profile, state, link, lastContact, queued, errorRate, labels }: DeviceStatus): string[] {
+function deviceRow({
+  name,
+  profile,
+  release,
+  state,
+  link,
+  lastContact,
+  queued,
+  errorRate,
+  labels,
+}: DeviceStatus): string[] {
   const seconds = lastContact === null ? undefined : Math.round((Date.now() - Date.parse(lastContact)) / 1000);
   const contact = seconds === undefined ? 'never' : seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
   return [
     name,
     profile ?? '-',
+    release ?? '-',
     state,
     link ?? '-',
     contact,

@@ -6,7 +6,7 @@ import { concatBytes, fromHex, NO_BYTES, toHex } from '../encoding/bytes.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
 import { signBundle, verifyBundle } from './bundle.ts';
 import { bytesToSign, hasValidSignature, parseSign1, publicKeyOf, serialize, sign } from './cose.ts';
-import { fingerprintOf } from './signed.ts';
+import { fingerprintOf, signDocument } from './signed.ts';
 import { trusting } from './trust-list.ts';
 
 const SECRET = new Uint8Array(32).fill(1);
@@ -42,7 +42,7 @@ test('another CBOR library and OpenSSL accept it as a COSE_Sign1', () => {
   const key = createPublicKey({ format: 'jwk', key: { kty: 'OKP', crv: 'Ed25519', x } });
   expect([BUNDLE[0], decode(head, { useMaps: true }).get(1)]).toEqual([0xd2, -8]);
   expect(verify(null, encode(['Signature1', head, NO_BYTES, body]), key, signed)).toBe(true);
-  expect(decode(body)).toEqual({ manifest: MANIFEST, code: 'code' });
+  expect(decode(body)).toEqual({ runtime: 1, manifest: MANIFEST, code: 'code' });
 });
 
 describe('a bundle is refused', () => {
@@ -66,7 +66,7 @@ describe('a bundle is refused', () => {
     ['with a critical header', signedWith({ 1: -8, 2: [9], 3: TYPE, 4: PUBLIC }), /critical/],
     ['without its key', signedWith({ 1: -8, 3: TYPE }), /does not name the key/],
     ['if it is another kind of document', sign('text/plain', payload, SECRET), /not a bundle/],
-    ['without code', sign(TYPE, encodeCbor({ manifest: MANIFEST }), SECRET), /no code/],
+    ['without code', sign(TYPE, encodeCbor({ runtime: 1, manifest: MANIFEST }), SECRET), /no code/],
     ['with a bad manifest', signBundle({ name: 'probe' }, '', SECRET), /manifest: "version"/],
   ])('%s', (_, bytes, reason) => {
     expect(() => verifyBundle(bytes, trusting(PUBLIC))).toThrow(reason);
@@ -99,4 +99,9 @@ describe('a bundle is refused', () => {
 
 test('a key that is not on the curve fails the check, and does not throw', () => {
   expect(hasValidSignature(parseSign1(BUNDLE), new Uint8Array(32).fill(0xff))).toBe(false);
+});
+
+test('a bundle for a newer runtime is refused for that, whatever its manifest holds', () => {
+  const newer = signDocument('bundle', { runtime: 2, manifest: { unheardOf: 1 }, code: '' }, SECRET);
+  expect(() => verifyBundle(newer, trusting(PUBLIC))).toThrow('needs runtime 2');
 });

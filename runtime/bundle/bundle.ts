@@ -1,8 +1,10 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { MidgeError, within } from '../errors.ts';
+import { MidgeError, quote, within } from '../errors.ts';
 import { PI, type Profile } from '../profiles.ts';
+import { RELEASE } from '../release.ts';
+import { RUNTIME } from '../sdk/abi.ts';
 import { formatSize } from '../units.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
@@ -26,7 +28,7 @@ export const bundleIdOf = (bytes: Uint8Array): string => toHex(sha256(bytes).sub
 
 /** @param manifest `agent.json` as it was written, so that a bundle spends no bytes on defaults */
 export function signBundle(manifest: ValueObject, code: string, secretKey: Uint8Array, draft?: Draft): Uint8Array {
-  return signDocument('bundle', { manifest, code, ...(draft && { draft }) }, secretKey);
+  return signDocument('bundle', { runtime: RUNTIME, manifest, code, ...(draft && { draft }) }, secretKey);
 }
 
 /** Returns the bundle if exactly these bytes were signed by a key that may publish them. Runs none of it. */
@@ -40,6 +42,11 @@ export function verifyBundle(bytes: Uint8Array, trust: TrustList, maxSize = PI.b
 /** Checks only that the bundle is whole. Whether it may run is for `verifyBundle` to say. */
 export function readBundle(bytes: Uint8Array, checkSigner: (key: Uint8Array) => void = () => undefined): Bundle {
   const { signer, fields } = openDocument('bundle', bytes, checkSigner);
+  // Before the manifest, whose new fields would otherwise look like slips.
+  if (typeof fields.runtime !== 'number' || fields.runtime > RUNTIME) {
+    const levels = `runtime ${quote(fields.runtime)}, and Midge ${RELEASE} here has runtime ${RUNTIME}`;
+    throw new MidgeError('bad-bundle', `the bundle needs ${levels}. Upgrade this node, or build with its release.`);
+  }
   if (typeof fields.code !== 'string') throw damaged('bundle', 'it holds no code.');
   const manifest = within("the bundle's manifest", () => parseManifest(fields.manifest));
   return { id: bundleIdOf(bytes), bytes, publisher: signer, manifest, code: fields.code, draft: draftIn(fields.draft) };

@@ -58,6 +58,11 @@ export class MqttTransport implements Transport {
     this.#topics = new Topics(settings.read('prefix', checkPrefix) ?? DEFAULT_PREFIX, gatewayKey);
     this.#deviceId = device && fingerprintOf(device.publicKey);
     this.#options = {
+      // In parts, since the library would read an address with a parser that newer Nodes warn of.
+      protocol: url.protocol.slice(0, -1) as IClientOptions['protocol'],
+      hostname: url.hostname.replace(/^\[|\]$/g, ''),
+      port: Number(url.port) || undefined,
+      path: url.protocol.startsWith('ws') ? url.pathname : undefined,
       ...(user ? { username: user, password } : keyLogin),
       ca,
       cert,
@@ -114,7 +119,7 @@ export class MqttTransport implements Transport {
 
   #connect(): MqttClient {
     try {
-      this.#client = connect(this.#address, this.#options);
+      this.#client = connect(this.#options);
       return this.#client;
     } catch (error) {
       throw new MidgeError('bad-input', `${this.#label}: ${systemReason(error)}. Check its certificate and key files.`);

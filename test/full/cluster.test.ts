@@ -53,7 +53,7 @@ const untilBusy = ({ api }) =>
 test('one of two gateways is killed under load: the other takes its devices, and nothing is lost or repeated', async () => {
   const { site, first, second } = await movedFleet();
   await untilBusy(second);
-  expect(await site.say('ls', '--data', 'second')).toMatch(/pi-1 +pi +online[\s\S]*probe@pi-2/);
+  expect(await site.say('ls', '--data', 'second')).toMatch(/pi-1 +pi +\S+ +online[\s\S]*probe@pi-2/);
   await first.kill();
   await second.printed(/is ready/);
   await expectNothingLost(site, second);

@@ -30,7 +30,7 @@ test('from enroll to a removed agent, with the commands that Midge prints', asyn
 
   for (let count = 0; count < 3; count++) expect((await site.call('probe@pi-1', 'spin')).code).toBe('timeout');
   expect(await site.say('ls')).toMatch(
-    /pi-1 +pi +online +mqtt .*\n[\s\S]*probe@pi-1 +probe +1\.0\.0 +started, on probation, slowed/,
+    /pi-1 +pi +\S+ +online +mqtt .*\n[\s\S]*probe@pi-1 +probe +1\.0\.0 +started, on probation, slowed/,
   );
   expect(await site.say('agent', 'inspect', 'tens@pi-1')).toMatch(/pinned awake[\s\S]*KiB used[\s\S]*\{"count":10\}/);
 

@@ -81,8 +81,7 @@ test('times from a device that booted in 1970 are corrected once it learns the t
   field.link.isCut = false;
   await field.drain();
   const [guessed, typed] = await field.reports();
-  // The time is learnt to half of the handshake's round trip, and that hello waited on the cut line.
-  expect(Math.abs(Date.parse(guessed.observedAt) - filedAt)).toBeLessThan(60_000);
+  expect(Math.abs(Date.parse(guessed.observedAt) - filedAt)).toBeLessThan(2000);
   expect([guessed.isTimeUnsure, typed.isTimeUnsure, Date.parse(typed.observedAt)]).toEqual([false, false, START - DAY]);
 });
 

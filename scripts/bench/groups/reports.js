@@ -1,6 +1,6 @@
-import { readPublicKey } from '../../../cli/keys.ts';
 import { Gateway } from '../../../gateway/gateway.ts';
 import { openMachine } from '../../../runtime/nodejs/machine.ts';
+import { readPublicKey } from '../../../runtime/nodejs/public-key.ts';
 import { keyPairFrom } from '../../../runtime/nodejs/x25519.ts';
 import { newReportId } from '../../../runtime/reports/checks.ts';
 import { Fleet } from '../fleet.js';
