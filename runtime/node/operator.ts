@@ -45,10 +45,13 @@ export async function ask(node: Node, draft: Draft, { wait, signal }: Patience):
   const cancelTimeout = services.clock.after(wait, giveUp);
   signal?.addEventListener('abort', giveUp);
   try {
-    await desk.send(
+    const stored = desk.send(
       { ...draft, replyWith: id },
       nameOf(receiver) === MANAGER ? linkLimitOf(PI) : services.profile.message,
     );
+    // Whoever does not wait looks in the inbox, so even an answer that beats the timer must go there.
+    if (wait === 0) giveUp();
+    await stored;
     await finished;
   } finally {
     stopListening();

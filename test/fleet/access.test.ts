@@ -105,3 +105,11 @@ test('the audit log says who did what and how it ended, even when the end comes 
     { outcome: expect.stringMatching(/^refused: .*s1 is not one/) },
   ]);
 });
+
+test('the answer to a message that nobody waits for goes to the inbox, however quick it is', async () => {
+  const fleet = await OperatedFleet.of({});
+  await fleet.deploy(release('1.0.0'), 'gateway');
+  const { reply } = await fleet.post('messages', { ...to('probe@gateway'), wait: 0 });
+  await fleet.pass(1000);
+  expect([reply, await fleet.gateway.inbox()]).toMatchObject([undefined, [{ content: 1 }]]);
+});

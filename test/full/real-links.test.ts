@@ -111,7 +111,7 @@ listener ${overWebSocket} 127.0.0.1\nprotocol websockets\nsocket_domain ipv4\n${
   const gateway = await site.gateway('--mqtt', `mqtts://${login}:${withPassword}?ca=${cert}`);
   await site.connectedDevice('a', '--mqtt', `mqtts://127.0.0.1:${withCertificate}?ca=${cert}&cert=${cert}&key=${key}`);
   await site.connectedDevice('b', '--mqtt', `wss://${login}:${overWebSocket}/mqtt?ca=${cert}`);
-  for (const name of ['a', 'b']) expect((await site.deploy(name)).result.phase).toBe('started');
+  for (const name of ['a', 'b']) expect((await site.deploy(name)).counts.probation).toBe(1);
 
   await (await site.device('c', '--mqtt', `mqtts://${login}:${withPassword}`)).printed(/self.signed certificate/);
   await (await site.device('d', '--mqtt', `mqtts://fleet:wrong@127.0.0.1:${withPassword}?ca=${cert}`)).printed(
