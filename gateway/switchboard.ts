@@ -16,6 +16,7 @@ import { LONGEST_SILENCE, type Path, type TransportEvents } from '../runtime/lin
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import type { Node } from '../runtime/node/node.ts';
 import type { Fleet } from './fleet.ts';
+import { HelloQueue } from './hello-queue.ts';
 import type { Member } from './member.ts';
 
 /** A welcome that has gone out. It becomes a session when a packet under its keys shows the hello was no replay. */
@@ -39,6 +40,7 @@ export class Switchboard implements TransportEvents {
   readonly #offersByPath = new Map<string, Set<Offer>>();
   readonly #offersByMember = new Map<Member, Offer[]>();
   readonly #sweep: Alarm;
+  readonly #hellos: HelloQueue;
   #isClosed = false;
 
   constructor(
@@ -48,21 +50,15 @@ export class Switchboard implements TransportEvents {
     private readonly fleet: Fleet,
   ) {
     this.#sweep = new Alarm(machine.clock, () => this.#dropSilent());
+    this.#hellos = new HelloQueue(machine.clock, (path, packet) => {
+      if (!this.#isClosed && !this.#answerHello(path, packet)) this.#drop(path, packet);
+    });
   }
 
   packet(path: Path, packet: Uint8Array): void {
     if (this.#isClosed) return;
-    const member = this.#byPath.get(path.id);
-    if (
-      packet[0] === PacketType.hello
-        ? this.#answerHello(path, packet)
-        : isData(packet) && this.#readData(path, packet, member)
-    )
-      return;
-    if (member) member.channel.counts.dropped++;
-    else this.dropped++;
-    // Its sender may hold a session that this gateway has forgotten.
-    if (isData(packet) && path.isIdle) path.send(NUDGE);
+    if (packet[0] === PacketType.hello) this.#hellos.add(path, packet);
+    else if (!isData(packet) || !this.#readData(path, packet, this.#byPath.get(path.id))) this.#drop(path, packet);
   }
 
   ready(path: Path): void {
@@ -103,6 +99,14 @@ export class Switchboard implements TransportEvents {
     this.#isClosed = true;
     this.#sweep.clear();
     for (const member of [...this.#byPath.values()]) this.#lose(member);
+  }
+
+  #drop(path: Path, packet: Uint8Array): void {
+    const member = this.#byPath.get(path.id);
+    if (member) member.channel.counts.dropped++;
+    else this.dropped++;
+    // Its sender may hold a session that this gateway has forgotten.
+    if (isData(packet) && path.isIdle) path.send(NUDGE);
   }
 
   #answerHello(path: Path, packet: Uint8Array): boolean {

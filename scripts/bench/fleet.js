@@ -27,6 +27,7 @@ export class Fleet {
     const token = readFileSync(join(data, 'api-token'), 'utf8').trim();
     return Object.assign(new Fleet(), {
       folder,
+      data,
       gateway,
       startTime,
       url,
@@ -65,6 +66,12 @@ export class Fleet {
     const response = await fetch(`${this.url}/v1/${path}`, { method: 'POST', headers, body: JSON.stringify(fields) });
     if (!response.ok) throw new Error(`${path}: ${await response.text()}`);
     return response.json();
+  }
+
+  async crashAndRestart(mqttPort) {
+    await this.gateway.stop('SIGKILL');
+    this.gateway = startProgram([MIDGE, 'gateway', '--data', this.data, '--port', '0', '--mqtt-port', mqttPort]);
+    [this.url] = await this.gateway.printed(/http:\S+(?=\n)/);
   }
 
   close() {

@@ -3,9 +3,10 @@ import { deploy } from './groups/deploy.js';
 import { links } from './groups/links.js';
 import { reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
+import { scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports };
+const GROUPS = { runtime, links, deploy, reports, scale };
 
 program
   .name('npm run bench --')

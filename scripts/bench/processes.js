@@ -24,8 +24,8 @@ export function startProgram(args, options = {}) {
       while (!pattern.test(output)) await until(once(child, 'output'));
       return pattern.exec(output);
     },
-    stop() {
-      child.kill();
+    stop(signal) {
+      child.kill(signal);
       return closed;
     },
   };

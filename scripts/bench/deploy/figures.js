@@ -12,7 +12,7 @@ import { MIDGE, midge, Project, SIZES } from './project.js';
 
 const ROUNDS = 9;
 
-async function timed(work) {
+export async function timed(work) {
   const start = performance.now();
   await work();
   return performance.now() - start;

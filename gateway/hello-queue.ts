@@ -1,0 +1,41 @@
+import type { Clock } from '../runtime/clock.ts';
+import type { Path } from '../runtime/link/transport.ts';
+
+const ANSWERED_AT_A_TIME = 32;
+const MOST_WAITING = 100_000;
+/** A hello is about 200 bytes. Anything much longer is not worth keeping. */
+const LONGEST_KEPT = 2048;
+
+/**
+ * A handshake costs as much as fifty messages. When a whole fleet calls at once, this answers a few between other
+ * work, and only each path's latest hello, so that a long line does not grow longer with its own retries.
+ */
+export class HelloQueue {
+  readonly #waiting = new Map<string, readonly [Path, Uint8Array]>();
+  #answered = 0;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly answer: (path: Path, packet: Uint8Array) => void,
+  ) {}
+
+  add(path: Path, packet: Uint8Array): void {
+    if (this.#answered < ANSWERED_AT_A_TIME) this.#take(path, packet);
+    else if (this.#waiting.size < MOST_WAITING && packet.length <= LONGEST_KEPT)
+      this.#waiting.set(path.id, [path, new Uint8Array(packet)]);
+  }
+
+  #take(path: Path, packet: Uint8Array): void {
+    if (this.#answered++ === 0) this.clock.soon(() => this.#goOn());
+    this.answer(path, packet);
+  }
+
+  #goOn(): void {
+    this.#answered = 0;
+    for (const [id, [path, packet]] of this.#waiting) {
+      if (this.#answered === ANSWERED_AT_A_TIME) return;
+      this.#waiting.delete(id);
+      this.#take(path, packet);
+    }
+  }
+}
