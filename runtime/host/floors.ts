@@ -62,8 +62,15 @@ export class Floors {
   }
 
   async raise(passed: Deployment): Promise<void> {
+    (await this.prepareRaise(passed))();
+  }
+
+  /** Reads now, so that the floor can rise in the same commit as a swap. */
+  async prepareRaise(passed: Deployment): Promise<Settle> {
     const floor = await this.#read<Build>(floorKey(passed));
-    if (!floor || compareBuilds(passed, floor) > 0) this.#set(passed);
+    return () => {
+      if (!floor || compareBuilds(passed, floor) > 0) this.#set(passed);
+    };
   }
 
   async forget(publisher: string): Promise<void> {

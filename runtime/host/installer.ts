@@ -8,7 +8,7 @@ import type { Apps } from './apps.ts';
 import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
 import type { Floors, Settle } from './floors.ts';
 import type { Parts } from './ledger.ts';
-import type { Lifecycle } from './lifecycle.ts';
+import type { Lifecycle, RehearsedStop } from './lifecycle.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
 
 export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
@@ -48,14 +48,13 @@ export class Installer {
       return [existing, 'unchanged'];
     }
     const agent = existing ?? new Agent(name, this.parts.services.node, deployment);
-    const eviction = evicted && (await this.lifecycle.rehearseStop(evicted, 'swap'));
+    const eviction = evicted && (await this.#rehearsePark(evicted));
     try {
-      await this.#swap(agent, admission, options, () => evicted && eviction && this.#park(evicted, eviction.enter));
+      await this.#swap(agent, admission, options, () => eviction?.enter());
     } catch (error) {
       eviction?.abandon();
       throw didNotStart(deployment, error);
     }
-    if (!options.probation) await this.floors.raise(deployment);
     return [agent, existing ? 'swapped' : 'installed'];
   }
 
@@ -69,8 +68,7 @@ export class Installer {
   /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
   async park(agent: Agent, tag = agent.deployment.tag): Promise<void> {
     if (agent.deployment.parked) return this.lifecycle.amend(agent, { tag });
-    if (agent.deployment.probation) await this.floors.raise(agent.deployment);
-    this.#park(agent, (await this.lifecycle.rehearseStop(agent, 'swap')).enter, tag);
+    (await this.#rehearsePark(agent)).enter({ tag });
   }
 
   async remove(agent: Agent): Promise<void> {
@@ -142,10 +140,12 @@ export class Installer {
     const isUndo = isRollback && lastGood?.bundle === bundle.id;
     const state = isUndo ? (await shelf.get(agent.name, 'swap'))?.state : undefined;
     const reason = isRollback ? 'rollback' : old ? 'swap' : 'install';
+    const raiseFloor = options.probation ? undefined : await this.floors.prepareRaise(deployment);
     const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, { reason, state, mustStart: true });
 
     makeRoom();
     settle?.();
+    raiseFloor?.();
     this.apps.retain(bundle, agent.problem !== undefined);
     this.agents.set(agent.name, agent);
     if (old && isRollback) shelf.put(agent.name, 'rollback', old.version, swap.replacedState);
@@ -158,9 +158,17 @@ export class Installer {
     swap.enter({ ...deployment, probation });
   }
 
-  #park(agent: Agent, stop: (changes: Partial<Deployment>) => void, tag = agent.deployment.tag): void {
-    this.#release(agent.deployment);
-    stop({ parked: true, probation: null, tag });
+  /** Parking ends a probation, so it raises the floor as a removal does. */
+  async #rehearsePark(agent: Agent): Promise<RehearsedStop> {
+    const { deployment } = agent;
+    const raiseFloor = deployment.probation && (await this.floors.prepareRaise(deployment));
+    const stop = await this.lifecycle.rehearseStop(agent, 'swap');
+    const enter: RehearsedStop['enter'] = (changes) => {
+      raiseFloor?.();
+      this.#release(deployment);
+      stop.enter({ ...changes, parked: true, probation: null });
+    };
+    return { ...stop, enter };
   }
 
   /** @param kept one use of this bundle goes on */

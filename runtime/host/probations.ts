@@ -76,14 +76,17 @@ export class Probations {
   async #goBack(agent: Agent, fallback: Deployment, { timers }: Probation): Promise<boolean> {
     const { shelf } = this.parts;
     const failed = agent.deployment;
+    const restored = { ...fallback, stopped: failed.stopped };
     try {
       const app = await this.apps.loadStored(fallback.bundle);
       const state = (await shelf.get(agent.name, 'swap'))?.state;
-      const swap = await this.lifecycle.rehearseSwap(agent, app, fallback, { reason: 'rollback', state });
+      const raiseFloor = await this.floors.prepareRaise(restored);
+      const swap = await this.lifecycle.rehearseSwap(agent, app, restored, { reason: 'rollback', state });
       shelf.put(agent.name, 'rollback', failed.version, swap.replacedState);
       this.parts.timers.revive(agent, timers);
       this.apps.release(failed.bundle);
-      swap.enter({ ...fallback, stopped: failed.stopped });
+      raiseFloor();
+      swap.enter(restored);
       return true;
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;

@@ -21,6 +21,14 @@ describe('floors', () => {
     expect(await rig.keys()).toEqual([expect.stringMatching(/^floor\//), 'format']);
   });
 
+  test('an older version is refused after the app was swapped out during its probation, and then removed', async () => {
+    const rig = await HostRig.with(V1);
+    await rig.install(V2, { probation: MINUTE });
+    await rig.install(counter('', '', { name: 'other' }), { swapOut: 'probe' });
+    await rig.do(rig.host.remove('probe'));
+    await expect(rig.install(V1)).rejects.toThrow('is older than 2.0.0');
+  });
+
   test('an agent that stayed behind its twin can still be configured', async () => {
     const rig = await HostRig.with(V1);
     await rig.install(V2, { name: 'twin' });

@@ -169,6 +169,24 @@ describe('a version on probation', () => {
     expect((await rig.keys()).filter((key) => key.startsWith('bundle/'))).toHaveLength(1);
   });
 
+  test('that was swapped in while the agent was stopped goes back to a version that is told to start', async () => {
+    const rig = await HostRig.with(version('1.0.0', '', 'start(ctx, { reason }) { ctx.state.reason = reason; }'));
+    await rig.do(rig.host.stop('probe'));
+    await rig.install(version('2.0.0', '', ticking('null.x')), ON_PROBATION);
+    await rig.do(rig.host.start('probe'));
+    await rig.advance(5000);
+    expect([statusOf(rig).version, await rig.state()]).toEqual(['1.0.0', { count: 0, reason: 'rollback' }]);
+  });
+
+  test('leaves the version that it goes back to as the floor, though that never passed', async () => {
+    const rig = await HostRig.with([]);
+    for (const bundle of [version('1.0.0'), version('2.0.0', '', ticking('null.x'))])
+      await rig.install(bundle, ON_PROBATION);
+    await rig.advance(5000);
+    await rig.do(rig.host.remove('probe'));
+    await expect(rig.install(version('0.9.0'))).rejects.toThrow('is older than 1.0.0');
+  });
+
   test('a config that makes it fail is rolled back like a version', async () => {
     const bundle = version('1.0.0', '', ticking('ctx.config.unit.length'), { config: { unit: 'kg' } });
     const rig = await HostRig.with(bundle);
