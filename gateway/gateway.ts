@@ -101,6 +101,8 @@ export class Gateway {
     this.#postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, mailer);
     await this.#postOffice.start();
     this.#transports.push(this.#postOffice);
+    // They may not write for days, so nothing else would have them looked at.
+    for (const member of this.fleet.members) if (member.correspondence) this.deployer.converger.review(member);
   }
 
   /** Packets and mail that belonged to no device. */
@@ -126,7 +128,8 @@ export class Gateway {
     const { fleet } = this;
     const token = this.tokens.find(secret);
     const labelsOf = (node: string): Caller['labels'] => (fleet.has(node) ? fleet.find(node).labels : {});
-    return token && { ...token, reaches: (node) => hasAll(labelsOf(node), token.labels) };
+    const hasLapsed = (): boolean => !this.tokens.find(secret);
+    return token && { ...token, reaches: (node) => hasAll(labelsOf(node), token.labels), hasLapsed };
   }
 
   async close(): Promise<void> {

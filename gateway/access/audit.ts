@@ -4,7 +4,7 @@ import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import type { Call, Route } from '../../runtime/node/api.ts';
-import { type Caller, checkMay } from '../../runtime/node/caller.ts';
+import { type Caller, checkIsCurrent, checkMay } from '../../runtime/node/caller.ts';
 import { fromSortable, sortable } from '../../runtime/store/store.ts';
 
 export interface AuditEntry {
@@ -46,6 +46,14 @@ export class Audit {
 
   /** Runs a call if its caller may make it. Unless it only reads, it goes on the record, refused or not. */
   async perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
+    checkIsCurrent(caller);
+    const result = await this.#onTheRecord(route, input, caller, signal);
+    // A call may wait for news for longer than its token lasts. A deletion never waits, and may be of that very token.
+    if (route.method !== 'DELETE') checkIsCurrent(caller);
+    return result;
+  }
+
+  async #onTheRecord(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
     const { journal } = this.services;
     const entries: number[] = [];
     const record: Call['record'] = (action, subject, thread) => {
@@ -60,8 +68,9 @@ export class Audit {
       return result;
     } catch (error) {
       if (route.method === 'GET' || journal.trouble) throw error;
-      const entry = entries.at(-1) ?? record(route.needs.join(), `${route.method} ${route.path}`);
-      this.settle(entry, `refused: ${error instanceof MidgeError ? error.message : 'the gateway failed.'}`);
+      if (entries.length === 0) record(route.needs.join(), `${route.method} ${route.path}`);
+      const reason = error instanceof MidgeError ? error.message : 'the gateway failed.';
+      for (const entry of entries) this.settle(entry, `refused: ${reason}`);
       await journal.committed();
       throw error;
     }

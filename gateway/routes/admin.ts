@@ -31,12 +31,11 @@ export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway
 
     route('POST', '/v1/trust', 'admin', { lists: v.array(base64) }, ({ lists }, { caller, record }) => {
       let before = trust.current;
-      const known = trust.documents.length;
-      deployer.publishTrust(lists);
-      for (const list of lists.slice(known).map(readTrustList)) {
+      for (const list of lists.slice(trust.documents.length).map(readTrustList)) {
         record('trust', `list ${list.number}: ${describeChange(before, list)}`);
         before = list;
       }
+      deployer.publishTrust(lists);
       return trustStatus(caller.reaches);
     }),
 

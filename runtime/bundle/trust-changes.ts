@@ -36,8 +36,12 @@ export function withRotated(list: TrustList, old: Publisher, key: Uint8Array): T
   const number = list.number + 1;
   const isRoot = sameBytes(old.key, list.root);
   checkUsable(list, key);
-  const others = list.publishers.filter((other) => !sameBytes(other.key, old.key) && !sameBytes(other.key, key));
   if (sameBytes(old.key, key)) throw new MidgeError('conflict', 'the new key is the old one.');
+  const holder = list.publishers.find((other) => sameBytes(other.key, key));
+  // A publisher that becomes the root loses no right.
+  if (holder && !isRoot)
+    throw new MidgeError('conflict', `the new key belongs to ${holder.name}, whose apps would stop. Make another.`);
+  const others = list.publishers.filter((other) => other !== holder && !sameBytes(other.key, old.key));
   const retired = { ...old, name: `${old.name}-until-${number}` };
   return {
     ...list,

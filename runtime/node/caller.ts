@@ -13,12 +13,18 @@ export interface Caller {
   /** It may see and touch only devices that have all of these. */
   readonly labels: Labels;
   reaches(node: string): boolean;
+  /** Whether its token has been revoked, or has expired, since the call began. */
+  hasLapsed?(): boolean;
 }
 
 /** Whoever can read the node's data folder. */
 export const OWNER: Caller = { name: 'owner', actions: ['admin'], labels: {}, reaches: () => true };
 
 export const isLimited = ({ labels }: Caller): boolean => Object.keys(labels).length > 0;
+
+export function checkIsCurrent(caller: Caller): void {
+  if (caller.hasLapsed?.()) throw new MidgeError('denied', `the token "${caller.name}" has expired or been revoked.`);
+}
 
 /** One of the actions is enough. */
 export function checkMay({ name, actions }: Caller, ...needed: readonly Action[]): void {

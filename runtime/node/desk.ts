@@ -1,4 +1,4 @@
-import { addressOf, MANAGER, nameOf, OPERATOR } from '../acl/address.ts';
+import { addressOf, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { toBase64, viewOf } from '../encoding/bytes.ts';
@@ -22,12 +22,19 @@ export type Draft = Omit<Message, 'sender'>;
 /** Deals with one kind of message in the journal's current commit. Says whether it took this one. */
 export type Clerk = (message: Message) => boolean;
 
+/** Somebody who awaits the answer to a message. */
+export interface Waiter {
+  /** Senders choose their own ids, so an id alone does not make an answer theirs. */
+  mayHear(node: string): boolean;
+  onReply(reply: Message): void;
+}
+
 const TIME_BYTES = 8;
 
 /** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class Desk {
   readonly address: string;
-  readonly #waiting = new Map<string, (reply: Message) => void>();
+  readonly #waiting = new Map<string, Waiter>();
   readonly #arrival: Bell;
   readonly #clerks: Clerk[] = [];
   readonly #tag: string;
@@ -69,11 +76,11 @@ export class Desk {
    * Calls back with the answer to a message. An answer that nobody is waiting for any more goes to the inbox.
    * @returns a way to stop waiting
    */
-  awaitReply(id: string, onReply: (reply: Message) => void): () => void {
+  awaitReply(id: string, waiter: Waiter): () => void {
     if (this.#waiting.has(id))
       throw new MidgeError('conflict', 'another message with that "replyWith" is awaiting its reply.');
-    this.#waiting.set(id, onReply);
-    return () => this.#waiting.get(id) === onReply && this.#waiting.delete(id);
+    this.#waiting.set(id, waiter);
+    return () => this.#waiting.get(id) === waiter && this.#waiting.delete(id);
   }
 
   /** What a clerk takes stays out of the inbox. */
@@ -85,10 +92,10 @@ export class Desk {
     if (this.#clerks.some((clerk) => clerk(message))) return;
     const { journal, time } = this.services;
     const id = message.inReplyTo ?? '';
-    const onReply = message.performative === 'agree' ? undefined : this.#waiting.get(id);
-    if (onReply) {
+    const waiter = message.performative === 'agree' ? undefined : this.#waiting.get(id);
+    if (waiter?.mayHear(nodeOf(message.sender))) {
       this.#waiting.delete(id);
-      journal.afterCommit(() => onReply(message));
+      journal.afterCommit(() => waiter.onReply(message));
     } else if (!isLogPage(message)) {
       const row = new Uint8Array(TIME_BYTES + bytes.length);
       viewOf(row).setFloat64(0, time.now());

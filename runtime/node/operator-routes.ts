@@ -37,7 +37,7 @@ export function command(node: Node, draft: Draft, wait: number, { caller, signal
     if (nameOf(address) === MANAGER) checkMay(caller, 'admin');
   }
   record('send', `${receivers.join(', ')}: ${performative} ${stringifyJson(content) ?? ''}`, replyWith);
-  return ask(node, { ...draft, replyWith }, { wait, signal });
+  return ask(node, { ...draft, replyWith }, { wait, signal, mayHear: caller.reaches });
 }
 
 async function readInbox(node: Node, after: number, limit: number, wait: number, call: Call): Promise<Received[]> {

@@ -21,10 +21,13 @@ export interface Patience {
   readonly wait: number;
   /** Ends the wait early, as when the caller has gone. */
   readonly signal?: AbortSignal;
+  /** Whose replies the caller may see. The default is any node's. */
+  readonly mayHear?: (node: string) => boolean;
 }
 
 /** Sends a message as the node's operator, and waits for its reply. */
-export async function ask(node: Node, draft: Draft, { wait, signal }: Patience): Promise<Receipt> {
+export async function ask(node: Node, draft: Draft, patience: Patience): Promise<Receipt> {
+  const { wait, signal, mayHear = () => true } = patience;
   const { desk, deliveries, services } = node;
   const id = draft.replyWith ?? desk.newId();
   const receiver = draft.receivers[0] as string;
@@ -33,9 +36,12 @@ export async function ask(node: Node, draft: Draft, { wait, signal }: Patience):
   const finished = new Promise<void>((resolve) => {
     finish = resolve;
   });
-  const stopListening = desk.awaitReply(id, (message) => {
-    reply = message;
-    finish();
+  const stopListening = desk.awaitReply(id, {
+    mayHear,
+    onReply(message) {
+      reply = message;
+      finish();
+    },
   });
   // A reply that has been taken is called back after its commit, and must not be missed.
   const giveUp = (): void => {

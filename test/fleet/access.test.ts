@@ -83,6 +83,31 @@ test('a token outlasts a restart, is not stored, and ends when revoked or expire
   expect(holders()).toEqual([undefined, undefined]);
 });
 
+test('a token that is revoked while its call waits, or before its body has come, gets nothing', async () => {
+  const { fleet, token } = await twoSites(['read', 'send']);
+  const { up } = fleet.gateway;
+  const caller = up.callerWith(token);
+  const call = (path, input) => {
+    const route = gatewayRoutes(up, {}).find((each) => each.path === `/v1/${path}`);
+    return up.audit.perform(route, input, caller, new AbortController().signal).catch(({ message }) => message);
+  };
+  const polling = call('inbox', { wait: 10 * MINUTE });
+  await fleet.api('DELETE', 'tokens/:name', { name: 'crew' });
+  await fleet.post('messages', { ...to('probe@n1'), wait: 0 });
+  const answers = await fleet.run(Promise.all([polling, call('messages', to('probe@n2'))]));
+  expect(answers).toEqual(Array(2).fill(expect.stringContaining('revoked')));
+  expect(await fleet.gateway.call('probe@n2', 'add')).toBe(1);
+});
+
+test("a token for a label cannot take another device's answer by using the same `replyWith`", async () => {
+  const { fleet, token } = await twoSites(['send']);
+  for (const name of ['s1', 'n1']) await fleet.cut(name);
+  await fleet.post('messages', { ...to('probe@s1', { replyWith: 'r1' }), wait: 0 });
+  fleet.links.s1.isCut = false;
+  const { reply } = await fleet.post('messages', { ...to('probe@n1', { replyWith: 'r1' }), wait: 10 * MINUTE }, token);
+  expect([reply, await fleet.gateway.inbox()]).toMatchObject([undefined, [{ sender: 'probe@s1' }]]);
+});
+
 test('the audit log says who did what and how it ended, even when the end comes after a restart', async () => {
   const { fleet, token } = await twoSites(['send', 'deploy']);
   await fleet.deploy(release('2.0.0', FAILS_ITS_TICKS), 'n1', {}, token);

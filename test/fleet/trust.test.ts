@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { withPublisher, withRevoked, withRotated } from '../../runtime/bundle/trust-changes.ts';
-import { everyPublisher, signTrustList } from '../../runtime/bundle/trust-list.ts';
+import { everyPublisher, signTrustList, trusting } from '../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { keyPair, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { ROOT_SECRET } from '../support/world.ts';
@@ -142,4 +142,19 @@ describe('the root', () => {
     const branch = [1, 2].map((number) => toBase64(signTrustList({ ...start, number }, ROOT_SECRET)));
     await expect(fleet.post('trust', { lists: branch })).rejects.toThrow('another list number 1');
   });
+});
+
+test('a list that is refused because the disk is full does not take effect later', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  fleet.gateway.isDiskFull = true;
+  fleet.gateway.up.fleet.find('pi').relabel({ any: 'write' });
+  await fleet.pass(100);
+  await expect(fleet.trust(trustCi)).rejects.toMatchObject({ code: 'storage' });
+  expect(fleet.gateway.up.deployer.trust.current.number).toBe(0);
+});
+
+test("a key is not rotated to another publisher's, whose apps would stop", () => {
+  const other = { name: 'lab', key: keyPair(2).key, apps: ['lab'], grants: [] };
+  const list = withPublisher(trustCi(trusting(keyPair(3).key)), other);
+  expect(() => withRotated(list, list.publishers[0], other.key)).toThrow('belongs to lab');
 });
