@@ -22,6 +22,8 @@ type Verdict = 'done' | 'failed' | 'pending';
 const EXIT_CODES: Record<Verdict, number> = { done: 0, failed: 1, pending: PENDING };
 /** Shorter than a proxy's patience. */
 const LONGEST_POLL = 25_000;
+const NONE_YET = 'No device matches yet. Each gets it when it joins, or is given the label.';
+const NONE_TO_REMOVE = 'No device matches. Those that do later will not be given the agent.';
 
 function checkShare(text: string): string {
   shareOf(text, 0);
@@ -53,9 +55,13 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   });
   process.exitCode = EXIT_CODES[verdict];
   if (json) return printJson(progress);
-  if (progress.total === 0) return print('No device matches yet. Each gets it when it joins, or is given the label.');
+  if (progress.total === 0) return print(progress.app === null ? NONE_TO_REMOVE : NONE_YET);
   const hint = progress.state === 'complete' ? '' : ` Follow it with: midge rollout status ${progress.id}`;
   print(`Rollout ${progress.id} is ${describeState(progress)}.${hint}`);
+  if (wait && mostThatCanPass(progress) < neededBy(wait, progress))
+    print(
+      `--wait ${wait} needs ${neededBy(wait, progress)} devices, and at most ${mostThatCanPass(progress)} can pass.`,
+    );
 }
 
 export async function followRollout(
@@ -86,11 +92,14 @@ async function poll(api: ApiClient, known: Progress, wait: number): Promise<Prog
   }
 }
 
-function judgeShare({ state, total, counts }: Progress, share: string): Verdict | undefined {
-  const needed = Math.max(1, shareOf(share, total));
+const neededBy = (share: string, { total }: Progress): number => Math.max(1, shareOf(share, total));
+const mostThatCanPass = ({ total, counts }: Progress): number => total - counts.failed - counts.superseded;
+
+function judgeShare(progress: Progress, share: string): Verdict | undefined {
+  const { state, total, counts } = progress;
+  const needed = neededBy(share, progress);
   if (counts.done >= needed) return 'done';
-  const isHopeless =
-    state === 'halted' || state === 'aborted' || (total > 0 && total - counts.failed - counts.superseded < needed);
+  const isHopeless = state === 'halted' || state === 'aborted' || (total > 0 && mostThatCanPass(progress) < needed);
   return isHopeless ? 'failed' : undefined;
 }
 

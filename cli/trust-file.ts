@@ -14,7 +14,7 @@ const LARGEST = 16 * MiB;
 export function readTrustFile(path: string): Uint8Array[] {
   const [heading, ...lines] = readText(path, LARGEST)
     .trim()
-    .split(/\s*\n\s*/);
+    .split(/\s*[\r\n]\s*/);
   if (heading !== HEADING)
     throw new MidgeError('bad-input', `${path} is not a trust file. \`midge trust pull FILE\` makes one.`);
   return within(path, () => lines.map(fromBase64));

@@ -35,6 +35,9 @@ export const commaList = (value: string, earlier: readonly string[] = []): strin
 
 export const TARGETS = 'NAME[,NAME], KEY=VALUE[,KEY=VALUE] or "all"';
 
+/** For `--to`. If the last one won, `--to site=north --to role=pump` would select the pumps of every site. */
+export const moreTargets = (value: string, earlier?: string): string => (earlier ? `${earlier},${value}` : value);
+
 export const keyOption = (whose = 'the private key to sign with'): Option =>
   new Option('--key <file>', `${whose}; the variable may hold the key itself`).env('MIDGE_KEY');
 

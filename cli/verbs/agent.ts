@@ -8,7 +8,7 @@ import { ApiClient, type ApiOptions, agentPath, splitAddress, withApiOptions } f
 import { printOutcome, timeoutOption } from '../outcome.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { TARGETS, type Verb, verb } from '../verb.ts';
+import { moreTargets, TARGETS, type Verb, verb } from '../verb.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly before?: string };
 
@@ -59,7 +59,7 @@ export const agent: Verb = (program) => {
       'midge agent remove thermostat@pi-1',
       'midge agent remove thermostat --to site=north --dry-run',
     )
-      .option('--to <devices>', TARGETS)
+      .option('--to <devices>', TARGETS, moreTargets)
       .option('--dry-run', 'show which devices have it, and change nothing')
       .addOption(waitOption())
       .option('--no-wait', 'return as soon as the gateway has it')

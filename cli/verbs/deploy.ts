@@ -10,7 +10,7 @@ import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../bui
 import { readJsonObject } from '../json-file.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { collect, counterOption, keyOption, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions, WatchOptions {
   readonly to: string;
@@ -42,7 +42,7 @@ export const deploy: Verb = (program) =>
       'midge deploy counter.midge --to all --canary 5% --wait 95% --timeout 30m',
       'midge deploy counter-1.0.0.midge --to all --rollback --key fleet.key',
     )
-      .requiredOption('--to <devices>', `${TARGETS}, or "gateway"`)
+      .requiredOption('--to <devices>', `${TARGETS}, or "gateway"`, moreTargets)
       .addOption(keyOption())
       .option('--as <name>', "the agent's name, if not the app's")
       .option('--config <file>', "a JSON file of overrides for the agent's config")

@@ -9,7 +9,7 @@ import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, splitAddress, withApiOptions } from '../api-client.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
 import { print, printTable, remark } from '../terminal.ts';
-import { parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;
@@ -33,7 +33,7 @@ export const send: Verb = (program) =>
       'midge send thermostat@pi-1 --performative query-ref',
       `midge send sitrep file '{"kind":"flood","place":"Mill Road"}' --data ~/.midge/devices/palm-1`,
     )
-      .option('--to <devices>', `the agent of that name on each of these: ${TARGETS}`)
+      .option('--to <devices>', `the agent of that name on each of these: ${TARGETS}`, moreTargets)
       .option('--performative <name>', 'send this in place of a request; the one argument is then its content, as JSON')
       .addOption(new Option('--priority <name>', 'which lane it travels in').choices(PRIORITIES))
       .addOption(

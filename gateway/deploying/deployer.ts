@@ -10,7 +10,7 @@ import { type Selector, selects } from '../labels.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
-import { rolloutIdIn } from './next-step.ts';
+import { rolloutIdsIn } from './next-step.ts';
 import { describeCounts, type Progress, progressOf } from './progress.ts';
 import type { Intent, Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
@@ -114,7 +114,12 @@ export class Deployer {
   /** What the gateway knew of a device no longer holds: it has been removed, or restored from a backup. */
   forget({ name }: Target, isRemoved: boolean): void {
     this.errands.forget(name);
-    if (isRemoved) for (const rollout of this.rollouts.all) rollout.forget(name);
+    if (!isRemoved) return;
+    for (const rollout of this.rollouts.all) {
+      // Its place in a wave is free again.
+      if (rollout.outcomes.has(name) && rollout.isStaged) this.#reviewTargetsOf(rollout);
+      rollout.forget(name);
+    }
   }
 
   hear(answer: Message): void {
@@ -139,15 +144,19 @@ export class Deployer {
     for (const rollout of moved) {
       if (rollout.record.state === 'halted') this.#recall(rollout);
       const progress = this.progressOf(rollout);
-      if (progress.state === 'complete' && rollout.record.state === 'running') {
+      // Devices come back to it if the rollout that overtook it fails, and its waves must then still hold.
+      const isOvertaken = rollout.isStaged && progress.counts.superseded > 0;
+      if (progress.state === 'complete' && rollout.record.state === 'running' && !isOvertaken) {
         rollout.update({ state: 'complete', wave: rollout.record.waves.length });
-      } else if (progress.state === 'running' && !rollout.isOpen && hasWavePassed(rollout, progress)) {
+      } else if (progress.state === 'running' && rollout.isStaged && hasWavePassed(rollout, progress)) {
         rollout.update(nextWave(rollout));
         this.#reviewTargetsOf(rollout);
       }
+      for (const earlier of this.rollouts.of(rollout.record.agent))
+        if (earlier.id < rollout.id && earlier.isStaged) earlier.touch();
       this.audit.settle(
         rollout.record.auditEntry,
-        `rollout ${rollout.id} ${rollout.record.state}: ${describeCounts(progress.counts)}`,
+        `rollout ${rollout.id} ${progress.state}: ${describeCounts(progress.counts)}`,
       );
     }
     this.node.services.journal.afterCommit(() => this.news.ring());
@@ -164,7 +173,7 @@ export class Deployer {
 
   #prune(agent: string): void {
     const isRunSomewhere = (rollout: Rollout): boolean =>
-      this.#candidatesOf(rollout).some(({ agents }) => rolloutIdIn(agents.get(agent)?.tag ?? '') === rollout.id);
+      this.#candidatesOf(rollout).some(({ agents }) => rolloutIdsIn(agents.get(agent)?.tag ?? '').includes(rollout.id));
     for (const { record } of this.rollouts.prune(agent, isRunSomewhere)) {
       const id = record.install?.bundle;
       if (id && !this.rollouts.all.some((kept) => kept.record.install?.bundle === id)) this.library.drop(id);

@@ -1,3 +1,4 @@
+import { compareVersions } from '../../runtime/bundle/version.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
 import { selects } from '../labels.ts';
 import type { Install, Rollout } from './rollout.ts';
@@ -8,6 +9,7 @@ import type { Target } from './target.ts';
  * Devices report it back, so the gateway need remember nothing to see whether they run what they should.
  */
 export const rolloutIdIn = (tag: string): number => Number.parseInt(tag, 10) || 0;
+export const rolloutIdsIn = (tag: string): number[] => tag.split('.').map(rolloutIdIn);
 const configIdIn = (tag: string): string => tag.split('.')[1] ?? '';
 
 export interface InstallStep {
@@ -40,18 +42,19 @@ export function nextStep(history: readonly Rollout[], target: Target, agent: str
     .slice(0, end < 0 ? undefined : end)
     .filter((rollout) => rollout.statusOn(target) !== 'failed');
   const [rollout] = installs;
+  const placer = history.find(({ id }) => id === runningId);
   if (!rollout) {
-    const placer = history.find(({ id }) => id === runningId);
     const isStray = placer && !history.some(({ record }) => record.install && selects(record.selector, target));
     // It came by a label that the device has lost. Its state is not thrown away for that.
     return isStray ? { action: 'park', rollout: placer } : undefined;
   }
-  // The device has heard from a later gateway than this one, which must be a backup.
-  if (runningId > (history[0] as Rollout).id) return undefined;
+  const install = rollout.record.install as Install;
+  // The device has heard from a later gateway than this one, which must be a backup. Only a newer version is news.
+  const isAhead = running && runningId > rollout.id && !placer;
+  if (isAhead && compareVersions(install.version, running.version) <= 0) return undefined;
 
   const configured = installs.find(({ record }) => record.install?.config);
   const tag = configured ? `${rollout.id}.${configured.id}` : `${rollout.id}`;
-  const install = rollout.record.install as Install;
   if (running?.tag === tag && running.bundle === install.bundle) return undefined;
   const hasConfig = running?.tag ? configIdIn(running.tag) === configIdIn(tag) : !configured;
   const config = hasConfig ? undefined : (configured?.record.install?.config ?? {});

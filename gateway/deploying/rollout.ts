@@ -80,6 +80,11 @@ export class Rollout {
     return this.isLive && this.record.wave >= this.record.waves.length;
   }
 
+  /** Whether it is under way, with waves still to come. */
+  get isStaged(): boolean {
+    return this.isLive && !this.isOpen;
+  }
+
   get failures(): number {
     let count = 0;
     for (const { status } of this.outcomes.values()) count += Number(status === 'failed');
@@ -90,9 +95,9 @@ export class Rollout {
   includes(target: Labelled): boolean {
     const { selector, waves, wave } = this.record;
     if (!selects(selector, target)) return false;
-    return (
-      this.isOpen || this.outcomes.has(target.name) || (this.isLive && this.outcomes.size < (waves[wave] as number))
-    );
+    const status = this.statusOn(target);
+    if (status) return status !== 'due' || this.isLive;
+    return this.isOpen || (this.isLive && this.outcomes.size < (waves[wave] as number));
   }
 
   statusOn({ name }: Labelled): Outcome['status'] | undefined {

@@ -1,11 +1,12 @@
 import { decodeStored } from '../../runtime/encoding/cbor.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { fromSortable } from '../../runtime/store/store.ts';
-import { covers } from '../labels.ts';
+import { covers, type Selector } from '../labels.ts';
 import { type Intent, type Outcome, Rollout, type RolloutRecord } from './rollout.ts';
 
 /** For each agent, this many stay as history even when they decide nothing any more. */
 const KEPT = 20;
+const ANY = '';
 
 /** All rollouts, which together say what each device should run. */
 export class Rollouts {
@@ -46,6 +47,16 @@ export class Rollouts {
     return this.#byAgent.get(agent) ?? [];
   }
 
+  /** Whether the agent was deployed anywhere that no later removal covers. */
+  callsFor(agent: string): boolean {
+    const removals: Selector[] = [];
+    for (const { record, isLive } of this.of(agent)) {
+      if (record.install && !removals.some((removal) => covers(removal, record.selector))) return true;
+      if (!record.install && isLive) removals.push(record.selector);
+    }
+    return false;
+  }
+
   add(intent: Intent): Rollout {
     const startedAt = this.services.time.now();
     const rollout = this.#index({
@@ -60,7 +71,7 @@ export class Rollouts {
     return rollout;
   }
 
-  /** A gateway that was restored from a backup must not use again an id that a device still bears. */
+  /** A gateway that was restored from a backup must not use again an id that a device still bears, within reason. */
   reserve(id: number): void {
     if (id < 2 ** 32) this.#lastId = Math.max(this.#lastId, id);
   }
@@ -71,9 +82,16 @@ export class Rollouts {
    */
   prune(agent: string, isRunSomewhere: (rollout: Rollout) => boolean): Rollout[] {
     const history = this.of(agent);
-    const erased = history.filter(
-      (rollout, age) => age >= KEPT && isOverruled(rollout, history.slice(0, age)) && !isRunSomewhere(rollout),
-    );
+    const erased: Rollout[] = [];
+    // Later open rollouts, by each name that they select or else under ANY: there may be one for every device.
+    const later = new Map<string, Rollout[]>();
+    for (const [age, rollout] of history.entries()) {
+      const { names } = rollout.record.selector;
+      const rivals = [...new Set([ANY, names[0] ?? ANY])].flatMap((name) => later.get(name) ?? []);
+      if (age >= KEPT && isOverruled(rollout, rivals) && !isRunSomewhere(rollout)) erased.push(rollout);
+      if (!rollout.isOpen) continue;
+      for (const name of names.length > 0 ? names : [ANY]) later.set(name, [...(later.get(name) ?? []), rollout]);
+    }
     for (const rollout of erased) {
       rollout.erase();
       this.#byId.delete(rollout.id);
@@ -89,13 +107,13 @@ export class Rollouts {
     const rollout = new Rollout(this.services.journal, record, this.onChange);
     this.#byId.set(record.id, rollout);
     this.#byAgent.set(record.agent, [rollout, ...this.of(record.agent)]);
-    this.reserve(record.id);
+    this.#lastId = Math.max(this.#lastId, record.id);
     return rollout;
   }
 }
 
-function isOverruled({ record, outcomes }: Rollout, later: readonly Rollout[]): boolean {
-  const wider = later.filter((rollout) => rollout.isOpen && covers(rollout.record.selector, record.selector));
+function isOverruled({ record, outcomes }: Rollout, laterOpen: readonly Rollout[]): boolean {
+  const wider = laterOpen.filter((rollout) => covers(rollout.record.selector, record.selector));
   const installs = wider.map((rollout) => rollout.record.install);
   if (!record.install)
     return installs.includes(null) && [...outcomes.values()].every(({ status }) => status === 'done');

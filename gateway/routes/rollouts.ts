@@ -4,7 +4,7 @@ import { type Bundle, verifyBundle } from '../../runtime/bundle/bundle.ts';
 import { verifyRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { fromJson } from '../../runtime/encoding/json.ts';
-import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
+import { isObject, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../runtime/host/deployment.ts';
 import { base64, type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
@@ -32,7 +32,7 @@ const INSTALL = {
   name: optionalText,
   config: v.optional(v.unknown()),
   pinned: v.optional(v.boolean()),
-  probation: v.optional(count(LONGEST_PROBATION), DEFAULT_PROBATION),
+  probation: v.optional(v.pipe(count(), v.maxValue(LONGEST_PROBATION, 'it may be a day at most')), DEFAULT_PROBATION),
   swapOut: optionalText,
   /** Signed orders. An empty list asks what a rollback would do. */
   rollback: v.optional(v.pipe(v.array(base64), v.maxLength(256))),
@@ -164,8 +164,23 @@ function checkConfig(json: unknown, defaults: ValueObject): ValueObject {
       `"config" in agent.json has no ${quote(unknown)} to override. ${suggest(unknown, known)}`,
     );
   }
+  const quoted = known.find((key) => isQuoted(config[key], defaults[key]));
+  if (quoted !== undefined) {
+    throw new MidgeError(
+      'bad-input',
+      `${quote(quoted)} is text here, and a ${typeof defaults[quoted]} in agent.json. Take the quotes off.`,
+    );
+  }
   if (encodeCbor(config).length <= LARGEST_CONFIG) return config;
   throw new MidgeError('too-large', `the config is larger than the limit of ${formatSize(LARGEST_CONFIG)}.`);
+}
+
+/** `"false"` is true, and `"2" + 1` is 21. Other text may be a setting of its own, such as `"none"`. */
+function isQuoted(given: Value | undefined, usual: Value | undefined): boolean {
+  if (typeof given !== 'string') return false;
+  return typeof usual === 'number'
+    ? /^-?[\d.]+$/.test(given)
+    : typeof usual === 'boolean' && /^(true|false)$/i.test(given);
 }
 
 function checkSomebodyHas(
@@ -173,7 +188,7 @@ function checkSomebodyHas(
   agent: string,
   targets: readonly { agents: ReadonlyMap<string, unknown> }[],
 ): void {
-  if (deployer.rollouts.of(agent)[0]?.record.install || targets.some(({ agents }) => agents.has(agent))) return;
+  if (targets.some(({ agents }) => agents.has(agent)) || deployer.rollouts.callsFor(agent)) return;
   const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))];
   throw new MidgeError('not-found', `there is no agent ${quote(agent)} there. ${suggest(agent, names.slice(0, 1000))}`);
 }

@@ -4,7 +4,7 @@ import { signRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
 import { toBase64, toHex } from '../../runtime/encoding/bytes.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
 import { PALM } from '../../runtime/profiles.ts';
-import { SerialLink } from '../support/links.ts';
+import { MailSystem, SerialLink } from '../support/links.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { ROOT_SECRET } from '../support/world.ts';
 
@@ -109,6 +109,71 @@ describe('what each device should run', () => {
     await fleet.pass(MINUTE);
     expect(fleet.statusOf('a').agents).toMatchObject([{ version: '2.0.0' }]);
     expect(await fleet.progress(await fleet.deploy(V3, 'a'))).toMatchObject({ a: 'probation' });
+  });
+
+  test('a gateway restored from a backup deploys to a device that was away and bears a higher rollout id', async () => {
+    const fleet = await settledOn(V1, { a: '' });
+    const backup = await fleet.gateway.backup();
+    for (const bundle of [V1, V2]) await fleet.deploy(bundle, 'a');
+    await fleet.cut('a');
+    await Object.assign(fleet.gateway, { disk: backup }).reboot();
+    await fleet.deploy(V3, 'a');
+    await fleet.mend('a');
+    expect(fleet.versions()).toEqual(['3.0.0']);
+  });
+
+  test('a device that reports a huge rollout id does not make later rollouts share one', async () => {
+    const fleet = await settledOn(V1, { a: '' });
+    fleet.gateway.up.fleet.find('a').readReport({ agents: { odd: [1, null, 'x', `${2 ** 32 - 1}`, {}] } });
+    expect(await fleet.deploy(V2, 'a')).toBeLessThan(await fleet.deploy(V3, 'a'));
+  });
+
+  test('a device that is reached by mail gets what fell due while the gateway had no mailbox', async () => {
+    const fleet = new OperatedFleet();
+    new MailSystem(fleet).serve(fleet.addDevice('far'));
+    await fleet.start();
+    await fleet.pass(10 * MINUTE);
+    const { mailer } = fleet.gateway;
+    await Object.assign(fleet.gateway, { mailer: undefined }).reboot();
+    const id = await fleet.deploy(V1, 'far');
+    await Object.assign(fleet.gateway, { mailer }).reboot();
+    await fleet.pass(10 * MINUTE);
+    expect(await fleet.progress(id)).toEqual({ state: 'complete', far: 'done' });
+  });
+
+  test('a removal that is paused leaves an offline device its agent until it is resumed', async () => {
+    const fleet = await settledOn(V1, { a: '' });
+    await fleet.cut('a');
+    const { id } = await fleet.post('removals', { name: 'probe', to: 'all' });
+    await fleet.post('rollouts/:id/pause', { id });
+    await fleet.mend('a');
+    expect([fleet.versions(), await fleet.progress(id)]).toEqual([['1.0.0'], { state: 'paused', a: 'held' }]);
+    await fleet.post('rollouts/:id/resume', { id });
+    await fleet.pass(2000);
+    expect(fleet.versions()).toEqual([undefined]);
+  });
+
+  test('a rollout that no device has yet can be ended after a removal from other devices, once', async () => {
+    const fleet = await OperatedFleet.of({});
+    await fleet.deploy(V1, 'site=north');
+    for (const to of ['site=south', 'site=north']) await fleet.post('removals', { name: 'probe', to });
+    await expect(fleet.post('removals', { name: 'probe', to: 'site=north' })).rejects.toThrow('no agent "probe"');
+  });
+
+  test('a config outlasts twenty rollouts after the one that would have replaced it failed', async () => {
+    const fleet = await OperatedFleet.of({ a: '' });
+    await fleet.deploy(V1, 'all', { config: { unit: 'kg' } });
+    await fleet.deploy(release('1.0.1', 'start() { null.x; }'), 'all', { config: { unit: 'lb' } });
+    for (let minor = 1; minor <= 22; minor++) await fleet.deploy(release(`1.${minor}.0`), 'all', { probation: 0 });
+    expect(await fleet.gateway.call('probe@a', 'config')).toEqual({ unit: 'kg' });
+  });
+
+  test('a number or a boolean that is put in quotes in a config is named', async () => {
+    const fleet = await OperatedFleet.of({});
+    const bundle = release('1.0.0', '', { config: { limit: 1, isOn: true, label: 'x' } });
+    for (const config of [{ limit: '2.5' }, { isOn: 'false' }])
+      await expect(fleet.deploy(bundle, 'all', { config })).rejects.toThrow('Take the quotes off');
+    expect(await fleet.deploy(bundle, 'all', { config: { limit: 'none', label: '2' } })).toBe(1);
   });
 
   test('a removal reaches an offline device even if a deployment follows, and ends what later joiners get', async () => {
@@ -227,6 +292,24 @@ describe('waves', () => {
     await fleet.post('rollouts/:id/resume', { id });
     await fleet.pass(2000);
     expect(fleet.versions()).toEqual(['1.0.0', '2.0.0', '2.0.0']);
+  });
+
+  test('the place of a silent canary that is removed from the fleet goes to another device', async () => {
+    const fleet = await settledOn(V1, numbered(3));
+    await fleet.deploy(V2, 'all', { canary: '1' });
+    await fleet.cut('d0');
+    await fleet.api('DELETE', 'devices/:name', { name: 'd0' });
+    await fleet.pass(5 * MINUTE);
+    expect(countOf(fleet, '2.0.0')).toBe(3);
+  });
+
+  test('a rollout that is overtaken by one which fails everywhere still goes in waves', async () => {
+    const fleet = await settledOn(V1, numbered(4));
+    const id = await fleet.deploy(V2, 'all', { canary: '1' });
+    await fleet.deploy(release('3.0.0', 'start() { null.x; }'), 'all');
+    expect(countOf(fleet, '2.0.0')).toBe(1);
+    await fleet.pass(5 * MINUTE);
+    expect([countOf(fleet, '2.0.0'), (await fleet.progress(id)).state]).toEqual([4, 'complete']);
   });
 
   test('pause holds it, resume lets it go on, and abort takes back what has not arrived', async () => {

@@ -61,6 +61,19 @@ test('a pipeline deploys with settings from its environment, and can tell done f
   await site.refuses(/expired or revoked/, 'ls', '--gateway', site.addresses.url, '--token', token);
 });
 
+test('slips in choosing devices, or in how many to wait for, do no harm and are explained', async () => {
+  const { site, bundle } = await siteWithPumps(2);
+  const first = bundle('1.0.0');
+  expect(await site.run('deploy', first, '--to', 'pump-1', '--to', 'pump-2', '--wait', '95')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/to pump-1,pump-2[\s\S]*--wait 95 needs 95 devices, and at most 2 can/),
+  });
+  expect((await site.run('agent', 'remove', 'probe', '--to', 'site=south', '--to', 'site=north')).stderr).toContain(
+    'two are given',
+  );
+  await site.refuses(/a day at most/, 'deploy', first, '--to', 'all', '--probation', '2d');
+});
+
 test('trust lists and a rollback order are signed with no gateway, under a passphrase', async () => {
   const site = new Site();
   site.options.env.MIDGE_PASSPHRASE = 'plenty of words here';
@@ -76,7 +89,7 @@ test('trust lists and a rollback order are signed with no gateway, under a passp
   await site.say('trust', 'rollback', '2.0.0.midge', '1.0.0.midge', '--key', 'ci.key', '--out', 'back.order');
   writeFileSync(
     site.path('fleet.trust'),
-    `\ufeff${readFileSync(site.path('fleet.trust'), 'utf8').replaceAll('\n', '\r\n')}`,
+    `\ufeff${readFileSync(site.path('fleet.trust'), 'utf8').replace('\n', '\r').replaceAll('\n', '\r\n')}`,
   );
   await site.say('verify', '1.0.0.midge', '--trust', 'key.pub', '--trust', 'fleet.trust');
   site.options.env.MIDGE_PASSPHRASE = 'some other words';
