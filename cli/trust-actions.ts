@@ -8,6 +8,7 @@ import { signRollbackOrder } from '../runtime/bundle/rollback-order.ts';
 import { fingerprintOf } from '../runtime/bundle/signed.ts';
 import { withPublisher, withRevoked, withRotated } from '../runtime/bundle/trust-changes.ts';
 import { everyPublisher, type Publisher, type TrustList } from '../runtime/bundle/trust-list.ts';
+import { compareVersions } from '../runtime/bundle/version.ts';
 import { MidgeError, quote, suggest, within } from '../runtime/errors.ts';
 import { writeFile } from '../runtime/nodejs/files.ts';
 import { readPublicKey } from '../runtime/nodejs/public-key.ts';
@@ -97,6 +98,8 @@ export async function rollback(
   const [left, wanted] = [readBundleAt(from), readBundleAt(to)];
   const app = wanted.manifest.name;
   if (left.manifest.name !== app) throw new MidgeError('bad-input', `${from} and ${to} are different apps.`);
+  if (compareVersions(left.manifest.version, wanted.manifest.version) < 0)
+    throw new MidgeError('bad-input', `${from} is older than ${to}. Name the bundle to leave first.`);
   const order = { app, from: left.id, to: wanted.id, counter: options.counter ?? Date.now() };
   writeFile(options.out, signRollbackOrder(order, await unlockKey(options.key)), { flag: 'wx' });
   print(`Wrote ${options.out}: ${app} may go from ${left.manifest.version} back to ${wanted.manifest.version}.`);

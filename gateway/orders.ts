@@ -13,6 +13,8 @@ export interface Order {
   readonly priority?: Priority;
   /** A question is of no use once nobody is waiting for its answer. A change stays queued. */
   readonly isQuestion?: boolean;
+  /** The question is worth a slow answer, which goes to the inbox. */
+  readonly mayGoByMail?: boolean;
 }
 
 /** `result` is missing if the node has not answered yet. The order then stays queued. */
@@ -20,10 +22,13 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
-  const { id, node, action, priority, isQuestion } = order;
+  const { id, node, action, priority, isQuestion, mayGoByMail } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).session !== undefined;
-  if (isQuestion && !isOnline)
-    throw new MidgeError('unreachable', `${node} is offline. \`midge ls\` shows what it last reported.`);
+  const isByMail = !isOnline && gateway.fleet.find(node).isReachable;
+  if (isQuestion && !isOnline && !(isByMail && mayGoByMail)) {
+    const cause = isByMail ? 'is reached only by mail' : 'is offline';
+    throw new MidgeError('unreachable', `${node} ${cause}. \`midge ls\` shows what it last reported.`);
+  }
   const args: ValueObject = Object.fromEntries(Object.entries(order.args).filter(([, value]) => value !== undefined));
   const draft = {
     performative: 'request' as const,
@@ -34,9 +39,11 @@ export async function giveOrder<Result>(gateway: Gateway, order: Order, patience
   };
   const { reply, ...receipt } = await ask(
     gateway.node,
-    expiring(gateway.node, draft, isQuestion ? patience.wait : undefined),
+    expiring(gateway.node, draft, isQuestion && !isByMail ? patience.wait : undefined),
     patience,
   );
+  if (!reply && isQuestion && isByMail)
+    throw new MidgeError('unreachable', `${node} has been asked by mail. Its answer will be in \`midge inbox\`.`);
   if (!reply && isQuestion)
     throw new MidgeError('unreachable', `${node} did not answer in time. Check its link with \`midge ls\`.`);
   if (reply?.performative !== 'failure') return { ...receipt, result: reply?.content as Result | undefined };

@@ -8,6 +8,7 @@ const SETTLING_TIME = 15;
 const SOURCE = /\.([cm]?[jt]sx?|json)$/;
 
 const isSkipped = (name: string): boolean => name === 'node_modules' || name.startsWith('.');
+const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).code === 'ENOENT';
 
 /** Watches an agent's files. It watches their folders, since many editors save by replacing a file. */
 export class SourceWatch {
@@ -22,7 +23,9 @@ export class SourceWatch {
     const outside = files
       .filter((file) => !file.includes('node_modules'))
       .map((file) => dirname(resolve(this.folder, file)));
-    const wanted = new Set([...foldersUnder(resolve(this.folder)), ...outside]);
+    const own = foldersUnder(resolve(this.folder));
+    // A checkout may take the folder away for a while.
+    const wanted = new Set([...(own.length > 0 ? own : [dirname(resolve(this.folder))]), ...outside]);
     const old = [...this.#watchers.values()];
     this.#watchers.clear();
     for (const path of wanted) this.#watch(path);
@@ -53,14 +56,19 @@ export class SourceWatch {
         watch(path, onEvent).on('error', () => undefined),
       );
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'ENOENT') throw error;
+      if (!isMissing(error)) throw error;
     }
   }
 }
 
 function foldersUnder(folder: string): string[] {
-  const children = readdirSync(folder, { withFileTypes: true }).filter(
-    (entry) => entry.isDirectory() && !isSkipped(entry.name),
-  );
-  return [folder, ...children.flatMap(({ name }) => foldersUnder(join(folder, name)))];
+  try {
+    const children = readdirSync(folder, { withFileTypes: true }).filter(
+      (entry) => entry.isDirectory() && !isSkipped(entry.name),
+    );
+    return [folder, ...children.flatMap(({ name }) => foldersUnder(join(folder, name)))];
+  } catch (error) {
+    if (!isMissing(error)) throw error;
+    return [];
+  }
 }

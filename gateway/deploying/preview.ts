@@ -1,4 +1,5 @@
 import type { Bundle } from '../../runtime/bundle/bundle.ts';
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { compareVersions } from '../../runtime/bundle/version.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Deployer } from './deployer.ts';
@@ -24,15 +25,16 @@ export interface Preview {
 }
 
 export async function previewInstall(
-  { converger }: Deployer,
+  deployer: Deployer,
   target: Target,
   agent: string,
   bundle: Bundle,
   isRollback: boolean,
 ): Promise<DevicePreview> {
+  const { converger } = deployer;
   try {
     converger.checkFor(target, bundle);
-    const change = changeFor(target, agent, bundle, isRollback);
+    const change = await changeFor(deployer, target, agent, bundle, isRollback);
     return {
       ...basicsOf(target, agent),
       change,
@@ -77,19 +79,22 @@ const basicsOf = ({ name, isReachable, agents }: Target, agent: string): Omit<De
   bytes: 0,
 });
 
-function changeFor(
+async function changeFor(
+  { library, trust }: Deployer,
   { agents }: Target,
   agent: string,
   { id, manifest }: Bundle,
   isRollback: boolean,
-): DevicePreview['change'] {
+): Promise<DevicePreview['change']> {
   const running = agents.get(agent);
   if (!running || running.parked) return 'install';
   if (running.app !== manifest.name) throw new MidgeError('conflict', `"${agent}" runs ${running.app}.`);
   if (running.bundle === id) return 'keep';
   const order = compareVersions(manifest.version, running.version);
-  // One that is stopped by a problem may have had its key revoked, and then any version may follow.
-  if (order > 0 || running.problem) return 'upgrade';
+  if (order > 0) return 'upgrade';
+  // Any version may follow one whose key is revoked.
+  const signer = library.has(running.bundle) && (await library.get(running.bundle)).publisher;
+  if (signer && trust.current.revoked.includes(fingerprintOf(signer))) return 'upgrade';
   if (isRollback) return 'rollback';
   throw new MidgeError(
     'conflict',

@@ -58,7 +58,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
     change('stop'),
 
     route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
-      question({ node, action: 'inspect', args: { name } }, wait, call),
+      question({ node, action: 'inspect', args: { name }, mayGoByMail: true }, wait, call),
     ),
 
     route(
@@ -67,7 +67,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
       'read',
       { ...AGENT, before: v.optional(v.picklist(OCCASIONS)) },
       ({ node, name, before, wait }, call) =>
-        question({ node, action: 'state', args: { name, before }, priority: 'bulk' }, wait, call),
+        question({ node, action: 'state', args: { name, before }, priority: 'bulk', mayGoByMail: true }, wait, call),
     ),
 
     route(

@@ -244,6 +244,21 @@ describe('going back', () => {
     expect(fleet.device('a').log.match(/failed its probation/g)).toHaveLength(1);
   });
 
+  test('the replaced state of a device that is reached only by mail comes to the inbox', async () => {
+    const fleet = new OperatedFleet();
+    new MailSystem(fleet).serve(fleet.addDevice('far'));
+    await fleet.start();
+    for (const bundle of [V1, V2]) {
+      await fleet.deploy(bundle, 'far');
+      await fleet.pass(10 * MINUTE);
+    }
+    const question = { node: 'far', name: 'probe', before: 'swap', wait: 100 };
+    await expect(fleet.get('nodes/:node/agents/:name/state', question)).rejects.toThrow('midge inbox');
+    await expect(fleet.get('nodes/:node/logs', { node: 'far' })).rejects.toThrow('only by mail');
+    await fleet.pass(10 * MINUTE);
+    expect(await fleet.gateway.inbox()).toMatchObject([{ content: { version: '1.0.0', state: { count: 0 } } }]);
+  });
+
   test('a rollback gives each device the order for the bundle that it runs', async () => {
     const fleet = await settledOn(V2, { a: '', b: '' });
     await fleet.deploy(V3, 'b', { probation: 0 });

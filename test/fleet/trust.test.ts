@@ -144,6 +144,19 @@ describe('the root', () => {
   });
 });
 
+test('a dry run lets an older version follow a revoked key, and not a revoked bundle', async () => {
+  const { fleet } = await fleetTrustingCi();
+  const bad = byCi('2.0.0');
+  await fleet.deploy(bad, 'pi');
+  const changes = [];
+  for (const revoke of [(list) => withRevoked(list, bundleIdOf(bad)), revokeCi]) {
+    await fleet.trust(revoke);
+    const { devices } = await fleet.post('rollouts', { bundle: toBase64(release('1.0.0')), to: 'pi', dryRun: true });
+    changes.push(devices[0].change);
+  }
+  expect(changes).toEqual(['refuse', 'upgrade']);
+});
+
 test('a list that is refused because the disk is full does not take effect later', async () => {
   const fleet = await OperatedFleet.of({ pi: '' });
   fleet.gateway.isDiskFull = true;

@@ -86,6 +86,7 @@ test('trust lists and a rollback order are signed with no gateway, under a passp
   await site.refuses(/give its private key/, 'trust', 'rotate', 'root', 'next.key.pub', '--file', 'fleet.trust');
   await site.say('trust', 'rotate', 'root', 'next.key', '--file', 'fleet.trust');
   await site.refuses(/the fleet's root key is/, 'trust', 'revoke', 'ci', '--file', 'fleet.trust');
+  await site.refuses(/to leave first/, 'trust', 'rollback', '1.0.0.midge', '2.0.0.midge', '--out', 'back.order');
   await site.say('trust', 'rollback', '2.0.0.midge', '1.0.0.midge', '--key', 'ci.key', '--out', 'back.order');
   writeFileSync(
     site.path('fleet.trust'),
