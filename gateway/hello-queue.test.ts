@@ -5,7 +5,11 @@ import { HelloQueue } from './hello-queue.ts';
 test('in a crowd, each path is answered in its turn, and only on its latest hello', async () => {
   const clock = new VirtualClock(0, async () => undefined);
   const answered = [];
-  const queue = new HelloQueue(clock, ({ id }, [attempt]) => answered.push(`${id}/${attempt}`));
+  const queue = new HelloQueue(
+    clock,
+    ({ id }, [attempt]) => answered.push(`${id}/${attempt}`),
+    () => undefined,
+  );
   const ids = Array.from({ length: 100 }, (_, id) => id);
   for (const id of ids) queue.add({ id }, Uint8Array.of(1));
   for (const id of ids.slice(32)) queue.add({ id }, Uint8Array.of(2));

@@ -17,12 +17,16 @@ export class HelloQueue {
   constructor(
     private readonly clock: Clock,
     private readonly answer: (path: Path, packet: Uint8Array) => void,
+    private readonly onDropped: (path: Path) => void,
   ) {}
 
   add(path: Path, packet: Uint8Array): void {
     if (this.#answered < ANSWERED_AT_A_TIME) this.#take(path, packet);
-    else if (this.#waiting.size < MOST_WAITING && packet.length <= LONGEST_KEPT)
-      this.#waiting.set(path.id, [path, new Uint8Array(packet)]);
+    else {
+      const hasRoom = this.#waiting.size < MOST_WAITING && packet.length <= LONGEST_KEPT;
+      if (!hasRoom || this.#waiting.has(path.id)) this.onDropped(path);
+      if (hasRoom) this.#waiting.set(path.id, [path, new Uint8Array(packet)]);
+    }
   }
 
   #take(path: Path, packet: Uint8Array): void {

@@ -50,15 +50,20 @@ export class Switchboard implements TransportEvents {
     private readonly fleet: Fleet,
   ) {
     this.#sweep = new Alarm(machine.clock, () => this.#dropSilent());
-    this.#hellos = new HelloQueue(machine.clock, (path, packet) => {
-      if (!this.#isClosed && !this.#answerHello(path, packet)) this.#drop(path, packet);
-    });
+    const answer = (path: Path, packet: Uint8Array): void => {
+      if (!this.#isClosed && !this.#answerHello(path, packet)) this.#countDropped(path);
+    };
+    this.#hellos = new HelloQueue(machine.clock, answer, (path) => this.#countDropped(path));
   }
 
   packet(path: Path, packet: Uint8Array): void {
     if (this.#isClosed) return;
     if (packet[0] === PacketType.hello) this.#hellos.add(path, packet);
-    else if (!isData(packet) || !this.#readData(path, packet, this.#byPath.get(path.id))) this.#drop(path, packet);
+    else if (!isData(packet) || !this.#readData(path, packet, this.#byPath.get(path.id))) {
+      this.#countDropped(path);
+      // Its sender may hold a session that this gateway has forgotten.
+      if (isData(packet) && path.isIdle) path.send(NUDGE);
+    }
   }
 
   ready(path: Path): void {
@@ -101,12 +106,10 @@ export class Switchboard implements TransportEvents {
     for (const member of [...this.#byPath.values()]) this.#lose(member);
   }
 
-  #drop(path: Path, packet: Uint8Array): void {
+  #countDropped(path: Path): void {
     const member = this.#byPath.get(path.id);
     if (member) member.channel.counts.dropped++;
     else this.dropped++;
-    // Its sender may hold a session that this gateway has forgotten.
-    if (isData(packet) && path.isIdle) path.send(NUDGE);
   }
 
   #answerHello(path: Path, packet: Uint8Array): boolean {

@@ -1,5 +1,6 @@
 import { matchesPattern } from '../acl/address.ts';
 import { sameBytes } from '../encoding/bytes.ts';
+import { stringifyJson } from '../encoding/json.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import type { Manifest } from './manifest.ts';
@@ -88,7 +89,10 @@ export function readTrustList(bytes: Uint8Array): TrustList & { readonly signer:
 export function follow(start: TrustList, documents: readonly Uint8Array[]): TrustList {
   let current = start;
   for (const { signer, ...next } of documents.map(readTrustList)) {
-    if (next.number <= current.number) continue;
+    if (next.number <= current.number) {
+      if (sameBytes(signer, current.root)) checkIsHistory(next, current);
+      continue;
+    }
     if (!sameBytes(signer, current.root)) {
       const keys = `${fingerprintOf(signer)}, not by the root key ${fingerprintOf(current.root)}`;
       throw new MidgeError('untrusted', `trust list ${next.number} is signed by ${keys}.`);
@@ -98,6 +102,20 @@ export function follow(start: TrustList, documents: readonly Uint8Array[]): Trus
     current = next;
   }
   return current;
+}
+
+/** A gateway that was restored from a backup may have had a number signed again. That must not pass for old news. */
+function checkIsHistory(old: TrustList, current: TrustList): void {
+  const isKnown =
+    old.number === current.number
+      ? stringifyJson(old) === stringifyJson(current)
+      : old.revoked.every((entry) => current.revoked.includes(entry));
+  if (isKnown) return;
+  const advice = 'Sign one with a higher number, which revokes all that this one does';
+  throw new MidgeError(
+    'conflict',
+    `trust list ${old.number} is not one that led to list ${current.number}, which is here. ${advice}.`,
+  );
 }
 
 const isKey = (field: Value | undefined): boolean => field instanceof Uint8Array && field.length === 32;

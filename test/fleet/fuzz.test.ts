@@ -46,6 +46,7 @@ test('random packets harm neither end', async () => {
   );
   for (const [type, body] of packets)
     for (const side of ['gateway', 'device']) link.inject(side, Uint8Array.of(type, ...body));
+  await world.pass(0);
   expect(world.statusOf('bad').dropped).toBe(packets.length);
   await expectGoodService();
 });

@@ -135,6 +135,19 @@ describe('the root', () => {
     );
   });
 
+  test('a revocation under a number that a restored gateway uses again is not taken for confirmed', async () => {
+    const { fleet } = await fleetTrustingCi();
+    const backup = await fleet.gateway.backup();
+    await fleet.trust((list) => ({ ...list, number: list.number + 1 }));
+    await Object.assign(fleet.gateway, { disk: backup }).reboot();
+    await fleet.pass(MINUTE);
+    await fleet.trust(revokeCi);
+    expect([(await fleet.get('trust')).behind, fleet.gateway.log]).toEqual([
+      ['pi'],
+      expect.stringContaining('not one that led to'),
+    ]);
+  });
+
   test('the gateway refuses a history that branches off from its own', async () => {
     const fleet = await OperatedFleet.of({});
     const start = fleet.gateway.up.deployer.trust.current;
