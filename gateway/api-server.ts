@@ -9,6 +9,7 @@ import { listen } from '../runtime/nodejs/listen.ts';
 import { MiB } from '../runtime/units.ts';
 import { Download } from './download.ts';
 import { HEALTH_PATH } from './health.ts';
+import { isForPage, servePages, type WebApp } from './pages.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -16,6 +17,7 @@ const MAX_BODY = 24 * MiB;
 export interface ApiServerOptions {
   readonly host: string;
   readonly port: number;
+  readonly apps?: readonly WebApp[];
   /** Who holds an API token, if anybody does. */
   identify(token: string): Caller | undefined;
   perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown>;
@@ -38,7 +40,7 @@ export async function serveApi(
   const callers = new WeakMap<FastifyRequest, Caller>();
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
-    if (request.routeOptions.url === HEALTH_PATH) return done();
+    if (request.routeOptions.url === HEALTH_PATH || isForPage(request)) return done();
     const caller = options.identify(/^Bearer (.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
     if (caller && callers.set(request, caller)) return done();
     const message =
@@ -75,6 +77,7 @@ export async function serveApi(
       },
     });
   }
+  for (const webApp of options.apps ?? []) servePages(app, webApp);
   await app.ready();
   const port = await listen(app.server, options.host, options.port, '--port');
   return {

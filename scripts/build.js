@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+import { ALIASES } from './build-web.js';
 
 const withTypes = !process.argv.includes('--no-types');
 
@@ -25,9 +26,9 @@ await build({
   platform: 'node',
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
-  // Its main file is UMD, whose imports esbuild cannot follow.
-  alias: { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' },
+  alias: ALIASES,
   external: [
+    '@fastify/static',
     'aedes',
     'esbuild',
     'fastify',

@@ -3,8 +3,8 @@ import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { type BuildFailure, build, type Plugin } from 'esbuild';
 import { MidgeError } from '../../runtime/errors.ts';
+import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
-import { PACKAGE_ROOT } from '../package-root.ts';
 
 const ENTRY_FILES = ['agent.ts', 'agent.js'];
 const WRAPPER = '<bundle>';

@@ -10,11 +10,11 @@ import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { makeFolder, writeFile } from '../../runtime/nodejs/files.ts';
+import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 import { ApiClient } from '../api-client.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
 import { readJsonObject } from '../json-file.ts';
 import { generateKeyFiles, readSecretKey } from '../keys.ts';
-import { PACKAGE_ROOT } from '../package-root.ts';
 import { followRollout } from '../rollout-watch.ts';
 import type { Stage } from './stage.ts';
 

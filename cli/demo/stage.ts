@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { MidgeError } from '../../runtime/errors.ts';
-import { PACKAGE_ROOT } from '../package-root.ts';
+import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 
 export const COMMAND = join(PACKAGE_ROOT, 'dist/midge.js');
 

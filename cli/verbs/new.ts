@@ -3,8 +3,8 @@ import { basename, join, resolve } from 'node:path';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
+import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 import { MiB } from '../../runtime/units.ts';
-import { PACKAGE_ROOT } from '../package-root.ts';
 import { print, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
