@@ -114,7 +114,7 @@ export class Engine {
 
   async #withWorkshop<R>(work: (workshop: Workshop) => R): Promise<R> {
     while (!this.#workshop) {
-      this.#building ??= Instance.create(this.platform.wasm).then((instance) => {
+      this.#building ??= Instance.create(this.platform).then((instance) => {
         this.#workshop = new Workshop(instance);
         this.#building = undefined;
       });

@@ -12,7 +12,7 @@ import { InputWriter } from './input-writer.ts';
 import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
 import { attachProbes } from './probes.ts';
-import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
+import { type Build, type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
 
 /** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
@@ -76,9 +76,9 @@ export class Instance implements Callbacks, Arguments {
   #argumentSlots = 0;
   #hasLostAnswer = false;
 
-  static async create(wasm: WebAssembly.Module): Promise<Instance> {
+  static async create(build: Build): Promise<Instance> {
     let target: Instance | undefined;
-    const parts = await instantiate(wasm, {
+    const parts = await instantiate(build, {
       callHost: (slots) => target?.callHost(slots) ?? 0,
       shouldInterrupt: () => target?.shouldInterrupt() ?? false,
       allocationFailed: (stackPointer) => target?.allocationFailed(stackPointer),

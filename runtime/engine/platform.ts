@@ -1,9 +1,8 @@
 import type { RandomBytes } from '../encoding/bytes.ts';
+import type { Build } from './quickjs.ts';
 
 /** What the engine needs from the machine. */
-export interface EnginePlatform {
-  /** From `compileQuickJs`. */
-  readonly wasm: WebAssembly.Module;
+export interface EnginePlatform extends Build {
   readonly randomBytes: RandomBytes;
   /** Runs `work`, and stops it dead, wherever it is, once the time is up. Returns whether it finished. */
   watchdog(milliseconds: number, work: () => void): boolean;

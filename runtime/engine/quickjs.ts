@@ -1,6 +1,7 @@
 import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
 import { MEMORY_BYTES } from './layout.ts';
-import { Kind, name, withExport } from './wasm-format.ts';
+import { REFUEL } from './meter.ts';
+import { appended, Kind, name, Section, withSection } from './wasm-format.ts';
 
 /** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
 export interface QuickJs {
@@ -31,6 +32,13 @@ export interface Callbacks {
   now(): number;
 }
 
+export interface Build {
+  /** From `compileQuickJs`. */
+  readonly wasm: WebAssembly.Module;
+  /** For a build with a meter: gives it more fuel, or throws to stop it. */
+  readonly refuel?: () => number;
+}
+
 export interface Instantiated {
   readonly c: QuickJs;
   readonly memory: WebAssembly.Memory;
@@ -39,14 +47,15 @@ export interface Instantiated {
 
 /** The build keeps its table of function pointers to itself, and the probes need it. */
 export function compileQuickJs(wasmFile: Uint8Array): WebAssembly.Module {
-  return new WebAssembly.Module(withExport(wasmFile, [...name('table'), Kind.table, 0]));
+  const table = [...name('table'), Kind.table, 0];
+  return new WebAssembly.Module(withSection(wasmFile, Section.export, (exports) => appended(exports, table)));
 }
 
 /**
  * Starts quickjs-emscripten's engine without its wrapper of handles, which neither checks allocations nor
  * survives having its heap swapped. The memory is large, but only pages that are touched take RAM.
  */
-export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks): Promise<Instantiated> {
+export async function instantiate({ wasm, refuel }: Build, callbacks: Callbacks): Promise<Instantiated> {
   const pages = MEMORY_BYTES / 65_536;
   const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   const ignore = (): void => undefined;
@@ -61,8 +70,12 @@ export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
       // The build's minified names for its imports and exports.
       Object.assign(imports.a, {
-        s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
-        i: () => Number(callbacks.shouldInterrupt()),
+        s: (_context: number, _receiver: number, _count: number, slots: number) => {
+          // The meter cannot see how long the host takes.
+          refuel?.();
+          return callbacks.callHost(slots);
+        },
+        i: (runtime: number) => (runtime === REFUEL ? refuel?.() : Number(callbacks.shouldInterrupt())),
         k: () => {
           callbacks.allocationFailed((exports.Oa as () => number)());
           return 0;
