@@ -60,6 +60,10 @@ export class ApiClient {
     }
   }
 
+  get origin(): string {
+    return this.#url.origin;
+  }
+
   get<Result>(path: string, query: Record<string, unknown> = {}): Promise<Result> {
     return this.call('GET', path, query);
   }

@@ -6,6 +6,8 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
   /** The address of a PostgreSQL database, which other gateways may share. */
   readonly store?: string;
   readonly advertise?: string;
+  /** With `field`: the key to sign with. */
+  readonly key?: string;
   readonly logFormat: LogFormat;
   readonly json?: true;
 }
@@ -14,17 +16,19 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
 export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
   const { data, json, logFormat } = given;
   const options = { ...given, onLog: (line: Parameters<typeof formatLog>[0]) => remark(formatLog(line, logFormat)) };
-  const announce = ({ url, mqtt, line }: GatewayServer): void =>
+  const announce = ({ url, mqtt, line }: GatewayServer, more?: object): void =>
     json
-      ? printJson({ url, mqtt, line, data })
+      ? printJson({ url, mqtt, line, data, ...more })
       : print(
           `The gateway is ready.\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
         );
   const stopping = untilSignalled();
 
   if (database === undefined) {
-    const server = await startGateway(options);
-    announce(server);
+    const dayOne = options.field && (await import('./field/day-one.ts'));
+    const { server, phones } = (await dayOne?.startInTheField(options)) ?? { server: await startGateway(options) };
+    announce(server, { phones });
+    if (phones && !json) dayOne?.printCodes(phones);
     await stopping;
     return server.close();
   }

@@ -68,6 +68,7 @@ export function numberFrom(least: number, most: number, isWhole = true): (text: 
   };
 }
 
+export const portNumber = numberFrom(0, 65_535);
 export const serialNumber = numberFrom(1, Number.MAX_SAFE_INTEGER);
 
 export type ProfileChoice = keyof typeof DEVICE_PROFILES;

@@ -16,9 +16,10 @@ import type { Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
 import { TimeMender } from '../runtime/reports/time-mender.ts';
 import type { Journal } from '../runtime/store/journal.ts';
+import type { Store } from '../runtime/store/store.ts';
 import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
-import { type Identity, loadIdentity, saveIdentity } from './identity.ts';
+import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { Reporter } from './reporter.ts';
 import { Uplink } from './uplink.ts';
@@ -46,6 +47,7 @@ export interface DeviceOptions {
   onRejected(reason: MidgeError): void;
 }
 
+const PARTITION = 'device';
 const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
 const EXPLANATIONS: Record<Refusal, string> = {
   unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
@@ -64,15 +66,22 @@ export class Device {
   readonly channel: Channel;
   /** It runs with or without a screen, since news of a submitted form can come at any time. */
   readonly ui: Ui;
+  /** Why the gateway turned it away, unless it has let it in since. */
+  refusal: Refusal | undefined;
   readonly #reporter: Reporter;
   readonly #expiry: Expiry;
   readonly #timeMender: TimeMender;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
 
+  /** Whether it has been given a join token, and so opens without one. */
+  static async hasIdentity(store: Store): Promise<boolean> {
+    return (await store.get(PARTITION, IDENTITY)) !== undefined;
+  }
+
   static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
     let device: Device | undefined;
-    const journal = await openJournal(machine, 'device', () => device?.node);
+    const journal = await openJournal(machine, PARTITION, () => device?.node);
     const identity = await loadIdentity(journal, options, machine.randomBytes);
     const node = await Node.open(machine, journal, {
       ...options,
@@ -117,6 +126,10 @@ export class Device {
 
   get name(): string {
     return this.identity.name;
+  }
+
+  get enrolment(): Pick<Identity, 'isEnrolled' | 'gatewayKey' | 'rootKey'> {
+    return this.identity;
   }
 
   get link(): string | undefined {
@@ -181,6 +194,7 @@ export class Device {
       this.#mail?.wake();
       return;
     }
+    this.refusal = undefined;
     this.#noteEnrolled();
     this.node.notice(`${this.name} is connected over ${label}.`, 'info');
   }
@@ -192,6 +206,7 @@ export class Device {
   }
 
   #onRefused(refusal: Refusal): void {
+    this.refusal = refusal;
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
     else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
   }

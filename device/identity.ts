@@ -14,8 +14,10 @@ export interface Identity extends JoinToken {
   readonly isEnrolled: boolean;
 }
 
+export const IDENTITY = 'identity';
+
 export function saveIdentity(journal: Journal, identity: Identity): void {
-  journal.put('identity', encodeStored(identity));
+  journal.put(IDENTITY, encodeStored(identity));
 }
 
 /** The same token again changes nothing, so the command that `midge enroll` prints can be run at every boot. */
@@ -24,7 +26,7 @@ export async function loadIdentity(
   { token, name }: { readonly token?: JoinToken; readonly name?: string },
   randomBytes: RandomBytes,
 ): Promise<Identity> {
-  const stored = await journal.get('identity');
+  const stored = await journal.get(IDENTITY);
   const known = stored && decodeStored<Identity>(stored);
   const isRenamed = known && name !== undefined && name !== known.name;
   if (known && !isRenamed && (!token || sameBytes(token.secret, known.secret))) return known;

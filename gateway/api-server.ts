@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import type { Server } from 'node:http';
 import Fastify, { type FastifyError, type FastifyRequest } from 'fastify';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { isObject } from '../runtime/encoding/value.ts';
@@ -10,6 +11,7 @@ import { MiB } from '../runtime/units.ts';
 import { Download } from './download.ts';
 import { HEALTH_PATH } from './health.ts';
 import { isForPage, servePages, type WebApp } from './pages.ts';
+import { SocketRequest } from './phones/socket-request.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -28,9 +30,10 @@ export interface ApiServerOptions {
 export async function serveApi(
   routes: readonly Route[],
   options: ApiServerOptions,
-): Promise<{ port: number; close(): Promise<void> }> {
+): Promise<{ port: number; server: Server; close(): Promise<void> }> {
   // Content may use `__proto__` as a key like any other; nothing here merges it into an object.
   const app = Fastify({
+    http: { IncomingMessage: SocketRequest },
     bodyLimit: MAX_BODY,
     forceCloseConnections: true,
     onProtoPoisoning: 'ignore',
@@ -82,6 +85,7 @@ export async function serveApi(
   const port = await listen(app.server, options.host, options.port, '--port');
   return {
     port,
+    server: app.server,
     async close() {
       app.server.close().closeAllConnections();
       await app.close();

@@ -48,6 +48,7 @@ export function servePages(server: FastifyInstance, app: WebApp): void {
     });
     scope.addHook('onRequest', async (_, reply) => void reply.headers(headers));
     // One route for each file: any other path stays the API's, behind its token.
-    await scope.register(fastifyStatic, { root: folderOf(app), prefix: app.prefix, wildcard: false, redirect: true });
+    const { prefix } = app;
+    await scope.register(fastifyStatic, { root: folderOf(app), prefix, wildcard: false, redirect: prefix !== '/' });
   });
 }

@@ -15,6 +15,9 @@ import type { CopyableStore } from '../runtime/store/store.ts';
 import { serveApi } from './api-server.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { healthOf } from './health.ts';
+import { PHONE_APP } from './phones/apps.ts';
+import type { FieldOptions, FieldSite } from './phones/field-site.ts';
+import { SocketListener } from './phones/socket-listener.ts';
 import { loadWebhookKey } from './reports/webhook-key.ts';
 import type { Addresses } from './routes/devices.ts';
 import { gatewayRoutes } from './routes/index.ts';
@@ -34,11 +37,14 @@ export interface ServerOptions extends GatewayOptions {
   readonly mail?: MailSettings;
   /** A new address for the webhook, or `false` to end it. Without it, the last one stays. */
   readonly webhook?: string | false;
+  /** Serves phones over HTTPS. */
+  readonly field?: FieldOptions;
 }
 
 export interface GatewayServer extends Addresses {
   readonly gateway: Gateway;
   readonly url: string;
+  readonly site?: FieldSite;
   close(): Promise<void>;
 }
 
@@ -71,21 +77,28 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     if (options.mail) await gateway.attachMail(await openMailer(options.mail, gateway.own.publicKey));
     const listener = new LineListener(host, options.linePort);
     await gateway.attach(listener);
+    const sockets = new SocketListener(machine.clock);
+    await gateway.attach(sockets);
+    const site =
+      options.field &&
+      (await (await import('./phones/field-site.ts')).openFieldSite(gateway, sockets, options.field, closer));
 
-    const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}` };
+    const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}`, phone: site?.url };
     const ownersToken = loadApiToken(data);
     const api = closer.add(
       await serveApi(withUpkeep(gatewayRoutes(gateway, addresses), gateway, machine.store as CopyableStore, data), {
         ...options,
+        apps: [PHONE_APP],
         identify: (token) => (isSameSecret(token, ownersToken) ? OWNER : gateway.callerWith(token)),
         perform: (...call) => gateway.audit.perform(...call),
         health: () => healthOf(gateway),
         onError: (error) => gateway.node.notice(String(error.stack), 'error'),
       }),
     );
+    sockets.listenOn(api.server);
     const url = `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
-    return { gateway, url, ...addresses, close: () => closer.close() };
+    return { gateway, url, site, ...addresses, close: () => closer.close() };
   }, undoerOf(data));
 }
 

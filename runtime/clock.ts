@@ -11,6 +11,19 @@ export interface Clock {
   soon(run: () => void): void;
 }
 
+/** `setTimeout` fires at once for anything longer. */
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
+/** `after`, for a clock that keeps real time. */
+export function afterTimeout(milliseconds: number, run: () => void): Cancel {
+  let timer: ReturnType<typeof setTimeout>;
+  const wait = (left: number): void => {
+    timer = left > LONGEST_TIMEOUT ? setTimeout(wait, LONGEST_TIMEOUT, left - LONGEST_TIMEOUT) : setTimeout(run, left);
+  };
+  wait(Math.max(0, Math.ceil(milliseconds)));
+  return () => clearTimeout(timer);
+}
+
 /** One pending wake-up that can be moved or cleared. */
 export class Alarm {
   #cancel: Cancel | undefined;

@@ -46,4 +46,18 @@ export const PI: Profile = {
   timers: 256,
 };
 
-export const DEVICE_PROFILES = { palm: PALM, pi: PI } as const;
+/** A browser has no file to put sleepers in, and ends a page that takes much memory. */
+export const PHONE: Profile = {
+  name: 'phone',
+  heap: 8 * MiB,
+  sleepers: 8 * MiB,
+  storage: 64 * MiB,
+  bundle: 1 * MiB,
+  message: 256 * KiB,
+  state: 1 * MiB,
+  mailbox: { count: 1024, bytes: 2 * MiB },
+  outbox: 8 * MiB,
+  timers: 256,
+};
+
+export const DEVICE_PROFILES = { palm: PALM, pi: PI, phone: PHONE } as const;

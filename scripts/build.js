@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
+import { buildPhone } from './build-phone.js';
 import { ALIASES } from './build-web.js';
 
 const withTypes = !process.argv.includes('--no-types');
@@ -47,6 +48,8 @@ await build({
   },
 });
 chmodSync('dist/midge.js', 0o755);
+
+await buildPhone();
 
 if (withTypes) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

@@ -1,5 +1,6 @@
 import type { Enrolment } from '../../gateway/routes/devices.ts';
 import { MidgeError } from '../../runtime/errors.ts';
+import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
@@ -23,6 +24,7 @@ export const enroll: Verb = (program) =>
       'enroll [name]',
       'make a join token, and print the command for the device',
       'midge enroll pi-1',
+      'midge enroll anna --profile phone',
       'midge enroll pump --uses 200 --label site=north --expires 30d',
       "midge enroll palm-1 --profile palm --serial '/dev/ttyS0?baud=19200'",
     )
@@ -42,6 +44,7 @@ export const enroll: Verb = (program) =>
     const api = new ApiClient(options);
     if (options.withdraw) return withdraw(api, name, options.json);
     const enrolment = await api.call<Enrolment>('POST', 'devices', { name, expires, replace, uses, labels });
+    if (profile === 'phone') return printPhoneCode(enrolment, api, options);
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
     const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
@@ -61,6 +64,17 @@ export const enroll: Verb = (program) =>
       `This join token admits ${who}, until ${enrolment.expiresAt}:\n\n  ${enrolment.token}\n\n${where}:\n\n  ${command}`,
     );
   });
+
+async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {
+  const { joinUrlOf, printQrCode } = await import('../qr-code.ts');
+  const { name, token, expiresAt, phone } = enrolment;
+  const join = joinUrlOf(phone ?? new URL(PHONE_PREFIX, api.origin).href, token);
+  if (json) return printJson({ ...enrolment, join });
+  print(`This admits ${uses ? `${uses} phones as ${name}-*` : `one phone as ${name}`}, until ${expiresAt}:`);
+  printQrCode(join);
+  if (join.startsWith('http:'))
+    print('That works only in a browser on this computer. For phones, run: midge gateway --field');
+}
 
 async function withdraw(api: ApiClient, name: string, isJson: boolean | undefined): Promise<void> {
   const result = await api.call('DELETE', `invites/${encodeURIComponent(name)}`);

@@ -2,12 +2,13 @@ import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
 import { gatewayDataOption } from '../api-client.ts';
+import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
 import type { LogFormat } from '../terminal.ts';
-import { numberFrom, storeOption, type Verb, verb } from '../verb.ts';
+import { portNumber, storeOption, type Verb, verb } from '../verb.ts';
 
-interface Options {
+interface Options extends FieldFlags {
   readonly trust?: string;
   readonly data: string;
   readonly host: string;
@@ -22,14 +23,13 @@ interface Options {
   readonly json?: true;
 }
 
-const portNumber = numberFrom(0, 65_535);
-
 export const gateway: Verb = (program) => {
   const command = verb(
     program,
     'gateway',
     'run a gateway, with its own MQTT broker unless --mqtt names another',
     'midge gateway --trust fleet.key.pub',
+    'midge gateway --field',
     "midge gateway --host 0.0.0.0 --serial '/dev/ttyUSB0?baud=19200' --serial /dev/ttyUSB1",
   )
     .option('--trust <file>', "the public key that signs the fleet's code; needed the first time")
@@ -51,11 +51,12 @@ export const gateway: Verb = (program) => {
     .option('--advertise <url>', 'with --store: where the other gateways reach this one (default: its host and port)')
     .addOption(logFormatOption())
     .option('--json', 'print its addresses as JSON');
-  const links = linkOptions(command);
+  const links = linkOptions(addFieldOptions(command));
 
   withSettings(command).action(async (options: Options) => {
     const { trust, data, port } = options;
-    if (trust === undefined && options.store === undefined && !existsSync(data)) {
+    const field = fieldOptionsOf(command);
+    if (trust === undefined && !field && options.store === undefined && !existsSync(data)) {
       throw new MidgeError(
         'bad-input',
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
@@ -68,6 +69,7 @@ export const gateway: Verb = (program) => {
     await runGateway({
       ...options,
       links,
+      field,
       mail: readMailSettings(options.mail, 'gateway'),
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),

@@ -1,20 +1,14 @@
 import { writeMoment } from '../../runtime/forms/moment.ts';
 import type { InboxItem } from '../../runtime/ui/inbox.ts';
-import { hasFailed, isUnderWay } from '../../runtime/ui/submissions.ts';
-import { STATUS_WORDS } from '../../runtime/ui/wording.ts';
+import { isUnderWay, needsAttention } from '../../runtime/ui/submissions.ts';
+import { captionOf, EMPTY_INBOX, KIND_WORDS, shortStatusOf, textOf } from '../../runtime/ui/wording.ts';
 import { draftPage, fillIn } from './draft-page.ts';
 import { Menu } from './menu.ts';
 import { type Page, paragraph, type Shell } from './page.ts';
 import { Reader } from './reader.ts';
-import { captionOf, submissionPage } from './submission-page.ts';
+import { submissionPage } from './submission-page.ts';
 
 /* The first page, and the four lists that it leads to. */
-
-const KIND_WORDS: Record<InboxItem['kind'], string> = {
-  answer: 'Answer',
-  acknowledgement: 'Acknowledged',
-  notice: 'Notice to everyone',
-};
 
 const counted = (items: readonly unknown[], what: string): string =>
   items.length > 0 ? `${items.length} ${what}` : '';
@@ -25,7 +19,7 @@ export function homePage(shell: Shell): Page {
     const { name, isOnline } = ui.device();
     const [drafts, outbox] = [ui.drafts(), ui.outbox()];
     const returned = drafts.filter(({ refusal }) => refusal);
-    const failed = outbox.filter(({ status, replacedBy }) => hasFailed(status) && replacedBy === undefined);
+    const failed = outbox.filter(needsAttention);
     const underWay = outbox.filter(({ status }) => isUnderWay(status));
     const unread = ui.inbox().filter(({ isRead }) => !isRead);
     const sections: [label: string, note: string, open: (shell: Shell) => Page][] = [
@@ -78,7 +72,7 @@ function outboxPage(shell: Shell): Page {
     items: shell.ui.outbox().map((sent) => ({
       id: sent.id,
       label: captionOf(sent),
-      note: sent.replacedBy === undefined ? STATUS_WORDS[sent.status][0] : 'replaced',
+      note: shortStatusOf(sent),
       choose: () => shell.open(submissionPage(shell, sent.id, (correction) => draftPage(shell, correction))),
     })),
     empty: 'Nothing sent yet. Go back and choose New to fill in a form.',
@@ -94,16 +88,17 @@ function inboxPage(shell: Shell): Page {
       note: item.isRead ? '' : 'new',
       choose: () => read(shell, item),
     })),
-    empty: "Nothing yet. The coordinator's answers and notices come here.",
+    empty: EMPTY_INBOX,
   }));
 }
 
-function read({ ui, open }: Shell, { id, kind, text, receivedAt, about }: InboxItem): void {
+function read({ ui, open }: Shell, item: InboxItem): void {
+  const { id, kind, receivedAt, about } = item;
   const report = ui.outbox().find((sent) => sent.id === about);
   const lines = [
     ...paragraph(writeMoment(receivedAt, ui.device().zone), 'faint'),
     ...paragraph(report && `About: ${captionOf(report)}`, 'faint'),
-    ...paragraph(text || 'The coordinator has seen your report.'),
+    ...paragraph(textOf(item)),
   ];
   ui.markRead(id);
   open(new Reader(() => ({ title: KIND_WORDS[kind], lines })));

@@ -1,5 +1,5 @@
 import { writeMoment } from '../../runtime/forms/moment.ts';
-import { hasFailed, type SubmissionView } from '../../runtime/ui/submissions.ts';
+import { hasFailed } from '../../runtime/ui/submissions.ts';
 import { STATUS_WORDS } from '../../runtime/ui/wording.ts';
 import { type Page, paragraph, type Shell } from './page.ts';
 import { Reader } from './reader.ts';
@@ -29,6 +29,3 @@ export function submissionPage(shell: Shell, id: number, draftPage: (id: number)
     };
   });
 }
-
-export const captionOf = ({ title, summary }: Pick<SubmissionView, 'title' | 'summary'>): string =>
-  summary ? `${summary} (${title})` : title;

@@ -10,7 +10,8 @@ import { loadWebhookKey } from '../reports/webhook-key.ts';
 
 /* The secrets that a gateway keeps as files beside its store, such as the owner's API token. */
 
-const NOT_SECRETS = /^(midge\.mdb|sleepers\.tmp|api-url)/;
+/** The signing key that `--field` makes is the owner's and not the gateway's: no backup or database gets it. */
+const NOT_SECRETS = /^(midge\.mdb|sleepers\.tmp|api-url|fleet\.key)/;
 const PLAIN_PATH = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 
 export function readFolderFiles(folder: string): Row[] {

@@ -14,6 +14,8 @@ import { noDevices, select } from './selecting.ts';
 export interface Addresses {
   readonly mqtt: string;
   readonly line: string;
+  /** The phone app, if the gateway serves it over HTTPS. */
+  readonly phone?: string;
 }
 
 export interface Listing {

@@ -48,6 +48,8 @@ export interface SubmissionView {
 }
 
 export const hasFailed = (status: SubmissionStatus): boolean => status === 'refused' || status === 'expired';
+export const needsAttention = ({ status, replacedBy }: SubmissionView): boolean =>
+  hasFailed(status) && replacedBy === undefined;
 export const isUnderWay = (status: SubmissionStatus): boolean =>
   status === 'waiting' || status === 'queued' || status === 'at-gateway';
 

@@ -1,4 +1,5 @@
-import type { SubmissionStatus } from './submissions.ts';
+import type { InboxItem } from './inbox.ts';
+import type { SubmissionStatus, SubmissionView } from './submissions.ts';
 
 /** Each status as every screen words it: for a list, and in full. */
 export const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: string, full: string]>> = {
@@ -12,3 +13,19 @@ export const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: st
   refused: ['REFUSED', 'Refused by its receiver.'],
   unknown: ['unknown', 'This device no longer follows it.'],
 };
+
+export const KIND_WORDS: Readonly<Record<InboxItem['kind'], string>> = {
+  answer: 'Answer',
+  acknowledgement: 'Acknowledged',
+  notice: 'Notice to everyone',
+};
+
+export const EMPTY_INBOX = "Nothing yet. The coordinator's answers and notices come here.";
+
+export const shortStatusOf = ({ status, replacedBy }: SubmissionView): string =>
+  replacedBy === undefined ? STATUS_WORDS[status][0] : 'replaced';
+
+export const captionOf = ({ title, summary }: Pick<SubmissionView, 'title' | 'summary'>): string =>
+  summary ? `${summary} (${title})` : title;
+
+export const textOf = ({ text }: InboxItem): string => text || 'The coordinator has seen your report.';

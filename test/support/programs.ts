@@ -30,12 +30,11 @@ export async function plugIn(...paths) {
   return cable;
 }
 
-/** A self-signed certificate for 127.0.0.1, in a folder that a server can read after it drops its privileges. */
-export function certificate() {
+/** A self-signed certificate, in a folder that a server can read after it drops its privileges. */
+export function certificate(names = 'IP:127.0.0.1') {
   const folder = scratch();
   const [cert, key] = ['cert.pem', 'key.pem'].map((name) => join(folder, name));
-  const request =
-    'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=midge-test -addext subjectAltName=IP:127.0.0.1';
+  const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=midge-test -addext subjectAltName=${names}`;
   execFileSync(program('openssl'), [...request.split(' '), '-out', cert, '-keyout', key], { stdio: 'ignore' });
   for (const path of [folder, key]) chmodSync(path, 0o755);
   return { folder, cert, key };

@@ -1,6 +1,9 @@
 import type { JSX } from 'preact';
 import type { AnswerProps } from './answer.ts';
 
+/** Two of these fit side by side on a phone. */
+const SHORT_LABEL = 16;
+
 /** One or many choices, as large targets. Picking the only choice of an optional field again clears it. */
 export function Options({ view: { field, options = [], input }, id, onEnter }: AnswerProps): JSX.Element {
   const picked = [input].flat();
@@ -13,7 +16,7 @@ export function Options({ view: { field, options = [], input }, id, onEnter }: A
   return (
     <fieldset class="field-options" aria-labelledby={`${id}-label`} aria-describedby={`${id}-note`}>
       {options.map(({ value, label }) => (
-        <label key={value} class="field-option">
+        <label key={value} class={label.length > SHORT_LABEL ? 'field-option long' : 'field-option'}>
           <input
             type={isMany ? 'checkbox' : 'radio'}
             name={id}

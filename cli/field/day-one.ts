@@ -1,0 +1,68 @@
+import { join } from 'node:path';
+import type { FieldSite } from '../../gateway/phones/field-site.ts';
+import type { Enrolment } from '../../gateway/routes/devices.ts';
+import { type GatewayServer, type ServerOptions, startGateway } from '../../gateway/server.ts';
+import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { DAY } from '../../runtime/forms/date.ts';
+import { Closer } from '../../runtime/nodejs/closer.ts';
+import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
+import { undoerOf } from '../../runtime/nodejs/files.ts';
+import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
+import { ApiClient } from '../api-client.ts';
+import { buildAgent } from '../building/build-agent.ts';
+import { joinUrlOf, printQrCode } from '../qr-code.ts';
+import { print, remark, shellWord } from '../terminal.ts';
+import { findFleetKey } from './fleet-key.ts';
+
+const INVITATION = { name: 'phone', uses: 200, expires: 7 * DAY, labels: ['kind=phone'] };
+const SITREP = join(PACKAGE_ROOT, 'firmware-bundles', 'sitrep');
+
+export interface Codes extends FieldSite {
+  readonly join: string;
+  readonly expiresAt: string;
+}
+
+/** Starts a gateway and makes it ready for phones. That goes through the API, so the audit log has it all. */
+export function startInTheField(
+  options: ServerOptions & { readonly key?: string },
+): Promise<{ server: GatewayServer; phones: Codes }> {
+  const { data } = options;
+  return Closer.guarding(async (closer) => {
+    const key = await findFleetKey(options);
+    const server = closer.add(await startGateway({ ...options, rootKey: options.rootKey ?? key?.rootKey }));
+    const site = server.site as FieldSite;
+    const api = new ApiClient({ data });
+    // Once there is a rollout or a removal, what runs where is the owner's choice.
+    if (server.gateway.deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key?.secretKey);
+    const { token, expiresAt } = await api.call<Enrolment>('POST', 'devices', INVITATION);
+    if (key?.madeAt) remark(`The fleet's new key is ${key.madeAt}. It signs what devices run: keep a copy, in secret.`);
+    return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt } };
+  }, undoerOf(data));
+}
+
+export function printCodes({ setup, join, expiresAt }: Codes): void {
+  print('\nPut each phone on the same network as this computer.\n');
+  if (setup) {
+    print('First scan this, and trust the certificate:');
+    printQrCode(setup.url);
+    print(`  Its SHA-256 fingerprint: ${setup.fingerprint}\n`);
+  }
+  print(
+    `${setup ? 'Then scan' : 'Scan'} this to join. It admits ${INVITATION.uses} phones until ${expiresAt}, so show it only to the team:`,
+  );
+  printQrCode(join);
+}
+
+async function deploySitrep(api: ApiClient, secretKey: Uint8Array | undefined): Promise<void> {
+  const advise = (cause: string): void =>
+    remark(`sitrep is not deployed: ${cause} Run: midge deploy ${shellWord(SITREP)} --key FILE --to all`);
+  if (!secretKey) return advise("the fleet's private key is not here.");
+  const { bytes, sourceMap } = await buildAgent(SITREP, secretKey, createEngine());
+  try {
+    await api.call('POST', 'rollouts', { bundle: toBase64(bytes), sourceMap, to: 'all' });
+  } catch (error) {
+    if (!(error instanceof MidgeError && error.code === 'untrusted')) throw error;
+    advise(error.message);
+  }
+}

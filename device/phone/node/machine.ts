@@ -1,0 +1,25 @@
+import { x25519 } from '@noble/curves/ed25519.js';
+import { randomBytes } from '@noble/hashes/utils.js';
+import { Engine } from '../../../runtime/engine/engine.ts';
+import { meteredPlatform } from '../../../runtime/engine/metered-platform.ts';
+import type { LinkedMachine } from '../../../runtime/node/machine.ts';
+import { browserClock } from './clock.ts';
+import { IndexedDbStore } from './indexed-db-store.ts';
+
+export interface BrowserMachine extends LinkedMachine {
+  readonly store: IndexedDbStore;
+}
+
+export async function openBrowserMachine(): Promise<BrowserMachine> {
+  const wasmFile = new Uint8Array(await (await fetch('engine.wasm')).arrayBuffer());
+  return {
+    store: new IndexedDbStore('midge'),
+    clock: browserClock(),
+    randomBytes,
+    engine: new Engine(meteredPlatform(wasmFile, randomBytes)),
+    keyPairFrom: (secretKey) => ({
+      publicKey: x25519.getPublicKey(secretKey),
+      agree: (otherKey) => x25519.getSharedSecret(secretKey, otherKey),
+    }),
+  };
+}

@@ -1,0 +1,4 @@
+import { expose } from 'comlink';
+import { Phone } from './phone.ts';
+
+expose(new Phone());

@@ -1,0 +1,54 @@
+import { signal } from '@preact/signals';
+import { proxy, type Remote, wrap } from 'comlink';
+import { useEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../../runtime/errors.ts';
+import type { Ui } from '../../../runtime/ui/ui.ts';
+import type { Phone } from '../node/phone.ts';
+
+/* The page's side of the Worker that runs the node. */
+
+export type Condition = 'starting' | 'running' | 'displaced' | { readonly failure: string };
+
+const worker = new Worker('worker.js', { type: 'module' });
+export const phone = wrap<Phone>(worker);
+export const ui = phone.ui as unknown as Remote<Ui>;
+
+export const condition = signal<Condition>('starting');
+/** Why the last thing that the user asked for was not done. */
+export const complaint = signal<string | undefined>(undefined);
+const revision = signal(0);
+
+export async function startNode(): Promise<void> {
+  const fail = (failure: string): void => {
+    worker.terminate();
+    condition.value = { failure };
+  };
+  worker.addEventListener('error', ({ message }) => fail(message ?? 'A part of the app could not be loaded.'));
+  const onDisplaced = (): void => {
+    condition.value = 'displaced';
+  };
+  try {
+    await phone.start(
+      proxy(() => void revision.value++),
+      proxy(onDisplaced),
+    );
+    if (condition.value === 'starting') condition.value = 'running';
+  } catch (error) {
+    fail(messageOf(error));
+  }
+}
+
+/** The node's latest answer to a question, which is asked again whenever anything there has changed. */
+export function useAnswer<T>(ask: () => Promise<T>, inputs: readonly unknown[] = []): T | undefined {
+  const [answer, setAnswer] = useState<T>();
+  useEffect(() => void ask().then(setAnswer), [revision.value, ...inputs]);
+  return answer;
+}
+
+/** Does something for the user, and shows why if it fails. */
+export async function attempt(work: () => Promise<unknown>): Promise<void> {
+  complaint.value = undefined;
+  await work().catch((error) => {
+    complaint.value = messageOf(error);
+  });
+}

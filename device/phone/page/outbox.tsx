@@ -1,0 +1,36 @@
+import type { JSX } from 'preact';
+import { writeMoment } from '../../../runtime/forms/moment.ts';
+import { hasFailed, isUnderWay, type SubmissionView } from '../../../runtime/ui/submissions.ts';
+import { shortStatusOf } from '../../../runtime/ui/wording.ts';
+import { Card } from './frame.tsx';
+import { showSheet } from './places.ts';
+
+export function Outbox({
+  outbox,
+  zone,
+}: {
+  readonly outbox: readonly SubmissionView[];
+  readonly zone: string;
+}): JSX.Element {
+  if (outbox.length === 0) return <p class="empty">Nothing sent yet. Choose Report to fill in a form.</p>;
+  return (
+    <>
+      {outbox.map((sent) => (
+        <Card
+          key={sent.id}
+          title={sent.summary || sent.title}
+          detail={`${sent.title}, ${writeMoment(sent.submittedAt, zone)}`}
+          onClick={() => showSheet(sent.id)}
+        >
+          <span class={`status ${toneOf(sent)}`}>{shortStatusOf(sent)}</span>
+        </Card>
+      ))}
+    </>
+  );
+}
+
+export function toneOf({ status, replacedBy }: SubmissionView): 'good' | 'pending' | 'bad' | 'past' {
+  if (replacedBy !== undefined || status === 'unknown') return 'past';
+  if (hasFailed(status)) return 'bad';
+  return isUnderWay(status) ? 'pending' : 'good';
+}

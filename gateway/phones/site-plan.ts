@@ -1,0 +1,59 @@
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
+import { decodeStored, encodeStored } from '../../runtime/encoding/cbor.ts';
+import type { Gateway } from '../gateway.ts';
+import { type Authority, certificateAt, createAuthority } from './authority.ts';
+import { type CertificateFiles, type Credentials, readOwnCertificate } from './own-certificate.ts';
+
+const DEFAULT_PORT = 7443;
+
+export interface SiteChoices {
+  readonly name?: string;
+  readonly port?: number;
+  /** `false` goes back to the gateway's own authority. */
+  readonly files?: CertificateFiles | false;
+}
+
+/** A phone keeps its data under the name and port that it joined at, so the gateway remembers them. */
+interface Site {
+  readonly name: string;
+  readonly port: number;
+  readonly files?: CertificateFiles;
+}
+
+export interface SitePlan extends Credentials, Site {
+  /** The certificate that phones must be told to trust, unless the user gave one. */
+  readonly root?: string;
+  readonly former?: Site;
+}
+
+/** Where phones are served, and with which certificate: as chosen now, or else as last time. */
+export async function planSite(gateway: Gateway, choices: SiteChoices): Promise<SitePlan> {
+  const { time } = gateway.node.services;
+  const former = await load<Site>(gateway, 'site');
+  const port = choices.port ?? former?.port ?? DEFAULT_PORT;
+  const files = choices.files ?? former?.files;
+  if (files) return { ...readOwnCertificate(files, time.now(), choices.name, former?.name), port, files, former };
+
+  const name = choices.name ?? former?.name ?? `midge-${fingerprintOf(gateway.own.publicKey).slice(0, 6)}.local`;
+  let authority = await load<Authority>(gateway, `authority/${name}`);
+  if (!authority || !certificateAt(authority, time.now())) {
+    if (authority) gateway.node.notice('the certificate authority has run out. Every phone must trust the new one.');
+    authority = await createAuthority(name, time.now());
+    await save(gateway, `authority/${name}`, authority);
+  }
+  const cert = certificateAt(authority, time.now()) as string;
+  return { name, port, former, cert, key: authority.serverKey, root: authority.root };
+}
+
+export const rememberSite = (gateway: Gateway, { name, port, files }: Site): Promise<void> =>
+  save(gateway, 'site', { name, port, files });
+
+async function load<T>({ node }: Gateway, key: string): Promise<T | undefined> {
+  const stored = await node.services.journal.get(`phones/${key}`);
+  return stored && decodeStored<T>(stored);
+}
+
+function save({ node }: Gateway, key: string, value: Site | Authority): Promise<void> {
+  node.services.journal.put(`phones/${key}`, encodeStored(value));
+  return node.services.journal.committed();
+}

@@ -1,0 +1,98 @@
+import { execFileSync } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { chromium } from 'playwright-core';
+import { expect, onTestFinished } from 'vitest';
+import { scratch } from './command.ts';
+import { program } from './programs.ts';
+
+export const HERE = { latitude: 38.722252, longitude: -9.139337, accuracy: 8 };
+
+/** The storage of a phone that has been told to trust one certificate authority, or none. */
+export function phoneHome(root) {
+  const home = scratch();
+  const store = join(home, '.pki', 'nssdb');
+  const certutil = (args, input) =>
+    execFileSync(program('certutil', 'libnss3-tools'), ['-d', `sql:${store}`, ...args], { input });
+  mkdirSync(store, { recursive: true });
+  certutil(['-N', '--empty-password']);
+  if (root) certutil(['-A', '-a', '-n', 'midge', '-t', 'C,,'], root.toString());
+  return home;
+}
+
+/** Chromium at a phone's size. It finds `name` at `address`, and no other host. */
+export async function switchOn(home, { name, address = '127.0.0.1', args = [], ...options }) {
+  const context = await chromium.launchPersistentContext(join(home, 'profile'), {
+    executablePath: program('chromium'),
+    env: { ...process.env, HOME: home },
+    args: ['--no-proxy-server', `--host-resolver-rules=MAP ${name} ${address}, MAP * ~NOTFOUND`, ...args],
+    viewport: { width: 360, height: 740 },
+    deviceScaleFactor: 2,
+    isMobile: true,
+    hasTouch: true,
+    geolocation: HERE,
+    permissions: ['geolocation'],
+    ...options,
+  });
+  context.setDefaultTimeout(20_000);
+  const faults = [];
+  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
+  onTestFinished(async () => {
+    await context.close();
+    expect(faults).toEqual([]);
+  });
+  return thumbOn(context.pages()[0]);
+}
+
+/** What a user does with a page. Set SCREENSHOTS to a folder to see what `snap` saw. */
+export function thumbOn(page) {
+  const tap = (name) => page.getByRole('button', { name }).first().tap();
+  const sees = (text) => page.getByText(text).first().waitFor();
+  const field = (name) => page.getByRole('textbox', { name });
+  const pick = (name) => page.locator('label', { hasText: name }).first().tap();
+  return {
+    page,
+    tap,
+    sees,
+    field,
+    pick,
+    switchOff: () => page.context().close(),
+    async join(url, name = 'anna') {
+      await page.goto(url);
+      await tap('Use it in the browser');
+      await field('Your name').fill(name);
+      await tap('Join');
+      await sees('New report');
+      await page.evaluate(() => navigator.serviceWorker.ready.then(() => undefined));
+    },
+    /** Installs the app that is at `url`, and opens it in its own window. */
+    async install(url) {
+      const devTools = await page.context().newCDPSession(page);
+      await devTools.send('PWA.install', { manifestId: url, installUrlOrBundleUrl: url });
+      await devTools.send('PWA.changeAppUserSettings', { manifestId: url, displayMode: 'standalone' });
+      const [app] = await Promise.all([
+        page.context().waitForEvent('page'),
+        devTools.send('PWA.launch', { manifestId: url }),
+      ]);
+      return thumbOn(app);
+    },
+    async beginWeather(place) {
+      await tap(/^Weather$/);
+      await pick('High');
+      await field('Place').fill(place);
+      await sees('From this phone');
+    },
+    async snap(name) {
+      expect(await page.locator('main').evaluate((main) => main.scrollWidth - main.clientWidth)).toBe(0);
+      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+    },
+  };
+}
+
+export async function joinedPhone(gateway, options = {}) {
+  const home = phoneHome(gateway.root);
+  const phone = await switchOn(home, { name: gateway.name, ...options });
+  await phone.join(gateway.join);
+  return { ...phone, home };
+}
