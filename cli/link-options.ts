@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { within } from '../runtime/errors.ts';
+import { readJsonObject } from '../runtime/nodejs/json-file.ts';
 import type { LinkAddress } from '../runtime/nodejs/links.ts';
 import { type MailSettings, parseMailSettings } from '../runtime/nodejs/mail-settings.ts';
-import { readJsonObject } from './json-file.ts';
 
 /** Adds the options that name links. The list that it returns fills as they are parsed, in the order given. */
 export function linkOptions(command: Command): LinkAddress[] {

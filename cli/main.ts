@@ -15,6 +15,7 @@ import { device } from './verbs/device.ts';
 import { enroll } from './verbs/enroll.ts';
 import { gateway } from './verbs/gateway.ts';
 import { inbox } from './verbs/inbox.ts';
+import { io } from './verbs/io.ts';
 import { keygen } from './verbs/keygen.ts';
 import { label } from './verbs/label.ts';
 import { logs } from './verbs/logs.ts';
@@ -29,6 +30,7 @@ import { rollout } from './verbs/rollout.ts';
 import { run } from './verbs/run.ts';
 import { send } from './verbs/send.ts';
 import { sim } from './verbs/sim.ts';
+import { telemetry } from './verbs/telemetry.ts';
 import { token } from './verbs/token.ts';
 import { trust } from './verbs/trust.ts';
 import { units } from './verbs/units.ts';
@@ -44,6 +46,7 @@ const sections = {
   'Run nodes:': [gateway, device, sim, backup, restore, migrate],
   'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
   'Coordinate the field:': [reports, alerts, units],
+  'Watch inputs and outputs:': [io, telemetry],
   'Control access:': [trust, token, audit],
 };
 for (const [heading, verbs] of Object.entries(sections)) {

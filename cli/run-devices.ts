@@ -8,11 +8,13 @@ export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daem
 /** Runs devices until a signal, until the user quits the screen, or until the gateway will not let one of them join. */
 export async function runDevices(starters: readonly Starter[], display: Display): Promise<void> {
   const daemons: Daemon[] = [];
-  let stop: (reason?: MidgeError) => void = () => undefined;
-  const stopping = new Promise<MidgeError | undefined>((resolve) => {
+  let stop: (reason?: Error) => void = () => undefined;
+  const stopping = new Promise<Error | undefined>((resolve) => {
     stop = resolve;
     void untilSignalled().then(() => resolve(undefined));
   });
+  // Even a bug, in Midge or in a user's driver, must not end the process with an output still on.
+  process.on('uncaughtException', stop);
   try {
     for (const start of starters) daemons.push(await start(stop));
     if (daemons[0]) await display.open(daemons[0].device.ui, () => stop());
@@ -20,6 +22,6 @@ export async function runDevices(starters: readonly Starter[], display: Display)
     if (rejection) throw rejection;
   } finally {
     display.close();
-    await Promise.all(daemons.map((daemon) => daemon.close()));
+    await Promise.all(daemons.map((daemon) => daemon.close())).finally(() => process.off('uncaughtException', stop));
   }
 }

@@ -2,7 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { Value } from '../runtime/encoding/value.ts';
 import { MidgeError, messageOf, quote, suggest } from '../runtime/errors.ts';
-import { readJsonObject } from './json-file.ts';
+import { readJsonObject } from '../runtime/nodejs/json-file.ts';
 
 /*
  * A daemon's options are its one schema. Each may also be given in the environment or in a settings file, and goes

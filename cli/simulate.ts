@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { readConfigFile } from '../device/io/config-file.ts';
 import { startSimulator } from '../device/sim/simulator.ts';
 import type { Addresses, Enrolment, Listing } from '../gateway/routes/devices.ts';
 import { checkName } from '../runtime/acl/address.ts';
@@ -49,6 +50,7 @@ export async function simulate(
     async (onRejected) => {
       const data = join(options.data, name);
       return startSimulator({
+        config: options.config === undefined ? undefined : await readConfigFile(options.config, true),
         data,
         name,
         token: await tokenFor(name, data),

@@ -10,13 +10,17 @@ import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import { Device, type DeviceOptions } from './device.ts';
+import type { Config } from './io/config.ts';
+import type { ConfigFile } from './io/config-file.ts';
 import { serveLocalApi } from './local-api.ts';
 
-export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks'> {
+export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks' | 'drivers'> {
   readonly data: string;
   /** In order of preference. */
   readonly links: readonly (LinkAddress | Transport)[];
   readonly mail?: MailSettings;
+  /** Its inputs, outputs and calls. */
+  readonly config?: Config & Partial<ConfigFile>;
   /** To share among the devices of one process. */
   readonly engine?: Engine;
   readonly extraRoutes?: readonly Route[];
@@ -29,7 +33,7 @@ export interface Daemon {
 
 /** A device on this computer, with its links and its local API. */
 export function startDevice(options: DaemonOptions): Promise<Daemon> {
-  const { data, links, mail, engine, extraRoutes = [] } = options;
+  const { data, links, mail, config, engine, extraRoutes = [] } = options;
   const undo = undoerOf(data);
   // With a second link, the gateway may have learnt the device's key over the first, and that key must not be lost.
   const undoFailedStart = links.length + Number(mail !== undefined) === 1 ? undo : undefined;
@@ -37,8 +41,12 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
   return Closer.guarding(async (closer) => {
     const machine = { ...(await openMachine(data, engine)), keyPairFrom };
     closer.add(machine.store);
+    // Not before the store is open, which shows that no other process is driving these outputs.
+    config?.remember?.(data);
+    const io = config && closer.add(await (await import('./io/io.ts')).DeviceIo.open(config));
     const device: Device = await Device.open(machine, {
       ...options,
+      drivers: io?.board,
       onRejected(reason) {
         isTurnedAway = device.node.host.list().length === 0;
         options.onRejected(reason);
@@ -53,8 +61,11 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
       },
     });
     closer.add(device);
-    closer.add(await serveLocalApi(data, [...operatorRoutes(device.node), ...extraRoutes]));
+    await io?.attach(device.node);
+    closer.add(await serveLocalApi(data, [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes]));
+    closer.add({ close: () => io?.shutDown() });
     await device.start();
+    if (process.env.NOTIFY_SOCKET) closer.add((await import('./supervisor.ts')).reportToSystemd(device.node));
     return { device, close: () => closer.close().then(() => (isTurnedAway ? undo() : undefined)) };
   }, undoFailedStart);
 }

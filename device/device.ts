@@ -2,7 +2,7 @@ import { GATEWAY, GATEWAY_MANAGER } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
-import type { Drivers } from '../runtime/host/services.ts';
+import type { Drivers } from '../runtime/io/drivers.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import { PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';

@@ -26,6 +26,8 @@ import { Switchboard } from './switchboard.ts';
 export interface GatewayOptions {
   /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
   readonly rootKey?: Uint8Array;
+  /** For how many milliseconds telemetry is kept. */
+  readonly keepTelemetry?: number;
   onLog(line: LogLine): void;
 }
 
@@ -61,7 +63,7 @@ export class Gateway {
       onLog: options.onLog,
       onAnswer: (message, to) => (gateway as Gateway).#hear(message, to),
     });
-    gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey);
+    gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey, options);
     for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer, gateway.fieldOffice])
       await part.restore();
     checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
@@ -74,21 +76,26 @@ export class Gateway {
     readonly node: Node,
     readonly own: KeyPair,
     readonly rootKey: Uint8Array,
+    options: GatewayOptions,
   ) {
     this.tokens = new Tokens(node.services);
     this.audit = new Audit(node.services);
     this.fleet = new Fleet(node, {
-      onChange: (member) => this.deployer.reconsider(member),
+      onChange: (member) => {
+        this.deployer.reconsider(member);
+        this.fieldOffice.silences.review(member);
+      },
       onReport: (member, agent) => this.deployer.converger.observe(member, agent),
       onReset: (member) => this.deployer.forget(member, false),
       onRemoving: (member) => {
         this.switchboard.dismiss(member);
         this.deployer.forget(member, true);
+        this.fieldOffice.silences.forget(member);
       },
     });
     this.deployer = new Deployer(node, this.fleet, this.audit, rootKey);
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
-    this.fieldOffice = new FieldOffice(node, this.fleet);
+    this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
   }
 
   /** Starts taking devices over a transport, which the gateway closes when it closes. */

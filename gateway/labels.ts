@@ -1,6 +1,7 @@
 import { GATEWAY } from '../runtime/acl/address.ts';
-import { MidgeError, quote } from '../runtime/errors.ts';
+import { MidgeError, quote, within } from '../runtime/errors.ts';
 import type { Labels } from '../runtime/node/caller.ts';
+import { parseDuration } from '../runtime/units.ts';
 
 /** Devices by name, or by having all of some labels. With neither, it is every device. */
 export type Selector = { readonly names: readonly string[]; readonly labels: Labels };
@@ -13,6 +14,19 @@ export interface Labelled {
 const MOST_LABELS = 32;
 const KEY = /^[a-z][\w.-]{0,62}$/i;
 const VALUE = /^[\p{L}\p{N}][\p{L}\p{N}\p{M}_.-]{0,62}$/u;
+
+const SILENCE = 'silent-after';
+
+/** How long a device with these labels may be out of touch before it raises an alert, if they say. */
+export function silenceIn(labels: Labels): number | undefined {
+  const text = labels[SILENCE];
+  if (text === undefined) return undefined;
+  if (text === 'never') return Number.POSITIVE_INFINITY;
+  return Math.max(
+    1000,
+    within(`"${SILENCE}" is a time, or never`, () => parseDuration(text)),
+  );
+}
 
 /** Reads `k=v` pairs, any of which may itself be several with commas between. */
 export function parseLabels(pairs: readonly string[]): Labels {
@@ -30,6 +44,7 @@ export function parseLabels(pairs: readonly string[]): Labels {
     }
     labels[key] = value;
   }
+  silenceIn(labels);
   return checkCount(labels);
 }
 

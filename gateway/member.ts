@@ -28,6 +28,8 @@ export interface MemberRecord {
   /** Its mail address, if it has written. */
   readonly mail?: string;
   readonly lastContact?: number;
+  /** The last contact before the latest silence that raised an alert. */
+  readonly reportedSilence?: number;
   /** Something that an operator should look into. */
   readonly problem?: string;
 }

@@ -9,11 +9,12 @@ import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
 import { MidgeError, quote, suggest, within } from '../../runtime/errors.ts';
+import { hasGrant } from '../../runtime/host/contacts.ts';
+import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
 import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
 import type { Agent } from '../../runtime/sdk/types.ts';
 import { formatSize } from '../../runtime/units.ts';
-import { readJsonObject } from '../json-file.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
 import { compile } from './compile.ts';
 
@@ -35,6 +36,7 @@ const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
   'dispose',
   'upgrade',
   'timers',
+  'inputs',
   'actions',
   'on',
   'forms',
@@ -71,6 +73,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
     );
   });
   within(manifest.name, () => checkOutline(program.outline));
+  within(manifest.name, () => checkInputsAreGranted(program.outline, manifest));
   within(manifest.name, () => checkFormsAreUsable(program, manifest));
   return { bytes, sourceMap, manifest, loadedBytes: program.loadedBytes };
 }
@@ -99,6 +102,16 @@ function checkFits({ name, memory, profiles }: Manifest, size: number, areProfil
       `${name}'s ${what} is ${formatSize(amount)}, and a ${profile.name} allows ${formatSize(limit)}.`,
     );
   }
+}
+
+/** Without the grant, the handler would never run. */
+function checkInputsAreGranted({ inputs }: Outline, manifest: Manifest): void {
+  const name = inputs.find((key) => !key.includes('*') && !hasGrant(manifest, 'io:read:', key));
+  if (name !== undefined)
+    throw new MidgeError(
+      'bad-input',
+      `"inputs" has a handler for ${quote(name)}. Add "io:read:${name}" to its grants.`,
+    );
 }
 
 /** esbuild checks no types, so a mistyped handler would otherwise never run, and nobody would know. */

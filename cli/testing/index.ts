@@ -8,7 +8,7 @@ import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
 import { formatPath, isObject, MAX_DEPTH, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { FakeDrivers } from '../../runtime/host/fake-drivers.ts';
+import { type FakeCalls, FakeDrivers } from '../../runtime/io/fake-drivers.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
 import { Solo } from '../../runtime/node/solo.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
@@ -23,6 +23,10 @@ export interface TestOptions {
   readonly config?: ValueObject;
   /** The first samples of the fake inputs. */
   readonly inputs?: Record<string, Value>;
+  /** The first values of the fake outputs. Those named here are in `ctx.io.names` from the start. */
+  readonly outputs?: Record<string, Value>;
+  /** What stands in for each `ctx.io.call`. */
+  readonly calls?: FakeCalls;
   /** Whose limits apply. The default is `pi`. */
   readonly profile?: keyof typeof DEVICE_PROFILES;
   /** Where the virtual clock starts. The default is 2030-01-01T00:00:00Z. */
@@ -73,11 +77,12 @@ class TestAgent {
   /** Every message that the agent has sent, replies included. */
   readonly sent: Message[] = [];
   readonly logs: string[] = [];
-  /** What `ctx.io.read` gives. Change it at any time; reading a name that is not here throws. */
+  /** What `ctx.io.read` gives. Assigning to it is an input event; reading a name that is not here throws. */
   readonly inputs: Record<string, Value | undefined>;
   /** The last value of each committed `ctx.io.write`. */
-  readonly outputs: Record<string, Value> = {};
+  readonly outputs: Record<string, Value>;
 
+  readonly #drivers: FakeDrivers;
   readonly #clock: VirtualClock;
   readonly #machine: Machine;
   readonly #key = randomBytes(32);
@@ -89,7 +94,9 @@ class TestAgent {
   constructor(private readonly options: TestOptions) {
     sharedEngine ??= createEngine();
     const engine = sharedEngine;
-    this.inputs = { ...options.inputs };
+    this.#drivers = new FakeDrivers({ ...options.inputs }, undefined, options.calls, options.outputs);
+    this.inputs = this.#drivers.inputs;
+    this.outputs = this.#drivers.outputs;
     this.#clock = new VirtualClock(options.now?.getTime() ?? Date.UTC(2030, 0), async () => {
       do await settle();
       while (await engine.wasRebuilding());
@@ -155,7 +162,7 @@ class TestAgent {
       trust: trusting(publicKeyOf(this.#key)),
       profile: DEVICE_PROFILES[this.options.profile ?? 'pi'],
       config: this.options.config,
-      drivers: new FakeDrivers(this.inputs, (name, value) => Object.assign(this.outputs, { [name]: value })),
+      drivers: this.#drivers,
       onMessage: (message) => this.sent.push(message),
       onLog: ({ bundle, text }) => this.logs.push(this.#traceMappers.get(bundle)?.(text) ?? text),
       onTrouble: () => undefined,

@@ -84,6 +84,7 @@ function inDetail(details: AgentDetails, address: string): string {
     cpu: `${details.cpuMilliseconds} ms`,
     mail: `${details.mail} waiting`,
     timers: details.timers.join(', ') || 'none',
+    actions: details.actions.join(', ') || 'none',
     config: JSON.stringify(details.config),
     state: state === undefined ? `${formatSize(details.stateBytes)}, too large to show` : JSON.stringify(state),
   };

@@ -8,7 +8,8 @@ import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { runDevices, type Starter } from '../run-devices.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
-import { formatLog, type LogFormat } from '../terminal.ts';
+import { formatLog, type LogFormat, remark } from '../terminal.ts';
+import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options {
@@ -20,6 +21,8 @@ interface Options {
   readonly mail?: string;
   readonly trustClock?: true;
   readonly logFormat: LogFormat;
+  readonly config?: string;
+  readonly printUnit?: true;
 }
 
 export const joinOption = (): Option => new Option('--join <token>', 'the token from `midge enroll`').env('MIDGE_JOIN');
@@ -31,15 +34,18 @@ export const device: Verb = (program) => {
     'run a device; give several links in order of preference',
     'midge device --join TOKEN --mqtt mqtt://gateway.local:1883',
     "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
+    'midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --config io.json --print-unit',
   )
     .addOption(joinOption())
     .option('--name <name>', 'its name, with a token that admits many (default: made up at its first boot)')
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
+    .option('--config <file>', 'a JSON file that names its inputs and outputs')
     .option(...MAIL_OPTION)
     .addOption(profileOption('pi'))
     .option(...SCREEN_OPTION)
     .option(...NO_SCREEN_OPTION)
-    .option('--trust-clock', "believe this computer's clock until the gateway has given the time");
+    .option('--trust-clock', "believe this computer's clock until the gateway has given the time")
+    .option(...UNIT_OPTION);
   const links = linkOptions(command);
 
   withSettings(command.addOption(logFormatOption())).action(async (options: Options) => {
@@ -59,6 +65,16 @@ export const device: Verb = (program) => {
     const mail = readMailSettings(options.mail, 'device');
     if (links.length === 0 && !mail)
       throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt, --serial or --mail.');
+    const config =
+      options.config === undefined
+        ? undefined
+        : await (await import('../../device/io/config-file.ts')).readConfigFile(options.config);
+    if (options.printUnit) {
+      printUnit('device', data);
+      if (!existsSync(data))
+        remark('The unit holds no join token. Run this once without --print-unit, so that the device joins.');
+      return;
+    }
     const profile = DEVICE_PROFILES[options.profile];
     const display = new Display(options);
     const start: Starter = (onRejected) =>
@@ -68,6 +84,7 @@ export const device: Verb = (program) => {
         name: options.name,
         links,
         mail,
+        config,
         profile,
         trustsOwnClock: options.trustClock,
         onRejected,

@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import { MidgeError } from '../../runtime/errors.ts';
+import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-client.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
 import type { LogFormat } from '../terminal.ts';
-import { portNumber, storeOption, type Verb, verb } from '../verb.ts';
+import { parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
+import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 
 interface Options extends FieldFlags {
   readonly trust?: string;
@@ -20,6 +22,8 @@ interface Options extends FieldFlags {
   readonly store?: string;
   readonly advertise?: string;
   readonly logFormat: LogFormat;
+  readonly keepTelemetry?: number;
+  readonly printUnit?: true;
   readonly json?: true;
 }
 
@@ -50,6 +54,8 @@ export const gateway: Verb = (program) => {
     .addOption(storeOption())
     .option('--advertise <url>', 'with --store: where the other gateways reach this one (default: its host and port)')
     .addOption(logFormatOption())
+    .option('--keep-telemetry <time>', 'for how long samples are kept (default: 30d)', parsedBy(parseDuration))
+    .option(...UNIT_OPTION)
     .option('--json', 'print its addresses as JSON');
   const links = linkOptions(addFieldOptions(command));
 
@@ -62,6 +68,7 @@ export const gateway: Verb = (program) => {
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
       );
     }
+    if (options.printUnit) return printUnit('gateway', data);
     const [{ runGateway }, { readPublicKey }] = await Promise.all([
       import('../run-gateway.ts'),
       import('../../runtime/nodejs/public-key.ts'),

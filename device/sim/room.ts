@@ -1,14 +1,14 @@
 import type { Clock } from '../../runtime/clock.ts';
-import type { Value } from '../../runtime/encoding/value.ts';
-import type { Drivers } from '../../runtime/host/services.ts';
+import { type Config, readConfig } from '../io/config.ts';
+import { type Port, role } from '../io/driver.ts';
 
 const UNHEATED = 14;
 const HEATED = 32;
 /** Milliseconds for the room to get 63% of the way to where it is heading. */
 const TIME_CONSTANT = 300_000;
 
-/** A room with a `temperature` input in °C and a `heater` output, so that a simulated device has something to control. */
-export class Room implements Drivers {
+/** A room with a heater, so that a simulated device has something to control. */
+export class Room implements Port {
   #isHeating = false;
   #celsius = 18;
   #since: number;
@@ -17,22 +17,29 @@ export class Room implements Drivers {
     this.#since = clock.monotonic();
   }
 
-  has(direction: 'read' | 'write', name: string): boolean {
-    return name === (direction === 'read' ? 'temperature' : 'heater');
-  }
-
-  read(): Value {
+  read(): number {
     return Math.round(this.#temperature() * 10) / 10;
   }
 
-  write(_name: string, value: Value): void {
+  write(isOn: unknown): void {
     this.#celsius = this.#temperature();
     this.#since = this.clock.monotonic();
-    this.#isHeating = Boolean(value);
+    this.#isHeating = isOn === true;
   }
 
   #temperature(): number {
     const goal = this.#isHeating ? HEATED : UNHEATED;
     return goal + (this.#celsius - goal) * Math.exp((this.#since - this.clock.monotonic()) / TIME_CONSTANT);
   }
+}
+
+/** What a simulated device has if it is given no file: a room's `temperature` and `heater`, and a `relay`. */
+export function roomConfig(clock: Clock): Promise<Config> {
+  const room = new Room(clock);
+  const either = role({ settings: {}, open: () => room, simulate: () => room });
+  const fields = {
+    inputs: { temperature: { driver: 'room', every: '1s', unit: '°C' } },
+    outputs: { heater: { driver: 'room' }, relay: { driver: 'gpio', line: 17 } },
+  };
+  return readConfig({ fields, folder: '.', simulate: true }, { room: { input: either, output: either } });
 }

@@ -5,10 +5,10 @@ import type { LinkAddress } from '../../runtime/nodejs/links.ts';
 import { serialTransport } from '../../runtime/nodejs/stream-transport.ts';
 import { systemClock } from '../../runtime/nodejs/system.ts';
 import { type Daemon, type DaemonOptions, startDevice } from '../daemon.ts';
-import { Room } from './room.ts';
+import { roomConfig } from './room.ts';
 import { type Outages, SimulatedLine } from './simulated-line.ts';
 
-export interface SimulatorOptions extends Omit<DaemonOptions, 'links' | 'drivers'> {
+export interface SimulatorOptions extends Omit<DaemonOptions, 'links'> {
   readonly link: LinkAddress;
   /** These apply to a serial link, which without them is not slowed at all. */
   readonly faults?: CableFaults;
@@ -23,14 +23,14 @@ export interface LineState {
 /** The real device code, in a simulated room, and if its link is serial, behind a simulated line. */
 export async function startSimulator(options: SimulatorOptions): Promise<Daemon> {
   const { link, faults, outages } = options;
-  const drivers = new Room(systemClock);
-  if (link.kind !== 'serial' || !faults) return startDevice({ ...options, drivers, links: [link] });
+  const config = options.config ?? (await roomConfig(systemClock));
+  if (link.kind !== 'serial' || !faults) return startDevice({ ...options, config, links: [link] });
   const line = new SimulatedLine(systemClock, faults, outages);
   const control = route('POST', '/v1/line', 'admin', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
     line.isCut = cut ?? line.isCut;
     return { cut: line.isCut, bytes: line.bytes };
   });
   const transport = serialTransport(link.address, 'device', (protocol) => line.wrap(protocol));
-  const { device, close } = await startDevice({ ...options, drivers, links: [transport], extraRoutes: [control] });
+  const { device, close } = await startDevice({ ...options, config, links: [transport], extraRoutes: [control] });
   return { device, close: () => close().finally(() => line.close()) };
 }

@@ -5,43 +5,55 @@ import { bounce } from '../../runtime/acl/replies.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { filingIn, isReport } from '../../runtime/reports/wire-form.ts';
+import { batchIn, isTelemetry } from '../../runtime/telemetry/wire-form.ts';
 import type { Fleet } from '../fleet.ts';
+import { TelemetryArchive } from '../telemetry/archive.ts';
 import { Alerts, isAlert } from './alerts.ts';
 import { ReportBook, storedReport } from './book.ts';
 import type { Card } from './card.ts';
 import { Coordinator } from './coordinator.ts';
 import { Feed, isAboutFeed } from './feed.ts';
 import type { LogEntry } from './records.ts';
+import { Silences } from './silences.ts';
 import { Units } from './units.ts';
 import { Webhook } from './webhook.ts';
 
-/** Sorts what the field sends to the operators: reports, alerts and the status of units each have their own place. */
+/** Sorts what the field sends to the operators: reports, alerts, telemetry and the status of units each have their own place. */
 export class FieldOffice {
   readonly book: ReportBook;
   readonly coordinator: Coordinator;
   readonly alerts: Alerts;
   readonly units: Units;
   readonly webhook: Webhook;
+  readonly telemetry: TelemetryArchive;
+  readonly silences: Silences;
   readonly #feed: Feed;
 
   constructor(
     readonly node: Node,
     readonly fleet: Fleet,
+    telemetryRetention: number | undefined,
   ) {
     this.webhook = new Webhook(node);
     this.book = new ReportBook(node.services, (entry, card) => this.#publish(entry, card));
     this.coordinator = new Coordinator(node, fleet, this.book);
     this.alerts = new Alerts(node.services, this.webhook);
     this.units = new Units(node.services);
+    this.telemetry = new TelemetryArchive(node, telemetryRetention);
+    this.silences = new Silences(node, this.alerts);
     this.#feed = new Feed(node, this.book);
     node.desk.addClerk((message) => this.#receive(message));
   }
 
   async restore(): Promise<void> {
-    for (const part of [this.webhook, this.book, this.alerts, this.units, this.#feed]) await part.restore();
+    for (const part of [this.webhook, this.book, this.alerts, this.units, this.telemetry, this.#feed])
+      await part.restore();
+    for (const member of this.fleet.members) this.silences.review(member);
   }
 
   close(): void {
+    this.silences.close();
+    this.telemetry.close();
     this.#feed.close();
     this.webhook.close();
   }
@@ -56,6 +68,7 @@ export class FieldOffice {
     try {
       if (isReport(message)) this.book.file(filingIn(message), sender);
       else if (isAlert(message)) this.alerts.raise(message.content, sender);
+      else if (isTelemetry(message)) this.telemetry.add(nodeOf(sender), batchIn(message));
       else if (isAboutFeed(message)) this.#feed.receive(message);
       else return false;
       return true;

@@ -33,6 +33,8 @@ const LogPage = v.object({
   ),
 });
 
+const Points = v.array(v.looseObject({ name: v.string(), kind: v.string(), driver: v.string() }));
+
 export function agentRoutes(gateway: Gateway): Route[] {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
     checkReaches(caller, order.node);
@@ -60,6 +62,12 @@ export function agentRoutes(gateway: Gateway): Route[] {
     route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
       question({ node, action: 'inspect', args: { name }, mayGoByMail: true }, wait, call),
     ),
+
+    route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
+      const { result } = await question({ node, action: 'io', args: {} }, wait, call);
+      if (v.is(Points, result)) return result;
+      throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
+    }),
 
     route(
       'GET',

@@ -7,6 +7,7 @@ import { alertRoutes } from './alerts.ts';
 import { type Addresses, deviceRoutes } from './devices.ts';
 import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
+import { telemetryRoutes } from './telemetry.ts';
 import { unitRoutes } from './units.ts';
 
 export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
@@ -16,6 +17,7 @@ export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] =
   ...rolloutRoutes(gateway),
   ...reportRoutes(gateway.fieldOffice),
   ...alertRoutes(gateway.fieldOffice),
+  ...telemetryRoutes(gateway.fieldOffice),
   ...unitRoutes(gateway.fieldOffice),
   ...adminRoutes(gateway),
 ];

@@ -1,6 +1,7 @@
 import { checkName } from '../acl/address.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { MidgeError, quote, suggest, within } from '../errors.ts';
+import { quote, suggest } from '../errors.ts';
+import { type Readers, readFields, refuse } from '../fields.ts';
 import { PI, PROFILE_NAMES, type ProfileName } from '../profiles.ts';
 import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../units.ts';
 import { isVersion } from './version.ts';
@@ -23,14 +24,10 @@ export interface Manifest {
 }
 
 const PLAIN_GRANTS = ['ui', 'report', 'space', 'move', 'spawn'];
-const GRANT_FORMS = ['send:PATTERN', 'io:read:NAME', 'io:write:NAME', ...PLAIN_GRANTS];
+const GRANT_FORMS = ['send:PATTERN', 'io:read:NAME', 'io:write:NAME', 'io:call:NAME', ...PLAIN_GRANTS];
 export const ACCEPT_OPERATORS = 'operators';
 export const ACCEPT_LOCAL = 'local';
 const ADDRESS_PATTERN = /^(\*|[^\s@]+@\S+)$/;
-
-function refuse(problem: string): never {
-  throw new MidgeError('bad-input', problem);
-}
 
 function listOf<T>(value: unknown, example: string, read: (text: string) => T): T[] {
   if (!Array.isArray(value) || value.some((item) => typeof item !== 'string')) {
@@ -44,7 +41,7 @@ function between(amount: number, least: number, most: number, format: (amount: n
 }
 
 export function checkGrant(grant: string): string {
-  if (PLAIN_GRANTS.includes(grant) || /^(io:(read|write):[\w.*-]+|send:\S+)$/.test(grant)) return grant;
+  if (PLAIN_GRANTS.includes(grant) || /^(io:(read|write|call):[\w.*-]+|send:\S+)$/.test(grant)) return grant;
   const target = grant.includes(':') ? grant.slice(grant.lastIndexOf(':') + 1) : '';
   const forms = GRANT_FORMS.map((form) => (target ? form.replace(/[A-Z]+$/, () => target) : form));
   return refuse(`${quote(grant)} is not a grant. ${suggest(grant, forms)}`);
@@ -66,8 +63,7 @@ function parseShare(value: unknown): number {
   return between(Number(percent), 1, 100, (amount) => `${amount}%`) / 100;
 }
 
-/** Each reader's default parameter is that field's default. */
-const READERS: { readonly [Field in keyof Manifest]: (value: unknown) => Manifest[Field] } = {
+const READERS: Readers<Manifest> = {
   name: (value) => (value === undefined ? refuse('is required.') : checkName(value)),
   version: (value) =>
     isVersion(value) ? value : refuse(`expected a version such as "1.0.0", but got ${quote(value)}.`),
@@ -88,12 +84,5 @@ const READERS: { readonly [Field in keyof Manifest]: (value: unknown) => Manifes
 
 export function parseManifest(fields: unknown): Manifest {
   if (!isObject(fields)) refuse('expected an object with at least "name" and "version".');
-  const known = Object.keys(READERS);
-  const unknown = Object.keys(fields).find((field) => !known.includes(field));
-  if (unknown !== undefined) refuse(`unknown field ${quote(unknown)}. ${suggest(unknown, known)}`);
-  const entries = Object.entries(READERS).map(([field, read]) => [
-    field,
-    within(`"${field}"`, () => read(fields[field])),
-  ]);
-  return Object.fromEntries(entries) as Manifest;
+  return readFields(fields, READERS);
 }

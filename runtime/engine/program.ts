@@ -93,9 +93,9 @@ function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'f
 }
 
 function outlineFrom(groups: unknown): Outline {
-  const [hook, action, on, timers] = [0, 1, 2, 3].map((index) => {
+  const [hook, action, on, timers, inputs] = [0, 1, 2, 3, 4].map((index) => {
     const names: unknown = Array.isArray(groups) && groups[index];
     return Array.isArray(names) ? names.map(String) : [];
-  }) as [string[], string[], string[], string[]];
-  return { hook, action, on, timers };
+  }) as [string[], string[], string[], string[], string[]];
+  return { hook, action, on, timers, inputs };
 }

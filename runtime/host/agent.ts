@@ -2,8 +2,10 @@ import { addressOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import type { Question } from '../acl/replies.ts';
 import type { Cancel } from '../clock.ts';
+import type { Value } from '../encoding/value.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Problem } from '../sdk/abi.ts';
+import type { Reading } from '../sdk/types.ts';
 import type { App } from './apps.ts';
 import type { ContactList } from './contact-list.ts';
 import type { Deployment } from './deployment.ts';
@@ -33,10 +35,11 @@ export interface Task {
   readonly complaint?: Pick<Message, 'sender' | 'performative'>;
 }
 
-/** Something that a task awaits: a reply from `peer`, or just the passing of time. */
+/** Something that a task awaits: a reply from `peer`, a driver's result, or just the passing of time. */
 export interface Wait {
   readonly id: number;
   readonly task: Task | undefined;
+  /** Infinite for a driver, which has its own limit. */
   readonly milliseconds: number;
   readonly peer: string | undefined;
   cancel?: Cancel;
@@ -45,7 +48,8 @@ export interface Wait {
 /** Work other than mail. It is not durable: a timer that is lost with it falls due again at boot. */
 export type Chore =
   | { readonly kind: 'tick'; readonly timer: Timer }
-  | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined }
+  | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined; readonly result?: Value }
+  | { readonly kind: 'input'; readonly reading: Reading<Value> }
   | { readonly kind: 'link'; readonly up: boolean }
   | { readonly kind: 'forget'; readonly waits: readonly number[] };
 
@@ -100,6 +104,11 @@ export class Agent {
 
   get hasWork(): boolean {
     return this.phase === 'started' && (this.mailbox !== undefined || this.chores !== undefined);
+  }
+
+  /** Whether it may jump the line: something in the world is waiting on it. */
+  get isUrgent(): boolean {
+    return (this.mailbox?.hasUrgent || this.chores?.some(({ kind }) => kind === 'input')) ?? false;
   }
 
   addChore(chore: Chore): void {

@@ -5,6 +5,7 @@ import { sameBytes } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Program } from '../engine/program.ts';
 import { MidgeError } from '../errors.ts';
+import type { IoUse } from '../io/drivers.ts';
 import { loadTimeZones } from './daily.ts';
 import type { Services } from './services.ts';
 
@@ -52,8 +53,11 @@ export class Apps {
     const { name, grants } = bundle.manifest;
     checkSuits(bundle, node, profile);
     for (const [kind, direction, pin = '*'] of grants.map((grant) => grant.split(':'))) {
-      if (kind !== 'io' || pin.includes('*') || drivers?.has(direction as 'read' | 'write', pin)) continue;
-      throw new MidgeError('not-found', `${name} needs to ${direction} "${pin}", which this node does not have.`);
+      if (kind !== 'io' || pin.includes('*') || drivers?.has(direction as IoUse, pin)) continue;
+      throw new MidgeError(
+        'not-found',
+        `${name} needs to ${direction} "${pin}", which this node does not have. Name it in the device's --config file.`,
+      );
     }
     this.#lastVerified = bundle;
     return bundle;

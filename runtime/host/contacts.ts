@@ -2,9 +2,11 @@ import { addressOf, GATEWAY_OPERATOR, matchesPattern, nameOf, nodeOf, OPERATOR }
 import type { Message } from '../acl/message.ts';
 import { isAsking, isComplaint } from '../acl/replies.ts';
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../bundle/manifest.ts';
+import type { IoUse } from '../io/drivers.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Agent } from './agent.ts';
 import { ContactList } from './contact-list.ts';
+import type { Services } from './services.ts';
 
 /** Each is a list on the agent, and a prefix in the store: a conversation can go on after a restart. */
 const KINDS = ['writers', 'awaited'] as const;
@@ -16,6 +18,11 @@ export function isOperator(address: string, node: string): boolean {
 
 export function hasGrant({ grants }: Manifest, kind: string, target: string): boolean {
   return grants.some((grant) => grant.startsWith(kind) && matchesPattern(grant.slice(kind.length), target));
+}
+
+/** The node's inputs, outputs or calls that a manifest's grants cover. */
+export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoUse): string[] {
+  return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
 }
 
 export function maySend(agent: Agent, manifest: Manifest, receiver: string): boolean {

@@ -6,6 +6,7 @@ import { toBase64 } from '../encoding/bytes.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
+import type { PointStatus } from '../io/drivers.ts';
 import type { Forms } from '../sdk/forms.ts';
 import { formatSize } from '../units.ts';
 import { Agent } from './agent.ts';
@@ -17,10 +18,12 @@ import { Floors } from './floors.ts';
 import { formsOf } from './forms.ts';
 import { Hooks } from './hooks.ts';
 import { Ids } from './ids.ts';
+import { InputEvents } from './input-events.ts';
 import { Installer, type InstallOutcome } from './installer.ts';
 import { Ledger, type Parts } from './ledger.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { MailRoom } from './mail-room.ts';
+import { Outputs } from './outputs.ts';
 import { Probations } from './probations.ts';
 import { waitFor } from './routing.ts';
 import { Scheduler } from './scheduler.ts';
@@ -71,6 +74,9 @@ export class Host {
     const mail = new MailRoom(services);
     const dormitory = new Dormitory(services);
     const shelf = new Shelf(services);
+    const outputs = new Outputs(services);
+    const inputEvents = new InputEvents(wake);
+    if (services.drivers) services.drivers.onChange = (reading) => inputEvents.announce(reading);
     const freeStorage = (): number =>
       profile.storage -
       apps.storedBytes -
@@ -85,6 +91,7 @@ export class Host {
       mail,
       dormitory,
       shelf,
+      outputs,
       timers: new Timers(services, wake),
       tasks: new Tasks(services, mail, wake),
       freeStorage,
@@ -95,11 +102,16 @@ export class Host {
     const hooks = new Hooks(this.#parts, ledger, this.#ids, (agent, phase) => this.#lifecycle.enter(agent, phase));
     this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, {
       onSlowedChange: announce,
-      onRan: (agent, result, fault) => this.#probations.observe(agent, result, fault),
+      onRan: (agent, result, fault) => {
+        outputs.observe(agent, result);
+        this.#probations.observe(agent, result, fault);
+      },
     });
     this.#lifecycle = new Lifecycle(this.#parts, apps, ledger, hooks, {
       onChange: announce,
       onSettled: (agent) => {
+        outputs.review(agent);
+        inputEvents.review(agent);
         this.#probations.review(agent);
         if (this.#isLinkUp) this.#tellOfLink(agent);
         else wake(agent);
@@ -235,6 +247,23 @@ export class Host {
   status(name: string): AgentStatus | undefined {
     const agent = this.#agents.get(name);
     return agent && statusOf(agent);
+  }
+
+  /** The node's inputs, outputs and calls, as they are now. */
+  points(): PointStatus[] {
+    const points = this.services.drivers?.describe() ?? [];
+    return points.map((point) => ({ ...point, writer: this.#parts.outputs.writerOf(point.name)?.name }));
+  }
+
+  /** Puts every output at its safe value, until its agent writes it again. */
+  releaseOutputs(reason: string): void {
+    this.#parts.outputs.releaseAll(reason);
+  }
+
+  /** Resolves once the node has shown that it can take a turn and commit it, or knows why it cannot. */
+  async checkPulse(): Promise<void> {
+    await this.#scheduler.exclusively(async () => undefined);
+    await this.services.journal.settled();
   }
 
   /** The forms that an agent offers while it runs. */

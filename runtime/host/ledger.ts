@@ -5,11 +5,11 @@ import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import { withTrace } from '../engine/program.ts';
 import type { SliceResult } from '../engine/slice.ts';
-import { messageOf } from '../errors.ts';
 import type { Agent } from './agent.ts';
 import { awaitReplies } from './contacts.ts';
 import type { Dormitory } from './dormitory.ts';
 import type { MailRoom } from './mail-room.ts';
+import type { Outputs } from './outputs.ts';
 import type { Services } from './services.ts';
 import type { Shelf } from './shelf.ts';
 import type { Tasks } from './tasks.ts';
@@ -23,6 +23,10 @@ function tickOf(turn: AgentTurn | undefined): Timer | undefined {
   return turn?.cause && 'timer' in turn.cause ? turn.cause.timer : undefined;
 }
 
+/** It may be the rest of a tick, which was not saved because it had done nothing yet. */
+const callsAfterAwaiting = ({ event, effects }: AgentTurn): boolean =>
+  event[0] === 'resume' && effects.some(({ kind }) => kind === 'call');
+
 /** The parts of a host that turns act on. */
 export interface Parts {
   readonly services: Services;
@@ -31,6 +35,7 @@ export interface Parts {
   readonly tasks: Tasks;
   readonly dormitory: Dormitory;
   readonly shelf: Shelf;
+  readonly outputs: Outputs;
   /** How many bytes more the node may store. */
   freeStorage(): number;
   /** How large the state may get: its quota, or less on a node that is nearly full. */
@@ -55,11 +60,12 @@ export class Ledger {
       if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
       for (const effect of turn.effects) {
         haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
-        hasActed ||= effect.kind === 'send' || (effect.kind === 'write' && isRareTick);
+        hasActed ||= effect.kind === 'send' || effect.kind === 'call' || (effect.kind === 'write' && isRareTick);
       }
     }
     // A tick that did something is saved as done. One that did nothing may safely come again after a crash.
-    if (haveTimersChanged || (hasActed && tick)) this.parts.timers.save(agent);
+    if (haveTimersChanged || (hasActed && tick) || (agent.timers && turns.some(callsAfterAwaiting)))
+      this.parts.timers.save(agent);
   }
 
   /** A failed turn uses up its message, and leaves nothing but its log lines and a `failure`. */
@@ -115,7 +121,7 @@ export class Ledger {
 
   /** @returns whether the timers must be saved */
   #apply(agent: Agent, effect: Effect): boolean {
-    const { services, tasks, timers } = this.parts;
+    const { services, outputs, tasks, timers } = this.parts;
     if (effect.kind === 'timer') return timers.set(agent, effect.name, effect.schedule);
     if (effect.kind === 'send') {
       awaitReplies(agent, agent.deployment.accept, effect.parcel.message, services.journal);
@@ -123,16 +129,8 @@ export class Ledger {
     } else if (effect.kind === 'wait') tasks.beginWait(agent, effect.wait);
     else if (effect.kind === 'wake') tasks.endWait(agent, effect.id);
     else if (effect.kind === 'finish') tasks.close(agent, effect.task);
-    else services.journal.afterCommit(() => this.#write(agent, effect.name, effect.value));
+    else if (effect.kind === 'call') tasks.call(agent, effect.wait, effect.name, effect.args);
+    else outputs.write(effect.name, effect.value);
     return false;
-  }
-
-  #write(agent: Agent, name: string, value: Value): void {
-    const { drivers, log } = this.parts.services;
-    try {
-      drivers?.write(name, value);
-    } catch (error) {
-      log.add(agent.name, 'error', `io-error: could not write "${name}": ${messageOf(error)}`);
-    }
   }
 }

@@ -56,6 +56,7 @@ export class Lifecycle {
     if (agent.deployment.stopped) this.amend(agent, { stopped: false });
     try {
       const app = await this.apps.loadStored(agent.deployment.bundle);
+      this.parts.outputs.checkFree(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
       this.#comeUp(agent, app, rehearsal);
@@ -93,7 +94,8 @@ export class Lifecycle {
 
   /** If the new version cannot come up, this throws, and the agent goes on as it was. */
   async rehearseSwap(agent: Agent, app: App, wanted: Deployment, terms: SwapTerms): Promise<RehearsedSwap> {
-    const { dormitory, tasks } = this.parts;
+    const { dormitory, outputs, tasks } = this.parts;
+    if (!wanted.stopped) outputs.checkFree(agent, app.manifest);
     const abandon = this.#wayBack(agent);
     const leaving = await this.hooks.stop(agent, 'swap');
     const handedOver = terms.state === undefined ? leaving?.state : terms.state;

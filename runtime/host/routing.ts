@@ -10,6 +10,7 @@ import type { Submission } from '../sdk/forms.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
 import { formsOf } from './forms.ts';
 import type { Ids } from './ids.ts';
+import { inputHandlerOf } from './input-events.ts';
 import type { Letter } from './mailbox.ts';
 import type { Services } from './services.ts';
 import { type Timers, timerHandlerOf } from './timers.ts';
@@ -78,10 +79,20 @@ export function turnForChore(stage: Stage, chore: Chore, timers: Timers): AgentT
   if (chore.kind === 'forget') return new AgentTurn(stage, ['forget', chore.waits], undefined, chore, undefined);
   if (chore.kind === 'link') return turnForHook(stage, 'link', { up: chore.up }, undefined, chore);
   if (chore.kind === 'wake') {
-    return new AgentTurn(stage, ['resume', chore.wait.id, undefined, chore.problem], chore.wait.task, chore, undefined);
+    return new AgentTurn(
+      stage,
+      ['resume', chore.wait.id, chore.result, chore.problem],
+      chore.wait.task,
+      chore,
+      undefined,
+    );
+  }
+  const task = unasked(stage);
+  if (chore.kind === 'input') {
+    const handler = inputHandlerOf(stage.app, chore.reading.name) as string;
+    return new AgentTurn(stage, ['inputs', task.id, handler, chore.reading], task, chore, undefined);
   }
   const { name } = chore.timer;
-  const task = unasked(stage);
   const tick = { name, late: timers.lateness(chore.timer) };
   return new AgentTurn(stage, ['timers', task.id, timerHandlerOf(name), tick], task, chore, undefined);
 }

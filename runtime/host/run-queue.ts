@@ -4,7 +4,7 @@ import type { Agent } from './agent.ts';
 
 const isReady = (agent: Agent): boolean => agent.hasWork && !agent.isResting;
 
-/** Whose go it is: round robin, with urgent mail first, and a turn that took long paid for by sitting rounds out. */
+/** Whose go it is: round robin, with urgent mail and input events first, and a turn that took long paid for by sitting rounds out. */
 export class RunQueue {
   readonly #waiting = new Queue<Agent>();
   readonly #urgent = new Set<Agent>();
@@ -21,7 +21,7 @@ export class RunQueue {
 
   add(agent: Agent): void {
     if (!isReady(agent)) return;
-    if (agent.mailbox?.hasUrgent) this.#urgent.add(agent);
+    if (agent.isUrgent) this.#urgent.add(agent);
     if (agent.isQueued) return;
     agent.isQueued = true;
     this.#waiting.push(agent);
@@ -39,7 +39,7 @@ export class RunQueue {
   putBack(agents: readonly Agent[], reached: number): void {
     this.#isLineOwed = this.#jumped > 0 && reached <= this.#jumped && agents.length > this.#jumped;
     for (const agent of agents.slice(reached)) {
-      if (agent.mailbox?.hasUrgent) this.#urgent.add(agent);
+      if (agent.isUrgent) this.#urgent.add(agent);
       if (!agent.isQueued) this.#passedOver.push(agent);
       agent.isQueued = true;
     }
@@ -62,7 +62,7 @@ export class RunQueue {
     const picked: Agent[] = [];
     for (const agent of this.#urgent) {
       this.#urgent.delete(agent);
-      const mayJump = agent.debt === 0 && isReady(agent) && agent.mailbox?.hasUrgent;
+      const mayJump = agent.debt === 0 && isReady(agent) && agent.isUrgent;
       if (mayJump && picked.push(agent) >= most) break;
     }
     return picked;

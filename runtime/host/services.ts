@@ -2,8 +2,8 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import type { Clock } from '../clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
-import type { Value } from '../encoding/value.ts';
 import type { Engine } from '../engine/engine.ts';
+import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Spill } from './dormitory.ts';
@@ -16,14 +16,6 @@ export interface Post {
   send(parcel: Parcel): void;
   /** How many bytes this sender has that have not left the node yet. */
   backlog(sender?: string): number;
-}
-
-/** A node's inputs and outputs, by name. */
-export interface Drivers {
-  has(direction: 'read' | 'write', name: string): boolean;
-  /** The latest sample. Throws an `io-error` if there is none. It runs during a turn, so it must change nothing. */
-  read(name: string): Value;
-  write(name: string, value: Value): void;
 }
 
 /** All that a host is handed. With these faked, a whole node runs in a test. */

@@ -34,6 +34,8 @@ export type AgentDetails = AgentStatus & {
   readonly cpuMilliseconds: number;
   readonly mail: number;
   readonly timers: readonly string[];
+  /** What `midge send` can call, while it runs. */
+  readonly actions: readonly string[];
   readonly stateBytes: number;
   /** Left out if it would not fit in a message. */
   readonly state?: Value;
@@ -59,6 +61,7 @@ export function detailsOf(agent: Agent, usedHeap: number): AgentDetails {
     cpuMilliseconds: Math.round(agent.cpuTime * 100) / 100,
     mail: agent.mailbox?.count ?? 0,
     timers: [...(agent.timers?.keys() ?? [])],
+    actions: agent.app?.program.outline.action ?? [],
     stateBytes: agent.stateBytes,
   };
 }

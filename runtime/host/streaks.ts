@@ -69,8 +69,7 @@ export class Streaks {
     return undefined;
   }
 
-  #streakOf({ event }: AgentTurn): Streak {
-    const handler = typeof event[2] === 'string' && event[0] !== 'resume' ? `"${event[2]}"` : 'a callback';
+  #streakOf({ handler }: AgentTurn): Streak {
     const streak = this.#byHandler.get(handler) ?? { failures: [], hasEverWorked: false };
     this.#byHandler.set(handler, streak);
     return streak;

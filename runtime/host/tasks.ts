@@ -1,5 +1,8 @@
 import type { Failure, Question } from '../acl/replies.ts';
 import { decodeStored, encodeStored } from '../encoding/cbor.ts';
+import type { Value } from '../encoding/value.ts';
+import { MidgeError, messageOf } from '../errors.ts';
+import type { Problem } from '../sdk/abi.ts';
 import { formatDuration } from '../units.ts';
 import type { Agent, Task, Wait } from './agent.ts';
 import type { MailRoom } from './mail-room.ts';
@@ -76,6 +79,7 @@ export class Tasks {
   beginWait(agent: Agent, wait: Wait): void {
     agent.waits ??= new Map();
     agent.waits.set(wait.id, wait);
+    if (!Number.isFinite(wait.milliseconds)) return;
     wait.cancel = this.services.clock.after(wait.milliseconds, () => {
       const message = `${wait.peer} did not answer within ${formatDuration(wait.milliseconds)}.`;
       agent.addChore({
@@ -85,6 +89,24 @@ export class Tasks {
       });
       this.onDue(agent);
     });
+  }
+
+  /** Runs only once its turn is on disk, so that no restart can run it again. */
+  call(agent: Agent, wait: Wait, name: string, args: Value | undefined): void {
+    const { journal, drivers } = this.services;
+    const wake = (result: Value | undefined, problem?: Problem): void => {
+      if (agent.waits?.get(wait.id) !== wait) return;
+      agent.addChore({ kind: 'wake', wait, problem, result });
+      this.onDue(agent);
+    };
+    this.beginWait(agent, wait);
+    journal.afterCommit(() =>
+      drivers
+        ?.call(name, args)
+        .then(wake, (error) =>
+          wake(undefined, { code: error instanceof MidgeError ? error.code : 'io-error', message: messageOf(error) }),
+        ),
+    );
   }
 
   endWait(agent: Agent, id: number): void {

@@ -8,12 +8,13 @@ import { type Arguments, GuestError } from '../engine/instance.ts';
 import { withTrace } from '../engine/program.ts';
 import type { Turn } from '../engine/slice.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
+import type { IoUse } from '../io/drivers.ts';
 import { isReport } from '../reports/wire-form.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
 import { formatSize } from '../units.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
 import type { App } from './apps.ts';
-import { hasGrant, maySend } from './contacts.ts';
+import { grantedNames, hasGrant, maySend } from './contacts.ts';
 import { parseDaily } from './daily.ts';
 import type { Ids } from './ids.ts';
 import { LOG_LEVELS, type LogLevel } from './log-book.ts';
@@ -28,6 +29,7 @@ const MAX_LOG_LINES = 100;
 const MAX_LOG_BYTES = 8192;
 const MAX_WAITS = 1024;
 const MAX_SHORT_TEXT = 256;
+const MAX_CALL_BYTES = 65_536;
 const REQUEST_TIMEOUT = 30_000;
 const LONGEST_DELAY = 366 * 86_400_000;
 
@@ -38,6 +40,7 @@ export type Effect =
   | { readonly kind: 'wait'; readonly wait: Wait }
   | { readonly kind: 'wake'; readonly id: number }
   | { readonly kind: 'write'; readonly name: string; readonly value: Value }
+  | { readonly kind: 'call'; readonly wait: Wait; readonly name: string; readonly args: Value | undefined }
   | { readonly kind: 'finish'; readonly task: Task };
 
 /** What every turn of one agent under one app has in common. */
@@ -87,6 +90,12 @@ export class AgentTurn implements Turn {
 
   get bundle(): string {
     return this.stage.app.id;
+  }
+
+  /** How to name the code that it runs. */
+  get handler(): string {
+    const [group, , name] = this.event;
+    return typeof name === 'string' && group !== 'resume' ? `"${name}"` : 'a callback';
   }
 
   /** Whether this turn, or an uncommitted one before it, has ended that wait. */
@@ -163,6 +172,10 @@ export class AgentTurn implements Turn {
         return [this.stage.services.drivers?.read(this.#pin('read', short(0)))];
       case 'write':
         return this.#write(this.#pin('write', short(0)), short(1));
+      case 'call':
+        return [this.#call(this.#pin('call', short(0)), args.read(1, 'the arguments', MAX_CALL_BYTES))];
+      case 'names':
+        return [this.#names(short(0))];
       case 'time':
         return [this.stage.services.time.isKnown];
       case 'log':
@@ -216,15 +229,26 @@ export class AgentTurn implements Turn {
   }
 
   #wait(milliseconds: number, request: Message | undefined): number {
+    const wait = this.#newWait(milliseconds, request?.receivers[0]);
+    if (request) this.#send({ ...request, replyWith: this.stage.ids.threadOf(wait.id) });
+    this.#note({ kind: 'wait', wait });
+    this.#newWaits++;
+    return wait.id;
+  }
+
+  #call(name: string, args: Value | undefined): number {
+    const wait = this.#newWait(Number.POSITIVE_INFINITY, undefined);
+    this.#note({ kind: 'call', wait, name, args });
+    this.#newWaits++;
+    return wait.id;
+  }
+
+  #newWait(milliseconds: number, peer: string | undefined): Wait {
     const { agent, ids } = this.stage;
     if ((agent.waits?.size ?? 0) + this.#newWaits >= MAX_WAITS) {
       throw new MidgeError('quota', `an agent may wait for ${MAX_WAITS} requests and timeouts at once.`);
     }
-    const id = ids.next();
-    if (request) this.#send({ ...request, replyWith: ids.threadOf(id) });
-    this.#note({ kind: 'wait', wait: { id, task: this.task, milliseconds, peer: request?.receivers[0] } });
-    this.#newWaits++;
-    return id;
+    return { id: ids.next(), task: this.task, milliseconds, peer };
   }
 
   #send(message: Message): undefined {
@@ -280,10 +304,17 @@ export class AgentTurn implements Turn {
 
   #write(name: string, value: Value | undefined): undefined {
     if (value === undefined) throw new MidgeError('bad-input', `the value for ${quote(name)} is undefined.`);
+    this.stage.services.drivers?.check(name, value);
     this.#note({ kind: 'write', name, value });
   }
 
-  #pin(direction: 'read' | 'write', name: Value | undefined): string {
+  #names(use: Value | undefined): string[] {
+    if (use === 'read' || use === 'write' || use === 'call')
+      return grantedNames(this.stage.services, this.stage.app.manifest, use);
+    throw new MidgeError('bad-input', `ctx.io.names takes "read", "write" or "call", not ${quote(use)}.`);
+  }
+
+  #pin(direction: IoUse, name: Value | undefined): string {
     const { agent, app, services } = this.stage;
     if (typeof name !== 'string' || !hasGrant(app.manifest, `io:${direction}:`, name)) {
       throw new MidgeError(

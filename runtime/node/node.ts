@@ -5,8 +5,9 @@ import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { Host } from '../host/host.ts';
 import { LogBook, type LogLine } from '../host/log-book.ts';
-import type { Drivers, Post, Services } from '../host/services.ts';
+import type { Post, Services } from '../host/services.ts';
 import { NodeTime } from '../host/time.ts';
+import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
 import { Journal } from '../store/journal.ts';
 import { KiB } from '../units.ts';
@@ -125,6 +126,7 @@ export class Node {
 export function openJournal(machine: Machine, partition: string, node: () => Node | undefined): Promise<Journal> {
   return Journal.open(machine.store, partition, machine.clock, {
     onTrouble(trouble) {
+      if (trouble) node()?.host.releaseOutputs('the disk takes no writes, so no agent can act');
       if (trouble) node()?.notice(`${trouble.message} No new work is taken until then.`, 'error');
       else node()?.notice('storage works again.', 'info');
     },

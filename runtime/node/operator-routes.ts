@@ -1,6 +1,7 @@
 import * as v from 'valibot';
-import { MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import { stringifyJson } from '../encoding/json.ts';
+import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
 import { checkMay, checkReaches } from './caller.ts';
 import type { Draft, Received } from './desk.ts';
@@ -15,6 +16,10 @@ export function operatorRoutes(node: Node): Route[] {
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
       command(node, expiring(node, draftFromJson(node, message), expires), wait, call),
     ),
+    route('GET', '/v1/io', 'read', {}, () => {
+      if (node.services.node !== GATEWAY) return node.host.points();
+      throw new MidgeError('bad-input', 'a gateway has no inputs or outputs. Name a device, as in `midge io pi-1`.');
+    }),
     route('GET', '/v1/outbox', 'read', {}, (_, { caller }) =>
       node.deliveries.list().filter(({ to }) => caller.reaches(nodeOf(to))),
     ),

@@ -29,6 +29,7 @@ export async function carryOut(host: Host, profile: Profile, message: Message): 
     await host.followTrust(lists);
     return host.trust.number;
   }
+  if (action === 'io') return host.points();
   if (typeof name === 'string') {
     const occasion = OCCASIONS.find((known) => known === args.before);
     if (action === 'inspect') return host.inspect(name, profile.state / 2);

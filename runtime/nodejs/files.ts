@@ -48,7 +48,7 @@ export function decodeText(bytes: Uint8Array, what: string): string {
 export function writeFile(
   path: string,
   contents: string | Uint8Array,
-  options?: { flag?: string; mode?: number },
+  options?: { flag?: string; mode?: number; flush?: boolean },
 ): void {
   attempt('write', path, () => writeFileSync(path, contents, options));
 }

@@ -95,7 +95,7 @@ class StreamTransport implements Transport {
   }
 }
 
-async function openPort(path: string, baudRate: number): Promise<Opened> {
+export async function openPort(path: string, baudRate: number): Promise<Opened> {
   const { SerialPort } = await import('serialport');
   const port = new SerialPort({ path, baudRate, autoOpen: false });
   const error = await new Promise<Error | null>((resolve) => port.open(resolve));

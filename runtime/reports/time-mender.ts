@@ -1,10 +1,11 @@
 import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { NodeTime } from '../host/time.ts';
 import type { Outbox } from '../link/outbox.ts';
+import { withGuessesShifted } from '../telemetry/wire-form.ts';
 import { hasGuessedTime, withTimeShifted } from './wire-form.ts';
 
 /**
- * Puts right the reports that a device filed before it learnt the time, which it does before it sends any of them.
+ * Puts right the reports and samples that a device made before it learnt the time, which it does before it sends any of them.
  * Those of an earlier boot stay marked as guesses: nothing says how wrong its clock was.
  */
 export class TimeMender {
@@ -22,6 +23,10 @@ export class TimeMender {
   /** For each message on its way to the outbox, since the time may be learnt between a turn and its commit. */
   mend(parcel: Parcel): Parcel {
     const { message } = parcel;
-    return this.#shift !== undefined && hasGuessedTime(message) ? pack(withTimeShifted(message, this.#shift)) : parcel;
+    if (this.#shift === undefined) return parcel;
+    const mended = hasGuessedTime(message)
+      ? withTimeShifted(message, this.#shift)
+      : withGuessesShifted(message, this.#shift);
+    return mended ? pack(mended) : parcel;
   }
 }

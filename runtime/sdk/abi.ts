@@ -24,6 +24,8 @@ export type Syscall =
   | 'cancel'
   | 'read'
   | 'write'
+  | 'call'
+  | 'names'
   | 'time'
   | 'log'
   | 'random'
@@ -38,12 +40,12 @@ export type Problem = { readonly code: string; readonly message: string };
 export type TurnEvent =
   | readonly ['restore', self: string, config: Value, state?: Value, upgradedFrom?: string]
   | readonly ['action', task: number, name: string, message: unknown]
-  | readonly ['hook' | 'on' | 'timers', task: number, name: string, input: unknown]
+  | readonly ['hook' | 'on' | 'timers' | 'inputs', task: number, name: string, input: unknown]
   | readonly ['resume', wait: number, result?: unknown, problem?: Problem]
   | readonly ['forget', waits: readonly number[]];
 
 /** The names that an agent defines, so that the host can route without running it. */
-export type Outline = { readonly [Group in 'hook' | 'action' | 'on' | 'timers']: readonly string[] };
+export type Outline = { readonly [Group in 'hook' | 'action' | 'on' | 'timers' | 'inputs']: readonly string[] };
 
 export type Continuation = (result: unknown, error?: Error) => void;
 

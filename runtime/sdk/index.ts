@@ -2,6 +2,7 @@ import type { Forms } from './forms.ts';
 import type { Agent, Value } from './types.ts';
 
 export { metresBetween } from '../reports/distance.ts';
+export { alert } from './alert.ts';
 export type * from './forms.ts';
 export { type Terms, type Topic, type TopicOptions, topic } from './topic.ts';
 export type * from './types.ts';

@@ -20,13 +20,19 @@ export function prelude(host: Host, register: string): Kernel {
     return answer?.[0] as never;
   };
   const bound = (name: Syscall): never => call.bind(undefined, name) as never;
+  const awaiting = (name: Syscall, a?: unknown, b?: unknown, c?: unknown): Promise<never> => {
+    const wait: number = call(name, a, b, c);
+    return new Promise((resolve, reject) => {
+      waits[wait] = (result, error) => (error ? reject(error) : resolve(result as never));
+    });
+  };
 
   // Sealed, with `state` first: the engine finds it by its position.
   const ctx = Object.seal({
     state: {} as unknown,
     self: '',
     config: {},
-    io: { read: bound('read'), write: bound('write') },
+    io: { read: bound('read'), write: bound('write'), call: awaiting.bind(undefined, 'call'), names: bound('names') },
     send: bound('send'),
     reply: bound('reply'),
     report: bound('report'),
@@ -35,12 +41,7 @@ export function prelude(host: Host, register: string): Kernel {
     at: bound('at'),
     cancel: bound('cancel'),
     isTimeKnown: bound('time'),
-    request(to: string, content: unknown, options: unknown): Promise<never> {
-      const wait: number = call('request', to, content, options);
-      return new Promise((resolve, reject) => {
-        waits[wait] = (result, error) => (error ? reject(error) : resolve(result as never));
-      });
-    },
+    request: awaiting.bind(undefined, 'request'),
   }) satisfies Context;
 
   const finish = (task: number, result: unknown): void => {
@@ -80,7 +81,7 @@ export function prelude(host: Host, register: string): Kernel {
     agent = definition;
     call(
       'define',
-      agent && [agent, agent.actions, agent.on, agent.timers].map((group) => Object.keys(group ?? {})),
+      agent && [agent, agent.actions, agent.on, agent.timers, agent.inputs].map((group) => Object.keys(group ?? {})),
       agent,
     );
   });

@@ -22,11 +22,20 @@ export interface RequestOptions {
 
 /** The inputs and outputs that the agent's grants name. */
 export interface Io {
-  /** The driver's latest sample. Throws if there is none, or if it is stale. */
+  /** An input's latest sample, or an output's present value. Throws if there is none, or if it is stale. */
   read<Sample extends Value = number>(name: string): Sample;
-  /** Takes effect when the turn commits. */
+  /** Takes effect when the turn commits. Throws if the value is outside the output's range. */
   write(name: string, value: Value): void;
+  /** Has a driver act, once, after the turn commits. Rejects with a `code` on the error. Awaiting it ends the turn. */
+  call<Result = Value>(name: string, args?: Value): Promise<Result>;
+  /** The names on this node that the agent's grants cover. */
+  names(use: 'read' | 'write' | 'call'): string[];
 }
+
+/** A change to what `ctx.io.read` gives: a new value, or the reason why there is none. */
+export type Reading<Sample = Value> =
+  | { readonly name: string; readonly value: Sample; readonly error?: undefined }
+  | { readonly name: string; readonly value?: undefined; readonly error: string };
 
 export interface Context<State = unknown, Config = Record<string, Value>> {
   /** Durable. It holds JSON values and `Uint8Array`, and is saved with each turn. */
@@ -88,6 +97,8 @@ export interface Agent<State, Config = Record<string, Value>, All extends Forms 
   upgrade?(old: NoInfer<State> & Record<string, unknown>, info: { readonly from: string }): Partial<NoInfer<State>>;
   /** Handlers for named timers. A timer `'retry:7'` goes to `retry`. */
   timers?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Tick>>;
+  /** Handlers for changes to what the agent may read, by name or by a pattern such as `'door-*'`. */
+  inputs?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Reading>>;
   /** Answers a `request` whose content is `{ action, args }`. The result goes back as `inform`, a throw as `failure`. */
   actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: Args, message: Message) => unknown>;
   /** What the device's user can fill in. Needs the `ui` grant. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
 import { MiB } from '../../runtime/units.ts';
 import { bundleOf, counter, HOUR, HostRig, OPS } from '../support/host-rig.ts';
 
@@ -281,7 +282,9 @@ test('the device is so loaded that a short turn takes long: the agent stays in s
   const read = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 70);
   const manifest = { turn: '50ms', grants: ['io:read:slow'] };
   const sample = "sample: (ctx) => ctx.io.read('slow')";
-  const rig = await HostRig.with(counter(sample, '', manifest), { drivers: { has: () => true, read } });
+  const rig = await HostRig.with(counter(sample, '', manifest), {
+    drivers: Object.assign(new FakeDrivers({}), { read }),
+  });
   for (let turn = 0; turn < 4; turn++) expect(await rig.call('sample')).toBe('timed-out');
   expect(await rig.inspect()).toMatchObject({ phase: 'started', slowed: false, failures: 0 });
 });

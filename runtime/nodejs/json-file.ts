@@ -1,8 +1,8 @@
-import { fromJson, parseJson } from '../runtime/encoding/json.ts';
-import { isObject, type ValueObject } from '../runtime/encoding/value.ts';
-import { MidgeError, within } from '../runtime/errors.ts';
-import { readText } from '../runtime/nodejs/files.ts';
-import { MiB } from '../runtime/units.ts';
+import { fromJson, parseJson } from '../encoding/json.ts';
+import { isObject, type ValueObject } from '../encoding/value.ts';
+import { MidgeError, within } from '../errors.ts';
+import { MiB } from '../units.ts';
+import { readText } from './files.ts';
 
 /** Reads a file that a person wrote, such as `agent.json`. */
 export function readJsonObject(path: string): ValueObject {

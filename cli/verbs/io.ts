@@ -1,0 +1,94 @@
+import { fromJson, parseJson, stringifyJson } from '../../runtime/encoding/json.ts';
+import { MidgeError, within } from '../../runtime/errors.ts';
+import type { PointStatus } from '../../runtime/io/drivers.ts';
+import { formatDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { print, printEach, printOne, printTable, remark } from '../terminal.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
+
+type OnDevice = Pick<ApiOptions, 'data' | 'json'>;
+
+const DEVICE_DATA = ['--data <dir>', 'the data folder of a device on this computer'] as const;
+const JSON_OPTION = ['--json', 'print JSON'] as const;
+
+export const io: Verb = (program) => {
+  const parent = verb(program, 'io', "show a device's inputs and outputs", 'midge io pi-1', 'midge io check io.json');
+
+  withApiOptions(
+    defaultVerb(parent, 'list', 'show their values now', 'midge io pi-1', 'midge io --data /var/lib/midge'),
+    'gateway or device',
+  )
+    .argument('[device]', "leave it out if --data is the device's own folder")
+    .action(async (device: string | undefined, options: ApiOptions) => {
+      const path = device === undefined ? 'io' : `nodes/${encodeURIComponent(device)}/io`;
+      show(
+        await new ApiClient(options).get<PointStatus[]>(path),
+        options,
+        'It has no inputs or outputs. Give it --config.',
+      );
+    });
+
+  verb(
+    parent,
+    'check <file>',
+    'check a configuration file and read its inputs, touching no output',
+    'midge io check io.json',
+  )
+    .option(...JSON_OPTION)
+    .action(async (file: string, options: Pick<ApiOptions, 'json'>) => {
+      const { tryOut } = await import('../../device/io/try-out.ts');
+      show(await tryOut(file), options, `${file} names no inputs or outputs.`);
+    });
+
+  verb(
+    parent,
+    'set <name> [json]',
+    'set or break a simulated input; with neither, let it be again',
+    'midge io set temperature 12.5 --data ~/.midge/devices/pi-1',
+    'midge io set temperature --fault unplugged --data ~/.midge/devices/pi-1',
+    'midge io set --data ~/.midge/devices/pi-1 temperature -- -4',
+  )
+    .option('--fault <text>', 'it fails with this; for outputs and calls too')
+    .requiredOption(...DEVICE_DATA)
+    .option(...JSON_OPTION)
+    .action(async (name: string, json: string | undefined, options: OnDevice & { fault?: string }) => {
+      if (json !== undefined && options.fault !== undefined)
+        throw new MidgeError('bad-input', 'give a value or --fault, not both.');
+      const value = json && within('the value is JSON, such as true or 21.5', () => fromJson(parseJson(json), 'it'));
+      const fields = { name, value, problem: options.fault };
+      const point = await new ApiClient(options).call<PointStatus>('POST', 'io', fields);
+      printOne(point, options, () => `${name}: ${point.problem ?? (shownValue(point) || 'set')}`);
+    });
+
+  verb(parent, 'safe', "put a stopped device's outputs at their safe values", 'midge io safe --data /var/lib/midge')
+    .requiredOption(...DEVICE_DATA)
+    .option(...JSON_OPTION)
+    .action(async (options: OnDevice) => {
+      const { makeSafe } = await import('../../device/io/make-safe.ts');
+      const outputs = await makeSafe(options.data);
+      printEach(outputs, options, (output) => `${output.name} is safe: ${shownValue(output)}`);
+      if (outputs.length === 0) remark('The device has no outputs.');
+    });
+};
+
+function show(points: readonly PointStatus[], { json }: Pick<ApiOptions, 'json'>, ifNone: string): void {
+  if (json) print(JSON.stringify(points));
+  else if (points.length === 0) remark(ifNone);
+  else printTable(['NAME', 'KIND', 'DRIVER', 'VALUE', 'AGE', 'NOTE'], points.map(rowOf));
+}
+
+const shownValue = ({ value, unit = '' }: PointStatus): string =>
+  value === undefined ? '' : `${stringifyJson(value)} ${unit}`.trim();
+
+function rowOf(point: PointStatus): string[] {
+  const { name, kind, driver, simulated, age, problem, safe, maxOn, writer, held } = point;
+  const notes = [
+    problem,
+    held && `held safe, since ${held}`,
+    writer && `written by ${writer}`,
+    safe !== undefined && `safe at ${stringifyJson(safe)}`,
+    maxOn && `on for at most ${formatDuration(maxOn)}`,
+  ];
+  const cells = [shownValue(point), age === undefined ? '' : formatDuration(age), notes.filter(Boolean).join('; ')];
+  return [name, kind, simulated ? `${driver} (simulated)` : driver, ...cells];
+}

@@ -1,0 +1,87 @@
+import type { Command } from 'commander';
+import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/routes/telemetry.ts';
+import type { ShownSample } from '../../gateway/telemetry/archive.ts';
+import type { Chart } from '../../gateway/telemetry/chart.ts';
+import { formatDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { columns } from '../report-text.ts';
+import { printEach, printJson, printTable, remark } from '../terminal.ts';
+import { timeOr } from '../time-option.ts';
+import { defaultVerb, numberFrom, type Verb, verb } from '../verb.ts';
+
+type Spanned = ApiOptions & { readonly since?: string; readonly until?: string };
+
+const withSpan = (command: Command): Command =>
+  withApiOptions(command)
+    .option('--since <time>', 'taken at or after this time, or this long ago, such as 2h', timeOr('ago'))
+    .option('--until <time>', 'taken before this time, or this long ago', timeOr('ago'));
+
+export const telemetry: Verb = (program) => {
+  const parent = verb(
+    program,
+    'telemetry',
+    'read the samples that devices have sent',
+    'midge telemetry pi-1',
+    'midge telemetry export pi-1 --since 7d > week.csv',
+  );
+
+  withApiOptions(defaultVerb(parent, 'list', 'show the latest sample of each series', 'midge telemetry pi-1 --follow'))
+    .argument('[device]')
+    .option('-f, --follow', 'go on printing as they change')
+    .action(async (device: string | undefined, options: ApiOptions & { follow?: true }) => {
+      const api = new ApiClient(options);
+      let after = 0;
+      do {
+        const query = { device, after, wait: options.follow && FOLLOW_WAIT };
+        const { series, retention } = await api.get<SeriesList>('telemetry', query);
+        after = series.reduce((latest, { change }) => Math.max(latest, change), after);
+        if (options.json || options.follow) printEach(series, options, (one) => columns(...rowOf(one)));
+        else if (series.length > 0) printTable(['DEVICE', 'NAME', 'TIME', 'VALUE'], series.map(rowOf));
+        else remark(`There is no telemetry from the last ${formatDuration(retention)}. Deploy the telemetry bundle.`);
+      } while (options.follow);
+    });
+
+  withSpan(
+    verb(
+      parent,
+      'show <device> <name>',
+      'print the samples of one series',
+      'midge telemetry show pi-1 temperature --since 2h',
+      'midge telemetry show pi-1 temperature --since 7d --points 28',
+    ),
+  )
+    .option('--points <number>', 'thin them to this many steps (default span: a day)', numberFrom(1, 5000))
+    .action(async (device: string, name: string, options: Spanned & { points?: number }) => {
+      const api = new ApiClient(options);
+      const path = ['telemetry', device, name].map(encodeURIComponent).join('/');
+      const { until, points } = options;
+      let { since } = options;
+      if (points) return showChart(await api.get<Chart>(`${path}/chart`, { since, until, points }), options);
+      do {
+        const { samples, next } = await api.get<SamplePage>(path, { since, until, limit: 10_000 });
+        printEach(samples, options, (sample) => columns(...cellsOf(sample)));
+        since = next ?? undefined;
+      } while (since);
+    });
+
+  withSpan(
+    verb(parent, 'export [device] [name]', 'write samples as CSV', 'midge telemetry export pi-1 --since 7d > week.csv'),
+  ).action((device: string | undefined, name: string | undefined, options: Spanned) => {
+    const { since, until } = options;
+    return new ApiClient(options).download('telemetry/export', { device, name, since, until }, process.stdout);
+  });
+};
+
+const cellsOf = ({ at, isTimeUnsure, value }: ShownSample): string[] => [
+  at + (isTimeUnsure ? '?' : ''),
+  value === null ? 'no value' : JSON.stringify(value),
+];
+
+const rowOf = (series: SeriesSummary): string[] => [series.device, series.name, ...cellsOf(series)];
+
+function showChart(chart: Chart, { json }: ApiOptions): void {
+  const figure = (amount: number | null): string => (amount === null ? '' : String(Number(amount.toPrecision(6))));
+  const rows = chart.points.map(({ at, count, min, mean, max }) => [at, ...[count, min, mean, max].map(figure)]);
+  if (json) printJson(chart);
+  else printTable(['TIME', 'SAMPLES', 'MIN', 'MEAN', 'MAX'], rows);
+}

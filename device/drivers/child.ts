@@ -1,0 +1,62 @@
+import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
+import { systemReason } from '../../runtime/nodejs/files.ts';
+
+/** The end of what a program says about its failure. */
+const KEPT_COMPLAINT = 250;
+
+/** A program that a driver runs. It has a process group of its own, so that Ctrl-C reaches only the device. */
+export class Child {
+  readonly process: ChildProcessWithoutNullStreams;
+  /** Resolves once it has ended, with what went wrong, if anything did. */
+  readonly ended: Promise<string | undefined>;
+  #hasEnded = false;
+
+  constructor([program = '', ...args]: readonly string[], options: Pick<SpawnOptions, 'cwd' | 'env'> = {}) {
+    let complaint = '';
+    this.process = spawn(program, args, { ...options, detached: true });
+    this.ended = new Promise((resolve) => {
+      this.process.on('error', (error) => resolve(`cannot run ${program}: ${systemReason(error)}`));
+      this.process.on('close', (code, signal) => {
+        const how = code === null ? `was ended by ${signal}` : `exited with ${code}`;
+        this.#hasEnded = true;
+        resolve(code === 0 ? undefined : `${program} ${how}${complaint && `: ${complaint.trim()}`}`);
+      });
+    });
+    this.process.stdin.on('error', () => undefined);
+    this.process.stderr.setEncoding('utf8').on('data', (text) => {
+      complaint = (complaint + text).slice(-KEPT_COMPLAINT);
+    });
+  }
+
+  /** Ends it, and whatever it has started. */
+  async kill(): Promise<void> {
+    const { pid, stdout, stderr } = this.process;
+    try {
+      if (pid !== undefined && !this.#hasEnded) process.kill(-pid, 'SIGKILL');
+    } catch {
+      // It has just ended by itself.
+    }
+    // Something that left the group could hold these open for ever.
+    for (const stream of [stdout, stderr]) stream.destroy();
+    await this.ended;
+  }
+
+  /** All that it prints, once it has ended well. */
+  async output(limit: number, signal?: AbortSignal): Promise<string> {
+    const chunks: Buffer[] = [];
+    let length = 0;
+    const kill = (): void => void this.kill();
+    signal?.addEventListener('abort', kill);
+    this.process.stdin.end();
+    this.process.stdout.on('data', (chunk: Buffer) => {
+      length += chunk.length;
+      if (length > limit) kill();
+      else chunks.push(chunk);
+    });
+    const problem = await this.ended;
+    signal?.removeEventListener('abort', kill);
+    if (length > limit) throw new Error(`it printed more than its limit of ${limit} bytes`);
+    if (problem) throw new Error(problem);
+    return Buffer.concat(chunks).toString();
+  }
+}

@@ -1,0 +1,47 @@
+import { KiB } from '../../runtime/units.ts';
+import { Child } from './child.ts';
+
+/** For each path that it is sent: the start of the file, or an error; then a NUL, the exit status and a newline. */
+const SCRIPT = `while IFS= read -r path; do head -c ${4 * KiB} -- "$path" 2>&1; printf '\\000%s\\n' $?; done`;
+
+/**
+ * Reads a sensor's files in a small process of its own. Such a read can take seconds, or hang for good. In Node it
+ * would hold one of the four threads that every other sensor and the store depend on.
+ */
+export class FileReader {
+  #child: Child | undefined;
+
+  read(path: string, signal: AbortSignal): Promise<string> {
+    signal.throwIfAborted();
+    this.#child ??= new Child(['sh', '-c', SCRIPT], { env: { PATH: process.env.PATH, LC_ALL: 'C' } });
+    const { stdin, stdout } = this.#child.process;
+    const stop = (): void => void this.close();
+    let answer = '';
+    return new Promise<string>((resolve, reject) => {
+      stdout.setEncoding('utf8').on('data', (text) => {
+        answer += text;
+        const end = answer.lastIndexOf('\0');
+        const status = end < 0 ? undefined : /^(\d+)\n$/.exec(answer.slice(end + 1))?.[1];
+        if (status === '0') resolve(answer.slice(0, end));
+        else if (status) reject(new Error(`cannot read ${path}: ${reasonIn(answer.slice(0, end))}`));
+      });
+      stdout.on('close', () => {
+        stop();
+        reject(new Error(`the process that reads ${path} ended`));
+      });
+      signal.addEventListener('abort', stop);
+      stdin.write(`${path}\n`);
+    }).finally(() => {
+      stdout.removeAllListeners('data').removeAllListeners('close');
+      signal.removeEventListener('abort', stop);
+    });
+  }
+
+  async close(): Promise<void> {
+    const child = this.#child;
+    this.#child = undefined;
+    await child?.kill();
+  }
+}
+
+const reasonIn = (complaint: string): string => complaint.trim().replace(/.*: /s, '').toLowerCase();

@@ -1,0 +1,124 @@
+import type { Socket } from 'node:net';
+import { hostname } from 'node:os';
+import { resolve } from 'node:path';
+import { sha256 } from '@noble/hashes/sha2.js';
+import type { IClientOptions, MqttClient } from 'mqtt';
+import { toHex } from '../../runtime/encoding/bytes.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { readFields } from '../../runtime/fields.ts';
+import { readBytes, systemReason } from '../../runtime/nodejs/files.ts';
+import { credentialsOf, parseUrl } from '../../runtime/nodejs/link-address.ts';
+import { randomBytes } from '../../runtime/nodejs/system.ts';
+import { KiB, MiB } from '../../runtime/units.ts';
+import { type Driver, role, type Wire } from '../io/driver.ts';
+import { filePath, flag, optional, orElse, text, textLike } from '../io/settings.ts';
+import { findValue, offer, parsing, simulatedOfType, worded, wording } from './text-values.ts';
+
+const LARGEST_PAYLOAD = 64 * KiB;
+/** Seconds. A broker gives up on a silent client, and publishes its will, after half as long again. */
+const KEEPALIVE = 20;
+
+const topic = textLike(/^[^+#\0]+$/, 'a topic without wildcards, such as "zigbee2mqtt/pump"');
+
+const SETTINGS = {
+  broker: orElse('mqtt://127.0.0.1', (value) => parseUrl(text(value), ['mqtt', 'mqtts'], 'mqtt://user@127.0.0.1:1883')),
+  ca: optional(filePath),
+  topic,
+  /** Tasmota's `tele/NAME/LWT`, or Zigbee2MQTT's `zigbee2mqtt/NAME/availability`. */
+  availability: optional(topic),
+};
+
+type Settings = { readonly [Name in keyof typeof SETTINGS]: ReturnType<(typeof SETTINGS)[Name]> };
+
+/** Topics on a broker, as Zigbee2MQTT and Tasmota use them. Each name has a connection, and so a will, of its own. */
+export const mqtt: Driver = {
+  input: role({
+    settings: {
+      ...SETTINGS,
+      ...parsing('number'),
+      retained: flag,
+      ask: optional((value) => readFields(value, { topic, send: orElse('', text) })),
+    },
+    // A battery sensor with nothing new to say may be quiet for an hour.
+    defaults: { stale: '90m' },
+    async open(settings, wire) {
+      const { ask } = settings;
+      const client = await connect(settings, wire, { clientId: clientIdFrom(randomBytes(8)) });
+      const prompt = (): unknown => ask && client.publish(ask.topic, ask.send);
+      client.on('message', (from, payload, { retain }) => {
+        // Nothing says how old a retained message is.
+        if (from !== settings.topic || (retain && !settings.retained) || payload.length === 0) return;
+        if (payload.length > LARGEST_PAYLOAD) wire.fault(`it gave a message of ${payload.length} bytes`);
+        else offer(wire, () => findValue(payload.toString(), settings));
+      });
+      await follow(client, settings, [settings.topic], (problem) => (problem ? wire.fault(problem) : prompt()));
+      prompt();
+      return { close: () => client.endAsync(true) };
+    },
+    simulate: simulatedOfType,
+  }),
+
+  output: role({
+    settings: { ...SETTINGS, ...wording('ON', 'OFF') },
+    async open(settings, wire) {
+      // If the device dies, or loses its power or its network, the broker itself sends the safe value.
+      const payload = Buffer.from(worded(wire.safe as Value, settings));
+      const client = await connect(settings, wire, {
+        will: { topic: settings.topic, payload, qos: 1, retain: false },
+        // The same each time, so that a dead connection's will goes out before the next one's first command.
+        clientId: clientIdFrom(sha256(Buffer.from(`${hostname()} ${settings.topic} ${settings.send}`))),
+      });
+      await follow(client, settings, [], (problem) => problem && wire.lost(problem));
+      return {
+        // Never retained: a plug that came back hours later would obey it.
+        write: (value) => client.publishAsync(settings.topic, worded(value, settings), { qos: 1 }),
+        // With no farewell, so that the will is sent.
+        close: () => client.endAsync(true),
+      };
+    },
+  }),
+};
+
+/** MQTT 3.1.1 promises only 23 letters and digits. */
+const clientIdFrom = (bytes: Uint8Array): string => `midgeio${toHex(bytes.subarray(0, 8))}`;
+
+/** It queues nothing and never reconnects, so no command can arrive late. */
+async function connect({ broker, ca }: Settings, wire: Wire, own: IClientOptions): Promise<MqttClient> {
+  const { user, password } = credentialsOf(broker, 'MIDGE_IO_MQTT_PASSWORD');
+  const { connectAsync } = await import('mqtt');
+  const options: IClientOptions = {
+    ...(user && { username: user, password }),
+    ca: ca === undefined ? ca : Buffer.from(readBytes(resolve(wire.folder, ca), MiB)),
+    ...own,
+    keepalive: KEEPALIVE,
+    connectTimeout: 5000,
+    reconnectPeriod: 0,
+    queueQoSZero: false,
+    writeCache: false,
+  };
+  const client = await connectAsync(`${broker.protocol}//${broker.host}`, options, false).catch((error) => {
+    throw new Error(`cannot connect to the broker at ${broker.host}: ${systemReason(error)}`);
+  });
+  const lose = (): void => wire.lost(`the connection to the broker at ${broker.host} was lost`);
+  (client.stream as Socket).setNoDelay(true);
+  return client.on('close', lose).on('error', lose);
+}
+
+/** Subscribes, and hears each time that the thing behind the topic goes offline, or with no problem, comes back. */
+async function follow(
+  client: MqttClient,
+  { availability }: Settings,
+  topics: readonly string[],
+  onAvailability: (problem: string | undefined) => void,
+): Promise<void> {
+  const all = availability === undefined ? [...topics] : [...topics, availability];
+  client.on('message', (from, payload) => {
+    if (from === availability)
+      onAvailability(/offline/i.test(payload.toString()) ? `${availability} says that it is offline` : undefined);
+  });
+  if (all.length === 0) return;
+  await client.subscribeAsync(all).catch(async () => {
+    await client.endAsync(true);
+    throw new Error(`the broker would not subscribe to ${all.join(' and ')}. Check its access rules`);
+  });
+}

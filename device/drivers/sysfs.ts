@@ -1,0 +1,48 @@
+import { constants } from 'node:fs';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { quote } from '../../runtime/errors.ts';
+import { systemReason } from '../../runtime/nodejs/files.ts';
+import type { Port } from '../io/driver.ts';
+import { textLike } from '../io/settings.ts';
+import { FileReader } from './file-reader.ts';
+
+export const entryName = (example: string) => textLike(/^\w[\w:.@,+ -]*$/, `a name such as "${example}"`);
+
+const failing = (action: string, path: string) => (error: unknown) =>
+  Promise.reject(new Error(`cannot ${action} ${path}: ${systemReason(error)}`));
+
+export const entriesOf = (folder: string): Promise<string[]> => readdir(folder).catch(failing('read', folder));
+
+/** For what the kernel has at hand, such as a name. A measurement goes through `polling`. */
+export const readAttribute = (path: string): Promise<string> =>
+  readFile(path, 'utf8').then((text) => text.trim(), failing('read', path));
+
+/** It never makes the file, so that a mistyped path is an error. */
+export const writeAttribute = (path: string, value: string | number): Promise<void> =>
+  writeFile(path, `${value}\n`, { flag: constants.O_WRONLY | constants.O_TRUNC | constants.O_NONBLOCK }).catch(
+    failing('write', path),
+  );
+
+/**
+ * The kernel numbers devices as it finds them, so they are best named by what their `label` file says.
+ * @param wanted that, or the name of the folder itself
+ */
+export async function findDevice(parent: string, label: string, wanted: string): Promise<string> {
+  const entries = await entriesOf(parent);
+  if (entries.includes(wanted)) return join(parent, wanted);
+  const labels = await Promise.all(entries.map((entry) => readAttribute(join(parent, entry, label)).catch(() => '')));
+  const [found, ...others] = entries.filter((_, index) => labels[index] === wanted);
+  if (found === undefined)
+    throw new Error(`${parent} has no ${quote(wanted)}. It has: ${labels.filter(Boolean).join(', ') || 'nothing'}`);
+  if (others.length > 0)
+    throw new Error(`${[found, ...others].join(' and ')} are all ${quote(wanted)}. Name one of them`);
+  return join(parent, found);
+}
+
+export type Measure = (read: (path: string) => Promise<string>) => Promise<unknown>;
+
+export function polling(measure: Measure): Port {
+  const reader = new FileReader();
+  return { read: (signal) => measure((path) => reader.read(path, signal)), close: () => reader.close() };
+}

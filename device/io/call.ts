@@ -1,0 +1,80 @@
+import type { Clock } from '../../runtime/clock.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { MidgeError, within } from '../../runtime/errors.ts';
+import type { PointStatus } from '../../runtime/io/drivers.ts';
+import { MiB } from '../../runtime/units.ts';
+import { checkArguments } from './arguments.ts';
+import type { Plan } from './config.ts';
+import { Connection } from './connection.ts';
+import { plainData, problemOf } from './plain-data.ts';
+import type { CallSettings } from './point-settings.ts';
+import { withinTime } from './time-limit.ts';
+
+const MAX_WAITING = 16;
+export const LARGEST_RESULT = MiB;
+
+/** Something that a driver does on demand: one at a time, at most once, and never after its time is up. */
+export class Call {
+  readonly kind = 'call';
+  readonly #connection: Connection;
+  readonly #closing = new AbortController();
+  #problem: string | undefined;
+  #last: Promise<unknown> = Promise.resolve();
+  #waiting = 0;
+
+  constructor(
+    readonly plan: Plan<CallSettings>,
+    private readonly clock: Clock,
+  ) {
+    this.#connection = new Connection(clock, plan, {
+      onOpen: () => {
+        this.#problem = undefined;
+      },
+      onFault: (problem) => {
+        this.#problem = problem;
+      },
+    });
+  }
+
+  open(): Promise<void> {
+    return this.#connection.open();
+  }
+
+  async run(given: Value | undefined): Promise<Value | undefined> {
+    const { name, settings } = this.plan;
+    const rules = settings.args;
+    const args = rules ? within(`the arguments of "${name}"`, () => checkArguments(given, rules)) : given;
+    if (this.#waiting >= MAX_WAITING) throw new MidgeError('quota', `${MAX_WAITING} calls of "${name}" are waiting.`);
+    let hasBegun = false;
+    this.#waiting++;
+    try {
+      const result = await withinTime(this.clock, settings.timeout, (timeUp) => {
+        const signal = AbortSignal.any([timeUp, this.#closing.signal]);
+        const turn = this.#last.then(() => {
+          const { port } = this.#connection;
+          if (!port || signal.aborted) throw new Error(this.#problem ?? 'it is not open');
+          hasBegun = true;
+          return port.call?.(args, signal);
+        });
+        this.#last = turn.catch(() => undefined);
+        return turn;
+      });
+      return result === undefined ? result : plainData(result, 2 * LARGEST_RESULT);
+    } catch (error) {
+      const code = error instanceof MidgeError && error.code === 'timeout' ? 'timeout' : 'io-error';
+      const outcome = hasBegun ? 'It may have been done in part.' : 'It did not run.';
+      throw new MidgeError(code, `"${name}" failed: ${problemOf(error)}. ${outcome}`);
+    } finally {
+      this.#waiting--;
+    }
+  }
+
+  close(): Promise<void> {
+    this.#closing.abort();
+    return this.#connection.close();
+  }
+
+  describe(): Partial<PointStatus> {
+    return { problem: this.#problem };
+  }
+}

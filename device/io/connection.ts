@@ -1,0 +1,86 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import type { Plan } from './config.ts';
+import type { Port } from './driver.ts';
+import { problemOf } from './plain-data.ts';
+import { withinTime } from './time-limit.ts';
+
+const REOPEN_AFTER = 1000;
+const OPENING_TIME = 10_000;
+const CLOSING_TIME = 2000;
+
+export interface ConnectionEvents {
+  onOpen?(port: Port): void;
+  onSample?(value: unknown): void;
+  onFault(problem: string): void;
+}
+
+/** Keeps one driver's port open, for as long as that takes. */
+export class Connection {
+  port: Port | undefined;
+  /** Stands for the port that is open or opening, so that an earlier one is not heard. */
+  #attempt: object | undefined;
+  #work: Promise<void> = Promise.resolve();
+  #isClosed = false;
+  readonly #retry: Alarm;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly plan: Pick<Plan<unknown>, 'open'>,
+    private readonly events: ConnectionEvents,
+    private readonly safe?: Value,
+  ) {
+    this.#retry = new Alarm(clock, () => void this.open());
+  }
+
+  /** Resolves once the port is open, or has failed to open this time. */
+  open(): Promise<void> {
+    if (this.#attempt || this.#isClosed) return this.#work;
+    const attempt = {};
+    this.#attempt = attempt;
+    this.#retry.clear();
+    this.#work = this.#work.then(() => this.#try(attempt));
+    return this.#work;
+  }
+
+  lose(problem: string): void {
+    const closing = this.#drop().catch(() => undefined);
+    this.#work = this.#work.then(() => closing);
+    this.events.onFault(problem);
+    if (!this.#isClosed) this.#retry.set(REOPEN_AFTER);
+  }
+
+  close(): Promise<void> {
+    this.#isClosed = true;
+    this.#retry.clear();
+    return this.#drop();
+  }
+
+  async #try(attempt: object): Promise<void> {
+    const { clock, plan, events, safe } = this;
+    const isCurrent = (): boolean => this.#attempt === attempt;
+    if (!isCurrent()) return;
+    try {
+      await withinTime(clock, OPENING_TIME, async () => {
+        const port = await plan.open({
+          safe,
+          sample: (value) => void (isCurrent() && events.onSample?.(value)),
+          fault: (problem) => void (isCurrent() && events.onFault(problemOf(problem))),
+          lost: (problem) => void (isCurrent() && this.lose(problemOf(problem))),
+        });
+        if (!isCurrent()) return port.close?.();
+        this.port = port;
+        events.onOpen?.(port);
+      });
+    } catch (error) {
+      if (isCurrent()) this.lose(problemOf(error));
+    }
+  }
+
+  async #drop(): Promise<void> {
+    const { port } = this;
+    this.port = undefined;
+    this.#attempt = undefined;
+    if (port?.close) await withinTime(this.clock, CLOSING_TIME, () => port.close?.());
+  }
+}

@@ -1,0 +1,75 @@
+import type { Clock } from '../../runtime/clock.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { PointStatus } from '../../runtime/io/drivers.ts';
+import type { Reading, Severity } from '../../runtime/sdk/types.ts';
+
+/** What an input, an output or a call tells the rest of the device. */
+export interface PointEvents {
+  onChange(reading: Reading<Value>): void;
+  notice(text: string, level: 'info' | 'warn'): void;
+  alert(text: string, severity: Severity): void;
+}
+
+/** What is known of an input or an output: a value, or why there is none. */
+export class Gauge {
+  #value: Value | undefined;
+  #since = 0;
+  #problem: string | undefined;
+
+  constructor(
+    private readonly name: string,
+    private readonly clock: Clock,
+    private readonly events: PointEvents,
+  ) {}
+
+  get hasProblem(): boolean {
+    return this.#problem !== undefined;
+  }
+
+  get hasValue(): boolean {
+    return this.#value !== undefined;
+  }
+
+  shows(value: Value): boolean {
+    return isSame(this.#value, value);
+  }
+
+  read(): Value {
+    if (this.#value === undefined) throw new MidgeError('io-error', this.#complaint);
+    return this.#value;
+  }
+
+  show(value: Value): void {
+    const { name, events } = this;
+    const hasChanged = !this.shows(value);
+    if (this.hasProblem) events.notice(`"${name}" works again.`, 'info');
+    this.#value = value;
+    this.#since = this.clock.monotonic();
+    this.#problem = undefined;
+    if (hasChanged) events.onChange({ name, value });
+  }
+
+  fail(problem: string): void {
+    const isNews = !this.hasProblem;
+    this.#value = undefined;
+    this.#problem = problem;
+    if (!isNews) return;
+    this.events.notice(this.#complaint, 'warn');
+    this.events.onChange({ name: this.name, error: this.#complaint });
+  }
+
+  describe(): Pick<PointStatus, 'value' | 'age' | 'problem'> {
+    if (this.#value === undefined) return { problem: this.#problem ?? NOTHING_YET };
+    return { value: this.#value, age: Math.round(this.clock.monotonic() - this.#since) };
+  }
+
+  get #complaint(): string {
+    return `"${this.name}" has no value: ${this.#problem ?? NOTHING_YET}.`;
+  }
+}
+
+const NOTHING_YET = 'nothing has come from it yet';
+
+export const isSame = (a: Value | undefined, b: Value | undefined): boolean =>
+  a === b || (typeof a === 'object' && JSON.stringify(a) === JSON.stringify(b));

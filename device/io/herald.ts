@@ -1,0 +1,37 @@
+import { addressOf, MANAGER } from '../../runtime/acl/address.ts';
+import { pack } from '../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../runtime/acl/message.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import { alert } from '../../runtime/sdk/alert.ts';
+import type { Outgoing, Severity } from '../../runtime/sdk/types.ts';
+
+const LONGEST_ALERT = 1000;
+
+/** Carries a board's news to the node's log and to the gateway. Outputs come first at boot, so early news waits. */
+export class Herald {
+  #node: Node | undefined;
+  readonly #waiting: ((node: Node) => void)[] = [];
+
+  attach(node: Node): void {
+    this.#node = node;
+    for (const tell of this.#waiting.splice(0)) tell(node);
+  }
+
+  notice(text: string, level: 'info' | 'warn'): void {
+    this.#tell((node) => node.notice(text, level));
+  }
+
+  alert(text: string, severity: Severity): void {
+    this.#tell((node) => {
+      const sender = addressOf(MANAGER, node.services.node);
+      const send = (message: Outgoing): void => node.services.post.send(pack({ ...message, sender } as Message));
+      node.notice(text, severity === 'medium' ? 'warn' : 'error');
+      alert({ send }, text.slice(0, LONGEST_ALERT).toWellFormed(), severity);
+    });
+  }
+
+  #tell(tell: (node: Node) => void): void {
+    if (this.#node) tell(this.#node);
+    else this.#waiting.push(tell);
+  }
+}

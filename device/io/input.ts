@@ -1,0 +1,124 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { quote } from '../../runtime/errors.ts';
+import type { PointStatus } from '../../runtime/io/drivers.ts';
+import { formatDuration, KiB } from '../../runtime/units.ts';
+import type { Plan } from './config.ts';
+import { Connection } from './connection.ts';
+import type { Port } from './driver.ts';
+import { Gauge, isSame, type PointEvents } from './gauge.ts';
+import { plainData, problemOf } from './plain-data.ts';
+import { converted, formatRange, type InputSettings, isInRange, isNumeric } from './point-settings.ts';
+import { withinTime } from './time-limit.ts';
+
+const LARGEST_SAMPLE = 4 * KiB;
+
+/** Keeps an input's latest good sample, or the reason why there is none. */
+export class Input {
+  readonly kind = 'input';
+  readonly gauge: Gauge;
+  readonly #connection: Connection;
+  readonly #nextPoll: Alarm;
+  readonly #staleness: Alarm;
+  readonly #bounce: Alarm;
+  /** A new value that has not lasted for long enough to count. */
+  #candidate: Value | undefined;
+  #poll: Promise<void> | undefined;
+
+  constructor(
+    readonly plan: Plan<InputSettings>,
+    private readonly clock: Clock,
+    events: PointEvents,
+  ) {
+    const { stale = 0 } = plan.settings;
+    this.gauge = new Gauge(plan.name, clock, events);
+    this.#connection = new Connection(clock, plan, {
+      onOpen: (port) => this.#begin(port),
+      onSample: (raw) => this.#take(raw),
+      onFault: (problem) => this.#fail(problem),
+    });
+    this.#nextPoll = new Alarm(clock, () => this.#begin(this.#connection.port));
+    this.#staleness = new Alarm(clock, () => this.#fail(`nothing has come from it for ${formatDuration(stale)}`));
+    this.#bounce = new Alarm(clock, () => this.gauge.show(this.#candidate as Value));
+  }
+
+  /** Resolves once a polled input has had its first try. */
+  async open(): Promise<void> {
+    await this.#connection.open();
+    await this.#poll;
+  }
+
+  close(): Promise<void> {
+    for (const alarm of [this.#nextPoll, this.#staleness, this.#bounce]) alarm.clear();
+    return this.#connection.close();
+  }
+
+  describe(): Partial<PointStatus> {
+    const { unit, min, max } = this.plan.settings;
+    return { ...this.gauge.describe(), unit, min, max };
+  }
+
+  #begin(port: Port | undefined): void {
+    if (port?.read) this.#poll = this.#read(port);
+    else if (port && !this.#staleness.isSet) this.#awaitNextSample();
+  }
+
+  async #read(port: Port): Promise<void> {
+    const { every, timeout } = this.plan.settings;
+    const isOpen = (): boolean => this.#connection.port === port;
+    const began = this.clock.monotonic();
+    let reading: unknown;
+    try {
+      const raw = await withinTime(this.clock, timeout, (signal) => {
+        reading = port.read?.(signal);
+        return reading;
+      });
+      if (isOpen()) this.#take(raw);
+    } catch (error) {
+      if (isOpen()) this.#fail(problemOf(error));
+    }
+    // A read that hangs must not be joined by another.
+    void Promise.allSettled([reading]).then(() => {
+      if (isOpen()) this.#nextPoll.set(Math.max(0, began + every - this.clock.monotonic()));
+    });
+  }
+
+  #take(raw: unknown): void {
+    const { gauge } = this;
+    const { debounce } = this.plan.settings;
+    let value: Value;
+    try {
+      value = this.#sensible(raw);
+    } catch (error) {
+      this.#fail(problemOf(error));
+      return;
+    }
+    if (!this.#connection.port?.read) this.#awaitNextSample();
+    if (debounce === 0 || !gauge.hasValue || gauge.shows(value)) {
+      this.#bounce.clear();
+      gauge.show(value);
+    } else if (!this.#bounce.isSet || !isSame(this.#candidate, value)) {
+      this.#candidate = value;
+      this.#bounce.set(debounce);
+    }
+  }
+
+  #sensible(raw: unknown): Value {
+    const { settings } = this.plan;
+    const value = converted(plainData(raw, LARGEST_SAMPLE), settings);
+    if (settings.activeLow && typeof value !== 'boolean') throw new Error(`it gave ${quote(value)}, not true or false`);
+    if (!isNumeric(settings) || (Number.isFinite(value) && isInRange(value as number, settings))) return value;
+    throw new Error(`it gave ${quote(value)}, which is not ${formatRange(settings)}`);
+  }
+
+  #awaitNextSample(): void {
+    const { stale } = this.plan.settings;
+    if (stale !== undefined && !this.plan.simulation) this.#staleness.set(stale);
+  }
+
+  #fail(problem: string): void {
+    this.#bounce.clear();
+    this.#staleness.clear();
+    this.gauge.fail(problem);
+  }
+}

@@ -1,0 +1,35 @@
+import { existsSync } from 'node:fs';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { PointStatus } from '../../runtime/io/drivers.ts';
+import { systemClock } from '../../runtime/nodejs/system.ts';
+import { Board, UNHEARD } from './board.ts';
+import { rememberedOutputs } from './config-file.ts';
+
+/** Puts the outputs of a device that is not running at their safe values, and says what those are. */
+export async function makeSafe(data: string): Promise<PointStatus[]> {
+  if (!existsSync(data)) throw new MidgeError('not-found', `no device has run in ${data}. Check --data.`);
+  const config = await rememberedOutputs(data);
+  if (!config) return [];
+  const lock = await lockFolder(data);
+  const board = new Board(config, systemClock, UNHEARD);
+  const problems = await board.shutDown('the device is not running');
+  const outputs = board.describe();
+  problems.push(...(await board.close()));
+  await lock?.close();
+  if (problems.length > 0) throw new MidgeError('io-error', problems.join('\n'));
+  return outputs;
+}
+
+/** A running device keeps its outputs. Data that is damaged must not keep them from being made safe. */
+async function lockFolder(data: string): Promise<{ close(): Promise<void> } | undefined> {
+  try {
+    const { LmdbStore } = await import('../../runtime/nodejs/lmdb-store.ts');
+    return new LmdbStore(data);
+  } catch (error) {
+    if (!(error instanceof MidgeError && error.code === 'conflict')) return undefined;
+    throw new MidgeError(
+      'conflict',
+      `the device in ${data} is running. Stop it, or its agent, to make its outputs safe.`,
+    );
+  }
+}

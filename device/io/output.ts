@@ -1,0 +1,162 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { MidgeError, quote } from '../../runtime/errors.ts';
+import type { PointStatus, Release } from '../../runtime/io/drivers.ts';
+import { formatDuration } from '../../runtime/units.ts';
+import type { Plan } from './config.ts';
+import { Connection } from './connection.ts';
+import { Gauge, type PointEvents } from './gauge.ts';
+import { problemOf } from './plain-data.ts';
+import { converted, misfitOf, type OutputSettings } from './point-settings.ts';
+import { withinTime } from './time-limit.ts';
+
+/** A broker that starts a moment after the device is no cause for alarm. */
+const GRACE = 5000;
+/** An agent that keeps turning an output on again would otherwise raise the same alert each time. */
+const SAME_ALERT_AFTER = 600_000;
+
+/** Brings an output to the value that is wanted of it, within the limits of the device's own file. */
+export class Output {
+  readonly kind = 'output';
+  readonly gauge: Gauge;
+  readonly #connection: Connection;
+  readonly #onTime: Alarm;
+  readonly #rest: Alarm;
+  readonly #outage: Alarm;
+  #wanted: Value;
+  #isOwed = false;
+  #writing: Promise<void> | undefined;
+  /** Why writes are being ignored. */
+  #held: string | undefined;
+  #isShutDown = false;
+  #lastAlert = { text: '', at: 0 };
+
+  constructor(
+    readonly plan: Plan<OutputSettings>,
+    private readonly clock: Clock,
+    private readonly events: PointEvents,
+  ) {
+    const { name, settings } = plan;
+    this.#wanted = settings.safe;
+    this.gauge = new Gauge(name, clock, events);
+    this.#connection = new Connection(
+      clock,
+      plan,
+      { onOpen: () => this.#want(this.#wanted), onFault: (problem) => this.#fail(problem) },
+      converted(settings.safe, settings),
+    );
+    this.#onTime = new Alarm(clock, () => this.#cutOff());
+    this.#rest = new Alarm(clock, () => {
+      this.#held = undefined;
+    });
+    this.#outage = new Alarm(clock, () =>
+      events.alert(`"${name}" cannot be set, and may be in any state: ${this.gauge.describe().problem}.`, 'critical'),
+    );
+  }
+
+  /** Resolves once the safe value has been written, or could not be. */
+  async open(): Promise<void> {
+    await this.#connection.open();
+    await this.#writing;
+  }
+
+  check(value: Value): void {
+    const misfit = misfitOf(value, this.plan.settings);
+    if (misfit) throw new MidgeError('denied', `"${this.plan.name}" takes ${misfit}, not ${quote(value)}.`);
+  }
+
+  write(value: Value): void {
+    if (value === this.plan.settings.safe) this.#endHold();
+    if (this.#held === undefined && !this.#isShutDown) this.#want(value);
+  }
+
+  release(release: Release): void {
+    this.#endHold();
+    this.#force(release);
+  }
+
+  /** Takes its safe value for good. */
+  shutDown(release: Release): Promise<void> {
+    this.#isShutDown = true;
+    this.#force(release);
+    // Even if it should be there already, since somebody may have switched it by hand.
+    this.#want(this.plan.settings.safe);
+    return this.open();
+  }
+
+  close(): Promise<void> {
+    for (const alarm of [this.#onTime, this.#rest, this.#outage]) alarm.clear();
+    return this.#connection.close();
+  }
+
+  describe(): Partial<PointStatus> {
+    const { unit, min, max, choices, safe, maxOn } = this.plan.settings;
+    return { ...this.gauge.describe(), unit, min, max, choices, safe, maxOn, held: this.#held };
+  }
+
+  /** Waits for the rest of this commit's writes, so that a value which lasts no time at all is never seen. */
+  #want(value: Value): void {
+    this.#wanted = value;
+    this.#isOwed = true;
+    this.#timeIfOn();
+    this.#writing ??= Promise.resolve().then(() => this.#catchUp());
+  }
+
+  async #catchUp(): Promise<void> {
+    const { settings } = this.plan;
+    for (let { port } = this.#connection; port && this.#isOwed; port = this.#connection.port) {
+      const [value, target] = [this.#wanted, port];
+      this.#isOwed = false;
+      try {
+        await withinTime(this.clock, settings.timeout, () => target.write?.(converted(value, settings)));
+        if (this.#connection.port === target) this.#confirm(value);
+      } catch (error) {
+        if (this.#connection.port === target) this.#connection.lose(problemOf(error));
+      }
+    }
+    this.#writing = undefined;
+  }
+
+  /** Only really being at the safe value starts the on-time afresh. */
+  #confirm(value: Value): void {
+    if (value === this.plan.settings.safe) this.#onTime.clear();
+    this.#timeIfOn();
+    this.#outage.clear();
+    if (!this.gauge.shows(value)) this.gauge.show(value);
+  }
+
+  #fail(problem: string): void {
+    if (!this.gauge.hasProblem) this.#outage.set(GRACE);
+    this.gauge.fail(problem);
+  }
+
+  #timeIfOn(): void {
+    const { safe, maxOn } = this.plan.settings;
+    if (maxOn !== undefined && this.#wanted !== safe && !this.#onTime.isSet) this.#onTime.set(maxOn);
+  }
+
+  #cutOff(): void {
+    const { safe, maxOn = 0, rest } = this.plan.settings;
+    if (this.#wanted === safe) return;
+    this.#held = `it was on for its longest time, ${formatDuration(maxOn)}`;
+    if (rest !== undefined) this.#rest.set(rest);
+    this.#force({ reason: this.#held, isPlanned: false });
+  }
+
+  #endHold(): void {
+    if (!this.#rest.isSet) this.#held = undefined;
+  }
+
+  #force({ reason, isPlanned }: Release): void {
+    const { name, settings } = this.plan;
+    if (this.#wanted === settings.safe) return;
+    this.#want(settings.safe);
+    const text = `"${name}" was forced to its safe value, ${quote(settings.safe)}: ${reason}.`;
+    const at = this.clock.monotonic();
+    if (text === this.#lastAlert.text && at - this.#lastAlert.at < SAME_ALERT_AFTER) this.events.notice(text, 'warn');
+    else {
+      this.#lastAlert = { text, at };
+      this.events.alert(text, isPlanned ? 'medium' : 'high');
+    }
+  }
+}

@@ -1,0 +1,102 @@
+import * as v from 'valibot';
+import { MidgeError } from '../../runtime/errors.ts';
+import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { CSV_MEDIA_TYPE, csvOf } from '../csv.ts';
+import { Download } from '../download.ts';
+import type { FieldOffice } from '../reports/field-office.ts';
+import { Moment } from '../reports/filter.ts';
+import { isoTime } from '../reports/records.ts';
+import { type Sample, type Series, type ShownSample, type Span, shown } from '../telemetry/archive.ts';
+import { type Chart, chartOf } from '../telemetry/chart.ts';
+
+export type SeriesSummary = ShownSample & Pick<Series, 'device' | 'name' | 'change'>;
+
+export interface SeriesList {
+  /** For how many milliseconds samples are kept. */
+  readonly retention: number;
+  readonly series: readonly SeriesSummary[];
+}
+
+export interface SamplePage {
+  readonly samples: readonly ShownSample[];
+  /** The `since` for the next page, if there is one. */
+  readonly next: string | null;
+}
+
+type ExportRow = readonly [Series, Sample];
+
+const DAY = 86_400_000;
+const SPAN = { since: v.optional(Moment), until: v.optional(Moment) };
+const ONE = { device: v.string(), name: v.string() };
+const SOME = { device: v.optional(v.string()), name: v.optional(v.string()) };
+const upTo = (most: number, fallback: number) => v.optional(v.pipe(count(most), v.minValue(1)), fallback);
+
+const COLUMNS: Record<string, (row: ExportRow) => unknown> = {
+  time: ([, { time }]) => isoTime(time),
+  device: ([{ device }]) => device,
+  name: ([{ name }]) => name,
+  value: ([, { value }]) => value,
+  isTimeUnsure: ([, { isTimeUnsure }]) => isTimeUnsure,
+};
+
+export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
+  const { journal, time } = node.services;
+
+  async function* rowsOf(all: readonly Series[], span: Span): AsyncGenerator<ExportRow[]> {
+    for (const series of all)
+      for await (const page of telemetry.pages(series, span)) yield page.map((sample) => [series, sample]);
+  }
+
+  return [
+    route(
+      'GET',
+      '/v1/telemetry',
+      'read',
+      { ...SOME, after: v.optional(count(), 0), wait: v.optional(milliseconds, 0) },
+      async ({ wait, ...only }, { caller, signal }): Promise<SeriesList> => {
+        await telemetry.bell.until(() => telemetry.list(caller, only).length > 0, wait, signal);
+        const series = telemetry
+          .list(caller, only)
+          .map(({ device, name, latest, change }) => ({ device, name, ...shown(latest), change }));
+        return journal.settled({ retention: telemetry.retention, series });
+      },
+    ),
+
+    route('GET', '/v1/telemetry/export', 'read', { ...SOME, ...SPAN }, ({ device, name, ...span }, { caller }) => {
+      const rows = rowsOf(telemetry.find(caller, device, name), checkSpan(span));
+      return new Download('telemetry.csv', CSV_MEDIA_TYPE, csvOf(COLUMNS, rows));
+    }),
+
+    route(
+      'GET',
+      '/v1/telemetry/:device/:name',
+      'read',
+      { ...ONE, ...SPAN, limit: upTo(10_000, 1000) },
+      async ({ device, name, limit, ...span }, { caller }): Promise<SamplePage> => {
+        const [series] = telemetry.find(caller, device, name);
+        const samples: ShownSample[] = [];
+        for await (const page of telemetry.pages(series as Series, checkSpan(span)))
+          if (samples.push(...page.map(shown)) > limit) break;
+        return { samples: samples.slice(0, limit), next: samples[limit]?.at ?? null };
+      },
+    ),
+
+    route(
+      'GET',
+      '/v1/telemetry/:device/:name/chart',
+      'read',
+      { ...ONE, ...SPAN, points: upTo(5000, 500) },
+      ({ device, name, points, until = time.now() + 1, since = until - DAY }, { caller }): Promise<Chart> => {
+        const [series] = telemetry.find(caller, device, name);
+        const span = checkSpan({ since, until });
+        return chartOf(telemetry.pages(series as Series, span), span, points);
+      },
+    ),
+  ];
+}
+
+function checkSpan<Given extends Span>(span: Given): Given {
+  const { since = 0, until = Number.POSITIVE_INFINITY } = span;
+  if (since < until) return span;
+  throw new MidgeError('bad-input', `"since" is wrong: it must be before "until", which is ${isoTime(until)}.`);
+}

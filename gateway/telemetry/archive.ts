@@ -1,0 +1,195 @@
+import { Alarm } from '../../runtime/clock.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { MidgeError, messageOf, quote, suggest } from '../../runtime/errors.ts';
+import { Bell } from '../../runtime/node/bell.ts';
+import type { Caller } from '../../runtime/node/caller.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import { fromSortable, sortable } from '../../runtime/store/store.ts';
+import type { Batch, SampleValue } from '../../runtime/telemetry/wire-form.ts';
+import { isoTime, isPossibleTime } from '../reports/records.ts';
+
+export interface Sample {
+  /** Milliseconds since 1970. */
+  readonly time: number;
+  readonly value: SampleValue;
+  /** The device's clock could not be relied on. */
+  readonly isTimeUnsure: boolean;
+}
+
+/** One input of one device. */
+export interface Series {
+  readonly device: string;
+  readonly name: string;
+  /** No sample is older. */
+  readonly first: number;
+  readonly latest: Sample;
+  /** Rises with each change to any series. */
+  readonly change: number;
+}
+
+/** From `since` up to, and not including, `until`. */
+export interface Span {
+  readonly since?: number;
+  readonly until?: number;
+}
+
+export const DEFAULT_RETENTION = 30 * 86_400_000;
+const SWEEP_EVERY = 3_600_000;
+const MAX_SERIES_A_DEVICE = 256;
+const PAGE = 2000;
+
+const idOf = ({ device, name }: Pick<Series, 'device' | 'name'>): string => `${device}/${name}`;
+const prefixOf = (series: Pick<Series, 'device' | 'name'>): string => `sample/${idOf(series)}/`;
+
+/** The fleet's samples, a row each in order of time, until they are older than the retention. */
+export class TelemetryArchive {
+  readonly bell: Bell;
+  readonly #byDevice = new Map<string, Map<string, Series>>();
+  readonly #sweeper: Alarm;
+  #lastChange = 0;
+  #isClosed = false;
+
+  constructor(
+    private readonly node: Node,
+    readonly retention = DEFAULT_RETENTION,
+  ) {
+    const { clock } = node.services;
+    this.bell = new Bell(clock);
+    this.#sweeper = new Alarm(clock, () => {
+      this.#sweep()
+        .catch((error) => this.#isClosed || node.notice(`old telemetry was not removed: ${messageOf(error)}`))
+        .then(() => this.#planSweep(SWEEP_EVERY));
+    });
+  }
+
+  async restore(): Promise<void> {
+    for await (const [, bytes] of this.node.services.journal.scan('series/')) this.#index(decodeStored<Series>(bytes));
+    this.#planSweep(0);
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    this.#sweeper.clear();
+  }
+
+  /** Enters samples in the journal's current commit. */
+  add(device: string, batch: Batch): void {
+    const { journal } = this.node.services;
+    const known = this.#byDevice.get(device);
+    const added = [...batch.series.keys()].filter((name) => !known?.has(name));
+    if ((known?.size ?? 0) + added.length > MAX_SERIES_A_DEVICE)
+      throw new MidgeError('quota', `a device may have ${MAX_SERIES_A_DEVICE} series of telemetry.`);
+    const shift = this.#shiftFor(batch);
+    const isTimeUnsure = batch.isTimeUnsure || shift !== 0;
+    const oldest = this.#oldestKept;
+    for (const [name, pairs] of batch.series) {
+      const samples = pairs
+        .map(([time, value]) => ({ time: time + shift, value, isTimeUnsure }))
+        .filter(({ time }) => time >= oldest);
+      const [head, last] = [samples[0], samples.at(-1)];
+      if (!head || !last) continue;
+      const prefix = prefixOf({ device, name });
+      for (const { time, value } of samples)
+        journal.put(prefix + sortable(time), encodeCbor(isTimeUnsure ? [value, true] : [value]));
+      const { first = head.time, latest = last } = known?.get(name) ?? {};
+      this.#save({ device, name, first: Math.min(first, head.time), latest: last.time < latest.time ? latest : last });
+    }
+    this.#planSweep(SWEEP_EVERY);
+  }
+
+  list(caller: Pick<Caller, 'reaches'>, only: { device?: string; name?: string; after?: number } = {}): Series[] {
+    const { device, name, after = 0 } = only;
+    return (device === undefined ? [...this.#byDevice.keys()].sort() : [device])
+      .filter((candidate) => caller.reaches(candidate))
+      .flatMap((candidate) => [...(this.#byDevice.get(candidate)?.values() ?? [])].sort(byName))
+      .filter((series) => series.change > after && (name === undefined || series.name === name));
+  }
+
+  /** Like `list`, but a name or a device that has no telemetry is an error. */
+  find(caller: Caller, device: string | undefined, name: string | undefined): Series[] {
+    const found = this.list(caller, { device, name });
+    if (found.length > 0 || (device ?? name) === undefined) return found;
+    const names = [...new Set(this.list(caller, { device }).map((series) => series.name))];
+    const hint = name !== undefined && names.length > 0 ? suggest(name, names) : 'List it with `midge telemetry`.';
+    const subject = `${name === undefined ? '' : ` of ${quote(name)}`}${device === undefined ? '' : ` from ${quote(device)}`}`;
+    throw new MidgeError('not-found', `there is no telemetry${subject}. ${hint}`);
+  }
+
+  /** Committed samples, oldest first, a page at a time. Links have a go between two pages. */
+  pages(series: Series, { since = 0, until }: Span): AsyncGenerator<Sample[]> {
+    return this.#pages(series, { since: Math.max(since, this.#oldestKept), until });
+  }
+
+  async *#pages(series: Series, { since = 0, until = Number.POSITIVE_INFINITY }: Span): AsyncGenerator<Sample[]> {
+    const { journal } = this.node.services;
+    let page: Sample[] = [];
+    await journal.settled();
+    for await (const [key, bytes] of journal.scan(prefixOf(series), since > 0 ? sortable(since - 1) : '')) {
+      const time = fromSortable(key);
+      if (time >= until) break;
+      const [value, isTimeUnsure = false] = decodeStored<[SampleValue, true?]>(bytes);
+      if (page.push({ time, value, isTimeUnsure }) < PAGE) continue;
+      yield await journal.settled(page);
+      page = [];
+    }
+    if (page.length > 0) yield page;
+  }
+
+  get #oldestKept(): number {
+    return Math.max(0, this.node.services.time.now() - this.retention);
+  }
+
+  /** Samples whose times cannot be right keep their spacing, and end when they arrived. */
+  #shiftFor({ series, isTimeUnsure }: Batch): number {
+    const now = this.node.services.time.now();
+    const end = Math.max(...[...series.values()].map((samples) => samples.at(-1)?.[0] ?? 0));
+    return isPossibleTime(end, now) && !(isTimeUnsure && end < this.#oldestKept) ? 0 : now - end;
+  }
+
+  #planSweep(milliseconds: number): void {
+    if (!this.#isClosed && !this.#sweeper.isSet && this.#byDevice.size > 0) this.#sweeper.set(milliseconds);
+  }
+
+  async #sweep(): Promise<void> {
+    const { journal } = this.node.services;
+    const until = this.#oldestKept;
+    for (const series of this.list({ reaches: () => true }).filter(({ first }) => first < until)) {
+      for await (const page of this.#pages(series, { until })) {
+        if (this.#isClosed || journal.trouble) return;
+        for (const { time } of page) journal.delete(prefixOf(series) + sortable(time));
+      }
+      // More may have come while the disk was read.
+      const ofDevice = this.#byDevice.get(series.device) as Map<string, Series>;
+      const current = ofDevice.get(series.name) as Series;
+      if (current.latest.time >= until) this.#save({ ...current, first: until });
+      else {
+        journal.delete(`series/${idOf(series)}`);
+        ofDevice.delete(series.name);
+        if (ofDevice.size === 0) this.#byDevice.delete(series.device);
+      }
+    }
+  }
+
+  #save(fields: Omit<Series, 'change'>): void {
+    const series = { ...fields, change: this.#lastChange + 1 };
+    this.#index(series);
+    this.node.services.journal.put(`series/${idOf(series)}`, () => encodeCbor(series));
+    this.bell.ring();
+  }
+
+  #index(series: Series): void {
+    this.#byDevice.set(series.device, (this.#byDevice.get(series.device) ?? new Map()).set(series.name, series));
+    this.#lastChange = Math.max(this.#lastChange, series.change);
+  }
+}
+
+const byName = (a: Series, b: Series): number => (a.name < b.name ? -1 : 1);
+
+/** A sample as the API gives it. */
+export type ShownSample = Omit<Sample, 'time'> & { readonly at: string };
+
+export const shown = ({ time, value, isTimeUnsure }: Sample): ShownSample => ({
+  at: isoTime(time),
+  value,
+  isTimeUnsure,
+});
