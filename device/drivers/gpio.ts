@@ -18,7 +18,7 @@ const PIN = {
 };
 
 export const gpio: Driver = {
-  input: role({
+  input: role<Pin>({
     settings: { ...PIN, bias: optional(oneOf(BIASES)) },
     defaults: { debounce: '10ms' },
     open: watch,

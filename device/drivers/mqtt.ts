@@ -11,8 +11,8 @@ import { credentialsOf, parseUrl } from '../../runtime/nodejs/link-address.ts';
 import { randomBytes } from '../../runtime/nodejs/system.ts';
 import { KiB, MiB } from '../../runtime/units.ts';
 import { type Driver, role, type Wire } from '../io/driver.ts';
-import { filePath, flag, optional, orElse, text, textLike } from '../io/settings.ts';
-import { findValue, offer, parsing, simulatedOfType, worded, wording } from './text-values.ts';
+import { filePath, flag, optional, orElse, type Read, text, textLike } from '../io/settings.ts';
+import { findValue, offer, type Parsing, parsing, simulatedOfType, worded, wording } from './text-values.ts';
 
 const LARGEST_PAYLOAD = 64 * KiB;
 /** Seconds. A broker gives up on a silent client, and publishes its will, after half as long again. */
@@ -28,11 +28,11 @@ const SETTINGS = {
   availability: optional(topic),
 };
 
-type Settings = { readonly [Name in keyof typeof SETTINGS]: ReturnType<(typeof SETTINGS)[Name]> };
+type Settings = Read<typeof SETTINGS>;
 
 /** Topics on a broker, as Zigbee2MQTT and Tasmota use them. Each name has a connection, and so a will, of its own. */
 export const mqtt: Driver = {
-  input: role({
+  input: role<Settings & Parsing & { retained: boolean; ask?: { topic: string; send: string } }>({
     settings: {
       ...SETTINGS,
       ...parsing('number'),

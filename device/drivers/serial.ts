@@ -3,7 +3,16 @@ import { type ArgumentRules, checkPlaceholders, filled } from '../io/arguments.t
 import { type Driver, role, type Wire } from '../io/driver.ts';
 import { optional, pattern, text } from '../io/settings.ts';
 import { PORT_SETTINGS, type PortSettings, type Tap, tap } from './serial-peripheral.ts';
-import { findValue, offer, type Parsing, parsing, simulatedOfType, worded, wording } from './text-values.ts';
+import {
+  findValue,
+  offer,
+  type Parsing,
+  parsing,
+  simulatedOfType,
+  type Wording,
+  worded,
+  wording,
+} from './text-values.ts';
 
 interface CallSettings extends PortSettings, Parsing {
   readonly send: string;
@@ -12,7 +21,7 @@ interface CallSettings extends PortSettings, Parsing {
 
 /** A peripheral that speaks lines of text, such as a microcontroller or a meter. */
 export const serial: Driver = {
-  input: role({
+  input: role<PortSettings & Parsing & { ask?: string }>({
     settings: { ...PORT_SETTINGS, ...parsing('number'), ask: optional(text) },
     defaults: { stale: '30s' },
     async open(settings, wire) {
@@ -31,7 +40,7 @@ export const serial: Driver = {
     simulate: simulatedOfType,
   }),
 
-  output: role({
+  output: role<PortSettings & Wording & { confirm?: RegExp; greeting?: RegExp }>({
     settings: { ...PORT_SETTINGS, ...wording('1', '0'), confirm: optional(pattern), greeting: optional(pattern) },
     async open(settings, wire) {
       const { confirm, greeting } = settings;

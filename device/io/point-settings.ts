@@ -3,7 +3,7 @@ import { quote } from '../../runtime/errors.ts';
 import { refuse } from '../../runtime/fields.ts';
 import { argumentRules } from './arguments.ts';
 import type { Role } from './driver.ts';
-import { duration, flag, listOf, number, optional, orElse, type Reader, text } from './settings.ts';
+import { duration, flag, listOf, number, optional, orElse, type Read, type Reader, text } from './settings.ts';
 
 /* The settings that every input, output and call has, whatever its driver. */
 
@@ -42,7 +42,6 @@ export const SHARED_SETTINGS = {
   call: { ...COMMON, args: optional(argumentRules), example: anything },
 };
 
-type Read<Readers> = { readonly [Name in keyof Readers]: Readers[Name] extends Reader<infer T> ? T : never };
 export type Quantity = Read<typeof QUANTITY>;
 export type InputSettings = Read<typeof SHARED_SETTINGS.input>;
 export type OutputSettings = Read<typeof SHARED_SETTINGS.output> & { readonly safe: Value };

@@ -5,12 +5,14 @@ import { formatDuration, parseDuration } from '../../runtime/units.ts';
 /* Readers for the values in a device's configuration file. */
 
 export type Reader<T> = (value: unknown) => T;
+/** What a set of readers gives. */
+export type Read<Readers> = { readonly [Name in keyof Readers]: Readers[Name] extends Reader<infer T> ? T : never };
 
 const expected = (what: string, value: unknown): never =>
   refuse(value === undefined ? `is required: ${what}.` : `expected ${what}, but got ${quote(value)}.`);
 
 export const optional =
-  <T>(read: Reader<T>): Reader<NoInfer<T> | undefined> =>
+  <T>(read: Reader<T>): Reader<T | undefined> =>
   (value) =>
     value === undefined ? undefined : read(value);
 

@@ -1,4 +1,4 @@
-import { type Context, defineAgent } from 'midge-agents';
+import { alert, type Context, defineAgent } from 'midge-agents';
 
 type State = { target: number; heating: boolean };
 /** In °C. The heater switches when the room is `hysteresis` away from the target, so that it does not chatter. */
@@ -7,6 +7,8 @@ type Thermostat = Context<State, Config>;
 type Status = State & { temperature: number | null };
 
 const CHECK_EVERY = 5_000;
+/** One bad reading is no cause for alarm. */
+const ALERT_AFTER = 60_000;
 
 function readTemperature(ctx: Thermostat): number | null {
   try {
@@ -38,15 +40,22 @@ export default defineAgent<State, Config>({
       if (typeof ctx.config[key] !== 'number') throw new Error(`config.${key} must be a number.`);
     }
     ctx.every('check', CHECK_EVERY);
-    control(ctx);
+    if (control(ctx).temperature === null) ctx.after('blind', ALERT_AFTER);
   },
 
-  stop(ctx, { reason }) {
-    // The next version takes over at once, and the heater should not flicker.
-    if (reason !== 'swap') ctx.io.write('heater', false);
+  inputs: {
+    temperature(ctx) {
+      if (control(ctx).temperature === null) ctx.after('blind', ALERT_AFTER);
+      else ctx.cancel('blind');
+    },
   },
 
-  timers: { check: control },
+  timers: {
+    check: control,
+    blind(ctx) {
+      if (readTemperature(ctx) === null) alert(ctx, 'The temperature cannot be read, so the heater is off.');
+    },
+  },
 
   actions: {
     setTarget(ctx, { celsius }: { celsius: unknown }) {

@@ -23,10 +23,13 @@ export async function shipped(name) {
 export class Field {
   world = new World();
   gateway = this.world.gateway;
-  handheld = this.world.addDevice('handheld', { profile: PALM });
 
-  static async start(line = {}) {
-    const field = new Field();
+  constructor(device) {
+    this.handheld = this.world.addDevice('handheld', { profile: PALM, ...device });
+  }
+
+  static async start(line = {}, device = {}) {
+    const field = new Field(device);
     field.link = new SerialLink(field.world, field.handheld, line);
     await field.world.start();
     await field.world.install(field.handheld, OBSERVER);

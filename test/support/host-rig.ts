@@ -84,7 +84,9 @@ export class HostRig {
       ...{ node: 'pi', trust: trusting(publicKeyOf(KEY)), clock, time, randomBytes, journal, engine, log },
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
-      drivers: this.options.drivers ?? new FakeDrivers(this.inputs, (...write) => this.writes.push(write)),
+      drivers:
+        (await this.options.openDrivers?.(clock)) ??
+        new FakeDrivers(this.inputs, (...write) => this.writes.push(write)),
       spill: this.options.spill,
     });
     Object.assign(this, { clock, journal, time, host });

@@ -1,0 +1,54 @@
+import type { Context } from 'midge-agents';
+
+/** A time of each day for which a relay is on. It may run past midnight. */
+export type Window = { relay?: string; on: string; off: string };
+
+export type Config = {
+  schedule: Window[];
+  zone: string;
+  /** Groups of relays of which only one may be on, such as a motor's two directions. */
+  exclusive: string[][];
+  /** Milliseconds between one of a group going off and another coming on. */
+  pause: number;
+  /** For a relay, an input that must be `true` while it is on. */
+  interlocks: Record<string, string>;
+};
+
+type Configured = Pick<Context<unknown, Config>, 'config' | 'io'>;
+
+export const DAY = 86_400_000;
+
+/** The name may be left out on a device that has one relay. */
+export function relayNamed({ io }: Configured, name: unknown): string {
+  const relays = io.names('write');
+  const relay = name === undefined && relays.length === 1 ? relays[0] : relays.find((known) => known === name);
+  if (relay) return relay;
+  throw new Error(`"relay" must be one of ${relays.join(', ')}${name === undefined ? '' : `, not "${name}"`}.`);
+}
+
+function millisecondsOf(timeOfDay: unknown): number {
+  const [, hours, minutes] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(String(timeOfDay)) ?? [];
+  if (!hours) throw new Error(`config.schedule needs "on" and "off" as times such as "06:30", not "${timeOfDay}".`);
+  return (Number(hours) * 60 + Number(minutes)) * 60_000;
+}
+
+export const lengthOf = ({ on, off }: Window): number => (millisecondsOf(off) - millisecondsOf(on) + DAY) % DAY;
+
+/** A mistyped interlock would otherwise protect nothing. */
+export function checkConfig(ctx: Configured): void {
+  const { schedule, zone: _, exclusive, pause, interlocks, ...unknown } = ctx.config;
+  const need = (holds: boolean, problem: string): void => {
+    if (!holds) throw new Error(problem);
+  };
+  need(ctx.io.names('write').length > 0, 'this device has no output whose name starts with "relay".');
+  need(Object.keys(unknown).length === 0, `config has no setting "${Object.keys(unknown)[0]}".`);
+  need(typeof pause === 'number' && pause >= 0 && pause <= 10_000, 'config.pause must be up to 10000 milliseconds.');
+  need(Array.isArray(schedule), 'config.schedule must be a list.');
+  need(Array.isArray(exclusive) && exclusive.every(Array.isArray), 'config.exclusive must be a list of lists.');
+  need(interlocks?.constructor === Object, 'config.interlocks must be an object.');
+  for (const name of [...exclusive.flat(), ...Object.keys(interlocks), ...schedule.map(({ relay }) => relay)])
+    relayNamed(ctx, name);
+  for (const window of schedule) need(lengthOf(window) > 0, `config.schedule has "on" and "off" both at ${window.on}.`);
+  for (const input of Object.values(interlocks))
+    need(ctx.io.names('read').includes(input), `this device has no input "${input}" that starts with "interlock".`);
+}
