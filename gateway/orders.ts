@@ -1,6 +1,6 @@
 import { addressOf, GATEWAY, MANAGER } from '../runtime/acl/address.ts';
 import type { Priority } from '../runtime/acl/message.ts';
-import { isObject, type Value, type ValueObject } from '../runtime/encoding/value.ts';
+import { isObject, type Value, type ValueObject, withoutUndefined } from '../runtime/encoding/value.ts';
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { ask, expiring, type Patience, type Receipt } from '../runtime/node/operator.ts';
 import type { Gateway } from './gateway.ts';
@@ -29,7 +29,7 @@ export async function giveOrder<Result>(gateway: Gateway, order: Order, patience
     const cause = isByMail ? 'is reached only by mail' : 'is offline';
     throw new MidgeError('unreachable', `${node} ${cause}. \`midge ls\` shows what it last reported.`);
   }
-  const args: ValueObject = Object.fromEntries(Object.entries(order.args).filter(([, value]) => value !== undefined));
+  const args: ValueObject = withoutUndefined(order.args);
   const draft = {
     performative: 'request' as const,
     receivers: [addressOf(MANAGER, node)],

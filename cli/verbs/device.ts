@@ -8,8 +8,8 @@ import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { runDevices, type Starter } from '../run-devices.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
-import { formatLog, type LogFormat, remark } from '../terminal.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
+import { formatLog, type LogFormat, remark } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 interface Options {

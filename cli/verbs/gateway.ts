@@ -6,9 +6,9 @@ import { gatewayDataOption } from '../api-client.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
+import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
 import { parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
-import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 
 interface Options extends FieldFlags {
   readonly trust?: string;

@@ -16,7 +16,8 @@ import {
 type Named = { relay?: unknown };
 type Status = { relay: string; on: unknown; by: Run['by'] | null };
 
-const HOLD_EVERY = 5000;
+/** Events do the work. This finds that the time has been learnt, and puts right a relay that was switched by hand. */
+const HOLD_EVERY = 30_000;
 const TIME_TO_SWITCH = 6000;
 
 /** Commands that are waiting to see their relay switch. */

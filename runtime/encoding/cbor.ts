@@ -2,7 +2,7 @@
 import * as decoding from 'cbor-x/decode-no-eval';
 import { Encoder } from 'cbor-x/index-no-eval';
 import { refuse, scanCbor, strictUtf8 } from './cbor-scan.ts';
-import { MAX_DEPTH, setProperty, type Value } from './value.ts';
+import { MAX_DEPTH, setProperty, type Value, withoutUndefined } from './value.ts';
 
 /** Decoded CBOR, whose maps may still have keys that are not text. Its byte strings alias the input. */
 export type Cbor = null | boolean | number | bigint | string | Uint8Array | Cbor[] | Map<Cbor, Cbor>;
@@ -41,9 +41,8 @@ export function decodeStored<T>(bytes: Uint8Array): T {
   return toValue(decoder.decode(bytes), undefined, -8) as T;
 }
 
-/** Leaves out properties that are `undefined`, which cbor-x would write as a value. */
 export function encodeStored(record: object): Uint8Array {
-  return encodeCbor(Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)));
+  return encodeCbor(withoutUndefined(record));
 }
 
 /** @param keyFor gives the text that a numeric map key stands for, where a name table is in use */

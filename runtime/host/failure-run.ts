@@ -6,6 +6,8 @@ import type { AgentTurn } from './turn.ts';
 const OF_ONE_HANDLER = 3;
 /** For all handlers together. A failed request may be its sender's fault, and its sender hears of it. */
 const OF_ALL = 5;
+/** This many more, so that a rollback comes first, and the last good version takes over with no flicker. */
+const ON_PROBATION = 3;
 
 /** Tells when an agent keeps failing, and so is no longer in control of its outputs. */
 export class FailureRun {
@@ -14,7 +16,7 @@ export class FailureRun {
   readonly #handlers = new WeakMap<Task, string>();
 
   /** @returns how it keeps failing, if it does */
-  observe({ timers }: Agent, { done, failed }: SliceResult<AgentTurn>): string | undefined {
+  observe({ timers, deployment }: Agent, { done, failed }: SliceResult<AgentTurn>): string | undefined {
     for (const turn of done) {
       if (turn.openedTask) this.#handlers.set(turn.openedTask, this.#handlerOf(turn, undefined));
       for (const task of turn.finishedTasks) {
@@ -31,7 +33,8 @@ export class FailureRun {
     const handler = this.#handlerOf(turn, task);
     const count = task?.question ? 0 : (this.#byHandler.get(handler) ?? 0) + 1;
     if (count > 0) this.#byHandler.set(handler, count);
-    const isFailing = ++this.#inARow >= OF_ALL || count >= OF_ONE_HANDLER;
+    const grace = deployment.probation?.fallback ? ON_PROBATION : 0;
+    const isFailing = ++this.#inARow >= OF_ALL + grace || count >= OF_ONE_HANDLER + grace;
     return isFailing ? `${handler} ended with ${code}` : undefined;
   }
 

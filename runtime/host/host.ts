@@ -4,7 +4,7 @@ import type { Failure } from '../acl/replies.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import { toBase64 } from '../encoding/bytes.ts';
 import { decodeStored } from '../encoding/cbor.ts';
-import type { Value } from '../encoding/value.ts';
+import { type Value, withoutUndefined } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import type { PointStatus } from '../io/drivers.ts';
 import type { Forms } from '../sdk/forms.ts';
@@ -252,7 +252,9 @@ export class Host {
   /** The node's inputs, outputs and calls, as they are now. */
   points(): PointStatus[] {
     const points = this.services.drivers?.describe() ?? [];
-    return points.map((point) => ({ ...point, writer: this.#parts.outputs.writerOf(point.name)?.name }));
+    return points.map((point) =>
+      withoutUndefined({ ...point, writer: this.#parts.outputs.writerOf(point.name)?.name }),
+    );
   }
 
   /** Puts every output at its safe value, until its agent writes it again. */

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { nameOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
@@ -23,7 +24,7 @@ export class BenchNode {
   #onReply;
 
   /** @param flush milliseconds added to each commit, as on an SD card */
-  static async open({ code, memory = '128KiB', turn = '100ms', isDurable = false, flush = 0, profile = PI }) {
+  static async open({ code, memory = '128KiB', turn = '100ms', isDurable = false, flush = 0, profile = PI, drivers }) {
     const machine = await openMachine(isDurable ? scratchFolder() : undefined);
     const { store, clock, randomBytes, spill = new SpillFile(scratchFolder()) } = machine;
     const commit = store.commit.bind(store);
@@ -33,11 +34,17 @@ export class BenchNode {
     const key = randomBytes(32);
     const time = new NodeTime(clock, true);
     const journal = await Journal.open(store, NODE, clock, { onTrouble: console.error });
-    const post = { backlog: () => 0, send: ({ message }) => journal.afterCommit(() => node.#onReply(message)) };
-    const services = { node: NODE, profile, trust: trusting(publicKeyOf(key)), time, journal, post, spill };
+    const send = (parcel) => {
+      const { sender, receivers } = parcel.message;
+      if (receivers[0] === sender) node.host.deliver(nameOf(sender), parcel);
+      else journal.afterCommit(() => node.#onReply(parcel.message));
+    };
+    const post = { backlog: () => 0, send };
+    const services = { node: NODE, profile, trust: trusting(publicKeyOf(key)), time, journal, post, spill, drivers };
     node.host = await Host.open({ ...machine, ...services, log: new LogBook(time) });
     node.journal = journal;
-    node.bundle = signBundle({ name: 'counter', version: '1.0.0', memory, turn }, code, key);
+    node.sign = (manifest, source) => signBundle({ version: '1.0.0', ...manifest }, source, key);
+    node.bundle = node.sign({ name: 'counter', memory, turn }, code);
     return node;
   }
 

@@ -1,4 +1,5 @@
 import { Argument, program } from 'commander';
+import { control } from './groups/control.js';
 import { deploy } from './groups/deploy.js';
 import { links } from './groups/links.js';
 import { reports } from './groups/reports.js';
@@ -6,7 +7,7 @@ import { runtime } from './groups/runtime.js';
 import { scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports, scale };
+const GROUPS = { runtime, links, deploy, reports, control, scale };
 
 program
   .name('npm run bench --')

@@ -20,7 +20,7 @@ test('a command is answered once the relay has switched, and is not taken up aga
   expect([await call('off'), isOn()]).toEqual([{ relay: 'relay', on: false, by: null }, false]);
   await call('on');
   await rig.powerOn();
-  await rig.advance(HOUR);
+  await rig.advance(5 * MINUTE);
   expect(await call('status')).toEqual([{ relay: 'relay', on: false, by: null }]);
 });
 
@@ -34,7 +34,7 @@ test('a pulse ends on time through a swap, and is never repeated after a power c
   await rig.advance(20);
   await call('pulse', { seconds: 10 });
   await rig.powerOn();
-  await rig.advance(HOUR);
+  await rig.advance(5 * MINUTE);
   expect(bench.changes('relay')).toEqual([false, true, false, true, false]);
 });
 
@@ -53,14 +53,14 @@ test('a relay that cannot be reached fails the command, and does not come on lat
   bench.wires.relay.lost('unplugged');
   expect((await call('on')).message).toContain('was not seen to come on');
   bench.ports.relay = undefined;
-  await rig.advance(HOUR);
+  await rig.advance(5 * MINUTE);
   expect(bench.changes('relay')).toEqual([false]);
 });
 
 test("the device's longest on-time ends a run, and the next command works", async () => {
   const { bench, rig, call } = await site({}, { relay: { maxOn: '1m' } });
   await call('on');
-  await rig.advance(HOUR);
+  await rig.advance(5 * MINUTE);
   expect(await call('status')).toMatchObject([{ on: false, by: null }]);
   await call('on');
   expect(bench.changes('relay')).toEqual([false, true, false, true]);
@@ -73,7 +73,7 @@ test.each([false, Number.NaN])('an interlock that gives %s switches off, and kee
   expect([isOn(), alerts()]).toEqual([false, [expect.stringContaining('since interlock is open')]]);
   expect((await call('pulse', { seconds: 1 })).message).toContain('stays off');
   await bench.set('interlock', true);
-  await rig.advance(HOUR);
+  await rig.advance(5 * MINUTE);
   expect(isOn()).toBe(false);
 });
 

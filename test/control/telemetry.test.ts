@@ -5,6 +5,7 @@ import { OWNER } from '../../runtime/node/caller.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { Field, shipped } from '../support/field.ts';
 import { HOUR } from '../support/host-rig.ts';
+import { PacketLink } from '../support/links.ts';
 import { DAY, START } from '../support/world.ts';
 
 const ONE = 'GET /v1/telemetry/:device/:name';
@@ -12,7 +13,7 @@ const iso = (time) => new Date(time).toISOString();
 
 async function sampling(first, config = {}, profile = PALM) {
   const drivers = new FakeDrivers(first);
-  const field = await Field.start({}, { drivers, profile });
+  const field = await Field.start({}, { drivers, profile }, PacketLink);
   await field.world.install(field.handheld, await shipped('telemetry'), { config });
   const samples = async (name) => {
     await field.drain();
@@ -70,7 +71,7 @@ describe('the telemetry bundle', () => {
     await world.until(() => world.statusOf('handheld').state === 'online');
     await world.pass(1000);
     const { at, isTimeUnsure } = (await samples('door')).find(({ value }) => value);
-    expect([Math.abs(Date.parse(at) - opened) < 1000, isTimeUnsure]).toEqual([true, false]);
+    expect([Date.parse(at), isTimeUnsure]).toEqual([expect.closeTo(opened, -3), false]);
   });
 
   test('is refused a name that the device lacks', async () => {
@@ -80,7 +81,7 @@ describe('the telemetry bundle', () => {
 
 describe('the gateway', () => {
   async function holding(series, clock) {
-    const field = await Field.start();
+    const field = await Field.start({}, {}, PacketLink);
     const send = async (content) => {
       const message = { performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-telemetry', content };
       await field.handheld.call('observer@handheld', 'send', message);
@@ -149,7 +150,7 @@ describe('a device that goes silent', () => {
     ['palm', {}, DAY],
     ['palm', { 'silent-after': '2h' }, 2 * HOUR],
   ])('raises one alert, in its own time (%s %j)', async (name, labels, patience) => {
-    const field = await Field.start({}, { profile: { ...PALM, name } });
+    const field = await Field.start({}, { profile: { ...PALM, name } }, PacketLink);
     const { world, gateway, handheld } = field;
     const alerts = () => field.api('GET /v1/alerts');
     gateway.up.fleet.find('handheld').relabel(labels);

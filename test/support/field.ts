@@ -28,9 +28,9 @@ export class Field {
     this.handheld = this.world.addDevice('handheld', { profile: PALM, ...device });
   }
 
-  static async start(line = {}, device = {}) {
+  static async start(line = {}, device = {}, Link = SerialLink) {
     const field = new Field(device);
-    field.link = new SerialLink(field.world, field.handheld, line);
+    field.link = new Link(field.world, field.handheld, line);
     await field.world.start();
     await field.world.install(field.handheld, OBSERVER);
     return field;
