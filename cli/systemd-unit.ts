@@ -59,7 +59,7 @@ function lasting(args: readonly string[]): string[] {
   if (!kept.some((arg) => /:\/\/[^/@]*:[^/@]+@/.test(arg))) return kept;
   throw new MidgeError(
     'bad-input',
-    "anybody can read a unit. Take the password out of the address, and set MIDGE_MQTT_PASSWORD in the unit's EnvironmentFile.",
+    "anybody can read a unit. Take the password out of the address, and set its variable, such as MIDGE_MQTT_PASSWORD, in the unit's EnvironmentFile.",
   );
 }
 

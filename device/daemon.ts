@@ -11,7 +11,7 @@ import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import { Device, type DeviceOptions } from './device.ts';
 import type { Config } from './io/config.ts';
-import type { ConfigFile } from './io/config-file.ts';
+import { rememberOutputs } from './io/remembered.ts';
 import { serveLocalApi } from './local-api.ts';
 
 export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks' | 'drivers'> {
@@ -20,7 +20,7 @@ export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks' | 'driver
   readonly links: readonly (LinkAddress | Transport)[];
   readonly mail?: MailSettings;
   /** Its inputs, outputs and calls. */
-  readonly config?: Config & Partial<ConfigFile>;
+  readonly config?: Config;
   /** To share among the devices of one process. */
   readonly engine?: Engine;
   readonly extraRoutes?: readonly Route[];
@@ -42,7 +42,7 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     const machine = { ...(await openMachine(data, engine)), keyPairFrom };
     closer.add(machine.store);
     // Not before the store is open, which shows that no other process is driving these outputs.
-    config?.remember?.(data);
+    rememberOutputs(data, config?.source);
     const io = config && closer.add(await (await import('./io/io.ts')).DeviceIo.open(config));
     const device: Device = await Device.open(machine, {
       ...options,

@@ -25,6 +25,19 @@ describe('thermostat', () => {
     expect([agent.outputs.heater, await agent.call('status')]).toMatchObject([false, { temperature: null }]);
   });
 
+  test('raises an alert if its sensor stays lost, and not for one bad reading', async () => {
+    const agent = await start(10);
+    for (const [sample, lasts] of [
+      [undefined, 5000],
+      [10, 120_000],
+      [undefined, 59_000],
+    ]) {
+      agent.inputs.temperature = sample;
+      expect(await agent.advance(lasts)).toEqual([]);
+    }
+    expect(await agent.advance(120_000)).toMatchObject([{ ontology: 'midge-alert', receivers: ['ops@gateway'] }]);
+  });
+
   test('acts on a new target at once, and keeps it over a restart', async () => {
     const agent = await start(21);
     expect(await agent.call('setTarget', { celsius: 23 })).toEqual({ target: 23, heating: true, temperature: 21 });

@@ -1,5 +1,5 @@
 import { constants } from 'node:fs';
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { open, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from '../../runtime/errors.ts';
 import { systemReason } from '../../runtime/nodejs/files.ts';
@@ -18,11 +18,17 @@ export const entriesOf = (folder: string): Promise<string[]> => readdir(folder).
 export const readAttribute = (path: string): Promise<string> =>
   readFile(path, 'utf8').then((text) => text.trim(), failing('read', path));
 
-/** It never makes the file, so that a mistyped path is an error. */
-export const writeAttribute = (path: string, value: string | number): Promise<void> =>
-  writeFile(path, `${value}\n`, { flag: constants.O_WRONLY | constants.O_TRUNC | constants.O_NONBLOCK }).catch(
-    failing('write', path),
-  );
+/** It never makes the file, so that a mistyped path is an error, nor leaves a plain one empty for a moment. */
+export async function writeAttribute(path: string, value: string | number): Promise<void> {
+  const file = await open(path, constants.O_WRONLY | constants.O_NONBLOCK).catch(failing('write', path));
+  try {
+    const { bytesWritten } = await file.write(`${value}\n`).catch(failing('write', path));
+    // A device or a pipe has no length to cut.
+    await file.truncate(bytesWritten).catch(() => undefined);
+  } finally {
+    await file.close();
+  }
+}
 
 /**
  * The kernel numbers devices as it finds them, so they are best named by what their `label` file says.

@@ -17,10 +17,9 @@ export const LARGEST_RESULT = MiB;
 export class Call {
   readonly kind = 'call';
   readonly #connection: Connection;
-  readonly #closing = new AbortController();
   #problem: string | undefined;
   #last: Promise<unknown> = Promise.resolve();
-  #waiting = 0;
+  readonly #unfinished = new Set<AbortController>();
 
   constructor(
     readonly plan: Plan<CallSettings>,
@@ -44,12 +43,15 @@ export class Call {
     const { name, settings } = this.plan;
     const rules = settings.args;
     const args = rules ? within(`the arguments of "${name}"`, () => checkArguments(given, rules)) : given;
-    if (this.#waiting >= MAX_WAITING) throw new MidgeError('quota', `${MAX_WAITING} calls of "${name}" are waiting.`);
+    if (this.#unfinished.size >= MAX_WAITING)
+      throw new MidgeError('quota', `${MAX_WAITING} calls of "${name}" are waiting.`);
     let hasBegun = false;
-    this.#waiting++;
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#unfinished.add(controller);
     try {
       const result = await withinTime(this.clock, settings.timeout, (timeUp) => {
-        const signal = AbortSignal.any([timeUp, this.#closing.signal]);
+        timeUp.addEventListener('abort', () => controller.abort());
         const turn = this.#last.then(() => {
           const { port } = this.#connection;
           if (!port || signal.aborted) throw new Error(this.#problem ?? 'it is not open');
@@ -65,12 +67,12 @@ export class Call {
       const outcome = hasBegun ? 'It may have been done in part.' : 'It did not run.';
       throw new MidgeError(code, `"${name}" failed: ${problemOf(error)}. ${outcome}`);
     } finally {
-      this.#waiting--;
+      this.#unfinished.delete(controller);
     }
   }
 
   close(): Promise<void> {
-    this.#closing.abort();
+    for (const controller of this.#unfinished) controller.abort();
     return this.#connection.close();
   }
 

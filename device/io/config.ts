@@ -36,6 +36,8 @@ export interface Config {
   readonly inputs: readonly Plan<InputSettings>[];
   readonly outputs: readonly Plan<OutputSettings>[];
   readonly calls: readonly Plan<CallSettings>[];
+  /** Set if it came from a file. */
+  readonly source?: ConfigSource;
 }
 
 /** A dot is left for telemetry to name the parts of a value with. */

@@ -3,13 +3,15 @@ import { MidgeError } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { systemClock } from '../../runtime/nodejs/system.ts';
 import { Board, UNHEARD } from './board.ts';
-import { rememberedOutputs } from './config-file.ts';
+import { readConfig } from './config.ts';
+import { recallOutputs } from './remembered.ts';
 
 /** Puts the outputs of a device that is not running at their safe values, and says what those are. */
 export async function makeSafe(data: string): Promise<PointStatus[]> {
   if (!existsSync(data)) throw new MidgeError('not-found', `no device has run in ${data}. Check --data.`);
-  const config = await rememberedOutputs(data);
-  if (!config) return [];
+  const source = recallOutputs(data);
+  if (!source) return [];
+  const config = await readConfig(source);
   const lock = await lockFolder(data);
   const board = new Board(config, systemClock, UNHEARD);
   const problems = await board.shutDown('the device is not running');

@@ -4,6 +4,7 @@ import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
 import { bundleOf, HOUR, KEY } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
+import { World } from '../support/world.ts';
 
 const ACTIONS = `set(ctx, { name = 'pump', values }) { for (const value of values) ctx.io.write(name, value); },
   get: (ctx) => ctx.io.read('pump'), fail() { throw new Error('no'); }`;
@@ -65,15 +66,18 @@ describe('an output that is on goes safe, with an alert, when its agent', () => 
     await set(true);
     expect(bench.changes('pump')).toEqual([false, true, false, true]);
   });
+});
 
-  test('cannot run because the disk is full', async () => {
-    const { bench, rig } = await pumping();
-    rig.store.isFull = true;
-    rig.journal.put('anything', new Uint8Array(1));
-    rig.host.releaseOutputs('the disk takes no writes');
-    await rig.advance(10);
-    expect(bench.changes('pump')).toEqual([false, true, false]);
-  });
+test('an output goes safe while the disk takes no writes, since no agent can turn it off', async () => {
+  const world = new World();
+  const bench = new Workbench({ outputs: { pump: {} } });
+  const device = world.addDevice('pi', { drivers: await bench.open(world.clock) });
+  await world.start();
+  await world.install(device, driver(HOLDS_ON));
+  device.isDiskFull = true;
+  device.node.services.journal.put('anything', new Uint8Array(1));
+  await world.pass(100);
+  expect([bench.changes('pump'), bench.alerts]).toEqual([[false, true, false], [expect.stringContaining('the disk')]]);
 });
 
 test('bad commands do not take an output from an agent whose timer works', async () => {
@@ -128,7 +132,7 @@ test('an output has one writer, at an install and at a start', async () => {
   await rig.do(rig.host.stop('probe'));
   await rig.install(rival);
   await expect(rig.do(rig.host.start('probe'))).rejects.toThrow('rival writes "pump"');
-  expect(rig.host.points()).toMatchObject([{ name: 'pump', writer: 'rival' }, { writer: undefined }]);
+  expect(rig.host.points()).toMatchObject([{ name: 'pump', writer: 'rival' }, { name: 'valve' }]);
 });
 
 test('a deployment that needs a name the device lacks is refused, with the name', async () => {

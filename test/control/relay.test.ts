@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
 import { shipped } from '../support/field.ts';
-import { HOUR } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
 
 const MINUTE = 60_000;
@@ -93,39 +92,42 @@ test('two relays of a group are never on together, and there is a pause between 
 });
 
 describe('a schedule', () => {
-  // The clock starts at midnight UTC, which is 01:00 there.
-  const config = { zone: 'Europe/Paris', schedule: [{ on: '23:30', off: '00:30' }] };
+  const config = { zone: 'Europe/Paris', schedule: [{ on: '23:55', off: '00:05' }] };
+  /** Ten minutes before the window opens. */
+  const now = Date.parse('2030-01-01T23:45:00+01:00');
+  const DAY = 1440;
 
-  test('runs each day, past midnight, in its zone', async () => {
-    const { rig, isOn } = await site(config);
+  test('runs past midnight, in its zone', async () => {
+    const { rig, isOn } = await site(config, undefined, { now });
     const seen = [];
-    for (const minutes of [1349, 2, 58, 2, 1378, 2]) {
+    for (const minutes of [9, 2, 8, 2]) {
       await rig.advance(minutes * MINUTE);
       seen.push(isOn());
     }
-    expect(seen).toEqual([false, true, true, false, false, true]);
+    expect(seen).toEqual([false, true, true, false]);
   });
 
   test.each([
-    ['within its window', 23, 0.1, true],
-    ['from before its window into it', 22, 1, true],
-    ['from one window into the next', 23, 24, true],
-    ['past its end', 23, 1, false],
-    ['over all of it', 22, 2, false],
-  ])('after a power cut %s, is where it should be', async (_, hour, downtime, wanted) => {
-    const { bench, rig, isOn } = await site(config);
-    await rig.advance(hour * HOUR);
+    ['within its window', 12, 2, true],
+    ['from before its window into it', 5, 10, true],
+    ['from one window into the next', 12, DAY, true],
+    ['for days, into a window', 5, 3 * DAY + 10, true],
+    ['past its end', 12, 10, false],
+    ['over all of it', 5, 20, false],
+  ])('after a power cut %s, is where it should be', async (_, minute, downtime, wanted) => {
+    const { bench, rig, isOn } = await site(config, undefined, { now });
+    await rig.advance(minute * MINUTE);
     bench.levels.relay = [];
-    await rig.powerOn(rig.clock.wall() + downtime * HOUR);
+    await rig.powerOn(rig.clock.wall() + downtime * MINUTE);
     await rig.advance(MINUTE);
     expect(bench.changes('relay')).toEqual(wanted ? [false, true] : [false]);
-    await rig.advance(0.5 * HOUR);
+    await rig.advance(8 * MINUTE);
     expect(isOn()).toBe(false);
   });
 
   test('switches nothing on by a clock that may be wrong', async () => {
-    const { bench, rig, alerts } = await site(config, undefined, { trustsOwnClock: false });
-    await rig.advance(23 * HOUR);
+    const { bench, rig, alerts } = await site(config, undefined, { now, trustsOwnClock: false });
+    await rig.advance(15 * MINUTE);
     expect([bench.changes('relay'), alerts()]).toEqual([[false], [expect.stringContaining('time is not known')]]);
   });
 });

@@ -23,8 +23,11 @@ test('a device says that it is ready, and then keeps saying that it is alive', a
   const site = new Site();
   const socket = site.path('notify');
   program('systemd-notify', 'systemd');
-  const manager = launch(program('socat'), ['-d', '-d', '-u', `UNIX-RECV:${socket}`, '-']);
-  await manager.printed(/starting data transfer loop/);
+  // Not socat, which would keep the descriptor that systemd-notify waits to see closed.
+  const listener = `use Socket; $| = 1; socket(S, AF_UNIX, SOCK_DGRAM, 0); bind(S, pack_sockaddr_un($ARGV[0])) or die;
+    print "listening\\n"; print while defined recv(S, $_, 4096, 0)`;
+  const manager = launch(program('perl', 'perl-base'), ['-e', listener, socket]);
+  await manager.printed(/listening/);
   await site.gateway();
   Object.assign(site.options.env, { NOTIFY_SOCKET: socket, WATCHDOG_USEC: '300000' });
   const device = await site.device('pi-1', '--mqtt', site.addresses.mqtt);

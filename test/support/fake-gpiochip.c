@@ -68,7 +68,7 @@ int ioctl(int fd, unsigned long command, ...) {
   struct gpiohandle_request *handle = data;
   struct gpioevent_request *event = data;
   struct gpio_v2_line_request *v2 = data;
-  switch (command) {
+  switch ((unsigned)command) {
   case GPIO_GET_CHIPINFO_IOCTL:
     *(struct gpiochip_info *)data = (struct gpiochip_info){"gpiochip0", "fake", LINES};
     return 0;
