@@ -11,30 +11,26 @@ const SCRIPT = `while IFS= read -r path; do head -c ${4 * KiB} -- "$path" 2>&1; 
 export class FileReader {
   #child: Child | undefined;
 
-  read(path: string, signal: AbortSignal): Promise<string> {
+  async read(path: string, signal: AbortSignal): Promise<string> {
     signal.throwIfAborted();
     this.#child ??= new Child(['sh', '-c', SCRIPT], { env: { PATH: process.env.PATH, LC_ALL: 'C' } });
     const { stdin, stdout } = this.#child.process;
     const stop = (): void => void this.close();
     let answer = '';
-    return new Promise<string>((resolve, reject) => {
-      stdout.setEncoding('utf8').on('data', (text) => {
+    signal.addEventListener('abort', stop);
+    stdin.write(`${path}\n`);
+    try {
+      for await (const text of stdout.setEncoding('utf8').iterator({ destroyOnReturn: false })) {
         answer += text;
-        const end = answer.lastIndexOf('\0');
-        const status = end < 0 ? undefined : /^(\d+)\n$/.exec(answer.slice(end + 1))?.[1];
-        if (status === '0') resolve(answer.slice(0, end));
-        else if (status) reject(new Error(`cannot read ${path}: ${reasonIn(answer.slice(0, end))}`));
-      });
-      stdout.on('close', () => {
-        stop();
-        reject(new Error(`the process that reads ${path} ended`));
-      });
-      signal.addEventListener('abort', stop);
-      stdin.write(`${path}\n`);
-    }).finally(() => {
-      stdout.removeAllListeners('data').removeAllListeners('close');
+        const [, content = '', status] = /^(.*)\0(\d+)\n$/s.exec(answer) ?? [];
+        if (status === '0') return content;
+        if (status) throw new Error(`cannot read ${path}: ${reasonIn(content)}`);
+      }
+      throw new Error(`the process that reads ${path} ended`);
+    } finally {
       signal.removeEventListener('abort', stop);
-    });
+      if (!stdout.readable) stop();
+    }
   }
 
   async close(): Promise<void> {

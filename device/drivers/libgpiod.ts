@@ -29,6 +29,8 @@ export interface Tools {
 /** A tool that outlived a crashed device would keep its line busy. */
 const TIED = ['setpriv', '--pdeathsig', 'KILL'];
 
+const settingOf = ({ line }: Pin, isHigh: boolean): string => `${line}=${Number(isHigh)}`;
+
 const chosen1 = ({ chip, bias }: Pin): string[] => [
   ...(bias ? [`--bias=${bias === 'disabled' ? 'disable' : bias}`] : []),
   chip,
@@ -37,7 +39,7 @@ const chosen1 = ({ chip, bias }: Pin): string[] => [
 const VERSION_1: Tools = {
   get: (pin) => ['gpioget', ...chosen1(pin), String(pin.line)],
   watch: (pin) => [...TIED, 'gpiomon', '--line-buffered', '--format=%e', ...chosen1(pin), String(pin.line)],
-  hold: (pin, isHigh) => ['gpioset', '--mode=wait', ...chosen1(pin), `${pin.line}=${Number(isHigh)}`],
+  hold: (pin, isHigh) => ['gpioset', '--mode=wait', ...chosen1(pin), settingOf(pin, isHigh)],
   endsWithInput: true,
   hasBanner: false,
 };
@@ -51,17 +53,16 @@ const chosen2 = ({ chip, bias }: Pin): string[] => [
 const VERSION_2: Tools = {
   get: (pin) => ['gpioget', '--numeric', ...chosen2(pin), String(pin.line)],
   watch: (pin) => [...TIED, 'gpiomon', '--format=%e', ...chosen2(pin), String(pin.line)],
-  hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', ...chosen2(pin), `${pin.line}=${Number(isHigh)}`],
+  hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', ...chosen2(pin), settingOf(pin, isHigh)],
   endsWithInput: false,
   hasBanner: true,
 };
 
-/** Its interactive mode is a choice made when it is compiled. */
+/** This mode is a choice made when it is compiled. At the end of its input it spins, so it too must be killed. */
 const VERSION_2_INTERACTIVE: Tools = {
   ...VERSION_2,
-  hold: (pin, isHigh) => ['gpioset', '--banner', '--interactive', ...chosen2(pin), `${pin.line}=${Number(isHigh)}`],
-  endsWithInput: true,
-  change: ({ line }, isHigh) => `set ${line}=${Number(isHigh)}\nget ${line}\n`,
+  hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', '--interactive', ...chosen2(pin), settingOf(pin, isHigh)],
+  change: (pin, isHigh) => `set ${settingOf(pin, isHigh)}\nget ${pin.line}\n`,
 };
 
 export async function installedTools(): Promise<Tools> {
