@@ -28,14 +28,19 @@ export class Child {
     });
   }
 
-  /** Ends it, and whatever it has started. */
-  async kill(): Promise<void> {
-    const { pid, stdout, stderr } = this.process;
+  /** Signals it, and whatever it has started. */
+  signal(name: NodeJS.Signals): void {
+    const { pid } = this.process;
     try {
-      if (pid !== undefined && !this.#hasEnded) process.kill(-pid, 'SIGKILL');
+      if (pid !== undefined && !this.#hasEnded) process.kill(-pid, name);
     } catch {
       // It has just ended by itself.
     }
+  }
+
+  async kill(): Promise<void> {
+    const { stdout, stderr } = this.process;
+    this.signal('SIGKILL');
     // Something that left the group could hold these open for ever.
     for (const stream of [stdout, stderr]) stream.destroy();
     await this.ended;

@@ -1,8 +1,11 @@
 import { KiB } from '../../runtime/units.ts';
 import { Child } from './child.ts';
 
-/** For each path that it is sent: the start of the file, or an error; then a NUL, the exit status and a newline. */
-const SCRIPT = `while IFS= read -r path; do head -c ${4 * KiB} -- "$path" 2>&1; printf '\\000%s\\n' $?; done`;
+/**
+ * For each path that it is sent: the start of the file, or an error; then a NUL, the exit status and a newline.
+ * SIGTERM ends only the read. One that is stuck in the kernel then stays unanswered, so no others pile up behind it.
+ */
+const SCRIPT = `trap : TERM; while IFS= read -r path; do head -c ${4 * KiB} -- "$path" 2>&1; printf '\\000%s\\n' $?; done`;
 
 /**
  * Reads a sensor's files in a small process of its own. Such a read can take seconds, or hang for good. In Node it
@@ -15,7 +18,7 @@ export class FileReader {
     signal.throwIfAborted();
     this.#child ??= new Child(['sh', '-c', SCRIPT], { env: { PATH: process.env.PATH, LC_ALL: 'C' } });
     const { stdin, stdout } = this.#child.process;
-    const stop = (): void => void this.close();
+    const stop = (): void => this.#child?.signal('SIGTERM');
     let answer = '';
     signal.addEventListener('abort', stop);
     stdin.write(`${path}\n`);
@@ -29,7 +32,7 @@ export class FileReader {
       throw new Error(`the process that reads ${path} ended`);
     } finally {
       signal.removeEventListener('abort', stop);
-      if (!stdout.readable) stop();
+      if (!stdout.readable) void this.close();
     }
   }
 

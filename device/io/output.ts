@@ -50,7 +50,7 @@ export class Output {
       this.#held = undefined;
     });
     this.#outage = new Alarm(clock, () =>
-      events.alert(`"${name}" cannot be set, and may be in any state: ${this.gauge.describe().problem}.`, 'critical'),
+      events.alert(`${name} cannot be set, and may be in any state: ${this.gauge.describe().problem}.`, 'critical'),
     );
   }
 
@@ -151,7 +151,7 @@ export class Output {
     const { name, settings } = this.plan;
     if (this.#wanted === settings.safe) return;
     this.#want(settings.safe);
-    const text = `"${name}" was forced to its safe value, ${quote(settings.safe)}: ${reason}.`;
+    const text = `${name} was forced to its safe value, ${quote(settings.safe)}: ${reason}.`;
     const at = this.clock.monotonic();
     if (text === this.#lastAlert.text && at - this.#lastAlert.at < SAME_ALERT_AFTER) this.events.notice(text, 'warn');
     else {

@@ -8,6 +8,7 @@ import {
   rivalsOf,
   type State,
   sampleOf,
+  startRun,
   switchAll,
   tell,
   wentOff,
@@ -21,7 +22,7 @@ const HOLD_EVERY = 30_000;
 const TIME_TO_SWITCH = 6000;
 
 /** Commands that are waiting to see their relay switch. */
-const watchers = new Set<(relay: string, value: unknown) => void>();
+const watchers = new Set<() => void>();
 
 const statusOf = (ctx: Relays, relay: string): Status => ({
   relay,
@@ -29,15 +30,15 @@ const statusOf = (ctx: Relays, relay: string): Status => ({
   by: ctx.state.runs[relay]?.by ?? null,
 });
 
-function switched(ctx: Relays, relay: string, wanted: boolean): Promise<boolean> | boolean {
-  if (sampleOf(ctx, relay) === wanted) return true;
+function switched(ctx: Relays, isDone: () => boolean): Promise<boolean> | boolean {
+  if (isDone()) return true;
   return new Promise((resolve) => {
     const finish = (hasSwitched: boolean): void => {
       watchers.delete(watcher);
       clearTimeout(timeout);
       resolve(hasSwitched);
     };
-    const watcher = (name: string, value: unknown): unknown => name === relay && value === wanted && finish(true);
+    const watcher = (): unknown => isDone() && finish(true);
     const timeout = setTimeout(finish, TIME_TO_SWITCH + ctx.config.pause, false);
     watchers.add(watcher);
   });
@@ -50,16 +51,13 @@ async function begin(ctx: Relays, relay: string, by: Run['by'], length: number |
   const rival = rivalsOf(ctx, relay).find((other) => runs[other]);
   if (interlock) throw new Error(`${relay} stays off, since ${interlock} is open or cannot be read.`);
   if (rival) throw new Error(`${relay} stays off while ${rival} is on.`);
-  const run: Run = { by, since: Date.now(), length, stage: 'waiting' };
-  endRun(ctx, relay);
-  runs[relay] = run;
-  switchAll(ctx);
-  if (await switched(ctx, relay, true)) return { relay, on: true, by };
+  const run = startRun(ctx, relay, { by, since: Date.now(), length });
+  if (await switched(ctx, () => runs[relay]?.stage === 'on')) return { relay, on: true, by };
   // It must not come on by itself later. The wait commits that, which the throw would undo.
   if (runs[relay] === run) endRun(ctx, relay);
   switchAll(ctx);
   await new Promise((resolve) => setTimeout(resolve));
-  throw new Error(`${relay} was not seen to come on, and is now set to off. \`midge io\` may say why.`);
+  throw new Error(`${relay} was not seen to come on, and this command is dropped. \`midge io\` may say why.`);
 }
 
 /** A timer's name holds its window's place in the schedule. One from an earlier schedule goes. */
@@ -102,7 +100,7 @@ export default defineAgent<State, Config>({
       // The device has forced it off, as it does at its longest on-time, or has lost touch with it.
       if (value !== true && run?.stage === 'on') endRun(ctx, name);
       switchAll(ctx);
-      for (const watcher of [...watchers]) watcher(name, value);
+      for (const watcher of [...watchers]) watcher();
     },
   },
 
@@ -121,10 +119,7 @@ export default defineAgent<State, Config>({
       const relay = relayNamed(ctx, window.relay);
       const [late, length] = [tick.late % DAY, lengthOf(window)];
       if (!ctx.isTimeKnown()) return tell(ctx, `${relay} was not switched on at ${window.on}: the time is not known.`);
-      if (late >= length) return;
-      endRun(ctx, relay);
-      ctx.state.runs[relay] = { by: 'schedule', since: Date.now() - late, length, stage: 'waiting' };
-      switchAll(ctx);
+      if (late < length) startRun(ctx, relay, { by: 'schedule', since: Date.now() - late, length });
     },
 
     off(ctx, tick) {
@@ -150,7 +145,7 @@ export default defineAgent<State, Config>({
       const relay = relayNamed(ctx, args.relay);
       endRun(ctx, relay);
       switchAll(ctx);
-      if (await switched(ctx, relay, false)) return statusOf(ctx, relay);
+      if (await switched(ctx, () => sampleOf(ctx, relay) === false)) return statusOf(ctx, relay);
       throw new Error(`${relay} was not seen to go off. The device keeps trying; \`midge io\` may say why.`);
     },
 

@@ -42,6 +42,17 @@ export function endRun(ctx: Relays, relay: string): void {
   ctx.cancel(`pulse:${relay}`);
 }
 
+/** It takes over from any other run, with no break if that one has the relay on. */
+export function startRun(ctx: Relays, relay: string, fields: Omit<Run, 'stage'>): Run {
+  const earlier = ctx.state.runs[relay];
+  const run: Run = { ...fields, stage: 'waiting' };
+  endRun(ctx, relay);
+  ctx.state.runs[relay] = run;
+  if (earlier && isDriven(earlier)) drive(ctx, relay, run, earlier.stage);
+  switchAll(ctx);
+  return run;
+}
+
 /** Moves each run on as far as it may go, and writes every relay. */
 export function switchAll(ctx: Relays): void {
   const { runs } = ctx.state;
@@ -54,15 +65,16 @@ export function switchAll(ctx: Relays): void {
     else if (interlock) {
       endRun(ctx, relay);
       tell(ctx, `${relay} is off, since ${interlock} is open or cannot be read.`);
-    } else if (run.stage === 'waiting' && isClear(ctx, relay)) switchOn(ctx, relay, run);
+    } else if (run.stage === 'waiting' && isClear(ctx, relay)) drive(ctx, relay, run, 'switched');
   }
   for (const relay of ctx.io.names('write')) ctx.io.write(relay, isDriven(runs[relay]));
 }
 
+/** The relay itself must be seen to be off too, or news of its last run's end would be taken for this one's. */
 function isClear(ctx: Relays, relay: string): boolean {
   const { pause } = ctx.config;
   const rivals = rivalsOf(ctx, relay);
-  if (rivals.some((rival) => isDriven(ctx.state.runs[rival]) || sampleOf(ctx, rival) !== false)) return false;
+  if ([relay, ...rivals].some((name) => isDriven(ctx.state.runs[name]) || sampleOf(ctx, name) !== false)) return false;
   // Not for longer than the pause, even if the clock has just been put back.
   const left = Math.max(0, ...rivals.map((rival) => (wentOff[rival] ?? 0) + pause - Date.now()));
   if (left === 0 || left > pause) return true;
@@ -70,8 +82,8 @@ function isClear(ctx: Relays, relay: string): boolean {
   return false;
 }
 
-function switchOn(ctx: Relays, relay: string, run: Run): void {
-  run.stage = sampleOf(ctx, relay) === true ? 'on' : 'switched';
+function drive(ctx: Relays, relay: string, run: Run, stage: Run['stage']): void {
+  run.stage = stage;
   if (run.by !== 'pulse') return;
   run.since = Date.now();
   ctx.after(`pulse:${relay}`, Number(run.length));

@@ -82,6 +82,9 @@ describe("the kernel's sensors", () => {
     await shows('f', /did not answer within 300 ms/);
     tree({ good: 2 }, root);
     await shows('good', 2);
+    rmSync(join(root, 'f'));
+    tree({ f: 3 }, root);
+    await shows('f', 3);
     expect(await readFile(join(root, 'good'), 'utf8')).toBe('2\n');
   });
 });

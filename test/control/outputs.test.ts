@@ -185,7 +185,7 @@ test('an output that cannot be written reads as an error, raises an alert, and c
   await set(false);
   await rig.advance(20_000);
   expect(await rig.call('get')).toMatchObject({ code: 'io-error' });
-  expect(bench.alerts).toEqual([expect.stringContaining('"pump" cannot be set')]);
+  expect(bench.alerts).toEqual([expect.stringContaining('pump cannot be set')]);
   bench.ports.pump = undefined;
   await rig.advance(10_000);
   expect([await rig.call('get'), bench.changes('pump')]).toEqual([false, [true, false, true]]);

@@ -37,6 +37,21 @@ test('a pulse ends on time through a swap, and is never repeated after a power c
   expect(bench.changes('relay')).toEqual([false, true, false, true, false]);
 });
 
+test('with a slow driver, off and then on leaves it on, and a second command makes no break', async () => {
+  const { bench, rig, call } = await site();
+  const write = (value) => new Promise((done) => rig.clock.after(50, () => done(bench.levels.relay.push(value))));
+  bench.ports.relay = { write };
+  bench.wires.relay.lost('plugged in again');
+  await rig.advance(2000);
+  await call('on');
+  rig.ask('off', {}, { to: 'relay' });
+  await rig.advance(10);
+  expect(await call('on')).toMatchObject({ on: true });
+  await call('pulse', { seconds: 60 });
+  await rig.advance(50_000);
+  expect(bench.changes('relay')).toEqual([false, true, false, true]);
+});
+
 test('the sender of a pulse that may not have run is told', async () => {
   const { bench, rig } = await site();
   bench.wires.relay.lost('unplugged');
