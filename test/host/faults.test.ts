@@ -283,7 +283,7 @@ test('the device is so loaded that a short turn takes long: the agent stays in s
   const manifest = { turn: '50ms', grants: ['io:read:slow'] };
   const sample = "sample: (ctx) => ctx.io.read('slow')";
   const rig = await HostRig.with(counter(sample, '', manifest), {
-    openDrivers: () => Object.assign(new FakeDrivers({}), { read }),
+    drivers: Object.assign(new FakeDrivers({}), { read }),
   });
   for (let turn = 0; turn < 4; turn++) expect(await rig.call('sample')).toBe('timed-out');
   expect(await rig.inspect()).toMatchObject({ phase: 'started', slowed: false, failures: 0 });
