@@ -85,6 +85,7 @@ export class HostRig {
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
       drivers:
+        this.options.drivers ??
         (await this.options.openDrivers?.(clock)) ??
         new FakeDrivers(this.inputs, (...write) => this.writes.push(write)),
       spill: this.options.spill,
