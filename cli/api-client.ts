@@ -60,8 +60,9 @@ export class ApiClient {
     }
   }
 
-  get origin(): string {
-    return this.#url.origin;
+  /** Without a final slash. */
+  get address(): string {
+    return this.#url.origin + this.#url.pathname.replace(/\/$/, '');
   }
 
   get<Result>(path: string, query: Record<string, unknown> = {}): Promise<Result> {
@@ -83,7 +84,7 @@ export class ApiClient {
 
   /** Not with `fetch`, which takes longer to load than the rest of the command. */
   async #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
-    const url = new URL(`${this.#url.pathname.replace(/\/$/, '')}/v1/${path}`, this.#url);
+    const url = new URL(`${this.address}/v1/${path}`);
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
     const body = method === 'POST' ? stringifyJson(fields) : undefined;

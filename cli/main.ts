@@ -8,6 +8,7 @@ import { alerts } from './verbs/alerts.ts';
 import { audit } from './verbs/audit.ts';
 import { backup } from './verbs/backup.ts';
 import { build } from './verbs/build.ts';
+import { webConsole } from './verbs/console.ts';
 import { demo } from './verbs/demo.ts';
 import { deploy } from './verbs/deploy.ts';
 import { dev } from './verbs/dev.ts';
@@ -45,7 +46,7 @@ const sections = {
   'Write agents:': [create, dev, keygen, build, verify, run, acl],
   'Run nodes:': [gateway, device, sim, backup, restore, migrate],
   'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
-  'Coordinate the field:': [reports, alerts, units],
+  'Coordinate the field:': [webConsole, reports, alerts, units],
   'Watch inputs and outputs:': [io, telemetry],
   'Control access:': [trust, token, audit],
 };

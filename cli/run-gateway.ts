@@ -1,5 +1,6 @@
 import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
 import { MANAGER } from '../runtime/acl/address.ts';
+import { consoleLink } from './console-link.ts';
 import { formatLog, type LogFormat, print, printJson, remark, untilSignalled } from './terminal.ts';
 
 export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'> {
@@ -16,11 +17,11 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
 export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
   const { data, json, logFormat } = given;
   const options = { ...given, onLog: (line: Parameters<typeof formatLog>[0]) => remark(formatLog(line, logFormat)) };
-  const announce = ({ url, mqtt, line }: GatewayServer, more?: object): void =>
+  const announce = ({ url, mqtt, line, newSignInCode }: GatewayServer, more?: object): void =>
     json
       ? printJson({ url, mqtt, line, data, ...more })
       : print(
-          `The gateway is ready.\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
+          `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
         );
   const stopping = untilSignalled();
 
@@ -47,3 +48,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
     onNotice: (text) => options.onLog({ time: Date.now(), agent: MANAGER, level: 'warn', text }),
   });
 }
+
+/** What is not a terminal is likely a log, where no way in belongs. */
+const consoleAddress = (url: string, newCode: () => string): string =>
+  process.stdout.isTTY ? consoleLink(url, newCode()) : `${url}/ (sign in with \`midge console\`)`;

@@ -22,6 +22,7 @@ import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
 import { FieldOffice } from './reports/field-office.ts';
 import { Switchboard } from './switchboard.ts';
+import { Trace } from './trace.ts';
 
 export interface GatewayOptions {
   /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
@@ -46,6 +47,7 @@ export class Gateway {
   readonly tokens: Tokens;
   readonly audit: Audit;
   readonly fieldOffice: FieldOffice;
+  readonly trace = new Trace();
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -61,6 +63,7 @@ export class Gateway {
       // Each device's queue has its own quota, which the fleet applies.
       outside: { send: (parcel) => gateway?.fleet.send(parcel), backlog: () => 0 },
       onLog: options.onLog,
+      onMessage: (parcel) => gateway?.trace.add(parcel, gateway.node.services.time.now()),
       onAnswer: (message, to) => (gateway as Gateway).#hear(message, to),
     });
     gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey, options);
@@ -130,12 +133,12 @@ export class Gateway {
     };
   }
 
-  /** Who holds a named API token. */
-  callerWith(secret: string): Caller | undefined {
+  /** Who holds the named API token that has this digest. */
+  callerWith(digest: string): Caller | undefined {
     const { fleet } = this;
-    const token = this.tokens.find(secret);
+    const token = this.tokens.find(digest);
     const labelsOf = (node: string): Caller['labels'] => (fleet.has(node) ? fleet.find(node).labels : {});
-    const hasLapsed = (): boolean => !this.tokens.find(secret);
+    const hasLapsed = (): boolean => !this.tokens.find(digest);
     return token && { ...token, reaches: (node) => hasAll(labelsOf(node), token.labels), hasLapsed };
   }
 

@@ -52,7 +52,7 @@ function operationOf({ method, path, needs, schema }: Route): object {
   return {
     operationId:
       method.toLowerCase() + path.replace('/v1', '').replace(/\W+(\w)/g, (_, letter: string) => letter.toUpperCase()),
-    security: needs.map((action) => ({ token: [action] })),
+    security: needs.length > 0 ? needs.map((action) => ({ token: [action] })) : [{ token: [] }],
     parameters: inUrl.map(([name, field]) => ({
       name,
       in: inPath.includes(name) ? 'path' : 'query',

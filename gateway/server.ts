@@ -8,22 +8,26 @@ import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/l
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
-import { isSameSecret } from '../runtime/nodejs/secrets.ts';
 import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import type { CopyableStore } from '../runtime/store/store.ts';
+import { SignIns } from './access/sign-ins.ts';
+import { digestOf } from './access/tokens.ts';
 import { serveApi } from './api-server.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { healthOf } from './health.ts';
+import { type AtlasOptions, openAtlas } from './maps/atlas.ts';
 import { PHONE_APP } from './phones/apps.ts';
 import type { FieldOptions, FieldSite } from './phones/field-site.ts';
 import { SocketListener } from './phones/socket-listener.ts';
 import { loadWebhookKey } from './reports/webhook-key.ts';
 import type { Addresses } from './routes/devices.ts';
 import { gatewayRoutes } from './routes/index.ts';
+import { mapRoutes } from './routes/map.ts';
+import { signInRoutes } from './routes/sign-ins.ts';
 import { withUpkeep } from './routes/upkeep.ts';
 
-export interface ServerOptions extends GatewayOptions {
+export interface ServerOptions extends GatewayOptions, AtlasOptions {
   readonly data: string;
   /** In place of the embedded one in `data`. */
   readonly store?: CopyableStore;
@@ -45,6 +49,8 @@ export interface GatewayServer extends Addresses {
   readonly gateway: Gateway;
   readonly url: string;
   readonly site?: FieldSite;
+  /** For a link that signs one browser in to the console as the owner. */
+  newSignInCode(): string;
   close(): Promise<void>;
 }
 
@@ -56,6 +62,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
   const { ownHost, publicHost } = hostsOf(host);
 
   return Closer.guarding(async (closer) => {
+    const atlas = closer.add(await openAtlas(options));
     const machine = { ...(await openMachine(data, undefined, 'speed', options.store)), keyPairFrom };
     closer.add(machine.store);
     const gateway = closer.add(await Gateway.open(machine, options));
@@ -84,12 +91,17 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       (await (await import('./phones/field-site.ts')).openFieldSite(gateway, sockets, options.field, closer));
 
     const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}`, phone: site?.url };
-    const ownersToken = loadApiToken(data);
+    const owners = digestOf(loadApiToken(data));
+    const signIns = new SignIns(gateway.node.services, (token) =>
+      token === owners ? OWNER : gateway.callerWith(token),
+    );
+    await signIns.restore();
+    const routes = [...gatewayRoutes(gateway, addresses), ...signInRoutes(signIns), ...mapRoutes(atlas)];
     const api = closer.add(
-      await serveApi(withUpkeep(gatewayRoutes(gateway, addresses), gateway, machine.store as CopyableStore, data), {
+      await serveApi(withUpkeep(routes, gateway, machine.store as CopyableStore, data), {
         ...options,
         apps: [PHONE_APP],
-        identify: (token) => (isSameSecret(token, ownersToken) ? OWNER : gateway.callerWith(token)),
+        identify: (secret) => signIns.identify(secret),
         perform: (...call) => gateway.audit.perform(...call),
         health: () => healthOf(gateway),
         onError: (error) => gateway.node.notice(String(error.stack), 'error'),
@@ -98,7 +110,14 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     sockets.listenOn(api.server);
     const url = `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
-    return { gateway, url, site, ...addresses, close: () => closer.close() };
+    return {
+      gateway,
+      url,
+      site,
+      ...addresses,
+      newSignInCode: () => signIns.makeLink(owners),
+      close: () => closer.close(),
+    };
   }, undoerOf(data));
 }
 

@@ -68,7 +68,7 @@ export const enroll: Verb = (program) =>
 async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {
   const { joinUrlOf, printQrCode } = await import('../qr-code.ts');
   const { name, token, expiresAt, phone } = enrolment;
-  const join = joinUrlOf(phone ?? new URL(PHONE_PREFIX, api.origin).href, token);
+  const join = joinUrlOf(phone ?? new URL(PHONE_PREFIX, api.address).href, token);
   if (json) return printJson({ ...enrolment, join });
   print(`This admits ${uses ? `${uses} phones as ${name}-*` : `one phone as ${name}`}, until ${expiresAt}:`);
   printQrCode(join);

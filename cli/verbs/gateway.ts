@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
+import type { AtlasOptions } from '../../gateway/maps/atlas.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-client.ts';
@@ -8,9 +9,9 @@ import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
-import { parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
+import { collect, parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
 
-interface Options extends FieldFlags {
+interface Options extends FieldFlags, AtlasOptions {
   readonly trust?: string;
   readonly data: string;
   readonly host: string;
@@ -56,6 +57,10 @@ export const gateway: Verb = (program) => {
     .addOption(logFormatOption())
     .option('--keep-telemetry <time>', 'for how long samples are kept (default: 30d)', parsedBy(parseDuration))
     .option(...UNIT_OPTION)
+    .option('--map <file>', "a PMTiles file for the console's map")
+    .option('--tiles <url>', 'or a tile server, such as http://tiles.lan/{z}/{x}/{y}.png')
+    .option('--map-credit <text>', 'whose map that is')
+    .option('--overlay <file>', 'GeoJSON to draw on the map; may be repeated', collect)
     .option('--json', 'print its addresses as JSON');
   const links = linkOptions(addFieldOptions(command));
 

@@ -17,7 +17,7 @@ export type TokenRecord = {
 const SECRET_BYTES = 24;
 
 /** Only this is stored, so a copy of the gateway's data gives no token away. */
-const digestOf = (secret: string): string => toHex(sha256(utf8(secret)));
+export const digestOf = (secret: string): string => toHex(sha256(utf8(secret)));
 
 /** The gateway's named API tokens. */
 export class Tokens {
@@ -68,8 +68,8 @@ export class Tokens {
     this.services.journal.delete(`token/${digest}`);
   }
 
-  find(secret: string): TokenRecord | undefined {
-    const token = this.#byDigest.get(digestOf(secret));
+  find(digest: string): TokenRecord | undefined {
+    const token = this.#byDigest.get(digest);
     return token && (token.expiresAt ?? Number.POSITIVE_INFINITY) > this.services.time.now() ? token : undefined;
   }
 }

@@ -5,9 +5,11 @@ import { adminRoutes } from './admin.ts';
 import { agentRoutes } from './agents.ts';
 import { alertRoutes } from './alerts.ts';
 import { type Addresses, deviceRoutes } from './devices.ts';
+import { formRoutes } from './forms.ts';
 import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
 import { telemetryRoutes } from './telemetry.ts';
+import { traceRoutes } from './trace.ts';
 import { unitRoutes } from './units.ts';
 
 export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
@@ -19,5 +21,7 @@ export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] =
   ...alertRoutes(gateway.fieldOffice),
   ...telemetryRoutes(gateway.fieldOffice),
   ...unitRoutes(gateway.fieldOffice),
+  ...formRoutes(gateway),
+  ...traceRoutes(gateway),
   ...adminRoutes(gateway),
 ];

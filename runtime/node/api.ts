@@ -19,7 +19,7 @@ export interface Call {
 export interface Route {
   readonly method: 'GET' | 'POST' | 'DELETE';
   readonly path: string;
-  /** The caller must be allowed one of these. */
+  /** The caller must be allowed one of these, if there are any. */
   readonly needs: readonly Action[];
   readonly schema: v.GenericSchema;
   handle(input: unknown, call: Call): unknown;

@@ -28,10 +28,10 @@ export function checkIsCurrent(caller: Caller): void {
 
 /** One of the actions is enough. */
 export function checkMay({ name, actions }: Caller, ...needed: readonly Action[]): void {
-  if (actions.some((action) => action === 'admin' || needed.includes(action))) return;
+  if (needed.length === 0 || actions.some((action) => action === 'admin' || needed.includes(action))) return;
   throw new MidgeError(
     'denied',
-    `the token "${name}" allows ${actions.join(', ')}, and this needs ${needed.join(' or ')}.`,
+    `the token "${name}" allows ${actions.join(', ') || 'only signing in'}, and this needs ${needed.join(' or ')}.`,
   );
 }
 

@@ -26,6 +26,8 @@ export interface NodeOptions {
   /** Takes messages that have a receiver on another node. */
   readonly outside: Post;
   onLog(line: LogLine): void;
+  /** Sees each message that is sent on the node or comes to it. */
+  onMessage?(parcel: Parcel): void;
   /** Sees each reply that comes for the node's operators or for its manager. */
   onAnswer?(message: Message, to: string): void;
 }
@@ -66,7 +68,7 @@ export class Node {
       log,
       drivers,
     };
-    const node: Node = new Node(services, await Host.open(services), options.onAnswer);
+    const node: Node = new Node(services, await Host.open(services), options);
     await node.desk.restore();
     await node.deliveries.restore();
     await node.#manager.restore();
@@ -76,7 +78,7 @@ export class Node {
   private constructor(
     readonly services: Services,
     readonly host: Host,
-    private readonly onAnswer: NodeOptions['onAnswer'],
+    private readonly events: Pick<NodeOptions, 'onMessage' | 'onAnswer'>,
   ) {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.desk = new Desk(services);
@@ -93,11 +95,12 @@ export class Node {
   deliver(parcel: Parcel): void {
     const { receivers, inReplyTo } = parcel.message;
     const isReply = inReplyTo !== undefined;
+    this.events.onMessage?.(parcel);
     this.deliveries.received(parcel.message);
     for (const [index, receiver] of receivers.entries()) {
       if (nodeOf(receiver) !== this.services.node || receivers.indexOf(receiver) < index) continue;
       const name = nameOf(receiver);
-      if (isReply && (name === OPERATOR || name === MANAGER)) this.onAnswer?.(parcel.message, name);
+      if (isReply && (name === OPERATOR || name === MANAGER)) this.events.onAnswer?.(parcel.message, name);
       if (name === OPERATOR) this.desk.receive(parcel);
       else if (name !== MANAGER) this.host.deliver(name, parcel);
       else if (!isReply) this.#manager.receive(parcel);

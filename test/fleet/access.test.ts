@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { digestOf } from '../../gateway/access/tokens.ts';
 import { gatewayRoutes } from '../../gateway/routes/index.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 
@@ -72,7 +73,7 @@ test('a token outlasts a restart, is not stored, and ends when revoked or expire
   const { fleet, token } = await twoSites(['read']);
   const brief = (await fleet.post('tokens', { name: 'brief', actions: ['read'], expires: MINUTE })).token;
   await fleet.gateway.reboot();
-  const holders = () => [token, brief].map((secret) => fleet.gateway.up.callerWith(secret)?.name);
+  const holders = () => [token, brief].map((secret) => fleet.gateway.up.callerWith(digestOf(secret))?.name);
   expect(holders()).toEqual(['crew', 'brief']);
   const stored = (await fleet.gateway.disk.range('gateway', '', '', 1e6))
     .map(([key, row]) => key + Buffer.from(row))
@@ -86,7 +87,7 @@ test('a token outlasts a restart, is not stored, and ends when revoked or expire
 test('a token that is revoked while its call waits, or before its body has come, gets nothing', async () => {
   const { fleet, token } = await twoSites(['read', 'send']);
   const { up } = fleet.gateway;
-  const caller = up.callerWith(token);
+  const caller = up.callerWith(digestOf(token));
   const call = (path, input) => {
     const route = gatewayRoutes(up, {}).find((each) => each.path === `/v1/${path}`);
     return up.audit.perform(route, input, caller, new AbortController().signal).catch(({ message }) => message);

@@ -1,3 +1,4 @@
+import { digestOf } from '../../gateway/access/tokens.ts';
 import { gatewayRoutes } from '../../gateway/routes/index.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
@@ -60,7 +61,9 @@ export class OperatedFleet extends World {
   api(method, path, input = {}, token = undefined) {
     const { up } = this.gateway;
     const route = gatewayRoutes(up, {}).find((each) => each.method === method && each.path === `/v1/${path}`);
-    return this.run(up.audit.perform(route, input, token ? up.callerWith(token) : OWNER, new AbortController().signal));
+    return this.run(
+      up.audit.perform(route, input, token ? up.callerWith(digestOf(token)) : OWNER, new AbortController().signal),
+    );
   }
 
   get(path, input, token) {

@@ -1,0 +1,40 @@
+import { MidgeError } from '../../runtime/errors.ts';
+import { count, type Route, route } from '../../runtime/node/api.ts';
+import { Download } from '../download.ts';
+import type { Atlas } from '../maps/atlas.ts';
+import type { TileFacts } from '../maps/tiles.ts';
+
+export interface MapContents {
+  readonly tiles: TileFacts | null;
+  /** Their names. Each is fetched by its place in this list, from 0. */
+  readonly overlays: readonly string[];
+}
+
+const MAX_ZOOM = 24;
+
+export function mapRoutes({ tiles, overlays }: Atlas): Route[] {
+  return [
+    route('GET', '/v1/map', 'read', {}, (): MapContents => {
+      return { tiles: tiles?.facts ?? null, overlays: overlays.map(({ name }) => name) };
+    }),
+
+    route('GET', '/v1/map/overlays/:index', 'read', { index: count() }, ({ index }) => {
+      const overlay = overlays[index];
+      if (!overlay) throw new MidgeError('not-found', `there is no overlay ${index}. Add one with --overlay.`);
+      return new Download('overlay.geojson', 'application/geo+json', [overlay.text]);
+    }),
+
+    // A place that the map does not cover is no error: its tile is empty.
+    route(
+      'GET',
+      '/v1/map/tiles/:z/:x/:y',
+      'read',
+      { z: count(MAX_ZOOM), x: count(), y: count() },
+      async ({ z, x, y }, { signal }) => {
+        if (!tiles) throw new MidgeError('not-found', 'the gateway has no map. Start it with --map or --tiles.');
+        const tile = Math.max(x, y) < 2 ** z ? await tiles.read(z, x, y, signal) : undefined;
+        return new Download('tile', 'application/octet-stream', tile ? [tile] : []);
+      },
+    ),
+  ];
+}

@@ -1,0 +1,17 @@
+import * as v from 'valibot';
+import { count, type Route, route } from '../../runtime/node/api.ts';
+import { text } from '../../runtime/reports/checks.ts';
+import type { Gateway } from '../gateway.ts';
+
+export function traceRoutes({ node, trace }: Gateway): Route[] {
+  return [
+    route(
+      'GET',
+      '/v1/trace',
+      'read',
+      { limit: v.optional(count(1000), 100), text: v.optional(text(200)), management: v.optional(v.literal('true')) },
+      ({ management, ...query }, { caller }) =>
+        node.services.journal.settled(trace.read({ ...query, management: management !== undefined }, caller)),
+    ),
+  ];
+}
