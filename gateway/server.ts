@@ -100,7 +100,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const api = closer.add(
       await serveApi(withUpkeep(routes, gateway, machine.store as CopyableStore, data), {
         ...options,
-        apps: [PHONE_APP],
+        apps: [{ name: 'console', prefix: '/' }, PHONE_APP],
         identify: (secret) => signIns.identify(secret),
         perform: (...call) => gateway.audit.perform(...call),
         health: () => healthOf(gateway),

@@ -4,7 +4,7 @@ import { chmodSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 import { buildPhone } from './build-phone.js';
-import { ALIASES } from './build-web.js';
+import { ALIASES, buildWebApp } from './build-web.js';
 
 const withTypes = !process.argv.includes('--no-types');
 
@@ -50,6 +50,14 @@ await build({
 chmodSync('dist/midge.js', 0o755);
 
 await buildPhone();
+
+// Split, so that the world's outline and vector tiles do not hold up the first reports.
+const consoleFiles = { index: 'index.html', icon: 'icon.svg', main: 'main.tsx', style: 'styles/style.css' };
+await buildWebApp(
+  'console',
+  Object.entries(consoleFiles).map(([out, file]) => ({ out, in: `gateway/console/${file}` })),
+  { splitting: true },
+);
 
 if (withTypes) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

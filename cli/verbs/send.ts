@@ -2,9 +2,9 @@ import { Option } from 'commander';
 import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
 import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
-import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { type ErrorCode, MidgeError, within } from '../../runtime/errors.ts';
-import type { Receipt } from '../../runtime/node/operator.ts';
+import type { Value } from '../../runtime/encoding/value.ts';
+import { MidgeError, within } from '../../runtime/errors.ts';
+import { COMMAND_LIFETIME, failureIn, type Receipt } from '../../runtime/node/operator.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions, splitAddress, withApiOptions } from '../api-client.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
@@ -39,7 +39,7 @@ export const send: Verb = (program) =>
       .addOption(
         new Option('--expires <time>', 'it does not run after this; or "never"')
           .argParser(parsedBy(parseExpiry))
-          .default(30_000, '30s'),
+          .default(COMMAND_LIFETIME, '30s'),
       )
       .addOption(timeoutOption('35s'))
       .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`'),
@@ -78,14 +78,6 @@ function contentOf(
   if (performative === undefined && first !== undefined) return { action: first, args: parse(second) };
   if (performative !== undefined && second === undefined) return parse(first);
   throw new MidgeError('bad-input', 'give an action and its arguments, or --performative and a content.');
-}
-
-function failureIn({ reply }: Receipt): MidgeError | undefined {
-  if (!reply || !['failure', 'not-understood', 'refuse'].includes(reply.performative)) return undefined;
-  const { code = reply.performative, message = JSON.stringify(reply.content) } = isObject(reply.content)
-    ? reply.content
-    : {};
-  return new MidgeError(code as ErrorCode, `${code}: ${message ?? reply.sender}`);
 }
 
 function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {

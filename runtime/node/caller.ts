@@ -20,7 +20,7 @@ export interface Caller {
 /** Whoever can read the node's data folder. */
 export const OWNER: Caller = { name: 'owner', actions: ['admin'], labels: {}, reaches: () => true };
 
-export const isLimited = ({ labels }: Caller): boolean => Object.keys(labels).length > 0;
+export const isLimited = ({ labels }: Pick<Caller, 'labels'>): boolean => Object.keys(labels).length > 0;
 
 export function checkIsCurrent(caller: Caller): void {
   if (caller.hasLapsed?.()) throw new MidgeError('denied', `the token "${caller.name}" has expired or been revoked.`);

@@ -1,0 +1,111 @@
+import { MidgeError } from '../../../runtime/errors.ts';
+import { Watched } from './watched.ts';
+
+export type Fields = Readonly<Record<string, unknown>>;
+type Method = 'GET' | 'POST' | 'DELETE';
+
+export interface CallOptions {
+  readonly signal?: AbortSignal;
+  /** How many milliseconds the gateway may hold the call. The default is its `wait`. */
+  readonly holds?: number;
+  /** What to show in place of the session's secret. */
+  readonly secret?: string;
+}
+
+/** The gateway itself did not answer, so the same call may well work later. */
+export class NoAnswer extends MidgeError {
+  constructor() {
+    super('unreachable', 'the gateway cannot be reached. Check that it is running, and the network.');
+  }
+}
+
+/** The gateway does not know the secret that was shown. */
+export class UnknownSecret extends MidgeError {}
+
+const STORAGE_KEY = 'midge-console-session';
+const PATIENCE = 15_000;
+/** A smaller difference between the clocks is lost in the rounding of the Date header. */
+const LEAST_SKEW = 5000;
+
+export const session = new Watched(localStorage.getItem(STORAGE_KEY));
+session.listen((secret) => (secret ? localStorage.setItem(STORAGE_KEY, secret) : localStorage.removeItem(STORAGE_KEY)));
+addEventListener('storage', ({ key, newValue }) => key === STORAGE_KEY && session.set(newValue));
+
+export const isReachable = new Watched(true);
+
+let skew = 0;
+/** By the gateway's clock: with no internet, this computer's may be far out. */
+export const now = (): number => Date.now() + skew;
+
+export const queryOf = (fields: Fields): string =>
+  String(
+    new URLSearchParams(
+      Object.entries(fields).flatMap(([name, value]) =>
+        value === undefined || value === '' ? [] : [[name, String(value)]],
+      ),
+    ),
+  );
+
+/** Bytes in the answer are still `{ "$bytes": ... }`. */
+export async function call<Result>(
+  method: Method,
+  path: string,
+  fields: Fields = {},
+  options: CallOptions = {},
+): Promise<Result> {
+  return (await request(method, path, fields, options, (response) => response.json())) as Result;
+}
+
+export const get = <Result>(path: string, query?: Fields, options?: CallOptions): Promise<Result> =>
+  call('GET', path, query, options);
+
+export const getBlob = (path: string, signal?: AbortSignal): Promise<Blob> =>
+  request('GET', path, {}, { signal }, (response) => response.blob());
+
+/** A plain link could carry the session only in its address. */
+export async function saveFile(path: string, query: Fields): Promise<void> {
+  const file = await request('GET', path, query, { holds: 600_000 }, async (response) => {
+    const [, name = 'export'] = /filename="(.+)"/.exec(response.headers.get('content-disposition') ?? '') ?? [];
+    return { download: name, href: URL.createObjectURL(await response.blob()) };
+  });
+  Object.assign(document.createElement('a'), file).click();
+  setTimeout(() => URL.revokeObjectURL(file.href), 60_000);
+}
+
+async function request<Body>(
+  method: Method,
+  path: string,
+  fields: Fields,
+  { signal, holds = Number(fields.wait ?? 0), secret = session.value ?? '' }: CallOptions,
+  read: (response: Response) => Promise<Body>,
+): Promise<Body> {
+  const body = method === 'POST' ? JSON.stringify(fields) : undefined;
+  const headers = { authorization: `Bearer ${secret}`, ...(body && { 'content-type': 'application/json' }) };
+  const address = body ? `v1/${path}` : `v1/${path}?${queryOf(fields)}`;
+  const hangUp = new AbortController();
+  const abort = (): void => hangUp.abort();
+  const timer = setTimeout(abort, holds + PATIENCE);
+  signal?.addEventListener('abort', abort);
+  try {
+    const response = await fetch(address, { method, headers, body, signal: hangUp.signal, cache: 'no-store' });
+    noteTime(response);
+    const answer = await (response.ok ? read(response) : response.json());
+    isReachable.set(true);
+    if (response.ok) return answer;
+    if (response.status !== 401) throw new MidgeError(answer.code, String(answer.message));
+    if (secret === session.value) session.set(null);
+    throw new UnknownSecret('denied', 'the session has ended. Sign in again.');
+  } catch (error) {
+    if (error instanceof MidgeError || signal?.aborted) throw error;
+    isReachable.set(false);
+    throw new NoAnswer();
+  } finally {
+    clearTimeout(timer);
+    signal?.removeEventListener('abort', abort);
+  }
+}
+
+function noteTime({ headers }: Response): void {
+  const difference = Date.parse(headers.get('date') ?? '') - Date.now();
+  skew = Math.abs(difference) >= LEAST_SKEW ? difference : 0;
+}

@@ -1,0 +1,131 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import type { AgentDetails } from '../../../runtime/host/status.ts';
+import { formatSize } from '../../../runtime/units.ts';
+import type { Outcome } from '../../orders.ts';
+import { call } from '../data/api.ts';
+import { useMay } from '../data/holder.ts';
+import { linkTo } from '../data/place.ts';
+import { useQuery } from '../data/use-query.ts';
+import { CommandButton, Problem } from '../parts/controls.tsx';
+import { Back, Card, Loaded, Page } from '../parts/page.tsx';
+import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
+import { Actions } from './actions.tsx';
+import { Phase, troubleOf } from './agents.tsx';
+import { useListing } from './listing.ts';
+import { Log } from './log.tsx';
+
+const WAIT = 30_000;
+
+/** Its details cost the link bytes, so they are read when the page opens, after a change, and on request. */
+export function AgentPage({ address }: { readonly address: string }): JSX.Element {
+  const [name, node] = [nameOf(address), nodeOf(address)];
+  const path = `nodes/${node}/agents/${name}`;
+  const listing = useListing(node);
+  const [device] = listing.data?.devices ?? [];
+  const status = (device ?? listing.data)?.agents.find((agent) => agent.name === name);
+  const isOnline = node === GATEWAY || device?.state === 'online';
+  const revision = `${status?.bundle} ${status?.phase}`;
+  const details = useQuery<Outcome<AgentDetails>>(status && isOnline ? path : undefined, { wait: WAIT }, { revision });
+  const [isOrderQueued, setOrderQueued] = useState(false);
+  const [mayDeploy, maySend] = [useMay('deploy'), useMay('send')];
+  const order = status?.phase === 'started' ? 'stop' : 'start';
+
+  async function giveOrder(): Promise<void> {
+    const { result } = await call<Outcome<unknown>>('POST', `${path}/${order}`, { wait: isOnline ? WAIT : 0 });
+    setOrderQueued(result === undefined);
+    listing.refresh();
+  }
+
+  return (
+    <Page
+      title={address}
+      back={<Back to={linkTo('agents')}>Agents</Back>}
+      lead={
+        status && (
+          <span class="marks">
+            <Phase agent={status} />
+            <Said text={`${status.app} ${status.version}`} />
+            {device && <a href={linkTo('devices', node)}>on {node}</a>}
+          </span>
+        )
+      }
+      tools={
+        status && (
+          <>
+            {isOnline && (
+              <button type="button" onClick={details.refresh}>
+                Refresh
+              </button>
+            )}
+            {mayDeploy && <CommandButton work={giveOrder}>{order === 'stop' ? 'Stop' : 'Start'}</CommandButton>}
+          </>
+        )
+      }
+    >
+      <Loaded query={listing}>
+        {() =>
+          status ? (
+            <>
+              <Problem text={troubleOf(status)} />
+              {!isOnline && (
+                <p class="banner" role="status">
+                  {node} is not online, so its memory, state and log cannot be read.
+                  {isOrderQueued && ' Your order waits for it at the gateway.'}
+                </p>
+              )}
+              <div class="cards">
+                {isOnline && <Loaded query={details}>{({ result }) => result && <Details details={result} />}</Loaded>}
+                {maySend && (
+                  <Actions address={address} offered={details.data?.result?.actions} onDone={details.refresh} />
+                )}
+              </div>
+              {isOnline && <Log node={node} name={name} />}
+            </>
+          ) : (
+            <Problem text={`there is no agent "${name}" on ${node}.`} />
+          )
+        }
+      </Loaded>
+    </Page>
+  );
+}
+
+function Details({ details }: { readonly details: AgentDetails }): JSX.Element {
+  const { heap, turns, failures, cpuMilliseconds, mail, timers, state, stateBytes, config, pinned, awake } = details;
+  return (
+    <>
+      <Card title="Memory" tools={<span class="muted">{pinned ? 'pinned awake' : awake ? 'awake' : 'asleep'}</span>}>
+        <p class="figure">
+          {formatSize(heap.used)} <small>of {formatSize(heap.limit)}</small>
+        </p>
+        <progress aria-label="Heap in use" value={heap.used} max={heap.limit} />
+        <Facts
+          facts={[
+            ['At its peak', formatSize(heap.peak)],
+            ['Turns', `${formatCount(turns)}, of which ${formatCount(failures)} failed`],
+            ['Processor', `${cpuMilliseconds} ms`],
+            ['Mailbox', `${formatCount(mail)} waiting`],
+            ['Timers', <Said key="timers" text={timers.join(', ') || 'none'} />],
+          ]}
+        />
+      </Card>
+      <Card title="State" tools={<span class="muted">{formatSize(stateBytes)}</span>}>
+        {state === undefined ? (
+          <p class="muted">
+            It is too large to show here. <code>midge agent state</code> prints it.
+          </p>
+        ) : (
+          <Json value={state} />
+        )}
+        {Object.keys(config).length > 0 && (
+          <details>
+            <summary>Configuration</summary>
+            <Json value={config} />
+          </details>
+        )}
+      </Card>
+    </>
+  );
+}

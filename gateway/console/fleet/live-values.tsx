@@ -1,0 +1,60 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { PointStatus } from '../../../runtime/io/drivers.ts';
+import { isShown } from '../data/repeating.ts';
+import { useQuery } from '../data/use-query.ts';
+import { useWatched } from '../data/watched.ts';
+import { Card, Loaded } from '../parts/page.tsx';
+import { Reading, Said } from '../parts/text.tsx';
+
+const EVERY = 2000;
+
+/** Each look is a question over the link, so there is none while nobody is looking or there is nothing to see. */
+export function LiveValues({ node, isOnline }: { readonly node: string; readonly isOnline: boolean }): JSX.Element {
+  const [hasNone, setHasNone] = useState(false);
+  const isAsking = useWatched(isShown) && isOnline && !hasNone;
+  const points = useQuery<PointStatus[]>(isAsking ? `nodes/${node}/io` : undefined, { wait: 20_000 }, { every: EVERY });
+  if (points.data?.length === 0) setHasNone(true);
+  return (
+    <Card title="Inputs and outputs">
+      {hasNone && <p class="muted">It has none. A device's configuration file names them.</p>}
+      {!hasNone && !isOnline && <p class="muted">They can be read only while it is online.</p>}
+      {isAsking && (
+        <Loaded query={points}>
+          {(all) => (
+            <dl class="readings">
+              {all.map((point) => (
+                <Point key={point.name} point={point} />
+              ))}
+            </dl>
+          )}
+        </Loaded>
+      )}
+    </Card>
+  );
+}
+
+function Point({ point }: { readonly point: PointStatus }): JSX.Element {
+  const { name, kind, driver, simulated, value, unit, problem, held, writer } = point;
+  const trouble = problem ?? (held && `held at its safe value: ${held}`);
+  return (
+    <div>
+      <dt>
+        <Said text={name} />
+      </dt>
+      <dd>
+        <Reading value={value} unit={unit} />
+        <small>
+          <Said
+            text={[kind, simulated ? 'simulated' : driver, writer && `set by ${writer}`].filter(Boolean).join(' · ')}
+          />
+        </small>
+        {trouble && (
+          <small class="wrong">
+            <Said text={String(trouble)} />
+          </small>
+        )}
+      </dd>
+    </div>
+  );
+}

@@ -1,0 +1,106 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { formatDuration } from '../../../runtime/units.ts';
+import type { SeriesList, SeriesSummary } from '../../routes/telemetry.ts';
+import type { Chart } from '../../telemetry/chart.ts';
+import { now, saveFile } from '../data/api.ts';
+import { linkTo, usePlace } from '../data/place.ts';
+import { useQuery } from '../data/use-query.ts';
+import { Chooser, CommandButton, matches, Problem, Search } from '../parts/controls.tsx';
+import { Back, Card, Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
+import { Plot } from '../parts/plot.tsx';
+import { Ago, formatCount, Reading } from '../parts/text.tsx';
+
+const SPANS = [
+  ['60', 'Last hour'],
+  ['10', 'Last 10 minutes'],
+  ['1440', 'Last day'],
+  ['10080', 'Last week'],
+  ['43200', 'Last 30 days'],
+] as const;
+const CHARTS_AT_ONCE = 12;
+const POINTS = 400;
+
+/** It moves on a step at a time, so a long span is not read again for each new sample. */
+function startOf(span: number): string {
+  const step = Math.max(2000, span / POINTS);
+  return new Date(Math.floor(now() / step) * step - span).toISOString();
+}
+
+export function TelemetryPage({ device }: { readonly device: string | undefined }): JSX.Element {
+  const { text, minutes } = usePlace().query;
+  const list = useQuery<SeriesList>('telemetry', { device }, { every: 2000 });
+  const [shown, setShown] = useState(CHARTS_AT_ONCE);
+  const since = startOf(Number((SPANS.find(([value]) => value === minutes) ?? SPANS[0])[0]) * 60_000);
+  const all = list.data?.series ?? [];
+  const found = all.filter((series) => matches(text, series.device, series.name));
+  return (
+    <Page
+      title={device ? `Telemetry of ${device}` : 'Telemetry'}
+      back={device ? <Back to={linkTo('devices', device)}>{device}</Back> : undefined}
+      lead={list.data && `The gateway keeps samples for ${formatDuration(list.data.retention)}.`}
+      tools={
+        all.length > 0 && (
+          <>
+            <Search label="Search inputs and devices" />
+            <Chooser name="minutes" label="Span" options={SPANS} />
+            <CommandButton work={() => saveFile('telemetry/export', { device, since })}>Export all</CommandButton>
+          </>
+        )
+      }
+    >
+      <Loaded query={list}>
+        {() => (
+          <>
+            {all.length === 0 && (
+              <Empty
+                title="No telemetry yet"
+                command={`midge deploy firmware-bundles/telemetry --to ${device ?? 'DEVICE'}`}
+              >
+                To have a device send samples of its inputs:
+              </Empty>
+            )}
+            {all.length > 0 && found.length === 0 && <NoMatch />}
+            <div class="cards wide">
+              {found.slice(0, shown).map((series) => (
+                <SeriesCard key={`${series.device}/${series.name}`} series={series} since={since} />
+              ))}
+            </div>
+            {found.length > shown && (
+              <button type="button" onClick={() => setShown(shown + CHARTS_AT_ONCE)}>
+                Show more of the {formatCount(found.length)}
+              </button>
+            )}
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonly since: string }): JSX.Element {
+  const { device, name, value, at, isTimeUnsure } = series;
+  const path = `telemetry/${device}/${encodeURIComponent(name)}/chart`;
+  const { data: chart, problem } = useQuery<Chart>(path, { since, points: POINTS });
+  return (
+    <Card
+      title={`${name} on ${device}`}
+      tools={
+        <CommandButton class="plain" work={() => saveFile('telemetry/export', { device, name, since })}>
+          Export CSV
+        </CommandButton>
+      }
+    >
+      <p class="figure">
+        <Reading value={value} />{' '}
+        <small>
+          <Ago time={at} />
+          {isTimeUnsure && ', by a clock that was not set'}
+        </small>
+      </p>
+      <Problem text={problem} />
+      {chart?.points.every(({ count }) => count === 0) && <p class="muted">There is nothing to chart in this span.</p>}
+      {chart?.points.some(({ count }) => count > 0) && <Plot chart={chart} isSwitch={typeof value === 'boolean'} />}
+    </Card>
+  );
+}

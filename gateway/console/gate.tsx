@@ -1,0 +1,76 @@
+import type { JSX } from 'preact';
+import { useLayoutEffect } from 'preact/hooks';
+import { MidgeError } from '../../runtime/errors.ts';
+import type { Holder } from '../routes/sign-ins.ts';
+import { call, isReachable, NoAnswer, session, UnknownSecret } from './data/api.ts';
+import { HolderContext } from './data/holder.ts';
+import { type Command, useCommand } from './data/use-command.ts';
+import { useQuery } from './data/use-query.ts';
+import { useWatched } from './data/watched.ts';
+import { Form, Problem } from './parts/controls.tsx';
+import { Shell } from './shell.tsx';
+
+const CODE = /^#code=(\w*)/;
+
+/** Lets in a browser that has a session, or a link or a token to trade for one. */
+export function Gate(): JSX.Element {
+  const secret = useWatched(session);
+  const signingIn = useCommand();
+
+  useLayoutEffect(() => {
+    const takeCode = (): void => {
+      const [, code] = CODE.exec(location.hash) ?? [];
+      if (code === undefined) return;
+      history.replaceState(null, '', location.pathname);
+      signingIn.run(() => signIn(code, 'that address has been used, or has expired.'));
+    };
+    takeCode();
+    addEventListener('hashchange', takeCode);
+  }, []);
+
+  if (secret) return <SignedIn key={secret} />;
+  return <SignInPage command={signingIn} />;
+}
+
+async function signIn(proof: string, refusal: string): Promise<void> {
+  if (!/^[\x21-\x7e]+$/.test(proof)) throw new MidgeError('denied', refusal);
+  const { secret } = await call<{ secret: string }>('POST', 'console/session', {}, { secret: proof }).catch((error) => {
+    throw error instanceof UnknownSecret ? new MidgeError('denied', refusal) : error;
+  });
+  session.set(secret);
+}
+
+function SignedIn(): JSX.Element {
+  const { data: holder, problem } = useQuery<Holder>('console/session');
+  const isCutOff = !useWatched(isReachable);
+  if (!holder) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
+  return (
+    <HolderContext.Provider value={holder}>
+      <Shell />
+    </HolderContext.Provider>
+  );
+}
+
+function SignInPage({ command }: { readonly command: Command }): JSX.Element {
+  const submit = (form: FormData): void =>
+    command.run(() => signIn(String(form.get('token')).trim(), 'that token is wrong, expired or revoked.'));
+  return (
+    <main class="sign-in" aria-busy={command.isBusy}>
+      <img src="icon.svg" alt="" width="48" height="48" />
+      <h1>Sign in to Midge</h1>
+      <Problem text={command.problem} />
+      <p>
+        Run <code>midge console</code> on the gateway, and open the address that it prints.
+      </p>
+      <Form onSubmit={submit}>
+        <label>
+          Or paste an API token
+          <input name="token" type="password" autocomplete="off" required />
+        </label>
+        <button type="submit" class="primary">
+          Sign in
+        </button>
+      </Form>
+    </main>
+  );
+}

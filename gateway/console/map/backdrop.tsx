@@ -1,0 +1,101 @@
+import type { GeoJsonObject } from 'geojson';
+import * as L from 'leaflet';
+import type { JSX } from 'preact';
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { messageOf } from '../../../runtime/errors.ts';
+import type { TileFacts } from '../../maps/tiles.ts';
+import type { MapContents } from '../../routes/map.ts';
+import { getBlob, NoAnswer } from '../data/api.ts';
+import { isDark } from '../data/theme.ts';
+import { useQuery } from '../data/use-query.ts';
+import { useWatched } from '../data/watched.ts';
+import { Problem } from '../parts/controls.tsx';
+import { overlayLayer } from './overlay.ts';
+import { rasterLayer, type TileReader } from './raster-tiles.ts';
+
+interface Props {
+  readonly map: L.Map;
+  /** Hears of each overlay's extent, for a map that has nothing else to show. */
+  readonly onBounds: (bounds: L.LatLngBounds) => void;
+}
+
+/** All that is under the reports, with its switches and its credits. */
+export function Backdrop({ map, onBounds }: Props): JSX.Element {
+  const { data: contents } = useQuery<MapContents>('map');
+  const { tiles, overlays = [] } = contents ?? {};
+  const [problem, setProblem] = useState<string>();
+  const read: TileReader = async (z, x, y, signal) => {
+    try {
+      const tile = await getBlob(`map/tiles/${z}/${x}/${y}`, signal);
+      setProblem(undefined);
+      return tile;
+    } catch (error) {
+      if (!signal?.aborted && !(error instanceof NoAnswer)) setProblem(messageOf(error));
+      return new Blob();
+    }
+  };
+  useLayer(map, async () => (await import('./world.ts')).worldLayer(), true);
+  useLayer(map, () => tileLayer(tiles as TileFacts, read), Boolean(tiles));
+
+  const credit = new DOMParser().parseFromString(tiles?.credit ?? '', 'text/html').body.textContent;
+  return (
+    <>
+      <div class="map-corner">
+        <Problem text={problem} />
+        {overlays.length > 0 && (
+          <fieldset aria-label="Overlays">
+            {overlays.map((name, index) => (
+              <Overlay key={index} map={map} name={name} index={index} onBounds={onBounds} />
+            ))}
+          </fieldset>
+        )}
+      </div>
+      <small class="map-credit">{[credit, 'Made with Natural Earth', 'Leaflet'].filter(Boolean).join(' · ')}</small>
+    </>
+  );
+}
+
+async function tileLayer(facts: TileFacts, read: TileReader): Promise<L.Layer> {
+  if (facts.kind === 'raster') return rasterLayer(facts, read);
+  // Its library looks for Leaflet there.
+  Object.assign(globalThis, { L });
+  return (await import('./vector-tiles.ts')).vectorLayer(facts, read);
+}
+
+function Overlay({
+  map,
+  name,
+  index,
+  onBounds,
+}: Props & { readonly name: string; readonly index: number }): JSX.Element {
+  const [isOn, setOn] = useState(true);
+  const { data } = useQuery<GeoJsonObject>(`map/overlays/${index}`);
+  useLayer(
+    map,
+    async () => {
+      const layer = overlayLayer(data as GeoJsonObject);
+      onBounds(layer.getBounds());
+      return layer;
+    },
+    isOn && data !== undefined,
+  );
+  return (
+    <label>
+      <input type="checkbox" checked={isOn} onChange={() => setOn(!isOn)} />
+      {name}
+    </label>
+  );
+}
+
+function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): void {
+  const theme = useWatched(isDark);
+  useLayoutEffect(() => {
+    if (!isWanted) return;
+    let isCurrent = true;
+    const added = make().then((layer) => (isCurrent ? layer.addTo(map) : undefined));
+    return () => {
+      isCurrent = false;
+      void added.then((layer) => layer?.remove());
+    };
+  }, [map, isWanted, theme]);
+}

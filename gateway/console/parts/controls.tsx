@@ -1,0 +1,105 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { refine, usePlace } from '../data/place.ts';
+import { useCommand } from '../data/use-command.ts';
+import { capitalised, Said } from './text.tsx';
+
+/** The gateway's messages are written for a terminal too: they start small, and have commands in backticks. */
+export function Problem({ text }: { readonly text: string | null | undefined }): JSX.Element | null {
+  if (!text) return null;
+  const sentence = /^(the|there|that|this|a|an|no|it|expected|cannot) /.test(text) ? capitalised(text) : text;
+  return (
+    <p class="problem" role="alert">
+      {sentence.split('`').map((part, index) => {
+        const said = <Said key={index} text={part} />;
+        return index % 2 === 0 ? said : <code key={index}>{said}</code>;
+      })}
+    </p>
+  );
+}
+
+interface FormProps {
+  readonly onSubmit: (fields: FormData, form: HTMLFormElement) => void;
+  readonly class?: string;
+  readonly children: ComponentChildren;
+}
+
+export function Form({ onSubmit, class: className = 'stack', children }: FormProps): JSX.Element {
+  return (
+    <form
+      class={className}
+      onSubmit={(event) => {
+        event.preventDefault();
+        onSubmit(new FormData(event.currentTarget), event.currentTarget);
+      }}
+    >
+      {children}
+    </form>
+  );
+}
+
+interface CommandButtonProps {
+  readonly work: () => Promise<unknown>;
+  readonly class?: string;
+  readonly children: ComponentChildren;
+}
+
+/** It is never disabled while it works, which would take the keyboard's focus from it. */
+export function CommandButton({ work, class: className, children }: CommandButtonProps): JSX.Element {
+  const { run, isBusy, problem } = useCommand();
+  return (
+    <>
+      <button type="button" class={className} aria-busy={isBusy} onClick={() => run(work)}>
+        {children}
+      </button>
+      <Problem text={problem} />
+    </>
+  );
+}
+
+/** Edits `text` in the address. */
+export function Search({ label }: { readonly label: string }): JSX.Element {
+  return (
+    <input
+      type="search"
+      aria-label={label}
+      placeholder={label}
+      maxLength={200}
+      value={usePlace().query.text ?? ''}
+      onInput={({ currentTarget }) => refine({ text: currentTarget.value, after: undefined })}
+    />
+  );
+}
+
+interface ChooserProps {
+  /** The part of the address's query that it edits. */
+  readonly name: string;
+  readonly label: string;
+  /** Each value with its label. The first is the default. */
+  readonly options: readonly (readonly [value: string, label: string])[];
+}
+
+export function Chooser({ name, label, options }: ChooserProps): JSX.Element {
+  const fallback = options[0]?.[0] ?? '';
+  const chosen = usePlace().query[name] ?? fallback;
+  const isListed = options.some(([value]) => value === chosen);
+  return (
+    <select
+      aria-label={label}
+      class={chosen === fallback ? undefined : 'chosen'}
+      value={chosen}
+      onChange={({ currentTarget }) => refine({ [name]: currentTarget.value, after: undefined })}
+    >
+      {(isListed ? options : [...options, [chosen, chosen]]).map(([value, text]) => (
+        <option key={value} value={value}>
+          {text}
+        </option>
+      ))}
+    </select>
+  );
+}
+
+/** Whether every word that was searched for is somewhere in the texts. */
+export function matches(search: string | undefined, ...texts: readonly (string | null)[]): boolean {
+  const all = texts.join(' ').toLowerCase();
+  return (search?.toLowerCase().match(/\S+/g) ?? []).every((word) => all.includes(word));
+}

@@ -1,0 +1,112 @@
+import type { ComponentChildren, JSX } from 'preact';
+import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
+import { messageOf } from '../../../runtime/errors.ts';
+import type { Query } from '../data/use-query.ts';
+import { Problem } from './controls.tsx';
+import { Icon } from './icon.tsx';
+
+interface Parent {
+  readonly children?: ComponentChildren;
+}
+
+/** Takes the focus as it appears, so that a keyboard or a screen reader goes on from the new view. */
+export function Heading({ children }: Parent): JSX.Element {
+  const heading = useRef<HTMLHeadingElement>(null);
+  useLayoutEffect(() => heading.current?.focus({ preventScroll: true }), []);
+  return (
+    <h1 ref={heading} tabIndex={-1}>
+      {children}
+    </h1>
+  );
+}
+
+/** Escape follows it too, except from a field, where that key clears or closes. */
+export function Back({ to, children }: Parent & { readonly to: string }): JSX.Element {
+  const link = useRef<HTMLAnchorElement>(null);
+  useLayoutEffect(() => {
+    const onKey = ({ key, target }: KeyboardEvent): void => {
+      if (key === 'Escape' && !(target as Element).matches('input, textarea, select')) link.current?.click();
+    };
+    addEventListener('keydown', onKey);
+    return () => removeEventListener('keydown', onKey);
+  }, []);
+  return (
+    <a ref={link} class="back" href={to}>
+      <Icon name="back" />
+      {children}
+    </a>
+  );
+}
+
+interface PageProps extends Parent {
+  readonly title: string;
+  readonly lead?: ComponentChildren;
+  readonly back?: JSX.Element;
+  readonly tools?: ComponentChildren;
+}
+
+export function Page({ title, lead, back, tools, children }: PageProps): JSX.Element {
+  return (
+    <main class="page">
+      <header>
+        <div>
+          {back}
+          <Heading>{title}</Heading>
+          {lead && <p class="muted">{lead}</p>}
+        </div>
+        <div class="row">{tools}</div>
+      </header>
+      {children}
+    </main>
+  );
+}
+
+export function Card({ title, tools, children }: Parent & Pick<PageProps, 'title' | 'tools'>): JSX.Element {
+  return (
+    <section class="card" aria-label={title}>
+      <header>
+        <h2>{title}</h2>
+        <div class="row">{tools}</div>
+      </header>
+      {children}
+    </section>
+  );
+}
+
+/** Says what to do next, where there is nothing to show. */
+export function Empty({
+  title,
+  command,
+  children,
+}: Parent & { readonly title: string; readonly command?: string }): JSX.Element {
+  return (
+    <div class="empty">
+      <h2>{title}</h2>
+      <p>{children}</p>
+      {command && <code>{command}</code>}
+    </div>
+  );
+}
+
+interface LoadedProps<Result> {
+  readonly query: Query<Result>;
+  readonly children: (data: Result) => ComponentChildren;
+}
+
+export function Loaded<Result>({ query: { data, problem }, children }: LoadedProps<Result>): JSX.Element {
+  if (problem) return <Problem text={problem} />;
+  return data === undefined ? <p class="loading">Loading…</p> : <>{children(data)}</>;
+}
+
+export const NoMatch = (): JSX.Element => <Empty title="Nothing matches">Try fewer words.</Empty>;
+
+/** What a device says of itself can have any shape. If a page cannot draw it, the rest of the console still works. */
+export function Guard({ children }: Parent): JSX.Element {
+  const [error] = useErrorBoundary();
+  if (!error) return <>{children}</>;
+  return (
+    <Page title="This page cannot be drawn">
+      <Problem text={`${messageOf(error)}. Reload it, or open another.`} />
+    </Page>
+  );
+}

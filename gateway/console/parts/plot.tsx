@@ -1,0 +1,69 @@
+import type { JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import uPlot from 'uplot';
+import type { Chart } from '../../telemetry/chart.ts';
+import { isDark, themeColour } from '../data/theme.ts';
+import { useWatched } from '../data/watched.ts';
+import { formatMoment } from './text.tsx';
+
+const HEIGHT = 180;
+
+/** A value holds until the next, so the line has steps. The band is each step's range, so that no spike is lost. */
+export function Plot({ chart, isSwitch }: { readonly chart: Chart; readonly isSwitch: boolean }): JSX.Element {
+  const holder = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot>(undefined);
+  const theme = useWatched(isDark);
+
+  useLayoutEffect(() => {
+    const element = holder.current as HTMLElement;
+    const made = new uPlot(optionsFor(element.clientWidth, isSwitch), [], element);
+    const resizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
+    resizes.observe(element);
+    plot.current = made;
+    return () => {
+      resizes.disconnect();
+      made.destroy();
+    };
+  }, [theme, isSwitch]);
+
+  useLayoutEffect(() => {
+    const { points, since, until } = chart;
+    const column = (name: 'last' | 'min' | 'max'): (number | null)[] => points.map((point) => point[name]);
+    plot.current?.setData(
+      [points.map(({ at }) => Date.parse(at)), column('last'), column('max'), column('min')],
+      false,
+    );
+    plot.current?.setScale('x', { min: Date.parse(since), max: Date.parse(until) });
+  }, [chart, theme, isSwitch]);
+
+  const heights = chart.points.flatMap(({ min, max }) => [min ?? [], max ?? []].flat());
+  return (
+    <div ref={holder} class="plot" role="img" aria-label={`From ${Math.min(...heights)} to ${Math.max(...heights)}`} />
+  );
+}
+
+function optionsFor(width: number, isSwitch: boolean): uPlot.Options {
+  const [accent, line] = [themeColour('accent'), themeColour('line')];
+  const axis = { stroke: themeColour('muted'), grid: { stroke: line, width: 1 }, ticks: { show: false } };
+  const paths = uPlot.paths.stepped?.({ align: 1 });
+  const bound = { paths, stroke: 'transparent', points: { show: false } };
+  const onOrOff = { splits: [0, 1], values: ['off', 'on'] };
+  return {
+    width,
+    height: HEIGHT,
+    ms: 1,
+    cursor: { drag: { x: false }, y: false },
+    scales: isSwitch ? { y: { range: [-0.1, 1.1] } } : {},
+    axes: [
+      { ...axis, space: 80 },
+      { ...axis, size: 56, ...(isSwitch && onOrOff) },
+    ],
+    series: [
+      { label: 'Time', value: (_, time) => (time === null ? '--' : formatMoment(time)) },
+      { label: 'Value', paths, stroke: accent, width: 2, points: { size: 4, fill: accent } },
+      { label: 'Highest', ...bound },
+      { label: 'Lowest', ...bound },
+    ],
+    bands: [{ series: [2, 3], fill: `${accent}40` }],
+  };
+}

@@ -1,0 +1,93 @@
+import { type ComponentChildren, Fragment, type JSX } from 'preact';
+import { harmless } from '../../../runtime/harmless.ts';
+import type { Severity } from '../../../runtime/reports/report.ts';
+import { now } from '../data/api.ts';
+import { useWatched, Watched } from '../data/watched.ts';
+
+export type Tone = Severity | 'good' | 'busy' | 'bad' | 'quiet';
+
+const AGO_UNITS = [
+  ['d', 86_400],
+  ['h', 3600],
+  ['min', 60],
+  ['s', 1],
+] as const;
+
+const tick = new Watched(0);
+setInterval(() => tick.set(tick.value + 1), 5000);
+
+const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const TIME_OF_DAY = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
+
+/** A device's clock can say anything. */
+const formatWith = (format: Intl.DateTimeFormat) => (time: string | number) =>
+  Number.isNaN(new Date(time).getTime()) ? 'unknown' : format.format(new Date(time));
+
+export const formatMoment = formatWith(DATE_AND_TIME);
+export const formatTimeOfDay = formatWith(TIME_OF_DAY);
+export const formatCount = (count: number): string => count.toLocaleString();
+export const counted = (count: number, noun: string): string =>
+  `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
+
+/** `depthMetres` as "Depth metres". */
+export const spelledOut = (key: string): string =>
+  capitalised(harmless(key).replace(/([a-z])([A-Z])/g, (_, before, capital) => `${before} ${capital.toLowerCase()}`));
+
+/** Text from a device or a person. It cannot reorder what is around it. */
+export function Said({ text }: { readonly text: string }): JSX.Element {
+  return <bdi class="said">{harmless(text)}</bdi>;
+}
+
+/** Any value, on one line if it is a plain one. */
+export function Datum({ value }: { readonly value: unknown }): JSX.Element {
+  if (typeof value === 'boolean') return <>{value ? 'yes' : 'no'}</>;
+  const isWords = Array.isArray(value) && value.every((member) => typeof member === 'string');
+  return <Said text={typeof value === 'string' ? value : isWords ? value.join(', ') : String(JSON.stringify(value))} />;
+}
+
+export function Json({ value }: { readonly value: unknown }): JSX.Element {
+  return <pre class="code">{harmless(JSON.stringify(value, undefined, 2) ?? '')}</pre>;
+}
+
+export function Ago({ time }: { readonly time: string | number }): JSX.Element {
+  useWatched(tick);
+  const seconds = (now() - new Date(time).getTime()) / 1000;
+  const [unit, length] = AGO_UNITS.find(([, length]) => seconds >= length) ?? AGO_UNITS[3];
+  return (
+    <time title={formatMoment(time)}>{seconds < 10 ? 'just now' : `${Math.floor(seconds / length)} ${unit} ago`}</time>
+  );
+}
+
+export function Badge({ tone, children }: { readonly tone: Tone; readonly children?: ComponentChildren }): JSX.Element {
+  return <span class={`badge ${tone}`}>{children ?? tone}</span>;
+}
+
+export type Fact = readonly [name: string, value: ComponentChildren];
+
+/** One that has no value is left out. */
+export function Facts({ facts }: { readonly facts: readonly Fact[] }): JSX.Element {
+  return (
+    <dl class="facts">
+      {facts
+        .filter(([, value]) => value || value === 0)
+        .map(([name, value]) => (
+          <Fragment key={name}>
+            <dt>{name}</dt>
+            <dd>{value}</dd>
+          </Fragment>
+        ))}
+    </dl>
+  );
+}
+
+export const factsIn = (object: object): Fact[] =>
+  Object.entries(object).map(([key, value]) => [spelledOut(key), <Datum key={key} value={value} />]);
+
+/** The value of an input or an output. */
+export function Reading({ value, unit }: { readonly value: unknown; readonly unit?: string }): JSX.Element {
+  if (value === undefined || value === null) return <span class="muted">no value</span>;
+  if (typeof value === 'boolean') return <>{value ? 'on' : 'off'}</>;
+  if (typeof value !== 'number') return <Datum value={value} />;
+  return <Said text={`${Number.isInteger(value) ? value : Number(value.toPrecision(7))} ${unit ?? ''}`.trim()} />;
+}

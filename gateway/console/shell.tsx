@@ -1,0 +1,103 @@
+import type { JSX } from 'preact';
+import { useEffect } from 'preact/hooks';
+import { formatLabels } from '../../runtime/node/caller.ts';
+import type { Alert } from '../reports/alerts.ts';
+import { AlertBanner, AlertsPage } from './alerts.tsx';
+import { call, isReachable, session } from './data/api.ts';
+import { useHolder } from './data/holder.ts';
+import { linkTo, type Place, usePlace } from './data/place.ts';
+import { useCommand } from './data/use-command.ts';
+import { type Query, useQuery } from './data/use-query.ts';
+import { useWatched } from './data/watched.ts';
+import { AgentPage } from './fleet/agent.tsx';
+import { AgentsPage } from './fleet/agents.tsx';
+import { DeploymentPage, DeploymentsPage } from './fleet/deployments.tsx';
+import { DevicesPage } from './fleet/devices.tsx';
+import { DevicePage } from './fleet/device.tsx';
+import { TelemetryPage } from './fleet/telemetry.tsx';
+import { TracePage } from './fleet/trace.tsx';
+import { Problem } from './parts/controls.tsx';
+import { Guard } from './parts/page.tsx';
+import { Icon } from './parts/icon.tsx';
+import { Situation } from './situation/situation.tsx';
+
+const SECTIONS = {
+  reports: 'Map',
+  alerts: 'Alerts',
+  devices: 'Devices',
+  agents: 'Agents',
+  deployments: 'Deploys',
+  telemetry: 'Charts',
+  trace: 'Trace',
+} as const;
+type Section = keyof typeof SECTIONS;
+
+export function Shell(): JSX.Element {
+  const place = usePlace();
+  const section = Object.hasOwn(SECTIONS, place.page) ? (place.page as Section) : 'reports';
+  const alerts = useQuery<Alert[]>('alerts', {}, { every: 1500 });
+  const open = alerts.data?.length ?? 0;
+  const isCutOff = !useWatched(isReachable);
+  const signingOut = useCommand();
+  const { name, labels } = useHolder();
+
+  useEffect(() => {
+    document.title = `${open > 0 ? `(${open}) ` : ''}${SECTIONS[section]} · Midge`;
+  }, [section, open]);
+
+  const signOut = (): void => signingOut.run(() => call('DELETE', 'console/session').then(() => session.set(null)));
+  return (
+    <div class="shell">
+      <nav aria-label="Sections">
+        <img src="icon.svg" alt="Midge" width="34" height="34" />
+        {(Object.keys(SECTIONS) as Section[]).map((page) => (
+          <a key={page} href={linkTo(page)} aria-current={page === section ? 'page' : undefined}>
+            <Icon name={page} />
+            {SECTIONS[page]}
+            {page === 'alerts' && open > 0 && <span class="tally">{open > 99 ? '99+' : open}</span>}
+          </a>
+        ))}
+        <button type="button" onClick={signOut} title={`Signed in as ${name}`}>
+          <Icon name="leave" />
+          <span>Sign out</span>
+        </button>
+      </nav>
+      <div class="banners">
+        {isCutOff && (
+          <p class="banner cut-off" role="alert">
+            The gateway cannot be reached. This is what it last said; trying again.
+          </p>
+        )}
+        <Problem text={signingOut.problem} />
+        {formatLabels(labels) && (
+          <p class="banner">
+            The token "{name}" shows only devices labelled {formatLabels(labels)}.
+          </p>
+        )}
+        {section !== 'alerts' && <AlertBanner alerts={alerts} />}
+      </div>
+      <Guard key={section === 'reports' ? section : location.hash.split('?')[0]}>
+        {pageAt(section, place, alerts)}
+      </Guard>
+    </div>
+  );
+}
+
+function pageAt(section: Section, { item }: Place, alerts: Query<Alert[]>): JSX.Element {
+  switch (section) {
+    case 'reports':
+      return <Situation />;
+    case 'alerts':
+      return <AlertsPage alerts={alerts} />;
+    case 'devices':
+      return item ? <DevicePage key={item} name={item} /> : <DevicesPage />;
+    case 'agents':
+      return item ? <AgentPage key={item} address={item} /> : <AgentsPage />;
+    case 'deployments':
+      return item ? <DeploymentPage key={item} id={item} /> : <DeploymentsPage />;
+    case 'telemetry':
+      return <TelemetryPage device={item} />;
+    case 'trace':
+      return <TracePage />;
+  }
+}

@@ -1,0 +1,62 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import type { Position } from '../../../runtime/reports/report.ts';
+import type { Unit } from '../../reports/units.ts';
+import type { ReportDetails } from '../../routes/reports.ts';
+import { usePlace } from '../data/place.ts';
+import { useQuery } from '../data/use-query.ts';
+import { MapView } from '../map/map-view.tsx';
+import { NoticePanel } from './notice.tsx';
+import { ReportPanel } from './report.tsx';
+import { ReportList } from './report-list.tsx';
+import { Tabs } from './tabs.tsx';
+import { UnitPanel } from './unit.tsx';
+import { UnitList } from './unit-list.tsx';
+import { useOpenUnit } from './subscribing.ts';
+import { useRevision } from './use-revision.ts';
+import { VoicePanel } from './voice.tsx';
+
+/** Takes the next click on the map. */
+export interface Picker {
+  readonly field: string;
+  take(position: Position): void;
+}
+
+/** The map, and beside it the reports or the units. */
+export function Situation(): JSX.Element {
+  const { page, item } = usePlace();
+  const revision = useRevision();
+  const units = useQuery<Unit[]>('units', {}, { every: 1000 });
+  const number = page === 'reports' ? item : undefined;
+  // An answer's delivery is no change to its report, so it is polled.
+  const report = useQuery<ReportDetails>(number && `reports/${number}`, {}, { revision, every: 2000 });
+  const unit = page === 'units' ? units.data?.find(({ address }) => address === item) : undefined;
+  const [picker, setPicker] = useState<Picker>();
+  const opener = useOpenUnit(units);
+
+  function panel(): JSX.Element {
+    if (page === 'voice') return <VoicePanel picker={picker} setPicker={setPicker} />;
+    if (page === 'notice') return <NoticePanel />;
+    if (number) return <ReportPanel key={number} report={report} />;
+    if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} problem={opener.problem} />;
+    return (
+      <>
+        <Tabs />
+        {page === 'units' ? <UnitList units={units} onOpen={opener.open} /> : <ReportList revision={revision} />}
+      </>
+    );
+  }
+
+  return (
+    <main class="situation">
+      <div class="panel">{panel()}</div>
+      <MapView
+        revision={revision}
+        units={units.data}
+        selected={report.data ?? unit}
+        onOpenUnit={opener.open}
+        onPick={page === 'voice' ? picker?.take : undefined}
+      />
+    </main>
+  );
+}

@@ -1,0 +1,35 @@
+import type { JSX } from 'preact';
+import { isLimited } from '../../../runtime/node/caller.ts';
+import { useHolder, useMay } from '../data/holder.ts';
+import { linkTo, usePlace } from '../data/place.ts';
+import { Heading } from '../parts/page.tsx';
+
+export function Tabs(): JSX.Element {
+  const { page, query } = usePlace();
+  const maySend = useMay('send');
+  const holder = useHolder();
+  const isUnits = page === 'units';
+  return (
+    <header class="tabs">
+      <div class="unseen">
+        <Heading>{isUnits ? 'Units' : 'Reports'}</Heading>
+      </div>
+      <a href={linkTo('reports', undefined, query)} aria-current={!isUnits}>
+        Reports
+      </a>
+      <a href={linkTo('units', undefined, query)} aria-current={isUnits}>
+        Units
+      </a>
+      {maySend && (
+        <a class="button" href={linkTo('notice', undefined, query)}>
+          Notice
+        </a>
+      )}
+      {maySend && !isLimited(holder) && (
+        <a class="button primary" href={linkTo('voice', undefined, query)}>
+          New report
+        </a>
+      )}
+    </header>
+  );
+}

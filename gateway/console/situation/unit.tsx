@@ -1,0 +1,83 @@
+import type { JSX } from 'preact';
+import { nodeOf } from '../../../runtime/acl/address.ts';
+import { isObject, type Value } from '../../../runtime/encoding/value.ts';
+import { writeLocation } from '../../../runtime/forms/location.ts';
+import type { Unit } from '../../reports/units.ts';
+import { call } from '../data/api.ts';
+import { useMay } from '../data/holder.ts';
+import { linkTo, usePlace } from '../data/place.ts';
+import type { Query } from '../data/use-query.ts';
+import { CommandButton, Problem } from '../parts/controls.tsx';
+import { Back, Heading } from '../parts/page.tsx';
+import { Ago, Badge, Facts, factsIn, formatMoment, Json, Said, type Tone } from '../parts/text.tsx';
+import { isFollowed, nameOfUnit, subscribe } from './subscribing.ts';
+
+const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
+  pending: ['busy', 'waiting for it'],
+  active: ['good', 'subscribed'],
+  ended: ['quiet', 'not subscribed'],
+  refused: ['bad', 'refused'],
+};
+
+export function Subscription({ unit }: { readonly unit: Unit | undefined }): JSX.Element {
+  const [tone, text] = SUBSCRIPTIONS[unit?.subscription ?? 'ended'];
+  return <Badge tone={tone}>{text}</Badge>;
+}
+
+interface Props {
+  readonly address: string;
+  readonly units: Query<Unit[]>;
+  /** Why the click that opened it did not subscribe. */
+  readonly problem: string | undefined;
+}
+
+export function UnitPanel({ address, units, problem }: Props): JSX.Element {
+  const unit = units.data?.find((known) => known.address === address);
+  const toggle = (): Promise<void> =>
+    (isFollowed(unit) ? call('DELETE', `units/${address}/subscription`) : subscribe(address)).then(units.refresh);
+  return (
+    <article class="scroll sheet">
+      <Back to={linkTo('units', undefined, usePlace().query)}>Units</Back>
+      <div>
+        <Heading>
+          <Said text={unit ? nameOfUnit(unit) : nodeOf(address)} />
+        </Heading>
+        <p class="marks">
+          <Subscription unit={unit} />
+          <a href={linkTo('agents', address)}>{address}</a>
+        </p>
+      </div>
+      <Problem text={problem ?? unit?.problem} />
+      {unit && <Status status={unit.status} />}
+      {unit && (
+        <Facts
+          facts={[
+            ['Last heard', unit.heardAt ? <Ago key="heard" time={unit.heardAt} /> : 'never'],
+            ['Last position', unit.position && writeLocation(unit.position)],
+            ['There since', unit.position && formatMoment(unit.position.at)],
+            ['Updates until', isFollowed(unit) && (unit.until ? formatMoment(unit.until) : 'cancelled')],
+          ]}
+        />
+      )}
+      {useMay('send') && (
+        <CommandButton work={toggle}>{isFollowed(unit) ? 'Unsubscribe' : 'Subscribe for an hour'}</CommandButton>
+      )}
+    </article>
+  );
+}
+
+/** `status-monitor` has vital signs. Any other agent may send anything. */
+function Status({ status }: { readonly status: Value }): JSX.Element | null {
+  if (status === null) return null;
+  if (!isObject(status) || !isObject(status.vitals)) return <Json value={status} />;
+  return (
+    <dl class="readings">
+      {factsIn(status.vitals).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}

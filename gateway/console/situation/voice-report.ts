@@ -1,0 +1,89 @@
+import { MidgeError } from '../../../runtime/errors.ts';
+import type { Entry } from '../../../runtime/forms/input.ts';
+import { newReportId } from '../../../runtime/reports/checks.ts';
+import { SEVERITIES } from '../../../runtime/reports/report.ts';
+import type { Form, FormValues } from '../../../runtime/sdk/forms.ts';
+import type { AppForms } from '../../routes/forms.ts';
+import type { ReportDetails } from '../../routes/reports.ts';
+import { call } from '../data/api.ts';
+import { capitalised } from '../parts/text.tsx';
+
+export interface VoiceForm extends Form {
+  readonly key: string;
+  /** The report's, unless it has a field of that name. */
+  readonly kind: string;
+}
+
+export interface Draft {
+  readonly form?: string;
+  readonly entries: Readonly<Record<string, Entry>>;
+  readonly id: string;
+  /** It has been sent as it stands, with no answer. */
+  readonly wasSent?: boolean;
+  /** The ids under which it was sent before it was edited, latest first. Any of them may have arrived. */
+  readonly earlierIds: readonly string[];
+}
+
+const GENERAL = {
+  kind: { type: 'text', label: 'Kind', hint: 'One word, such as flood', required: true, max: 32 },
+  severity: {
+    type: 'choice',
+    label: 'Severity',
+    required: true,
+    choices: Object.fromEntries(SEVERITIES.map((severity) => [severity, capitalised(severity)])),
+  },
+  place: { type: 'text', label: 'Place', required: true },
+  position: { type: 'location', label: 'Position' },
+  observedAt: { type: 'datetime', label: 'Time seen', required: true, past: true, initial: 'now' },
+  notes: { type: 'text', label: 'Notes', max: 2000 },
+} as const satisfies Form['fields'];
+
+const FROM = { type: 'text', label: 'Called in by', max: 100 } as const;
+
+/** The deployed forms and a general one, each asking who called and how grave it is. */
+export function voiceForms(apps: readonly AppForms[]): VoiceForm[] {
+  const deployed = apps.flatMap(({ app, forms }) =>
+    Object.entries(forms).map(([kind, { title, fields }]) => ({
+      key: `${app}/${kind}`,
+      kind,
+      title: apps.length > 1 ? `${title} (${app})` : title,
+      fields,
+    })),
+  );
+  return [...deployed, { key: 'general', kind: 'other', title: 'General', fields: GENERAL }].map((form) => ({
+    ...form,
+    fields: { from: FROM, ...('severity' in form.fields ? {} : { severity: GENERAL.severity }), ...form.fields },
+  }));
+}
+
+const newId = (): string => newReportId((length) => crypto.getRandomValues(new Uint8Array(length)));
+
+export const newDraft = (): Draft => ({ entries: {}, id: newId(), earlierIds: [] });
+
+export function edited(draft: Draft, changes: Partial<Draft>): Draft {
+  const renamed = draft.wasSent && { id: newId(), wasSent: false, earlierIds: [draft.id, ...draft.earlierIds] };
+  return { ...draft, ...changes, ...renamed };
+}
+
+/** However often it is tried, there is one report, and it says what the form says now. */
+export async function fileDraft(
+  { id, earlierIds }: Draft,
+  form: VoiceForm,
+  values: FormValues,
+): Promise<ReportDetails> {
+  const { kind = form.kind, severity, place, position, observedAt, notes, ...details } = values;
+  const report = {
+    ...{ id, severity, place, position, notes },
+    kind: String(kind).toLowerCase().replace(/\s+/g, '-'),
+    observedAt: typeof observedAt === 'number' ? new Date(observedAt).toISOString() : undefined,
+    details: Object.keys(details).length > 0 ? details : undefined,
+  };
+  for (const corrects of earlierIds) {
+    try {
+      return await call('POST', 'reports', { ...report, corrects });
+    } catch (error) {
+      if (!(error instanceof MidgeError && error.code === 'not-found')) throw error;
+    }
+  }
+  return call('POST', 'reports', report);
+}
