@@ -17,6 +17,7 @@ import { type Build, buildAgent } from '../building/build-agent.ts';
 import { generateKeyFiles, readSecretKey } from '../keys.ts';
 import { followRollout } from '../rollout-watch.ts';
 import type { Stage } from './stage.ts';
+import { valleyOverlays } from './valley.ts';
 
 export const PATIENCE = 20_000;
 
@@ -40,10 +41,19 @@ export class DemoFleet {
 
   /** The handheld's own API, which stands in for its keyboard. */
   get handheld(): ApiClient {
-    return new ApiClient({ data: this.palmData });
+    return this.apiOf('palm-1');
+  }
+
+  apiOf(device: string): ApiClient {
+    return new ApiClient({ data: join(this.stage.folder, device) });
   }
 
   startGateway(): Promise<number> {
+    const overlays = Object.entries(valleyOverlays()).flatMap(([name, geoJson]) => {
+      const file = join(this.stage.folder, `${name}.geojson`);
+      writeFile(file, JSON.stringify(geoJson));
+      return ['--overlay', file];
+    });
     const args = [
       'gateway',
       '--trust',
@@ -55,14 +65,21 @@ export class DemoFleet {
       '--mqtt-port',
       '0',
     ];
-    return this.stage.start(args, 'is ready');
+    return this.stage.start([...args, ...overlays], 'is ready');
   }
 
   startDevice(name: string, profile: string): Promise<number> {
-    return this.stage.start(
-      ['sim', name, '--profile', profile, '--data', this.stage.folder, '--gateway-data', this.gatewayData],
-      'is connected',
-    );
+    return this.#simulate([name, '--profile', profile], 1);
+  }
+
+  /** They are named ROLE-1, ROLE-2 and so on, and labelled with their role. */
+  startHandhelds(role: string, count: number): Promise<number> {
+    return this.#simulate([role, '--count', String(count), '--label', `role=${role}`], count);
+  }
+
+  #simulate(args: readonly string[], count: number): Promise<number> {
+    const folders = ['--data', this.stage.folder, '--gateway-data', this.gatewayData];
+    return this.stage.start(['sim', ...args, ...folders], 'is connected', count);
   }
 
   /** Builds a copy of a bundle that ships with Midge, perhaps under another version. */
@@ -82,15 +99,20 @@ export class DemoFleet {
     return buildAgent(folder, readSecretKey(this.keyFile), this.#engine);
   }
 
-  /** @returns the agent as the device then reports it, and the size of the transfer */
-  async deploy({ bytes, sourceMap, manifest }: Build, to: string): Promise<AgentStatus & { readonly sent: number }> {
-    const begun = await this.gateway.call<Progress>('POST', 'rollouts', { bundle: toBase64(bytes), sourceMap, to });
+  async rollOut({ bytes, sourceMap }: Build, to: string, config?: object): Promise<Progress> {
+    const fields = { bundle: toBase64(bytes), sourceMap, to, config };
+    const begun = await this.gateway.call<Progress>('POST', 'rollouts', fields);
     const { progress, verdict } = await followRollout(this.gateway, begun, { timeout: PATIENCE });
-    const [outcome] = progress.devices;
+    if (verdict !== 'done') throw new MidgeError('conflict', `${to}: ${progress.devices[0]?.reason ?? verdict}`);
+    return progress;
+  }
+
+  /** @returns the agent as the device then reports it, and the size of the transfer */
+  async deploy(build: Build, to: string): Promise<AgentStatus & { readonly sent: number }> {
+    const [outcome] = (await this.rollOut(build, to)).devices;
     const { devices } = await this.gateway.get<Listing>('devices', { to });
-    const agent = devices[0]?.agents.find(({ name }) => name === manifest.name);
-    if (verdict !== 'done' || !agent || !outcome)
-      throw new MidgeError('conflict', `${to}: ${outcome?.reason ?? verdict}`);
+    const agent = devices[0]?.agents.find(({ name }) => name === build.manifest.name);
+    if (!agent || !outcome) throw new MidgeError('conflict', `${to} does not report ${build.manifest.name}.`);
     return { ...agent, sent: outcome.bytes };
   }
 
@@ -106,8 +128,8 @@ export class DemoFleet {
     return reply as Message<Record<string, unknown>>;
   }
 
-  setLine(cut?: boolean): Promise<LineState> {
-    return this.handheld.call('POST', 'line', { cut });
+  setLine(cut?: boolean, device = 'palm-1'): Promise<LineState> {
+    return this.apiOf(device).call('POST', 'line', { cut });
   }
 
   /** All bytes so far, both ways: on the handheld's line with its framing, and in the Pi's packets. */

@@ -1,7 +1,9 @@
 import { join } from 'node:path';
 import { MidgeError } from '../../runtime/errors.ts';
+import { makeConsoleLink } from '../console-link.ts';
 import { print, shellWord, untilSignalled } from '../terminal.ts';
 import { DemoFleet } from './demo-fleet.ts';
+import { Flood } from './flood.ts';
 import { COMMAND, Stage } from './stage.ts';
 import { STEPS } from './steps.ts';
 
@@ -12,8 +14,8 @@ export async function runDemo(stays: boolean): Promise<void> {
     const fleet = new DemoFleet(stage);
     if (!(await Promise.race([perform(fleet).then(() => true), stopping])))
       throw new MidgeError('interrupted', 'the demo was stopped.');
-    print(stays ? invitation(fleet, stage) : '\nEvery step held. To keep the fleet up and play with it, add --stay.');
-    if (stays) await stopping;
+    if (stays) await Promise.race([stay(fleet, stage), stopping]);
+    else print('\nEvery step held. To keep the fleet up, and watch a flood in the web console, add --stay.');
   } finally {
     await stage.close();
   }
@@ -34,15 +36,28 @@ async function perform(fleet: DemoFleet): Promise<void> {
   }
 }
 
-function invitation({ gatewayData, keyFile, palmData }: DemoFleet, { folder }: Stage): string {
+async function stay(fleet: DemoFleet, stage: Stage): Promise<never> {
+  print('\nEvery step held. Now three teams and two boats are going out into a flood.');
+  const flood = new Flood(fleet);
+  await flood.begin();
+  // This fleet is thrown away, so its link may be opened again and again.
+  print(invitation(fleet, stage, await makeConsoleLink(fleet.gateway, { uses: 1000, expires: 86_400_000 })));
+  return flood.unfold();
+}
+
+function invitation({ gatewayData, keyFile, palmData }: DemoFleet, { folder }: Stage, link: string): string {
   return `
-Every step held. The fleet stays up until you press Ctrl-C. In another terminal:
+Watch it in the console:
+
+  ${link}
+
+The fleet stays up until you press Ctrl-C. In another terminal:
 
   alias midge=${shellWord(`node ${shellWord(COMMAND)}`)}
   export MIDGE_DATA=${shellWord(gatewayData)} MIDGE_KEY=${shellWord(keyFile)}
   midge ls
   midge send thermostat@pi-1 setTarget '{"celsius":19}'
   midge send sitrep file '{"kind":"fire","place":"Depot"}' --data ${shellWord(palmData)}
-  midge inbox
+  midge reports
   midge new ${shellWord(join(folder, 'counter'))} && midge deploy ${shellWord(join(folder, 'counter'))} --to palm-1`;
 }

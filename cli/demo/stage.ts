@@ -14,8 +14,8 @@ export class Stage {
   readonly #children: { readonly child: ChildProcess; readonly closed: Promise<unknown> }[] = [];
   #isClosed = false;
 
-  /** Runs a `midge` command until the demo ends. Resolves with its process id once it has printed `sign`. */
-  start(args: readonly string[], sign: string): Promise<number> {
+  /** Runs a `midge` command until the demo ends. Resolves with its process id once it has printed `sign` so many times. */
+  start(args: readonly string[], sign: string, times = 1): Promise<number> {
     if (this.#isClosed) throw new MidgeError('interrupted', 'the demo was stopped.');
     // The user's own settings must not point the demo at a real fleet.
     const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('MIDGE_')));
@@ -27,7 +27,7 @@ export class Stage {
     return new Promise((resolve, reject) => {
       const read = (chunk: Buffer): void => {
         output = (output + chunk).slice(-4096);
-        if (output.includes(sign)) resolve(child.pid as number);
+        if (output.split(sign).length > times) resolve(child.pid as number);
       };
       child.stdout?.on('data', read);
       child.stderr?.on('data', read);

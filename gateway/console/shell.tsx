@@ -12,13 +12,13 @@ import { useWatched } from './data/watched.ts';
 import { AgentPage } from './fleet/agent.tsx';
 import { AgentsPage } from './fleet/agents.tsx';
 import { DeploymentPage, DeploymentsPage } from './fleet/deployments.tsx';
-import { DevicesPage } from './fleet/devices.tsx';
 import { DevicePage } from './fleet/device.tsx';
+import { DevicesPage } from './fleet/devices.tsx';
 import { TelemetryPage } from './fleet/telemetry.tsx';
 import { TracePage } from './fleet/trace.tsx';
 import { Problem } from './parts/controls.tsx';
-import { Guard } from './parts/page.tsx';
 import { Icon } from './parts/icon.tsx';
+import { Guard } from './parts/page.tsx';
 import { Situation } from './situation/situation.tsx';
 
 const SECTIONS = {

@@ -9,10 +9,10 @@ import { MapView } from '../map/map-view.tsx';
 import { NoticePanel } from './notice.tsx';
 import { ReportPanel } from './report.tsx';
 import { ReportList } from './report-list.tsx';
+import { useOpenUnit } from './subscribing.ts';
 import { Tabs } from './tabs.tsx';
 import { UnitPanel } from './unit.tsx';
 import { UnitList } from './unit-list.tsx';
-import { useOpenUnit } from './subscribing.ts';
 import { useRevision } from './use-revision.ts';
 import { VoicePanel } from './voice.tsx';
 

@@ -1,12 +1,12 @@
+import { useState } from 'preact/hooks';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
+import { messageOf } from '../../../runtime/errors.ts';
 import type { Unit } from '../../reports/units.ts';
 import { call, now } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
-import { useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
 
 /** A click that is forgotten must not spend a link's bytes for ever. */
 const SUBSCRIPTION_LENGTH = 3_600_000;
