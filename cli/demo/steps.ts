@@ -1,8 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Listing } from '../../gateway/routes/devices.ts';
+import type { ReportChanges } from '../../gateway/routes/reports.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
-import type { Received } from '../../runtime/node/desk.ts';
+import { describeReport } from '../report-text.ts';
 import { type DemoFleet, PATIENCE } from './demo-fleet.ts';
 
 /** Does something to the fleet and says what it saw, or throws if that is not what Midge promises. */
@@ -23,6 +24,11 @@ export default defineAgent({
 
 function expect(holds: boolean, promise: string, seen: unknown): void {
   if (!holds) throw new MidgeError('conflict', `expected ${promise}, but saw ${JSON.stringify(seen)}.`);
+}
+
+/** @param wait how long to wait for the first */
+async function reportsAt({ gateway }: DemoFleet, wait = 0): Promise<ReportChanges['reports']> {
+  return (await gateway.get<ReportChanges>('reports/changes', { after: 0, wait })).reports;
 }
 
 async function deployShipped(fleet: DemoFleet, name: string, device: string): Promise<string> {
@@ -51,7 +57,7 @@ export const STEPS: readonly Step[] = [
       await fleet.setLine(true);
       const report = { kind: 'flood', severity: 'high', place: 'Mill Road bridge', notes: 'Water over the deck' };
       const { content } = await fleet.request('sitrep', 'file', report, fleet.handheld);
-      const arrived = await fleet.gateway.get<Received[]>('inbox', { wait: CUT_MILLISECONDS });
+      const arrived = await reportsAt(fleet, CUT_MILLISECONDS);
       const [delivery] = await fleet.handheld.get<Delivery[]>('outbox');
       expect(content?.number === 1 && delivery?.status === 'queued' && arrived.length === 0, 'the report to wait', {
         content,
@@ -65,14 +71,14 @@ export const STEPS: readonly Step[] = [
     'Mend the line',
     async (fleet) => {
       await fleet.setLine(false);
-      await fleet.gateway.get('inbox', { wait: PATIENCE });
+      await reportsAt(fleet, PATIENCE);
       // Once the handheld knows that it was delivered, it will not send it again.
       const statusOf = async (): Promise<string | undefined> =>
         (await fleet.handheld.get<Delivery[]>('outbox'))[0]?.status;
       for (const end = Date.now() + PATIENCE; (await statusOf()) === 'queued' && Date.now() < end; ) await delay(10);
-      const [status, arrived] = [await statusOf(), await fleet.gateway.get<Received[]>('inbox')];
+      const [status, arrived] = [await statusOf(), await reportsAt(fleet)];
       expect(arrived.length === 1 && status === 'delivered', 'the report to arrive once', { status, arrived });
-      return `the report arrived once: ${JSON.stringify(arrived[0]?.message.content)}`;
+      return `the report arrived once: ${arrived.map(describeReport)}`;
     },
   ],
   [
