@@ -24,13 +24,19 @@ function onAxis(along: number, aside: number): Position {
   return { lat: between('lat', -0.8), lon: between('lon', 0.6) };
 }
 
-export const TOWNS = {
-  'Las Lomas': inValley(0.1, -4),
-  'San Isidro': inValley(0.3, 5),
-  'El Molino': inValley(0.52, -5),
-  'Santa Elena': inValley(0.7, 6),
-  'La Barra': inValley(0.9, -5.5),
+/** A road runs along each side of the valley. */
+const onRoad = (along: number, side: number): Position =>
+  onAxis(along, side * 7 + 1.5 * Math.sin(along * 8 + 0.4 * side));
+
+const TOWNS = {
+  'Las Lomas': onRoad(0.2, -1),
+  'San Isidro': onRoad(0.41, 1),
+  'El Molino': onRoad(0.41, -1),
+  'Santa Elena': onRoad(0.7, 1),
+  'La Barra': onRoad(0.86, -1),
 };
+/** Where a road crosses the river. */
+const CROSSINGS = [0.2, 0.41];
 
 const coordinatesOf = ({ lat, lon }: Position): number[] => [lon, lat];
 
@@ -45,25 +51,28 @@ const feature = (type: string, coordinates: unknown, properties: object): object
 
 /** Each layer's name and its GeoJSON. */
 export function valleyOverlays(): Record<string, object> {
-  const [from, to] = [0.18, 0.98];
+  const [from, to] = [0.18, 0.96];
   const width = (along: number): number => 3 * Math.sqrt(Math.abs(Math.sin((Math.PI * (along - from)) / (to - from))));
   const bank = (side: number): number[][] =>
     lineOf((along) => inValley(along, side * width(along) * (1 + 0.2 * Math.sin(along * 19 + side))), from, to);
   const water = { name: 'Under water at dawn', fill: '#4b9bd8', 'fill-opacity': 0.22, 'stroke-width': 0 };
-  const road = { name: 'Valley road', stroke: '#b59b6b', 'stroke-width': 1.5 };
-  const towns = Object.entries(TOWNS);
+  const road = { name: 'Valley road', stroke: '#b59b6b', 'stroke-width': 1.5, 'stroke-opacity': 0.7 };
+  const roads = [
+    ...[-1, 1].map((side) => lineOf((along) => onRoad(along, side), -0.6, side < 0 ? 0.86 : 0.8)),
+    ...CROSSINGS.map((along) => [-1, 1].map((side) => coordinatesOf(onRoad(along, side)))),
+  ];
   return {
     'Flood extent': feature('Polygon', [[...bank(1), ...bank(-1).reverse()]], water),
     'River and roads': {
       type: 'FeatureCollection',
       features: [
-        feature('LineString', lineOf(inValley, -0.3, 1), { name: 'Río Claro', stroke: '#4b9bd8', 'stroke-width': 3 }),
-        feature(
-          'LineString',
-          towns.map(([, place]) => coordinatesOf(place)),
-          road,
-        ),
-        ...towns.map(([name, place]) => feature('Point', coordinatesOf(place), { name })),
+        feature('LineString', lineOf(inValley, -0.6, 0.966), {
+          name: 'Río Claro',
+          stroke: '#4b9bd8',
+          'stroke-width': 3,
+        }),
+        feature('MultiLineString', roads, road),
+        ...Object.entries(TOWNS).map(([name, place]) => feature('Point', coordinatesOf(place), { name })),
       ],
     },
   };

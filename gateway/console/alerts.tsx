@@ -1,4 +1,6 @@
 import type { JSX } from 'preact';
+import { GATEWAY } from '../../runtime/acl/address.ts';
+import { writeLocation } from '../../runtime/forms/location.ts';
 import { SEVERITIES } from '../../runtime/reports/report.ts';
 import type { Alert } from '../reports/alerts.ts';
 import { call } from './data/api.ts';
@@ -56,6 +58,7 @@ export function AlertsPage({ alerts }: Props): JSX.Element {
               Alert: (alert) => <Summary alert={alert} />,
               Severity: ({ severity }) => <Badge tone={severity} />,
               From: ({ source }) => source,
+              Device: ({ device }) => device !== GATEWAY && <a href={linkTo('devices', device)}>{device}</a>,
               Raised: ({ raisedAt }) => <Ago time={raisedAt} />,
               '': (alert) => maySend && <CommandButton work={() => acknowledge(alert)}>Acknowledge</CommandButton>,
             }}
@@ -66,12 +69,13 @@ export function AlertsPage({ alerts }: Props): JSX.Element {
   );
 }
 
-function Summary({ alert: { text, reports } }: { readonly alert: Alert }): JSX.Element {
+function Summary({ alert: { text, reports, position } }: { readonly alert: Alert }): JSX.Element {
   return (
     <>
       <Said text={text} />
-      {reports.length > 0 && (
+      {(position || reports.length > 0) && (
         <small class="links">
+          {position && <span class="muted">{writeLocation(position)}</span>}
           {reports.map((number) => (
             <a key={number} href={linkTo('reports', number)}>
               Report {number}

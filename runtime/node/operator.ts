@@ -2,7 +2,7 @@ import { MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
 import { isObject } from '../encoding/value.ts';
-import { type ErrorCode, MidgeError } from '../errors.ts';
+import { MidgeError } from '../errors.ts';
 import { PI } from '../profiles.ts';
 import type { DeliveryStatus } from './deliveries.ts';
 import type { Draft } from './desk.ts';
@@ -14,17 +14,6 @@ export interface Receipt {
   readonly status: DeliveryStatus;
   /** If it came in time. One that comes later goes to the inbox. */
   readonly reply?: Message;
-}
-
-/** Unless an operator says otherwise, a command for an offline device must not fire hours later. */
-export const COMMAND_LIFETIME = 30_000;
-
-export function failureIn({ reply }: Receipt): MidgeError | undefined {
-  if (!reply || !['failure', 'not-understood', 'refuse'].includes(reply.performative)) return undefined;
-  const { code = reply.performative, message = JSON.stringify(reply.content) } = isObject(reply.content)
-    ? reply.content
-    : {};
-  return new MidgeError(code as ErrorCode, `${code}: ${message ?? reply.sender}`);
 }
 
 export interface Patience {

@@ -2,7 +2,8 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { parseJson } from '../../../runtime/encoding/json.ts';
 import { within } from '../../../runtime/errors.ts';
-import { COMMAND_LIFETIME, failureIn, type Receipt } from '../../../runtime/node/operator.ts';
+import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/commands.ts';
+import type { Receipt } from '../../../runtime/node/operator.ts';
 import { formatDuration } from '../../../runtime/units.ts';
 import { call } from '../data/api.ts';
 import { useCommand } from '../data/use-command.ts';
@@ -76,7 +77,7 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
         </div>
         <label>
           Arguments, as JSON
-          <textarea name="args" class="code" rows={2} placeholder='{ "celsius": 22 }' spellcheck={false} />
+          <textarea name="args" class="code" rows={2} placeholder='{ "name": "value" }' spellcheck={false} />
         </label>
         <button type="submit" class="primary" aria-busy={isBusy}>
           {isBusy ? 'Waiting for the answer…' : 'Call'}

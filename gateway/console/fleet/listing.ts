@@ -1,5 +1,12 @@
 import type { Listing } from '../../routes/devices.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
 
+/** So that `pi-2` comes before `pi-10`. */
+const { compare } = new Intl.Collator('en', { numeric: true });
+
 /** What the gateway knows of its nodes without asking them, so it costs their links nothing. */
-export const useListing = (to?: string): Query<Listing> => useQuery('devices', { to }, { every: 2000 });
+export function useListing(to?: string): Query<Listing> {
+  const listing = useQuery<Listing>('devices', { to }, { every: 2000 });
+  const { data } = listing;
+  return { ...listing, data: data && { ...data, devices: data.devices.toSorted((a, b) => compare(a.name, b.name)) } };
+}

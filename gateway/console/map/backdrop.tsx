@@ -43,11 +43,12 @@ export function Backdrop({ map, onBounds }: Props): JSX.Element {
       <div class="map-corner">
         <Problem text={problem} />
         {overlays.length > 0 && (
-          <fieldset aria-label="Overlays">
+          <details>
+            <summary>Overlays</summary>
             {overlays.map((name, index) => (
               <Overlay key={index} map={map} name={name} index={index} onBounds={onBounds} />
             ))}
-          </fieldset>
+          </details>
         )}
       </div>
       <small class="map-credit">{[credit, 'Made with Natural Earth', 'Leaflet'].filter(Boolean).join(' · ')}</small>

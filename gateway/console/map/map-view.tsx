@@ -43,6 +43,8 @@ export function MapView(props: Props): JSX.Element {
     setMap(made);
     return remove;
   }, []);
+  // On a narrow screen the form has scrolled the map away.
+  useLayoutEffect(() => void (props.onPick && holder.current?.scrollIntoView()), [props.onPick]);
   return (
     <section class={props.onPick ? 'map picking' : 'map'} aria-label="Map">
       <div ref={holder} />
@@ -133,7 +135,8 @@ function unitPin(map: L.Map, unit: Unit, onOpen: (address: string) => void): Pin
       className: isFollowed(unit) ? 'unit live' : 'unit',
       text: name,
       label: `Unit ${harmless(name)}${isFollowed(unit) ? '' : ', not subscribed'}`,
-      rank: 5,
+      // Its name sticks out from under a report, and a report would not from under it.
+      rank: -1,
       onOpen: () => onOpen(unit.address),
     },
   ];

@@ -12,7 +12,7 @@ interface Parent {
 /** Takes the focus as it appears, so that a keyboard or a screen reader goes on from the new view. */
 export function Heading({ children }: Parent): JSX.Element {
   const heading = useRef<HTMLHeadingElement>(null);
-  useLayoutEffect(() => heading.current?.focus({ preventScroll: true }), []);
+  useLayoutEffect(() => heading.current?.focus(), []);
   return (
     <h1 ref={heading} tabIndex={-1}>
       {children}
@@ -93,17 +93,17 @@ interface LoadedProps<Result> {
   readonly children: (data: Result) => ComponentChildren;
 }
 
-export function Loaded<Result>({ query: { data, problem }, children }: LoadedProps<Result>): JSX.Element {
+export function Loaded<Result>({ query: { data, problem }, children }: LoadedProps<Result>): ComponentChildren {
   if (problem) return <Problem text={problem} />;
-  return data === undefined ? <p class="loading">Loading…</p> : <>{children(data)}</>;
+  return data === undefined ? <p class="loading">Loading…</p> : children(data);
 }
 
 export const NoMatch = (): JSX.Element => <Empty title="Nothing matches">Try fewer words.</Empty>;
 
 /** What a device says of itself can have any shape. If a page cannot draw it, the rest of the console still works. */
-export function Guard({ children }: Parent): JSX.Element {
+export function Guard({ children }: Parent): ComponentChildren {
   const [error] = useErrorBoundary();
-  if (!error) return <>{children}</>;
+  if (!error) return children;
   return (
     <Page title="This page cannot be drawn">
       <Problem text={`${messageOf(error)}. Reload it, or open another.`} />

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { useLayoutEffect, useRef } from 'preact/hooks';
 import { writeLocation } from '../../../runtime/forms/location.ts';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
 import type { Counts } from '../../reports/queries.ts';
@@ -15,6 +16,9 @@ import { FILTER_NAMES, useFilter } from './filter.ts';
 
 const PAGE_LENGTH = 50;
 const EXPORTS = { csv: 'CSV', geojson: 'GeoJSON', cot: 'Cursor-on-Target' };
+
+/** Whoever comes back from a report goes on from its place in the list. */
+let lastOpened: number | undefined;
 
 export function ReportList({ revision }: { readonly revision: number | undefined }): JSX.Element {
   const { query } = usePlace();
@@ -124,9 +128,18 @@ export const whereOf = ({ place, position }: StoredReport): string =>
 
 function Entry({ report }: { readonly report: StoredReport }): JSX.Element {
   const { number, severity, kind, notes, device, observedAt, isTimeUnsure, acknowledgedAt, corrects } = report;
+  const link = useRef<HTMLAnchorElement>(null);
+  useLayoutEffect(() => {
+    if (number !== lastOpened) return;
+    lastOpened = undefined;
+    link.current?.focus();
+  }, []);
+  const remember = (): void => {
+    lastOpened = number;
+  };
   return (
     <li class={acknowledgedAt ? 'settled' : undefined}>
-      <a href={linkTo('reports', number, usePlace().query)}>
+      <a ref={link} href={linkTo('reports', number, usePlace().query)} onClick={remember}>
         <span class={`dot ${severity}`} />
         <strong>
           <Said text={whereOf(report)} />

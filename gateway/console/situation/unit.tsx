@@ -55,7 +55,7 @@ export function UnitPanel({ address, units, problem }: Props): JSX.Element {
             ['Last heard', unit.heardAt ? <Ago key="heard" time={unit.heardAt} /> : 'never'],
             ['Last position', unit.position && writeLocation(unit.position)],
             ['There since', unit.position && formatMoment(unit.position.at)],
-            ['Updates until', isFollowed(unit) && (unit.until ? formatMoment(unit.until) : 'cancelled')],
+            ['Updates end', isFollowed(unit) && (unit.until ? formatMoment(unit.until) : 'when it is unsubscribed')],
           ]}
         />
       )}

@@ -52,13 +52,15 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
     kept.set(edited(kept.value, { entries: { ...initial, ...kept.value.entries, [field]: { ...setting(), input } } }));
 
   function submit(): void {
-    if (fields.some(({ problem }) => problem)) return setRefusals(refusals + 1);
-    filing.run(async () => {
-      kept.set({ ...draft, wasSent: true });
-      const { number } = await fileDraft(draft, form, values);
-      kept.set({ ...newDraft(), form: form.key });
-      go(linkTo('reports', number));
-    });
+    if (fields.some(({ problem }) => problem)) setRefusals(refusals + 1);
+    else filing.run(file);
+  }
+
+  async function file(): Promise<void> {
+    kept.set({ ...draft, wasSent: true });
+    const { number } = await fileDraft(draft, form, values);
+    kept.set({ ...newDraft(), form: form.key });
+    go(linkTo('reports', number));
   }
 
   function pickButton({ name, field }: FieldView): JSX.Element | null {
@@ -67,9 +69,15 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
     const take: Picker['take'] = (position) => {
       enter(name, writeLocation(position));
       setPicker(undefined);
+      document.getElementById(`pick-${name}`)?.focus();
     };
     return (
-      <button type="button" class="plain" onClick={() => setPicker(isPicking ? undefined : { field: name, take })}>
+      <button
+        type="button"
+        id={`pick-${name}`}
+        class="plain"
+        onClick={() => setPicker(isPicking ? undefined : { field: name, take })}
+      >
         {isPicking ? 'Now click the map, or here to stop' : 'Pick on the map'}
       </button>
     );
