@@ -3,6 +3,7 @@ import { openMachine } from '../../../runtime/nodejs/machine.ts';
 import { readPublicKey } from '../../../runtime/nodejs/public-key.ts';
 import { keyPairFrom } from '../../../runtime/nodejs/x25519.ts';
 import { newReportId } from '../../../runtime/reports/checks.ts';
+import { timeConsole } from '../console-figures.js';
 import { Fleet } from '../fleet.js';
 import { memoryOf } from '../measuring.js';
 import { bytesOfReport, sampleReport, subscribeTime } from '../report-figures.js';
@@ -27,8 +28,9 @@ export async function* reports() {
   const { pid } = fleet.gateway;
   yield { name: 'ms for a gateway to start with 100,000 reports', ours: fleet.startTime };
   yield { name: 'MiB more than a gateway with none', ours: memoryOf(pid, 'RssAnon') - emptyMemory };
-  yield atMost('ms for the newest page, counts and map of 100,000 reports', await openConsole(fleet, '', STORED), 1000);
-  yield { name: 'the same, searching their text', ours: await openConsole(fleet, 'text=marker+99999', 1) };
+  const { open, search } = await timeConsole(fleet, STORED);
+  yield atMost('ms for the console to open in Chromium with 100,000 reports', open, 1000);
+  yield { name: 'ms for it to search their text', ours: search };
   for (const format of Object.keys(EXTRA_LINES)) {
     const { milliseconds, size, growth } = await exportAll(fleet, format);
     yield { name: `ms to export 100,000 reports as ${format}, ${Math.round(size)} MiB`, ours: milliseconds };
@@ -52,22 +54,6 @@ async function storeReports(data, keyFile) {
   }
   await gateway.close();
   await machine.store.close();
-}
-
-/** The three calls that a console makes as it opens. */
-async function openConsole(fleet, filter, expected) {
-  const paths = [
-    `reports?order=newest&${filter}`,
-    `reports/counts?${filter}`,
-    `reports/map?bbox=-89,12,-85,16&${filter}`,
-  ];
-  const start = performance.now();
-  const [page, counts, map] = await Promise.all(paths.map(async (path) => (await fleet.get(path)).json()));
-  const milliseconds = performance.now() - start;
-  const mapped = map.markers.reduce((sum, { count }) => sum + count, 0);
-  if (page.reports[0].number !== STORED || counts.total !== expected || mapped !== expected)
-    throw new Error('The page, the counts or the map is wrong.');
-  return milliseconds;
 }
 
 async function exportAll(fleet, format) {

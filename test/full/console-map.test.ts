@@ -1,0 +1,88 @@
+import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { Desk, FLOOD, see } from '../support/console.ts';
+import { filledVectorTile, pmtilesOf } from '../support/map-files.ts';
+
+/** One red pixel. */
+const PNG = Buffer.from(
+  'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC',
+  'base64',
+);
+const [RED, SEA, LAND] = ['255,0,0,255', '211,226,234,255', '243,241,234,255'];
+
+/** The colour at the middle of the first canvas that fits. */
+const colourOf = (page, selector) =>
+  page
+    .locator(selector)
+    .first()
+    .evaluate((canvas) =>
+      canvas
+        .getContext('2d')
+        .getImageData(canvas.width >> 1, canvas.height >> 1, 1, 1)
+        .data.join(),
+    );
+
+async function consoleWith(files, ...args) {
+  const desk = new Desk();
+  for (const [name, contents] of Object.entries(files)) writeFileSync(desk.path(name), contents);
+  await desk.startGateway(...args);
+  await desk.api.call('POST', 'reports', FLOOD);
+  return desk.signIn();
+}
+
+test('with no map of its own it draws the outline of the world, and overlays that can be switched off', async () => {
+  const shelter = {
+    type: 'Feature',
+    geometry: { type: 'Point', coordinates: [-87.21, 13.3] },
+    properties: { name: '<b>School</b>' },
+  };
+  const page = await consoleWith(
+    { 'shelters.geojson': `\ufeff${JSON.stringify(shelter)}` },
+    '--overlay',
+    'shelters.geojson',
+  );
+  await expect.poll(() => colourOf(page, '.world canvas')).toBe(LAND);
+  await see(page, 'Natural Earth');
+  await see(page, '<b>School</b>');
+  await page.getByText('Overlays').click();
+  await page.getByLabel('shelters').uncheck();
+  await page.getByText('School').waitFor({ state: 'detached' });
+});
+
+test('it draws a raster PMTiles file, with its credit as text', async () => {
+  const metadata = { attribution: '<a href="https://example.org">© Survey</a><img src="https://example.org/x">' };
+  const page = await consoleWith(
+    { 'a.pmtiles': pmtilesOf(PNG, { type: 'png', maxZoom: 10, metadata }) },
+    '--map',
+    'a.pmtiles',
+  );
+  await expect.poll(() => colourOf(page, '.leaflet-tile')).toBe(RED);
+  expect(await page.locator('.map-credit').innerHTML()).toMatch(/^© Survey · /);
+});
+
+test.each([
+  ["Protomaps' layers", 'earth', '226,223,218,255'],
+  ['other layers', 'water', SEA],
+])('it draws a vector PMTiles file with %s', async (_, layer, colour) => {
+  const file = pmtilesOf(filledVectorTile(layer), { type: 'mvt', metadata: { vector_layers: [{ id: layer }] } });
+  const page = await consoleWith({ 'a.pmtiles': file }, '--map', 'a.pmtiles');
+  await expect.poll(() => colourOf(page, '.leaflet-tile')).toBe(colour);
+});
+
+test("it draws a tile server's map through the gateway, and says when that fails without giving its key away", async () => {
+  let status = 200;
+  const server = createServer((request, response) => {
+    response.writeHead(/^\/\d+\/\d+\/\d+\.png\?key=hush$/.test(request.url) ? status : 400).end(PNG);
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const origin = `http://127.0.0.1:${server.address().port}`;
+  const page = await consoleWith({}, '--tiles', `${origin}/{z}/{x}/{y}.png?key=hush`, '--map-credit', 'Our survey');
+  await expect.poll(() => colourOf(page, '.leaflet-tile')).toBe(RED);
+  await see(page, 'Our survey');
+  status = 500;
+  await page.reload();
+  expect(await page.locator('.map .problem').innerText()).toBe(`The tile server ${origin} answered 500.`);
+});
