@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../runtime/acl/address.ts';
-import { writeLocation } from '../../runtime/forms/location.ts';
 import { SEVERITIES } from '../../runtime/reports/report.ts';
 import type { Alert } from '../reports/alerts.ts';
 import { call } from './data/api.ts';
@@ -11,7 +10,7 @@ import { CommandButton } from './parts/controls.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Empty, Loaded, Page } from './parts/page.tsx';
 import { Table } from './parts/table.tsx';
-import { Ago, Badge, Said } from './parts/text.tsx';
+import { Ago, Badge, formatPosition, Said } from './parts/text.tsx';
 
 interface Props {
   readonly alerts: Query<Alert[]>;
@@ -75,7 +74,7 @@ function Summary({ alert: { text, reports, position } }: { readonly alert: Alert
       <Said text={text} />
       {(position || reports.length > 0) && (
         <small class="links">
-          {position && <span class="muted">{writeLocation(position)}</span>}
+          {position && <span class="muted">{formatPosition(position)}</span>}
           {reports.map((number) => (
             <a key={number} href={linkTo('reports', number)}>
               Report {number}

@@ -1,7 +1,7 @@
 import type { GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { TileFacts } from '../../maps/tiles.ts';
 import type { MapContents } from '../../routes/map.ts';
@@ -19,8 +19,8 @@ interface Props {
   readonly onBounds: (bounds: L.LatLngBounds) => void;
 }
 
-/** All that is under the reports, with its switches and its credits. */
-export function Backdrop({ map, onBounds }: Props): JSX.Element {
+/** All that is under the reports, with its switches and its credits. It waits until the map knows where to look. */
+export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed: boolean }): JSX.Element {
   const { data: contents } = useQuery<MapContents>('map');
   const { tiles, overlays = [] } = contents ?? {};
   const [problem, setProblem] = useState<string>();
@@ -34,8 +34,9 @@ export function Backdrop({ map, onBounds }: Props): JSX.Element {
       return new Blob();
     }
   };
-  useLayer(map, async () => (await import('./world.ts')).worldLayer(), true);
-  useLayer(map, () => tileLayer(tiles as TileFacts, read), Boolean(tiles));
+  const world = useMemo(() => import('./world.ts'), []);
+  useLayer(map, async () => new (await world).World(), isAimed);
+  useLayer(map, () => tileLayer(tiles as TileFacts, read), isAimed && Boolean(tiles));
 
   const credit = new DOMParser().parseFromString(tiles?.credit ?? '', 'text/html').body.textContent;
   return (

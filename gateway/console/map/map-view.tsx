@@ -69,7 +69,7 @@ function Contents({
     [map],
   );
   const asked = { ...filter, bbox: camera.box, limit: MOST_MARKERS };
-  const { data } = useQuery<Markers>(revision === undefined ? undefined : 'reports/map', asked, { revision });
+  const { data, problem } = useQuery<Markers>(revision === undefined ? undefined : 'reports/map', asked, { revision });
   const located = (units ?? []).flatMap(({ position }) => (position ? L.latLng(position.lat, position.lon) : []));
   const around = (bounds: Bounds | null): L.LatLngBounds =>
     bounds ? boundsOf(bounds).extend(L.latLngBounds(located)) : L.latLngBounds(located);
@@ -99,13 +99,7 @@ function Contents({
   }, [spot?.lat, spot?.lon]);
 
   useLayoutEffect(() => {
-    const onClick = ({ latlng }: L.LeafletMouseEvent): void => {
-      const [lat, lon] = [latlng.lat, latlng.wrap().lng].map((degrees) => Number(degrees.toFixed(5))) as [
-        number,
-        number,
-      ];
-      onPick?.({ lat, lon });
-    };
+    const onClick = ({ latlng }: L.LeafletMouseEvent): void => onPick?.({ lat: latlng.lat, lon: latlng.wrap().lng });
     map.on('click', onClick);
     return () => void map.off('click', onClick);
   }, [onPick]);
@@ -120,7 +114,11 @@ function Contents({
           <span class="unseen">Show all reports and units</span>
         </CommandButton>
       </div>
-      <Backdrop map={map} onBounds={(bounds) => camera.suggest(bounds)} />
+      <Backdrop
+        map={map}
+        isAimed={camera.box !== undefined || Boolean(units && (data || problem))}
+        onBounds={(bounds) => camera.suggest(bounds)}
+      />
     </>
   );
 }

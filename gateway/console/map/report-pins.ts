@@ -12,7 +12,7 @@ const CLUSTERS_GAP = 46;
 /** Reports within this many metres are listed, since no zoom would part them well. */
 const ONE_SPOT = 30;
 
-const SHORT_COUNT = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 3 });
+const SHORT_COUNT = new Intl.NumberFormat('en', { notation: 'compact' });
 
 export const boundsOf = ([west, south, east, north]: Bounds): L.LatLngBounds =>
   L.latLngBounds([south, west], [north, east]);

@@ -1,6 +1,7 @@
 import { type ComponentChildren, Fragment, type JSX } from 'preact';
+import { writeLocation } from '../../../runtime/forms/location.ts';
 import { harmless } from '../../../runtime/harmless.ts';
-import type { Severity } from '../../../runtime/reports/report.ts';
+import type { Position, Severity } from '../../../runtime/reports/report.ts';
 import { now } from '../data/api.ts';
 import { useWatched, Watched } from '../data/watched.ts';
 
@@ -25,6 +26,9 @@ const formatWith = (format: Intl.DateTimeFormat) => (time: string | number) =>
 
 export const formatMoment = formatWith(DATE_AND_TIME);
 export const formatTimeOfDay = formatWith(TIME_OF_DAY);
+/** To about a metre. */
+export const formatPosition = ({ lat, lon }: Position): string =>
+  writeLocation({ lat: Number(lat.toFixed(5)), lon: Number(lon.toFixed(5)) });
 export const formatCount = (count: number): string => count.toLocaleString();
 export const counted = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;

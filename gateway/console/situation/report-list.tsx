@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
-import { writeLocation } from '../../../runtime/forms/location.ts';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
 import type { Counts } from '../../reports/queries.ts';
 import type { StoredReport } from '../../reports/records.ts';
@@ -11,7 +10,7 @@ import { useQuery } from '../data/use-query.ts';
 import { Chooser, CommandButton, Search } from '../parts/controls.tsx';
 import { Icon } from '../parts/icon.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
-import { Ago, Badge, capitalised, counted, formatCount, Said } from '../parts/text.tsx';
+import { Ago, Badge, capitalised, counted, formatCount, formatPosition, Said } from '../parts/text.tsx';
 import { FILTER_NAMES, useFilter } from './filter.ts';
 
 const PAGE_LENGTH = 50;
@@ -124,7 +123,7 @@ function Filters({ kinds }: { readonly kinds: readonly string[] }): JSX.Element 
 }
 
 export const whereOf = ({ place, position }: StoredReport): string =>
-  place || (position ? writeLocation(position) : 'No place given');
+  place || (position ? formatPosition(position) : 'No place given');
 
 function Entry({ report }: { readonly report: StoredReport }): JSX.Element {
   const { number, severity, kind, notes, device, observedAt, isTimeUnsure, acknowledgedAt, corrects } = report;

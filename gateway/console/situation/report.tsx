@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import { writeLocation } from '../../../runtime/forms/location.ts';
 import type { HistoryEntry, ReportDetails } from '../../routes/reports.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
@@ -8,7 +7,7 @@ import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
-import { Ago, Badge, capitalised, Facts, factsIn, formatMoment, Said } from '../parts/text.tsx';
+import { Ago, Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, Said } from '../parts/text.tsx';
 import { WordsForm } from '../parts/words-form.tsx';
 import { whereOf } from './report-list.tsx';
 
@@ -49,7 +48,7 @@ function Report({ report, onChange }: { readonly report: ReportDetails; readonly
       <Facts
         facts={[
           ['Seen', `${formatMoment(observedAt)}${isTimeUnsure ? ', by a clock that was not set' : ''}`],
-          ['Position', position && writeLocation(position)],
+          ['Position', position && formatPosition(position)],
           [
             'Filed on',
             isByVoice ? (

@@ -1,7 +1,6 @@
 import type { JSX } from 'preact';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
-import { writeLocation } from '../../../runtime/forms/location.ts';
 import type { Unit } from '../../reports/units.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
@@ -9,7 +8,7 @@ import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton, Problem } from '../parts/controls.tsx';
 import { Back, Heading } from '../parts/page.tsx';
-import { Ago, Badge, Facts, factsIn, formatMoment, Json, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, Facts, factsIn, formatMoment, formatPosition, Json, Said, type Tone } from '../parts/text.tsx';
 import { isFollowed, nameOfUnit, subscribe } from './subscribing.ts';
 
 const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
@@ -53,7 +52,7 @@ export function UnitPanel({ address, units, problem }: Props): JSX.Element {
         <Facts
           facts={[
             ['Last heard', unit.heardAt ? <Ago key="heard" time={unit.heardAt} /> : 'never'],
-            ['Last position', unit.position && writeLocation(unit.position)],
+            ['Last position', unit.position && formatPosition(unit.position)],
             ['There since', unit.position && formatMoment(unit.position.at)],
             ['Updates end', isFollowed(unit) && (unit.until ? formatMoment(unit.until) : 'when it is unsubscribed')],
           ]}

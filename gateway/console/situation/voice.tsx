@@ -1,7 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
-import { writeLocation } from '../../../runtime/forms/location.ts';
 import type { Setting } from '../../../runtime/forms/moment.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
 import type { AppForms } from '../../routes/forms.ts';
@@ -12,6 +11,7 @@ import { useQuery } from '../data/use-query.ts';
 import { useWatched, Watched } from '../data/watched.ts';
 import { Form, Problem } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
+import { formatPosition } from '../parts/text.tsx';
 import type { Picker } from './situation.tsx';
 import { type Draft, edited, fileDraft, newDraft, type VoiceForm, voiceForms } from './voice-report.ts';
 
@@ -67,7 +67,7 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
     if (field.type !== 'location') return null;
     const isPicking = picker?.field === name;
     const take: Picker['take'] = (position) => {
-      enter(name, writeLocation(position));
+      enter(name, formatPosition(position));
       setPicker(undefined);
       document.getElementById(`pick-${name}`)?.focus();
     };
