@@ -4,7 +4,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import type { Holder } from '../routes/sign-ins.ts';
 import { call, isReachable, NoAnswer, session, UnknownSecret } from './data/api.ts';
 import { HolderContext } from './data/holder.ts';
-import { type Command, useCommand } from './data/use-command.ts';
+import { useCommand } from './data/use-command.ts';
 import { useQuery } from './data/use-query.ts';
 import { useWatched } from './data/watched.ts';
 import { Form, Problem } from './parts/controls.tsx';
@@ -13,7 +13,7 @@ import { Shell } from './shell.tsx';
 const CODE = /^#code=(\w*)/;
 
 /** Lets in a browser that has a session, or a link or a token to trade for one. */
-export function Gate(): JSX.Element {
+export function Gate(): JSX.Element | null {
   const secret = useWatched(session);
   const signingIn = useCommand();
 
@@ -28,8 +28,8 @@ export function Gate(): JSX.Element {
     addEventListener('hashchange', takeCode);
   }, []);
 
-  if (secret) return <SignedIn key={secret} />;
-  return <SignInPage command={signingIn} />;
+  if (signingIn.isBusy) return null;
+  return secret ? <SignedIn key={secret} /> : <SignInPage linkProblem={signingIn.problem} />;
 }
 
 async function signIn(proof: string, refusal: string): Promise<void> {
@@ -51,14 +51,15 @@ function SignedIn(): JSX.Element {
   );
 }
 
-function SignInPage({ command }: { readonly command: Command }): JSX.Element {
+function SignInPage({ linkProblem }: { readonly linkProblem: string | undefined }): JSX.Element {
+  const command = useCommand();
   const submit = (form: FormData): void =>
     command.run(() => signIn(String(form.get('token')).trim(), 'that token is wrong, expired or revoked.'));
   return (
     <main class="sign-in" aria-busy={command.isBusy}>
       <img src="icon.svg" alt="" width="48" height="48" />
       <h1>Sign in to Midge</h1>
-      <Problem text={command.problem} />
+      <Problem text={command.problem ?? linkProblem} />
       <p>
         Run <code>midge console</code> on the gateway, and open the address that it prints.
       </p>

@@ -1,4 +1,4 @@
-import { useEffect } from 'preact/hooks';
+import { useLayoutEffect } from 'preact/hooks';
 import { useWatched, Watched } from './watched.ts';
 
 export const RETRY_GAP = 2000;
@@ -26,7 +26,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
  */
 export function useLongPoll(poll: (signal: AbortSignal) => Promise<void>, key: string): void {
   const isActive = useWatched(isShown);
-  useEffect(() => {
+  useLayoutEffect(() => {
     const ended = new AbortController();
     const { signal } = ended;
     void (async () => {
