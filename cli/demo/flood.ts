@@ -33,6 +33,7 @@ export class Flood {
     const monitor = await fleet.buildShipped('status-monitor');
     await Promise.all([
       fleet.rollOut(await fleet.buildShipped('watch'), 'gateway'),
+      fleet.rollOut(await fleet.buildShipped('telemetry'), 'pi-1', { every: STEP_GAP, heartbeat: 5 * STEP_GAP }),
       fleet.rollOut(await fleet.buildShipped('sitrep'), 'role=team'),
       ...BOATS.map(({ device, subject }) => fleet.rollOut(monitor, device, { subject })),
     ]);

@@ -43,6 +43,7 @@ test('a token for other devices sees nothing of this one, and can do nothing to 
     ['GET /v1/reports/:number', { number: 1 }],
     ['GET /v1/units/:address', { address }],
     ['GET /v1/webhook'],
+    ['GET /v1/forms'],
   ];
   for (const [name, input] of [...readings, ...CHANGES])
     await expect(call(name, input), name).rejects.toThrow(/there is no|is not one/);

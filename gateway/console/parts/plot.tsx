@@ -7,6 +7,8 @@ import { useWatched } from '../data/watched.ts';
 import { formatMoment } from './text.tsx';
 
 const HEIGHT = 180;
+/** A chart begins at its first sample, so that a new series is not a sliver. */
+const LEAST_SPAN = 120_000;
 
 /** A value holds until the next, so the line has steps. The band is each step's range, so that no spike is lost. */
 export function Plot({ chart, isSwitch }: { readonly chart: Chart; readonly isSwitch: boolean }): JSX.Element {
@@ -28,12 +30,13 @@ export function Plot({ chart, isSwitch }: { readonly chart: Chart; readonly isSw
 
   useLayoutEffect(() => {
     const { points, since, until } = chart;
+    const end = Date.parse(until);
     const column = (name: 'last' | 'min' | 'max'): (number | null)[] => points.map((point) => point[name]);
     plot.current?.setData(
       [points.map(({ at }) => Date.parse(at)), column('last'), column('max'), column('min')],
       false,
     );
-    plot.current?.setScale('x', { min: Date.parse(since), max: Date.parse(until) });
+    plot.current?.setScale('x', { min: Math.min(Date.parse(points[0]?.at ?? since), end - LEAST_SPAN), max: end });
   }, [chart, theme, isSwitch]);
 
   const heights = chart.points.flatMap(({ min, max }) => [min ?? [], max ?? []].flat());
