@@ -50,8 +50,8 @@ test('a command for an offline device is queued with a deadline, which the trace
   await press(page, 'Call');
   await follow(page, 'on pi');
   await see(card(page, 'Link'), 'offline');
-  await see(card(page, 'Queue'), 'The oldest from an operator');
-  await follow(page, 'Its messages');
+  await see(card(page, 'Queue'), 'status for thermostat');
+  await follow(page, 'Messages');
   await page.getByText('"action":"status"').click();
   const { replyBy } = JSON.parse(await page.locator('.trace pre').innerText());
   expect(Date.parse(replyBy) - Date.now()).toBeLessThanOrEqual(30_000);

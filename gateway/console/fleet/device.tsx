@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { nodeOf } from '../../../runtime/acl/address.ts';
+import { nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { formatLabels } from '../../../runtime/node/caller.ts';
 import type { Delivery } from '../../../runtime/node/deliveries.ts';
 import { formatSize } from '../../../runtime/units.ts';
@@ -14,6 +14,8 @@ import { LastContact, Loss, State } from './devices.tsx';
 import { useListing } from './listing.ts';
 import { LiveValues } from './live-values.tsx';
 
+const LISTED_MESSAGES = 5;
+
 export function DevicePage({ name }: { readonly name: string }): JSX.Element {
   const listing = useListing(name);
   return (
@@ -23,13 +25,13 @@ export function DevicePage({ name }: { readonly name: string }): JSX.Element {
       tools={
         <>
           <a class="button" href={linkTo('reports', undefined, { device: name })}>
-            Its reports
+            Reports
           </a>
           <a class="button" href={linkTo('telemetry', name)}>
-            Its charts
+            Telemetry
           </a>
           <a class="button" href={linkTo('trace', undefined, { text: `@${name}` })}>
-            Its messages
+            Messages
           </a>
         </>
       }
@@ -72,20 +74,21 @@ function Link({ device }: { readonly device: DeviceStatus }): JSX.Element {
   );
 }
 
+/** The gateway lists those that it sent itself, such as commands and replies. What it only passes on is just counted. */
 function Queue({ device: { name, queued } }: { readonly device: DeviceStatus }): JSX.Element {
   const { data = [] } = useQuery<Delivery[]>(queued > 0 ? 'outbox' : undefined, {}, { revision: queued });
-  const oldest = data.find(({ to, status }) => status === 'queued' && nodeOf(to) === name);
+  const waiting = data.filter(({ to, status }) => status === 'at-gateway' && nodeOf(to) === name);
   return (
     <Card title="Queue">
       <p class="figure">{counted(queued, 'message')}</p>
       <p class="muted">
-        {queued > 0 ? 'Kept at the gateway until the device confirms. ' : 'Nothing is waiting for it at the gateway.'}
-        {oldest && (
-          <>
-            The oldest from an operator was sent <Ago time={oldest.sentAt} />.
-          </>
-        )}
+        {queued > 0 ? 'Kept at the gateway until the device confirms.' : 'Nothing is waiting for it at the gateway.'}
       </p>
+      {waiting.slice(0, LISTED_MESSAGES).map(({ id, from, to, subject, sentAt }) => (
+        <p key={`${id} ${from} ${to}`}>
+          <Said text={`${subject} for ${nameOf(to)}`} />, sent <Ago time={sentAt} />
+        </p>
+      ))}
     </Card>
   );
 }

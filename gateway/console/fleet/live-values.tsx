@@ -43,7 +43,7 @@ function Point({ point }: { readonly point: PointStatus }): JSX.Element {
         <Said text={name} />
       </dt>
       <dd>
-        <Reading value={value} unit={unit} />
+        {kind === 'call' ? <span class="muted">on demand</span> : <Reading value={value} unit={unit} />}
         <small>
           <Said
             text={[kind, simulated ? 'simulated' : driver, writer && `set by ${writer}`].filter(Boolean).join(' · ')}

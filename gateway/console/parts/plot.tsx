@@ -45,6 +45,13 @@ export function Plot({ chart, isSwitch }: { readonly chart: Chart; readonly isSw
   );
 }
 
+/** In the reader's own order of day and month. */
+function tickLabel(time: number, step: number): string {
+  const isMidnight = new Date(time).setHours(0, 0, 0, 0) === time;
+  const clock = { timeStyle: step < 60_000 ? 'medium' : 'short', hourCycle: 'h23' } as const;
+  return new Date(time).toLocaleString(undefined, isMidnight ? { day: 'numeric', month: 'short' } : clock);
+}
+
 function optionsFor(width: number, isSwitch: boolean): uPlot.Options {
   const [accent, line] = [themeColour('accent'), themeColour('line')];
   const axis = { stroke: themeColour('muted'), grid: { stroke: line, width: 1 }, ticks: { show: false } };
@@ -58,7 +65,12 @@ function optionsFor(width: number, isSwitch: boolean): uPlot.Options {
     cursor: { drag: { x: false }, y: false },
     scales: isSwitch ? { y: { range: [-0.1, 1.1] } } : {},
     axes: [
-      { ...axis, space: 80 },
+      {
+        ...axis,
+        space: 80,
+        size: 28,
+        values: (_, times, _axis, _space, step) => times.map((time) => tickLabel(time, step)),
+      },
       { ...axis, size: 56, ...(isSwitch && onOrOff) },
     ],
     series: [

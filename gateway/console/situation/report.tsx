@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
+import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
 import type { HistoryEntry, ReportDetails } from '../../routes/reports.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
@@ -7,7 +8,17 @@ import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
-import { Ago, Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, Said } from '../parts/text.tsx';
+import {
+  Ago,
+  Badge,
+  capitalised,
+  Facts,
+  factsIn,
+  formatMoment,
+  formatPosition,
+  Said,
+  type Tone,
+} from '../parts/text.tsx';
 import { WordsForm } from '../parts/words-form.tsx';
 import { whereOf } from './report-list.tsx';
 
@@ -23,8 +34,8 @@ export function ReportPanel({ report }: { readonly report: Query<ReportDetails> 
 function Report({ report, onChange }: { readonly report: ReportDetails; readonly onChange: () => void }): JSX.Element {
   const { number, id, kind, severity, notes, position, device, observedAt, isTimeUnsure, acknowledgedAt } = report;
   const maySend = useMay('send');
-  const answer = (path: string, fields: Record<string, string>): Promise<void> =>
-    call('POST', `reports/${number}/${path}`, fields).finally(onChange) as Promise<void>;
+  const answer = (path: string, fields: Record<string, string>): Promise<unknown> =>
+    call('POST', `reports/${number}/${path}`, fields).finally(onChange);
   const isByVoice = device === GATEWAY;
   return (
     <>
@@ -84,6 +95,14 @@ function Report({ report, onChange }: { readonly report: ReportDetails; readonly
 
 const VERSION_EVENTS = { filed: 'Received', corrected: 'Corrected', overtaken: 'An earlier version came late' };
 
+const DELIVERIES: Record<DeliveryStatus, readonly [Tone, string]> = {
+  queued: ['busy', 'on its way'],
+  'at-gateway': ['busy', 'on its way'],
+  delivered: ['good', 'delivered'],
+  expired: ['bad', 'expired'],
+  refused: ['bad', 'refused'],
+};
+
 function Event({ entry }: { readonly entry: HistoryEntry }): JSX.Element {
   if ('id' in entry) {
     return (
@@ -99,9 +118,7 @@ function Event({ entry }: { readonly entry: HistoryEntry }): JSX.Element {
   return (
     <li>
       <strong>{capitalised(type)}</strong> by {by} <Ago time={at} />{' '}
-      {delivery && (
-        <Badge tone={delivery === 'queued' ? 'busy' : delivery === 'delivered' ? 'good' : 'bad'}>{delivery}</Badge>
-      )}
+      {delivery && <Badge tone={DELIVERIES[delivery][0]}>{DELIVERIES[delivery][1]}</Badge>}
       {text && (
         <p>
           <Said text={text} />
