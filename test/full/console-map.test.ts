@@ -73,8 +73,10 @@ test.each([
 
 test("it draws a tile server's map through the gateway, and says when that fails without giving its key away", async () => {
   let status = 200;
+  const asked = [];
   const server = createServer((request, response) => {
-    response.writeHead(/^\/\d+\/\d+\/\d+\.png\?key=hush$/.test(request.url) ? status : 400).end(PNG);
+    asked.push(request.url);
+    response.writeHead(status).end(PNG);
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
@@ -82,6 +84,7 @@ test("it draws a tile server's map through the gateway, and says when that fails
   const page = await consoleWith({}, '--tiles', `${origin}/{z}/{x}/{y}.png?key=hush`, '--map-credit', 'Our survey');
   await expect.poll(() => colourOf(page, '.leaflet-tile')).toBe(RED);
   await see(page, 'Our survey');
+  await expect.poll(() => asked).toContain('/14/4223/7581.png?key=hush');
   status = 500;
   await page.reload();
   expect(await page.locator('.map .problem').innerText()).toBe(`The tile server ${origin} answered 500.`);

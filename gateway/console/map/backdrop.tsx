@@ -36,7 +36,7 @@ export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed:
   };
   const world = useMemo(() => import('./world.ts'), []);
   useLayer(map, async () => new (await world).World(), isAimed);
-  useLayer(map, () => tileLayer(tiles as TileFacts, read), isAimed && Boolean(tiles));
+  useLayer(map, () => tileLayer(map, tiles as TileFacts, read), isAimed && Boolean(tiles));
 
   const credit = new DOMParser().parseFromString(tiles?.credit ?? '', 'text/html').body.textContent;
   return (
@@ -57,7 +57,10 @@ export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed:
   );
 }
 
-async function tileLayer(facts: TileFacts, read: TileReader): Promise<L.Layer> {
+async function tileLayer(map: L.Map, facts: TileFacts, read: TileReader): Promise<L.Layer> {
+  // Between two levels, tiles blur and show their seams.
+  map.options.zoomSnap = 1;
+  if (!Number.isInteger(map.getZoom())) map.setZoom(Math.floor(map.getZoom()));
   if (facts.kind === 'raster') return rasterLayer(facts, read);
   // Its library looks for Leaflet there.
   Object.assign(globalThis, { L });
