@@ -54,7 +54,9 @@ export class SignIns {
     const token = pass && pass.expiresAt > this.services.time.now() ? pass.token : shown;
     const holder = this.holderOf(token);
     if (!holder) return undefined;
-    const caller = { ...holder, ...(this.#links.has(shown) && { actions: [] }) };
+    const isSession = this.#sessions.has(shown);
+    const hasLapsed = (): boolean => Boolean(holder.hasLapsed?.()) || (isSession && !this.#sessions.has(shown));
+    const caller = { ...holder, hasLapsed, ...(this.#links.has(shown) && { actions: [] }) };
     this.#proofs.set(caller, { shown, token });
     return caller;
   }

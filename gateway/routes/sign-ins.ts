@@ -4,7 +4,7 @@ import type { Caller } from '../../runtime/node/caller.ts';
 import type { SignIns } from '../access/sign-ins.ts';
 
 /** What a token allows, and for which devices. */
-export type Holder = Omit<Caller, 'reaches'>;
+export type Holder = Pick<Caller, 'name' | 'actions' | 'labels'>;
 
 const DAY = 86_400_000;
 const ANY_HOLDER = [] as const;

@@ -54,3 +54,12 @@ test('a token has a bounded number of sessions, and none unless it may read', as
   const deployer = await holderOf(['deploy']);
   expect(() => deployer.trade(deployer.token)).toThrow(/allows deploy, and this needs read/);
 });
+
+test('signing out ends that session alone, and any call of its that is waiting', async () => {
+  const { signIns, token, trade } = await holderOf(['read']);
+  const [ended, other] = [trade(token), trade(token)];
+  const waiting = [ended, other].map((session) => signIns.identify(session));
+  signIns.close(signIns.identify(ended));
+  expect(signIns.identify(ended)).toBeUndefined();
+  expect(waiting.map((caller) => caller.hasLapsed())).toEqual([true, false]);
+});
