@@ -6,7 +6,6 @@ import { call, isReachable, NoAnswer, session, UnknownSecret } from './data/api.
 import { HolderContext } from './data/holder.ts';
 import { useCommand } from './data/use-command.ts';
 import { useQuery } from './data/use-query.ts';
-import { useWatched } from './data/watched.ts';
 import { Form, Problem } from './parts/controls.tsx';
 import { Shell } from './shell.tsx';
 
@@ -14,7 +13,7 @@ const CODE = /^#code=(\w*)/;
 
 /** Lets in a browser that has a session, or a link or a token to trade for one. */
 export function Gate(): JSX.Element | null {
-  const secret = useWatched(session);
+  const secret = session.value;
   const signingIn = useCommand();
 
   useLayoutEffect(() => {
@@ -37,12 +36,12 @@ async function signIn(proof: string, refusal: string): Promise<void> {
   const { secret } = await call<{ secret: string }>('POST', 'console/session', {}, { secret: proof }).catch((error) => {
     throw error instanceof UnknownSecret ? new MidgeError('denied', refusal) : error;
   });
-  session.set(secret);
+  session.value = secret;
 }
 
 function SignedIn(): JSX.Element {
   const { data: holder, problem } = useQuery<Holder>('console/session');
-  const isCutOff = !useWatched(isReachable);
+  const isCutOff = !isReachable.value;
   if (!holder) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
   return (
     <HolderContext.Provider value={holder}>

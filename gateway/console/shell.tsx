@@ -8,7 +8,6 @@ import { useHolder } from './data/holder.ts';
 import { linkTo, type Place, usePlace } from './data/place.ts';
 import { useCommand } from './data/use-command.ts';
 import { type Query, useQuery } from './data/use-query.ts';
-import { useWatched } from './data/watched.ts';
 import { AgentPage } from './fleet/agent.tsx';
 import { AgentsPage } from './fleet/agents.tsx';
 import { DeploymentPage, DeploymentsPage } from './fleet/deployments.tsx';
@@ -37,7 +36,7 @@ export function Shell(): JSX.Element {
   const section = Object.hasOwn(SECTIONS, place.page) ? (place.page as Section) : 'reports';
   const alerts = useQuery<Alert[]>('alerts', {}, { every: 1500 });
   const open = alerts.data?.length ?? 0;
-  const isCutOff = !useWatched(isReachable);
+  const isCutOff = !isReachable.value;
   const signingOut = useCommand();
   const { name, labels } = useHolder();
 
@@ -45,7 +44,12 @@ export function Shell(): JSX.Element {
     document.title = `${open > 0 ? `(${open}) ` : ''}${SECTIONS[section]} · Midge`;
   }, [section, open]);
 
-  const signOut = (): void => signingOut.run(() => call('DELETE', 'console/session').then(() => session.set(null)));
+  const signOut = (): void =>
+    signingOut.run(() =>
+      call('DELETE', 'console/session').then(() => {
+        session.value = null;
+      }),
+    );
   return (
     <div class="shell">
       <nav aria-label="Sections">

@@ -1,5 +1,5 @@
+import { signal } from '@preact/signals';
 import { MidgeError } from '../../../runtime/errors.ts';
-import { Watched } from './watched.ts';
 
 export type Fields = Readonly<Record<string, unknown>>;
 type Method = 'GET' | 'POST' | 'DELETE';
@@ -27,11 +27,15 @@ const PATIENCE = 15_000;
 /** A smaller difference between the clocks is lost in the rounding of the Date header. */
 const LEAST_SKEW = 5000;
 
-export const session = new Watched(localStorage.getItem(STORAGE_KEY));
-session.listen((secret) => (secret ? localStorage.setItem(STORAGE_KEY, secret) : localStorage.removeItem(STORAGE_KEY)));
-addEventListener('storage', ({ key, newValue }) => key === STORAGE_KEY && session.set(newValue));
+export const session = signal(localStorage.getItem(STORAGE_KEY));
+session.subscribe((secret) =>
+  secret ? localStorage.setItem(STORAGE_KEY, secret) : localStorage.removeItem(STORAGE_KEY),
+);
+addEventListener('storage', ({ key, newValue }) => {
+  if (key === STORAGE_KEY) session.value = newValue;
+});
 
-export const isReachable = new Watched(true);
+export const isReachable = signal(true);
 
 let skew = 0;
 /** By the gateway's clock: with no internet, this computer's may be far out. */
@@ -92,14 +96,14 @@ async function request<Body>(
     // A proxy or a standby has answered for a gateway that is not there.
     if (response.status === 502 || response.status === 503) throw new Error(response.statusText);
     const answer = await (response.ok ? read(response) : response.json());
-    isReachable.set(true);
+    isReachable.value = true;
     if (response.ok) return answer;
     if (response.status !== 401) throw new MidgeError(answer.code, String(answer.message));
-    if (secret === session.value) session.set(null);
+    if (secret === session.value) session.value = null;
     throw new UnknownSecret('denied', 'the session has ended. Sign in again.');
   } catch (error) {
     if (error instanceof MidgeError || signal?.aborted) throw error;
-    isReachable.set(false);
+    isReachable.value = false;
     throw new NoAnswer();
   } finally {
     clearTimeout(timer);

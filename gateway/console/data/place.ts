@@ -1,5 +1,5 @@
+import { signal } from '@preact/signals';
 import { type Fields, queryOf } from './api.ts';
-import { useWatched, Watched } from './watched.ts';
 
 /** Where in the console the user is. It is all in the address, as `#/PAGE/ITEM?QUERY`, so a reload keeps it. */
 export interface Place {
@@ -14,10 +14,12 @@ function readPlace(): Place {
   return { page, item, query: Object.fromEntries(new URLSearchParams(query)) };
 }
 
-const place = new Watched(readPlace());
-addEventListener('hashchange', () => place.set(readPlace()));
+const place = signal(readPlace());
+addEventListener('hashchange', () => {
+  place.value = readPlace();
+});
 
-export const usePlace = (): Place => useWatched(place);
+export const usePlace = (): Place => place.value;
 
 export function linkTo(page: string, item?: string | number, query: Fields = {}): string {
   return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(query)].filter(Boolean).join('?');
@@ -31,5 +33,5 @@ export function go(link: string): void {
 export function refine(changes: Fields): void {
   const { page, item, query } = place.value;
   history.replaceState(null, '', linkTo(page, item, { ...query, ...changes }));
-  place.set(readPlace());
+  place.value = readPlace();
 }

@@ -1,10 +1,12 @@
+import { signal } from '@preact/signals';
 import { useLayoutEffect } from 'preact/hooks';
-import { useWatched, Watched } from './watched.ts';
 
 export const RETRY_GAP = 2000;
 
-export const isShown = new Watched(!document.hidden);
-document.addEventListener('visibilitychange', () => isShown.set(!document.hidden));
+export const isShown = signal(!document.hidden);
+document.addEventListener('visibilitychange', () => {
+  isShown.value = !document.hidden;
+});
 
 /** Resolves early if the signal aborts. The time may be infinite. */
 export function pause(milliseconds: number, signal: AbortSignal): Promise<void> {
@@ -25,7 +27,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
  * browser's tabs share six connections to the gateway.
  */
 export function useLongPoll(poll: (signal: AbortSignal) => Promise<void>, key: string): void {
-  const isActive = useWatched(isShown);
+  const isActive = isShown.value;
   useLayoutEffect(() => {
     const ended = new AbortController();
     const { signal } = ended;

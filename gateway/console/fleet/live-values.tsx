@@ -3,7 +3,6 @@ import { useState } from 'preact/hooks';
 import type { PointStatus } from '../../../runtime/io/drivers.ts';
 import { isShown } from '../data/repeating.ts';
 import { useQuery } from '../data/use-query.ts';
-import { useWatched } from '../data/watched.ts';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Reading, Said } from '../parts/text.tsx';
 
@@ -12,7 +11,7 @@ const EVERY = 2000;
 /** Each look is a question over the link, so there is none while nobody is looking or there is nothing to see. */
 export function LiveValues({ node, isOnline }: { readonly node: string; readonly isOnline: boolean }): JSX.Element {
   const [hasNone, setHasNone] = useState(false);
-  const isAsking = useWatched(isShown) && isOnline && !hasNone;
+  const isAsking = isShown.value && isOnline && !hasNone;
   const points = useQuery<PointStatus[]>(isAsking ? `nodes/${node}/io` : undefined, { wait: 20_000 }, { every: EVERY });
   if (points.data?.length === 0) setHasNone(true);
   return (

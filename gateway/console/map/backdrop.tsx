@@ -8,7 +8,6 @@ import type { MapContents } from '../../routes/map.ts';
 import { getBlob, NoAnswer } from '../data/api.ts';
 import { isDark } from '../data/theme.ts';
 import { useQuery } from '../data/use-query.ts';
-import { useWatched } from '../data/watched.ts';
 import { Problem } from '../parts/controls.tsx';
 import { overlayLayer } from './overlay.ts';
 import { rasterLayer, type TileReader } from './raster-tiles.ts';
@@ -93,7 +92,7 @@ function Overlay({
 }
 
 function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): void {
-  const theme = useWatched(isDark);
+  const theme = isDark.value;
   useLayoutEffect(() => {
     if (!isWanted) return;
     let isCurrent = true;

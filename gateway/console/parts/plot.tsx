@@ -3,7 +3,6 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
 import type { Chart } from '../../telemetry/chart.ts';
 import { isDark, themeColour } from '../data/theme.ts';
-import { useWatched } from '../data/watched.ts';
 import { formatMoment } from './text.tsx';
 
 const HEIGHT = 180;
@@ -14,7 +13,7 @@ const LEAST_SPAN = 120_000;
 export function Plot({ chart, isSwitch }: { readonly chart: Chart; readonly isSwitch: boolean }): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(undefined);
-  const theme = useWatched(isDark);
+  const theme = isDark.value;
 
   useLayoutEffect(() => {
     const element = holder.current as HTMLElement;

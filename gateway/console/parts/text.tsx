@@ -1,9 +1,10 @@
+import { signal } from '@preact/signals';
 import { type ComponentChildren, Fragment, type JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
 import { writeLocation } from '../../../runtime/forms/location.ts';
 import { harmless } from '../../../runtime/harmless.ts';
 import type { Position, Severity } from '../../../runtime/reports/report.ts';
 import { now } from '../data/api.ts';
-import { useWatched, Watched } from '../data/watched.ts';
 
 export type Tone = Severity | 'good' | 'busy' | 'bad' | 'quiet';
 
@@ -14,8 +15,9 @@ const AGO_UNITS = [
   ['s', 1],
 ] as const;
 
-const tick = new Watched(0);
-setInterval(() => tick.set(tick.value + 1), 5000);
+/** Whatever reads it is drawn again as time passes. */
+const tick = signal(0);
+setInterval(() => tick.value++, 5000);
 
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 const TIME_OF_DAY = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
@@ -55,8 +57,7 @@ export function Json({ value }: { readonly value: unknown }): JSX.Element {
 }
 
 export function Ago({ time }: { readonly time: string | number }): JSX.Element {
-  useWatched(tick);
-  const seconds = (now() - new Date(time).getTime()) / 1000;
+  const seconds = (useMemo(now, [tick.value, time]) - new Date(time).getTime()) / 1000;
   const [unit, length] = AGO_UNITS.find(([, length]) => seconds >= length) ?? AGO_UNITS[3];
   return (
     <time title={formatMoment(time)}>{seconds < 10 ? 'just now' : `${Math.floor(seconds / length)} ${unit} ago`}</time>

@@ -1,3 +1,4 @@
+import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
@@ -8,7 +9,6 @@ import { now } from '../data/api.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
 import { useCommand } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
-import { useWatched, Watched } from '../data/watched.ts';
 import { Form, Problem } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
 import { formatPosition } from '../parts/text.tsx';
@@ -23,8 +23,8 @@ interface Picking {
 const STORAGE_KEY = 'midge-console-draft';
 
 /** It outlasts a reload, and a look at another page. */
-const kept = new Watched<Draft>(JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null') ?? newDraft());
-kept.listen((draft) => sessionStorage.setItem(STORAGE_KEY, JSON.stringify(draft)));
+const kept = signal<Draft>(JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null') ?? newDraft());
+kept.subscribe((draft) => sessionStorage.setItem(STORAGE_KEY, JSON.stringify(draft)));
 
 const setting = (): Setting => ({ now: now(), zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
 
@@ -40,7 +40,7 @@ export function VoicePanel(picking: Picking): JSX.Element {
 }
 
 function Questions({ forms, picker, setPicker }: Picking & { readonly forms: readonly VoiceForm[] }): JSX.Element {
-  const draft = useWatched(kept);
+  const draft = kept.value;
   const form = forms.find(({ key }) => key === draft.form) ?? (forms[0] as VoiceForm);
   const initial = initialEntries(form, useRef(setting()).current);
   const { fields, values } = readForm(form, { ...initial, ...draft.entries });
@@ -48,8 +48,11 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   const filing = useCommand();
   useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
 
-  const enter = (field: string, input: Input): void =>
-    kept.set(edited(kept.value, { entries: { ...initial, ...kept.value.entries, [field]: { ...setting(), input } } }));
+  const enter = (field: string, input: Input): void => {
+    kept.value = edited(kept.value, {
+      entries: { ...initial, ...kept.value.entries, [field]: { ...setting(), input } },
+    });
+  };
 
   function submit(): void {
     if (fields.some(({ problem }) => problem)) setRefusals(refusals + 1);
@@ -57,9 +60,9 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   }
 
   async function file(): Promise<void> {
-    kept.set({ ...draft, wasSent: true });
+    kept.value = { ...draft, wasSent: true };
     const { number } = await fileDraft(draft, form, values);
-    kept.set({ ...newDraft(), form: form.key });
+    kept.value = { ...newDraft(), form: form.key };
     go(linkTo('reports', number));
   }
 
@@ -90,7 +93,9 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
           Form
           <select
             value={form.key}
-            onChange={({ currentTarget }) => kept.set(edited(draft, { form: currentTarget.value }))}
+            onChange={({ currentTarget }) => {
+              kept.value = edited(draft, { form: currentTarget.value });
+            }}
           >
             {forms.map(({ key, title }) => (
               <option key={key} value={key}>
@@ -106,7 +111,13 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
         <button type="submit" class="primary" aria-busy={filing.isBusy}>
           File report
         </button>
-        <a class="button" href={linkTo('reports')} onClick={() => kept.set(newDraft())}>
+        <a
+          class="button"
+          href={linkTo('reports')}
+          onClick={() => {
+            kept.value = newDraft();
+          }}
+        >
           Discard
         </a>
       </div>
