@@ -1,6 +1,6 @@
 // Bundles a web app into dist/web/NAME, from where the gateway serves it.
 import { rmSync } from 'node:fs';
-import { build } from 'esbuild';
+import { bundle } from './notices.js';
 
 // Its main file is UMD, whose imports esbuild cannot follow.
 export const ALIASES = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
@@ -14,7 +14,7 @@ const COPIED = ['.html', '.png', '.svg', '.wasm', '.webmanifest'];
 export async function buildWebApp(name, entryPoints, options = {}) {
   const outdir = `dist/web/${name}`;
   rmSync(outdir, { recursive: true, force: true });
-  await build({
+  await bundle({
     entryPoints,
     outdir,
     bundle: true,

@@ -2,9 +2,9 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { build } from 'esbuild';
 import { buildPhone } from './build-phone.js';
 import { ALIASES, buildWebApp } from './build-web.js';
+import { bundle, writeNotices } from './notices.js';
 
 const withTypes = !process.argv.includes('--no-types');
 
@@ -13,10 +13,10 @@ if (withTypes) rmSync('dist', { recursive: true, force: true });
 const common = { bundle: true, format: 'esm', target: 'node20.19', outdir: 'dist', logLevel: 'warning' };
 
 // On its own, since agents' bundles take it in.
-await build({ ...common, entryPoints: { sdk: 'runtime/sdk/index.ts' } });
+await bundle({ ...common, entryPoints: { sdk: 'runtime/sdk/index.ts' } });
 
 // Bundled, a device starts sooner and in far less memory. Split, it loads only the transports that it uses.
-await build({
+await bundle({
   ...common,
   entryPoints: {
     midge: 'cli/main.ts',
@@ -58,6 +58,8 @@ await buildWebApp(
   Object.entries(consoleFiles).map(([out, file]) => ({ out, in: `gateway/console/${file}` })),
   { splitting: true },
 );
+
+writeNotices('dist/THIRD-PARTY-NOTICES.txt');
 
 if (withTypes) {
   const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');

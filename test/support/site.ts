@@ -10,12 +10,18 @@ import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 import { midge, scratch, startMidge } from './command.ts';
 
+/** Below the ports that the system hands out, and apart from other workers', so that it is still free when it is used. */
+const FIRST_PORT = 10_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 20) * 1000;
+let portsTaken = process.pid;
+
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await new Promise((closed) => server.close(closed));
-  return port;
+  for (;;) {
+    const port = FIRST_PORT + (portsTaken++ % 1000);
+    const server = createServer().listen(port, '127.0.0.1');
+    const isFree = await once(server, 'listening').then(Boolean, () => false);
+    await new Promise((closed) => server.close(closed));
+    if (isFree) return port;
+  }
 }
 
 const COUNTER = `state: { numbers: [] }, actions: {
