@@ -3,6 +3,11 @@ import { messageFromJson } from '../runtime/acl/json-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError } from '../runtime/errors.ts';
+import { readBits, writeBits } from '../runtime/fipa/bit-form.ts';
+import { readPost, writePost } from '../runtime/fipa/http-form.ts';
+import { readKqml, writeKqml } from '../runtime/fipa/kqml-form.ts';
+import { readString, writeString } from '../runtime/fipa/string-form.ts';
+import { readXml, writeXml } from '../runtime/fipa/xml-form.ts';
 import { harmless } from '../runtime/harmless.ts';
 import { decodeText } from '../runtime/nodejs/files.ts';
 import { formatSize, MiB } from '../runtime/units.ts';
@@ -16,12 +21,27 @@ interface Form {
   write(message: Message): Uint8Array | string;
 }
 
+const textForm = (read: (text: string) => Message, write: (message: Message) => string): Form => ({
+  read: (bytes) => read(decodeText(bytes, 'the input')),
+  // These forms have no escape for a control character, so only a terminal is shown one as harmless text.
+  write: (message) =>
+    `${process.stdout.isTTY ? write(message).split('\n').map(harmless).join('\n') : write(message)}\n`,
+});
+
 const FORMS: Record<FormName, Form> = {
   json: {
     read: (bytes) => messageFromJson(parseJson(decodeText(bytes, 'the input'))),
     write: (message) => `${harmless(stringifyJson(message))}\n`,
   },
   cbor: { read: decodeMessage, write: encodeMessage },
+  'fipa-string': textForm(readString, writeString),
+  'fipa-xml': textForm(readXml, writeXml),
+  'fipa-bits': { read: readBits, write: writeBits },
+  kqml: textForm(readKqml, writeKqml),
+  'fipa-http': {
+    read: (bytes) => readPost(bytes).message,
+    write: (message) => writePost(message, { url: { host: 'localhost', pathname: '/acc' } }),
+  },
 };
 
 export async function convertStandardInput(from: FormName, to: FormName): Promise<Uint8Array | string> {

@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { type Verb, verb } from '../verb.ts';
 
-const FORMS = ['json', 'cbor'] as const;
+const FORMS = ['json', 'cbor', 'fipa-string', 'fipa-xml', 'fipa-bits', 'kqml', 'fipa-http'] as const;
 export type FormName = (typeof FORMS)[number];
 
 const formOption = (flags: string, description: string): Option =>
@@ -13,6 +13,7 @@ export const acl: Verb = (program) =>
     'acl',
     'convert a message from one form to another, standard input to standard output',
     'midge acl --from json --to cbor < request.json > request.cbor',
+    'midge acl --from fipa-http --to json < captured-request.http',
   )
     .addOption(formOption('--from <form>', 'the form of the input'))
     .addOption(formOption('--to <form>', 'the form of the output'))

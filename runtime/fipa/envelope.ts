@@ -1,0 +1,58 @@
+import { writeDate } from './date.ts';
+import type { UrlOf } from './flat.ts';
+import { childrenOf, escapeXml, parseXml, type XmlElement } from './xml.ts';
+
+/* FIPA SC00085. */
+
+export interface Envelope {
+  /** Those of the message's receivers that this copy is for. */
+  readonly intended: readonly string[];
+  readonly representation: string | undefined;
+  readonly charset: string | undefined;
+}
+
+export interface Postmark {
+  readonly from: string;
+  readonly to: readonly string[];
+  readonly length: number;
+  readonly date: number;
+}
+
+export function writeEnvelope(envelope: Envelope & Postmark, urlOf: UrlOf): string {
+  const { from, to, intended, representation, charset, length, date } = envelope;
+  // One element for each agent: of several in one, JADE keeps only the last.
+  const naming = (element: string, names: readonly string[]): string =>
+    names.map((name) => `<${element}>${identifier(name, urlOf(name))}</${element}>`).join('');
+  return (
+    `<?xml version="1.0"?>\n<envelope><params index="1">${naming('to', to)}${naming('from', [from])}` +
+    `<acl-representation>${representation}</acl-representation><payload-length>${length}</payload-length>` +
+    `<payload-encoding>${charset}</payload-encoding><date>${writeDate(date)}</date>` +
+    `${naming('intended-receiver', intended)}</params></envelope>`
+  );
+}
+
+function identifier(name: string, url: string | undefined): string {
+  // JADE reads an envelope byte by byte, whatever its encoding.
+  const ascii = escapeXml(name).replace(/[^ -~]/gu, (character) => `&#${character.codePointAt(0)};`);
+  const addresses = url ? `<addresses><url>${escapeXml(url)}</url></addresses>` : '';
+  return `<agent-identifier><name>${ascii}</name>${addresses}</agent-identifier>`;
+}
+
+/** Each platform on the way may add a `params`, and the one with the highest index has the last word. */
+export function readEnvelope(source: string): Envelope {
+  // JADE does not escape the names that it writes here.
+  const root = parseXml(source.replace(/&(?!#?\w+;)/g, '&amp;'), 'envelope');
+  const layers = childrenOf(root, 'params').sort((a, b) => Number(b.attributes.index) - Number(a.attributes.index));
+  const latest = (name: string): XmlElement[] =>
+    layers.map((layer) => childrenOf(layer, name)).find((elements) => elements.length > 0) ?? [];
+  const namesIn = (name: string): string[] =>
+    latest(name)
+      .flatMap((element) => childrenOf(element, 'agent-identifier'))
+      .map((agent) => childrenOf(agent, 'name')[0]?.text.trim() ?? '');
+  const intended = namesIn('intended-receiver');
+  return {
+    intended: intended.length > 0 ? intended : namesIn('to'),
+    representation: latest('acl-representation')[0]?.text.trim(),
+    charset: latest('payload-encoding')[0]?.text.trim(),
+  };
+}
