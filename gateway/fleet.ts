@@ -32,6 +32,8 @@ const LONGEST_PREFIX = 52;
 /** The gateway's devices: who belongs, and which queue each message goes in. */
 export class Fleet {
   readonly invites: Invites;
+  /** Other platforms, whose names no device may take. */
+  readonly peers = new Map<string, Pick<Member, 'post'>>();
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
   readonly #removedKeys = new Set<string>();
@@ -79,6 +81,8 @@ export class Fleet {
   invite(name: string, lifetime: number, { replaces, labels = {}, uses }: Invitation): Uint8Array {
     const isShared = uses !== undefined;
     checkName(name);
+    if (this.peers.has(name))
+      throw new MidgeError('conflict', `"${name}" is a peer of the bridge. Choose another name.`);
     if (isShared && (replaces || name.length > LONGEST_PREFIX)) {
       throw new MidgeError(
         'bad-input',
@@ -99,7 +103,7 @@ export class Fleet {
     const invite = this.invites.check(secret);
     if (typeof invite === 'string') return invite;
     if (!admitsName(invite, name)) return 'unknown';
-    if (invite.isShared && this.has(name)) return 'name-taken';
+    if (invite.isShared && (this.has(name) || this.peers.has(name))) return 'name-taken';
     const member = invite.isShared ? this.#add(name, { labels: invite.labels }) : this.find(name);
     this.invites.spend(secret as Uint8Array, invite);
     member.update({ key });
@@ -130,7 +134,7 @@ export class Fleet {
     const { message } = parcel;
     for (const name of new Set(message.receivers.map(nodeOf))) {
       if (name === GATEWAY || name === except) continue;
-      const member = this.#byName.get(name);
+      const member = this.#byName.get(name) ?? this.peers.get(name);
       if (member) member.post(parcel);
       else
         returnToSender(this.node.services, message, (node) => node === name, {
@@ -150,7 +154,8 @@ export class Fleet {
     this.send(parcel, from.name);
   }
 
-  #confirm(message: Message, device: string): void {
+  /** A device or a peer has the message. */
+  confirm(message: Message, device: string): void {
     const { sender, receivers, replyWith } = message;
     const origin = nodeOf(sender);
     if (origin === GATEWAY) this.node.deliveries.handedOver(message, device);
@@ -170,7 +175,7 @@ export class Fleet {
 
   #add(name: string, record: MemberRecord): Member {
     const member = new Member(this.node, name, record, this.#memberEvents);
-    member.channel.outbox.onAcknowledged = (message) => this.#confirm(message, name);
+    member.channel.outbox.onAcknowledged = (message) => this.confirm(message, name);
     this.#byName.set(name, member);
     if (record.key) this.#byKey.set(record.key, member);
     return member;

@@ -17,6 +17,7 @@ import type { Journal } from '../runtime/store/journal.ts';
 import { Audit } from './access/audit.ts';
 import { Tokens } from './access/tokens.ts';
 import { Deployer } from './deploying/deployer.ts';
+import { Directory } from './directory/directory.ts';
 import { Fleet, type Invitation } from './fleet.ts';
 import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
@@ -30,6 +31,8 @@ export interface GatewayOptions {
   /** For how many milliseconds telemetry is kept. */
   readonly keepTelemetry?: number;
   onLog(line: LogLine): void;
+  /** Runs once the fleet is known, and before any agent does. */
+  prepare?(gateway: Gateway): Promise<void>;
 }
 
 export const PARTITION = 'gateway';
@@ -48,6 +51,7 @@ export class Gateway {
   readonly audit: Audit;
   readonly fieldOffice: FieldOffice;
   readonly trace = new Trace();
+  readonly directory: Directory;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -70,6 +74,8 @@ export class Gateway {
     for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer, gateway.fieldOffice])
       await part.restore();
     checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
+    await options.prepare?.(gateway);
+    await gateway.directory.restore();
     await node.boot();
     return gateway;
   }
@@ -88,17 +94,25 @@ export class Gateway {
         this.deployer.reconsider(member);
         this.fieldOffice.silences.review(member);
       },
-      onReport: (member, agent) => this.deployer.converger.observe(member, agent),
-      onReset: (member) => this.deployer.forget(member, false),
+      onReport: (member, agent) => {
+        this.deployer.converger.observe(member, agent);
+        void this.directory.roster.review(member.name, agent);
+      },
+      onReset: (member) => {
+        this.deployer.forget(member, false);
+        this.directory.forget(member.name);
+      },
       onRemoving: (member) => {
         this.switchboard.dismiss(member);
         this.deployer.forget(member, true);
+        this.directory.forget(member.name);
         this.fieldOffice.silences.forget(member);
       },
     });
     this.deployer = new Deployer(node, this.fleet, this.audit, rootKey);
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
     this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
+    this.directory = new Directory(node, this.fleet, this.deployer.library);
   }
 
   /** Starts taking devices over a transport, which the gateway closes when it closes. */
@@ -146,6 +160,7 @@ export class Gateway {
     this.switchboard.close();
     this.deployer.close();
     this.fieldOffice.close();
+    this.directory.close();
     await Promise.all(this.#transports.map((transport) => transport.close()));
     await this.node.close();
     for (const member of this.fleet.members) member.close();

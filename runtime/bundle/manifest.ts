@@ -4,6 +4,7 @@ import { quote, suggest } from '../errors.ts';
 import { type Readers, readFields, refuse } from '../fields.ts';
 import { PI, PROFILE_NAMES, type ProfileName } from '../profiles.ts';
 import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../units.ts';
+import { parseServices, type Service } from './services.ts';
 import { isVersion } from './version.ts';
 
 /** `agent.json`, checked and with its defaults filled in. */
@@ -21,6 +22,7 @@ export interface Manifest {
   readonly accept: readonly string[];
   readonly profiles: readonly ProfileName[];
   readonly config: ValueObject;
+  readonly services: readonly Service[];
 }
 
 const PLAIN_GRANTS = ['ui', 'report', 'space', 'move', 'spawn'];
@@ -80,6 +82,7 @@ const READERS: Readers<Manifest> = {
       : refuse('is empty, so the agent could run nowhere. Leave it out to allow all.');
   },
   config: (value = {}) => (isObject(value) ? value : refuse('must be an object.')),
+  services: (value = []) => parseServices(value),
 };
 
 export function parseManifest(fields: unknown): Manifest {

@@ -41,8 +41,10 @@ export function parseExpression(source: string, { escapesAll, countsBytes }: Dia
       token.lastIndex = end + 1;
     } else if (count) {
       const end = countsBytes ? afterBytes(source, start, Number(count)) : start + Number(count);
-      if (end > source.length) throw new SyntaxError(`the string at character ${start} is shorter than its count.`);
-      list.push({ text: source.slice(start, end) });
+      const text = source.slice(start, end);
+      if (end > source.length || /[\ud800-\udbff]/.test(text.slice(-1)))
+        throw new SyntaxError(`the string at character ${start} does not fit its count.`);
+      list.push({ text });
       token.lastIndex = end;
     } else if (open.length > 0) throw new SyntaxError('a ")" is missing at its end.');
     else if (list.length === 1) return list[0] as Expression;

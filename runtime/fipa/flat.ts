@@ -121,8 +121,6 @@ export function unflatten(flat: Flat): Message {
   else fields.content = !isText && isJson(labels.get('language')) ? structured(content) : content;
   if (priority !== undefined) fields.priority = priority;
   if (params.size > 0 || others !== undefined) fields.params = paramsOf(params, others);
-  if (![sender ?? '', ...labels.values(), typeof content === 'string' ? content : ''].every((t) => t.isWellFormed()))
-    refuse('a string is cut in the middle of a character.');
   return checkMessage(fields);
 }
 

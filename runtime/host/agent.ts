@@ -42,6 +42,8 @@ export interface Wait {
   /** Infinite for a driver, which has its own limit. */
   readonly milliseconds: number;
   readonly peer: string | undefined;
+  /** It is resumed with the answer itself, and not with its content. */
+  readonly isWhole?: boolean;
   cancel?: Cancel;
 }
 

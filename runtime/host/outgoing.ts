@@ -22,6 +22,8 @@ const QUESTION_FIELDS = [
   'priority',
 ] as const;
 
+const REQUEST_FIELDS = ['performative', 'priority', 'protocol', 'conversationId', 'inReplyTo', 'language', 'ontology'];
+
 export function messageFrom(stage: Stage, args: Arguments): Message {
   return addressed(stage, args.read(0, 'message', stage.services.profile.message, 1));
 }
@@ -39,9 +41,11 @@ export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments
   const { time, profile } = stage.services;
   const message = addressed(stage, { performative: 'request', receivers: [to ?? null] });
   const content = args.read(1, 'content', profile.message);
-  const priority = args.readProperty(2, 'priority', profile.message);
   if (content !== undefined) message.content = content;
-  if (priority !== undefined) checkMessage(Object.assign(message, { priority }));
+  for (const field of REQUEST_FIELDS) {
+    const value = args.readProperty(2, field, profile.message);
+    if (value !== undefined) checkMessage(Object.assign(message, { [field]: value }));
+  }
   // Once the asker has given up, the request must not run.
   if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
   return message;

@@ -52,7 +52,13 @@ export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn 
   // `agree` only says that the real answer is on its way.
   const wait = message.performative === 'agree' ? undefined : waitFor(stage.agent, stage.ids, message);
   if (wait && !previous?.hasResumed(wait))
-    return new AgentTurn(stage, ['resume', wait.id, message.content, problemIn(message)], wait.task, letter, previous);
+    return new AgentTurn(
+      stage,
+      ['resume', wait.id, wait.isWhole ? message : message.content, problemIn(message)],
+      wait.task,
+      letter,
+      previous,
+    );
 
   const submission = submissionIn(stage, message);
   if (submission) {

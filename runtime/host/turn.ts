@@ -219,7 +219,8 @@ export class AgentTurn implements Turn {
 
   #request(to: Value | undefined, args: Arguments): number {
     const timeout = delayFrom(args.readProperty(2, 'timeout', MAX_SHORT_TEXT) ?? REQUEST_TIMEOUT, 0);
-    return this.#wait(timeout, requestFrom(this.stage, to, args, timeout));
+    const isWhole = args.readProperty(2, 'whole', MAX_SHORT_TEXT) === true;
+    return this.#wait(timeout, requestFrom(this.stage, to, args, timeout), isWhole);
   }
 
   #report(args: Arguments): string | undefined {
@@ -228,8 +229,8 @@ export class AgentTurn implements Turn {
     return message.replyWith;
   }
 
-  #wait(milliseconds: number, request: Message | undefined): number {
-    const wait = this.#newWait(milliseconds, request?.receivers[0]);
+  #wait(milliseconds: number, request: Message | undefined, isWhole = false): number {
+    const wait = { ...this.#newWait(milliseconds, request?.receivers[0]), isWhole };
     if (request) this.#send({ ...request, replyWith: this.stage.ids.threadOf(wait.id) });
     this.#note({ kind: 'wait', wait });
     this.#newWaits++;

@@ -41,6 +41,8 @@ export class Node {
   readonly run: number;
   readonly desk: Desk;
   readonly deliveries: Deliveries;
+  /** Names that the node's own code answers to, such as a gateway's `df`. */
+  readonly residents = new Map<string, (message: Message) => void>();
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
@@ -102,6 +104,7 @@ export class Node {
       const name = nameOf(receiver);
       if (isReply && (name === OPERATOR || name === MANAGER)) this.events.onAnswer?.(parcel.message, name);
       if (name === OPERATOR) this.desk.receive(parcel);
+      else if (this.residents.has(name)) this.residents.get(name)?.(parcel.message);
       else if (name !== MANAGER) this.host.deliver(name, parcel);
       else if (!isReply) this.#manager.receive(parcel);
     }

@@ -1,9 +1,12 @@
 import type { Forms } from './forms.ts';
 import type { Agent, Value } from './types.ts';
 
+export { type Frame, isFrame, parseSl, type Term, type Word, writeSl } from '../fipa/sl.ts';
 export { metresBetween } from '../reports/distance.ts';
 export { alert } from './alert.ts';
 export type * from './forms.ts';
+export * from './initiators.ts';
+export * from './responders.ts';
 export { type Terms, type Topic, type TopicOptions, topic } from './topic.ts';
 export type * from './types.ts';
 

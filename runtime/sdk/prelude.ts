@@ -42,6 +42,7 @@ export function prelude(host: Host, register: string): Kernel {
     cancel: bound('cancel'),
     isTimeKnown: bound('time'),
     request: awaiting.bind(undefined, 'request'),
+    find: (args: unknown, options: unknown) => awaiting('request', 'df@gateway', { action: 'find', args }, options),
   }) satisfies Context;
 
   const finish = (task: number, result: unknown): void => {

@@ -1,9 +1,10 @@
 import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
+import type { Service } from '../bundle/services.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Position, Report, Severity } from '../reports/report.ts';
 import type { Forms, Submission } from './forms.ts';
 
-export type { Performative, Position, Priority, Report, Severity, Value };
+export type { Performative, Position, Priority, Report, Service, Severity, Value };
 
 /** A FIPA ACL message. Its content comes from outside, so check it before relying on its shape. */
 export type Message<Content = unknown> = WireMessage<Content>;
@@ -14,10 +15,23 @@ export type Outgoing = Omit<Message, 'sender'>;
 /** What it takes to answer a message. It is plain data, so it can wait in `ctx.state`. */
 export type Answerable = Pick<Message, 'sender'> & Partial<Message>;
 
-export interface RequestOptions {
+export interface RequestOptions
+  extends Pick<Message, 'protocol' | 'conversationId' | 'inReplyTo' | 'language' | 'ontology' | 'priority'> {
   /** Milliseconds to wait for the answer. The default is 30,000. */
   timeout?: number;
-  priority?: Priority;
+  /** The default is `request`. */
+  performative?: Performative;
+  /** Resolve with the whole answer, and not only its content. */
+  whole?: boolean;
+}
+
+/** What a service must have. With `platform`, that peer's directory is searched, and not the fleet's. */
+export type Search = Partial<Service> & { platform?: string; limit?: number };
+
+export interface Provider {
+  /** Its address. */
+  readonly agent: string;
+  readonly services: readonly Partial<Service>[];
 }
 
 /** The inputs and outputs that the agent's grants name. */
@@ -53,6 +67,8 @@ export interface Context<State = unknown, Config = Record<string, Value>> {
    * `failure`, `refuse`, `not-understood` or the timeout. Awaiting it ends the turn.
    */
   request<Result = unknown>(to: string, content: unknown, options?: RequestOptions): Promise<Result>;
+  /** Asks the gateway's directory who offers a service. Needs the `send:df@gateway` grant. */
+  find(search: Search, options?: Pick<RequestOptions, 'timeout' | 'priority'>): Promise<Provider[]>;
   /** Files a report with the gateway. Needs the `report` grant. Returns its id, which is its message's `replyWith`. */
   report(report: Report): string;
   /** Runs `timers[name]` once. Like every named timer it is durable, and replaces one of the same name. */

@@ -1,0 +1,85 @@
+import { addressOf, GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
+import type { Manifest } from '../../runtime/bundle/manifest.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import type { Library } from '../deploying/library.ts';
+import type { Fleet } from '../fleet.ts';
+import { descriptionOf } from './descriptions.ts';
+import type { Platform } from './platform.ts';
+import type { Entry } from './registrations.ts';
+
+type Offer = Pick<Manifest, 'services' | 'accept'>;
+
+/** The fleet's agents and what they offer. That is read from the gateway's copy of a bundle, so no link carries it. */
+export class Roster {
+  /** The running agents that list services. */
+  readonly entries = new Map<string, Entry>();
+  readonly #offers = new Map<string, Offer>();
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly library: Library,
+    private readonly platform: Platform,
+    private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
+  ) {}
+
+  *agents(): Generator<[address: string, AgentStatus, Offer | undefined]> {
+    const own = { name: GATEWAY, agents: this.node.host.list() };
+    for (const { name, agents } of [own, ...this.fleet.members])
+      for (const status of agents.values())
+        if (!status.parked) yield [addressOf(status.name, name), status, this.#offers.get(status.bundle)];
+  }
+
+  async restore(): Promise<void> {
+    for (const [address, status] of this.agents()) {
+      if (this.#isUnread(status)) await this.#read(status.bundle);
+      const entry = this.#entryOf(address, status);
+      if (entry) this.entries.set(address, entry);
+    }
+  }
+
+  /** An agent has come, gone or changed. */
+  async review(node: string, name: string): Promise<void> {
+    const address = addressOf(name, node);
+    const statusNow = (): AgentStatus | undefined =>
+      node === GATEWAY
+        ? this.node.host.status(name)
+        : this.fleet.has(node)
+          ? this.fleet.find(node).agents.get(name)
+          : undefined;
+    const status = statusNow();
+    if (status && this.#isUnread(status)) await this.#read(status.bundle);
+    this.#set(address, this.#entryOf(address, statusNow()));
+  }
+
+  forget(node: string): void {
+    for (const address of this.entries.keys()) if (nodeOf(address) === node) this.#set(address, undefined);
+  }
+
+  #set(address: string, entry: Entry | undefined): void {
+    const before = this.entries.get(address);
+    if (JSON.stringify(before) === JSON.stringify(entry)) return;
+    if (entry) this.entries.set(address, entry);
+    else this.entries.delete(address);
+    this.onChange(before, entry);
+  }
+
+  #isUnread({ bundle }: AgentStatus): boolean {
+    return !this.#offers.has(bundle) && this.library.has(bundle);
+  }
+
+  async #read(bundle: string): Promise<void> {
+    // A bundle that cannot be read offers nothing, and deploying it says why.
+    const { services = [], accept = [] } = (await this.library.get(bundle).catch(() => undefined))?.manifest ?? {};
+    this.#offers.set(bundle, { services, accept });
+  }
+
+  #entryOf(agent: string, status: AgentStatus | undefined): Entry | undefined {
+    const isRunning = status && !status.parked && status.phase !== 'stopped' && status.phase !== 'concluded';
+    const offer = isRunning && this.#offers.get(status.bundle);
+    if (!offer || offer.services.length === 0) return undefined;
+    const description = descriptionOf(this.platform.identifierOf(agent), agent, offer.services);
+    return { agent, description, accept: offer.accept };
+  }
+}

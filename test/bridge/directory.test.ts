@@ -1,0 +1,63 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { pack, unpack } from '../../runtime/acl/cbor-form.ts';
+import { PALM } from '../../runtime/profiles.ts';
+import { SEEDED } from '../support/arbitraries.ts';
+import { PacketLink } from '../support/links.ts';
+import { sign, World } from '../support/world.ts';
+
+test('any request to the AMS or the DF gets an answer that can be stored', async () => {
+  const world = await new World().start();
+  const { node, fleet } = world.gateway.up;
+  const answers = [];
+  fleet.peers.set('alpha', { post: ({ bytes }) => answers.push(unpack(bytes).message) });
+  const word = fc.constantFrom(
+    'a',
+    '1',
+    '1e999',
+    '?x"',
+    '#a',
+    '#1"🌡',
+    '#2"🌡',
+    '"é"',
+    '()',
+    'set',
+    '20300101T000000000Z',
+  );
+  const slot = fc.constantFrom(':services', ':type', ':constructor', ':toString', ':lease-time', ':max-results');
+  const { term, slots } = fc.letrec((tie) => ({
+    term: fc.oneof(
+      { maxDepth: 3 },
+      word,
+      fc.tuple(word, tie('slots')).map((parts) => `(${parts.join(' ')})`),
+    ),
+    slots: fc.array(fc.tuple(slot, tie('term')), { maxLength: 2 }).map((pairs) => pairs.flat().join(' ')),
+  }));
+  const name = fc.constantFrom('', ':name (agent-identifier :name a@alpha)');
+  const call = fc.constantFrom('register', 'modify', 'search', 'search', 'get-description');
+  const isAnswered = (to, act, named, described, rest) => {
+    const content = `((action x (${act} (${to}-agent-description ${named} ${described}) ${rest})))`;
+    node.deliver(pack({ performative: 'request', sender: 'a@alpha', receivers: [`${to}@gateway`], content }));
+    return answers.splice(0).length === 1;
+  };
+  fc.assert(fc.property(fc.constantFrom('ams', 'df'), call, name, slots, term, isAnswered), {
+    ...SEEDED,
+    numRuns: 2000,
+  });
+});
+
+test('results that a palm could not take are a failure, and not silence', async () => {
+  const world = new World();
+  const palm = world.addDevice('palm', { profile: PALM });
+  new PacketLink(world, palm);
+  await world.start();
+  const finder = `actions: { find: (ctx, search) => ctx.find(search).then(({ length }) => length, ({ code }) => code) }`;
+  await world.install(palm, sign(finder, { grants: ['send:df@gateway'] }));
+  for (const sender of ['a@gateway', 'b@gateway']) {
+    const services = `(set (service-description :name ${'x'.repeat(3000)}))`;
+    const content = `((action df (register (df-agent-description :name (agent-identifier :name ${sender}) :services ${services}))))`;
+    world.gateway.node.deliver(pack({ performative: 'request', sender, receivers: ['df@gateway'], content }));
+  }
+  expect(await palm.call('probe@palm', 'find', {})).toBe('too-large');
+  expect(await palm.call('probe@palm', 'find', { limit: 1 })).toBe(1);
+});
