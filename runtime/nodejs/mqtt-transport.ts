@@ -1,14 +1,13 @@
 import type { Socket } from 'node:net';
 import { setImmediate } from 'node:timers/promises';
-import { connect, type IClientOptions, type MqttClient } from 'mqtt';
+import type { IClientOptions, MqttClient } from 'mqtt';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { toHex } from '../encoding/bytes.ts';
-import { MidgeError } from '../errors.ts';
-import { DEFAULT_PREFIX, EVERYONE, Topics } from '../link/topics.ts';
+import { EVERYONE, Topics } from '../link/topics.ts';
 import { MAX_PACKET, type Path, type Transport, type TransportEvents } from '../link/transport.ts';
-import { KiB, MiB } from '../units.ts';
-import { readBytes, systemReason } from './files.ts';
-import { credentialsOf, LinkSettings, parseUrl } from './link-address.ts';
+import { KiB } from '../units.ts';
+import { type Broker, brokerAt, connectTo } from './broker-address.ts';
+import { systemReason } from './files.ts';
 import { randomBytes } from './system.ts';
 
 /** CONNACK's "bad user name or password" and "not authorized". */
@@ -32,8 +31,7 @@ export interface MqttRole {
  * asked of it: the session above notices what is lost.
  */
 export class MqttTransport implements Transport {
-  readonly #label: string;
-  readonly #address: string;
+  readonly #broker: Broker;
   readonly #options: IClientOptions;
   readonly #topics: Topics;
   readonly #deviceId: string | undefined;
@@ -41,50 +39,30 @@ export class MqttTransport implements Transport {
   #client: MqttClient | undefined;
 
   constructor(address: string, { gatewayKey, device }: MqttRole, label?: string) {
-    const url = parseUrl(address, ['mqtt', 'mqtts', 'ws', 'wss'], 'mqtts://user@broker.example:8883');
-    this.#address = `${url.protocol}//${url.host}${url.pathname}`;
-    this.#label = label ?? `${url.protocol.slice(0, -1)} ${url.host}`;
-    const settings = new LinkSettings(url.search, ['prefix', 'ca', 'cert', 'key', 'anonymous'], this.#label);
-    const file = (name: string): Buffer | undefined => settings.read(name, (path) => Buffer.from(readBytes(path, MiB)));
-    const [ca, cert, key] = ['ca', 'cert', 'key'].map(file);
-    if ((ca ?? cert ?? key) && !['mqtts:', 'wss:'].includes(url.protocol)) {
-      throw new MidgeError('bad-input', `${this.#label}: certificates need mqtts:// or wss://.`);
-    }
-    const { user, password } = credentialsOf(url, 'MIDGE_MQTT_PASSWORD');
-    const keyLogin =
-      device && !cert && !settings.flag('anonymous')
-        ? { username: toHex(device.publicKey), password: device.password }
-        : {};
-    this.#topics = new Topics(settings.read('prefix', checkPrefix) ?? DEFAULT_PREFIX, gatewayKey);
+    this.#broker = brokerAt(address, label);
+    const { options, prefix, isAnonymous } = this.#broker;
+    const hasLogin = options.username !== undefined || options.cert !== undefined || isAnonymous;
+    this.#topics = new Topics(prefix, gatewayKey);
     this.#deviceId = device && fingerprintOf(device.publicKey);
     this.#options = {
-      // In parts, since the library would read an address with a parser that newer Nodes warn of.
-      protocol: url.protocol.slice(0, -1) as IClientOptions['protocol'],
-      hostname: url.hostname.replace(/^\[|\]$/g, ''),
-      port: Number(url.port) || undefined,
-      path: url.protocol.startsWith('ws') ? url.pathname : undefined,
-      ...(user ? { username: user, password } : keyLogin),
-      ca,
-      cert,
-      key,
+      ...(device && !hasLogin && { username: toHex(device.publicKey), password: device.password }),
       // Random in part, or two copies of one device would throw each other off the broker before they could be told.
       clientId: (this.#deviceId ?? 'midge') + toHex(randomBytes(3)),
       keepalive: 240,
       resubscribe: false,
       queueQoSZero: false,
-      reconnectOnConnackError: true,
-      writeCache: false,
     };
   }
 
   async start(events: TransportEvents): Promise<void> {
     const topics = this.#topics;
     const own = this.#deviceId;
-    const client = this.#connect();
+    const client = connectTo(this.#broker, this.#options);
+    this.#client = client;
     const main = this.#pathTo(own);
     let lastProblem = '';
     const report = (problem: string): void => {
-      if (problem !== lastProblem) events.notice(`${this.#label}: ${problem} Trying again.`);
+      if (problem !== lastProblem) events.notice(`${this.#broker.label}: ${problem} Trying again.`);
       lastProblem = problem;
     };
     client.on('connect', () => {
@@ -117,15 +95,6 @@ export class MqttTransport implements Transport {
     await this.#client?.endAsync(true);
   }
 
-  #connect(): MqttClient {
-    try {
-      this.#client = connect(this.#options);
-      return this.#client;
-    } catch (error) {
-      throw new MidgeError('bad-input', `${this.#label}: ${systemReason(error)}. Check its certificate and key files.`);
-    }
-  }
-
   #unblock(events: TransportEvents): void {
     const paths = [...this.#blocked];
     this.#blocked.clear();
@@ -140,8 +109,8 @@ export class MqttTransport implements Transport {
       this.#deviceId === undefined ? this.#topics.down(device ?? EVERYONE) : this.#topics.up(this.#deviceId);
     const unwritten = (): number => (client.stream as Socket).writableLength;
     return {
-      id: device === undefined ? this.#address : `${this.#address}/${device}`,
-      label: this.#label,
+      id: device === undefined ? this.#broker.address : `${this.#broker.address}/${device}`,
+      label: this.#broker.label,
       packetSize: PACKET_SIZE,
       slack: 0,
       get isIdle() {
@@ -155,9 +124,4 @@ export class MqttTransport implements Transport {
         client.connected && client.publish(topic, Buffer.from(packet.buffer, packet.byteOffset, packet.length)),
     };
   }
-}
-
-function checkPrefix(prefix: string): string {
-  if (/^[^+#$/\0][^+#\0]*$/.test(prefix)) return prefix.replace(/\/$/, '');
-  throw new MidgeError('bad-input', 'expected a topic without wildcards, such as "acme/site-2".');
 }

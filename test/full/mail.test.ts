@@ -58,14 +58,11 @@ test('a device that is never on with its gateway reports and is updated, through
 
   let gateway = await site.gateway(...gatewayMail);
   site.tokens = { far: await site.token('far') };
-  await site.deploy(
-    'far',
-    site.sign(
-      `start(ctx, { reason }) { ctx.send({ performative: 'inform', receivers: ['ops@gateway'], content: reason }); }`,
-      { grants: ['send:ops@gateway'] },
-    ),
-    { wait: 0 },
+  const bundle = site.sign(
+    `start(ctx, { reason }) { ctx.send({ performative: 'inform', receivers: ['ops@gateway'], content: reason }); }`,
+    { grants: ['send:ops@gateway'] },
   );
+  await site.api.call('POST', 'rollouts', { bundle: Buffer.from(bundle).toString('base64'), to: 'far' });
   await gateway.kill();
 
   for (let round = 0; round < 3; round++) {
