@@ -8,12 +8,14 @@ import { type Addresses, deviceRoutes } from './devices.ts';
 import { formRoutes } from './forms.ts';
 import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
+import { streamRoutes } from './stream.ts';
 import { telemetryRoutes } from './telemetry.ts';
 import { traceRoutes } from './trace.ts';
 import { unitRoutes } from './units.ts';
 
 export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
   ...operatorRoutes(gateway.node),
+  ...streamRoutes(gateway),
   ...deviceRoutes(gateway, addresses),
   ...agentRoutes(gateway),
   ...rolloutRoutes(gateway),

@@ -45,7 +45,13 @@ export function command(node: Node, draft: Draft, wait: number, { caller, signal
   return ask(node, { ...draft, replyWith }, { wait, signal, mayHear: caller.reaches });
 }
 
-async function readInbox(node: Node, after: number, limit: number, wait: number, call: Call): Promise<Received[]> {
+export async function readInbox(
+  node: Node,
+  after: number,
+  limit: number,
+  wait: number,
+  call: Call,
+): Promise<Received[]> {
   const { desk, services } = node;
   const end = services.clock.monotonic() + wait;
   for (let seen = after; ; ) {
