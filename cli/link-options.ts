@@ -1,4 +1,6 @@
+import { dirname } from 'node:path';
 import type { Command } from 'commander';
+import type { BridgeSettings } from '../gateway/bridge/settings.ts';
 import { within } from '../runtime/errors.ts';
 import { readJsonObject } from '../runtime/nodejs/json-file.ts';
 import type { LinkAddress } from '../runtime/nodejs/links.ts';
@@ -23,4 +25,11 @@ export function readMailSettings(file: string | undefined, role: 'device' | 'gat
   if (file === undefined) return undefined;
   const fields = readJsonObject(file);
   return within(file, () => parseMailSettings(fields, role));
+}
+
+export async function readBridgeSettings(file: string | undefined): Promise<BridgeSettings | undefined> {
+  if (file === undefined) return undefined;
+  const fields = readJsonObject(file);
+  const { parseBridgeSettings } = await import('../gateway/bridge/settings.ts');
+  return within(file, () => parseBridgeSettings(fields, dirname(file)));
 }

@@ -17,11 +17,11 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
 export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
   const { data, json, logFormat } = given;
   const options = { ...given, onLog: (line: Parameters<typeof formatLog>[0]) => remark(formatLog(line, logFormat)) };
-  const announce = ({ url, mqtt, line, newSignInCode }: GatewayServer, more?: object): void =>
+  const announce = ({ url, mqtt, line, bridge, newSignInCode }: GatewayServer, more?: object): void =>
     json
-      ? printJson({ url, mqtt, line, data, ...more })
+      ? printJson({ url, mqtt, line, ...bridge, data, ...more })
       : print(
-          `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n  Data    ${data}\nAdd a device with: midge enroll NAME`,
+          `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n${linesFor(bridge)}  Data    ${data}\nAdd a device with: midge enroll NAME`,
         );
   const stopping = untilSignalled();
 
@@ -52,3 +52,8 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
 /** What is not a terminal is likely a log, where no way in belongs. */
 const consoleAddress = (url: string, newCode: () => string): string =>
   process.stdout.isTTY ? consoleLink(url, newCode()) : `${url}/ (sign in with \`midge console\`)`;
+
+const linesFor = (bridge: GatewayServer['bridge'] = {}): string =>
+  Object.entries(bridge)
+    .map(([name, url]) => `  ${name.toUpperCase().padEnd(8)}${url}\n`)
+    .join('');

@@ -14,6 +14,8 @@ import type { CopyableStore } from '../runtime/store/store.ts';
 import { SignIns } from './access/sign-ins.ts';
 import { digestOf } from './access/tokens.ts';
 import { serveApi } from './api-server.ts';
+import type { BridgeAddresses } from './bridge/bridge.ts';
+import type { BridgeSettings } from './bridge/settings.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { healthOf } from './health.ts';
 import { type AtlasOptions, openAtlas } from './maps/atlas.ts';
@@ -39,6 +41,7 @@ export interface ServerOptions extends GatewayOptions, AtlasOptions {
   readonly mqttPort: number;
   readonly links: readonly LinkAddress[];
   readonly mail?: MailSettings;
+  readonly bridge?: BridgeSettings;
   /** A new address for the webhook, or `false` to end it. Without it, the last one stays. */
   readonly webhook?: string | false;
   /** Serves phones over HTTPS. */
@@ -49,6 +52,7 @@ export interface GatewayServer extends Addresses {
   readonly gateway: Gateway;
   readonly url: string;
   readonly site?: FieldSite;
+  readonly bridge?: BridgeAddresses;
   /** For a link that signs one browser in to the console as the owner. */
   newSignInCode(): string;
   close(): Promise<void>;
@@ -65,7 +69,9 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const atlas = closer.add(await openAtlas(options));
     const machine = { ...(await openMachine(data, undefined, 'speed', options.store)), keyPairFrom };
     closer.add(machine.store);
-    const gateway = closer.add(await Gateway.open(machine, options));
+    const bridge = options.bridge && new (await import('./bridge/bridge.ts')).Bridge(options.bridge, host, publicHost);
+    const gateway = closer.add(await (bridge ? bridge.openGateway(machine, options) : Gateway.open(machine, options)));
+    if (bridge) await closer.add(bridge).start(gateway);
     gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
     const role = { gatewayKey: gateway.own.publicKey };
 
@@ -115,6 +121,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       url,
       site,
       ...addresses,
+      bridge: bridge?.addresses,
       newSignInCode: () => signIns.makeLink(owners),
       close: () => closer.close(),
     };

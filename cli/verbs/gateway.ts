@@ -5,7 +5,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-client.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
-import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
+import { linkOptions, MAIL_OPTION, readBridgeSettings, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
@@ -19,6 +19,7 @@ interface Options extends FieldFlags, AtlasOptions {
   readonly mqttPort: number;
   readonly linePort?: number;
   readonly mail?: string;
+  readonly bridge?: string;
   readonly webhook?: string | false;
   readonly store?: string;
   readonly advertise?: string;
@@ -48,6 +49,7 @@ export const gateway: Verb = (program) => {
       portNumber,
     )
     .option(...MAIL_OPTION)
+    .option('--bridge <file>', 'a JSON file that names other platforms: FIPA, KQML, mail agents or MQTT topics')
     .addOption(
       new Option('--webhook <url>', 'post reports and alerts there, signed; it is remembered').env('MIDGE_WEBHOOK'),
     )
@@ -82,6 +84,7 @@ export const gateway: Verb = (program) => {
       ...options,
       links,
       field,
+      bridge: await readBridgeSettings(options.bridge),
       mail: readMailSettings(options.mail, 'gateway'),
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),

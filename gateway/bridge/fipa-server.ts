@@ -1,0 +1,119 @@
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { createServer as createSecureServer } from 'node:https';
+import type { Socket } from 'node:net';
+import { checkMessage } from '../../runtime/acl/message.ts';
+import { MidgeError, messageOf } from '../../runtime/errors.ts';
+import { readBody } from '../../runtime/fipa/http-form.ts';
+import { httpStatusOf } from '../../runtime/node/api.ts';
+import { listen } from '../../runtime/nodejs/listen.ts';
+import { formatSize } from '../../runtime/units.ts';
+import type { Platform } from '../directory/platform.ts';
+import { fromAmsFailure } from './ams-failure.ts';
+import { type Border, MAX_INCOMING } from './border.ts';
+import { callerOn } from './callers.ts';
+import type { FipaSettings } from './settings.ts';
+import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
+
+/** JADE keeps a connection only for this spelling, and stalls on a body. */
+const KEEPING = ['Connection', 'Keep-Alive', 'Content-Length', '0', STAMP_HEADER, 'kept'];
+const CLOSING = KEEPING.with(1, 'close');
+const IDLE = 300_000;
+
+/** Takes FIPA's HTTP transport (SC00084) from peers. A 200 means that the message is on disk. */
+export class FipaServer {
+  readonly #server: Server;
+  readonly #callers = new WeakMap<Socket, string | undefined>();
+  readonly #stamps = new Map<string, Stamps>();
+  /** Requests wait here until the gateway is up. */
+  #early: (() => void)[] | undefined = [];
+
+  constructor(
+    private readonly settings: FipaSettings,
+    private readonly border: Border,
+    private readonly platform: Platform,
+  ) {
+    const { cert, key } = settings;
+    try {
+      // A peer's certificate is pinned, so no authority has a say.
+      this.#server = cert
+        ? createSecureServer({ cert, key, requestCert: true, rejectUnauthorized: false })
+        : createServer();
+    } catch (error) {
+      throw new MidgeError('bad-input', `"fipa.cert" and "fipa.key" are not a pair in PEM: ${messageOf(error)}.`);
+    }
+    this.#server.keepAliveTimeout = IDLE;
+    this.#server.on('request', (request, response) => {
+      if (this.#early) this.#early.push(() => this.#receive(request, response));
+      else this.#receive(request, response);
+    });
+  }
+
+  /** @returns the port */
+  async listen(host: string): Promise<number> {
+    for (const peer of Object.keys(this.settings.peers))
+      this.#stamps.set(peer, await Stamps.open(this.border.node.services.journal, peer));
+    return listen(this.#server, host, this.settings.port, '"fipa.port" in the bridge settings');
+  }
+
+  start(): void {
+    for (const receive of this.#early ?? []) receive();
+    this.#early = undefined;
+  }
+
+  close(): void {
+    this.#server.close().closeAllConnections();
+  }
+
+  #receive(request: IncomingMessage, response: ServerResponse): void {
+    const { socket, method } = request;
+    if (!this.#callers.has(socket)) this.#callers.set(socket, callerOn(socket, this.settings.peers));
+    const peer = this.#callers.get(socket);
+    if (peer === undefined || method !== 'POST') {
+      const error =
+        peer === undefined
+          ? new MidgeError('denied', 'this caller is not a peer in the bridge settings.')
+          : new MidgeError('bad-input', 'FIPA messages come by POST.');
+      this.#refuse(response.setHeader('Connection', 'close'), peer ?? socket.remoteAddress, error);
+      return;
+    }
+    const chunks: Buffer[] = [];
+    let size = 0;
+    const take = (): void => this.#take(peer, request, Buffer.concat(chunks), response);
+    request.on('end', take).on('data', (chunk: Buffer) => {
+      size += chunk.length;
+      chunks.push(chunk);
+      if (size <= MAX_INCOMING) return;
+      request.off('end', take).removeAllListeners('data').pause();
+      const error = new MidgeError('too-large', `the request is larger than ${formatSize(MAX_INCOMING)}.`);
+      this.#refuse(response.setHeader('Connection', 'close'), peer, error);
+    });
+  }
+
+  #take(peer: string, { headers, socket }: IncomingMessage, body: Buffer, response: ServerResponse): void {
+    const { node } = this.border;
+    const { journal } = node.services;
+    // Hanging up has the peer send all that is unanswered again, in order.
+    if (journal.trouble) socket.destroy();
+    if (socket.destroyed) return;
+    const stamps = this.#stamps.get(peer) as Stamps;
+    const stamp = parseStamp(headers[STAMP_HEADER]);
+    try {
+      if (!stamp || !stamps.has(stamp)) {
+        const { message, intended } = readBody(headers['content-type'] ?? '', body);
+        const receivers = intended.map((receiver) => this.platform.inward(receiver));
+        this.border.admit(peer, fromAmsFailure(checkMessage({ ...message, receivers })));
+        if (stamp) stamps.add(stamp);
+      }
+      journal.afterCommit(() => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
+    } catch (error) {
+      if (!(error instanceof MidgeError)) node.notice(String((error as Error).stack), 'error');
+      this.#refuse(response, peer, error instanceof MidgeError ? error : new MidgeError('io-error', 'it failed.'));
+    }
+  }
+
+  #refuse(response: ServerResponse, caller: string | undefined, error: MidgeError): void {
+    this.border.warn(`refused a FIPA message from ${caller}: ${error.message}`);
+    response.statusCode = httpStatusOf(error);
+    response.setHeader('Content-Type', 'text/plain; charset=utf-8').end(`${error.message}\r\n`);
+  }
+}

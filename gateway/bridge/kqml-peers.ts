@@ -1,0 +1,116 @@
+import { once } from 'node:events';
+import { connect, createServer, type Socket } from 'node:net';
+import { GATEWAY } from '../../runtime/acl/address.ts';
+import type { Message } from '../../runtime/acl/message.ts';
+import { MidgeError } from '../../runtime/errors.ts';
+import { decodeUtf8 } from '../../runtime/fipa/charset.ts';
+import { writeExpression } from '../../runtime/fipa/expression.ts';
+import { readKqml, writeKqml } from '../../runtime/fipa/kqml-form.ts';
+import { systemReason } from '../../runtime/nodejs/files.ts';
+import { hostOf } from '../../runtime/nodejs/link-address.ts';
+import { listen } from '../../runtime/nodejs/listen.ts';
+import type { Border } from './border.ts';
+import { callerOn } from './callers.ts';
+import { KqmlSplitter } from './kqml-splitter.ts';
+import { receiversOn } from './outbox.ts';
+import type { KqmlSettings } from './settings.ts';
+
+const PATIENCE = 30_000;
+const MOST_CONNECTIONS = 256;
+
+/** Answering one of these with an error could go on for ever. */
+const isComplaint = (message: Buffer): boolean => /^\(\s*(error|sorry)\b/i.test(message.toString('latin1', 0, 64));
+
+/** KQML over TCP, one message after another. KQML has no acknowledgement, so a message that is written is done with. */
+export class KqmlPeers {
+  readonly #server = createServer((socket) => this.#accept(socket));
+  /** Each connection's peer, oldest first. */
+  readonly #sockets = new Map<Socket, string>();
+
+  constructor(
+    private readonly settings: KqmlSettings,
+    private readonly border: Border,
+  ) {
+    this.#server.maxConnections = MOST_CONNECTIONS;
+  }
+
+  /** @returns the port */
+  async start(host: string): Promise<number> {
+    for (const peer of Object.keys(this.settings.peers))
+      this.border.outboxOf(peer).open({ window: 1, carry: (message) => this.#carry(peer, message) });
+    return listen(this.#server, host, this.settings.port, '"kqml.port" in the bridge settings');
+  }
+
+  close(): void {
+    this.#server.close();
+    for (const socket of this.#sockets.keys()) socket.destroy();
+  }
+
+  #accept(socket: Socket): void {
+    const peer = callerOn(socket, this.settings.peers);
+    if (peer === undefined) {
+      this.border.warn(`refused a KQML connection from ${socket.remoteAddress}, which is not a peer.`);
+      socket.destroy();
+      return;
+    }
+    this.#adopt(socket, peer);
+    this.border.outboxOf(peer).wake();
+  }
+
+  #adopt(socket: Socket, peer: string): Socket {
+    const { journal } = this.border.node.services;
+    const splitter = new KqmlSplitter();
+    const complaining = (work: () => void, isAnswered = true): boolean => {
+      try {
+        work();
+        return true;
+      } catch (error) {
+        if (!(error instanceof MidgeError)) throw error;
+        this.border.warn(`refused a KQML message from ${peer}: ${error.message}`);
+        if (isAnswered)
+          socket.write(`${writeExpression(['error', ':content', { text: error.message }], { escapesAll: true })}\n`);
+        return false;
+      }
+    };
+    const admit = (bytes: Buffer): void =>
+      this.border.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
+    socket.on('data', (chunk: Buffer) => {
+      const isKqml = complaining(() => {
+        for (const bytes of splitter.split(chunk)) complaining(() => admit(bytes), !isComplaint(bytes));
+      });
+      // A peer writes no faster than the disk takes its messages, or than it reads its errors.
+      socket.pause();
+      if (!isKqml) socket.destroySoon();
+      else if (socket.writableNeedDrain) socket.once('drain', () => socket.resume());
+      else journal.afterCommit(() => socket.resume());
+    });
+    socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
+    this.#sockets.set(socket, peer);
+    return socket.setNoDelay().setKeepAlive(true, PATIENCE);
+  }
+
+  async #carry(peer: string, message: Message): Promise<void> {
+    const lines = receiversOn(peer, message).map(
+      (receiver) => `${writeKqml({ ...message, receivers: [receiver] }, { sender: GATEWAY, receiver: peer })}\n`,
+    );
+    const latest = [...this.#sockets].findLast(([socket, owner]) => owner === peer && socket.writable)?.[0];
+    const socket = latest ?? this.#dial(peer);
+    const deadline = setTimeout(() => socket.destroy(new Error('it takes nothing')), PATIENCE).unref();
+    try {
+      if (socket.connecting) await once(socket, 'connect');
+      await new Promise((resolve, reject) =>
+        socket.write(lines.join(''), (error) => (error ? reject(error) : resolve(0))),
+      );
+    } catch (error) {
+      throw new MidgeError('unreachable', `cannot write to it: ${systemReason(error)}.`);
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  #dial(peer: string): Socket {
+    const url = this.settings.peers[peer]?.url;
+    if (!url) throw new MidgeError('unreachable', 'it is not connected, and has no "url".');
+    return this.#adopt(connect(Number(url.port), hostOf(url)), peer);
+  }
+}
