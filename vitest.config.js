@@ -6,7 +6,15 @@ export default defineConfig({
   test: {
     globalSetup: 'test/support/build.ts',
     projects: [
-      { test: { ...shared, name: 'quick', include: ['**/*.test.ts'], exclude: ['**/node_modules', 'test/full'] } },
+      {
+        test: {
+          ...shared,
+          name: 'quick',
+          include: ['**/*.test.ts'],
+          exclude: ['**/node_modules', 'test/full', 'test/jade'],
+        },
+      },
+      { test: { ...shared, name: 'jade', include: ['test/jade/*.test.ts'] } },
       { test: { ...shared, name: 'full', include: ['test/full/**/*.test.ts'] } },
     ],
   },

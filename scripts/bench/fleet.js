@@ -13,15 +13,15 @@ const WAIT = 120_000;
 /** A real `midge gateway` on loopback, driven through its HTTP API. */
 export class Fleet {
   /** @param prepare fills the data folder before the gateway starts */
-  static async start(prepare) {
+  static async start(prepare, { agent = 'scripts/bench/counter', flags = [] } = {}) {
     const folder = scratchFolder();
     const [key, bundle, data] = ['fleet.key', 'counter.midge', 'gateway'].map((name) => join(folder, name));
     execFileSync(process.execPath, [MIDGE, 'keygen', key]);
-    execFileSync(process.execPath, [MIDGE, 'build', 'scripts/bench/counter', '--key', key, '--out', bundle]);
+    execFileSync(process.execPath, [MIDGE, 'build', agent, '--key', key, '--out', bundle]);
     const anyPorts = ['--port', '0', '--mqtt-port', '0'];
     await prepare?.(data, `${key}.pub`);
     const startedAt = performance.now();
-    const gateway = startProgram([MIDGE, 'gateway', '--trust', `${key}.pub`, '--data', data, ...anyPorts]);
+    const gateway = startProgram([MIDGE, 'gateway', '--trust', `${key}.pub`, '--data', data, ...anyPorts, ...flags]);
     const [url] = await gateway.printed(/http:\S+(?=\n)/);
     const startTime = performance.now() - startedAt;
     const token = readFileSync(join(data, 'api-token'), 'utf8').trim();

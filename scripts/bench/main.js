@@ -1,4 +1,5 @@
 import { Argument, program } from 'commander';
+import { bridge } from './groups/bridge.js';
 import { control } from './groups/control.js';
 import { deploy } from './groups/deploy.js';
 import { links } from './groups/links.js';
@@ -7,7 +8,7 @@ import { runtime } from './groups/runtime.js';
 import { scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports, control, scale };
+const GROUPS = { runtime, links, deploy, reports, control, scale, bridge };
 
 program
   .name('npm run bench --')

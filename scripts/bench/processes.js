@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 
-/** Starts a Node program that ends, at the latest, when the benchmark does. */
-export function startProgram(args, options = {}) {
-  const child = spawn(process.execPath, args, { ...options, stdio: ['ignore', 'pipe', 'pipe'] });
+/** Starts a program, by default with Node, that ends, at the latest, when the benchmark does. */
+export function startProgram(args, { command = process.execPath, input = 'ignore', ...options } = {}) {
+  const child = spawn(command, args, { ...options, stdio: [input, 'pipe', 'pipe'] });
   const kill = () => child.kill('SIGKILL');
   process.once('exit', kill);
   const closed = once(child, 'close').then(() => process.off('exit', kill));
@@ -19,6 +19,7 @@ export function startProgram(args, options = {}) {
     Promise.race([event, closed.then(() => Promise.reject(new Error(`${args.join(' ')} ended:\n${output}`)))]);
   return {
     pid: child.pid,
+    stdin: child.stdin,
     until,
     async printed(pattern) {
       while (!pattern.test(output)) await until(once(child, 'output'));
