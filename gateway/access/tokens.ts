@@ -70,15 +70,6 @@ export class Tokens {
 
   find(digest: string): TokenRecord | undefined {
     const token = this.#byDigest.get(digest);
-    return token && this.#isUnexpired(token) ? token : undefined;
-  }
-
-  /** Whether a token that was good has been neither revoked nor outlived. */
-  isCurrent(token: TokenRecord | undefined): boolean {
-    return token !== undefined && [...this.#byDigest.values()].includes(token) && this.#isUnexpired(token);
-  }
-
-  #isUnexpired({ expiresAt }: TokenRecord): boolean {
-    return (expiresAt ?? Number.POSITIVE_INFINITY) > this.services.time.now();
+    return token && (token.expiresAt ?? Number.POSITIVE_INFINITY) > this.services.time.now() ? token : undefined;
   }
 }

@@ -1,7 +1,6 @@
 import * as v from 'valibot';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import { type Call, count, type Route, route } from '../../runtime/node/api.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
 import { readInbox } from '../../runtime/node/operator-routes.ts';
 import { Download } from '../download.ts';
 import type { Gateway } from '../gateway.ts';
@@ -10,15 +9,13 @@ const PAGE = 100;
 /** An empty line this often keeps proxies from ending a quiet stream. */
 const HEARTBEAT = 15_000;
 
-export function streamRoutes({ node, tokens }: Gateway): Route[] {
+export function streamRoutes({ node }: Gateway): Route[] {
   async function* lines(after: number, call: Call): AsyncGenerator<string> {
-    const token = tokens.list().find(({ name }) => name === call.caller.name);
-    const isStillAllowed = (): boolean => call.caller === OWNER || tokens.isCurrent(token);
     // The headers go out with the first line.
     yield '\n';
     for (let seen = after; !call.signal.aborted; ) {
       const page = await readInbox(node, seen, PAGE, HEARTBEAT, call);
-      if (!isStillAllowed()) return;
+      if (call.caller.hasLapsed?.()) return;
       seen = page.at(-1)?.number ?? seen;
       yield `${page.map((received) => stringifyJson(received)).join('\n')}\n`;
     }
