@@ -9,9 +9,9 @@ import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/l
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
-import { Device, type DeviceOptions } from './device.ts';
+import { Device, type DeviceOptions, PARTITION } from './device.ts';
 import type { Config } from './io/config.ts';
-import { rememberOutputs } from './io/remembered.ts';
+import { LIVE_MARK, rememberOutputs } from './io/remembered.ts';
 import { serveLocalApi } from './local-api.ts';
 
 export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks' | 'drivers'> {
@@ -42,6 +42,8 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     const machine = { ...(await openMachine(data, engine)), keyPairFrom };
     closer.add(machine.store);
     // Not before the store is open, which shows that no other process is driving these outputs.
+    const hasCrashed = await machine.store.get(PARTITION, LIVE_MARK);
+    const problems = hasCrashed ? await (await import('./io/make-safe.ts')).makeDroppedSafe(data, config?.source) : [];
     rememberOutputs(data, config?.source);
     const io = config && closer.add(await (await import('./io/io.ts')).DeviceIo.open(config));
     const device: Device = await Device.open(machine, {
@@ -61,6 +63,7 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
       },
     });
     closer.add(device);
+    for (const problem of problems) device.node.notice(problem, 'error');
     await io?.attach(device.node);
     closer.add(await serveLocalApi(data, [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes]));
     closer.add({ close: () => io?.shutDown() });

@@ -47,7 +47,7 @@ export interface DeviceOptions {
   onRejected(reason: MidgeError): void;
 }
 
-const PARTITION = 'device';
+export const PARTITION = 'device';
 const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
 const EXPLANATIONS: Record<Refusal, string> = {
   unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,

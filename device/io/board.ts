@@ -77,8 +77,8 @@ export class Board implements Drivers {
     find(this.#byUse.write, name).release(release);
   }
 
-  call(name: string, args: Value | undefined): Promise<Value | undefined> {
-    return find(this.#byUse.call, name).run(args);
+  call(name: string, args: Value | undefined, waited = 0): Promise<Value | undefined> {
+    return find(this.#byUse.call, name).run(args, waited);
   }
 
   describe(): PointStatus[] {

@@ -39,12 +39,14 @@ export class Call {
     return this.#connection.open();
   }
 
-  async run(given: Value | undefined): Promise<Value | undefined> {
+  /** @param waited milliseconds since the agent asked, which a slow or full disk can make many */
+  async run(given: Value | undefined, waited: number): Promise<Value | undefined> {
     const { name, settings } = this.plan;
     const rules = settings.args;
     const args = rules ? within(`the arguments of "${name}"`, () => checkArguments(given, rules)) : given;
     if (this.#unfinished.size >= MAX_WAITING)
       throw new MidgeError('quota', `${MAX_WAITING} calls of "${name}" are waiting.`);
+    const lastStart = this.clock.monotonic() + settings.timeout - waited;
     let hasBegun = false;
     const controller = new AbortController();
     const { signal } = controller;
@@ -54,6 +56,8 @@ export class Call {
         timeUp.addEventListener('abort', () => controller.abort());
         const turn = this.#last.then(() => {
           const { port } = this.#connection;
+          if (this.clock.monotonic() > lastStart)
+            throw new MidgeError('timeout', 'its time was up before it could begin');
           if (!port || signal.aborted) throw new Error(this.#problem ?? 'it is not open');
           hasBegun = true;
           return port.call?.(args, signal);

@@ -7,9 +7,7 @@ import { systemClock } from '../../runtime/nodejs/system.ts';
 import { Board } from './board.ts';
 import type { Config } from './config.ts';
 import { Herald } from './herald.ts';
-
-/** Stored while outputs may be on, so that the next boot knows whether this run put them right. */
-const LIVE_MARK = 'outputs-live';
+import { LIVE_MARK } from './remembered.ts';
 
 /** A device's inputs and outputs over one run of its daemon. */
 export class DeviceIo {

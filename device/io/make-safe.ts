@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { MidgeError } from '../../runtime/errors.ts';
+import type { ValueObject } from '../../runtime/encoding/value.ts';
+import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { systemClock } from '../../runtime/nodejs/system.ts';
 import { Board, UNHEARD } from './board.ts';
-import { readConfig } from './config.ts';
+import { type Config, type ConfigSource, readConfig } from './config.ts';
 import { recallOutputs } from './remembered.ts';
 
 /** Puts the outputs of a device that is not running at their safe values, and says what those are. */
@@ -13,13 +14,31 @@ export async function makeSafe(data: string): Promise<PointStatus[]> {
   if (!source) return [];
   const config = await readConfig(source);
   const lock = await lockFolder(data);
-  const board = new Board(config, systemClock, UNHEARD);
-  const problems = await board.shutDown('the device is not running');
-  const outputs = board.describe();
-  problems.push(...(await board.close()));
+  const { outputs, problems } = await shutDown(config);
   await lock?.close();
   if (problems.length > 0) throw new MidgeError('io-error', problems.join('\n'));
   return outputs;
+}
+
+/** After a crash, an output may be on that the next start does not name. @returns what went wrong */
+export async function makeDroppedSafe(data: string, next: ConfigSource | undefined): Promise<string[]> {
+  try {
+    const last = recallOutputs(data);
+    const named = (next?.fields.outputs ?? {}) as ValueObject;
+    const dropped = Object.entries(last?.fields.outputs ?? {}).filter(([name]) => !Object.hasOwn(named, name));
+    if (!last || dropped.length === 0) return [];
+    const config = await readConfig({ ...last, fields: { ...last.fields, outputs: Object.fromEntries(dropped) } });
+    return (await shutDown(config)).problems;
+  } catch (error) {
+    return [`the outputs of the last run could not be made safe: ${messageOf(error)}`];
+  }
+}
+
+async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; problems: string[] }> {
+  const board = new Board(config, systemClock, UNHEARD);
+  const problems = await board.shutDown('the device is not running');
+  const outputs = board.describe();
+  return { outputs, problems: [...problems, ...(await board.close())] };
 }
 
 /** A running device keeps its outputs. Data that is damaged must not keep them from being made safe. */

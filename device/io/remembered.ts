@@ -9,6 +9,9 @@ import type { ConfigSource } from './config.ts';
 
 /* The outputs that a device last started with. By the time that it dies, its own file may have been edited. */
 
+/** Stored while outputs may be on, so that the next boot knows whether this run put them right. */
+export const LIVE_MARK = 'outputs-live';
+
 const pathIn = (data: string): string => join(data, 'outputs.json');
 
 /** It writes only if they differ, so that a device can start on a disk that is full. */

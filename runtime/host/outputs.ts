@@ -51,7 +51,8 @@ export class Outputs {
   write(name: string, value: Value): void {
     const { journal, drivers } = this.services;
     this.#releases.delete(name);
-    journal.afterCommit(() => drivers?.write(name, value));
+    // A release while it waits for the disk calls it off, or the output would come on for a moment, however much later.
+    journal.afterCommit(() => this.#releases.has(name) || drivers?.write(name, value));
   }
 
   observe(agent: Agent, result: SliceResult<AgentTurn>): void {
@@ -70,13 +71,10 @@ export class Outputs {
     return [...this.#writers].filter(([, writer]) => writer === agent).map(([name]) => name);
   }
 
-  /** At once, since the disk may be slow or dead; and again after any write that is still waiting for it. */
+  /** At once, since the disk may be slow or dead. */
   #release(name: string, release: Release): void {
-    const { journal, drivers } = this.services;
-    const apply = (): void => void (this.#releases.get(name) === release && drivers?.release(name, release));
     this.#releases.set(name, release);
-    queueMicrotask(apply);
-    journal.afterCommit(apply);
+    queueMicrotask(() => this.#releases.get(name) === release && this.services.drivers?.release(name, release));
   }
 }
 

@@ -93,7 +93,8 @@ export class Tasks {
 
   /** Runs only once its turn is on disk, so that no restart can run it again. */
   call(agent: Agent, wait: Wait, name: string, args: Value | undefined): void {
-    const { journal, drivers } = this.services;
+    const { journal, drivers, clock } = this.services;
+    const askedAt = clock.monotonic();
     const wake = (result: Value | undefined, problem?: Problem): void => {
       if (agent.waits?.get(wait.id) !== wait) return;
       agent.addChore({ kind: 'wake', wait, problem, result });
@@ -102,7 +103,7 @@ export class Tasks {
     this.beginWait(agent, wait);
     journal.afterCommit(() =>
       drivers
-        ?.call(name, args)
+        ?.call(name, args, clock.monotonic() - askedAt)
         .then(wake, (error) =>
           wake(undefined, { code: error instanceof MidgeError ? error.code : 'io-error', message: messageOf(error) }),
         ),

@@ -23,8 +23,8 @@ export interface Drivers {
   write(name: string, value: Value): void;
   /** Puts an output at its safe value. */
   release(name: string, release: Release): void;
-  /** Always settles: the driver has the time limit. */
-  call(name: string, args: Value | undefined): Promise<Value | undefined>;
+  /** Always settles: the driver has the time limit, of which `waited` milliseconds have gone. */
+  call(name: string, args: Value | undefined, waited?: number): Promise<Value | undefined>;
   /** The node's host hears of each change to what `read` gives. */
   onChange: ((reading: Reading<Value>) => void) | undefined;
   describe(): PointStatus[];

@@ -91,8 +91,6 @@ export function expiring({ services }: Node, draft: Draft, milliseconds: number 
       `${services.node} has not learnt the time, so it cannot set a deadline. Add --expires never.`,
     );
   }
-  // A deadline by a guessed clock would be wrong as soon as the true time was learnt.
-  return services.time.isKnown
-    ? { ...draft, replyBy: new Date(services.time.now() + milliseconds).toISOString() }
-    : draft;
+  // By a guessed clock it may lapse early, when the true time is learnt. That is safer than running hours late.
+  return { ...draft, replyBy: new Date(services.time.now() + milliseconds).toISOString() };
 }

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
+import { ask, expiring } from '../../runtime/node/operator.ts';
 import { bundleOf, HOUR, KEY } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
 import { World } from '../support/world.ts';
@@ -78,6 +79,49 @@ test('an output goes safe while the disk takes no writes, since no agent can tur
   device.node.services.journal.put('anything', new Uint8Array(1));
   await world.pass(100);
   expect([bench.changes('pump'), bench.alerts]).toEqual([[false, true, false], [expect.stringContaining('the disk')]]);
+});
+
+test('a write and a call that a full disk has held up are not made when it recovers', async () => {
+  const world = new World();
+  const bench = new Workbench({ outputs: { pump: {} }, calls: { dose: {} } });
+  const doses = [];
+  bench.ports.dose = { call: () => doses.push(world.now) };
+  const device = world.addDevice('pi', { drivers: await bench.open(world.clock) });
+  const parts = `state: { outcome: null }, start(ctx) { ctx.after('go', 1000); }, actions: { get: (ctx) => ctx.state.outcome },
+    timers: { async go(ctx) {
+      ctx.io.write('pump', true);
+      ctx.state.outcome = await ctx.io.call('dose').catch((error) => error.message);
+    } }`;
+  await world.start();
+  await world.install(device, bundleOf(parts, { grants: ['io:write:pump', 'io:call:dose'] }));
+  await world.pass(900);
+  device.isDiskFull = true;
+  await world.pass(60_000);
+  device.isDiskFull = false;
+  await world.pass(5000);
+  expect([bench.changes('pump'), doses]).toEqual([[false], []]);
+  expect(await device.call('probe@pi', 'get')).toContain('It did not run.');
+});
+
+test('a command given on a device that has not learnt the time still expires', async () => {
+  const world = new World();
+  const bench = new Workbench({ outputs: { pump: {} } });
+  const device = world.addDevice('pi', { drivers: await bench.open(world.clock) });
+  await world.start();
+  await world.install(device, driver());
+  const { node } = device;
+  const draft = {
+    performative: 'request',
+    receivers: ['probe@pi'],
+    content: { action: 'set', args: { values: [true] } },
+  };
+  await world.run(node.host.stop('probe'));
+  await world.run(ask(node, expiring(node, draft, 30_000), { wait: 0 }));
+  await world.pass(HOUR);
+  await world.run(node.host.start('probe'));
+  await world.pass(1000);
+  expect([node.services.time.isKnown, bench.changes('pump')]).toEqual([false, [false]]);
+  expect(await device.inbox()).toMatchObject([{ content: { code: 'expired' } }]);
 });
 
 test('bad commands do not take an output from an agent whose timer works', async () => {

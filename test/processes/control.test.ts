@@ -58,6 +58,13 @@ test('a relay is switched through a gateway and with none, and is safe however i
   device = await boot();
   await expect.poll(async () => (await alerts())[1]).toContain('after a crash or a power cut');
 
+  await switchOn();
+  await device.kill();
+  device = await site.connectedDevice('pi-1', '--mqtt', site.addresses.mqtt);
+  expect(isOn(), 'after a crash, and a start that forgets --config').toBe(false);
+  await device.kill();
+  device = await boot();
+
   expect((await gateway.kill('SIGTERM')).code).toBe(0);
   await switchOn();
   expect([await device.kill('SIGUSR2'), isOn()]).toMatchObject([
