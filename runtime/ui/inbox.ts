@@ -20,7 +20,7 @@ export interface InboxItem {
   readonly isRead: boolean;
 }
 
-/** The latest of the coordinator's words. The node's desk keeps them all, as messages. */
+/** The latest of the coordinator's words. The node's desk has them too, as messages. */
 export class Inbox {
   constructor(
     private readonly shelf: Shelf<InboxItem>,

@@ -137,3 +137,17 @@ test('a report by voice is filed once, however often the call is repeated', asyn
   await expect(field.api('POST /v1/reports', { ...FLOOD, corrects: 'zzzzzzzzzzz' })).rejects.toThrow(/no report/);
   expect(await field.reports()).toMatchObject([{ ...report, author: 'ops@gateway' }]);
 });
+
+test.each([
+  ['short', 10, 256],
+  ['long', 1000, 124],
+])('a handheld keeps only the latest of many %s notices, across a restart', async (_, length, kept) => {
+  const field = await Field.start({ baud: 1_000_000 });
+  for (let count = 1; count <= 300; count++) {
+    await field.api('POST /v1/notices', { text: String(count).padEnd(length, '.') });
+    if (count === 200) await field.drain().then(() => field.handheld.reboot());
+  }
+  await field.drain();
+  const numbers = (await field.handheld.inbox()).map(({ content }) => Number.parseInt(content.text, 10));
+  expect(numbers).toEqual(Array.from({ length: kept }, (_, index) => 301 - kept + index));
+});
