@@ -10,18 +10,20 @@ import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import { Expiry } from '../runtime/node/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
-import { linkLimitOf, Node, openJournal } from '../runtime/node/node.ts';
+import { Node, openJournal } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
-import type { Profile } from '../runtime/profiles.ts';
+import { linkLimitOf, type Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
 import { TimeMender } from '../runtime/reports/time-mender.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
+import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
 import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
 import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { Reporter } from './reporter.ts';
+import { travelLinkOver } from './travel-link.ts';
 import { Uplink } from './uplink.ts';
 
 export interface Links {
@@ -39,6 +41,7 @@ export interface DeviceOptions {
   /** For a device with a battery-backed or satellite clock. */
   readonly trustsOwnClock?: boolean;
   readonly drivers?: Drivers;
+  readonly visitors?: VisitorPolicy;
   /** In which its user types and reads times. The default is the computer's own. */
   readonly zone?: string;
   openLinks(identity: Identity, own: KeyPair): Promise<Links>;
@@ -88,6 +91,7 @@ export class Device {
       name: identity.name,
       rootKey: identity.rootKey,
       trustsOwnClock: options.trustsOwnClock ?? false,
+      travel: travelLinkOver(identity.name, () => (device as Device).channel),
       outside: {
         send: (parcel) => (device as Device).#post(parcel),
         backlog: (sender) =>
@@ -120,7 +124,12 @@ export class Device {
       onBreak: (text) => this.#reporter.reportAll(text),
     });
     this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);
-    this.#expiry = new Expiry(node.services, this.channel.outbox, (receiverNode) => receiverNode !== identity.name);
+    this.#expiry = new Expiry(
+      node.services,
+      this.channel.outbox,
+      (receiverNode) => receiverNode !== identity.name,
+      (sender) => node.border.isFrozen(sender),
+    );
     this.#timeMender = new TimeMender(node.services.time, this.channel.outbox);
   }
 

@@ -52,10 +52,16 @@ export class Reporter {
       if (row) this.#told.set(name, summary);
       if (row) journal.put(`told/${name}`, encodeCbor(summary));
       else journal.delete(`told/${name}`);
-      changes.push([name, row]);
+      if (!this.#isImplied(name) || status?.problem) changes.push([name, row]);
     }
     this.#changed.clear();
     while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });
+  }
+
+  /** The gateway decides each move, so it knows who has come and gone. */
+  #isImplied(name: string): boolean {
+    const { papers } = this.node.border;
+    return papers.passing.has(papers.addressOf(name));
   }
 
   #shared(summary: string): string {

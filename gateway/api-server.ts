@@ -10,8 +10,10 @@ import { listen } from '../runtime/nodejs/listen.ts';
 import { MiB } from '../runtime/units.ts';
 import { Download } from './download.ts';
 import { HEALTH_PATH } from './health.ts';
+import { Located } from './located.ts';
 import { isForPage, servePages, type WebApp } from './pages.ts';
 import { SocketRequest } from './phones/socket-request.ts';
+import { BUNDLE_TYPES, MULTIPART_TYPES, readPostedAgent } from './travel/agent-media.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -40,6 +42,11 @@ export async function serveApi(
     onConstructorPoisoning: 'ignore',
   });
   app.setReplySerializer((payload) => stringifyJson(payload));
+  app.addContentTypeParser(
+    [...BUNDLE_TYPES, ...MULTIPART_TYPES],
+    { parseAs: 'buffer' },
+    (request: FastifyRequest, body: Buffer) => readPostedAgent(request.headers['content-type'] ?? '', body),
+  );
   const callers = new WeakMap<FastifyRequest, Caller>();
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
@@ -76,6 +83,8 @@ export async function serveApi(
         reply.raw.once('close', () => reply.raw.writableEnded || hangUp.abort());
         const input = { ...(query as object), ...(isObject(body) && body), ...(params as object) };
         const result = await options.perform(route, input, callers.get(request) as Caller, hangUp.signal);
+        if (result instanceof Located)
+          return reply.code(result.status).header('location', result.location).send(result.body);
         return result instanceof Download ? reply.headers(result.headers).send(result.body) : result;
       },
     });

@@ -3,6 +3,7 @@ import { type Parcel, pack } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { toHex } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
+import type { Value } from '../runtime/encoding/value.ts';
 import { MidgeError, quote, suggest } from '../runtime/errors.ts';
 import type { Hello, Refusal } from '../runtime/link/greetings.ts';
 import { admitsName } from '../runtime/link/join-token.ts';
@@ -10,12 +11,17 @@ import type { Labels } from '../runtime/node/caller.ts';
 import { returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
+import { isStep } from '../runtime/travel/steps.ts';
 import { Invites } from './invites.ts';
 import { checkCount } from './labels.ts';
 import { Member, type MemberEvents, type MemberRecord } from './member.ts';
 
 export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
   onRemoving(member: Member): void;
+  onRemoved(name: string): void;
+  onStep(from: string, content: Value | undefined): void;
+  /** Sees to the receivers that are away from home. @returns the message for the others, if there are any */
+  divert(parcel: Parcel, from: string): Parcel | undefined;
 }
 
 export interface Invitation {
@@ -122,6 +128,7 @@ export class Fleet {
     this.events.onRemoving(member);
     this.#byName.delete(name);
     this.#withdrawInvites(name);
+    this.events.onRemoved(name);
     member.erase();
     if (key === undefined) return;
     this.#byKey.delete(key);
@@ -129,8 +136,14 @@ export class Fleet {
     this.node.services.journal.put(`removed/${key}`, encodeCbor(name));
   }
 
+  /** Takes a message from the gateway's own node. */
+  send(whole: Parcel): void {
+    const parcel = this.events.divert(whole, GATEWAY);
+    if (parcel) this.#route(parcel, GATEWAY);
+  }
+
   /** @param except the node that it came from, which has seen to its own receivers */
-  send(parcel: Parcel, except = GATEWAY): void {
+  #route(parcel: Parcel, except: string | undefined): void {
     const { message } = parcel;
     for (const name of new Set(message.receivers.map(nodeOf))) {
       if (name === GATEWAY || name === except) continue;
@@ -147,20 +160,25 @@ export class Fleet {
   #forward(parcel: Parcel, from: Member): void {
     const { sender, receivers, inReplyTo, content } = parcel.message;
     if (inReplyTo === undefined && receivers[0] === GATEWAY_MANAGER && sender === addressOf(MANAGER, from.name)) {
-      from.readReport(content);
+      if (isStep(parcel.message)) this.events.onStep(from.name, content);
+      else from.readReport(content);
       return;
     }
-    this.node.deliver(parcel);
-    this.send(parcel, from.name);
+    const rest = this.events.divert(parcel, from.name);
+    if (!rest) return;
+    this.node.deliver(rest);
+    // A message for one of its own agents alone was sent on while that agent was away.
+    this.#route(rest, receivers.length === 1 ? undefined : from.name);
   }
 
   /** A device or a peer has the message. */
   confirm(message: Message, device: string): void {
     const { sender, receivers, replyWith } = message;
-    const origin = nodeOf(sender);
-    if (origin === GATEWAY) this.node.deliveries.handedOver(message, device);
+    const { placeOf } = this.events;
+    const origin = placeOf(sender);
+    if (origin === GATEWAY) this.node.deliveries.handedOver(message, device, placeOf);
     if (origin === GATEWAY || replyWith === undefined) return;
-    for (const receiver of receivers.filter((address) => nodeOf(address) === device)) {
+    for (const receiver of receivers.filter((address) => placeOf(address) === device)) {
       const content: Confirmation = [replyWith, sender, receiver];
       const confirmation = pack({
         performative: 'confirm',

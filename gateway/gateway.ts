@@ -14,6 +14,7 @@ import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node, openJournal } from '../runtime/node/node.ts';
 import { PI } from '../runtime/profiles.ts';
 import type { Journal } from '../runtime/store/journal.ts';
+import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
 import { Audit } from './access/audit.ts';
 import { Tokens } from './access/tokens.ts';
 import { Deployer } from './deploying/deployer.ts';
@@ -24,12 +25,15 @@ import { PostOffice } from './post-office.ts';
 import { FieldOffice } from './reports/field-office.ts';
 import { Switchboard } from './switchboard.ts';
 import { Trace } from './trace.ts';
+import { Register } from './travel/register.ts';
+import { TravelOffice } from './travel/travel-office.ts';
 
 export interface GatewayOptions {
   /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
   readonly rootKey?: Uint8Array;
   /** For how many milliseconds telemetry is kept. */
   readonly keepTelemetry?: number;
+  readonly visitors?: VisitorPolicy;
   onLog(line: LogLine): void;
   /** Runs once the fleet is known, and before any agent does. */
   prepare?(gateway: Gateway): Promise<void>;
@@ -52,6 +56,7 @@ export class Gateway {
   readonly fieldOffice: FieldOffice;
   readonly trace = new Trace();
   readonly directory: Directory;
+  readonly travel: TravelOffice;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -66,13 +71,21 @@ export class Gateway {
       trustsOwnClock: true,
       // Each device's queue has its own quota, which the fleet applies.
       outside: { send: (parcel) => gateway?.fleet.send(parcel), backlog: () => 0 },
+      travel: {
+        tell: (step) => gateway?.travel.hear(GATEWAY, step),
+        busyLanes: () => [],
+        taken: () => [],
+        isAbroad: (address) => gateway?.travel.register.isAbroad(address) ?? false,
+      },
+      visitors: options.visitors,
+      onQuestion: (message) => (gateway as Gateway).travel.answer(message),
       onLog: options.onLog,
       onMessage: (parcel) => gateway?.trace.add(parcel, gateway.node.services.time.now()),
       onAnswer: (message, to) => (gateway as Gateway).#hear(message, to),
     });
     gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey, options);
-    for (const part of [gateway.tokens, gateway.audit, gateway.fleet, gateway.deployer, gateway.fieldOffice])
-      await part.restore();
+    const { tokens, audit, travel, fleet, deployer, fieldOffice } = gateway;
+    for (const part of [tokens, audit, travel.register, fleet, travel, deployer, fieldOffice]) await part.restore();
     checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
     await options.prepare?.(gateway);
     await gateway.directory.restore();
@@ -89,6 +102,7 @@ export class Gateway {
   ) {
     this.tokens = new Tokens(node.services);
     this.audit = new Audit(node.services);
+    const register = new Register(node.services);
     this.fleet = new Fleet(node, {
       onChange: (member) => {
         this.deployer.reconsider(member);
@@ -102,6 +116,10 @@ export class Gateway {
         this.deployer.forget(member, false);
         this.directory.forget(member.name);
       },
+      placeOf: register.placeOf,
+      divert: (parcel, from) => this.travel.forward(parcel, from),
+      onStep: (from, content) => this.travel.read(from, content),
+      onRemoved: (name) => this.travel.moves.abandon(name),
       onRemoving: (member) => {
         this.switchboard.dismiss(member);
         this.deployer.forget(member, true);
@@ -109,7 +127,8 @@ export class Gateway {
         this.fieldOffice.silences.forget(member);
       },
     });
-    this.deployer = new Deployer(node, this.fleet, this.audit, rootKey);
+    this.deployer = new Deployer(node, this.fleet, this.audit, register, rootKey);
+    this.travel = new TravelOffice(node, this.fleet, this.deployer, register);
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
     this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
     this.directory = new Directory(node, this.fleet, this.deployer.library);
@@ -159,6 +178,7 @@ export class Gateway {
   async close(): Promise<void> {
     this.switchboard.close();
     this.deployer.close();
+    this.travel.moves.close();
     this.fieldOffice.close();
     this.directory.close();
     await Promise.all(this.#transports.map((transport) => transport.close()));

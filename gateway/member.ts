@@ -1,4 +1,4 @@
-import { isName, nodeOf } from '../runtime/acl/address.ts';
+import { addressOf, isName, nodeOf } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { type Failure, isComplaint } from '../runtime/acl/replies.ts';
@@ -12,9 +12,9 @@ import type { Correspondence } from '../runtime/link/mail/correspondence.ts';
 import type { Session } from '../runtime/link/session.ts';
 import type { Labels } from '../runtime/node/caller.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
-import { linkLimitOf, type Node } from '../runtime/node/node.ts';
+import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
-import { DEVICE_PROFILES, PI, type Profile } from '../runtime/profiles.ts';
+import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
 import type { Target } from './deploying/target.ts';
 
@@ -57,6 +57,8 @@ export interface DeviceStatus {
 
 export interface MemberEvents {
   forward(parcel: Parcel, from: Member): void;
+  /** The node that an agent is on, which alone may speak for it. */
+  placeOf(address: string): string;
   /** It has come, gone, or been given other labels. */
   onChange(member: Member): void;
   onReport(member: Member, agent: string): void;
@@ -88,7 +90,7 @@ export class Member implements Target {
     this.channel = new Channel(node.services.journal, name, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
-        if (nodeOf(sender) === name) events.forward(parcel, this);
+        if (events.placeOf(sender) === name) events.forward(parcel, this);
         else this.#refuseForgery(sender);
       },
       hasRoom: () => true,
@@ -179,12 +181,15 @@ export class Member implements Target {
       const problem = textIn(report.notice).replace(/^this node/, this.name);
       this.node.notice(`${this.name} reports: ${problem}`);
       this.update({ problem });
-      for (const name of this.agents.keys()) this.#noteAgent(name, null);
+      for (const name of this.agents.keys()) this.noteAgent(name, undefined);
       this.events.onReset(this);
     }
     for (const [name, row] of Object.entries(isObject(report.agents) ? report.agents : {})) {
-      if (!isName(name)) continue;
-      this.#noteAgent(name, row);
+      const isHere = isName(name)
+        ? this.events.placeOf(addressOf(name, this.name)) === this.name
+        : this.#isHosting(name);
+      if (!isHere) continue;
+      this.noteAgent(name, Array.isArray(row) ? statusFromRow(name, row) : undefined);
       this.events.onReport(this, name);
     }
     if (report.notice !== undefined) this.events.onChange(this);
@@ -240,13 +245,17 @@ export class Member implements Target {
     for (const message of this.channel.outbox.erase()) this.returnToSender(message, failure);
   }
 
-  #noteAgent(name: string, row: Value | undefined): void {
+  noteAgent(name: string, status: AgentStatus | undefined): void {
     const { journal } = this.node.services;
     const key = `member-agent/${this.name}/${name}`;
-    if (Array.isArray(row)) {
-      this.agents.set(name, statusFromRow(name, row));
-      journal.put(key, encodeCbor(this.agents.get(name)));
+    if (status) {
+      this.agents.set(name, status);
+      journal.put(key, encodeCbor(status));
     } else if (this.agents.delete(name)) journal.delete(key);
+  }
+
+  #isHosting(visitor: string): boolean {
+    return nodeOf(visitor) !== this.name && this.events.placeOf(visitor) === this.name;
   }
 
   #tooLarge(): Failure {

@@ -61,3 +61,6 @@ export const PHONE: Profile = {
 };
 
 export const DEVICE_PROFILES = { palm: PALM, pi: PI, phone: PHONE } as const;
+
+/** The largest message that a link carries to or from a node: an order with a bundle, or a report with a state. */
+export const linkLimitOf = (profile: Profile): number => Math.max(profile.bundle, profile.state) + 16 * KiB;

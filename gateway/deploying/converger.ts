@@ -1,3 +1,4 @@
+import { addressOf, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { type Bundle, checkSuits } from '../../runtime/bundle/bundle.ts';
 import { checkRights } from '../../runtime/bundle/trust-list.ts';
@@ -13,6 +14,7 @@ import { type InstallStep, nextStep, rolloutIdIn, type Step } from './next-step.
 import type { Rollouts } from './rollouts.ts';
 import type { Target } from './target.ts';
 import type { TrustHistory } from './trust-history.ts';
+import type { Whereabouts } from './whereabouts.ts';
 
 /** An order that was put off, as by a full disk, is given again after this long. */
 const RETRY_AFTER = 30_000;
@@ -36,6 +38,7 @@ export class Converger {
     private readonly library: Library,
     private readonly trust: TrustHistory,
     private readonly errands: Errands,
+    private readonly whereabouts: Whereabouts,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
       for (const target of this.#resting.values()) this.review(target);
@@ -52,9 +55,29 @@ export class Converger {
     queueMicrotask(() => void this.#work());
   }
 
-  /** Takes in what a node has reported about an agent. */
-  observe(target: Target, agent: string): void {
-    const { tag = '', bundle, setback, onProbation } = target.agents.get(agent) ?? {};
+  /**
+   * An agent has come to rest after a move, or ended.
+   * @param isLost its node is gone, and will answer no order
+   */
+  follow(address: string, isLost: boolean): void {
+    const [home, agent] = [this.whereabouts.targetOf(nodeOf(address)), nameOf(address)];
+    if (!home) return;
+    for (const open of [...this.errands.openAt(home.name)])
+      if (isLost && open.agent === agent) this.errands.close(home.name, open.thread);
+    this.#resting.delete(keyOf(home, agent));
+    this.observe(home, agent);
+  }
+
+  owesOrderTo(address: string): boolean {
+    const [home, agent] = [this.whereabouts.targetOf(nodeOf(address)), nameOf(address)];
+    return home !== undefined && this.#nextFor(this.whereabouts.viewOf(home, agent), agent) !== undefined;
+  }
+
+  /** Takes in what a node has reported about an agent, which may be a visitor. */
+  observe(node: Target, name: string): void {
+    const [target, agent] = this.whereabouts.homeOf(node, name);
+    if (!target) return;
+    const { tag = '', bundle, setback, onProbation } = this.whereabouts.viewOf(target, agent).agents.get(agent) ?? {};
     const rolloutOf = (mark: string) => this.rollouts.of(agent).find(({ id }) => id === rolloutIdIn(mark));
     const failed = setback && rolloutOf(setback.tag);
     const placer = rolloutOf(tag);
@@ -101,12 +124,29 @@ export class Converger {
   async #work(): Promise<void> {
     for (const [target, agents] of this.#due) {
       this.#due.delete(target);
-      if (this.#isClosed || !target.isReachable || !this.#hasCurrentTrust(target)) continue;
-      const steps = [...(agents ?? this.rollouts.agents)].flatMap((agent) => this.#stepFor(target, agent) ?? []);
+      if (this.#isClosed) continue;
+      const isReady = this.#isReady(target);
+      if (isReady && !agents) this.#reviewVisitorsOf(target);
+      const steps = [...(agents ?? this.rollouts.agents)].flatMap((agent) => {
+        const view = this.whereabouts.viewOf(target, agent);
+        const canBeTold = view.host ? view.isReachable && this.#isReady(view.host) : isReady;
+        return (canBeTold && this.#stepFor(view, agent)) || [];
+      });
       // In the order given, since one may make room for the next.
       for (const step of steps.sort((a, b) => a.rollout.id - b.rollout.id)) await this.#take(target, step);
     }
     this.#isWorking = false;
+  }
+
+  #isReady(target: Target): boolean {
+    return target.isReachable && this.#hasCurrentTrust(target);
+  }
+
+  #reviewVisitorsOf(node: Target): void {
+    for (const name of node.agents.keys()) {
+      const [home, agent] = this.whereabouts.homeOf(node, name);
+      if (home && home !== node) this.review(home, agent);
+    }
   }
 
   /** Sends it if not. Installs wait for the answer: they travel in another lane, and may be signed by a new key. */
@@ -128,25 +168,35 @@ export class Converger {
   #stepFor(target: Target, agent: string): Step | undefined {
     const isBusy =
       this.#resting.has(keyOf(target, agent)) || this.errands.openAt(target.name).some((open) => open.agent === agent);
-    return isBusy ? undefined : nextStep(this.rollouts.of(agent), target, agent);
+    return isBusy ? undefined : this.#nextFor(target, agent);
   }
 
-  async #take(target: Target, step: Step): Promise<void> {
+  /** An agent is parked only at home. */
+  #nextFor(view: Target, agent: string): Step | undefined {
+    const step = nextStep(this.rollouts.of(agent), view, agent);
+    return view.host && step?.action === 'park' ? undefined : step;
+  }
+
+  async #take(home: Target, step: Step): Promise<void> {
     const { action, rollout } = step;
     const { agent } = rollout.record;
+    const target = this.whereabouts.viewOf(home, agent);
+    const via = target.host && target.host !== home ? { via: target.host.name } : undefined;
+    const visitor = via && { name: addressOf(agent, home.name) };
     if (step.action !== 'install') {
       if (action === 'remove') rollout.note(target.name, 'sending');
-      const errand = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false };
-      return this.errands.send(target.name, errand, { name: agent }, 'bulk');
+      const errand = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false, ...via };
+      return this.errands.send(target.name, errand, visitor ?? { name: agent }, 'bulk');
     }
     try {
       const bundle = await this.library.get(step.install.bundle);
       this.checkFor(target, bundle);
       const transfer = await this.transferFor(target, agent, bundle);
-      const latest = this.#stepFor(target, agent);
+      const now = this.whereabouts.viewOf(home, agent);
+      const latest = now.host === target.host ? this.#stepFor(now, agent) : undefined;
       // Reading the bundle takes time, in which anything may have changed.
-      if (latest?.rollout !== rollout || latest.action !== 'install' || !target.isReachable)
-        return this.review(target, agent);
+      if (latest?.rollout !== rollout || latest.action !== 'install' || !now.isReachable)
+        return this.review(home, agent);
       this.#needsWhole.delete(keyOf(target, agent));
       rollout.note(target.name, 'sending', { bytes: transfer.bytes.length });
       const errand = {
@@ -155,12 +205,18 @@ export class Converger {
         agent,
         rollout: rollout.id,
         isDelta: transfer.form === 'delta',
+        ...via,
       };
-      this.errands.send(target.name, errand, { [transfer.form]: transfer.bytes, ...termsOf(latest, target) }, 'bulk');
+      this.errands.send(
+        target.name,
+        errand,
+        { [transfer.form]: transfer.bytes, ...termsOf(latest, target), ...visitor },
+        'bulk',
+      );
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       rollout.note(target.name, 'failed', { reason: error.message });
-      this.review(target, agent);
+      this.review(home, agent);
     }
   }
 
@@ -169,7 +225,7 @@ export class Converger {
     else if (action === 'remove') this.rollouts.get(rollout)?.note(target.name, 'done');
     else this.observe(target, agent);
     // If it says that it has obeyed while its reports say otherwise, asking again at once would flood its link.
-    const next = nextStep(this.rollouts.of(agent), target, agent);
+    const next = this.#nextFor(this.whereabouts.viewOf(target, agent), agent);
     if (next && threadOf(next) === thread) this.#rest(target, agent);
   }
 
@@ -201,9 +257,9 @@ function termsOf({ rollout, install, config, pinned }: InstallStep, target: Targ
   const terms = {
     name: agent === install.app ? undefined : agent,
     config,
-    pinned,
+    pinned: target.host ? undefined : pinned,
     probation: install.probation === DEFAULT_PROBATION ? undefined : install.probation,
-    swapOut: install.swapOut ?? undefined,
+    swapOut: (!target.host && install.swapOut) || undefined,
     rollback,
   };
   return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined));

@@ -1,4 +1,4 @@
-import { GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
+import { GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import { MidgeError } from '../../runtime/errors.ts';
@@ -7,6 +7,7 @@ import type { Node } from '../../runtime/node/node.ts';
 import type { Audit } from '../access/audit.ts';
 import type { Fleet } from '../fleet.ts';
 import { type Selector, selects } from '../labels.ts';
+import type { Register } from '../travel/register.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
@@ -17,6 +18,7 @@ import { Rollouts } from './rollouts.ts';
 import { ownTarget, type Target } from './target.ts';
 import { TrustHistory } from './trust-history.ts';
 import { hasWavePassed, nextWave } from './waves.ts';
+import { Whereabouts } from './whereabouts.ts';
 
 /** Taking stock walks the fleet, so a larger one does it less often: this many milliseconds for each device. */
 const STOCKTAKING_GAP = 0.05;
@@ -28,6 +30,7 @@ export class Deployer {
   readonly rollouts: Rollouts;
   readonly converger: Converger;
   readonly errands: Errands;
+  readonly whereabouts: Whereabouts;
   /** Rings when a rollout has moved. */
   readonly news: Bell;
   readonly #own: Target;
@@ -38,6 +41,7 @@ export class Deployer {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly audit: Audit,
+    register: Register,
     rootKey: Uint8Array,
   ) {
     const { services } = node;
@@ -45,7 +49,8 @@ export class Deployer {
     this.library = new Library(services.journal);
     this.rollouts = new Rollouts(services, (rollout) => this.#onMoved(rollout));
     this.errands = new Errands(services);
-    this.converger = new Converger(node, this.rollouts, this.library, this.trust, this.errands);
+    this.whereabouts = new Whereabouts(register, (name) => this.targetOf(name));
+    this.converger = new Converger(node, this.rollouts, this.library, this.trust, this.errands, this.whereabouts);
     this.news = new Bell(services.clock);
     this.#own = ownTarget(node, (target, agent) => this.converger.observe(target, agent));
     this.#stocktaking = new Alarm(services.clock, () => this.#takeStock());
@@ -56,6 +61,10 @@ export class Deployer {
     this.library.restore(this.rollouts.all.flatMap(({ record }) => record.install?.bundle ?? []));
     for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
     this.converger.review(this.#own);
+  }
+
+  targetOf(node: string): Target | undefined {
+    return node === GATEWAY ? this.#own : this.fleet.has(node) ? this.fleet.find(node) : undefined;
   }
 
   /** Throws if the selector names a device that does not exist. */
@@ -73,8 +82,18 @@ export class Deployer {
     return rollout;
   }
 
+  /** An agent has ended itself. To the rollouts that is a removal, or they would put it back. A later rollout stands. */
+  retire(address: string, tag: string): void {
+    const [agent, to] = [nameOf(address), nodeOf(address)];
+    const home = this.targetOf(to);
+    const latest = home && this.rollouts.of(agent).find((one) => one.includes(home) && one.statusOn(home) !== 'failed');
+    if (!latest || latest.id !== rolloutIdIn(tag)) return;
+    const terms = { install: null, waves: [], maxFailures: null, by: address, scope: {}, auditEntry: 0 };
+    this.begin({ agent, to, selector: { names: [to], labels: {} }, ...terms }).note(to, 'done');
+  }
+
   progressOf(rollout: Rollout, isVisible: (node: string) => boolean = () => true): Progress {
-    const targets = this.#candidatesOf(rollout).filter(({ name }) => isVisible(name));
+    const targets = this.#viewsFor(rollout).filter(({ name }) => isVisible(name));
     return progressOf(rollout, this.rollouts.of(rollout.record.agent), targets);
   }
 
@@ -123,9 +142,11 @@ export class Deployer {
   }
 
   hear(answer: Message): void {
-    const name = nodeOf(answer.sender);
-    if (name === GATEWAY || this.fleet.has(name))
-      this.converger.hear(name === GATEWAY ? this.#own : this.fleet.find(name), answer);
+    const from = nodeOf(answer.sender);
+    const [thread, home = from] = answer.inReplyTo?.split(' ') ?? [];
+    const target = this.targetOf(home);
+    const isAsked = this.errands.openAt(home).some((open) => open.thread === thread && (open.via ?? home) === from);
+    if (target && isAsked) this.converger.hear(target, { ...answer, inReplyTo: thread });
   }
 
   close(): void {
@@ -165,7 +186,8 @@ export class Deployer {
   /** Takes back the orders that have not arrived. */
   #recall(rollout: Rollout): void {
     for (const target of this.#candidatesOf(rollout)) {
-      if (rollout.statusOn(target) !== 'due' && !this.errands.withdraw(target, rollout.id)) continue;
+      const view = this.whereabouts.viewOf(target, rollout.record.agent);
+      if (rollout.statusOn(target) !== 'due' && !this.errands.withdraw(view, rollout.id)) continue;
       rollout.forget(target.name);
       this.converger.review(target, rollout.record.agent);
     }
@@ -173,7 +195,7 @@ export class Deployer {
 
   #prune(agent: string): void {
     const isRunSomewhere = (rollout: Rollout): boolean =>
-      this.#candidatesOf(rollout).some(({ agents }) => rolloutIdsIn(agents.get(agent)?.tag ?? '').includes(rollout.id));
+      this.#viewsFor(rollout).some(({ agents }) => rolloutIdsIn(agents.get(agent)?.tag ?? '').includes(rollout.id));
     for (const { record } of this.rollouts.prune(agent, isRunSomewhere)) {
       const id = record.install?.bundle;
       if (id && !this.rollouts.all.some((kept) => kept.record.install?.bundle === id)) this.library.drop(id);
@@ -184,7 +206,11 @@ export class Deployer {
   #candidatesOf({ record }: Rollout): Target[] {
     const { names } = record.selector;
     if (names.length === 0) return [...this.fleet.members];
-    return names.flatMap((name) => (name === GATEWAY ? this.#own : this.fleet.has(name) ? this.fleet.find(name) : []));
+    return names.flatMap((name) => this.targetOf(name) ?? []);
+  }
+
+  #viewsFor(rollout: Rollout): Target[] {
+    return this.#candidatesOf(rollout).map((target) => this.whereabouts.viewOf(target, rollout.record.agent));
   }
 
   #reviewTargetsOf(rollout: Rollout): void {

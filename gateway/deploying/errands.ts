@@ -15,7 +15,12 @@ export type Errand = {
   readonly agent: string;
   readonly rollout: number;
   readonly isDelta: boolean;
+  /** The node that it went to, if the agent was away from home. */
+  readonly via?: string;
 };
+
+/** A node may have visitors from several homes, with orders from the same rollout. */
+const wireThreadOf = (home: string, { thread, via }: Errand): string => (via ? `${thread} ${home}` : thread);
 
 type Row = { trust: number; open: Errand[] };
 
@@ -49,9 +54,9 @@ export class Errands {
       pack({
         performative: 'request',
         sender: GATEWAY_MANAGER,
-        receivers: [addressOf(MANAGER, node)],
+        receivers: [addressOf(MANAGER, errand.via ?? node)],
         content: { action: errand.action, args },
-        replyWith: errand.thread,
+        replyWith: wireThreadOf(node, errand),
         priority,
       }),
     );
@@ -67,7 +72,10 @@ export class Errands {
   withdraw(target: Target, rollout: number): boolean {
     const errand = this.openAt(target.name).find((open) => open.rollout === rollout);
     const withdrawn =
-      errand && target.withdraw(({ sender, replyWith }) => sender === GATEWAY_MANAGER && replyWith === errand.thread);
+      errand &&
+      target.withdraw(
+        ({ sender, replyWith }) => sender === GATEWAY_MANAGER && replyWith === wireThreadOf(target.name, errand),
+      );
     return withdrawn !== undefined && withdrawn.length > 0 && this.close(target.name, errand?.thread) !== undefined;
   }
 

@@ -1,5 +1,6 @@
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
+import type { Labels } from '../../runtime/node/caller.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { type Labelled, type Selector, selects } from '../labels.ts';
@@ -31,6 +32,8 @@ export type Intent = {
   /** With more failures than this, it halts. */
   readonly maxFailures: number | null;
   readonly by: string;
+  /** The labels that its caller was limited to, which hold for wherever the agent travels. */
+  readonly scope: Labels;
   readonly auditEntry: number;
 };
 

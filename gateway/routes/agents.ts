@@ -9,7 +9,7 @@ import { checkReaches } from '../../runtime/node/caller.ts';
 import { draftFromJson, expiring, type Receipt } from '../../runtime/node/operator.ts';
 import { command, SENDING } from '../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
-import { giveOrder, type Order, type Outcome } from '../orders.ts';
+import { giveOrder, locate, type Order, type Outcome } from '../orders.ts';
 import { noDevices, select } from './selecting.ts';
 
 export type DeviceReceipt = Receipt & { readonly device: string };
@@ -38,7 +38,13 @@ const Points = v.array(v.looseObject({ name: v.string(), kind: v.string(), drive
 export function agentRoutes(gateway: Gateway): Route[] {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
     checkReaches(caller, order.node);
-    return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
+    return giveOrder(gateway, following({ ...order, isQuestion: true }), { wait, signal });
+  };
+  /** An agent that is away is still its home's to operate. */
+  const following = (order: Order): Order => {
+    if (typeof order.args.name !== 'string' || order.args.name.includes('@')) return order;
+    const { node, name } = locate(gateway, order.node, order.args.name);
+    return { ...order, node, args: { ...order.args, name } };
   };
   const change = (action: 'start' | 'stop'): Route =>
     route(
@@ -51,7 +57,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
         checkReaches(caller, node);
         record(action, addressOf(name, node), id);
         // In the same lane as installs, so that it does not overtake one that is under way.
-        return giveOrder(gateway, { id, node, action, args: { name }, priority: 'bulk' }, { wait, signal });
+        return giveOrder(gateway, following({ id, node, action, args: { name }, priority: 'bulk' }), { wait, signal });
       },
     );
 

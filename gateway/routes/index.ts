@@ -8,9 +8,11 @@ import { type Addresses, deviceRoutes } from './devices.ts';
 import { formRoutes } from './forms.ts';
 import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
+import { spaceRoutes } from './space.ts';
 import { streamRoutes } from './stream.ts';
 import { telemetryRoutes } from './telemetry.ts';
 import { traceRoutes } from './trace.ts';
+import { travellerRoutes } from './travellers.ts';
 import { unitRoutes } from './units.ts';
 
 export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
@@ -18,6 +20,8 @@ export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] =
   ...streamRoutes(gateway),
   ...deviceRoutes(gateway, addresses),
   ...agentRoutes(gateway),
+  ...travellerRoutes(gateway),
+  ...spaceRoutes(gateway),
   ...rolloutRoutes(gateway),
   ...reportRoutes(gateway.fieldOffice),
   ...alertRoutes(gateway.fieldOffice),

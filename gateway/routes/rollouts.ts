@@ -112,24 +112,53 @@ async function install(gateway: Gateway, input: InstallInput, { caller, record }
   if (terms.swapOut) checkSomebodyHas(gateway, terms.swapOut, targets);
   if (input.dryRun) {
     const previews = targets.map((target) =>
-      previewInstall(deployer, target, agent, bundle, input.rollback !== undefined),
+      previewInstall(deployer, deployer.whereabouts.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
     );
     return { devices: await Promise.all(previews), waves, newer: newerBundles(deployer, targets, agent, bundle) };
   }
   const what = `${terms.app} ${terms.version} (${bundle.id.slice(0, 8)})${agent === terms.app ? '' : ` as ${agent}`}`;
   const auditEntry = record(terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
   deployer.library.add(bundle, input.sourceMap);
-  const intent = { agent, to: input.to, selector, install: terms, waves, maxFailures, by: caller.name, auditEntry };
+  const intent = {
+    agent,
+    to: input.to,
+    selector,
+    install: terms,
+    waves,
+    maxFailures,
+    by: caller.name,
+    scope: caller.labels,
+    auditEntry,
+  };
   return deployer.progressOf(deployer.begin(intent));
 }
 
 function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): Progress | Preview {
   const { deployer } = gateway;
   const { selector, targets } = select(gateway, to, call.caller);
-  checkSomebodyHas(gateway, agent, targets);
-  if (isDryRun) return { devices: targets.map((target) => previewRemoval(target, agent)), waves: [], newer: [] };
+  checkSomebodyHas(
+    gateway,
+    agent,
+    targets.map((target) => deployer.whereabouts.viewOf(target, agent)),
+  );
+  if (isDryRun)
+    return {
+      devices: targets.map((target) => previewRemoval(deployer.whereabouts.viewOf(target, agent), agent)),
+      waves: [],
+      newer: [],
+    };
   const auditEntry = call.record('remove agent', `${agent} from ${to}`);
-  const intent = { agent, to, selector, install: null, waves: [], maxFailures: null, by: call.caller.name, auditEntry };
+  const intent = {
+    agent,
+    to,
+    selector,
+    install: null,
+    waves: [],
+    maxFailures: null,
+    by: call.caller.name,
+    scope: call.caller.labels,
+    auditEntry,
+  };
   return deployer.progressOf(deployer.begin(intent));
 }
 
@@ -153,7 +182,7 @@ function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string,
 }
 
 /** A mistyped key would leave the default in force, and nobody would know. An app with no defaults takes any. */
-function checkConfig(json: unknown, defaults: ValueObject): ValueObject {
+export function checkConfig(json: unknown, defaults: ValueObject): ValueObject {
   const config = fromJson(json, 'config');
   if (!isObject(config)) throw new MidgeError('bad-input', '"config" must be an object.');
   const known = Object.keys(defaults);

@@ -3,6 +3,7 @@ import { isObject, type ValueObject } from '../encoding/value.ts';
 import { quote, suggest } from '../errors.ts';
 import { type Readers, readFields, refuse } from '../fields.ts';
 import { PI, PROFILE_NAMES, type ProfileName } from '../profiles.ts';
+import { parseLimits, type TravelLimits } from '../travel/limits.ts';
 import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../units.ts';
 import { parseServices, type Service } from './services.ts';
 import { isVersion } from './version.ts';
@@ -23,6 +24,7 @@ export interface Manifest {
   readonly profiles: readonly ProfileName[];
   readonly config: ValueObject;
   readonly services: readonly Service[];
+  readonly travel: TravelLimits;
 }
 
 const PLAIN_GRANTS = ['ui', 'report', 'space', 'move', 'spawn'];
@@ -83,6 +85,7 @@ const READERS: Readers<Manifest> = {
   },
   config: (value = {}) => (isObject(value) ? value : refuse('must be an object.')),
   services: (value = []) => parseServices(value),
+  travel: (value = {}) => parseLimits(value),
 };
 
 export function parseManifest(fields: unknown): Manifest {

@@ -68,7 +68,7 @@ export function checkRights(trust: TrustList, bundle: { id: string; publisher: U
     throw new MidgeError('untrusted', `this build of ${name} ${version} is revoked.`);
 }
 
-function covers(allowed: string, grant: string): boolean {
+export function covers(allowed: string, grant: string): boolean {
   // `send:pump-*` names agents on the same node, so its star must not stretch over an `@`.
   const isLocalOnly = allowed.startsWith('send:') && allowed !== 'send:*' && !allowed.includes('@');
   return matchesPattern(allowed, grant) && !(isLocalOnly && grant.includes('@'));

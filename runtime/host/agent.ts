@@ -82,6 +82,8 @@ export class Agent {
 
   isQueued = false;
   isResting = false;
+  /** It has asked to move or to end, and takes no more turns here. */
+  isLeaving = false;
   /** What its last go left waiting, and so is first in the next. */
   owed: 'mail' | 'chore' | undefined;
   /** Processor time that it has had beyond its fair share, in milliseconds. */
@@ -101,11 +103,16 @@ export class Agent {
     node: string,
     public deployment: Deployment,
   ) {
-    this.address = addressOf(name, node);
+    this.address = this.isVisitor ? name : addressOf(name, node);
+  }
+
+  /** An agent whose home is another node goes by its whole address. */
+  get isVisitor(): boolean {
+    return this.name.includes('@');
   }
 
   get hasWork(): boolean {
-    return this.phase === 'started' && (this.mailbox !== undefined || this.chores !== undefined);
+    return this.phase === 'started' && !this.isLeaving && (this.mailbox !== undefined || this.chores !== undefined);
   }
 
   /** Whether it may jump the line: something in the world is waiting on it. */

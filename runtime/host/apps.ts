@@ -6,14 +6,12 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Program } from '../engine/program.ts';
 import { MidgeError } from '../errors.ts';
 import type { IoUse } from '../io/drivers.ts';
+import { asVisiting, DEFAULT_VISITORS } from '../travel/visitors.ts';
 import { loadTimeZones } from './daily.ts';
 import type { Services } from './services.ts';
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
-export interface App {
-  readonly id: string;
-  readonly publisher: Uint8Array;
-  readonly manifest: Manifest;
+export interface App extends Pick<Bundle, 'id' | 'publisher' | 'manifest' | 'draft'> {
   readonly program: Program;
 }
 
@@ -45,13 +43,26 @@ export class Apps {
     return true;
   }
 
-  /** Checks the signature, and that this node can give what the manifest asks for. */
+  /** Checks the signature, and that the bundle suits this node. */
   verify(bytes: Uint8Array): Bundle {
-    const { node, profile, drivers } = this.services;
+    const { node, profile } = this.services;
     if (this.#lastVerified && sameBytes(this.#lastVerified.bytes, bytes)) return this.#lastVerified;
     const bundle = verifyBundle(new Uint8Array(bytes), this.trust, profile.bundle);
-    const { name, grants } = bundle.manifest;
     checkSuits(bundle, node, profile);
+    this.#lastVerified = bundle;
+    return bundle;
+  }
+
+  /** An agent at home must be given all that it asks for. A visitor runs with what this node allows visitors. */
+  asRunBy(agent: string, app: App): App {
+    const { node, visitors = DEFAULT_VISITORS } = this.services;
+    if (agent.includes('@')) return asVisiting(app, node, this.trust, visitors);
+    this.checkDrivers(app.manifest);
+    return app;
+  }
+
+  checkDrivers({ name, grants }: Manifest): void {
+    const { drivers } = this.services;
     for (const [kind, direction, pin = '*'] of grants.map((grant) => grant.split(':'))) {
       if (kind !== 'io' || pin.includes('*') || drivers?.has(direction as IoUse, pin)) continue;
       throw new MidgeError(
@@ -59,8 +70,6 @@ export class Apps {
         `${name} needs to ${direction} "${pin}", which this node does not have. Name it in the device's --config file.`,
       );
     }
-    this.#lastVerified = bundle;
-    return bundle;
   }
 
   load(bundle: Bundle): Promise<App> {
@@ -100,6 +109,11 @@ export class Apps {
   /** Counts a user of a stored bundle that was found at boot. */
   async adopt(id: string): Promise<void> {
     if (!this.#stored.has(id)) this.#account(id, (await this.services.journal.get(`bundle/${id}`))?.length ?? 0);
+    this.share(id);
+  }
+
+  /** Counts one more user of a stored bundle. */
+  share(id: string): void {
     (this.#stored.get(id) as { users: number }).users++;
   }
 
@@ -107,7 +121,7 @@ export class Apps {
   retain({ id, bytes }: Bundle, rewrites: boolean): void {
     if (rewrites || !this.#stored.has(id)) this.services.journal.put(`bundle/${id}`, bytes);
     if (!this.#stored.has(id)) this.#account(id, bytes.length);
-    (this.#stored.get(id) as { users: number }).users++;
+    this.share(id);
   }
 
   release(id: string): void {
@@ -135,9 +149,15 @@ export class Apps {
     return app;
   }
 
-  async #compile({ id, publisher, manifest, code }: Bundle): Promise<App> {
+  async #compile({ id, publisher, manifest, draft, code }: Bundle): Promise<App> {
     const { engine, time } = this.services;
     if (/\.at\([^()]*,/.test(code)) loadTimeZones();
-    return { id, publisher, manifest, program: await engine.load({ code, memory: manifest.memory }, () => time.now()) };
+    return {
+      id,
+      publisher,
+      manifest,
+      draft,
+      program: await engine.load({ code, memory: manifest.memory }, () => time.now()),
+    };
   }
 }

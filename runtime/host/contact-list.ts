@@ -11,6 +11,22 @@ export class ContactList {
   /** The number of the oldest row. */
   #first = 0;
 
+  static of(entries: readonly string[]): ContactList {
+    const list = new ContactList();
+    list.#entries = [...entries];
+    return list;
+  }
+
+  /** Each once, oldest first. */
+  latest(count: number): string[] {
+    return [...new Set(this.#entries.toReversed())].slice(0, count).reverse();
+  }
+
+  /** Stores a list that was made by `of`. */
+  save(prefix: string, journal: Journal): void {
+    for (const [index, entry] of this.#entries.entries()) journal.put(prefix + sortable(index), utf8(entry));
+  }
+
   has(entry: string): boolean {
     return this.#entries.lastIndexOf(entry) >= 0;
   }

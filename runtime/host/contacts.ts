@@ -12,6 +12,9 @@ import type { Services } from './services.ts';
 const KINDS = ['writers', 'awaited'] as const;
 type Kind = (typeof KINDS)[number];
 
+/** How many of each list move with an agent. */
+const CARRIED = 256;
+
 export function isOperator(address: string, node: string): boolean {
   return address === GATEWAY_OPERATOR || address === addressOf(OPERATOR, node);
 }
@@ -25,9 +28,10 @@ export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoU
   return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
 }
 
-export function maySend(agent: Agent, manifest: Manifest, receiver: string): boolean {
+/** @param node where the agent is now */
+export function maySend(agent: Agent, manifest: Manifest, receiver: string, node: string): boolean {
   if (receiver === agent.address || agent.writers?.has(receiver)) return true;
-  const isLocal = nodeOf(receiver) === nodeOf(agent.address);
+  const isLocal = nodeOf(receiver) === node;
   return manifest.grants.some((grant) => {
     if (!grant.startsWith('send:')) return false;
     const pattern = grant.slice('send:'.length);
@@ -79,6 +83,26 @@ export function awaitReplies(agent: Agent, accept: readonly string[], message: M
 
 export function restoreContact(kind: Kind): (agent: Agent, bytes: Uint8Array, number: string) => void {
   return (agent, bytes, number) => listOf(agent, kind).restore(number, bytes);
+}
+
+/** An agent and its copy may write to each other, and hear each other's answers and news. */
+export function introduce(agent: Agent, copy: string, journal: Journal): void {
+  remember(agent, 'writers', copy, journal);
+  remember(agent, 'awaited', `${copy} `, journal);
+}
+
+export const packContacts = ({ writers, awaited }: Agent): Record<Kind, string[]> => ({
+  writers: writers?.latest(CARRIED) ?? [],
+  awaited: awaited?.latest(CARRIED) ?? [],
+});
+
+/** In memory only, until `saveContacts`. */
+export function unpackContacts(agent: Agent, lists: Record<Kind, readonly string[]>): void {
+  for (const kind of KINDS) if (lists[kind].length > 0) agent[kind] = ContactList.of(lists[kind]);
+}
+
+export function saveContacts(agent: Agent, journal: Journal): void {
+  for (const kind of KINDS) agent[kind]?.save(prefixOf(agent, kind), journal);
 }
 
 export function eraseContacts(agent: Agent, journal: Journal): void {

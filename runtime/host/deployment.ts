@@ -60,7 +60,11 @@ export const LONGEST_PROBATION = 86_400_000;
 
 const NO_CONFIG: ValueObject = {};
 
-export function deploymentOf(bundle: Bundle, options: InstallOptions, old: Deployment | undefined): Deployment {
+export function deploymentOf(
+  bundle: Omit<Bundle, 'bytes' | 'code'>,
+  options: InstallOptions,
+  old: Deployment | undefined,
+): Deployment {
   const { id, manifest, publisher, draft } = bundle;
   return {
     app: manifest.name,

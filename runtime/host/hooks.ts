@@ -38,8 +38,9 @@ export class Hooks {
     const config = configOf(app, deployment);
     const { version } = agent.deployment;
     const upgradedFrom = reason === 'swap' && compareVersions(deployment.version, version) > 0 ? version : undefined;
-    // A rebuild or a rollback is no upgrade, but keys that the state lacks need their defaults all the same.
-    if (!upgradedFrom && deployment.bundle !== agent.deployment.bundle)
+    // A rebuild, a rollback or a first state is no upgrade, but keys that the state lacks need their defaults all the same.
+    const isSeeded = reason === 'install' && state !== undefined;
+    if (isSeeded || (!upgradedFrom && deployment.bundle !== agent.deployment.bundle))
       state = await this.#withDefaults(agent, app, state);
     const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
     this.enter(agent, 'loaded');
@@ -100,7 +101,7 @@ export class Hooks {
 
   #rehearsal(agent: Agent, app: App, snapshot: Snapshot, ledger: typeof OFF_THE_RECORD = this.ledger): Rehearsal {
     const { parts, ids } = this;
-    return new Rehearsal(parts, ledger, { services: parts.services, agent, app, ids }, snapshot);
+    return new Rehearsal(parts, ledger, { services: parts.services, agent, app, ids, space: parts.space }, snapshot);
   }
 
   #storedState(agent: Agent): Value | undefined {

@@ -8,6 +8,7 @@ import { type Value, withoutUndefined } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import type { PointStatus } from '../io/drivers.ts';
 import type { Forms } from '../sdk/forms.ts';
+import { InformationSpace } from '../space/space.ts';
 import { formatSize } from '../units.ts';
 import { Agent } from './agent.ts';
 import { Apps } from './apps.ts';
@@ -24,6 +25,7 @@ import { Ledger, type Parts } from './ledger.ts';
 import { Lifecycle } from './lifecycle.ts';
 import { MailRoom } from './mail-room.ts';
 import { Outputs } from './outputs.ts';
+import { Porter } from './porter.ts';
 import { Probations } from './probations.ts';
 import { waitFor } from './routing.ts';
 import { Scheduler } from './scheduler.ts';
@@ -43,6 +45,7 @@ const QUICK_TURN = 10;
 
 /** The agents of one node. */
 export class Host {
+  readonly porter: Porter;
   readonly #agents = new Map<string, Agent>();
   readonly #listeners = new Set<(status: AgentStatus) => void>();
   readonly #ids: Ids;
@@ -77,12 +80,14 @@ export class Host {
     const outputs = new Outputs(services);
     const inputEvents = new InputEvents(wake);
     if (services.drivers) services.drivers.onChange = (reading) => inputEvents.announce(reading);
+    const space = new InformationSpace(services, this.#agents, mail, wake);
     const freeStorage = (): number =>
       profile.storage -
       apps.storedBytes -
       mail.storedBytes -
       dormitory.storedStateBytes -
       shelf.storedBytes -
+      space.items.storedBytes -
       post.backlog();
     this.#ids = new Ids(toBase64(services.randomBytes(3)));
     this.#apps = apps;
@@ -92,6 +97,7 @@ export class Host {
       dormitory,
       shelf,
       outputs,
+      space,
       timers: new Timers(services, wake),
       tasks: new Tasks(services, mail, wake),
       freeStorage,
@@ -120,6 +126,12 @@ export class Host {
     const exclusively = (job: () => Promise<void>): void => void this.#scheduler.exclusively(job);
     this.#probations = new Probations(this.#parts, apps, floors, hooks, this.#lifecycle, exclusively);
     this.#installer = new Installer(this.#parts, this.#agents, apps, floors, this.#lifecycle);
+    this.porter = new Porter(this.#parts, this.#agents, apps, floors, this.#lifecycle, this.#probations, (job) =>
+      this.#scheduler.exclusively(async () => {
+        if (!this.#isClosed) await job();
+        if (dormitory.isCrowded) await dormitory.lightsOut();
+      }),
+    );
     services.time.onShift((shift) => {
       for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
     });
@@ -147,7 +159,7 @@ export class Host {
       ? (mail.refusal(agent, parcel, wait !== undefined) ?? this.#storageRefusal(parcel))
       : this.#missing(name);
     if (!agent || refusal) {
-      mail.bounce(message, addressOf(name, this.services.node), refusal as Failure);
+      mail.bounce(message, agent?.address ?? addressOf(name, this.services.node), refusal as Failure);
       return;
     }
     mail.accept(agent, parcel);
@@ -195,6 +207,15 @@ export class Host {
 
   remove(name: string): Promise<AgentStatus> {
     return this.#change(name, (agent) => this.#installer.remove(agent));
+  }
+
+  /** Runs `job` on an agent while no turn is under way. */
+  withAgent<T>(name: string, job: (agent: Agent) => Promise<T>): Promise<T> {
+    return this.#manage(() => job(this.#find(name)));
+  }
+
+  withSpace<T>(job: (space: InformationSpace) => T): Promise<T> {
+    return this.#manage(async () => job(this.#parts.space));
   }
 
   get trust(): TrustList {
@@ -361,8 +382,7 @@ export class Host {
   }
 
   #change(name: string, job: (agent: Agent) => Promise<void>): Promise<AgentStatus> {
-    return this.#manage(async () => {
-      const agent = this.#find(name);
+    return this.withAgent(name, async (agent) => {
       await job(agent);
       return statusOf(agent);
     });
@@ -371,6 +391,7 @@ export class Host {
   #find(name: string): Agent {
     const agent = this.#agents.get(name);
     if (agent) return agent;
+    this.services.checkIsNotAway?.(name);
     const names = this.#agents.size <= 1000 ? ` ${suggest(name, [...this.#agents.keys()])}` : '';
     throw new MidgeError('not-found', this.#missing(name).message + names);
   }
@@ -391,6 +412,7 @@ export class Host {
     const { dormitory, mail, shelf, tasks, timers } = this.#parts;
     await this.#apps.restore();
     await shelf.restore();
+    await this.#parts.space.restore();
     for await (const [name, bytes] of journal.scan('agent/')) {
       const agent = new Agent(name, node, decodeStored<Deployment>(bytes));
       if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';

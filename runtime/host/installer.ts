@@ -96,8 +96,11 @@ export class Installer {
 
   async #admit(bytes: Uint8Array, options: InstallOptions): Promise<Admission> {
     const bundle = this.apps.verify(bytes);
-    const name = checkName(options.name ?? bundle.manifest.name);
+    const name = options.name ?? bundle.manifest.name;
     const existing = this.agents.get(name);
+    if (!existing) this.parts.services.checkIsNotAway?.(name);
+    if (!existing) checkName(name);
+    if (!existing?.isVisitor) this.apps.checkDrivers(bundle.manifest);
     const old = existing?.deployment;
     if (old && old.app !== bundle.manifest.name) {
       throw new MidgeError('conflict', `"${name}" runs ${old.app}. Remove it first, or choose another name.`);

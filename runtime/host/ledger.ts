@@ -5,10 +5,13 @@ import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import { withTrace } from '../engine/program.ts';
 import type { SliceResult } from '../engine/slice.ts';
+import type { SpaceChange } from '../sdk/space.ts';
+import type { InformationSpace } from '../space/space.ts';
 import type { Agent } from './agent.ts';
 import { awaitReplies } from './contacts.ts';
 import type { Dormitory } from './dormitory.ts';
 import type { MailRoom } from './mail-room.ts';
+import { noticeIn } from './notices.ts';
 import type { Outputs } from './outputs.ts';
 import type { Services } from './services.ts';
 import type { Shelf } from './shelf.ts';
@@ -18,6 +21,8 @@ import type { AgentTurn, Effect } from './turn.ts';
 
 /** A tick this frequent that only writes outputs is holding them, and is not saved. A rarer one is a command. */
 const FREQUENT_TICK = 600_000;
+
+const ACTS: ReadonlySet<Effect['kind']> = new Set(['send', 'call', 'wish', 'space']);
 
 function tickOf(turn: AgentTurn | undefined): Timer | undefined {
   return turn?.cause && 'timer' in turn.cause ? turn.cause.timer : undefined;
@@ -36,6 +41,7 @@ export interface Parts {
   readonly dormitory: Dormitory;
   readonly shelf: Shelf;
   readonly outputs: Outputs;
+  readonly space: InformationSpace;
   /** How many bytes more the node may store. */
   freeStorage(): number;
   /** How large the state may get: its quota, or less on a node that is nearly full. */
@@ -60,7 +66,7 @@ export class Ledger {
       if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
       for (const effect of turn.effects) {
         haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
-        hasActed ||= effect.kind === 'send' || effect.kind === 'call' || (effect.kind === 'write' && isRareTick);
+        hasActed ||= ACTS.has(effect.kind) || (effect.kind === 'write' && isRareTick);
       }
     }
     // A tick that did something is saved as done. One that did nothing may safely come again after a crash.
@@ -113,6 +119,8 @@ export class Ledger {
     if (!cause) return false;
     if ('message' in cause) {
       this.parts.mail.consume(agent, cause);
+      const notice = noticeIn(cause.message);
+      if (notice?.hook === 'spaceChanged') this.parts.space.noticeTaken(agent, notice.input as unknown as SpaceChange);
       return false;
     }
     agent.removeChores((chore) => chore === cause);
@@ -127,6 +135,9 @@ export class Ledger {
       awaitReplies(agent, agent.deployment.accept, effect.parcel.message, services.journal);
       services.post.send(effect.parcel);
     } else if (effect.kind === 'wait') tasks.beginWait(agent, effect.wait);
+    else if (effect.kind === 'wish') services.onWish?.(agent, effect.wish);
+    else if (effect.kind === 'space') this.parts.space.apply(effect.change, agent.address);
+    else if (effect.kind === 'watch') this.parts.space.watch(agent, effect.prefix, effect.isWanted);
     else if (effect.kind === 'wake') tasks.endWait(agent, effect.id);
     else if (effect.kind === 'finish') tasks.close(agent, effect.task);
     else if (effect.kind === 'call') tasks.call(agent, effect.wait, effect.name, effect.args);

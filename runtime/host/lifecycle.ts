@@ -8,8 +8,11 @@ import { eraseContacts } from './contacts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import type { Ledger, Parts } from './ledger.ts';
+import { noticeIn } from './notices.ts';
 import type { Rehearsal } from './rehearsal.ts';
 import { pardon } from './throttle.ts';
+
+const INTERRUPTIONS: Partial<Record<StopReason, string>> = { shutdown: 'the node shut down', move: 'the agent moved' };
 
 export interface LifecycleEvents {
   /** Its phase or its deployment has changed. */
@@ -55,7 +58,7 @@ export class Lifecycle {
   async start(agent: Agent, reason: 'boot' | 'start'): Promise<MidgeError | undefined> {
     if (agent.deployment.stopped) this.amend(agent, { stopped: false });
     try {
-      const app = await this.apps.loadStored(agent.deployment.bundle);
+      const app = this.apps.asRunBy(agent.name, await this.apps.loadStored(agent.deployment.bundle));
       this.parts.outputs.checkFree(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
@@ -83,7 +86,7 @@ export class Lifecycle {
     const abandon = this.#wayBack(agent);
     const leaving = await this.hooks.stop(agent, reason);
     const enter = (changes?: Partial<Deployment>): void => {
-      this.#goDown(agent, leaving, reason === 'shutdown' ? 'the node shut down' : 'the agent was stopped');
+      this.#goDown(agent, leaving, INTERRUPTIONS[reason] ?? 'the agent was stopped');
       // Ticks that changed nothing were not saved, and would otherwise look overdue at the next start.
       if (agent.timers) this.parts.timers.save(agent);
       if (changes) this.#save(agent, { ...agent.deployment, ...changes });
@@ -93,7 +96,8 @@ export class Lifecycle {
   }
 
   /** If the new version cannot come up, this throws, and the agent goes on as it was. */
-  async rehearseSwap(agent: Agent, app: App, wanted: Deployment, terms: SwapTerms): Promise<RehearsedSwap> {
+  async rehearseSwap(agent: Agent, signed: App, wanted: Deployment, terms: SwapTerms): Promise<RehearsedSwap> {
+    const app = this.apps.asRunBy(agent.name, signed);
     const { dormitory, outputs, tasks } = this.parts;
     if (!wanted.stopped) outputs.checkFree(agent, app.manifest);
     const abandon = this.#wayBack(agent);
@@ -128,11 +132,13 @@ export class Lifecycle {
     const { services, mail, dormitory, shelf } = this.parts;
     for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
       mail.consume(agent, letter);
-      mail.bounce(letter.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
+      if (!noticeIn(letter.message))
+        mail.bounce(letter.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
     }
     for (const kind of ['agent', 'state', 'timers']) services.journal.delete(`${kind}/${agent.name}`);
     eraseContacts(agent, services.journal);
     shelf.clear(agent.name);
+    this.parts.space.forget(agent);
     dormitory.keep(agent, undefined, undefined);
     this.#settle(agent, 'concluded');
   }
@@ -160,7 +166,8 @@ export class Lifecycle {
 
   /** An agent whose bundle no longer loads can still be removed. */
   async #revive(agent: Agent): Promise<Rehearsal | undefined> {
-    const app = await this.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
+    const loading = this.apps.loadStored(agent.deployment.bundle);
+    const app = await loading.then((signed) => this.apps.asRunBy(agent.name, signed)).catch(() => undefined);
     return app && this.hooks.revive(agent, app);
   }
 

@@ -6,6 +6,7 @@ import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
 import { isAwaitedReply, mayStartConversation, rememberWriter } from './contacts.ts';
 import { type Letter, letterOf, Mailbox } from './mailbox.ts';
+import { noticeIn } from './notices.ts';
 import type { Services } from './services.ts';
 
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
@@ -27,6 +28,7 @@ export class MailRoom {
   refusal(agent: Agent, { message, bytes }: Parcel, isAwaited: boolean): Failure | undefined {
     const { profile } = this.services;
     const accept = agent.deployment.accept;
+    if (noticeIn(message)) return undefined;
     if (!isAwaited && !mayStartConversation(agent, accept, message.sender) && !isAwaitedReply(agent, message)) {
       return { code: 'denied', message: `${agent.address} does not accept messages from ${message.sender}.` };
     }
@@ -46,7 +48,7 @@ export class MailRoom {
     const { journal } = this.services;
     const letter = letterOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
     journal.put(letter.key, parcel.bytes);
-    rememberWriter(agent, parcel.message, journal);
+    if (!noticeIn(parcel.message)) rememberWriter(agent, parcel.message, journal);
     this.#add(agent, letter);
   }
 

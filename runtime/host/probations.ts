@@ -57,7 +57,7 @@ export class Probations {
   }
 
   /** The version is good: its floor rises, and the one before it goes. */
-  async #pass(agent: Agent): Promise<void> {
+  async pass(agent: Agent): Promise<void> {
     await this.floors.raise(agent.deployment);
     this.#end(agent, agent.deployment.setback);
   }
@@ -107,7 +107,7 @@ export class Probations {
     const step = Math.min(left, Math.max(SHORTEST_STEP, Math.ceil(left / 10)));
     watch.cancel = this.parts.services.clock.after(step, () =>
       this.#whileWatched(agent, watch, async () => {
-        if (step === left) return this.#pass(agent);
+        if (step === left) return this.pass(agent);
         this.lifecycle.amend(agent, { probation: { ...(agent.deployment.probation as Probation), left: left - step } });
         this.#serve(agent, watch);
       }),

@@ -12,6 +12,7 @@ import { formsOf } from './forms.ts';
 import type { Ids } from './ids.ts';
 import { inputHandlerOf } from './input-events.ts';
 import type { Letter } from './mailbox.ts';
+import { noticeIn } from './notices.ts';
 import type { Services } from './services.ts';
 import { type Timers, timerHandlerOf } from './timers.ts';
 import { AgentTurn, type Stage } from './turn.ts';
@@ -60,6 +61,11 @@ export function turnForLetter(stage: Stage, letter: Letter, previous: AgentTurn 
       previous,
     );
 
+  const notice = noticeIn(message);
+  if (notice) {
+    const hasHook = stage.app.program.outline.hook.includes(notice.hook);
+    return hasHook ? turnForHook(stage, notice.hook, notice.input, previous, letter) : undefined;
+  }
   const submission = submissionIn(stage, message);
   if (submission) {
     const task: Task = { id: stage.ids.next(), question: message, isAction: true };
@@ -108,7 +114,7 @@ export function turnForHook(
   hook: string,
   input: object,
   previous: AgentTurn | undefined,
-  cause?: Chore,
+  cause?: Chore | Letter,
 ): AgentTurn {
   const task = unasked(stage);
   return new AgentTurn(stage, ['hook', task.id, hook, input], task, cause, previous);

@@ -8,6 +8,7 @@ import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 import type { Ids } from './ids.ts';
 import type { Ledger, Parts } from './ledger.ts';
+import { noticeIn } from './notices.ts';
 import { OverdueMail } from './overdue-mail.ts';
 import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
@@ -25,6 +26,14 @@ function owedAfter({ mailbox, chores }: Agent, { done, failed }: SliceResult<Age
   if (!cause) return undefined;
   if ('kind' in cause) return mailbox && 'mail';
   return chores && mailbox?.hasUrgent ? 'chore' : undefined;
+}
+
+/** A batch is entered only after it has run, so two agents in one could both take the same item. */
+function upToSecondSpaceUser(agents: readonly Agent[]): readonly Agent[] {
+  let users = 0;
+  const end =
+    agents.length > 1 ? agents.findIndex(({ app }) => app?.manifest.grants.includes('space') && ++users > 1) : -1;
+  return end < 0 ? agents : agents.slice(0, end);
 }
 
 export interface SchedulerEvents {
@@ -118,7 +127,7 @@ export class Scheduler {
     const { dormitory, services } = this.parts;
     if (this.#isClosed) return;
     const agents = this.#queue.take(AGENTS_A_BATCH);
-    const slices = agents.map((agent) => this.#sliceFor(agent));
+    const slices = upToSecondSpaceUser(agents).map((agent) => this.#sliceFor(agent));
     const results = slices.length > 0 ? await services.engine.run(slices, slices.length > 1) : [];
     this.#queue.putBack(agents, results.length);
     for (const [index, result] of results.entries()) this.#settle(agents[index] as Agent, result);
@@ -128,7 +137,7 @@ export class Scheduler {
   #sliceFor(agent: Agent): Slice<AgentTurn> {
     const { dormitory, services, timers } = this.parts;
     const app = agent.app as App;
-    const stage: Stage = { services, agent, app, ids: this.ids };
+    const stage: Stage = { services, agent, app, ids: this.ids, space: this.parts.space };
     this.#answerUnhandled(stage);
     dormitory.fetch(agent);
     // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
@@ -143,6 +152,7 @@ export class Scheduler {
       staysAwake: dormitory.shouldStayAwake(agent, app.program.memory),
       next(done) {
         if (chore && done.length === 0) return turnForChore(stage, chore, timers);
+        if (done.at(-1)?.isLast) return undefined;
         const letter = agent.mailbox?.at(done.length + letters);
         return letter && turnForLetter(stage, letter, done.at(-1));
       },
@@ -162,7 +172,7 @@ export class Scheduler {
       else if (isAsking(message)) {
         const content = { code: 'not-understood', message: explainUnhandled(stage, message) };
         services.post.send(pack(replyTo(message, agent.address, 'not-understood', content)));
-      } else if (message.performative === 'failure') {
+      } else if (message.performative === 'failure' || noticeIn(message)?.hook === 'moveFailed') {
         services.log.add(
           agent.name,
           'warn',

@@ -6,6 +6,9 @@ import type { Engine } from '../engine/engine.ts';
 import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
 import type { Journal } from '../store/journal.ts';
+import type { VisitorPolicy } from '../travel/visitors.ts';
+import type { Wish } from '../travel/wishes.ts';
+import type { Agent } from './agent.ts';
 import type { Spill } from './dormitory.ts';
 import type { LogBook } from './log-book.ts';
 import type { NodeTime } from './time.ts';
@@ -32,6 +35,11 @@ export interface Services {
   readonly post: Post;
   readonly log: LogBook;
   readonly drivers?: Drivers;
+  readonly visitors?: VisitorPolicy;
+  /** Hears, within its turn's commit, that an agent wants to move, be copied or end. A node that runs alone lacks it. */
+  onWish?(agent: Agent, wish: Wish): void;
+  /** Throws if an agent that the node lacks is only away, or on the move. */
+  checkIsNotAway?(name: string): void;
   /** Without it, sleeping agents stay in RAM however many there are. */
   readonly spill?: Spill;
 }

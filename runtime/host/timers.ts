@@ -78,7 +78,7 @@ export class Timers {
     const key = `timers/${agent.name}`;
     const timers = [...(agent.timers?.values() ?? [])];
     if (timers.length === 0) this.services.journal.delete(key);
-    else this.services.journal.put(key, () => encodeCbor(timers.map(stored)));
+    else this.services.journal.put(key, () => encodeCbor(timers.map(storedTimer)));
   }
 
   /** @param handlers those of the version now running. Timers that an older one left without a handler go. */
@@ -95,7 +95,7 @@ export class Timers {
   unhandled(agent: Agent, handlers: readonly string[]): StoredTimer[] {
     return [...(agent.timers?.values() ?? [])]
       .filter(({ name }) => !handlers.includes(timerHandlerOf(name)))
-      .map(stored);
+      .map(storedTimer);
   }
 
   /** Puts dropped timers back, for `resume` to arm. */
@@ -154,4 +154,4 @@ export class Timers {
   }
 }
 
-const stored = ({ name, schedule, due, isGuess }: Timer): StoredTimer => ({ name, schedule, due, isGuess });
+export const storedTimer = ({ name, schedule, due, isGuess }: Timer): StoredTimer => ({ name, schedule, due, isGuess });

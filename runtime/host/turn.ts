@@ -11,6 +11,10 @@ import { MidgeError, quote, suggest } from '../errors.ts';
 import type { IoUse } from '../io/drivers.ts';
 import { isReport } from '../reports/wire-form.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
+import { type SpaceCall, SpaceCalls } from '../space/calls.ts';
+import type { Change } from '../space/items.ts';
+import type { InformationSpace } from '../space/space.ts';
+import { neighboursQuestion, type Wish, wishFrom } from '../travel/wishes.ts';
 import { formatSize } from '../units.ts';
 import type { Agent, Chore, Task, Wait } from './agent.ts';
 import type { App } from './apps.ts';
@@ -41,6 +45,9 @@ export type Effect =
   | { readonly kind: 'wake'; readonly id: number }
   | { readonly kind: 'write'; readonly name: string; readonly value: Value }
   | { readonly kind: 'call'; readonly wait: Wait; readonly name: string; readonly args: Value | undefined }
+  | { readonly kind: 'wish'; readonly wish: Wish }
+  | { readonly kind: 'space'; readonly change: Change }
+  | { readonly kind: 'watch'; readonly prefix: string; readonly isWanted: boolean }
   | { readonly kind: 'finish'; readonly task: Task };
 
 /** What every turn of one agent under one app has in common. */
@@ -49,6 +56,7 @@ export interface Stage {
   readonly agent: Agent;
   readonly app: App;
   readonly ids: Ids;
+  readonly space: InformationSpace;
 }
 
 /** One attempt at a turn: it checks what the agent asks for against its grants and quotas, and only notes it down. */
@@ -57,6 +65,9 @@ export class AgentTurn implements Turn {
   logs: (readonly [LogLevel, string])[] | undefined;
   /** Another task, if it was that one's code that threw. */
   failedTask: Task | undefined;
+  /** It has asked to move, be copied or end, which must act on the state as it leaves it. */
+  isLast = false;
+  #spaceCalls: SpaceCalls | undefined;
   #isFinished = false;
   #fault: MidgeError | undefined;
   #refusal: MidgeError | undefined;
@@ -114,8 +125,9 @@ export class AgentTurn implements Turn {
     try {
       return this.#answer(name, args);
     } catch (error) {
-      if (error instanceof MidgeError) this.#refusal = error;
-      throw error;
+      if (!(error instanceof MidgeError)) throw error;
+      this.#refusal = this.stage.agent.isVisitor ? toVisitor(error, this.stage.services.node) : error;
+      throw this.#refusal;
     }
   }
 
@@ -176,6 +188,22 @@ export class AgentTurn implements Turn {
         return [this.#call(this.#pin('call', short(0)), args.read(1, 'the arguments', MAX_CALL_BYTES))];
       case 'names':
         return [this.#names(short(0))];
+      case 'moveTo':
+      case 'clone':
+      case 'spawn':
+      case 'dispose':
+        return [this.#wish(wishFrom(this.stage, name, args))];
+      case 'neighbours':
+        return [this.#ask(neighboursQuestion(this.stage, short(0)), REQUEST_TIMEOUT)];
+      case 'space.put':
+      case 'space.get':
+      case 'space.take':
+      case 'space.list':
+      case 'space.watch':
+      case 'space.unwatch':
+        return [this.#useSpace(name, args)];
+      case 'here':
+        return [this.stage.services.node];
       case 'time':
         return [this.stage.services.time.isKnown];
       case 'log':
@@ -223,15 +251,54 @@ export class AgentTurn implements Turn {
     return this.#wait(timeout, requestFrom(this.stage, to, args, timeout), isWhole);
   }
 
+  /** A request that needs no `send:` grant. */
+  #ask(question: Message, timeout: number): number {
+    return this.#wait(timeout, question, false, (message) => this.#post(message));
+  }
+
+  /** @returns the address of the copy, if it is for one */
+  #wish(wish: Wish): string | undefined {
+    const isLeaving = ({ cause }: Wish): boolean => cause === 'move' || cause === 'end';
+    if (this.#isHook('stop') || this.#isHook('dispose'))
+      throw new MidgeError('conflict', 'an agent that is stopping cannot move, end or be copied.');
+    if (isLeaving(wish) && this.effects.some((effect) => effect.kind === 'wish' && isLeaving(effect.wish)))
+      throw new MidgeError('conflict', 'this turn has called moveTo or dispose already.');
+    this.#note({ kind: 'wish', wish });
+    this.isLast = true;
+    return 'address' in wish ? wish.address : undefined;
+  }
+
+  #useSpace(call: SpaceCall, args: Arguments): Value | undefined {
+    // In a swap, the next version's `start` is rehearsed before this is entered, and would not see its changes.
+    if (this.#isHook('stop') && (call === 'space.put' || call === 'space.take'))
+      throw new MidgeError('conflict', 'a stop hook may only read the space.');
+    this.#spaceCalls ??= new SpaceCalls(this.stage, (effect) => this.#note(effect), this.#earlierSpaceCalls());
+    return this.#spaceCalls.answer(call, args);
+  }
+
+  #earlierSpaceCalls(): SpaceCalls | undefined {
+    for (let turn = this.previous; turn; turn = turn.previous) if (turn.#spaceCalls) return turn.#spaceCalls;
+    return undefined;
+  }
+
+  #isHook(name: string): boolean {
+    return this.event[0] === 'hook' && this.event[2] === name;
+  }
+
   #report(args: Arguments): string | undefined {
     const message = reportFrom(this.stage, args);
     this.#post(message);
     return message.replyWith;
   }
 
-  #wait(milliseconds: number, request: Message | undefined, isWhole = false): number {
+  #wait(
+    milliseconds: number,
+    request: Message | undefined,
+    isWhole = false,
+    send = (message: Message): void => this.#send(message),
+  ): number {
     const wait = { ...this.#newWait(milliseconds, request?.receivers[0]), isWhole };
-    if (request) this.#send({ ...request, replyWith: this.stage.ids.threadOf(wait.id) });
+    if (request) send({ ...request, replyWith: this.stage.ids.threadOf(wait.id) });
     this.#note({ kind: 'wait', wait });
     this.#newWaits++;
     return wait.id;
@@ -257,7 +324,7 @@ export class AgentTurn implements Turn {
     if (isReport(message)) throw new MidgeError('denied', 'only ctx.report can file a report.');
     const asker = this.task?.question;
     for (const receiver of message.receivers) {
-      if (receiver === asker?.sender || maySend(agent, app.manifest, receiver)) continue;
+      if (receiver === asker?.sender || maySend(agent, app.manifest, receiver, this.stage.services.node)) continue;
       throw new MidgeError(
         'denied',
         `${agent.name} may not write to ${receiver}. Add "send:${receiver}" to its grants.`,
@@ -343,6 +410,15 @@ export class AgentTurn implements Turn {
     this.logs ??= [];
     this.logs.push([level, text]);
   }
+}
+
+/** The grant may be in its manifest, and withheld here. */
+function toVisitor(error: MidgeError, node: string): MidgeError {
+  if (error.code !== 'denied' || !error.message.endsWith('to its grants.')) return error;
+  return new MidgeError(
+    'denied',
+    `${error.message} It is visiting, so ${node} must allow that with --visitor-grants too.`,
+  );
 }
 
 function delayFrom(value: Value | undefined, least: number): number {

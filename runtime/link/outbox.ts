@@ -113,6 +113,16 @@ export class Outbox {
     return this.#lane(lane).first;
   }
 
+  /** The number that the next message will get. */
+  end(lane: number): number {
+    return this.first(lane) + this.#lane(lane).entries.length;
+  }
+
+  /** Those of these lanes that hold something unacknowledged. */
+  busyAmong(lanes: readonly number[]): number[] {
+    return lanes.filter((lane) => this.end(lane) > this.first(lane));
+  }
+
   /** The entry with this number, if it is on disk and not yet acknowledged. */
   at(lane: number, number: number): Entry | undefined {
     const { entries, first, committed } = this.#lane(lane);

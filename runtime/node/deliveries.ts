@@ -70,7 +70,8 @@ export class Deliveries {
         ? content.action
         : performative;
     for (const receiver of receivers) {
-      if (nodeOf(receiver) === this.node) continue;
+      // A lone receiver of this node is here only because it is away.
+      if (nodeOf(receiver) === this.node && receivers.length > 1) continue;
       const page = this.#openPage();
       const row: Row = [
         replyWith,
@@ -87,11 +88,14 @@ export class Deliveries {
     }
   }
 
-  /** The next node on the way has the message on its disk. */
-  handedOver({ replyWith, sender, receivers }: Message, to: string): void {
+  /**
+   * The next node on the way has the message on its disk.
+   * @param placeOf where an agent is
+   */
+  handedOver({ replyWith, sender, receivers }: Message, to: string, placeOf = nodeOf): void {
     if (replyWith === undefined) return;
     for (const receiver of receivers) {
-      if (nodeOf(receiver) === to) this.advance(replyWith, sender, receiver, 'delivered');
+      if (placeOf(receiver) === to) this.advance(replyWith, sender, receiver, 'delivered');
       else if (to === GATEWAY) this.advance(replyWith, sender, receiver, 'at-gateway');
     }
   }

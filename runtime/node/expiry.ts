@@ -18,7 +18,9 @@ export function returnToSender(
 ): void {
   if (isComplaint(message)) return;
   for (const receiver of new Set(message.receivers)) {
-    if (isBehind(nodeOf(receiver))) services.post.send(pack(bounce(message, receiver, failure)));
+    // An agent that is away from home is the only receiver of its copy, wherever that waits.
+    if (message.receivers.length === 1 || isBehind(nodeOf(receiver)))
+      services.post.send(pack(bounce(message, receiver, failure)));
   }
 }
 
@@ -34,6 +36,8 @@ export class Expiry {
     private readonly services: Services,
     private readonly outbox: Outbox,
     private readonly isBehind: (node: string) => boolean,
+    /** A sender that is moving away could not be told here, so its receiver will tell it. */
+    private readonly isMoving: (sender: string) => boolean = () => false,
   ) {
     this.#alarm = new Alarm(services.clock, () => this.#sweep());
   }
@@ -58,7 +62,7 @@ export class Expiry {
     const now = this.services.time.now();
     let next = Number.POSITIVE_INFINITY;
     const expired = this.outbox.withdraw(({ message }, wasSent) => {
-      if (wasSent || message.replyBy === undefined) return false;
+      if (wasSent || message.replyBy === undefined || this.isMoving(message.sender)) return false;
       const deadline = Date.parse(message.replyBy);
       if (deadline >= now) next = Math.min(next, deadline);
       return deadline < now;

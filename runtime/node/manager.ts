@@ -10,6 +10,7 @@ import type { LogLine } from '../host/log-book.ts';
 import { lapseOf } from '../host/routing.ts';
 import type { Services } from '../host/services.ts';
 import { fromSortable, sortable } from '../store/store.ts';
+import type { Border } from '../travel/border.ts';
 import { KiB } from '../units.ts';
 import { carryOut, orderIn } from './orders.ts';
 
@@ -30,6 +31,7 @@ export class Manager {
   constructor(
     private readonly services: Services,
     private readonly host: Host,
+    private readonly border: Border,
   ) {
     this.#address = addressOf(MANAGER, services.node);
     this.#lastOrder = new Promise((resolve) => {
@@ -77,6 +79,8 @@ export class Manager {
       const answer = await this.#answer(order);
       journal.retract(key);
       post.send(pack(answer));
+      const { name } = orderIn(order).args;
+      if (typeof name === 'string') this.border.departures.release(this.border.papers.addressOf(name));
     });
   }
 
@@ -87,7 +91,7 @@ export class Manager {
     const isFromGateway = order.sender === GATEWAY_MANAGER;
     const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
-      const result = await carryOut(this.host, this.services.profile, order);
+      const result = await carryOut(this.host, this.border, this.services.profile, order);
       return replyTo(question, this.#address, 'inform', isFromGateway ? undefined : result);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;

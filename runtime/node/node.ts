@@ -1,6 +1,6 @@
-import { MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import { GATEWAY_MANAGER, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
-import type { Message } from '../acl/message.ts';
+import { laneOf, type Message } from '../acl/message.ts';
 import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { Host } from '../host/host.ts';
@@ -10,7 +10,10 @@ import { NodeTime } from '../host/time.ts';
 import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
 import { Journal } from '../store/journal.ts';
-import { KiB } from '../units.ts';
+import { Border } from '../travel/border.ts';
+import type { TravelLink } from '../travel/papers.ts';
+import { type GatewayStep, isStep } from '../travel/steps.ts';
+import type { VisitorPolicy } from '../travel/visitors.ts';
 import { Deliveries } from './deliveries.ts';
 import { Desk } from './desk.ts';
 import type { Machine } from './machine.ts';
@@ -25,15 +28,16 @@ export interface NodeOptions {
   readonly drivers?: Drivers;
   /** Takes messages that have a receiver on another node. */
   readonly outside: Post;
+  readonly travel: TravelLink;
+  readonly visitors?: VisitorPolicy;
+  /** Takes a question about the fleet from an agent that travels. Says whether the message was one. */
+  onQuestion?(message: Message): boolean;
   onLog(line: LogLine): void;
   /** Sees each message that is sent on the node or comes to it. */
   onMessage?(parcel: Parcel): void;
   /** Sees each reply that comes for the node's operators or for its manager. */
   onAnswer?(message: Message, to: string): void;
 }
-
-/** The largest message that a link carries to or from a node: an order with a bundle, or a report with a state. */
-export const linkLimitOf = (profile: Profile): number => Math.max(profile.bundle, profile.state) + 16 * KiB;
 
 /** What a device and a gateway both are: agents, a manager for them, a desk for operators, and the post between. */
 export class Node {
@@ -43,20 +47,25 @@ export class Node {
   readonly deliveries: Deliveries;
   /** Names that the node's own code answers to, such as a gateway's `df`. */
   readonly residents = new Map<string, (message: Message) => void>();
+  readonly border: Border;
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
-    const { name, profile, rootKey, drivers, outside } = options;
+    const { name, profile, rootKey, drivers, visitors, outside } = options;
     const time = new NodeTime(machine.clock, options.trustsOwnClock);
     const log = new LogBook(time);
     log.listen(options.onLog);
+    const sendOutside = (parcel: Parcel): void => {
+      node.deliveries.sent(parcel.message, time.now());
+      outside.send(parcel);
+    };
     const post: Post = {
       backlog: (sender) => outside.backlog(sender),
-      send(parcel) {
-        node.deliver(parcel);
-        if (parcel.message.receivers.every((receiver) => nodeOf(receiver) === name)) return;
-        node.deliveries.sent(parcel.message, time.now());
-        outside.send(parcel);
+      send(whole) {
+        const parcel = node.border.divert(whole, sendOutside);
+        if (!parcel) return;
+        node.#handOut(parcel);
+        if (parcel.message.receivers.some((receiver) => nodeOf(receiver) !== name)) sendOutside(parcel);
       },
     };
     const services: Services = {
@@ -69,10 +78,14 @@ export class Node {
       post,
       log,
       drivers,
+      visitors,
+      checkIsNotAway: (agent) => node.border.checkIsNotAway(agent),
+      onWish: (agent, wish) => node.border.departures.onWish(agent, wish),
     };
     const node: Node = new Node(services, await Host.open(services), options);
     await node.desk.restore();
     await node.deliveries.restore();
+    await node.border.restore();
     await node.#manager.restore();
     return node;
   }
@@ -80,21 +93,34 @@ export class Node {
   private constructor(
     readonly services: Services,
     readonly host: Host,
-    private readonly events: Pick<NodeOptions, 'onMessage' | 'onAnswer'>,
+    private readonly events: Pick<NodeOptions, 'onMessage' | 'onAnswer' | 'onQuestion' | 'travel'>,
   ) {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.desk = new Desk(services);
     this.deliveries = new Deliveries(services.journal, services.node);
-    this.#manager = new Manager(services, host);
+    this.border = new Border(services, host, events.travel);
+    this.#manager = new Manager(services, host, this.border);
   }
 
   async boot(): Promise<void> {
     await this.host.boot();
+    this.border.resume();
     this.#manager.begin();
   }
 
-  /** Hands a message to each of its receivers that is on this node. */
-  deliver(parcel: Parcel): void {
+  /** Takes a message that has come from another node. */
+  deliver(whole: Parcel): void {
+    const { message } = whole;
+    if (isStep(message) && message.sender === GATEWAY_MANAGER && message.inReplyTo === undefined) {
+      this.border.hear(message.content as GatewayStep, laneOf(message));
+      return;
+    }
+    const parcel = this.border.receive(whole);
+    if (parcel) this.#handOut(parcel);
+  }
+
+  /** Hands a message to each of its receivers whose home is this node. */
+  #handOut(parcel: Parcel): void {
     const { receivers, inReplyTo } = parcel.message;
     const isReply = inReplyTo !== undefined;
     this.events.onMessage?.(parcel);
@@ -106,14 +132,14 @@ export class Node {
       if (name === OPERATOR) this.desk.receive(parcel);
       else if (this.residents.has(name)) this.residents.get(name)?.(parcel.message);
       else if (name !== MANAGER) this.host.deliver(name, parcel);
-      else if (!isReply) this.#manager.receive(parcel);
+      else if (!isReply && !this.events.onQuestion?.(parcel.message)) this.#manager.receive(parcel);
     }
   }
 
   /** Whether a receiver here has a full mailbox only because a backlog is coming in faster than it can be handled. */
   mustWait({ message, bytes }: Parcel): boolean {
-    return message.receivers.some(
-      (receiver) => nodeOf(receiver) === this.services.node && this.host.isCatchingUp(nameOf(receiver), bytes.length),
+    return message.receivers.some((receiver) =>
+      this.host.isCatchingUp(this.border.papers.nameOf(receiver), bytes.length),
     );
   }
 
@@ -125,6 +151,7 @@ export class Node {
   async close(): Promise<void> {
     await this.#manager.close();
     await this.host.close();
+    this.border.close();
   }
 }
 

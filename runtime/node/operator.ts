@@ -3,10 +3,10 @@ import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
 import { isObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
-import { PI } from '../profiles.ts';
+import { linkLimitOf, PI } from '../profiles.ts';
 import type { DeliveryStatus } from './deliveries.ts';
 import type { Draft } from './desk.ts';
-import { linkLimitOf, type Node } from './node.ts';
+import type { Node } from './node.ts';
 
 /** What an operator hears back about a message. */
 export interface Receipt {
@@ -64,10 +64,8 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
     cancelTimeout();
     signal?.removeEventListener('abort', giveUp);
   }
-  const isLocal = nodeOf(receiver) === services.node;
-  const status = isLocal
-    ? ((reply?.params?.delivery as DeliveryStatus) ?? 'delivered')
-    : deliveries.statusOf(id, desk.address, receiver);
+  const status =
+    deliveries.statusOf(id, desk.address, receiver) ?? (reply?.params?.delivery as DeliveryStatus | undefined);
   return { id, status: status ?? 'delivered', reply };
 }
 

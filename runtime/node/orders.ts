@@ -8,6 +8,9 @@ import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../ho
 import type { Host } from '../host/host.ts';
 import { OCCASIONS } from '../host/shelf.ts';
 import type { Profile } from '../profiles.ts';
+import { useSpace } from '../space/orders.ts';
+import type { Border } from '../travel/border.ts';
+import { remove, sendOff } from '../travel/orders.ts';
 
 /* What a node's manager can be asked to do. docs/protocol.md gives each order's arguments. */
 
@@ -21,7 +24,7 @@ export function orderIn({ content }: Message): Order {
   return { action, args: isObject(args) ? args : {} };
 }
 
-export async function carryOut(host: Host, profile: Profile, message: Message): Promise<Value> {
+export async function carryOut(host: Host, border: Border, profile: Profile, message: Message): Promise<Value> {
   const { action, args } = orderIn(message);
   const { name, lists } = args;
   if (action === 'install') return host.install(await bundleIn(args, host, profile), installOptionsIn(args, message));
@@ -30,11 +33,14 @@ export async function carryOut(host: Host, profile: Profile, message: Message): 
     return host.trust.number;
   }
   if (action === 'io') return host.points();
+  if (action === 'space') return host.withSpace((space) => useSpace(space, profile, message.sender, args));
   if (typeof name === 'string') {
     const occasion = OCCASIONS.find((known) => known === args.before);
     if (action === 'inspect') return host.inspect(name, profile.state / 2);
     if (action === 'state') return occasion ? host.replacedState(name, occasion) : host.state(name);
-    if (action === 'start' || action === 'stop' || action === 'park' || action === 'remove') return host[action](name);
+    if (action === 'start' || action === 'stop' || action === 'park') return host[action](name);
+    if (action === 'remove') return remove(border, name);
+    if (action === 'move' || action === 'recall' || action === 'clone') return sendOff(border, action, name, args);
   }
   throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
 }
@@ -55,7 +61,7 @@ function installOptionsIn(args: ValueObject, { sender, replyWith }: Message): In
     config: isObject(config) ? config : undefined,
     pinned: typeof pinned === 'boolean' ? pinned : undefined,
     // The gateway's id for the order serves as its tag too, which saves sending one.
-    tag: sender === GATEWAY_MANAGER ? replyWith : undefined,
+    tag: sender === GATEWAY_MANAGER ? replyWith?.split(' ')[0] : undefined,
     probation: typeof probation === 'number' ? Math.max(0, Math.min(probation, LONGEST_PROBATION)) : DEFAULT_PROBATION,
     swapOut: typeof swapOut === 'string' ? swapOut : undefined,
     rollback: rollback instanceof Uint8Array ? rollback : undefined,

@@ -1,4 +1,5 @@
 import type { Value } from '../encoding/value.ts';
+import type { Space } from './space.ts';
 import type { Context } from './types.ts';
 
 /** A bundle's code hands its agent to the global function of this name. Stored bundles rely on it. */
@@ -26,6 +27,13 @@ export type Syscall =
   | 'write'
   | 'call'
   | 'names'
+  | 'moveTo'
+  | 'clone'
+  | 'spawn'
+  | 'dispose'
+  | 'neighbours'
+  | 'here'
+  | `space.${keyof Space}`
   | 'time'
   | 'log'
   | 'random'

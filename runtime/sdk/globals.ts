@@ -124,6 +124,24 @@ function installTextDecoder([, , call]: Kernel): void {
   Object.assign(globalThis, { TextDecoder });
 }
 
+function installTravel([, ctx, call, waits]: Kernel): void {
+  for (const name of ['moveTo', 'clone', 'spawn', 'dispose', 'here'] as const)
+    ctx[name] = call.bind(undefined, name) as never;
+  ctx.neighbours = (labels) => {
+    const wait = call('neighbours', labels) as number;
+    return new Promise((resolve, reject) => {
+      waits[wait] = (result, error) => (error ? reject(error) : resolve(result as string[]));
+    });
+  };
+}
+
+function installSpace([, ctx, call]: Kernel): void {
+  const space: Record<string, unknown> = {};
+  for (const name of ['put', 'get', 'take', 'list', 'watch', 'unwatch'] as const)
+    space[name] = call.bind(undefined, `space.${name}`);
+  Object.assign(ctx, { space });
+}
+
 /** Each is installed only if the agent's code mentions it, so that other agents pay no heap for it. */
 export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (kernel: Kernel) => void])[] = [
   [/\bconsole\b/, installConsole],
@@ -132,4 +150,6 @@ export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (ke
   [/\bcrypto\b/, installCrypto],
   [/\bTextEncoder\b/, installTextEncoder],
   [/\bTextDecoder\b/, installTextDecoder],
+  [/[.{,]\s*(moveTo|neighbours|spawn|clone|here)\b|\.dispose\b/, installTravel],
+  [/[.{,]\s*space\b/, installSpace],
 ];

@@ -6,8 +6,11 @@ export { metresBetween } from '../reports/distance.ts';
 export { alert } from './alert.ts';
 export type * from './forms.ts';
 export * from './initiators.ts';
+export { type Itinerary, type ItineraryOptions, itinerary, type Skipped } from './itinerary.ts';
 export * from './responders.ts';
+export type * from './space.ts';
 export { type Terms, type Topic, type TopicOptions, topic } from './topic.ts';
+export type * from './travel.ts';
 export type * from './types.ts';
 
 /** Describes an agent. Make the result the default export of `agent.ts`. */

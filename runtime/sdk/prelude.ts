@@ -1,8 +1,9 @@
 import type { Answer, Continuation, Kernel, Problem, Syscall, TurnEvent } from './abi.ts';
+import type { Travel } from './travel.ts';
 import type { Agent, Context } from './types.ts';
 
 type Host = (name: Syscall, a: unknown, b: unknown, c: unknown) => Answer;
-type Handlers = Record<string, (ctx: Context, input: unknown, message?: unknown) => unknown>;
+type Handlers = Record<string, (ctx: object, input: unknown, message?: unknown) => unknown>;
 
 /**
  * Runs inside QuickJS, from its source text, so it may refer to nothing outside itself. Every agent pays heap for
@@ -27,8 +28,8 @@ export function prelude(host: Host, register: string): Kernel {
     });
   };
 
-  // Sealed, with `state` first: the engine finds it by its position.
-  const ctx = Object.seal({
+  // With `state` first, and sealed before the agent sees it: the engine finds the state by its position.
+  const ctx = {
     state: {} as unknown,
     self: '',
     config: {},
@@ -43,7 +44,7 @@ export function prelude(host: Host, register: string): Kernel {
     isTimeKnown: bound('time'),
     request: awaiting.bind(undefined, 'request'),
     find: (args: unknown, options: unknown) => awaiting('request', 'df@gateway', { action: 'find', args }, options),
-  }) satisfies Context;
+  } satisfies Omit<Context, keyof Travel | 'space'>;
 
   const finish = (task: number, result: unknown): void => {
     const promise = result as PromiseLike<unknown> | undefined;
@@ -80,11 +81,12 @@ export function prelude(host: Host, register: string): Kernel {
 
   Reflect.set(globalThis, register, (definition: Agent<object>) => {
     agent = definition;
+    Object.seal(ctx);
     call(
       'define',
       agent && [agent, agent.actions, agent.on, agent.timers, agent.inputs].map((group) => Object.keys(group ?? {})),
       agent,
     );
   });
-  return [dispatch, ctx, call, waits, finish];
+  return [dispatch, ctx as unknown as Context, call, waits, finish];
 }

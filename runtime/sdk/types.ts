@@ -3,13 +3,15 @@ import type { Service } from '../bundle/services.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Position, Report, Severity } from '../reports/report.ts';
 import type { Forms, Submission } from './forms.ts';
+import type { Space, SpaceChange } from './space.ts';
+import type { Arrival, MoveFailure, Travel } from './travel.ts';
 
 export type { Performative, Position, Priority, Report, Service, Severity, Value };
 
 /** A FIPA ACL message. Its content comes from outside, so check it before relying on its shape. */
 export type Message<Content = unknown> = WireMessage<Content>;
 
-/** A message to send. The host adds `sender`. A receiver without `@node` is on the agent's own node. */
+/** A message to send. The host adds `sender`. A receiver without `@node` is on the node where the agent is. */
 export type Outgoing = Omit<Message, 'sender'>;
 
 /** What it takes to answer a message. It is plain data, so it can wait in `ctx.state`. */
@@ -51,7 +53,7 @@ export type Reading<Sample = Value> =
   | { readonly name: string; readonly value: Sample; readonly error?: undefined }
   | { readonly name: string; readonly value?: undefined; readonly error: string };
 
-export interface Context<State = unknown, Config = Record<string, Value>> {
+export interface Context<State = unknown, Config = Record<string, Value>> extends Travel {
   /** Durable. It holds JSON values and `Uint8Array`, and is saved with each turn. */
   state: State;
   /** The agent's address, `name@node`. */
@@ -59,6 +61,8 @@ export interface Context<State = unknown, Config = Record<string, Value>> {
   /** `config` from `agent.json`, with the deployment's overrides. */
   readonly config: Readonly<Config>;
   readonly io: Io;
+  /** Needs the `space` grant. */
+  readonly space: Space;
   /** Needs a `send:` grant, unless each receiver has written to this agent. */
   send(message: Outgoing): void;
   reply(message: Answerable, performative: Performative, content?: unknown): void;
@@ -87,8 +91,8 @@ export interface Tick {
   readonly late: number;
 }
 
-export type StartReason = 'install' | 'boot' | 'swap' | 'rollback' | 'start';
-export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown';
+export type StartReason = 'install' | 'boot' | 'swap' | 'rollback' | 'start' | 'arrival';
+export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown' | 'move';
 
 type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input) => unknown;
 
@@ -107,6 +111,12 @@ export interface Agent<State, Config = Record<string, Value>, All extends Forms 
   stop?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StopReason }>;
   /** Runs when the link to the gateway comes up or goes down, and after `start` if it is up then. */
   link?: Handler<NoInfer<State>, NoInfer<Config>, { readonly up: boolean }>;
+  /** Runs once on the node that it has moved to, or been made on, after `start` and ahead of its mail. */
+  arrive?: Handler<NoInfer<State>, NoInfer<Config>, Arrival>;
+  /** Runs where it was, if it could not move or a copy of it could not be made. */
+  moveFailed?: Handler<NoInfer<State>, NoInfer<Config>, MoveFailure>;
+  /** Runs after another has changed an item under a prefix that `ctx.space.watch` named. */
+  spaceChanged?: Handler<NoInfer<State>, NoInfer<Config>, SpaceChange>;
   /** Runs when the agent is removed, after `stop`. */
   dispose?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
   /** Turns the state of an older version into this one's. Keys that it leaves out take their defaults. */

@@ -16,6 +16,48 @@ test('the storm catches an acknowledgement that is sent before the commit', asyn
     }
   };
   const faults = [];
-  for (let seed = 1; seed <= 60 && faults.length === 0; seed++) faults.push(...(await storm(seed, acknowledgeEarly)));
+  for (let seed = 1; seed <= 60 && faults.length === 0; seed++)
+    faults.push(...(await storm(seed, { sabotage: acknowledgeEarly })));
   expect(faults[0]).toMatch(/accepted \[.*\], arrived \[/);
+});
+
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 5)))(
+  'an agent that moves is always in one place, and its mail follows it once and in order, with seed %i',
+  async (seed) => {
+    expect(await storm(seed, { hasRovers: true })).toEqual([]);
+  },
+);
+
+/** The first fault of a kind that a storm with moves finds, once each node has been tampered with. */
+async function faultWith(sabotage, kind) {
+  for (let seed = 1; seed <= 30; seed++) {
+    const fault = (await storm(seed, { sabotage, hasRovers: true })).find((text) => kind.test(text));
+    if (fault) return fault;
+  }
+}
+
+test('the storm catches a source that stops waiting for the gateway', async () => {
+  const resumeOnBoot = ({ node: { border, services } }) => {
+    const entry = { from: services.node, to: null, cause: 'move', passport: { expiresAt: Infinity, isCopy: false } };
+    for (const agent of border.papers.passages.keys())
+      if (border.papers.passages.get(agent).stage === 'departed') border.hear({ step: 'enter', agent, entry });
+  };
+  expect(await faultWith(resumeOnBoot, /is alive on \w+ and \w+/)).toBeDefined();
+});
+
+test('the storm catches a source that keeps no copy', async () => {
+  const forgetAtOnce = ({ node: { border } }) => {
+    const { passages } = border.papers;
+    const set = passages.set.bind(passages);
+    passages.set = (key, row) => {
+      set(key, row);
+      if (row.stage === 'departed') passages.journal.delete(`passage/${key}`);
+    };
+  };
+  expect(await faultWith(forgetAtOnce, /is on no disk/)).toBeDefined();
+});
+
+test('the storm catches a move that does not wait for the mail that is under way', async () => {
+  const skipFlushes = ({ up }) => up.travel && Object.assign(up.travel.moves.ports, { unsettledAt: () => [] });
+  expect(await faultWith(skipFlushes, /accepted \[.*\], arrived \[/)).toBeDefined();
 });

@@ -1,30 +1,40 @@
+import { nameOn } from '../../gateway/travel/ports.ts';
 import { PRIORITIES } from '../../runtime/acl/message.ts';
 import { PALM, PI } from '../../runtime/profiles.ts';
 import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
+import { areAtRest, boxOf, ROVERS, watchRovers } from './rovers.ts';
 
-/** Notes each number that it gets in its state, and passes some on in the same turn. */
-const LEDGER = sign(
-  `state: { got: {}, passed: {} },
-  on: { inform(ctx, { sender, content: { number, passTo }, priority = 'normal' }) {
-    (ctx.state.got[sender + ' ' + priority] ??= []).push(number);
-    if (!passTo) return;
-    (ctx.state.passed[passTo + ' ' + priority] ??= []).push(number);
-    ctx.send({ performative: 'inform', receivers: [passTo], priority, content: { number } });
-  } }`,
-  { name: 'ledger', grants: ['send:*'], accept: ['*'] },
-);
+/** Notes each number that it gets in its state, and in the same turn passes some on, and moves if it is told to. */
+const ledger = (name, grants) =>
+  sign(
+    `state: { got: {}, passed: {}, setOut: 0, landed: 0 },
+   on: { inform(ctx, { sender, content: { number, passTo, goTo, timeout }, priority = 'normal' }) {
+     (ctx.state.got[sender + ' ' + priority] ??= []).push(number);
+     if (goTo) { ctx.state.setOut++; ctx.moveTo(goTo, { timeout }); }
+     if (!passTo) return;
+     (ctx.state.passed[passTo + ' ' + priority] ??= []).push(number);
+     ctx.send({ performative: 'inform', receivers: [passTo], priority, content: { number } });
+   } },
+   arrive(ctx) { ctx.state.landed++; },
+   moveFailed(ctx) { ctx.state.landed++; }`,
+    { name, grants, accept: ['*'], travel: { lifetime: '300d' } },
+  );
+const LEDGER = ledger('ledger', ['send:*']);
+const ROVER = ledger('rover', ['send:*', 'move']);
 
 const STORM = 120_000;
 const MESSAGES = 40;
+const BURSTS = 8;
 const MISHAPS = 10;
 
 /**
  * Runs a small fleet through two minutes of lost, repeated, reordered and corrupted packets, cut links and power
  * cuts, lets it recover, and returns each way in which "once and in order" failed.
+ * @param hasRovers whether most messages are for agents that keep moving, each of which must always be in one place
  * @param sabotage is given each node as it boots, to show that a fault would be caught
  */
-export async function storm(seed, sabotage = () => undefined) {
+export async function storm(seed, { sabotage = () => undefined, hasRovers = false } = {}) {
   const world = new World(seed);
   const { random, gateway } = world;
   const pick = (list) => list[Math.floor(random() * list.length)];
@@ -36,21 +46,27 @@ export async function storm(seed, sabotage = () => undefined) {
     () => gateway.mailer === undefined || world.devices.every(({ name }) => world.statusOf(name).state !== 'invited'),
   );
   for (const device of world.devices) await world.install(device, LEDGER);
+  const rovers = hasRovers ? ROVERS : [];
+  if (hasRovers) for (const box of boxes) await world.install(box, ROVER);
   await world.pass(1000);
+  const sightings = new Set();
+  if (hasRovers) watchRovers(boxes, sightings);
   world.flushTime = () => random() * slowestFlush;
   for (const box of boxes) sabotage(box);
 
   /** For each `receiver sender priority`: the numbers sent, and those whose sender was told that they were stored. */
   const streams = new Map();
+  const trip = () => ({ goTo: pick(['a', 'b', 'gateway']), timeout: pick([300, 5000, 600_000]) });
   const send = (number) => {
     const box = pick(boxes);
     if (!box.up) return;
-    const addresses = [...world.devices.map(({ name }) => `ledger@${name}`), 'ops@gateway'];
+    const addresses = [...world.devices.map(({ name }) => `ledger@${name}`), 'ops@gateway', ...rovers, ...rovers];
     const [receiver, priority] = [pick(addresses), pick(PRIORITIES)];
     const content = {
       number,
       padding: new Uint8Array(pick([0, 0, 0, 2500])),
       passTo: random() < 0.4 && pick(addresses),
+      ...(rovers.includes(receiver) && random() < 0.4 && trip()),
     };
     const name = `${receiver} ${box.node.desk.address} ${priority}`;
     const stream = streams.get(name) ?? { accepted: [] };
@@ -71,7 +87,10 @@ export async function storm(seed, sabotage = () => undefined) {
     world.clock.after(random() * 40_000, () => Object.assign(link, { isCut: false }));
   };
 
-  const times = Array.from({ length: MESSAGES }, () => random() * STORM).sort((a, b) => a - b);
+  // In bursts, if agents move, so that mail is under way in every lane while they do.
+  const bursts = Array.from({ length: hasRovers ? BURSTS : 0 }, () => random() * STORM);
+  const moment = () => (hasRovers ? pick(bursts) + random() * (300 + 4 * slowestFlush) : random() * STORM);
+  const times = Array.from({ length: MESSAGES * (hasRovers ? 4 : 1) }, moment).sort((a, b) => a - b);
   for (const [number, time] of times.entries()) world.clock.after(time, () => send(number));
   // Mostly just after a message, when there is something unflushed to lose.
   for (let count = 0; count < MISHAPS; count++)
@@ -80,12 +99,13 @@ export async function storm(seed, sabotage = () => undefined) {
 
   const isDrained = () =>
     boxes.every(({ up }) => up) &&
+    areAtRest(boxes) &&
     world.devices.every(({ up, name }) => up.channel.outbox.count === 0 && world.statusOf(name).queued === 0);
   do {
     await world.until(isDrained, 6 * 3_600_000);
     await world.pass(5000);
   } while (!isDrained());
-  return audit(world, streams);
+  return [...sightings, ...(await audit(world, streams, rovers))];
 }
 
 function buildFleet(world, pick) {
@@ -117,16 +137,20 @@ function buildFleet(world, pick) {
   return links;
 }
 
-async function audit(world, streams) {
+async function audit(world, streams, rovers) {
+  const faults = [];
   const got = new Map();
   const mustBeExact = new Set();
   for (const { sender, priority = 'normal', content } of await world.gateway.inbox()) {
     const name = `ops@gateway ${sender} ${priority}`;
     got.set(name, [...(got.get(name) ?? []), content.number]);
   }
-  for (const device of world.devices) {
-    const self = `ledger@${device.name}`;
-    const { state } = await world.run(device.node.host.inspect('ledger'));
+  for (const self of [...world.devices.map(({ name }) => `ledger@${name}`), ...rovers]) {
+    const place = world.gateway.up.travel.register.placeOf(self);
+    const { host } = boxOf([world.gateway, ...world.devices], place).node;
+    if (!host.status(nameOn(place, self))) return [`${self} is not on ${place}, where the gateway has it`];
+    const { state } = await world.run(host.inspect(nameOn(place, self)));
+    if (state.setOut !== state.landed) faults.push(`${self} set out ${state.setOut} times, and landed ${state.landed}`);
     for (const [from, numbers] of Object.entries(state.got)) got.set(`${self} ${from}`, numbers);
     for (const [to, numbers] of Object.entries(state.passed)) {
       const name = to.replace(' ', ` ${self} `);
@@ -134,7 +158,6 @@ async function audit(world, streams) {
       mustBeExact.add(name);
     }
   }
-  const faults = [];
   for (const name of new Set([...streams.keys(), ...got.keys()])) {
     const [accepted, arrived] = [streams.get(name)?.accepted, got.get(name) ?? []];
     // An operator's message may be on disk although the power went before its sender heard so.
@@ -146,5 +169,8 @@ async function audit(world, streams) {
   }
   // No backup is restored here and no folder is copied, so any such diagnosis is a false alarm.
   const logs = [world.gateway, ...world.devices].flatMap((box) => box.log.split('\n'));
-  return [...faults, ...logs.filter((line) => /older copy|copy of the other/.test(line))];
+  return [
+    ...faults,
+    ...logs.filter((line) => /older copy|copy of the other|claimed to be|dropped mail|no record/.test(line)),
+  ];
 }

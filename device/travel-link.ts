@@ -1,0 +1,16 @@
+import { GATEWAY } from '../runtime/acl/address.ts';
+import type { Channel } from '../runtime/link/channel.ts';
+import type { TravelLink } from '../runtime/travel/papers.ts';
+import { SIDE_LANES, stepParcel } from '../runtime/travel/steps.ts';
+
+/** @param channel is opened after the node that needs this */
+export function travelLinkOver(node: string, channel: () => Channel): TravelLink {
+  return {
+    tell: (step, lane) => channel().outbox.add(stepParcel(step, node, GATEWAY, lane)),
+    busyLanes: () => channel().outbox.busyAmong(SIDE_LANES),
+    taken: () =>
+      channel()
+        .intake.latest()
+        .map((mark) => mark?.[1] ?? 0),
+  };
+}

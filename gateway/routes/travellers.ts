@@ -1,0 +1,152 @@
+import * as v from 'valibot';
+import { addressOf, GATEWAY, isName, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import { MidgeError, quote } from '../../runtime/errors.ts';
+import { type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { type Caller, checkReaches } from '../../runtime/node/caller.ts';
+import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../runtime/travel/limits.ts';
+import type { Gateway } from '../gateway.ts';
+import { hasAll } from '../labels.ts';
+import { Located } from '../located.ts';
+import { giveOrder, locate, type Order, type Outcome } from '../orders.ts';
+import { POSTED, postAgent } from '../travel/posting.ts';
+import type { Traveller } from '../travel/register.ts';
+import { type Attributes, attributesOf, homeUrlOf, routeOf } from '../travel/views.ts';
+
+const AGENT = { address: v.string() };
+const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
+const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
+
+/** A copy's home is the gateway, so it goes by the labels of the token that it descends from. */
+const isFor = (caller: Caller, { address, isCopy, journey }: Traveller): boolean =>
+  isCopy ? hasAll(journey.labels, caller.labels) : caller.reaches(nodeOf(address));
+
+export function travellerRoutes(gateway: Gateway): Route[] {
+  const { register } = gateway.travel;
+  const order = (address: string, { caller, signal }: Call, wait: number, what: Omit<Order, 'node'>) => {
+    const { node, name } = find(gateway, address, caller);
+    return giveOrder<string>(gateway, { ...what, node, args: { ...what.args, name } }, { wait, signal });
+  };
+  const change = (action: string, address: string, call: Call, wait: number, args: Order['args'] = {}) => {
+    const id = gateway.node.desk.newId();
+    find(gateway, address, call.caller);
+    call.record(action, args.to ? `${address} to ${args.to}` : address, id);
+    return order(address, call, wait, { id, action, args, priority: 'bulk' });
+  };
+  /** Gives the order, and waits for the move that follows it. */
+  const send = async (
+    action: string,
+    input: { address: string; to?: string; timeout: number; wait: number },
+    call: Call,
+  ) => {
+    const { address, to, timeout, wait } = input;
+    if (to !== undefined) checkReaches(call.caller, to === GATEWAY ? to : gateway.fleet.find(to).name);
+    const before = register.get(address);
+    const [first, end] = [before?.logged ?? 0, gateway.node.services.clock.monotonic() + wait];
+    if (action !== 'clone' && !before?.move && find(gateway, address, call.caller).node === (to ?? nodeOf(address)))
+      throw new MidgeError('conflict', `${address} is on ${to ?? nodeOf(address)} already.`);
+    const { result: mover, ...receipt } = await change(action, address, call, wait, { to, timeout });
+    const left = end - gateway.node.services.clock.monotonic();
+    const result =
+      typeof mover === 'string'
+        ? await outcomeOf(gateway, mover, mover === address ? first : 0, left, call)
+        : undefined;
+    return { ...receipt, result } satisfies Outcome<Attributes>;
+  };
+
+  return [
+    route('GET', '/v1/agents', 'read', {}, (_, { caller }) =>
+      register.all.filter((one) => isFor(caller, one)).map((one) => attributesOf(gateway, one)),
+    ),
+
+    route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
+      const address = postAgent(gateway, input, call);
+      await outcomeOf(gateway, address, 0, input.wait, call);
+      return new Located(201, homeUrlOf(address), attributesOf(gateway, register.get(address) as Traveller));
+    }),
+
+    route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
+      const { node, name } = find(gateway, address, caller);
+      return new Located(307, `/v1/nodes/${node}/agents/${name}`, { address, place: node });
+    }),
+
+    route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
+      attributesOf(gateway, recordOf(gateway, address, caller)),
+    ),
+
+    route('GET', '/v1/agents/:address/status', 'read', AGENT, ({ address }, { caller }) => {
+      const { state, place, reason, status } = attributesOf(gateway, recordOf(gateway, address, caller));
+      return { state, place, reason, status };
+    }),
+
+    route('GET', '/v1/agents/:address/log', 'read', AGENT, ({ address }, { caller }) =>
+      routeOf(gateway, recordOf(gateway, address, caller).address),
+    ),
+
+    route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) =>
+      order(address, call, wait, { action: 'state', args: {}, priority: 'bulk', isQuestion: true }),
+    ),
+
+    route('POST', '/v1/agents/:address/move', 'deploy', { ...MOVING, to: v.string() }, (input, call) =>
+      send('move', input, call),
+    ),
+    route('POST', '/v1/agents/:address/clone', 'deploy', { ...MOVING, to: v.string() }, (input, call) =>
+      send('clone', input, call),
+    ),
+    route('POST', '/v1/agents/:address/recall', 'deploy', MOVING, (input, call) => send('recall', input, call)),
+
+    ...['stop', 'start'].map((action) =>
+      route('POST', `/v1/agents/:address/${action}`, 'deploy', WAITING, ({ address, wait }, call) =>
+        change(action, address, call, wait),
+      ),
+    ),
+
+    route('DELETE', '/v1/agents/:address', 'deploy', WAITING, ({ address, wait }, call) => {
+      if (recordOf(gateway, address, call.caller).isCopy) return change('remove', address, call, wait);
+      throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);
+    }),
+  ];
+}
+
+/** Where any agent is that the caller may touch, whether it has ever moved or not. */
+function find(gateway: Gateway, address: string, caller: Caller): { node: string; name: string } {
+  const traveller = gateway.travel.register.get(address);
+  const [name, home] = [nameOf(address), nodeOf(address)];
+  if (!isName(name) || addressOf(name, home) !== address)
+    throw new MidgeError('bad-input', `expected an agent as NAME@NODE, but got ${quote(address)}.`);
+  if (traveller?.isCopy && recordOf(gateway, address, caller).ended)
+    throw new MidgeError('not-found', `${address} has ended: ${traveller.ended?.reason}`);
+  if (!traveller?.isCopy) checkReaches(caller, home);
+  const place = locate(gateway, home, name);
+  if (traveller?.move || gateway.deployer.targetOf(place.node)?.agents.has(place.name)) return place;
+  throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
+}
+
+function recordOf({ travel }: Gateway, address: string, caller: Caller): Traveller {
+  const traveller = travel.register.get(address);
+  if (traveller && isFor(caller, traveller)) return traveller;
+  throw new MidgeError(
+    'not-found',
+    `no agent ${quote(address)} has travelled. \`midge agent travellers\` shows those that have.`,
+  );
+}
+
+/**
+ * Waits for a move to be decided, and throws if it has failed.
+ * @param first how many entries its log had before
+ */
+async function outcomeOf(
+  gateway: Gateway,
+  address: string,
+  first: number,
+  wait: number,
+  { signal }: Call,
+): Promise<Attributes | undefined> {
+  const { register, news } = gateway.travel;
+  const isDecided = (): boolean => (register.get(address)?.logged ?? 0) > first;
+  await news.until(isDecided, wait, signal);
+  if (!isDecided()) return undefined;
+  const traveller = register.get(address) as Traveller;
+  const entry = await register.entryOf(address, first);
+  if (entry?.code) throw new MidgeError(entry.code, `${address} did not reach ${entry.to}: ${entry.reason}`);
+  return attributesOf(gateway, traveller);
+}

@@ -1,0 +1,71 @@
+import { GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import type { Parcel } from '../../runtime/acl/cbor-form.ts';
+import { toHex } from '../../runtime/encoding/bytes.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
+import { LANES } from '../../runtime/link/outbox.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import { linkLimitOf } from '../../runtime/profiles.ts';
+import type { Label } from '../../runtime/travel/luggage.ts';
+import { type Departure, type GatewayStep, SIDE_LANES, STEP_LANE, stepParcel } from '../../runtime/travel/steps.ts';
+import type { Fleet } from '../fleet.ts';
+import type { Member } from '../member.ts';
+
+/** What a node calls an agent: its name at home, and its whole address elsewhere. */
+export const nameOn = (node: string, address: string): string => (nodeOf(address) === node ? nameOf(address) : address);
+
+export function statusFrom(name: string, { app, version, bundle, tag, stopped }: Label): AgentStatus {
+  const calm = { parked: false, onProbation: false, setback: null, slowed: false, problem: null };
+  return { name, app, version, bundle: toHex(bundle), tag, phase: stopped ? 'stopped' : 'started', ...calm };
+}
+
+/** The ways to each node that agents move between. The gateway's own is a call, with nothing ever under way. */
+export class Ports {
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+  ) {}
+
+  /**
+   * No quota applies: a step that went missing would leave an agent frozen.
+   * @returns false if it is more than that node's link carries
+   */
+  send(to: string, step: GatewayStep, lane = STEP_LANE): boolean {
+    if (to === GATEWAY) this.node.border.hear(step, lane);
+    const member = this.member(to);
+    if (!member) return true;
+    const parcel = stepParcel(step, GATEWAY, to, lane);
+    const fits = parcel.bytes.length <= linkLimitOf(member.profile);
+    if (fits) member.channel.outbox.add(parcel);
+    return fits;
+  }
+
+  post(to: string, parcel: Parcel): void {
+    if (to === GATEWAY) this.node.deliver(parcel);
+    else this.member(to)?.post(parcel);
+  }
+
+  /** The lanes in which something may reach a node later than a step that is sent now. */
+  busyTowards(node: string): number[] {
+    return this.member(node)?.channel.outbox.busyAmong(SIDE_LANES) ?? [];
+  }
+
+  /** The lanes in which something may be under way to or from the node that an agent has left. */
+  unsettledAt(node: string, { busy, taken }: Departure): number[] {
+    const outbox = this.member(node)?.channel.outbox;
+    return outbox ? LANES.filter((lane) => busy.includes(lane) || taken[lane] !== outbox.end(lane)) : [];
+  }
+
+  /** A device does not report an agent that comes or goes by a move. The gateway's own host does. */
+  noteAgent(node: string, address: string, label: Label | null): void {
+    const name = nameOn(node, address);
+    this.member(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
+  }
+
+  has(node: string): boolean {
+    return node === GATEWAY || this.fleet.has(node);
+  }
+
+  member(node: string): Member | undefined {
+    return this.fleet.has(node) ? this.fleet.find(node) : undefined;
+  }
+}

@@ -1,0 +1,28 @@
+import { GATEWAY_MANAGER } from '../acl/address.ts';
+import { type Parcel, pack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import type { ValueObject } from '../encoding/value.ts';
+
+/*
+ * A hook that must run exactly once, through any crash, is called by a letter in the agent's mailbox.
+ */
+
+const NOTICE = 'notice';
+
+export type Notice = { readonly hook: 'arrive' | 'moveFailed' | 'spaceChanged'; readonly input: ValueObject };
+
+/** It bears a name that no agent and no device can send under. */
+export function noticeTo(agent: string, content: Notice): Parcel {
+  const priority = content.hook === 'spaceChanged' ? 'normal' : 'urgent';
+  return pack({
+    performative: 'inform',
+    sender: GATEWAY_MANAGER,
+    receivers: [agent],
+    ontology: NOTICE,
+    content,
+    priority,
+  });
+}
+
+export const noticeIn = ({ ontology, sender, content }: Message): Notice | undefined =>
+  ontology === NOTICE && sender === GATEWAY_MANAGER ? (content as Notice) : undefined;

@@ -1,0 +1,175 @@
+import { type Parcel, pack } from '../acl/cbor-form.ts';
+import type { Bundle } from '../bundle/bundle.ts';
+import type { Manifest } from '../bundle/manifest.ts';
+import { fromHex, toHex } from '../encoding/bytes.ts';
+import { decodeCbor, decodeStored, encodeCbor, toValue } from '../encoding/cbor.ts';
+import type { Value } from '../encoding/value.ts';
+import { MidgeError, within } from '../errors.ts';
+import type { Luggage } from '../travel/luggage.ts';
+import { formatSize } from '../units.ts';
+import { Agent } from './agent.ts';
+import type { Apps } from './apps.ts';
+import { packContacts, saveContacts, unpackContacts } from './contacts.ts';
+import { nextDaily, parseDaily } from './daily.ts';
+import { bundlesOf, type Deployment, deploymentOf } from './deployment.ts';
+import type { Floors } from './floors.ts';
+import type { Parts } from './ledger.ts';
+import type { Lifecycle } from './lifecycle.ts';
+import { noticeIn } from './notices.ts';
+import type { Probations } from './probations.ts';
+import { checkHeap, checkStorage } from './room.ts';
+import { type StoredTimer, storedTimer } from './timers.ts';
+
+export interface Landing {
+  readonly name: string;
+  readonly deployment: Deployment;
+  readonly luggage: Luggage;
+  /** It has never run, so its `create` hook is due. */
+  readonly isNew: boolean;
+  /** Why it must stay stopped, if it must. */
+  readonly problem: string | undefined;
+  /** Runs in the commit that enters it, once it can take mail and before any of its effects. */
+  onEntering(): void;
+}
+
+/**
+ * Takes agents out of a host as plain data, and puts them in again. Like `Lifecycle`, it needs the node to itself for
+ * all that it awaits, which `exclusively` gives it.
+ */
+export class Porter {
+  constructor(
+    private readonly parts: Parts,
+    readonly agents: Map<string, Agent>,
+    readonly apps: Apps,
+    private readonly floors: Floors,
+    private readonly lifecycle: Lifecycle,
+    private readonly probations: Probations,
+    readonly exclusively: (job: () => Promise<void>) => Promise<void>,
+  ) {}
+
+  async manifestOf({ deployment }: Agent): Promise<Manifest> {
+    return (await this.apps.loadStored(deployment.bundle)).manifest;
+  }
+
+  pack(agent: Agent): Luggage {
+    const { app, version, bundle, tag, config, stopped } = agent.deployment;
+    this.parts.dormitory.fetch(agent);
+    const state = agent.state ?? encodeCbor({});
+    const timers = [...(agent.timers?.values() ?? [])].map(storedTimer);
+    return { app, version, bundle: fromHex(bundle), tag, config, stopped, state, timers, ...packContacts(agent) };
+  }
+
+  /** Runs the hooks that an agent's leaving calls for. A version that is well enough to leave has passed its probation. */
+  async stop(agent: Agent, isEnding: boolean): Promise<void> {
+    if (agent.deployment.probation && !isEnding) await this.probations.pass(agent);
+    if (isEnding) await this.lifecycle.remove(agent);
+    else if (agent.app) (await this.lifecycle.rehearseStop(agent, 'move')).enter();
+  }
+
+  async restart(agent: Agent): Promise<void> {
+    await this.lifecycle.start(agent, 'start');
+  }
+
+  checkCode(bytes: Uint8Array): Bundle {
+    const bundle = this.apps.verify(bytes);
+    checkStorage(this.parts, this.apps, this.agents, bundle, { pinned: false });
+    return bundle;
+  }
+
+  /** Erases a stopped agent. @returns its waiting mail, less the notices that meant something only here */
+  takeOut(agent: Agent): Parcel[] {
+    const parcels: Parcel[] = [];
+    for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
+      this.parts.mail.consume(agent, letter);
+      const hook = noticeIn(letter.message)?.hook;
+      if (!hook || hook === 'moveFailed') parcels.push(pack({ ...letter.message, receivers: [agent.address] }));
+    }
+    this.erase(agent);
+    return parcels;
+  }
+
+  /** Any mail that it still has goes back. */
+  erase(agent: Agent): void {
+    this.agents.delete(agent.name);
+    this.lifecycle.conclude(agent);
+    for (const id of bundlesOf(agent.deployment)) this.apps.release(id);
+  }
+
+  /**
+   * Puts an agent that wants to come through the checks of an install, and runs none of it. Its bundle must be stored.
+   * @param grant what its manifest must hold for it to have been sent at all
+   */
+  async admit(name: string, luggage: Luggage, grant: string | undefined, pinned: boolean): Promise<Deployment> {
+    const { profile, node } = this.parts.services;
+    const signed = await this.apps.loadStored(toHex(luggage.bundle));
+    const { manifest } = signed;
+    if (this.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
+    if (manifest.name !== luggage.app || manifest.version !== luggage.version)
+      throw new MidgeError('bad-bundle', `its bundle is not ${luggage.app} ${luggage.version}.`);
+    if (grant && !manifest.grants.includes(grant))
+      throw new MidgeError('denied', `${manifest.name} does not have the "${grant}" grant.`);
+    this.apps.asRunBy(name, signed);
+    const fresh = deploymentOf(signed, { config: luggage.config, tag: luggage.tag, pinned }, undefined);
+    await this.floors.checkIsNewest(fresh, undefined);
+    checkHeap(this.parts, this.agents, manifest.memory, { pinned });
+    this.#checkLuggage(luggage, Math.min(profile.state, this.parts.freeStorage()));
+    return { ...fresh, stopped: luggage.stopped };
+  }
+
+  /** It cannot fail: an agent that does not come up is entered stopped, with all that it brought. */
+  async land({ name, deployment, luggage, isNew, problem, onEntering }: Landing): Promise<void> {
+    const { services, dormitory, timers } = this.parts;
+    const agent = new Agent(name, services.node, deployment);
+    unpackContacts(agent, luggage);
+    const start = problem ?? (await this.#rehearse(agent, decodeStored<Value>(luggage.state), isNew));
+    this.agents.set(name, agent);
+    this.apps.share(deployment.bundle);
+    saveContacts(agent, services.journal);
+    timers.revive(
+      agent,
+      luggage.timers.map((timer) => this.#reckoned(timer)),
+    );
+    onEntering();
+    if (typeof start !== 'string') return start();
+    this.lifecycle.amend(agent, {});
+    services.journal.put(`state/${name}`, luggage.state);
+    dormitory.keep(agent, undefined, luggage.state);
+    this.lifecycle.halt(agent, start);
+  }
+
+  /** @returns how to enter its start, or why it has none */
+  async #rehearse(agent: Agent, state: Value, isNew: boolean): Promise<(() => void) | string> {
+    const { deployment } = agent;
+    try {
+      const app = await this.apps.loadStored(deployment.bundle);
+      const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, {
+        reason: isNew ? 'install' : 'arrival',
+        state,
+      });
+      return () => swap.enter(deployment);
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      return error.message;
+    }
+  }
+
+  #checkLuggage({ state, timers }: Luggage, room: number): void {
+    const { profile, node } = this.parts.services;
+    if (state.length > room) {
+      const sizes = `${formatSize(state.length)}, and ${node} has room for ${formatSize(Math.max(0, room))}`;
+      throw new MidgeError('too-large', `its state is ${sizes}.`);
+    }
+    if (timers.length > profile.timers)
+      throw new MidgeError('quota', `it has ${timers.length} timers, and ${node} allows ${profile.timers}.`);
+    within('its state', () => toValue(decodeCbor(state)));
+    for (const { schedule } of timers) if (schedule.daily) parseDaily('00:00', schedule.daily.zone);
+  }
+
+  /** A due time that another node guessed means nothing here, so such a timer starts again. */
+  #reckoned(timer: StoredTimer): StoredTimer {
+    const { time } = this.parts.services;
+    const { span, daily } = timer.schedule;
+    if (!timer.isGuess) return timer;
+    return { ...timer, due: daily ? nextDaily(daily, time.now()) : time.now() + span, isGuess: !time.isKnown };
+  }
+}

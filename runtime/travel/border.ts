@@ -1,0 +1,135 @@
+import { nodeOf } from '../acl/address.ts';
+import { type Parcel, pack } from '../acl/cbor-form.ts';
+import { laneOf } from '../acl/message.ts';
+import { bounce, isComplaint } from '../acl/replies.ts';
+import { packBundle } from '../bundle/transfer.ts';
+import { NO_BYTES, toHex } from '../encoding/bytes.ts';
+import { MidgeError } from '../errors.ts';
+import type { Host } from '../host/host.ts';
+import type { Services } from '../host/services.ts';
+import { Arrivals } from './arrivals.ts';
+import { Departures } from './departures.ts';
+import { Papers, type StepOf, type TravelLink } from './papers.ts';
+import { copyFor, type GatewayStep, STEP_LANE } from './steps.ts';
+
+/**
+ * A node's side of every move, and of the mail for agents that move. It never decides where an agent lives: it
+ * freezes, promises and obeys, and each of those is one commit.
+ */
+export class Border {
+  readonly papers: Papers;
+  readonly departures: Departures;
+  readonly #arrivals: Arrivals;
+
+  constructor(
+    private readonly services: Services,
+    private readonly host: Host,
+    private readonly link: TravelLink,
+  ) {
+    this.papers = new Papers(services, host, link);
+    this.departures = new Departures(this.papers);
+    this.#arrivals = new Arrivals(this.papers, this.departures);
+    host.onStatus(({ name, phase }) => phase === 'concluded' && this.departures.forget(this.papers.addressOf(name)));
+  }
+
+  async restore(): Promise<void> {
+    await this.papers.restore();
+    this.departures.restore();
+  }
+
+  /** Once the agents are up. */
+  resume(): void {
+    this.#arrivals.resume();
+    this.departures.resume();
+  }
+
+  hear(step: GatewayStep, lane: number): void {
+    if (step.step === 'offer') this.#arrivals.offer(step);
+    else if (step.step === 'code') this.#arrivals.takeCode(step);
+    else if (step.step === 'turn-back') this.#arrivals.turnBack(step);
+    else if (step.step === 'enter') this.#arrivals.enter(step);
+    else if (step.step === 'drop') this.#arrivals.drop(step);
+    else if (step.step === 'fetch') void this.#sendCode(step);
+    // The echo follows all that this node has sent in that lane, the mail that it has sent back included.
+    else this.link.tell({ ...step, step: 'flushed' }, lane);
+  }
+
+  /**
+   * Sees to those receivers of a message from this node that are not where their address says.
+   * @returns the message for the other receivers, if there are any
+   */
+  divert(parcel: Parcel, sendOutside: (parcel: Parcel) => void): Parcel | undefined {
+    const { passages, mail } = this.papers;
+    return this.#split(parcel, (address, copy) => {
+      if (this.#isVisiting(address)) return this.host.deliver(address, copy);
+      if (!passages.has(address)) return sendOutside(copy);
+      const refusal = mail.refusal(address, copy, this.services.profile);
+      if (!refusal) mail.add(address, 'newer', copy);
+      else if (!isComplaint(copy.message)) this.services.post.send(pack(bounce(copy.message, address, refusal)));
+    });
+  }
+
+  /** The same for a message from the gateway. */
+  receive(parcel: Parcel): Parcel | undefined {
+    const { passages, mail } = this.papers;
+    const isForOne = parcel.message.receivers.length === 1;
+    const take = (address: string, copy: Parcel): void => {
+      const stage = passages.get(address)?.stage;
+      if (stage === 'departed')
+        this.link.tell({ step: 'mail', agent: address, parcel: copy.bytes }, laneOf(copy.message));
+      else if (stage) mail.add(address, 'older', copy);
+      else this.host.deliver(this.papers.nameOf(address), copy);
+    };
+    // The gateway gives a visitor a copy of its own, so one that is named among others has had the message already.
+    return this.#split(
+      parcel,
+      (address, copy) => (isForOne || nodeOf(address) === this.services.node) && take(address, copy),
+    );
+  }
+
+  /** Whether the agent is neither here nor anywhere else yet, as far as this node can tell. */
+  isFrozen(address: string): boolean {
+    return this.papers.passages.has(address);
+  }
+
+  /** An order that has missed its agent says so, and the gateway gives it again where the agent is. */
+  checkIsNotAway(name: string): void {
+    const address = this.papers.addressOf(name);
+    if (address === name || this.#isDisplaced(address))
+      throw new MidgeError('interrupted', `${address} is on the move, or not on ${this.services.node}. Try again.`);
+  }
+
+  close(): void {
+    this.departures.close();
+  }
+
+  #split(parcel: Parcel, handle: (address: string, copy: Parcel) => unknown): Parcel | undefined {
+    const { receivers } = parcel.message;
+    if (!receivers.some(this.#isDisplaced)) return parcel;
+    const rest = receivers.filter((address) => !this.#isDisplaced(address));
+    for (const address of new Set(receivers.filter(this.#isDisplaced))) handle(address, copyFor(parcel, [address]));
+    return rest.length > 0 ? copyFor(parcel, rest) : undefined;
+  }
+
+  readonly #isDisplaced = (address: string): boolean => {
+    const { passages, away } = this.papers;
+    return (
+      (passages.size > 0 && passages.has(address)) ||
+      (away.size > 0 && away.has(address)) ||
+      this.#isVisiting(address) ||
+      (this.link.isAbroad?.(address) ?? false)
+    );
+  };
+
+  #isVisiting(address: string): boolean {
+    const { stays } = this.papers;
+    return stays.size > 0 && stays.has(address) && nodeOf(address) !== this.services.node;
+  }
+
+  /** If it is lost to a crash, the move is merely too slow. */
+  async #sendCode({ agent, epoch }: StepOf<'fetch'>): Promise<void> {
+    const id = this.papers.passages.get(agent)?.luggage.bundle;
+    const bytes = id && (await this.host.findBundle(toHex(id)));
+    this.link.tell({ step: 'code', agent, epoch, packed: bytes ? packBundle(bytes) : NO_BYTES }, STEP_LANE);
+  }
+}

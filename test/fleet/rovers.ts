@@ -1,0 +1,43 @@
+import { nameOn } from '../../gateway/travel/ports.ts';
+import { nodeOf } from '../../runtime/acl/address.ts';
+
+/* The storm's agents that move, and the check that each is always in exactly one place. */
+
+export const ROVERS = ['rover@a', 'rover@b', 'rover@gateway'];
+
+const nameOf = (box) => box.name ?? 'gateway';
+
+export const boxOf = (boxes, node) => boxes.find((box) => nameOf(box) === node);
+
+/** After every commit on any disk, looks at what runs now and at what would run if all the power came back. */
+export function watchRovers(boxes, faults) {
+  const disks = new Map(
+    boxes.map((box) => [
+      box,
+      new Set(ROVERS.filter((rover) => nodeOf(rover) === nameOf(box)).map(() => 'agent/rover')),
+    ]),
+  );
+  const check = (rover) => {
+    const holding = (key) => boxes.filter((box) => disks.get(box).has(key(nameOf(box))));
+    const stored = holding((node) => `agent/${nameOn(node, rover)}`);
+    const running = boxes.filter((box) => box.up?.node.host.status(nameOn(nameOf(box), rover)));
+    const alive = new Set([...stored, ...running]);
+    if (alive.size > 1) faults.add(`${rover} is alive on ${[...alive].map(nameOf).join(' and ')}`);
+    if (stored.length + holding(() => `passage/${rover}`).length === 0) faults.add(`${rover} is on no disk`);
+  };
+  for (const box of boxes) {
+    const commit = box.disk.commit.bind(box.disk);
+    box.disk.commit = async (partition, epoch, writes) => {
+      await commit(partition, epoch, writes);
+      const moved = writes.filter(([key]) => /^(agent|passage)\/rover/.test(key));
+      for (const [key, value] of moved) disks.get(box)[value ? 'add' : 'delete'](key);
+      if (moved.length > 0) for (const rover of ROVERS) check(rover);
+    };
+  }
+}
+
+export const areAtRest = (boxes) =>
+  boxes.every(({ node }) => {
+    const { passages, stays } = node.border.papers;
+    return passages.size === 0 && stays.values().every(({ leave }) => !leave);
+  });
