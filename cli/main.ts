@@ -31,6 +31,7 @@ import { rollout } from './verbs/rollout.ts';
 import { run } from './verbs/run.ts';
 import { send } from './verbs/send.ts';
 import { sim } from './verbs/sim.ts';
+import { space } from './verbs/space.ts';
 import { telemetry } from './verbs/telemetry.ts';
 import { token } from './verbs/token.ts';
 import { trust } from './verbs/trust.ts';
@@ -45,7 +46,7 @@ const sections = {
   'Try it:': [demo],
   'Write agents:': [create, dev, keygen, build, verify, run, acl],
   'Run nodes:': [gateway, device, sim, backup, restore, migrate],
-  'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, send, outbox, inbox, logs],
+  'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, space, send, outbox, inbox, logs],
   'Coordinate the field:': [webConsole, reports, alerts, units],
   'Watch inputs and outputs:': [io, telemetry],
   'Control access:': [trust, token, audit],

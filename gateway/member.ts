@@ -16,7 +16,7 @@ import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
-import type { Target } from './deploying/target.ts';
+import type { NodeTarget } from './deploying/target.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
 export interface MemberRecord {
@@ -69,7 +69,7 @@ export interface MemberEvents {
 const NO_LABELS: Labels = {};
 
 /** A device, as its gateway knows it. */
-export class Member implements Target {
+export class Member implements NodeTarget {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
   session: Session | undefined;

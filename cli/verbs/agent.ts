@@ -9,6 +9,7 @@ import { printOutcome, timeoutOption } from '../outcome.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { moreTargets, TARGETS, type Verb, verb } from '../verb.ts';
+import { addTravelVerbs } from './travel.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly before?: string };
 
@@ -25,7 +26,7 @@ export const agent: Verb = (program) => {
   const parent = verb(
     program,
     'agent',
-    'stop, start, remove or inspect an agent',
+    'stop, start, move, remove or inspect an agent',
     'midge agent inspect thermostat@pi-1',
   );
   const add = <Result>(
@@ -50,6 +51,8 @@ export const agent: Verb = (program) => {
   add<ShelvedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
     JSON.stringify(state),
   ).addOption(new Option('--before <event>', 'the state that its latest swap or rollback replaced').choices(OCCASIONS));
+
+  addTravelVerbs(parent);
 
   withApiOptions(
     verb(

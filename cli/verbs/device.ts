@@ -11,8 +11,9 @@ import { logFormatOption, withSettings } from '../settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import { formatLog, type LogFormat, remark } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
-interface Options {
+interface Options extends VisitorOptions {
   readonly join?: string;
   readonly name?: string;
   readonly data?: string;
@@ -46,7 +47,7 @@ export const device: Verb = (program) => {
     .option(...NO_SCREEN_OPTION)
     .option('--trust-clock', "believe this computer's clock until the gateway has given the time")
     .option(...UNIT_OPTION);
-  const links = linkOptions(command);
+  const links = linkOptions(withVisitorOptions(command));
 
   withSettings(command.addOption(logFormatOption())).action(async (options: Options) => {
     const [{ startDevice }, { parseJoinToken }] = await Promise.all([
@@ -86,6 +87,7 @@ export const device: Verb = (program) => {
         mail,
         config,
         profile,
+        visitors: visitorsIn(options),
         trustsOwnClock: options.trustClock,
         onRejected,
         onLog: (line) => display.log(formatLog(line, options.logFormat)),

@@ -10,8 +10,9 @@ import { logFormatOption, withSettings } from '../settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
 import { collect, parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
+import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
-interface Options extends FieldFlags, AtlasOptions {
+interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
   readonly trust?: string;
   readonly data: string;
   readonly host: string;
@@ -64,7 +65,7 @@ export const gateway: Verb = (program) => {
     .option('--map-credit <text>', 'whose map that is')
     .option('--overlay <file>', 'GeoJSON to draw on the map; may be repeated', collect)
     .option('--json', 'print its addresses as JSON');
-  const links = linkOptions(addFieldOptions(command));
+  const links = linkOptions(withVisitorOptions(addFieldOptions(command)));
 
   withSettings(command).action(async (options: Options) => {
     const { trust, data, port } = options;
@@ -85,6 +86,7 @@ export const gateway: Verb = (program) => {
       links,
       field,
       bridge: await readBridgeSettings(options.bridge),
+      visitors: visitorsIn(options),
       mail: readMailSettings(options.mail, 'gateway'),
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),

@@ -27,7 +27,12 @@ function printListing({ devices, agents, dropped }: Listing): void {
       devices.map(deviceRow),
     );
   const rows = [{ name: 'gateway', agents }, ...devices].flatMap((node) =>
-    node.agents.map((agent) => [`${agent.name}@${node.name}`, agent.app, agent.version, describePhase(agent)]),
+    node.agents.map((agent) => [
+      agent.name.includes('@') ? `${agent.name} on ${node.name}` : `${agent.name}@${node.name}`,
+      agent.app,
+      agent.version,
+      describePhase(agent),
+    ]),
   );
   if (rows.length > 0) {
     print('');

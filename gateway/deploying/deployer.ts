@@ -15,7 +15,7 @@ import { rolloutIdsIn } from './next-step.ts';
 import { describeCounts, type Progress, progressOf } from './progress.ts';
 import type { Intent, Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
-import { ownTarget, type Target } from './target.ts';
+import { type NodeTarget, ownTarget, type Target } from './target.ts';
 import { TrustHistory } from './trust-history.ts';
 import { hasWavePassed, nextWave } from './waves.ts';
 import { Whereabouts } from './whereabouts.ts';
@@ -33,7 +33,7 @@ export class Deployer {
   readonly whereabouts: Whereabouts;
   /** Rings when a rollout has moved. */
   readonly news: Bell;
-  readonly #own: Target;
+  readonly #own: NodeTarget;
   readonly #moved = new Set<Rollout>();
   readonly #stocktaking: Alarm;
 
@@ -63,7 +63,7 @@ export class Deployer {
     this.converger.review(this.#own);
   }
 
-  targetOf(node: string): Target | undefined {
+  targetOf(node: string): NodeTarget | undefined {
     return node === GATEWAY ? this.#own : this.fleet.has(node) ? this.fleet.find(node) : undefined;
   }
 

@@ -19,7 +19,12 @@ export interface Target extends Labelled {
   withdraw(isUnwanted: (message: Message) => boolean): Message[];
 }
 
-export function ownTarget({ host, services }: Node, onReport: (target: Target, agent: string) => void): Target {
+export interface NodeTarget extends Target {
+  /** Takes note of an agent that has come or gone by a move, which the gateway knows before the node does. */
+  noteAgent(name: string, status: AgentStatus | undefined): void;
+}
+
+export function ownTarget({ host, services }: Node, onReport: (target: Target, agent: string) => void): NodeTarget {
   const agents = new Map(host.list().map((status) => [status.name, status]));
   const target = {
     name: GATEWAY,
@@ -28,11 +33,12 @@ export function ownTarget({ host, services }: Node, onReport: (target: Target, a
     agents,
     isReachable: true,
     withdraw: () => [],
+    noteAgent: (name: string, status: AgentStatus | undefined) =>
+      void (status ? agents.set(name, status) : agents.delete(name)),
   };
   host.onStatus((status) => {
     if (!isLasting(status)) return;
-    if (status.phase === 'concluded') agents.delete(status.name);
-    else agents.set(status.name, status);
+    target.noteAgent(status.name, status.phase === 'concluded' ? undefined : status);
     onReport(target, status.name);
   });
   return target;

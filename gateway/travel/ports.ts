@@ -7,6 +7,7 @@ import type { Node } from '../../runtime/node/node.ts';
 import { linkLimitOf } from '../../runtime/profiles.ts';
 import type { Label } from '../../runtime/travel/luggage.ts';
 import { type Departure, type GatewayStep, SIDE_LANES, STEP_LANE, stepParcel } from '../../runtime/travel/steps.ts';
+import type { NodeTarget } from '../deploying/target.ts';
 import type { Fleet } from '../fleet.ts';
 import type { Member } from '../member.ts';
 
@@ -23,6 +24,7 @@ export class Ports {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
+    private readonly targetOf: (node: string) => NodeTarget | undefined,
   ) {}
 
   /**
@@ -55,10 +57,10 @@ export class Ports {
     return outbox ? LANES.filter((lane) => busy.includes(lane) || taken[lane] !== outbox.end(lane)) : [];
   }
 
-  /** A device does not report an agent that comes or goes by a move. The gateway's own host does. */
+  /** A device does not report an agent that comes or goes by a move. */
   noteAgent(node: string, address: string, label: Label | null): void {
     const name = nameOn(node, address);
-    this.member(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
+    this.targetOf(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
   }
 
   has(node: string): boolean {

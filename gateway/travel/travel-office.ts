@@ -47,7 +47,7 @@ export class TravelOffice {
     const { services } = node;
     this.register = register;
     this.news = new Bell(services.clock);
-    this.#ports = new Ports(node, fleet);
+    this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
     this.#mail = new HeldMail(services.journal, 'travel-mail/');
     this.journeys = new Journeys(node, register, this.#ports, (tag) => this.#ownerOf(tag));
     this.moves = new Moves(services, register, this.journeys, this.#ports, this.#mail, {

@@ -7,6 +7,7 @@ export { alert } from './alert.ts';
 export type * from './forms.ts';
 export * from './initiators.ts';
 export { type Itinerary, type ItineraryOptions, itinerary, type Skipped } from './itinerary.ts';
+export { type Condition, checkQuery, matches, type Query } from './query.ts';
 export * from './responders.ts';
 export type * from './space.ts';
 export { type Terms, type Topic, type TopicOptions, topic } from './topic.ts';

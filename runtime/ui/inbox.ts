@@ -1,13 +1,13 @@
-import { GATEWAY_OPERATOR } from '../acl/address.ts';
+import { GATEWAY_OPERATOR, nameOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
-import { isObject } from '../encoding/value.ts';
+import { isObject, type Value } from '../encoding/value.ts';
 import type { Shelf } from './shelf.ts';
 import type { Submissions } from './submissions.ts';
 
 const KEPT = 200;
 const MAX_TEXT = 4000;
 
-/** Something that the coordinator has said. */
+/** Something that the coordinator has said, or one of the device's own agents. */
 export interface InboxItem {
   readonly id: number;
   /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. */
@@ -25,6 +25,8 @@ export class Inbox {
   constructor(
     private readonly shelf: Shelf<InboxItem>,
     private readonly submissions: Submissions,
+    /** Whether an agent offers forms on this device. */
+    private readonly isShownHere: (address: string) => boolean,
   ) {}
 
   /** Newest first. */
@@ -33,6 +35,8 @@ export class Inbox {
   }
 
   note({ sender, performative, inReplyTo, content }: Message, receivedAt: number): void {
+    if (performative === 'inform' && inReplyTo === undefined && this.isShownHere(sender) && isObject(content))
+      this.#noteFromAgent(sender, content.text, receivedAt);
     if (sender !== GATEWAY_OPERATOR || performative !== 'inform' || !isObject(content)) return;
     const text = typeof content.text === 'string' ? content.text.slice(0, MAX_TEXT).toWellFormed() : '';
     const isAcknowledged = inReplyTo !== undefined && content.acknowledged === true;
@@ -47,6 +51,14 @@ export class Inbox {
   markRead(id: number): void {
     const item = this.shelf.get(id);
     if (item && !item.isRead) this.shelf.put({ ...item, isRead: true });
+  }
+
+  /** Under the agent's name, so that it cannot pass for the coordinator. */
+  #noteFromAgent(sender: string, said: Value | undefined, receivedAt: number): void {
+    if (typeof said !== 'string' || said === '') return;
+    const text = `${nameOf(sender)}: ${said}`.slice(0, MAX_TEXT).toWellFormed();
+    this.shelf.put({ id: this.shelf.nextId, kind: 'notice', text, receivedAt, about: undefined, isRead: false });
+    this.#makeRoom();
   }
 
   #makeRoom(): void {

@@ -48,7 +48,11 @@ export class Ui {
     this.#inboxShelf = new Shelf(journal, 'ui/inbox/', announce);
     this.#drafts = new Drafts(node, this.#draftShelf, () => this.#setting());
     this.#submissions = new Submissions(node, this.#sentShelf, (sheet, reason) => this.#drafts.takeBack(sheet, reason));
-    this.#inbox = new Inbox(this.#inboxShelf, this.#submissions);
+    this.#inbox = new Inbox(
+      this.#inboxShelf,
+      this.#submissions,
+      (address) => node.host.formsOf(node.border.papers.nameOf(address)) !== undefined,
+    );
 
     node.host.onStatus(announce);
     // The node logs it when its storage fails or recovers.

@@ -3,12 +3,13 @@ import { bridge } from './groups/bridge.js';
 import { control } from './groups/control.js';
 import { deploy } from './groups/deploy.js';
 import { links } from './groups/links.js';
+import { mobility } from './groups/mobility.js';
 import { reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
 import { scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports, control, scale, bridge };
+const GROUPS = { runtime, links, deploy, reports, control, scale, bridge, mobility };
 
 program
   .name('npm run bench --')

@@ -1,0 +1,71 @@
+import type { Command } from 'commander';
+import type { Outcome } from '../../gateway/orders.ts';
+import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
+import { parseJson } from '../../runtime/encoding/json.ts';
+import { within } from '../../runtime/errors.ts';
+import type { ItemDetails } from '../../runtime/space/orders.ts';
+import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { printOutcome, timeoutOption } from '../outcome.ts';
+import { printEach } from '../terminal.ts';
+import { commaList, type Verb, verb } from '../verb.ts';
+
+interface Options extends ApiOptions {
+  readonly timeout: number;
+  readonly read?: readonly string[];
+  readonly write?: readonly string[];
+}
+
+const pathOf = (node: string): string => `nodes/${node === GATEWAY ? node : checkName(node)}/space`;
+const valueIn = ({ value }: ItemDetails): string => JSON.stringify(value);
+
+async function useItem(
+  method: 'GET' | 'POST' | 'DELETE',
+  node: string,
+  fields: object,
+  options: Options,
+): Promise<void> {
+  const outcome = await new ApiClient(options).call<Outcome<ItemDetails>>(method, `${pathOf(node)}/item`, {
+    ...fields,
+    wait: options.timeout,
+  });
+  printOutcome(outcome, options.json, valueIn);
+}
+
+export const space: Verb = (program) => {
+  const parent = verb(program, 'space', "read and change a node's information space", 'midge space ls pi-1 catalog/');
+  const add = (usage: string, summary: string, example: string): Command =>
+    withApiOptions(verb(parent, usage, summary, example).addOption(timeoutOption('30s')));
+
+  add('ls <node> [prefix]', 'list items, with their owners and values', 'midge space ls pi-1 catalog/').action(
+    async (node: string, prefix: string | undefined, options: Options) => {
+      const api = new ApiClient(options);
+      let after: string | undefined;
+      do {
+        const { result = [] } = await api.get<Outcome<ItemDetails[]>>(pathOf(node), {
+          prefix,
+          after,
+          wait: options.timeout,
+        });
+        printEach(result, options, (item) => `${item.key}  ${item.owner}  ${valueIn(item)}`);
+        after = result.at(-1)?.key;
+      } while (after !== undefined);
+    },
+  );
+
+  add('get <node> <key>', "print an item's value", 'midge space get pi-1 catalog/17').action(
+    (node: string, key: string, options: Options) => useItem('GET', node, { key }, options),
+  );
+
+  add('put <node> <key> <json>', 'add or replace an item', `midge space put gateway roads/a3 '"closed"' --read '*'`)
+    .option('--read <who>', 'the agents that may read it: addresses with * for any text, or "local"', commaList)
+    .option('--write <who>', 'those that may also change and take it (default for both: as before, or none)', commaList)
+    .action((node: string, key: string, json: string, options: Options) => {
+      const { read, write } = options;
+      const value = within('the value', () => parseJson(json));
+      return useItem('POST', node, { key, value, access: (read || write) && { read, write } }, options);
+    });
+
+  add('take <node> <key>', 'remove an item, and print its value', 'midge space take gateway roads/a3').action(
+    (node: string, key: string, options: Options) => useItem('DELETE', node, { key }, options),
+  );
+};

@@ -1,0 +1,88 @@
+import { type Command, Option } from 'commander';
+import type { Outcome } from '../../gateway/orders.ts';
+import type { Attributes, RouteEntry } from '../../gateway/travel/views.ts';
+import { parseDuration } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions, agentPath, withApiOptions } from '../api-client.ts';
+import { PENDING, timeoutOption } from '../outcome.ts';
+import { print, printEach, printJson, printTable, remark } from '../terminal.ts';
+import { parsedBy, verb } from '../verb.ts';
+
+type Options = ApiOptions & { readonly timeout: number; readonly within?: number };
+
+/** Adds the parts of `midge agent` that concern travel. */
+export function addTravelVerbs(parent: Command): void {
+  const mover = (usage: string, summary: string, example: string): Command =>
+    withApiOptions(
+      verb(parent, usage, summary, example)
+        .addOption(
+          new Option('--within <time>', 'how long the destination has to get ready (default: 1m)').argParser(
+            parsedBy(parseDuration),
+          ),
+        )
+        .addOption(timeoutOption('70s')),
+    );
+
+  mover(
+    'move <name@home> <node>',
+    'move an agent, with its state and its mail',
+    'midge agent move scout@pi-1 pi-2',
+  ).action((address: string, to: string, options: Options) => send('move', address, to, options));
+  mover(
+    'clone <name@home> <node>',
+    'make a copy of an agent, with its state, on a node',
+    'midge agent clone scout@pi-1 pi-2',
+  ).action((address: string, to: string, options: Options) => send('clone', address, to, options));
+  mover('recall <name@home>', 'bring an agent home from wherever it is', 'midge agent recall scout@pi-1').action(
+    (address: string, options: Options) => send('recall', address, undefined, options),
+  );
+
+  withApiOptions(
+    verb(parent, 'route <name@home>', "show an agent's travel log", 'midge agent route scout@pi-1'),
+  ).action(async (address: string, options: ApiOptions) => {
+    printEach(await new ApiClient(options).get<RouteEntry[]>(`${homePath(address)}/log`), options, describeEntry);
+  });
+
+  withApiOptions(
+    verb(parent, 'travellers', 'list the agents that have moved, and where each is', 'midge agent travellers'),
+  ).action(async (options: ApiOptions) => {
+    const all = await new ApiClient(options).get<Attributes[]>('agents');
+    if (options.json) printJson(all);
+    else if (all.length === 0) print('No agent has moved. Move one with `midge agent move NAME@HOME NODE`.');
+    else printTable(['AGENT', 'STATE', 'PLACE', 'OWNER', 'HOPS', 'EXPIRES'], all.map(rowOf));
+  });
+}
+
+function homePath(address: string): string {
+  agentPath(address);
+  return `agents/${address}`;
+}
+
+async function send(action: string, address: string, to: string | undefined, options: Options): Promise<void> {
+  const fields = { to, timeout: options.within, wait: options.timeout };
+  const outcome = await new ApiClient(options).call<Outcome<Attributes>>(
+    'POST',
+    `${homePath(address)}/${action}`,
+    fields,
+  );
+  const { result } = outcome;
+  if (!result) process.exitCode = PENDING;
+  if (options.json) printJson(outcome);
+  else if (result) print(`${result.address} is on ${result.place}.`);
+  else remark('It is not decided yet, and goes on without this command. Follow it with `midge agent travellers`.');
+}
+
+function rowOf({ address, state, place, destination, owner, hops, limits, expiresAt }: Attributes): string[] {
+  return [
+    address,
+    state,
+    destination ? `${place} to ${destination}` : place,
+    owner,
+    `${hops}/${limits.hops}`,
+    expiresAt ?? '-',
+  ];
+}
+
+function describeEntry({ time, event, cause, from, to, reason }: RouteEntry): string {
+  const way = to === null ? `on ${from}` : `${from} to ${to}`;
+  return `${time}  ${event.padEnd(7)}  ${cause.padEnd(6)}  ${way}${reason ? `: ${reason.replace(/\s+/g, ' ')}` : ''}`;
+}
