@@ -81,8 +81,8 @@ export class Porter {
     const parcels: Parcel[] = [];
     for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
       this.parts.mail.consume(agent, letter);
-      const hook = noticeIn(letter.message)?.hook;
-      if (!hook || hook === 'moveFailed') parcels.push(pack({ ...letter.message, receivers: [agent.address] }));
+      const notice = noticeIn(letter.message);
+      if (!notice || 'copy' in notice.input) parcels.push(pack({ ...letter.message, receivers: [agent.address] }));
     }
     this.erase(agent);
     return parcels;

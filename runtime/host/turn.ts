@@ -281,6 +281,12 @@ export class AgentTurn implements Turn {
     return undefined;
   }
 
+  #hasCopied(address: string): boolean {
+    return this.effects.some(
+      (effect) => effect.kind === 'wish' && 'address' in effect.wish && effect.wish.address === address,
+    );
+  }
+
   #isHook(name: string): boolean {
     return this.event[0] === 'hook' && this.event[2] === name;
   }
@@ -324,7 +330,12 @@ export class AgentTurn implements Turn {
     if (isReport(message)) throw new MidgeError('denied', 'only ctx.report can file a report.');
     const asker = this.task?.question;
     for (const receiver of message.receivers) {
-      if (receiver === asker?.sender || maySend(agent, app.manifest, receiver, this.stage.services.node)) continue;
+      if (
+        receiver === asker?.sender ||
+        maySend(agent, app.manifest, receiver, this.stage.services.node) ||
+        this.#hasCopied(receiver)
+      )
+        continue;
       throw new MidgeError(
         'denied',
         `${agent.name} may not write to ${receiver}. Add "send:${receiver}" to its grants.`,
