@@ -11,7 +11,7 @@ import type { Register } from '../travel/register.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
-import { rolloutIdsIn } from './next-step.ts';
+import { rolloutIdIn, rolloutIdsIn } from './next-step.ts';
 import { describeCounts, type Progress, progressOf } from './progress.ts';
 import type { Intent, Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';

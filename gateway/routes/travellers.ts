@@ -16,9 +16,9 @@ const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
 const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
 
-/** A copy's home is the gateway, so it goes by the labels of the token that it descends from. */
+/** A posted agent's home is the gateway, so it and its copies go by the labels of the token that posted it. */
 const isFor = (caller: Caller, { address, isCopy, journey }: Traveller): boolean =>
-  isCopy ? hasAll(journey.labels, caller.labels) : caller.reaches(nodeOf(address));
+  caller.reaches(nodeOf(address)) || (isCopy && hasAll(journey.labels, caller.labels));
 
 export function travellerRoutes(gateway: Gateway): Route[] {
   const { register } = gateway.travel;

@@ -70,11 +70,14 @@ export class Journeys {
 
   /** A copy has what is left of its parent's hops and time, so that no chain of copies outlives them. */
   #recordOfCopy(from: string, { agent, parent, limits, luggage }: Departure): Traveller | undefined {
-    const isFree = nodeOf(agent) === GATEWAY && !this.node.host.status(nameOf(agent));
-    const isNamedForApp =
-      /^(.+)-[0-9a-f]{8}$/.test(nameOf(agent)) && luggage.app.startsWith(nameOf(agent).slice(0, -9));
-    if (parent === undefined || !isFree || !isNamedForApp || this.register.placeOf(parent) !== from) return undefined;
-    const journey = this.register.away.get(parent)?.journey ?? this.#begin(parent, this.ownerOf(luggage.tag), limits);
+    if (parent === undefined || this.register.placeOf(parent) !== from || nodeOf(agent) !== nodeOf(parent))
+      return undefined;
+    const elder = this.register.away.get(parent);
+    const stem = /^(.+)-[0-9a-f]{8}$/.exec(nameOf(agent))?.[1];
+    const isOfItsKind =
+      stem !== undefined && luggage.app.startsWith(stem) && (!elder || elder.label?.app === luggage.app);
+    if (!isOfItsKind || this.ports.targetOf(nodeOf(agent))?.agents.has(nameOf(agent))) return undefined;
+    const journey = elder?.journey ?? this.#begin(parent, this.ownerOf(luggage.tag), limits);
     return blank(agent, from, { ...journey }, true, parent);
   }
 

@@ -48,7 +48,10 @@ export class Moves {
   ) {}
 
   resume(): void {
-    for (const traveller of this.register.away.values()) this.#watch(traveller);
+    for (const traveller of this.register.away.values()) {
+      this.#watch(traveller);
+      if (traveller.move?.code === 'owed') void this.#findCode(traveller, traveller.move);
+    }
   }
 
   depart(from: string, departure: Departure): void {
@@ -94,8 +97,8 @@ export class Moves {
       const lanes = SIDE_LANES.filter((lane) => isOffered && answer.busy.includes(lane));
       if (this.#tick(move, `${Mark.ready} ${from}`)) this.#flush(traveller, Mark.destination, from, lanes);
     } else if (!isOffered || from !== (answer.step === 'code' ? move.from : move.to)) return;
-    else if (answer.step === 'code') this.#sendCode(traveller, answer.packed);
-    else if (answer.step === 'lack') void this.#findCode(traveller, move);
+    else if (answer.step === 'code') this.#sendCode(traveller, move, answer.packed);
+    else if (answer.step === 'lack') void (move.code ?? this.#findCode(traveller, move));
     else
       this.#abort(traveller, {
         code: textIn(answer.code) as ErrorCode,
@@ -154,7 +157,9 @@ export class Moves {
     this.ports.noteAgent(place, address, label);
     for (const parcel of this.mail.take(address)) this.ports.post(place, parcel);
     this.#flush(traveller, Mark.landing, place, this.ports.busyTowards(place));
-    if (from !== place) this.ports.send(from, { step: 'drop', agent: address });
+    // A new copy's home has not heard of it, and must pass its mail on.
+    for (const node of new Set(isBirth(cause) ? [from, nodeOf(address)] : [from]))
+      if (node !== place) this.ports.send(node, { step: 'drop', agent: address });
     this.#proceed(traveller);
   }
 
@@ -163,7 +168,8 @@ export class Moves {
     const { from, to, cause, failure } = move;
     const isOverdue = failure && cause === 'expiry';
     const expiresAt = isOverdue ? this.services.time.now() + RETRY_GOING_HOME : journey.expiresAt;
-    const passport = isCopy || place !== nodeOf(address) ? { expiresAt, isCopy } : null;
+    const passport =
+      isCopy || place !== nodeOf(address) ? { expiresAt, isCopy, ...(isOverdue && { isOverdue: true }) } : null;
     const lingers = this.events.isOrderOwed(traveller);
     const entry: Entry = { from, to, cause, passport, ...(failure && { failure }), ...(lingers && { lingers }) };
     traveller.move = null;
@@ -230,7 +236,10 @@ export class Moves {
     const passport = from === nodeOf(agent) ? null : { expiresAt: Number.MAX_SAFE_INTEGER, isCopy: false };
     const entry: Entry = { from, to, cause, passport, failure: { code: 'conflict', message } };
     this.services.log.add('node', 'warn', message);
-    this.ports.send(from, isBirth(cause) || to === null ? { step: 'drop', agent } : { step: 'enter', agent, entry });
+    this.ports.send(
+      from,
+      isBirth(cause) || to === null ? { step: 'drop', agent, hasEnded: true } : { step: 'enter', agent, entry },
+    );
   }
 
   #flush({ address, epoch, move }: Traveller, role: string, node: string, lanes: readonly number[]): void {
@@ -248,14 +257,17 @@ export class Moves {
 
   async #findCode(traveller: Traveller, move: Move): Promise<void> {
     const { address, epoch, label } = traveller;
+    move.code = 'owed';
     const packing = label && this.events.codeOf(label.bundle);
     if (packing) this.hear(move.from, { step: 'code', agent: address, epoch, packed: await packing });
     else this.ports.send(move.from, { step: 'fetch', agent: address, epoch });
   }
 
-  #sendCode(traveller: Traveller, packed: Uint8Array): void {
-    const { address, epoch, move } = traveller;
-    const to = move?.to as string;
+  #sendCode(traveller: Traveller, move: Move, packed: Uint8Array): void {
+    const { address, epoch } = traveller;
+    const to = move.to as string;
+    if (move.code !== 'owed') return;
+    move.code = 'sent';
     if (!this.ports.send(to, { step: 'code', agent: address, epoch, packed }))
       this.#abort(traveller, tooLarge('code', to));
   }

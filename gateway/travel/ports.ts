@@ -24,7 +24,7 @@ export class Ports {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly targetOf: (node: string) => NodeTarget | undefined,
+    readonly targetOf: (node: string) => NodeTarget | undefined,
   ) {}
 
   /**

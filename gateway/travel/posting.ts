@@ -40,7 +40,7 @@ export function postAgent(gateway: Gateway, input: Posted, { caller, record }: C
   if (input.name !== undefined) checkReaches(caller, GATEWAY);
   const address =
     input.name === undefined
-      ? newCopyAddress(app, node.services.randomBytes)
+      ? newCopyAddress(app, GATEWAY, node.services.randomBytes)
       : addressOf(checkName(input.name), GATEWAY);
   const isDeployed = deployer.rollouts
     .of(nameOf(address))

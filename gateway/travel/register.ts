@@ -21,6 +21,8 @@ export interface Move {
   /** The answers that the stage still needs, each as `MARK NODE`. */
   awaiting: string[];
   failure?: Failure;
+  /** Set once the destination has said that it lacks the code. */
+  code?: 'owed' | 'sent';
 }
 
 /** Who answers for an agent and its copies, and how far they may go. */

@@ -1,3 +1,4 @@
+import { nodeOf } from '../acl/address.ts';
 import { unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { MidgeError } from '../errors.ts';
@@ -48,6 +49,7 @@ export class Arrivals {
     const { passages, away, mail, code, services } = this.papers;
     passages.delete(agent);
     if (hasEnded) away.delete(agent);
+    else if (nodeOf(agent) === services.node && !away.has(agent)) away.set(agent, { pinned: false });
     for (const parcel of mail.take(agent)) services.post.send(parcel);
     code.trim();
     this.departures.resume();
@@ -126,7 +128,7 @@ export class Arrivals {
       },
     });
     code.trim();
-    this.departures.watchExpiry(address);
+    this.departures.takeCharge(address);
     this.departures.resume();
   }
 }

@@ -9,7 +9,7 @@ import type { Host } from '../host/host.ts';
 import type { Services } from '../host/services.ts';
 import { Arrivals } from './arrivals.ts';
 import { Departures } from './departures.ts';
-import { Papers, type StepOf, type TravelLink } from './papers.ts';
+import { Papers, type TravelLink } from './papers.ts';
 import { copyFor, type GatewayStep, STEP_LANE } from './steps.ts';
 
 /**
@@ -41,6 +41,10 @@ export class Border {
   resume(): void {
     this.#arrivals.resume();
     this.departures.resume();
+    for (const agent of this.papers.passages.keys()) {
+      const passage = this.papers.passages.get(agent);
+      if (passage?.stage === 'departed' && passage.owesCodeFor) void this.#sendCode(agent, passage.owesCodeFor);
+    }
   }
 
   hear(step: GatewayStep, lane: number): void {
@@ -49,7 +53,7 @@ export class Border {
     else if (step.step === 'turn-back') this.#arrivals.turnBack(step);
     else if (step.step === 'enter') this.#arrivals.enter(step);
     else if (step.step === 'drop') this.#arrivals.drop(step);
-    else if (step.step === 'fetch') void this.#sendCode(step);
+    else if (step.step === 'fetch') void this.#sendCode(step.agent, step.epoch);
     // The echo follows all that this node has sent in that lane, the mail that it has sent back included.
     else this.link.tell({ ...step, step: 'flushed' }, lane);
   }
@@ -126,10 +130,16 @@ export class Border {
     return stays.size > 0 && stays.has(address) && nodeOf(address) !== this.services.node;
   }
 
-  /** If it is lost to a crash, the move is merely too slow. */
-  async #sendCode({ agent, epoch }: StepOf<'fetch'>): Promise<void> {
-    const id = this.papers.passages.get(agent)?.luggage.bundle;
-    const bytes = id && (await this.host.findBundle(toHex(id)));
+  /** Reading the bundle may take longer than a commit, so the debt is stored. */
+  async #sendCode(agent: string, epoch: number): Promise<void> {
+    const { passages } = this.papers;
+    const departed = passages.get(agent);
+    if (departed?.stage !== 'departed') return;
+    const owing = { ...departed, owesCodeFor: epoch };
+    passages.set(agent, owing);
+    const bytes = await this.host.findBundle(toHex(departed.luggage.bundle));
+    if (passages.get(agent) !== owing) return;
+    passages.set(agent, { ...departed, owesCodeFor: undefined });
     this.link.tell({ step: 'code', agent, epoch, packed: bytes ? packBundle(bytes) : NO_BYTES }, STEP_LANE);
   }
 }

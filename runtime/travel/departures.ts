@@ -43,18 +43,25 @@ export class Departures {
 
   constructor(private readonly papers: Papers) {
     papers.services.time.onShift(() => {
-      for (const address of papers.stays.keys()) this.watchExpiry(address);
+      for (const address of papers.stays.keys()) this.#watchExpiry(address);
     });
   }
 
   /** Before the agents boot, so that none takes a turn after the one in which it asked to leave. */
   restore(): void {
     for (const address of this.papers.stays.keys()) {
+      this.takeCharge(address);
       const agent = this.#agentAt(address);
-      const { leave } = this.papers.stays.get(address) ?? {};
-      if (agent && leave) Object.assign(agent, { isLeaving: true, phase: 'stopped' });
-      this.watchExpiry(address);
+      if (agent?.isLeaving) agent.phase = 'stopped';
     }
+  }
+
+  /** Holds an agent that has come, or come up, to the terms of its stay. */
+  takeCharge(address: string): void {
+    const agent = this.#agentAt(address);
+    const { leave, passport } = this.papers.stays.get(address) ?? {};
+    if (agent && (leave || passport?.isOverdue)) agent.isLeaving = true;
+    this.#watchExpiry(address);
   }
 
   /** Takes up every departure that had to wait. */
@@ -129,7 +136,7 @@ export class Departures {
   }
 
   /** The node itself ends a journey, so that cutting its link gives an agent no more time. */
-  watchExpiry(address: string): void {
+  #watchExpiry(address: string): void {
     const { stays, services } = this.papers;
     const { passport, leave } = stays.get(address) ?? {};
     const agent = this.#agentAt(address);
@@ -138,18 +145,18 @@ export class Departures {
     if (!passport || !agent || leave) return;
     const left = services.time.isKnown ? passport.expiresAt - services.time.now() : EXPIRY_RECHECK;
     if (left > 0) {
-      const wake = (): void => this.watchExpiry(address);
+      const wake = (): void => this.#watchExpiry(address);
       this.#expiries.set(address, services.clock.after(Math.min(left, EXPIRY_RECHECK), wake));
     } else {
       const to = passport.isCopy ? null : nodeOf(address);
-      this.leave(agent, { to, cause: 'expiry', timeout: DEFAULT_MOVE_TIMEOUT });
+      this.redirect(agent, { to, cause: 'expiry', timeout: DEFAULT_MOVE_TIMEOUT });
     }
   }
 
   /** The agent is no longer here. */
   forget(address: string): void {
     this.papers.stays.delete(address);
-    this.watchExpiry(address);
+    this.#watchExpiry(address);
     this.release(address);
   }
 

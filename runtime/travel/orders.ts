@@ -39,7 +39,7 @@ export async function sendOff(
       departures.redirect(agent, { to, cause: action === 'recall' ? action : 'move', timeout, limits });
       return agent.address;
     }
-    const address = newCopyAddress(agent.deployment.app, services.randomBytes);
+    const address = newCopyAddress(agent.deployment.app, nodeOf(agent.address), services.randomBytes);
     departures.copy(agent, { cause: 'clone', address, to, timeout }, limits);
     return address;
   });

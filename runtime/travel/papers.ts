@@ -14,6 +14,8 @@ import type { Cause, Entry, GatewayStep, NodeStep, Passport } from './steps.ts';
 export type Passage = { readonly luggage: Luggage } & (
   | /** It has left. Mail that still comes for it from the gateway goes back. */ {
       readonly stage: 'departed';
+      /** The epoch of the move for which the gateway has asked for its code. */
+      readonly owesCodeFor?: number;
       readonly deployment: Deployment;
     }
   | /** It wants to come, and has not been checked yet. */ {

@@ -62,6 +62,8 @@ export type Passport = {
   readonly expiresAt: number;
   /** It was cloned, spawned or posted, so at its expiry it ends. Any other goes home. */
   readonly isCopy: boolean;
+  /** It has expired and could not go home. It stays stopped, and tries again at `expiresAt`. */
+  readonly isOverdue?: boolean;
 };
 
 export type Entry = {

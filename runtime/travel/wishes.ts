@@ -1,4 +1,4 @@
-import { addressOf, GATEWAY, GATEWAY_MANAGER, isName } from '../acl/address.ts';
+import { addressOf, GATEWAY_MANAGER, isName, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { checked } from '../checking.ts';
 import { type RandomBytes, toHex } from '../encoding/bytes.ts';
@@ -27,9 +27,9 @@ const SHORT_TEXT = 256;
 /** Leaves room for the suffix in a name of 63 characters. */
 const LONGEST_STEM = 50;
 
-/** Copies have the gateway for their home, so that they outlast any device. */
-export const newCopyAddress = (app: string, randomBytes: RandomBytes): string =>
-  addressOf(`${app.slice(0, LONGEST_STEM)}-${toHex(randomBytes(4))}`, GATEWAY);
+/** A copy shares its parent's home, so its address earns it no trust that its parent lacks. */
+export const newCopyAddress = (app: string, home: string, randomBytes: RandomBytes): string =>
+  addressOf(`${app.slice(0, LONGEST_STEM)}-${toHex(randomBytes(4))}`, home);
 
 export function checkNode(node: Value | undefined): string {
   if (typeof node === 'string' && isName(node)) return node;
@@ -37,14 +37,14 @@ export function checkNode(node: Value | undefined): string {
 }
 
 export function wishFrom(stage: Stage, call: 'moveTo' | 'clone' | 'spawn' | 'dispose', args: Arguments): Wish {
-  const { services, app } = stage;
+  const { services, agent, app } = stage;
   checkMayTravel(stage, call, call === 'dispose' ? [] : [call === 'moveTo' ? 'move' : 'spawn']);
   if (call === 'dispose') return { cause: 'end' };
   const to = checkNode(args.read(0, 'the node', SHORT_TEXT) ?? (call === 'moveTo' ? undefined : services.node));
   const patience = args.readProperty(1, 'timeout', SHORT_TEXT) ?? DEFAULT_MOVE_TIMEOUT;
   const trip = { to, timeout: checked(MoveTimeout, patience, '"timeout"') };
   if (call === 'moveTo') return { cause: 'move', ...trip };
-  const address = newCopyAddress(app.manifest.name, services.randomBytes);
+  const address = newCopyAddress(app.manifest.name, nodeOf(agent.address), services.randomBytes);
   if (call === 'clone') return { cause: call, address, ...trip };
   const state = args.readProperty(1, 'state', services.profile.state) ?? {};
   if (!isObject(state)) throw new MidgeError('bad-input', '"state" must be an object.');

@@ -351,6 +351,16 @@ describe('copies', () => {
     expect([await run('ctx.state.count', clone), await run('ctx.state.count', child)]).toEqual([5, 9]);
   });
 
+  test("a copy has its parent's home, which passes its mail on, and no way in where its parent has none", async () => {
+    const { fleet, call, run } = await scoutingFleet(scout({ grants: ['move', 'spawn', 'send:*'] }));
+    await fleet.deploy(scout({ name: 'vault' }), 'gateway');
+    await call('go', { to: 'b' });
+    const copy = await run('ctx.clone("gateway")');
+    expect([copy, await fleet.device('a').call(copy, 'add')]).toEqual([expect.stringMatching(/^scout-\w{8}@a$/), 1]);
+    expect((await run('ctx.request("vault", { action: "add" })', copy)).message).toMatch(/does not accept/);
+    expect(await run(`ctx.request("${copy}", { action: "add" })`)).toBe(2);
+  });
+
   test('mail that its parent writes in the same turn reaches it, and it can answer', async () => {
     const talker = scout(
       {},
