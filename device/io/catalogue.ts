@@ -16,6 +16,7 @@ const DRIVERS: Readonly<Record<string, () => Promise<Driver>>> = {
   pwm: async () => (await actuators()).pwm,
   led: async () => (await actuators()).led,
   file: async () => (await import('../drivers/file.ts')).file,
+  folder: async () => (await import('../drivers/folder.ts')).folder,
   serial: async () => (await import('../drivers/serial.ts')).serial,
   nmea: async () => (await import('../drivers/nmea.ts')).nmea,
   mqtt: async () => (await import('../drivers/mqtt.ts')).mqtt,

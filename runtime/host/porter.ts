@@ -108,9 +108,10 @@ export class Porter {
       throw new MidgeError('bad-bundle', `its bundle is not ${luggage.app} ${luggage.version}.`);
     if (grant && !manifest.grants.includes(grant))
       throw new MidgeError('denied', `${manifest.name} does not have the "${grant}" grant.`);
-    this.apps.asRunBy(name, signed);
+    const granted = this.apps.asRunBy(name, signed).manifest;
     const fresh = deploymentOf(signed, { config: luggage.config, tag: luggage.tag, pinned }, undefined);
     await this.floors.checkIsNewest(fresh, undefined);
+    this.parts.outputs.checkFree(new Agent(name, node, fresh), granted);
     checkHeap(this.parts, this.agents, manifest.memory, { pinned });
     this.#checkLuggage(luggage, Math.min(profile.state, this.parts.freeStorage()));
     return { ...fresh, stopped: luggage.stopped };
