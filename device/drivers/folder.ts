@@ -17,7 +17,7 @@ const markAt = (milliseconds: number): string => markOf(BigInt(milliseconds) * N
 /** The documents that have come into a folder, or changed, since a mark. It keeps nothing: the caller holds the mark. */
 export const folder: Driver = {
   call: role({
-    settings: { path: filePath, settle: orElse('2s', duration(10)) },
+    settings: { path: filePath, settle: orElse<number>('2s', duration(10)) },
     open: ({ path, settle }, wire) => ({
       call: (args) => pageAfter(resolve(wire.folder, path), isObject(args) ? args.after : undefined, settle),
     }),

@@ -1,14 +1,10 @@
 // The real gateway, devices and bundle on a virtual clock, with each device behind its own line at 19,200 baud.
-import { compile } from '../../cli/building/compile.ts';
-import { readJsonObject } from '../../cli/json-file.ts';
 import { giveOrder } from '../../gateway/orders.ts';
-import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { matches } from '../../runtime/sdk/query.ts';
 import { SerialLink } from '../../test/support/links.ts';
 import { OperatedFleet } from '../../test/support/operated-fleet.ts';
-import { ROOT_SECRET } from '../../test/support/world.ts';
+import { shipped } from '../../test/support/travelling.ts';
 
-const FOLDER = 'firmware-bundles/catalog-search';
 const NODES = ['north', 'east', 'south'];
 const RECORDS = 500;
 const KINDS = ['pump', 'hose', 'tent', 'filter', 'generator', 'radio', 'stretcher', 'lamp', 'tank', 'boat'];
@@ -21,8 +17,7 @@ const QUERY = {
 export async function catalogFigures() {
   const devices = Object.fromEntries(NODES.map((node) => [node, '']));
   const fleet = await OperatedFleet.of(devices, { Link: SerialLink, faults: { baud: 19_200 } });
-  const { code } = await compile(FOLDER);
-  await fleet.deploy(signBundle(readJsonObject(`${FOLDER}/agent.json`), code, ROOT_SECRET), 'gateway', {
+  await fleet.deploy(await shipped('catalog-search'), 'gateway', {
     probation: 0,
   });
   for (const device of fleet.devices) await stock(fleet, device);

@@ -1,8 +1,6 @@
-import { compile } from '../../cli/building/compile.ts';
-import { readJsonObject } from '../../cli/json-file.ts';
-import { signBundle } from '../../runtime/bundle/bundle.ts';
+import { buildAgent } from '../../cli/building/build-agent.ts';
 import { OperatedFleet } from './operated-fleet.ts';
-import { ROOT_SECRET, sign } from './world.ts';
+import { engine, ROOT_SECRET, sign } from './world.ts';
 
 /** It notes what happens to it, and runs whatever it is sent. `parts` may replace any of its own. */
 export const scout = (manifest = {}, parts = '', key = undefined) =>
@@ -23,10 +21,7 @@ export const scout = (manifest = {}, parts = '', key = undefined) =>
     key,
   );
 
-export async function shipped(name) {
-  const folder = `firmware-bundles/${name}`;
-  return signBundle(readJsonObject(`${folder}/agent.json`), (await compile(folder)).code, ROOT_SECRET);
-}
+export const shipped = async (name) => (await buildAgent(`firmware-bundles/${name}`, ROOT_SECRET, engine)).bytes;
 
 /** Devices `a`, `b` and `c`, with a scout deployed to `a`. */
 export async function scoutingFleet(bundle = scout(), options = {}) {
