@@ -4,7 +4,6 @@ import { isObject, type Value, type ValueObject, withoutUndefined } from '../run
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { ask, expiring, type Patience, type Receipt } from '../runtime/node/operator.ts';
 import type { Gateway } from './gateway.ts';
-import { nameOn } from './travel/ports.ts';
 
 export interface Order {
   readonly id?: string;
@@ -20,13 +19,6 @@ export interface Order {
 
 /** `result` is missing if the node has not answered yet. The order then stays queued. */
 export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Result };
-
-/** Where an order about an agent must go now, and what the agent is called there. */
-export function locate({ travel }: Gateway, home: string, agent: string): { node: string; name: string } {
-  const address = addressOf(agent, home);
-  const node = travel.register.placeOf(address);
-  return { node, name: nameOn(node, address) };
-}
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {

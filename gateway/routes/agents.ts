@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { addressOf, checkName } from '../../runtime/acl/address.ts';
+import { addressOf, checkName, nodeOf } from '../../runtime/acl/address.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { LOG_LEVELS } from '../../runtime/host/log-book.ts';
@@ -9,7 +9,9 @@ import { checkReaches } from '../../runtime/node/caller.ts';
 import { draftFromJson, expiring, type Receipt } from '../../runtime/node/operator.ts';
 import { command, SENDING } from '../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
-import { giveOrder, locate, type Order, type Outcome } from '../orders.ts';
+import { giveOrder, type Order, type Outcome } from '../orders.ts';
+import { nameOn } from '../travel/ports.ts';
+import { pursue, recorded } from '../travel/pursuit.ts';
 import { noDevices, select } from './selecting.ts';
 
 export type DeviceReceipt = Receipt & { readonly device: string };
@@ -33,32 +35,27 @@ const LogPage = v.object({
   ),
 });
 
+const SLOW_QUESTION = { isQuestion: true, mayGoByMail: true };
+
 const Points = v.array(v.looseObject({ name: v.string(), kind: v.string(), driver: v.string() }));
 
 export function agentRoutes(gateway: Gateway): Route[] {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
     checkReaches(caller, order.node);
-    return giveOrder(gateway, following({ ...order, isQuestion: true }), { wait, signal });
+    return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
   };
-  /** An agent that is away is still its home's to operate. */
-  const following = (order: Order): Order => {
-    if (typeof order.args.name !== 'string' || order.args.name.includes('@')) return order;
-    const { node, name } = locate(gateway, order.node, order.args.name);
-    return { ...order, node, args: { ...order.args, name } };
+  /** An agent that is away is still its home's to operate, and a visitor is its host's too. */
+  const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
+    checkReaches(call.caller, node);
+    const address = name.includes('@') ? name : addressOf(name, node);
+    return pursue(gateway, address, wait, call, (place) => {
+      if (address === name && !call.caller.reaches(nodeOf(address))) checkReaches(call.caller, place);
+      return order();
+    });
   };
   const change = (action: 'start' | 'stop'): Route =>
-    route(
-      'POST',
-      `/v1/nodes/:node/agents/:name/${action}`,
-      'deploy',
-      AGENT,
-      ({ node, name, wait }, { caller, signal, record }) => {
-        const id = gateway.node.desk.newId();
-        checkReaches(caller, node);
-        record(action, addressOf(name, node), id);
-        // In the same lane as installs, so that it does not overtake one that is under way.
-        return giveOrder(gateway, following({ id, node, action, args: { name }, priority: 'bulk' }), { wait, signal });
-      },
+    route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
+      about(node, name, wait, call, () => recorded(gateway, call, action, addressOf(name, node))),
     );
 
   return [
@@ -66,7 +63,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
     change('stop'),
 
     route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
-      question({ node, action: 'inspect', args: { name }, mayGoByMail: true }, wait, call),
+      about(node, name, wait, call, () => ({ action: 'inspect', args: {}, ...SLOW_QUESTION })),
     ),
 
     route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
@@ -81,7 +78,12 @@ export function agentRoutes(gateway: Gateway): Route[] {
       'read',
       { ...AGENT, before: v.optional(v.picklist(OCCASIONS)) },
       ({ node, name, before, wait }, call) =>
-        question({ node, action: 'state', args: { name, before }, priority: 'bulk', mayGoByMail: true }, wait, call),
+        about(node, name, wait, call, () => ({
+          action: 'state',
+          args: { before },
+          priority: 'bulk',
+          ...SLOW_QUESTION,
+        })),
     ),
 
     route(
@@ -94,11 +96,15 @@ export function agentRoutes(gateway: Gateway): Route[] {
         after: v.optional(count(), 0),
         follow: v.optional(v.literal('true')),
       },
-      async ({ node, name, after, follow }, call) => {
-        const { result } = await question(
-          { node, action: 'logs', args: { name, after, wait: follow && true } },
-          LOG_WAIT,
-          call,
+      async ({ node: home, name: agent, after, follow }, { caller, signal }) => {
+        checkReaches(caller, home);
+        const address = agent === undefined || agent.includes('@') ? undefined : addressOf(agent, home);
+        const node = address ? gateway.travel.register.placeOf(address) : home;
+        const args = { name: address ? nameOn(node, address) : agent, after, wait: follow && true };
+        const { result } = await giveOrder(
+          gateway,
+          { node, action: 'logs', args, isQuestion: true },
+          { wait: LOG_WAIT, signal },
         );
         const page = v.safeParse(LogPage, result);
         if (!page.success) throw new MidgeError('bad-input', `${node} sent something that is not a log.`);

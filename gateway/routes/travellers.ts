@@ -7,8 +7,10 @@ import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../runtime/travel/limits.t
 import type { Gateway } from '../gateway.ts';
 import { hasAll } from '../labels.ts';
 import { Located } from '../located.ts';
-import { giveOrder, locate, type Order, type Outcome } from '../orders.ts';
+import type { Outcome } from '../orders.ts';
+import { nameOn } from '../travel/ports.ts';
 import { POSTED, postAgent } from '../travel/posting.ts';
+import { pursue, recorded } from '../travel/pursuit.ts';
 import type { Traveller } from '../travel/register.ts';
 import { type Attributes, attributesOf, homeUrlOf, routeOf } from '../travel/views.ts';
 
@@ -22,15 +24,9 @@ const isFor = (caller: Caller, { address, isCopy, journey }: Traveller): boolean
 
 export function travellerRoutes(gateway: Gateway): Route[] {
   const { register } = gateway.travel;
-  const order = (address: string, { caller, signal }: Call, wait: number, what: Omit<Order, 'node'>) => {
-    const { node, name } = find(gateway, address, caller);
-    return giveOrder<string>(gateway, { ...what, node, args: { ...what.args, name } }, { wait, signal });
-  };
-  const change = (action: string, address: string, call: Call, wait: number, args: Order['args'] = {}) => {
-    const id = gateway.node.desk.newId();
-    find(gateway, address, call.caller);
-    call.record(action, args.to ? `${address} to ${args.to}` : address, id);
-    return order(address, call, wait, { id, action, args, priority: 'bulk' });
+  const change = (action: string, address: string, call: Call, wait: number): Promise<Outcome<unknown>> => {
+    checkExists(gateway, address, call.caller);
+    return pursue(gateway, address, wait, call, () => recorded(gateway, call, action, address));
   };
   /** Gives the order, and waits for the move that follows it. */
   const send = async (
@@ -40,11 +36,15 @@ export function travellerRoutes(gateway: Gateway): Route[] {
   ) => {
     const { address, to, timeout, wait } = input;
     if (to !== undefined) checkReaches(call.caller, to === GATEWAY ? to : gateway.fleet.find(to).name);
-    const before = register.get(address);
-    const [first, end] = [before?.logged ?? 0, gateway.node.services.clock.monotonic() + wait];
-    if (action !== 'clone' && !before?.move && find(gateway, address, call.caller).node === (to ?? nodeOf(address)))
-      throw new MidgeError('conflict', `${address} is on ${to ?? nodeOf(address)} already.`);
-    const { result: mover, ...receipt } = await change(action, address, call, wait, { to, timeout });
+    checkExists(gateway, address, call.caller);
+    const end = gateway.node.services.clock.monotonic() + wait;
+    let first = 0;
+    const { result: mover, ...receipt } = await pursue(gateway, address, wait, call, (node) => {
+      if (action !== 'clone' && node === (to ?? nodeOf(address)))
+        throw new MidgeError('conflict', `${address} is on ${node} already.`);
+      first = register.get(address)?.logged ?? 0;
+      return recorded(gateway, call, action, to ? `${address} to ${to}` : address, { to, timeout });
+    });
     const left = end - gateway.node.services.clock.monotonic();
     const result =
       typeof mover === 'string'
@@ -65,8 +65,9 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     }),
 
     route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
-      const { node, name } = find(gateway, address, caller);
-      return new Located(307, `/v1/nodes/${node}/agents/${name}`, { address, place: node });
+      checkExists(gateway, address, caller);
+      const node = register.placeOf(address);
+      return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, { address, place: node });
     }),
 
     route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
@@ -82,9 +83,15 @@ export function travellerRoutes(gateway: Gateway): Route[] {
       routeOf(gateway, recordOf(gateway, address, caller).address),
     ),
 
-    route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) =>
-      order(address, call, wait, { action: 'state', args: {}, priority: 'bulk', isQuestion: true }),
-    ),
+    route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) => {
+      checkExists(gateway, address, call.caller);
+      return pursue(gateway, address, wait, call, () => ({
+        action: 'state',
+        args: {},
+        priority: 'bulk',
+        isQuestion: true,
+      }));
+    }),
 
     route('POST', '/v1/agents/:address/move', 'deploy', { ...MOVING, to: v.string() }, (input, call) =>
       send('move', input, call),
@@ -107,8 +114,8 @@ export function travellerRoutes(gateway: Gateway): Route[] {
   ];
 }
 
-/** Where any agent is that the caller may touch, whether it has ever moved or not. */
-function find(gateway: Gateway, address: string, caller: Caller): { node: string; name: string } {
+/** It must be one that the caller may touch, whether it has ever moved or not. */
+function checkExists(gateway: Gateway, address: string, caller: Caller): void {
   const traveller = gateway.travel.register.get(address);
   const [name, home] = [nameOf(address), nodeOf(address)];
   if (!isName(name) || addressOf(name, home) !== address)
@@ -116,8 +123,8 @@ function find(gateway: Gateway, address: string, caller: Caller): { node: string
   if (traveller?.isCopy && recordOf(gateway, address, caller).ended)
     throw new MidgeError('not-found', `${address} has ended: ${traveller.ended?.reason}`);
   if (!traveller?.isCopy) checkReaches(caller, home);
-  const place = locate(gateway, home, name);
-  if (traveller?.move || gateway.deployer.targetOf(place.node)?.agents.has(place.name)) return place;
+  const place = gateway.travel.register.placeOf(address);
+  if (traveller?.move || gateway.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
 }
 

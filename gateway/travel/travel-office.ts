@@ -34,6 +34,8 @@ export class TravelOffice {
   readonly moves: Moves;
   /** Rings when an agent has come to rest, or ended. */
   readonly news: Bell;
+  /** Agents that an operator is waiting to give an order about. */
+  readonly pursued = new Set<{ readonly address: string }>();
   readonly #ports: Ports;
   /** `older` mail has been sent back by the node that the agent is leaving. */
   readonly #mail: HeldMail;
@@ -52,7 +54,8 @@ export class TravelOffice {
     this.journeys = new Journeys(node, register, this.#ports, (tag) => this.#ownerOf(tag));
     this.moves = new Moves(services, register, this.journeys, this.#ports, this.#mail, {
       codeOf: (id) => this.#codeOf(toHex(id)),
-      isOrderOwed: ({ address }) => deployer.converger.owesOrderTo(address),
+      isOrderOwed: ({ address }) =>
+        [...this.pursued].some((one) => one.address === address) || deployer.converger.owesOrderTo(address),
       onSettled: (traveller, move) => this.#onSettled(traveller, move),
     });
   }

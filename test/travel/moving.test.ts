@@ -219,7 +219,7 @@ describe('operating an agent that is away', () => {
     ]);
   });
 
-  test('a deployment and a removal catch one that never stays', async () => {
+  test('orders, a deployment and a removal catch one that never stays', async () => {
     const restless = (version) =>
       scout(
         { version, travel: { hops: 100_000 } },
@@ -228,6 +228,11 @@ describe('operating an agent that is away', () => {
     const { fleet, call, places } = await scoutingFleet(restless('1.0.0'));
     const attributes = () => fleet.get('agents/:address/attributes', { address: 'scout@a' });
     await call('go', { to: 'b' });
+    expect((await fleet.get('agents/:address/state', { address: 'scout@a' })).result.state.count).toBe(0);
+    await fleet.post('nodes/:node/agents/:name/stop', { node: 'a', name: 'scout' });
+    expect((await fleet.post('agents/:address/recall', { address: 'scout@a' })).result.place).toBe('a');
+    await fleet.post('agents/:address/move', { address: 'scout@a', to: 'b' });
+    await fleet.post('agents/:address/start', { address: 'scout@a' });
     const id = await fleet.deploy(restless('2.0.0'), 'a');
     expect([await fleet.progress(id), (await attributes()).version]).toEqual([
       { state: 'complete', a: 'done' },
