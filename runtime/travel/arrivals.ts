@@ -1,4 +1,4 @@
-import { nodeOf } from '../acl/address.ts';
+import { nameOf, nodeOf } from '../acl/address.ts';
 import { unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { MidgeError } from '../errors.ts';
@@ -46,10 +46,11 @@ export class Arrivals {
 
   /** The agent lives elsewhere, or nowhere. Mail that was written to it here goes on its way. */
   drop({ agent, hasEnded }: StepOf<'drop'>): void {
-    const { passages, away, mail, code, services } = this.papers;
+    const { passages, away, mail, code, services, host } = this.papers;
     passages.delete(agent);
     if (hasEnded) away.delete(agent);
-    else if (nodeOf(agent) === services.node && !away.has(agent)) away.set(agent, { pinned: false });
+    else if (nodeOf(agent) === services.node && !away.has(agent) && !host.status(nameOf(agent)))
+      away.set(agent, { pinned: false });
     for (const parcel of mail.take(agent)) services.post.send(parcel);
     code.trim();
     this.departures.resume();
