@@ -10,8 +10,8 @@ const MAX_TEXT = 4000;
 /** Something that the coordinator has said, or one of the device's own agents. */
 export interface InboxItem {
   readonly id: number;
-  /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. */
-  readonly kind: 'answer' | 'acknowledgement' | 'notice';
+  /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. An `app` speaks for itself. */
+  readonly kind: 'answer' | 'acknowledgement' | 'notice' | 'app';
   /** Empty for an acknowledgement. */
   readonly text: string;
   readonly receivedAt: number;
@@ -57,7 +57,7 @@ export class Inbox {
   #noteFromAgent(sender: string, said: Value | undefined, receivedAt: number): void {
     if (typeof said !== 'string' || said === '') return;
     const text = `${nameOf(sender)}: ${said}`.slice(0, MAX_TEXT).toWellFormed();
-    this.shelf.put({ id: this.shelf.nextId, kind: 'notice', text, receivedAt, about: undefined, isRead: false });
+    this.shelf.put({ id: this.shelf.nextId, kind: 'app', text, receivedAt, about: undefined, isRead: false });
     this.#makeRoom();
   }
 

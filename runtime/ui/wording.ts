@@ -18,6 +18,7 @@ export const KIND_WORDS: Readonly<Record<InboxItem['kind'], string>> = {
   answer: 'Answer',
   acknowledgement: 'Acknowledged',
   notice: 'Notice to everyone',
+  app: 'From an app',
 };
 
 export const EMPTY_INBOX = "Nothing yet. The coordinator's answers and notices come here.";

@@ -198,3 +198,28 @@ test('only the newest tab runs the node, and the gateway sees no clone', async (
   expect(await placesAt(gateway)).toEqual(['Quay']);
   expect(gateway.output.stderr).not.toContain('two devices');
 });
+
+test('an errand moves from a phone to the gateway, works while the phone is off, and comes back', async () => {
+  const gateway = await fieldGateway();
+  const { tap, field, switchOff, home } = await joinedPhone(gateway);
+  const placeOfErrand = async () => (await gateway.run('agent', 'travellers'))[0][0]?.place;
+  await deploy(gateway, 'firmware-bundles/errand');
+  await tap('Watch while I am away');
+  await field('Keys that start with').fill('roads/');
+  await field('For how long').fill('60');
+  await tap('Send');
+  await expect.poll(placeOfErrand, { timeout: 20_000 }).toBe('gateway');
+  await switchOff();
+  await gateway.run('space', 'put', 'gateway', 'roads/a3', '"closed"', '--read', '*');
+
+  const phone = await switchOn(home, { name: gateway.name });
+  await phone.page.goto(gateway.url);
+  await phone.sees('New report');
+  await expect
+    .poll(() => gateway.run('agent', 'recall', 'errand@phone-anna', '--within', '3s').then(placeOfErrand), {
+      timeout: 30_000,
+    })
+    .toBe('phone-anna');
+  await phone.tap('Inbox');
+  await phone.sees('errand: roads/a3: "closed"');
+});
