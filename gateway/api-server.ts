@@ -29,6 +29,13 @@ export interface ApiServerOptions {
   health(): string;
 }
 
+/** A browser that follows an agent's home URL shows no token. It is sent to the console, which signs it in. */
+function pageFor({ method, url, headers }: FastifyRequest): string | undefined {
+  const address = /^\/v1\/agents\/([\w-]+@[\w-]+)$/.exec(url)?.[1];
+  const isBrowsing = method === 'GET' && !headers.authorization && headers.accept?.includes('text/html');
+  return address && isBrowsing ? `../../#/agents/${address}` : undefined;
+}
+
 export async function serveApi(
   routes: readonly Route[],
   options: ApiServerOptions,
@@ -51,6 +58,8 @@ export async function serveApi(
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
     if (request.routeOptions.url === HEALTH_PATH || isForPage(request)) return done();
+    const page = pageFor(request);
+    if (page) return void reply.redirect(page);
     const caller = options.identify(/^Bearer (.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
     if (caller && callers.set(request, caller)) return done();
     const message =

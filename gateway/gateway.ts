@@ -117,7 +117,11 @@ export class Gateway {
         this.directory.forget(member.name);
       },
       placeOf: register.placeOf,
-      divert: (parcel, from) => this.travel.forward(parcel, from),
+      divert: (parcel, from) => {
+        const rest = this.travel.forward(parcel, from);
+        if (!rest) this.trace.add(parcel, node.services.time.now());
+        return rest;
+      },
       onStep: (from, content) => this.travel.read(from, content),
       onRemoved: (name) => this.travel.moves.abandon(name),
       onRemoving: (member) => {

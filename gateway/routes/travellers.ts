@@ -54,8 +54,10 @@ export function travellerRoutes(gateway: Gateway): Route[] {
   };
 
   return [
-    route('GET', '/v1/agents', 'read', {}, (_, { caller }) =>
-      register.all.filter((one) => isFor(caller, one)).map((one) => attributesOf(gateway, one)),
+    route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
+      (address === undefined ? register.all : [register.get(address) ?? []].flat())
+        .filter((one) => isFor(caller, one))
+        .map((one) => attributesOf(gateway, one)),
     ),
 
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {

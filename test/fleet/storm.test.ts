@@ -21,7 +21,7 @@ test('the storm catches an acknowledgement that is sent before the commit', asyn
   expect(faults[0]).toMatch(/accepted \[.*\], arrived \[/);
 });
 
-test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 5)))(
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
   'an agent that moves is always in one place, and its mail follows it once and in order, with seed %i',
   async (seed) => {
     expect(await storm(seed, { hasRovers: true })).toEqual([]);

@@ -4,6 +4,7 @@ import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
 import { formatSize } from '../../../runtime/units.ts';
 import type { Outcome } from '../../orders.ts';
+import type { Attributes } from '../../travel/views.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
@@ -13,6 +14,7 @@ import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
 import { Actions } from './actions.tsx';
 import { Phase, troubleOf } from './agents.tsx';
+import { Journey } from './journey.tsx';
 import { useListing } from './listing.ts';
 import { Log } from './log.tsx';
 
@@ -20,7 +22,10 @@ const WAIT = 30_000;
 
 /** Its details cost the link bytes, so they are read when the page opens, after a change, and on request. */
 export function AgentPage({ address }: { readonly address: string }): JSX.Element {
-  const [name, node] = [nameOf(address), nodeOf(address)];
+  const travel = useQuery<Attributes[]>('agents', { address }, { every: 2000 });
+  const [traveller] = travel.data ?? [];
+  const node = traveller && traveller.state !== 'ended' ? traveller.place : nodeOf(address);
+  const name = node === nodeOf(address) ? nameOf(address) : address;
   const path = `nodes/${node}/agents/${name}`;
   const listing = useListing(node);
   const [device] = listing.data?.devices ?? [];
@@ -64,6 +69,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
         )
       }
     >
+      {traveller && <Journey agent={traveller} onChange={travel.refresh} />}
       <Loaded query={listing}>
         {() =>
           status ? (
@@ -84,7 +90,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
               {isOnline && <Log node={node} name={name} />}
             </>
           ) : (
-            <Problem text={`there is no agent "${name}" on ${node}.`} />
+            travel.data && !traveller && <Problem text={`there is no agent "${name}" on ${node}.`} />
           )
         }
       </Loaded>

@@ -6,6 +6,7 @@ import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Badge, Said } from '../parts/text.tsx';
+import { Travellers } from './journey.tsx';
 import { useListing } from './listing.ts';
 
 interface Holding {
@@ -24,6 +25,7 @@ export function AgentsPage(): JSX.Element {
       <Loaded query={listing}>
         {({ agents, devices }) => <AgentTable nodes={[{ name: GATEWAY, agents }, ...devices]} />}
       </Loaded>
+      <Travellers />
     </Page>
   );
 }
@@ -31,7 +33,7 @@ export function AgentsPage(): JSX.Element {
 export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): JSX.Element {
   const { text } = usePlace().query;
   const all = nodes.flatMap(({ name, agents }) =>
-    agents.map((agent) => ({ ...agent, address: addressOf(agent.name, name) })),
+    agents.map((agent) => ({ ...agent, address: agent.name.includes('@') ? agent.name : addressOf(agent.name, name) })),
   );
   return (
     <Table
