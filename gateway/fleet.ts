@@ -164,11 +164,16 @@ export class Fleet {
       else from.readReport(content);
       return;
     }
-    const rest = this.events.divert(parcel, from.name);
+    this.takeIn(parcel, from.name);
+  }
+
+  /** Gets a message from outside the gateway to each of its receivers, wherever that is. */
+  takeIn(parcel: Parcel, from: string): void {
+    const rest = this.events.divert(parcel, from);
     if (!rest) return;
     this.node.deliver(rest);
     // A message for one of its own agents alone was sent on while that agent was away.
-    this.#route(rest, receivers.length === 1 ? undefined : from.name);
+    this.#route(rest, parcel.message.receivers.length === 1 ? undefined : from);
   }
 
   /** A device or a peer has the message. */

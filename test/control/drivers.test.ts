@@ -293,6 +293,6 @@ describe('the configuration file', () => {
       points.push(...board.describe());
     }
     expect(points.filter(({ problem, simulated }) => problem || !simulated)).toEqual([]);
-    expect(new Set(points.map(({ driver }) => driver)).size).toBe(13);
+    expect(new Set(points.map(({ driver }) => driver)).size).toBe(14);
   });
 });
