@@ -132,10 +132,16 @@ export class Gateway {
       },
     });
     this.deployer = new Deployer(node, this.fleet, this.audit, register, rootKey);
-    this.travel = new TravelOffice(node, this.fleet, this.deployer, register);
+    this.travel = new TravelOffice(
+      node,
+      this.fleet,
+      this.deployer,
+      register,
+      (address) => void this.directory.roster.review(GATEWAY, address),
+    );
     this.switchboard = new Switchboard(machine, node, own, this.fleet);
     this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
-    this.directory = new Directory(node, this.fleet, this.deployer.library);
+    this.directory = new Directory(node, this.fleet, this.deployer);
   }
 
   /** Starts taking devices over a transport, which the gateway closes when it closes. */

@@ -86,8 +86,7 @@ export class Border {
     const limit = this.node.services.profile.message;
     if (parcel.bytes.length > limit)
       throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(limit)}.`);
-    this.node.deliver(parcel);
-    this.fleet.send(parcel);
+    this.fleet.takeIn(parcel, peer);
     this.outboxOf(peer).wake();
   }
 

@@ -1,5 +1,6 @@
 import { addressOf, nameOf, nodeOf } from '../../runtime/acl/address.ts';
-import { nameOn } from '../travel/ports.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
+import { nameOn, statusFrom } from '../travel/ports.ts';
 import type { Register } from '../travel/register.ts';
 import type { Target } from './target.ts';
 
@@ -26,6 +27,14 @@ export class Whereabouts {
       withdraw: (isUnwanted) => host.withdraw(isUnwanted),
       host,
     };
+  }
+
+  /** As last reported from wherever it is, or as it set out. */
+  statusOf(address: string): AgentStatus | undefined {
+    const { place = nodeOf(address), move, label } = this.register.away.get(address) ?? {};
+    return move && label
+      ? statusFrom(nameOf(address), label)
+      : this.targetOf(place)?.agents.get(nameOn(place, address));
   }
 
   /** @param name an agent as that node calls it */

@@ -6,7 +6,7 @@ import { isObject } from '../../runtime/encoding/value.ts';
 import type { Frame, Term } from '../../runtime/fipa/sl.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { isLasting } from '../../runtime/node/status-report.ts';
-import type { Library } from '../deploying/library.ts';
+import type { Deployer } from '../deploying/deployer.ts';
 import type { Fleet } from '../fleet.ts';
 import { Finder } from './finder.ts';
 import { argument, type Functions, limitIn, perform } from './management.ts';
@@ -32,13 +32,13 @@ export class Directory {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    library: Library,
+    { library, whereabouts }: Deployer,
   ) {
     const { services } = node;
     const notify = (before: Entry | undefined, after: Entry | undefined): void =>
       this.#subscriptions.notify(before, after);
     this.platform = new Platform(fleet);
-    this.roster = new Roster(node, fleet, library, this.platform, notify);
+    this.roster = new Roster(node, fleet, library, whereabouts, this.platform, notify);
     this.#agents = new Registrations(services, this.platform, AMS_KIND);
     this.#offers = new Registrations(services, this.platform, DF_KIND, notify);
     this.#subscriptions = new Subscriptions(services, this.platform);

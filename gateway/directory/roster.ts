@@ -1,8 +1,9 @@
-import { addressOf, GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOn, GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import type { Library } from '../deploying/library.ts';
+import type { Whereabouts } from '../deploying/whereabouts.ts';
 import type { Fleet } from '../fleet.ts';
 import { descriptionOf } from './descriptions.ts';
 import type { Platform } from './platform.ts';
@@ -20,6 +21,7 @@ export class Roster {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly library: Library,
+    private readonly whereabouts: Whereabouts,
     private readonly platform: Platform,
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
   ) {}
@@ -28,7 +30,7 @@ export class Roster {
     const own = { name: GATEWAY, agents: this.node.host.list() };
     for (const { name, agents } of [own, ...this.fleet.members])
       for (const status of agents.values())
-        if (!status.parked) yield [addressOf(status.name, name), status, this.#offers.get(status.bundle)];
+        if (!status.parked) yield [addressOn(name, status.name), status, this.#offers.get(status.bundle)];
   }
 
   async restore(): Promise<void> {
@@ -41,13 +43,8 @@ export class Roster {
 
   /** An agent has come, gone or changed. */
   async review(node: string, name: string): Promise<void> {
-    const address = addressOf(name, node);
-    const statusNow = (): AgentStatus | undefined =>
-      node === GATEWAY
-        ? this.node.host.status(name)
-        : this.fleet.has(node)
-          ? this.fleet.find(node).agents.get(name)
-          : undefined;
+    const address = addressOn(node, name);
+    const statusNow = (): AgentStatus | undefined => this.whereabouts.statusOf(address);
     const status = statusNow();
     if (status && this.#isUnread(status)) await this.#read(status.bundle);
     this.#set(address, this.#entryOf(address, statusNow()));

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { addressOf, checkName, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOf, addressOn, checkName, nodeOf } from '../../runtime/acl/address.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { LOG_LEVELS } from '../../runtime/host/log-book.ts';
@@ -47,7 +47,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
   /** An agent that is away is still its home's to operate, and a visitor is its host's too. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
-    const address = name.includes('@') ? name : addressOf(name, node);
+    const address = addressOn(node, name);
     return pursue(gateway, address, wait, call, (place) => {
       if (address === name && !call.caller.reaches(nodeOf(address))) checkReaches(call.caller, place);
       return order();
@@ -55,7 +55,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
   };
   const change = (action: 'start' | 'stop'): Route =>
     route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
-      about(node, name, wait, call, () => recorded(gateway, call, action, addressOf(name, node))),
+      about(node, name, wait, call, () => recorded(gateway, call, action, addressOn(node, name))),
     );
 
   return [

@@ -45,6 +45,7 @@ export class TravelOffice {
     private readonly fleet: Fleet,
     private readonly deployer: Deployer,
     register: Register,
+    private readonly onChange: (address: string) => void,
   ) {
     const { services } = node;
     this.register = register;
@@ -167,6 +168,7 @@ export class TravelOffice {
   #onSettled({ address, ended, label }: Traveller, move: Move | null): void {
     if (ended && move && !isBirth(move.cause)) this.deployer.retire(address, label?.tag ?? '');
     this.deployer.converger.follow(address, ended !== null && !move);
+    this.onChange(address);
     this.node.services.journal.afterCommit(() => this.news.ring());
   }
 }

@@ -1,4 +1,4 @@
-import { addressOf } from '../acl/address.ts';
+import { addressOn } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import type { Question } from '../acl/replies.ts';
 import type { Cancel } from '../clock.ts';
@@ -103,7 +103,7 @@ export class Agent {
     node: string,
     public deployment: Deployment,
   ) {
-    this.address = this.isVisitor ? name : addressOf(name, node);
+    this.address = addressOn(node, name);
   }
 
   /** An agent whose home is another node goes by its whole address. */

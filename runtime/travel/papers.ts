@@ -1,4 +1,4 @@
-import { addressOf, nameOf, nodeOf } from '../acl/address.ts';
+import { addressOn, nameOf, nodeOf } from '../acl/address.ts';
 import { toHex } from '../encoding/bytes.ts';
 import type { Deployment } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
@@ -92,7 +92,7 @@ export class Papers {
   }
 
   addressOf(name: string): string {
-    return name.includes('@') ? name : addressOf(name, this.services.node);
+    return addressOn(this.services.node, name);
   }
 
   /** Runs `job` with the node to itself, and with the agent marked as passing. */

@@ -152,6 +152,28 @@ describe('a visitor', () => {
     expect((await events()).at(-1)).toBe('running');
   });
 
+  test('is found in the directory, and reached from another platform, under its own address', async () => {
+    const { fleet, call, run } = await scoutingFleet(scout({ services: [{ type: 'survey' }], accept: ['*'] }));
+    const { directory, fleet: members } = fleet.gateway.up;
+    const listed = () => [
+      ...directory.roster.entries.keys(),
+      ...[...directory.roster.agents()].map(([address]) => address),
+    ];
+    const answers = [];
+    members.peers.set('jade', { post: ({ message }) => answers.push(message.content) });
+    for (const to of ['gateway', 'b']) {
+      await call('go', { to });
+      members.takeIn(
+        pack({ performative: 'request', sender: 'x@jade', receivers: ['scout@a'], content: { action: 'add' } }),
+        'jade',
+      );
+      await fleet.pass(1000);
+      expect(listed()).toEqual(['scout@a', 'scout@a']);
+    }
+    await run('ctx.dispose()');
+    expect([answers, listed()]).toEqual([[1, 2], []]);
+  });
+
   test('can be spoken for only by the node that it is on', async () => {
     const { fleet, call } = await scoutingFleet();
     await call('go', { to: 'b' });

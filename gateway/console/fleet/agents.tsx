@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { addressOf, GATEWAY } from '../../../runtime/acl/address.ts';
+import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { matches, Search } from '../parts/controls.tsx';
@@ -33,7 +33,7 @@ export function AgentsPage(): JSX.Element {
 export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): JSX.Element {
   const { text } = usePlace().query;
   const all = nodes.flatMap(({ name, agents }) =>
-    agents.map((agent) => ({ ...agent, address: agent.name.includes('@') ? agent.name : addressOf(agent.name, name) })),
+    agents.map((agent) => ({ ...agent, address: addressOn(name, agent.name) })),
   );
   return (
     <Table
