@@ -2,38 +2,24 @@ import { addressOf } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
-import { toBase64 } from '../encoding/bytes.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import { type Value, withoutUndefined } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import type { PointStatus } from '../io/drivers.ts';
 import type { Forms } from '../sdk/forms.ts';
-import { InformationSpace } from '../space/space.ts';
+import type { InformationSpace } from '../space/space.ts';
 import { formatSize } from '../units.ts';
-import { Agent } from './agent.ts';
-import { Apps } from './apps.ts';
-import { restoreContact } from './contacts.ts';
-import { bundlesOf, type Deployment, type InstallOptions } from './deployment.ts';
-import { Dormitory } from './dormitory.ts';
-import { Floors } from './floors.ts';
+import type { Agent } from './agent.ts';
+import type { InstallOptions } from './deployment.ts';
 import { formsOf } from './forms.ts';
-import { Hooks } from './hooks.ts';
-import { Ids } from './ids.ts';
-import { InputEvents } from './input-events.ts';
-import { Installer, type InstallOutcome } from './installer.ts';
-import { Ledger, type Parts } from './ledger.ts';
-import { Lifecycle } from './lifecycle.ts';
-import { MailRoom } from './mail-room.ts';
-import { Outputs } from './outputs.ts';
-import { Porter } from './porter.ts';
-import { Probations } from './probations.ts';
+import type { InstallOutcome } from './installer.ts';
+import type { Porter } from './porter.ts';
+import { restore } from './restore.ts';
 import { waitFor } from './routing.ts';
-import { Scheduler } from './scheduler.ts';
 import type { Services } from './services.ts';
-import { type Occasion, Shelf, type ShelvedState } from './shelf.ts';
+import type { Occasion, ShelvedState } from './shelf.ts';
 import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
-import { Tasks } from './tasks.ts';
-import { Timers } from './timers.ts';
+import { assemble, type Works } from './works.ts';
 
 export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 
@@ -46,115 +32,52 @@ const QUICK_TURN = 10;
 /** The agents of one node. */
 export class Host {
   readonly porter: Porter;
-  readonly #agents = new Map<string, Agent>();
+  readonly #works: Works;
   readonly #listeners = new Set<(status: AgentStatus) => void>();
-  readonly #ids: Ids;
-  readonly #apps: Apps;
-  readonly #parts: Parts;
-  readonly #scheduler: Scheduler;
-  readonly #lifecycle: Lifecycle;
-  readonly #probations: Probations;
-  readonly #installer: Installer;
   /** Each fails a task that the last run left open. */
-  readonly #leftOpen: (() => void)[] = [];
+  #leftOpen: (() => void)[] = [];
   #isLinkUp = false;
   #isClosed = false;
 
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
-    await host.#restore();
+    host.#leftOpen = await restore(host.#works);
     return host;
   }
 
   private constructor(private readonly services: Services) {
-    const wake = (agent: Agent): void => this.#scheduler.wake(agent);
-    const announce = (agent: Agent): void => {
-      for (const listener of this.#listeners) listener(statusOf(agent));
-    };
-    const { profile, post } = services;
-    const apps = new Apps(services);
-    const mail = new MailRoom(services);
-    const dormitory = new Dormitory(services);
-    const shelf = new Shelf(services);
-    const outputs = new Outputs(services);
-    const inputEvents = new InputEvents(wake);
-    if (services.drivers) services.drivers.onChange = (reading) => inputEvents.announce(reading);
-    const space = new InformationSpace(services, this.#agents, mail, wake);
-    const freeStorage = (): number =>
-      profile.storage -
-      apps.storedBytes -
-      mail.storedBytes -
-      dormitory.storedStateBytes -
-      shelf.storedBytes -
-      space.items.storedBytes -
-      post.backlog();
-    this.#ids = new Ids(toBase64(services.randomBytes(3)));
-    this.#apps = apps;
-    this.#parts = {
-      services,
-      mail,
-      dormitory,
-      shelf,
-      outputs,
-      space,
-      timers: new Timers(services, wake),
-      tasks: new Tasks(services, mail, wake),
-      freeStorage,
-      stateLimit: (agent) => Math.min(profile.state, agent.stateBytes + Math.max(0, freeStorage())),
-    };
-    const ledger = new Ledger(this.#parts);
-    const floors = new Floors(services.journal);
-    const hooks = new Hooks(this.#parts, ledger, this.#ids, (agent, phase) => this.#lifecycle.enter(agent, phase));
-    this.#scheduler = new Scheduler(this.#parts, ledger, this.#ids, {
-      onSlowedChange: announce,
-      onRan: (agent, result, fault) => {
-        outputs.observe(agent, result);
-        this.#probations.observe(agent, result, fault);
+    this.#works = assemble(services, {
+      onStatus: (agent) => {
+        for (const listener of this.#listeners) listener(statusOf(agent));
       },
+      onSettled: (agent) => (this.#isLinkUp ? this.#tellOfLink(agent) : this.#works.scheduler.wake(agent)),
+      isClosed: () => this.#isClosed,
     });
-    this.#lifecycle = new Lifecycle(this.#parts, apps, ledger, hooks, {
-      onChange: announce,
-      onSettled: (agent) => {
-        outputs.review(agent);
-        inputEvents.review(agent);
-        this.#probations.review(agent);
-        if (this.#isLinkUp) this.#tellOfLink(agent);
-        else wake(agent);
-      },
-    });
-    const exclusively = (job: () => Promise<void>): void => void this.#scheduler.exclusively(job);
-    this.#probations = new Probations(this.#parts, apps, floors, hooks, this.#lifecycle, exclusively);
-    this.#installer = new Installer(this.#parts, this.#agents, apps, floors, this.#lifecycle);
-    this.porter = new Porter(this.#parts, this.#agents, apps, floors, this.#lifecycle, this.#probations, (job) =>
-      this.#scheduler.exclusively(async () => {
-        if (!this.#isClosed) await job();
-        if (dormitory.isCrowded) await dormitory.lightsOut();
-      }),
-    );
+    this.porter = this.#works.porter;
     services.time.onShift((shift) => {
-      for (const agent of this.#agents.values()) this.#parts.timers.correct(agent, shift);
+      for (const agent of this.#works.agents.values()) this.#works.timers.correct(agent, shift);
     });
   }
 
   /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
     for (const fail of this.#leftOpen.splice(0)) fail();
-    for (const [index, agent] of [...this.#agents.values()].entries()) {
-      await this.#scheduler.exclusively(async () => {
+    for (const [index, agent] of [...this.#works.agents.values()].entries()) {
+      await this.#works.scheduler.exclusively(async () => {
         if (agent.phase === 'loaded' && !this.#isClosed) await this.#start(agent, 'boot');
       });
-      this.#scheduler.wake(agent);
+      this.#works.scheduler.wake(agent);
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
     }
   }
 
   /** Puts a message in an agent's mailbox, as part of the journal's current commit, or tells its sender why not. */
   deliver(name: string, parcel: Parcel): void {
-    const { mail } = this.#parts;
+    const { mail } = this.#works;
     const { message } = parcel;
-    const agent = this.#agents.get(name);
-    const wait = agent && waitFor(agent, this.#ids, message);
+    const agent = this.#works.agents.get(name);
+    const wait = agent && waitFor(agent, this.#works.ids, message);
     const refusal = agent
       ? (mail.refusal(agent, parcel, wait !== undefined) ?? this.#storageRefusal(parcel))
       : this.#missing(name);
@@ -163,24 +86,24 @@ export class Host {
       return;
     }
     mail.accept(agent, parcel);
-    this.#scheduler.wake(agent);
+    this.#works.scheduler.wake(agent);
   }
 
   async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
-    const { id, manifest } = this.#apps.verify(bytes);
+    const { id, manifest } = this.#works.apps.verify(bytes);
     try {
       // Checking and compiling take longer than the swap, and the old version goes on in between.
-      if (this.#agents.get(options.name ?? manifest.name)?.app && !this.#apps.has(id)) {
+      if (this.#works.agents.get(options.name ?? manifest.name)?.app && !this.#works.apps.has(id)) {
         await this.#pause();
-        await this.#manage(() => this.#installer.prepare(bytes, options));
+        await this.#manage(() => this.#works.installer.prepare(bytes, options));
         await this.#pause();
       }
       return await this.#manage(async () => {
-        const [agent, outcome] = await this.#installer.install(bytes, options);
+        const [agent, outcome] = await this.#works.installer.install(bytes, options);
         return { ...statusOf(agent), outcome };
       });
     } finally {
-      this.#apps.unloadIfUnused(id);
+      this.#works.apps.unloadIfUnused(id);
     }
   }
 
@@ -188,7 +111,7 @@ export class Host {
     return this.#change(name, async (agent) => {
       if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
       if (agent.phase === 'started') return;
-      await this.#installer.checkRoomToStart(agent);
+      await this.#works.installer.checkRoomToStart(agent);
       await this.#start(agent, 'start');
       if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
     });
@@ -196,17 +119,17 @@ export class Host {
 
   stop(name: string): Promise<AgentStatus> {
     return this.#change(name, async (agent) =>
-      (await this.#lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
+      (await this.#works.lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
     );
   }
 
   /** It loses its tag, so the gateway will bring it back as soon as any rollout calls for it. */
   park(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#installer.park(agent, ''));
+    return this.#change(name, (agent) => this.#works.installer.park(agent, ''));
   }
 
   remove(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#installer.remove(agent));
+    return this.#change(name, (agent) => this.#works.installer.remove(agent));
   }
 
   /** Runs `job` on an agent while no turn is under way. */
@@ -215,27 +138,27 @@ export class Host {
   }
 
   withSpace<T>(job: (space: InformationSpace) => T): Promise<T> {
-    return this.#manage(async () => job(this.#parts.space));
+    return this.#manage(async () => job(this.#works.space));
   }
 
   get trust(): TrustList {
-    return this.#apps.trust;
+    return this.#works.apps.trust;
   }
 
   /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
   followTrust(documents: readonly Uint8Array[]): Promise<void> {
     return this.#manage(async () => {
-      const halted = [...this.#agents.values()].filter(
+      const halted = [...this.#works.agents.values()].filter(
         ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
       );
-      await this.#installer.followTrust(documents);
+      await this.#works.installer.followTrust(documents);
       for (const agent of halted) await this.#start(agent, 'start');
     });
   }
 
   /** The unchecked bytes of a stored bundle whose id starts so, for a delta to be applied to. */
   findBundle(idPrefix: string): Promise<Uint8Array | undefined> {
-    return this.#apps.find(idPrefix);
+    return this.#works.apps.find(idPrefix);
   }
 
   async state(name: string): Promise<ShelvedState> {
@@ -245,16 +168,16 @@ export class Host {
 
   /** The state that an agent's latest swap or rollback replaced. */
   async replacedState(name: string, occasion: Occasion): Promise<ShelvedState> {
-    const shelved = await this.#parts.shelf.get(this.#find(name).name, occasion);
+    const shelved = await this.#works.shelf.get(this.#find(name).name, occasion);
     if (shelved) return shelved;
     throw new MidgeError('not-found', `${name} has had no ${occasion} on ${this.services.node}.`);
   }
 
   /** @param stateLimit a larger state is left out */
   inspect(name: string, stateLimit = Number.POSITIVE_INFINITY): Promise<AgentDetails> {
-    return this.#scheduler.exclusively(async () => {
+    return this.#works.scheduler.exclusively(async () => {
       const agent = this.#find(name);
-      this.#parts.dormitory.fetch(agent);
+      this.#works.dormitory.fetch(agent);
       const { app, snapshot, state } = agent;
       const details = detailsOf(agent, app && snapshot ? await this.services.engine.measure(app.program, snapshot) : 0);
       return state && state.length <= stateLimit ? { ...details, state: decodeStored<Value>(state) } : details;
@@ -262,11 +185,11 @@ export class Host {
   }
 
   list(): AgentStatus[] {
-    return [...this.#agents.values()].map(statusOf);
+    return [...this.#works.agents.values()].map(statusOf);
   }
 
   status(name: string): AgentStatus | undefined {
-    const agent = this.#agents.get(name);
+    const agent = this.#works.agents.get(name);
     return agent && statusOf(agent);
   }
 
@@ -274,24 +197,24 @@ export class Host {
   points(): PointStatus[] {
     const points = this.services.drivers?.describe() ?? [];
     return points.map((point) =>
-      withoutUndefined({ ...point, writer: this.#parts.outputs.writerOf(point.name)?.name }),
+      withoutUndefined({ ...point, writer: this.#works.outputs.writerOf(point.name)?.name }),
     );
   }
 
   /** Puts every output at its safe value, until its agent writes it again. */
   releaseOutputs(reason: string): void {
-    this.#parts.outputs.releaseAll(reason);
+    this.#works.outputs.releaseAll(reason);
   }
 
   /** Resolves once the node has shown that it can take a turn and commit it, or knows why it cannot. */
   async checkPulse(): Promise<void> {
-    await this.#scheduler.exclusively(async () => undefined);
+    await this.#works.scheduler.exclusively(async () => undefined);
     await this.services.journal.settled();
   }
 
   /** The forms that an agent offers while it runs. */
   formsOf(name: string): Forms | undefined {
-    const app = this.#agents.get(name)?.app;
+    const app = this.#works.agents.get(name)?.app;
     return app && formsOf(app);
   }
 
@@ -304,7 +227,7 @@ export class Host {
   /** Whether an agent has no room for more mail now, and is quick enough that it soon will. */
   isCatchingUp(name: string, bytes: number): boolean {
     const { mailbox: quota } = this.services.profile;
-    const agent = this.#agents.get(name);
+    const agent = this.#works.agents.get(name);
     if (!agent?.mailbox || this.hasRoom(name, quota.count / 2, quota.bytes / 2 - bytes)) return false;
     const turnTime = agent.cpuTime / Math.max(1, agent.turns) / (agent.app?.manifest.cpu ?? 1);
     return agent.phase !== 'stopped' && agent.strikes === 0 && turnTime < QUICK_TURN;
@@ -322,14 +245,14 @@ export class Host {
 
   /** Resolves after the next batch of turns. */
   progress(): Promise<void> {
-    return this.#scheduler.nextBatch();
+    return this.#works.scheduler.nextBatch();
   }
 
   /** Tells the agents that have a `link` hook. */
   setLink(isUp: boolean): void {
     if (isUp === this.#isLinkUp) return;
     this.#isLinkUp = isUp;
-    for (const agent of this.#agents.values()) this.#tellOfLink(agent);
+    for (const agent of this.#works.agents.values()) this.#tellOfLink(agent);
   }
 
   /** Hears of each change of phase, and of being slowed. */
@@ -339,25 +262,25 @@ export class Host {
 
   /** Resolves once no agent has a turn to take. */
   idle(): Promise<void> {
-    return this.#scheduler.idle();
+    return this.#works.scheduler.idle();
   }
 
   /** Stops every agent. Waiting mail stays for the next run. */
   close(): Promise<void> {
     this.#isClosed = true;
-    this.#scheduler.close();
+    this.#works.scheduler.close();
     this.#listeners.clear();
-    return this.#scheduler.exclusively(async () => {
-      for (const agent of this.#agents.values())
-        if (agent.app) (await this.#lifecycle.rehearseStop(agent, 'shutdown')).enter();
+    return this.#works.scheduler.exclusively(async () => {
+      for (const agent of this.#works.agents.values())
+        if (agent.app) (await this.#works.lifecycle.rehearseStop(agent, 'shutdown')).enter();
     });
   }
 
   /** A version on probation that no longer comes up has failed. One whose key is revoked stays stopped. */
   async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
-    const error = await this.#lifecycle.start(agent, reason);
+    const error = await this.#works.lifecycle.start(agent, reason);
     if (!error || !agent.deployment.probation || error.code === 'untrusted') return;
-    await this.#probations.fail(agent, `it did not start: ${error.message}`);
+    await this.#works.probations.fail(agent, `it did not start: ${error.message}`);
   }
 
   /** Lets turns, links and the disk have a go. */
@@ -367,16 +290,16 @@ export class Host {
 
   #tellOfLink(agent: Agent): void {
     if (agent.app?.program.outline.hook.includes('link')) agent.addChore({ kind: 'link', up: this.#isLinkUp });
-    this.#scheduler.wake(agent);
+    this.#works.scheduler.wake(agent);
   }
 
   #manage<T>(job: () => Promise<T>): Promise<T> {
-    return this.#scheduler.exclusively(async () => {
+    return this.#works.scheduler.exclusively(async () => {
       const { trouble } = this.services.journal;
       if (trouble) throw trouble;
       if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
       const result = await job();
-      if (this.#parts.dormitory.isCrowded) await this.#parts.dormitory.lightsOut();
+      if (this.#works.dormitory.isCrowded) await this.#works.dormitory.lightsOut();
       return result;
     });
   }
@@ -389,10 +312,10 @@ export class Host {
   }
 
   #find(name: string): Agent {
-    const agent = this.#agents.get(name);
+    const agent = this.#works.agents.get(name);
     if (agent) return agent;
     this.services.checkIsNotAway?.(name);
-    const names = this.#agents.size <= 1000 ? ` ${suggest(name, [...this.#agents.keys()])}` : '';
+    const names = this.#works.agents.size <= 1000 ? ` ${suggest(name, [...this.#works.agents.keys()])}` : '';
     throw new MidgeError('not-found', this.#missing(name).message + names);
   }
 
@@ -403,38 +326,7 @@ export class Host {
   #storageRefusal({ bytes }: Parcel): Failure | undefined {
     const { node, profile } = this.services;
     // Mail may go a little past the limit: a message is the only way to ask an agent to free some space.
-    if (bytes.length <= this.#parts.freeStorage() + profile.message) return undefined;
+    if (bytes.length <= this.#works.freeStorage() + profile.message) return undefined;
     return { code: 'quota', message: `${node} has used its ${formatSize(profile.storage)} of storage.` };
-  }
-
-  async #restore(): Promise<void> {
-    const { journal, node } = this.services;
-    const { dormitory, mail, shelf, tasks, timers } = this.#parts;
-    await this.#apps.restore();
-    await shelf.restore();
-    await this.#parts.space.restore();
-    for await (const [name, bytes] of journal.scan('agent/')) {
-      const agent = new Agent(name, node, decodeStored<Deployment>(bytes));
-      if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';
-      this.#agents.set(name, agent);
-      for (const id of bundlesOf(agent.deployment)) await this.#apps.adopt(id);
-    }
-    const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
-      state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),
-      writers: restoreContact('writers'),
-      awaited: restoreContact('awaited'),
-      timers: (agent, bytes) => timers.restore(agent, bytes),
-      mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
-      task: (agent, bytes, id) => {
-        this.#ids.reserve(Number(id));
-        this.#leftOpen.push(() => tasks.failStored(agent, id, bytes));
-      },
-    };
-    for (const [kind, read] of Object.entries(readers)) {
-      for await (const [key, bytes] of journal.scan(`${kind}/`)) {
-        const [name = '', id = ''] = key.split('/');
-        read(this.#find(name), bytes, id);
-      }
-    }
   }
 }

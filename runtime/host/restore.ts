@@ -1,0 +1,43 @@
+import { decodeStored } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
+import { Agent } from './agent.ts';
+import { restoreContact } from './contacts.ts';
+import { bundlesOf, type Deployment } from './deployment.ts';
+import type { Works } from './works.ts';
+
+/**
+ * Reads what the last run stored, and starts nothing.
+ * @returns for each task that it left open, a way to tell whoever was waiting
+ */
+export async function restore(works: Works): Promise<(() => void)[]> {
+  const { services, agents, apps, ids, dormitory, mail, shelf, space, tasks, timers } = works;
+  const leftOpen: (() => void)[] = [];
+  for (const part of [apps, shelf, space]) await part.restore();
+  for await (const [name, bytes] of services.journal.scan('agent/')) {
+    const agent = new Agent(name, services.node, decodeStored<Deployment>(bytes));
+    if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';
+    agents.set(name, agent);
+    for (const id of bundlesOf(agent.deployment)) await apps.adopt(id);
+  }
+  const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
+    state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),
+    writers: restoreContact('writers'),
+    awaited: restoreContact('awaited'),
+    timers: (agent, bytes) => timers.restore(agent, bytes),
+    mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
+    task: (agent, bytes, id) => {
+      ids.reserve(Number(id));
+      leftOpen.push(() => tasks.failStored(agent, id, bytes));
+    },
+  };
+  for (const [kind, read] of Object.entries(readers)) {
+    for await (const [key, bytes] of services.journal.scan(`${kind}/`)) {
+      const [name = '', id = ''] = key.split('/');
+      const agent = agents.get(name);
+      if (!agent)
+        throw new MidgeError('storage', `the data holds ${kind} of "${name}", and no such agent. Restore a backup.`);
+      read(agent, bytes, id);
+    }
+  }
+  return leftOpen;
+}

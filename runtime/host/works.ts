@@ -1,0 +1,109 @@
+import { toBase64 } from '../encoding/bytes.ts';
+import { InformationSpace } from '../space/space.ts';
+import type { Agent } from './agent.ts';
+import { Apps } from './apps.ts';
+import { Dormitory } from './dormitory.ts';
+import { Floors } from './floors.ts';
+import { Hooks } from './hooks.ts';
+import { Ids } from './ids.ts';
+import { InputEvents } from './input-events.ts';
+import { Installer } from './installer.ts';
+import { Ledger, type Parts } from './ledger.ts';
+import { Lifecycle } from './lifecycle.ts';
+import { MailRoom } from './mail-room.ts';
+import { Outputs } from './outputs.ts';
+import { Porter } from './porter.ts';
+import { Probations } from './probations.ts';
+import { Scheduler } from './scheduler.ts';
+import type { Services } from './services.ts';
+import { Shelf } from './shelf.ts';
+import { Tasks } from './tasks.ts';
+import { Timers } from './timers.ts';
+
+/** Everything behind a host's face. */
+export interface Works extends Parts {
+  readonly agents: Map<string, Agent>;
+  readonly ids: Ids;
+  readonly apps: Apps;
+  readonly scheduler: Scheduler;
+  readonly lifecycle: Lifecycle;
+  readonly probations: Probations;
+  readonly installer: Installer;
+  readonly porter: Porter;
+}
+
+export interface WorksEvents {
+  onStatus(agent: Agent): void;
+  /** It has come up or gone down, and must be woken. */
+  onSettled(agent: Agent): void;
+  isClosed(): boolean;
+}
+
+/** Makes the parts of a host, and joins them to each other. */
+export function assemble(services: Services, events: WorksEvents): Works {
+  const agents = new Map<string, Agent>();
+  const wake = (agent: Agent): void => scheduler.wake(agent);
+  const ids = new Ids(toBase64(services.randomBytes(3)));
+  const apps = new Apps(services);
+  const parts = partsOf(services, agents, apps, wake);
+  const { outputs, dormitory } = parts;
+  const inputEvents = new InputEvents(wake);
+  if (services.drivers) services.drivers.onChange = (reading) => inputEvents.announce(reading);
+
+  const ledger = new Ledger(parts);
+  const floors = new Floors(services.journal);
+  const hooks = new Hooks(parts, ledger, ids, (agent, phase) => lifecycle.enter(agent, phase));
+  const scheduler: Scheduler = new Scheduler(parts, ledger, ids, {
+    onSlowedChange: events.onStatus,
+    onRan(agent, result, fault) {
+      outputs.observe(agent, result);
+      probations.observe(agent, result, fault);
+    },
+  });
+  const lifecycle: Lifecycle = new Lifecycle(parts, apps, ledger, hooks, {
+    onChange: events.onStatus,
+    onSettled(agent) {
+      for (const watcher of [outputs, inputEvents, probations]) watcher.review(agent);
+      events.onSettled(agent);
+    },
+  });
+  const probations: Probations = new Probations(
+    parts,
+    apps,
+    floors,
+    hooks,
+    lifecycle,
+    (job) => void scheduler.exclusively(job),
+  );
+  const installer = new Installer(parts, agents, apps, floors, lifecycle);
+  const porter = new Porter(parts, agents, apps, floors, lifecycle, probations, (job) =>
+    scheduler.exclusively(async () => {
+      if (!events.isClosed()) await job();
+      if (dormitory.isCrowded) await dormitory.lightsOut();
+    }),
+  );
+  return { ...parts, agents, ids, apps, scheduler, lifecycle, probations, installer, porter };
+}
+
+function partsOf(services: Services, agents: Map<string, Agent>, apps: Apps, wake: (agent: Agent) => void): Parts {
+  const { profile, post } = services;
+  const mail = new MailRoom(services);
+  const dormitory = new Dormitory(services);
+  const shelf = new Shelf(services);
+  const space = new InformationSpace(services, agents, mail, wake);
+  const used = (): number =>
+    apps.storedBytes + mail.storedBytes + dormitory.storedStateBytes + shelf.storedBytes + space.items.storedBytes;
+  const freeStorage = (): number => profile.storage - used() - post.backlog();
+  return {
+    services,
+    mail,
+    dormitory,
+    shelf,
+    space,
+    outputs: new Outputs(services),
+    timers: new Timers(services, wake),
+    tasks: new Tasks(services, mail, wake),
+    freeStorage,
+    stateLimit: (agent) => Math.min(profile.state, agent.stateBytes + Math.max(0, freeStorage())),
+  };
+}
