@@ -4,8 +4,7 @@ import { GATEWAY } from '../../runtime/acl/address.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { decodeUtf8 } from '../../runtime/fipa/charset.ts';
-import { writeExpression } from '../../runtime/fipa/expression.ts';
-import { readKqml, writeKqml } from '../../runtime/fipa/kqml-form.ts';
+import { readKqml, writeKqml, writeKqmlError } from '../../runtime/fipa/kqml-form.ts';
 import { systemReason } from '../../runtime/nodejs/files.ts';
 import { hostOf } from '../../runtime/nodejs/link-address.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
@@ -19,7 +18,7 @@ const PATIENCE = 30_000;
 const MOST_CONNECTIONS = 256;
 
 /** Answering one of these with an error could go on for ever. */
-const isComplaint = (message: Buffer): boolean => /^\(\s*(error|sorry)\b/i.test(message.toString('latin1', 0, 64));
+const isComplaint = (message: string): boolean => /^\(\s*(error|sorry)\b/i.test(message);
 
 /** KQML over TCP, one message after another. KQML has no acknowledgement, so a message that is written is done with. */
 export class KqmlPeers {
@@ -60,15 +59,15 @@ export class KqmlPeers {
   #adopt(socket: Socket, peer: string): Socket {
     const { journal } = this.border.node.services;
     const splitter = new KqmlSplitter();
-    const complaining = (work: () => void, isAnswered = true): boolean => {
+    const complaining = (work: () => void, bytes?: Buffer): boolean => {
       try {
         work();
         return true;
       } catch (error) {
         if (!(error instanceof MidgeError)) throw error;
         this.border.warn(`refused a KQML message from ${peer}: ${error.message}`);
-        if (isAnswered)
-          socket.write(`${writeExpression(['error', ':content', { text: error.message }], { escapesAll: true })}\n`);
+        const source = bytes?.toString() ?? '';
+        if (!isComplaint(source)) socket.write(`${writeKqmlError(error.message, source)}\n`);
         return false;
       }
     };
@@ -76,7 +75,7 @@ export class KqmlPeers {
       this.border.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
     socket.on('data', (chunk: Buffer) => {
       const isKqml = complaining(() => {
-        for (const bytes of splitter.split(chunk)) complaining(() => admit(bytes), !isComplaint(bytes));
+        for (const bytes of splitter.split(chunk)) complaining(() => admit(bytes), bytes);
       });
       // A peer writes no faster than the disk takes its messages, or than it reads its errors.
       socket.pause();

@@ -60,6 +60,8 @@ export class MqttTopics {
   #take({ topic, payload, retain }: IPublishPacket): void {
     const [node = '', agent = ''] = topic.split('/').slice(-2);
     const { prefix } = this.#broker;
+    // The broker keeps the subscription from before a change of prefix.
+    if (topic !== `${prefix}/to/${node}/${agent}`) return;
     try {
       // The broker hands a retained message over at every connection, so a command in one would run again and again.
       if (retain) throw new MidgeError('bad-input', 'a retained message is not taken. Publish it without "retain".');

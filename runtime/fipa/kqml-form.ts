@@ -1,11 +1,10 @@
 import { addressOf, nameOf, nodeOf } from '../acl/address.ts';
 import { type Message, PERFORMATIVES, type Performative } from '../acl/message.ts';
-import { quote, suggest } from '../errors.ts';
-import { atom, type Dialect, type Expression, isList, parseExpression, textOf, writeExpression } from './expression.ts';
+import { MidgeError, quote, suggest } from '../errors.ts';
+import { type Expression, isList, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, refuse, textContent, unflatten } from './flat.ts';
-import { parseFrame } from './slots.ts';
-
-const KQML: Dialect = { escapesAll: true, countsBytes: true };
+import { isNil, KQML, labelOf, listOrString, parseKqml, wordOrString } from './kqml-syntax.ts';
+import { type Frame, frameOf, parsing } from './slots.ts';
 
 /** The first of each is what is written. An act that is not here keeps its FIPA name, as KQML allows. */
 const COUNTERPARTS: Partial<Record<Performative, readonly string[]>> = {
@@ -31,6 +30,8 @@ const NEAREST: Partial<Record<Performative, string>> = { failure: 'sorry', confi
 const EXACT_ACT = 'fipa-act';
 /** The parameter that keeps a KQML performative which FIPA has only roughly. */
 const ORIGINAL = 'kqml';
+/** KQML's own parameters that FIPA lacks. They are in `params`, and go out with no `X-`. */
+const RESERVED = ['from', 'to', 'force'];
 
 /** The nodes that names without an `@` are on. */
 export interface Homes {
@@ -46,33 +47,40 @@ export function writeKqml(message: Message, homes: Partial<Homes> = NO_HOMES): s
   const original = others.find((name) => name === flat.params.get(ORIGINAL));
   if (original) flat.params.delete(ORIGINAL);
   const names = (addresses: string[], home: string | undefined): Expression => {
-    const list = addresses.map((address) => atom(nodeOf(address) === home ? nameOf(address) : address));
+    const list = addresses.map((address) => wordOrString(nodeOf(address) === home ? nameOf(address) : address));
     return list.length === 1 ? (list[0] as Expression) : list;
   };
   const items = [original ?? usual, ':sender', names([message.sender], homes.sender)];
   items.push(':receiver', names(flat.receivers, homes.receiver));
   if (flat.replyTo.length > 0) items.push(':reply-to', names(flat.replyTo, homes.sender));
   if (NEAREST[act]) items.push(`:${EXACT_ACT}`, act);
-  for (const [label, value] of flat.labels) items.push(`:${label}`, atom(value));
+  for (const [label, value] of flat.labels) items.push(`:${label}`, labelOf(value));
   const text = textContent(flat);
-  for (const [name, value] of flat.params) items.push(`:X-${name}`, atom(value));
-  if (text !== undefined) items.push(':content', isBareList(text) ? text : { text });
+  for (const [name, value] of flat.params)
+    items.push(RESERVED.includes(name) ? `:${name}` : `:X-${name}`, wordOrString(value));
+  if (text !== undefined) items.push(':content', listOrString(text));
   return writeExpression(items, KQML);
 }
 
-/** KQML content is usually a list with no quotes around it. Text goes so only if it would come back the same. */
-function isBareList(text: string): boolean {
+const frameIn = (source: string): Frame => frameOf(parsing('a KQML message', () => parseKqml(source)));
+
+/** The `error` for a message that was refused. It is a reply if enough of that message can be read. */
+export function writeKqmlError(reason: string, source: string): string {
+  const items: Expression[] = ['error'];
   try {
-    // Read as it will be, inside the message's own brackets.
-    const outer = text.startsWith('(') ? parseExpression(`(${text})`, KQML) : '';
-    return isList(outer) && outer.length === 1 && textOf(outer[0] as Expression, KQML) === text;
-  } catch {
-    return false;
+    for (const [slot, value] of frameIn(source).slots) {
+      if (slot.toLowerCase() === 'sender') items.push(':receiver', labelOf(textOf(value, KQML)));
+      if (slot.toLowerCase() === 'reply-with' && !isNil(value))
+        items.push(':in-reply-to', labelOf(textOf(value, KQML)));
+    }
+  } catch (error) {
+    if (!(error instanceof MidgeError)) throw error;
   }
+  return writeExpression([...items, ':content', { text: reason }], KQML);
 }
 
 export function readKqml(source: string, homes: Homes = NO_HOMES): Message {
-  const { head, slots } = parseFrame(source, 'a KQML message', KQML);
+  const { head, slots } = frameIn(source);
   const name = head.toLowerCase();
   const flat = emptyFlat(
     MEANINGS.get(name) ?? refuse(`${quote(head)} has no meaning in FIPA. ${suggest(name, [...MEANINGS.keys()])}`),
@@ -84,13 +92,14 @@ export function readKqml(source: string, homes: Homes = NO_HOMES): Message {
       .map((text) => (text.includes('@') ? text : addressOf(text, home)));
   for (const [slot, value] of slots) {
     const field = slot.toLowerCase();
+    if (LABELS.includes(field) && isNil(value)) continue;
     if (field === 'sender') flat.sender = addresses(value, homes.sender)[0];
     else if (field === 'receiver') flat.receivers = addresses(value, homes.receiver);
     else if (field === 'reply-to') flat.replyTo = addresses(value, homes.sender);
     else if (field === 'content') flat.content = textOf(value, KQML);
     else if (field === EXACT_ACT) flat.performative = textOf(value);
     else if (LABELS.includes(field)) flat.labels.set(field, textOf(value, KQML));
-    else flat.params.set(slot.replace(/^x-/i, ''), textOf(value, KQML));
+    else flat.params.set(RESERVED.includes(field) ? field : slot.replace(/^x-/i, ''), textOf(value, KQML));
   }
   return unflatten(flat);
 }

@@ -14,7 +14,8 @@ export function writeXml(message: Message, urlOf: UrlOf = NO_URLS): string {
   };
   const element = (name: string, inside: string): string => `<${name}>${inside}</${name}>`;
   const lines = [element('sender', identifier(message.sender))];
-  lines.push(element('receiver', flat.receivers.map(identifier).join('')));
+  // JADE reads only one agent from each of these.
+  for (const receiver of flat.receivers) lines.push(element('receiver', identifier(receiver)));
   if (flat.replyTo.length > 0) lines.push(element('reply-to', flat.replyTo.map(identifier).join('')));
   const text = textContent(flat);
   if (text !== undefined) lines.push(element('content', escapeXml(text)));
@@ -55,6 +56,8 @@ function textIn({ name, attributes, children, text }: XmlElement): string {
 }
 
 function namesIn(element: XmlElement): string[] {
+  if (element.text.trim() || element.children.some(({ name }) => name !== 'agent-identifier'))
+    refuse(`<${element.name}> holds only <agent-identifier><name id="NAME@NODE"/></agent-identifier>.`);
   return childrenOf(element, 'agent-identifier').map((identifier) => {
     const [name] = childrenOf(identifier, 'name');
     return name ? (name.attributes.id ?? name.attributes.refid ?? name.text.trim()) : refuse('an agent has no <name>.');

@@ -30,7 +30,7 @@ const FORMS = {
 };
 const CANNOT_CARRY = { xml: /control characters/, bits: /NUL/ };
 
-const awkward = fc.string({ unit: fc.constantFrom(...'\\"()# \r\n<&:1aé🌡') });
+const awkward = fc.string({ unit: fc.constantFrom(...'\\"\'`,()# \r\n<&:1aé🌡') });
 const label = fc.oneof(text, awkward).filter(({ length }) => length <= 256);
 const address = fc.constantFrom('a@b', '7@10.0.0.7:1099/JADE', 'é(&"<@温\\', 'x@kqml');
 const addresses = fc.array(address, { minLength: 1, maxLength: 3 });
@@ -122,6 +122,31 @@ test('KQML performatives are mapped both ways', () => {
 });
 
 test.each([
+  ':reply-with 17',
+  ':in-reply-to (q 1)',
+  ':reply-with "nil"',
+  `:reply-with "it's#1"`,
+  ':from ann :to bob :force tentative',
+  ":content '(a b)",
+  ":content (believes joe '(p ?x) 'q)",
+  ':content "(a, b)"',
+  `:content "(a ')"`,
+  ':content "(5\\" nail)"',
+])('KQML %s is written as it was read', (slots) => {
+  const source = `(tell :sender a :receiver b ${slots})`;
+  expect(writeKqml(readKqml(source))).toBe(source);
+});
+
+test('in KQML, nil asks for no reply', () => {
+  expect(readKqml('(tell :sender a :receiver b :reply-with NIL)')).not.toHaveProperty('replyWith');
+});
+
+test('each receiver has an XML element of its own', () => {
+  expect(writeXml({ ...plain, receivers: ['c@d', 'e@d'] }).match(/<receiver>/g)).toHaveLength(2);
+});
+
+test.each([
+  [readXml, '<fipa-message act="inform"><reply-to>a@b</reply-to></fipa-message>', /holds only <agent-identifier>/],
   [readXml, '<!DOCTYPE a [<!ENTITY b "c">]><fipa-message act="inform"/>', /may not declare/],
   [readXml, '<!DOCTYPE a SYSTEM "a.dtd"><fipa-message act="inform">&b;</fipa-message>', /undefined entity/],
   [readXml, '<fipa-message act="inform"><content href="a.txt"/></fipa-message>', /not followed/],

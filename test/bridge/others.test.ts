@@ -66,6 +66,7 @@ test('a KQML peer asks and is asked, and the API streams what it tells operators
       /^\(tell :sender probe :receiver joe :in-reply-to q :content \(on pump\)\)$/,
     ],
     ['(achieve :sender ops@gateway :receiver probe)', /^\(error .*may send as/],
+    ['(standby :sender joe :reply-with 7)', /^\(error :receiver joe :in-reply-to 7 :content .*no meaning/],
     ['(error :content what) (achieve :sender joe :receiver nobody)', /^\(sorry .*not-found/],
     ['hello', /^\(error .*starts with/],
   ]) {
@@ -84,7 +85,7 @@ test('chosen agents are on MQTT topics, in both directions', async () => {
   client.on('message', (topic, payload) => heard.all.push([topic, JSON.parse(payload)]));
   await client.subscribeAsync(['home/from/#', 'home/errors']);
   await client.publishAsync('home/to/gateway/probe', '{"content":"stale"}', { retain: true, qos: 1 });
-  await site.bridge({ mqtt: { url: `${url}?prefix=home`, agents: ['probe@*'] } });
+  const gateway = await site.bridge({ mqtt: { url: `${url}?prefix=home`, agents: ['probe@*'] } });
   expect(await heard.next()).toMatchObject(['home/errors', { message: expect.stringMatching(/retained/) }]);
   for (const name of ['probe', 'other']) await site.deploy('gateway', site.sign(ECHO, { name, accept: ['*@mqtt'] }));
 
@@ -103,4 +104,14 @@ test('chosen agents are on MQTT topics, in both directions', async () => {
     expect(await heard.next()).toMatchObject([`home/${topic}`, answer]);
   }
   expect((await site.tell({ performative: 'inform', receivers: ['all@mqtt'] })).content.code).toBe('denied');
+
+  await gateway.kill('SIGTERM');
+  await client.subscribeAsync('shed/from/#');
+  await client.publishAsync('shed/to/gateway/probe', '{}', { retain: true, qos: 1 });
+  await client.subscribeAsync('shed/errors');
+  await site.bridge({ mqtt: { url: `${url}?prefix=shed`, agents: ['probe@*'] } });
+  expect((await heard.next())[0]).toBe('shed/errors');
+  for (const prefix of ['home', 'shed'])
+    await client.publishAsync(`${prefix}/to/gateway/probe`, JSON.stringify({ content: prefix }), { qos: 1 });
+  expect(await heard.next()).toMatchObject(['shed/from/gateway/probe', { content: 'shed' }]);
 });
