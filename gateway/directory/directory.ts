@@ -9,7 +9,7 @@ import { isLasting } from '../../runtime/node/status-report.ts';
 import type { Deployer } from '../deploying/deployer.ts';
 import type { Fleet } from '../fleet.ts';
 import { Finder } from './finder.ts';
-import { argument, type Functions, limitIn, perform } from './management.ts';
+import { argument, type Functions, limitIn, perform, slReply } from './management.ts';
 import { AMS, AMS_ADDRESS, DF, DF_ADDRESS, Platform } from './platform.ts';
 import { type Entry, Registrations } from './registrations.ts';
 import { Roster } from './roster.ts';
@@ -19,6 +19,7 @@ import { Subscriptions } from './subscriptions.ts';
 const HTTP_TRANSPORT = 'fipa.mts.mtp.http.std';
 const AMS_KIND = 'ams-agent-description';
 const DF_KIND = 'df-agent-description';
+const TOO_LARGE = ['internal-error', 'the answer does not fit in one message. Give a lower max-results.'];
 
 /** The gateway's `ams` and `df` (FIPA SC00023): who is in the fleet, and what each offers. */
 export class Directory {
@@ -39,8 +40,8 @@ export class Directory {
       this.#subscriptions.notify(before, after);
     this.platform = new Platform(fleet);
     this.roster = new Roster(node, fleet, library, whereabouts, this.platform, notify);
-    this.#agents = new Registrations(services, this.platform, AMS_KIND);
-    this.#offers = new Registrations(services, this.platform, DF_KIND, notify);
+    this.#agents = new Registrations(services, this.platform, this.roster, AMS_KIND);
+    this.#offers = new Registrations(services, this.platform, this.roster, DF_KIND, notify);
     this.#subscriptions = new Subscriptions(services, this.platform);
     this.#finder = new Finder(services, this.platform, this.#searchDf);
     node.residents.set(AMS, (message) => this.#perform(message, AMS_ADDRESS, this.#amsFunctions));
@@ -74,7 +75,10 @@ export class Directory {
   }
 
   #perform(message: Message, self: string, functions: Functions): void {
-    if (isAsking(message)) this.node.services.post.send(pack(perform(message, self, functions)));
+    if (!isAsking(message)) return;
+    const answer = pack(perform(message, self, functions));
+    const fits = answer.bytes.length <= this.platform.largestMessageTo(message.sender);
+    this.node.services.post.send(fits ? answer : pack(slReply(message, self, 'failure', [TOO_LARGE])));
   }
 
   readonly #searchDf = (template: Frame, asker: string, limit: number): Entry[] =>

@@ -7,6 +7,7 @@ import { agentIn, isSame, plainText } from './descriptions.ts';
 import { argument, Exception, type Functions } from './management.ts';
 import type { Platform } from './platform.ts';
 import { Register } from './register.ts';
+import type { Roster } from './roster.ts';
 
 /** One agent, as the AMS or the DF describes it. */
 export interface Entry {
@@ -33,6 +34,7 @@ export class Registrations {
   constructor(
     private readonly services: Services,
     private readonly platform: Platform,
+    private readonly roster: Roster,
     private readonly kind: 'ams-agent-description' | 'df-agent-description',
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void = () => undefined,
   ) {
@@ -43,7 +45,7 @@ export class Registrations {
   async restore(isKept: (agent: string) => boolean): Promise<void> {
     await this.#register.restore(isKept);
     for (const [id, { agent, sl }] of this.#register.rows)
-      this.entries.set(id, { agent, description: parseSl(sl) as Frame });
+      this.entries.set(id, this.#entryOf(agent, parseSl(sl) as Frame));
     this.#endLeases();
   }
 
@@ -65,7 +67,19 @@ export class Registrations {
     if (!isOwn) throw new Exception('refuse', 'unauthorised');
     if (this.entries.has(idOf(agent)) !== mustExist)
       throw new Exception('failure', mustExist ? 'not-registered' : 'already-registered');
-    return { agent: addressOf(nameOf(agent), nodeOf(caller)), description };
+    return this.#entryOf(addressOf(nameOf(agent), nodeOf(caller)), description);
+  }
+
+  #entryOf(agent: string, description: Frame): Entry {
+    const { platform, roster } = this;
+    return {
+      agent,
+      description,
+      // A registration outlasts the version of the agent that made it.
+      get accept() {
+        return platform.isForeign(agent) ? undefined : roster.acceptOf(agent);
+      },
+    };
   }
 
   #put(entry: Entry): undefined {

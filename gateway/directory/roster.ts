@@ -50,6 +50,10 @@ export class Roster {
     this.#set(address, this.#entryOf(address, statusNow()));
   }
 
+  acceptOf(address: string): readonly string[] {
+    return this.#offers.get(this.whereabouts.statusOf(address)?.bundle ?? '')?.accept ?? [];
+  }
+
   forget(node: string): void {
     for (const address of this.entries.keys()) if (nodeOf(address) === node) this.#set(address, undefined);
   }

@@ -33,7 +33,9 @@ export class Subscriptions {
     const query = this.#queryIn(message);
     try {
       if (!query) throw notUnderstood();
-      this.#register.set(idOf(message), { agent: message.sender, message });
+      // Nothing reads these, and they could be far larger than the rest.
+      const { params: _, ...kept } = message;
+      this.#register.set(idOf(message), { agent: message.sender, message: kept });
     } catch (error) {
       if (!(error instanceof Exception)) throw error;
       this.services.post.send(pack(slReply(message, DF_ADDRESS, error.performative, [error.proposition])));
@@ -62,9 +64,12 @@ export class Subscriptions {
     }
   }
 
-  #tell(subscription: Message, { reference }: Query, descriptions: readonly Frame[]): void {
-    const content = [['=', reference, ['sequence', ...descriptions]]];
-    this.services.post.send(pack(slReply(subscription, DF_ADDRESS, 'inform', content)));
+  #tell(subscription: Message, query: Query, descriptions: readonly Frame[]): void {
+    const content = [['=', query.reference, ['sequence', ...descriptions]]];
+    const news = pack(slReply(subscription, DF_ADDRESS, 'inform', content));
+    if (descriptions.length === 1 || news.bytes.length <= this.platform.largestMessageTo(subscription.sender))
+      this.services.post.send(news);
+    else for (const description of descriptions) this.#tell(subscription, query, [description]);
   }
 
   /** Reads `(iota ?x (result (action DF (search TEMPLATE CONSTRAINTS)) ?x))`. */

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { pack, unpack } from '../../runtime/acl/cbor-form.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { SEEDED } from '../support/arbitraries.ts';
@@ -60,4 +60,47 @@ test('results that a palm could not take are a failure, and not silence', async 
   }
   expect(await palm.call('probe@palm', 'find', {})).toBe('too-large');
   expect(await palm.call('probe@palm', 'find', { limit: 1 })).toBe(1);
+});
+
+async function directoryWithPeer() {
+  const world = await new World().start();
+  const { node, fleet } = world.gateway.up;
+  const answers = [];
+  fleet.peers.set('alpha', { post: (parcel) => answers.push(parcel.message) });
+  const say = (sender, performative, content, fields) => {
+    node.deliver(pack({ performative, sender, receivers: ['df@gateway'], content, ...fields }));
+    return answers.splice(0);
+  };
+  const register = (sender, slots = '') =>
+    say(
+      sender,
+      'request',
+      `((action df (register (df-agent-description :name (agent-identifier :name ${sender}) ${slots}))))`,
+    );
+  return { world, say, register };
+}
+const EVERYONE = '(action df (search (df-agent-description) (search-constraints :max-results -1)))';
+const NEWS = `((iota ?x (result ${EVERYONE} ?x)))`;
+
+test('a peer does not see the registration of an agent that does not accept it', async () => {
+  const { say, register } = await directoryWithPeer();
+  register('hidden@gateway');
+  register('b@alpha');
+  const [{ content }] = say('a@alpha', 'request', `(${EVERYONE})`);
+  expect(content.match(/\w+@\w+/g)).toEqual(['b@alpha']);
+});
+
+test('results too large for one message fail a search, and come to a subscriber one by one', async () => {
+  const { say, register } = await directoryWithPeer();
+  for (let n = 0; n < 80; n++) register(`a${n}@alpha`, `:note ${'x'.repeat(15_000)}`);
+  expect(say('a@alpha', 'request', `(${EVERYONE})`)).toMatchObject([{ performative: 'failure' }]);
+  expect(say('a@alpha', 'subscribe', NEWS)).toHaveLength(80);
+});
+
+test('a subscription is stored without its parameters', async () => {
+  const { world, say } = await directoryWithPeer();
+  const { journal } = world.gateway.up.node.services;
+  const put = vi.spyOn(journal, 'put');
+  say('a@alpha', 'subscribe', NEWS, { params: { padding: 'x'.repeat(500_000) } });
+  expect(put.mock.calls.find(([key]) => key.startsWith('df-subscription/'))[1].length).toBeLessThan(1000);
 });
