@@ -22,6 +22,11 @@ export const plainText = (term: Term): string => (typeof term === 'string' ? ter
 
 export const isSame = (a: Term, b: Term): boolean => plainText(a).toLowerCase() === plainText(b).toLowerCase();
 
+export function countTerms(term: Term | undefined): number {
+  const parts: (Term | undefined)[] = typeof term === 'object' ? Object.values(term) : [];
+  return parts.reduce((sum: number, part) => sum + countTerms(part), 1);
+}
+
 /** Every slot of the template must match, and each member of a set must match some member. */
 export function matches(template: Term, term: Term | undefined): boolean {
   if (term === undefined) return false;

@@ -92,7 +92,7 @@ export class Directory {
     return {
       ...this.#offers.functions,
       search: ([template, constraints], caller) =>
-        descriptionsOf(this.#searchDf(argument(template, DF_KIND), caller, limitIn(constraints))),
+        descriptionsOf(this.#searchDf(argument(template, DF_KIND, 'template'), caller, limitIn(constraints))),
     };
   }
 
@@ -101,7 +101,13 @@ export class Directory {
       ...this.#agents.functions,
       search: ([template, constraints], caller) =>
         descriptionsOf(
-          this.#search(argument(template, AMS_KIND), caller, limitIn(constraints), this.#population(), this.#agents),
+          this.#search(
+            argument(template, AMS_KIND, 'template'),
+            caller,
+            limitIn(constraints),
+            this.#population(),
+            this.#agents,
+          ),
         ),
       'get-description': () => {
         const { name, url } = this.platform;

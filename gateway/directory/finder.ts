@@ -12,8 +12,8 @@ import { MidgeError, quote } from '../../runtime/errors.ts';
 import { type Frame, isFrame, writeSl } from '../../runtime/fipa/sl.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { count } from '../../runtime/node/api.ts';
-import { agentIn, membersOf, serviceFrame, servicesIn } from './descriptions.ts';
-import { expressionIn, MANAGEMENT, MOST_RESULTS } from './management.ts';
+import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from './descriptions.ts';
+import { expressionIn, MANAGEMENT, MOST_RESULTS, MOST_TERMS } from './management.ts';
 import { DF, DF_ADDRESS, type Platform } from './platform.ts';
 import type { Entry } from './registrations.ts';
 
@@ -40,6 +40,7 @@ export class Finder {
       if (action !== 'find') throw new MidgeError('not-found', `df has no action ${quote(action)}. It has "find".`);
       const { platform, limit, ...service } = checked(QUERY, args, 'a search');
       const template = { $: 'df-agent-description', services: ['set', serviceFrame(service)] };
+      if (countTerms(template) > MOST_TERMS.template) throw new MidgeError('too-large', 'the search lists too much.');
       if (platform !== undefined) this.#askAbroad(question, addressOf(DF, platform), template, limit);
       else this.#answer(question, this.search(template, question.sender, limit));
     } catch (error) {

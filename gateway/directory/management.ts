@@ -2,13 +2,15 @@ import type { Message, Performative } from '../../runtime/acl/message.ts';
 import { type Question, replyTo } from '../../runtime/acl/replies.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../runtime/fipa/sl.ts';
 import { KiB } from '../../runtime/units.ts';
-import { frameIn, membersOf, plainText } from './descriptions.ts';
+import { countTerms, frameIn, membersOf, plainText } from './descriptions.ts';
 
 /* The conversation that the AMS and the DF share (SC00023). */
 
 export const MANAGEMENT = { ontology: 'FIPA-Agent-Management', language: 'fipa-sl0', protocol: 'fipa-request' };
 export const MOST_RESULTS = 1000;
 const LONGEST_REQUEST = 16 * KiB;
+/** Matching a template to a description takes the product of their sizes. */
+export const MOST_TERMS = { template: 128, description: 1024 };
 
 /** One of the ontology's exceptions, such as `already-registered`. */
 export class Exception extends Error {
@@ -76,10 +78,16 @@ export function perform(request: Message, from: string, functions: Functions): M
   }
 }
 
-export function argument(term: Term | undefined, kind: string): Frame {
+export function argument(term: Term | undefined, kind: string, use: keyof typeof MOST_TERMS): Frame {
   const frame = frameIn(term, kind);
-  if (frame) return frame;
-  throw new Exception('refuse', ['missing-argument', kind]);
+  if (!frame) throw new Exception('refuse', ['missing-argument', kind]);
+  checkTerms(frame, use);
+  return frame;
+}
+
+export function checkTerms(frame: Frame, use: keyof typeof MOST_TERMS): void {
+  if (countTerms(frame) > MOST_TERMS[use])
+    throw new Exception('failure', ['internal-error', `a ${use} may have ${MOST_TERMS[use]} terms.`]);
 }
 
 /** The standard's default is one result, and a negative number means all. */

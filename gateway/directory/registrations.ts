@@ -58,7 +58,7 @@ export class Registrations {
   }
 
   #entryIn(term: Term | undefined, caller: string, mustExist: boolean): Entry {
-    const description = argument(term, this.kind);
+    const description = argument(term, this.kind, 'description');
     const name = agentIn(description.name);
     if (!isAddress(name)) throw new Exception('refuse', ['missing-parameter', this.kind, 'name']);
     const agent = this.platform.inward(name);

@@ -4,7 +4,7 @@ import { isObject } from '../../runtime/encoding/value.ts';
 import type { Frame, Term } from '../../runtime/fipa/sl.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { frameIn, membersOf } from './descriptions.ts';
-import { callIn, Exception, MOST_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
+import { callIn, checkTerms, Exception, MOST_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
 import { DF_ADDRESS, type Platform } from './platform.ts';
 import { Register } from './register.ts';
 import type { Entry } from './registrations.ts';
@@ -33,6 +33,7 @@ export class Subscriptions {
     const query = this.#queryIn(message);
     try {
       if (!query) throw notUnderstood();
+      checkTerms(query.template, 'template');
       // Nothing reads these, and they could be far larger than the rest.
       const { params: _, ...kept } = message;
       this.#register.set(idOf(message), { agent: message.sender, message: kept });

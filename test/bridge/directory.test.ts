@@ -104,3 +104,16 @@ test('a subscription is stored without its parameters', async () => {
   say('a@alpha', 'subscribe', NEWS, { params: { padding: 'x'.repeat(500_000) } });
   expect(put.mock.calls.find(([key]) => key.startsWith('df-subscription/'))[1].length).toBeLessThan(1000);
 });
+
+test('templates and descriptions that would take long to match are refused', async () => {
+  const { say, register } = await directoryWithPeer();
+  const services = (count) => `:services (set ${'a '.repeat(count)})`;
+  const wide = (content) => content.replace('(df-agent-description', `$& ${services(200)}`);
+  const answers = [
+    register('a@alpha', services(2000)),
+    say('a@alpha', 'request', wide(`(${EVERYONE})`)),
+    say('a@alpha', 'subscribe', wide(NEWS)),
+    say('a@alpha', 'request', { action: 'find', args: { protocols: Array(200).fill('a') } }),
+  ];
+  expect(answers).toMatchObject(Array(4).fill([{ performative: 'failure' }]));
+});
