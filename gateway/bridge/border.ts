@@ -14,11 +14,16 @@ import { folderOf, itemFrom, OUTBOXES, Outbox } from './outbox.ts';
 /** The most that a message may take in any form, with its envelope. */
 export const MAX_INCOMING = 4 * MiB;
 
+/** The longest is well within the time that a peer waits for an answer. */
+const HOLD = { step: 20, longest: 10_000 };
+
 const denied = (message: string): Failure => ({ code: 'denied', message });
 
 /** Where messages cross between the fleet and its peers, whatever carries them. The rules for peers are all here. */
 export class Border {
   readonly #outboxes = new Map<string, Outbox>();
+  /** Each peer's latest message that found a mailbox filling up. */
+  readonly #crowded = new Map<string, Parcel>();
   #lastWarning = '';
 
   constructor(
@@ -87,7 +92,23 @@ export class Border {
     if (parcel.bytes.length > limit)
       throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(limit)}.`);
     this.fleet.takeIn(parcel, peer);
+    if (this.node.mustWait(parcel)) this.#crowded.set(peer, parcel);
     this.outboxOf(peer).wake();
+  }
+
+  /** Lets a peer go on once what it sent is on disk, and its receiver is keeping up, so that a backlog is not refused. */
+  whenTaken(peer: string, goOn: () => void): void {
+    const { journal, clock } = this.node.services;
+    const check = (held: number): void => {
+      const parcel = this.#crowded.get(peer);
+      if (parcel && held < HOLD.longest && this.node.mustWait(parcel)) {
+        clock.after(HOLD.step, () => check(held + HOLD.step));
+        return;
+      }
+      this.#crowded.delete(peer);
+      goOn();
+    };
+    journal.afterCommit(() => check(0));
   }
 
   /** Logs a problem, unless it is the same as the last. */
@@ -97,6 +118,7 @@ export class Border {
   }
 
   close(): void {
+    this.#crowded.clear();
     for (const outbox of this.#outboxes.values()) outbox.close();
   }
 

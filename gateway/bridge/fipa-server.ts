@@ -104,7 +104,7 @@ export class FipaServer {
         this.border.admit(peer, fromAmsFailure(checkMessage({ ...message, receivers })));
         if (stamp) stamps.add(stamp);
       }
-      journal.afterCommit(() => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
+      this.border.whenTaken(peer, () => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
     } catch (error) {
       if (!(error instanceof MidgeError)) node.notice(String((error as Error).stack), 'error');
       this.#refuse(response, peer, error instanceof MidgeError ? error : new MidgeError('io-error', 'it failed.'));

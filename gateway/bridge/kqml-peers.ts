@@ -57,7 +57,6 @@ export class KqmlPeers {
   }
 
   #adopt(socket: Socket, peer: string): Socket {
-    const { journal } = this.border.node.services;
     const splitter = new KqmlSplitter();
     const complaining = (work: () => void, bytes?: Buffer): boolean => {
       try {
@@ -81,7 +80,7 @@ export class KqmlPeers {
       socket.pause();
       if (!isKqml) socket.destroySoon();
       else if (socket.writableNeedDrain) socket.once('drain', () => socket.resume());
-      else journal.afterCommit(() => socket.resume());
+      else this.border.whenTaken(peer, () => socket.resume());
     });
     socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
     this.#sockets.set(socket, peer);

@@ -48,7 +48,7 @@ export class MqttTopics {
     client.on('error', (error) => this.border.warn(`${label}: ${systemReason(error)}. Trying again.`));
     client.handleMessage = (packet, acknowledge) => {
       this.#take(packet);
-      this.border.node.services.journal.afterCommit(acknowledge);
+      this.border.whenTaken(MQTT, acknowledge);
     };
     outbox.open({ window: WINDOW, carry: (message) => this.#carry(client, message) });
   }

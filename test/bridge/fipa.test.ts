@@ -97,6 +97,23 @@ test('between two gateways, what was accepted arrives once and in order, across 
   expect((await south.call('log@gateway', 'get')).slice(1000)).toEqual(['x']);
 });
 
+test('a backlog larger than a mailbox is held, and not refused', async () => {
+  const [north, south, port] = [new BridgedSite(), new BridgedSite(), await freePort()];
+  await north.bridge({
+    platform: 'north',
+    fipa: { port: 0, peers: { south: { url: `http://127.0.0.1:${port}/acc` } } },
+  });
+  const sender = `actions: { go(ctx) { for (let n = 0; n < 1000; n++)
+    ctx.send({ performative: 'inform', receivers: ['log@south'], content: 'x'.repeat(4000) }); } }`;
+  await north.deploy('gateway', north.sign(sender, { grants: ['send:*@south'], turn: '5s' }));
+  await south.bridge({ platform: 'south', fipa: { port, peers: { north: { url: north.addresses.fipa } } } });
+  const log = `state: { seen: 0 }, on: { inform(ctx) { for (let n = 0; n < 30000; n++); ctx.state.seen++; } },
+    actions: { get: (ctx) => ctx.state.seen }`;
+  await south.deploy('gateway', south.sign(log, { name: 'log', accept: ['*@north'] }));
+  for (let round = 0; round < 4; round++) await north.call('probe@gateway', 'go');
+  expect(await north.call('log@south', 'get')).toBe(4000);
+});
+
 test("the AMS and the DF answer JADE's own requests", async () => {
   const [site, alpha] = [new BridgedSite(), await new FipaPeer().listen()];
   const settings = { fipa: { port: await freePort(), peers: { alpha: { url: alpha.url } } } };
