@@ -34,6 +34,10 @@ export class MidgeError extends Error {
   }
 }
 
+export function refuse(problem: string): never {
+  throw new MidgeError('bad-input', problem);
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

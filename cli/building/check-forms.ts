@@ -1,6 +1,6 @@
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../../runtime/bundle/manifest.ts';
 import type { Program } from '../../runtime/engine/program.ts';
-import { refuse } from '../../runtime/forms/refuse.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { SUBMIT } from '../../runtime/forms/values.ts';
 
 /** Loading has checked the descriptions. This checks that a user could see the forms, and send them. */

@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
-import { object, refuse } from '../../runtime/fields.ts';
+import { refuse } from '../../runtime/errors.ts';
+import { object } from '../../runtime/fields.ts';
 import { formatSize, parseSize } from '../../runtime/units.ts';
 import { type ArgumentRules, checkPlaceholders, filled } from '../io/arguments.ts';
 import { LARGEST_RESULT } from '../io/call.ts';

@@ -1,6 +1,5 @@
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { quote, suggest } from '../../runtime/errors.ts';
-import { refuse } from '../../runtime/fields.ts';
+import { quote, refuse, suggest } from '../../runtime/errors.ts';
 import type { Driver, Place } from './driver.ts';
 
 const sensors = () => import('../drivers/sensors.ts');

@@ -1,6 +1,5 @@
 import type { Value } from '../../runtime/encoding/value.ts';
-import { quote } from '../../runtime/errors.ts';
-import { refuse } from '../../runtime/fields.ts';
+import { quote, refuse } from '../../runtime/errors.ts';
 import { argumentRules } from './arguments.ts';
 import type { Role } from './driver.ts';
 import { duration, flag, listOf, number, optional, orElse, type Read, type Reader, text } from './settings.ts';

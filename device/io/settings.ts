@@ -1,5 +1,4 @@
-import { messageOf, quote, suggest } from '../../runtime/errors.ts';
-import { refuse } from '../../runtime/fields.ts';
+import { messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { formatDuration, parseDuration } from '../../runtime/units.ts';
 
 /* Readers for the values in a device's configuration file. */

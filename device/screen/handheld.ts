@@ -1,4 +1,4 @@
-import { attempt } from '../../runtime/forms/refuse.ts';
+import { attempt } from '../../runtime/forms/attempt.ts';
 import type { Ui } from '../../runtime/ui/ui.ts';
 import { spread, toWidth } from './cells.ts';
 import { homePage } from './home.ts';

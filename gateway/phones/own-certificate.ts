@@ -1,5 +1,5 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { readText } from '../../runtime/nodejs/files.ts';
 import { MiB } from '../../runtime/units.ts';
 
@@ -54,8 +54,4 @@ function parsed<T>(parse: () => T, problem: string): T {
   } catch {
     return refuse(problem);
   }
-}
-
-function refuse(message: string): never {
-  throw new MidgeError('bad-input', message);
 }

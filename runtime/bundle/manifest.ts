@@ -1,7 +1,7 @@
 import { checkName } from '../acl/address.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { quote, suggest } from '../errors.ts';
-import { type Readers, readFields, refuse } from '../fields.ts';
+import { quote, refuse, suggest } from '../errors.ts';
+import { type Readers, readFields } from '../fields.ts';
 import { PI, PROFILE_NAMES, type ProfileName } from '../profiles.ts';
 import { parseLimits, type TravelLimits } from '../travel/limits.ts';
 import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../units.ts';

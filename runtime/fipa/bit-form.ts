@@ -1,8 +1,9 @@
 import { type Message, PERFORMATIVES } from '../acl/message.ts';
 import { concatBytes, utf8 } from '../encoding/bytes.ts';
+import { refuse } from '../errors.ts';
 import { BitReader, DIGITS, END, LENGTH_SIZES, STRING, WORD } from './bit-reader.ts';
 import { atom } from './expression.ts';
-import { emptyFlat, type Flat, flatten, NO_URLS, onceEach, refuse, type UrlOf, unflatten } from './flat.ts';
+import { emptyFlat, type Flat, flatten, NO_URLS, onceEach, type UrlOf, unflatten } from './flat.ts';
 
 /* FIPA SC00069, with no code tables. */
 

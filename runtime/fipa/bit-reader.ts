@@ -1,6 +1,6 @@
+import { refuse } from '../errors.ts';
 import { decodeUtf8 } from './charset.ts';
 import { type Expression, textOf } from './expression.ts';
-import { refuse } from './flat.ts';
 
 /* The tokens of FIPA SC00069. */
 

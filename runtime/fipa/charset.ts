@@ -1,5 +1,4 @@
-import { quote } from '../errors.ts';
-import { refuse } from './flat.ts';
+import { quote, refuse } from '../errors.ts';
 
 const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const CHUNK = 8192;

@@ -2,7 +2,7 @@ import { checkMessage, type Message } from '../acl/message.ts';
 import { fromBase64, toBase64 } from '../encoding/bytes.ts';
 import { fromJson, parseJson, stringifyJson } from '../encoding/json.ts';
 import { isObject, setProperty, type Value } from '../encoding/value.ts';
-import { MidgeError, quote, within } from '../errors.ts';
+import { quote, refuse, within } from '../errors.ts';
 import { parseDate, writeDate } from './date.ts';
 
 /** A message as other platforms have it: nothing but text, bytes and names. Each form reads and writes this. */
@@ -42,10 +42,6 @@ const PARAMS = 'midge-params';
 /** Marks text that is to stay text, although its language is `json`. */
 const IS_TEXT = 'midge-text';
 const PLAIN_PARAM = /^(?!midge-|JADE-Encoding$)[a-z][\w.-]*$/i;
-
-export function refuse(problem: string): never {
-  throw new MidgeError('bad-input', problem);
-}
 
 export const emptyFlat = (performative: string): Flat => ({
   performative: performative.toLowerCase(),

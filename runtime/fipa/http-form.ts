@@ -1,10 +1,10 @@
 import type { Message } from '../acl/message.ts';
 import { concatBytes, toHex, utf8 } from '../encoding/bytes.ts';
-import { quote, within } from '../errors.ts';
+import { quote, refuse, within } from '../errors.ts';
 import { readBits, writeBits } from './bit-form.ts';
 import { decodeAs, decodeLatin1, decodeUtf8 } from './charset.ts';
 import { readEnvelope, writeEnvelope } from './envelope.ts';
-import { NO_URLS, refuse, type UrlOf } from './flat.ts';
+import { NO_URLS, type UrlOf } from './flat.ts';
 import { readString, writeString } from './string-form.ts';
 import { readXml, writeXml } from './xml-form.ts';
 

@@ -1,6 +1,6 @@
-import { quote } from '../errors.ts';
+import { quote, refuse } from '../errors.ts';
 import { type Dialect, type Expression, isList, parseExpression } from './expression.ts';
-import { onceEach, refuse } from './flat.ts';
+import { onceEach } from './flat.ts';
 
 export interface Frame {
   readonly head: string;

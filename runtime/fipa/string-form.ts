@@ -1,7 +1,7 @@
 import type { Message } from '../acl/message.ts';
-import { quote, suggest } from '../errors.ts';
+import { quote, refuse, suggest } from '../errors.ts';
 import { atom, type Dialect, type Expression, isList, textOf, writeExpression } from './expression.ts';
-import { emptyFlat, flatten, LABELS, NO_URLS, refuse, textContent, type UrlOf, unflatten } from './flat.ts';
+import { emptyFlat, flatten, LABELS, NO_URLS, textContent, type UrlOf, unflatten } from './flat.ts';
 import { frameOf, parseFrame } from './slots.ts';
 
 /* FIPA SC00070. */

@@ -1,6 +1,6 @@
 import type { Message } from '../acl/message.ts';
-import { quote, suggest } from '../errors.ts';
-import { emptyFlat, flatten, LABELS, NO_URLS, onceEach, refuse, textContent, type UrlOf, unflatten } from './flat.ts';
+import { quote, refuse, suggest } from '../errors.ts';
+import { emptyFlat, flatten, LABELS, NO_URLS, onceEach, textContent, type UrlOf, unflatten } from './flat.ts';
 import { attribute, childrenOf, escapeXml, parseXml, type XmlElement } from './xml.ts';
 
 /* FIPA SC00071. */

@@ -1,5 +1,5 @@
 import { SaxesParser } from 'saxes';
-import { refuse } from './flat.ts';
+import { refuse } from '../errors.ts';
 
 export interface XmlElement {
   readonly name: string;

@@ -1,4 +1,4 @@
-import { refuse } from './refuse.ts';
+import { refuse } from '../errors.ts';
 
 /* A day is held as its midnight on a clock that has no zone. */
 

@@ -1,8 +1,7 @@
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { quote, suggest, within } from '../errors.ts';
+import { quote, refuse, suggest, within } from '../errors.ts';
 import type { Condition, Field, Forms } from '../sdk/forms.ts';
 import { KiB } from '../units.ts';
-import { refuse } from './refuse.ts';
 import { checkChoice, checkValue, optionsOf } from './values.ts';
 
 /* Checks an agent's `forms`, which nothing has type-checked, and names the place of the first mistake. */

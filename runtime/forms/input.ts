@@ -1,9 +1,10 @@
+import { refuse } from '../errors.ts';
 import type { Position } from '../reports/report.ts';
 import type { Field, FieldValue, Form, FormValues } from '../sdk/forms.ts';
+import { attempt } from './attempt.ts';
 import { readLocation, writeLocation } from './location.ts';
 import { isClockSet, readMoment, type Setting, writeMoment } from './moment.ts';
 import { decimal, readNumber, writeNumber } from './number.ts';
-import { attempt, refuse } from './refuse.ts';
 import { checkValue, isShown, type Option, optionsOf, REQUIRED } from './values.ts';
 
 /* From what a person has put into a form to its values. Any screen can use this, with or without a node. */

@@ -1,7 +1,7 @@
+import { refuse } from '../errors.ts';
 import type { Position } from '../reports/report.ts';
 import { plainly } from './keyboard.ts';
 import { decimal } from './number.ts';
-import { refuse } from './refuse.ts';
 
 const EXAMPLE = 'Type latitude and longitude, such as 38.72 -9.14 or 38 43.2N 9 8.4W.';
 /** Seven decimal places are about a centimetre. */

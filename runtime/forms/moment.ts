@@ -1,7 +1,7 @@
+import { refuse } from '../errors.ts';
 import { offsetAt } from '../host/daily.ts';
 import { couldBeDate, DAY, isDayWord, readDate } from './date.ts';
 import { plainly } from './keyboard.ts';
-import { refuse } from './refuse.ts';
 
 /** When and where something was typed, which is what `14:30` and `yesterday` depend on. */
 export interface Setting {

@@ -1,5 +1,5 @@
+import { refuse } from '../errors.ts';
 import { plainly } from './keyboard.ts';
-import { refuse } from './refuse.ts';
 
 /** One mark before three digits: thousands in some countries, and a fraction in others. */
 const TWO_WAYS = /^([1-9]\d{0,2})([.,])(\d{3})$/;

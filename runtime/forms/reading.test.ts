@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { attempt } from './attempt.ts';
 import { readForm } from './input.ts';
 import { readLocation, writeLocation } from './location.ts';
 import { readMoment, writeMoment } from './moment.ts';
 import { readNumber, writeNumber } from './number.ts';
-import { attempt } from './refuse.ts';
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 6, numRuns: 500 });
 

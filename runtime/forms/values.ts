@@ -1,7 +1,6 @@
 import { isObject, type Value } from '../encoding/value.ts';
-import { quote, suggest, within } from '../errors.ts';
+import { quote, refuse, suggest, within } from '../errors.ts';
 import type { Condition, Field, FieldValue, Forms, FormValues, Submission } from '../sdk/forms.ts';
-import { refuse } from './refuse.ts';
 
 /* The rules that a form sets for its values. A screen applies them as people type, and the host before the turn. */
 

@@ -3,7 +3,7 @@ import type { Message } from '../acl/message.ts';
 import { type Failure, isAsking, isComplaint } from '../acl/replies.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
 import { quote, suggest } from '../errors.ts';
-import { type Attempt, attempt } from '../forms/refuse.ts';
+import { type Attempt, attempt } from '../forms/attempt.ts';
 import { checkSubmission, SUBMIT } from '../forms/values.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { Submission } from '../sdk/forms.ts';

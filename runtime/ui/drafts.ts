@@ -1,8 +1,7 @@
-import { MidgeError, quote, suggest } from '../errors.ts';
+import { MidgeError, quote, refuse, suggest } from '../errors.ts';
 import { MAX_TEXT_LENGTH } from '../forms/description.ts';
 import { type FieldView, type Input, initialEntries, readForm } from '../forms/input.ts';
 import type { Setting } from '../forms/moment.ts';
-import { refuse } from '../forms/refuse.ts';
 import type { Node } from '../node/node.ts';
 import type { Form } from '../sdk/forms.ts';
 import { type Draft, isInputFor, type Leftover, refit, type Sheet, sheetOf, summaryOf } from './sheet.ts';

@@ -1,9 +1,5 @@
 import { MidgeError } from '../errors.ts';
 
-export function refuse(problem: string): never {
-  throw new MidgeError('bad-input', problem);
-}
-
 export type Attempt<T> = { value: T; problem?: never } | { value?: never; problem: string };
 
 /** Gives the reason for a refusal as data, for code that shows it and carries on. */
