@@ -32,6 +32,8 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
 
   const aedes = await Aedes.createBroker({
     connectTimeout: 10_000,
+    // With a limit, aedes queues packets and works the queue off by recursion, which overflows when a fleet reconnects.
+    concurrency: 0,
     preConnect(_client, packet, done) {
       // Nothing is kept for a client that has gone.
       packet.clean = true;

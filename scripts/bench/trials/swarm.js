@@ -42,7 +42,9 @@ await defineTrial(async ({ count }) => {
   };
 
   await fleet.crashAndRestart(new URL(mqtt).port);
-  const recovery = await secondsUntil(() => swarm.online === count && swarm.unconfirmed < count / 10);
+  const recovery = await fleet.gateway.until(
+    secondsUntil(() => swarm.online === count && swarm.unconfirmed < count / 10),
+  );
   stop();
   await secondsUntil(() => swarm.unconfirmed === 0);
   const recoveryMemory = memoryOf(fleet.gateway.pid, 'VmHWM');
