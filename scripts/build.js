@@ -27,7 +27,9 @@ await bundle({
   platform: 'node',
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
-  alias: ALIASES,
+  minifyWhitespace: true,
+  // The MQTT client brings a copy of Node's streams and a SOCKS client, which would slow a device's start.
+  alias: { ...ALIASES, 'readable-stream': 'node:stream', socks: './scripts/unused.js' },
   external: [
     '@fastify/static',
     'aedes',

@@ -1,0 +1,1 @@
+// Stands in for a module that a bundled library loads and Midge never uses.
