@@ -8,7 +8,7 @@ import { onTestFinished } from 'vitest';
 export const MIDGE = resolve('dist/midge.js');
 
 /** A developer's own settings must not point a test at a real fleet. */
-const INHERITED = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('MIDGE_')));
+const inherited = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('MIDGE_')));
 
 /** A folder that goes when the test ends. */
 export function scratch() {
@@ -28,7 +28,7 @@ export function writeAgent(definition, manifest = {}, preamble = '', folder = sc
 
 /** Starts a program that is killed when the test ends, and collects what it prints. */
 export function launch(program, args, options = {}) {
-  const child = spawn(program, args, { ...options, env: { ...INHERITED, ...options.env } });
+  const child = spawn(program, args, { ...options, env: { ...inherited(), ...options.env } });
   const output = { stdout: '', stderr: '' };
   const closed = once(child, 'close').then(([code]) => ({ code, ...output }));
   for (const name of ['stdout', 'stderr']) {
