@@ -3,7 +3,7 @@ import type { Message } from '../../runtime/acl/message.ts';
 import { type Bundle, checkSuits } from '../../runtime/bundle/bundle.ts';
 import { checkRights } from '../../runtime/bundle/trust-list.ts';
 import { Alarm } from '../../runtime/clock.ts';
-import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
+import { isObject, type ValueObject, withoutUndefined } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { DEFAULT_PROBATION } from '../../runtime/host/deployment.ts';
 import type { Node } from '../../runtime/node/node.ts';
@@ -254,13 +254,12 @@ function termsOf({ rollout, install, config, pinned }: InstallStep, target: Targ
   const { agent } = rollout.record;
   const running = target.agents.get(agent);
   const rollback = install.rollbacks.find(({ from }) => from === running?.bundle || !running)?.order;
-  const terms = {
+  return withoutUndefined({
     name: agent === install.app ? undefined : agent,
     config,
     pinned: target.host ? undefined : pinned,
     probation: install.probation === DEFAULT_PROBATION ? undefined : install.probation,
     swapOut: (!target.host && install.swapOut) || undefined,
     rollback,
-  };
-  return Object.fromEntries(Object.entries(terms).filter(([, value]) => value !== undefined));
+  });
 }
