@@ -13,11 +13,14 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
   readonly json?: true;
 }
 
+type Announcement = Pick<GatewayServer, 'url' | 'mqtt' | 'line' | 'bridge'> &
+  Partial<Pick<GatewayServer, 'newSignInCode'>>;
+
 /** Runs a gateway until a signal. */
 export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
   const { data, json, logFormat } = given;
   const options = { ...given, onLog: (line: Parameters<typeof formatLog>[0]) => remark(formatLog(line, logFormat)) };
-  const announce = ({ url, mqtt, line, bridge, newSignInCode }: GatewayServer, more?: object): void =>
+  const announce = ({ url, mqtt, line, bridge, newSignInCode }: Announcement, more?: object): void =>
     json
       ? printJson({ url, mqtt, line, ...bridge, data, ...more })
       : print(
@@ -40,18 +43,14 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
     ...options,
     database,
     signal: stop.signal,
-    onActive: announce,
-    onStandby: (url) =>
-      json
-        ? printJson({ url, data, standby: true })
-        : print(`Another gateway has the fleet. This one stands by, and answers at ${url}.`),
-    onNotice: (text) => options.onLog({ time: Date.now(), agent: MANAGER, level: 'warn', text }),
+    onReady: announce,
+    notice: (text, level = 'warn') => options.onLog({ time: Date.now(), agent: MANAGER, level, text }),
   });
 }
 
 /** What is not a terminal is likely a log, where no way in belongs. */
-const consoleAddress = (url: string, newCode: () => string): string =>
-  process.stdout.isTTY ? consoleLink(url, newCode()) : `${url}/ (sign in with \`midge console\`)`;
+const consoleAddress = (url: string, newCode?: () => string): string =>
+  process.stdout.isTTY && newCode ? consoleLink(url, newCode()) : `${url}/ (sign in with \`midge console\`)`;
 
 const linesFor = (bridge: GatewayServer['bridge'] = {}): string =>
   Object.entries(bridge)

@@ -100,6 +100,7 @@ export class Uplink {
     // A hello may have waited for a cut line to mend, which says nothing of how long its answer took.
     learnTime(welcome.time, Math.min(roundTrip, PLAUSIBLE_TRIP + path.slack));
     previous?.session.close();
+    this.channel.resume(welcome.numbering);
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
       now: () => this.time.now(),
       onPong: learnTime,

@@ -3,7 +3,7 @@ import { Aedes, type Client } from 'aedes';
 import { fingerprintOf } from '../runtime/bundle/signed.ts';
 import { fromHex } from '../runtime/encoding/bytes.ts';
 import { brokerPasswordOf } from '../runtime/link/join-token.ts';
-import { DEFAULT_PREFIX, EVERYONE, Topics } from '../runtime/link/topics.ts';
+import { DEFAULT_PREFIX, type DeviceTopics, Topics } from '../runtime/link/topics.ts';
 import { MAX_PACKET } from '../runtime/link/transport.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
 import { isSameSecret, newSecret } from '../runtime/nodejs/secrets.ts';
@@ -13,6 +13,11 @@ import type { Gateway } from './gateway.ts';
 const GATEWAY_USER = 'gateway';
 /** aedes would buffer a packet of 256 MB. These are the most bytes that may come without completing one. */
 const UNFINISHED = { stranger: 4 * KiB, known: 16 * MAX_PACKET };
+
+/** What a device that has proved its key may use. */
+interface Pass extends DeviceTopics {
+  readonly id: string;
+}
 
 export interface Broker {
   readonly port: number;
@@ -25,8 +30,7 @@ export interface Broker {
 export async function startBroker(gateway: Gateway, host: string, port: number): Promise<Broker> {
   const topics = new Topics(DEFAULT_PREFIX, gateway.own.publicKey);
   const gatewayPassword = newSecret();
-  /** The device id, or `GATEWAY_USER`, that each client has proved. */
-  const identities = new WeakMap<Client, string>();
+  const identities = new WeakMap<Client, Pass | typeof GATEWAY_USER>();
   const readUpTo = new WeakMap<object, number>();
   const noteProgress = ({ conn }: Client): unknown => readUpTo.set(conn, (conn as Socket).bytesRead);
 
@@ -42,9 +46,11 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
     authenticate(client, user = '', password, done) {
       const guess = password?.toString() ?? '';
       const identity =
-        user === GATEWAY_USER ? isSameSecret(guess, gatewayPassword) && user : identifyDevice(gateway, user, guess);
+        user === GATEWAY_USER
+          ? isSameSecret(guess, gatewayPassword) && GATEWAY_USER
+          : identifyDevice(gateway, topics, user, guess);
       // Taking another's client id would throw it off.
-      const isAdmitted = identity !== false && (identity === GATEWAY_USER || client.id.startsWith(identity));
+      const isAdmitted = identity !== false && (identity === GATEWAY_USER || client.id.startsWith(identity.id));
       if (isAdmitted) identities.set(client, identity);
       done(null, isAdmitted);
     },
@@ -52,13 +58,12 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
       const identity = client && identities.get(client);
       if (client) noteProgress(client);
       packet.retain = false;
-      const isOwn = identity === GATEWAY_USER || (identity && packet.topic === topics.up(identity));
+      const isOwn = identity === GATEWAY_USER || (identity && packet.topic === identity.publishesTo);
       done(isOwn && packet.qos === 0 && packet.payload.length <= MAX_PACKET ? null : new Error('not allowed'));
     },
     authorizeSubscribe(client, subscription, done) {
-      const identity = identities.get(client) ?? '';
-      const isOwn =
-        identity === GATEWAY_USER || [topics.down(identity), topics.down(EVERYONE)].includes(subscription.topic);
+      const identity = identities.get(client);
+      const isOwn = identity === GATEWAY_USER || identity?.subscribesTo.includes(subscription.topic);
       done(null, isOwn ? subscription : null);
     },
   });
@@ -91,13 +96,15 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
 }
 
 /** The user name is the device's key. The password proves that it holds the key, and names its invite. */
-function identifyDevice({ fleet, own }: Gateway, key: string, password: string): string | false {
+function identifyDevice({ fleet, own }: Gateway, topics: Topics, key: string, password: string): Pass | false {
   const [proof = '', inviteId = ''] = password.split('.');
   if (!/^[0-9a-f]{64}$/.test(key) || !fleet.knowsOf(key, inviteId)) return false;
+  const publicKey = fromHex(key);
   try {
-    return isSameSecret(proof, brokerPasswordOf(own, fromHex(key))) && fingerprintOf(fromHex(key));
+    if (!isSameSecret(proof, brokerPasswordOf(own, publicKey))) return false;
   } catch {
     // A key of small order.
     return false;
   }
+  return { id: fingerprintOf(publicKey), ...topics.of(publicKey) };
 }

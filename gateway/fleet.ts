@@ -100,6 +100,11 @@ export class Fleet {
     return this.invites.issue({ name, isShared, labels, expiresAt, usesLeft: uses ?? 1 });
   }
 
+  /** @param key in hex */
+  withKey(key: string): Member | undefined {
+    return this.#byKey.get(key);
+  }
+
   /** Who a key belongs to. With a good join secret, it belongs to the invited device from now on. */
   admit(publicKey: Uint8Array, { secret, name = '' }: Partial<Hello> = {}): Member | Refusal {
     const key = toHex(publicKey);

@@ -1,29 +1,27 @@
 import { GATEWAY, MANAGER, nameOf } from '../runtime/acl/address.ts';
 import type { Message } from '../runtime/acl/message.ts';
-import { fingerprintOf } from '../runtime/bundle/signed.ts';
-import { sameBytes } from '../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
-import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { Mailer } from '../runtime/link/mail/mailer.ts';
-import { KEY_BYTES, type KeyPair } from '../runtime/link/noise.ts';
+import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import type { Caller } from '../runtime/node/caller.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node, openJournal } from '../runtime/node/node.ts';
 import { PI } from '../runtime/profiles.ts';
-import type { Journal } from '../runtime/store/journal.ts';
 import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
 import { Audit } from './access/audit.ts';
 import { Tokens } from './access/tokens.ts';
+import { FrontDesk } from './calls/front-desk.ts';
+import { Switchboard } from './calls/switchboard.ts';
+import { Branches } from './cluster/branches.ts';
 import { Deployer } from './deploying/deployer.ts';
 import { Directory } from './directory/directory.ts';
 import { Fleet, type Invitation } from './fleet.ts';
+import { checkRoot, loadIdentity, PARTITION } from './identity.ts';
 import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
 import { FieldOffice } from './reports/field-office.ts';
-import { Switchboard } from './switchboard.ts';
 import { Trace } from './trace.ts';
 import { Register } from './travel/register.ts';
 import { TravelOffice } from './travel/travel-office.ts';
@@ -39,17 +37,10 @@ export interface GatewayOptions {
   prepare?(gateway: Gateway): Promise<void>;
 }
 
-export const PARTITION = 'gateway';
-
-interface Identity {
-  readonly rootKey: Uint8Array;
-  readonly secretKey: Uint8Array;
-}
-
 /** A node that also stores and forwards for a fleet of devices. */
 export class Gateway {
   readonly fleet: Fleet;
-  readonly switchboard: Switchboard;
+  readonly branches: Branches;
   readonly deployer: Deployer;
   readonly tokens: Tokens;
   readonly audit: Audit;
@@ -57,6 +48,7 @@ export class Gateway {
   readonly trace = new Trace();
   readonly directory: Directory;
   readonly travel: TravelOffice;
+  readonly #switchboard: Switchboard;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
 
@@ -90,6 +82,7 @@ export class Gateway {
     await options.prepare?.(gateway);
     await gateway.directory.restore();
     await node.boot();
+    await gateway.branches.restore();
     return gateway;
   }
 
@@ -125,7 +118,7 @@ export class Gateway {
       onStep: (from, content) => this.travel.read(from, content),
       onRemoved: (name) => this.travel.moves.abandon(name),
       onRemoving: (member) => {
-        this.switchboard.dismiss(member);
+        this.branches.owners.forget(member);
         this.deployer.forget(member, true);
         this.directory.forget(member.name);
         this.fieldOffice.silences.forget(member);
@@ -139,19 +132,21 @@ export class Gateway {
       register,
       (address) => void this.directory.roster.review(GATEWAY, address),
     );
-    this.switchboard = new Switchboard(machine, node, own, this.fleet);
+    const desk = new FrontDesk(node, this.fleet, (...handover) => this.branches.owners.handOver(...handover));
+    this.#switchboard = new Switchboard(machine, own, desk);
+    this.branches = new Branches(node, this.fleet, desk);
     this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
     this.directory = new Directory(node, this.fleet, this.deployer);
   }
 
   /** Starts taking devices over a transport, which the gateway closes when it closes. */
   async attach(transport: Transport): Promise<void> {
-    await transport.start(this.switchboard);
+    await transport.start(this.#switchboard);
     this.#transports.push(transport);
   }
 
   async attachMail(mailer: Mailer): Promise<void> {
-    this.#postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, mailer);
+    this.#postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, this.branches, mailer);
     await this.#postOffice.start();
     this.#transports.push(this.#postOffice);
     // They may not write for days, so nothing else would have them looked at.
@@ -160,7 +155,7 @@ export class Gateway {
 
   /** Packets and mail that belonged to no device. */
   get dropped(): number {
-    return this.switchboard.dropped + (this.#postOffice?.dropped ?? 0);
+    return this.#switchboard.dropped + this.branches.dropped + (this.#postOffice?.dropped ?? 0);
   }
 
   /** Makes a join token, and resolves once it is on disk. */
@@ -186,7 +181,8 @@ export class Gateway {
   }
 
   async close(): Promise<void> {
-    this.switchboard.close();
+    this.#switchboard.close();
+    this.branches.close();
     this.deployer.close();
     this.travel.moves.close();
     this.fieldOffice.close();
@@ -201,32 +197,4 @@ export class Gateway {
     if (to !== MANAGER) this.audit.hear(answer);
     else if (nameOf(answer.sender) === MANAGER) this.deployer.hear(answer);
   }
-}
-
-function checkRoot(given: Uint8Array | undefined, first: Uint8Array, current: Uint8Array): void {
-  if (!given || sameBytes(given, first) || sameBytes(given, current)) return;
-  const keys = `${fingerprintOf(current)}, not ${fingerprintOf(given)}`;
-  throw new MidgeError(
-    'conflict',
-    `this fleet's devices have pinned the key ${keys}. Leave --trust out, or choose a new --data folder.`,
-  );
-}
-
-async function loadIdentity(
-  journal: Journal,
-  machine: LinkedMachine,
-  rootKey: Uint8Array | undefined,
-): Promise<Identity> {
-  const stored = await journal.get('identity');
-  if (stored) return decodeStored<Identity>(stored);
-  if (!rootKey) {
-    throw new MidgeError(
-      'bad-input',
-      "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
-    );
-  }
-  const identity = { rootKey, secretKey: machine.randomBytes(KEY_BYTES) };
-  journal.put('identity', encodeCbor(identity));
-  await journal.committed();
-  return identity;
 }

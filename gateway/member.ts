@@ -9,13 +9,13 @@ import type { AgentStatus } from '../runtime/host/status.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import type { Hello } from '../runtime/link/greetings.ts';
 import type { Correspondence } from '../runtime/link/mail/correspondence.ts';
-import type { Session } from '../runtime/link/session.ts';
 import type { Labels } from '../runtime/node/caller.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
+import type { Ending, Presence } from './calls/call.ts';
 import type { NodeTarget } from './deploying/target.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
@@ -42,6 +42,8 @@ export interface DeviceStatus {
   readonly profile: string | null;
   readonly release: string | null;
   readonly link: string | null;
+  /** The gateway that has its session, if several share the fleet. */
+  readonly gateway: string | null;
   readonly lastContact: string | null;
   /** Messages that are waiting for it at the gateway. */
   readonly queued: number;
@@ -67,17 +69,19 @@ export interface MemberEvents {
 }
 
 const NO_LABELS: Labels = {};
+const REMEMBERED_RUNS = 8;
 
 /** A device, as its gateway knows it. */
 export class Member implements NodeTarget {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
-  session: Session | undefined;
+  presence: Presence | undefined;
   correspondence: Correspondence | undefined;
+  /** The ticket of its latest call. One that was admitted earlier speaks of the past. */
+  lastTicket = 0;
   /** The boots that have held a session, latest last. */
-  readonly runs: number[] = [];
-  /** A boot that is known to be a copy of another, and is kept out. */
-  clonedRun: number | undefined;
+  readonly #runs: number[] = [];
+  #clonedRun: number | undefined;
   readonly #expiry: Expiry;
   readonly #isBehind = (node: string): boolean => node === this.name;
 
@@ -115,7 +119,7 @@ export class Member implements NodeTarget {
   }
 
   get isReachable(): boolean {
-    return this.session !== undefined || this.correspondence !== undefined;
+    return this.presence !== undefined || this.correspondence !== undefined;
   }
 
   async restore(): Promise<void> {
@@ -165,13 +169,41 @@ export class Member implements NodeTarget {
     for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
   }
 
+  /** The device has a new session, in place of any other. */
+  connect(presence: Presence, hello: Hello): void {
+    const former = this.presence;
+    this.presence = presence;
+    former?.end('replaced');
+    this.greet(hello);
+    this.#checkForClone(hello.run);
+    if (former?.link !== presence.link) this.node.notice(`${this.name} is connected over ${presence.link}.`, 'info');
+  }
+
+  /** A session has ended. It may be one that has been replaced since. */
+  disconnect(presence: Presence, cause: Ending): void {
+    if (presence !== this.presence || cause === 'replaced') return;
+    this.update({ lastContact: this.lastContact });
+    this.presence = undefined;
+    if (cause === 'closing') return;
+    this.events.onChange(this);
+    this.node.notice(`${this.name} is offline.`, 'info');
+    this.correspondence?.wake();
+  }
+
+  /** Whether that boot is known to be a copy of the one that has the session. */
+  isClone(run: number): boolean {
+    return this.presence !== undefined && run === this.#clonedRun;
+  }
+
   relabel(labels: Labels): void {
     this.update({ labels });
     this.events.onChange(this);
   }
 
   withdraw(isUnwanted: (message: Message) => boolean): Message[] {
-    return this.channel.outbox.withdraw(({ message }) => isUnwanted(message));
+    const withdrawn = this.channel.outbox.withdraw(({ message }) => isUnwanted(message));
+    if (withdrawn.length > 0) this.presence?.onWithdrawn?.();
+    return withdrawn;
   }
 
   /** Takes in a `StatusReport`. */
@@ -196,19 +228,20 @@ export class Member implements NodeTarget {
   }
 
   status(): DeviceStatus {
-    const { record, session, channel } = this;
+    const { record, presence, channel } = this;
     const { sentBytes, receivedBytes, packets, dropped, resends } = channel.counts;
     const lastContact = this.lastContact;
     return {
       name: this.name,
-      state: session ? 'online' : this.correspondence ? 'by-mail' : record.key ? 'offline' : 'invited',
+      state: presence ? 'online' : this.correspondence ? 'by-mail' : record.key ? 'offline' : 'invited',
       labels: this.labels,
       profile: record.profile ?? null,
       release: record.release ?? null,
-      link: session?.path.label ?? (this.correspondence ? `mail ${record.mail}` : null),
+      link: presence?.link ?? (this.correspondence ? `mail ${record.mail}` : null),
+      gateway: presence?.gateway ?? null,
       lastContact: lastContact === undefined ? null : new Date(lastContact).toISOString(),
       queued: channel.outbox.count,
-      errorRate: session?.path.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
+      errorRate: presence?.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
       sentBytes,
       receivedBytes,
       dropped,
@@ -219,8 +252,8 @@ export class Member implements NodeTarget {
 
   get lastContact(): number | undefined {
     const { time, clock } = this.node.services;
-    return this.session
-      ? Math.round(time.now() - (clock.monotonic() - this.session.lastHeardAt))
+    return this.presence
+      ? Math.round(time.now() - (clock.monotonic() - this.presence.lastHeardAt))
       : this.record.lastContact;
   }
 
@@ -233,6 +266,10 @@ export class Member implements NodeTarget {
   /** Forgets the device. Whoever was waiting on it is told. */
   erase(): void {
     const { journal } = this.node.services;
+    const { presence } = this;
+    this.presence = undefined;
+    // It calls again, and so learns why it is no longer answered.
+    presence?.end('lost');
     this.close();
     this.channel.intake.erase();
     this.channel.assemblies.clear();
@@ -252,6 +289,19 @@ export class Member implements NodeTarget {
       this.agents.set(name, status);
       journal.put(key, encodeCbor(status));
     } else if (this.agents.delete(name)) journal.delete(key);
+  }
+
+  /** A boot cannot come back after a later one, unless they are two machines. */
+  #checkForClone(run: number): void {
+    const runs = this.#runs;
+    if (runs.at(-1) === run) return;
+    if (runs.includes(run)) {
+      const problem = `two devices are using the key of ${this.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
+      this.#clonedRun = runs.at(-1);
+      this.update({ problem });
+      this.node.notice(problem, 'error');
+    }
+    if (runs.push(run) > REMEMBERED_RUNS) runs.shift();
   }
 
   #isHosting(visitor: string): boolean {

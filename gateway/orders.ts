@@ -23,7 +23,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
   const { id, node, action, priority, isQuestion, mayGoByMail } = order;
-  const isOnline = node === GATEWAY || gateway.fleet.find(node).session !== undefined;
+  const isOnline = node === GATEWAY || gateway.fleet.find(node).presence !== undefined;
   const isByMail = !isOnline && gateway.fleet.find(node).isReachable;
   if (isQuestion && !isOnline && !(isByMail && mayGoByMail)) {
     const cause = isByMail ? 'is reached only by mail' : 'is offline';

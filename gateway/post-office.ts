@@ -10,6 +10,7 @@ import { LANES, type Numbering } from '../runtime/link/outbox.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { RELEASE } from '../runtime/release.ts';
+import type { Branches } from './cluster/branches.ts';
 import type { Fleet } from './fleet.ts';
 import type { Member } from './member.ts';
 
@@ -26,6 +27,7 @@ export class PostOffice {
     private readonly node: Node,
     private readonly own: KeyPair,
     private readonly fleet: Fleet,
+    private readonly branches: Branches,
     private readonly mailer: Mailer,
   ) {}
 
@@ -48,6 +50,8 @@ export class PostOffice {
   }
 
   async #take(sealed: Uint8Array): Promise<Verdict> {
+    // A bag's numbering leaves out all that any gateway has acknowledged, so that must be taken first.
+    if (this.node.services.journal.trouble || !(await this.branches.catchUp())) return 'early';
     const opened = openBag(this.machine, this.own, sealed);
     const member = opened ? this.fleet.admit(opened.senderKey, opened.bag.hello) : 'unknown';
     // A stranger gets no answer, or the gateway could be made to send mail to anybody.
@@ -61,7 +65,9 @@ export class PostOffice {
     member.update({ mail: bag.address });
     member.greet(bag.hello);
     member.channel.counts.receivedBytes += sealed.length;
-    return this.#correspondenceWith(member).take(bag);
+    const verdict = await this.#correspondenceWith(member).take(bag);
+    member.presence?.onMail?.();
+    return verdict;
   }
 
   #correspondenceWith(member: Member): Correspondence {
@@ -69,7 +75,7 @@ export class PostOffice {
       channel: member.channel,
       key: fromHex(member.record.key as string),
       address: () => member.record.mail,
-      isLive: () => member.session !== undefined,
+      isLive: () => member.presence !== undefined,
       hello: () => this.#hello(member.channel.outbox.numbering()),
     });
     if (this.#hasCaughtUp) member.correspondence.open();

@@ -1,14 +1,11 @@
-import { isIPv6 } from 'node:net';
-import { hostname } from 'node:os';
 import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
 import { undoerOf } from '../runtime/nodejs/files.ts';
-import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/links.ts';
+import { openMailer } from '../runtime/nodejs/links.ts';
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
-import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
 import type { CopyableStore } from '../runtime/store/store.ts';
 import { SignIns } from './access/sign-ins.ts';
@@ -18,6 +15,7 @@ import type { BridgeAddresses } from './bridge/bridge.ts';
 import type { BridgeSettings } from './bridge/settings.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { healthOf } from './health.ts';
+import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './links.ts';
 import { type AtlasOptions, openAtlas } from './maps/atlas.ts';
 import { PHONE_APP } from './phones/apps.ts';
 import type { FieldOptions, FieldSite } from './phones/field-site.ts';
@@ -29,28 +27,28 @@ import { mapRoutes } from './routes/map.ts';
 import { signInRoutes } from './routes/sign-ins.ts';
 import { withUpkeep } from './routes/upkeep.ts';
 
-export interface ServerOptions extends GatewayOptions, AtlasOptions {
+export interface ServerOptions extends GatewayOptions, AtlasOptions, LinkOptions {
   readonly data: string;
   /** In place of the embedded one in `data`. */
   readonly store?: CopyableStore;
-  readonly host: string;
   /** For the HTTP API. Any port may be 0, for one that is free. */
   readonly port: number;
-  readonly linePort: number;
   /** For the embedded broker, which runs unless `links` names another. */
   readonly mqttPort: number;
-  readonly links: readonly LinkAddress[];
   readonly mail?: MailSettings;
   readonly bridge?: BridgeSettings;
   /** A new address for the webhook, or `false` to end it. Without it, the last one stays. */
   readonly webhook?: string | false;
   /** Serves phones over HTTPS. */
   readonly field?: FieldOptions;
+  /** For the lead of several gateways: the API's address and the links that its process has open already. */
+  readonly behind?: LinkAddresses & { readonly url: string };
 }
 
 export interface GatewayServer extends Addresses {
   readonly gateway: Gateway;
   readonly url: string;
+  readonly apiPort: number;
   readonly site?: FieldSite;
   readonly bridge?: BridgeAddresses;
   /** For a link that signs one browser in to the console as the owner. */
@@ -58,11 +56,9 @@ export interface GatewayServer extends Addresses {
   close(): Promise<void>;
 }
 
-const EVERY_INTERFACE = ['0.0.0.0', '::'];
-
 /** A gateway on this computer, with its links and its API. If any part fails to start, the rest are closed. */
 export function startGateway(options: ServerOptions): Promise<GatewayServer> {
-  const { data, host, links } = options;
+  const { data, host, behind } = options;
   const { ownHost, publicHost } = hostsOf(host);
 
   return Closer.guarding(async (closer) => {
@@ -75,7 +71,8 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
     const role = { gatewayKey: gateway.own.publicKey };
 
-    let mqtt = links.find(({ kind }) => kind === 'mqtt')?.address;
+    const links = behind ?? (await openLinks(options, role, (transport) => gateway.attach(transport)));
+    let { mqtt } = links;
     if (mqtt === undefined) {
       const { startBroker } = await import('./broker.ts');
       const broker = await startBroker(gateway, host, options.mqttPort);
@@ -86,17 +83,14 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       });
       mqtt = `mqtt://${publicHost}:${broker.port}`;
     }
-    for (const link of links) await gateway.attach(await openTransport(link, role));
     if (options.mail) await gateway.attachMail(await openMailer(options.mail, gateway.own.publicKey));
-    const listener = new LineListener(host, options.linePort);
-    await gateway.attach(listener);
     const sockets = new SocketListener(machine.clock);
     await gateway.attach(sockets);
     const site =
       options.field &&
       (await (await import('./phones/field-site.ts')).openFieldSite(gateway, sockets, options.field, closer));
 
-    const addresses = { mqtt: forDevices(mqtt), line: `tcp://${publicHost}:${listener.port}`, phone: site?.url };
+    const addresses = { mqtt, line: links.line, phone: site?.url };
     const owners = digestOf(loadApiToken(data));
     const signIns = new SignIns(gateway.node.services, (token) =>
       token === owners ? OWNER : gateway.callerWith(token),
@@ -105,7 +99,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const routes = [...gatewayRoutes(gateway, addresses), ...signInRoutes(signIns), ...mapRoutes(atlas)];
     const api = closer.add(
       await serveApi(withUpkeep(routes, gateway, machine.store as CopyableStore, data), {
-        ...options,
+        ...(behind ? { host: LOOPBACK, port: 0 } : options),
         apps: [{ name: 'console', prefix: '/' }, PHONE_APP],
         identify: (secret) => signIns.identify(secret),
         perform: (...call) => gateway.audit.perform(...call),
@@ -114,11 +108,12 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       }),
     );
     sockets.listenOn(api.server);
-    const url = `http://${ownHost}:${api.port}`;
+    const url = behind?.url ?? `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
     return {
       gateway,
       url,
+      apiPort: api.port,
       site,
       ...addresses,
       bridge: bridge?.addresses,
@@ -126,19 +121,4 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       close: () => closer.close(),
     };
   }, undoerOf(data));
-}
-
-/** What this computer, and what others, call an address that the gateway listens on. */
-export function hostsOf(host: string): { readonly ownHost: string; readonly publicHost: string } {
-  const literal = isIPv6(host) ? `[${host}]` : host;
-  return EVERY_INTERFACE.includes(host)
-    ? { ownHost: '127.0.0.1', publicHost: hostname() }
-    : { ownHost: literal, publicHost: literal };
-}
-
-/** The gateway's login and certificate files are its own. */
-function forDevices(address: string): string {
-  const url = new URL(address);
-  const prefix = url.searchParams.get('prefix');
-  return `${url.protocol}//${url.host}${url.pathname}${prefix ? `?prefix=${prefix}` : ''}`;
 }

@@ -20,11 +20,23 @@ export const ls: Verb = (program) =>
   });
 
 function printListing({ devices, agents, dropped }: Listing): void {
+  const isShared = devices.some(({ gateway }) => gateway !== null);
   if (devices.length === 0) print('No devices. Add one with `midge enroll NAME`, or simulate one with `midge sim`.');
   else
     printTable(
-      ['DEVICE', 'PROFILE', 'RELEASE', 'STATE', 'LINK', 'LAST CONTACT', 'QUEUED', 'ERRORS', 'LABELS'],
-      devices.map(deviceRow),
+      [
+        'DEVICE',
+        'PROFILE',
+        'RELEASE',
+        'STATE',
+        'LINK',
+        ...(isShared ? ['GATEWAY'] : []),
+        'LAST CONTACT',
+        'QUEUED',
+        'ERRORS',
+        'LABELS',
+      ],
+      devices.map((device) => deviceRow(device, isShared)),
     );
   const rows = [{ name: 'gateway', agents }, ...devices].flatMap((node) =>
     node.agents.map((agent) => [
@@ -42,17 +54,10 @@ function printListing({ devices, agents, dropped }: Listing): void {
   if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);
 }
 
-function deviceRow({
-  name,
-  profile,
-  release,
-  state,
-  link,
-  lastContact,
-  queued,
-  errorRate,
-  labels,
-}: DeviceStatus): string[] {
+function deviceRow(
+  { name, profile, release, state, link, gateway, lastContact, queued, errorRate, labels }: DeviceStatus,
+  isShared: boolean,
+): string[] {
   const seconds = lastContact === null ? undefined : Math.round((Date.now() - Date.parse(lastContact)) / 1000);
   const contact = seconds === undefined ? 'never' : seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
   return [
@@ -61,6 +66,7 @@ function deviceRow({
     release ?? '-',
     state,
     link ?? '-',
+    ...(isShared ? [gateway?.replace(/^\w+:\/\//, '') ?? '-'] : []),
     contact,
     String(queued),
     `${(errorRate * 100).toFixed(1)}%`,

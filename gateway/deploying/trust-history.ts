@@ -5,6 +5,8 @@ import type { Journal } from '../../runtime/store/journal.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { formatSize, KiB } from '../../runtime/units.ts';
 
+export const TRUST_LISTS = 'trust-list/';
+
 /** With the lists that hand the root on, it must fit one message to the smallest device. */
 const LARGEST_CATCH_UP = 64 * KiB;
 
@@ -24,7 +26,7 @@ export class TrustHistory {
 
   async restore(): Promise<void> {
     const stored: Uint8Array[] = [];
-    for await (const [, document] of this.journal.scan('trust-list/')) stored.push(new Uint8Array(document));
+    for await (const [, document] of this.journal.scan(TRUST_LISTS)) stored.push(new Uint8Array(document));
     this.#append(stored);
   }
 
@@ -43,7 +45,7 @@ export class TrustHistory {
     const fresh = history.slice(known);
     this.#append(fresh);
     for (const [index, document] of fresh.entries())
-      this.journal.put(`trust-list/${sortable(known + index + 1)}`, document);
+      this.journal.put(TRUST_LISTS + sortable(known + index + 1), document);
   }
 
   /** What takes a node from that list to the current one: each handover of the root, and the latest. */

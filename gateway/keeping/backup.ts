@@ -6,7 +6,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { readBytes } from '../../runtime/nodejs/files.ts';
 import type { CopyableStore, Row } from '../../runtime/store/store.ts';
 import { GiB, KiB } from '../../runtime/units.ts';
-import { PARTITION } from '../gateway.ts';
+import { PARTITION } from '../identity.ts';
 import { readFolderFiles } from './folder-files.ts';
 
 /* A backup is gzip over a heading and then entries, each a 32-bit length and the CBOR of [is a file, key, bytes]. */

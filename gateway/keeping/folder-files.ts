@@ -1,14 +1,14 @@
 import { readdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import type { Pool } from 'pg';
 import { MidgeError, quote } from '../../runtime/errors.ts';
-import { loadApiToken } from '../../runtime/nodejs/api-file.ts';
 import { makePrivateFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import { MiB } from '../../runtime/units.ts';
-import { loadWebhookKey } from '../reports/webhook-key.ts';
 
 /* The secrets that a gateway keeps as files beside its store, such as the owner's API token. */
+
+/** Where a database keeps them. */
+export const FILES_PARTITION = 'files';
 
 /** The signing key that `--field` makes is the owner's and not the gateway's: no backup or database gets it. */
 const NOT_SECRETS = /^(midge\.mdb|sleepers\.tmp|api-url|fleet\.key)/;
@@ -32,15 +32,4 @@ export function writeFolderFiles(folder: string, files: readonly Row[]): void {
     makePrivateFolder(dirname(join(folder, path)));
     writeFile(join(folder, path), contents, { mode: 0o600 });
   }
-}
-
-/** Gives each gateway of a database the same secrets. The first to offer one sets it. */
-export async function shareFolderFiles(pool: Pool, folder: string): Promise<void> {
-  loadApiToken(folder);
-  loadWebhookKey(folder);
-  for (const file of readFolderFiles(folder)) {
-    await pool.query(`insert into midge_rows values ('files', $1, $2) on conflict do nothing`, [...file]);
-  }
-  const text = `select key, value from midge_rows where partition = 'files'`;
-  writeFolderFiles(folder, (await pool.query<[string, Buffer]>({ text, rowMode: 'array' })).rows);
 }

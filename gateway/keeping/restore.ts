@@ -8,9 +8,9 @@ import { checkFormat } from '../../runtime/store/journal.ts';
 import type { Row, Store } from '../../runtime/store/store.ts';
 import { openDatabase } from '../cluster/database.ts';
 import { PostgresStore } from '../cluster/postgres-store.ts';
-import { PARTITION } from '../gateway.ts';
+import { IDENTITY_KEY, PARTITION } from '../identity.ts';
 import type { Contents } from './backup.ts';
-import { readFolderFiles, writeFolderFiles } from './folder-files.ts';
+import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-files.ts';
 
 /* Each of these writes a gateway in one commit, and only where there is none. */
 
@@ -31,7 +31,7 @@ export async function restoreToDatabase({ rows, files }: Contents, address: stri
   try {
     const store = new PostgresStore(pool);
     await fill(store, rows);
-    await store.commit('files', await store.claim('files'), files);
+    await store.commit(FILES_PARTITION, await store.claim(FILES_PARTITION), files);
   } finally {
     await pool.end();
   }
@@ -60,7 +60,7 @@ async function fill(store: Store, rows: readonly Row[]): Promise<void> {
   const format = rows.find(([key]) => key === 'format');
   if (!format) throw new MidgeError('bad-input', "that is not a gateway's data.");
   checkFormat(format[1]);
-  if (await store.get(PARTITION, 'identity'))
+  if (await store.get(PARTITION, IDENTITY_KEY))
     throw new MidgeError('conflict', 'that database holds a fleet already. Choose an empty one.');
   await store.commit(PARTITION, await store.claim(PARTITION), rows);
 }

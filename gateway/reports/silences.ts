@@ -29,9 +29,9 @@ export class Silences {
   /** Call it whenever a device has come, gone, or been given other labels. */
   review(member: Member): void {
     this.forget(member);
-    const { lastContact, session, record, labels, profile } = member;
+    const { lastContact, presence, record, labels, profile } = member;
     const patience = silenceIn(labels) ?? (profile.name === 'pi' && !record.mail ? FOR_A_FIXED_DEVICE : FOR_ANY_OTHER);
-    if (this.#isClosed || session || lastContact === undefined || !Number.isFinite(patience)) return;
+    if (this.#isClosed || presence || lastContact === undefined || !Number.isFinite(patience)) return;
     const { clock, time } = this.node.services;
     const left = Math.max(lastContact, this.#listeningSince) + patience - time.now();
     const reviewLater = (): void => this.review(member);

@@ -1,5 +1,5 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import type { Journal } from '../store/journal.ts';
+import type { Journal, Writer } from '../store/journal.ts';
 import { sortable } from '../store/store.ts';
 import { KiB } from '../units.ts';
 
@@ -37,12 +37,12 @@ export class Assemblies {
   #saved: Saved = { rows: 0, parts: 0, length: 0 };
 
   constructor(
-    private readonly journal: Journal,
+    private readonly journal: Writer,
     private readonly peer: string,
   ) {}
 
-  async restore(): Promise<void> {
-    for await (const [, row] of this.journal.scan(`assembly/${this.peer}/`)) {
+  async restore(journal: Journal): Promise<void> {
+    for await (const [, row] of journal.scan(`assembly/${this.peer}/`)) {
       const [run, number, total, bytes] = decodeStored<Row>(row);
       const { parts, length } = this.#append(BULK, { run, number, total }, bytes);
       this.#saved = { rows: parts.length, parts: parts.length, length };

@@ -2,11 +2,9 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
 import { Assemblies } from './assemblies.ts';
 import { Intake } from './intake.ts';
-import { LANES, type Numbering, Outbox } from './outbox.ts';
+import { LANES, type Numbering, Outbox, type Sendable } from './outbox.ts';
 
-export interface ChannelEvents {
-  /** Takes a message into the journal's current commit. */
-  receive(parcel: Parcel): void;
+export interface ConduitEvents {
   /** Whether messages can be taken now. Those that cannot stay with the peer, which sends them again. */
   hasRoom(): boolean;
   /** Whether the message's receiver is about to have room for it, so that it is better held than refused. */
@@ -14,22 +12,44 @@ export interface ChannelEvents {
   /** The largest message to take, in bytes. */
   largestMessage(): number;
   notice(text: string): void;
+}
+
+export interface ChannelEvents extends ConduitEvents {
+  /** Takes a message into the journal's current commit. */
+  receive(parcel: Parcel): void;
   /** One of the two ends has gone back to an older copy of its data. */
   onBreak(text: string): void;
 }
 
+/** Bytes are those of whole packets. */
+export type Counts = Record<'sentBytes' | 'receivedBytes' | 'packets' | 'dropped' | 'resends', number>;
+
+export const noCounts = (): Counts => ({ sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 });
+
+/** What a session needs of its own end: a `Channel`, or a stand-in for one that another gateway keeps. */
+export interface Conduit {
+  readonly peer: string;
+  /** The name of whichever end is the device. */
+  readonly device: string;
+  readonly outbox: Sendable;
+  readonly intake: Intake;
+  readonly assemblies: Assemblies;
+  readonly counts: Counts;
+  readonly journal: Pick<Journal, 'trouble' | 'afterCommit'>;
+  readonly events: ConduitEvents;
+  /** The intake has moved past a number of this lane. There is no message if it was withdrawn or unreadable. */
+  take(lane: number, parcel: Parcel | undefined): void;
+}
+
 /** All that a node keeps about its exchange with one peer, whatever links and sessions come and go. */
-export class Channel {
+export class Channel implements Conduit {
   readonly outbox: Outbox;
   readonly intake: Intake;
   readonly assemblies: Assemblies;
-  /** Since this node started. Bytes are those of whole packets. */
-  readonly counts = { sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 };
+  /** Since this node started. */
+  readonly counts = noCounts();
 
-  /**
-   * @param device the name of whichever end is the device
-   * @param run a random number that differs for each boot of this node
-   */
+  /** @param run a random number that differs for each boot of this node */
   constructor(
     readonly journal: Journal,
     readonly peer: string,
@@ -44,8 +64,14 @@ export class Channel {
 
   async restore(): Promise<void> {
     await this.outbox.restore();
-    await this.intake.restore();
-    await this.assemblies.restore();
+    await this.intake.restore(this.journal);
+    await this.assemblies.restore(this.journal);
+  }
+
+  take(lane: number, parcel: Parcel | undefined): void {
+    this.assemblies.clear(lane);
+    this.intake.save();
+    if (parcel) this.events.receive(parcel);
   }
 
   /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */

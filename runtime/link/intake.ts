@@ -1,5 +1,5 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import type { Journal } from '../store/journal.ts';
+import type { Journal, Writer } from '../store/journal.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
 /** One of a peer's runs, and the number after the last message that was taken from it. */
@@ -81,7 +81,7 @@ export class Intake {
   readonly #encode = (): Uint8Array => encodeCbor(this.latest());
 
   constructor(
-    private readonly journal: Journal,
+    private readonly journal: Writer,
     private readonly peer: string,
   ) {
     this.#lanes = LANES.map(
@@ -89,11 +89,11 @@ export class Intake {
     );
   }
 
-  async restore(): Promise<void> {
-    const stored = await this.journal.get(`taken/${this.peer}`);
+  async restore(journal: Journal): Promise<void> {
+    const stored = await journal.get(`taken/${this.peer}`);
     const latest = stored ? decodeStored<(Mark | null)[]>(stored) : [];
     for (const [lane, marks] of this.#lanes.entries()) marks.latest = latest[lane] ?? null;
-    for await (const [key, next] of this.journal.scan(`taken-run/${this.peer}/`)) {
+    for await (const [key, next] of journal.scan(`taken-run/${this.peer}/`)) {
       const [lane = 0, run = 0] = key.split('/').map(Number);
       this.#lanes[lane]?.earlier.set(run, decodeStored<number>(next));
     }
@@ -111,6 +111,23 @@ export class Intake {
   receipts(numbering?: Numbering): Receipt[] {
     const marks = numbering ? this.cursorsFor(numbering).map(({ unacknowledged }) => unacknowledged) : this.latest();
     return marks.flatMap((mark, lane): Receipt[] => (mark ? [[lane, ...mark]] : []));
+  }
+
+  /** How far each of a numbering's runs has been taken. With these, another intake can go on from here. */
+  progressIn(numbering: Numbering): Receipt[] {
+    return this.#lanes.flatMap((marks, lane) =>
+      (numbering[lane] as number[])
+        .filter((_, index) => index % 2 === 1)
+        .map((run): Receipt => [lane, run, marks.takenOf(run)]),
+    );
+  }
+
+  /** Moves up to what another intake has taken. @returns whether that is news */
+  advance([lane, run, next]: Receipt): boolean {
+    const marks = this.#lanes[lane] as Marks;
+    const isNews = next > marks.takenOf(run);
+    if (isNews) marks.set([run, next]);
+    return isNews;
   }
 
   /**

@@ -44,6 +44,11 @@ interface Lane {
   committed: number;
 }
 
+/** What a session needs of an outbox. */
+export type Sendable = Pick<Outbox, 'listeners' | 'first' | 'acknowledge'> & {
+  at(lane: number, number: number): Omit<Entry, 'run'> | undefined;
+};
+
 const PAGE_BYTES = 16 * KiB;
 /** Roughly what an entry costs beyond its bytes, so that a flood of tiny messages meets its quota too. */
 const ENTRY_OVERHEAD = 64;

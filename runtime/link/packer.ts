@@ -1,6 +1,6 @@
 import { messageToItem, type NameWriter } from '../acl/cbor-form.ts';
 import { MiB } from '../units.ts';
-import { LANES, type Outbox } from './outbox.ts';
+import { LANES, type Sendable } from './outbox.ts';
 import { RecordType } from './records.ts';
 
 /** A place in a lane: a message, and how many of its bytes come before it. */
@@ -24,7 +24,7 @@ export class Packer {
   readonly #bytesInFlight = LANES.map(() => 0);
 
   constructor(
-    private readonly outbox: Outbox,
+    private readonly outbox: Sendable,
     private readonly names?: NameWriter,
   ) {
     this.#acknowledged = LANES.map((lane) => ({ number: outbox.first(lane), offset: 0 }));

@@ -9,6 +9,8 @@ const HEADER_BYTES = 2;
 export const DATA_OVERHEAD = HEADER_BYTES + TAG_BYTES;
 const REPLAY_WINDOW = 256;
 
+export const NUDGE = Uint8Array.of(PacketType.nudge);
+
 export const isData = (packet: Uint8Array): boolean => (packet[0] ?? 0) >= 0x80;
 export const typed = (type: number, body: Uint8Array): Uint8Array => concatBytes(Uint8Array.of(type), body);
 

@@ -1,7 +1,7 @@
 import { Alarm, type Clock } from '../clock.ts';
 import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
 import { MidgeError } from '../errors.ts';
-import type { Channel } from './channel.ts';
+import type { Conduit } from './channel.ts';
 import { KnownNames, NameTable } from './names.ts';
 import { LANES, type Numbering } from './outbox.ts';
 import { Packer } from './packer.ts';
@@ -14,7 +14,7 @@ import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
 /** An acknowledgement waits this long for a message that it can share a packet with. */
 const ACK_DELAY = 20;
 /** A peer that owes an answer and stays silent for this long, beyond what its path needs, is gone. */
-const PATIENCE = 15_000;
+export const PATIENCE = 15_000;
 
 export interface SessionEvents {
   /** The time to answer a ping with. */
@@ -50,14 +50,13 @@ export class Session {
   #pings = 0;
 
   constructor(
-    private readonly channel: Channel,
+    private readonly channel: Conduit,
     readonly path: Path,
     private readonly cipher: PacketCipher,
     peerNumbering: Numbering,
     private readonly clock: Clock,
     private readonly events: SessionEvents,
   ) {
-    channel.resume(peerNumbering);
     this.lastHeardAt = clock.monotonic();
     this.#names = new NameTable(channel.device);
     this.#knownNames = new KnownNames(channel.device);

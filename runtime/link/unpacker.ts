@@ -1,7 +1,7 @@
 import { messageFromItem, type NameReader, type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import { MidgeError } from '../errors.ts';
 import { type Assembly, joined } from './assemblies.ts';
-import type { Channel } from './channel.ts';
+import type { Conduit } from './channel.ts';
 import type { Cursor } from './intake.ts';
 import type { Numbering } from './outbox.ts';
 import { malformed, type Part, type Run } from './records.ts';
@@ -18,7 +18,7 @@ export class Unpacker {
   #early: (Run | Part)[] = [];
 
   constructor(
-    private readonly channel: Channel,
+    private readonly channel: Conduit,
     numbering: Numbering,
     private readonly names?: NameReader,
   ) {
@@ -82,16 +82,13 @@ export class Unpacker {
 
   /** @returns false if its receiver needs a moment first */
   #accept(lane: number, read: () => Parcel | undefined): boolean {
-    const { assemblies, intake, events } = this.channel;
     const parcel = this.#readOrDrop(read);
-    if (parcel && events.mustWait(parcel)) {
+    if (parcel && this.channel.events.mustWait(parcel)) {
       this.isHeldUp = true;
       return false;
     }
     (this.#cursors[lane] as Cursor).advance();
-    assemblies.clear(lane);
-    intake.save();
-    if (parcel) events.receive(parcel);
+    this.channel.take(lane, parcel);
     return true;
   }
 

@@ -16,6 +16,8 @@ class Group {
   readonly effects: (() => void)[] = [];
 }
 
+export type Writer = Pick<Journal, 'put' | 'delete'>;
+
 export interface JournalEvents {
   /** The store has stopped taking writes (`trouble`), or takes them again (`undefined`). */
   onTrouble(trouble: MidgeError | undefined): void;
@@ -136,7 +138,9 @@ export class Journal {
       if (writes.length > 0) await this.store.commit(this.partition, this.epoch, writes);
     } catch (error) {
       this.#fail(error);
-      this.clock.after(RETRY_MILLISECONDS, () => void this.#commit(group, writes));
+      // A stale epoch stays so.
+      if (this.trouble?.code !== 'conflict')
+        this.clock.after(RETRY_MILLISECONDS, () => void this.#commit(group, writes));
       return;
     }
     this.#committing = undefined;
@@ -146,7 +150,7 @@ export class Journal {
   }
 
   #fail(error: unknown): void {
-    if (this.trouble) return;
+    if (this.trouble && !(error instanceof MidgeError && error.code === 'conflict')) return;
     this.trouble =
       error instanceof MidgeError
         ? error

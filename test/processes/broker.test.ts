@@ -10,6 +10,8 @@ import { randomBytes } from '../../runtime/nodejs/system.ts';
 import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
 import { Site } from '../support/site.ts';
 
+const OTHER = '00/00000000000000';
+
 async function setUp() {
   const site = new Site();
   await site.gateway();
@@ -26,7 +28,8 @@ async function setUp() {
     onTestFinished(() => client.endAsync(true));
     return client;
   };
-  return { site, id, login, open, topics: new Topics('midge', gatewayKey) };
+  const topics = new Topics('midge', gatewayKey);
+  return { site, id, login, open, topics, own: topics.of(own.publicKey) };
 }
 
 test('strangers cannot use the embedded broker', async () => {
@@ -44,16 +47,23 @@ test('strangers cannot use the embedded broker', async () => {
 });
 
 test("a client of the embedded broker reaches only its own device's topics", async () => {
-  const { id, login, open, topics } = await setUp();
+  const { id, login, open, topics, own } = await setUp();
   const client = await open(login);
-  for (const topic of ['#', '$SYS/#', topics.down('+'), topics.down('0'.repeat(16)), topics.up(id)]) {
+  for (const topic of [
+    '#',
+    '$SYS/#',
+    topics.down('+'),
+    topics.down(`${id.slice(0, 2)}/+`),
+    topics.down(OTHER),
+    own.publishesTo,
+  ]) {
     await expect(client.subscribeAsync(topic)).rejects.toThrow();
   }
-  await client.subscribeAsync(topics.down(id));
-  client.publish(topics.up(id), Buffer.alloc(20, 0x80));
+  await client.subscribeAsync(own.subscribesTo);
+  client.publish(own.publishesTo, Buffer.alloc(20, 0x80));
   // The gateway answers data that it cannot read with a nudge.
   expect((await once(client, 'message'))[1]).toEqual(Buffer.of(3));
-  for (const topic of ['anything', topics.up('0'.repeat(16)), topics.down('all')]) {
+  for (const topic of ['anything', topics.up(OTHER), ...own.subscribesTo]) {
     const trespasser = await open({ ...login, clientId: `${id}-${topic.length}` });
     trespasser.publish(topic, 'x');
     await once(trespasser, 'close');

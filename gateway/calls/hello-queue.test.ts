@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { VirtualClock } from '../runtime/virtual-clock.ts';
+import { VirtualClock } from '../../runtime/virtual-clock.ts';
 import { HelloQueue } from './hello-queue.ts';
 
 test('in a crowd, each path is answered in its turn, and only on its latest hello', async () => {

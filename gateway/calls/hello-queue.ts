@@ -1,5 +1,5 @@
-import type { Clock } from '../runtime/clock.ts';
-import type { Path } from '../runtime/link/transport.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import type { Path } from '../../runtime/link/transport.ts';
 
 const ANSWERED_AT_A_TIME = 32;
 const MOST_WAITING = 100_000;

@@ -1,0 +1,69 @@
+import { type Hello, PROTOCOL, type Refusal } from '../../runtime/link/greetings.ts';
+import type { Node } from '../../runtime/node/node.ts';
+import type { Owners } from '../cluster/owners.ts';
+import type { Fleet } from '../fleet.ts';
+import type { Member } from '../member.ts';
+import type { Admission, Call, Caller, Ending } from './call.ts';
+import type { Reception } from './switchboard.ts';
+
+/** Decides who may connect, for this gateway's own switchboard and for those of its branches. */
+export class FrontDesk implements Reception {
+  #tickets = 0;
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly handOver: Owners['handOver'],
+  ) {}
+
+  admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void {
+    const member = hello.protocol < PROTOCOL ? 'protocol' : this.fleet.admit(key, hello);
+    if (typeof member === 'string') answer(member);
+    else if (member.isClone(hello.run)) answer('cloned');
+    else {
+      // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
+      this.node.services.journal.afterCommit(() => {
+        if (this.fleet.admit(key) !== member) return;
+        answer({ run: this.node.run, ticket: ++this.#tickets, numbering: member.channel.outbox.numbering() });
+      });
+    }
+  }
+
+  /**
+   * Makes a caller's device a branch's, or with no branch this gateway's own.
+   * @param done is given no member if the device has been removed, or has called again since
+   */
+  seat({ device, hello, admission }: Caller, branch: string | undefined, done: (member?: Member) => void): void {
+    const member = this.fleet.withKey(device);
+    if (!member || admission.run !== this.node.run || admission.ticket <= member.lastTicket) {
+      done();
+      return;
+    }
+    member.lastTicket = admission.ticket;
+    this.handOver(device, branch, () => {
+      const isLatest = this.fleet.withKey(device) === member && member.lastTicket === admission.ticket;
+      if (isLatest) member.channel.resume(hello.numbering);
+      done(isLatest ? member : undefined);
+    });
+  }
+
+  connect(call: Call): void {
+    this.seat(call.offer, undefined, (member) => {
+      if (!member || call.isOver) return call.end('lost');
+      member.connect(call, call.offer.hello);
+      call.begin(member.channel);
+    });
+  }
+
+  onEnd(call: Call, cause: Ending): void {
+    this.fleet.withKey(call.offer.device)?.disconnect(call, cause);
+  }
+
+  now(): number {
+    return this.node.services.time.now();
+  }
+
+  notice(text: string): void {
+    this.node.notice(text);
+  }
+}

@@ -1,0 +1,66 @@
+import type { Parcel } from '../../runtime/acl/cbor-form.ts';
+import { Assemblies } from '../../runtime/link/assemblies.ts';
+import { type Conduit, type ConduitEvents, noCounts } from '../../runtime/link/channel.ts';
+import { Intake, type Mark, type Receipt } from '../../runtime/link/intake.ts';
+import type { Writer } from '../../runtime/store/journal.ts';
+import type { Call } from '../calls/call.ts';
+import type { Grant, Traffic } from './relay.ts';
+import type { Holding, Spool } from './spool.ts';
+import { Window } from './window.ts';
+
+/** The lead stores how far a device has got, as it takes each message. */
+const UNSAVED: Writer = { put: () => undefined, delete: () => undefined };
+
+export const unsavedAssemblies = (name: string): Assemblies => new Assemblies(UNSAVED, name);
+
+/** A branch's stand-in for a device's channel, for the length of one call. */
+export class BranchLine implements Conduit {
+  readonly peer: string;
+  readonly device: string;
+  readonly outbox: Window;
+  readonly intake: Intake;
+  readonly events: ConduitEvents;
+  readonly holding: Holding;
+  counts = noCounts();
+
+  constructor(
+    private readonly number: number,
+    private readonly call: Call,
+    { name, largestMessage, taken, firsts }: Grant,
+    readonly assemblies: Assemblies,
+    readonly journal: Spool,
+    notice: ConduitEvents['notice'],
+  ) {
+    this.peer = this.device = name;
+    this.outbox = new Window(firsts, (lane, next) => journal.post({ kind: 'acknowledged', call: number, lane, next }));
+    this.intake = new Intake(UNSAVED, name);
+    this.events = {
+      hasRoom: () => journal.hasRoom,
+      mustWait: () => false,
+      largestMessage: () => largestMessage,
+      notice,
+    };
+    this.holding = { device: call.offer.device, isFenced: false, onFenced: () => call.end('lost') };
+    this.skip(taken);
+  }
+
+  take(lane: number, parcel: Parcel | undefined): void {
+    const { holding } = this;
+    const receipt: Receipt = [lane, ...(this.intake.latest()[lane] as Mark)];
+    this.assemblies.clear(lane);
+    this.journal.post({ kind: 'message', device: holding.device, receipt, bytes: parcel?.bytes ?? null }, holding);
+  }
+
+  /** Moves past what the lead has had by other ways. */
+  skip(taken: readonly Receipt[]): void {
+    for (const receipt of taken) this.intake.advance(receipt);
+  }
+
+  /** What has passed since this was last asked, if anything has. */
+  takeTraffic(now: number): Traffic | undefined {
+    const { counts, call, number } = this;
+    if (counts.packets + counts.sentBytes + counts.dropped === 0) return undefined;
+    this.counts = noCounts();
+    return { call: number, counts, silentFor: now - call.lastHeardAt, lossRate: call.lossRate ?? null };
+  }
+}

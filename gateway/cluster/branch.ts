@@ -1,0 +1,178 @@
+import { Alarm } from '../../runtime/clock.ts';
+import { toHex } from '../../runtime/encoding/bytes.ts';
+import type { Assemblies } from '../../runtime/link/assemblies.ts';
+import { type Hello, helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
+import type { KeyPair } from '../../runtime/link/noise.ts';
+import type { Admission, Call, Ending } from '../calls/call.ts';
+import { type Reception, Switchboard, type SwitchboardMachine } from '../calls/switchboard.ts';
+import { BranchLine, unsavedAssemblies } from './branch-line.ts';
+import { type CallNote, decodeNotes, type Grant, type RelayStore, TO_BRANCH, type ToBranch } from './relay.ts';
+import { Rounds } from './rounds.ts';
+import { Spool } from './spool.ts';
+
+export interface BranchOptions {
+  /** Differs for each start. */
+  readonly id: string;
+  readonly own: KeyPair;
+  readonly store: RelayStore;
+  /** The lead's time, which deadlines are set in. */
+  now(): number;
+  notice(text: string): void;
+}
+
+interface Question {
+  readonly key: Uint8Array;
+  readonly hello: Hello;
+  answer(verdict: Admission | Refusal): void;
+}
+
+interface Held {
+  readonly call: Call;
+  /** Once the lead has granted it. */
+  line?: BranchLine;
+}
+
+const MOST_QUESTIONS = 20_000;
+const ROWS_AT_A_TIME = 256;
+const REPORT_TRAFFIC_EVERY = 5000;
+
+/**
+ * The part of each gateway that holds sessions with the devices that it owns. It stores and acknowledges their
+ * messages by itself, so they go on while the lead is away, and it sends them what the lead passes on.
+ */
+export class Branch implements Reception {
+  readonly switchboard: Switchboard;
+  readonly spool: Spool;
+  readonly #questions = new Map<number, Question>();
+  readonly #held = new Map<number, Held>();
+  readonly #numbers = new WeakMap<Call, number>();
+  /** They outlast a call, so that a large message resumes where it was cut. */
+  readonly #assemblies = new Map<string, Assemblies>();
+  readonly #rounds = new Rounds(() => this.#collect());
+  readonly #traffic: Alarm;
+  #count = 0;
+
+  constructor(
+    private readonly machine: SwitchboardMachine,
+    private readonly options: BranchOptions,
+  ) {
+    this.switchboard = new Switchboard(machine, options.own, this);
+    this.spool = new Spool(options.store, options.id, machine.clock);
+    this.#traffic = new Alarm(machine.clock, () => this.#reportTraffic());
+    this.#traffic.set(REPORT_TRAFFIC_EVERY);
+  }
+
+  /** The lead has written something. */
+  collect(): void {
+    this.#rounds.ask();
+  }
+
+  /** Call this now and then, since word of new rows can be lost. */
+  review(): void {
+    this.collect();
+    this.spool.review().catch(() => undefined);
+  }
+
+  admit(key: Uint8Array, hello: Hello, answer: Question['answer']): void {
+    if (this.spool.trouble || !this.spool.hasRoom) return;
+    if (this.#questions.size === MOST_QUESTIONS) this.#questions.delete(this.#questions.keys().next().value as number);
+    this.#ask({ key, hello, answer });
+  }
+
+  connect(call: Call): void {
+    const number = this.#count++;
+    this.#held.set(number, { call });
+    this.#numbers.set(call, number);
+    this.spool.post({ kind: 'claim', ...noteOn(call, number) });
+  }
+
+  onEnd(call: Call, cause: Ending): void {
+    const number = this.#numbers.get(call) as number;
+    this.#held.delete(number);
+    if (cause === 'lost') this.spool.post({ kind: 'gone', call: number });
+  }
+
+  now(): number {
+    return this.options.now();
+  }
+
+  readonly notice = (text: string): void => this.options.notice(text);
+
+  close(): void {
+    this.#traffic.clear();
+    this.switchboard.close();
+    this.spool.close();
+  }
+
+  #ask(question: Question): void {
+    const number = this.#count++;
+    this.#questions.set(number, question);
+    this.spool.post({ kind: 'hello', question: number, key: question.key, hello: helloToItem(question.hello) });
+  }
+
+  /** A row that could not be deleted is read again, which does no harm. */
+  async #collect(): Promise<boolean> {
+    const { store, id } = this.options;
+    const rows = await store.range(`${TO_BRANCH}${id}/`, ROWS_AT_A_TIME).catch(() => []);
+    if (rows.length === 0) return true;
+    for (const [, row] of rows) for (const note of decodeNotes<ToBranch>(row)) this.#hear(note);
+    const isDeleted = await store.delete(rows.map(([key]) => key)).then(
+      () => true,
+      () => false,
+    );
+    if (isDeleted && rows.length === ROWS_AT_A_TIME) this.collect();
+    return true;
+  }
+
+  #hear(note: ToBranch): void {
+    if (note.kind === 'roll-call') this.#answerRollCall();
+    else if (note.kind === 'verdict') {
+      this.#questions.get(note.question)?.answer(note.verdict);
+      this.#questions.delete(note.question);
+    } else this.#hearOfCall(note);
+  }
+
+  #hearOfCall(note: ToBranch & { readonly call: number }): void {
+    const held = this.#held.get(note.call);
+    if (note.kind === 'end') held?.call.end(note.cause);
+    else if (!held) this.spool.post({ kind: 'gone', call: note.call });
+    else if (note.kind === 'grant') held.line ??= this.#begin(held.call, note.call, note);
+    else if (note.kind === 'cargo') held.line?.outbox.fill(note.firsts, note.records);
+    else if (note.kind === 'taken') held.line?.skip(note.taken);
+    else held.call.nudge();
+  }
+
+  #begin(call: Call, number: number, grant: Grant): BranchLine {
+    const { device } = call.offer;
+    const assemblies = this.#assemblies.get(device) ?? unsavedAssemblies(grant.name);
+    this.#assemblies.set(device, assemblies);
+    const line = new BranchLine(number, call, grant, assemblies, this.spool, this.notice);
+    call.begin(line);
+    return line;
+  }
+
+  /** Whatever an earlier lead was asked, this one has not heard. */
+  #answerRollCall(): void {
+    for (const [number, { call, line }] of this.#held) {
+      if (line) this.spool.post({ kind: 'present', ...noteOn(call, number) }, line.holding);
+      else call.end('lost');
+    }
+    const latest = new Map([...this.#questions.values()].map((question) => [toHex(question.key), question]));
+    this.#questions.clear();
+    for (const question of latest.values()) this.#ask(question);
+  }
+
+  #reportTraffic(): void {
+    const { switchboard, spool } = this;
+    this.#traffic.set(REPORT_TRAFFIC_EVERY);
+    if (spool.trouble || !spool.hasRoom) return;
+    const now = this.machine.clock.monotonic();
+    const calls = [...this.#held.values()].flatMap(({ line }) => line?.takeTraffic(now) ?? []);
+    if (calls.length + switchboard.dropped > 0) spool.post({ kind: 'traffic', calls, dropped: switchboard.dropped });
+    switchboard.dropped = 0;
+  }
+}
+
+function noteOn({ offer: { device, hello, admission }, link }: Call, call: number): CallNote {
+  return { call, device, hello: helloToItem(hello), admission, link };
+}

@@ -1,0 +1,67 @@
+import type { Pool, PoolClient } from 'pg';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import type { Row } from '../../runtime/store/store.ts';
+import { PARTITION } from '../identity.ts';
+import { PostgresStore } from './postgres-store.ts';
+import { OWNER, type RelayStore } from './relay.ts';
+
+/** In place of a branch's id. */
+export const LEAD = 'lead';
+
+/*
+ * One statement, so that a gateway which is paused halfway holds no lock. The shared locks make a handover wait for a
+ * post that is under way. A row that the lead has locked is being handed over, so it counts as lost.
+ */
+const POST = `
+  with owned as (
+    select key from midge_rows where partition = $1 and key = any ($2::text[]) and value = $3 for share skip locked),
+  posted as (
+    insert into midge_rows select $1, $4, $5 where (select count(*) from owned) = cardinality($2::text[])
+    on conflict (partition, key) do update set value = excluded.value)
+  select pg_notify('midge', '${LEAD}'), array(select unnest($2::text[]) except select key from owned) as lost`;
+
+/** The relay's rows in PostgreSQL, whose notifications say when there are new ones. */
+export class PostgresRelay implements RelayStore {
+  #listener: PoolClient | undefined;
+
+  /** @param onRing is given the id of whoever has something to read, or `LEAD` */
+  constructor(
+    private readonly pool: Pool,
+    private readonly onRing: (reader: string) => void,
+  ) {}
+
+  range(prefix: string, limit: number): Promise<Row[]> {
+    return new PostgresStore(this.pool).range(PARTITION, prefix, '', limit);
+  }
+
+  async post([key, value]: Row, branch: string, devices: readonly string[]): Promise<string[]> {
+    const values = [PARTITION, devices.map((device) => OWNER + device), encodeCbor(branch), key, value];
+    const { rows } = await this.pool.query<{ lost: string[] }>({ name: 'post', text: POST, values });
+    return rows.flatMap(({ lost }) => lost.map((row) => row.slice(OWNER.length)));
+  }
+
+  async delete(keys: readonly string[]): Promise<void> {
+    const text = 'delete from midge_rows where partition = $1 and key = any ($2::text[])';
+    await this.pool.query({ name: 'delete', text, values: [PARTITION, keys] });
+  }
+
+  /** If it fails, the reader finds the rows at its next heartbeat. */
+  ring(reader: string): void {
+    this.pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] }).catch(() => undefined);
+  }
+
+  /** Starts listening, or starts again if that connection has broken. */
+  async listen(): Promise<void> {
+    if (this.#listener) return;
+    const client = await this.pool.connect();
+    this.#listener = client;
+    client.on('notification', ({ payload = '' }) => this.onRing(payload));
+    client.on('error', () => this.#listener === client && this.close());
+    await client.query('listen midge');
+  }
+
+  close(): void {
+    this.#listener?.release(true);
+    this.#listener = undefined;
+  }
+}
