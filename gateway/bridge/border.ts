@@ -7,23 +7,21 @@ import { MidgeError, quote } from '../../runtime/errors.ts';
 import { returnToSender } from '../../runtime/node/expiry.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { isReport } from '../../runtime/reports/wire-form.ts';
+import { copyFor } from '../../runtime/travel/steps.ts';
 import { formatSize, MiB } from '../../runtime/units.ts';
 import type { Fleet } from '../fleet.ts';
 import { folderOf, itemFrom, OUTBOXES, Outbox } from './outbox.ts';
+import { Turnstile } from './turnstile.ts';
 
 /** The most that a message may take in any form, with its envelope. */
 export const MAX_INCOMING = 4 * MiB;
-
-/** The longest is well within the time that a peer waits for an answer. */
-const HOLD = { step: 20, longest: 10_000 };
 
 const denied = (message: string): Failure => ({ code: 'denied', message });
 
 /** Where messages cross between the fleet and its peers, whatever carries them. The rules for peers are all here. */
 export class Border {
   readonly #outboxes = new Map<string, Outbox>();
-  /** Each peer's latest message that found a mailbox filling up. */
-  readonly #crowded = new Map<string, Parcel>();
+  readonly #turnstiles = new Map<string, Turnstile>();
   #lastWarning = '';
 
   constructor(
@@ -37,6 +35,7 @@ export class Border {
         throw new MidgeError('conflict', `"${peer}" names both a device and a peer. Rename the peer.`);
       const outbox = new Outbox(node, peer, giveUp, (message) => fleet.confirm(message, peer));
       this.#outboxes.set(peer, outbox);
+      this.#turnstiles.set(peer, new Turnstile(node));
       fleet.peers.set(peer, { post: (parcel) => this.#letOut(parcel, outbox) });
     }
   }
@@ -64,11 +63,8 @@ export class Border {
     return this.#outboxes.get(peer) as Outbox;
   }
 
-  /**
-   * Takes a peer's message into the journal's current commit. Throws if it is not that peer's to send; any other
-   * refusal goes back as a message.
-   */
-  admit(peer: string, claimed: Message, screen?: (receiver: string) => Failure | undefined): void {
+  /** Throws if a message is not that peer's to send. The verdict is the same whenever it is asked for. */
+  vet(peer: string, claimed: Message): Parcel {
     const own = (address: string): string => {
       if (nodeOf(address).toLowerCase() === peer.toLowerCase()) return addressOf(nameOf(address), peer);
       throw new MidgeError(
@@ -76,39 +72,34 @@ export class Border {
         `${peer} may send as, and have replies sent to, NAME@${peer}, not ${quote(address)}.`,
       );
     };
-    const message = { ...claimed, sender: own(claimed.sender) };
+    const message = { ...claimed, sender: own(claimed.sender), receivers: [...new Set(claimed.receivers)] };
     if (claimed.replyTo) message.replyTo = claimed.replyTo.map(own);
-    const refuse = (receiver: string, failure: Failure): void => {
-      if (!isComplaint(message)) this.outboxOf(peer).post(pack(bounce(message, receiver, failure)));
-    };
-    const receivers = [...new Set(message.receivers)].filter((receiver) => {
+    const parcel = pack(message);
+    const limit = this.node.services.profile.message;
+    if (parcel.bytes.length <= limit) return parcel;
+    throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(limit)}.`);
+  }
+
+  /** Runs `take`, which may `admit` one message, once the receivers of that peer's earlier ones are keeping up. */
+  inTurn(peer: string, take: () => void): void {
+    this.#turnstiles.get(peer)?.enter(take);
+  }
+
+  /** Takes a message that passes `vet` into the journal's current commit. Any other refusal goes back as a message. */
+  admit(peer: string, claimed: Message, screen?: (receiver: string) => Failure | undefined): void {
+    const whole = this.vet(peer, claimed);
+    const { message } = whole;
+    const outbox = this.outboxOf(peer);
+    const receivers = message.receivers.filter((receiver) => {
       const refusal = screen?.(receiver) ?? this.#refusal(message, receiver);
-      if (refusal) refuse(receiver, refusal);
+      if (refusal && !isComplaint(message)) outbox.post(pack(bounce(message, receiver, refusal)));
       return !refusal;
     });
     if (receivers.length === 0) return;
-    const parcel = pack({ ...message, receivers });
-    const limit = this.node.services.profile.message;
-    if (parcel.bytes.length > limit)
-      throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(limit)}.`);
+    const parcel = copyFor(whole, receivers);
     this.fleet.takeIn(parcel, peer);
-    if (this.node.mustWait(parcel)) this.#crowded.set(peer, parcel);
-    this.outboxOf(peer).wake();
-  }
-
-  /** Lets a peer go on once what it sent is on disk, and its receiver is keeping up, so that a backlog is not refused. */
-  whenTaken(peer: string, goOn: () => void): void {
-    const { journal, clock } = this.node.services;
-    const check = (held: number): void => {
-      const parcel = this.#crowded.get(peer);
-      if (parcel && held < HOLD.longest && this.node.mustWait(parcel)) {
-        clock.after(HOLD.step, () => check(held + HOLD.step));
-        return;
-      }
-      this.#crowded.delete(peer);
-      goOn();
-    };
-    journal.afterCommit(() => check(0));
+    this.#turnstiles.get(peer)?.onAdmitted(parcel);
+    outbox.wake();
   }
 
   /** Logs a problem, unless it is the same as the last. */
@@ -118,8 +109,7 @@ export class Border {
   }
 
   close(): void {
-    this.#crowded.clear();
-    for (const outbox of this.#outboxes.values()) outbox.close();
+    for (const part of [...this.#outboxes.values(), ...this.#turnstiles.values()]) part.close();
   }
 
   #letOut(parcel: Parcel, outbox: Outbox): void {

@@ -1,6 +1,9 @@
-import type { Socket } from 'node:net';
+import type { Server, Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { type Credentials, sourceOf } from './settings.ts';
+
+const MOST_CONNECTIONS = 64;
+const UNLISTED = 'addresses that no peer is known by';
 
 /** The peer at the other end of a connection. One that is known by its certificate comes first. */
 export function callerOn(socket: Socket, peers: Record<string, Credentials>): string | undefined {
@@ -10,4 +13,24 @@ export function callerOn(socket: Socket, peers: Record<string, Credentials>): st
     ([, { from, certificate }]) => (!from || from.includes(source)) && (!certificate || certificate === shown),
   );
   return (fitting.find(([, { certificate }]) => certificate) ?? fitting[0])?.[0];
+}
+
+/** Each address that a peer calls from has its own allowance, and all others share one, so none can shut a peer out. */
+export function capConnections(server: Server, peers: Record<string, Credentials>, warn: (text: string) => void): void {
+  const open = new Map<string, number>(
+    Object.values(peers).flatMap(({ from = [] }) => from.map((source) => [source, 0])),
+  );
+  const count = (pool: string, change: number): number => {
+    const total = (open.get(pool) ?? 0) + change;
+    open.set(pool, total);
+    return total;
+  };
+  server.on('connection', (socket) => {
+    const source = sourceOf(socket.remoteAddress ?? '');
+    const pool = open.has(source) ? source : UNLISTED;
+    socket.once('close', () => count(pool, -1));
+    if (count(pool, 1) <= MOST_CONNECTIONS) return;
+    warn(`${MOST_CONNECTIONS} are open from ${pool}.`);
+    socket.destroy();
+  });
 }

@@ -6,11 +6,11 @@ import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import { readBody } from '../../runtime/fipa/http-form.ts';
 import { httpStatusOf } from '../../runtime/node/api.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
-import { formatSize } from '../../runtime/units.ts';
+import { formatSize, KiB, MiB } from '../../runtime/units.ts';
 import type { Platform } from '../directory/platform.ts';
 import { fromAmsFailure } from './ams-failure.ts';
 import { type Border, MAX_INCOMING } from './border.ts';
-import { callerOn } from './callers.ts';
+import { callerOn, capConnections } from './callers.ts';
 import type { FipaSettings } from './settings.ts';
 import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
 
@@ -18,6 +18,9 @@ import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
 const KEEPING = ['Connection', 'Keep-Alive', 'Content-Length', '0', STAMP_HEADER, 'kept'];
 const CLOSING = KEEPING.with(1, 'close');
 const IDLE = 300_000;
+/** For requests that await their turn. Only a peer that sends far ahead of its answers gets there. */
+const MOST_WAITING = 64 * MiB;
+const REQUEST_OVERHEAD = 4 * KiB;
 
 /** Takes FIPA's HTTP transport (SC00084) from peers. A 200 means that the message is on disk. */
 export class FipaServer {
@@ -26,6 +29,7 @@ export class FipaServer {
   readonly #stamps = new Map<string, Stamps>();
   /** Requests wait here until the gateway is up. */
   #early: (() => void)[] | undefined = [];
+  #waitingBytes = 0;
 
   constructor(
     private readonly settings: FipaSettings,
@@ -42,6 +46,7 @@ export class FipaServer {
       throw new MidgeError('bad-input', `"fipa.cert" and "fipa.key" are not a pair in PEM: ${messageOf(error)}.`);
     }
     this.#server.keepAliveTimeout = IDLE;
+    capConnections(this.#server, settings.peers, (text) => border.warn(`refused a FIPA connection: ${text}`));
     this.#server.on('request', (request, response) => {
       if (this.#early) this.#early.push(() => this.#receive(request, response));
       else this.#receive(request, response);
@@ -73,19 +78,32 @@ export class FipaServer {
         peer === undefined
           ? new MidgeError('denied', 'this caller is not a peer in the bridge settings.')
           : new MidgeError('bad-input', 'FIPA messages come by POST.');
-      this.#refuse(response.setHeader('Connection', 'close'), peer ?? socket.remoteAddress, error);
+      // Closing on unread data resets the connection, and the answer may be lost with it.
+      request.resume().on('end', () => {
+        this.#refuse(response.setHeader('Connection', 'close'), peer ?? socket.remoteAddress, error);
+      });
       return;
     }
     const chunks: Buffer[] = [];
     let size = 0;
-    const take = (): void => this.#take(peer, request, Buffer.concat(chunks), response);
-    request.on('end', take).on('data', (chunk: Buffer) => {
+    const queue = (): void => this.#queue(peer, request, Buffer.concat(chunks.splice(0)), response);
+    request.on('end', queue).on('data', (chunk: Buffer) => {
       size += chunk.length;
       chunks.push(chunk);
       if (size <= MAX_INCOMING) return;
-      request.off('end', take).removeAllListeners('data').pause();
+      request.off('end', queue).removeAllListeners('data');
       const error = new MidgeError('too-large', `the request is larger than ${formatSize(MAX_INCOMING)}.`);
-      this.#refuse(response.setHeader('Connection', 'close'), peer, error);
+      this.#refuse(response, peer, error);
+    });
+  }
+
+  #queue(peer: string, request: IncomingMessage, body: Buffer, response: ServerResponse): void {
+    const cost = body.length + REQUEST_OVERHEAD;
+    if (this.#waitingBytes + cost > MOST_WAITING) return void request.socket.destroy();
+    this.#waitingBytes += cost;
+    this.border.inTurn(peer, () => {
+      this.#waitingBytes -= cost;
+      this.#take(peer, request, body, response);
     });
   }
 
@@ -98,13 +116,16 @@ export class FipaServer {
     const stamps = this.#stamps.get(peer) as Stamps;
     const stamp = parseStamp(headers[STAMP_HEADER]);
     try {
-      if (!stamp || !stamps.has(stamp)) {
-        const { message, intended } = readBody(headers['content-type'] ?? '', body);
-        const receivers = intended.map((receiver) => this.platform.inward(receiver));
-        this.border.admit(peer, fromAmsFailure(checkMessage({ ...message, receivers })));
+      const { message, intended } = readBody(headers['content-type'] ?? '', body);
+      const receivers = intended.map((receiver) => this.platform.inward(receiver));
+      const claimed = fromAmsFailure(checkMessage({ ...message, receivers }));
+      // A repeat may be one that was refused, and whose answer was lost.
+      if (stamp && stamps.has(stamp)) this.border.vet(peer, claimed);
+      else {
+        this.border.admit(peer, claimed);
         if (stamp) stamps.add(stamp);
       }
-      this.border.whenTaken(peer, () => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
+      journal.afterCommit(() => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
     } catch (error) {
       if (!(error instanceof MidgeError)) node.notice(String((error as Error).stack), 'error');
       this.#refuse(response, peer, error instanceof MidgeError ? error : new MidgeError('io-error', 'it failed.'));

@@ -9,20 +9,19 @@ import { systemReason } from '../../runtime/nodejs/files.ts';
 import { hostOf } from '../../runtime/nodejs/link-address.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
 import type { Border } from './border.ts';
-import { callerOn } from './callers.ts';
+import { callerOn, capConnections } from './callers.ts';
 import { KqmlSplitter } from './kqml-splitter.ts';
 import { receiversOn } from './outbox.ts';
 import type { KqmlSettings } from './settings.ts';
 
 const PATIENCE = 30_000;
-const MOST_CONNECTIONS = 256;
 
 /** Answering one of these with an error could go on for ever. */
 const isComplaint = (message: string): boolean => /^\(\s*(error|sorry)\b/i.test(message);
 
 /** KQML over TCP, one message after another. KQML has no acknowledgement, so a message that is written is done with. */
 export class KqmlPeers {
-  readonly #server = createServer((socket) => this.#accept(socket));
+  readonly #server = createServer();
   /** Each connection's peer, oldest first. */
   readonly #sockets = new Map<Socket, string>();
 
@@ -30,7 +29,8 @@ export class KqmlPeers {
     private readonly settings: KqmlSettings,
     private readonly border: Border,
   ) {
-    this.#server.maxConnections = MOST_CONNECTIONS;
+    capConnections(this.#server, settings.peers, (text) => border.warn(`refused a KQML connection: ${text}`));
+    this.#server.on('connection', (socket) => socket.destroyed || this.#accept(socket));
   }
 
   /** @returns the port */
@@ -58,33 +58,46 @@ export class KqmlPeers {
 
   #adopt(socket: Socket, peer: string): Socket {
     const splitter = new KqmlSplitter();
-    const complaining = (work: () => void, bytes?: Buffer): boolean => {
-      try {
-        work();
-        return true;
-      } catch (error) {
-        if (!(error instanceof MidgeError)) throw error;
-        this.border.warn(`refused a KQML message from ${peer}: ${error.message}`);
-        const source = bytes?.toString() ?? '';
-        if (!isComplaint(source)) socket.write(`${writeKqmlError(error.message, source)}\n`);
-        return false;
-      }
-    };
-    const admit = (bytes: Buffer): void =>
-      this.border.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
     socket.on('data', (chunk: Buffer) => {
-      const isKqml = complaining(() => {
-        for (const bytes of splitter.split(chunk)) complaining(() => admit(bytes), bytes);
-      });
-      // A peer writes no faster than the disk takes its messages, or than it reads its errors.
+      let fault: unknown;
       socket.pause();
-      if (!isKqml) socket.destroySoon();
-      else if (socket.writableNeedDrain) socket.once('drain', () => socket.resume());
-      else this.border.whenTaken(peer, () => socket.resume());
+      try {
+        for (const bytes of splitter.split(chunk)) this.border.inTurn(peer, () => this.#take(socket, peer, bytes));
+      } catch (error) {
+        fault = error;
+      }
+      this.border.inTurn(peer, () => (fault ? this.#hangUp(socket, peer, fault) : this.#readOn(socket)));
     });
     socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
     this.#sockets.set(socket, peer);
     return socket.setNoDelay().setKeepAlive(true, PATIENCE);
+  }
+
+  #take(socket: Socket, peer: string, bytes: Buffer): void {
+    try {
+      this.border.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
+    } catch (error) {
+      this.#complain(socket, peer, error, bytes.toString());
+    }
+  }
+
+  /** A peer writes no faster than the disk takes its messages, or than it reads its errors. */
+  #readOn(socket: Socket): void {
+    if (socket.writableNeedDrain) socket.once('drain', () => socket.resume());
+    else this.border.node.services.journal.afterCommit(() => socket.resume());
+  }
+
+  /** The rest is read and dropped, since closing on unread data resets the connection and may lose the error. */
+  #hangUp(socket: Socket, peer: string, fault: unknown): void {
+    this.#complain(socket, peer, fault, '');
+    socket.removeAllListeners('data').resume().end();
+    setTimeout(() => socket.destroy(), PATIENCE).unref();
+  }
+
+  #complain(socket: Socket, peer: string, error: unknown, source: string): void {
+    if (!(error instanceof MidgeError)) throw error;
+    this.border.warn(`refused a KQML message from ${peer}: ${error.message}`);
+    if (!isComplaint(source)) socket.write(`${writeKqmlError(error.message, source)}\n`);
   }
 
   async #carry(peer: string, message: Message): Promise<void> {

@@ -46,10 +46,11 @@ export class MqttTopics {
       for (const id of Object.keys(client.outgoing)) client.removeOutgoingMessage(Number(id));
     });
     client.on('error', (error) => this.border.warn(`${label}: ${systemReason(error)}. Trying again.`));
-    client.handleMessage = (packet, acknowledge) => {
-      this.#take(packet);
-      this.border.whenTaken(MQTT, acknowledge);
-    };
+    client.handleMessage = (packet, acknowledge) =>
+      this.border.inTurn(MQTT, () => {
+        this.#take(packet);
+        this.border.node.services.journal.afterCommit(acknowledge);
+      });
     outbox.open({ window: WINDOW, carry: (message) => this.#carry(client, message) });
   }
 

@@ -33,6 +33,8 @@ interface Item extends Stamp, Parcel {
 export const OUTBOXES = 'bridge-out/';
 const HEADER_BYTES = 12;
 const CAPACITY = 64 * MiB;
+/** All that is unanswered may be waiting in the peer's memory. */
+const MOST_IN_FLIGHT = 2 * MiB;
 const RETRY = { first: 100, longest: 10_000 };
 
 export function itemFrom(number: string, row: Uint8Array): Item {
@@ -47,6 +49,7 @@ export class Outbox {
   #waiting = new Queue<Item>();
   #failed: Item[] = [];
   #inFlight = 0;
+  #bytesInFlight = 0;
   #bytes = 0;
   #lastNumber = 0;
   #pause = RETRY.first;
@@ -109,7 +112,7 @@ export class Outbox {
 
   #pump(): void {
     while (this.#carrier && this.#failed.length === 0 && this.#inFlight < this.#carrier.window) {
-      const item = this.#waiting.shift();
+      const item = this.#bytesInFlight < MOST_IN_FLIGHT && this.#waiting.shift();
       if (!item) return;
       if (!this.#dropIfLate(item)) void this.#attempt(this.#carrier, item);
     }
@@ -117,8 +120,10 @@ export class Outbox {
 
   async #attempt(carrier: Carrier, item: Item): Promise<void> {
     this.#inFlight++;
+    this.#bytesInFlight += item.bytes.length;
     const outcome = await carrier.carry(item.message, item).catch((error: Error) => error);
     this.#inFlight--;
+    this.#bytesInFlight -= item.bytes.length;
     if (!this.#carrier) return;
     if (!outcome) {
       if (this.#problem) this.node.notice(`${this.peer} takes messages again.`, 'info');

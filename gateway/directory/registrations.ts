@@ -75,9 +75,9 @@ export class Registrations {
     return {
       agent,
       description,
-      // A registration outlasts the version of the agent that made it.
+      // No peer can reach another. One of the fleet's may have been swapped since it registered.
       get accept() {
-        return platform.isForeign(agent) ? undefined : roster.acceptOf(agent);
+        return platform.isForeign(agent) ? [addressOf('*', nodeOf(agent))] : roster.acceptOf(agent);
       },
     };
   }

@@ -66,7 +66,7 @@ async function directoryWithPeer() {
   const world = await new World().start();
   const { node, fleet } = world.gateway.up;
   const answers = [];
-  fleet.peers.set('alpha', { post: (parcel) => answers.push(parcel.message) });
+  for (const peer of ['alpha', 'beta']) fleet.peers.set(peer, { post: (parcel) => answers.push(parcel.message) });
   const say = (sender, performative, content, fields) => {
     node.deliver(pack({ performative, sender, receivers: ['df@gateway'], content, ...fields }));
     return answers.splice(0);
@@ -82,9 +82,11 @@ async function directoryWithPeer() {
 const EVERYONE = '(action df (search (df-agent-description) (search-constraints :max-results -1)))';
 const NEWS = `((iota ?x (result ${EVERYONE} ?x)))`;
 
-test('a peer does not see the registration of an agent that does not accept it', async () => {
+test('a peer does not see the registration of an agent that does not accept it, or of another peer', async () => {
   const { say, register } = await directoryWithPeer();
   register('hidden@gateway');
+  expect(say('a@alpha', 'subscribe', NEWS)).toEqual([]);
+  expect(register('rival@beta').map(({ receivers }) => receivers)).toEqual([['rival@beta']]);
   register('b@alpha');
   const [{ content }] = say('a@alpha', 'request', `(${EVERYONE})`);
   expect(content.match(/\w+@\w+/g)).toEqual(['b@alpha']);

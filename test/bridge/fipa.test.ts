@@ -1,9 +1,10 @@
 import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
+import { HttpConnection } from '../../gateway/bridge/http-connection.ts';
 import { parseBridgeSettings } from '../../gateway/bridge/settings.ts';
 import { writeDate } from '../../runtime/fipa/date.ts';
-import { readPost } from '../../runtime/fipa/http-form.ts';
+import { readPost, writePost } from '../../runtime/fipa/http-form.ts';
 import { parseSl } from '../../runtime/fipa/sl.ts';
 import { BridgedSite, exchange, FipaPeer, post, recorded } from '../support/peers.ts';
 import { freePort } from '../support/site.ts';
@@ -97,21 +98,56 @@ test('between two gateways, what was accepted arrives once and in order, across 
   expect((await south.call('log@gateway', 'get')).slice(1000)).toEqual(['x']);
 });
 
-test('a backlog larger than a mailbox is held, and not refused', async () => {
+test('a refusal reaches its sender, even if the connection breaks or the request is still being written', async () => {
+  const site = new BridgedSite();
+  await site.bridge({ fipa: { port: 0, peers: { alpha: { url: (await new FipaPeer().listen()).url } } } });
+  const url = new URL(site.addresses.fipa);
+  const stamped = (number, fields) =>
+    post(url, request('df@gateway', fields), { headers: `midge-stamp: 1 ${number}\r\n` });
+  const forged = () => stamped(1, { sender: 'ops@gateway' });
+  const answers = [await forged(), await stamped(2), await forged()];
+  expect(answers.map((answer) => answer.split(' ')[1])).toEqual(['403', '200', '403']);
+
+  const connection = new HttpConnection(url, {});
+  const send = (content) => connection.send(writePost(request('df@gateway', { content }), { url }));
+  expect(await Promise.all([send('x'.repeat(30 << 20)), send('x')])).toMatchObject([{ status: 413 }, { status: 200 }]);
+  connection.close();
+});
+
+test.each(['fipa', 'kqml'])('one caller cannot take all of the %s connections', async (kind) => {
+  const site = new BridgedSite();
+  const url = `${kind === 'fipa' ? 'http' : 'tcp'}://127.0.0.1:${await freePort()}`;
+  await site.bridge({ [kind]: { port: 0, peers: { alpha: { url }, beta: { url, from: ['127.0.0.2'] } } } });
+  const address = site.addresses[kind];
+  const from = { localAddress: '127.0.0.2' };
+  const sockets = Array.from({ length: 70 }, () =>
+    connect({ port: Number(new URL(address).port), host: '127.0.0.1', ...from }).resume(),
+  );
+  const answer = (options) => exchange(address, 'GET / HTTP/1.0\r\n\r\n', connect, options).catch(() => '');
+  await expect.poll(() => sockets.filter(({ closed }) => !closed).length).toBe(64);
+  expect(await answer({})).toMatch(/by POST|starts with/);
+  for (const socket of sockets) socket.destroy();
+  await expect.poll(() => answer(from)).toMatch(/by POST|starts with/);
+});
+
+test.each([
+  [1000, 4000, 30_000],
+  [70, 100_000, 100_000],
+])('a backlog of four times %i messages of %i bytes is held, and not refused', async (count, size, work) => {
   const [north, south, port] = [new BridgedSite(), new BridgedSite(), await freePort()];
   await north.bridge({
     platform: 'north',
     fipa: { port: 0, peers: { south: { url: `http://127.0.0.1:${port}/acc` } } },
   });
-  const sender = `actions: { go(ctx) { for (let n = 0; n < 1000; n++)
-    ctx.send({ performative: 'inform', receivers: ['log@south'], content: 'x'.repeat(4000) }); } }`;
-  await north.deploy('gateway', north.sign(sender, { grants: ['send:*@south'], turn: '5s' }));
+  const sender = `actions: { go(ctx) { for (let n = 0; n < ${count}; n++)
+    ctx.send({ performative: 'inform', receivers: ['log@south'], content: 'x'.repeat(${size}) }); } }`;
+  await north.deploy('gateway', north.sign(sender, { grants: ['send:*@south'], turn: '5s', memory: '1MiB' }));
   await south.bridge({ platform: 'south', fipa: { port, peers: { north: { url: north.addresses.fipa } } } });
-  const log = `state: { seen: 0 }, on: { inform(ctx) { for (let n = 0; n < 30000; n++); ctx.state.seen++; } },
+  const log = `state: { seen: 0 }, on: { inform(ctx) { for (let n = 0; n < ${work}; n++); ctx.state.seen++; } },
     actions: { get: (ctx) => ctx.state.seen }`;
-  await south.deploy('gateway', south.sign(log, { name: 'log', accept: ['*@north'] }));
+  await south.deploy('gateway', south.sign(log, { name: 'log', accept: ['*@north'], memory: '1MiB' }));
   for (let round = 0; round < 4; round++) await north.call('probe@gateway', 'go');
-  expect(await north.call('log@south', 'get')).toBe(4000);
+  expect(await north.call('log@south', 'get')).toBe(4 * count);
 });
 
 test("the AMS and the DF answer JADE's own requests", async () => {
