@@ -9,7 +9,7 @@ import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
 import { MidgeError, quote, suggest, within } from '../../runtime/errors.ts';
-import { hasGrant } from '../../runtime/host/contacts.ts';
+import { hasGrant } from '../../runtime/host/grants.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
 import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';

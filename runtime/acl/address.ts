@@ -20,6 +20,9 @@ export const nodeOf = (address: string): string => address.slice(address.indexOf
 export const GATEWAY_OPERATOR = addressOf(OPERATOR, GATEWAY);
 export const GATEWAY_MANAGER = addressOf(MANAGER, GATEWAY);
 
+export const isOperator = (address: string, node: string): boolean =>
+  address === GATEWAY_OPERATOR || address === addressOf(OPERATOR, node);
+
 export function isAddress(text: unknown): text is string {
   return typeof text === 'string' && ADDRESS.test(text);
 }

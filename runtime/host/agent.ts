@@ -43,7 +43,7 @@ export interface Wait {
   readonly milliseconds: number;
   readonly peer: string | undefined;
   /** It is resumed with the answer itself, and not with its content. */
-  readonly isWhole?: boolean;
+  readonly isWhole: boolean;
   cancel?: Cancel;
 }
 

@@ -1,12 +1,10 @@
-import { addressOf, GATEWAY_OPERATOR, matchesPattern, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import { isOperator, matchesPattern, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { isAsking, isComplaint } from '../acl/replies.ts';
-import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../bundle/manifest.ts';
-import type { IoUse } from '../io/drivers.ts';
+import { ACCEPT_LOCAL, ACCEPT_OPERATORS } from '../bundle/manifest.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Agent } from './agent.ts';
 import { ContactList } from './contact-list.ts';
-import type { Services } from './services.ts';
 
 /** Each is a list on the agent, and a prefix in the store: a conversation can go on after a restart. */
 const KINDS = ['writers', 'awaited'] as const;
@@ -14,32 +12,6 @@ type Kind = (typeof KINDS)[number];
 
 /** How many of each list move with an agent. */
 const CARRIED = 256;
-
-export function isOperator(address: string, node: string): boolean {
-  return address === GATEWAY_OPERATOR || address === addressOf(OPERATOR, node);
-}
-
-export function hasGrant({ grants }: Manifest, kind: string, target: string): boolean {
-  return grants.some((grant) => grant.startsWith(kind) && matchesPattern(grant.slice(kind.length), target));
-}
-
-/** The node's inputs, outputs or calls that a manifest's grants cover. */
-export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoUse): string[] {
-  return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
-}
-
-/** @param node where the agent is now */
-export function maySend(agent: Agent, manifest: Manifest, receiver: string, node: string): boolean {
-  if (receiver === agent.address || agent.writers?.has(receiver)) return true;
-  const isLocal = nodeOf(receiver) === node;
-  return manifest.grants.some((grant) => {
-    if (!grant.startsWith('send:')) return false;
-    const pattern = grant.slice('send:'.length);
-    // `send:logger` and `send:pump-*` name agents on this node only.
-    const namesNode = pattern === '*' || pattern.includes('@');
-    return namesNode ? matchesPattern(pattern, receiver) : isLocal && matchesPattern(pattern, nameOf(receiver));
-  });
-}
 
 export function mayStartConversation(agent: Agent, accept: readonly string[], sender: string): boolean {
   if (sender === agent.address) return true;

@@ -3,7 +3,7 @@ import type { Value } from '../encoding/value.ts';
 import type { Reading } from '../sdk/types.ts';
 import type { Agent, Chore } from './agent.ts';
 import type { App } from './apps.ts';
-import { hasGrant } from './contacts.ts';
+import { hasGrant } from './grants.ts';
 
 /** Past this many waiting changes of one input, the latest replaces the last, so that the agent ends up to date. */
 const MAX_WAITING = 16;

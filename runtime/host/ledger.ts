@@ -10,6 +10,7 @@ import type { InformationSpace } from '../space/space.ts';
 import type { Agent } from './agent.ts';
 import { awaitReplies } from './contacts.ts';
 import type { Dormitory } from './dormitory.ts';
+import type { Effect } from './effects.ts';
 import type { MailRoom } from './mail-room.ts';
 import { noticeIn } from './notices.ts';
 import type { Outputs } from './outputs.ts';
@@ -17,7 +18,7 @@ import type { Services } from './services.ts';
 import type { Shelf } from './shelf.ts';
 import type { Tasks } from './tasks.ts';
 import type { Timer, Timers } from './timers.ts';
-import type { AgentTurn, Effect } from './turn.ts';
+import type { AgentTurn } from './turn.ts';
 
 /** A tick this frequent that only writes outputs is holding them, and is not saved. A rarer one is a command. */
 const FREQUENT_TICK = 600_000;
@@ -30,7 +31,7 @@ function tickOf(turn: AgentTurn | undefined): Timer | undefined {
 
 /** It may be the rest of a tick, which was not saved because it had done nothing yet. */
 const callsAfterAwaiting = ({ event, effects }: AgentTurn): boolean =>
-  event[0] === 'resume' && effects.some(({ kind }) => kind === 'call');
+  event[0] === 'resume' && effects.all.some(({ kind }) => kind === 'call');
 
 /** The parts of a host that turns act on. */
 export interface Parts {
@@ -64,7 +65,7 @@ export class Ledger {
       haveTimersChanged = this.#consumeCause(agent, turn) || haveTimersChanged;
       this.writeLogs(agent, turn);
       if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
-      for (const effect of turn.effects) {
+      for (const effect of turn.effects.all) {
         haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
         hasActed ||= ACTS.has(effect.kind) || (effect.kind === 'write' && isRareTick);
       }

@@ -1,12 +1,13 @@
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import { bounce, type Failure, failureReply, isComplaint, type Question } from '../acl/replies.ts';
+import { type Failure, failureReply, isComplaint, type Question } from '../acl/replies.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
 import { isAwaitedReply, mayStartConversation, rememberWriter } from './contacts.ts';
 import { type Letter, letterOf, Mailbox } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
+import { sendBack } from './post.ts';
 import type { Services } from './services.ts';
 
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
@@ -45,7 +46,8 @@ export class MailRoom {
   }
 
   accept(agent: Agent, parcel: Parcel): void {
-    const { journal } = this.services;
+    const { journal, time } = this.services;
+    time.mendDeadline(parcel.message);
     const letter = letterOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
     journal.put(letter.key, parcel.bytes);
     if (!noticeIn(parcel.message)) rememberWriter(agent, parcel.message, journal);
@@ -61,7 +63,7 @@ export class MailRoom {
 
   /** Tells a sender that its message was not handled. */
   bounce(message: Message, receiver: string, failure: Failure): void {
-    if (!isComplaint(message)) this.services.post.send(pack(bounce(message, receiver, failure)));
+    sendBack(this.services.post, message, receiver, failure);
   }
 
   fail(agent: Agent, question: Question, { code, message }: Failure): void {

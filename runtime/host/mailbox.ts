@@ -1,6 +1,7 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { Queue } from '../queue.ts';
+import type { NodeTime } from './time.ts';
 
 export interface Letter {
   /** Where it is stored. */
@@ -56,6 +57,12 @@ export class Mailbox {
       index -= lane?.length ?? 0;
     }
     return undefined;
+  }
+
+  mendDeadlines(time: NodeTime): void {
+    for (const letter of this.#lanes.flatMap((lane) => [...(lane ?? [])]))
+      if (time.mendDeadline(letter.message))
+        this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
   }
 
   /** Brings the letters whose deadline has passed to the front of their priorities, and gives them in that order. */

@@ -6,7 +6,8 @@ import type { Arguments } from '../engine/instance.ts';
 import { MidgeError } from '../errors.ts';
 import { checkReport, newReportId } from '../reports/checks.ts';
 import { messageOfFiling } from '../reports/wire-form.ts';
-import type { Stage } from './turn.ts';
+import { checkGranted } from './grants.ts';
+import type { Stage } from './stage.ts';
 
 /*
  * Reads the arguments of `ctx.send`, `reply`, `request` and `report` as well-formed messages from the agent itself.
@@ -47,20 +48,19 @@ export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments
     if (value !== undefined) checkMessage(Object.assign(message, { [field]: value }));
   }
   // Once the asker has given up, the request must not run.
-  if (time.isKnown) message.replyBy = new Date(time.now() + timeout).toISOString();
+  time.setDeadline(message, timeout);
   return message;
 }
 
-export function reportFrom({ agent, app, services }: Stage, args: Arguments): Message {
-  const { time, profile, randomBytes } = services;
-  if (!app.manifest.grants.includes('report'))
-    throw new MidgeError('denied', `${agent.name} may not file reports. Add "report" to its grants.`);
+export function reportFrom(stage: Stage, args: Arguments): Message {
+  const { time, profile, randomBytes } = stage.services;
+  checkGranted(stage, 'file reports', 'report');
   const report = checkReport(args.read(0, 'report', profile.message));
   const now = time.now();
   const { observedAt = now } = report;
   // A time that the node's clock has not reached was not read from it: somebody typed it.
   const isTimeGuessed = !time.isKnown && observedAt <= now;
-  return messageOfFiling({ ...report, id: newReportId(randomBytes), observedAt, isTimeGuessed }, agent.address);
+  return messageOfFiling({ ...report, id: newReportId(randomBytes), observedAt, isTimeGuessed }, stage.agent.address);
 }
 
 function addressed({ agent, services }: Stage, fields: Value | undefined): Message {

@@ -4,8 +4,8 @@ import type { SliceResult } from '../engine/slice.ts';
 import { MidgeError } from '../errors.ts';
 import type { Release } from '../io/drivers.ts';
 import type { Agent } from './agent.ts';
-import { grantedNames } from './contacts.ts';
 import { FailureRun } from './failure-run.ts';
+import { grantedNames } from './grants.ts';
 import type { Services } from './services.ts';
 import type { AgentTurn } from './turn.ts';
 

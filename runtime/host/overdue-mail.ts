@@ -1,16 +1,12 @@
-import { Alarm } from '../clock.ts';
 import type { Agent } from './agent.ts';
+import { DeadlineAlarm } from './deadline-alarm.ts';
 import type { Parts } from './ledger.ts';
 import { expired } from './routing.ts';
-
-/** Mailboxes are searched no more often than this. */
-const LEAST_GAP = 250;
 
 /** Returns mail when its deadline passes, so that a sender need not wait for a stopped or busy agent to reach it. */
 export class OverdueMail {
   readonly #watched = new Set<Agent>();
-  readonly #alarm: Alarm;
-  #next = Number.POSITIVE_INFINITY;
+  readonly #alarm: DeadlineAlarm;
   #isClosed = false;
 
   /** @param betweenTurns a turn under way counts on the order of its mailbox */
@@ -18,18 +14,20 @@ export class OverdueMail {
     private readonly parts: Parts,
     betweenTurns: (job: () => void) => void,
   ) {
-    this.#alarm = new Alarm(parts.services.clock, () => betweenTurns(() => this.#sweep()));
-    parts.services.time.onShift(() => betweenTurns(() => this.#sweep()));
+    const { time } = parts.services;
+    const sweep = (): void => betweenTurns(() => this.#sweep());
+    this.#alarm = new DeadlineAlarm(parts.services, sweep);
+    time.onShift(() => {
+      for (const { mailbox } of this.#watched) mailbox?.mendDeadlines(time);
+      sweep();
+    });
   }
 
   watch(agent: Agent): void {
-    const { time } = this.parts.services;
     const deadline = agent.mailbox?.earliestDeadline ?? Number.POSITIVE_INFINITY;
     if (deadline === Number.POSITIVE_INFINITY || this.#isClosed) return;
     this.#watched.add(agent);
-    if (deadline >= this.#next || !time.isKnown) return;
-    this.#next = deadline;
-    this.#alarm.set(Math.max(LEAST_GAP, deadline + 1 - time.now()));
+    this.#alarm.watch(deadline);
   }
 
   close(): void {
@@ -43,7 +41,7 @@ export class OverdueMail {
     const now = services.time.now();
     const agents = [...this.#watched];
     this.#watched.clear();
-    this.#next = Number.POSITIVE_INFINITY;
+    this.#alarm.clear();
     for (const agent of agents) {
       const { mailbox } = agent;
       for (const letter of mailbox && mailbox.earliestDeadline < now ? mailbox.bringOverdueForward(now) : []) {

@@ -3,7 +3,8 @@ import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Ledger, Parts } from './ledger.ts';
 import { turnForHook } from './routing.ts';
-import { AgentTurn, type Stage } from './turn.ts';
+import type { Stage } from './stage.ts';
+import { AgentTurn } from './turn.ts';
 
 type Cue = (previous: AgentTurn | undefined) => AgentTurn;
 

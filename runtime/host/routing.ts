@@ -14,8 +14,9 @@ import { inputHandlerOf } from './input-events.ts';
 import type { Letter } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
 import type { Services } from './services.ts';
+import type { Stage } from './stage.ts';
 import { type Timers, timerHandlerOf } from './timers.ts';
-import { AgentTurn, type Stage } from './turn.ts';
+import { AgentTurn } from './turn.ts';
 
 /*
  * Which of an agent's handlers a letter or a chore goes to. This runs under the watchdog, so it changes nothing.
@@ -32,7 +33,7 @@ export function waitFor(agent: Agent, ids: Ids, message: Message): Wait | undefi
 export function lapseOf(services: Pick<Services, 'node' | 'time'>, message: Message): Failure | undefined {
   const { replyBy, sender } = message;
   if (replyBy === undefined) return undefined;
-  if (!services.time.isKnown && nodeOf(sender) !== services.node) {
+  if (!services.time.canCheck(message) && nodeOf(sender) !== services.node) {
     return {
       code: 'time-unknown',
       message: `${services.node} has not learnt the time, so it cannot check the deadline. Send it with none (--expires never).`,

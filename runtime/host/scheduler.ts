@@ -12,8 +12,9 @@ import { noticeIn } from './notices.ts';
 import { OverdueMail } from './overdue-mail.ts';
 import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
+import type { Stage } from './stage.ts';
 import { Throttle } from './throttle.ts';
-import type { AgentTurn, Stage } from './turn.ts';
+import type { AgentTurn } from './turn.ts';
 
 const AGENTS_A_BATCH = 128;
 /** Turns may run this many writes ahead of the disk. */

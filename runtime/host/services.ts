@@ -1,4 +1,3 @@
-import type { Parcel } from '../acl/cbor-form.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import type { Clock } from '../clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
@@ -11,15 +10,8 @@ import type { Wish } from '../travel/wishes.ts';
 import type { Agent } from './agent.ts';
 import type { Spill } from './dormitory.ts';
 import type { LogBook } from './log-book.ts';
+import type { Post } from './post.ts';
 import type { NodeTime } from './time.ts';
-
-/** Where the messages of committed turns go. */
-export interface Post {
-  /** Takes the message into the journal's current commit. It never refuses: a failure comes back as a message. */
-  send(parcel: Parcel): void;
-  /** How many bytes this sender has that have not left the node yet. */
-  backlog(sender?: string): number;
-}
 
 /** All that a host is handed. With these faked, a whole node runs in a test. */
 export interface Services {

@@ -18,6 +18,7 @@ export interface Timer {
 
 export type StoredTimer = Readonly<Omit<Timer, 'cancel'>>;
 
+export const LONGEST_DELAY = 366 * 86_400_000;
 /** A daily timer looks at the clock this often, in case it has been set. */
 const DAILY_RECHECK = 600_000;
 const TWO_DAYS = 2 * 86_400_000;

@@ -1,12 +1,12 @@
-import { addressOf, GATEWAY_MANAGER, MANAGER } from '../acl/address.ts';
+import { addressOf, GATEWAY_MANAGER, isOperator, MANAGER } from '../acl/address.ts';
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import { bounce, failureReply, isComplaint, replyTo } from '../acl/replies.ts';
+import { bounce, failureReply, replyTo } from '../acl/replies.ts';
 import type { ValueObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
-import { isOperator } from '../host/contacts.ts';
 import type { Host } from '../host/host.ts';
 import type { LogLine } from '../host/log-book.ts';
+import { sendBack } from '../host/post.ts';
 import { lapseOf } from '../host/routing.ts';
 import type { Services } from '../host/services.ts';
 import { fromSortable, sortable } from '../store/store.ts';
@@ -56,7 +56,7 @@ export class Manager {
     const mayOrder = isOperator(message.sender, node) || message.sender === GATEWAY_MANAGER;
     if (!mayOrder || message.performative !== 'request') {
       const refusal = { code: 'denied', message: `${this.#address} takes only requests from operators.` } as const;
-      if (!isComplaint(message)) post.send(pack(bounce(message, this.#address, refusal)));
+      sendBack(post, message, this.#address, refusal);
     } else if (orderIn(message).action === 'logs') this.#sendLogs(message, orderIn(message).args);
     else {
       const key = `order/${sortable(++this.#lastNumber)}`;

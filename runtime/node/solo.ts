@@ -8,7 +8,7 @@ import type { ValueObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import { Host } from '../host/host.ts';
 import { LogBook, type LogLine } from '../host/log-book.ts';
-import type { Post } from '../host/services.ts';
+import type { Post } from '../host/post.ts';
 import { NodeTime } from '../host/time.ts';
 import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';

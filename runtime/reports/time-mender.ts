@@ -5,14 +5,17 @@ import { withGuessesShifted } from '../telemetry/wire-form.ts';
 import { hasGuessedTime, withTimeShifted } from './wire-form.ts';
 
 /**
- * Puts right the reports and samples that a device made before it learnt the time, which it does before it sends any of them.
+ * Puts right the reports, samples and deadlines that a device made before it learnt the time, and before it sends any.
  * Those of an earlier boot stay marked as guesses: nothing says how wrong its clock was.
  */
 export class TimeMender {
   /** How wrong the clock was, once that is known. */
   #shift: number | undefined;
 
-  constructor(time: NodeTime, outbox: Outbox) {
+  constructor(
+    private readonly time: NodeTime,
+    outbox: Outbox,
+  ) {
     time.onShift((shift) => {
       if (this.#shift !== undefined) return;
       this.#shift = shift;
@@ -24,9 +27,10 @@ export class TimeMender {
   mend(parcel: Parcel): Parcel {
     const { message } = parcel;
     if (this.#shift === undefined) return parcel;
+    const isChanged = this.time.mendDeadline(message);
     const mended = hasGuessedTime(message)
       ? withTimeShifted(message, this.#shift)
       : withGuessesShifted(message, this.#shift);
-    return mended ? pack(mended) : parcel;
+    return mended || isChanged ? pack(mended ?? message) : parcel;
   }
 }

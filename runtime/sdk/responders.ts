@@ -105,11 +105,14 @@ export function awaiting<State, Config>({
   const waiting = (ctx: Context<State, Config>): Message[] => keptIn(ctx.state, 'requestsWhen');
   const deadlineOf = ({ replyBy }: Message): number => (replyBy ? Date.parse(replyBy) : Number.POSITIVE_INFINITY);
 
+  /** Those that came before the node knew the time are from this node, and by the same guess. */
+  const guessed = new WeakSet<Message>();
+
   /** @returns whether it is over */
   function settle(ctx: Context<State, Config>, message: Message): boolean {
     const deadline = deadlineOf(message);
     // By a guessed clock, it might run late.
-    if (Number.isFinite(deadline) && !ctx.isTimeKnown()) return false;
+    if (Number.isFinite(deadline) && !ctx.isTimeKnown() && !guessed.has(message)) return false;
     try {
       if (deadline <= Date.now()) fail(ctx, message, 'expired', 'its condition did not hold by the deadline.');
       else if (holds(ctx, message)) ctx.reply(message, 'inform', perform(ctx, message));
@@ -138,6 +141,7 @@ export function awaiting<State, Config>({
         if (isRefused(ctx, message, why)) return;
         ctx.reply(message, 'agree');
         waiting(ctx).push(message);
+        if (!ctx.isTimeKnown()) guessed.add(message);
         check(ctx);
       },
     },

@@ -1,7 +1,9 @@
 import type { Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
 import { MidgeError } from '../errors.ts';
-import type { Effect, Stage } from '../host/turn.ts';
+import type { Effect } from '../host/effects.ts';
+import { checkGranted } from '../host/grants.ts';
+import type { Stage } from '../host/stage.ts';
 import type { Space } from '../sdk/space.ts';
 import { KiB } from '../units.ts';
 import { checkKey } from './items.ts';
@@ -22,9 +24,8 @@ export class SpaceCalls {
     private readonly note: (effect: Effect) => void,
     earlier: SpaceCalls | undefined,
   ) {
-    const { agent, app, space } = stage;
-    if (!app.manifest.grants.includes('space'))
-      throw new MidgeError('denied', `${agent.name} may not use the space. Add "space" to its grants.`);
+    const { agent, space } = stage;
+    checkGranted(stage, 'use the space', 'space');
     const before = earlier ? earlier.#transaction : undefined;
     this.#transaction = new SpaceTransaction(
       space.items,

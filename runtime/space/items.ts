@@ -1,10 +1,9 @@
 import * as v from 'valibot';
-import { matchesPattern, nodeOf } from '../acl/address.ts';
+import { isOperator, matchesPattern, nodeOf } from '../acl/address.ts';
 import { ACCEPT_LOCAL } from '../bundle/manifest.ts';
 import { checked } from '../checking.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
-import { isOperator } from '../host/contacts.ts';
 
 export type StoredItem = {
   readonly owner: string;

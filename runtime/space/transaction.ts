@@ -1,7 +1,7 @@
+import { isOperator } from '../acl/address.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
-import { isOperator } from '../host/contacts.ts';
 import { formatSize, KiB } from '../units.ts';
 import type { ItemStore } from './item-store.ts';
 import { type Change, checkAccess, checkKey, mayRead, mayWrite, owns, type StoredItem, sizeOf } from './items.ts';

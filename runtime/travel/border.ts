@@ -1,11 +1,11 @@
 import { nodeOf } from '../acl/address.ts';
-import { type Parcel, pack } from '../acl/cbor-form.ts';
+import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf } from '../acl/message.ts';
-import { bounce, isComplaint } from '../acl/replies.ts';
 import { packBundle } from '../bundle/transfer.ts';
 import { NO_BYTES, toHex } from '../encoding/bytes.ts';
 import { MidgeError } from '../errors.ts';
 import type { Host } from '../host/host.ts';
+import { sendBack } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { Arrivals } from './arrivals.ts';
 import { Departures } from './departures.ts';
@@ -69,7 +69,7 @@ export class Border {
       if (!passages.has(address)) return sendOutside(copy);
       const refusal = mail.refusal(address, copy, this.services.profile);
       if (!refusal) mail.add(address, 'newer', copy);
-      else if (!isComplaint(copy.message)) this.services.post.send(pack(bounce(copy.message, address, refusal)));
+      else sendBack(this.services.post, copy.message, address, refusal);
     });
   }
 

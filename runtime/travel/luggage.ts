@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { isObject, type ValueObject } from '../encoding/value.ts';
+import { LONGEST_DELAY } from '../host/timers.ts';
 
 const REMEMBERED_CONTACTS = 1024;
 const MINUTES_A_DAY = 1440;
@@ -16,7 +17,7 @@ const Timer = v.object({
   isGuess: v.boolean(),
   schedule: v.pipe(
     v.object({
-      span: v.pipe(amount, v.maxValue(366 * 86_400_000)),
+      span: v.pipe(amount, v.maxValue(LONGEST_DELAY)),
       repeats: v.boolean(),
       daily: v.optional(v.object({ minutes: v.pipe(amount, v.integer(), v.ltValue(MINUTES_A_DAY)), zone: text })),
     }),

@@ -5,7 +5,8 @@ import { type RandomBytes, toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
 import { MidgeError, quote } from '../errors.ts';
-import type { Stage } from '../host/turn.ts';
+import { checkGranted } from '../host/grants.ts';
+import type { Stage } from '../host/stage.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from './limits.ts';
 import { TRAVEL } from './steps.ts';
 
@@ -38,7 +39,8 @@ export function checkNode(node: Value | undefined): string {
 
 export function wishFrom(stage: Stage, call: 'moveTo' | 'clone' | 'spawn' | 'dispose', args: Arguments): Wish {
   const { services, agent, app } = stage;
-  checkMayTravel(stage, call, call === 'dispose' ? [] : [call === 'moveTo' ? 'move' : 'spawn']);
+  if (call !== 'dispose') checkGranted(stage, `call ${call}`, call === 'moveTo' ? 'move' : 'spawn');
+  checkHasFleet(stage, call);
   if (call === 'dispose') return { cause: 'end' };
   const to = checkNode(args.read(0, 'the node', SHORT_TEXT) ?? (call === 'moveTo' ? undefined : services.node));
   const patience = args.readProperty(1, 'timeout', SHORT_TEXT) ?? DEFAULT_MOVE_TIMEOUT;
@@ -52,7 +54,8 @@ export function wishFrom(stage: Stage, call: 'moveTo' | 'clone' | 'spawn' | 'dis
 }
 
 export function neighboursQuestion(stage: Stage, labels: Value | undefined): Message {
-  checkMayTravel(stage, 'neighbours', ['move', 'spawn']);
+  checkGranted(stage, 'call neighbours', 'move', 'spawn');
+  checkHasFleet(stage, 'neighbours');
   if (labels !== undefined && typeof labels !== 'string')
     throw new MidgeError('bad-input', `expected labels such as "site=north", but got ${quote(labels)}.`);
   const { address } = stage.agent;
@@ -65,10 +68,7 @@ export function neighboursQuestion(stage: Stage, labels: Value | undefined): Mes
   };
 }
 
-/** @param grants any one of them will do */
-function checkMayTravel({ agent, app, services }: Stage, call: string, grants: readonly string[]): void {
-  if (grants.length > 0 && !grants.some((grant) => app.manifest.grants.includes(grant)))
-    throw new MidgeError('denied', `${agent.name} may not call ${call}. Add "${grants[0]}" to its grants.`);
+function checkHasFleet({ services }: Stage, call: string): void {
   if (!services.onWish)
     throw new MidgeError('unreachable', `${call} needs a fleet, and this node runs alone. Try \`midge dev\`.`);
 }

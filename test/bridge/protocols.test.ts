@@ -36,26 +36,29 @@ const BUYER = [
   `import * as midge from 'midge-agents';`,
 ];
 
-async function market() {
-  const world = await new World().start();
-  const { gateway } = world;
+/** @param isOffline puts it on a device that has never learnt the time */
+async function market(isOffline = false) {
+  const world = new World();
+  const box = isOffline ? world.addDevice('pi') : world.gateway;
+  await world.start();
+  const at = (name) => `${name}@${box.node.services.node}`;
   const install = async ([definition, preamble], manifest) => {
     const { code } = await compile(writeAgent(definition, {}, preamble));
-    await world.install(gateway, signBundle({ version: '1.0.0', memory: '512KiB', ...manifest }, code, ROOT_SECRET));
+    await world.install(box, signBundle({ version: '1.0.0', memory: '512KiB', ...manifest }, code, ROOT_SECRET));
   };
   for (const [name, config] of Object.entries({ cheap: { price: 3 }, dear: { price: 9 }, idle: {} }))
     await install(SELLER, { name, config });
   await install([`on: { cfp() {} }`], { name: 'mute' });
   await install(BUYER, { name: 'buyer', grants: ['send:*'] });
-  const use = (name, ...args) => gateway.call('buyer@gateway', 'use', { name, args: ['cheap', ...args] });
+  const use = (name, ...args) => box.call(at('buyer'), 'use', { name, args: ['cheap', ...args] });
   const begin = async (name, ...args) => {
     const content = { action: 'use', args: { name, args: ['cheap', ...args] } };
-    await world.run(gateway.node.desk.send({ performative: 'request', receivers: ['buyer@gateway'], content }));
+    await world.run(box.node.desk.send({ performative: 'request', receivers: [at('buyer')], content }));
     await world.pass(100);
   };
-  const set = (level) => gateway.call('cheap@gateway', 'set', { level });
-  const outcomes = async () => world.pass(100).then(async () => (await gateway.inbox()).map(({ content }) => content));
-  return { world, gateway, use, begin, set, outcomes };
+  const set = (level) => box.call(at('cheap'), 'set', { level });
+  const outcomes = async () => world.pass(100).then(async () => (await box.inbox()).map(({ content }) => content));
+  return { world, gateway: world.gateway, use, begin, set, outcomes };
 }
 
 test('request, query and propose, with deadlines and cancel', async () => {
@@ -71,18 +74,21 @@ test('request, query and propose, with deadlines and cancel', async () => {
   expect(await outcomes()).toEqual([{ code: 'interrupted' }]);
 });
 
-test('request-when waits for its condition, and never runs after its deadline or a cancel', async () => {
-  const { world, use, begin, set, outcomes } = await market();
-  await begin('requestWhen', 5);
-  await begin('requestWhen', 6, { conversationId: 'dropped' });
-  await begin('requestWhen', 7, { timeout: 2000 });
-  await use('cancel', 'dropped');
-  await set(4);
-  await world.pass(5000);
-  await set(8);
-  expect(await outcomes()).toEqual([{ code: 'interrupted' }, { code: expect.stringMatching(/timeout|expired/) }, 8]);
-  expect((await use('query', 'all')).requestsWhen).toEqual([]);
-});
+test.each([false, true])(
+  'request-when waits for its condition, but not past its deadline or a cancel (%#)',
+  async (isOffline) => {
+    const { world, use, begin, set, outcomes } = await market(isOffline);
+    await begin('requestWhen', 5);
+    await begin('requestWhen', 6, { conversationId: 'dropped' });
+    await begin('requestWhen', 7, { timeout: 2000 });
+    await use('cancel', 'dropped');
+    await set(4);
+    await world.pass(5000);
+    await set(8);
+    expect(await outcomes()).toEqual([{ code: 'interrupted' }, { code: expect.stringMatching(/timeout|expired/) }, 8]);
+    expect((await use('query', 'all')).requestsWhen).toEqual([]);
+  },
+);
 
 test('a subscription runs until it is cancelled', async () => {
   const { gateway, use, set } = await market();

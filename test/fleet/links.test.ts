@@ -198,6 +198,31 @@ describe('links', () => {
     });
   });
 
+  test.each([-START, 9 * DAY])('a request that is made by a clock %i ms out runs only in time', async (error) => {
+    const { world, device, link, gateway } = await fleet();
+    const asker = `actions: { ask(ctx, { to, timeout }) { ctx.request(to, { action: 'add' }, { timeout }).catch(() => 0); } }`;
+    await world.install(device, sign(asker, { name: 'asker', grants: ['send:*'] }));
+    const far = sign('state: { count: 0 }, actions: { add: (ctx) => ++ctx.state.count }', {
+      name: 'far',
+      accept: ['*'],
+    });
+    await world.install(gateway, far);
+    await world.install(device, far);
+    await world.run(device.node.host.stop('far'));
+    await world.pass(1000);
+    link.isCut = true;
+    device.clockError = error;
+    await device.reboot();
+    for (const to of ['far@gateway', 'far@pi'])
+      for (const timeout of [MINUTE, DAY]) await device.call('asker@pi', 'ask', { to, timeout });
+    await world.pass(2 * MINUTE);
+    link.isCut = false;
+    await world.until(() => device.up.link);
+    await world.run(device.node.host.start('far'));
+    await world.pass(1000);
+    expect([await gateway.call('far@gateway', 'add'), await device.call('far@pi', 'add')]).toEqual([2, 2]);
+  });
+
   test('a command that waits offline past its deadline does not run, and its sender is told at once', async () => {
     const { world, device, gateway, count, deliveries } = await fleet();
     device.crash();

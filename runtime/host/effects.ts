@@ -1,0 +1,102 @@
+import { type Parcel, pack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import type { Value } from '../encoding/value.ts';
+import { MidgeError } from '../errors.ts';
+import { SpaceCalls } from '../space/calls.ts';
+import type { Change } from '../space/items.ts';
+import type { Wish } from '../travel/wishes.ts';
+import { formatSize } from '../units.ts';
+import type { Task, Wait } from './agent.ts';
+import type { Stage } from './stage.ts';
+import type { Schedule } from './timers.ts';
+
+const MAX_EFFECTS = 1024;
+const MAX_WAITS = 1024;
+
+/** Something that a turn has asked for, which happens only if the turn commits. */
+export type Effect =
+  | { readonly kind: 'send'; readonly parcel: Parcel }
+  | { readonly kind: 'timer'; readonly name: string; readonly schedule: Schedule | undefined }
+  | { readonly kind: 'wait'; readonly wait: Wait }
+  | { readonly kind: 'wake'; readonly id: number }
+  | { readonly kind: 'write'; readonly name: string; readonly value: Value }
+  | { readonly kind: 'call'; readonly wait: Wait; readonly name: string; readonly args: Value | undefined }
+  | { readonly kind: 'wish'; readonly wish: Wish }
+  | { readonly kind: 'space'; readonly change: Change }
+  | { readonly kind: 'watch'; readonly prefix: string; readonly isWanted: boolean }
+  | { readonly kind: 'finish'; readonly task: Task };
+
+/** One turn's effects, held to the agent's quotas together with those of the uncommitted turns before it. */
+export class Effects {
+  readonly all: Effect[] = [];
+  #sentBytes = 0;
+  #newWaits = 0;
+  #timerChanges: ReadonlyMap<string, boolean> | undefined;
+  #earlierSpaceCalls: SpaceCalls | undefined;
+  #spaceCalls: SpaceCalls | undefined;
+
+  constructor(
+    private readonly stage: Stage,
+    earlier: Effects | undefined,
+  ) {
+    if (!earlier) return;
+    this.#sentBytes = earlier.#sentBytes;
+    this.#newWaits = earlier.#newWaits;
+    this.#timerChanges = earlier.#timerChanges;
+    this.#earlierSpaceCalls = earlier.#spaceCalls ?? earlier.#earlierSpaceCalls;
+  }
+
+  get space(): SpaceCalls {
+    this.#spaceCalls ??= new SpaceCalls(this.stage, (effect) => this.add(effect), this.#earlierSpaceCalls);
+    return this.#spaceCalls;
+  }
+
+  hasWished(isSuch: (wish: Wish) => boolean): boolean {
+    return this.all.some((effect) => effect.kind === 'wish' && isSuch(effect.wish));
+  }
+
+  add(effect: Effect): undefined {
+    const { kind } = effect;
+    if (this.all.length >= MAX_EFFECTS && kind !== 'finish') {
+      throw new MidgeError('quota', `one turn may send messages, set timers and write outputs ${MAX_EFFECTS} times.`);
+    }
+    this.all.push(effect);
+    if (kind === 'wait' || kind === 'call') this.#newWaits++;
+    else if (kind === 'wake') this.#newWaits--;
+  }
+
+  send(message: Message): undefined {
+    const { services, agent } = this.stage;
+    const { profile, post } = services;
+    const parcel = pack(message);
+    const size = parcel.bytes.length;
+    if (size > profile.message) {
+      throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(profile.message)}.`);
+    }
+    if (post.backlog(agent.address) + this.#sentBytes + size > profile.outbox) {
+      throw new MidgeError('quota', `${agent.name}'s outbox is full: ${formatSize(profile.outbox)} is waiting to go.`);
+    }
+    this.add({ kind: 'send', parcel });
+    this.#sentBytes += size;
+  }
+
+  /** It counts once a `wait` or a `call` with it has been added. */
+  newWait(task: Task | undefined, milliseconds: number, peer?: string, isWhole = false): Wait {
+    const { agent, ids } = this.stage;
+    if ((agent.waits?.size ?? 0) + this.#newWaits >= MAX_WAITS) {
+      throw new MidgeError('quota', `an agent may wait for ${MAX_WAITS} requests and timeouts at once.`);
+    }
+    return { id: ids.next(), task, milliseconds, peer, isWhole };
+  }
+
+  setTimer(name: string, schedule: Schedule | undefined): undefined {
+    const { agent, services } = this.stage;
+    const changes = new Map(this.#timerChanges).set(name, schedule !== undefined);
+    let count = agent.timers?.size ?? 0;
+    for (const [changed, isSet] of changes) count += Number(isSet) - Number(agent.timers?.has(changed) ?? false);
+    if (count > services.profile.timers)
+      throw new MidgeError('quota', `an agent may have ${services.profile.timers} timers.`);
+    this.add({ kind: 'timer', name, schedule });
+    this.#timerChanges = changes;
+  }
+}

@@ -1,0 +1,40 @@
+import { matchesPattern, nameOf, nodeOf } from '../acl/address.ts';
+import type { Manifest } from '../bundle/manifest.ts';
+import { MidgeError } from '../errors.ts';
+import type { IoUse } from '../io/drivers.ts';
+import type { Services } from './services.ts';
+import type { Stage } from './stage.ts';
+
+export function hasGrant({ grants }: Manifest, kind: string, target: string): boolean {
+  return grants.some((grant) => grant.startsWith(kind) && matchesPattern(grant.slice(kind.length), target));
+}
+
+/** The node's inputs, outputs or calls that a manifest's grants cover. */
+export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoUse): string[] {
+  return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
+}
+
+export function maySend({ agent, app, services }: Stage, receiver: string): boolean {
+  if (receiver === agent.address || agent.writers?.has(receiver)) return true;
+  const isLocal = nodeOf(receiver) === services.node;
+  return app.manifest.grants.some((grant) => {
+    if (!grant.startsWith('send:')) return false;
+    const pattern = grant.slice('send:'.length);
+    // `send:logger` and `send:pump-*` name agents on this node only.
+    const namesNode = pattern === '*' || pattern.includes('@');
+    return namesNode ? matchesPattern(pattern, receiver) : isLocal && matchesPattern(pattern, nameOf(receiver));
+  });
+}
+
+/** @param grants any one of them will do */
+export function checkGranted(stage: Stage, deed: string, ...grants: [string, ...string[]]): void {
+  if (!grants.some((grant) => stage.app.manifest.grants.includes(grant))) throw ungranted(stage, deed, grants[0]);
+}
+
+export function ungranted({ agent, services }: Stage, deed: string, grant: string): MidgeError {
+  // The grant may be in its manifest, and withheld here.
+  const caveat = agent.isVisitor
+    ? ` It is visiting, so ${services.node} must allow that with --visitor-grants too.`
+    : '';
+  return new MidgeError('denied', `${agent.name} may not ${deed}. Add "${grant}" to its grants.${caveat}`);
+}
