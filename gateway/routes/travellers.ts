@@ -35,12 +35,13 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     call: Call,
   ) => {
     const { address, to, timeout, wait } = input;
-    if (to !== undefined) checkReaches(call.caller, to === GATEWAY ? to : gateway.fleet.find(to).name);
     checkExists(gateway, address, call.caller);
+    const destination = to ?? nodeOf(address);
+    checkReaches(call.caller, destination === GATEWAY ? GATEWAY : gateway.fleet.find(destination).name);
     const end = gateway.node.services.clock.monotonic() + wait;
     let first = 0;
     const { result: mover, ...receipt } = await pursue(gateway, address, wait, call, (node) => {
-      if (action !== 'clone' && node === (to ?? nodeOf(address)))
+      if (action !== 'clone' && node === destination)
         throw new MidgeError('conflict', `${address} is on ${node} already.`);
       first = register.get(address)?.logged ?? 0;
       return recorded(gateway, call, action, to ? `${address} to ${to}` : address, { to, timeout });
@@ -61,8 +62,8 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     ),
 
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
-      const address = postAgent(gateway, input, call);
-      await outcomeOf(gateway, address, 0, input.wait, call);
+      const { address, logged } = postAgent(gateway, input, call);
+      await outcomeOf(gateway, address, logged, input.wait, call);
       return new Located(201, homeUrlOf(address), attributesOf(gateway, register.get(address) as Traveller));
     }),
 

@@ -35,9 +35,8 @@ export class Journeys {
   }
 
   /** Makes the record of a posted agent, which is about to set out from the gateway. */
-  enrol(address: string, owner: Owner, limits: TravelLimits): void {
-    const traveller = blank(address, GATEWAY, this.#begin(address, owner, limits), true, null);
-    this.register.replace(traveller);
+  enrol(address: string, owner: Owner, limits: TravelLimits): Traveller {
+    return this.register.replace(blank(address, GATEWAY, this.#begin(address, owner, limits), true, null));
   }
 
   /** Why a move need not even be offered. */

@@ -1,24 +1,24 @@
 import { nodeOf } from '../../runtime/acl/address.ts';
-import { pack } from '../../runtime/acl/cbor-form.ts';
-import { bounce, type Failure, isComplaint } from '../../runtime/acl/replies.ts';
+import type { Failure } from '../../runtime/acl/replies.ts';
 import type { Cancel } from '../../runtime/clock.ts';
 import type { ErrorCode } from '../../runtime/errors.ts';
 import { noticeTo } from '../../runtime/host/notices.ts';
+import { sendBack } from '../../runtime/host/post.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { HeldMail } from '../../runtime/travel/held-mail.ts';
 import { type Departure, type Entry, isBirth, type NodeStep, SIDE_LANES } from '../../runtime/travel/steps.ts';
 import type { Journeys } from './journeys.ts';
 import type { Ports } from './ports.ts';
-import type { Move, Register, Traveller } from './register.ts';
+import type { LogEntry, Move, Register, Traveller } from './register.ts';
 
 export interface MoveEvents {
-  /** The packed bundle, if the gateway has it. */
+  /** The packed bundle, if the gateway has it. It may turn out to be unreadable. */
   codeOf(bundle: Uint8Array): Promise<Uint8Array> | undefined;
   /** Whether an order is to follow the agent to where it is landing. */
   isOrderOwed(traveller: Traveller): boolean;
   /** It has come to rest, or ended. */
-  onSettled(traveller: Traveller, move: Move | null): void;
+  onSettled(traveller: Traveller, cause: LogEntry['cause']): void;
 }
 
 export type Answer = Extract<NodeStep, { epoch: number }>;
@@ -134,7 +134,7 @@ export class Moves {
     else if (move.stage === 'turning-back') this.#commit(traveller, move, move.from);
     else if (move.failure) this.#turnBack(traveller, move, move.failure);
     else if (move.to === null)
-      this.#end(traveller, move.cause === 'expiry' ? 'its journey expired.' : 'it was disposed of.');
+      this.#end(traveller, move.cause === 'expiry' ? 'its journey expired.' : 'it was disposed of.', move.cause);
     else this.#commit(traveller, move, move.to);
   }
 
@@ -175,7 +175,7 @@ export class Moves {
     traveller.move = null;
     this.register.save(traveller);
     this.ports.send(place, { step: 'enter', agent: address, entry });
-    this.events.onSettled(traveller, move);
+    this.events.onSettled(traveller, cause);
   }
 
   /** Calls the offer off. The source hears once its lanes are flushed. */
@@ -192,9 +192,11 @@ export class Moves {
     const { address, parent, epoch } = traveller;
     if (isBirth(move.cause)) {
       const input = { to: move.to, ...failure, copy: address };
-      this.#end(traveller, failure.message);
+      this.#end(traveller, failure.message, move.cause);
       if (parent) this.services.post.send(noticeTo(parent, { hook: 'moveFailed', input }));
     } else if (!this.ports.has(move.from)) this.#lose(traveller);
+    else if (move.cause === 'expiry' && !this.ports.has(nodeOf(address)))
+      this.#end(traveller, 'its journey expired, and its home has left the fleet.', move.cause);
     else {
       move.stage = 'turning-back';
       move.awaiting.push(`${Mark.ready} ${move.from}`);
@@ -207,7 +209,7 @@ export class Moves {
     this.#end(traveller, `${traveller.place} was removed from the fleet with the agent on it.`, 'loss');
   }
 
-  #end(traveller: Traveller, reason: string, cause: Move['cause'] | 'loss' = (traveller.move as Move).cause): void {
+  #end(traveller: Traveller, reason: string, cause: LogEntry['cause']): void {
     const { address, place, move } = traveller;
     const { post, time } = this.services;
     this.#stopWatching(traveller);
@@ -224,10 +226,10 @@ export class Moves {
     this.ports.noteAgent(place, address, null);
     const failure: Failure = { code: 'not-found', message: `${address} has ended: ${reason}` };
     for (const { message } of this.mail.take(address))
-      if (!isComplaint(message) && message.sender !== address) post.send(pack(bounce(message, address, failure)));
+      if (message.sender !== address) sendBack(post, message, address, failure);
     for (const node of new Set([place, nodeOf(address)]))
       this.ports.send(node, { step: 'drop', agent: address, hasEnded: true });
-    this.events.onSettled(traveller, move);
+    this.events.onSettled(traveller, cause);
   }
 
   /** One end has been restored from a backup. The gateway cannot tell which is right, so it destroys nothing. */
@@ -259,7 +261,8 @@ export class Moves {
     const { address, epoch, label } = traveller;
     move.code = 'owed';
     const packing = label && this.events.codeOf(label.bundle);
-    if (packing) this.hear(move.from, { step: 'code', agent: address, epoch, packed: await packing });
+    const packed = packing && (await packing.catch(() => undefined));
+    if (packed) this.hear(move.from, { step: 'code', agent: address, epoch, packed });
     else this.ports.send(move.from, { step: 'fetch', agent: address, epoch });
   }
 

@@ -9,6 +9,7 @@ import { DEFAULT_MOVE_TIMEOUT, MoveTimeout, type TravelLimits } from '../../runt
 import { newCopyAddress } from '../../runtime/travel/wishes.ts';
 import type { Gateway } from '../gateway.ts';
 import { checkConfig } from '../routes/rollouts.ts';
+import type { Traveller } from './register.ts';
 
 export const POSTED = {
   bundle: base64,
@@ -26,8 +27,12 @@ export const POSTED = {
 
 type Posted = v.InferOutput<v.ObjectSchema<typeof POSTED, undefined>>;
 
-/** Gives an agent a home at the gateway, and sends it to its first node. @returns its address */
-export function postAgent(gateway: Gateway, input: Posted, { caller, record }: Call): string {
+/** Gives an agent a home at the gateway, and sends it to its first node. @returns its record, as it was before it left */
+export function postAgent(
+  gateway: Gateway,
+  input: Posted,
+  { caller, record }: Call,
+): Pick<Traveller, 'address' | 'logged'> {
   const { node, travel, fleet, deployer } = gateway;
   const { to, timeout } = input;
   checkReaches(caller, to === GATEWAY ? to : fleet.find(to).name);
@@ -51,7 +56,7 @@ export function postAgent(gateway: Gateway, input: Posted, { caller, record }: C
   const limits = { lifetime: lowered('lifetime'), hops: lowered('hops'), copies: lowered('copies') };
   record('post agent', `${app} ${version} (${bundle.id.slice(0, 8)}) as ${address} to ${to}`);
   const depart = node.border.departures.prepare({ address, bundle, to, timeout, state, config });
-  travel.journeys.enrol(address, { owner: caller.name, labels: caller.labels }, limits);
+  const { logged } = travel.journeys.enrol(address, { owner: caller.name, labels: caller.labels }, limits);
   depart();
-  return address;
+  return { address, logged };
 }

@@ -123,8 +123,9 @@ export class Register {
   replace(traveller: Traveller): Traveller {
     const old = this.get(traveller.address);
     if (old) this.#erase(old);
-    // Answers about the old one's moves may still come.
+    // Answers about the old one's moves may still come, and callers await the entry after its last.
     traveller.epoch = old?.epoch ?? 0;
+    traveller.logged = old?.logged ?? 0;
     this.save(traveller);
     return traveller;
   }

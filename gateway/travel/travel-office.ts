@@ -2,11 +2,12 @@ import * as v from 'valibot';
 import { GATEWAY, GATEWAY_MANAGER, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { type Parcel, pack, unpack } from '../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../runtime/acl/message.ts';
-import { bounce, failureReply, isComplaint, replyTo } from '../../runtime/acl/replies.ts';
+import { failureReply, replyTo } from '../../runtime/acl/replies.ts';
 import { packBundle } from '../../runtime/bundle/transfer.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { MidgeError, messageOf } from '../../runtime/errors.ts';
+import { sendBack } from '../../runtime/host/post.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
@@ -20,7 +21,7 @@ import { hasAll, parseLabels } from '../labels.ts';
 import { Journeys, type Owner } from './journeys.ts';
 import { Moves } from './moves.ts';
 import { Ports } from './ports.ts';
-import type { Move, Register, Traveller } from './register.ts';
+import type { LogEntry, Register, Traveller } from './register.ts';
 
 /** What a node sends back may be a full mailbox, and as much again that was on its way. */
 const MAILBOXES_SENT_BACK = 8;
@@ -57,7 +58,7 @@ export class TravelOffice {
       codeOf: (id) => this.#codeOf(toHex(id)),
       isOrderOwed: ({ address }) =>
         [...this.pursued].some((one) => one.address === address) || deployer.converger.owesOrderTo(address),
-      onSettled: (traveller, move) => this.#onSettled(traveller, move),
+      onSettled: (traveller, cause) => this.#onSettled(traveller, cause),
     });
   }
 
@@ -135,7 +136,7 @@ export class TravelOffice {
     const refusal = isDecided ? undefined : this.#mail.refusal(address, parcel, PI);
     if (isDecided) this.#ports.post(place, parcel);
     else if (!refusal) this.#mail.add(address, 'newer', parcel);
-    else if (!isComplaint(parcel.message)) this.node.services.post.send(pack(bounce(parcel.message, address, refusal)));
+    else sendBack(this.node.services.post, parcel.message, address, refusal);
   }
 
   /** It can overtake its `depart`, which is in another lane. It reaches that one agent, whatever it says. */
@@ -165,9 +166,10 @@ export class TravelOffice {
     return { owner: record?.by ?? OWNER.name, labels: record?.scope ?? {} };
   }
 
-  #onSettled({ address, ended, label }: Traveller, move: Move | null): void {
-    if (ended && move && !isBirth(move.cause)) this.deployer.retire(address, label?.tag ?? '');
-    this.deployer.converger.follow(address, ended !== null && !move);
+  /** One that was lost with its node is installed afresh. One that ended in any other way stays gone. */
+  #onSettled({ address, ended, label }: Traveller, cause: LogEntry['cause']): void {
+    if (ended && cause !== 'loss' && !isBirth(cause)) this.deployer.retire(address, label?.tag ?? '');
+    this.deployer.converger.follow(address, cause === 'loss');
     this.onChange(address);
     this.node.services.journal.afterCommit(() => this.news.ring());
   }

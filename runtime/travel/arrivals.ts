@@ -4,12 +4,12 @@ import { toHex } from '../encoding/bytes.ts';
 import { MidgeError } from '../errors.ts';
 import type { Deployment } from '../host/deployment.ts';
 import { type Notice, noticeTo } from '../host/notices.ts';
+import { sendBack } from '../host/post.ts';
 import type { Departures } from './departures.ts';
 import type { Luggage } from './luggage.ts';
 import type { Papers, Passage, StepOf } from './papers.ts';
 import { type Cause, type Entry, STEP_LANE } from './steps.ts';
 
-const GRANT_FOR: Partial<Record<Cause, string>> = { move: 'move', clone: 'spawn', spawn: 'spawn' };
 const LONGEST_REASON = 600;
 
 /** Checks the agents that want to come, keeps them frozen, and lets each in only when the gateway says so. */
@@ -51,7 +51,11 @@ export class Arrivals {
     if (hasEnded) away.delete(agent);
     else if (nodeOf(agent) === services.node && !away.has(agent) && !host.status(nameOf(agent)))
       away.set(agent, { pinned: false });
-    for (const parcel of mail.take(agent)) services.post.send(parcel);
+    const { older, newer } = mail.takeApart(agent);
+    // Mail comes from the gateway for an agent that never lands only if it has ended, and this is its home.
+    for (const { message } of older)
+      sendBack(services.post, message, agent, { code: 'not-found', message: `${agent} has ended.` });
+    for (const parcel of newer) services.post.send(parcel);
     code.trim();
     this.departures.resume();
   }
@@ -84,7 +88,12 @@ export class Arrivals {
         return link.tell({ step: 'lack', agent, epoch }, STEP_LANE);
       }
       const pinned = papers.away.get(agent)?.pinned ?? false;
-      const deployment = await host.porter.admit(papers.nameOf(agent), luggage, GRANT_FOR[cause], pinned);
+      const deployment = await host.porter.admit(
+        papers.nameOf(agent),
+        luggage,
+        grantFor(cause, nodeOf(agent) === papers.services.node),
+        pinned,
+      );
       if (isStillWanted()) this.#promise(agent, epoch, luggage, deployment);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -132,6 +141,12 @@ export class Arrivals {
     this.departures.takeCharge(address);
     this.departures.resume();
   }
+}
+
+/** Its last node names the cause, so that alone waives nothing. Only the gateway can post. */
+function grantFor(cause: Cause, isHome: boolean): string | undefined {
+  if (cause === 'clone' || cause === 'spawn') return 'spawn';
+  return cause === 'post' || (isHome && cause !== 'move') ? undefined : 'move';
 }
 
 function noticeOf({ from, to, cause, failure }: Entry): Notice {

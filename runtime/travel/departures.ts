@@ -230,8 +230,11 @@ export class Departures {
     agent.isLeaving = false;
     if (passport) stays.set(agent.address, { passport });
     else stays.delete(agent.address);
-    if (isExpired) services.log.add(agent.name, 'error', 'its journey is over, and it is too large to go home.');
-    else if (!agent.deployment.stopped && !agent.deployment.parked) await host.porter.restart(agent);
+    if (isExpired) services.log.add(agent.name, 'error', 'its journey is over, and it cannot be sent home.');
+    else {
+      if (!agent.deployment.stopped && !agent.deployment.parked) await host.porter.restart(agent);
+      this.#watchExpiry(agent.address);
+    }
   }
 
   #checkFits(luggage: Luggage): void {

@@ -51,12 +51,18 @@ export class HeldMail {
   }
 
   take(agent: string): Parcel[] {
+    const { older, newer } = this.takeApart(agent);
+    return [...older, ...newer];
+  }
+
+  takeApart(agent: string): Record<Pile, Parcel[]> {
     const { older = [], newer = [] } = this.#bags.get(agent) ?? {};
-    this.#bags.delete(agent);
-    return [...older, ...newer].map(({ key, parcel }) => {
+    const release = ({ key, parcel }: Held): Parcel => {
       this.journal.retract(key);
       return parcel;
-    });
+    };
+    this.#bags.delete(agent);
+    return { older: older.map(release), newer: newer.map(release) };
   }
 
   hasNewerFrom(sender: string): boolean {

@@ -7,7 +7,17 @@ export const ROVERS = ['rover@a', 'rover@b', 'rover@gateway'];
 
 const nameOf = (box) => box.name ?? 'gateway';
 
-export const boxOf = (boxes, node) => boxes.find((box) => nameOf(box) === node);
+/** Rejects if the agent is not where the gateway has it. */
+export async function stateOf(world, address) {
+  const place = world.gateway.up.travel.register.placeOf(address);
+  const { host } = [world.gateway, ...world.devices].find((box) => nameOf(box) === place).node;
+  return (await world.run(host.inspect(nameOn(place, address)))).state;
+}
+
+export function isHeldAt({ node, up }, address) {
+  const { stays, away } = node.border.papers;
+  return stays.has(address) || away.has(address) || up.travel?.register.away.has(address);
+}
 
 /** After every commit on any disk, looks at what runs now and at what would run if all the power came back. */
 export function watchRovers(boxes, faults) {

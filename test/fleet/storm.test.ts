@@ -28,10 +28,17 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
   },
 );
 
-/** The first fault of a kind that a storm with moves finds, once each node has been tampered with. */
-async function faultWith(sabotage, kind) {
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
+  'a copy is made once and gets its mail, or its parent is told once and gets that back, with seed %i',
+  async (seed) => {
+    expect(await storm(seed, { hasCopies: true })).toEqual([]);
+  },
+);
+
+/** The first fault of a kind that a storm with moves or copies finds, once each node has been tampered with. */
+async function faultWith(sabotage, kind, cast = { hasRovers: true }) {
   for (let seed = 1; seed <= 30; seed++) {
-    const fault = (await storm(seed, { sabotage, hasRovers: true })).find((text) => kind.test(text));
+    const fault = (await storm(seed, { sabotage, ...cast })).find((text) => kind.test(text));
     if (fault) return fault;
   }
 }
@@ -60,4 +67,9 @@ test('the storm catches a source that keeps no copy', async () => {
 test('the storm catches a move that does not wait for the mail that is under way', async () => {
   const skipFlushes = ({ up }) => up.travel && Object.assign(up.travel.moves.ports, { unsettledAt: () => [] });
   expect(await faultWith(skipFlushes, /accepted \[.*\], arrived \[/)).toBeDefined();
+});
+
+test('the storm catches mail for a copy that is held in memory alone', async () => {
+  const skipDisk = ({ node }) => Object.assign(node.border.papers.mail, { journal: { put() {}, retract() {} } });
+  expect(await faultWith(skipDisk, /its parent heard/, { hasCopies: true })).toBeDefined();
 });

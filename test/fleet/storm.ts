@@ -1,9 +1,9 @@
-import { nameOn } from '../../gateway/travel/ports.ts';
 import { PRIORITIES } from '../../runtime/acl/message.ts';
 import { PALM, PI } from '../../runtime/profiles.ts';
 import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
-import { areAtRest, boxOf, ROVERS, watchRovers } from './rovers.ts';
+import { auditCopies, BREEDER, BREEDERS, breedingOrder } from './breeders.ts';
+import { areAtRest, ROVERS, stateOf, watchRovers } from './rovers.ts';
 
 /** Notes each number that it gets in its state, and in the same turn passes some on, and moves if it is told to. */
 const ledger = (name, grants) =>
@@ -26,15 +26,17 @@ const ROVER = ledger('rover', ['send:*', 'move']);
 const STORM = 120_000;
 const MESSAGES = 40;
 const BURSTS = 8;
+const COPIES = 30;
 const MISHAPS = 10;
 
 /**
  * Runs a small fleet through two minutes of lost, repeated, reordered and corrupted packets, cut links and power
  * cuts, lets it recover, and returns each way in which "once and in order" failed.
  * @param hasRovers whether most messages are for agents that keep moving, each of which must always be in one place
+ * @param hasCopies whether agents also clone and spawn
  * @param sabotage is given each node as it boots, to show that a fault would be caught
  */
-export async function storm(seed, { sabotage = () => undefined, hasRovers = false } = {}) {
+export async function storm(seed, { sabotage = () => undefined, hasRovers = false, hasCopies = false } = {}) {
   const world = new World(seed);
   const { random, gateway } = world;
   const pick = (list) => list[Math.floor(random() * list.length)];
@@ -48,6 +50,7 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
   for (const device of world.devices) await world.install(device, LEDGER);
   const rovers = hasRovers ? ROVERS : [];
   if (hasRovers) for (const box of boxes) await world.install(box, ROVER);
+  if (hasCopies) for (const box of [gateway, world.devices[0]]) await world.install(box, BREEDER);
   await world.pass(1000);
   const sightings = new Set();
   if (hasRovers) watchRovers(boxes, sightings);
@@ -92,6 +95,11 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
   const moment = () => (hasRovers ? pick(bursts) + random() * (300 + 4 * slowestFlush) : random() * STORM);
   const times = Array.from({ length: MESSAGES * (hasRovers ? 4 : 1) }, moment).sort((a, b) => a - b);
   for (const [number, time] of times.entries()) world.clock.after(time, () => send(number));
+  const breed = () => {
+    const draft = { performative: 'inform', receivers: [pick(BREEDERS)], priority: pick(PRIORITIES) };
+    void pick(boxes).up?.node.desk.send({ ...draft, content: breedingOrder(pick) });
+  };
+  if (hasCopies) for (const time of times.slice(-COPIES)) world.clock.after(time, breed);
   // Mostly just after a message, when there is something unflushed to lose.
   for (let count = 0; count < MISHAPS; count++)
     world.clock.after(pick(times) + random() * (100 + slowestFlush), pick([crash, crash, cut]));
@@ -105,7 +113,7 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
     await world.until(isDrained, 6 * 3_600_000);
     await world.pass(5000);
   } while (!isDrained());
-  return [...sightings, ...(await audit(world, streams, rovers))];
+  return [...sightings, ...(await audit(world, streams, rovers)), ...(hasCopies ? await auditCopies(world) : [])];
 }
 
 function buildFleet(world, pick) {
@@ -146,10 +154,7 @@ async function audit(world, streams, rovers) {
     got.set(name, [...(got.get(name) ?? []), content.number]);
   }
   for (const self of [...world.devices.map(({ name }) => `ledger@${name}`), ...rovers]) {
-    const place = world.gateway.up.travel.register.placeOf(self);
-    const { host } = boxOf([world.gateway, ...world.devices], place).node;
-    if (!host.status(nameOn(place, self))) return [`${self} is not on ${place}, where the gateway has it`];
-    const { state } = await world.run(host.inspect(nameOn(place, self)));
+    const state = await stateOf(world, self);
     if (state.setOut !== state.landed) faults.push(`${self} set out ${state.setOut} times, and landed ${state.landed}`);
     for (const [from, numbers] of Object.entries(state.got)) got.set(`${self} ${from}`, numbers);
     for (const [to, numbers] of Object.entries(state.passed)) {

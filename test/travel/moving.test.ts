@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { readBundle } from '../../runtime/bundle/bundle.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { packBundle } from '../../runtime/bundle/transfer.ts';
 import { withPublisher, withRevoked } from '../../runtime/bundle/trust-changes.ts';
@@ -126,7 +127,10 @@ describe('a visitor', () => {
     const { fleet, call, run } = await scoutingFleet(scout({ grants }), { drivers });
     await fleet.deploy(sign('actions: { on: () => true }', { name: 'pump' }), 'b');
     await call('go', { to: 'b' });
-    expect(await run('ctx.io.read("level")')).toMatchObject({ code: 'denied', message: /--visitor-grants/ });
+    expect(await run('ctx.io.read("level")')).toMatchObject({
+      code: 'denied',
+      message: expect.stringMatching(/--visitor-grants/),
+    });
     expect((await run('ctx.request("pump", { action: "on" })')).message).toBe(
       'pump@b does not accept messages from scout@a.',
     );
@@ -138,8 +142,8 @@ describe('a visitor', () => {
     expect(await run('ctx.io.read("other")')).toBe(7);
   });
 
-  test('talks to agents on its node while the link is down', async () => {
-    const { fleet, call, events } = await scoutingFleet(
+  test('talks to agents on its node while the link is down, and the node does not know the time', async () => {
+    const { fleet, call } = await scoutingFleet(
       scout(
         { grants: ['move', 'send:pump'] },
         `timers: { async tick(ctx) { ctx.state.events.push(await ctx.request('pump', { action: 'on' })); } }`,
@@ -147,9 +151,10 @@ describe('a visitor', () => {
     );
     await fleet.deploy(sign('actions: { on: () => "running" }', { name: 'pump', accept: ['scout@a'] }), 'b');
     await call('run', 'ctx.after("tick", 5000); ctx.moveTo("b")');
-    await fleet.cut('b');
-    await fleet.mend('b');
-    expect((await events()).at(-1)).toBe('running');
+    fleet.links.b.isCut = true;
+    await fleet.device('b').reboot();
+    await fleet.pass(MINUTE);
+    expect((await fleet.run(fleet.device('b').node.host.state('scout@a'))).state.events.at(-1)).toBe('running');
   });
 
   test('is found in the directory, and reached from another platform, under its own address', async () => {
@@ -207,6 +212,15 @@ describe('a visitor', () => {
     tamper(fleet.device('a'), (step) => (step.luggage ? { ...step, luggage: { ...step.luggage, ...fault } } : step));
     await call('go', { to: 'b' });
     expect((await events()).at(-1)).toMatch(reason);
+  });
+
+  test.each(['recall', 'expiry', 'end'])('needs the grant to move, though its node calls that a %s', async (cause) => {
+    const { fleet, places, events } = await scoutingFleet(scout({ grants: [] }));
+    const { border, host } = fleet.device('a').node;
+    border.departures.redirect(host.porter.agents.get('scout'), { to: 'b', cause, timeout: 5000 });
+    await fleet.pass(5000);
+    expect(places()).toEqual(['a']);
+    if (cause !== 'expiry') expect((await events()).at(-1)).toMatch(/^denied: .*"move" grant/);
   });
 
   test('whose code was changed on the way is refused', async () => {
@@ -311,6 +325,38 @@ describe('operating an agent that is away', () => {
       cause: 'loss',
     });
   });
+
+  test('one that is lost in the middle of a move is installed afresh too', async () => {
+    const { fleet, call, events, places } = await scoutingFleet();
+    await call('go', { to: 'b' });
+    fleet.links.c.isCut = true;
+    await call('go', { to: 'c', timeout: 5000 });
+    fleet.device('b').crash();
+    await fleet.api('DELETE', 'devices/:name', { name: 'b' });
+    await fleet.pass(MINUTE);
+    expect([places(), await events()]).toEqual([['a'], ['create']]);
+  });
+
+  test('a move is reported as done, though an earlier agent of that name has travelled and ended', async () => {
+    const { fleet, call, run } = await scoutingFleet();
+    await call('go', { to: 'b' });
+    await run('ctx.dispose()');
+    await fleet.deploy(scout({ version: '2.0.0' }), 'a');
+    const { result } = await fleet.post('agents/:address/move', { address: 'scout@a', to: 'c' });
+    expect(result).toMatchObject({ place: 'c' });
+    expect(await fleet.get('agents/:address/log', { address: 'scout@a' })).toMatchObject([{ to: 'c' }]);
+  });
+
+  test("its code comes from its node if the gateway's copy cannot be read", async () => {
+    const { fleet, call, places } = await scoutingFleet();
+    const { id } = readBundle(scout());
+    fleet.gateway.node.services.journal.put(`library/${id}`, Uint8Array.of(0));
+    await fleet.pass(1000);
+    await fleet.gateway.reboot();
+    await fleet.pass(10 * MINUTE);
+    await call('go', { to: 'b' });
+    expect(places()).toEqual(['b']);
+  });
 });
 
 describe('the limits of a journey', () => {
@@ -338,6 +384,23 @@ describe('the limits of a journey', () => {
     await fleet.mend('a');
     await fleet.pass(11 * MINUTE);
     expect([places(), (await events()).at(-1)]).toEqual([['a'], 'expiry b>a']);
+  });
+
+  test('at its expiry it ends, if its home has left the fleet', async () => {
+    const { fleet, call, places } = await scoutingFleet(scout({ travel: { lifetime: '1h' } }));
+    await call('go', { to: 'b' });
+    await fleet.api('DELETE', 'devices/:name', { name: 'a' });
+    await fleet.pass(61 * MINUTE);
+    expect([places(), await fleet.get('agents')]).toMatchObject([[], [{ state: 'ended' }]]);
+  });
+
+  test('a token that may not post to the gateway may not recall to it either', async () => {
+    const { fleet, places } = await scoutingFleet(null);
+    const token = fleet.gateway.up.tokens.create('north', ['deploy'], { site: 'north' });
+    const { address } = (await fleet.post('agents', { bundle: toBase64(scout()), to: 'b' }, token)).body;
+    await expect(fleet.post('agents/:address/recall', { address }, token)).rejects.toThrow('gateway is not one');
+    await fleet.pass(1000);
+    expect(places(address)).toEqual(['b']);
   });
 
   test("it keeps to the labels of its owner's token", async () => {
