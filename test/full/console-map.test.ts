@@ -89,3 +89,17 @@ test("it draws a tile server's map through the gateway, and says when that fails
   await page.reload();
   expect(await page.locator('.map .problem').innerText()).toBe(`The tile server ${origin} answered 500.`);
 });
+
+test('a tile server that never answers holds up no report', async () => {
+  let open = 0;
+  const server = createServer(() => open++).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => server.close().closeAllConnections());
+  const desk = await Desk.open('--tiles', `http://127.0.0.1:${server.address().port}/{z}/{x}/{y}.png`);
+  await desk.api.call('POST', 'reports', FLOOD);
+  const page = await desk.signIn();
+  await expect.poll(() => open).toBeGreaterThanOrEqual(3);
+  await desk.api.call('POST', 'reports', { ...FLOOD, place: 'New ford' });
+  await see(page, 'New ford');
+  expect(open).toBe(3);
+});

@@ -182,3 +182,52 @@ test('an alert stays over every page until it is acknowledged', async () => {
   await see(page, 'No open alerts');
   expect(await desk.api.get('alerts')).toEqual([]);
 });
+
+test('the second half of a double click acknowledges no alert that has moved under it', async () => {
+  const desk = await Desk.open();
+  const raise = `actions: { raise: (ctx, { text }) =>
+    ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-alert', content: { text } }) }`;
+  await desk.deploy('gateway', desk.sign(raise, { grants: ['send:ops@gateway'] }));
+  for (const text of ['Alarm 1', 'Alarm 2']) await desk.call('probe@gateway', 'raise', { text });
+  const page = await desk.signIn();
+  await visit(page, 'alerts');
+  await page.getByRole('button', { name: 'Acknowledge' }).first().click();
+  await page.getByText('Alarm 2').waitFor({ state: 'detached' });
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await page.waitForResponse('**/v1/alerts?');
+  expect(await desk.api.get('alerts')).toMatchObject([{ text: 'Alarm 1' }]);
+});
+
+test('voice reports from a tab and its duplicate are both filed, each with the time when it was begun', async () => {
+  const desk = await Desk.open();
+  const page = await desk.signIn();
+  await follow(page, 'New report');
+  await page.getByLabel('Kind').waitFor();
+  const [twin] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => void window.open(location.href))]);
+  await twin.getByLabel('Kind').waitFor();
+  const opened = await twin.getByLabel('Time seen').inputValue();
+  // An hour on, with no answer from the gateway to correct the page's clock by.
+  await twin.route('**/v1/**', (route) => route.abort());
+  await twin.getByText('cannot be reached').waitFor();
+  await twin.evaluate(() => {
+    const { now } = Date;
+    Date.now = () => now() + 3_600_000;
+  });
+  await twin.getByLabel('Kind').fill('fire');
+  await expect.poll(() => twin.getByLabel('Time seen').inputValue()).not.toBe(opened);
+  await twin.unrouteAll();
+
+  for (const [tab, place] of [
+    [page, 'Quay'],
+    [twin, 'Mill'],
+  ]) {
+    await tab.getByLabel('Kind').fill('fire');
+    await tab.getByRole('radio', { name: 'High' }).check();
+    await tab.getByLabel('Place', { exact: true }).fill(place);
+    await tab.getByLabel('Time seen').fill(opened);
+    await press(tab, 'File report');
+    await tab.getByRole('list', { name: 'History' }).waitFor();
+  }
+  expect((await desk.api.get('reports')).reports.map(({ place }) => place).sort()).toEqual(['Mill', 'Quay']);
+});

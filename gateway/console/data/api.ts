@@ -63,8 +63,8 @@ export async function call<Result>(
 export const get = <Result>(path: string, query?: Fields, options?: CallOptions): Promise<Result> =>
   call('GET', path, query, options);
 
-export const getBlob = (path: string, signal?: AbortSignal): Promise<Blob> =>
-  request('GET', path, {}, { signal }, (response) => response.blob());
+export const getBlob = (path: string, options: CallOptions): Promise<Blob> =>
+  request('GET', path, {}, options, (response) => response.blob());
 
 /** A plain link could carry the session only in its address. */
 export async function saveFile(path: string, query: Fields): Promise<void> {
@@ -83,6 +83,7 @@ async function request<Body>(
   { signal, holds = Number(fields.wait ?? 0), secret = session.value ?? '' }: CallOptions,
   read: (response: Response) => Promise<Body>,
 ): Promise<Body> {
+  signal?.throwIfAborted();
   const body = method === 'POST' ? JSON.stringify(fields) : undefined;
   const headers = { authorization: `Bearer ${secret}`, ...(body && { 'content-type': 'application/json' }) };
   const address = body ? `v1/${path}` : `v1/${path}?${queryOf(fields)}`;

@@ -87,7 +87,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
                   <Actions address={address} offered={details.data?.result?.actions} onDone={details.refresh} />
                 )}
               </div>
-              {isOnline && <Log node={node} name={name} />}
+              {isOnline && <Log key={node} node={node} name={name} />}
             </>
           ) : (
             travel.data && !traveller && <Problem text={`there is no agent "${name}" on ${node}.`} />

@@ -1,3 +1,4 @@
+import { useMemo } from 'preact/hooks';
 import type { Listing } from '../../routes/devices.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
 
@@ -8,5 +9,9 @@ const { compare } = new Intl.Collator('en', { numeric: true });
 export function useListing(to?: string): Query<Listing> {
   const listing = useQuery<Listing>('devices', { to }, { every: 2000 });
   const { data } = listing;
-  return { ...listing, data: data && { ...data, devices: data.devices.toSorted((a, b) => compare(a.name, b.name)) } };
+  const sorted = useMemo(
+    () => data && { ...data, devices: data.devices.toSorted((a, b) => compare(a.name, b.name)) },
+    [data],
+  );
+  return { ...listing, data: sorted };
 }

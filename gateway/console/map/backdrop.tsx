@@ -5,12 +5,13 @@ import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { TileFacts } from '../../maps/tiles.ts';
 import type { MapContents } from '../../routes/map.ts';
-import { getBlob, NoAnswer } from '../data/api.ts';
+import { NoAnswer } from '../data/api.ts';
 import { isDark } from '../data/theme.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';
 import { overlayLayer } from './overlay.ts';
 import { rasterLayer, type TileReader } from './raster-tiles.ts';
+import { getTile } from './tile-queue.ts';
 
 interface Props {
   readonly map: L.Map;
@@ -25,7 +26,7 @@ export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed:
   const [problem, setProblem] = useState<string>();
   const read: TileReader = async (z, x, y, signal) => {
     try {
-      const tile = await getBlob(`map/tiles/${z}/${x}/${y}`, signal);
+      const tile = await getTile(z, x, y, signal);
       setProblem(undefined);
       return tile;
     } catch (error) {

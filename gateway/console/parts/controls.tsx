@@ -43,12 +43,15 @@ interface CommandButtonProps {
   readonly children: ComponentChildren;
 }
 
-/** It is never disabled while it works, which would take the keyboard's focus from it. */
+/**
+ * It is never disabled while it works, which would take the keyboard's focus from it. It ignores the second half of
+ * a double click, by when another command may be in that place.
+ */
 export function CommandButton({ work, class: className, children }: CommandButtonProps): JSX.Element {
   const { run, isBusy, problem } = useCommand();
   return (
     <>
-      <button type="button" class={className} aria-busy={isBusy} onClick={() => run(work)}>
+      <button type="button" class={className} aria-busy={isBusy} onClick={({ detail }) => detail > 1 || run(work)}>
         {children}
       </button>
       <Problem text={problem} />

@@ -58,6 +58,8 @@ export function Json({ value }: { readonly value: unknown }): JSX.Element {
 
 export function Ago({ time }: { readonly time: string | number }): JSX.Element {
   const seconds = (useMemo(now, [tick.value, time]) - new Date(time).getTime()) / 1000;
+  // A clock that is ahead would otherwise make it look fresh for as long.
+  if (!(seconds > -60)) return <time>{formatMoment(time)}</time>;
   const [unit, length] = AGO_UNITS.find(([, length]) => seconds >= length) ?? AGO_UNITS[3];
   return (
     <time title={formatMoment(time)}>{seconds < 10 ? 'just now' : `${Math.floor(seconds / length)} ${unit} ago`}</time>

@@ -3,6 +3,7 @@ import type { Entry } from '../../../runtime/forms/input.ts';
 import { newReportId } from '../../../runtime/reports/checks.ts';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
 import type { Form, FormValues } from '../../../runtime/sdk/forms.ts';
+import { isInputFor } from '../../../runtime/ui/sheet.ts';
 import type { AppForms } from '../../routes/forms.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
 import { call } from '../data/api.ts';
@@ -17,9 +18,8 @@ export interface VoiceForm extends Form {
 export interface Draft {
   readonly form?: string;
   readonly entries: Readonly<Record<string, Entry>>;
-  readonly id: string;
-  /** It has been sent as it stands, with no answer. */
-  readonly wasSent?: boolean;
+  /** Set once it has been sent as it stands. Any sooner, and a duplicated tab would file another report under it. */
+  readonly id?: string;
   /** The ids under which it was sent before it was edited, latest first. Any of them may have arrived. */
   readonly earlierIds: readonly string[];
 }
@@ -58,11 +58,19 @@ export function voiceForms(apps: readonly AppForms[]): VoiceForm[] {
 
 const newId = (): string => newReportId((length) => crypto.getRandomValues(new Uint8Array(length)));
 
-export const newDraft = (): Draft => ({ entries: {}, id: newId(), earlierIds: [] });
+export const newDraft = (): Draft => ({ entries: {}, earlierIds: [] });
 
-export function edited(draft: Draft, changes: Partial<Draft>): Draft {
-  const renamed = draft.wasSent && { id: newId(), wasSent: false, earlierIds: [draft.id, ...draft.earlierIds] };
-  return { ...draft, ...changes, ...renamed };
+export function edited({ id, ...draft }: Draft, changes: Partial<Draft>): Draft {
+  return { ...draft, ...changes, earlierIds: id ? [id, ...draft.earlierIds] : draft.earlierIds };
+}
+
+export const named = (draft: Draft): Draft => ({ id: newId(), ...draft });
+
+/** Those that another form left, and that this one's field of the same name could not have made, are passed over. */
+export function entriesFor({ fields }: Form, { entries }: Draft): Draft['entries'] {
+  return Object.fromEntries(
+    Object.entries(entries).filter(([name, { input }]) => fields[name] && isInputFor(fields[name], input)),
+  );
 }
 
 /** However often it is tried, there is one report, and it says what the form says now. */

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
 import type { Setting } from '../../../runtime/forms/moment.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
@@ -13,7 +13,16 @@ import { Form, Problem } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
 import { formatPosition } from '../parts/text.tsx';
 import type { Picker } from './situation.tsx';
-import { type Draft, edited, fileDraft, newDraft, type VoiceForm, voiceForms } from './voice-report.ts';
+import {
+  type Draft,
+  edited,
+  entriesFor,
+  fileDraft,
+  named,
+  newDraft,
+  type VoiceForm,
+  voiceForms,
+} from './voice-report.ts';
 
 interface Picking {
   readonly picker: Picker | undefined;
@@ -42,15 +51,16 @@ export function VoicePanel(picking: Picking): JSX.Element {
 function Questions({ forms, picker, setPicker }: Picking & { readonly forms: readonly VoiceForm[] }): JSX.Element {
   const draft = kept.value;
   const form = forms.find(({ key }) => key === draft.form) ?? (forms[0] as VoiceForm);
-  const initial = initialEntries(form, useRef(setting()).current);
-  const { fields, values } = readForm(form, { ...initial, ...draft.entries });
+  // A blank form may lie open for hours, so its time is settled only by the first answer.
+  const initial = (): Draft['entries'] => initialEntries(form, setting());
+  const { fields, values } = readForm(form, { ...initial(), ...entriesFor(form, draft) });
   const [refusals, setRefusals] = useState(0);
   const filing = useCommand();
   useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
 
   const enter = (field: string, input: Input): void => {
     kept.value = edited(kept.value, {
-      entries: { ...initial, ...kept.value.entries, [field]: { ...setting(), input } },
+      entries: { ...initial(), ...kept.value.entries, [field]: { ...setting(), input } },
     });
   };
 
@@ -60,8 +70,8 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   }
 
   async function file(): Promise<void> {
-    kept.value = { ...draft, wasSent: true };
-    const { number } = await fileDraft(draft, form, values);
+    kept.value = named(draft);
+    const { number } = await fileDraft(kept.value, form, values);
     kept.value = { ...newDraft(), form: form.key };
     go(linkTo('reports', number));
   }
