@@ -1,5 +1,6 @@
 import type { Server, Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import { capConnections } from '../connection-cap.ts';
 import { type Credentials, sourceOf } from './settings.ts';
 
 const MOST_CONNECTIONS = 64;
@@ -16,21 +17,9 @@ export function callerOn(socket: Socket, peers: Record<string, Credentials>): st
 }
 
 /** Each address that a peer calls from has its own allowance, and all others share one, so none can shut a peer out. */
-export function capConnections(server: Server, peers: Record<string, Credentials>, warn: (text: string) => void): void {
-  const open = new Map<string, number>(
-    Object.values(peers).flatMap(({ from = [] }) => from.map((source) => [source, 0])),
-  );
-  const count = (pool: string, change: number): number => {
-    const total = (open.get(pool) ?? 0) + change;
-    open.set(pool, total);
-    return total;
-  };
-  server.on('connection', (socket) => {
-    const source = sourceOf(socket.remoteAddress ?? '');
-    const pool = open.has(source) ? source : UNLISTED;
-    socket.once('close', () => count(pool, -1));
-    if (count(pool, 1) <= MOST_CONNECTIONS) return;
-    warn(`${MOST_CONNECTIONS} are open from ${pool}.`);
-    socket.destroy();
-  });
+export function capCallers(server: Server, peers: Record<string, Credentials>, warn: (text: string) => void): void {
+  const listed = Object.values(peers).flatMap(({ from = [] }) => from);
+  const poolOf = ({ remoteAddress = '' }: Socket): string =>
+    listed.find((source) => source === sourceOf(remoteAddress)) ?? UNLISTED;
+  capConnections(server, MOST_CONNECTIONS, poolOf, (pool) => warn(`${MOST_CONNECTIONS} are open from ${pool}.`));
 }

@@ -10,7 +10,7 @@ import { formatSize, KiB, MiB } from '../../runtime/units.ts';
 import type { Platform } from '../directory/platform.ts';
 import { fromAmsFailure } from './ams-failure.ts';
 import { type Border, MAX_INCOMING } from './border.ts';
-import { callerOn, capConnections } from './callers.ts';
+import { callerOn, capCallers } from './callers.ts';
 import type { FipaSettings } from './settings.ts';
 import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
 
@@ -46,7 +46,7 @@ export class FipaServer {
       throw new MidgeError('bad-input', `"fipa.cert" and "fipa.key" are not a pair in PEM: ${messageOf(error)}.`);
     }
     this.#server.keepAliveTimeout = IDLE;
-    capConnections(this.#server, settings.peers, (text) => border.warn(`refused a FIPA connection: ${text}`));
+    capCallers(this.#server, settings.peers, (text) => border.warn(`refused a FIPA connection: ${text}`));
     this.#server.on('request', (request, response) => {
       if (this.#early) this.#early.push(() => this.#receive(request, response));
       else this.#receive(request, response);

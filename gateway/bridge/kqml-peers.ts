@@ -9,7 +9,7 @@ import { systemReason } from '../../runtime/nodejs/files.ts';
 import { hostOf } from '../../runtime/nodejs/link-address.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
 import type { Border } from './border.ts';
-import { callerOn, capConnections } from './callers.ts';
+import { callerOn, capCallers } from './callers.ts';
 import { KqmlSplitter } from './kqml-splitter.ts';
 import { receiversOn } from './outbox.ts';
 import type { KqmlSettings } from './settings.ts';
@@ -29,7 +29,7 @@ export class KqmlPeers {
     private readonly settings: KqmlSettings,
     private readonly border: Border,
   ) {
-    capConnections(this.#server, settings.peers, (text) => border.warn(`refused a KQML connection: ${text}`));
+    capCallers(this.#server, settings.peers, (text) => border.warn(`refused a KQML connection: ${text}`));
     this.#server.on('connection', (socket) => socket.destroyed || this.#accept(socket));
   }
 

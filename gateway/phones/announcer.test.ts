@@ -2,7 +2,7 @@ import { createSocket } from 'node:dgram';
 import { Resolver } from 'node:dns/promises';
 import { once } from 'node:events';
 import multicastDns from 'multicast-dns';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { VirtualClock } from '../../runtime/virtual-clock.ts';
 import { Announcer, localNetworks } from './announcer.ts';
 
@@ -56,6 +56,22 @@ test('an asker on another network is not given an address that it cannot reach',
   const { heard, lookUp } = await announce(['127.0.5.2/24']);
   await expect.poll(() => heard).toHaveLength(1);
   expect(await lookUp('relief.local', '127.0.5.2')).toBe('ETIMEOUT');
+});
+
+test('a question that names no port to answer at is passed over', async () => {
+  const socket = createSocket('udp4').bind(0, GROUP);
+  await once(socket, 'listening');
+  const { port } = socket.address();
+  const socketOptions = () => ({ socket, port, ip: GROUP, bind: false, multicast: false });
+  const clock = new VirtualClock(0, async () => undefined);
+  const announcer = new Announcer('relief.local', { list: () => ['127.0.0.2/8'], socketOptions }, clock, () => 0);
+  onTestFinished(() => announcer.close());
+  await once(socket, 'message');
+  const send = vi.spyOn(socket, 'send');
+  const question = Buffer.from('\0\0\0\0\0\x01\0\0\0\0\0\0\x06relief\x05local\0\0\x01\0\x01');
+  for (const from of [0, port]) socket.emit('message', question, { address: GROUP, port: from });
+  await once(socket, 'message');
+  expect(send.mock.calls.map((call) => call[3])).toEqual([port]);
 });
 
 test('a gateway on loopback announces on no network', () => {

@@ -3,6 +3,7 @@ import Fastify, { type FastifyInstance } from 'fastify';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import type { Closer } from '../../runtime/nodejs/closer.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
+import { capConnections } from '../connection-cap.ts';
 import type { Gateway } from '../gateway.ts';
 import { servePages } from '../pages.ts';
 import { Announcer, localNetworks } from './announcer.ts';
@@ -24,6 +25,8 @@ export interface FieldSite {
 
 /** Anybody on the network may call these servers. They take no uploads, and have none of the API. */
 const LIMITS = { bodyLimit: 1, requestTimeout: 30_000 };
+/** A whole team may be behind one router. */
+const CONNECTIONS_AN_ADDRESS = 512;
 
 /** Serves phones over HTTPS, under a name that outlasts the computer's address. */
 export async function openFieldSite(
@@ -38,6 +41,7 @@ export async function openFieldSite(
   const { name, cert, key, root, former } = plan;
   const open = async (server: FastifyInstance, port: number, option: string): Promise<number> => {
     await server.ready();
+    capConnections(server.server, CONNECTIONS_AN_ADDRESS, ({ remoteAddress = '' }) => remoteAddress);
     closer.add({ close: () => server.server.close().closeAllConnections() });
     return listen(server.server, host, port, option);
   };

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { readOwnCertificate } from '../../gateway/phones/own-certificate.ts';
@@ -68,4 +69,13 @@ test('a fleet that has its own key gets sitrep only once that key is given', asy
   await first.kill();
   const second = await fieldGateway(['--key', key], first.data);
   expect(await second.run('rollout', 'list')).toMatchObject([[{ agent: 'sitrep' }]]);
+});
+
+test('one address cannot take all the connections for phones', async () => {
+  const gateway = await fieldGateway();
+  const target = { host: '127.0.0.1', port: Number(new URL(gateway.url).port), localAddress: '127.0.0.2' };
+  const sockets = Array.from({ length: 520 }, () => connect(target).resume());
+  await expect.poll(() => sockets.filter(({ closed }) => !closed).length).toBe(512);
+  expect((await gateway.get('/phone/')).status).toBe(200);
+  for (const socket of sockets) socket.destroy();
 });

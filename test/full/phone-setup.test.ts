@@ -66,6 +66,21 @@ test('an installed app that has its own storage scans the code, and is told if i
   expect((await devicesAt(gateway)).map(({ name }) => name)).toEqual(['phone-anna', 'phone-bea']);
 });
 
+test('tapping Join again and again makes one device, and no seeming clone', async () => {
+  const gateway = await fieldGateway();
+  const [{ join: url }] = await gateway.run('enroll', 'anna', '--profile', 'phone');
+  const { page, tap, sees, beginWeather } = await switchOn(phoneHome(gateway.root), { name: gateway.name });
+  await page.goto(url);
+  await tap('Use it in the browser');
+  await page.getByRole('button', { name: 'Join' }).evaluate((button) => {
+    for (const delay of [0, 25, 50]) setTimeout(() => button.click(), delay);
+  });
+  await beginWeather('Quay');
+  await tap('Send');
+  await sees('Delivered.');
+  expect(gateway.output.stderr).not.toContain('two devices');
+});
+
 test('a phone refuses a bundle that its own pinned key did not sign, whatever the gateway trusts', async () => {
   const gateway = await fieldGateway();
   const token = parseJoinToken(new URL(gateway.join).hash.slice(1));

@@ -26,6 +26,7 @@ export class Phone {
   #device: Device | undefined;
   #transport: SocketTransport | undefined;
   #onChange!: () => void;
+  #lastJoin: Promise<unknown> = Promise.resolve();
 
   /** The newest tab takes the node, since an older one may be frozen out of sight. The store shuts the old one out. */
   async start(onChange: () => void, onDisplaced: () => void): Promise<void> {
@@ -61,13 +62,17 @@ export class Phone {
     };
   }
 
-  /** If the token will not do, the phone goes on as it was. */
-  async join(token: JoinToken, name?: string): Promise<void> {
-    await this.#device?.close();
-    await this.#open(token, name).catch(async (error) => {
-      await this.#open();
-      throw error;
+  /** If the token will not do, the phone goes on as it was. Two at once would each make a key and open the store. */
+  join(token: JoinToken, name?: string): Promise<void> {
+    const joined = this.#lastJoin.then(async () => {
+      await this.#device?.close();
+      await this.#open(token, name).catch(async (error) => {
+        await this.#open();
+        throw error;
+      });
     });
+    this.#lastJoin = joined.catch(() => undefined);
+    return joined;
   }
 
   wake(): void {

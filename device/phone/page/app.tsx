@@ -43,16 +43,16 @@ function Running(): JSX.Element | null {
   const view = answer?.view;
   // A gateway that has been upgraded has restarted, so the link has come back or been refused.
   useEffect(() => void fetchRelease(), [view?.isOnline, view?.refusal]);
+  const mayRestart = answer !== undefined && isOutdated.value && place.value.sheet === undefined;
+  useEffect(() => {
+    if (mayRestart) void Promise.resolve(view && ui.saved()).then(() => location.reload());
+  }, [mayRestart]);
   if (!answer) return null;
   return view?.hasJoined ? <Joined view={view} /> : <Joining view={view} />;
 }
 
 function Joined({ view }: { readonly view: PhoneView }): JSX.Element {
   const { tab, sheet } = place.value;
-  const mayRestart = isOutdated.value && sheet === undefined;
   useEffect(() => void askToKeepData(), []);
-  useEffect(() => {
-    if (mayRestart) void ui.saved().then(() => location.reload());
-  }, [mayRestart]);
   return sheet === undefined ? <Tabs tab={tab} view={view} /> : <Sheet key={sheet} id={sheet} view={view} />;
 }

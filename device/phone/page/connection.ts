@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import { proxy, type Remote, wrap } from 'comlink';
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { Ui } from '../../../runtime/ui/ui.ts';
 import type { Phone } from '../node/phone.ts';
@@ -41,7 +41,15 @@ export async function startNode(): Promise<void> {
 /** The node's latest answer to a question, which is asked again whenever anything there has changed. */
 export function useAnswer<T>(ask: () => Promise<T>, inputs: readonly unknown[] = []): T | undefined {
   const [answer, setAnswer] = useState<T>();
-  useEffect(() => void ask().then(setAnswer), [revision.value, ...inputs]);
+  const { current: count } = useRef({ asked: 0, shown: 0 });
+  useEffect(() => {
+    const number = ++count.asked;
+    // A question of several calls can be overtaken by a later one of fewer.
+    void ask().then((latest) => {
+      count.shown = Math.max(count.shown, number);
+      if (count.shown === number) setAnswer(latest);
+    });
+  }, [revision.value, ...inputs]);
   return answer;
 }
 
