@@ -57,7 +57,7 @@ const MOST_EARLY = 16;
 export class Call implements Presence {
   isOver = false;
   conduit: Conduit | undefined;
-  #session: Session | undefined;
+  session: Session | undefined;
   readonly #early: Uint8Array[];
   readonly #provedAt: number;
 
@@ -80,27 +80,27 @@ export class Call implements Presence {
   }
 
   get lastHeardAt(): number {
-    return this.#session?.lastHeardAt ?? this.#provedAt;
+    return this.session?.lastHeardAt ?? this.#provedAt;
   }
 
   begin(conduit: Conduit): void {
     const { path, cipher, hello } = this.offer;
     const events = { now: this.events.now, onGone: () => this.end('lost') };
     this.conduit = conduit;
-    this.#session = new Session(conduit, path, cipher, hello.numbering, this.clock, events);
-    for (const plaintext of this.#early.splice(0)) this.#session.read(plaintext);
+    this.session = new Session(conduit, path, cipher, hello.numbering, this.clock, events);
+    for (const plaintext of this.#early.splice(0)) this.session.read(plaintext);
   }
 
   /** @returns whether the packet belongs to this call */
   receive(packet: Uint8Array): boolean {
-    if (this.#session) return this.#session.receive(packet);
+    if (this.session) return this.session.receive(packet);
     const plaintext = this.offer.cipher.open(packet);
     if (typeof plaintext !== 'string' && this.#early.length < MOST_EARLY) this.#early.push(plaintext);
     return plaintext !== 'forged';
   }
 
   wake(): void {
-    this.#session?.wake();
+    this.session?.wake();
   }
 
   /** Asks the device for a new session. */
@@ -111,7 +111,7 @@ export class Call implements Presence {
   end(cause: Ending): void {
     if (this.isOver) return;
     this.isOver = true;
-    this.#session?.close();
+    this.session?.close();
     this.events.onEnd(this, cause);
     // If it is there after all, this brings it back without a wait for its next heartbeat.
     if (cause === 'lost') this.nudge();

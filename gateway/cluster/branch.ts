@@ -93,7 +93,7 @@ export class Branch implements Reception {
   }
 
   now(): number {
-    return this.options.now();
+    return Math.round(this.options.now());
   }
 
   readonly notice = (text: string): void => this.options.notice(text);

@@ -60,7 +60,7 @@ async function run(options: ClusterOptions, closer: Closer): Promise<void> {
       else if (reader === roll.id) branch.collect();
     }),
   );
-  const now = (): number => Date.now() + Math.round((leases[0]?.skew ?? 0) - (ownLease()?.skew ?? 0));
+  const now = (): number => Date.now() + (leases[0]?.skew ?? 0) - (ownLease()?.skew ?? 0);
   const machine = { clock: systemClock, keyPairFrom, randomBytes };
   const branch: Branch = new Branch(machine, { id: roll.id, own, store: relay, now, notice });
   const shares = new Shares(roll.id);

@@ -53,7 +53,7 @@ test('random packets harm neither end', async () => {
 
 test('a device that sends nonsense under its real key harms nobody else', async () => {
   const { world, expectGoodService } = await fleetWithBadDevice();
-  const { session } = world.gateway.up.fleet.find('bad');
+  const { session } = world.gateway.up.fleet.find('bad').presence;
   const deep = new Uint8Array(60_000).fill(0x81);
   for (const plaintext of [deep, ...sample(records, 5000).map(encodeCbor), ...sample(fc.uint8Array(), 2000)])
     session.read(plaintext);
@@ -80,7 +80,7 @@ test('nonsense inside a genuine hello or mail harms nobody', async () => {
 
 test('a message that claims to be larger than the limit is refused at its first part', async () => {
   const { world } = await fleetWithBadDevice();
-  const { session, channel } = world.gateway.up.fleet.find('bad');
-  session.read(encodeCbor([[3, 1, 0, 0, 2 ** 31, new Uint8Array(1000)]]));
+  const { presence, channel } = world.gateway.up.fleet.find('bad');
+  presence.session.read(encodeCbor([[3, 1, 0, 0, 2 ** 31, new Uint8Array(1000)]]));
   expect([channel.counts.dropped, world.gateway.log]).toEqual([1, expect.stringContaining('too large')]);
 });

@@ -178,9 +178,9 @@ describe('links', () => {
     await world.pass(15 * MINUTE);
     expect(world.statusOf('pi').problem).toContain('two devices are using the key of pi');
     expect(clone.log).toContain('another device is using this key');
-    const runs = [...world.gateway.up.fleet.find('pi').runs];
+    const { presence } = world.gateway.up.fleet.find('pi');
     await world.pass(60 * MINUTE);
-    expect([world.gateway.up.fleet.find('pi').runs, clone.up.link]).toEqual([runs, undefined]);
+    expect([presence.isOver, clone.up.link]).toEqual([false, undefined]);
   });
 
   test('a device that boots in 1970 runs its agents, says that it does not know the time, and then learns it', async () => {

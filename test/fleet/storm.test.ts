@@ -5,6 +5,16 @@ import { storm } from './storm.ts';
 const { MIDGE_SEED, MIDGE_SEEDS = 200 } = process.env;
 const SEEDS = MIDGE_SEED ? [Number(MIDGE_SEED)] : Array.from({ length: Number(MIDGE_SEEDS) }, (_, index) => index + 1);
 
+const LOSS = /accepted \[.*\], arrived \[/;
+
+/** The first fault of a kind that a storm finds, once each node has been tampered with. */
+async function faultWith(sabotage, kind, weather = { hasRovers: true }) {
+  for (let seed = 1; seed <= 60; seed++) {
+    const fault = (await storm(seed, { sabotage, ...weather })).find((text) => kind.test(text));
+    if (fault) return fault;
+  }
+}
+
 test.each(SEEDS)('every accepted message takes effect once and in order, with seed %i', async (seed) => {
   expect(await storm(seed)).toEqual([]);
 });
@@ -15,10 +25,7 @@ test('the storm catches an acknowledgement that is sent before the commit', asyn
       channel.journal = { afterCommit: (effect) => effect(), committed: async () => undefined };
     }
   };
-  const faults = [];
-  for (let seed = 1; seed <= 60 && faults.length === 0; seed++)
-    faults.push(...(await storm(seed, { sabotage: acknowledgeEarly })));
-  expect(faults[0]).toMatch(/accepted \[.*\], arrived \[/);
+  expect(await faultWith(acknowledgeEarly, LOSS, {})).toBeDefined();
 });
 
 test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
@@ -27,14 +34,6 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
     expect(await storm(seed, { hasRovers: true })).toEqual([]);
   },
 );
-
-/** The first fault of a kind that a storm with moves finds, once each node has been tampered with. */
-async function faultWith(sabotage, kind) {
-  for (let seed = 1; seed <= 30; seed++) {
-    const fault = (await storm(seed, { sabotage, hasRovers: true })).find((text) => kind.test(text));
-    if (fault) return fault;
-  }
-}
 
 test('the storm catches a source that stops waiting for the gateway', async () => {
   const resumeOnBoot = ({ node: { border, services } }) => {
@@ -59,5 +58,17 @@ test('the storm catches a source that keeps no copy', async () => {
 
 test('the storm catches a move that does not wait for the mail that is under way', async () => {
   const skipFlushes = ({ up }) => up.travel && Object.assign(up.travel.moves.ports, { unsettledAt: () => [] });
-  expect(await faultWith(skipFlushes, /accepted \[.*\], arrived \[/)).toBeDefined();
+  expect(await faultWith(skipFlushes, LOSS)).toBeDefined();
+});
+
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 4)))(
+  'devices pass between gateways that crash and stall, and nothing is lost or repeated, with seed %i',
+  async (seed) => {
+    expect(await storm(seed, { hasBranches: true, hasRovers: seed % 10 === 0 })).toEqual([]);
+  },
+);
+
+test('the storm catches a branch that acknowledges what it has not stored', async () => {
+  const acknowledgeEarly = ({ up }) => up.spool && Object.assign(up.spool, { afterCommit: (effect) => effect() });
+  expect(await faultWith(acknowledgeEarly, LOSS, { hasBranches: true })).toBeDefined();
 });

@@ -1,6 +1,7 @@
 import { nameOn } from '../../gateway/travel/ports.ts';
 import { PRIORITIES } from '../../runtime/acl/message.ts';
 import { PALM, PI } from '../../runtime/profiles.ts';
+import { Cluster } from '../support/branches.ts';
 import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
 import { areAtRest, boxOf, ROVERS, watchRovers } from './rovers.ts';
@@ -32,13 +33,16 @@ const MISHAPS = 10;
  * Runs a small fleet through two minutes of lost, repeated, reordered and corrupted packets, cut links and power
  * cuts, lets it recover, and returns each way in which "once and in order" failed.
  * @param hasRovers whether most messages are for agents that keep moving, each of which must always be in one place
+ * @param hasBranches whether most links lead to other gateways, which also crash, and stall in mid-write
  * @param sabotage is given each node as it boots, to show that a fault would be caught
  */
-export async function storm(seed, { sabotage = () => undefined, hasRovers = false } = {}) {
+export async function storm(seed, { sabotage = () => undefined, hasRovers = false, hasBranches = false } = {}) {
   const world = new World(seed);
   const { random, gateway } = world;
   const pick = (list) => list[Math.floor(random() * list.length)];
   const slowestFlush = pick([2, 40, 400]);
+  const cluster = hasBranches && new Cluster(world);
+  if (cluster) world.nextAnswerer = () => pick([gateway, ...world.branches, ...world.branches]);
   const links = buildFleet(world, pick);
   const boxes = [gateway, ...world.devices];
   await world.start();
@@ -52,7 +56,9 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
   const sightings = new Set();
   if (hasRovers) watchRovers(boxes, sightings);
   world.flushTime = () => random() * slowestFlush;
-  for (const box of boxes) sabotage(box);
+  if (cluster) cluster.faults = { deafness: pick([0, 0.3]), doubt: pick([0, 0.05]) };
+  const computers = [...boxes, ...world.branches];
+  for (const box of computers) sabotage(box);
 
   /** For each `receiver sender priority`: the numbers sent, and those whose sender was told that they were stored. */
   const streams = new Map();
@@ -77,7 +83,7 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
   };
   const restart = (box) => box.boot().then(() => box.up && sabotage(box));
   const crash = () => {
-    const box = pick(boxes);
+    const box = pick(computers);
     box.crash();
     world.clock.after(random() * 15_000, () => restart(box));
   };
@@ -87,18 +93,21 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers = fals
     world.clock.after(random() * 40_000, () => Object.assign(link, { isCut: false }));
   };
 
+  const stall = () => cluster.stall(pick(world.branches), random() * 40_000);
+  const mishaps = [crash, crash, cut, ...(cluster ? [cut, stall, stall] : [])];
+
   // In bursts, if agents move, so that mail is under way in every lane while they do.
   const bursts = Array.from({ length: hasRovers ? BURSTS : 0 }, () => random() * STORM);
   const moment = () => (hasRovers ? pick(bursts) + random() * (300 + 4 * slowestFlush) : random() * STORM);
   const times = Array.from({ length: MESSAGES * (hasRovers ? 4 : 1) }, moment).sort((a, b) => a - b);
   for (const [number, time] of times.entries()) world.clock.after(time, () => send(number));
   // Mostly just after a message, when there is something unflushed to lose.
-  for (let count = 0; count < MISHAPS; count++)
-    world.clock.after(pick(times) + random() * (100 + slowestFlush), pick([crash, crash, cut]));
+  for (let count = 0; count < MISHAPS * (cluster ? 2 : 1); count++)
+    world.clock.after(pick(times) + random() * (100 + slowestFlush), pick(mishaps));
   await world.pass(STORM + 45_000);
 
   const isDrained = () =>
-    boxes.every(({ up }) => up) &&
+    computers.every(({ up }) => up) &&
     areAtRest(boxes) &&
     world.devices.every(({ up, name }) => up.channel.outbox.count === 0 && world.statusOf(name).queued === 0);
   do {
@@ -168,7 +177,7 @@ async function audit(world, streams, rovers) {
     if (!isRight) faults.push(`${name}: accepted [${accepted}], arrived [${arrived}]`);
   }
   // No backup is restored here and no folder is copied, so any such diagnosis is a false alarm.
-  const logs = [world.gateway, ...world.devices].flatMap((box) => box.log.split('\n'));
+  const logs = [world.gateway, ...world.branches, ...world.devices].flatMap((box) => box.log.split('\n'));
   return [
     ...faults,
     ...logs.filter((line) => /older copy|copy of the other|claimed to be|dropped mail|no record/.test(line)),

@@ -42,7 +42,7 @@ export class PacketLink {
       });
     this.ends = { device: endFor('gateway'), gateway: endFor('device') };
     device.links.push(this.ends.device.transport);
-    world.gateway.links.push(this.ends.gateway.transport);
+    world.nextAnswerer().links.push(this.ends.gateway.transport);
   }
 
   inject(to, packet) {
@@ -92,7 +92,7 @@ export class SerialLink {
       });
     this.ends = { device: endFor('gateway'), gateway: endFor('device') };
     device.links.push(this.ends.device.transport);
-    world.gateway.links.push(this.ends.gateway.transport);
+    world.nextAnswerer().links.push(this.ends.gateway.transport);
   }
 
   get bytes() {

@@ -123,6 +123,9 @@ export class Box {
 
 export class World {
   devices = [];
+  branches = [];
+  /** The box that the next link from a device leads to. */
+  nextAnswerer = () => this.gateway;
   flushTime = () => 1;
 
   constructor(seed = 1) {
@@ -189,6 +192,7 @@ export class World {
   /** Boots the gateway and every device, and waits until they are all in session. */
   async start() {
     await this.gateway.reboot();
+    for (const branch of this.branches) await Object.assign(branch, { own: this.gateway.up.own }).reboot();
     for (const device of this.devices) await device.reboot();
     const live = this.devices.filter(({ links }) => links.length > 0);
     await this.until(() => live.every(({ name }) => this.statusOf(name).state === 'online'));
