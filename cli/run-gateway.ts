@@ -13,8 +13,10 @@ export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'
   readonly json?: true;
 }
 
-type Announcement = Pick<GatewayServer, 'url' | 'mqtt' | 'line' | 'bridge'> &
-  Partial<Pick<GatewayServer, 'newSignInCode'>>;
+type Announcement = Pick<GatewayServer, 'url' | 'line'> &
+  Partial<Pick<GatewayServer, 'mqtt' | 'bridge' | 'newSignInCode'>>;
+
+const NO_BROKER = 'none while another gateway leads; name one that all can reach with --mqtt';
 
 /** Runs a gateway until a signal. */
 export async function runGateway({ store: database, ...given }: RunGatewayOptions): Promise<void> {
@@ -24,7 +26,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
     json
       ? printJson({ url, mqtt, line, ...bridge, data, ...more })
       : print(
-          `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt}\n  Lines   ${line}\n${linesFor(bridge)}  Data    ${data}\nAdd a device with: midge enroll NAME`,
+          `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt ?? NO_BROKER}\n  Lines   ${line}\n${linesFor(bridge)}  Data    ${data}\nAdd a device with: midge enroll NAME`,
         );
   const stopping = untilSignalled();
 

@@ -3,5 +3,6 @@ import type { Gateway } from './gateway.ts';
 /** It needs no token, so that a load balancer can ask, and so it tells nothing about the fleet. */
 export const HEALTH_PATH = '/healthz';
 
-export const healthOf = ({ node }: Gateway): 'ok' | 'storage-failing' =>
-  node.services.journal.trouble ? 'storage-failing' : 'ok';
+export type Health = 'ok' | 'storage-failing';
+
+export const healthOf = ({ node }: Gateway): Health => (node.services.journal.trouble ? 'storage-failing' : 'ok');

@@ -1,12 +1,14 @@
+import type { Pool } from 'pg';
+import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Transport } from '../../runtime/link/transport.ts';
 import { saveApiUrl } from '../../runtime/nodejs/api-file.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { MqttTransport } from '../../runtime/nodejs/mqtt-transport.ts';
 import { randomBytes, systemClock } from '../../runtime/nodejs/system.ts';
 import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
-import { hostsOf, LOOPBACK, openLinks } from '../links.ts';
+import { type Health, healthOf } from '../health.ts';
+import { hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../links.ts';
 import { SocketListener } from '../phones/socket-listener.ts';
-import type { Addresses } from '../routes/devices.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../server.ts';
 import { Branch } from './branch.ts';
 import { openDatabase } from './database.ts';
@@ -19,6 +21,8 @@ import { PostgresStore } from './postgres-store.ts';
 import { type Lease, Roll } from './roll.ts';
 import { Shares } from './shares.ts';
 
+type OwnAddresses = LinkAddresses & { readonly url: string };
+
 export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> {
   /** The address of a PostgreSQL database. */
   readonly database: string;
@@ -26,8 +30,8 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
   readonly advertise?: string;
   /** Ends it. The lease is handed back, so that the others take over at once. */
   readonly signal: AbortSignal;
-  /** Called once. */
-  onReady(server: GatewayServer | (Addresses & { readonly url: string })): void;
+  /** Called once, when this gateway has taken the lead or found one. */
+  onReady(addresses: GatewayServer | OwnAddresses): void;
   notice(text: string, level?: 'info' | 'warn'): void;
 }
 
@@ -38,79 +42,123 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
 export async function runClusterMember(options: ClusterOptions): Promise<void> {
   const closer = new Closer();
   try {
-    await run(options, closer);
+    const pool = await openDatabase(options.database);
+    closer.add({ close: () => inTime(pool.end()) });
+    const { secretKey } = await joinFleet(pool, options.data, options.rootKey);
+    await new ClusterMember(options, pool, keyPairFrom(secretKey), closer).run();
   } finally {
     await closer.close();
   }
 }
 
-async function run(options: ClusterOptions, closer: Closer): Promise<void> {
-  const { host, data, notice } = options;
-  const pool = await openDatabase(options.database);
-  closer.add({ close: () => inTime(pool.end()) });
-  const own = keyPairFrom((await joinFleet(pool, data, options.rootKey)).secretKey);
-  const roll = new Roll(pool);
-  closer.add({ close: () => inTime(roll.leave()) });
-  let leases: readonly Lease[] = [];
-  const ownLease = (): Lease | undefined => leases.find(({ id }) => id === roll.id);
+class ClusterMember {
+  readonly #roll: Roll;
+  readonly #relay: PostgresRelay;
+  readonly #branch: Branch;
+  readonly #shares: Shares;
+  readonly #front = new Front({ lead: () => this.#lead, health: () => this.#health });
+  #leadership: Leadership | undefined;
+  /** The lead's is the first. */
+  #leases: readonly Lease[] = [];
+  #isReady = false;
 
-  const relay = closer.add(
-    new PostgresRelay(pool, (reader) => {
-      if (reader === LEAD) leadership.server?.gateway.branches.collect();
-      else if (reader === roll.id) branch.collect();
-    }),
-  );
-  const now = (): number => Date.now() + (leases[0]?.skew ?? 0) - (ownLease()?.skew ?? 0);
-  const machine = { clock: systemClock, keyPairFrom, randomBytes };
-  const branch: Branch = new Branch(machine, { id: roll.id, own, store: relay, now, notice });
-  const shares = new Shares(roll.id);
-  const attach = async (transport: Transport): Promise<void> => {
-    await transport.start(branch.switchboard);
-    closer.add(transport);
-    if (transport instanceof MqttTransport) shares.brokers.push(transport);
-  };
-  // First, so that it is closed if a link fails to open; and again last, so that closing links is no news.
-  closer.add(branch);
-  const links = await openLinks(options, { gatewayKey: own.publicKey, isShared: true }, attach);
-  const sockets = new SocketListener(systemClock);
-  await attach(sockets);
-  closer.add(branch);
-
-  const lead = (): Lead => {
-    if (leadership.server) return { url: `http://${LOOPBACK}:${leadership.server.apiPort}`, isHere: true };
-    return leases[0] && leases[0].id !== roll.id ? { url: leases[0].url, isHere: false } : undefined;
-  };
-  const front = closer.add(new Front({ lead, isStoring: () => ownLease() !== undefined && !branch.spool.trouble }));
-  sockets.listenOn(front.server);
-  const refused = new AbortController();
-  let onReady: ClusterOptions['onReady'] | undefined = options.onReady;
-  const leadership: Leadership = closer.add(
-    new Leadership({
-      start: () => startGateway({ ...options, store: new PostgresStore(pool), behind: { ...links, url } }),
-      onStarted(server) {
-        server.gateway.branches.ring = (reader) => relay.ring(reader);
-        server.gateway.branches.muster(leases);
-        onReady?.(server);
-        onReady = undefined;
-      },
-      onRefused: (error) => refused.abort(error),
-      notice,
-    }),
-  );
-  const port = await front.listen(host, options.port);
-  const { ownHost, publicHost } = hostsOf(host);
-  const [url, advertised] = [`http://${ownHost}:${port}`, options.advertise ?? `http://${publicHost}:${port}`];
-  saveApiUrl(data, url);
-
-  const answer = (): Promise<Lease[]> => relay.listen().then(() => roll.answer(advertised, shares.connected));
-  for await (leases of heartbeats(answer, AbortSignal.any([options.signal, refused.signal]))) {
-    leadership.review(leases[0]?.id === roll.id);
-    leadership.server?.gateway.branches.muster(leases);
-    shares.review(leases);
-    branch.review();
-    if (lead()?.isHere !== false) continue;
-    onReady?.({ url, line: links.line, mqtt: links.mqtt ?? "the lead's" });
-    onReady = undefined;
+  constructor(
+    private readonly options: ClusterOptions,
+    private readonly pool: Pool,
+    private readonly own: KeyPair,
+    private readonly closer: Closer,
+  ) {
+    this.#roll = new Roll(pool);
+    const { id } = this.#roll;
+    closer.add({ close: () => inTime(this.#roll.leave()) });
+    this.#relay = closer.add(
+      new PostgresRelay(pool, (reader) => {
+        if (reader === LEAD) this.#server?.gateway.branches.collect();
+        else if (reader === id) this.#branch.collect();
+      }),
+    );
+    const now = (): number => Date.now() + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
+    const machine = { clock: systemClock, keyPairFrom, randomBytes };
+    this.#branch = new Branch(machine, { id, own, store: this.#relay, now, notice: options.notice });
+    this.#shares = new Shares(id);
   }
-  refused.signal.throwIfAborted();
+
+  async run(): Promise<void> {
+    const { options, closer } = this;
+    // The branch closes before its links, so that their closing is no news.
+    const links = await this.#openLinks().finally(() => closer.add(this.#branch));
+    const port = await closer.add(this.#front).listen(options.host, options.port);
+    const { ownHost, publicHost } = hostsOf(options.host);
+    const addresses = { ...links, url: `http://${ownHost}:${port}` };
+    const advertised = options.advertise ?? `http://${publicHost}:${port}`;
+    saveApiUrl(options.data, addresses.url);
+
+    const refused = new AbortController();
+    this.#leadership = closer.add(
+      new Leadership({
+        start: () => startGateway({ ...options, store: new PostgresStore(this.pool), behind: addresses }),
+        onStarted: (server) => this.#onLeading(server),
+        onRefused: (error) => refused.abort(error),
+        notice: options.notice,
+      }),
+    );
+    const renew = (): Promise<Lease[]> =>
+      this.#relay.listen().then(() => this.#roll.answer(advertised, this.#shares.connected));
+    for await (const leases of heartbeats(renew, AbortSignal.any([options.signal, refused.signal]))) {
+      this.#review(leases);
+      if (this.#lead?.isHere === false) this.#announce(addresses);
+    }
+    refused.signal.throwIfAborted();
+  }
+
+  get #server(): GatewayServer | undefined {
+    return this.#leadership?.server;
+  }
+
+  get #ownLease(): Lease | undefined {
+    return this.#leases.find(({ id }) => id === this.#roll.id);
+  }
+
+  get #lead(): Lead | undefined {
+    const [first] = this.#leases;
+    if (this.#server) return { url: `http://${LOOPBACK}:${this.#server.apiPort}`, isHere: true };
+    return first && first.id !== this.#roll.id ? { url: first.url, isHere: false } : undefined;
+  }
+
+  get #health(): Health {
+    if (!this.#ownLease || this.#branch.spool.trouble) return 'storage-failing';
+    return this.#server ? healthOf(this.#server.gateway) : 'ok';
+  }
+
+  async #openLinks(): Promise<LinkAddresses> {
+    const attach = async (transport: Transport): Promise<void> => {
+      await transport.start(this.#branch.switchboard);
+      this.closer.add(transport);
+      if (transport instanceof MqttTransport) this.#shares.brokers.push(transport);
+    };
+    const sockets = new SocketListener(systemClock);
+    await attach(sockets);
+    sockets.listenOn(this.#front.server);
+    return openLinks(this.options, { gatewayKey: this.own.publicKey, isShared: true }, attach);
+  }
+
+  #review(leases: readonly Lease[]): void {
+    this.#leases = leases;
+    this.#leadership?.review(leases[0]?.id === this.#roll.id);
+    this.#server?.gateway.branches.muster(leases);
+    this.#shares.review(leases);
+    this.#branch.review();
+    this.#front.review();
+  }
+
+  #onLeading(server: GatewayServer): void {
+    server.gateway.branches.ring = (reader) => this.#relay.ring(reader);
+    server.gateway.branches.muster(this.#leases);
+    this.#announce(server);
+  }
+
+  #announce(addresses: GatewayServer | OwnAddresses): void {
+    if (!this.#isReady) this.options.onReady(addresses);
+    this.#isReady = true;
+  }
 }

@@ -1,87 +1,121 @@
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
-import { startPostgres } from '../support/postgres.ts';
-import { startMosquitto } from '../support/programs.ts';
+import { generateKeyFiles } from '../../cli/keys.ts';
+import { writeAgent } from '../support/command.ts';
+import { SharedSite } from '../support/gateways.ts';
 import { freePort, Site } from '../support/site.ts';
 
-const DEVICES = ['pi-1', 'pi-2'];
-const COUNTING = `state: { next: 0 }, start(ctx) { ctx.every('count', 20); }, actions: { stop(ctx) { ctx.cancel('count'); return ctx.state.next; } },
-  timers: { count(ctx) { ctx.send({ performative: 'inform', receivers: ['ops@gateway'], content: ctx.state.next++ }); } }`;
+const COUNTING = `state: { sent: 0, got: [] },
+  actions: {
+    begin(ctx, { to }) { ctx.state.to = to; ctx.every('count', 50); return true; },
+    stop(ctx) { ctx.cancel('count'); return ctx.state; } },
+  on: { inform(ctx, { content }) { ctx.state.got.push(content); } },
+  timers: { count(ctx) { ctx.send({ performative: 'inform', receivers: ['ops@gateway', ctx.state.to], content: ctx.state.sent++ }); } }`;
 
-/** A fleet that began on an embedded store, was moved to PostgreSQL, and has two gateways and devices that keep sending. */
-async function movedFleet() {
-  const [site, database, port] = [new Site(), await startPostgres(), await freePort()];
-  const mqtt = ['--mqtt', `mqtt://127.0.0.1:${port}`];
-  await startMosquitto(`listener ${port} 127.0.0.1\nallow_anonymous true`);
-  const embedded = await site.gateway(...mqtt);
-  for (const name of DEVICES) await site.connectedDevice(name, ...mqtt);
-  await site.deploy('all', site.sign(COUNTING, { grants: ['send:ops@gateway'] }));
-  await site.refuses(/in use by process/, 'migrate', '--store', database.url);
-  await embedded.kill('SIGTERM');
-  await site.say('migrate', '--store', database.url);
+const numbersTo = (length) => Array.from({ length }, (_, index) => index);
 
-  const start = async (data) => {
-    const gateway = site.start('gateway', '--store', database.url, '--data', data, '--port', '0', ...mqtt);
-    await gateway.printed(/is ready|stands by/);
-    return { ...gateway, api: new ApiClient({ data: site.path(data) }) };
-  };
-  return { site, database, first: await start('.midge/gateway'), second: await start('second') };
+/** Two gateways that own a device each. The devices keep sending numbers to each other, and to the operator. */
+async function busyFleet() {
+  const site = await new SharedSite().open();
+  const lead = await site.join(undefined, '--trust', 'key.pub', ...site.mqtt);
+  const other = await site.join('other', ...site.mqtt);
+  const names = [await site.deviceOn(other), await site.deviceOn(lead)];
+  for (const name of names) await site.deploy(name, site.sign(COUNTING, { grants: ['send:*'], accept: ['*'] }));
+  for (const [index, name] of names.entries())
+    await site.call(`probe@${name}`, 'begin', { to: `probe@${names[1 - index]}` });
+  await expect.poll(async () => (await other.api.get('inbox', { after: 40 })).length).toBeGreaterThan(0);
+  return { site, lead, other, names };
 }
 
-/** Each device answers through this gateway, and all that it ever sent is there, once and in order. */
-async function expectNothingLost(site, { api }) {
-  for (const name of DEVICES) {
-    const stop = () => site.call(`probe@${name}`, 'stop', {}, 2000, api);
-    await expect.poll(stop).toBeGreaterThan(0);
-    const sent = await stop();
-    const received = [];
-    for (let page = [{ number: 0 }]; page.length > 0; ) {
-      page = await api.get('inbox', { after: page.at(-1).number, limit: 1000 });
-      received.push(
-        ...page
-          .map(({ message }) => message)
-          .filter(({ sender, inReplyTo }) => sender === `probe@${name}` && !inReplyTo),
-      );
-    }
-    expect(received.map(({ content }) => content)).toEqual(Array.from({ length: sent }, (_, index) => index));
+async function inboxOf({ api }) {
+  const messages = [];
+  for (let page = [{ number: 0 }]; page.length > 0; ) {
+    page = await api.get('inbox', { after: page.at(-1).number, limit: 1000 });
+    messages.push(...page.map(({ message }) => message));
+  }
+  return messages;
+}
+
+/** Each device answers through this gateway, and all that it ever sent has arrived, once and in order. */
+async function expectNothingLost({ site, names }, gateway) {
+  const stop = (name) => site.call(`probe@${name}`, 'stop', {}, 2000, gateway.api);
+  for (const name of names) await expect.poll(() => stop(name)).toBeDefined();
+  for (const [index, name] of names.entries()) {
+    const { sent } = await stop(name);
+    const reported = (await inboxOf(gateway)).filter(
+      ({ sender, inReplyTo }) => sender === `probe@${name}` && !inReplyTo,
+    );
+    expect(reported.map(({ content }) => content)).toEqual(numbersTo(sent));
+    expect((await stop(names[1 - index])).got).toEqual(numbersTo(sent));
   }
 }
 
-const untilBusy = ({ api }) =>
-  expect.poll(async () => (await api.get('inbox', { after: 100 })).length).toBeGreaterThan(0);
+const ownersSeenBy = async ({ api }, names) =>
+  (await api.get('devices')).devices.filter(({ name }) => names.includes(name)).map(({ gateway }) => gateway);
 
-test('one of two gateways is killed under load: the other takes its devices, and nothing is lost or repeated', async () => {
-  const { site, first, second } = await movedFleet();
-  await untilBusy(second);
-  expect(await site.say('ls', '--data', 'second')).toMatch(/pi-1 +pi +\S+ +online[\s\S]*probe@pi-2/);
-  await first.kill();
-  await second.printed(/is ready/);
-  await expectNothingLost(site, second);
-});
+test.each([
+  ['lead', 'other'],
+  ['other', 'lead'],
+])(
+  'the %s of two gateways is killed under load: its device moves, and nothing is lost or repeated',
+  async (killed, left) => {
+    const fleet = await busyFleet();
+    await fleet[killed].kill();
+    await expectNothingLost(fleet, fleet[left]);
+    await expect.poll(() => ownersSeenBy(fleet[left], fleet.names)).toEqual([fleet[left].url, fleet[left].url]);
+  },
+);
 
-test('a gateway that was paused while another took over writes nothing more, and stands by', async () => {
-  const { site, first, second } = await movedFleet();
-  await untilBusy(first);
-  first.child.kill('SIGSTOP');
-  await second.printed(/is ready/);
-  first.child.kill('SIGCONT');
-  await first.printed(/stands by/);
-  await expectNothingLost(site, first);
+test('a lead that is paused loses its place and its devices, writes nothing more, and comes back as a branch', async () => {
+  const fleet = await busyFleet();
+  const { lead, other, names } = fleet;
+  lead.child.kill('SIGSTOP');
+  await expect(other.api.get('devices')).rejects.toThrow(/lead gateway is being replaced/);
+  await expect.poll(() => ownersSeenBy(other, names)).toEqual([other.url, other.url]);
+  lead.child.kill('SIGCONT');
+  await lead.printed(/no longer leads/);
+  await expect.poll(async () => (await ownersSeenBy(lead, names)).sort()).toEqual([lead.url, other.url].sort());
+  await expectNothingLost(fleet, lead);
 });
 
 test('the database crashes and comes back; and a backup of it restores to a folder', async () => {
-  const { site, database, first, second } = await movedFleet();
-  await untilBusy(first);
-  await database.crash();
-  await first.printed(/lost its database/);
-  await database.start();
-  await expectNothingLost(site, second);
-  await site.say('backup', 'fleet.backup', '--data', 'second');
-  await site.refuses(/holds a fleet already/, 'restore', 'fleet.backup', '--store', database.url);
-  await Promise.all([first.kill(), second.kill()]);
+  const fleet = await busyFleet();
+  const { site, lead, other, names } = fleet;
+  await site.database.crash();
+  for (const { url } of [lead, other]) await expect.poll(async () => (await fetch(`${url}/healthz`)).status).toBe(503);
+  await site.database.start();
+  await expect.poll(() => ownersSeenBy(other, names)).toEqual([expect.any(String), expect.any(String)]);
+  await expectNothingLost(fleet, other);
+
+  await site.say('backup', 'fleet.backup', '--data', 'other');
+  await site.refuses(/holds a fleet already/, 'restore', 'fleet.backup', '--store', site.database.url);
+  await Promise.all([lead.kill(), other.kill()]);
   await site.say('restore', 'fleet.backup', '--data', 'restored');
-  await site.gateway('--data', 'restored');
-  expect(await site.say('ls', '--data', 'restored')).toContain('probe@pi-2');
+  await site.gateway('--data', 'restored', ...site.mqtt);
+  await expectNothingLost(fleet, { api: new ApiClient({ data: site.path('restored') }) });
+});
+
+test('a fleet is moved to PostgreSQL, and managed through a gateway that does not lead, with a line of its own', async () => {
+  const site = await new SharedSite().open();
+  const store = ['--store', site.database.url];
+  const embedded = await site.gateway(...site.mqtt);
+  await site.connectedDevice('old', ...site.mqtt);
+  await site.deploy('old');
+  expect(await site.call('probe@old', 'note', { number: 7 })).toBe(1);
+  await site.refuses(/in use by process/, 'migrate', ...store);
+  await embedded.kill('SIGTERM');
+  await site.say('migrate', ...store);
+
+  generateKeyFiles(site.path('stranger'));
+  await site.refuses(/have pinned the key/, 'gateway', ...store, '--data', 'wrong', '--trust', 'stranger.pub');
+  await site.join(undefined, ...site.mqtt);
+  const other = await site.join('other', ...site.mqtt);
+  await site.connectedDevice('wired', '--serial', other.line);
+  await site.say('deploy', writeAgent(''), '--to', 'wired', '--data', 'other');
+  expect(await site.call('probe@old', 'get', {}, 45_000, other.api)).toEqual([7]);
+  expect(await site.say('ls', '--data', 'other')).toMatch(
+    new RegExp(`wired .* online .* ${new URL(other.url).host} [^]*probe@wired`),
+  );
 });
 
 test("a database's password is never printed", async () => {

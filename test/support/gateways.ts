@@ -1,0 +1,44 @@
+import { expect } from 'vitest';
+import { ApiClient } from '../../cli/api-client.ts';
+import { startPostgres } from './postgres.ts';
+import { startMosquitto } from './programs.ts';
+import { freePort, Site } from './site.ts';
+
+/** A site with a PostgreSQL and a Mosquitto for several gateways to share. */
+export class SharedSite extends Site {
+  async open() {
+    const port = await freePort();
+    this.mqtt = ['--mqtt', `mqtt://127.0.0.1:${port}`];
+    this.database = await startPostgres();
+    await startMosquitto(`listener ${port} 127.0.0.1\nallow_anonymous true`);
+    return this;
+  }
+
+  /** The first one's folder should be the default, so that commands find it. */
+  async join(data = '.midge/gateway', ...args) {
+    const gateway = this.start(
+      'gateway',
+      '--store',
+      this.database.url,
+      '--data',
+      data,
+      '--port',
+      '0',
+      '--json',
+      ...args,
+    );
+    const addresses = JSON.parse((await gateway.printed(/^\{.*\}$/m))[0]);
+    return { ...gateway, ...addresses, api: new ApiClient({ data: this.path(data) }) };
+  }
+
+  /** Starts devices until one falls to this gateway. Where it falls follows from its key, which is random. */
+  async deviceOn({ url }) {
+    for (;;) {
+      const name = `pi-${Object.keys(this.tokens ?? {}).length}`;
+      const device = await this.connectedDevice(name, ...this.mqtt);
+      await expect.poll(async () => (await this.statusOf(name)).state).toBe('online');
+      if ((await this.statusOf(name)).gateway === url) return name;
+      await device.kill('SIGTERM');
+    }
+  }
+}
