@@ -16,6 +16,7 @@ import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import { formatSize } from '../runtime/units.ts';
 import type { Ending, Presence } from './calls/call.ts';
+import { Tickets } from './calls/tickets.ts';
 import type { NodeTarget } from './deploying/target.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
@@ -77,8 +78,7 @@ export class Member implements NodeTarget {
   readonly agents = new Map<string, AgentStatus>();
   presence: Presence | undefined;
   correspondence: Correspondence | undefined;
-  /** The ticket of its latest call. One that was admitted earlier speaks of the past. */
-  lastTicket = 0;
+  readonly tickets = new Tickets();
   /** The boots that have held a session, latest last. */
   readonly #runs: number[] = [];
   #clonedRun: number | undefined;

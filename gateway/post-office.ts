@@ -65,6 +65,8 @@ export class PostOffice {
     member.update({ mail: bag.address });
     member.greet(bag.hello);
     member.channel.counts.receivedBytes += sealed.length;
+    // It may be from a later boot than a call that is still on its way.
+    if (bag.cargo.length > 0) member.tickets.voidAll();
     const verdict = await this.#correspondenceWith(member).take(bag);
     member.presence?.onMail?.();
     return verdict;

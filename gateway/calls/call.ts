@@ -8,7 +8,7 @@ import type { Path } from '../../runtime/link/transport.ts';
 
 /** The fleet's answer to a hello. */
 export interface Admission {
-  /** The boot of the gateway that gave it, and its place among that boot's admissions. */
+  /** The boot of the gateway that gave it, and its place among that boot's admissions of the device. */
   readonly run: number;
   readonly ticket: number;
   readonly numbering: Numbering;

@@ -8,8 +8,6 @@ import type { Reception } from './switchboard.ts';
 
 /** Decides who may connect, for this gateway's own switchboard and for those of its branches. */
 export class FrontDesk implements Reception {
-  #tickets = 0;
-
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
@@ -24,7 +22,7 @@ export class FrontDesk implements Reception {
       // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
       this.node.services.journal.afterCommit(() => {
         if (this.fleet.admit(key) !== member) return;
-        answer({ run: this.node.run, ticket: ++this.#tickets, numbering: member.channel.outbox.numbering() });
+        answer({ run: this.node.run, ticket: member.tickets.issue(), numbering: member.channel.outbox.numbering() });
       });
     }
   }
@@ -35,13 +33,12 @@ export class FrontDesk implements Reception {
    */
   seat({ device, hello, admission }: Caller, branch: string | undefined, done: (member?: Member) => void): void {
     const member = this.fleet.withKey(device);
-    if (!member || admission.run !== this.node.run || admission.ticket <= member.lastTicket) {
+    if (!member || admission.run !== this.node.run || !member.tickets.spend(admission.ticket)) {
       done();
       return;
     }
-    member.lastTicket = admission.ticket;
     this.handOver(device, branch, () => {
-      const isLatest = this.fleet.withKey(device) === member && member.lastTicket === admission.ticket;
+      const isLatest = this.fleet.withKey(device) === member && member.tickets.isLatest(admission.ticket);
       if (isLatest) member.channel.resume(hello.numbering);
       done(isLatest ? member : undefined);
     });

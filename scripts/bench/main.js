@@ -6,10 +6,10 @@ import { links } from './groups/links.js';
 import { mobility } from './groups/mobility.js';
 import { reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
-import { scale } from './groups/scale.js';
+import { gateways, scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports, control, scale, bridge, mobility };
+const GROUPS = { runtime, links, deploy, reports, control, scale, gateways, bridge, mobility };
 
 program
   .name('npm run bench --')

@@ -61,7 +61,10 @@ test('the storm catches a move that does not wait for the mail that is under way
   expect(await faultWith(skipFlushes, LOSS)).toBeDefined();
 });
 
-test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 4)))(
+/** Mail from a device's new boot overtakes a call from its old one, which a stalled branch is holding. */
+const OVERTAKEN_CALL = 2223;
+
+test.each([...SEEDS.slice(0, Math.ceil(SEEDS.length / 4)), OVERTAKEN_CALL])(
   'devices pass between gateways that crash and stall, and nothing is lost or repeated, with seed %i',
   async (seed) => {
     expect(await storm(seed, { hasBranches: true, hasRovers: seed % 10 === 0 })).toEqual([]);

@@ -12,6 +12,9 @@ const COUNTING = `state: { sent: 0, got: [] },
   on: { inform(ctx, { content }) { ctx.state.got.push(content); } },
   timers: { count(ctx) { ctx.send({ performative: 'inform', receivers: ['ops@gateway', ctx.state.to], content: ctx.state.sent++ }); } }`;
 
+/** What the manual promises. It is a matter of leases running out, and not of speed. */
+const SERVED_AGAIN_WITHIN = 10_000;
+
 const numbersTo = (length) => Array.from({ length }, (_, index) => index);
 
 /** Two gateways that own a device each. The devices keep sending numbers to each other, and to the operator. */
@@ -61,8 +64,11 @@ test.each([
   async (killed, left) => {
     const fleet = await busyFleet();
     await fleet[killed].kill();
+    const { url } = fleet[left];
+    await expect
+      .poll(() => ownersSeenBy(fleet[left], fleet.names), { timeout: SERVED_AGAIN_WITHIN })
+      .toEqual([url, url]);
     await expectNothingLost(fleet, fleet[left]);
-    await expect.poll(() => ownersSeenBy(fleet[left], fleet.names)).toEqual([fleet[left].url, fleet[left].url]);
   },
 );
 

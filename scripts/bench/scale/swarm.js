@@ -62,9 +62,18 @@ export class Swarm {
     return () => clearInterval(timer);
   }
 
+  /** Has these devices report at once. @returns a way to ask whether all of that has been confirmed */
+  reportNow(names) {
+    const keys = this.devices
+      .filter(({ name }) => names.has(name))
+      .map((device) => this.#file(device, performance.now()));
+    return () => !keys.some((key) => this.#filedAt.has(key));
+  }
+
   #file({ name, node }, dueAt) {
     const filing = { ...sampleReport(this.filed++), id: newReportId(randomBytes), observedAt: Date.now() };
     this.#filedAt.set(name + filing.id, dueAt);
     node.services.post.send(pack(messageOfFiling(filing, `sitrep@${name}`)));
+    return name + filing.id;
   }
 }
