@@ -11,6 +11,7 @@ import type { Labels } from '../runtime/node/caller.ts';
 import { returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
+import { ReadAhead } from '../runtime/store/read-ahead.ts';
 import { isStep } from '../runtime/travel/steps.ts';
 import { Invites } from './invites.ts';
 import { checkCount } from './labels.ts';
@@ -55,8 +56,9 @@ export class Fleet {
 
   async restore(): Promise<void> {
     const { journal } = this.node.services;
+    const reader = new ReadAhead(journal);
     for await (const [name, bytes] of journal.scan('member/'))
-      await this.#add(name, decodeStored<MemberRecord>(bytes)).restore();
+      await this.#add(name, decodeStored<MemberRecord>(bytes)).restore(reader);
     for await (const [key] of journal.scan('removed/')) this.#removedKeys.add(key);
     await this.invites.restore();
   }

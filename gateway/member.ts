@@ -14,6 +14,7 @@ import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
+import type { Reader } from '../runtime/store/read-ahead.ts';
 import { formatSize } from '../runtime/units.ts';
 import type { Ending, Presence } from './calls/call.ts';
 import { Tickets } from './calls/tickets.ts';
@@ -122,9 +123,9 @@ export class Member implements NodeTarget {
     return this.presence !== undefined || this.correspondence !== undefined;
   }
 
-  async restore(): Promise<void> {
-    await this.channel.restore();
-    for await (const [name, bytes] of this.node.services.journal.scan(`member-agent/${this.name}/`)) {
+  async restore(reader: Reader): Promise<void> {
+    await this.channel.restore(reader);
+    for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
       this.agents.set(name, decodeStored<AgentStatus>(bytes));
     }
   }

@@ -2,23 +2,28 @@ import pg from 'pg';
 import { MidgeError } from '../../runtime/errors.ts';
 import { systemReason } from '../../runtime/nodejs/files.ts';
 import { parseUrl } from '../../runtime/nodejs/link-address.ts';
+import { PARTITION } from '../identity.ts';
+import { pathOf } from './postgres-store.ts';
 import { RELAY } from './relay.ts';
 
 /*
- * Keys are compared byte by byte, as in every other store. The relay's rows last for milliseconds, and have a table of
- * their own so that it is vacuumed often and cheaply. The lock keeps two first starts from colliding.
+ * Paths are compared byte by byte, as keys are in every other store. The relay's rows last for milliseconds, and have
+ * a table of their own so that it is vacuumed often and cheaply. The lock keeps two first starts from colliding.
  */
 const SCHEMA = `
   select pg_advisory_xact_lock(hashtext('midge'));
   create table if not exists midge_partitions (name text primary key, epoch integer not null);
-  create table if not exists midge_rows (
-    partition text collate "C", key text collate "C", value bytea not null, primary key (partition, key)
-  ) partition by range (key);
-  create table if not exists midge_relay_rows partition of midge_rows for values from ('${RELAY}') to ('${RELAY}~');
+  create table if not exists midge_rows (path text collate "C" primary key, value bytea not null)
+    partition by range (path);
+  create table if not exists midge_relay_rows partition of midge_rows
+    for values from ('${pathOf(PARTITION, RELAY)}') to ('${pathOf(PARTITION, RELAY)}~');
   create table if not exists midge_lasting_rows partition of midge_rows default;
   create table if not exists midge_gateways (
     id text primary key, url text not null, brokers integer not null, skew double precision not null,
     joined_at timestamptz not null default now(), expires_at timestamptz not null)`;
+
+/** A plan that was made while a table was small is kept as it grows, so each must use the index. */
+const SESSION_SETTINGS = 'set enable_seqscan = off; set jit = off';
 
 const CONNECT_TIMEOUT = 5000;
 /** Without it, a connection that has silently gone would hold a commit for ever. */
@@ -32,9 +37,10 @@ export async function openDatabase(address: string): Promise<pg.Pool> {
     keepAlive: true,
     connectionTimeoutMillis: CONNECT_TIMEOUT,
     query_timeout: QUERY_TIMEOUT,
+    onConnect: (client) => client.on('error', () => undefined).query(SESSION_SETTINGS),
   });
   // A connection that breaks fails its query, if it has one, and is replaced at the next.
-  pool.on('error', () => undefined).on('connect', (client) => client.on('error', () => undefined));
+  pool.on('error', () => undefined);
   try {
     await pool.query(SCHEMA);
     const { rows } = await pool.query('show synchronous_commit');

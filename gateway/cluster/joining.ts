@@ -10,15 +10,15 @@ import { TRUST_LISTS } from '../deploying/trust-history.ts';
 import { checkRoot, IDENTITY_KEY, type Identity, newIdentity, PARTITION } from '../identity.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from '../keeping/folder-files.ts';
 import { loadWebhookKey } from '../reports/webhook-key.ts';
-import { PostgresStore } from './postgres-store.ts';
+import { PostgresStore, pathOf } from './postgres-store.ts';
 
 const ALL = Number.MAX_SAFE_INTEGER;
 
 /** Gives each gateway of a database the same key and the same secrets. The first to offer one sets it. */
 export async function joinFleet(pool: Pool, folder: string, rootKey: Uint8Array | undefined): Promise<Identity> {
   const store = new PostgresStore(pool);
-  const offer = (partition: string, row: Row): Promise<unknown> =>
-    pool.query('insert into midge_rows values ($1, $2, $3) on conflict do nothing', [partition, ...row]);
+  const offer = (partition: string, [key, value]: Row): Promise<unknown> =>
+    pool.query('insert into midge_rows values ($1, $2) on conflict do nothing', [pathOf(partition, key), value]);
   const format = await store.get(PARTITION, 'format');
   if (format) checkFormat(format);
 

@@ -2,7 +2,7 @@ import type { Pool, PoolClient } from 'pg';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import { PARTITION } from '../identity.ts';
-import { PostgresStore } from './postgres-store.ts';
+import { PostgresStore, pathOf } from './postgres-store.ts';
 import { OWNER, type RelayStore } from './relay.ts';
 
 /** In place of a branch's id. */
@@ -13,12 +13,13 @@ export const LEAD = 'lead';
  * post that is under way. A row that the lead has locked is being handed over, so it counts as lost.
  */
 const POST = `
-  with owned as (
-    select key from midge_rows where partition = $1 and key = any ($2::text[]) and value = $3 for share skip locked),
+  with owned as (select path from midge_rows where path = any ($1::text[]) and value = $2 for share skip locked),
   posted as (
-    insert into midge_rows select $1, $4, $5 where (select count(*) from owned) = cardinality($2::text[])
-    on conflict (partition, key) do update set value = excluded.value)
-  select pg_notify('midge', '${LEAD}'), array(select unnest($2::text[]) except select key from owned) as lost`;
+    insert into midge_rows select $3, $4 where (select count(*) from owned) = cardinality($1::text[])
+    on conflict (path) do update set value = excluded.value)
+  select pg_notify('midge', '${LEAD}'), array(select unnest($1::text[]) except select path from owned) as lost`;
+
+const OWNERS = pathOf(PARTITION, OWNER);
 
 /** The relay's rows in PostgreSQL, whose notifications say when there are new ones. */
 export class PostgresRelay implements RelayStore {
@@ -35,14 +36,14 @@ export class PostgresRelay implements RelayStore {
   }
 
   async post([key, value]: Row, branch: string, devices: readonly string[]): Promise<string[]> {
-    const values = [PARTITION, devices.map((device) => OWNER + device), encodeCbor(branch), key, value];
+    const values = [devices.map((device) => OWNERS + device), encodeCbor(branch), pathOf(PARTITION, key), value];
     const { rows } = await this.pool.query<{ lost: string[] }>({ name: 'post', text: POST, values });
-    return rows.flatMap(({ lost }) => lost.map((row) => row.slice(OWNER.length)));
+    return rows.flatMap(({ lost }) => lost.map((path) => path.slice(OWNERS.length)));
   }
 
   async delete(keys: readonly string[]): Promise<void> {
-    const text = 'delete from midge_rows where partition = $1 and key = any ($2::text[])';
-    await this.pool.query({ name: 'delete', text, values: [PARTITION, keys] });
+    const text = 'delete from midge_rows where path = any ($1::text[])';
+    await this.pool.query({ name: 'delete', text, values: [keys.map((key) => pathOf(PARTITION, key))] });
   }
 
   /** If it fails, the reader finds the rows at its next heartbeat. */

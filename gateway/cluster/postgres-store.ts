@@ -6,8 +6,12 @@ import type { CopyableStore, Row, Write } from '../../runtime/store/store.ts';
 const HIGHEST = '\x7f';
 const PAGE = 1024;
 
-const RANGE =
-  'select key, value from midge_rows where partition = $1 and key >= $2 and key > $3 and key < $4 order by key limit $5';
+/** One column for both, or the planner may walk a whole partition to find a few keys. */
+export const pathOf = (partition: string, key: string): string => `${partition}:${key}`;
+
+const RANGE = `
+  select substr(path, length($1::text) + 1), value from midge_rows
+  where path >= $2 and path > $3 and path < $4 order by path limit $5`;
 
 /*
  * One statement, so that a gateway which is paused halfway holds no lock. The shared lock on the epoch makes a claim
@@ -16,10 +20,10 @@ const RANGE =
 const COMMIT = `
   with fence as (select from midge_partitions where name = $1 and epoch = $2 for share),
   put as (
-    insert into midge_rows select $1, key, substring($6::bytea from start for length)
-    from unnest($3::text[], $4::int[], $5::int[]) as given (key, start, length) where exists (select from fence)
-    on conflict (partition, key) do update set value = excluded.value),
-  gone as (delete from midge_rows where partition = $1 and key = any ($7::text[]) and exists (select from fence))
+    insert into midge_rows select path, substring($6::bytea from start for length)
+    from unnest($3::text[], $4::int[], $5::int[]) as given (path, start, length) where exists (select from fence)
+    on conflict (path) do update set value = excluded.value),
+  gone as (delete from midge_rows where path = any ($7::text[]) and exists (select from fence))
   select from fence`;
 
 /** A store that several gateways can reach, and that only the last to claim it can write to. */
@@ -36,8 +40,8 @@ export class PostgresStore implements CopyableStore {
   }
 
   async get(partition: string, key: string): Promise<Uint8Array | undefined> {
-    const text = 'select value from midge_rows where partition = $1 and key = $2';
-    return (await this.pool.query({ name: 'get', text, values: [partition, key] })).rows[0]?.value;
+    const text = 'select value from midge_rows where path = $1';
+    return (await this.pool.query({ name: 'get', text, values: [pathOf(partition, key)] })).rows[0]?.value;
   }
 
   range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
@@ -45,7 +49,7 @@ export class PostgresStore implements CopyableStore {
   }
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
-    const last = [...new Map(writes)];
+    const last = [...new Map(writes)].map(([key, value]): Write => [pathOf(partition, key), value]);
     const puts = last.filter((write): write is [string, Uint8Array] => write[1] !== undefined);
     const lengths = puts.map(([, value]) => value.length);
     let end = 1;
@@ -55,8 +59,8 @@ export class PostgresStore implements CopyableStore {
     });
     // In one buffer, which travels as it is. A list of them would be spelt out in hex.
     const bytes = Buffer.concat(puts.map(([, value]) => value));
-    const deleted = last.filter(([, value]) => value === undefined).map(([key]) => key);
-    const values = [partition, epoch, puts.map(([key]) => key), starts, lengths, bytes, deleted];
+    const deleted = last.filter(([, value]) => value === undefined).map(([path]) => path);
+    const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted];
     if ((await this.pool.query({ name: 'commit', text: COMMIT, values })).rowCount === 0) throw staleEpoch();
   }
 
@@ -84,6 +88,6 @@ async function rangeOn(
   after: string,
   limit: number,
 ): Promise<Row[]> {
-  const values = [partition, prefix, after, prefix + HIGHEST, limit];
+  const values = [...['', prefix, after, prefix + HIGHEST].map((key) => pathOf(partition, key)), limit];
   return (await db.query<[string, Buffer]>({ name: 'range', text: RANGE, values, rowMode: 'array' })).rows;
 }

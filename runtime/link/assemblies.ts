@@ -1,5 +1,6 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import type { Journal, Writer } from '../store/journal.ts';
+import type { Writer } from '../store/journal.ts';
+import type { Reader } from '../store/read-ahead.ts';
 import { sortable } from '../store/store.ts';
 import { KiB } from '../units.ts';
 
@@ -41,8 +42,8 @@ export class Assemblies {
     private readonly peer: string,
   ) {}
 
-  async restore(journal: Journal): Promise<void> {
-    for await (const [, row] of journal.scan(`assembly/${this.peer}/`)) {
+  async restore(reader: Reader): Promise<void> {
+    for await (const [, row] of reader.scan(`assembly/${this.peer}/`)) {
       const [run, number, total, bytes] = decodeStored<Row>(row);
       const { parts, length } = this.#append(BULK, { run, number, total }, bytes);
       this.#saved = { rows: parts.length, parts: parts.length, length };

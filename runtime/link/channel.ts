@@ -1,5 +1,6 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
+import type { Reader } from '../store/read-ahead.ts';
 import { Assemblies } from './assemblies.ts';
 import { Intake } from './intake.ts';
 import { LANES, type Numbering, Outbox, type Sendable } from './outbox.ts';
@@ -62,10 +63,10 @@ export class Channel implements Conduit {
     this.assemblies = new Assemblies(journal, peer);
   }
 
-  async restore(): Promise<void> {
-    await this.outbox.restore();
-    await this.intake.restore(this.journal);
-    await this.assemblies.restore(this.journal);
+  async restore(reader: Reader = this.journal): Promise<void> {
+    await this.outbox.restore(reader);
+    await this.intake.restore(reader);
+    await this.assemblies.restore(reader);
   }
 
   take(lane: number, parcel: Parcel | undefined): void {

@@ -1,5 +1,6 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import type { Journal, Writer } from '../store/journal.ts';
+import type { Writer } from '../store/journal.ts';
+import type { Reader } from '../store/read-ahead.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
 /** One of a peer's runs, and the number after the last message that was taken from it. */
@@ -89,11 +90,11 @@ export class Intake {
     );
   }
 
-  async restore(journal: Journal): Promise<void> {
-    const stored = await journal.get(`taken/${this.peer}`);
+  async restore(reader: Reader): Promise<void> {
+    const stored = await reader.get(`taken/${this.peer}`);
     const latest = stored ? decodeStored<(Mark | null)[]>(stored) : [];
     for (const [lane, marks] of this.#lanes.entries()) marks.latest = latest[lane] ?? null;
-    for await (const [key, next] of journal.scan(`taken-run/${this.peer}/`)) {
+    for await (const [key, next] of reader.scan(`taken-run/${this.peer}/`)) {
       const [lane = 0, run = 0] = key.split('/').map(Number);
       this.#lanes[lane]?.earlier.set(run, decodeStored<number>(next));
     }

@@ -3,6 +3,7 @@ import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { Queue } from '../queue.ts';
 import type { Journal } from '../store/journal.ts';
+import type { Reader } from '../store/read-ahead.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import { KiB } from '../units.ts';
 
@@ -73,12 +74,12 @@ export class Outbox {
     private readonly run: number,
   ) {}
 
-  async restore(): Promise<void> {
-    const stored = await this.journal.get(`sent/${this.peer}`);
+  async restore(reader: Reader = this.journal): Promise<void> {
+    const stored = await reader.get(`sent/${this.peer}`);
     const firsts = stored ? decodeStored<number[]>(stored) : [];
     for (const [index, lane] of this.#lanes.entries()) lane.first = lane.committed = firsts[index] ?? 0;
     const prefix = `outbox/${this.peer}/`;
-    for await (const [key, row] of this.journal.scan(prefix)) {
+    for await (const [key, row] of reader.scan(prefix)) {
       const [index = '', number = ''] = key.split('/');
       const lane = this.#lane(Number(index));
       const [run, ...messages] = decodeStored<Row>(row);

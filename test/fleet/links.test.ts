@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { PacketLink, SerialLink } from '../support/links.ts';
@@ -378,4 +378,17 @@ describe('enrolment', () => {
     expect(await gateway.inbox()).toMatchObject([{ content: { code: 'not-found' } }]);
     expect([first.log, first.up.link]).toEqual([expect.stringContaining('removed from the fleet'), undefined]);
   });
+});
+
+test('a gateway starts with as few reads for twenty devices as for one', async () => {
+  const readsWith = async (count) => {
+    const world = new World();
+    for (let number = 0; number < count; number++) new PacketLink(world, world.addDevice(`pi-${number}`));
+    await world.start();
+    const reads = ['get', 'range'].map((method) => vi.spyOn(world.gateway.disk, method));
+    world.gateway.links = [];
+    await world.gateway.reboot();
+    return reads.map(({ mock }) => mock.calls.length);
+  };
+  expect(await readsWith(20)).toEqual(await readsWith(1));
 });

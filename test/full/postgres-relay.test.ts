@@ -12,10 +12,10 @@ test('a branch writes only while it owns every device that the row is for', asyn
   const relay = new PostgresRelay(pool, () => undefined);
   const post = (name, branch, ...devices) => relay.post([TO_LEAD + name, Uint8Array.of(1)], branch, devices);
   const give = (device, branch) =>
-    lead.query(
-      "insert into midge_rows values ('gateway', $1, $2) on conflict (partition, key) do update set value = $2",
-      [OWNER + device, encodeCbor(branch)],
-    );
+    lead.query("insert into midge_rows values ('gateway:' || $1, $2) on conflict (path) do update set value = $2", [
+      OWNER + device,
+      encodeCbor(branch),
+    ]);
   await give('a', 'north');
   await give('b', 'north');
   expect(await post('owned', 'north', 'a', 'b')).toEqual([]);
