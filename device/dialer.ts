@@ -47,6 +47,10 @@ export class Dialer {
 
   stop(): void {
     this.#alarm.clear();
+    this.forgetAttempts();
+  }
+
+  forgetAttempts(): void {
     this.#attempts = [];
   }
 

@@ -107,6 +107,8 @@ export class Uplink {
       onGone: () => this.#lose(),
     });
     this.#current = { session, dialer };
+    // A welcome that is still on its way over a better link may be from before the gateway's last start.
+    for (const other of this.#dialers) other.forgetAttempts();
     for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();
     // The first packet also proves to the gateway that the hello was no replay.
     this.#beat();

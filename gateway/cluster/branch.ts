@@ -6,7 +6,8 @@ import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Admission, Call, Ending } from '../calls/call.ts';
 import { type Reception, Switchboard, type SwitchboardMachine } from '../calls/switchboard.ts';
 import { BranchLine, unsavedAssemblies } from './branch-line.ts';
-import { type CallNote, decodeNotes, type Grant, type RelayStore, TO_BRANCH, type ToBranch } from './relay.ts';
+import { NoteReader } from './note-reader.ts';
+import { type CallNote, type Grant, type RelayStore, TO_BRANCH, type ToBranch } from './relay.ts';
 import { Rounds } from './rounds.ts';
 import { Spool } from './spool.ts';
 
@@ -49,6 +50,7 @@ export class Branch implements Reception {
   /** They outlast a call, so that a large message resumes where it was cut. */
   readonly #assemblies = new Map<string, Assemblies>();
   readonly #rounds = new Rounds(() => this.#collect());
+  readonly #notes: NoteReader<ToBranch>;
   readonly #traffic: Alarm;
   #count = 0;
 
@@ -58,6 +60,7 @@ export class Branch implements Reception {
   ) {
     this.switchboard = new Switchboard(machine, options.own, this);
     this.spool = new Spool(options.store, options.id, machine.clock);
+    this.#notes = new NoteReader(machine.clock);
     this.#traffic = new Alarm(machine.clock, () => this.#reportTraffic());
     this.#traffic.set(REPORT_TRAFFIC_EVERY);
   }
@@ -115,7 +118,7 @@ export class Branch implements Reception {
     const { store, id } = this.options;
     const rows = await store.range(`${TO_BRANCH}${id}/`, ROWS_AT_A_TIME).catch(() => []);
     if (rows.length === 0) return true;
-    for (const [, row] of rows) for (const note of decodeNotes<ToBranch>(row)) this.#hear(note);
+    for (const row of rows) await this.#notes.read(row, (note) => this.#hear(note));
     const isDeleted = await store.delete(rows.map(([key]) => key)).then(
       () => true,
       () => false,

@@ -5,8 +5,9 @@ import type { Row } from '../../runtime/store/store.ts';
 import type { FrontDesk } from '../calls/front-desk.ts';
 import type { Fleet } from '../fleet.ts';
 import { BranchContact } from './branch-contact.ts';
+import { NoteReader } from './note-reader.ts';
 import { Owners } from './owners.ts';
-import { type CallNote, decodeNotes, helloIn, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
+import { type CallNote, helloIn, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
 import { RemoteCall } from './remote-call.ts';
 import { Rounds } from './rounds.ts';
 
@@ -28,6 +29,7 @@ export class Branches {
   readonly owners: Owners;
   readonly #contacts = new Map<string, BranchContact>();
   readonly #rounds = new Rounds(() => this.#collect());
+  readonly #notes: NoteReader<ToLead>;
   #contactCount = 0;
   #hasLeftovers = false;
   #isClosed = false;
@@ -37,6 +39,7 @@ export class Branches {
     private readonly fleet: Fleet,
     private readonly desk: FrontDesk,
   ) {
+    this.#notes = new NoteReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
   }
 
@@ -123,12 +126,13 @@ export class Branches {
   }
 
   /** @param isAnswered false for what was stored before this gateway started, of which only messages still matter */
-  async #takeRow([key, bytes]: Row, isAnswered: boolean): Promise<void> {
+  async #takeRow(row: Row, isAnswered: boolean): Promise<void> {
+    const [key] = row;
     const [branch = ''] = key.split('/');
-    for (const note of decodeNotes<ToLead>(bytes)) {
+    await this.#notes.read(row, async (note) => {
       if (note.kind === 'message') await this.#takeMessage(note);
       else if (isAnswered && !this.#isClosed) this.#answer(note, this.#contactWith(branch));
-    }
+    });
     if (!this.#isClosed) this.node.services.journal.delete(TO_LEAD + key);
   }
 

@@ -102,9 +102,10 @@ class ClusterMember {
         notice: options.notice,
       }),
     );
-    const renew = (): Promise<Lease[]> =>
-      this.#relay.listen().then(() => this.#roll.answer(advertised, this.#shares.connected));
-    for await (const leases of heartbeats(renew, AbortSignal.any([options.signal, refused.signal]))) {
+    const renew = async (): Promise<Lease[]> =>
+      this.#roll.answer(await this.#relay.listen(), advertised, this.#shares.connected);
+    const reconnect = (): void => this.#relay.close();
+    for await (const leases of heartbeats(renew, reconnect, AbortSignal.any([options.signal, refused.signal]))) {
       this.#review(leases);
       if (this.#lead?.isHere === false) this.#announce(addresses);
     }

@@ -51,14 +51,15 @@ export class PostgresRelay implements RelayStore {
     this.pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] }).catch(() => undefined);
   }
 
-  /** Starts listening, or starts again if that connection has broken. */
-  async listen(): Promise<void> {
-    if (this.#listener) return;
+  /** Starts listening, unless it is already. @returns that connection, which is otherwise idle */
+  async listen(): Promise<PoolClient> {
+    if (this.#listener) return this.#listener;
     const client = await this.pool.connect();
+    this.close();
     this.#listener = client;
     client.on('notification', ({ payload = '' }) => this.onRing(payload));
-    client.on('error', () => this.#listener === client && this.close());
     await client.query('listen midge');
+    return client;
   }
 
   close(): void {

@@ -1,4 +1,4 @@
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { Counts } from '../../runtime/link/channel.ts';
 import { type Hello, helloFromItem, type helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { Receipt } from '../../runtime/link/intake.ts';
@@ -81,4 +81,3 @@ export type WireHello = ReturnType<typeof helloToItem>;
 export const helloIn = (hello: WireHello): Hello => helloFromItem(hello as Parameters<typeof helloFromItem>[0]);
 
 export const encodeNotes = (notes: readonly (ToLead | ToBranch)[]): Uint8Array => encodeCbor(notes);
-export const decodeNotes = <Note extends ToLead | ToBranch>(row: Uint8Array): Note[] => decodeStored<Note[]>(row);

@@ -1,5 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { PacketType } from '../../runtime/link/packet.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { PacketLink, SerialLink } from '../support/links.ts';
 import { DAY, START, sign, World } from '../support/world.ts';
@@ -391,4 +392,23 @@ test('a gateway starts with as few reads for twenty devices as for one', async (
     return reads.map(({ mock }) => mock.calls.length);
   };
   expect(await readsWith(20)).toEqual(await readsWith(1));
+});
+
+test('a welcome from before the gateway restarted, held up on a better link, is not taken for a restore', async () => {
+  const world = new World();
+  const device = world.addDevice('pi');
+  const [better] = [new PacketLink(world, device), new PacketLink(world, device)];
+  await world.start();
+  await world.install(device, COUNTER);
+  await world.pass(1000);
+  await device.reboot();
+  await world.pass(3);
+  better.isCut = true;
+  await world.until(() => better.packets.at(-1).to === 'device');
+  const { packet: welcome } = better.packets.at(-1);
+  await world.gateway.reboot();
+  await world.gateway.call('probe@pi', 'add');
+  better.inject('device', welcome);
+  await world.pass(1000);
+  expect([welcome[0], device.log]).toEqual([PacketType.welcome, expect.not.stringContaining('older copy')]);
 });
