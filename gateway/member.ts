@@ -14,8 +14,10 @@ import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
+import type { Reader } from '../runtime/store/read-ahead.ts';
 import { formatSize } from '../runtime/units.ts';
 import type { Ending, Presence } from './calls/call.ts';
+import { Tickets } from './calls/tickets.ts';
 import type { NodeTarget } from './deploying/target.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
@@ -77,8 +79,7 @@ export class Member implements NodeTarget {
   readonly agents = new Map<string, AgentStatus>();
   presence: Presence | undefined;
   correspondence: Correspondence | undefined;
-  /** The ticket of its latest call. One that was admitted earlier speaks of the past. */
-  lastTicket = 0;
+  readonly tickets = new Tickets();
   /** The boots that have held a session, latest last. */
   readonly #runs: number[] = [];
   #clonedRun: number | undefined;
@@ -122,9 +123,9 @@ export class Member implements NodeTarget {
     return this.presence !== undefined || this.correspondence !== undefined;
   }
 
-  async restore(): Promise<void> {
-    await this.channel.restore();
-    for await (const [name, bytes] of this.node.services.journal.scan(`member-agent/${this.name}/`)) {
+  async restore(reader: Reader): Promise<void> {
+    await this.channel.restore(reader);
+    for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
       this.agents.set(name, decodeStored<AgentStatus>(bytes));
     }
   }

@@ -1,5 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { PacketType } from '../../runtime/link/packet.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { PacketLink, SerialLink } from '../support/links.ts';
 import { DAY, START, sign, World } from '../support/world.ts';
@@ -178,9 +179,9 @@ describe('links', () => {
     await world.pass(15 * MINUTE);
     expect(world.statusOf('pi').problem).toContain('two devices are using the key of pi');
     expect(clone.log).toContain('another device is using this key');
-    const runs = [...world.gateway.up.fleet.find('pi').runs];
+    const { presence } = world.gateway.up.fleet.find('pi');
     await world.pass(60 * MINUTE);
-    expect([world.gateway.up.fleet.find('pi').runs, clone.up.link]).toEqual([runs, undefined]);
+    expect([presence.isOver, clone.up.link]).toEqual([false, undefined]);
   });
 
   test('a device that boots in 1970 runs its agents, says that it does not know the time, and then learns it', async () => {
@@ -403,4 +404,36 @@ describe('enrolment', () => {
     expect(await gateway.inbox()).toMatchObject([{ content: { code: 'not-found' } }]);
     expect([first.log, first.up.link]).toEqual([expect.stringContaining('removed from the fleet'), undefined]);
   });
+});
+
+test('a gateway starts with as few reads for twenty devices as for one', async () => {
+  const readsWith = async (count) => {
+    const world = new World();
+    for (let number = 0; number < count; number++) new PacketLink(world, world.addDevice(`pi-${number}`));
+    await world.start();
+    const reads = ['get', 'range'].map((method) => vi.spyOn(world.gateway.disk, method));
+    world.gateway.links = [];
+    await world.gateway.reboot();
+    return reads.map(({ mock }) => mock.calls.length);
+  };
+  expect(await readsWith(20)).toEqual(await readsWith(1));
+});
+
+test('a welcome from before the gateway restarted, held up on a better link, is not taken for a restore', async () => {
+  const world = new World();
+  const device = world.addDevice('pi');
+  const [better] = [new PacketLink(world, device), new PacketLink(world, device)];
+  await world.start();
+  await world.install(device, COUNTER);
+  await world.pass(1000);
+  await device.reboot();
+  await world.pass(3);
+  better.isCut = true;
+  await world.until(() => better.packets.at(-1).to === 'device');
+  const { packet: welcome } = better.packets.at(-1);
+  await world.gateway.reboot();
+  await world.gateway.call('probe@pi', 'add');
+  better.inject('device', welcome);
+  await world.pass(1000);
+  expect([welcome[0], device.log]).toEqual([PacketType.welcome, expect.not.stringContaining('older copy')]);
 });
