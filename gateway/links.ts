@@ -1,9 +1,9 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import type { Transport } from '../runtime/link/transport.ts';
+import { LineListener } from '../runtime/nodejs/line-listener.ts';
 import { type LinkAddress, openTransport } from '../runtime/nodejs/links.ts';
 import type { MqttRole } from '../runtime/nodejs/mqtt-transport.ts';
-import { LineListener } from '../runtime/nodejs/stream-transport.ts';
 
 export interface LinkOptions {
   readonly host: string;

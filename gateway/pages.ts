@@ -29,7 +29,7 @@ export const folderOf = ({ name }: WebApp): string => join(PACKAGE_ROOT, 'dist',
 
 export const isForPage = (request: FastifyRequest): boolean => 'isPage' in request.routeOptions.config;
 
-export function securityHeaders(allows: WebApp['allows'] = {}): Record<string, string> {
+function securityHeaders(allows: WebApp['allows'] = {}): Record<string, string> {
   const directives = Object.keys({ ...POLICY, ...allows });
   return {
     'content-security-policy': directives

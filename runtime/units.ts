@@ -4,8 +4,12 @@ export const KiB = 1024;
 export const MiB = 1024 * KiB;
 export const GiB = 1024 * MiB;
 
+export const MINUTE = 60_000;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
 const SIZE_UNITS = { B: 1, KiB, MiB, GiB };
-const TIME_UNITS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const TIME_UNITS = { ms: 1, s: 1000, m: MINUTE, h: HOUR, d: DAY };
 
 /** Units that people reach for, and the one that they most likely mean. */
 const MEANT: Record<string, string> = { k: 'KiB', kb: 'KiB', mb: 'MiB', gb: 'GiB', sec: 's', min: 'm', msec: 'ms' };

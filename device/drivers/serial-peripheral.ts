@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { openPort } from '../../runtime/nodejs/stream-transport.ts';
+import { openPort } from '../../runtime/nodejs/serial-port.ts';
+import { type InTurn, oneAtATime } from '../../runtime/one-at-a-time.ts';
 import type { Wire } from '../io/driver.ts';
 import { filePath, orElse, text, whole } from '../io/settings.ts';
 import { eachLine } from './text-lines.ts';
@@ -24,8 +25,8 @@ interface User {
 
 export interface Tap {
   send(line: string): Promise<void>;
-  /** Runs `exchange` once no other is under way on the port, so that nobody takes another's answer. */
-  inTurn<T>(exchange: () => Promise<T>): Promise<T>;
+  /** Runs an exchange once no other is under way on the port, so that nobody takes another's answer. */
+  readonly inTurn: InTurn;
   close(): Promise<void>;
 }
 
@@ -41,16 +42,16 @@ export async function tap({ port, baud, ending }: PortSettings, wire: Wire, onLi
   const { stream } = await peripheral.opening;
   return {
     send: (line) => new Promise((sent, fail) => stream.write(line + ending, (error) => (error ? fail(error) : sent()))),
-    inTurn: (exchange) => peripheral.inTurn(exchange),
+    inTurn: peripheral.inTurn,
     close: async () => (peripheral.users.delete(user) && peripheral.users.size === 0 ? peripheral.close() : undefined),
   };
 }
 
 class Peripheral {
   readonly users = new Set<User>();
+  readonly inTurn = oneAtATime();
   readonly opening: ReturnType<typeof openPort>;
   readonly #presence: NodeJS.Timeout;
-  #lastExchange: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly path: string,
@@ -66,12 +67,6 @@ class Peripheral {
       },
       () => this.#forget(),
     );
-  }
-
-  inTurn<T>(exchange: () => Promise<T>): Promise<T> {
-    const result = this.#lastExchange.then(exchange);
-    this.#lastExchange = result.catch(() => undefined);
-    return result;
   }
 
   async close(): Promise<void> {

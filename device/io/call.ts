@@ -2,6 +2,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { MidgeError, within } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
+import { oneAtATime } from '../../runtime/one-at-a-time.ts';
 import { MiB } from '../../runtime/units.ts';
 import { checkArguments } from './arguments.ts';
 import type { Plan } from './config.ts';
@@ -18,7 +19,7 @@ export class Call {
   readonly kind = 'call';
   readonly #connection: Connection;
   #problem: string | undefined;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
   readonly #unfinished = new Set<AbortController>();
 
   constructor(
@@ -54,7 +55,7 @@ export class Call {
     try {
       const result = await withinTime(this.clock, settings.timeout, (timeUp) => {
         timeUp.addEventListener('abort', () => controller.abort());
-        const turn = this.#last.then(() => {
+        return this.#inTurn(() => {
           const { port } = this.#connection;
           if (this.clock.monotonic() > lastStart)
             throw new MidgeError('timeout', 'its time was up before it could begin');
@@ -62,8 +63,6 @@ export class Call {
           hasBegun = true;
           return port.call?.(args, signal);
         });
-        this.#last = turn.catch(() => undefined);
-        return turn;
       });
       return result === undefined ? result : plainData(result, 2 * LARGEST_RESULT);
     } catch (error) {

@@ -1,5 +1,5 @@
 import { messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
-import { formatDuration, parseDuration } from '../../runtime/units.ts';
+import { DAY, formatDuration, parseDuration } from '../../runtime/units.ts';
 
 /* Readers for the values in a device's configuration file. */
 
@@ -44,7 +44,7 @@ export const whole =
       : expected(`a whole number from ${least} to ${most}, without quotes`, value);
 
 export const duration =
-  (least: number, most = 366 * 86_400_000): Reader<number> =>
+  (least: number, most = 366 * DAY): Reader<number> =>
   (value) => {
     const span = parseDuration(value);
     return span >= least && span <= most

@@ -19,12 +19,21 @@ export function search(ctx: Here, query: Query, found: Match[], room: number): n
       after = key;
       if (!matches(query, value)) continue;
       count++;
-      if (found.length < room)
-        found.push({ node: ctx.here(), id: decodeURIComponent(key.slice(FOLDER.length)), record: value });
+      if (found.length < room) found.push({ node: ctx.here(), id: idOf(key), record: value });
     }
     isDone = page.length === 0;
   }
   return count;
+}
+
+function idOf(key: string): string {
+  const written = key.slice(FOLDER.length);
+  try {
+    return decodeURIComponent(written);
+  } catch {
+    // An operator's `space put` need not have escaped it.
+    return written;
+  }
 }
 
 export function edit(ctx: Here, { action, id, record }: Edit): void {

@@ -1,6 +1,6 @@
 import { X509Certificate } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { DAY } from '../../runtime/forms/date.ts';
+import { DAY } from '../../runtime/units.ts';
 import { certificateAt, createAuthority } from './authority.ts';
 
 const MADE = Date.UTC(2030, 0);

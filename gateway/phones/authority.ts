@@ -1,3 +1,4 @@
+import { DAY } from '../../runtime/units.ts';
 import 'reflect-metadata';
 import { KeyObject } from 'node:crypto';
 import { AsnConvert } from '@peculiar/asn1-schema';
@@ -10,7 +11,6 @@ import {
 } from '@peculiar/asn1-x509';
 import * as x509 from '@peculiar/x509';
 import { MidgeError } from '../../runtime/errors.ts';
-import { DAY } from '../../runtime/forms/date.ts';
 import { isClockSet } from '../../runtime/forms/moment.ts';
 
 /**

@@ -3,8 +3,10 @@ import { buffer } from 'node:stream/consumers';
 import { MIMEType } from 'node:util';
 import { Dicer } from '@fastify/busboy';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { parseJson } from '../../runtime/encoding/json.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
-import { MidgeError, messageOf, quote, suggest } from '../../runtime/errors.ts';
+import { MidgeError, messageOf, quote, suggest, within } from '../../runtime/errors.ts';
+import { decodeText } from '../../runtime/nodejs/files.ts';
 
 /* The bodies, other than JSON, in which an agent can be posted. Each is read into the fields of the JSON form. */
 
@@ -65,9 +67,7 @@ async function partsOf(body: Buffer, boundary: string | null): Promise<Map<strin
 }
 
 function jsonIn(bytes: Buffer, part: string): unknown {
-  try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new MidgeError('bad-input', `the ${part} part is not JSON in UTF-8: ${messageOf(error)}.`);
-  }
+  const what = `the ${part} part`;
+  const text = decodeText(bytes, what);
+  return within(what, () => parseJson(text));
 }

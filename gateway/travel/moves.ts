@@ -8,6 +8,7 @@ import type { Services } from '../../runtime/host/services.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { HeldMail } from '../../runtime/travel/held-mail.ts';
 import { type Departure, type Entry, isBirth, type NodeStep, SIDE_LANES } from '../../runtime/travel/steps.ts';
+import { DAY } from '../../runtime/units.ts';
 import type { Journeys } from './journeys.ts';
 import type { Ports } from './ports.ts';
 import type { LogEntry, Move, Register, Traveller } from './register.ts';
@@ -25,7 +26,7 @@ export type Answer = Extract<NodeStep, { epoch: number }>;
 
 /** An agent that could not go home at its expiry stays stopped, and tries again after this long. */
 const RETRY_GOING_HOME = 600_000;
-const LONGEST_WAIT = 86_400_000;
+const LONGEST_WAIT = DAY;
 
 /** Each answer that a move awaits begins with one of these, and a flush's goes on with its lane. */
 const Mark = { source: 's', destination: 'd', landing: 'l', ready: 'ready' } as const;

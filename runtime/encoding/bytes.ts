@@ -7,6 +7,9 @@ export type RandomBytes = (length: number) => Uint8Array;
 
 export const NO_BYTES: Uint8Array = new Uint8Array(0);
 
+/** Throws on bad bytes, and keeps a byte order mark as the character that it is. */
+export const strictUtf8 = /* @__PURE__ */ new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
 /** Not in constant time: keep it away from secrets. */
 export function sameBytes(a: Uint8Array, b: Uint8Array): boolean {
   if (a.length !== b.length) return false;

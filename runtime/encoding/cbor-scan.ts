@@ -1,11 +1,11 @@
 import { MidgeError } from '../errors.ts';
+import { strictUtf8 } from './bytes.ts';
 import { MAX_DEPTH } from './value.ts';
 
 /** Room for the packet and the message that are wrapped around the deepest content. */
 const MAX_NESTING = MAX_DEPTH + 8;
 const BREAK = 0xff;
 const INDEFINITE = -1;
-export const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 /**
  * Checks that bytes from outside are one well-formed CBOR item (RFC 8949) within Midge's data model, before

@@ -1,7 +1,9 @@
 // The default entry point compiles record tags with `new Function`.
+
 import * as decoding from 'cbor-x/decode-no-eval';
 import { Encoder } from 'cbor-x/index-no-eval';
-import { refuse, scanCbor, strictUtf8 } from './cbor-scan.ts';
+import { strictUtf8 } from './bytes.ts';
+import { refuse, scanCbor } from './cbor-scan.ts';
 import { MAX_DEPTH, setProperty, type Value, withoutUndefined } from './value.ts';
 
 /** Decoded CBOR, whose maps may still have keys that are not text. Its byte strings alias the input. */

@@ -11,7 +11,7 @@ import type { Arguments, Instance } from './instance.ts';
 import { HEAP_START } from './layout.ts';
 
 /** The file name that a bundle's code has in stack traces. */
-export const BUNDLE_FILE = 'bundle.js';
+const BUNDLE_FILE = 'bundle.js';
 /** With less than this left after loading, not even a small message could be handled. */
 const LEAST_ROOM = 8 * KiB;
 const MOST_LOADING_ROOM = 48 * MiB;

@@ -1,6 +1,6 @@
+import { strictUtf8 } from '../encoding/bytes.ts';
 import { quote, refuse } from '../errors.ts';
 
-const strictUtf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 const CHUNK = 8192;
 
 export function decodeUtf8(bytes: Uint8Array): string {

@@ -16,7 +16,7 @@ interface PayloadForm {
   write(message: Message, urlOf: UrlOf): Uint8Array;
 }
 
-export const PAYLOAD_FORMS = {
+const PAYLOAD_FORMS = {
   'fipa-string': {
     representation: 'fipa.acl.rep.string.std',
     read: (bytes, charset) => readString(decodeAs(charset, bytes)),

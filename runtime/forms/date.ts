@@ -1,8 +1,8 @@
 import { refuse } from '../errors.ts';
+import { DAY } from '../units.ts';
 
 /* A day is held as its midnight on a clock that has no zone. */
 
-export const DAY = 86_400_000;
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 const DAYS_FROM_TODAY = new Map([
   ['', 0],

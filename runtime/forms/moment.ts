@@ -1,6 +1,7 @@
 import { refuse } from '../errors.ts';
 import { offsetAt } from '../host/daily.ts';
-import { couldBeDate, DAY, isDayWord, readDate } from './date.ts';
+import { DAY, HOUR, MINUTE } from '../units.ts';
+import { couldBeDate, isDayWord, readDate } from './date.ts';
 import { plainly } from './keyboard.ts';
 
 /** When and where something was typed, which is what `14:30` and `yesterday` depend on. */
@@ -12,8 +13,6 @@ export interface Setting {
   readonly guessedIn?: number;
 }
 
-const MINUTE = 60_000;
-const HOUR = 60 * MINUTE;
 /** A clock that shows an earlier date has not been set since its device booted. */
 const EARLIEST_NOW = Date.UTC(2025, 0);
 

@@ -1,5 +1,4 @@
-import { utf8 } from '../encoding/bytes.ts';
-import { strictUtf8 } from '../encoding/cbor-scan.ts';
+import { strictUtf8, utf8 } from '../encoding/bytes.ts';
 import type { Journal } from '../store/journal.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 

@@ -1,10 +1,9 @@
 import { MidgeError, quote } from '../errors.ts';
+import { DAY, MINUTE } from '../units.ts';
 
 /** A time of day in a named zone. */
 export type Daily = { readonly minutes: number; readonly zone: string };
 
-const MINUTE = 60_000;
-const DAY = 86_400_000;
 const formats = new Map<string, Intl.DateTimeFormat>();
 
 /** The first use of `Intl` takes tens of milliseconds, which must not come out of a turn's budget. */

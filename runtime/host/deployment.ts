@@ -1,6 +1,7 @@
 import type { Bundle } from '../bundle/bundle.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import type { ValueObject } from '../encoding/value.ts';
+import { DAY, MINUTE } from '../units.ts';
 import type { StoredTimer } from './timers.ts';
 
 /** What is stored about how an agent is deployed. */
@@ -55,8 +56,8 @@ export interface InstallOptions {
   readonly rollback?: Uint8Array;
 }
 
-export const DEFAULT_PROBATION = 60_000;
-export const LONGEST_PROBATION = 86_400_000;
+export const DEFAULT_PROBATION = MINUTE;
+export const LONGEST_PROBATION = DAY;
 
 const NO_CONFIG: ValueObject = {};
 

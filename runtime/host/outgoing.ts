@@ -1,4 +1,4 @@
-import { addressOf, isAddress } from '../acl/address.ts';
+import { addressOn, isAddress } from '../acl/address.ts';
 import { checkMessage, type Message, type Performative } from '../acl/message.ts';
 import { type Question, replyTo } from '../acl/replies.ts';
 import { isObject, type Value } from '../encoding/value.ts';
@@ -65,8 +65,7 @@ export function reportFrom(stage: Stage, args: Arguments): Message {
 
 function addressed({ agent, services }: Stage, fields: Value | undefined): Message {
   if (!isObject(fields)) return checkMessage(fields);
-  const resolve = (name: Value): Value =>
-    typeof name === 'string' && !name.includes('@') ? addressOf(name, services.node) : name;
+  const resolve = (name: Value): Value => (typeof name === 'string' ? addressOn(services.node, name) : name);
   const receivers = Array.isArray(fields.receivers) ? fields.receivers.map(resolve) : fields.receivers;
   return checkMessage({ ...fields, receivers, sender: agent.address });
 }

@@ -4,6 +4,7 @@ import { Alarm } from '../clock.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
+import { type InTurn, oneAtATime } from '../one-at-a-time.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 import type { Ids } from './ids.ts';
@@ -44,11 +45,12 @@ export interface SchedulerEvents {
 
 /** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
 export class Scheduler {
+  /** Runs a job while no turn is under way. */
+  readonly exclusively: InTurn = oneAtATime();
   readonly #queue = new RunQueue();
   readonly #throttle: Throttle;
   readonly #lightsOut: Alarm;
   readonly #overdue: OverdueMail;
-  #lastJob: Promise<unknown> = Promise.resolve();
   #isPumping = false;
   #isClosed = false;
   readonly #onIdle: (() => void)[] = [];
@@ -64,7 +66,7 @@ export class Scheduler {
       this.wake(agent);
       this.#reportIfIdle();
     });
-    this.#overdue = new OverdueMail(parts, (job) => void this.exclusively(async () => job()));
+    this.#overdue = new OverdueMail(parts, (job) => void this.exclusively(job));
     this.#lightsOut = new Alarm(parts.services.clock, () => {
       void this.exclusively(() => parts.dormitory.lightsOut()).then(() => this.#planLightsOut());
     });
@@ -78,13 +80,6 @@ export class Scheduler {
     this.#isPumping = true;
     // Before the journal's next commit, so that a message handled at once is never written as waiting.
     this.#pump();
-  }
-
-  /** Runs `job` while no turn is under way. */
-  exclusively<T>(job: () => Promise<T>): Promise<T> {
-    const result = this.#lastJob.then(job);
-    this.#lastJob = result.catch(() => undefined);
-    return result;
   }
 
   /** Resolves once no agent has anything to do. */

@@ -1,5 +1,6 @@
 import type { Cancel } from '../clock.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { DAY } from '../units.ts';
 import type { Agent } from './agent.ts';
 import { type Daily, nextDaily } from './daily.ts';
 import type { Services } from './services.ts';
@@ -18,10 +19,10 @@ export interface Timer {
 
 export type StoredTimer = Readonly<Omit<Timer, 'cancel'>>;
 
-export const LONGEST_DELAY = 366 * 86_400_000;
+export const LONGEST_DELAY = 366 * DAY;
 /** A daily timer looks at the clock this often, in case it has been set. */
 const DAILY_RECHECK = 600_000;
-const TWO_DAYS = 2 * 86_400_000;
+const TWO_DAYS = 2 * DAY;
 
 export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as string;
 

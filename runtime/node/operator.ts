@@ -1,4 +1,4 @@
-import { MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { addressOn, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
 import { isObject } from '../encoding/value.ts';
@@ -72,7 +72,7 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
 /** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
 export function draftFromJson({ desk, services }: Node, json: unknown): Draft {
   const resolve = (receiver: unknown): unknown =>
-    typeof receiver === 'string' && !receiver.includes('@') ? `${receiver}@${services.node}` : receiver;
+    typeof receiver === 'string' ? addressOn(services.node, receiver) : receiver;
   const fields =
     isObject(json) && Array.isArray(json.receivers) ? { ...json, receivers: json.receivers.map(resolve) } : json;
   const { sender, ...draft } = messageFromJson(fields, { sender: desk.address });

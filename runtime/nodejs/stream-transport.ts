@@ -1,57 +1,19 @@
 import { once } from 'node:events';
-import { connect, createServer, type Socket } from 'node:net';
-import type { Duplex } from 'node:stream';
+import { connect } from 'node:net';
 import { MidgeError, messageOf } from '../errors.ts';
 import { BusMaster, BusStation } from '../link/serial/bus.ts';
 import { Line } from '../link/serial/line.ts';
 import { MAX_STATION } from '../link/serial/station.ts';
-import type { LineSettings, Wire, WireProtocol } from '../link/serial/wire.ts';
-import { LONGEST_SILENCE, type Transport, type TransportEvents } from '../link/transport.ts';
-import { MiB, parseDuration } from '../units.ts';
+import type { Transport, TransportEvents } from '../link/transport.ts';
+import { parseDuration } from '../units.ts';
 import { systemReason } from './files.ts';
 import { hostOf, LinkSettings, parseUrl } from './link-address.ts';
-import { listen } from './listen.ts';
-import { randomBytes, systemClock } from './system.ts';
+import { type Opened, openPort } from './serial-port.ts';
+import { systemClock } from './system.ts';
+import { type ProtocolFactory, type StreamSetup, serve, tune } from './wire-stream.ts';
 
 const DEFAULT_BAUD = 115_200;
 const REOPEN_AFTER = 500;
-/** A stream that takes nothing must not make the node hold ever more. Frames dropped here are sent again. */
-const MAX_UNWRITTEN = MiB;
-const MAX_INCOMING_LINES = 1024;
-
-export type ProtocolFactory = (wire: Wire) => WireProtocol;
-
-interface StreamSetup extends LineSettings {
-  readonly label: string;
-  readonly protocol: ProtocolFactory;
-}
-
-let streamCount = 0;
-
-/** Runs a protocol on an open stream, until it closes. */
-async function serve(stream: Duplex, setup: StreamSetup, events: TransportEvents): Promise<void> {
-  const closed = new Promise((resolve) => stream.once('close', resolve).once('end', resolve).on('error', resolve));
-  const write = (bytes: Uint8Array): unknown =>
-    stream.writable && stream.writableLength < MAX_UNWRITTEN && stream.write(bytes);
-  const protocol = setup.protocol({
-    ...setup,
-    id: `stream-${++streamCount}`,
-    clock: systemClock,
-    randomBytes,
-    events,
-    write,
-  });
-  const receive = (chunk: Uint8Array): void => protocol.receive(chunk);
-  stream.on('data', receive);
-  await closed;
-  stream.off('data', receive);
-  protocol.close();
-}
-
-interface Opened {
-  readonly stream: Duplex;
-  close(): Promise<unknown>;
-}
 
 /** A serial port or a serial server. Each connection gets a new stream, since a closed port replays old writes. */
 class StreamTransport implements Transport {
@@ -93,22 +55,6 @@ class StreamTransport implements Transport {
       if (!signal.aborted) await new Promise<void>((resolve) => systemClock.after(REOPEN_AFTER, resolve));
     }
   }
-}
-
-export async function openPort(path: string, baudRate: number): Promise<Opened> {
-  const { SerialPort } = await import('serialport');
-  const port = new SerialPort({ path, baudRate, autoOpen: false });
-  const error = await new Promise<Error | null>((resolve) => port.open(resolve));
-  if (!error) return { stream: port, close: () => new Promise((resolve) => port.close(resolve)) };
-  const reason = error.message.replace(/^Error:? /, '').replace(/, cannot open.*/, '');
-  throw new MidgeError(
-    'io-error',
-    `cannot open the serial port ${path}: ${reason}. Check its name, its cable, and that nothing else has it open.`,
-  );
-}
-
-function tune(socket: Socket): Socket {
-  return socket.setNoDelay(true).setKeepAlive(true, 300_000);
 }
 
 async function openSocket(url: URL, signal: AbortSignal): Promise<Opened> {
@@ -158,42 +104,4 @@ export function serialTransport(
     (signal) => (url ? openSocket(url, signal) : openPort(target, baud as number)),
     !url,
   );
-}
-
-/** Takes TCP connections, each of which is one serial line: from simulators, or from serial servers that call in. */
-export class LineListener implements Transport {
-  readonly #server = createServer();
-  readonly #sockets = new Set<Socket>();
-
-  constructor(
-    private readonly host: string,
-    public port: number,
-    private readonly limits = { lines: MAX_INCOMING_LINES, silence: LONGEST_SILENCE },
-  ) {}
-
-  async start(events: TransportEvents): Promise<void> {
-    const { lines, silence } = this.limits;
-    let isFullReported = false;
-    this.#server.maxConnections = lines;
-    this.#server.on('drop', () => {
-      if (!isFullReported)
-        events.notice(`port ${this.port} has its limit of ${lines} lines, and is turning more away.`);
-      isFullReported = true;
-    });
-    this.#server.on('connection', (socket) => {
-      if (this.#sockets.size < lines / 2) isFullReported = false;
-      // Otherwise connections that were left open and forgotten would use up the limit.
-      socket.setTimeout(silence, () => socket.destroy());
-      this.#sockets.add(tune(socket));
-      void serve(socket, { label: 'serial over tcp', protocol: (wire) => new Line(wire) }, events).then(() => {
-        this.#sockets.delete(socket.destroy());
-      });
-    });
-    this.port = await listen(this.#server, this.host, this.port, '--line-port');
-  }
-
-  async close(): Promise<void> {
-    for (const socket of this.#sockets) socket.destroy();
-    await new Promise((resolve) => this.#server.close(resolve));
-  }
 }

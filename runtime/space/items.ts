@@ -16,7 +16,7 @@ export type StoredItem = {
 /** Without an item, the key is taken. */
 export type Change = { readonly key: string; readonly item: StoredItem | undefined };
 
-export const LONGEST_KEY = 200;
+const LONGEST_KEY = 200;
 /** Roughly what an item costs in memory beyond its bytes, so that a flood of tiny ones meets its quota too. */
 const ITEM_OVERHEAD = 128;
 

@@ -10,7 +10,7 @@ import { MidgeError, quote } from '../errors.ts';
  * once it has, and "unsure" if nothing can.
  */
 
-export const SERIES_NAME = /^\w[\w.-]{0,99}$/;
+const SERIES_NAME = /^\w[\w.-]{0,99}$/;
 const MAX_SAMPLES = 10_000;
 const LONGEST_TEXT = 200;
 

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { checked } from '../checking.ts';
-import { parseDuration } from '../units.ts';
+import { DAY, parseDuration } from '../units.ts';
 
 /** What keeps a travelling agent from going on for ever. A journey begins when it leaves home. */
 export type TravelLimits = {
@@ -11,8 +11,6 @@ export type TravelLimits = {
   /** Copies of it, and of its copies, alive at once. */
   readonly copies: number;
 };
-
-const DAY = 86_400_000;
 
 const upTo = (least: number, most: number) => v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(most));
 

@@ -16,7 +16,7 @@ export const STEP_LANE = PRIORITIES.indexOf('bulk');
 export const SIDE_LANES: readonly number[] = [0, 1];
 
 /** Why an agent is on the move. With the last three, it comes into being by that move. */
-export const CAUSES = ['move', 'recall', 'expiry', 'end', 'clone', 'spawn', 'post'] as const;
+const CAUSES = ['move', 'recall', 'expiry', 'end', 'clone', 'spawn', 'post'] as const;
 export type Cause = (typeof CAUSES)[number];
 
 export const isBirth = (cause: Cause): boolean => cause === 'clone' || cause === 'spawn' || cause === 'post';

@@ -40,6 +40,13 @@ describe('catalog-search', () => {
     expect((await ask('search', { query: { and: [] } })).message).toMatch(/a query is/);
   });
 
+  test('finds a record that an operator put in the space, whatever its key', async () => {
+    const { fleet, found } = await catalogues();
+    const item = { key: 'catalog/50%', value: { kind: 'pump', stock: 1 }, access: { read: ['*'] } };
+    await fleet.gateway.call('node@c', 'space', { verb: 'put', ...item });
+    expect(await found()).toEqual(['a 1', 'b 4', 'c 5', 'c 50%']);
+  });
+
   test('takes requests that come while it is away in turn', async () => {
     const { fleet } = await catalogues();
     for (const args of [{ query }, { query, nodes: ['c'] }])

@@ -3,6 +3,7 @@ import { MidgeError, messageOf } from '../../../runtime/errors.ts';
 import type { Refusal } from '../../../runtime/link/greetings.ts';
 import type { JoinToken } from '../../../runtime/link/join-token.ts';
 import { SOCKET_NAME } from '../../../runtime/link/socket-path.ts';
+import { oneAtATime } from '../../../runtime/one-at-a-time.ts';
 import { PHONE } from '../../../runtime/profiles.ts';
 import type { DeviceView, Ui } from '../../../runtime/ui/ui.ts';
 import { Device } from '../../device.ts';
@@ -26,7 +27,7 @@ export class Phone {
   #device: Device | undefined;
   #transport: SocketTransport | undefined;
   #onChange!: () => void;
-  #lastJoin: Promise<unknown> = Promise.resolve();
+  readonly #inTurn = oneAtATime();
 
   /** The newest tab takes the node, since an older one may be frozen out of sight. The store shuts the old one out. */
   async start(onChange: () => void, onDisplaced: () => void): Promise<void> {
@@ -64,15 +65,13 @@ export class Phone {
 
   /** If the token will not do, the phone goes on as it was. Two at once would each make a key and open the store. */
   join(token: JoinToken, name?: string): Promise<void> {
-    const joined = this.#lastJoin.then(async () => {
+    return this.#inTurn(async () => {
       await this.#device?.close();
       await this.#open(token, name).catch(async (error) => {
         await this.#open();
         throw error;
       });
     });
-    this.#lastJoin = joined.catch(() => undefined);
-    return joined;
   }
 
   wake(): void {

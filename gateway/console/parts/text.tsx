@@ -37,7 +37,7 @@ export const counted = (count: number, noun: string): string =>
 export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 /** `depthMetres` as "Depth metres". */
-export const spelledOut = (key: string): string =>
+const spelledOut = (key: string): string =>
   capitalised(harmless(key).replace(/([a-z])([A-Z])/g, (_, before, capital) => `${before} ${capital.toLowerCase()}`));
 
 /** Text from a device or a person. It cannot reorder what is around it. */
@@ -46,7 +46,7 @@ export function Said({ text }: { readonly text: string }): JSX.Element {
 }
 
 /** Any value, on one line if it is a plain one. */
-export function Datum({ value }: { readonly value: unknown }): JSX.Element {
+function Datum({ value }: { readonly value: unknown }): JSX.Element {
   if (typeof value === 'boolean') return <>{value ? 'yes' : 'no'}</>;
   const isWords = Array.isArray(value) && value.every((member) => typeof member === 'string');
   return <Said text={typeof value === 'string' ? value : isWords ? value.join(', ') : String(JSON.stringify(value))} />;

@@ -1,11 +1,9 @@
+import { HOUR, MINUTE } from '../../../runtime/units.ts';
 import { type Fields, now } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
 
 /** As the address has them. `hours` stands for the API's `since`, so that it means the same after a reload. */
 export const FILTER_NAMES = ['text', 'severity', 'kind', 'acknowledged', 'device', 'near', 'hours'] as const;
-
-const HOUR = 3_600_000;
-const MINUTE = 60_000;
 
 /** The filters in the address, as the API takes them. The list, the counts, the map and exports all obey them. */
 export function useFilter(): Fields {

@@ -32,10 +32,6 @@ export class FrameReceiver {
     return frame.kind === 'packet' ? frame.bytes : this.#add(frame);
   }
 
-  get isAckDue(): boolean {
-    return this.#isAckDue;
-  }
-
   takeAck(): Frame | undefined {
     if (!this.#isAckDue) return undefined;
     this.#isAckDue = false;

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { LineListener } from './stream-transport.ts';
+import { LineListener } from './line-listener.ts';
 
 async function startListener(limits) {
   const listener = new LineListener('127.0.0.1', 0, limits);
