@@ -165,7 +165,10 @@ export class Device {
     const { transports, mail } = await options.openLinks(this.identity, own);
     const events = {
       isLive: () => this.link !== undefined,
-      onHeard: () => this.#noteEnrolled(),
+      onHeard: () => {
+        this.#uplink?.forgetAttempts();
+        this.#noteEnrolled();
+      },
       onLink: (label: string | undefined) => this.#onLink(label),
       onRefused: (refusal: Refusal) => this.#onRefused(refusal),
       notice: (text: string) => node.notice(text),

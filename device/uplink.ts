@@ -70,6 +70,11 @@ export class Uplink {
     await Promise.all(this.transports.map((transport) => transport.close()));
   }
 
+  /** The gateway has been heard from, so a welcome that is still on its way may be from before its last start. */
+  forgetAttempts(): void {
+    for (const dialer of this.#dialers) dialer.forgetAttempts();
+  }
+
   /** Whether a session over this link would be no worse than the present one. */
   #isWanted(dialer: Dialer): boolean {
     const current = this.#current?.dialer;
@@ -107,8 +112,7 @@ export class Uplink {
       onGone: () => this.#lose(),
     });
     this.#current = { session, dialer };
-    // A welcome that is still on its way over a better link may be from before the gateway's last start.
-    for (const other of this.#dialers) other.forgetAttempts();
+    this.forgetAttempts();
     for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();
     // The first packet also proves to the gateway that the hello was no replay.
     this.#beat();

@@ -28,7 +28,7 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
   readonly database: string;
   /** Where the other gateways reach this one's API, if not at its own host and port. */
   readonly advertise?: string;
-  /** Ends it. The lease is handed back, so that the others take over at once. */
+  /** Ends it, and its lease with it. */
   readonly signal: AbortSignal;
   /** Called once, when this gateway has taken the lead or found one. */
   onReady(addresses: GatewayServer | OwnAddresses): void;
@@ -52,7 +52,7 @@ export async function runClusterMember(options: ClusterOptions): Promise<void> {
 }
 
 class ClusterMember {
-  readonly #roll: Roll;
+  readonly #roll = new Roll();
   readonly #relay: PostgresRelay;
   readonly #branch: Branch;
   readonly #shares: Shares;
@@ -68,9 +68,7 @@ class ClusterMember {
     private readonly own: KeyPair,
     private readonly closer: Closer,
   ) {
-    this.#roll = new Roll(pool);
     const { id } = this.#roll;
-    closer.add({ close: () => inTime(this.#roll.leave()) });
     this.#relay = closer.add(
       new PostgresRelay(pool, (reader) => {
         if (reader === LEAD) this.#server?.gateway.branches.collect();

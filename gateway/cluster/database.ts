@@ -20,7 +20,7 @@ const SCHEMA = `
   create table if not exists midge_lasting_rows partition of midge_rows default;
   create table if not exists midge_gateways (
     id text primary key, url text not null, brokers integer not null, skew double precision not null,
-    joined_at timestamptz not null default now(), expires_at timestamptz not null)`;
+    backend integer not null, joined_at timestamptz not null default now(), expires_at timestamptz not null)`;
 
 /** A plan that was made while a table was small is kept as it grows, so each must use the index. */
 const SESSION_SETTINGS = 'set enable_seqscan = off; set jit = off';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Pool, PoolClient } from 'pg';
+import type { PoolClient } from 'pg';
 import type { Colleague } from './branches.ts';
 
 /** By the database's clock, so the gateways' own need not agree. */
@@ -12,16 +12,21 @@ export interface Lease extends Colleague {
   readonly skew: number;
 }
 
+/** A process that crashes closes its connection, and need not be waited for. */
+const IS_RUNNING = 'expires_at >= now() and backend in (select pid from pg_stat_activity)';
+
 const RENEW = `
-  with lapsed as (delete from midge_gateways where expires_at < now() and id <> $1),
+  with lapsed as (delete from midge_gateways where id <> $1 and not (${IS_RUNNING})),
   renewed as (
-    insert into midge_gateways as own (id, url, brokers, skew, expires_at)
-    values ($1, $2, $3, $4 - extract(epoch from now()) * 1000, now() + interval '${LEASE_MILLISECONDS} ms')
-    on conflict (id) do update set brokers = $3, skew = excluded.skew, expires_at = excluded.expires_at,
+    insert into midge_gateways as own (id, url, brokers, skew, backend, expires_at)
+    values (
+      $1, $2, $3, $4 - extract(epoch from now()) * 1000, pg_backend_pid(), now() + interval '${LEASE_MILLISECONDS} ms')
+    on conflict (id) do update
+    set brokers = $3, skew = excluded.skew, backend = excluded.backend, expires_at = excluded.expires_at,
       joined_at = case when own.expires_at < now() then now() else own.joined_at end
     returning *)
   select id, url, brokers, skew
-  from (table renewed union all select * from midge_gateways where expires_at >= now() and id <> $1) as running
+  from (table renewed union all select * from midge_gateways where id <> $1 and ${IS_RUNNING}) as running
   order by joined_at, id`;
 
 /**
@@ -31,19 +36,13 @@ const RENEW = `
 export class Roll {
   readonly id = randomUUID();
 
-  constructor(private readonly pool: Pool) {}
-
   /**
-   * Renews this gateway's lease.
+   * Renews this gateway's lease, which also ends with the connection.
    * @param connection one that nothing else waits on, or a wait would shorten the lease and pass for skew
    * @returns all that are running, the lead's first
    */
   async answer(connection: PoolClient, url: string, brokers: number): Promise<Lease[]> {
     const values = [this.id, url, brokers, Date.now()];
     return (await connection.query<Lease>({ name: 'renew', text: RENEW, values })).rows;
-  }
-
-  async leave(): Promise<void> {
-    await this.pool.query('delete from midge_gateways where id = $1', [this.id]);
   }
 }

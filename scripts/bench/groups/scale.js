@@ -1,6 +1,7 @@
 import { medianOf, timed } from '../deploy/figures.js';
 import { midge } from '../deploy/project.js';
 import { Fleet } from '../fleet.js';
+import { median } from '../measuring.js';
 import { atMost } from '../targets.js';
 import { ourTrial } from '../trial.js';
 
@@ -20,16 +21,24 @@ export async function* scale() {
   yield { name: 'ms for midge ls with 10,000 devices', ours: figures.listing };
 }
 
+const LOSSES = [
+  { lost: 'other', signal: 'SIGKILL' },
+  { lost: 'lead', signal: 'SIGKILL' },
+  { lost: 'lead', signal: 'SIGSTOP' },
+];
+
 export async function* gateways() {
   for (const count of [1000, 10_000]) {
-    const of = `two gateways, ${count.toLocaleString('en')} devices:`;
-    const { p99, shares, memory, failover } = await ourTrial('shared-swarm', { count, killed: 'other' });
-    yield { name: `${of} ms until a report is confirmed, 99th percentile`, ours: p99 };
-    for (const [part, share] of Object.entries(shares))
-      yield { name: `${of} % of one core, ${part}`, ours: 100 * share };
-    for (const [part, peak] of Object.entries(memory)) yield { name: `${of} peak MiB, ${part}`, ours: peak };
-    yield atMost(`${of} seconds until served again after kill -9 of the other`, failover, 10);
-    const withoutLead = await ourTrial('shared-swarm', { count, killed: 'lead' });
-    yield atMost(`${of} the same, of the lead`, withoutLead.failover, 10);
+    const fleet = `two gateways, ${count.toLocaleString('en')} devices:`;
+    const runs = [];
+    for (const { lost, signal } of LOSSES) {
+      runs.push(await ourTrial('shared-swarm', { count, lost, signal }));
+      yield atMost(`${fleet} seconds until served again after ${signal} to the ${lost}`, runs.at(-1).failover, 10);
+    }
+    const row = (name, figureOf) => ({ name: `${fleet} ${name}`, ours: median(runs.map(figureOf)) });
+    yield row('ms until a report is confirmed, 99th percentile', ({ p99 }) => p99);
+    for (const part of ['lead', 'other', 'database'])
+      yield row(`% of one core, ${part}`, ({ shares }) => 100 * shares[part]);
+    for (const part of ['lead', 'other']) yield row(`peak MiB, ${part}`, ({ memory }) => memory[part]);
   }
 }

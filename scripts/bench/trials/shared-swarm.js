@@ -7,8 +7,8 @@ import { putUnderLoad, secondsUntil } from '../scale/load.js';
 import { startPostgres } from '../scale/postgres.js';
 import { defineTrial } from '../trial.js';
 
-/** @param killed which of the two gateways is killed at the end: `lead` or `other` */
-await defineTrial(async ({ count, killed }) => {
+/** Of two gateways under load, the one named `lost` gets the signal. */
+await defineTrial(async ({ count, lost, signal }) => {
   const [database, broker] = [await startPostgres(), await startMosquitto()];
   const flags = ['--store', database.url, '--mqtt', broker.url];
   const fleet = await Fleet.start(undefined, { flags });
@@ -34,10 +34,10 @@ await defineTrial(async ({ count, killed }) => {
 
   const { devices } = await (await fleet.get('devices')).json();
   const orphans = devices
-    .filter(({ gateway }) => (gateway === otherUrl) === (killed === 'other'))
+    .filter(({ gateway }) => (gateway === otherUrl) === (lost === 'other'))
     .map(({ name }) => name);
-  await gateways[killed].stop('SIGKILL');
-  if (killed === 'lead') fleet.url = otherUrl;
+  process.kill(gateways[lost].pid, signal);
+  if (lost === 'lead') fleet.url = otherUrl;
   const failover = await secondsUntil(swarm.reportNow(new Set(orphans)));
   await finish();
   await database.stop();
