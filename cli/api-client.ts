@@ -1,18 +1,13 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { type Command, Option } from 'commander';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { findApi } from '../runtime/nodejs/api-file.ts';
 import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
-
-export const homeFolder = (name: string): string => join(homedir(), '.midge', name);
 
 /** How long one call waits for news, when a list is being followed. */
 export const FOLLOW_WAIT = 60_000;
@@ -24,22 +19,6 @@ export interface ApiOptions {
   readonly gateway?: string;
   readonly token?: string;
   readonly json?: true;
-}
-
-export const gatewayDataOption = (description: string, flags = '--data <dir>'): Option =>
-  new Option(flags, description).env('MIDGE_DATA').default(homeFolder('gateway'), '~/.midge/gateway');
-
-export function withRemoteOptions(command: Command): Command {
-  return command
-    .addOption(new Option('--gateway <url>', 'the address of a gateway elsewhere').env('MIDGE_GATEWAY'))
-    .addOption(new Option('--token <token>', "that gateway's API token").env('MIDGE_TOKEN'));
-}
-
-/** Adds the options of every verb that calls a running node. */
-export function withApiOptions(command: Command, whose = 'gateway'): Command {
-  return withRemoteOptions(
-    command.addOption(gatewayDataOption(`the data folder of a ${whose} on this computer`)),
-  ).option('--json', 'print JSON');
 }
 
 /** Calls a node's HTTP API. Replies are plain JSON, in which bytes are still `{ "$bytes": ... }`. */
@@ -112,19 +91,4 @@ export class ApiClient {
       throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
     });
   }
-}
-
-/** The path of an agent given as `NAME@NODE`. */
-export function agentPath(address: string): string {
-  const [, name, node] = /^([\w-]+)@([\w-]+)$/.exec(address) ?? [];
-  if (name && node) return `nodes/${node}/agents/${name}`;
-  throw new MidgeError('bad-input', `expected an agent as NAME@DEVICE, such as thermostat@pi-1, but got "${address}".`);
-}
-
-/** An agent's name and where it is, from `NAME@WHERE` or from `NAME` and `--to`. */
-export function splitAddress(address: string, to: string | undefined): [name: string, where: string | undefined] {
-  const at = address.indexOf('@');
-  if (at < 0) return [address, to];
-  if (to === undefined) return [address.slice(0, at), address.slice(at + 1)];
-  throw new MidgeError('bad-input', `${address} says where the agent is already. Leave --to out.`);
 }

@@ -1,5 +1,6 @@
 import type { Alert } from '../../gateway/reports/alerts.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { columns, formatPosition } from '../report-text.ts';
 import { printEach, printOne, remark } from '../terminal.ts';
 import { defaultVerb, serialNumber, type Verb, verb } from '../verb.ts';

@@ -1,5 +1,6 @@
 import type { AuditEntry } from '../../gateway/access/audit.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson, printTable } from '../terminal.ts';
 import { numberFrom, type Verb, verb } from '../verb.ts';
 

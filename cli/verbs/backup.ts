@@ -4,7 +4,8 @@ import { finished } from 'node:stream/promises';
 import { MidgeError } from '../../runtime/errors.ts';
 import { systemReason } from '../../runtime/nodejs/files.ts';
 import { formatSize } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,6 @@
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { type LinkTerms, makeConsoleLink } from '../console-link.ts';
 import { print, printJson } from '../terminal.ts';
 import { numberFrom, parsedBy, type Verb, verb } from '../verb.ts';

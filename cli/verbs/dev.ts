@@ -1,4 +1,5 @@
-import { type ApiOptions, gatewayDataOption, withRemoteOptions } from '../api-client.ts';
+import type { ApiOptions } from '../api-client.ts';
+import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
 import { keyOption, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 export interface DevOptions extends ApiOptions {

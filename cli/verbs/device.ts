@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
-import { homeFolder } from '../api-client.ts';
+import { homeFolder } from '../api-options.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
 import { runDevices, type Starter } from '../run-devices.ts';

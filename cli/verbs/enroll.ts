@@ -2,7 +2,8 @@ import type { Enrolment } from '../../gateway/routes/devices.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
 

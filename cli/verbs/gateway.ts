@@ -3,7 +3,7 @@ import { Option } from 'commander';
 import type { AtlasOptions } from '../../gateway/maps/atlas.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { gatewayDataOption } from '../api-client.ts';
+import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions, MAIL_OPTION, readBridgeSettings, readMailSettings } from '../link-options.ts';
 import { logFormatOption, withSettings } from '../settings.ts';

@@ -1,5 +1,6 @@
 import type { Received } from '../../runtime/node/desk.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, remark } from '../terminal.ts';
 import { numberFrom, type Verb, verb } from '../verb.ts';
 

@@ -2,7 +2,8 @@ import { fromJson, parseJson, stringifyJson } from '../../runtime/encoding/json.
 import { MidgeError, within } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { formatDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printEach, printOne, printTable, remark } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,6 @@
 import { formatLabels, type Labels } from '../../runtime/node/caller.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { printJson, printTable } from '../terminal.ts';
 import { commaList, TARGETS, type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,6 @@
 import { MidgeError } from '../../runtime/errors.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { logLines } from '../log-lines.ts';
 import { formatLog, print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

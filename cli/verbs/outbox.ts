@@ -1,6 +1,7 @@
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson, printTable } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

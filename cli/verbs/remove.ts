@@ -1,4 +1,5 @@
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -1,4 +1,4 @@
-import { gatewayDataOption } from '../api-client.ts';
+import { gatewayDataOption } from '../api-options.ts';
 import { print, shellWord } from '../terminal.ts';
 import { storeOption, type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,6 @@
 import type { Progress, RolloutSummary } from '../../gateway/deploying/progress.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { print, printJson, printTable } from '../terminal.ts';

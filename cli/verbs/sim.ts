@@ -2,7 +2,7 @@ import type { Outages } from '../../device/sim/simulated-line.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { LinkAddress } from '../../runtime/nodejs/links.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-client.ts';
+import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-options.ts';
 import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions } from '../link-options.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';

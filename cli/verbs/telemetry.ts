@@ -3,7 +3,8 @@ import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/routes
 import type { ShownSample } from '../../gateway/telemetry/archive.ts';
 import type { Chart } from '../../gateway/telemetry/chart.ts';
 import { formatDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { columns } from '../report-text.ts';
 import { printEach, printJson, printTable, remark } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';

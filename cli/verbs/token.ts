@@ -2,7 +2,8 @@ import type { TokenRecord } from '../../gateway/access/tokens.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { print, printJson, printTable, remark } from '../terminal.ts';
 import { collect, commaList, parsedBy, type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { commaList, counterOption, keyOption, type Verb, verb } from '../verb.ts';
 
 const actions = (): Promise<typeof import('../trust-actions.ts')> => import('../trust-actions.ts');
