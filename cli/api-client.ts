@@ -8,6 +8,7 @@ import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { findApi } from '../runtime/nodejs/api-file.ts';
 import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
+import { retryUntil, START_TIME } from './patience.ts';
 
 /** How long one call waits for news, when a list is being followed. */
 export const FOLLOW_WAIT = 60_000;
@@ -23,25 +24,10 @@ export interface ApiOptions {
 
 /** Calls a node's HTTP API. Replies are plain JSON, in which bytes are still `{ "$bytes": ... }`. */
 export class ApiClient {
-  readonly #url: URL;
-  readonly #token: string;
+  constructor(private readonly options: ApiOptions) {}
 
-  constructor({ data, gateway, token }: ApiOptions) {
-    // The token in a folder is only ever sent to the address beside it.
-    const found = gateway === undefined ? findApi(data) : { url: gateway, token };
-    this.#url = parseUrl(found.url, ['http', 'https'], 'http://127.0.0.1:7400');
-    this.#token = (token ?? found.token ?? '').trim();
-    if (!/^[\x21-\x7e]+$/.test(this.#token)) {
-      throw new MidgeError(
-        'denied',
-        "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
-      );
-    }
-  }
-
-  /** Without a final slash. */
   get address(): string {
-    return this.#url.origin + this.#url.pathname.replace(/\/$/, '');
+    return locate(this.options).address;
   }
 
   get<Result>(path: string, query: Record<string, unknown> = {}): Promise<Result> {
@@ -61,13 +47,19 @@ export class ApiClient {
     });
   }
 
+  #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
+    const deadline = this.options.gateway === undefined ? START_TIME : 0;
+    return retryUntil(deadline, () => this.#send(method, path, fields), isNotListening);
+  }
+
   /** Not with `fetch`, which takes longer to load than the rest of the command. */
-  async #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
-    const url = new URL(`${this.address}/v1/${path}`);
+  async #send(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
+    const { address, token } = locate(this.options);
+    const url = new URL(`${address}/v1/${path}`);
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
     const body = method === 'POST' ? stringifyJson(fields) : undefined;
-    const headers = { authorization: `Bearer ${this.#token}`, ...(body && { 'content-type': 'application/json' }) };
+    const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
     const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
     const [response] = await this.#reaching(once(request(url, { method, headers }).end(body), 'response'));
     return response;
@@ -78,7 +70,7 @@ export class ApiClient {
     if (!response.headers['content-type']?.includes('json')) {
       throw new MidgeError(
         'unreachable',
-        `${this.#url.origin} answered ${response.statusCode}, and not as Midge does. Check the address.`,
+        `${this.address} answered ${response.statusCode}, and not as Midge does. Check the address.`,
       );
     }
     if (response.statusCode === 200) return JSON.parse(answer);
@@ -87,8 +79,28 @@ export class ApiClient {
   }
 
   #reaching<T>(work: Promise<T>): Promise<T> {
-    return work.catch((error) => {
-      throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
+    return work.catch((cause) => {
+      throw new MidgeError('unreachable', `cannot reach ${this.address}: ${systemReason(cause)}. Is it running?`, {
+        cause,
+      });
     });
   }
 }
+
+/** The address has no final slash. A node that restarts may have another, so it is looked up for each call. */
+function locate({ data, gateway, token: given }: ApiOptions): { readonly address: string; readonly token: string } {
+  // The token in a folder is only ever sent to the address beside it.
+  const found = gateway === undefined ? findApi(data) : { url: gateway, token: given };
+  const { origin, pathname } = parseUrl(found.url, ['http', 'https'], 'http://127.0.0.1:7400');
+  const token = (given ?? found.token ?? '').trim();
+  if (/^[\x21-\x7e]+$/.test(token)) return { address: origin + pathname.replace(/\/$/, ''), token };
+  throw new MidgeError(
+    'denied',
+    "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
+  );
+}
+
+/** Either way nothing was sent, so it is safe to send again. */
+const isNotListening = (error: unknown): boolean =>
+  error instanceof MidgeError &&
+  (error.code === 'not-found' || (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED');

@@ -11,9 +11,9 @@ import type { Receipt } from '../../runtime/node/operator.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { makeFolder, writeFile } from '../../runtime/nodejs/files.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
-import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 import { ApiClient } from '../api-client.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
+import { shipped } from '../building/shipped.ts';
 import { generateKeyFiles, readSecretKey } from '../keys.ts';
 import { followRollout } from '../rollout-watch.ts';
 import type { Stage } from './stage.ts';
@@ -85,7 +85,7 @@ export class DemoFleet {
   /** Builds a copy of a bundle that ships with Midge, perhaps under another version. */
   buildShipped(name: string, version?: string): Promise<Build> {
     const folder = join(this.stage.folder, name);
-    cpSync(join(PACKAGE_ROOT, 'firmware-bundles', name), folder, { recursive: true });
+    cpSync(shipped(name), folder, { recursive: true });
     const manifest = readJsonObject(join(folder, 'agent.json'));
     return this.buildFrom(name, {
       'agent.json': JSON.stringify({ ...manifest, version: version ?? manifest.version }, undefined, 2),

@@ -1,4 +1,3 @@
-import { join } from 'node:path';
 import type { FieldSite } from '../../gateway/phones/field-site.ts';
 import type { Enrolment } from '../../gateway/routes/devices.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../../gateway/server.ts';
@@ -8,15 +7,14 @@ import { DAY } from '../../runtime/forms/date.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { undoerOf } from '../../runtime/nodejs/files.ts';
-import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
 import { ApiClient } from '../api-client.ts';
 import { buildAgent } from '../building/build-agent.ts';
+import { shipped } from '../building/shipped.ts';
 import { joinUrlOf, printQrCode } from '../qr-code.ts';
-import { print, remark, shellWord } from '../terminal.ts';
+import { print, remark } from '../terminal.ts';
 import { findFleetKey } from './fleet-key.ts';
 
 const INVITATION = { name: 'phone', uses: 200, expires: 7 * DAY, labels: ['kind=phone'] };
-const SITREP = join(PACKAGE_ROOT, 'firmware-bundles', 'sitrep');
 
 export interface Codes extends FieldSite {
   readonly join: string;
@@ -56,9 +54,9 @@ export function printCodes({ setup, join, expiresAt }: Codes): void {
 
 async function deploySitrep(api: ApiClient, secretKey: Uint8Array | undefined): Promise<void> {
   const advise = (cause: string): void =>
-    remark(`sitrep is not deployed: ${cause} Run: midge deploy ${shellWord(SITREP)} --key FILE --to all`);
+    remark(`sitrep is not deployed: ${cause} Run: midge deploy firmware-bundles/sitrep --key FILE --to all`);
   if (!secretKey) return advise("the fleet's private key is not here.");
-  const { bytes, sourceMap } = await buildAgent(SITREP, secretKey, createEngine());
+  const { bytes, sourceMap } = await buildAgent(shipped('sitrep'), secretKey, createEngine());
   try {
     await api.call('POST', 'rollouts', { bundle: toBase64(bytes), sourceMap, to: 'all' });
   } catch (error) {

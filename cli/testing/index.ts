@@ -17,6 +17,7 @@ import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { MemoryStore } from '../../runtime/store/memory-store.ts';
 import { VirtualClock } from '../../runtime/virtual-clock.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
+import { orShipped } from '../building/shipped.ts';
 
 export interface TestOptions {
   /** Overrides for `config` in agent.json. */
@@ -145,7 +146,7 @@ class TestAgent {
   /** Swaps in the version in another folder. If that fails to start, this rejects and the old one goes on. */
   async upgrade(folder: string | URL): Promise<void> {
     const build = await buildAgent(
-      folder instanceof URL ? fileURLToPath(folder) : folder,
+      folder instanceof URL ? fileURLToPath(folder) : orShipped(folder),
       this.#key,
       this.#machine.engine,
     );

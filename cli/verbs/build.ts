@@ -4,6 +4,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
 import { formatSize, GiB } from '../../runtime/units.ts';
 import { sourceMapFileOf } from '../building/bundle-source.ts';
+import { orShipped } from '../building/shipped.ts';
 import { print, printJson } from '../terminal.ts';
 import { keyOption, type Verb, verb } from '../verb.ts';
 
@@ -19,7 +20,7 @@ export const build: Verb = (program) =>
         import('../../runtime/nodejs/engine-platform.ts'),
       ]);
       const { bytes, sourceMap, manifest, loadedBytes } = await buildAgent(
-        folder,
+        orShipped(folder),
         await unlockKey(options.key),
         createEngine(),
       );

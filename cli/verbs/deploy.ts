@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import type { Preview } from '../../gateway/deploying/preview.ts';
 import type { Progress } from '../../gateway/deploying/progress.ts';
+import type { Listing } from '../../gateway/routes/devices.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { readBytes } from '../../runtime/nodejs/files.ts';
@@ -9,6 +10,8 @@ import { KiB, parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
+import { orShipped } from '../building/shipped.ts';
+import { retryUntil } from '../patience.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
@@ -30,6 +33,8 @@ interface Options extends ApiOptions, WatchOptions {
   readonly dryRun?: true;
 }
 
+const ENROLMENT_TIME = 2000;
+
 type Signer = (why: string) => Promise<Uint8Array>;
 
 export const deploy: Verb = (program) =>
@@ -39,6 +44,7 @@ export const deploy: Verb = (program) =>
       'deploy <bundle-or-dir>',
       'install an agent, or swap in its new version, now or when each device next connects',
       'midge deploy counter.midge --to pi-1',
+      'midge deploy firmware-bundles/relay --key fleet.key --to pi-1',
       'midge deploy counter --key fleet.key --to site=north --as counter-2 --config north.json',
       'midge deploy counter.midge --to all --canary 5% --wait 95% --timeout 30m',
       'midge deploy counter-1.0.0.midge --to all --rollback --key fleet.key',
@@ -70,7 +76,7 @@ export const deploy: Verb = (program) =>
     const api = new ApiClient(options);
     const signer = signerOf(options.key);
     const config = options.config === undefined ? undefined : readJsonObject(options.config);
-    const { bytes, sourceMap } = await obtainBundle(target, signer);
+    const { bytes, sourceMap } = await obtainBundle(orShipped(target), signer);
     const terms = { to, name: options.as, config, pinned: options.pin, probation, swapOut, canary, wave, maxFailures };
     const fields = {
       ...terms,
@@ -81,8 +87,19 @@ export const deploy: Verb = (program) =>
     const preview = (): Promise<Preview> => api.call('POST', 'rollouts', { ...fields, dryRun: true });
     if (options.dryRun) return showPreview(await preview(), options.json);
     if (options.rollback && !order) fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
-    await watchRollout(api, await api.call<Progress>('POST', 'rollouts', { ...fields, sourceMap }), options);
+    const begin = (): Promise<Progress> => api.call('POST', 'rollouts', { ...fields, sourceMap });
+    await watchRollout(api, await begin().catch((error) => untilEnrolled(api, to, error).then(begin)), options);
   });
+
+/** A `midge sim` that was started just before this command may be about to enrol the device that was not found. */
+async function untilEnrolled(api: ApiClient, to: string, refusal: unknown): Promise<void> {
+  const isMissing = (error: unknown): boolean => error instanceof MidgeError && error.code === 'not-found';
+  const look = async (): Promise<void> => {
+    if ((await api.get<Listing>('devices', { to })).devices.length === 0) throw refusal;
+  };
+  if (!isMissing(refusal)) throw refusal;
+  await retryUntil(performance.now() + ENROLMENT_TIME, look, isMissing).catch(() => Promise.reject(refusal));
+}
 
 /** Asks for a passphrase at most once. */
 function signerOf(source: string | undefined): Signer {

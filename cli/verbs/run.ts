@@ -1,3 +1,4 @@
+import { orShipped } from '../building/shipped.ts';
 import { collect, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
 
 export interface RunOptions {
@@ -23,5 +24,5 @@ export const run: Verb = (program) =>
     .addOption(profileOption('pi'))
     .action(async (target: string, options: RunOptions) => {
       const { runAgent } = await import('../run-agent.ts');
-      await runAgent(target, options);
+      await runAgent(orShipped(target), options);
     });

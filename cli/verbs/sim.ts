@@ -61,7 +61,7 @@ export const sim: Verb = (program) => {
   const links: LinkAddress[] = linkOptions(withRemoteOptions(command));
 
   command.action(async (name: string | undefined, options: SimOptions) => {
-    const { simulate } = await import('../simulate.ts');
+    const { simulate } = await import('../sim/simulate.ts');
     await simulate(name, links, options);
   });
 };
