@@ -51,16 +51,18 @@ export function showPreview(preview: Preview, isJson: boolean | undefined): void
 }
 
 function printPreview({ devices, waves }: Preview): void {
-  printTable(
-    ['DEVICE', 'LINK', 'RUNS', 'BYTES', 'WOULD'],
-    devices.map(({ name, online, running, bytes, change, reason }) => [
-      name,
-      online ? 'up' : 'down',
-      running ?? '-',
-      bytes > 0 ? String(bytes) : '-',
-      reason ? `${change}: ${reason}` : change,
-    ]),
-  );
+  if (devices.length === 0) print('No device matches. `midge ls` shows the fleet.');
+  else
+    printTable(
+      ['DEVICE', 'LINK', 'RUNS', 'BYTES', 'WOULD'],
+      devices.map(({ name, online, running, bytes, change, reason }) => [
+        name,
+        online ? 'up' : 'down',
+        running ?? '-',
+        bytes > 0 ? String(bytes) : '-',
+        reason ? `${change}: ${reason}` : change,
+      ]),
+    );
   if (waves.length > 0) print(`\nWaves would reach ${waves.join(', ')} and then all ${devices.length} devices.`);
   print('\nThis was a dry run. Nothing has changed.');
 }

@@ -18,6 +18,8 @@ interface Options extends ApiOptions {
   readonly mail?: string;
 }
 
+const LOOPBACK = /^(127\.|\[::1\]$|localhost$)/;
+
 export const enroll: Verb = (program) =>
   withApiOptions(
     verb(
@@ -49,10 +51,10 @@ export const enroll: Verb = (program) =>
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
     const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
+      // On the command line, every user of the device could read it for as long as the device runs.
+      `MIDGE_JOIN=${enrolment.token}`,
       'midge',
       'device',
-      '--join',
-      enrolment.token,
       ...link,
       ...(profile === 'pi' ? [] : ['--profile', profile]),
     ];
@@ -64,6 +66,10 @@ export const enroll: Verb = (program) =>
     print(
       `This join token admits ${who}, until ${enrolment.expiresAt}:\n\n  ${enrolment.token}\n\n${where}:\n\n  ${command}`,
     );
+    if (chosen.length === 0 && LOOPBACK.test(new URL(enrolment.mqtt).hostname))
+      print(
+        '\nThat address works only on this computer. For a device elsewhere, start the gateway with --host 0.0.0.0.',
+      );
   });
 
 async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {

@@ -8,8 +8,9 @@ import { Site } from '../support/site.ts';
 test('from enroll to a removed agent, with the commands that Midge prints', async () => {
   const site = new Site();
   await site.gateway();
-  const [, ...words] = /^ {2}(midge device .*)$/m.exec(await site.say('enroll', 'pi-1'))[1].split(' ');
-  await site.start(...words).printed(/pi-1 is connected over mqtt/);
+  const [, token, command] = /^ {2}MIDGE_JOIN=(\S+) midge (device .*)$/m.exec(await site.say('enroll', 'pi-1'));
+  site.options.env.MIDGE_JOIN = token;
+  await site.start(...command.split(' ')).printed(/pi-1 is connected over mqtt/);
 
   const definition = `state: { count: 0 }, actions: {
     add: (ctx) => (ctx.state.count += ctx.config.step),
