@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { readConfigFile } from '../../device/io/config-file.ts';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import type { Addresses, Enrolment } from '../../gateway/routes/devices.ts';
 import { checkName } from '../../runtime/acl/address.ts';
@@ -13,6 +12,7 @@ import { seededRandom } from '../../runtime/seeded-random.ts';
 import { ApiClient } from '../api-client.ts';
 import { Display } from '../display.ts';
 import { runDevices, type Starter } from '../run-devices.ts';
+import { driversIn, readDrivers } from '../settings/sections.ts';
 import { formatLog } from '../terminal.ts';
 import type { SimOptions } from '../verbs/sim.ts';
 import { rememberAddresses, surveyFleet } from './survey.ts';
@@ -44,7 +44,7 @@ export async function simulate(
     (name: string, index: number): Starter =>
     async (onRejected) => {
       const daemon = await startSimulator({
-        config: options.config === undefined ? undefined : await readConfigFile(options.config, true),
+        config: options.config === undefined ? undefined : await readDrivers(driversIn(options.config), true),
         data: folderOf(name),
         name,
         token: await tokenFor(name),

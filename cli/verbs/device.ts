@@ -5,9 +5,11 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { homeFolder } from '../api-options.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
-import { linkOptions, MAIL_OPTION, readMailSettings } from '../link-options.ts';
+import { linkOptions } from '../link-options.ts';
 import { runDevices, type Starter } from '../run-devices.ts';
-import { logFormatOption, withSettings } from '../settings.ts';
+import type { GivenSection } from '../settings/section.ts';
+import { MAIL_OPTION, readDrivers, readMail } from '../settings/sections.ts';
+import { logFormatOption, withSettings } from '../settings/settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import { formatLog, type LogFormat, remark } from '../terminal.ts';
 import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
@@ -19,10 +21,10 @@ interface Options extends VisitorOptions {
   readonly data?: string;
   readonly profile: ProfileChoice;
   readonly screen?: boolean;
-  readonly mail?: string;
+  readonly mail?: GivenSection;
   readonly trustClock?: true;
   readonly logFormat: LogFormat;
-  readonly config?: string;
+  readonly config?: GivenSection;
   readonly printUnit?: true;
 }
 
@@ -33,14 +35,14 @@ export const device: Verb = (program) => {
     program,
     'device',
     'run a device; give several links in order of preference',
-    'midge device --join TOKEN --mqtt mqtt://gateway.local:1883',
+    'MIDGE_JOIN=TOKEN midge device --mqtt mqtt://gateway.local:1883',
     "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
-    'midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --config io.json --print-unit',
+    'midge device --settings device.json --print-unit',
   )
     .addOption(joinOption())
     .option('--name <name>', 'its name, with a token that admits many (default: made up at its first boot)')
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
-    .option('--config <file>', 'a JSON file that names its inputs and outputs')
+    .option('--config <json-file>', 'its inputs and outputs, and their drivers')
     .option(...MAIL_OPTION)
     .addOption(profileOption('pi'))
     .option(...SCREEN_OPTION)
@@ -60,16 +62,13 @@ export const device: Verb = (program) => {
     if (data === undefined || (!token && !existsSync(data))) {
       throw new MidgeError(
         'bad-input',
-        'a new device needs --join TOKEN, from `midge enroll NAME`. One that has joined needs its --data folder.',
+        'a new device needs a token from `midge enroll NAME`, in MIDGE_JOIN or --join. One that has joined needs its --data folder.',
       );
     }
-    const mail = readMailSettings(options.mail, 'device');
+    const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'device');
     if (links.length === 0 && !mail)
       throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt, --serial or --mail.');
-    const config =
-      options.config === undefined
-        ? undefined
-        : await (await import('../../device/io/config-file.ts')).readConfigFile(options.config);
+    const config = options.config === undefined ? undefined : await readDrivers(options.config);
     if (options.printUnit) {
       printUnit('device', data);
       if (!existsSync(data))

@@ -5,8 +5,10 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
-import { linkOptions, MAIL_OPTION, readBridgeSettings, readMailSettings } from '../link-options.ts';
-import { logFormatOption, withSettings } from '../settings.ts';
+import { linkOptions } from '../link-options.ts';
+import type { GivenSection } from '../settings/section.ts';
+import { MAIL_OPTION, readBridge, readMail } from '../settings/sections.ts';
+import { logFormatOption, withSettings } from '../settings/settings.ts';
 import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
 import { collect, parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
@@ -19,8 +21,8 @@ interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
   readonly port: number;
   readonly mqttPort: number;
   readonly linePort?: number;
-  readonly mail?: string;
-  readonly bridge?: string;
+  readonly mail?: GivenSection;
+  readonly bridge?: GivenSection;
   readonly webhook?: string | false;
   readonly store?: string;
   readonly advertise?: string;
@@ -37,6 +39,7 @@ export const gateway: Verb = (program) => {
     'run a gateway, with its own MQTT broker unless --mqtt names another',
     'midge gateway --trust fleet.key.pub',
     'midge gateway --field',
+    'midge gateway --settings /etc/midge/gateway.json',
     "midge gateway --host 0.0.0.0 --serial '/dev/ttyUSB0?baud=19200' --serial /dev/ttyUSB1",
   )
     .option('--trust <file>', "the public key that signs the fleet's code; needed the first time")
@@ -50,7 +53,7 @@ export const gateway: Verb = (program) => {
       portNumber,
     )
     .option(...MAIL_OPTION)
-    .option('--bridge <file>', 'a JSON file that names other platforms: FIPA, KQML, mail agents or MQTT topics')
+    .option('--bridge <json-file>', 'other platforms: FIPA, KQML, mail agents or MQTT topics')
     .addOption(
       new Option('--webhook <url>', 'post reports and alerts there, signed; it is remembered').env('MIDGE_WEBHOOK'),
     )
@@ -76,6 +79,8 @@ export const gateway: Verb = (program) => {
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
       );
     }
+    const bridge = options.bridge === undefined ? undefined : await readBridge(options.bridge);
+    const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'gateway');
     if (options.printUnit) return printUnit('gateway', data);
     const [{ runGateway }, { readPublicKey }] = await Promise.all([
       import('../run-gateway.ts'),
@@ -85,9 +90,9 @@ export const gateway: Verb = (program) => {
       ...options,
       links,
       field,
-      bridge: await readBridgeSettings(options.bridge),
+      bridge,
       visitors: visitorsIn(options),
-      mail: readMailSettings(options.mail, 'gateway'),
+      mail,
       linePort: options.linePort ?? (port && (port + 1) % 65_536),
       rootKey: trust === undefined ? undefined : readPublicKey(trust),
     });

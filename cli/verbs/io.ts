@@ -4,6 +4,7 @@ import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { driversIn, readDrivers } from '../settings/sections.ts';
 import { print, printEach, printOne, printTable, remark } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
@@ -13,7 +14,13 @@ const DEVICE_DATA = ['--data <dir>', 'the data folder of a device on this comput
 const JSON_OPTION = ['--json', 'print JSON'] as const;
 
 export const io: Verb = (program) => {
-  const parent = verb(program, 'io', "show a device's inputs and outputs", 'midge io pi-1', 'midge io check io.json');
+  const parent = verb(
+    program,
+    'io',
+    "show a device's inputs and outputs",
+    'midge io pi-1',
+    'midge io check device.json',
+  );
 
   withApiOptions(
     defaultVerb(parent, 'list', 'show their values now', 'midge io pi-1', 'midge io --data /var/lib/midge'),
@@ -25,20 +32,20 @@ export const io: Verb = (program) => {
       show(
         await new ApiClient(options).get<PointStatus[]>(path),
         options,
-        'It has no inputs or outputs. Give it --config.',
+        'It has no inputs or outputs. Name them under "config" in its settings.',
       );
     });
 
   verb(
     parent,
     'check <file>',
-    'check a configuration file and read its inputs, touching no output',
-    'midge io check io.json',
+    "check the drivers in a device's settings and read its inputs, touching no output",
+    'midge io check device.json',
   )
     .option(...JSON_OPTION)
     .action(async (file: string, options: Pick<ApiOptions, 'json'>) => {
       const { tryOut } = await import('../../device/io/try-out.ts');
-      show(await tryOut(file), options, `${file} names no inputs or outputs.`);
+      show(await tryOut(await readDrivers(driversIn(file))), options, `${file} names no inputs or outputs.`);
     });
 
   verb(

@@ -43,7 +43,10 @@ export const sim: Verb = (program) => {
     .addOption(profileOption('palm'))
     .option(...SCREEN_OPTION)
     .option(...NO_SCREEN_OPTION)
-    .option('--config <file>', "a real device's file, with every driver simulated (default: a heated room and a relay)")
+    .option(
+      '--config <file>',
+      "a real device's settings file, with every driver simulated (default: a heated room and a relay)",
+    )
     .option('--count <number>', 'run this many, named NAME-1, NAME-2 and so on', numberFrom(1, 1000))
     .option('--baud <number>', 'the speed of the line (default: 19200)', numberFrom(300, 12_000_000))
     .option('--delay <time>', 'its delay each way, such as 200ms', parsedBy(parseDuration))

@@ -1,15 +1,14 @@
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { systemClock } from '../../runtime/nodejs/system.ts';
 import { Board, UNHEARD } from './board.ts';
-import { readConfigFile } from './config-file.ts';
+import type { Config } from './config.ts';
 import { withinTime } from './time-limit.ts';
 
 /** For inputs that speak when they choose, such as a GPS. */
 const LISTENING_TIME = 3000;
 
-/** Checks a configuration file, and opens only its inputs. */
-export async function tryOut(path: string): Promise<PointStatus[]> {
-  const config = await readConfigFile(path);
+/** Opens only the inputs, and says what each name holds. */
+export async function tryOut(config: Config): Promise<PointStatus[]> {
   const board = new Board(config, systemClock, UNHEARD);
   const unheard = new Set(config.inputs.map(({ name }) => name));
   const listening = new Promise<void>((resolve) => {

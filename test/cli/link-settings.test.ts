@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readMailSettings } from '../../cli/link-options.ts';
+import { readMail } from '../../cli/settings/sections.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { parseMailSettings } from '../../runtime/nodejs/mail-settings.ts';
 import { MqttTransport } from '../../runtime/nodejs/mqtt-transport.ts';
@@ -17,10 +17,10 @@ const MAIL = {
 };
 const mailWith = (changes) => parseMailSettings({ ...MAIL, ...changes }, 'device');
 
-test('an empty mail settings file is called empty', () => {
+test('an empty mail settings file is called empty', async () => {
   const file = join(scratch(), 'mail.json');
   writeFileSync(file, '\r\n');
-  expect(() => readMailSettings(file, 'device')).toThrow(/mail\.json is empty/);
+  await expect(readMail(file, 'device')).rejects.toThrow(/mail\.json is empty/);
 });
 
 test('a mail address serves as a user name, and any password comes through when it is escaped', () => {
