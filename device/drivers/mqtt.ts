@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { sha256 } from '@noble/hashes/sha2.js';
-import type { IClientOptions, MqttClient } from 'mqtt';
+import { connectAsync, type IClientOptions, type MqttClient } from 'mqtt';
 import { toHex } from '../../runtime/encoding/bytes.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { readFields } from '../../runtime/fields.ts';
@@ -85,7 +85,6 @@ const clientIdFrom = (bytes: Uint8Array): string => `midgeio${toHex(bytes.subarr
 /** It queues nothing and never reconnects, so no command can arrive late. */
 async function connect({ broker, ca }: Settings, wire: Wire, own: IClientOptions): Promise<MqttClient> {
   const { user, password } = credentialsOf(broker, 'MIDGE_IO_MQTT_PASSWORD');
-  const { connectAsync } = await import('mqtt');
   const options: IClientOptions = {
     ...(user && { username: user, password }),
     ca: ca === undefined ? ca : Buffer.from(readBytes(resolve(wire.folder, ca), MiB)),
