@@ -1,5 +1,6 @@
 import { Command } from 'commander';
 import { RELEASE } from '../runtime/release.ts';
+import { remark } from './terminal.ts';
 import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';
 import { alerts } from './verbs/alerts.ts';
@@ -50,6 +51,7 @@ export function createProgram(): Command {
   const program = new Command('midge')
     .description('Small signed JavaScript agents on constrained devices behind bad links.')
     .version(RELEASE)
+    .configureOutput({ outputError: (text) => remark(text.trimEnd()) })
     .addHelpText('after', '\nExample:\n  midge demo');
   for (const [heading, verbs] of Object.entries(SECTIONS)) {
     program.commandsGroup(heading);

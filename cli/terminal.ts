@@ -1,6 +1,7 @@
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { harmless } from '../runtime/harmless.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
+import { withoutSecrets } from '../runtime/secrets.ts';
 
 export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
@@ -8,7 +9,7 @@ export function print(text: string): void {
 
 /** For everything that is not the command's data. */
 export function remark(text: string): void {
-  process.stderr.write(`${harmless(text)}\n`);
+  process.stderr.write(`${harmless(withoutSecrets(text))}\n`);
 }
 
 export function printJson(value: unknown): void {

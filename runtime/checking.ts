@@ -1,5 +1,6 @@
 import * as v from 'valibot';
-import { MidgeError } from './errors.ts';
+import { kindOf, MidgeError } from './errors.ts';
+import { withoutSecrets } from './secrets.ts';
 
 /**
  * Reads outside data by a schema, or fails with the first field that is wrong.
@@ -14,11 +15,12 @@ export function checked<Schema extends v.GenericSchema>(
   if (result.success) return result.output;
   const [issue] = result.issues;
   const path = v.getDotPath(issue);
-  const problem =
-    issue.expected === 'never'
-      ? `is not a field of ${whole}`
-      : issue.input === undefined
-        ? 'is required'
-        : `is wrong: ${issue.message.slice(0, 200).toWellFormed()}`;
-  throw new MidgeError('bad-input', `${path === null ? whole : `"${path}"`} ${problem}.`);
+  throw new MidgeError('bad-input', `${path === null ? whole : `"${path}"`} ${problemOf(issue, whole)}.`);
+}
+
+function problemOf({ expected, input, message }: v.GenericIssue, whole: string): string {
+  if (expected === 'never') return `is not a field of ${whole}`;
+  if (input === undefined) return 'is required';
+  if (expected === 'Object') return `must be an object, in { and }, but is ${kindOf(input)}`;
+  return `is wrong: ${withoutSecrets(message.slice(0, 1024)).slice(0, 200).toWellFormed()}`;
 }

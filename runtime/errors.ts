@@ -1,4 +1,5 @@
 import { distance } from 'fastest-levenshtein';
+import { withoutSecrets } from './secrets.ts';
 
 /** Stable names for what went wrong. They appear in `failure` messages and in the HTTP API. */
 export type ErrorCode =
@@ -70,6 +71,13 @@ export function suggest(typed: string, known: readonly string[]): string {
 
 /** Outside text, quoted and shortened for an error message. */
 export function quote(text: unknown): string {
-  const json = JSON.stringify(text) ?? 'nothing';
+  const json = withoutSecrets((JSON.stringify(text) ?? 'nothing').slice(0, 1024));
   return json.length > 80 ? `${json.slice(0, 77).toWellFormed()}...` : json;
+}
+
+/** For a value of the wrong type, which is not shown since it may be or hold a secret. */
+export function kindOf(value: unknown): string {
+  if (typeof value === 'string') return 'text';
+  if (Array.isArray(value)) return 'a list';
+  return typeof value === 'object' && value !== null ? 'an object' : quote(value);
 }

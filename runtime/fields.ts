@@ -1,11 +1,11 @@
 import { isObject, type ValueObject } from './encoding/value.ts';
-import { quote, refuse, suggest, within } from './errors.ts';
+import { kindOf, quote, refuse, suggest, within } from './errors.ts';
 
 /** A reader for each field of a file that a person wrote. Its default parameter is that field's default. */
 export type Readers<Fields> = { readonly [Name in keyof Fields]: (value: unknown) => Fields[Name] };
 
 export function object(value: unknown): ValueObject {
-  return isObject(value) ? value : refuse(`expected an object, in { and }, but got ${quote(value)}.`);
+  return isObject(value) ? value : refuse(`expected an object, in { and }, but got ${kindOf(value)}.`);
 }
 
 /** A mistyped field is an error, not a default. */

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
+import { kindOf, MidgeError, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { addressFrom, pathFrom } from './paths.ts';
 import { nestedIn, type Section, sectionIn } from './section.ts';
 
@@ -34,7 +34,7 @@ export function withSettings(command: Command): Command {
 
 function applyVariable(command: Command, option: Option, variable: string): void {
   const text = process.env[variable];
-  if (!text || isSettled(command, option)) return;
+  if (!text || sourceOf(command, option) === 'cli') return;
   const value = text === 'true' || text === 'false' ? text === 'true' : text;
   command.setOptionValueWithSource(option.attributeName(), parse(command, option, value, '.', variable), 'env');
 }
@@ -45,10 +45,12 @@ function applyFile(command: Command, options: readonly Option[], file: Section):
   for (const [name, value = null] of Object.entries(file.fields)) {
     const option =
       byName.get(name) ?? refuse(`${file.label}: unknown setting ${quote(name)}. ${suggest(name, [...byName.keys()])}`);
-    if (isSettled(command, option)) continue;
+    if (['cli', 'env'].includes(sourceOf(command, option))) continue;
     const label = `${file.label}: "${name}"`;
-    // A list stands for the option given several times.
-    for (const [index, item] of [value].flat().entries()) {
+    // A list stands for the option given several times. An empty one would mean the default, which may be "all".
+    const items = [value].flat();
+    if (items.length === 0) refuseEmpty(label);
+    for (const [index, item] of items.entries()) {
       const isSection = isObject(item) && NAMES_A_SECTION.test(option.flags);
       const parsed = isSection ? nestedIn(file, name, item) : parse(command, option, item, file.folder, label);
       if (index > 0 && !Array.isArray(parsed)) refuse(`${label}: expected one value, but got a list.`);
@@ -57,8 +59,10 @@ function applyFile(command: Command, options: readonly Option[], file: Section):
   }
 }
 
-const isSettled = (command: Command, option: Option): boolean =>
-  ['cli', 'env'].includes(command.getOptionValueSource(option.attributeName()) ?? '');
+const sourceOf = (command: Command, option: Option): string =>
+  command.getOptionValueSource(option.attributeName()) ?? 'default';
+
+const refuseEmpty = (label: string): never => refuse(`${label} is empty. Give it a value, or leave it out.`);
 
 /** @param folder what paths are relative to */
 function parse(command: Command, option: Option, value: Value, folder: string, label: string): unknown {
@@ -68,7 +72,7 @@ function parse(command: Command, option: Option, value: Value, folder: string, l
   if ((typeof value !== 'string' && typeof value !== 'number') || option.isBoolean())
     refuse(`${label}: expected ${expectedBy(option)}, but got ${kindOf(value)}.`);
   const text = `${value}`.trim();
-  if (text === '') refuse(`${label} is empty. Give it a value, or leave it out.`);
+  if (text === '') refuseEmpty(label);
   const anchored = NAMES_A_PATH.test(option.flags)
     ? pathFrom(folder, text)
     : option.name() === 'mqtt'
@@ -84,11 +88,4 @@ function parse(command: Command, option: Option, value: Value, folder: string, l
 function expectedBy({ flags, required }: Option): string {
   if (NAMES_A_SECTION.test(flags)) return "an object, or a file's name";
   return required ? 'text or a number' : 'true or false, without quotes';
-}
-
-/** Not the value itself, which may hold a password. */
-function kindOf(value: Value): string {
-  if (typeof value === 'string') return 'text';
-  if (Array.isArray(value)) return 'a list';
-  return isObject(value) ? 'an object' : quote(value);
 }

@@ -1,4 +1,4 @@
-import { messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
+import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { formatDuration, parseDuration } from '../../runtime/units.ts';
 
 /* Readers for the values in a device's configuration file. */
@@ -7,8 +7,10 @@ export type Reader<T> = (value: unknown) => T;
 /** What a set of readers gives. */
 export type Read<Readers> = { readonly [Name in keyof Readers]: Readers[Name] extends Reader<infer T> ? T : never };
 
-const expected = (what: string, value: unknown): never =>
-  refuse(value === undefined ? `is required: ${what}.` : `expected ${what}, but got ${quote(value)}.`);
+const expected = (what: string, value: unknown): never => {
+  if (value === undefined) refuse(`is required: ${what}.`);
+  return refuse(`expected ${what}, but got ${typeof value === 'object' ? kindOf(value) : quote(value)}.`);
+};
 
 export const optional =
   <T>(read: Reader<T>): Reader<T | undefined> =>

@@ -4,6 +4,8 @@ import { MAX_DEPTH } from './value.ts';
 
 /** The parser recurses. Anything this deep is refused later anyway, by its path. */
 const DEEPEST = 2 * MAX_DEPTH;
+/** Enough for `undefined`. A longer word may be a secret without its quotes. */
+const LONGEST_SHOWN = 9;
 const NO_EXTRAS = 'JSON allows no comments, single quotes or trailing commas';
 
 const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
@@ -39,7 +41,8 @@ export function checkJsonText(text: string): void {
   const onError = (code: ParseErrorCode, offset: number, length: number): void => {
     if (length === 0) refuse('it ends too soon', offset);
     const rule = SYNTAX_FAULTS[printParseErrorCode(code)] ?? 'it is malformed';
-    refuse(`found ${quote(text.slice(offset, offset + length))}, but ${rule}`, offset);
+    const found = length > LONGEST_SHOWN ? `${text.slice(offset, offset + 4)}...` : text.slice(offset, offset + length);
+    refuse(`found ${quote(found)}, but ${rule}`, offset);
   };
   const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end };
   visit(text, { ...visitor, onObjectProperty, onError }, { disallowComments: true });

@@ -1,5 +1,5 @@
-import { isObject } from '../encoding/value.ts';
-import { MidgeError, quote, suggest, within } from '../errors.ts';
+import { MidgeError, quote } from '../errors.ts';
+import { readFields } from '../fields.ts';
 import { isMailAddress } from '../link/mail/mailer.ts';
 import { MiB, parseDuration } from '../units.ts';
 import { readBytes } from './files.ts';
@@ -25,23 +25,17 @@ export interface MailSettings {
   readonly resend: number;
 }
 
-const FIELDS = ['address', 'gateway', 'smtp', 'imap', 'gather', 'resend'];
 const DEFAULT_PORTS: Record<string, number> = { 'smtp:': 587, 'smtps:': 465, 'imap:': 143, 'imaps:': 993 };
 
 export function parseMailSettings(fields: unknown, role: 'device' | 'gateway'): MailSettings {
-  if (!isObject(fields)) throw new MidgeError('bad-input', 'expected an object.');
-  const unknown = Object.keys(fields).find((field) => !FIELDS.includes(field));
-  if (unknown !== undefined)
-    throw new MidgeError('bad-input', `unknown field ${quote(unknown)}. ${suggest(unknown, FIELDS)}`);
-  const read = <T>(field: string, parse: (value: unknown) => T): T => within(`"${field}"`, () => parse(fields[field]));
-  return {
-    address: read('address', mailAddress),
-    gateway: role === 'device' ? read('gateway', mailAddress) : undefined,
-    smtp: read('smtp', (value) => server(value, 'smtp')),
-    imap: read('imap', (value) => server(value, 'imap')),
-    gather: read('gather', (value = '5s') => parseDuration(value)),
-    resend: read('resend', (value = '1h') => Math.max(1000, parseDuration(value))),
-  };
+  return readFields<MailSettings>(fields, {
+    address: mailAddress,
+    gateway: (value) => (role === 'device' ? mailAddress(value) : undefined),
+    smtp: (value) => server(value, 'smtp'),
+    imap: (value) => server(value, 'imap'),
+    gather: (value = '5s') => parseDuration(value),
+    resend: (value = '1h') => Math.max(1000, parseDuration(value)),
+  });
 }
 
 function mailAddress(value: unknown): string {
