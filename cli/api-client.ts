@@ -10,9 +10,6 @@ import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
 import { retryUntil, START_TIME } from './patience.ts';
 
-/** How long one call waits for news, when a list is being followed. */
-export const FOLLOW_WAIT = 60_000;
-
 type Method = 'GET' | 'POST' | 'DELETE';
 
 export interface ApiOptions {

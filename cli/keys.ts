@@ -1,7 +1,7 @@
 import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError, refuse } from '../runtime/errors.ts';
 import { makeFolder, readText, writeFile } from '../runtime/nodejs/files.ts';
 import { MAX_KEY_FILE, rawKey } from '../runtime/nodejs/public-key.ts';
 import { askPassphrase } from './passphrase.ts';
@@ -48,7 +48,7 @@ function pemOf(source: string): { readonly name: string; readonly pem: string } 
 
 function secretKeyIn(pem: string, name: string, passphrase: string | undefined): Uint8Array {
   if (pem.includes('PUBLIC KEY')) {
-    throw new MidgeError('bad-input', `${name} is a public key. Signing needs the private one, which has no ".pub".`);
+    refuse(`${name} is a public key. Signing needs the private one, which has no ".pub".`);
   }
   const problem = passphrase === undefined ? undefined : `that is not the passphrase of ${name}.`;
   return rawKey(() => createPrivateKey({ key: pem, passphrase }), 'd', name, problem);

@@ -2,7 +2,7 @@ import { decodeMessage, encodeMessage } from '../runtime/acl/cbor-form.ts';
 import { messageFromJson } from '../runtime/acl/json-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError, refuse } from '../runtime/errors.ts';
 import { readBits, writeBits } from '../runtime/fipa/bit-form.ts';
 import { readPost, writePost } from '../runtime/fipa/http-form.ts';
 import { readKqml, writeKqml } from '../runtime/fipa/kqml-form.ts';
@@ -53,6 +53,6 @@ export async function convertStandardInput(from: FormName, to: FormName): Promis
       throw new MidgeError('too-large', `the input is larger than ${formatSize(MAX_MESSAGE_TEXT)}.`);
     chunks.push(chunk);
   }
-  if (size === 0) throw new MidgeError('bad-input', 'the input is empty. Give one message on standard input.');
+  if (size === 0) refuse('the input is empty. Give one message on standard input.');
   return FORMS[to].write(FORMS[from].read(Buffer.concat(chunks)));
 }

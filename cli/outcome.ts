@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import type { Outcome } from '../gateway/orders.ts';
 import { parseDuration } from '../runtime/units.ts';
-import { print, remark } from './terminal.ts';
-import { parsedBy } from './verb.ts';
+import { parsedBy } from './options.ts';
+import { print, printJson, remark } from './terminal.ts';
 
 /** The exit code for something that is accepted but not done yet. Failure is 1. */
 export const PENDING = 2;
@@ -20,7 +20,7 @@ export function printOutcome<Result>(
 ): void {
   const { id, status, result } = outcome;
   if (result === undefined) process.exitCode = PENDING;
-  if (isJson) print(JSON.stringify(outcome));
+  if (isJson) printJson(outcome);
   else if (result !== undefined) print(describe(result));
   else
     remark(

@@ -1,4 +1,4 @@
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError, refuse } from '../runtime/errors.ts';
 
 const SHORTEST = 12;
 
@@ -10,13 +10,10 @@ export async function askPassphrase(keyName: string, variable = 'MIDGE_PASSPHRAS
 export async function askNewPassphrase(keyName: string): Promise<string> {
   const passphrase = await askPassphrase(keyName);
   if (passphrase.length < SHORTEST) {
-    throw new MidgeError(
-      'bad-input',
-      `a passphrase needs ${SHORTEST} characters or more. Several random words are best.`,
-    );
+    refuse(`a passphrase needs ${SHORTEST} characters or more. Several random words are best.`);
   }
   if ((await askPassphrase(`${keyName}, again`)) === passphrase) return passphrase;
-  throw new MidgeError('bad-input', 'the two passphrases differ. Nothing was written.');
+  refuse('the two passphrases differ. Nothing was written.');
 }
 
 async function prompt(message: string, variable: string): Promise<string> {

@@ -1,16 +1,10 @@
 import type { StoredReport, Version } from '../gateway/reports/records.ts';
 import type { HistoryEntry, ReportDetails } from '../gateway/routes/reports.ts';
 import type { Position } from '../runtime/reports/report.ts';
+import { columns } from './terminal.ts';
 
 export const formatPosition = (position: Position | null): string =>
   position ? `${position.lat.toFixed(5)},${position.lon.toFixed(5)}` : '';
-
-/** Always one line: on a line of its own, text from a device could pass for another entry. */
-export const columns = (...cells: readonly (string | number | null)[]): string =>
-  cells
-    .filter(Boolean)
-    .map((cell) => String(cell).replace(/\s+/g, ' '))
-    .join('  ');
 
 function describeVersion(version: Version): string[] {
   const { observedAt, isTimeUnsure, severity, kind, device, position, place, notes } = version;

@@ -5,10 +5,10 @@ import { shareOf } from '../gateway/deploying/waves.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { parseDuration } from '../runtime/units.ts';
 import type { ApiClient } from './api-client.ts';
+import { parsedBy } from './options.ts';
 import { PENDING } from './outcome.ts';
 import { describeDevice, describeRollout, describeState } from './rollout-view.ts';
 import { print, printJson } from './terminal.ts';
-import { parsedBy } from './verb.ts';
 
 export interface WatchOptions {
   /** The share of devices that must be past probation, or false to return at once. */

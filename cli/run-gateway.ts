@@ -1,7 +1,8 @@
 import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
 import { MANAGER } from '../runtime/acl/address.ts';
 import { consoleLink } from './console-link.ts';
-import { formatLog, type LogFormat, print, printJson, remark, untilSignalled } from './terminal.ts';
+import { untilSignalled } from './signals.ts';
+import { formatLog, type LogFormat, print, printJson, remark } from './terminal.ts';
 
 export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'> {
   /** The address of a PostgreSQL database, which other gateways may share. */

@@ -1,4 +1,3 @@
-import { stringifyJson } from '../runtime/encoding/json.ts';
 import { harmless } from '../runtime/harmless.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import { withoutSecrets } from '../runtime/secrets.ts';
@@ -12,22 +11,43 @@ export function remark(text: string): void {
   process.stderr.write(`${harmless(withoutSecrets(text))}\n`);
 }
 
+/** For plain JSON, as the API gives it, in which bytes are `{ "$bytes": ... }` already. */
 export function printJson(value: unknown): void {
-  print(stringifyJson(value));
+  print(JSON.stringify(value));
 }
 
-/** Prints something that an API gave: as JSON if that was asked for, or else as described. */
-export function printOne<T>(item: T, options: { readonly json?: true }, describe: (item: T) => string): void {
-  printEach([item], options, describe);
+interface Format {
+  readonly json?: true;
 }
 
-export function printEach<T>(
-  items: readonly T[],
-  { json }: { readonly json?: true },
-  describe: (item: T) => string,
-): void {
+/** As JSON if that was asked for, or else as described. */
+export function printOne<T>(item: T, format: Format, describe: (item: T) => string): void {
+  printEach([item], format, describe);
+}
+
+export function printEach<T>(items: readonly T[], { json }: Format, describe: (item: T) => string): void {
   if (items.length > 0) print(items.map((item) => (json ? JSON.stringify(item) : describe(item))).join('\n'));
 }
+
+export interface Table<T> {
+  readonly header: readonly string[];
+  readonly row: (item: T) => readonly string[];
+  readonly ifNone: string;
+}
+
+/** As one JSON array if that was asked for, or else as a table. */
+export function printList<T>(items: readonly T[], { json }: Format, { header, row, ifNone }: Table<T>): void {
+  if (json) printJson(items);
+  else if (items.length === 0) print(ifNone);
+  else printTable(header, items.map(row));
+}
+
+/** Always one line: on a line of its own, text from a device could pass for another entry. */
+export const columns = (...cells: readonly (string | number | null)[]): string =>
+  cells
+    .filter(Boolean)
+    .map((cell) => String(cell).replace(/\s+/g, ' '))
+    .join('  ');
 
 export function printTable(header: readonly string[], rows: readonly (readonly string[])[]): void {
   const cells = [header, ...rows].map((row) => row.map((cell) => harmless(cell).replace(/\s+/g, ' ')));
@@ -60,11 +80,4 @@ export function formatLog(
 /** A word as a POSIX shell needs it, for commands that are printed to be pasted. */
 export function shellWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
-}
-
-/** Resolves on Ctrl-C, SIGTERM or a closed terminal, or when a parent that holds an IPC channel to this process has gone. */
-export function untilSignalled(): Promise<void> {
-  return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'disconnect']) process.once(signal, () => resolve());
-  });
 }

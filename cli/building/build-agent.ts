@@ -1,6 +1,5 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { PERFORMATIVES } from '../../runtime/acl/message.ts';
 import { type Draft, signBundle } from '../../runtime/bundle/bundle.ts';
 import { type Manifest, parseManifest } from '../../runtime/bundle/manifest.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
@@ -8,14 +7,11 @@ import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
-import { MidgeError, quote, suggest, within } from '../../runtime/errors.ts';
-import { hasGrant } from '../../runtime/host/contacts.ts';
+import { MidgeError, within } from '../../runtime/errors.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
-import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
-import type { Outline } from '../../runtime/sdk/abi.ts';
-import type { Agent } from '../../runtime/sdk/types.ts';
-import { formatSize } from '../../runtime/units.ts';
+import { PI } from '../../runtime/profiles.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
+import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';
 import { compile } from './compile.ts';
 
 export interface Build {
@@ -25,26 +21,6 @@ export interface Build {
   /** The heap that the agent takes before its first turn. */
   readonly loadedBytes: number;
 }
-
-const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
-  'state',
-  'config',
-  'create',
-  'start',
-  'stop',
-  'link',
-  'arrive',
-  'moveFailed',
-  'spaceChanged',
-  'dispose',
-  'upgrade',
-  'timers',
-  'inputs',
-  'actions',
-  'on',
-  'forms',
-  'submit',
-];
 
 /** Compiles and signs the agent in a folder, and loads it once, so that what would fail on a device fails here. */
 export async function buildAgent(folder: string, secretKey: Uint8Array, engine: Engine, draft?: Draft): Promise<Build> {
@@ -93,39 +69,3 @@ async function tryOut(engine: Engine, code: string, { name, memory, turn, config
 }
 
 const isOwnFrame = (frame: string): boolean => /\.[cm]?[jt]sx?:\d+/.test(frame);
-
-function checkFits({ name, memory, profiles }: Manifest, size: number, areProfilesNamed: boolean): void {
-  const named = Object.values(DEVICE_PROFILES).filter((profile) => areProfilesNamed && profiles.includes(profile.name));
-  for (const profile of [...named, PI]) {
-    const [what, amount, limit] =
-      memory > profile.heap ? ['memory', memory, profile.heap] : ['bundle', size, profile.bundle];
-    if (amount <= limit) continue;
-    throw new MidgeError(
-      'too-large',
-      `${name}'s ${what} is ${formatSize(amount)}, and a ${profile.name} allows ${formatSize(limit)}.`,
-    );
-  }
-}
-
-/** Without the grant, the handler would never run. */
-function checkInputsAreGranted({ inputs }: Outline, manifest: Manifest): void {
-  const name = inputs.find((key) => !key.includes('*') && !hasGrant(manifest, 'io:read:', key));
-  if (name !== undefined)
-    throw new MidgeError(
-      'bad-input',
-      `"inputs" has a handler for ${quote(name)}. Add "io:read:${name}" to its grants.`,
-    );
-}
-
-/** esbuild checks no types, so a mistyped handler would otherwise never run, and nobody would know. */
-function checkOutline({ hook, on }: Outline): void {
-  const checks = [
-    [hook, AGENT_PARTS, 'part of an agent'],
-    [on, PERFORMATIVES, 'a performative'],
-  ] as [readonly string[], readonly string[], string][];
-  for (const [names, known, kind] of checks) {
-    const unknown = names.find((name) => !known.includes(name));
-    if (unknown !== undefined)
-      throw new MidgeError('bad-input', `${quote(unknown)} is not ${kind}. ${suggest(unknown, known)}`);
-  }
-}

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { readBytes, readText } from '../../runtime/nodejs/files.ts';
 import { PI } from '../../runtime/profiles.ts';
 import { MiB } from '../../runtime/units.ts';
@@ -18,7 +18,7 @@ export const sourceMapFileOf = (bundleFile: string): string => `${bundleFile}.ma
 
 export function readBundleFile(path: string): BundleSource {
   if (/\.[jt]s$|\bagent\.json$/.test(path)) {
-    throw new MidgeError('bad-input', `${path} is part of an agent. Give its folder, or a bundle from midge build.`);
+    refuse(`${path} is part of an agent. Give its folder, or a bundle from midge build.`);
   }
   const mapFile = sourceMapFileOf(path);
   return {

@@ -1,7 +1,8 @@
 import { join } from 'node:path';
 import { MidgeError } from '../../runtime/errors.ts';
 import { makeConsoleLink } from '../console-link.ts';
-import { print, shellWord, untilSignalled } from '../terminal.ts';
+import { untilSignalled } from '../signals.ts';
+import { print, shellWord } from '../terminal.ts';
 import { DemoFleet } from './demo-fleet.ts';
 import { Flood } from './flood.ts';
 import { COMMAND, Stage } from './stage.ts';

@@ -3,7 +3,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import type { Progress } from '../../gateway/deploying/progress.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { MidgeError, refuse } from '../../runtime/errors.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
@@ -15,7 +15,8 @@ import { unlockKey } from '../keys.ts';
 import { logLines } from '../log-lines.ts';
 import { describeDevice } from '../rollout-view.ts';
 import { followRollout } from '../rollout-watch.ts';
-import { formatLog, print, remark, shellWord, untilSignalled } from '../terminal.ts';
+import { untilSignalled } from '../signals.ts';
+import { formatLog, print, remark, shellWord } from '../terminal.ts';
 import type { DevOptions } from '../verbs/dev.ts';
 import { SourceWatch } from './source-watch.ts';
 
@@ -51,8 +52,7 @@ async function sandboxBench(closer: Closer, { profile }: DevOptions): Promise<Be
 }
 
 async function fleetBench(device: string, options: DevOptions): Promise<Bench> {
-  if (options.key === undefined)
-    throw new MidgeError('bad-input', 'a real device runs only signed code. Add --key FILE, or set MIDGE_KEY.');
+  if (options.key === undefined) refuse('a real device runs only signed code. Add --key FILE, or set MIDGE_KEY.');
   const api = new ApiClient(options);
   await api.get('devices', { to: device === 'gateway' ? device : checkName(device) });
   return { api, device, secretKey: await unlockKey(options.key) };

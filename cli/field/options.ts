@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { domainToASCII } from 'node:url';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { FieldOptions } from '../../gateway/phones/field-site.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import { keyOption, portNumber } from '../verb.ts';
+import { refuse } from '../../runtime/errors.ts';
+import { keyOption, portNumber } from '../options.ts';
 
 export interface FieldFlags {
   readonly field?: true;
@@ -41,11 +41,11 @@ export function fieldOptionsOf(command: Command): FieldOptions | undefined {
     const stray = command.options.find(
       (option) => ONLY_IN_THE_FIELD.includes(option.attributeName()) && isTyped(option.attributeName()),
     );
-    if (stray) throw new MidgeError('bad-input', `${stray.long} is for serving phones. Add --field.`);
+    if (stray) refuse(`${stray.long} is for serving phones. Add --field.`);
     return undefined;
   }
-  if (sourceOf('store')) throw new MidgeError('bad-input', '--field is for one gateway on its own. Leave --store out.');
-  if (certKey !== undefined && !cert) throw new MidgeError('bad-input', '--cert-key needs --cert, its certificate.');
+  if (sourceOf('store')) refuse('--field is for one gateway on its own. Leave --store out.');
+  if (certKey !== undefined && !cert) refuse('--cert-key needs --cert, its certificate.');
   const files = typeof cert === 'string' ? { cert: resolve(cert), key: resolve(certKey ?? cert) } : cert;
   return { host: sourceOf('host') === 'default' ? '0.0.0.0' : host, name, port: phonePort, setupPort, files };
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { kindOf, MidgeError, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
+import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { addressFrom, pathFrom } from './paths.ts';
 import { nestedIn, type Section, sectionIn } from './section.ts';
 
@@ -81,7 +81,7 @@ function parse(command: Command, option: Option, value: Value, folder: string, l
   try {
     return option.parseArg ? option.parseArg(anchored, command.getOptionValue(option.attributeName())) : anchored;
   } catch (error) {
-    throw new MidgeError('bad-input', `${label}: ${messageOf(error)}`);
+    refuse(`${label}: ${messageOf(error)}`);
   }
 }
 

@@ -1,28 +1,20 @@
 import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/orders.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { OCCASIONS, type ShelvedState } from '../../runtime/host/shelf.ts';
-import type { AgentDetails, AgentStatus } from '../../runtime/host/status.ts';
-import { formatSize } from '../../runtime/units.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
 import { agentPath, splitAddress } from '../agent-address.ts';
+import { describeAgent, describePhase } from '../agent-text.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { moreTargets, TARGETS } from '../options.ts';
 import { printOutcome, timeoutOption } from '../outcome.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { moreTargets, TARGETS, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 import { addTravelVerbs } from './travel.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly before?: string };
-
-export function describePhase({ phase, parked, onProbation, slowed, problem, setback, version }: AgentStatus): string {
-  const marks = [parked ? 'swapped out' : phase, onProbation && 'on probation', slowed && 'slowed']
-    .filter(Boolean)
-    .join(', ');
-  if (problem) return `${marks}: ${problem}`;
-  if (!setback) return marks;
-  return `${marks}; ${setback.version === version ? 'a deployment' : setback.version} failed its probation: ${setback.reason}`;
-}
 
 export const agent: Verb = (program) => {
   const parent = verb(
@@ -49,7 +41,7 @@ export const agent: Verb = (program) => {
   const briefly = (status: AgentStatus, address: string): string => `${address} is ${describePhase(status)}.`;
   add('stop', 'stop an agent; it keeps its state and its mail', ['POST', '/stop'], briefly);
   add('start', 'start a stopped agent', ['POST', '/start'], briefly);
-  add('inspect', "show an agent's heap, turns, failures and state", ['GET', ''], inDetail);
+  add('inspect', "show an agent's heap, turns, failures and state", ['GET', ''], describeAgent);
   add<ShelvedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
     JSON.stringify(state),
   ).addOption(new Option('--before <event>', 'the state that its latest swap or rollback replaced').choices(OCCASIONS));
@@ -71,29 +63,9 @@ export const agent: Verb = (program) => {
       .addOption(watchTimeoutOption()),
   ).action(async (address: string, options: ApiOptions & WatchOptions & { to?: string; dryRun?: true }) => {
     const [name, to] = splitAddress(address, options.to);
-    if (to === undefined) throw new MidgeError('bad-input', `say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
+    if (to === undefined) refuse(`say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
     const api = new ApiClient(options);
     if (options.dryRun) showPreview(await api.call('POST', 'removals', { name, to, dryRun: true }), options.json);
     else await watchRollout(api, await api.call('POST', 'removals', { name, to }), options);
   });
 };
-
-function inDetail(details: AgentDetails, address: string): string {
-  const { heap, state } = details;
-  const rows = {
-    agent: `${address}, running ${details.app} ${details.version}`,
-    phase: `${describePhase(details)} (${details.pinned ? 'pinned awake' : details.awake ? 'awake' : 'asleep'})`,
-    heap: `${formatSize(heap.used)} used, ${formatSize(heap.peak)} at its peak, of ${formatSize(heap.limit)}`,
-    turns: details.turns,
-    failures: details.failures,
-    cpu: `${details.cpuMilliseconds} ms`,
-    mail: `${details.mail} waiting`,
-    timers: details.timers.join(', ') || 'none',
-    actions: details.actions.join(', ') || 'none',
-    config: JSON.stringify(details.config),
-    state: state === undefined ? `${formatSize(details.stateBytes)}, too large to show` : JSON.stringify(state),
-  };
-  return Object.entries(rows)
-    .map(([name, value]) => `${name.padEnd(9)} ${value}`)
-    .join('\n');
-}

@@ -1,9 +1,11 @@
 import type { Alert } from '../../gateway/reports/alerts.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { columns, formatPosition } from '../report-text.ts';
-import { printEach, printOne, remark } from '../terminal.ts';
-import { defaultVerb, serialNumber, type Verb, verb } from '../verb.ts';
+import { followChanges } from '../following.ts';
+import { serialNumber } from '../options.ts';
+import { formatPosition } from '../report-text.ts';
+import { columns, printEach, printOne, remark } from '../terminal.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 export const alerts: Verb = (program) => {
   const parent = verb(program, 'alerts', 'list and acknowledge alerts', 'midge alerts --follow', 'midge alerts ack 3');
@@ -12,13 +14,12 @@ export const alerts: Verb = (program) => {
     .option('-f, --follow', 'go on printing new ones')
     .action(async (options: ApiOptions & { follow?: true }) => {
       const api = new ApiClient(options);
-      let after = 0;
-      do {
-        const open = await api.get<Alert[]>('alerts', { after, wait: options.follow && FOLLOW_WAIT });
+      const hasAny = await followChanges(options, async (query) => {
+        const open = await api.get<Alert[]>('alerts', query);
         printEach(open, options, describe);
-        after = open.at(-1)?.number ?? after;
-      } while (options.follow);
-      if (after === 0 && !options.json) remark('There are no alerts.');
+        return open.map(({ number }) => number);
+      });
+      if (!hasAny && !options.json) remark('There are no alerts.');
     });
 
   withApiOptions(verb(parent, 'ack', 'acknowledge an alert, which removes it', 'midge alerts ack 3'))

@@ -1,8 +1,9 @@
 import type { AuditEntry } from '../../gateway/access/audit.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { print, printJson, printTable } from '../terminal.ts';
-import { numberFrom, type Verb, verb } from '../verb.ts';
+import { numberFrom } from '../options.ts';
+import { printList } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const audit: Verb = (program) =>
   withApiOptions(
@@ -24,7 +25,9 @@ export const audit: Verb = (program) =>
       who,
       `${action} ${subject} => ${outcome}`,
     ];
-    if (options.json) printJson(entries);
-    else if (entries.length === 0) print('There are no entries.');
-    else printTable(['#', 'TIME', 'WHO', 'WHAT => HOW IT ENDED'], entries.map(row));
+    printList(entries, options, {
+      header: ['#', 'TIME', 'WHO', 'WHAT => HOW IT ENDED'],
+      row,
+      ifNone: 'There are no entries.',
+    });
   });

@@ -5,8 +5,9 @@ import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts'
 import { formatSize, GiB } from '../../runtime/units.ts';
 import { sourceMapFileOf } from '../building/bundle-source.ts';
 import { orShipped } from '../building/shipped.ts';
+import { keyOption } from '../options.ts';
 import { print, printJson } from '../terminal.ts';
-import { keyOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const build: Verb = (program) =>
   verb(program, 'build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')

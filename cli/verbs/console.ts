@@ -2,8 +2,9 @@ import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { type LinkTerms, makeConsoleLink } from '../console-link.ts';
+import { numberFrom, parsedBy } from '../options.ts';
 import { print, printJson } from '../terminal.ts';
-import { numberFrom, parsedBy, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const webConsole: Verb = (program) =>
   withApiOptions(

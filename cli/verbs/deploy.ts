@@ -9,12 +9,13 @@ import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
 import { KiB, parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
 import { orShipped } from '../building/shipped.ts';
+import { obtainBundle, signerOf, signOrders } from '../building/signing.ts';
+import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS } from '../options.ts';
 import { retryUntil } from '../patience.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions, WatchOptions {
   readonly to: string;
@@ -34,8 +35,6 @@ interface Options extends ApiOptions, WatchOptions {
 }
 
 const ENROLMENT_TIME = 2000;
-
-type Signer = (why: string) => Promise<Uint8Array>;
 
 export const deploy: Verb = (program) =>
   withApiOptions(
@@ -99,37 +98,4 @@ async function untilEnrolled(api: ApiClient, to: string, refusal: unknown): Prom
   };
   if (!isMissing(refusal)) throw refusal;
   await retryUntil(performance.now() + ENROLMENT_TIME, look, isMissing).catch(() => Promise.reject(refusal));
-}
-
-/** Asks for a passphrase at most once. */
-function signerOf(source: string | undefined): Signer {
-  let key: Promise<Uint8Array> | undefined;
-  return (why) => {
-    if (source === undefined) throw new MidgeError('bad-input', `${why} Add --key FILE, or set MIDGE_KEY.`);
-    key ??= import('../keys.ts').then(({ unlockKey }) => unlockKey(source));
-    return key;
-  };
-}
-
-async function obtainBundle(target: string, signer: Signer): Promise<BundleSource> {
-  if (!isFolder(target)) return readBundleFile(target);
-  const key = await signer(`${target} is a folder, so it must be signed first.`);
-  const { createEngine } = await import('../../runtime/nodejs/engine-platform.ts');
-  return buildFolder(target, key, createEngine());
-}
-
-/** One order for each newer bundle that the devices run. The time is a counter that rises with nothing to look up. */
-async function signOrders(
-  bytes: Uint8Array,
-  { newer }: Preview,
-  signer: Signer,
-  counter = Date.now(),
-): Promise<string[]> {
-  const [{ readBundle }, { signRollbackOrder }] = await Promise.all([
-    import('../../runtime/bundle/bundle.ts'),
-    import('../../runtime/bundle/rollback-order.ts'),
-  ]);
-  const { id, manifest } = readBundle(bytes);
-  const key = await signer("a rollback is an order signed with the publisher's key.");
-  return newer.map((from) => toBase64(signRollbackOrder({ app: manifest.name, from, to: id, counter }, key)));
 }

@@ -1,6 +1,7 @@
 import type { ApiOptions } from '../api-client.ts';
 import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
-import { keyOption, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+import { keyOption, type ProfileChoice, profileOption } from '../options.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export interface DevOptions extends ApiOptions {
   readonly to?: string;

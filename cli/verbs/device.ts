@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs';
-import { Option } from 'commander';
 import { checkName } from '../../runtime/acl/address.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
 import { homeFolder } from '../api-options.ts';
-import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions } from '../link-options.ts';
-import { runDevices, type Starter } from '../run-devices.ts';
+import { joinOption, type ProfileChoice, profileOption } from '../options.ts';
+import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
+import { runDevices, type Starter } from '../running/run-devices.ts';
+import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readDrivers, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
-import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import { formatLog, type LogFormat, remark } from '../terminal.ts';
-import { type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
 interface Options extends VisitorOptions {
@@ -27,8 +27,6 @@ interface Options extends VisitorOptions {
   readonly config?: GivenSection;
   readonly printUnit?: true;
 }
-
-export const joinOption = (): Option => new Option('--join <token>', 'the token from `midge enroll`').env('MIDGE_JOIN');
 
 export const device: Verb = (program) => {
   const command = verb(
@@ -60,14 +58,12 @@ export const device: Verb = (program) => {
     if (options.name !== undefined) checkName(options.name);
     const data = options.data ?? (token && homeFolder(`devices/${options.name ?? token.name}`));
     if (data === undefined || (!token && !existsSync(data))) {
-      throw new MidgeError(
-        'bad-input',
+      refuse(
         'a new device needs a token from `midge enroll NAME`, in MIDGE_JOIN or --join. One that has joined needs its --data folder.',
       );
     }
     const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'device');
-    if (links.length === 0 && !mail)
-      throw new MidgeError('bad-input', 'a device needs a link to its gateway: give --mqtt, --serial or --mail.');
+    if (links.length === 0 && !mail) refuse('a device needs a link to its gateway: give --mqtt, --serial or --mail.');
     const config = options.config === undefined ? undefined : await readDrivers(options.config);
     if (options.printUnit) {
       printUnit('device', data);

@@ -1,11 +1,12 @@
 import type { Enrolment } from '../../gateway/routes/devices.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
-import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly expires?: number;
@@ -42,8 +43,7 @@ export const enroll: Verb = (program) =>
   ).action(async (given: string | undefined, options: Options) => {
     const { expires, replace, uses, label: labels, profile, serial, mail } = options;
     const name = given ?? (uses && 'device');
-    if (!name)
-      throw new MidgeError('bad-input', 'give the name of the device, or --uses for a token that admits many.');
+    if (!name) refuse('give the name of the device, or --uses for a token that admits many.');
     const api = new ApiClient(options);
     if (options.withdraw) return withdraw(api, name, options.json);
     const enrolment = await api.call<Enrolment>('POST', 'devices', { name, expires, replace, uses, labels });

@@ -1,17 +1,18 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import type { AtlasOptions } from '../../gateway/maps/atlas.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions } from '../link-options.ts';
+import { collect, parsedBy, portNumber, storeOption } from '../options.ts';
+import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readBridge, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
-import { printUnit, UNIT_OPTION } from '../systemd-unit.ts';
 import type { LogFormat } from '../terminal.ts';
-import { collect, parsedBy, portNumber, storeOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
 interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
@@ -74,8 +75,7 @@ export const gateway: Verb = (program) => {
     const { trust, data, port } = options;
     const field = fieldOptionsOf(command);
     if (trust === undefined && !field && options.store === undefined && !existsSync(data)) {
-      throw new MidgeError(
-        'bad-input',
+      refuse(
         "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
       );
     }

@@ -1,8 +1,10 @@
 import type { Received } from '../../runtime/node/desk.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { print, remark } from '../terminal.ts';
-import { numberFrom, type Verb, verb } from '../verb.ts';
+import { FOLLOW_WAIT } from '../following.ts';
+import { numberFrom } from '../options.ts';
+import { printEach, remark } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const inbox: Verb = (program) =>
   withApiOptions(
@@ -19,9 +21,9 @@ export const inbox: Verb = (program) =>
     const api = new ApiClient(options);
     for (let { after } = options; ; ) {
       const page: Received[] = await api.get('inbox', { after, limit: 1000, wait: options.follow && FOLLOW_WAIT });
-      if (page.length > 0)
-        print(page.map((received) => (options.json ? JSON.stringify(received) : describe(received))).join('\n'));
-      else if (!options.follow) return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;
+      printEach(page, options, describe);
+      if (page.length === 0 && !options.follow)
+        return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;
       after = page.at(-1)?.number ?? after;
     }
   });

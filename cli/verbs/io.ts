@@ -1,11 +1,12 @@
-import { fromJson, parseJson, stringifyJson } from '../../runtime/encoding/json.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
+import { stringifyJson } from '../../runtime/encoding/json.ts';
+import { refuse } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { parseValue } from '../options.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
-import { print, printEach, printOne, printTable, remark } from '../terminal.ts';
+import { printEach, printList, printOne, remark } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 type OnDevice = Pick<ApiOptions, 'data' | 'json'>;
@@ -60,9 +61,8 @@ export const io: Verb = (program) => {
     .requiredOption(...DEVICE_DATA)
     .option(...JSON_OPTION)
     .action(async (name: string, json: string | undefined, options: OnDevice & { fault?: string }) => {
-      if (json !== undefined && options.fault !== undefined)
-        throw new MidgeError('bad-input', 'give a value or --fault, not both.');
-      const value = json && within('the value is JSON, such as true or 21.5', () => fromJson(parseJson(json), 'it'));
+      if (json !== undefined && options.fault !== undefined) refuse('give a value or --fault, not both.');
+      const value = json && parseValue('the value is JSON, such as true or 21.5', json);
       const fields = { name, value, problem: options.fault };
       const point = await new ApiClient(options).call<PointStatus>('POST', 'io', fields);
       printOne(point, options, () => `${name}: ${point.problem ?? (shownValue(point) || 'set')}`);
@@ -79,10 +79,8 @@ export const io: Verb = (program) => {
     });
 };
 
-function show(points: readonly PointStatus[], { json }: Pick<ApiOptions, 'json'>, ifNone: string): void {
-  if (json) print(JSON.stringify(points));
-  else if (points.length === 0) remark(ifNone);
-  else printTable(['NAME', 'KIND', 'DRIVER', 'VALUE', 'AGE', 'NOTE'], points.map(rowOf));
+function show(points: readonly PointStatus[], format: Pick<ApiOptions, 'json'>, ifNone: string): void {
+  printList(points, format, { header: ['NAME', 'KIND', 'DRIVER', 'VALUE', 'AGE', 'NOTE'], row: rowOf, ifNone });
 }
 
 const shownValue = ({ value, unit = '' }: PointStatus): string =>

@@ -1,8 +1,9 @@
 import { formatLabels, type Labels } from '../../runtime/node/caller.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { commaList, TARGETS } from '../options.ts';
 import { printJson, printTable } from '../terminal.ts';
-import { commaList, TARGETS, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const label: Verb = (program) =>
   withApiOptions(

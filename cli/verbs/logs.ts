@@ -1,4 +1,4 @@
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { logLines } from '../log-lines.ts';
@@ -16,8 +16,7 @@ export const logs: Verb = (program) =>
     ).option('-f, --follow', 'go on printing new lines'),
   ).action(async (target: string, options: ApiOptions & { follow?: true }) => {
     const [, name, node] = /^(?:([\w-]+)@)?([\w-]+)$/.exec(target) ?? [];
-    if (!node)
-      throw new MidgeError('bad-input', `expected a device, or an agent such as thermostat@pi-1, but got "${target}".`);
+    if (!node) refuse(`expected a device, or an agent such as thermostat@pi-1, but got "${target}".`);
     for await (const line of logLines(new ApiClient(options), node, { name, follow: options.follow })) {
       if (options.json) printJson(line);
       else print(formatLog(line));

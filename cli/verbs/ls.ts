@@ -2,11 +2,12 @@ import type { DeviceStatus } from '../../gateway/member.ts';
 import type { Listing } from '../../gateway/routes/devices.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import { formatDuration } from '../../runtime/units.ts';
+import { describePhase } from '../agent-text.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { TARGETS } from '../options.ts';
 import { print, printJson, printTable } from '../terminal.ts';
-import { TARGETS, type Verb, verb } from '../verb.ts';
-import { describePhase } from './agent.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const ls: Verb = (program) =>
   withApiOptions(

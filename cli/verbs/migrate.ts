@@ -1,6 +1,7 @@
 import { gatewayDataOption } from '../api-options.ts';
+import { storeOption } from '../options.ts';
 import { print } from '../terminal.ts';
-import { storeOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const migrate: Verb = (program) =>
   verb(

@@ -2,7 +2,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { print, printJson, printTable } from '../terminal.ts';
+import { printList } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 export const outbox: Verb = (program) =>
@@ -29,7 +29,9 @@ export const outbox: Verb = (program) =>
       subject,
       reason ? `${status}: ${reason}` : status,
     ];
-    if (options.json) printJson(deliveries);
-    else if (deliveries.length === 0) print('Nothing has been sent to another node yet.');
-    else printTable(['ID', 'SENT', 'FROM', 'TO', 'SUBJECT', 'STATUS'], deliveries.map(row));
+    printList(deliveries, options, {
+      header: ['ID', 'SENT', 'FROM', 'TO', 'SUBJECT', 'STATUS'],
+      row,
+      ifNone: 'Nothing has been sent to another node yet.',
+    });
   });

@@ -1,21 +1,16 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { Counts } from '../../gateway/reports/queries.ts';
-import type { StoredReport } from '../../gateway/reports/records.ts';
 import type { WebhookStatus } from '../../gateway/reports/webhook.ts';
-import type { ReportChanges, ReportDetails, ReportPage } from '../../gateway/routes/reports.ts';
+import type { ReportDetails } from '../../gateway/routes/reports.ts';
 import { type Position, SEVERITIES } from '../../runtime/reports/report.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { describeInFull, describeReport } from '../report-text.ts';
-import { printEach, printOne, remark } from '../terminal.ts';
+import { numberFrom, serialNumber } from '../options.ts';
+import { type Filtered, filterOf, listReports, orderOf, withFilters } from '../report-list.ts';
+import { describeInFull } from '../report-text.ts';
+import { printOne } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';
-import { defaultVerb, numberFrom, serialNumber, type Verb, verb } from '../verb.ts';
-
-const FILTERS = ['kind', 'severity', 'device', 'since', 'until', 'bbox', 'near', 'text', 'acknowledged'] as const;
-const PAGE = 1000;
-
-type Filtered = ApiOptions & { readonly [Name in (typeof FILTERS)[number]]?: unknown } & { readonly newest?: true };
-type ListOptions = Filtered & { readonly after?: number; readonly limit?: number; readonly follow?: true };
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 interface FileOptions extends ApiOptions {
   readonly severity: string;
@@ -25,24 +20,6 @@ interface FileOptions extends ApiOptions {
   readonly notes?: string;
   readonly from?: string;
   readonly corrects?: string;
-}
-
-const filterOf = (options: Filtered): Record<string, unknown> =>
-  Object.fromEntries(FILTERS.map((name) => [name, options[name]]));
-const orderOf = ({ newest }: Filtered): string => (newest ? 'newest' : 'oldest');
-
-function withFilters(command: Command): Command {
-  return command
-    .option('--kind <list>', 'only these kinds, such as flood,fire')
-    .option('--severity <list>', `only these, of ${SEVERITIES.join(',')}`)
-    .option('--device <list>', 'only from these devices')
-    .option('--since <time>', 'observed at or after this time, or this long ago, such as 2h', timeOr('ago'))
-    .option('--until <time>', 'observed before this time, or this long ago', timeOr('ago'))
-    .option('--bbox <west,south,east,north>', 'inside this box, in degrees')
-    .option('--near <lat,lon,km>', 'within this distance of a point')
-    .option('--text <words>', 'with all of these in the kind, place, notes or details')
-    .option('--acknowledged', 'only those that have been acknowledged')
-    .option('--no-acknowledged', 'only those that have not');
 }
 
 export const reports: Verb = (program) => {
@@ -59,7 +36,7 @@ export const reports: Verb = (program) => {
     .option('--after <number>', 'start past this report', numberFrom(0, Number.MAX_SAFE_INTEGER))
     .option('--limit <number>', 'list no more than this many', serialNumber)
     .option('-f, --follow', 'go on printing reports as they come or change')
-    .action(list);
+    .action(listReports);
 
   withFilters(add('count', 'count reports, by severity and by kind', 'count --since 1d')).action(
     async (options: Filtered) =>
@@ -132,42 +109,6 @@ export const reports: Verb = (program) => {
     ),
   );
 };
-
-async function list(options: ListOptions): Promise<void> {
-  const api = new ApiClient(options);
-  const filter = filterOf(options);
-  const printed = new Map<number, string>();
-  let { after, limit: left = Number.POSITIVE_INFINITY } = options;
-  let first: ReportPage | undefined;
-  do {
-    const page = await api.get<ReportPage>('reports', {
-      ...filter,
-      order: orderOf(options),
-      after,
-      limit: Math.min(left, PAGE),
-    });
-    first ??= page;
-    // What changes while the pages are read comes again as a change, and must not be printed twice.
-    if (options.follow && page.change > first.change)
-      for (const report of page.reports) printed.set(report.number, JSON.stringify(report));
-    printEach(page.reports, options, describeReport);
-    left -= page.reports.length;
-    after = page.next ?? undefined;
-  } while (after !== undefined && left > 0);
-
-  if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
-  const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
-  for (let { change } = first; options.follow; ) {
-    const news = await api.get<ReportChanges>('reports/changes', {
-      ...filter,
-      after: change,
-      limit: PAGE,
-      wait: FOLLOW_WAIT,
-    });
-    printEach(news.reports.filter(isNews), options, describeReport);
-    change = news.change;
-  }
-}
 
 async function change(path: string, fields: Record<string, unknown>, options: ApiOptions): Promise<void> {
   printOne(await new ApiClient(options).call<ReportDetails>('POST', path, fields), options, describeInFull);

@@ -1,6 +1,7 @@
 import { gatewayDataOption } from '../api-options.ts';
+import { storeOption } from '../options.ts';
 import { print, shellWord } from '../terminal.ts';
-import { storeOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const restore: Verb = (program) =>
   verb(

@@ -3,7 +3,7 @@ import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { print, printJson, printTable } from '../terminal.ts';
+import { print, printJson, printList } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 const CONTROLS = {
@@ -27,9 +27,11 @@ export const rollout: Verb = (program) => {
         describeRollout(each),
         describeState(each),
       ];
-      if (options.json) printJson(rollouts);
-      else if (rollouts.length === 0) print('Nothing has been deployed yet. Start with `midge deploy`.');
-      else printTable(['ID', 'STARTED', 'BY', 'WHAT', 'STATE'], rollouts.map(row));
+      printList(rollouts, options, {
+        header: ['ID', 'STARTED', 'BY', 'WHAT', 'STATE'],
+        row,
+        ifNone: 'Nothing has been deployed yet. Start with `midge deploy`.',
+      });
     },
   );
 

@@ -1,5 +1,6 @@
 import { orShipped } from '../building/shipped.ts';
-import { collect, type ProfileChoice, profileOption, type Verb, verb } from '../verb.ts';
+import { collect, type ProfileChoice, profileOption } from '../options.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export interface RunOptions {
   readonly trust?: string[];
@@ -23,6 +24,6 @@ export const run: Verb = (program) =>
     .option('--io <name=json>', 'a value for an input, such as temperature=18; may be repeated', collect)
     .addOption(profileOption('pi'))
     .action(async (target: string, options: RunOptions) => {
-      const { runAgent } = await import('../run-agent.ts');
+      const { runAgent } = await import('../running/run-agent.ts');
       await runAgent(orShipped(target), options);
     });

@@ -1,18 +1,18 @@
 import { Option } from 'commander';
 import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
-import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { splitAddress } from '../agent-address.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { moreTargets, parsedBy, parseValue, TARGETS } from '../options.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
-import { print, printTable, remark } from '../terminal.ts';
-import { moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { print, printJson, printTable, remark } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;
@@ -65,7 +65,7 @@ export const send: Verb = (program) =>
       ...fields,
       message: { ...message, receivers: [receiver] },
     });
-    if (options.json) print(JSON.stringify(receipt));
+    if (options.json) printJson(receipt);
     report(receipt, isWaiting, options.json);
   });
 
@@ -75,12 +75,10 @@ function contentOf(
   { performative }: Options,
 ): Value | undefined {
   const parse = (text: string | undefined): Value | undefined =>
-    text === undefined
-      ? text
-      : within(`${text.slice(0, 60)} (put JSON in single quotes)`, () => fromJson(parseJson(text), 'the JSON'));
+    text === undefined ? text : parseValue(`${text.slice(0, 60)} (put JSON in single quotes)`, text);
   if (performative === undefined && first !== undefined) return { action: first, args: parse(second) };
   if (performative !== undefined && second === undefined) return parse(first);
-  throw new MidgeError('bad-input', 'give an action and its arguments, or --performative and a content.');
+  refuse('give an action and its arguments, or --performative and a content.');
 }
 
 function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {
@@ -92,7 +90,7 @@ function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJ
     if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];
     return reply ? [device, 'done', JSON.stringify(reply.content) ?? ''] : [device, status, `message ${id}`];
   };
-  if (isJson) print(JSON.stringify(receipts));
+  if (isJson) printJson(receipts);
   else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.map(row));
 }
 

@@ -1,12 +1,12 @@
 import type { Outages } from '../../device/sim/simulated-line.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import type { LinkAddress } from '../../runtime/nodejs/links.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-options.ts';
-import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../display.ts';
 import { linkOptions } from '../link-options.ts';
-import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
-import { joinOption } from './device.ts';
+import { collect, joinOption, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
+import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export interface SimOptions {
   readonly profile: ProfileChoice;
@@ -29,7 +29,7 @@ export interface SimOptions {
 function parseOutages(text: string): Outages {
   const [up, down, ...rest] = text.split('/').map(parseDuration);
   if (up && down && rest.length === 0) return { up, down };
-  throw new MidgeError('bad-input', 'expected the time up and the time down, such as 60s/10s.');
+  refuse('expected the time up and the time down, such as 60s/10s.');
 }
 
 export const sim: Verb = (program) => {

@@ -1,14 +1,13 @@
 import type { Command } from 'commander';
 import type { Outcome } from '../../gateway/orders.ts';
 import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
-import { parseJson } from '../../runtime/encoding/json.ts';
-import { within } from '../../runtime/errors.ts';
 import type { ItemDetails } from '../../runtime/space/orders.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { commaList, parseValue } from '../options.ts';
 import { printOutcome, timeoutOption } from '../outcome.ts';
 import { printEach } from '../terminal.ts';
-import { commaList, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly timeout: number;
@@ -62,7 +61,7 @@ export const space: Verb = (program) => {
     .option('--write <who>', 'those that may also change and take it (default for both: as before, or none)', commaList)
     .action((node: string, key: string, json: string, options: Options) => {
       const { read, write } = options;
-      const value = within('the value', () => parseJson(json));
+      const value = parseValue('the value', json);
       return useItem('POST', node, { key, value, access: (read || write) && { read, write } }, options);
     });
 

@@ -3,12 +3,13 @@ import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/routes
 import type { ShownSample } from '../../gateway/telemetry/archive.ts';
 import type { Chart } from '../../gateway/telemetry/chart.ts';
 import { formatDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { columns } from '../report-text.ts';
-import { printEach, printJson, printTable, remark } from '../terminal.ts';
+import { followChanges } from '../following.ts';
+import { numberFrom } from '../options.ts';
+import { columns, printEach, printJson, printTable, remark } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';
-import { defaultVerb, numberFrom, type Verb, verb } from '../verb.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 type Spanned = ApiOptions & { readonly since?: string; readonly until?: string };
 
@@ -31,15 +32,13 @@ export const telemetry: Verb = (program) => {
     .option('-f, --follow', 'go on printing as they change')
     .action(async (device: string | undefined, options: ApiOptions & { follow?: true }) => {
       const api = new ApiClient(options);
-      let after = 0;
-      do {
-        const query = { device, after, wait: options.follow && FOLLOW_WAIT };
-        const { series, retention } = await api.get<SeriesList>('telemetry', query);
-        after = series.reduce((latest, { change }) => Math.max(latest, change), after);
+      await followChanges(options, async (query) => {
+        const { series, retention } = await api.get<SeriesList>('telemetry', { ...query, device });
         if (options.json || options.follow) printEach(series, options, (one) => columns(...rowOf(one)));
         else if (series.length > 0) printTable(['DEVICE', 'NAME', 'TIME', 'VALUE'], series.map(rowOf));
         else remark(`There is no telemetry from the last ${formatDuration(retention)}. Deploy the telemetry bundle.`);
-      } while (options.follow);
+        return series.map(({ change }) => change);
+      });
     });
 
   withSpan(

@@ -1,11 +1,12 @@
 import type { TokenRecord } from '../../gateway/access/tokens.ts';
-import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
+import { quote, refuse, suggest } from '../../runtime/errors.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { print, printJson, printTable, remark } from '../terminal.ts';
-import { collect, commaList, parsedBy, type Verb, verb } from '../verb.ts';
+import { collect, commaList, parsedBy } from '../options.ts';
+import { print, printJson, printList, remark } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface CreateOptions extends ApiOptions {
   readonly allow: string[];
@@ -34,8 +35,7 @@ export const token: Verb = (program) => {
   ).action(async (name: string, options: CreateOptions) => {
     const { allow: actions, label: labels, expires } = options;
     const unknown = actions.find((action) => !(ACTIONS as readonly string[]).includes(action));
-    if (unknown !== undefined)
-      throw new MidgeError('bad-input', `${quote(unknown)} is not an action. ${suggest(unknown, ACTIONS)}`);
+    if (unknown !== undefined) refuse(`${quote(unknown)} is not an action. ${suggest(unknown, ACTIONS)}`);
     const made = await new ApiClient(options).call<{ token: string }>('POST', 'tokens', {
       name,
       actions,
@@ -56,9 +56,11 @@ export const token: Verb = (program) => {
         formatLabels(labels) || 'all',
         expiresAt === null ? 'never' : new Date(expiresAt).toISOString(),
       ];
-      if (options.json) printJson(tokens);
-      else if (tokens.length === 0) print('There are no named tokens. Make one with `midge token create`.');
-      else printTable(['NAME', 'ALLOWS', 'DEVICES', 'EXPIRES'], tokens.map(row));
+      printList(tokens, options, {
+        header: ['NAME', 'ALLOWS', 'DEVICES', 'EXPIRES'],
+        row,
+        ifNone: 'There are no named tokens. Make one with `midge token create`.',
+      });
     },
   );
 

@@ -2,12 +2,13 @@ import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/orders.ts';
 import type { Attributes, RouteEntry } from '../../gateway/travel/views.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { agentPath } from '../agent-address.ts';
+import { homePath } from '../agent-address.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { parsedBy } from '../options.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
-import { print, printEach, printJson, printTable, remark } from '../terminal.ts';
-import { parsedBy, verb } from '../verb.ts';
+import { print, printEach, printJson, printList, remark } from '../terminal.ts';
+import { verb } from '../verb.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly within?: number };
 
@@ -48,15 +49,12 @@ export function addTravelVerbs(parent: Command): void {
     verb(parent, 'travellers', 'list the agents that have moved, and where each is', 'midge agent travellers'),
   ).action(async (options: ApiOptions) => {
     const all = await new ApiClient(options).get<Attributes[]>('agents');
-    if (options.json) printJson(all);
-    else if (all.length === 0) print('No agent has moved. Move one with `midge agent move NAME@HOME NODE`.');
-    else printTable(['AGENT', 'STATE', 'PLACE', 'OWNER', 'HOPS', 'EXPIRES'], all.map(rowOf));
+    printList(all, options, {
+      header: ['AGENT', 'STATE', 'PLACE', 'OWNER', 'HOPS', 'EXPIRES'],
+      row: rowOf,
+      ifNone: 'No agent has moved. Move one with `midge agent move NAME@HOME NODE`.',
+    });
   });
-}
-
-function homePath(address: string): string {
-  agentPath(address);
-  return `agents/${address}`;
 }
 
 async function send(action: string, address: string, to: string | undefined, options: Options): Promise<void> {

@@ -1,8 +1,9 @@
 import type { Command } from 'commander';
 import { withApiOptions } from '../api-options.ts';
-import { commaList, counterOption, keyOption, type Verb, verb } from '../verb.ts';
+import { commaList, counterOption, keyOption } from '../options.ts';
+import { type Verb, verb } from '../verb.ts';
 
-const actions = (): Promise<typeof import('../trust-actions.ts')> => import('../trust-actions.ts');
+const actions = (): Promise<typeof import('../trust/actions.ts')> => import('../trust/actions.ts');
 
 const FILE_OPTION = ['--file <file>', 'work on this trust file, with no gateway and no network'] as const;
 

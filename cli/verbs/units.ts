@@ -2,13 +2,15 @@ import type { Command } from 'commander';
 import type { TrackPoint, Unit } from '../../gateway/reports/units.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, FOLLOW_WAIT } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { followChanges } from '../following.ts';
+import { parsedBy } from '../options.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
-import { columns, formatPosition } from '../report-text.ts';
-import { printEach, printOne, remark } from '../terminal.ts';
+import { formatPosition } from '../report-text.ts';
+import { columns, printEach, printOne, remark } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';
-import { defaultVerb, parsedBy, type Verb, verb } from '../verb.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 interface SubscribeOptions extends ApiOptions {
   readonly every?: number;
@@ -31,13 +33,12 @@ export const units: Verb = (program) => {
     .option('-f, --follow', 'go on printing updates')
     .action(async (options: ApiOptions & { follow?: true }) => {
       const api = new ApiClient(options);
-      let after = 0;
-      do {
-        const changed = await api.get<Unit[]>('units', { after, wait: options.follow && FOLLOW_WAIT });
+      const hasAny = await followChanges(options, async (query) => {
+        const changed = await api.get<Unit[]>('units', query);
         printEach(changed, options, describe);
-        after = changed.reduce((latest, { change }) => Math.max(latest, change), after);
-      } while (options.follow);
-      if (after === 0 && !options.json) remark('There are no units. Add one with `midge units subscribe NAME@DEVICE`.');
+        return changed.map(({ change }) => change);
+      });
+      if (!hasAny && !options.json) remark('There are no units. Add one with `midge units subscribe NAME@DEVICE`.');
     });
 
   add('subscribe', "subscribe to a unit's status, and print the first update", ' --every 30s --until 2h')

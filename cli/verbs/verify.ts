@@ -1,7 +1,9 @@
+import { toJson } from '../../runtime/encoding/json.ts';
 import { within } from '../../runtime/errors.ts';
 import { readBundleFile } from '../building/bundle-source.ts';
+import { collect } from '../options.ts';
 import { print, printJson } from '../terminal.ts';
-import { collect, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const verify: Verb = (program) =>
   verb(program, 'verify <bundle>', "check a bundle's signature", 'midge verify counter.midge --trust fleet.key.pub')
@@ -15,13 +17,13 @@ export const verify: Verb = (program) =>
       const [{ verifyBundle }, { fingerprintOf }, { readTrust }] = await Promise.all([
         import('../../runtime/bundle/bundle.ts'),
         import('../../runtime/bundle/signed.ts'),
-        import('../trust-file.ts'),
+        import('../trust/trust-file.ts'),
       ]);
       const trust = readTrust(options.trust);
       const { bytes } = readBundleFile(file);
       const { id, publisher, manifest } = within(file, () => verifyBundle(bytes, trust));
       const signedBy = fingerprintOf(publisher);
-      if (options.json) printJson({ ...manifest, id, signedBy, bytes: bytes.length });
+      if (options.json) printJson(toJson({ ...manifest, id, signedBy, bytes: bytes.length }));
       else
         print(
           `${file}: ${manifest.name} ${manifest.version}, signed by ${signedBy}. Grants: ${manifest.grants.join(', ') || 'none'}.`,

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
-import { follow, readTrustList, type TrustList, trusting } from '../runtime/bundle/trust-list.ts';
-import { fromBase64, toBase64 } from '../runtime/encoding/bytes.ts';
-import { MidgeError, within } from '../runtime/errors.ts';
-import { readText, writeFile } from '../runtime/nodejs/files.ts';
-import { readPublicKey } from '../runtime/nodejs/public-key.ts';
-import { MiB } from '../runtime/units.ts';
+import { follow, readTrustList, type TrustList, trusting } from '../../runtime/bundle/trust-list.ts';
+import { fromBase64, toBase64 } from '../../runtime/encoding/bytes.ts';
+import { MidgeError, refuse, within } from '../../runtime/errors.ts';
+import { readText, writeFile } from '../../runtime/nodejs/files.ts';
+import { readPublicKey } from '../../runtime/nodejs/public-key.ts';
+import { MiB } from '../../runtime/units.ts';
 
 /* A trust file holds a fleet's signed lists, oldest first, one to a line in base64, after a line that names it. */
 
@@ -15,8 +15,7 @@ export function readTrustFile(path: string): Uint8Array[] {
   const [heading, ...lines] = readText(path, LARGEST)
     .trim()
     .split(/\s*[\r\n]\s*/);
-  if (heading !== HEADING)
-    throw new MidgeError('bad-input', `${path} is not a trust file. \`midge trust pull FILE\` makes one.`);
+  if (heading !== HEADING) refuse(`${path} is not a trust file. \`midge trust pull FILE\` makes one.`);
   return within(path, () => lines.map(fromBase64));
 }
 

@@ -1,9 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import type { TerminalScreen } from '../device/screen/terminal-screen.ts';
-import { MidgeError } from '../runtime/errors.ts';
-import type { Ui } from '../runtime/ui/ui.ts';
-import { remark } from './terminal.ts';
-import type { ProfileChoice } from './verb.ts';
+import type { TerminalScreen } from '../../device/screen/terminal-screen.ts';
+import { refuse } from '../../runtime/errors.ts';
+import type { Ui } from '../../runtime/ui/ui.ts';
+import type { ProfileChoice } from '../options.ts';
+import { remark } from '../terminal.ts';
 
 const KEPT_LOG_LINES = 1000;
 
@@ -25,9 +25,9 @@ export class Display {
 
   constructor({ screen, profile, count = 1 }: DisplayOptions) {
     const isTerminal = Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== 'dumb';
-    if (screen && count > 1) throw new MidgeError('bad-input', '--screen shows one device. Leave --count out.');
+    if (screen && count > 1) refuse('--screen shows one device. Leave --count out.');
     if (screen && !isTerminal) {
-      throw new MidgeError('bad-input', '--screen needs a terminal for its input and output. Over ssh, add -t.');
+      refuse('--screen needs a terminal for its input and output. Over ssh, add -t.');
     }
     this.#wantsScreen = screen ?? (profile === 'palm' && count === 1 && isTerminal && isInForeground());
   }
@@ -45,7 +45,7 @@ export class Display {
 
   async open(ui: Ui, onQuit: () => void): Promise<void> {
     if (!this.#wantsScreen) return;
-    const { TerminalScreen } = await import('../device/screen/terminal-screen.ts');
+    const { TerminalScreen } = await import('../../device/screen/terminal-screen.ts');
     process.once('SIGHUP', onQuit);
     this.#screen = new TerminalScreen(ui, {
       input: process.stdin,

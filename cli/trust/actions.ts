@@ -1,22 +1,22 @@
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
-import { checkName } from '../runtime/acl/address.ts';
-import { readBundle } from '../runtime/bundle/bundle.ts';
-import { publicKeyOf } from '../runtime/bundle/cose.ts';
-import { checkGrant } from '../runtime/bundle/manifest.ts';
-import { signRollbackOrder } from '../runtime/bundle/rollback-order.ts';
-import { fingerprintOf } from '../runtime/bundle/signed.ts';
-import { withPublisher, withRevoked, withRotated } from '../runtime/bundle/trust-changes.ts';
-import { everyPublisher, type Publisher, type TrustList } from '../runtime/bundle/trust-list.ts';
-import { compareVersions } from '../runtime/bundle/version.ts';
-import { MidgeError, quote, suggest, within } from '../runtime/errors.ts';
-import { writeFile } from '../runtime/nodejs/files.ts';
-import { readPublicKey } from '../runtime/nodejs/public-key.ts';
-import type { ApiOptions } from './api-client.ts';
-import { readBundleFile } from './building/bundle-source.ts';
-import { unlockKey } from './keys.ts';
-import { listSome, print, printJson, printTable } from './terminal.ts';
-import { amendTrust, historyIn, loadHistory, pushHistory, type TrustOptions } from './trust-desk.ts';
+import { checkName } from '../../runtime/acl/address.ts';
+import { readBundle } from '../../runtime/bundle/bundle.ts';
+import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { checkGrant } from '../../runtime/bundle/manifest.ts';
+import { signRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
+import { withPublisher, withRevoked, withRotated } from '../../runtime/bundle/trust-changes.ts';
+import { everyPublisher, type Publisher, type TrustList } from '../../runtime/bundle/trust-list.ts';
+import { compareVersions } from '../../runtime/bundle/version.ts';
+import { MidgeError, quote, refuse, suggest, within } from '../../runtime/errors.ts';
+import { writeFile } from '../../runtime/nodejs/files.ts';
+import { readPublicKey } from '../../runtime/nodejs/public-key.ts';
+import type { ApiOptions } from '../api-client.ts';
+import { readBundleFile } from '../building/bundle-source.ts';
+import { unlockKey } from '../keys.ts';
+import { listSome, print, printJson, printTable } from '../terminal.ts';
+import { amendTrust, historyIn, loadHistory, pushHistory, type TrustOptions } from './history.ts';
 import { readTrustFile, writeTrustFile } from './trust-file.ts';
 
 /* What each `midge trust` verb does. */
@@ -50,7 +50,7 @@ export async function rotate(old: string, replacement: string, options: TrustOpt
     const next = withRotated(list, publisher, key);
     if (publisher.name !== 'root') return [[next, root]];
     // The new root signs too. A fleet must never be handed to a key that nobody holds.
-    if (!secretKey) throw new MidgeError('bad-input', 'the new root signs the handover too, so give its private key.');
+    if (!secretKey) refuse('the new root signs the handover too, so give its private key.');
     return [
       [next, root],
       [{ ...next, number: next.number + 1 }, secretKey],
@@ -97,9 +97,9 @@ export async function rollback(
 ): Promise<void> {
   const [left, wanted] = [readBundleAt(from), readBundleAt(to)];
   const app = wanted.manifest.name;
-  if (left.manifest.name !== app) throw new MidgeError('bad-input', `${from} and ${to} are different apps.`);
+  if (left.manifest.name !== app) refuse(`${from} and ${to} are different apps.`);
   if (compareVersions(left.manifest.version, wanted.manifest.version) < 0)
-    throw new MidgeError('bad-input', `${from} is older than ${to}. Name the bundle to leave first.`);
+    refuse(`${from} is older than ${to}. Name the bundle to leave first.`);
   const order = { app, from: left.id, to: wanted.id, counter: options.counter ?? Date.now() };
   writeFile(options.out, signRollbackOrder(order, await unlockKey(options.key)), { flag: 'wx' });
   print(`Wrote ${options.out}: ${app} may go from ${left.manifest.version} back to ${wanted.manifest.version}.`);

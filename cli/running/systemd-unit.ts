@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { MidgeError } from '../runtime/errors.ts';
-import { print } from './terminal.ts';
+import { refuse } from '../../runtime/errors.ts';
+import { print } from '../terminal.ts';
 
 export const UNIT_OPTION = ['--print-unit', 'print a systemd unit that runs this command, and start nothing'] as const;
 
@@ -57,8 +57,7 @@ function lasting(args: readonly string[]): string[] {
       arg !== UNIT_OPTION[0] && !dropped.includes(arg.replace(/=.*/s, '')) && !dropped.includes(args[index - 1] ?? ''),
   );
   if (!kept.some((arg) => /:\/\/[^/@]*:[^/@]+@/.test(arg))) return kept;
-  throw new MidgeError(
-    'bad-input',
+  refuse(
     "anybody can read a unit. Take the password out of the address, and set its variable, such as MIDGE_MQTT_PASSWORD, in the unit's EnvironmentFile.",
   );
 }

@@ -1,7 +1,7 @@
-import type { Daemon } from '../device/daemon.ts';
-import type { MidgeError } from '../runtime/errors.ts';
+import type { Daemon } from '../../device/daemon.ts';
+import type { MidgeError } from '../../runtime/errors.ts';
+import { untilSignalled } from '../signals.ts';
 import type { Display } from './display.ts';
-import { untilSignalled } from './terminal.ts';
 
 export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daemon>;
 

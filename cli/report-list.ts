@@ -1,0 +1,71 @@
+import type { Command } from 'commander';
+import type { StoredReport } from '../gateway/reports/records.ts';
+import type { ReportChanges, ReportPage } from '../gateway/routes/reports.ts';
+import { SEVERITIES } from '../runtime/reports/report.ts';
+import { ApiClient, type ApiOptions } from './api-client.ts';
+import { FOLLOW_WAIT } from './following.ts';
+import { describeReport } from './report-text.ts';
+import { printEach, remark } from './terminal.ts';
+import { timeOr } from './time-option.ts';
+
+const FILTERS = ['kind', 'severity', 'device', 'since', 'until', 'bbox', 'near', 'text', 'acknowledged'] as const;
+const PAGE = 1000;
+
+export type Filtered = ApiOptions & { readonly [Name in (typeof FILTERS)[number]]?: unknown } & {
+  readonly newest?: true;
+};
+type ListOptions = Filtered & { readonly after?: number; readonly limit?: number; readonly follow?: true };
+
+export const filterOf = (options: Filtered): Record<string, unknown> =>
+  Object.fromEntries(FILTERS.map((name) => [name, options[name]]));
+export const orderOf = ({ newest }: Filtered): string => (newest ? 'newest' : 'oldest');
+
+export function withFilters(command: Command): Command {
+  return command
+    .option('--kind <list>', 'only these kinds, such as flood,fire')
+    .option('--severity <list>', `only these, of ${SEVERITIES.join(',')}`)
+    .option('--device <list>', 'only from these devices')
+    .option('--since <time>', 'observed at or after this time, or this long ago, such as 2h', timeOr('ago'))
+    .option('--until <time>', 'observed before this time, or this long ago', timeOr('ago'))
+    .option('--bbox <west,south,east,north>', 'inside this box, in degrees')
+    .option('--near <lat,lon,km>', 'within this distance of a point')
+    .option('--text <words>', 'with all of these in the kind, place, notes or details')
+    .option('--acknowledged', 'only those that have been acknowledged')
+    .option('--no-acknowledged', 'only those that have not');
+}
+
+export async function listReports(options: ListOptions): Promise<void> {
+  const api = new ApiClient(options);
+  const filter = filterOf(options);
+  const printed = new Map<number, string>();
+  let { after, limit: left = Number.POSITIVE_INFINITY } = options;
+  let first: ReportPage | undefined;
+  do {
+    const page = await api.get<ReportPage>('reports', {
+      ...filter,
+      order: orderOf(options),
+      after,
+      limit: Math.min(left, PAGE),
+    });
+    first ??= page;
+    // What changes while the pages are read comes again as a change, and must not be printed twice.
+    if (options.follow && page.change > first.change)
+      for (const report of page.reports) printed.set(report.number, JSON.stringify(report));
+    printEach(page.reports, options, describeReport);
+    left -= page.reports.length;
+    after = page.next ?? undefined;
+  } while (after !== undefined && left > 0);
+
+  if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
+  const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
+  for (let { change } = first; options.follow; ) {
+    const news = await api.get<ReportChanges>('reports/changes', {
+      ...filter,
+      after: change,
+      limit: PAGE,
+      wait: FOLLOW_WAIT,
+    });
+    printEach(news.reports.filter(isNews), options, describeReport);
+    change = news.change;
+  }
+}
