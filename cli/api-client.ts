@@ -8,7 +8,8 @@ import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { findApi } from '../runtime/nodejs/api-file.ts';
 import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
-import { retryUntil, START_TIME } from './patience.ts';
+import { NOTICE_TIME, retryUntil, START_TIME } from './patience.ts';
+import { remark } from './terminal.ts';
 
 type Method = 'GET' | 'POST' | 'DELETE';
 
@@ -45,8 +46,13 @@ export class ApiClient {
   }
 
   #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
-    const deadline = this.options.gateway === undefined ? START_TIME : 0;
-    return retryUntil(deadline, () => this.#send(method, path, fields), isNotListening);
+    const send = (): Promise<IncomingMessage> => this.#send(method, path, fields);
+    if (this.options.gateway !== undefined) return send();
+    return retryUntil(NOTICE_TIME, send, isNotListening).catch((error) => {
+      if (!isNotListening(error) || performance.now() >= START_TIME) throw error;
+      if (process.stderr.isTTY) remark(`Nothing is running in ${this.options.data}. Waiting, in case it is starting.`);
+      return retryUntil(START_TIME, send, isNotListening);
+    });
   }
 
   /** Not with `fetch`, which takes longer to load than the rest of the command. */

@@ -3,6 +3,9 @@ import { setTimeout as delay } from 'node:timers/promises';
 /** A script starts a node in the background and uses it on the next line. This is how long that line gives it. */
 export const START_TIME = 5000;
 
+/** A person is told why nothing is happening after this long. */
+export const NOTICE_TIME = 1500;
+
 const PAUSE = 50;
 
 /**

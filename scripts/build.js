@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, rmSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { buildKit } from './build-kit.js';
 import { buildPhone } from './build-phone.js';
 import { ALIASES, buildWebApp } from './build-web.js';
 import { bundle, writeNotices } from './notices.js';
@@ -50,6 +51,8 @@ await bundle({
   },
 });
 chmodSync('dist/midge.js', 0o755);
+
+buildKit('dist/kit');
 
 await buildPhone();
 

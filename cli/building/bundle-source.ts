@@ -1,10 +1,11 @@
 import { existsSync, statSync } from 'node:fs';
 import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { refuse } from '../../runtime/errors.ts';
+import { MidgeError, refuse } from '../../runtime/errors.ts';
 import { readBytes, readText } from '../../runtime/nodejs/files.ts';
 import { PI } from '../../runtime/profiles.ts';
 import { MiB } from '../../runtime/units.ts';
+import { isShipped } from './shipped.ts';
 
 export interface BundleSource {
   readonly bytes: Uint8Array;
@@ -20,6 +21,11 @@ export function readBundleFile(path: string): BundleSource {
   if (/\.[jt]s$|\bagent\.json$/.test(path)) {
     refuse(`${path} is part of an agent. Give its folder, or a bundle from midge build.`);
   }
+  if (!existsSync(path) && isShipped(path))
+    throw new MidgeError(
+      'not-found',
+      `there is no ${path} here. For the one that ships with Midge, write firmware-bundles/${path}.`,
+    );
   const mapFile = sourceMapFileOf(path);
   return {
     bytes: readBytes(path, PI.bundle),

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, lstatSync, readdirSync, symlinkSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
@@ -9,6 +9,7 @@ import { print, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 const TEMPLATE = join(PACKAGE_ROOT, 'cli/template');
+const KIT = join(PACKAGE_ROOT, 'dist/kit');
 
 export const create: Verb = (program) =>
   verb(program, 'new <dir>', 'start an agent that works, with its test', 'midge new counter').action(
@@ -23,12 +24,20 @@ export const create: Verb = (program) =>
       if (taken) throw new MidgeError('conflict', `${join(folder, taken)} already exists. Choose a new folder.`);
       makeFolder(folder);
       for (const [file, contents] of Object.entries(files)) writeFile(join(folder, file), contents);
+      linkKit(join(folder, 'node_modules'));
       print(`Made the agent ${name} in ${folder}. Try it, and run its test:
 
   echo '{"performative":"request","content":{"action":"add"}}' | midge run ${shellWord(folder)}
-  cd ${shellWord(folder)} && npm install && npm test`);
+  cd ${shellWord(folder)} && npm test`);
     },
   );
+
+/** What `npm install` would do, so that the types and the test work at once. */
+function linkKit(modules: string): void {
+  const link = join(modules, 'midge-agents');
+  makeFolder(modules);
+  if (!lstatSync(link, { throwIfNoEntry: false })) symlinkSync(KIT, link, 'junction');
+}
 
 function filesFor(name: string): Record<string, string | Uint8Array> {
   const json = (value: object): string => `${JSON.stringify(value, undefined, 2)}\n`;
@@ -37,12 +46,12 @@ function filesFor(name: string): Record<string, string | Uint8Array> {
     ...Object.fromEntries(readdirSync(TEMPLATE).map((file) => [file, readBytes(join(TEMPLATE, file), MiB)])),
     'agent.json': json({ name, version: '1.0.0' }),
     'tsconfig.json': json({ compilerOptions }),
-    // Only for the editor's types and the test: building needs no install.
+    // Only for the editor's types and the test: building needs neither.
     'package.json': json({
       private: true,
       type: 'module',
       scripts: { test: 'node --test' },
-      devDependencies: { 'midge-agents': `file:${PACKAGE_ROOT}` },
+      devDependencies: { 'midge-agents': `file:${KIT}` },
     }),
   };
 }

@@ -4,7 +4,7 @@ import { withApiOptions } from '../api-options.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { print, printJson, printList } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const CONTROLS = {
   pause: 'give it to no more devices for now',
@@ -17,7 +17,7 @@ const pathOf = (id: string): string => `rollouts/${encodeURIComponent(id)}`;
 export const rollout: Verb = (program) => {
   const parent = verb(program, 'rollout', 'follow, pause, resume or abort a deployment', 'midge rollout status 12');
 
-  withApiOptions(verb(parent, 'list', 'show the latest rollouts', 'midge rollout list')).action(
+  withApiOptions(defaultVerb(parent, 'list', 'show the latest rollouts', 'midge rollout')).action(
     async (options: ApiOptions) => {
       const rollouts = await new ApiClient(options).get<RolloutSummary[]>('rollouts');
       const row = (each: RolloutSummary): string[] => [

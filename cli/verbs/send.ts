@@ -2,7 +2,7 @@ import { Option } from 'commander';
 import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { refuse } from '../../runtime/errors.ts';
+import { MidgeError, refuse } from '../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { parseDuration } from '../../runtime/units.ts';
@@ -66,6 +66,10 @@ export const send: Verb = (program) =>
       message: { ...message, receivers: [receiver] },
     });
     if (options.json) printJson(receipt);
+    const failure = failureIn(receipt);
+    if (failure?.code === 'not-found' && to === undefined)
+      throw new MidgeError(failure.code, `${failure.message} For one on a device, write ${agent}@DEVICE.`);
+    if (failure) throw failure;
     report(receipt, isWaiting, options.json);
   });
 
@@ -96,8 +100,6 @@ function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJ
 
 function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {
   const { id, status, reply } = receipt;
-  const failure = failureIn(receipt);
-  if (failure) throw failure;
   if (!reply && wasWaiting) process.exitCode = PENDING;
   if (isJson) return;
   if (reply) print(reply.content === undefined ? 'Done.' : JSON.stringify(reply.content));

@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { mkdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { generateKeyFiles } from '../../cli/keys.ts';
@@ -38,8 +38,6 @@ describe('midge new', () => {
     expect(jsonLines((await run('run counter', request('add', { amount: 2 }))).stdout)[0].content).toEqual({
       count: 2,
     });
-    mkdirSync(path('counter/node_modules'));
-    symlinkSync(resolve('.'), path('counter/node_modules/midge-agents'));
     const { code, stdout } = await launch(process.execPath, ['--test'], { cwd: path('counter') }).closed;
     expect([code, stdout]).toEqual([0, expect.stringContaining('pass 2')]);
   });

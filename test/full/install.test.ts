@@ -45,7 +45,8 @@ test.each([
   await midge('new', 'counter');
   await midge('keygen', 'fleet.key');
   expect(await midge('build', 'counter', '--key', 'fleet.key')).toContain('Wrote counter.midge');
-  await run(join(folder, 'counter'), process.execPath, '--test');
+  await run(join(folder, 'counter'), 'npm', 'install', '--offline', '--no-audit');
+  await run(join(folder, 'counter'), 'npm', 'test');
 
   const [, example] = /```js\n(.*?)```/s.exec(readFileSync('docs/embedding.md', 'utf8'));
   for (const file of ['embed.js', 'embed.ts']) writeFileSync(join(folder, file), example);

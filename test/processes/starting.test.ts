@@ -32,3 +32,18 @@ test('a simulator refuses a name or labels that its join token would override', 
   await site.refuses(/--label would do nothing/, 'sim', '--label', 'site=north');
   await site.start('sim', 'pi-1').printed(/pi-1 is connected/);
 });
+
+test("a newcomer's slips are answered with what to type", async () => {
+  const site = new Site();
+  await site.gateway();
+  await site.refuses(/write firmware-bundles\/sitrep\./, 'deploy', 'sitrep', '--to', 'all');
+  await site.refuses(/no agent "counter"\. For one on a device, write counter@DEVICE/, 'send', 'counter', 'add');
+  expect(await site.say('rollout')).toContain('Start with `midge deploy`');
+});
+
+test('bytes go into the information space and come out as they were typed', async () => {
+  const site = new Site();
+  await site.gateway();
+  await site.say('space', 'put', 'gateway', 'key', '{"$bytes":"AQI="}');
+  expect(await site.say('space', 'get', 'gateway', 'key')).toBe('{"$bytes":"AQI="}');
+});
