@@ -3,7 +3,7 @@ import type { StoredReport } from '../gateway/reports/records.ts';
 import type { ReportChanges, ReportPage } from '../gateway/routes/reports.ts';
 import { SEVERITIES } from '../runtime/reports/report.ts';
 import { ApiClient, type ApiOptions } from './api-client.ts';
-import { FOLLOW_WAIT } from './following.ts';
+import { Follower } from './following.ts';
 import { describeReport } from './report-text.ts';
 import { printEach, remark } from './terminal.ts';
 import { timeOr } from './time-option.ts';
@@ -58,13 +58,9 @@ export async function listReports(options: ListOptions): Promise<void> {
 
   if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
   const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
+  const follower = new Follower(options);
   for (let { change } = first; options.follow; ) {
-    const news = await api.get<ReportChanges>('reports/changes', {
-      ...filter,
-      after: change,
-      limit: PAGE,
-      wait: FOLLOW_WAIT,
-    });
+    const news = await follower.news<ReportChanges>('reports/changes', { ...filter, after: change, limit: PAGE });
     printEach(news.reports.filter(isNews), options, describeReport);
     change = news.change;
   }

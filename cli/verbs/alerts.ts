@@ -1,7 +1,7 @@
 import type { Alert } from '../../gateway/reports/alerts.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { followChanges } from '../following.ts';
+import { Follower, type FollowOptions } from '../following.ts';
 import { serialNumber } from '../options.ts';
 import { formatPosition } from '../report-text.ts';
 import { columns, printEach, printOne, remark } from '../terminal.ts';
@@ -12,10 +12,8 @@ export const alerts: Verb = (program) => {
 
   withApiOptions(defaultVerb(parent, 'list', 'list the alerts that nobody has acknowledged', 'midge alerts --follow'))
     .option('-f, --follow', 'go on printing new ones')
-    .action(async (options: ApiOptions & { follow?: true }) => {
-      const api = new ApiClient(options);
-      const hasAny = await followChanges(options, async (query) => {
-        const open = await api.get<Alert[]>('alerts', query);
+    .action(async (options: FollowOptions) => {
+      const hasAny = await new Follower(options).each<Alert[]>('alerts', {}, (open) => {
         printEach(open, options, describe);
         return open.map(({ number }) => number);
       });

@@ -1,7 +1,6 @@
 import type { Received } from '../../runtime/node/desk.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { FOLLOW_WAIT } from '../following.ts';
+import { Follower, type FollowOptions } from '../following.ts';
 import { numberFrom } from '../options.ts';
 import { printEach, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
@@ -17,10 +16,10 @@ export const inbox: Verb = (program) =>
       .option('--after <number>', 'start after this message', numberFrom(0, Number.MAX_SAFE_INTEGER), 0)
       .option('-f, --follow', 'go on printing new ones'),
     'gateway or device',
-  ).action(async (options: ApiOptions & { after: number; follow?: true }) => {
-    const api = new ApiClient(options);
+  ).action(async (options: FollowOptions & { after: number }) => {
+    const follower = new Follower(options);
     for (let { after } = options; ; ) {
-      const page: Received[] = await api.get('inbox', { after, limit: 1000, wait: options.follow && FOLLOW_WAIT });
+      const page: Received[] = await follower.news('inbox', { after, limit: 1000 });
       printEach(page, options, describe);
       if (page.length === 0 && !options.follow)
         return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;

@@ -65,7 +65,9 @@ export const io: Verb = (program) => {
       const value = json && parseValue('the value is JSON, such as true or 21.5', json);
       const fields = { name, value, problem: options.fault };
       const point = await new ApiClient(options).call<PointStatus>('POST', 'io', fields);
-      printOne(point, options, () => `${name}: ${point.problem ?? (shownValue(point) || 'set')}`);
+      // An input with a debounce has not taken the value yet.
+      const shown = shownValue({ ...point, value: value ?? point.value });
+      printOne(point, options, () => `${name}: ${point.problem ?? (shown || 'set')}`);
     });
 
   verb(parent, 'safe', "put a stopped device's outputs at their safe values", 'midge io safe --data /var/lib/midge')

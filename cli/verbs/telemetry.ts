@@ -5,7 +5,7 @@ import type { Chart } from '../../gateway/telemetry/chart.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { followChanges } from '../following.ts';
+import { Follower, type FollowOptions } from '../following.ts';
 import { numberFrom } from '../options.ts';
 import { columns, printEach, printJson, printTable, remark } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';
@@ -30,10 +30,8 @@ export const telemetry: Verb = (program) => {
   withApiOptions(defaultVerb(parent, 'list', 'show the latest sample of each series', 'midge telemetry pi-1 --follow'))
     .argument('[device]')
     .option('-f, --follow', 'go on printing as they change')
-    .action(async (device: string | undefined, options: ApiOptions & { follow?: true }) => {
-      const api = new ApiClient(options);
-      await followChanges(options, async (query) => {
-        const { series, retention } = await api.get<SeriesList>('telemetry', { ...query, device });
+    .action(async (device: string | undefined, options: FollowOptions) => {
+      await new Follower(options).each<SeriesList>('telemetry', { device }, ({ series, retention }) => {
         if (options.json || options.follow) printEach(series, options, (one) => columns(...rowOf(one)));
         else if (series.length > 0) printTable(['DEVICE', 'NAME', 'TIME', 'VALUE'], series.map(rowOf));
         else remark(`There is no telemetry from the last ${formatDuration(retention)}. Deploy the telemetry bundle.`);

@@ -4,7 +4,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
-import { followChanges } from '../following.ts';
+import { Follower, type FollowOptions } from '../following.ts';
 import { parsedBy } from '../options.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
 import { formatPosition } from '../report-text.ts';
@@ -31,10 +31,8 @@ export const units: Verb = (program) => {
 
   withApiOptions(defaultVerb(parent, 'list', "list each unit's latest status", 'midge units --follow'))
     .option('-f, --follow', 'go on printing updates')
-    .action(async (options: ApiOptions & { follow?: true }) => {
-      const api = new ApiClient(options);
-      const hasAny = await followChanges(options, async (query) => {
-        const changed = await api.get<Unit[]>('units', query);
+    .action(async (options: FollowOptions) => {
+      const hasAny = await new Follower(options).each<Unit[]>('units', {}, (changed) => {
         printEach(changed, options, describe);
         return changed.map(({ change }) => change);
       });

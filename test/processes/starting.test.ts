@@ -47,3 +47,20 @@ test('bytes go into the information space and come out as they were typed', asyn
   await site.say('space', 'put', 'gateway', 'key', '{"$bytes":"AQI="}');
   expect(await site.say('space', 'get', 'gateway', 'key')).toBe('{"$bytes":"AQI="}');
 });
+
+test('following outlasts a restart of the gateway, and misses nothing', async () => {
+  const site = new Site();
+  const file = (place) => site.say('reports', 'file', 'flood', '--severity', 'low', '--place', place);
+  const gateway = await site.gateway();
+  await file('First');
+  const follower = site.start('reports', '--follow');
+  await follower.printed(/First/);
+  await file('Second');
+  await follower.printed(/Second/);
+  await gateway.kill('SIGTERM');
+  await follower.printed(/Trying again/);
+  await site.gateway();
+  await file('Third');
+  await follower.printed(/Third/);
+  expect(follower.output.stdout.match(/\w+$/gm)).toEqual(['First', 'Second', 'Third']);
+});
