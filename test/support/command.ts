@@ -11,9 +11,9 @@ export const MIDGE = resolve('dist/midge.js');
 const inherited = () => Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith('MIDGE_')));
 
 /** A folder that goes when the test ends. */
-export function scratch() {
+export function scratch(whenFinished = onTestFinished) {
   const folder = mkdtempSync(join(tmpdir(), 'midge-test-'));
-  onTestFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  whenFinished(() => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
   return folder;
 }
 
@@ -27,7 +27,7 @@ export function writeAgent(definition, manifest = {}, preamble = '', folder = sc
 }
 
 /** Starts a program that is killed when the test ends, and collects what it prints. */
-export function launch(program, args, options = {}) {
+export function launch(program, args, options = {}, whenFinished = onTestFinished) {
   const child = spawn(program, args, { ...options, env: { ...inherited(), ...options.env } });
   const output = { stdout: '', stderr: '' };
   const closed = once(child, 'close').then(([code]) => ({ code, ...output }));
@@ -43,7 +43,7 @@ export function launch(program, args, options = {}) {
     child.kill(signal);
     return closed;
   };
-  onTestFinished(() => kill());
+  whenFinished(() => kill());
 
   /** Resolves with the match once the program has printed something that fits. */
   async function printed(pattern) {
