@@ -1,7 +1,7 @@
 /** What a route returns to answer with another status than 200, and a `Location`. */
-export class Located<Body> {
+export class Located<Status extends 201 | 307, Body> {
   constructor(
-    readonly status: 201 | 307,
+    readonly status: Status,
     readonly location: string,
     readonly body: Body,
   ) {}

@@ -1,6 +1,25 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { toJsonSchema } from '@valibot/to-json-schema';
 import type { Route } from '../runtime/node/api.ts';
+import { PACKAGE_ROOT } from '../runtime/nodejs/package-root.ts';
 import { RELEASE } from '../runtime/release.ts';
+
+/** What the build has read from the routes' comments and types, which are gone at run time. */
+interface Described {
+  /** By method and path, such as `GET /v1/devices`. */
+  readonly routes: Readonly<Record<string, Description | undefined>>;
+  readonly schemas: object;
+}
+
+interface Description {
+  readonly summary: string;
+  readonly responses: object;
+}
+
+const OVERVIEW =
+  'Spans of time are in milliseconds, and `wait` holds an answer back for that long or until there is news. ' +
+  'Bundles and signed documents are in base64, and bytes within content or state are `{ "$bytes": "BASE64" }`.';
 
 const PARAMETER = /:(\w+)/g;
 
@@ -17,22 +36,28 @@ const ERROR = {
   },
 };
 
-/** An OpenAPI 3.1 description, made from the same schemas that check each call. */
+/** An OpenAPI 3.1 description, made from the schemas that check each call and the types of their answers. */
 export function describeApi(routes: readonly Route[]): object {
+  const described: Described = JSON.parse(readFileSync(join(PACKAGE_ROOT, 'dist/routes.json'), 'utf8'));
   const paths: Record<string, Record<string, object>> = {};
   for (const route of routes) {
     const path = route.path.replace(PARAMETER, '{$1}');
-    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operationOf(route) };
+    const operation = operationOf(route, described.routes[`${route.method} ${route.path}`]);
+    paths[path] = { ...paths[path], [route.method.toLowerCase()]: operation };
   }
   return {
     openapi: '3.1.0',
-    info: { title: 'Midge gateway', version: RELEASE },
+    info: { title: 'Midge gateway', version: RELEASE, description: OVERVIEW },
     paths,
-    components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } }, responses: { error: ERROR } },
+    components: {
+      schemas: described.schemas,
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+      responses: { error: ERROR },
+    },
   };
 }
 
-function operationOf({ method, path, needs, schema }: Route): object {
+function operationOf({ method, path, needs, schema }: Route, description: Description | undefined): object {
   // Checks that JSON Schema cannot express are left out, and still made.
   const { properties = {}, required = [] } = toJsonSchema(schema, {
     target: 'draft-2020-12',
@@ -52,6 +77,7 @@ function operationOf({ method, path, needs, schema }: Route): object {
   return {
     operationId:
       method.toLowerCase() + path.replace('/v1', '').replace(/\W+(\w)/g, (_, letter: string) => letter.toUpperCase()),
+    summary: description?.summary,
     security: needs.length > 0 ? needs.map((action) => ({ token: [action] })) : [{ token: [] }],
     parameters: inUrl.map(([name, field]) => ({
       name,
@@ -60,6 +86,6 @@ function operationOf({ method, path, needs, schema }: Route): object {
       schema: field,
     })),
     ...(inBody.length > 0 && { requestBody: { content: { 'application/json': { schema: body } } } }),
-    responses: { 200: { description: 'It is done, or accepted.' }, default: { $ref: '#/components/responses/error' } },
+    responses: { ...description?.responses, default: { $ref: '#/components/responses/error' } },
   };
 }

@@ -1,6 +1,6 @@
 // Builds dist/: the command, the SDK, the testing kit and their types.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, rmSync } from 'node:fs';
+import { chmodSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { buildKit } from './build-kit.js';
 import { buildPhone } from './build-phone.js';
@@ -63,6 +63,16 @@ await buildWebApp(
   Object.entries(consoleFiles).map(([out, file]) => ({ out, in: `gateway/console/${file}` })),
   { splitting: true },
 );
+
+// Reading the routes' types takes seconds, which a test run need not spend on sources that have not changed.
+const changedAt = (file) => statSync(file, { throwIfNoEntry: false })?.mtimeMs ?? 0;
+const sources = ['gateway', 'runtime'].flatMap((folder) =>
+  readdirSync(folder, { recursive: true }).map((file) => `${folder}/${file}`),
+);
+if (Math.max(...sources.map(changedAt)) >= changedAt('dist/routes.json')) {
+  const { describeRoutes } = await import('./describe-routes.js');
+  writeFileSync('dist/routes.json', JSON.stringify(describeRoutes()));
+}
 
 writeNotices('dist/THIRD-PARTY-NOTICES.txt');
 

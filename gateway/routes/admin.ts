@@ -27,8 +27,10 @@ export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway
   });
 
   return [
+    /** Gives the signed trust lists, and the devices that have not confirmed the latest. */
     route('GET', '/v1/trust', 'read', {}, (_, { caller }) => trustStatus(caller.reaches)),
 
+    /** Takes the whole history of signed trust lists, oldest first, and passes it on to devices. */
     route('POST', '/v1/trust', 'admin', { lists: v.array(base64) }, ({ lists }, { caller, record }) => {
       let before = trust.current;
       for (const list of lists.slice(trust.documents.length).map(readTrustList)) {
@@ -39,8 +41,10 @@ export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway
       return trustStatus(caller.reaches);
     }),
 
+    /** Lists the named API tokens, without their secrets. */
     route('GET', '/v1/tokens', 'admin', {}, () => tokens.list()),
 
+    /** Makes a named API token, which cannot be shown again. */
     route(
       'POST',
       '/v1/tokens',
@@ -58,12 +62,14 @@ export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway
       },
     ),
 
+    /** Revokes an API token. */
     route('DELETE', '/v1/tokens/:name', 'admin', { name: v.string() }, ({ name }, { record }) => {
       record('revoke token', name);
       tokens.revoke(name);
       return { name };
     }),
 
+    /** Gives a page of the audit log. */
     route(
       'GET',
       '/v1/audit',

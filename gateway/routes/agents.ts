@@ -54,6 +54,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
     });
   };
   const change = (action: 'start' | 'stop'): Route =>
+    /** Starts or stops an agent. A stopped one keeps its state and its mail. */
     route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
       about(node, name, wait, call, () => recorded(gateway, call, action, addressOn(node, name))),
     );
@@ -62,16 +63,19 @@ export function agentRoutes(gateway: Gateway): Route[] {
     change('start'),
     change('stop'),
 
+    /** Asks a node for an agent's heap, turns, failures, timers and state. */
     route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
       about(node, name, wait, call, () => ({ action: 'inspect', args: {}, ...SLOW_QUESTION })),
     ),
 
+    /** Asks a device for the values of its inputs and outputs. */
     route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
       const { result } = await question({ node, action: 'io', args: {} }, wait, call);
       if (v.is(Points, result)) return result;
       throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
     }),
 
+    /** Asks a node for an agent's state, or for the one that a swap or a rollback set aside. */
     route(
       'GET',
       '/v1/nodes/:node/agents/:name/state',
@@ -86,6 +90,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
         })),
     ),
 
+    /** Asks a node for a page of its log, or of one agent's. */
     route(
       'GET',
       '/v1/nodes/:node/logs',
@@ -112,6 +117,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
       },
     ),
 
+    /** Sends a message to the agent of one name on each of some devices. */
     route(
       'POST',
       '/v1/broadcasts',

@@ -5,6 +5,7 @@ import type { FieldOffice } from '../reports/field-office.ts';
 export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
   const { journal } = node.services;
   return [
+    /** Lists the alerts that nobody has acknowledged. */
     route(
       'GET',
       '/v1/alerts',
@@ -16,6 +17,7 @@ export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
       },
     ),
 
+    /** Acknowledges an alert, which removes it. */
     route('POST', '/v1/alerts/:number/acknowledge', 'send', { number: count() }, ({ number }, { caller, record }) => {
       record('acknowledge', `alert ${number}`);
       return alerts.acknowledge(number, caller);

@@ -39,6 +39,7 @@ const pairs = v.optional(v.array(v.string()), []);
 export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
   const { fleet, node } = gateway;
   return [
+    /** Lists devices and their agents, as last reported. */
     route('GET', '/v1/devices', 'read', { to: v.optional(v.string(), 'all') }, ({ to }, { caller }): Listing => {
       const names = select(gateway, to, caller).targets.map(({ name }) => name);
       const showsOwn = caller.reaches(GATEWAY) && (to === 'all' || names.includes(GATEWAY));
@@ -49,8 +50,10 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       };
     }),
 
+    /** Says where devices can reach the gateway. */
     route('GET', '/v1/addresses', 'read', {}, () => addresses),
 
+    /** Makes a join token, for one device or with `uses` for many. */
     route(
       'POST',
       '/v1/devices',
@@ -74,6 +77,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       },
     ),
 
+    /** Ends the join tokens for a name. */
     route('DELETE', '/v1/invites/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
       record('withdraw', `join tokens for ${name}`);
       const withdrawn = fleet.invites.withdraw(
@@ -83,6 +87,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       return { name, withdrawn };
     }),
 
+    /** Takes a device out of the fleet, and refuses its key from then on. */
     route('DELETE', '/v1/devices/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
       checkReaches(caller, name);
       record('remove device', name);
@@ -90,6 +95,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       return { name };
     }),
 
+    /** Changes the labels of devices. `set` is a list of KEY=VALUE. */
     route('POST', '/v1/labels', 'enroll', { to: v.string(), set: pairs, unset: pairs }, ({ to, set, unset }, call) => {
       // A label brings a device whatever is deployed to it, configuration included.
       if (isLimited(call.caller))

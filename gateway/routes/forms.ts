@@ -30,6 +30,7 @@ export function formRoutes({ node, deployer }: Gateway): Route[] {
   }
 
   return [
+    /** Lists the forms of the deployed apps that file reports. */
     route('GET', '/v1/forms', 'read', {}, async (_, { caller }): Promise<AppForms[]> => {
       checkReaches(caller, GATEWAY);
       const installs = deployer.rollouts.all.flatMap(({ isLive, record }) => (isLive && record.install) || []);

@@ -14,17 +14,19 @@ const MAX_ZOOM = 24;
 
 export function mapRoutes({ tiles, overlays }: Atlas): Route[] {
   return [
+    /** Says what tiles and overlays the map has. */
     route('GET', '/v1/map', 'read', {}, (): MapContents => {
       return { tiles: tiles?.facts ?? null, overlays: overlays.map(({ name }) => name) };
     }),
 
+    /** Gives one overlay. */
     route('GET', '/v1/map/overlays/:index', 'read', { index: count() }, ({ index }) => {
       const overlay = overlays[index];
       if (!overlay) throw new MidgeError('not-found', `there is no overlay ${index}. Add one with --overlay.`);
       return new Download('overlay.geojson', 'application/geo+json', [overlay.text]);
     }),
 
-    // A place that the map does not cover is no error: its tile is empty.
+    /** Gives one tile, which is empty where the map has none. */
     route(
       'GET',
       '/v1/map/tiles/:z/:x/:y',

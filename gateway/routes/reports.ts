@@ -60,6 +60,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
   }
 
   return [
+    /** Gives a page of the reports that fit the filters. */
     route(
       'GET',
       '/v1/reports',
@@ -73,6 +74,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Gives the reports that have come or changed since the change `after`. */
     route(
       'GET',
       '/v1/reports/changes',
@@ -91,10 +93,12 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Counts reports, by severity and by kind. */
     route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, (filter, { caller }) =>
       journal.settled(countOf(book.cards.filter(testFor(filter, caller)))),
     ),
 
+    /** Gives reports as markers for a map, with those that lie close together as one. */
     route(
       'GET',
       '/v1/reports/map',
@@ -104,6 +108,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
         journal.settled(markersFor(book.cards.filter(testFor(filter, caller)), limit)),
     ),
 
+    /** Exports reports as CSV, GeoJSON or Cursor-on-Target. */
     route(
       'GET',
       '/v1/reports/export',
@@ -113,10 +118,12 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
         exportOf(services, book, walk(book.cards, testFor(filter, caller), order), format),
     ),
 
+    /** Gives a report with its corrections and answers. */
     route('GET', '/v1/reports/:number', 'read', { number: count() }, ({ number }, { caller }) =>
       detailsOf(find(number, caller)),
     ),
 
+    /** Files a report that came in by voice. */
     route(
       'POST',
       '/v1/reports',
@@ -130,6 +137,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Acknowledges a report, and tells its device. */
     route(
       'POST',
       '/v1/reports/:number/acknowledge',
@@ -143,6 +151,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Answers a report, to its device's inbox. */
     route(
       'POST',
       '/v1/reports/:number/replies',
@@ -156,11 +165,13 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Sends a notice to every device's inbox. */
     route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {
       record('notice', text);
       return { devices: coordinator.notify(text, caller) };
     }),
 
+    /** Says how the webhook is doing. */
     route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
       checkReaches(caller, GATEWAY);
       return webhook.status();

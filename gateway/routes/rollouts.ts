@@ -46,6 +46,7 @@ type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 export function rolloutRoutes(gateway: Gateway): Route[] {
   const { deployer } = gateway;
   const control = (action: 'pause' | 'resume' | 'abort'): Route =>
+    /** Pauses, resumes or aborts a rollout. */
     route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, { caller, record }): Progress => {
       const rollout = find(gateway, id, caller);
       const { names, labels } = rollout.record.selector;
@@ -58,8 +59,10 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
     });
 
   return [
+    /** Begins to deploy a bundle, or with `dryRun` says what each device would do. */
     route('POST', '/v1/rollouts', 'deploy', INSTALL, (input, call) => install(gateway, input, call)),
 
+    /** Begins to remove an agent and its state, or with `dryRun` says which devices have it. */
     route(
       'POST',
       '/v1/removals',
@@ -68,6 +71,7 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
       ({ name, to, dryRun }, call) => remove(gateway, name, to, dryRun, call),
     ),
 
+    /** Lists unfinished rollouts, and the latest others. */
     route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): RolloutSummary[] =>
       deployer.rollouts.all
         .filter(({ record }, index, all) => record.state !== 'complete' || index >= all.length - LISTED)
@@ -79,6 +83,7 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
     ),
 
     // Whoever may deploy must be able to see how it goes.
+    /** Gives each device's progress in a rollout, and with `wait` waits for a change from `revision`. */
     route(
       'GET',
       '/v1/rollouts/:id',

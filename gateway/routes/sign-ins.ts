@@ -11,6 +11,7 @@ const ANY_HOLDER = [] as const;
 
 export function signInRoutes(signIns: SignIns): Route[] {
   return [
+    /** Makes a code that signs a browser in, at `/#code=CODE`. */
     route(
       'POST',
       '/v1/console/links',
@@ -22,15 +23,18 @@ export function signInRoutes(signIns: SignIns): Route[] {
       },
     ),
 
+    /** Trades a code or a token for a session, whose secret works as a token. */
     route('POST', '/v1/console/session', ANY_HOLDER, {}, (_, { caller, record }) => {
       record('sign in', 'to the console');
       return { secret: signIns.open(caller) };
     }),
 
+    /** Says what the caller's token allows. */
     route('GET', '/v1/console/session', 'read', {}, (_, { caller: { name, actions, labels } }): Holder => {
       return { name, actions, labels };
     }),
 
+    /** Ends the caller's session. */
     route('DELETE', '/v1/console/session', 'read', {}, (_, { caller, record }) => {
       record('sign out', 'of the console');
       signIns.close(caller);

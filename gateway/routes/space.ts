@@ -21,6 +21,7 @@ export function spaceRoutes(gateway: Gateway): Route[] {
   };
 
   return [
+    /** Asks for a page of the items in a node's information space. */
     route(
       'GET',
       '/v1/nodes/:node/space',
@@ -29,10 +30,12 @@ export function spaceRoutes(gateway: Gateway): Route[] {
       ({ node, wait, ...page }, call) => use(node, wait, { verb: 'list', ...page }, call),
     ),
 
+    /** Asks for one item of a node's information space. */
     route('GET', '/v1/nodes/:node/space/item', 'read', ITEM, ({ node, wait, key }, call) =>
       use(node, wait, { verb: 'get', key }, call),
     ),
 
+    /** Adds or replaces an item in a node's information space. */
     route(
       'POST',
       '/v1/nodes/:node/space/item',
@@ -49,6 +52,7 @@ export function spaceRoutes(gateway: Gateway): Route[] {
       },
     ),
 
+    /** Takes an item out of a node's information space. */
     route('DELETE', '/v1/nodes/:node/space/item', 'admin', ITEM, ({ node, wait, key }, call) =>
       use(node, wait, { verb: 'take', key: checkKey(key) }, call),
     ),

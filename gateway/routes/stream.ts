@@ -21,6 +21,7 @@ export function streamRoutes({ node }: Gateway): Route[] {
     }
   }
   return [
+    /** Streams the inbox, a line of JSON for each message as it comes. */
     route('GET', '/v1/inbox/stream', 'read', { after: v.optional(count(), 0) }, ({ after }, call) => {
       return new Download('inbox.jsonl', 'application/x-ndjson', lines(after, call));
     }),

@@ -48,6 +48,7 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
   }
 
   return [
+    /** Lists the series, each with its latest sample. */
     route(
       'GET',
       '/v1/telemetry',
@@ -62,11 +63,13 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
       },
     ),
 
+    /** Exports samples as CSV. */
     route('GET', '/v1/telemetry/export', 'read', { ...SOME, ...SPAN }, ({ device, name, ...span }, { caller }) => {
       const rows = rowsOf(telemetry.find(caller, device, name), checkSpan(span));
       return new Download('telemetry.csv', CSV_MEDIA_TYPE, csvOf(COLUMNS, rows));
     }),
 
+    /** Gives a page of one series' samples, oldest first. */
     route(
       'GET',
       '/v1/telemetry/:device/:name',
@@ -81,6 +84,7 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
       },
     ),
 
+    /** Gives one series in equal steps, with the least, mean and most of each. */
     route(
       'GET',
       '/v1/telemetry/:device/:name/chart',

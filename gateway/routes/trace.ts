@@ -5,6 +5,7 @@ import type { Gateway } from '../gateway.ts';
 
 export function traceRoutes({ node, trace }: Gateway): Route[] {
   return [
+    /** Lists the latest messages through the gateway, newest first. */
     route(
       'GET',
       '/v1/trace',

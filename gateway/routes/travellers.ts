@@ -54,37 +54,44 @@ export function travellerRoutes(gateway: Gateway): Route[] {
   };
 
   return [
+    /** Lists the agents that have travelled. */
     route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
       (address === undefined ? register.all : [register.get(address) ?? []].flat())
         .filter((one) => isFor(caller, one))
         .map((one) => attributesOf(gateway, one)),
     ),
 
+    /** Gives an agent a home at the gateway, and sends it to its first node. */
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
       const address = postAgent(gateway, input, call);
       await outcomeOf(gateway, address, 0, input.wait, call);
       return new Located(201, homeUrlOf(address), attributesOf(gateway, register.get(address) as Traveller));
     }),
 
+    /** Redirects to the agent on the node where it is now. */
     route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
       checkExists(gateway, address, caller);
       const node = register.placeOf(address);
       return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, { address, place: node });
     }),
 
+    /** Gives a traveller's owner, place, hops and limits. */
     route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
       attributesOf(gateway, recordOf(gateway, address, caller)),
     ),
 
+    /** Gives what was last reported of a traveller, which needs no link. */
     route('GET', '/v1/agents/:address/status', 'read', AGENT, ({ address }, { caller }) => {
       const { state, place, reason, status } = attributesOf(gateway, recordOf(gateway, address, caller));
       return { state, place, reason, status };
     }),
 
+    /** Gives an agent's travel log. */
     route('GET', '/v1/agents/:address/log', 'read', AGENT, ({ address }, { caller }) =>
       routeOf(gateway, recordOf(gateway, address, caller).address),
     ),
 
+    /** Asks for an agent's state, wherever it is. */
     route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) => {
       checkExists(gateway, address, call.caller);
       return pursue(gateway, address, wait, call, () => ({
@@ -95,20 +102,25 @@ export function travellerRoutes(gateway: Gateway): Route[] {
       }));
     }),
 
+    /** Moves an agent, with its state and its mail. */
     route('POST', '/v1/agents/:address/move', 'deploy', { ...MOVING, to: v.string() }, (input, call) =>
       send('move', input, call),
     ),
+    /** Makes a copy of an agent on a node. */
     route('POST', '/v1/agents/:address/clone', 'deploy', { ...MOVING, to: v.string() }, (input, call) =>
       send('clone', input, call),
     ),
+    /** Brings an agent home. */
     route('POST', '/v1/agents/:address/recall', 'deploy', MOVING, (input, call) => send('recall', input, call)),
 
-    ...['stop', 'start'].map((action) =>
+    ...(['stop', 'start'] as const).map((action) =>
+      /** Stops or starts an agent, wherever it is. */
       route('POST', `/v1/agents/:address/${action}`, 'deploy', WAITING, ({ address, wait }, call) =>
         change(action, address, call, wait),
       ),
     ),
 
+    /** Ends a copy or a posted agent. */
     route('DELETE', '/v1/agents/:address', 'deploy', WAITING, ({ address, wait }, call) => {
       if (recordOf(gateway, address, call.caller).isCopy) return change('remove', address, call, wait);
       throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);

@@ -14,6 +14,7 @@ const wait = v.optional(milliseconds, 0);
 export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
   const { journal } = node.services;
   return [
+    /** Lists each unit's latest status. */
     route(
       'GET',
       '/v1/units',
@@ -25,11 +26,13 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
       },
     ),
 
+    /** Gives a unit with its track. */
     route('GET', '/v1/units/:address', 'read', { address }, async ({ address }, { caller }) => {
       const unit = await journal.settled(units.find(address, caller));
       return { ...unit, track: await units.track(unit) };
     }),
 
+    /** Subscribes to a unit's status, and waits for the first update. */
     route(
       'POST',
       '/v1/units/:address/subscription',
@@ -51,12 +54,14 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
       },
     ),
 
+    /** Ends a subscription. The last status and the track stay. */
     route('DELETE', '/v1/units/:address/subscription', 'send', { address }, ({ address }, { caller, record }) => {
       record('unsubscribe', address);
       units.cancel(units.find(address, caller));
       return units.find(address, caller);
     }),
 
+    /** Ends a subscription, and erases the status and the track. */
     route('DELETE', '/v1/units/:address', 'send', { address }, ({ address }, { caller, record }) => {
       record('forget unit', address);
       units.forget(units.find(address, caller));

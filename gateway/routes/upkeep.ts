@@ -10,6 +10,7 @@ export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: Co
   const all: Route[] = [
     ...routes,
 
+    /** Gives metrics, in the text format of Prometheus. */
     route('GET', '/v1/metrics', 'read', {}, async (_, { caller }) => {
       if (isLimited(caller))
         throw new MidgeError('denied', 'metrics are about the whole fleet, and this token is for part of it.');
@@ -17,12 +18,14 @@ export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: Co
       return new Download('metrics.txt', 'text/plain; version=0.0.4', [await metricsOf(gateway)]);
     }),
 
+    /** Gives a backup, which holds the gateway's keys. */
     route('GET', '/v1/backup', 'admin', {}, async (_, { record }) => {
       record('back up', 'the gateway');
       const { backupOf } = await import('../keeping/backup.ts');
       return new Download('midge.backup', 'application/gzip', backupOf(store, folder));
     }),
 
+    /** Gives this description. */
     route('GET', '/v1/openapi.json', 'read', {}, async () => (await import('../openapi.ts')).describeApi(all)),
   ];
   return all;

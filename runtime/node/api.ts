@@ -25,6 +25,7 @@ export interface Route {
   handle(input: unknown, call: Call): unknown;
 }
 
+/** The comment above each use of this, and the type that `handle` returns, go into the OpenAPI description. */
 export function route<Entries extends v.ObjectEntries>(
   method: Route['method'],
   path: string,

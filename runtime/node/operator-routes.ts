@@ -13,16 +13,20 @@ export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0)
 /** What an operator can do at any node. */
 export function operatorRoutes(node: Node): Route[] {
   return [
+    /** Sends a message as the operator, and waits for its reply. */
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
       command(node, expiring(node, draftFromJson(node, message), expires), wait, call),
     ),
+    /** Lists a device's inputs and outputs, on its own API. A gateway has none. */
     route('GET', '/v1/io', 'read', {}, () => {
       if (node.services.node !== GATEWAY) return node.host.points();
       throw new MidgeError('bad-input', 'a gateway has no inputs or outputs. Name a device, as in `midge io pi-1`.');
     }),
+    /** Lists what became of the latest messages to other nodes. */
     route('GET', '/v1/outbox', 'read', {}, (_, { caller }) =>
       node.deliveries.list().filter(({ to }) => caller.reaches(nodeOf(to))),
     ),
+    /** Lists the messages for the operators that nobody waited for. */
     route(
       'GET',
       '/v1/inbox',

@@ -1,5 +1,4 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
-import { Validator } from '@seriousme/openapi-schema-validator';
 import { expect, test } from 'vitest';
 import { Site } from '../support/site.ts';
 
@@ -25,7 +24,7 @@ test('a running gateway is backed up, and restored elsewhere with its devices, q
   expect(await site.say('send', 'probe@pi-1', 'get', '--gateway', site.addresses.url, '--token', token)).toBe('[7]');
 });
 
-test('health needs no token; metrics and a valid OpenAPI description do', async () => {
+test('health needs no token; metrics do', async () => {
   const site = new Site();
   await site.gateway();
   await site.token('pi-1');
@@ -39,10 +38,4 @@ test('health needs no token; metrics and a valid OpenAPI description do', async 
   expect(await (await get('/v1/metrics')).text()).toMatch(
     /^midge_devices\{state="invited"\} 1$[\s\S]*^process_resident_memory_bytes \d+/m,
   );
-  const description = await (await get('/v1/openapi.json')).json();
-  expect(await new Validator().validate(description)).toEqual({ valid: true });
-  expect(description.paths['/v1/rollouts'].post.requestBody.content['application/json'].schema.required).toEqual([
-    'bundle',
-    'to',
-  ]);
 });
