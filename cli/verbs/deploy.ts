@@ -1,16 +1,21 @@
 import { Option } from 'commander';
 import type { Preview } from '../../gateway/deploying/preview.ts';
 import type { Progress } from '../../gateway/deploying/progress.ts';
+import type { Listing } from '../../gateway/routes/devices.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { readBytes } from '../../runtime/nodejs/files.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
 import { KiB, parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
-import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
+import { orShipped } from '../building/shipped.ts';
+import { obtainBundle, signerOf, signOrders } from '../building/signing.ts';
+import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS } from '../options.ts';
+import { retryUntil } from '../patience.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions, WatchOptions {
   readonly to: string;
@@ -29,7 +34,7 @@ interface Options extends ApiOptions, WatchOptions {
   readonly dryRun?: true;
 }
 
-type Signer = (why: string) => Promise<Uint8Array>;
+const ENROLMENT_TIME = 2000;
 
 export const deploy: Verb = (program) =>
   withApiOptions(
@@ -38,6 +43,7 @@ export const deploy: Verb = (program) =>
       'deploy <bundle-or-dir>',
       'install an agent, or swap in its new version, now or when each device next connects',
       'midge deploy counter.midge --to pi-1',
+      'midge deploy firmware-bundles/relay --key fleet.key --to pi-1',
       'midge deploy counter --key fleet.key --to site=north --as counter-2 --config north.json',
       'midge deploy counter.midge --to all --canary 5% --wait 95% --timeout 30m',
       'midge deploy counter-1.0.0.midge --to all --rollback --key fleet.key',
@@ -69,7 +75,7 @@ export const deploy: Verb = (program) =>
     const api = new ApiClient(options);
     const signer = signerOf(options.key);
     const config = options.config === undefined ? undefined : readJsonObject(options.config);
-    const { bytes, sourceMap } = await obtainBundle(target, signer);
+    const { bytes, sourceMap } = await obtainBundle(orShipped(target), signer);
     const terms = { to, name: options.as, config, pinned: options.pin, probation, swapOut, canary, wave, maxFailures };
     const fields = {
       ...terms,
@@ -80,38 +86,16 @@ export const deploy: Verb = (program) =>
     const preview = (): Promise<Preview> => api.call('POST', 'rollouts', { ...fields, dryRun: true });
     if (options.dryRun) return showPreview(await preview(), options.json);
     if (options.rollback && !order) fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
-    await watchRollout(api, await api.call<Progress>('POST', 'rollouts', { ...fields, sourceMap }), options);
+    const begin = (): Promise<Progress> => api.call('POST', 'rollouts', { ...fields, sourceMap });
+    await watchRollout(api, await begin().catch((error) => untilEnrolled(api, to, error).then(begin)), options);
   });
 
-/** Asks for a passphrase at most once. */
-function signerOf(source: string | undefined): Signer {
-  let key: Promise<Uint8Array> | undefined;
-  return (why) => {
-    if (source === undefined) throw new MidgeError('bad-input', `${why} Add --key FILE, or set MIDGE_KEY.`);
-    key ??= import('../keys.ts').then(({ unlockKey }) => unlockKey(source));
-    return key;
+/** A `midge sim` that was started just before this command may be about to enrol the device that was not found. */
+async function untilEnrolled(api: ApiClient, to: string, refusal: unknown): Promise<void> {
+  const isMissing = (error: unknown): boolean => error instanceof MidgeError && error.code === 'not-found';
+  const look = async (): Promise<void> => {
+    if ((await api.get<Listing>('devices', { to })).devices.length === 0) throw refusal;
   };
-}
-
-async function obtainBundle(target: string, signer: Signer): Promise<BundleSource> {
-  if (!isFolder(target)) return readBundleFile(target);
-  const key = await signer(`${target} is a folder, so it must be signed first.`);
-  const { createEngine } = await import('../../runtime/nodejs/engine-platform.ts');
-  return buildFolder(target, key, createEngine());
-}
-
-/** One order for each newer bundle that the devices run. The time is a counter that rises with nothing to look up. */
-async function signOrders(
-  bytes: Uint8Array,
-  { newer }: Preview,
-  signer: Signer,
-  counter = Date.now(),
-): Promise<string[]> {
-  const [{ readBundle }, { signRollbackOrder }] = await Promise.all([
-    import('../../runtime/bundle/bundle.ts'),
-    import('../../runtime/bundle/rollback-order.ts'),
-  ]);
-  const { id, manifest } = readBundle(bytes);
-  const key = await signer("a rollback is an order signed with the publisher's key.");
-  return newer.map((from) => toBase64(signRollbackOrder({ app: manifest.name, from, to: id, counter }, key)));
+  if (!isMissing(refusal)) throw refusal;
+  await retryUntil(performance.now() + ENROLMENT_TIME, look, isMissing).catch(() => Promise.reject(refusal));
 }

@@ -1,10 +1,12 @@
 import type { Enrolment } from '../../gateway/routes/devices.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/errors.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
+import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
-import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly expires?: number;
@@ -16,6 +18,8 @@ interface Options extends ApiOptions {
   readonly serial?: string;
   readonly mail?: string;
 }
+
+const LOOPBACK = /^(127\.|\[::1\]$|localhost$)/;
 
 export const enroll: Verb = (program) =>
   withApiOptions(
@@ -39,8 +43,7 @@ export const enroll: Verb = (program) =>
   ).action(async (given: string | undefined, options: Options) => {
     const { expires, replace, uses, label: labels, profile, serial, mail } = options;
     const name = given ?? (uses && 'device');
-    if (!name)
-      throw new MidgeError('bad-input', 'give the name of the device, or --uses for a token that admits many.');
+    if (!name) refuse('give the name of the device, or --uses for a token that admits many.');
     const api = new ApiClient(options);
     if (options.withdraw) return withdraw(api, name, options.json);
     const enrolment = await api.call<Enrolment>('POST', 'devices', { name, expires, replace, uses, labels });
@@ -48,10 +51,10 @@ export const enroll: Verb = (program) =>
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
     const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
+      // On the command line, every user of the device could read it for as long as the device runs.
+      `MIDGE_JOIN=${enrolment.token}`,
       'midge',
       'device',
-      '--join',
-      enrolment.token,
       ...link,
       ...(profile === 'pi' ? [] : ['--profile', profile]),
     ];
@@ -63,6 +66,10 @@ export const enroll: Verb = (program) =>
     print(
       `This join token admits ${who}, until ${enrolment.expiresAt}:\n\n  ${enrolment.token}\n\n${where}:\n\n  ${command}`,
     );
+    if (chosen.length === 0 && LOOPBACK.test(new URL(enrolment.mqtt).hostname))
+      print(
+        '\nThat address works only on this computer. For a device elsewhere, start the gateway with --host 0.0.0.0.',
+      );
   });
 
 async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {
