@@ -14,9 +14,9 @@ import { Branch } from './branch.ts';
 import { openDatabase } from './database.ts';
 import { Front, type Lead } from './front.ts';
 import { heartbeats, inTime } from './heartbeat.ts';
-import { joinFleet } from './joining.ts';
+import { fetchSecrets, joinFleet } from './joining.ts';
 import { Leadership } from './leadership.ts';
-import { LEAD, PostgresRelay } from './postgres-relay.ts';
+import { LEAD, NEW_SECRETS, PostgresRelay } from './postgres-relay.ts';
 import { PostgresStore } from './postgres-store.ts';
 import { type Lease, Roll } from './roll.ts';
 import { Shares } from './shares.ts';
@@ -73,6 +73,7 @@ class ClusterMember {
       new PostgresRelay(pool, (reader) => {
         if (reader === LEAD) this.#server?.gateway.branches.collect();
         else if (reader === id) this.#branch.collect();
+        else if (reader === NEW_SECRETS) this.#takeNewSecrets();
       }),
     );
     const now = (): number => Date.now() + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
@@ -94,7 +95,7 @@ class ClusterMember {
     const refused = new AbortController();
     this.#leadership = closer.add(
       new Leadership({
-        start: () => startGateway({ ...options, store: new PostgresStore(this.pool), behind: addresses }),
+        start: () => this.#startLead(addresses),
         onStarted: (server) => this.#onLeading(server),
         onRefused: (error) => refused.abort(error),
         notice: options.notice,
@@ -148,6 +149,17 @@ class ClusterMember {
     this.#shares.review(leases);
     this.#branch.review();
     this.#front.review();
+  }
+
+  async #startLead(behind: OwnAddresses): Promise<GatewayServer> {
+    await fetchSecrets(this.pool, this.options.data);
+    return startGateway({ ...this.options, store: new PostgresStore(this.pool), behind });
+  }
+
+  /** A lead reads the owner's token as it starts, which it does again at the next heartbeat. */
+  #takeNewSecrets(): void {
+    void this.#leadership?.close();
+    void inTime(fetchSecrets(this.pool, this.options.data));
   }
 
   #onLeading(server: GatewayServer): void {

@@ -7,6 +7,8 @@ import { OWNER, type RelayStore } from './relay.ts';
 
 /** In place of a branch's id. */
 export const LEAD = 'lead';
+/** In place of a reader: all are to fetch their secrets again. */
+export const NEW_SECRETS = 'secrets';
 
 /*
  * One statement, so that a gateway which is paused halfway holds no lock. The shared locks make a handover wait for a
@@ -18,6 +20,9 @@ const POST = `
     insert into midge_rows select $3, $4 where (select count(*) from owned) = cardinality($1::text[])
     on conflict (path) do update set value = excluded.value)
   select pg_notify('midge', '${LEAD}'), array(select unnest($1::text[]) except select path from owned) as lost`;
+
+export const ring = (pool: Pool, reader: string): Promise<unknown> =>
+  pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] });
 
 const OWNERS = pathOf(PARTITION, OWNER);
 
@@ -48,7 +53,7 @@ export class PostgresRelay implements RelayStore {
 
   /** If it fails, the reader finds the rows at its next heartbeat. */
   ring(reader: string): void {
-    this.pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] }).catch(() => undefined);
+    ring(this.pool, reader).catch(() => undefined);
   }
 
   /** Starts listening, unless it is already. @returns that connection, which is otherwise idle */

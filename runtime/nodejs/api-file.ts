@@ -7,7 +7,7 @@ import { newSecret } from './secrets.ts';
 
 /* A node leaves its API's address and token in its data folder, where the owner's commands find them. */
 
-const TOKEN_FILE = 'api-token';
+export const TOKEN_FILE = 'api-token';
 const URL_FILE = 'api-url';
 
 const readLine = (folder: string, file: string): string =>
@@ -23,6 +23,10 @@ export function loadSecret(folder: string, file: string, make: () => string): st
 }
 
 export const loadApiToken = (folder: string): string => loadSecret(folder, TOKEN_FILE, newSecret);
+
+/** Its owner has deleted the token of a node that has run there, to have another made. */
+export const wantsNewToken = (folder: string): boolean =>
+  readLine(folder, URL_FILE) !== '' && !readLine(folder, TOKEN_FILE);
 
 export function saveApiUrl(folder: string, url: string): void {
   // Only if it differs, so that a node can start on a disk that is full.

@@ -1,3 +1,4 @@
+import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { generateKeyFiles } from '../../cli/keys.ts';
@@ -110,6 +111,7 @@ test('a fleet is moved to PostgreSQL, and managed through a gateway that does no
   expect(await site.call('probe@old', 'note', { number: 7 })).toBe(1);
   await site.refuses(/in use by process/, 'migrate', ...store);
   await embedded.kill('SIGTERM');
+  await site.refuses(/holds a fleet of its own/, 'gateway', ...store);
   await site.say('migrate', ...store);
 
   generateKeyFiles(site.path('stranger'));
@@ -122,6 +124,20 @@ test('a fleet is moved to PostgreSQL, and managed through a gateway that does no
   expect(await site.say('ls', '--data', 'other')).toMatch(
     new RegExp(`wired .* online .* ${new URL(other.url).host} [^]*probe@wired`),
   );
+});
+
+test("the owner's token is replaced for all gateways by deleting it at one", async () => {
+  const site = await new SharedSite().open();
+  const lead = await site.join(undefined, '--trust', 'key.pub', ...site.mqtt);
+  const other = await site.join('other', ...site.mqtt);
+  const file = site.path('.midge/gateway/api-token');
+  const old = new ApiClient({ gateway: other.url, token: readFileSync(file, 'utf8').trim() });
+  await lead.kill('SIGTERM');
+  await other.printed(/leads the fleet/);
+  rmSync(file);
+  await site.join(undefined, ...site.mqtt);
+  await expect.poll(() => old.get('devices').catch(({ code }) => code)).toBe('denied');
+  for (const { api } of [site, other]) expect(await api.get('devices')).toMatchObject({ devices: [] });
 });
 
 test("a database's password is never printed", async () => {

@@ -93,7 +93,7 @@ async function request<Body>(
   try {
     const response = await fetch(address, { method, headers, body, signal: hangUp.signal, cache: 'no-store' });
     noteTime(response);
-    // A proxy or a standby has answered for a gateway that is not there.
+    // A proxy or another gateway has answered for a gateway that is not there.
     if (response.status === 502 || response.status === 503) throw new Error(response.statusText);
     const answer = await (response.ok ? read(response) : response.json());
     isReachable.value = true;
