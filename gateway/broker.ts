@@ -13,6 +13,8 @@ import type { Gateway } from './gateway.ts';
 const GATEWAY_USER = 'gateway';
 /** aedes would buffer a packet of 256 MB. These are the most bytes that may come without completing one. */
 const UNFINISHED = { stranger: 4 * KiB, known: 16 * MAX_PACKET };
+/** Connections that it takes beyond two for each device: those of devices that are joining, and of strangers. */
+const SPARE_CONNECTIONS = 1024;
 
 /** What a device that has proved its key may use. */
 interface Pass extends DeviceTopics {
@@ -34,6 +36,9 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
   const readUpTo = new WeakMap<object, number>();
   const noteProgress = ({ conn }: Client): unknown => readUpTo.set(conn, (conn as Socket).bytesRead);
 
+  /** Connections that have not proved a key, oldest first. */
+  const strangers = new Set<object>();
+
   const aedes = await Aedes.createBroker({
     connectTimeout: 10_000,
     // With a limit, aedes queues packets and works the queue off by recursion, which overflows when a fleet reconnects.
@@ -51,7 +56,10 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
           : identifyDevice(gateway, topics, user, guess);
       // Taking another's client id would throw it off.
       const isAdmitted = identity !== false && (identity === GATEWAY_USER || client.id.startsWith(identity.id));
-      if (isAdmitted) identities.set(client, identity);
+      if (isAdmitted) {
+        identities.set(client, identity);
+        strangers.delete(client.conn);
+      }
       done(null, isAdmitted);
     },
     authorizePublish(client, packet, done) {
@@ -70,9 +78,16 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
   aedes.on('ping', (_, client) => noteProgress(client));
 
   const sockets = new Set<Socket>();
+  const drop = (socket: Socket): void => {
+    for (const group of [sockets, strangers]) group.delete(socket);
+    socket.destroy();
+  };
   const server = createServer({ noDelay: true }, (socket) => {
     const client = aedes.handle(socket);
-    sockets.add(socket.once('close', () => sockets.delete(socket)));
+    for (const group of [sockets, strangers]) group.add(socket);
+    socket.once('close', () => drop(socket));
+    // The oldest stranger goes, so that idle connections cannot keep devices out.
+    if (sockets.size > 2 * gateway.fleet.size + SPARE_CONNECTIONS) drop(strangers.values().next().value as Socket);
     socket.on('readable', () => {
       const limit = identities.has(client) ? UNFINISHED.known : UNFINISHED.stranger;
       if (socket.bytesRead - (readUpTo.get(socket) ?? 0) > limit) socket.destroy();

@@ -18,7 +18,7 @@ export const restore: Verb = (program) =>
         import('../../gateway/keeping/backup.ts'),
         import('../../gateway/keeping/restore.ts'),
       ]);
-      const contents = readBackup(file);
+      const contents = await readBackup(file);
       await (store === undefined ? restoreToFolder(contents, data) : restoreToDatabase(contents, store));
       print(
         `Restored. Start it with: midge gateway ${store === undefined ? `--data ${shellWord(data)}` : '--store URL'}`,

@@ -1,6 +1,6 @@
 import type { Pool } from 'pg';
 import { staleEpoch } from '../../runtime/store/memory-store.ts';
-import type { CopyableStore, Row, Write } from '../../runtime/store/store.ts';
+import type { CopyableStore, Row, Store, Write } from '../../runtime/store/store.ts';
 
 /** Sorts after every character that a key may hold. */
 const HIGHEST = '\x7f';
@@ -27,12 +27,12 @@ const COMMIT = `
   select from fence`;
 
 /** A store that several gateways can reach, and that only the last to claim it can write to. */
-export class PostgresStore implements CopyableStore {
-  /** @param pool stays its opener's to close */
-  constructor(private readonly pool: Pool) {}
+export class PostgresRows implements Store {
+  /** @param database a pool or one connection, which stays its opener's to close */
+  constructor(private readonly database: Pick<Pool, 'query'>) {}
 
   async claim(partition: string): Promise<number> {
-    const { rows } = await this.pool.query(
+    const { rows } = await this.database.query(
       'insert into midge_partitions values ($1, 1) on conflict (name) do update set epoch = midge_partitions.epoch + 1 returning epoch',
       [partition],
     );
@@ -41,11 +41,12 @@ export class PostgresStore implements CopyableStore {
 
   async get(partition: string, key: string): Promise<Uint8Array | undefined> {
     const text = 'select value from midge_rows where path = $1';
-    return (await this.pool.query({ name: 'get', text, values: [pathOf(partition, key)] })).rows[0]?.value;
+    return (await this.database.query({ name: 'get', text, values: [pathOf(partition, key)] })).rows[0]?.value;
   }
 
-  range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
-    return rangeOn(this.pool, partition, prefix, after, limit);
+  async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
+    const values = [...['', prefix, after, prefix + HIGHEST].map((key) => pathOf(partition, key)), limit];
+    return (await this.database.query<[string, Buffer]>({ name: 'range', text: RANGE, values, rowMode: 'array' })).rows;
   }
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
@@ -61,33 +62,27 @@ export class PostgresStore implements CopyableStore {
     const bytes = Buffer.concat(puts.map(([, value]) => value));
     const deleted = last.filter(([, value]) => value === undefined).map(([path]) => path);
     const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted];
-    if ((await this.pool.query({ name: 'commit', text: COMMIT, values })).rowCount === 0) throw staleEpoch();
-  }
-
-  async *snapshot(partition: string): AsyncGenerator<Row> {
-    const client = await this.pool.connect();
-    try {
-      await client.query('begin isolation level repeatable read read only');
-      for (let rows = await rangeOn(client, partition, '', '', PAGE); rows.length > 0; ) {
-        yield* rows;
-        rows = await rangeOn(client, partition, '', (rows.at(-1) as Row)[0], PAGE);
-      }
-    } finally {
-      // Closing the connection ends the transaction, whatever state it is in.
-      client.release(true);
-    }
+    if ((await this.database.query({ name: 'commit', text: COMMIT, values })).rowCount === 0) throw staleEpoch();
   }
 
   async close(): Promise<void> {}
 }
 
-async function rangeOn(
-  db: Pick<Pool, 'query'>,
-  partition: string,
-  prefix: string,
-  after: string,
-  limit: number,
-): Promise<Row[]> {
-  const values = [...['', prefix, after, prefix + HIGHEST].map((key) => pathOf(partition, key)), limit];
-  return (await db.query<[string, Buffer]>({ name: 'range', text: RANGE, values, rowMode: 'array' })).rows;
+export class PostgresStore extends PostgresRows implements CopyableStore {
+  constructor(private readonly pool: Pool) {
+    super(pool);
+  }
+
+  async *snapshot(partition: string): AsyncGenerator<Row> {
+    const connection = await this.pool.connect();
+    const pageAfter = (key: string): Promise<Row[]> => new PostgresRows(connection).range(partition, '', key, PAGE);
+    try {
+      await connection.query('begin isolation level repeatable read read only');
+      for (let rows = await pageAfter(''); rows.length > 0; rows = await pageAfter((rows.at(-1) as Row)[0]))
+        yield* rows;
+    } finally {
+      // Closing the connection ends the transaction, whatever state it is in.
+      connection.release(true);
+    }
+  }
 }

@@ -1,25 +1,29 @@
+import { createReadStream } from 'node:fs';
 import { pipeline, Readable } from 'node:stream';
-import { createGzip, gunzipSync } from 'node:zlib';
+import { finished } from 'node:stream/promises';
+import { createGunzip, createGzip } from 'node:zlib';
 import { concatBytes, sameBytes, utf8, viewOf } from '../../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import { readBytes } from '../../runtime/nodejs/files.ts';
+import { systemReason } from '../../runtime/nodejs/files.ts';
 import type { CopyableStore, Row } from '../../runtime/store/store.ts';
-import { GiB, KiB } from '../../runtime/units.ts';
+import { KiB, MiB } from '../../runtime/units.ts';
 import { PARTITION } from '../identity.ts';
 import { readFolderFiles } from './folder-files.ts';
 
-/* A backup is gzip over a heading and then entries, each a 32-bit length and the CBOR of [is a file, key, bytes]. */
+/* A backup is gzip over a heading and then entries, each a 32-bit length and the CBOR of [is a file, key, bytes]. Files come first. */
 
 const HEADING = utf8('midge backup 1\n');
 const LENGTH_BYTES = 4;
 const CHUNK = 64 * KiB;
 
-/** All that a gateway is. */
+/** All that a gateway is. Its rows may be far more than fit in memory. */
 export interface Contents {
-  readonly rows: Row[];
-  readonly files: Row[];
+  readonly rows: AsyncIterable<Row>;
+  readonly files: readonly Row[];
 }
+
+type Entry = [isFile: boolean, ...Row];
 
 /** The gateway as it was at one moment, while it goes on working. */
 export function backupOf(store: CopyableStore, folder: string): AsyncIterable<Uint8Array> {
@@ -39,27 +43,45 @@ export function backupOf(store: CopyableStore, folder: string): AsyncIterable<Ui
   return pipeline(Readable.from(chunks()), createGzip(), () => undefined);
 }
 
-/** Reads it whole before anything is done with it, since only its end shows that it is not damaged. */
-export function readBackup(path: string): Contents {
-  const bytes = unzipped(readBytes(path, GiB), path);
-  if (!sameBytes(bytes.subarray(0, HEADING.length), HEADING)) {
-    throw new MidgeError('bad-input', `${path} is not a backup that this release of Midge can read.`);
+/** Reads it through once before anything is done with it, since only its end shows that it is not damaged. */
+export async function readBackup(path: string): Promise<Contents> {
+  await finished(Readable.from(unzipped(path)).resume());
+  const files: Row[] = [];
+  for await (const [isFile, ...file] of entriesIn(path)) {
+    if (!isFile) break;
+    files.push(file);
   }
-  const contents: Contents = { rows: [], files: [] };
-  for (let position = HEADING.length; position < bytes.length; ) {
-    const start = position + LENGTH_BYTES;
-    position = start + bytes.readUInt32BE(position);
-    const [isFile, ...row] = decodeStored<[boolean, ...Row]>(bytes.subarray(start, position));
-    contents[isFile ? 'files' : 'rows'].push(row);
+  async function* rows(): AsyncGenerator<Row> {
+    for await (const [isFile, ...row] of entriesIn(path)) if (!isFile) yield row;
   }
-  return contents;
+  return { rows: rows(), files };
 }
 
-function unzipped(bytes: Uint8Array, path: string): Buffer {
+async function* entriesIn(path: string): AsyncGenerator<Entry> {
+  let [pending, isHeadingRead] = [Buffer.alloc(0), false];
+  for await (const chunk of unzipped(path)) {
+    pending = Buffer.concat([pending, chunk]);
+    if (!isHeadingRead) {
+      if (!sameBytes(pending.subarray(0, HEADING.length), HEADING)) break;
+      [pending, isHeadingRead] = [pending.subarray(HEADING.length), true];
+    }
+    while (pending.length >= LENGTH_BYTES && pending.length >= LENGTH_BYTES + pending.readUInt32BE()) {
+      const end = LENGTH_BYTES + pending.readUInt32BE();
+      yield decodeStored<Entry>(pending.subarray(LENGTH_BYTES, end));
+      pending = pending.subarray(end);
+    }
+  }
+  if (!isHeadingRead || pending.length > 0)
+    throw new MidgeError('bad-input', `${path} is not a backup that this release of Midge can read.`);
+}
+
+async function* unzipped(path: string): AsyncGenerator<Buffer> {
   try {
-    return gunzipSync(bytes);
-  } catch {
-    throw new MidgeError('bad-input', `${path} is not a whole backup.`);
+    yield* pipeline(createReadStream(path), createGunzip({ chunkSize: MiB }), () => undefined);
+  } catch (error) {
+    throw error instanceof Error && 'syscall' in error
+      ? new MidgeError('io-error', `cannot read ${path}: ${systemReason(error)}.`)
+      : new MidgeError('bad-input', `${path} is not a whole backup.`);
   }
 }
 

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, renameSync } from 'node:fs';
+import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { MidgeError } from '../../runtime/errors.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
@@ -6,33 +6,45 @@ import { makePrivateFolder, undoerOf } from '../../runtime/nodejs/files.ts';
 import { LmdbStore, STORE_FILE } from '../../runtime/nodejs/lmdb-store.ts';
 import { checkFormat } from '../../runtime/store/journal.ts';
 import type { Row, Store } from '../../runtime/store/store.ts';
+import { MiB } from '../../runtime/units.ts';
 import { openDatabase } from '../cluster/database.ts';
-import { PostgresStore } from '../cluster/postgres-store.ts';
+import { PostgresRows } from '../cluster/postgres-store.ts';
 import { IDENTITY_KEY, PARTITION } from '../identity.ts';
 import type { Contents } from './backup.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-files.ts';
 
-/* Each of these writes a gateway in one commit, and only where there is none. */
+/* Each of these writes a gateway whole or not at all, and only where there is none. */
+
+const BATCH_BYTES = 4 * MiB;
 
 export async function restoreToFolder({ rows, files }: Contents, folder: string): Promise<void> {
   if (existsSync(folder) && readdirSync(folder).length > 0) {
     throw new MidgeError('conflict', `${folder} is not empty. Move it away, or choose another --data folder.`);
   }
+  const unfinished = join(folder, 'unfinished-restore');
   await Closer.guarding(async (closer) => {
     makePrivateFolder(folder);
+    makePrivateFolder(unfinished);
+    closer.add({ close: () => rmSync(unfinished, { recursive: true }) });
+    const store = new LmdbStore(unfinished);
+    await fill(store, rows).finally(() => store.close());
     writeFolderFiles(folder, files);
-    await fill(closer.add(new LmdbStore(folder)), rows);
+    renameSync(join(unfinished, STORE_FILE), join(folder, STORE_FILE));
     await closer.close();
   }, undoerOf(folder));
 }
 
 export async function restoreToDatabase({ rows, files }: Contents, address: string): Promise<void> {
   const pool = await openDatabase(address);
+  const connection = await pool.connect();
   try {
-    const store = new PostgresStore(pool);
+    const store = new PostgresRows(connection);
+    await connection.query('begin');
     await fill(store, rows);
     await store.commit(FILES_PARTITION, await store.claim(FILES_PARTITION), files);
+    await connection.query('commit');
   } finally {
+    connection.release();
     await pool.end();
   }
 }
@@ -46,9 +58,7 @@ export async function moveToDatabase(folder: string, address: string): Promise<s
   if (!existsSync(path)) throw new MidgeError('not-found', `${folder} has no embedded store.`);
   const store = new LmdbStore(folder);
   try {
-    const rows: Row[] = [];
-    for await (const row of store.snapshot(PARTITION)) rows.push(row);
-    await restoreToDatabase({ rows, files: readFolderFiles(folder) }, address);
+    await restoreToDatabase({ rows: store.snapshot(PARTITION), files: readFolderFiles(folder) }, address);
     renameSync(path, `${path}.moved`);
     return `${path}.moved`;
   } finally {
@@ -56,11 +66,20 @@ export async function moveToDatabase(folder: string, address: string): Promise<s
   }
 }
 
-async function fill(store: Store, rows: readonly Row[]): Promise<void> {
-  const format = rows.find(([key]) => key === 'format');
-  if (!format) throw new MidgeError('bad-input', "that is not a gateway's data.");
-  checkFormat(format[1]);
+async function fill(store: Store, rows: Contents['rows']): Promise<void> {
   if (await store.get(PARTITION, IDENTITY_KEY))
     throw new MidgeError('conflict', 'that database holds a fleet already. Choose an empty one.');
-  await store.commit(PARTITION, await store.claim(PARTITION), rows);
+  const epoch = await store.claim(PARTITION);
+  let [batch, size] = [[] as Row[], 0];
+  for await (const row of rows) {
+    batch.push(row);
+    size += row[0].length + row[1].length;
+    if (size < BATCH_BYTES) continue;
+    await store.commit(PARTITION, epoch, batch);
+    [batch, size] = [[], 0];
+  }
+  await store.commit(PARTITION, epoch, batch);
+  const format = await store.get(PARTITION, 'format');
+  if (!format) throw new MidgeError('bad-input', "that is not a gateway's data.");
+  checkFormat(format);
 }

@@ -82,3 +82,24 @@ test('a huge packet from a stranger is cut off before it is buffered', async () 
   await closed;
   expect(megabytes).toBeLessThan(32);
 });
+
+test('idle connections past the limit are dropped, oldest first, and keep no device out', async () => {
+  const { site, login, open } = await setUp();
+  const { port } = new URL(site.addresses.mqtt);
+  const early = await open(login);
+  const idle = [];
+  onTestFinished(() => idle.map((socket) => socket.destroy()));
+  while (idle.length < 1030) {
+    idle.push(
+      connect(port, '127.0.0.1')
+        .on('error', () => undefined)
+        .resume(),
+    );
+    await once(idle.at(-1), 'connect');
+  }
+  const late = await open({ ...login, clientId: `${login.clientId}-2` });
+  await expect
+    .poll(() => idle.slice(0, 8).map(({ closed }) => closed), { timeout: 5000 })
+    .toEqual([...Array(7).fill(true), false]);
+  expect([early.connected, late.connected]).toEqual([true, true]);
+});
