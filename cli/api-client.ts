@@ -1,21 +1,15 @@
 import { once } from 'node:events';
 import type { IncomingMessage } from 'node:http';
-import { homedir } from 'node:os';
-import { join } from 'node:path';
 import type { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
-import { type Command, Option } from 'commander';
 import { stringifyJson } from '../runtime/encoding/json.ts';
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
 import { findApi } from '../runtime/nodejs/api-file.ts';
 import { systemReason } from '../runtime/nodejs/files.ts';
 import { parseUrl } from '../runtime/nodejs/link-address.ts';
-
-export const homeFolder = (name: string): string => join(homedir(), '.midge', name);
-
-/** How long one call waits for news, when a list is being followed. */
-export const FOLLOW_WAIT = 60_000;
+import { NOTICE_TIME, retryUntil, START_TIME } from './patience.ts';
+import { remark } from './terminal.ts';
 
 type Method = 'GET' | 'POST' | 'DELETE';
 
@@ -26,43 +20,12 @@ export interface ApiOptions {
   readonly json?: true;
 }
 
-export const gatewayDataOption = (description: string, flags = '--data <dir>'): Option =>
-  new Option(flags, description).env('MIDGE_DATA').default(homeFolder('gateway'), '~/.midge/gateway');
-
-export function withRemoteOptions(command: Command): Command {
-  return command
-    .addOption(new Option('--gateway <url>', 'the address of a gateway elsewhere').env('MIDGE_GATEWAY'))
-    .addOption(new Option('--token <token>', "that gateway's API token").env('MIDGE_TOKEN'));
-}
-
-/** Adds the options of every verb that calls a running node. */
-export function withApiOptions(command: Command, whose = 'gateway'): Command {
-  return withRemoteOptions(
-    command.addOption(gatewayDataOption(`the data folder of a ${whose} on this computer`)),
-  ).option('--json', 'print JSON');
-}
-
 /** Calls a node's HTTP API. Replies are plain JSON, in which bytes are still `{ "$bytes": ... }`. */
 export class ApiClient {
-  readonly #url: URL;
-  readonly #token: string;
+  constructor(private readonly options: ApiOptions) {}
 
-  constructor({ data, gateway, token }: ApiOptions) {
-    // The token in a folder is only ever sent to the address beside it.
-    const found = gateway === undefined ? findApi(data) : { url: gateway, token };
-    this.#url = parseUrl(found.url, ['http', 'https'], 'http://127.0.0.1:7400');
-    this.#token = (token ?? found.token ?? '').trim();
-    if (!/^[\x21-\x7e]+$/.test(this.#token)) {
-      throw new MidgeError(
-        'denied',
-        "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
-      );
-    }
-  }
-
-  /** Without a final slash. */
   get address(): string {
-    return this.#url.origin + this.#url.pathname.replace(/\/$/, '');
+    return locate(this.options).address;
   }
 
   get<Result>(path: string, query: Record<string, unknown> = {}): Promise<Result> {
@@ -82,13 +45,24 @@ export class ApiClient {
     });
   }
 
+  #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
+    const send = (): Promise<IncomingMessage> => this.#send(method, path, fields);
+    if (this.options.gateway !== undefined) return send();
+    return retryUntil(NOTICE_TIME, send, isNotListening).catch((error) => {
+      if (!isNotListening(error) || performance.now() >= START_TIME) throw error;
+      if (process.stderr.isTTY) remark(`Nothing is running in ${this.options.data}. Waiting, in case it is starting.`);
+      return retryUntil(START_TIME, send, isNotListening);
+    });
+  }
+
   /** Not with `fetch`, which takes longer to load than the rest of the command. */
-  async #request(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
-    const url = new URL(`${this.address}/v1/${path}`);
+  async #send(method: Method, path: string, fields: Record<string, unknown>): Promise<IncomingMessage> {
+    const { address, token } = locate(this.options);
+    const url = new URL(`${address}/v1/${path}`);
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
     const body = method === 'POST' ? stringifyJson(fields) : undefined;
-    const headers = { authorization: `Bearer ${this.#token}`, ...(body && { 'content-type': 'application/json' }) };
+    const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
     const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
     const [response] = await this.#reaching(once(request(url, { method, headers }).end(body), 'response'));
     return response;
@@ -99,7 +73,7 @@ export class ApiClient {
     if (!response.headers['content-type']?.includes('json')) {
       throw new MidgeError(
         'unreachable',
-        `${this.#url.origin} answered ${response.statusCode}, and not as Midge does. Check the address.`,
+        `${this.address} answered ${response.statusCode}, and not as Midge does. Check the address.`,
       );
     }
     if (response.statusCode === 200) return JSON.parse(answer);
@@ -108,23 +82,28 @@ export class ApiClient {
   }
 
   #reaching<T>(work: Promise<T>): Promise<T> {
-    return work.catch((error) => {
-      throw new MidgeError('unreachable', `cannot reach ${this.#url.origin}: ${systemReason(error)}. Is it running?`);
+    return work.catch((cause) => {
+      throw new MidgeError('unreachable', `cannot reach ${this.address}: ${systemReason(cause)}. Is it running?`, {
+        cause,
+      });
     });
   }
 }
 
-/** The path of an agent given as `NAME@NODE`. */
-export function agentPath(address: string): string {
-  const [, name, node] = /^([\w-]+)@([\w-]+)$/.exec(address) ?? [];
-  if (name && node) return `nodes/${node}/agents/${name}`;
-  throw new MidgeError('bad-input', `expected an agent as NAME@DEVICE, such as thermostat@pi-1, but got "${address}".`);
+/** The address has no final slash. A node that restarts may have another, so it is looked up for each call. */
+function locate({ data, gateway, token: given }: ApiOptions): { readonly address: string; readonly token: string } {
+  // The token in a folder is only ever sent to the address beside it.
+  const found = gateway === undefined ? findApi(data) : { url: gateway, token: given };
+  const { origin, pathname } = parseUrl(found.url, ['http', 'https'], 'http://127.0.0.1:7400');
+  const token = (given ?? found.token ?? '').trim();
+  if (/^[\x21-\x7e]+$/.test(token)) return { address: origin + pathname.replace(/\/$/, ''), token };
+  throw new MidgeError(
+    'denied',
+    "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
+  );
 }
 
-/** An agent's name and where it is, from `NAME@WHERE` or from `NAME` and `--to`. */
-export function splitAddress(address: string, to: string | undefined): [name: string, where: string | undefined] {
-  const at = address.indexOf('@');
-  if (at < 0) return [address, to];
-  if (to === undefined) return [address.slice(0, at), address.slice(at + 1)];
-  throw new MidgeError('bad-input', `${address} says where the agent is already. Leave --to out.`);
-}
+/** Either way nothing was sent, so it is safe to send again. */
+const isNotListening = (error: unknown): boolean =>
+  error instanceof MidgeError &&
+  (error.code === 'not-found' || (error.cause as NodeJS.ErrnoException | undefined)?.code === 'ECONNREFUSED');

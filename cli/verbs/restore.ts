@@ -1,6 +1,7 @@
-import { gatewayDataOption } from '../api-client.ts';
+import { gatewayDataOption } from '../api-options.ts';
+import { storeOption } from '../options.ts';
 import { print, shellWord } from '../terminal.ts';
-import { storeOption, type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from '../verb.ts';
 
 export const restore: Verb = (program) =>
   verb(
@@ -17,7 +18,7 @@ export const restore: Verb = (program) =>
         import('../../gateway/keeping/backup.ts'),
         import('../../gateway/keeping/restore.ts'),
       ]);
-      const contents = readBackup(file);
+      const contents = await readBackup(file);
       await (store === undefined ? restoreToFolder(contents, data) : restoreToDatabase(contents, store));
       print(
         `Restored. Start it with: midge gateway ${store === undefined ? `--data ${shellWord(data)}` : '--store URL'}`,

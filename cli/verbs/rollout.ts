@@ -1,9 +1,10 @@
 import type { Progress, RolloutSummary } from '../../gateway/deploying/progress.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { print, printJson, printTable } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { print, printJson, printList } from '../terminal.ts';
+import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const CONTROLS = {
   pause: 'give it to no more devices for now',
@@ -16,7 +17,7 @@ const pathOf = (id: string): string => `rollouts/${encodeURIComponent(id)}`;
 export const rollout: Verb = (program) => {
   const parent = verb(program, 'rollout', 'follow, pause, resume or abort a deployment', 'midge rollout status 12');
 
-  withApiOptions(verb(parent, 'list', 'show the latest rollouts', 'midge rollout list')).action(
+  withApiOptions(defaultVerb(parent, 'list', 'show the latest rollouts', 'midge rollout')).action(
     async (options: ApiOptions) => {
       const rollouts = await new ApiClient(options).get<RolloutSummary[]>('rollouts');
       const row = (each: RolloutSummary): string[] => [
@@ -26,9 +27,11 @@ export const rollout: Verb = (program) => {
         describeRollout(each),
         describeState(each),
       ];
-      if (options.json) printJson(rollouts);
-      else if (rollouts.length === 0) print('Nothing has been deployed yet. Start with `midge deploy`.');
-      else printTable(['ID', 'STARTED', 'BY', 'WHAT', 'STATE'], rollouts.map(row));
+      printList(rollouts, options, {
+        header: ['ID', 'STARTED', 'BY', 'WHAT', 'STATE'],
+        row,
+        ifNone: 'Nothing has been deployed yet. Start with `midge deploy`.',
+      });
     },
   );
 
