@@ -1,9 +1,9 @@
 import { MidgeError } from '../runtime/errors.ts';
 import { createProgram } from './program.ts';
+import { endWithOutput } from './signals.ts';
 import { remark } from './terminal.ts';
 
-// A reader such as `head` may close the pipe before the output ends.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+endWithOutput();
 
 try {
   await createProgram().parseAsync();

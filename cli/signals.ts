@@ -1,6 +1,37 @@
+import { closeSync } from 'node:fs';
+import { isatty } from 'node:tty';
+
+const STOP_EVENTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'disconnect'];
+/** A shell or npx passes on a signal that has come already. Only a later one means "do not wait". */
+const TIME_TO_STOP = 5000;
+
 /** Resolves on Ctrl-C, SIGTERM or a closed terminal, or when a parent that holds an IPC channel to this process has gone. */
 export function untilSignalled(): Promise<void> {
   return new Promise((resolve) => {
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP', 'disconnect']) process.once(signal, () => resolve());
+    const stop = (): void => {
+      resolve();
+      setTimeout(stopListening, TIME_TO_STOP).unref();
+    };
+    const stopListening = (): void => {
+      for (const event of STOP_EVENTS) process.off(event, stop);
+    };
+    for (const event of STOP_EVENTS) process.on(event, stop);
+  });
+}
+
+/** Ends the command once its output has nowhere to go: in good order, if it is one that waits for a signal. */
+export function endWithOutput(): void {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      // A reader such as `head` may close the pipe before the output ends.
+      const hasReaderLeft = stream.isTTY || (code === 'EPIPE' && stream === process.stdout);
+      if (!hasReaderLeft) process.exitCode = 1;
+      if (!process.emit('SIGHUP', 'SIGHUP')) process.exit();
+    });
+  }
+  // Node.js 20 aborts at exit if it cannot restore the settings of a terminal that has hung up, but skips a closed one.
+  const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
+  process.on('exit', () => {
+    for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
   });
 }

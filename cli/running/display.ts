@@ -46,7 +46,6 @@ export class Display {
   async open(ui: Ui, onQuit: () => void): Promise<void> {
     if (!this.#wantsScreen) return;
     const { TerminalScreen } = await import('../../device/screen/terminal-screen.ts');
-    process.once('SIGHUP', onQuit);
     this.#screen = new TerminalScreen(ui, {
       input: process.stdin,
       output: process.stdout,

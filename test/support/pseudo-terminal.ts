@@ -31,6 +31,7 @@ export function inTerminal(command, options, { cols = 80, rows = 24 } = {}) {
     text,
     column: (index, height) => Array.from({ length: height }, (_, row) => line(row).getCell(index).getChars()).join(''),
     type: (keys) => script.child.stdin.write(keys),
+    hangUp: () => script.kill(),
     async shows(pattern) {
       for (let hasEnded = false; !pattern.test(text()); ) {
         if (hasEnded) throw new Error(`The terminal never showed ${pattern}:\n${text()}`);
