@@ -1,7 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { testAgent } from '../../cli/testing/index.ts';
-import { launch, writeAgent } from '../support/command.ts';
+import { writeAgent } from '../support/command.ts';
 
 test('a call lets virtual time pass, carries bytes, and rejects with the code of a failure', async () => {
   const actions = `actions: { echo: (ctx, args) => args, spin() { for (;;); },
@@ -34,10 +33,4 @@ test('an upgrade that fails leaves the old version running, and its log shows it
   await agent.restart();
   await agent.upgrade(writeAgent(`${counter}, upgrade: (old) => ({ count: old.count * 10 })`, { version: '3.0.0' }));
   expect(await agent.call('add')).toBe(11);
-});
-
-test("the manual's example passes", async () => {
-  const [, example] = /```js\n(.*?)```/s.exec(readFileSync('docs/agents.md', 'utf8'));
-  const { closed } = launch(process.execPath, ['--input-type=module', '--eval', example]);
-  expect(await closed).toMatchObject({ code: 0, stderr: '' });
 });

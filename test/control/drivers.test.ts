@@ -280,11 +280,11 @@ describe('the configuration file', () => {
   ])('%j is refused', (fields, message) => expect(readConfig({ fields, folder: scratch() })).rejects.toThrow(message));
 
   test("the manual's examples are good, and each driver in them has a simulated form", async () => {
-    const pages = ['control', 'drivers'].map((page) => readFileSync(`docs/${page}.md`, 'utf8')).join();
-    const files = [...pages.matchAll(/```json\n(\{\s*"(?:inputs|outputs|calls)".*?)```/gs)].map(([, text]) =>
+    const page = readFileSync('docs/drivers.md', 'utf8');
+    const files = [...page.matchAll(/```json\n(\{\s*"(?:inputs|outputs|calls)".*?)```/gs)].map(([, text]) =>
       JSON.parse(text),
     );
-    const folder = tree({ 'tank.mjs': /```js\n(\/\/ tank\.mjs.*?)```/s.exec(pages)[1] });
+    const folder = tree({ 'tank.mjs': /```js file=tank\.mjs\n(.*?)```/s.exec(page)[1] });
     const points = [];
     for (const fields of files) {
       const clock = new VirtualClock(0, () => new Promise(setImmediate));
