@@ -37,11 +37,9 @@ test("a working fleet's answers fit their descriptions", async () => {
   /** @param fields those in the path as well */
   async function check(name, fields = {}) {
     const [method, template] = name.split(' ');
-    const answer = await site.api.call(
-      method,
-      template.replace(/\{(\w+)\}/g, (_, field) => fields[field]),
-      fields,
-    );
+    const filled = template.replace(/\{(\w+)\}/g, (_, field) => fields[field]);
+    const rest = Object.entries(fields).filter(([field]) => !template.includes(`{${field}}`));
+    const answer = await site.api.call(method, filled, Object.fromEntries(rest));
     const path = `/v1/${template}`.replaceAll('/', '~1');
     const fits = ajv.getSchema(
       `api#/paths/${path}/${method.toLowerCase()}/responses/200/content/application~1json/schema`,
