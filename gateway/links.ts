@@ -30,9 +30,12 @@ export async function openLinks(
   for (const link of links) await attach(await openTransport(link, role));
   const listener = new LineListener(host, linePort);
   await attach(listener);
-  const broker = links.find(({ kind }) => kind === 'mqtt');
-  return { mqtt: broker && forDevices(broker.address), line: `tcp://${hostsOf(host).publicHost}:${listener.port}` };
+  return { mqtt: brokersIn(links)[0], line: `tcp://${hostsOf(host).publicHost}:${listener.port}` };
 }
+
+/** As devices would be told of them. */
+export const brokersIn = (links: readonly LinkAddress[]): string[] =>
+  links.filter(({ kind }) => kind === 'mqtt').map(({ address }) => forDevices(address));
 
 /** What this computer, and what others, call an address that the gateway listens on. */
 export function hostsOf(host: string): { readonly ownHost: string; readonly publicHost: string } {

@@ -15,6 +15,7 @@ import type { BridgeAddresses } from './bridge/bridge.ts';
 import type { BridgeSettings } from './bridge/settings.ts';
 import { Gateway, type GatewayOptions } from './gateway.ts';
 import { healthOf } from './health.ts';
+import { checkIsNotShared } from './keeping/shared-folder.ts';
 import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './links.ts';
 import { type AtlasOptions, openAtlas } from './maps/atlas.ts';
 import { PHONE_APP } from './phones/apps.ts';
@@ -62,6 +63,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
   const { ownHost, publicHost } = hostsOf(host);
 
   return Closer.guarding(async (closer) => {
+    if (!options.store) checkIsNotShared(data);
     const atlas = closer.add(await openAtlas(options));
     const machine = { ...(await openMachine(data, undefined, 'speed', options.store)), keyPairFrom };
     closer.add(machine.store);

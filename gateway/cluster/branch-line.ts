@@ -1,4 +1,5 @@
 import type { Parcel } from '../../runtime/acl/cbor-form.ts';
+import { laneOf } from '../../runtime/acl/message.ts';
 import { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Conduit, type ConduitEvents, noCounts } from '../../runtime/link/channel.ts';
 import { Intake, type Mark, type Receipt } from '../../runtime/link/intake.ts';
@@ -10,6 +11,9 @@ import { Window } from './window.ts';
 
 /** The lead stores how far a device has got, as it takes each message. */
 const UNSAVED: Writer = { put: () => undefined, delete: () => undefined };
+
+/** The lead takes all devices' messages in one line, so a flood for a slow agent must wait at its sender. */
+const MOST_UNREAD = 64;
 
 export const unsavedAssemblies = (name: string): Assemblies => new Assemblies(UNSAVED, name);
 
@@ -36,11 +40,11 @@ export class BranchLine implements Conduit {
     this.intake = new Intake(UNSAVED, name);
     this.events = {
       hasRoom: () => journal.hasRoom,
-      mustWait: () => false,
+      mustWait: ({ message }) => this.#isTooFarAhead(laneOf(message)),
       largestMessage: () => largestMessage,
       notice,
     };
-    this.holding = { device: call.offer.device, isFenced: false, onFenced: () => call.end('lost') };
+    this.holding = { device: call.offer.device, isFenced: false, unread: [], onFenced: () => call.end('lost') };
     this.skip(taken);
   }
 
@@ -62,5 +66,11 @@ export class BranchLine implements Conduit {
     if (counts.packets + counts.sentBytes + counts.dropped === 0) return undefined;
     this.counts = noCounts();
     return { call: number, counts, silentFor: now - call.lastHeardAt, lossRate: call.lossRate ?? null };
+  }
+
+  #isTooFarAhead(lane: number): boolean {
+    if ((this.holding.unread[lane] ?? 0) < MOST_UNREAD) return false;
+    this.journal.review();
+    return true;
   }
 }

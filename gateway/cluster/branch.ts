@@ -34,6 +34,7 @@ interface Held {
 }
 
 const MOST_QUESTIONS = 20_000;
+const MOST_CUT_SHORT = 64;
 const ROWS_AT_A_TIME = 256;
 const REPORT_TRAFFIC_EVERY = 5000;
 
@@ -47,7 +48,7 @@ export class Branch implements Reception {
   readonly #questions = new Map<number, Question>();
   readonly #held = new Map<number, Held>();
   readonly #numbers = new WeakMap<Call, number>();
-  /** They outlast a call, so that a large message resumes where it was cut. */
+  /** Large messages that were cut short by the end of a call, so that they can resume. */
   readonly #assemblies = new Map<string, Assemblies>();
   readonly #rounds = new Rounds(() => this.#collect());
   readonly #notes: NoteReader<ToBranch>;
@@ -73,12 +74,12 @@ export class Branch implements Reception {
   /** Call this now and then, since word of new rows can be lost. */
   review(): void {
     this.collect();
-    this.spool.review().catch(() => undefined);
+    this.spool.review();
   }
 
   admit(key: Uint8Array, hello: Hello, answer: Question['answer']): void {
     if (this.spool.trouble || !this.spool.hasRoom) return;
-    if (this.#questions.size === MOST_QUESTIONS) this.#questions.delete(this.#questions.keys().next().value as number);
+    makeRoom(this.#questions, MOST_QUESTIONS);
     this.#ask({ key, hello, answer });
   }
 
@@ -91,6 +92,7 @@ export class Branch implements Reception {
 
   onEnd(call: Call, cause: Ending): void {
     const number = this.#numbers.get(call) as number;
+    this.#keepAssemblies(call.offer.device, this.#held.get(number)?.line?.assemblies);
     this.#held.delete(number);
     if (cause === 'lost') this.spool.post({ kind: 'gone', call: number });
   }
@@ -148,10 +150,16 @@ export class Branch implements Reception {
   #begin(call: Call, number: number, grant: Grant): BranchLine {
     const { device } = call.offer;
     const assemblies = this.#assemblies.get(device) ?? unsavedAssemblies(grant.name);
-    this.#assemblies.set(device, assemblies);
+    this.#assemblies.delete(device);
     const line = new BranchLine(number, call, grant, assemblies, this.spool, this.notice);
     call.begin(line);
     return line;
+  }
+
+  #keepAssemblies(device: string, assemblies: Assemblies | undefined): void {
+    if (!assemblies || assemblies.isEmpty) return;
+    makeRoom(this.#assemblies, MOST_CUT_SHORT);
+    this.#assemblies.set(device, assemblies);
   }
 
   /** Whatever an earlier lead was asked, this one has not heard. */
@@ -174,6 +182,11 @@ export class Branch implements Reception {
     if (calls.length + switchboard.dropped > 0) spool.post({ kind: 'traffic', calls, dropped: switchboard.dropped });
     switchboard.dropped = 0;
   }
+}
+
+/** Forgets the oldest entry of a map that is full. */
+function makeRoom<Key>(map: Map<Key, unknown>, most: number): void {
+  if (map.size >= most) map.delete(map.keys().next().value as Key);
 }
 
 function noteOn({ offer: { device, hello, admission }, link }: Call, call: number): CallNote {

@@ -1,17 +1,19 @@
-import type { Pool } from 'pg';
+import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Transport } from '../../runtime/link/transport.ts';
 import { saveApiUrl } from '../../runtime/nodejs/api-file.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
+import { parseUrl } from '../../runtime/nodejs/link-address.ts';
 import { MqttTransport } from '../../runtime/nodejs/mqtt-transport.ts';
 import { randomBytes, systemClock } from '../../runtime/nodejs/system.ts';
 import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
 import { type Health, healthOf } from '../health.ts';
-import { hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../links.ts';
+import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../links.ts';
+import { openAtlas } from '../maps/atlas.ts';
 import { SocketListener } from '../phones/socket-listener.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../server.ts';
 import { Branch } from './branch.ts';
-import { openDatabase } from './database.ts';
+import { type Database, openDatabase } from './database.ts';
 import { Front, type Lead } from './front.ts';
 import { heartbeats, inTime } from './heartbeat.ts';
 import { fetchSecrets, joinFleet } from './joining.ts';
@@ -40,23 +42,27 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
  * has been there longest is also the lead, which runs the rest of the fleet.
  */
 export async function runClusterMember(options: ClusterOptions): Promise<void> {
+  if (options.advertise !== undefined) parseUrl(options.advertise, ['http'], '--advertise http://10.0.0.5:7400');
+  // Only the lead uses them, but a mistake should show now and not at a takeover.
+  await (await openAtlas(options)).close();
   const closer = new Closer();
   try {
     const pool = await openDatabase(options.database);
     closer.add({ close: () => inTime(pool.end()) });
-    const { secretKey } = await joinFleet(pool, options.data, options.rootKey);
-    await new ClusterMember(options, pool, keyPairFrom(secretKey), closer).run();
+    const roll = new Roll();
+    const { secretKey } = await joinFleet(pool, roll.id, options.data, options.rootKey);
+    await new ClusterMember(options, pool, roll, keyPairFrom(secretKey), closer).run();
   } finally {
     await closer.close();
   }
 }
 
 class ClusterMember {
-  readonly #roll = new Roll();
   readonly #relay: PostgresRelay;
   readonly #branch: Branch;
   readonly #shares: Shares;
   readonly #front = new Front({ lead: () => this.#lead, health: () => this.#health });
+  readonly #refused = new AbortController();
   #leadership: Leadership | undefined;
   /** The lead's is the first. */
   #leases: readonly Lease[] = [];
@@ -64,11 +70,12 @@ class ClusterMember {
 
   constructor(
     private readonly options: ClusterOptions,
-    private readonly pool: Pool,
+    private readonly pool: Database,
+    private readonly roll: Roll,
     private readonly own: KeyPair,
     private readonly closer: Closer,
   ) {
-    const { id } = this.#roll;
+    const { id } = this.roll;
     this.#relay = closer.add(
       new PostgresRelay(pool, (reader) => {
         if (reader === LEAD) this.#server?.gateway.branches.collect();
@@ -79,7 +86,7 @@ class ClusterMember {
     const now = (): number => Date.now() + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
     const machine = { clock: systemClock, keyPairFrom, randomBytes };
     this.#branch = new Branch(machine, { id, own, store: this.#relay, now, notice: options.notice });
-    this.#shares = new Shares(id);
+    this.#shares = new Shares(id, options.notice);
   }
 
   async run(): Promise<void> {
@@ -92,23 +99,26 @@ class ClusterMember {
     const advertised = options.advertise ?? `http://${publicHost}:${port}`;
     saveApiUrl(options.data, addresses.url);
 
-    const refused = new AbortController();
     this.#leadership = closer.add(
       new Leadership({
-        start: () => this.#startLead(addresses),
+        start: (onFenced) => this.#startLead(addresses, onFenced),
         onStarted: (server) => this.#onLeading(server),
-        onRefused: (error) => refused.abort(error),
+        onFailed: (error) => this.#onFailedToLead(error),
         notice: options.notice,
       }),
     );
+    const brokers = brokersIn(options.links).sort().join(' and ');
     const renew = async (): Promise<Lease[]> =>
-      this.#roll.answer(await this.#relay.listen(), advertised, this.#shares.connected);
-    const reconnect = (): void => this.#relay.close();
-    for await (const leases of heartbeats(renew, reconnect, AbortSignal.any([options.signal, refused.signal]))) {
+      this.roll.answer(await this.#relay.listen(), { url: advertised, brokers, connected: this.#shares.connected });
+    const reconnect = (): void => {
+      this.#relay.close();
+      this.pool.dropConnections();
+    };
+    for await (const leases of heartbeats(renew, reconnect, AbortSignal.any([options.signal, this.#refused.signal]))) {
       this.#review(leases);
       if (this.#lead?.isHere === false) this.#announce(addresses);
     }
-    refused.signal.throwIfAborted();
+    this.#refused.signal.throwIfAborted();
   }
 
   get #server(): GatewayServer | undefined {
@@ -116,17 +126,18 @@ class ClusterMember {
   }
 
   get #ownLease(): Lease | undefined {
-    return this.#leases.find(({ id }) => id === this.#roll.id);
+    return this.#leases.find(({ id }) => id === this.roll.id);
   }
 
   get #lead(): Lead | undefined {
     const [first] = this.#leases;
     if (this.#server) return { url: `http://${LOOPBACK}:${this.#server.apiPort}`, isHere: true };
-    return first && first.id !== this.#roll.id ? { url: first.url, isHere: false } : undefined;
+    return first && first.id !== this.roll.id ? { url: first.url, isHere: false } : undefined;
   }
 
   get #health(): Health {
     if (!this.#ownLease || this.#branch.spool.trouble) return 'storage-failing';
+    if (this.#leadership?.isStuck) return 'cannot-lead';
     return this.#server ? healthOf(this.#server.gateway) : 'ok';
   }
 
@@ -144,16 +155,16 @@ class ClusterMember {
 
   #review(leases: readonly Lease[]): void {
     this.#leases = leases;
-    this.#leadership?.review(leases[0]?.id === this.#roll.id);
+    this.#leadership?.review(leases[0]?.id === this.roll.id);
     this.#server?.gateway.branches.muster(leases);
     this.#shares.review(leases);
     this.#branch.review();
     this.#front.review();
   }
 
-  async #startLead(behind: OwnAddresses): Promise<GatewayServer> {
+  async #startLead(behind: OwnAddresses, onFenced: () => void): Promise<GatewayServer> {
     await fetchSecrets(this.pool, this.options.data);
-    return startGateway({ ...this.options, store: new PostgresStore(this.pool), behind });
+    return startGateway({ ...this.options, store: Object.assign(new PostgresStore(this.pool), { onFenced }), behind });
   }
 
   /** A lead reads the owner's token as it starts, which it does again at the next heartbeat. */
@@ -166,6 +177,13 @@ class ClusterMember {
     server.gateway.branches.ring = (reader) => this.#relay.ring(reader);
     server.gateway.branches.muster(this.#leases);
     this.#announce(server);
+  }
+
+  /** Wrong settings end a gateway that is starting. One that already serves devices lets another try. */
+  #onFailedToLead(error: unknown): void {
+    if (!this.#isReady && error instanceof MidgeError && error.code !== 'storage') this.#refused.abort(error);
+    else this.options.notice(`this gateway could not take the lead: ${messageOf(error)}`);
+    this.roll.giveWay();
   }
 
   #announce(addresses: GatewayServer | OwnAddresses): void {

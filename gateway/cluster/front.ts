@@ -15,6 +15,7 @@ const PASSED_ON = 'x-midge-passed-on';
 
 const NO_LEAD =
   'the lead gateway is being replaced. Try again in a few seconds; if this lasts, check that each gateway can be reached at its --advertise address.';
+const NO_DATABASE = 'this gateway cannot reach its database.';
 const NO_ANSWER = 'the lead gateway went away before it answered. Check whether this took effect before you try again.';
 
 /** Where the lead's API is. */
@@ -57,7 +58,7 @@ export class Front {
       const status = this.events.health();
       reply(response, status === 'ok' ? 200 : 503, { status });
     } else if (lead && (lead.isHere || !call.headers[PASSED_ON])) this.#passOn(call, response, lead.url);
-    else unavailable(response, NO_LEAD);
+    else unavailable(response, this.events.health() === 'storage-failing' ? NO_DATABASE : NO_LEAD);
   }
 
   #passOn(call: IncomingMessage, response: ServerResponse, url: string): void {

@@ -13,21 +13,37 @@ import type { Row } from '../../runtime/store/store.ts';
 import { TRUST_LISTS } from '../deploying/trust-history.ts';
 import { checkRoot, IDENTITY_KEY, type Identity, newIdentity, PARTITION } from '../identity.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from '../keeping/folder-files.ts';
+import { lastUserOf, markAsShared } from '../keeping/shared-folder.ts';
 import { loadWebhookKey } from '../reports/webhook-key.ts';
 import { NEW_SECRETS, ring } from './postgres-relay.ts';
 import { PostgresStore, pathOf } from './postgres-store.ts';
+import { addressOfRunning } from './roll.ts';
 
 const ALL = Number.MAX_SAFE_INTEGER;
 
 /** Gives each gateway of a database the same key and the same secrets. The first to offer one sets it. */
-export async function joinFleet(pool: Pool, folder: string, rootKey: Uint8Array | undefined): Promise<Identity> {
-  if (existsSync(join(folder, STORE_FILE))) {
-    const advice = 'Move it into the database with `midge migrate`, or choose another --data folder.';
-    throw new MidgeError('conflict', `${folder} holds a fleet of its own. ${advice}`);
-  }
+export async function joinFleet(
+  pool: Pool,
+  id: string,
+  folder: string,
+  rootKey: Uint8Array | undefined,
+): Promise<Identity> {
+  await checkFolder(pool, folder);
   const identity = await shareIdentity(pool, rootKey);
   await shareSecrets(pool, folder);
+  markAsShared(folder, id);
   return identity;
+}
+
+async function checkFolder(pool: Pool, folder: string): Promise<void> {
+  const otherwise = 'or choose another --data folder.';
+  if (existsSync(join(folder, STORE_FILE)))
+    throw new MidgeError(
+      'conflict',
+      `${folder} holds a fleet of its own. Move it with \`midge migrate\`, ${otherwise}`,
+    );
+  const user = await addressOfRunning(pool, lastUserOf(folder) ?? '');
+  if (user) throw new MidgeError('conflict', `${folder} is in use by the gateway at ${user}. Stop that, ${otherwise}`);
 }
 
 async function shareIdentity(pool: Pool, rootKey: Uint8Array | undefined): Promise<Identity> {

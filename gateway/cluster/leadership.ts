@@ -1,31 +1,33 @@
-import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { GatewayServer } from '../server.ts';
 import { inTime } from './heartbeat.ts';
 
 export interface LeadershipEvents {
-  start(): Promise<GatewayServer>;
+  /** @param onFenced to call when another has claimed the store. A start that is fenced may never settle */
+  start(onFenced: () => void): Promise<GatewayServer>;
   onStarted(server: GatewayServer): void;
-  /** Wrong settings, which will not mend themselves. */
-  onRefused(error: MidgeError): void;
+  onFailed(error: unknown): void;
   notice(text: string, level?: 'info'): void;
 }
+
+const REST_AFTER_FAILURE = 3000;
 
 /** Runs the fleet's lead in this process, whenever it is this gateway's turn. */
 export class Leadership {
   /** Once it has read the fleet. */
   server: GatewayServer | undefined;
-  #term: Promise<unknown> | undefined;
+  /** It is this gateway's turn, and its last attempt failed. */
+  isStuck = false;
+  #term: symbol | undefined;
   #closing: Promise<unknown> = Promise.resolve();
+  #failedAt: number | undefined;
 
   constructor(private readonly events: LeadershipEvents) {}
 
   review(isOwnTurn: boolean): void {
-    // A lead that has been fenced out of the store can do nothing, whatever its lease says.
-    const isFenced = this.server?.gateway.node.services.journal.trouble?.code === 'conflict';
-    if (this.#term && (!isOwnTurn || isFenced)) {
-      this.events.notice('this gateway no longer leads: another has taken over, or it has lost its database.');
-      void this.close();
-    } else if (!this.#term && isOwnTurn) this.#begin();
+    const isRested = this.#failedAt === undefined || performance.now() - this.#failedAt > REST_AFTER_FAILURE;
+    this.isStuck = isOwnTurn && this.#failedAt !== undefined;
+    if (this.#term && !isOwnTurn) this.#stepDown();
+    else if (!this.#term && isOwnTurn && isRested) void this.#begin();
   }
 
   async close(): Promise<void> {
@@ -34,23 +36,35 @@ export class Leadership {
     await this.#closing;
   }
 
-  #begin(): void {
-    const term: Promise<unknown> = this.#closing.then(this.events.start).then(
-      (server) => (this.#term === term ? this.#take(server) : inTime(server.close())),
-      (error: unknown) => this.#term === term && this.#fail(error),
-    );
+  async #begin(): Promise<void> {
+    const term = Symbol();
+    const isCurrent = (): boolean => this.#term === term;
     this.#term = term;
+    await this.#closing;
+    if (!isCurrent()) return;
+    await this.events
+      .start(() => isCurrent() && this.#stepDown())
+      .then(
+        (server) => (isCurrent() ? this.#take(server) : inTime(server.close())),
+        (error: unknown) => isCurrent() && this.#fail(error),
+      );
+  }
+
+  #stepDown(): void {
+    this.events.notice('this gateway no longer leads: another has taken over, or it has lost its database.');
+    void this.close();
   }
 
   #take(server: GatewayServer): void {
     this.server = server;
+    this.#failedAt = undefined;
     this.events.notice('this gateway leads the fleet.', 'info');
     this.events.onStarted(server);
   }
 
   #fail(error: unknown): void {
     this.#term = undefined;
-    if (error instanceof MidgeError) this.events.onRefused(error);
-    else this.events.notice(`could not take the lead: ${messageOf(error)}.`);
+    this.#failedAt = performance.now();
+    this.events.onFailed(error);
   }
 }

@@ -1,6 +1,7 @@
 import type { Pool } from 'pg';
 import { staleEpoch } from '../../runtime/store/memory-store.ts';
 import type { CopyableStore, Row, Store, Write } from '../../runtime/store/store.ts';
+import { writeFailure } from './relay.ts';
 
 /** Sorts after every character that a key may hold. */
 const HIGHEST = '\x7f';
@@ -14,11 +15,12 @@ const RANGE = `
   where path >= $2 and path > $3 and path < $4 order by path limit $5`;
 
 /*
- * One statement, so that a gateway which is paused halfway holds no lock. The shared lock on the epoch makes a claim
- * wait for a commit that is under way, and any later commit see the claim.
+ * One statement, so that a gateway which is paused halfway holds no lock. The lock on the epoch makes a claim wait for a
+ * commit that is under way, and any later commit see the claim. Attempts are numbered, because one that was given up
+ * for lost may still arrive, and would undo those that came after it.
  */
 const COMMIT = `
-  with fence as (select from midge_partitions where name = $1 and epoch = $2 for share),
+  with fence as (update midge_partitions set attempt = $8 where name = $1 and epoch = $2 and attempt < $8 returning 1),
   put as (
     insert into midge_rows select path, substring($6::bytea from start for length)
     from unnest($3::text[], $4::int[], $5::int[]) as given (path, start, length) where exists (select from fence)
@@ -28,12 +30,16 @@ const COMMIT = `
 
 /** A store that several gateways can reach, and that only the last to claim it can write to. */
 export class PostgresRows implements Store {
+  /** Called when a commit finds that another has claimed the store. */
+  onFenced: () => void = () => undefined;
+  #attempts = 0;
+
   /** @param database a pool or one connection, which stays its opener's to close */
   constructor(private readonly database: Pick<Pool, 'query'>) {}
 
   async claim(partition: string): Promise<number> {
     const { rows } = await this.database.query(
-      'insert into midge_partitions values ($1, 1) on conflict (name) do update set epoch = midge_partitions.epoch + 1 returning epoch',
+      'insert into midge_partitions values ($1, 1, 0) on conflict (name) do update set epoch = midge_partitions.epoch + 1, attempt = 0 returning epoch',
       [partition],
     );
     return rows[0].epoch;
@@ -61,8 +67,13 @@ export class PostgresRows implements Store {
     // In one buffer, which travels as it is. A list of them would be spelt out in hex.
     const bytes = Buffer.concat(puts.map(([, value]) => value));
     const deleted = last.filter(([, value]) => value === undefined).map(([path]) => path);
-    const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted];
-    if ((await this.database.query({ name: 'commit', text: COMMIT, values })).rowCount === 0) throw staleEpoch();
+    const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted, ++this.#attempts];
+    const { rowCount } = await this.database
+      .query({ name: 'commit', text: COMMIT, values })
+      .catch((error) => Promise.reject(writeFailure(error)));
+    if (rowCount !== 0) return;
+    this.onFenced();
+    throw staleEpoch();
   }
 
   async close(): Promise<void> {}

@@ -1,4 +1,5 @@
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { Counts } from '../../runtime/link/channel.ts';
 import { type Hello, helloFromItem, type helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { Receipt } from '../../runtime/link/intake.ts';
@@ -28,6 +29,9 @@ export interface RelayStore {
   post(row: Row, branch: string, devices: readonly string[]): Promise<string[]>;
   delete(keys: readonly string[]): Promise<void>;
 }
+
+export const writeFailure = (error: unknown): MidgeError =>
+  new MidgeError('storage', `cannot write to the database: ${messageOf(error)}.`);
 
 /** A call, as its branch describes it. */
 export interface CallNote {

@@ -16,16 +16,23 @@ test('when a gateway goes, only its groups move', () => {
   expect(groupsOf('north', left)).toEqual([]);
 });
 
-test('a gateway that has lost the broker leaves all its groups to one that has not', () => {
+test.each([
+  ['has lost the broker', { connected: 0 }, []],
+  [
+    'was given another broker',
+    { brokers: 'mqtt://typo' },
+    [expect.stringContaining("not the lead's, which is mqtt://a")],
+  ],
+])('a gateway that %s leaves all its groups to the others', (_, difference, expectedNotices) => {
   const leases = [
-    { id: 'north', brokers: 0 },
-    { id: 'south', brokers: 1 },
+    { id: 'north', brokers: 'mqtt://a', connected: 1 },
+    { id: 'south', brokers: 'mqtt://a', connected: 1, ...difference },
   ];
-  const served = {};
+  const [served, notices] = [{}, []];
   for (const { id } of leases) {
-    const shares = new Shares(id);
+    const shares = new Shares(id, (text) => notices.push(text));
     shares.brokers.push({ serve: (groups) => Object.assign(served, { [id]: groups }) });
-    shares.review(leases);
+    for (const _beat of [1, 2]) shares.review(leases);
   }
-  expect(served).toEqual({ north: [], south: GROUPS });
+  expect([served, notices]).toEqual([{ north: GROUPS, south: [] }, expectedNotices]);
 });

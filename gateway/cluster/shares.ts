@@ -18,20 +18,38 @@ export const groupsOf = (id: string, gateways: readonly string[]): string[] =>
 export class Shares {
   readonly brokers: MqttTransport[] = [];
   #among = '';
+  #hasWarned = false;
 
-  constructor(private readonly id: string) {}
+  constructor(
+    private readonly id: string,
+    private readonly notice: (text: string) => void,
+  ) {}
 
   get connected(): number {
     return this.brokers.filter(({ isConnected }) => isConnected).length;
   }
 
-  /** A gateway that has lost a broker which others still reach gets no share. */
+  /** A gateway gets no share if it has other brokers than the lead, or has lost one that others still reach. */
   review(leases: readonly Lease[]): void {
-    const most = Math.max(...leases.map(({ brokers }) => brokers));
-    const gateways = leases.filter(({ brokers }) => brokers === most).map(({ id }) => id);
+    const alike = leases.filter(({ brokers }) => brokers === leases[0]?.brokers);
+    const most = Math.max(...alike.map(({ connected }) => connected));
+    const gateways = alike.filter(({ connected }) => connected === most).map(({ id }) => id);
+    if (leases[0])
+      this.#warnUnless(
+        alike.some(({ id }) => id === this.id),
+        leases[0],
+      );
     if (String(gateways) === this.#among) return;
     this.#among = String(gateways);
     const groups = groupsOf(this.id, gateways);
     for (const broker of this.brokers) broker.serve(groups);
+  }
+
+  #warnUnless(isAlike: boolean, { brokers }: Lease): void {
+    if (!isAlike && !this.#hasWarned)
+      this.notice(
+        `this gateway serves no device over MQTT, since its --mqtt is not the lead's, which is ${brokers || 'none'}.`,
+      );
+    this.#hasWarned = !isAlike;
   }
 }

@@ -1,9 +1,9 @@
 import type { Clock } from '../../runtime/clock.ts';
-import { MidgeError, messageOf } from '../../runtime/errors.ts';
+import type { MidgeError } from '../../runtime/errors.ts';
 import { Queue } from '../../runtime/queue.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { MiB } from '../../runtime/units.ts';
-import { encodeNotes, type RelayStore, TO_LEAD, type ToLead } from './relay.ts';
+import { encodeNotes, type RelayStore, TO_LEAD, type ToLead, writeFailure } from './relay.ts';
 import { Rounds } from './rounds.ts';
 
 /** A device that notes are written for only while this branch owns it. */
@@ -11,12 +11,21 @@ export interface Holding {
   readonly device: string;
   /** It has been lost. Nothing more is written for it, even if the device comes back, or there would be a gap. */
   isFenced: boolean;
+  /** For each lane, how many of its messages the lead has yet to read. */
+  readonly unread: number[];
   onFenced(): void;
 }
 
 interface Entry {
   readonly note: ToLead;
   readonly holding: Holding | undefined;
+}
+
+/** A row that the lead may not have read yet. */
+interface Written {
+  readonly key: string;
+  readonly size: number;
+  readonly messages: readonly (readonly [Holding, lane: number])[];
 }
 
 /** While this much is waiting for the lead, devices keep their messages. It is some 30,000 reports. */
@@ -30,7 +39,8 @@ export class Spool {
   #effects: (() => void)[] = [];
   readonly #rounds = new Rounds(() => this.#commitBatch());
   readonly #prefix: string;
-  readonly #unread = new Queue<{ readonly key: string; readonly size: number }>();
+  readonly #unread = new Queue<Written>();
+  readonly #reviews = new Rounds(() => this.#review());
   #unreadBytes = 0;
   #rows = 0;
   #isClosed = false;
@@ -49,6 +59,7 @@ export class Spool {
 
   post(note: ToLead, holding?: Holding): void {
     this.#entries.push({ note, holding });
+    if (note.kind === 'message' && holding) count(holding, note.receipt[0], 1);
     this.#rounds.ask();
   }
 
@@ -58,19 +69,25 @@ export class Spool {
   }
 
   /** Finds out how far the lead has read. */
-  async review(): Promise<void> {
-    const last = this.#unread.at(this.#unread.length - 1);
-    if (!last) return;
-    const [oldest] = await this.store.range(this.#prefix, 1);
-    const isRead = (key: string): boolean => key <= last.key && (!oldest || key < oldest[0]);
-    for (let row = this.#unread.at(0); row && isRead(row.key); row = this.#unread.at(0)) {
-      this.#unreadBytes -= row.size;
-      this.#unread.shift();
-    }
+  review(): void {
+    this.#reviews.ask();
   }
 
   close(): void {
     this.#isClosed = true;
+  }
+
+  async #review(): Promise<boolean> {
+    const last = this.#unread.at(this.#unread.length - 1);
+    const rows = last && (await this.store.range(this.#prefix, 1).catch(() => undefined));
+    if (!last || !rows) return true;
+    const isRead = (key: string): boolean => key <= last.key && (!rows[0] || key < rows[0][0]);
+    for (let row = this.#unread.at(0); row && isRead(row.key); row = this.#unread.at(0)) {
+      this.#unreadBytes -= row.size;
+      for (const [holding, lane] of row.messages) count(holding, lane, -1);
+      this.#unread.shift();
+    }
+    return true;
   }
 
   async #commitBatch(): Promise<boolean> {
@@ -96,13 +113,20 @@ export class Spool {
       for (const holding of holdings) if (lost.has(holding.device)) fence(holding);
       if (lost.size > 0) return false;
     } catch (error) {
-      this.trouble = new MidgeError('storage', `cannot write to the database: ${messageOf(error)}.`);
+      this.trouble = writeFailure(error);
       return false;
     }
-    this.#unread.push({ key, size: bytes.length });
+    const messages = entries.flatMap(({ note, holding }) =>
+      note.kind === 'message' && holding ? [[holding, note.receipt[0]] as const] : [],
+    );
+    this.#unread.push({ key, size: bytes.length, messages });
     this.#unreadBytes += bytes.length;
     return true;
   }
+}
+
+function count({ unread }: Holding, lane: number, change: number): void {
+  unread[lane] = (unread[lane] ?? 0) + change;
 }
 
 function fence(holding: Holding): void {

@@ -12,6 +12,7 @@ import { PostgresRows } from '../cluster/postgres-store.ts';
 import { IDENTITY_KEY, PARTITION } from '../identity.ts';
 import type { Contents } from './backup.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-files.ts';
+import { markAsShared } from './shared-folder.ts';
 
 /* Each of these writes a gateway whole or not at all, and only where there is none. */
 
@@ -59,6 +60,7 @@ export async function moveToDatabase(folder: string, address: string): Promise<s
   const store = new LmdbStore(folder);
   try {
     await restoreToDatabase({ rows: store.snapshot(PARTITION), files: readFolderFiles(folder) }, address);
+    markAsShared(folder);
     renameSync(path, `${path}.moved`);
     return `${path}.moved`;
   } finally {

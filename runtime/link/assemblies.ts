@@ -50,6 +50,10 @@ export class Assemblies {
     }
   }
 
+  get isEmpty(): boolean {
+    return !this.#lanes.some(Boolean);
+  }
+
   get(lane: number, { run, number }: Omit<Heading, 'total'>): Assembly | undefined {
     const assembly = this.#lanes[lane];
     return assembly?.number === number && assembly.run === run ? assembly : undefined;

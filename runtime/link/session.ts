@@ -13,6 +13,8 @@ import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
 
 /** An acknowledgement waits this long for a message that it can share a packet with. */
 const ACK_DELAY = 20;
+/** Held messages are tried less often while their receiver makes no room. */
+const LONGEST_RETRY = 200;
 /** A peer that owes an answer and stays silent for this long, beyond what its path needs, is gone. */
 export const PATIENCE = 15_000;
 
@@ -48,6 +50,7 @@ export class Session {
   #timedSince: number | undefined;
   #ping: { readonly id: number; readonly sentAt: number } | undefined;
   #pings = 0;
+  #retryAfter = RETRY_WHEN_HELD_UP;
 
   constructor(
     private readonly channel: Conduit,
@@ -152,14 +155,16 @@ export class Session {
   }
 
   #planRetry(): void {
-    if (this.#unpacker.isHeldUp && !this.#retry.isSet) this.#retry.set(RETRY_WHEN_HELD_UP);
+    if (this.#unpacker.isHeldUp && !this.#retry.isSet) this.#retry.set(this.#retryAfter);
   }
 
   #takeHeld(): void {
     if (this.channel.journal.trouble) return;
     const before = LANES.map((lane) => this.#unpacker.position(lane)[0]);
     this.#unpacker.retry();
-    for (const lane of LANES) if (this.#unpacker.position(lane)[0] !== before[lane]) this.#acknowledgeAfterCommit(lane);
+    const moved = LANES.filter((lane) => this.#unpacker.position(lane)[0] !== before[lane]);
+    for (const lane of moved) this.#acknowledgeAfterCommit(lane);
+    this.#retryAfter = moved.length > 0 ? RETRY_WHEN_HELD_UP : Math.min(LONGEST_RETRY, this.#retryAfter * 1.25);
     this.#planRetry();
   }
 

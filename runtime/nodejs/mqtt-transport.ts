@@ -89,7 +89,10 @@ export class MqttTransport implements Transport {
       else if (this.#groups?.has(topic.slice(start, start + 2)) ?? true)
         events.packet(this.#pathTo(topic.slice(start)), packet);
     });
-    client.on('close', () => events.down(main));
+    client.on('close', () => {
+      events.down(main);
+      if (!client.disconnecting && !this.#lastProblem) this.#report('the broker closed the connection.');
+    });
     client.on('error', (error) => {
       const isRefused = 'code' in error && REFUSED_CODES.includes(error.code);
       const hint = own ? 'join token, or the user name and password' : 'user name and password';

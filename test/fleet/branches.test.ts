@@ -15,8 +15,8 @@ async function onABranch() {
   await world.start();
   await world.install(device, sign('state: { count: 0 }, actions: { add: (ctx) => ++ctx.state.count }'));
   await world.pass(1000);
-  const tell = (content) =>
-    world.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
+  const tell = (content, priority) =>
+    world.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content, priority }));
   const heard = async () => (await world.gateway.inbox()).map(({ content }) => content);
   return { world, branch, device, link, tell, heard };
 }
@@ -46,7 +46,7 @@ test('a gateway that runs alone from the same data takes what was on its way', a
 test('past 8 MiB that no lead has read, messages stay on the device', async () => {
   const { world, device, tell, heard } = await onABranch();
   world.gateway.crash();
-  const size = 60 * KiB;
+  const size = 200 * KiB;
   let sent = 0;
   for (; device.up.channel.outbox.count === 0 && sent < 200; sent++) {
     await tell([sent, new Uint8Array(size)]);
@@ -57,6 +57,19 @@ test('past 8 MiB that no lead has read, messages stay on the device', async () =
   await world.until(() => device.up.channel.outbox.count === 0);
   await world.pass(1000);
   expect((await heard()).map(([number]) => number)).toEqual(Array.from({ length: sent }, (_, number) => number));
+});
+
+test('a device gets no more than 64 messages ahead of the lead, and holds up none of its own urgent ones', async () => {
+  const { world, device, tell, heard } = await onABranch();
+  world.gateway.crash();
+  const numbers = Array.from({ length: 100 }, (_, number) => number);
+  for (const number of numbers) await tell(number);
+  await tell('urgent', 'urgent');
+  await world.pass(60_000);
+  expect(device.up.channel.outbox.count).toBe(100 - 64);
+  await world.gateway.reboot();
+  await world.pass(2000);
+  expect(await heard()).toEqual(numbers.toSpliced(64, 0, 'urgent'));
 });
 
 test('a command whose deadline passes while a branch holds it is not carried out', async () => {

@@ -140,6 +140,33 @@ test("the owner's token is replaced for all gateways by deleting it at one", asy
   for (const { api } of [site, other]) expect(await api.get('devices')).toMatchObject({ devices: [] });
 });
 
+test('connections to the database that go silent are replaced', async () => {
+  const site = await new SharedSite().open();
+  const silence = await site.reachDatabaseThroughProxy();
+  await site.join(undefined, '--trust', 'key.pub', ...site.mqtt);
+  await site.connectedDevice('pi', ...site.mqtt);
+  await site.deploy('pi');
+  silence();
+  await expect.poll(() => site.call('probe@pi', 'get', {}, 2000)).toEqual([]);
+});
+
+test('mistakes in setting up a gateway are refused at once, and one that cannot lead lets another', async () => {
+  const site = await new SharedSite().open();
+  const store = ['gateway', '--store', site.database.url, '--port', '0'];
+  const lead = await site.join(undefined, '--trust', 'key.pub', ...site.mqtt);
+  await site.refuses(/is in use by the gateway at http/, ...store);
+  await site.refuses(/is in PostgreSQL. Add --store/, 'gateway', '--trust', 'key.pub');
+  await site.refuses(/--advertise http:/, ...store, '--data', 'new', '--advertise', 'localhost:7400');
+  await site.refuses(/cannot read none.json/, ...store, '--data', 'new', '--overlay', 'none.json');
+
+  const unfit = await site.join('unfit', '--mqtt-port', new URL(site.mqtt[1]).port);
+  await unfit.printed(/serves no device over MQTT/);
+  const fit = await site.join('fit', ...site.mqtt);
+  await lead.kill();
+  await Promise.all([unfit.printed(/could not take the lead/), fit.printed(/leads the fleet/)]);
+  await expect.poll(() => unfit.api.get('devices')).toMatchObject({ devices: [] });
+});
+
 test("a database's password is never printed", async () => {
   const { code, stderr } = await new Site().run(
     'gateway',

@@ -1,4 +1,6 @@
-import { expect } from 'vitest';
+import { once } from 'node:events';
+import { connect, createServer } from 'node:net';
+import { expect, onTestFinished } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { startPostgres } from './postgres.ts';
 import { startMosquitto } from './programs.ts';
@@ -29,6 +31,21 @@ export class SharedSite extends Site {
     );
     const addresses = JSON.parse((await gateway.printed(/^\{.*\}$/m))[0]);
     return { ...gateway, ...addresses, api: new ApiClient({ data: this.path(data) }) };
+  }
+
+  /** @returns a way to make the connections so far go silent, as they do when a database moves to another machine */
+  async reachDatabaseThroughProxy() {
+    const url = new URL(this.database.url);
+    const [port, sockets] = [Number(url.port), []];
+    const proxy = createServer((client) => {
+      const server = connect(port, '127.0.0.1');
+      sockets.push(...[client, server].map((socket) => socket.on('error', () => undefined)));
+      client.pipe(server).pipe(client);
+    });
+    await once(proxy.listen(0, '127.0.0.1'), 'listening');
+    onTestFinished(() => sockets.map((socket) => socket.destroy()) && proxy.close());
+    this.database.url = Object.assign(url, { port: proxy.address().port }).href;
+    return () => sockets.map((socket) => socket.unpipe());
   }
 
   /** Starts devices until one falls to this gateway. Where it falls follows from its key, which is random. */
