@@ -21,16 +21,14 @@ import { Fleet, type Invitation } from './fleet.ts';
 import { checkRoot, loadIdentity, PARTITION } from './identity.ts';
 import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
-import { FieldOffice } from './reports/field-office.ts';
+import { FieldOffice, type Retention } from './reports/field-office.ts';
 import { Trace } from './trace.ts';
 import { Register } from './travel/register.ts';
 import { TravelOffice } from './travel/travel-office.ts';
 
-export interface GatewayOptions {
+export interface GatewayOptions extends Retention {
   /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
   readonly rootKey?: Uint8Array;
-  /** For how many milliseconds telemetry is kept. */
-  readonly keepTelemetry?: number;
   readonly visitors?: VisitorPolicy;
   onLog(line: LogLine): void;
   /** Runs once the fleet is known, and before any agent does. */
@@ -135,7 +133,7 @@ export class Gateway {
     const desk = new FrontDesk(node, this.fleet, (...handover) => this.branches.owners.handOver(...handover));
     this.#switchboard = new Switchboard(machine, own, desk);
     this.branches = new Branches(node, this.fleet, desk);
-    this.fieldOffice = new FieldOffice(node, this.fleet, options.keepTelemetry);
+    this.fieldOffice = new FieldOffice(node, this.fleet, options);
     this.directory = new Directory(node, this.fleet, this.deployer);
   }
 

@@ -59,6 +59,12 @@ export const gateway: Verb = (program) => {
     .option('--advertise <url>', 'with --store: where the other gateways reach this one (default: its host and port)')
     .addOption(logFormatOption())
     .option('--keep-telemetry <time>', 'for how long samples are kept (default: 30d)', parsedBy(parseDuration))
+    .option(
+      '--keep-reports <time>',
+      'erase reports that have not changed for this long (default: never)',
+      parsedBy(parseDuration),
+    )
+    .option('--keep-inbox <time>', 'erase messages that came this long ago (default: never)', parsedBy(parseDuration))
     .option(...UNIT_OPTION)
     .option('--map <file>', "a PMTiles file for the console's map")
     .option('--tiles <url>', 'or a tile server, such as http://tiles.lan/{z}/{x}/{y}.png')

@@ -1,4 +1,4 @@
-import type { Received } from '../../runtime/node/desk.ts';
+import type { Received } from '../../runtime/node/inbox.ts';
 import { ApiClient, type ApiOptions, FOLLOW_WAIT, withApiOptions } from '../api-client.ts';
 import { print, remark } from '../terminal.ts';
 import { numberFrom, type Verb, verb } from '../verb.ts';

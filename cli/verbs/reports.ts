@@ -1,5 +1,5 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
-import type { Counts } from '../../gateway/reports/queries.ts';
+import type { Counts } from '../../gateway/reports/index/search.ts';
 import type { StoredReport } from '../../gateway/reports/records.ts';
 import type { WebhookStatus } from '../../gateway/reports/webhook.ts';
 import type { ReportChanges, ReportDetails, ReportPage } from '../../gateway/routes/reports.ts';

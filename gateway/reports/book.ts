@@ -1,121 +1,186 @@
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import type { Services } from '../../runtime/host/services.ts';
+import { Alarm } from '../../runtime/clock.ts';
+import { messageOf } from '../../runtime/errors.ts';
+import type { Call } from '../../runtime/node/api.ts';
 import { Bell } from '../../runtime/node/bell.ts';
+import type { Caller } from '../../runtime/node/caller.ts';
+import type { Node } from '../../runtime/node/node.ts';
 import type { Filing } from '../../runtime/reports/report.ts';
-import { sortable } from '../../runtime/store/store.ts';
-import { type Card, factsOf } from './card.ts';
-import { type Answer, type LogEntry, type StoredReport, type Version, versionOf } from './records.ts';
+import type { Filter } from './filter.ts';
+import { blockOf, ReportIndex } from './index/report-index.ts';
+import { Search } from './index/search.ts';
+import { type Card, type Change, type Claims, claimKeyOf, Ledger } from './ledger.ts';
+import { type Answer, type LogEntry, type Version, versionOf } from './records.ts';
+import type { ErasableLog } from './retention.ts';
+import { StoredQueue } from './stored-queue.ts';
 
-const LOG = 'report-log/';
+const BATCH = 1024;
+const RETRY_AFTER = 1000;
 
-const keyOf = (author: string, id: string): string => `${author} ${id}`;
-
-export const storedReport = (
-  { number, acknowledgedAt }: Pick<Card, 'number' | 'acknowledgedAt'>,
-  version: Version,
-): StoredReport => ({
-  number,
-  ...version,
-  acknowledgedAt,
-});
-
-/** Every report, once. On disk it is a log that only grows; in RAM, a card for each report, rebuilt from that log. */
-export class ReportBook {
-  /** In the order received. A report's number is its position here, from 1. */
-  readonly cards: Card[] = [];
-  /** The card that each log entry is about. A change's number is its position here, from 1. */
-  readonly changes: Card[] = [];
+/** Every report, once. It is all in the store, so neither memory nor the time to start grows with their number. */
+export class ReportBook implements ErasableLog {
+  readonly ledger: Ledger;
+  /** Rings at each entry in the log. */
   readonly bell: Bell;
-  readonly #byId = new Map<string, Card>();
-  /** Versions that have been corrected, but have not come themselves. */
-  readonly #overtaken = new Map<string, Card>();
+  readonly #index: ReportIndex;
+  /**
+   * Reports that have been accepted, and are not in the log yet. Telling whether one is new takes a read of the store,
+   * which a link cannot wait for. With the embedded store that is done before the commit, and the disk never sees them.
+   */
+  readonly #tray: StoredQueue<Version>;
+  readonly #retry: Alarm;
+  #turn: Promise<unknown> = Promise.resolve();
+  #isEntering = false;
+  #hasComplained = false;
+  #isClosed = false;
 
   constructor(
-    private readonly services: Services,
+    private readonly node: Node,
     private readonly onEntry: (entry: LogEntry, card: Card) => void,
   ) {
-    this.bell = new Bell(services.clock);
+    const { journal, clock } = node.services;
+    this.ledger = new Ledger(journal);
+    this.bell = new Bell(clock);
+    this.#index = new ReportIndex(journal);
+    this.#tray = new StoredQueue(journal, 'report-tray');
+    this.#retry = new Alarm(clock, () => void this.#keepUp());
   }
 
   async restore(): Promise<void> {
-    for await (const [, bytes] of this.services.journal.scan(LOG)) this.#index(decodeStored<LogEntry>(bytes));
+    await this.#index.restore();
+    for await (const [change, entry] of this.ledger.entriesAfter(this.lastChange)) {
+      await this.ledger.complete([change, entry]);
+      await this.#index.open(entry.number);
+      this.#index.apply(entry);
+    }
+    await this.#tray.restore();
+    void this.#keepUp();
   }
 
-  /** Enters a report in the journal's current commit, unless it has come before. */
-  file(filing: Filing, author: string): Card {
-    const known = this.findById(author, filing.id);
-    if (known) return known;
-    const overtaken = this.#overtaken.get(keyOf(author, filing.id));
-    const correctedKey = keyOf(author, filing.corrects ?? '');
-    const corrected = this.#byId.get(correctedKey) ?? this.#overtaken.get(correctedKey);
-    return this.#append({
-      type: overtaken ? 'overtaken' : corrected ? 'corrected' : 'filed',
-      number: (overtaken ?? corrected)?.number ?? this.cards.length + 1,
-      version: versionOf(filing, author, this.services.time.now()),
+  /** The number of the log's last entry. */
+  get lastChange(): number {
+    return this.#index.mark.change;
+  }
+
+  /** Up to this entry, the log holds only the history of reports that have changed since. The rest is erased. */
+  get erasedThrough(): number {
+    return this.#index.mark.erasedThrough;
+  }
+
+  /** Accepts a report in the journal's current commit. One that has come before will change nothing. */
+  file(filing: Filing, author: string): void {
+    this.#tray.add(versionOf(filing, author, this.node.services.time.now()));
+    if (!this.#retry.isSet) void this.#keepUp();
+  }
+
+  /** Resolves once all that has been accepted so far can be read. */
+  async caughtUp(): Promise<void> {
+    for (const { added } = this.#tray; this.#tray.taken < added; ) await this.#inTurn(() => this.#enterSome());
+  }
+
+  async search(filter: Filter, call: Pick<Call, 'caller' | 'signal'>): Promise<Search> {
+    await this.caughtUp();
+    return new Search(this.#index, this.node.services.clock, filter, call);
+  }
+
+  /** Where a report stands, if the caller has one with that number. */
+  async find(number: number, caller: Caller): Promise<Card | undefined> {
+    const card = await this.ledger.card(number);
+    return card && caller.reaches(card.device) ? card : undefined;
+  }
+
+  /** @param decide is given what `find` finds, and runs in the same commit as the answer that it gives, if any */
+  answer(number: number, caller: Caller, decide: (card: Card) => Answer | undefined): Promise<Card | undefined> {
+    return this.#inTurn(async () => {
+      const card = await this.find(number, caller);
+      if (!card) return undefined;
+      await this.#index.open(number);
+      const answer = decide(card);
+      return answer
+        ? this.#append({ type: answer.text === null ? 'acknowledged' : 'replied', number, answer }, card)
+        : card;
     });
   }
 
-  answer({ number }: Card, answer: Answer): void {
-    this.#append({ type: answer.text === null ? 'acknowledged' : 'replied', number, answer });
+  async *arrivals(): AsyncGenerator<[change: number, time: number]> {
+    for await (const [change, entry] of this.ledger.entriesAfter(this.erasedThrough))
+      yield [change, Date.parse('version' in entry ? entry.version.receivedAt : entry.answer.at)];
   }
 
-  findById(author: string, id: string): Card | undefined {
-    return this.#byId.get(keyOf(author, id));
+  /** Erases the reports that nothing has happened to since an entry, which should be close to `erasedThrough`. */
+  eraseThrough(change: number): Promise<void> {
+    return this.#inTurn(async () => {
+      const cards = await this.ledger.cardsLastChanged(this.erasedThrough, change);
+      for (const block of new Set(cards.map(({ number }) => blockOf(number))))
+        await this.#erase(cards.filter(({ number }) => blockOf(number) === block));
+      await this.#index.trim(change);
+    });
   }
 
-  async read(card: Card): Promise<StoredReport> {
-    // The card may change while the disk is read. Copying it whole would leave an export much slow-dying garbage.
-    const { number, acknowledgedAt } = card;
-    const { version } = (await this.entry(card.version)) as LogEntry & { version: Version };
-    return storedReport({ number, acknowledgedAt }, version);
+  close(): void {
+    this.#isClosed = true;
+    this.#retry.clear();
   }
 
-  readAll(cards: readonly Card[]): Promise<StoredReport[]> {
-    return Promise.all(cards.map((card) => this.read(card)));
+  /** Changes depend on what they read from the store, so they go one at a time. */
+  #inTurn<T>(work: () => Promise<T>): Promise<T> {
+    const result = this.#turn.then(work);
+    this.#turn = result.catch(() => undefined);
+    return result;
   }
 
-  /** All that has happened to a report, oldest first. */
-  history(card: Card): Promise<LogEntry[]> {
-    const entries: Promise<LogEntry>[] = [];
-    for (let index = this.changes.indexOf(card); index >= 0; index = this.changes.indexOf(card, index + 1))
-      entries.push(this.entry(index + 1));
-    return Promise.all(entries);
+  async #keepUp(): Promise<void> {
+    if (this.#isEntering) return;
+    this.#isEntering = true;
+    try {
+      while (this.#tray.length > 0 && !this.#isClosed) {
+        if ((await this.#inTurn(() => this.#enterSome())) === BATCH) await this.node.services.journal.committed();
+        this.#hasComplained = false;
+      }
+    } catch (error) {
+      if (this.#isClosed) return;
+      if (!this.#hasComplained)
+        this.node.notice(`new reports are kept, but not listed yet: ${messageOf(error)}`, 'error');
+      this.#hasComplained = true;
+      this.#retry.set(RETRY_AFTER);
+    } finally {
+      this.#isEntering = false;
+    }
   }
 
-  async entry(change: number): Promise<LogEntry> {
-    const bytes = await this.services.journal.get(LOG + sortable(change));
-    if (!bytes) throw new MidgeError('storage', `entry ${change} of the report log is missing. Restore a backup.`);
-    return decodeStored<LogEntry>(bytes);
+  /** @returns how many it took from the tray */
+  async #enterSome(): Promise<number> {
+    const versions = await this.#tray.peek(BATCH);
+    const claims = await this.ledger.claimsOf(versions);
+    for (const version of versions) await this.#enter(version, claims);
+    return versions.length;
   }
 
-  #append(entry: LogEntry): Card {
-    const card = this.#index(entry);
-    this.services.journal.put(LOG + sortable(card.change), encodeCbor(entry));
+  async #enter(version: Version, claims: Claims): Promise<void> {
+    const { author, id, corrects } = version;
+    const own = claims.get(claimKeyOf(author, id));
+    if (own?.[1] === false) return this.#tray.shift();
+    const earlier = own ?? (corrects === null ? undefined : claims.get(claimKeyOf(author, corrects)));
+    const card = earlier && (await this.ledger.card(earlier[0]));
+    const number = card?.number ?? this.#index.mark.number + 1;
+    await this.#index.open(number);
+    this.ledger.claim(version, number, claims);
+    this.#append({ type: card ? (own ? 'overtaken' : 'corrected') : 'filed', number, version }, card);
+    this.#tray.shift();
+  }
+
+  #append(entry: LogEntry, before: Card | undefined): Card {
+    this.#index.apply(entry);
+    const card = this.ledger.append([this.lastChange, entry], before);
     this.onEntry(entry, card);
     this.bell.ring();
     return card;
   }
 
-  #index(entry: LogEntry): Card {
-    const { number } = entry;
-    const change = this.changes.length + 1;
-    if (entry.type === 'filed')
-      this.cards.push({ number, version: change, change, acknowledgedAt: null, ...factsOf(entry.version) });
-    const card = this.cards[number - 1] as Card;
-    this.changes.push(card);
-    card.change = change;
-    // What the coordinator acknowledged is no longer what the report says.
-    if (entry.type === 'corrected')
-      Object.assign(card, factsOf(entry.version), { version: change, acknowledgedAt: null });
-    if (entry.type === 'acknowledged') card.acknowledgedAt = entry.answer.at;
-    if ('version' in entry) this.#noteIds(entry.version, card);
-    return card;
-  }
-
-  #noteIds({ author, id, corrects }: Version, card: Card): void {
-    this.#byId.set(keyOf(author, id), card);
-    this.#overtaken.delete(keyOf(author, id));
-    if (corrects !== null && !this.findById(author, corrects)) this.#overtaken.set(keyOf(author, corrects), card);
+  /** @param cards of one block */
+  async #erase(cards: readonly Card[]): Promise<void> {
+    const histories = await Promise.all(cards.map((card) => this.ledger.history(card)));
+    await this.#index.open((cards[0] as Card).number);
+    for (const [place, card] of cards.entries()) this.ledger.erase(card, histories[place] as Change[]);
+    this.#index.erase(cards.map(({ number }) => number));
   }
 }

@@ -2,6 +2,7 @@ import { addressOf, GATEWAY_OPERATOR, OPERATOR } from '../../runtime/acl/address
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { MidgeError, quote } from '../../runtime/errors.ts';
+import type { Call } from '../../runtime/node/api.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import type { DeliveryStatus } from '../../runtime/node/deliveries.ts';
 import type { Node } from '../../runtime/node/node.ts';
@@ -9,10 +10,10 @@ import { newReportId } from '../../runtime/reports/checks.ts';
 import type { Report } from '../../runtime/reports/report.ts';
 import type { Fleet } from '../fleet.ts';
 import type { ReportBook } from './book.ts';
-import type { Card } from './card.ts';
+import type { Card } from './ledger.ts';
 import { type Answer, isoTime, isPossibleTime } from './records.ts';
 
-/** What the person at the gateway does about reports. Each act is part of the journal's current commit. */
+/** What the person at the gateway does about reports. An answer is sent in the commit that logs it. */
 export class Coordinator {
   constructor(
     private readonly node: Node,
@@ -20,15 +21,24 @@ export class Coordinator {
     private readonly book: ReportBook,
   ) {}
 
-  /** @param seenId the version that the coordinator read, so that a correction is not acknowledged unseen */
-  acknowledge(card: Card, by: string, seenId = card.id): void {
-    if (seenId !== card.id)
-      throw new MidgeError('conflict', `report ${card.number} has been corrected. Read it again first.`);
-    if (card.acknowledgedAt === null) this.#answer(card, by, null);
+  /**
+   * @param seenId the version that the coordinator read, so that a correction is not acknowledged unseen
+   * @returns nothing if the caller has no such report
+   */
+  acknowledge(number: number, seenId: string | undefined, { caller, record }: Call): Promise<Card | undefined> {
+    return this.book.answer(number, caller, (card) => {
+      record('acknowledge', `report ${number}`);
+      if (seenId !== undefined && seenId !== card.id)
+        throw new MidgeError('conflict', `report ${number} has been corrected. Read it again first.`);
+      return card.acknowledgedAt === null ? this.#answer(card, caller.name, null) : undefined;
+    });
   }
 
-  reply(card: Card, by: string, text: string): void {
-    this.#answer(card, by, text);
+  reply(number: number, text: string, { caller, record }: Call): Promise<Card | undefined> {
+    return this.book.answer(number, caller, (card) => {
+      record('reply', `report ${number}: ${text}`);
+      return this.#answer(card, caller.name, text);
+    });
   }
 
   /** @returns the devices that it is queued for */
@@ -39,14 +49,17 @@ export class Coordinator {
   }
 
   /** Files a report that came in by voice. With an id of the caller's own, a call can safely be repeated. */
-  takeDown(report: Report, id = newReportId(this.node.services.randomBytes)): Card {
+  async takeDown(report: Report, { record }: Call, id = newReportId(this.node.services.randomBytes)): Promise<Card> {
+    const isOrphan = report.corrects !== undefined && !(await this.#takenDownAs(report.corrects));
+    record('file report', `${report.severity} ${report.kind}`);
     const now = this.node.services.time.now();
-    const { observedAt = now, corrects } = report;
+    const { observedAt = now, corrects = '' } = report;
     if (!isPossibleTime(observedAt, now))
       throw new MidgeError('bad-input', `"observedAt" is wrong: it is now ${isoTime(now)}.`);
-    if (corrects !== undefined && !this.book.findById(GATEWAY_OPERATOR, corrects))
+    if (isOrphan)
       throw new MidgeError('not-found', `no report that was filed at the gateway has the id ${quote(corrects)}.`);
-    return this.book.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
+    this.book.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
+    return (await this.#takenDownAs(id)) as Card;
   }
 
   /** How far an answer has got, while the gateway remembers. */
@@ -54,10 +67,15 @@ export class Coordinator {
     return this.node.deliveries.statusOf(messageId ?? '', GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
   }
 
-  #answer(card: Card, by: string, text: string | null): void {
+  async #takenDownAs(id: string): Promise<Card | undefined> {
+    await this.book.caughtUp();
+    return this.book.ledger.cardWithId(GATEWAY_OPERATOR, id);
+  }
+
+  #answer(card: Card, by: string, text: string | null): Answer {
     const content = text === null ? { acknowledged: true } : { text };
     const messageId = this.fleet.has(card.device) ? this.#tell(card.device, { inReplyTo: card.id, content }) : null;
-    this.book.answer(card, { at: isoTime(this.node.services.time.now()), by, text, messageId });
+    return { at: isoTime(this.node.services.time.now()), by, text, messageId };
   }
 
   #tell(device: string, fields: Pick<Message, 'content' | 'inReplyTo'>): string {

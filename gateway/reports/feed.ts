@@ -8,6 +8,7 @@ import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { MiB } from '../../runtime/units.ts';
 import type { ReportBook } from './book.ts';
+import { isNews } from './records.ts';
 
 const ONTOLOGY = 'midge-reports';
 /** An agent gets no more while this much waits in its mailbox, so that a flood of reports overflows nothing. */
@@ -46,7 +47,7 @@ export class Feed {
     const answer = (performative: Performative, content?: Value): void =>
       this.node.services.post.send(pack(replyTo(message, GATEWAY_OPERATOR, performative, content)));
     // An agent subscribes at each start, and must not miss what came while it was stopped.
-    const position = this.#readers.get(name)?.position ?? this.book.changes.length;
+    const position = this.#readers.get(name)?.position ?? this.book.lastChange;
     this.#remove(name);
     if (performative === 'cancel') answer('inform', { done: true });
     else {
@@ -81,12 +82,13 @@ export class Feed {
     const { book, node } = this;
     const { signal } = reader.ended;
     for (;;) {
-      await book.bell.until(() => book.changes.length > reader.position, Number.POSITIVE_INFINITY, signal);
+      await book.bell.until(() => book.lastChange > reader.position, Number.POSITIVE_INFINITY, signal);
       while (!signal.aborted && !node.host.hasRoom(name, MAILBOX.letters, MAILBOX.bytes)) await node.host.progress();
       if (signal.aborted) return;
-      const entry = await book.entry(reader.position + 1);
+      const next = Math.max(reader.position + 1, book.erasedThrough);
+      const [[, entry] = []] = await book.ledger.entries(next - 1, next);
       if (signal.aborted) return;
-      if (entry.type === 'filed' || entry.type === 'corrected') {
+      if (entry && isNews(entry)) {
         const conversationId = reader.conversationId ?? undefined;
         const subscription = {
           sender: `${name}@${GATEWAY}`,
@@ -97,7 +99,7 @@ export class Feed {
         const report = { number: entry.number, ...entry.version };
         node.services.post.send(pack(replyTo(subscription, GATEWAY_OPERATOR, 'inform', report)));
       }
-      reader.position++;
+      reader.position = next;
       this.#save(name, reader);
     }
   }

@@ -9,14 +9,23 @@ import { batchIn, isTelemetry } from '../../runtime/telemetry/wire-form.ts';
 import type { Fleet } from '../fleet.ts';
 import { TelemetryArchive } from '../telemetry/archive.ts';
 import { Alerts, isAlert } from './alerts.ts';
-import { ReportBook, storedReport } from './book.ts';
-import type { Card } from './card.ts';
+import { ReportBook } from './book.ts';
 import { Coordinator } from './coordinator.ts';
 import { Feed, isAboutFeed } from './feed.ts';
-import type { LogEntry } from './records.ts';
+import type { Card } from './ledger.ts';
+import { isNews, type LogEntry, storedReport } from './records.ts';
+import { eraseBefore } from './retention.ts';
 import { Silences } from './silences.ts';
+import { Sweeper } from './sweeper.ts';
 import { Units } from './units.ts';
 import { Webhook } from './webhook.ts';
+
+/** For how many milliseconds each is kept. Without a figure, telemetry is for 30 days, and the others for good. */
+export interface Retention {
+  readonly keepTelemetry?: number;
+  readonly keepReports?: number;
+  readonly keepInbox?: number;
+}
 
 /** Sorts what the field sends to the operators: reports, alerts, telemetry and the status of units each have their own place. */
 export class FieldOffice {
@@ -28,18 +37,19 @@ export class FieldOffice {
   readonly telemetry: TelemetryArchive;
   readonly silences: Silences;
   readonly #feed: Feed;
+  readonly #sweepers: Sweeper[] = [];
 
   constructor(
     readonly node: Node,
     readonly fleet: Fleet,
-    telemetryRetention: number | undefined,
+    private readonly retention: Retention,
   ) {
     this.webhook = new Webhook(node);
-    this.book = new ReportBook(node.services, (entry, card) => this.#publish(entry, card));
+    this.book = new ReportBook(node, (entry, card) => this.#publish(entry, card));
     this.coordinator = new Coordinator(node, fleet, this.book);
     this.alerts = new Alerts(node.services, this.webhook);
     this.units = new Units(node.services);
-    this.telemetry = new TelemetryArchive(node, telemetryRetention);
+    this.telemetry = new TelemetryArchive(node, retention.keepTelemetry);
     this.silences = new Silences(node, this.alerts);
     this.#feed = new Feed(node, this.book);
     node.desk.addClerk((message) => this.#receive(message));
@@ -49,13 +59,27 @@ export class FieldOffice {
     for (const part of [this.webhook, this.book, this.alerts, this.units, this.telemetry, this.#feed])
       await part.restore();
     for (const member of this.fleet.members) this.silences.review(member);
+    this.#startSweeping();
   }
 
   close(): void {
     this.silences.close();
-    this.telemetry.close();
+    for (const sweeper of this.#sweepers) sweeper.close();
+    this.book.close();
     this.#feed.close();
     this.webhook.close();
+  }
+
+  #startSweeping(): void {
+    const { node, book, telemetry } = this;
+    const { time } = node.services;
+    const sweep = (subject: string, retention: number | undefined, erase: (before: number) => AsyncIterable<unknown>) =>
+      retention !== undefined && this.#sweepers.push(new Sweeper(node, subject, retention, erase));
+    sweep('telemetry', telemetry.retention, (before) => telemetry.eraseBefore(before));
+    sweep('reports', this.retention.keepReports, (before) => eraseBefore(book, before, time.now()));
+    sweep('messages in the inbox', this.retention.keepInbox, (before) =>
+      eraseBefore(node.desk.inbox, before, time.now()),
+    );
   }
 
   /** What is refused is left for the inbox, so that it is not lost. */
@@ -80,8 +104,7 @@ export class FieldOffice {
   }
 
   #publish(entry: LogEntry, card: Card): void {
-    if (entry.type === 'filed' || entry.type === 'corrected')
-      this.webhook.publish(`report.${entry.type}`, storedReport(card, entry.version));
+    if (isNews(entry)) this.webhook.publish(`report.${entry.type}`, storedReport(card, entry.version));
     else if ('answer' in entry) {
       const { by, text } = entry.answer;
       this.webhook.publish(`report.${entry.type}`, { number: card.number, id: card.id, by, text });

@@ -1,12 +1,6 @@
 import * as v from 'valibot';
 import { isMoment, MOMENT_EXAMPLE } from '../../runtime/acl/message.ts';
-import type { Caller } from '../../runtime/node/caller.ts';
 import { SeveritySchema, text } from '../../runtime/reports/checks.ts';
-import { metresBetween } from '../../runtime/reports/distance.ts';
-import type { Position } from '../../runtime/reports/report.ts';
-import { type Card, fold } from './card.ts';
-
-export type CardTest = (card: Card) => boolean;
 
 const commaList = <Item extends v.GenericSchema<string, unknown>>(item: Item) =>
   v.pipe(
@@ -56,25 +50,3 @@ export const FILTER_FIELDS = {
 };
 
 export type Filter = v.InferOutput<v.ObjectSchema<typeof FILTER_FIELDS, undefined>>;
-
-export function testFor(filter: Filter, caller: Caller): CardTest {
-  const { kind, severity, device, since, until, bbox, near, acknowledged } = filter;
-  const words = fold(filter.text ?? '').match(/\S+/g);
-  return (card) =>
-    (!kind || kind.includes(card.kind)) &&
-    (!severity || severity.includes(card.severity)) &&
-    (!device || device.includes(card.device)) &&
-    (since === undefined || card.observedAt >= since) &&
-    (until === undefined || card.observedAt < until) &&
-    (!acknowledged || (acknowledged === 'true') === (card.acknowledgedAt !== null)) &&
-    (!bbox || (card.position !== null && isInBox(card.position, bbox))) &&
-    (!near || (card.position !== null && metresBetween(card.position, near) <= near.metres)) &&
-    (!words || words.every((word) => card.words.includes(word))) &&
-    caller.reaches(card.device);
-}
-
-/** A map that has been panned round the world gives longitudes past 180, so they are compared as angles. */
-function isInBox({ lat, lon }: Position, { west, south, east, north }: v.InferOutput<typeof Box>): boolean {
-  const eastward = (to: number): number => (((to - west) % 360) + 360) % 360;
-  return lat >= south && lat <= north && (east - west >= 360 || eastward(lon) <= eastward(east));
-}

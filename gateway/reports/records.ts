@@ -36,9 +36,13 @@ export interface Answer {
   readonly messageId: string | null;
 }
 
+/** An entry that gives a report its latest version. */
+type News = { readonly type: 'filed' | 'corrected'; readonly number: number; readonly version: Version };
+
 /** A row of the report log. A version that is `overtaken` came after its own correction. */
 export type LogEntry =
-  | { readonly type: 'filed' | 'corrected' | 'overtaken'; readonly number: number; readonly version: Version }
+  | News
+  | { readonly type: 'overtaken'; readonly number: number; readonly version: Version }
   | { readonly type: 'acknowledged' | 'replied'; readonly number: number; readonly answer: Answer };
 
 /** A clock that was never set starts in 1970, or in 2000. */
@@ -49,6 +53,13 @@ export const isoTime = (milliseconds: number): string => new Date(milliseconds).
 
 export const isPossibleTime = (time: number, now: number): boolean =>
   time >= EARLIEST_TIME && time <= now + CLOCK_TOLERANCE;
+
+export const isNews = (entry: LogEntry): entry is News => entry.type === 'filed' || entry.type === 'corrected';
+
+export const storedReport = (
+  { number, acknowledgedAt }: Pick<StoredReport, 'number' | 'acknowledgedAt'>,
+  version: Version,
+): StoredReport => ({ number, ...version, acknowledgedAt });
 
 export function versionOf(filing: Filing, author: string, now: number): Version {
   const isPossible = isPossibleTime(filing.observedAt, now);

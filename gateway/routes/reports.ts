@@ -2,17 +2,18 @@ import * as v from 'valibot';
 import { GATEWAY } from '../../runtime/acl/address.ts';
 import { fromJson } from '../../runtime/encoding/json.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
-import { type Caller, checkReaches } from '../../runtime/node/caller.ts';
+import { count, type Route, route } from '../../runtime/node/api.ts';
+import { checkReaches } from '../../runtime/node/caller.ts';
 import type { DeliveryStatus } from '../../runtime/node/deliveries.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../runtime/reports/checks.ts';
-import type { Card } from '../reports/card.ts';
+import { changedSince } from '../reports/changes.ts';
 import { exportOf, FORMAT_NAMES } from '../reports/exports/download.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
-import { FILTER_FIELDS, Moment, testFor } from '../reports/filter.ts';
-import { markersFor } from '../reports/markers.ts';
-import { changedSince, countOf, ORDERS, take, walk } from '../reports/queries.ts';
+import { FILTER_FIELDS, Moment } from '../reports/filter.ts';
+import { ORDERS } from '../reports/index/search.ts';
+import type { Card } from '../reports/ledger.ts';
 import type { Answer, LogEntry, StoredReport, Version } from '../reports/records.ts';
+import { patience, upTo } from './fields.ts';
 
 export interface ReportPage {
   readonly reports: readonly StoredReport[];
@@ -35,28 +36,34 @@ export type HistoryEntry =
 
 export interface ReportDetails extends StoredReport {
   readonly history: readonly HistoryEntry[];
+  /** How many entries come before those. It is the `upTo` that gives them. */
+  readonly earlier: number;
 }
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
-const limit = (most: number, fallback: number) => v.optional(v.pipe(count(most), v.minValue(1)), fallback);
+const HISTORY_PAGE = 1000;
 
 export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice): Route[] {
   const { services } = node;
   const { journal } = services;
+  const { ledger } = book;
 
-  function find(number: number, caller: Caller): Card {
-    const card = book.cards[number - 1];
-    if (card && caller.reaches(card.device)) return card;
-    throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
-  }
-
-  async function detailsOf(card: Card): Promise<ReportDetails> {
+  /** @param end how many entries of its history to give the last of */
+  async function detailsOf(
+    number: number,
+    card: Card | undefined,
+    end = Number.POSITIVE_INFINITY,
+  ): Promise<ReportDetails> {
+    const report = card && (await ledger.report(card));
+    if (!report) throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
     const describe = (entry: LogEntry): HistoryEntry =>
       'version' in entry
         ? { type: entry.type, ...entry.version }
         : { type: entry.type, ...entry.answer, delivery: coordinator.deliveryOf(entry.answer, card.device) };
-    const [report, history] = await journal.settled(Promise.all([book.read(card), book.history(card)]));
-    return { ...report, history: history.map(describe) };
+    const until = Math.min(end, card.entries);
+    const earlier = Math.max(0, until - HISTORY_PAGE);
+    const history = await journal.settled(await ledger.history(card, earlier, until));
+    return { ...report, history: history.map(([, entry]) => describe(entry)), earlier };
   }
 
   return [
@@ -64,12 +71,12 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       'GET',
       '/v1/reports',
       'read',
-      { ...FILTER_FIELDS, order, after: v.optional(count()), limit: limit(1000, 100) },
-      async ({ order, after, limit, ...filter }, { caller }): Promise<ReportPage> => {
-        const change = book.changes.length;
-        const cards = take(walk(book.cards, testFor(filter, caller), order, after), limit + 1);
-        const next = cards.length > limit ? (cards[limit - 1] as Card).number : null;
-        return { reports: await journal.settled(book.readAll(cards.slice(0, limit))), next, change };
+      { ...FILTER_FIELDS, order, after: v.optional(count()), limit: upTo(1000, 100) },
+      async ({ order, after, limit, ...filter }, call): Promise<ReportPage> => {
+        const search = await book.search(filter, call);
+        const { value: numbers = [] } = await search.numbers(order, limit + 1, after).next();
+        const next = numbers.length > limit ? (numbers[limit - 1] as number) : null;
+        return journal.settled({ reports: await ledger.reports(numbers.slice(0, limit)), next, change: search.change });
       },
     ),
 
@@ -77,31 +84,26 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       'GET',
       '/v1/reports/changes',
       'read',
-      { ...FILTER_FIELDS, after: count(), limit: limit(1000, 100), wait: v.optional(milliseconds, 0) },
-      async ({ after, limit, wait, ...filter }, { caller, signal }): Promise<ReportChanges> => {
-        if (after > book.changes.length)
-          throw new MidgeError('conflict', 'the gateway has gone back to older data. List the reports again.');
-        const next = (most: number): Card[] => take(changedSince(book.changes, after, testFor({}, caller)), most);
-        await book.bell.until(() => next(1).length > 0, wait, signal);
-        const cards = next(limit);
-        const matches = testFor(filter, caller);
-        const change = cards[limit - 1]?.change ?? book.changes.length;
-        const others = cards.filter((card) => !matches(card)).map(({ number }) => number);
-        return { reports: await journal.settled(book.readAll(cards.filter(matches))), others, change };
+      { ...FILTER_FIELDS, after: count(), limit: upTo(1000, 100), wait: patience },
+      async ({ after, limit, wait, ...filter }, call): Promise<ReportChanges> => {
+        const { cards, change } = await changedSince(services, book, { after, limit, wait }, call);
+        const reports = await (await book.search(filter, call)).among(await ledger.reports(cards));
+        const matching = new Set(reports.map(({ number }) => number));
+        const others = cards.map(({ number }) => number).filter((number) => !matching.has(number));
+        return journal.settled({ reports, others, change });
       },
     ),
 
-    route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, (filter, { caller }) =>
-      journal.settled(countOf(book.cards.filter(testFor(filter, caller)))),
+    route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, async (filter, call) =>
+      journal.settled(await (await book.search(filter, call)).counts()),
     ),
 
     route(
       'GET',
       '/v1/reports/map',
       'read',
-      { ...FILTER_FIELDS, limit: limit(5000, 500) },
-      ({ limit, ...filter }, { caller }) =>
-        journal.settled(markersFor(book.cards.filter(testFor(filter, caller)), limit)),
+      { ...FILTER_FIELDS, limit: upTo(5000, 500) },
+      async ({ limit, ...filter }, call) => journal.settled(await (await book.search(filter, call)).map(limit)),
     ),
 
     route(
@@ -109,12 +111,19 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       '/v1/reports/export',
       'read',
       { ...FILTER_FIELDS, order, format: v.picklist(FORMAT_NAMES, `expected one of ${FORMAT_NAMES.join(', ')}`) },
-      ({ order, format, ...filter }, { caller }) =>
-        exportOf(services, book, walk(book.cards, testFor(filter, caller), order), format),
+      async ({ order, format, ...filter }, call) =>
+        exportOf(services, ledger, await book.search(filter, call), order, format),
     ),
 
-    route('GET', '/v1/reports/:number', 'read', { number: count() }, ({ number }, { caller }) =>
-      detailsOf(find(number, caller)),
+    route(
+      'GET',
+      '/v1/reports/:number',
+      'read',
+      { number: count(), upTo: v.optional(count()) },
+      async (input, { caller }) => {
+        await book.caughtUp();
+        return detailsOf(input.number, await book.find(input.number, caller), input.upTo);
+      },
     ),
 
     route(
@@ -122,11 +131,10 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       '/v1/reports',
       'send',
       { ...REPORT_FIELDS, observedAt: v.optional(Moment), id: v.optional(ReportId) },
-      ({ id, ...fields }, { caller, record }) => {
-        checkReaches(caller, GATEWAY);
-        const report = checkReport(fromJson(fields, 'report'));
-        record('file report', `${report.severity} ${report.kind}`);
-        return detailsOf(coordinator.takeDown(report, id));
+      async ({ id, ...fields }, call) => {
+        checkReaches(call.caller, GATEWAY);
+        const card = await coordinator.takeDown(checkReport(fromJson(fields, 'report')), call, id);
+        return detailsOf(card.number, card);
       },
     ),
 
@@ -135,12 +143,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       '/v1/reports/:number/acknowledge',
       'send',
       { number: count(), id: v.optional(ReportId) },
-      ({ number, id }, { caller, record }) => {
-        const card = find(number, caller);
-        record('acknowledge', `report ${number}`);
-        coordinator.acknowledge(card, caller.name, id);
-        return detailsOf(card);
-      },
+      async ({ number, id }, call) => detailsOf(number, await coordinator.acknowledge(number, id, call)),
     ),
 
     route(
@@ -148,12 +151,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       '/v1/reports/:number/replies',
       'send',
       { number: count(), text: Words },
-      ({ number, text }, { caller, record }) => {
-        const card = find(number, caller);
-        record('reply', `report ${number}: ${text}`);
-        coordinator.reply(card, caller.name, text);
-        return detailsOf(card);
-      },
+      async ({ number, text }, call) => detailsOf(number, await coordinator.reply(number, text, call)),
     ),
 
     route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {

@@ -1,6 +1,5 @@
-import { Alarm } from '../../runtime/clock.ts';
 import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
-import { MidgeError, messageOf, quote, suggest } from '../../runtime/errors.ts';
+import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
@@ -33,8 +32,7 @@ export interface Span {
   readonly until?: number;
 }
 
-export const DEFAULT_RETENTION = 30 * 86_400_000;
-const SWEEP_EVERY = 3_600_000;
+const DEFAULT_RETENTION = 30 * 86_400_000;
 const MAX_SERIES_A_DEVICE = 256;
 const PAGE = 2000;
 
@@ -45,31 +43,17 @@ const prefixOf = (series: Pick<Series, 'device' | 'name'>): string => `sample/${
 export class TelemetryArchive {
   readonly bell: Bell;
   readonly #byDevice = new Map<string, Map<string, Series>>();
-  readonly #sweeper: Alarm;
   #lastChange = 0;
-  #isClosed = false;
 
   constructor(
     private readonly node: Node,
     readonly retention = DEFAULT_RETENTION,
   ) {
-    const { clock } = node.services;
-    this.bell = new Bell(clock);
-    this.#sweeper = new Alarm(clock, () => {
-      this.#sweep()
-        .catch((error) => this.#isClosed || node.notice(`old telemetry was not removed: ${messageOf(error)}`))
-        .then(() => this.#planSweep(SWEEP_EVERY));
-    });
+    this.bell = new Bell(node.services.clock);
   }
 
   async restore(): Promise<void> {
     for await (const [, bytes] of this.node.services.journal.scan('series/')) this.#index(decodeStored<Series>(bytes));
-    this.#planSweep(0);
-  }
-
-  close(): void {
-    this.#isClosed = true;
-    this.#sweeper.clear();
   }
 
   /** Enters samples in the journal's current commit. */
@@ -94,7 +78,6 @@ export class TelemetryArchive {
       const { first = head.time, latest = last } = known?.get(name) ?? {};
       this.#save({ device, name, first: Math.min(first, head.time), latest: last.time < latest.time ? latest : last });
     }
-    this.#planSweep(SWEEP_EVERY);
   }
 
   list(caller: Pick<Caller, 'reaches'>, only: { device?: string; name?: string; after?: number } = {}): Series[] {
@@ -118,6 +101,26 @@ export class TelemetryArchive {
   /** Committed samples, oldest first, a page at a time. Links have a go between two pages. */
   pages(series: Series, { since = 0, until }: Span): AsyncGenerator<Sample[]> {
     return this.#pages(series, { since: Math.max(since, this.#oldestKept), until });
+  }
+
+  /** Erases the samples from before a time. It yields after each page. */
+  async *eraseBefore(until: number): AsyncGenerator<void> {
+    const { journal } = this.node.services;
+    for (const series of this.list({ reaches: () => true }).filter(({ first }) => first < until)) {
+      for await (const page of this.#pages(series, { until })) {
+        for (const { time } of page) journal.delete(prefixOf(series) + sortable(time));
+        yield;
+      }
+      // More may have come while the disk was read.
+      const ofDevice = this.#byDevice.get(series.device) as Map<string, Series>;
+      const current = ofDevice.get(series.name) as Series;
+      if (current.latest.time >= until) this.#save({ ...current, first: until });
+      else {
+        journal.delete(`series/${idOf(series)}`);
+        ofDevice.delete(series.name);
+        if (ofDevice.size === 0) this.#byDevice.delete(series.device);
+      }
+    }
   }
 
   async *#pages(series: Series, { since = 0, until = Number.POSITIVE_INFINITY }: Span): AsyncGenerator<Sample[]> {
@@ -144,30 +147,6 @@ export class TelemetryArchive {
     const now = this.node.services.time.now();
     const end = Math.max(...[...series.values()].map((samples) => samples.at(-1)?.[0] ?? 0));
     return isPossibleTime(end, now) && !(isTimeUnsure && end < this.#oldestKept) ? 0 : now - end;
-  }
-
-  #planSweep(milliseconds: number): void {
-    if (!this.#isClosed && !this.#sweeper.isSet && this.#byDevice.size > 0) this.#sweeper.set(milliseconds);
-  }
-
-  async #sweep(): Promise<void> {
-    const { journal } = this.node.services;
-    const until = this.#oldestKept;
-    for (const series of this.list({ reaches: () => true }).filter(({ first }) => first < until)) {
-      for await (const page of this.#pages(series, { until })) {
-        if (this.#isClosed || journal.trouble) return;
-        for (const { time } of page) journal.delete(prefixOf(series) + sortable(time));
-      }
-      // More may have come while the disk was read.
-      const ofDevice = this.#byDevice.get(series.device) as Map<string, Series>;
-      const current = ofDevice.get(series.name) as Series;
-      if (current.latest.time >= until) this.#save({ ...current, first: until });
-      else {
-        journal.delete(`series/${idOf(series)}`);
-        ofDevice.delete(series.name);
-        if (ofDevice.size === 0) this.#byDevice.delete(series.device);
-      }
-    }
   }
 
   #save(fields: Omit<Series, 'change'>): void {

@@ -1,22 +1,12 @@
-import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
-import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
+import { addressOf, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import { toBase64, viewOf } from '../encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { toBase64 } from '../encoding/bytes.ts';
 import { isObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import type { Services } from '../host/services.ts';
-import { Queue } from '../queue.ts';
-import { fromSortable, sortable } from '../store/store.ts';
 import { formatSize } from '../units.ts';
-import { Bell } from './bell.ts';
-
-/** A message that came for the operators. */
-export interface Received {
-  readonly number: number;
-  readonly receivedAt: string;
-  readonly message: Message;
-}
+import { Inbox } from './inbox.ts';
 
 export type Draft = Omit<Message, 'sender'>;
 
@@ -30,35 +20,19 @@ export interface Waiter {
   onReply(reply: Message): void;
 }
 
-type Kept = { readonly key: string; readonly size: number };
-
-const TIME_BYTES = 8;
-
 /** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class Desk {
   readonly address: string;
+  readonly inbox: Inbox;
   readonly #waiting = new Map<string, Waiter>();
-  readonly #arrival: Bell;
   readonly #clerks: Clerk[] = [];
   readonly #tag: string;
-  /** A device's inbox, oldest first. Nobody may ever read it, so it is kept to the size of a mailbox. */
-  readonly #kept: Queue<Kept> | undefined;
-  #keptBytes = 0;
   #lastId = 0;
-  #lastNumber = 0;
 
   constructor(private readonly services: Services) {
     this.address = addressOf(OPERATOR, services.node);
-    this.#arrival = new Bell(services.clock);
-    this.#kept = services.node === GATEWAY ? undefined : new Queue();
+    this.inbox = new Inbox(services);
     this.#tag = toBase64(services.randomBytes(3)).replace(/[+/]/g, 'x');
-  }
-
-  async restore(): Promise<void> {
-    const stored = await this.services.journal.get('inbox-count');
-    this.#lastNumber = stored ? decodeStored<number>(stored) : 0;
-    if (!this.#kept) return;
-    for await (const [number, row] of this.services.journal.scan('inbox/')) this.#keep(`inbox/${number}`, row.length);
   }
 
   /** Short, since it travels with the message and with its answer, and not used again by a later boot. */
@@ -99,55 +73,12 @@ export class Desk {
 
   receive({ message, bytes }: Parcel): void {
     if (this.#clerks.some((clerk) => clerk(message))) return;
-    const { journal, time } = this.services;
     const id = message.inReplyTo ?? '';
     const waiter = message.performative === 'agree' ? undefined : this.#waiting.get(id);
     if (waiter?.mayHear(nodeOf(message.sender))) {
       this.#waiting.delete(id);
-      journal.afterCommit(() => waiter.onReply(message));
-    } else if (!isLogPage(message)) {
-      const row = new Uint8Array(TIME_BYTES + bytes.length);
-      viewOf(row).setFloat64(0, time.now());
-      row.set(bytes, TIME_BYTES);
-      const key = `inbox/${sortable(++this.#lastNumber)}`;
-      journal.put(key, row);
-      this.#keep(key, row.length);
-      journal.put('inbox-count', () => encodeCbor(this.#lastNumber));
-      this.#arrival.ring();
-    }
-  }
-
-  /** The inbox, oldest first. */
-  async read(after: number, limit: number): Promise<Received[]> {
-    const page: Received[] = [];
-    for await (const [number, row] of this.services.journal.scan('inbox/', sortable(after))) {
-      const receivedAt = new Date(viewOf(row).getFloat64(0)).toISOString();
-      if (
-        page.push({ number: fromSortable(number), receivedAt, message: unpack(row.subarray(TIME_BYTES)).message }) >=
-        limit
-      )
-        break;
-    }
-    return page;
-  }
-
-  /** Resolves once the inbox goes past message `after`, or the time is up. */
-  async untilAfter(after: number, milliseconds: number, signal: AbortSignal): Promise<void> {
-    const { journal } = this.services;
-    if (this.#lastNumber <= after) await this.#arrival.wait(milliseconds, signal);
-    await journal.settled();
-  }
-
-  #keep(key: string, size: number): void {
-    if (!this.#kept) return;
-    const { journal, profile } = this.services;
-    this.#kept.push({ key, size });
-    this.#keptBytes += size;
-    while (this.#kept.length > profile.mailbox.count || this.#keptBytes > profile.mailbox.bytes) {
-      const oldest = this.#kept.shift() as Kept;
-      this.#keptBytes -= oldest.size;
-      journal.delete(oldest.key);
-    }
+      this.services.journal.afterCommit(() => waiter.onReply(message));
+    } else if (!isLogPage(message)) this.inbox.add(bytes);
   }
 }
 

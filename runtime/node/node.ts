@@ -83,7 +83,7 @@ export class Node {
       onWish: (agent, wish) => node.border.departures.onWish(agent, wish),
     };
     const node: Node = new Node(services, await Host.open(services), options);
-    await node.desk.restore();
+    await node.desk.inbox.restore();
     await node.deliveries.restore();
     await node.border.restore();
     await node.#manager.restore();

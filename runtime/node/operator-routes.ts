@@ -4,7 +4,8 @@ import { stringifyJson } from '../encoding/json.ts';
 import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
 import { checkMay, checkReaches } from './caller.ts';
-import type { Draft, Received } from './desk.ts';
+import type { Draft } from './desk.ts';
+import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
 import { ask, draftFromJson, expiring, type Receipt } from './operator.ts';
 
@@ -55,8 +56,8 @@ export async function readInbox(
   const { desk, services } = node;
   const end = services.clock.monotonic() + wait;
   for (let seen = after; ; ) {
-    await desk.untilAfter(seen, end - services.clock.monotonic(), call.signal);
-    const page = await desk.read(seen, limit);
+    await desk.inbox.untilAfter(seen, end - services.clock.monotonic(), call.signal);
+    const page = await desk.inbox.read(seen, limit);
     const visible = page.filter(({ message }) => call.caller.reaches(nodeOf(message.sender)));
     if (visible.length > 0 || page.length === 0 || call.signal.aborted) return visible;
     seen = (page.at(-1) as Received).number;

@@ -43,10 +43,10 @@ export function embedded(node: Node, close: () => Promise<void>): Embedded {
       ask(node, expiring(node, draftFromJson(node, toJson(message)), expires ?? undefined), { wait }),
     async *inbox(after = 0) {
       for (let seen = after; !signal.aborted; ) {
-        const page = await node.desk.read(seen, PAGE);
+        const page = await node.desk.inbox.read(seen, PAGE);
         yield* page;
         seen = page.at(-1)?.number ?? seen;
-        if (!signal.aborted) await node.desk.untilAfter(seen, LONGEST_POLL, signal);
+        if (!signal.aborted) await node.desk.inbox.untilAfter(seen, LONGEST_POLL, signal);
       }
     },
     close() {

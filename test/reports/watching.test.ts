@@ -59,8 +59,7 @@ test('a stopped watch catches up on more reports than its mailbox holds', async 
   const field = await watching();
   const { world, gateway } = field;
   await world.run(gateway.node.host.stop('watch'));
-  const { coordinator } = gateway.up.fieldOffice;
-  for (let count = 0; count < 4200; count++) coordinator.takeDown({ kind: 'road', severity: 'low' });
+  field.store(Array.from({ length: 4200 }, () => ({ kind: 'road', severity: 'low' })));
   await field.file(flood(0), flood(0), flood(0));
   await world.run(gateway.node.host.start('watch'));
   expect(await field.api('GET /v1/alerts', { wait: 60_000 })).toMatchObject([{ reports: [4201, 4202, 4203] }]);

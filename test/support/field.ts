@@ -3,6 +3,7 @@ import { gatewayRoutes } from '../../gateway/routes/index.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { PALM } from '../../runtime/profiles.ts';
+import { newReportId } from '../../runtime/reports/checks.ts';
 import { SerialLink } from './links.ts';
 import { ROOT_SECRET, sign, World } from './world.ts';
 
@@ -45,6 +46,16 @@ export class Field {
     const ids = await this.fileOnly(...reports);
     await this.drain();
     return ids;
+  }
+
+  /** Puts reports straight in the gateway's book, as if they had come over a link. Gives their ids. */
+  store(reports) {
+    return reports.map(({ author = 'observer@handheld', ...report }) => {
+      const id = newReportId(this.world.randomBytes);
+      const filing = { id, observedAt: this.world.clock.wall(), isTimeGuessed: false, ...report };
+      this.gateway.up.fieldOffice.book.file(filing, author);
+      return filing.id;
+    });
   }
 
   /** Lets time pass until neither end has anything left to send. */

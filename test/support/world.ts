@@ -91,7 +91,7 @@ export class Box {
   }
 
   async inbox() {
-    return (await this.node.desk.read(0, 1e9)).map(({ message }) => message);
+    return (await this.node.desk.inbox.read(0, 1e9)).map(({ message }) => message);
   }
 
   #machine(life) {
@@ -127,6 +127,8 @@ export class World {
   /** The box that the next link from a device leads to. */
   nextAnswerer = () => this.gateway;
   flushTime = () => 1;
+  /** For the gateway's next boot. */
+  gatewayOptions = {};
 
   constructor(seed = 1) {
     this.random = seededRandom(seed);
@@ -136,7 +138,11 @@ export class World {
       while (await engine.wasRebuilding());
     });
     this.gateway = new Box(this, async (machine, life) => {
-      const gateway = await Gateway.open(machine, { rootKey: ROOT_KEY, onLog: (line) => this.gateway.logs.push(line) });
+      const gateway = await Gateway.open(machine, {
+        rootKey: ROOT_KEY,
+        onLog: (line) => this.gateway.logs.push(line),
+        ...this.gatewayOptions,
+      });
       for (const link of this.gateway.links) await gateway.attach(link(machine, life));
       if (this.gateway.mailer) await gateway.attachMail(this.gateway.mailer(machine, life));
       return gateway;

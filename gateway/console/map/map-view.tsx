@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { harmless } from '../../../runtime/harmless.ts';
 import type { Position } from '../../../runtime/reports/report.ts';
-import type { Bounds, Marker } from '../../reports/markers.ts';
+import type { Bounds, Marker } from '../../reports/index/markers.ts';
 import type { StoredReport } from '../../reports/records.ts';
 import type { Unit } from '../../reports/units.ts';
 import { get } from '../data/api.ts';

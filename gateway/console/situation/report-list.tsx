@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
-import type { Counts } from '../../reports/queries.ts';
+import type { Counts } from '../../reports/index/search.ts';
 import type { StoredReport } from '../../reports/records.ts';
 import type { ReportPage } from '../../routes/reports.ts';
 import { saveFile } from '../data/api.ts';

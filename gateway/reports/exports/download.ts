@@ -1,8 +1,7 @@
 import type { Services } from '../../../runtime/host/services.ts';
 import { Download } from '../../download.ts';
-import type { ReportBook } from '../book.ts';
-import type { Card } from '../card.ts';
-import { take } from '../queries.ts';
+import type { Order, Search } from '../index/search.ts';
+import type { Ledger } from '../ledger.ts';
 import type { StoredReport } from '../records.ts';
 import { cot } from './cot.ts';
 import { csv } from './csv.ts';
@@ -14,11 +13,12 @@ export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
 
 const BATCH = 128;
 
-export function exportOf(services: Services, book: ReportBook, cards: Iterator<Card>, name: FormatName): Download {
+export function exportOf(services: Services, ledger: Ledger, search: Search, order: Order, name: FormatName): Download {
   async function* batches(): AsyncGenerator<StoredReport[]> {
-    for (let batch = take(cards, BATCH); batch.length > 0; batch = take(cards, BATCH)) {
+    for await (const numbers of search.numbers(order, BATCH)) {
       // This also lets the links have a go, however fast the caller reads.
-      yield services.journal.settled(book.readAll(batch));
+      const reports = await services.journal.settled(await ledger.reports(numbers));
+      if (reports.length > 0) yield reports;
     }
   }
   const { extension, mediaType, write } = FORMATS[name];
