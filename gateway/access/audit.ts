@@ -6,6 +6,7 @@ import type { Services } from '../../runtime/host/services.ts';
 import type { Call, Route } from '../../runtime/node/api.ts';
 import { type Caller, checkIsCurrent, checkMay } from '../../runtime/node/caller.ts';
 import { fromSortable, sortable } from '../../runtime/store/store.ts';
+import { AuditShares } from './audit-shares.ts';
 
 export interface AuditEntry {
   readonly number: number;
@@ -19,7 +20,7 @@ export interface AuditEntry {
 
 type Row = [time: number, who: string, action: string, subject: string, thread: string | null];
 
-const KEPT_ENTRIES = 100_000;
+const ENTRIES_A_SHARE = 100_000;
 /** An answer finds its entry if that is among this many of the latest. */
 const OPEN_ENTRIES = 10_000;
 const LONGEST_TEXT = 300;
@@ -31,11 +32,20 @@ const clipped = (text: string): string =>
 export class Audit {
   #last = 0;
   readonly #byThread = new Map<string, number>();
+  readonly #shares: AuditShares;
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    entriesAShare = ENTRIES_A_SHARE,
+  ) {
+    this.#shares = new AuditShares(services.journal, entriesAShare, (number) => {
+      for (const kind of ['audit', 'audit-outcome']) services.journal.delete(`${kind}/${sortable(number)}`);
+    });
+  }
 
   async restore(): Promise<void> {
     const { journal } = this.services;
+    await this.#shares.restore();
     const stored = await journal.get('audit-count');
     this.#last = stored ? decodeStored<number>(stored) : 0;
     for await (const [number, bytes] of journal.scan('audit/', sortable(Math.max(0, this.#last - OPEN_ENTRIES)))) {
@@ -64,20 +74,24 @@ export class Audit {
     try {
       checkMay(caller, ...route.needs);
       const result = await route.handle(input, { caller, signal, record });
-      if (entries.length > 0) await journal.committed();
+      await this.#conclude(entries, caller, 'done');
       return result;
     } catch (error) {
       if (route.method === 'GET' || journal.trouble) throw error;
       if (entries.length === 0) record(route.needs.join(), `${route.method} ${route.path}`);
       const reason = error instanceof MidgeError ? error.message : 'the gateway failed.';
       for (const entry of entries) this.settle(entry, `refused: ${reason}`);
-      await journal.committed();
+      await this.#conclude(entries, caller, 'refused');
       throw error;
     }
   }
 
+  async #conclude(entries: readonly number[], { name }: Caller, kind: 'done' | 'refused'): Promise<void> {
+    for (const entry of entries) this.#shares.add(entry, name, kind);
+    if (entries.length > 0) await this.services.journal.committed();
+  }
+
   settle(number: number, outcome: string): void {
-    if (number <= this.#last - KEPT_ENTRIES) return;
     this.services.journal.put(`audit-outcome/${sortable(number)}`, encodeCbor(clipped(outcome)));
   }
 
@@ -93,15 +107,15 @@ export class Audit {
   /** Oldest first. Without `after`, the latest. */
   async read(after: number | undefined, limit: number): Promise<AuditEntry[]> {
     const { journal } = this.services;
-    const entries: AuditEntry[] = [];
-    for await (const [key, bytes] of journal.scan('audit/', sortable(after ?? Math.max(0, this.#last - limit)))) {
-      const [time, who, action, subject, thread] = decodeStored<Row>(bytes);
+    const rows: [key: string, Row][] = [];
+    for await (const [key, bytes] of journal.scan('audit/', sortable(after ?? Math.max(0, this.#last - limit))))
+      if (rows.push([key, decodeStored<Row>(bytes)]) >= limit) break;
+    const describe = async ([key, [time, who, action, subject, thread]]: [string, Row]): Promise<AuditEntry> => {
       const stored = await journal.get(`audit-outcome/${key}`);
       const outcome = stored ? decodeStored<string>(stored) : thread === null ? 'done' : 'sent; no answer';
-      const entry = { number: fromSortable(key), time: new Date(time).toISOString(), who, action, subject, outcome };
-      if (entries.push(entry) >= limit) break;
-    }
-    return entries;
+      return { number: fromSortable(key), time: new Date(time).toISOString(), who, action, subject, outcome };
+    };
+    return Promise.all(rows.map(describe));
   }
 
   #add(who: string, action: string, subject: string, thread: string | undefined): number {
@@ -110,9 +124,6 @@ export class Audit {
     const row: Row = [time.now(), who, action, clipped(subject), thread ?? null];
     journal.put(`audit/${sortable(number)}`, encodeCbor(row));
     journal.put('audit-count', () => encodeCbor(this.#last));
-    if (number > KEPT_ENTRIES) {
-      for (const kind of ['audit', 'audit-outcome']) journal.delete(`${kind}/${sortable(number - KEPT_ENTRIES)}`);
-    }
     if (thread !== undefined) this.#byThread.set(thread, number);
     if (this.#byThread.size > OPEN_ENTRIES) this.#byThread.delete(this.#byThread.keys().next().value as string);
     return number;

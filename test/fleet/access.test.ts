@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Audit } from '../../gateway/access/audit.ts';
 import { digestOf } from '../../gateway/access/tokens.ts';
 import { gatewayRoutes } from '../../gateway/routes/index.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
@@ -138,4 +139,24 @@ test('the answer to a message that nobody waits for goes to the inbox, however q
   const { reply } = await fleet.post('messages', { ...to('probe@gateway'), wait: 0 });
   await fleet.pass(1000);
   expect([reply, await fleet.gateway.inbox()]).toMatchObject([undefined, [{ content: 1 }]]);
+});
+
+test("a flood of calls pushes only that token's own entries of the same kind out of the audit log", async () => {
+  const fleet = await OperatedFleet.of({});
+  const reopen = async () => {
+    await fleet.gateway.reboot();
+    fleet.gateway.up.audit = new Audit(fleet.gateway.node.services, 3);
+    await fleet.gateway.up.audit.restore();
+  };
+  await reopen();
+  const { token } = await fleet.post('tokens', { name: 'crew', actions: ['send'] });
+  await fleet.post('notices', { text: 'first' }, token);
+  for (let count = 0; count < 10; count++) {
+    await expect(fleet.post('tokens', {}, token)).rejects.toThrow('needs admin');
+    if (count === 5) await reopen();
+  }
+  const log = async () => (await fleet.get('audit', { after: 0 })).map(({ number, who }) => `${number} ${who}`);
+  expect(await log()).toEqual(['1 owner', '2 crew', '10 crew', '11 crew', '12 crew']);
+  for (let count = 0; count < 3; count++) await fleet.post('notices', { text: 'more' }, token);
+  expect((await log()).slice(0, 2)).toEqual(['1 owner', '10 crew']);
 });
