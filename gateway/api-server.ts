@@ -2,7 +2,6 @@ import { setMaxListeners } from 'node:events';
 import type { Server } from 'node:http';
 import Fastify, { type FastifyError, type FastifyRequest } from 'fastify';
 import { stringifyJson } from '../runtime/encoding/json.ts';
-import { isObject } from '../runtime/encoding/value.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
 import type { Caller } from '../runtime/node/caller.ts';
@@ -13,6 +12,7 @@ import { HEALTH_PATH } from './health.ts';
 import { Located } from './located.ts';
 import { isForPage, servePages, type WebApp } from './pages.ts';
 import { SocketRequest } from './phones/socket-request.ts';
+import { inputOf, jsonIn } from './routes/input.ts';
 import { BUNDLE_TYPES, MULTIPART_TYPES, readPostedAgent } from './travel/agent-media.ts';
 
 /** The largest bundle in base64, with its source map. */
@@ -40,15 +40,15 @@ export async function serveApi(
   routes: readonly Route[],
   options: ApiServerOptions,
 ): Promise<{ port: number; server: Server; close(): Promise<void> }> {
-  // Content may use `__proto__` as a key like any other; nothing here merges it into an object.
   const app = Fastify({
     http: { IncomingMessage: SocketRequest },
     bodyLimit: MAX_BODY,
     forceCloseConnections: true,
-    onProtoPoisoning: 'ignore',
-    onConstructorPoisoning: 'ignore',
   });
   app.setReplySerializer((payload) => stringifyJson(payload));
+  app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: FastifyRequest, body: Buffer) =>
+    jsonIn(body, 'the body'),
+  );
   app.addContentTypeParser(
     [...BUNDLE_TYPES, ...MULTIPART_TYPES],
     { parseAs: 'buffer' },
@@ -85,13 +85,11 @@ export async function serveApi(
       method: route.method,
       url: route.path,
       async handler(request, reply) {
-        const { query, body, params } = request;
         const hangUp = new AbortController();
         // A call to a label waits once for each device.
         setMaxListeners(0, hangUp.signal);
         reply.raw.once('close', () => reply.raw.writableEnded || hangUp.abort());
-        const input = { ...(query as object), ...(isObject(body) && body), ...(params as object) };
-        const result = await options.perform(route, input, callers.get(request) as Caller, hangUp.signal);
+        const result = await options.perform(route, inputOf(request), callers.get(request) as Caller, hangUp.signal);
         if (result instanceof Located)
           return reply.code(result.status).header('location', result.location).send(result.body);
         return result instanceof Download ? reply.headers(result.headers).send(result.body) : result;

@@ -124,10 +124,13 @@ export const reports: Verb = (program) => {
     });
 
   add('webhook', 'show how the webhook is doing', 'webhook').action(async (options: ApiOptions) =>
-    printOne(await new ApiClient(options).get<WebhookStatus>('webhook'), options, ({ origin, queued, problem }) =>
-      origin
-        ? `${origin}: ${queued} waiting${problem ? `, since ${problem}` : ''}.`
-        : 'There is no webhook. Start the gateway with --webhook URL.',
+    printOne(
+      await new ApiClient(options).get<WebhookStatus>('webhook'),
+      options,
+      ({ origin, queued, setAside, problem }) =>
+        origin
+          ? `${origin}: ${queued} waiting${problem ? `, since ${problem}` : ''}${setAside > 0 ? `; ${setAside} refused and set aside` : ''}.`
+          : 'There is no webhook. Start the gateway with --webhook URL.',
     ),
   );
 };

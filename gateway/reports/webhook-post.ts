@@ -21,12 +21,16 @@ export interface Setback {
   readonly reason: string;
   /** The receiver wants no more. */
   readonly isGone?: boolean;
+  /** The receiver is there, and the fault may lie with this event alone. */
+  readonly isRefusal?: boolean;
   /** How many milliseconds it asked to be left alone. */
   readonly retryAfter?: number;
 }
 
 const TIMEOUT = 20_000;
 const GONE = 410;
+/** The rest are about the address, the login or the receiver's health, and would meet any event. */
+const REFUSALS = [400, 403, 406, 409, 413, 415, 422, 500];
 
 /** @returns nothing if the receiver took it. A redirect is a setback, and is not followed. */
 export async function post(
@@ -52,7 +56,12 @@ export async function post(
     const { statusCode = 0 } = response.resume();
     if (statusCode >= 200 && statusCode < 300) return undefined;
     const retryAfter = delayIn(response.headers['retry-after'] ?? '', now);
-    return { reason: `it answered ${statusCode}`, isGone: statusCode === GONE, retryAfter };
+    return {
+      reason: `it answered ${statusCode}`,
+      isGone: statusCode === GONE,
+      isRefusal: REFUSALS.includes(statusCode),
+      retryAfter,
+    };
   } catch (error) {
     return { reason: systemReason(error) };
   }

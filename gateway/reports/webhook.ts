@@ -5,111 +5,142 @@ import { messageOf, within } from '../../runtime/errors.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { parseUrl } from '../../runtime/nodejs/link-address.ts';
-import { sortable } from '../../runtime/store/store.ts';
 import { isoTime } from './records.ts';
+import { StoredQueue } from './stored-queue.ts';
 import { type Endpoint, post, type Setback, type WebhookEvent } from './webhook-post.ts';
 
 export interface WebhookStatus {
   /** Without its path or login, which may be secret. */
   readonly origin: string | null;
   readonly queued: number;
+  /** Events that the receiver has refused, and that are offered again now and then. */
+  readonly setAside: number;
   readonly problem: string | null;
-}
-
-/** Events `delivered + 1` to `published` are waiting. */
-interface Progress {
-  url: string | null;
-  delivered: number;
-  published: number;
 }
 
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
 const LONGEST_RETRY_AFTER = 3_600_000;
+/** An event that is refused makes way for the next, once this many attempts in a row have failed. */
+const PATIENCE = 3;
 
-const eventKey = (number: number): string => `webhook-event/${sortable(number)}`;
-
-/** A durable queue of events for one receiver, which gets them in order. None is given up on. */
+/** A durable queue of events for one receiver, which gets them in order, but for those it refuses. None is given up on. */
 export class Webhook {
-  #progress: Progress = { url: null, delivered: 0, published: 0 };
+  #url: string | null = null;
   #problem: string | null = null;
+  readonly #queue: StoredQueue<WebhookEvent>;
+  readonly #aside: StoredQueue<WebhookEvent>;
   readonly #bell: Bell;
-  readonly #closing = new AbortController();
+  readonly #stopping = new AbortController();
 
   constructor(private readonly node: Node) {
-    this.#bell = new Bell(node.services.clock);
+    const { journal, clock } = node.services;
+    this.#queue = new StoredQueue(journal, 'webhook-event');
+    this.#aside = new StoredQueue(journal, 'webhook-aside');
+    this.#bell = new Bell(clock);
   }
 
   async restore(): Promise<void> {
     const stored = await this.node.services.journal.get('webhook');
-    if (stored) this.#progress = decodeStored<Progress>(stored);
+    if (stored) this.#url = decodeStored<{ url: string | null }>(stored).url;
+    await Promise.all([this.#queue.restore(), this.#aside.restore()]);
   }
 
   /** @param address a new one, or `false` to end the webhook. Without it, the last one stays. */
   start(address: string | false | undefined, loadKey: () => Uint8Array): void {
-    const wanted = address === false ? null : (address ?? this.#progress.url);
+    const wanted = address === false ? null : (address ?? this.#url);
     if (wanted === null) {
-      while (this.#queued > 0) this.#shift();
+      for (const queue of [this.#queue, this.#aside]) while (queue.length > 0) queue.shift();
     } else {
       const url = within('--webhook', () => parseUrl(wanted, ['http', 'https'], 'https://example.org/hook'));
-      this.#deliverAll({ url, key: loadKey() }).catch((error) => this.#complain(messageOf(error), 'It has stopped.'));
+      const endpoint = { url, key: loadKey() };
+      Promise.all([this.#deliverInOrder(endpoint), this.#offerAgain(endpoint)]).catch((error) =>
+        this.#stop(messageOf(error)),
+      );
     }
-    if (wanted === this.#progress.url) return;
-    this.#progress.url = wanted;
-    this.#save();
+    if (wanted === this.#url) return;
+    this.#url = wanted;
+    this.node.services.journal.put('webhook', encodeCbor({ url: wanted }));
   }
 
   /** Queues an event in the journal's current commit, if there is a webhook. `type` is such as `alert.raised`. */
   publish(type: string, data: object): void {
-    if (this.#progress.url === null) return;
-    const { journal, time, randomBytes } = this.node.services;
+    if (this.#url === null) return;
+    const { time, randomBytes } = this.node.services;
     const body = stringifyJson({ type, timestamp: isoTime(time.now()), data });
-    const event: WebhookEvent = { id: `msg_${toHex(randomBytes(16))}`, body };
-    journal.put(eventKey(++this.#progress.published), encodeCbor(event));
-    this.#save();
+    this.#queue.add({ id: `msg_${toHex(randomBytes(16))}`, body });
     this.#bell.ring();
   }
 
   status(): WebhookStatus {
-    const { url } = this.#progress;
-    return { origin: url && new URL(url).origin, queued: this.#queued, problem: this.#problem };
+    const origin = this.#url && new URL(this.#url).origin;
+    return { origin, queued: this.#queue.length, setAside: this.#aside.length, problem: this.#problem };
   }
 
   close(): void {
-    this.#closing.abort();
+    this.#stopping.abort();
   }
 
-  get #queued(): number {
-    return this.#progress.published - this.#progress.delivered;
-  }
-
-  async #deliverAll(endpoint: Endpoint): Promise<void> {
-    const { journal, time } = this.node.services;
-    const { signal } = this.#closing;
+  async #deliverInOrder(endpoint: Endpoint): Promise<void> {
+    const { signal } = this.#stopping;
     for (let failures = 0; ; ) {
-      await this.#bell.until(() => this.#queued > 0, Number.POSITIVE_INFINITY, signal);
-      // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
-      await journal.committed();
-      if (signal.aborted) return;
-      const event = decodeStored<WebhookEvent>(
-        (await journal.get(eventKey(this.#progress.delivered + 1))) as Uint8Array,
-      );
-      const setback = await post(endpoint, event, time.now(), signal);
-      if (signal.aborted) return;
-      if (setback?.isGone) return this.#complain(setback.reason, 'Events wait until the gateway starts again.');
-      if (setback) {
-        this.#complain(setback.reason, 'Events wait, and are tried again.');
-        await this.#bell.until(() => false, this.#pauseAfter(failures++, setback), signal);
+      await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
+      const [event, setback] = await this.#attempt(endpoint, this.#queue);
+      if (!setback) {
+        if (failures > 0) this.node.notice('the webhook works again.', 'info');
+        failures = 0;
+        this.#problem = null;
         continue;
       }
-      if (failures > 0) this.node.notice('the webhook works again.', 'info');
-      failures = 0;
-      this.#problem = null;
-      this.#shift();
+      this.#complain(setback.reason, 'Events wait, and are tried again.');
+      if (++failures >= PATIENCE && setback.isRefusal) {
+        this.#putAside(event, this.#queue);
+        this.node.notice(`the webhook's event ${event.id} is set aside, since ${setback.reason}.`);
+      }
+      await this.#pause(this.#delayAfter(failures - 1, setback));
     }
   }
 
-  #pauseAfter(failures: number, { retryAfter = 0 }: Setback): number {
+  /** Goes through those set aside: at the start, and then every few minutes. */
+  async #offerAgain(endpoint: Endpoint): Promise<void> {
+    for (; ; await this.#pause(LONGEST_RETRY)) {
+      for (let left = this.#aside.length; left > 0; left--) {
+        const [event, setback] = await this.#attempt(endpoint, this.#aside);
+        if (!setback) continue;
+        if (!setback.isRefusal) break;
+        this.#putAside(event, this.#aside);
+        await this.#pause(this.#delayAfter(0, setback));
+      }
+    }
+  }
+
+  /** Posts a queue's oldest event, and removes it if it is taken. Throws if deliveries are to stop. */
+  async #attempt(endpoint: Endpoint, queue: StoredQueue<WebhookEvent>): Promise<[WebhookEvent, Setback | undefined]> {
+    const { journal, time } = this.node.services;
+    const { signal } = this.#stopping;
+    // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
+    await journal.committed();
+    signal.throwIfAborted();
+    const [event] = (await queue.peek(1)) as [WebhookEvent];
+    const setback = await post(endpoint, event, time.now(), signal);
+    signal.throwIfAborted();
+    if (setback?.isGone) throw new Error(setback.reason);
+    if (!setback) queue.shift();
+    return [event, setback];
+  }
+
+  #putAside(event: WebhookEvent, from: StoredQueue<WebhookEvent>): void {
+    from.shift();
+    this.#aside.add(event);
+  }
+
+  async #pause(milliseconds: number): Promise<void> {
+    const { signal } = this.#stopping;
+    await this.#bell.until(() => false, milliseconds, signal);
+    signal.throwIfAborted();
+  }
+
+  #delayAfter(failures: number, { retryAfter = 0 }: Setback): number {
     const [random = 0] = this.node.services.randomBytes(1);
     const backoff = Math.min(LONGEST_RETRY, FIRST_RETRY * 2 ** failures) * (1 - random / 512);
     return Math.max(backoff, Math.min(retryAfter, LONGEST_RETRY_AFTER));
@@ -121,12 +152,8 @@ export class Webhook {
     this.#problem = reason;
   }
 
-  #shift(): void {
-    this.node.services.journal.delete(eventKey(++this.#progress.delivered));
-    this.#save();
-  }
-
-  #save(): void {
-    this.node.services.journal.put('webhook', () => encodeCbor(this.#progress));
+  #stop(reason: string): void {
+    if (!this.#stopping.signal.aborted) this.#complain(reason, 'Events wait until the gateway starts again.');
+    this.close();
   }
 }

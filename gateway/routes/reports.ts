@@ -161,7 +161,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
 
     route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
       checkReaches(caller, GATEWAY);
-      return webhook.status();
+      return journal.settled(webhook.status());
     }),
   ];
 }

@@ -5,6 +5,7 @@ import { Dicer } from '@fastify/busboy';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError, messageOf, quote, suggest } from '../../runtime/errors.ts';
+import { jsonIn } from '../routes/input.ts';
 
 /* The bodies, other than JSON, in which an agent can be posted. Each is read into the fields of the JSON form. */
 
@@ -23,9 +24,9 @@ export async function readPostedAgent(contentType: string, body: Buffer): Promis
   const [attributes, code, state] = PARTS.map((type) => parts.get(type));
   if (!code)
     throw new MidgeError('bad-input', `the agent has no part of type ${PARTS[1]}, which holds its signed bundle.`);
-  const fields = attributes ? jsonIn(attributes, 'attributes') : {};
+  const fields = attributes ? jsonIn(attributes, 'the attributes part') : {};
   if (!isObject(fields)) throw new MidgeError('bad-input', 'the attributes must be a JSON object.');
-  return { ...fields, bundle: toBase64(code), ...(state && { state: jsonIn(state, 'state') }) };
+  return { ...fields, bundle: toBase64(code), ...(state && { state: jsonIn(state, 'the state part') }) };
 }
 
 /** By media type. */
@@ -62,12 +63,4 @@ async function partsOf(body: Buffer, boundary: string | null): Promise<Map<strin
     byType.set(type, isBase64 ? Buffer.from(bytes.toString(), 'base64') : bytes);
   }
   return byType;
-}
-
-function jsonIn(bytes: Buffer, part: string): unknown {
-  try {
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new MidgeError('bad-input', `the ${part} part is not JSON in UTF-8: ${messageOf(error)}.`);
-  }
 }

@@ -8,12 +8,13 @@ import { expect, onTestFinished, test } from 'vitest';
 import { jsonLines } from '../support/command.ts';
 import { Site } from '../support/site.ts';
 
-/** Answers each delivery with whatever `status` is then. */
+/** Answers each delivery with whatever `status` is then, or with what `statusFor` gives for its body. */
 async function startReceiver() {
   const receiver = { status: 200, attempts: [] };
   const server = createServer(async (request, response) => {
-    const { status } = receiver;
-    receiver.attempts.push({ status, headers: request.headers, body: await text(request) });
+    const body = await text(request);
+    const status = receiver.statusFor?.(body) ?? receiver.status;
+    receiver.attempts.push({ status, headers: request.headers, body });
     response.writeHead(status, { location: '/elsewhere' }).end();
   }).listen(0, '127.0.0.1');
   await once(server, 'listening');
@@ -99,5 +100,49 @@ test('a receiver that is gone is left alone, and a bad secret is refused without
     ...site.ports,
   );
   await site.gateway('--no-webhook');
-  expect(await site.api.get('webhook')).toEqual({ origin: null, queued: 0, problem: null });
+  expect(await site.api.get('webhook')).toEqual({ origin: null, queued: 0, setAside: 0, problem: null });
+});
+
+test('an event that the receiver always refuses holds up no other, and is not lost', async () => {
+  const site = new Site();
+  const receiver = await startReceiver();
+  const taken = () =>
+    receiver.attempts.filter(({ status }) => status === 200).map(({ body }) => JSON.parse(body).data.notes);
+  receiver.statusFor = (body) => (body.includes('odd') ? 422 : 200);
+  const gateway = await site.gateway('--webhook', receiver.url);
+  for (const notes of ['one', 'odd', 'two', 'three']) await fileByVoice(site, notes);
+  await gateway.printed(/set aside, since it answered 422/);
+  await expect.poll(() => site.api.get('webhook')).toMatchObject({ queued: 0, setAside: 1, problem: null });
+  expect(taken()).toEqual(['one', 'two', 'three']);
+  await gateway.kill();
+  receiver.statusFor = undefined;
+  await site.gateway();
+  await expect.poll(() => site.api.get('webhook')).toMatchObject({ setAside: 0 });
+  expect(taken()).toEqual(['one', 'two', 'three', 'odd']);
+});
+
+test('a call that gives a field twice, or a body that is no object, is refused and does nothing', async () => {
+  const site = new Site();
+  const [, url] = await site
+    .start('gateway', '--trust', 'key.pub', '--port', '0', '--mqtt-port', '0', '--json')
+    .printed(/"url":"(.*?)"/);
+  const token = readFileSync(site.path('.midge/gateway/api-token'), 'utf8').trim();
+  const post = async (path, body, type = 'application/json') => {
+    const headers = { authorization: `Bearer ${token}`, 'content-type': type };
+    const response = await fetch(`${url}/v1/${path}`, { method: 'POST', headers, body });
+    return `${response.status} ${(await response.json()).message}`;
+  };
+  const flood = '"kind":"flood","severity":"critical"';
+  expect(await post('reports', `{${flood},"severity":"low"}`)).toMatch(/^400 .*"severity" is given twice/);
+  expect(await post('reports', `{${flood},"details":{"a":1,"\\u0061":2}}`)).toMatch(/^400 .*"a" is given twice/);
+  expect(await post('reports?severity=low', `{${flood}}`)).toMatch(/^400 "severity" is given twice/);
+  expect(await post('reports/1/acknowledge', '{"number":2}')).toMatch(/^400 "number" is given twice/);
+  expect(await post('reports/1/acknowledge', '[]')).toMatch(/^400 the body must be a JSON object/);
+  expect(await post('reports/1/acknowledge', '{"id":"x"}', 'text/plain')).toMatch(/^400 the body must be/);
+  expect(await post('reports', Buffer.from(`{${flood},"place":"Río"}`, 'latin1'))).toMatch(/^400 .*UTF-8/);
+  const part = (type, text) => `--x\r\ncontent-type: application/agent-${type}\r\n\r\n${text}\r\n`;
+  const agent = `${part('attributes', '{"to":"a","to":"b"}')}${part('code', '.')}--x--`;
+  expect(await post('agents', agent, 'application/agent; boundary=x')).toMatch(/^400 .*"to" is given twice/);
+  expect(await post('reports', `\ufeff{${flood}}`)).toMatch(/^200/);
+  expect(await site.api.get('reports/counts')).toMatchObject({ total: 1 });
 });
