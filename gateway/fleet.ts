@@ -224,6 +224,6 @@ export class Fleet {
   }
 
   #withdrawInvites(name: string): void {
-    this.invites.withdraw((invite) => invite.name === name && !invite.isShared);
+    this.invites.withdraw(name, ({ isShared }) => !isShared);
   }
 }

@@ -100,7 +100,7 @@ export class Gateway {
         this.fieldOffice.silences.review(member);
       },
       onReport: (member, agent) => {
-        this.deployer.converger.observe(member, agent);
+        this.deployer.observe(member, agent);
         void this.directory.roster.review(member.name, agent);
       },
       onReset: (member) => {

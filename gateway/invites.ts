@@ -15,15 +15,17 @@ export type Invite = {
 };
 
 const SECRET_BYTES = 16;
+/** For each name. The holder of any other is told only that it is unknown. */
+const KEPT_ENDED = 8;
 
 export class Invites {
   readonly #byId = new Map<string, Invite>();
+  readonly #idsByName = new Map<string, string[]>();
 
   constructor(private readonly services: Services) {}
 
   async restore(): Promise<void> {
-    for await (const [id, bytes] of this.services.journal.scan('invite/'))
-      this.#byId.set(id, decodeStored<Invite>(bytes));
+    for await (const [id, bytes] of this.services.journal.scan('invite/')) this.#index(id, decodeStored<Invite>(bytes));
   }
 
   has(id: string): boolean {
@@ -33,6 +35,7 @@ export class Invites {
   /** @returns the secret for its join token */
   issue(invite: Invite): Uint8Array {
     const secret = this.services.randomBytes(SECRET_BYTES);
+    this.#forgetOld(invite.name);
     this.#save(inviteIdOf(secret), invite);
     return secret;
   }
@@ -41,7 +44,7 @@ export class Invites {
     const invite = secret && this.#byId.get(inviteIdOf(secret));
     if (!invite) return 'unknown';
     if (invite.usesLeft === 0) return 'spent';
-    return invite.expiresAt < this.services.time.now() ? 'expired' : invite;
+    return this.#hasExpired(invite) ? 'expired' : invite;
   }
 
   spend(secret: Uint8Array, invite: Invite): void {
@@ -49,17 +52,43 @@ export class Invites {
   }
 
   /** @returns how many could still have been used */
-  withdraw(isUnwanted: (invite: Invite) => boolean): number {
-    const now = this.services.time.now();
-    const live = [...this.#byId].filter(
-      ([, invite]) => invite.usesLeft > 0 && invite.expiresAt >= now && isUnwanted(invite),
-    );
+  withdraw(name: string, isUnwanted: (invite: Invite) => boolean): number {
+    const live = this.#named(name).filter(([, invite]) => this.#isLive(invite) && isUnwanted(invite));
     for (const [id, invite] of live) this.#save(id, { ...invite, expiresAt: 0 });
     return live.length;
   }
 
-  #save(id: string, invite: Invite): void {
+  #isLive(invite: Invite): boolean {
+    return invite.usesLeft > 0 && !this.#hasExpired(invite);
+  }
+
+  #hasExpired({ expiresAt }: Invite): boolean {
+    return expiresAt < this.services.time.now();
+  }
+
+  #named(name: string): [id: string, Invite][] {
+    return (this.#idsByName.get(name) ?? []).map((id) => [id, this.#byId.get(id) as Invite]);
+  }
+
+  #forgetOld(name: string): void {
+    const named = this.#named(name);
+    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) {
+      this.#byId.delete(id);
+      this.services.journal.delete(`invite/${id}`);
+    }
+    this.#idsByName.set(
+      name,
+      named.map(([id]) => id).filter((id) => this.has(id)),
+    );
+  }
+
+  #index(id: string, invite: Invite): void {
+    if (!this.has(id)) this.#idsByName.set(invite.name, [...(this.#idsByName.get(invite.name) ?? []), id]);
     this.#byId.set(id, invite);
+  }
+
+  #save(id: string, invite: Invite): void {
+    this.#index(id, invite);
     this.services.journal.put(`invite/${id}`, encodeCbor(invite));
   }
 }

@@ -10,8 +10,9 @@ import type { Node } from '../../runtime/node/node.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { Errand, Errands } from './errands.ts';
 import type { Library, Transfer } from './library.ts';
-import { type InstallStep, nextStep, rolloutIdIn, type Step } from './next-step.ts';
+import { type InstallStep, nextStep, type Step } from './next-step.ts';
 import type { Rollouts } from './rollouts.ts';
+import { configMarkIn, rolloutIdIn } from './tags.ts';
 import type { Target } from './target.ts';
 import type { TrustHistory } from './trust-history.ts';
 import type { Whereabouts } from './whereabouts.ts';
@@ -78,14 +79,19 @@ export class Converger {
     const [target, agent] = this.whereabouts.homeOf(node, name);
     if (!target) return;
     const { tag = '', bundle, setback, onProbation } = this.whereabouts.viewOf(target, agent).agents.get(agent) ?? {};
-    const rolloutOf = (mark: string) => this.rollouts.of(agent).find(({ id }) => id === rolloutIdIn(mark));
+    const history = this.rollouts.concerning(target.name, agent);
+    const rolloutOf = (mark: string) => history.find(({ id }) => id === rolloutIdIn(mark));
     const failed = setback && rolloutOf(setback.tag);
     const placer = rolloutOf(tag);
-    this.rollouts.reserve(rolloutIdIn(tag));
+    for (const mark of [tag, setback?.tag ?? '']) this.rollouts.reserve(rolloutIdIn(mark));
     if (failed?.statusOn(target)) failed.note(target.name, 'failed', { reason: setback?.reason });
-    if (placer && placer !== failed && placer.record.install?.bundle === bundle) {
+    const hasItsConfig = !placer?.configMark || placer.configMark === configMarkIn(tag);
+    if (placer && placer !== failed && placer.record.install?.bundle === bundle && hasItsConfig) {
       placer.note(target.name, onProbation ? 'probation' : 'done');
     }
+    // A rollout that this gateway lost in a restore has taken over, so the end of a probation will never be reported.
+    for (const earlier of placer ? [] : history)
+      if (earlier.id < rolloutIdIn(tag) && earlier.statusOn(target) === 'probation') earlier.note(target.name, 'done');
     this.review(target, agent);
   }
 
@@ -97,7 +103,8 @@ export class Converger {
     const isBacklogged = params?.delivery !== undefined && code === 'quota';
     const wasGone = errand.action === 'remove' && code === 'not-found';
     if (performative !== 'failure' || wasGone) this.#onDone(target, errand);
-    else if (errand.isDelta && code === 'bad-bundle') this.#needsWhole.add(keyOf(target, errand.agent));
+    else if (errand.action === 'install' && errand.isDelta && code === 'bad-bundle')
+      this.#needsWhole.add(keyOf(target, errand.agent));
     else if (isBacklogged || PASSING_TROUBLES.includes(code as string)) this.#rest(target, errand.agent);
     else this.#onRefused(target, errand, textIn(message));
     this.review(target, errand.action === 'trust' ? undefined : errand.agent);
@@ -127,7 +134,7 @@ export class Converger {
       if (this.#isClosed) continue;
       const isReady = this.#isReady(target);
       if (isReady && !agents) this.#reviewVisitorsOf(target);
-      const steps = [...(agents ?? this.rollouts.agents)].flatMap((agent) => {
+      const steps = [...(agents ?? this.rollouts.agentsFor(target.name))].flatMap((agent) => {
         const view = this.whereabouts.viewOf(target, agent);
         const canBeTold = view.host ? view.isReachable && this.#isReady(view.host) : isReady;
         return (canBeTold && this.#stepFor(view, agent)) || [];
@@ -154,12 +161,11 @@ export class Converger {
     const { number } = this.trust.current;
     const confirmed = this.errands.trustOf(target.name);
     if (confirmed >= number) return true;
-    const thread = `trust${number}`;
     if (
       !this.#resting.has(keyOf(target, TRUST)) &&
-      !this.errands.openAt(target.name).some((open) => open.thread === thread)
+      !this.errands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number)
     ) {
-      const errand = { thread, action: 'trust', agent: TRUST, rollout: 0, isDelta: false } as const;
+      const errand = { thread: `trust${number}`, action: 'trust', list: number, agent: TRUST } as const;
       this.errands.send(target.name, errand, { lists: this.trust.catchUp(confirmed) }, 'urgent');
     }
     return false;
@@ -173,7 +179,7 @@ export class Converger {
 
   /** An agent is parked only at home. */
   #nextFor(view: Target, agent: string): Step | undefined {
-    const step = nextStep(this.rollouts.of(agent), view, agent);
+    const step = nextStep(this.rollouts.concerning(view.name, agent), view, agent);
     return view.host && step?.action === 'park' ? undefined : step;
   }
 
@@ -220,18 +226,20 @@ export class Converger {
     }
   }
 
-  #onDone(target: Target, { action, agent, rollout, thread }: Errand): void {
-    if (action === 'trust') this.errands.confirmTrust(target.name, Number(thread.slice(action.length)));
-    else if (action === 'remove') this.rollouts.get(rollout)?.note(target.name, 'done');
+  #onDone(target: Target, errand: Errand): void {
+    const { agent, thread } = errand;
+    if (errand.action === 'trust') this.errands.confirmTrust(target.name, errand.list);
+    else if (errand.action === 'remove') this.rollouts.get(errand.rollout)?.note(target.name, 'done');
     else this.observe(target, agent);
     // If it says that it has obeyed while its reports say otherwise, asking again at once would flood its link.
     const next = this.#nextFor(this.whereabouts.viewOf(target, agent), agent);
     if (next && threadOf(next) === thread) this.#rest(target, agent);
   }
 
-  #onRefused(target: Target, { action, agent, rollout }: Errand, reason: string): void {
-    if (action === 'install' || action === 'remove')
-      this.rollouts.get(rollout)?.note(target.name, 'failed', { reason });
+  #onRefused(target: Target, errand: Errand, reason: string): void {
+    const { action, agent } = errand;
+    if (errand.action === 'install' || errand.action === 'remove')
+      this.rollouts.get(errand.rollout)?.note(target.name, 'failed', { reason });
     else {
       this.node.notice(
         `${target.name} refused ${action === 'trust' ? 'the trust list' : `to park ${agent}`}: ${reason}`,

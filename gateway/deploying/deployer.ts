@@ -1,4 +1,4 @@
-import { GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOn, GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import { MidgeError } from '../../runtime/errors.ts';
@@ -11,10 +11,11 @@ import type { Register } from '../travel/register.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
-import { rolloutIdIn, rolloutIdsIn } from './next-step.ts';
 import { describeCounts, type Progress, progressOf } from './progress.ts';
+import { outdatedBy } from './pruning.ts';
 import type { Intent, Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
+import { rolloutIdIn, rolloutIdsIn } from './tags.ts';
 import { type NodeTarget, ownTarget, type Target } from './target.ts';
 import { TrustHistory } from './trust-history.ts';
 import { hasWavePassed, nextWave } from './waves.ts';
@@ -22,6 +23,8 @@ import { Whereabouts } from './whereabouts.ts';
 
 /** Taking stock walks the fleet, so a larger one does it less often: this many milliseconds for each device. */
 const STOCKTAKING_GAP = 0.05;
+/** For each device, not counting any more that were deployed to it or have travelled. */
+const MOST_LISTED_AGENTS = 4096;
 
 /** Keeps what each node should run, and moves rollouts along as nodes report. */
 export class Deployer {
@@ -35,13 +38,14 @@ export class Deployer {
   readonly news: Bell;
   readonly #own: NodeTarget;
   readonly #moved = new Set<Rollout>();
+  readonly #overfull = new WeakSet<Target>();
   readonly #stocktaking: Alarm;
 
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly audit: Audit,
-    register: Register,
+    private readonly register: Register,
     rootKey: Uint8Array,
   ) {
     const { services } = node;
@@ -58,7 +62,7 @@ export class Deployer {
 
   async restore(): Promise<void> {
     for (const part of [this.trust, this.rollouts, this.errands]) await part.restore();
-    this.library.restore(this.rollouts.all.flatMap(({ record }) => record.install?.bundle ?? []));
+    this.library.restore(this.#bundlesInUse);
     for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
     this.converger.review(this.#own);
   }
@@ -76,8 +80,8 @@ export class Deployer {
   begin(intent: Intent): Rollout {
     const rollout = this.rollouts.add(intent);
     if (!intent.install) for (const { name } of this.targetsOf(intent.selector)) rollout.note(name, 'due');
-    for (const earlier of this.rollouts.of(intent.agent)) if (earlier.record.state === 'running') earlier.touch();
-    this.#prune(intent.agent);
+    for (const earlier of this.rollouts.overtakenBy(rollout)) if (earlier.record.state === 'running') earlier.touch();
+    this.#prune(rollout);
     this.#reviewTargetsOf(rollout);
     return rollout;
   }
@@ -86,7 +90,8 @@ export class Deployer {
   retire(address: string, tag: string): void {
     const [agent, to] = [nameOf(address), nodeOf(address)];
     const home = this.targetOf(to);
-    const latest = home && this.rollouts.of(agent).find((one) => one.includes(home) && one.statusOn(home) !== 'failed');
+    const latest =
+      home && this.rollouts.concerning(to, agent).find((one) => one.includes(home) && one.statusOn(home) !== 'failed');
     if (!latest || latest.id !== rolloutIdIn(tag)) return;
     const terms = { install: null, waves: [], maxFailures: null, by: address, scope: {}, auditEntry: 0 };
     this.begin({ agent, to, selector: { names: [to], labels: {} }, ...terms }).note(to, 'done');
@@ -94,7 +99,7 @@ export class Deployer {
 
   progressOf(rollout: Rollout, isVisible: (node: string) => boolean = () => true): Progress {
     const targets = this.#viewsFor(rollout).filter(({ name }) => isVisible(name));
-    return progressOf(rollout, this.rollouts.of(rollout.record.agent), targets);
+    return progressOf(rollout, this.rollouts, targets);
   }
 
   /** Transfers that are under way go on. */
@@ -126,15 +131,24 @@ export class Deployer {
 
   /** A device has come, gone, or been given other labels. */
   reconsider(target: Target): void {
-    for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
+    for (const rollout of this.rollouts.allConcerning(target.name))
+      if (rollout.record.state === 'running') rollout.touch();
     this.converger.review(target);
+  }
+
+  /** Takes in what a device has reported about an agent. A device may make up any number of names. */
+  observe(device: NodeTarget, agent: string): void {
+    const isUnasked = (): boolean =>
+      this.rollouts.concerning(device.name, agent).length === 0 && !this.register.get(addressOn(device.name, agent));
+    if (device.agents.size <= MOST_LISTED_AGENTS || !isUnasked()) this.converger.observe(device, agent);
+    else this.#overlook(device, agent);
   }
 
   /** What the gateway knew of a device no longer holds: it has been removed, or restored from a backup. */
   forget({ name }: Target, isRemoved: boolean): void {
     this.errands.forget(name);
     if (!isRemoved) return;
-    for (const rollout of this.rollouts.all) {
+    for (const rollout of this.rollouts.allConcerning(name)) {
       // Its place in a wave is free again.
       if (rollout.outcomes.has(name) && rollout.isStaged) this.#reviewTargetsOf(rollout);
       rollout.forget(name);
@@ -152,6 +166,13 @@ export class Deployer {
   close(): void {
     this.converger.close();
     this.#stocktaking.clear();
+  }
+
+  #overlook(device: NodeTarget, agent: string): void {
+    device.noteAgent(agent, undefined);
+    if (this.#overfull.has(device)) return;
+    this.#overfull.add(device);
+    this.node.notice(`${device.name} has more than ${MOST_LISTED_AGENTS} agents. The rest run, but are not listed.`);
   }
 
   #onMoved(rollout: Rollout): void {
@@ -173,8 +194,7 @@ export class Deployer {
         rollout.update(nextWave(rollout));
         this.#reviewTargetsOf(rollout);
       }
-      for (const earlier of this.rollouts.of(rollout.record.agent))
-        if (earlier.id < rollout.id && earlier.isStaged) earlier.touch();
+      for (const earlier of this.rollouts.overtakenBy(rollout)) if (earlier.isStaged) earlier.touch();
       this.audit.settle(
         rollout.record.auditEntry,
         `rollout ${rollout.id} ${progress.state}: ${describeCounts(progress.counts)}`,
@@ -193,13 +213,21 @@ export class Deployer {
     }
   }
 
-  #prune(agent: string): void {
+  #prune(latest: Rollout): void {
     const isRunSomewhere = (rollout: Rollout): boolean =>
-      this.#viewsFor(rollout).some(({ agents }) => rolloutIdsIn(agents.get(agent)?.tag ?? '').includes(rollout.id));
-    for (const { record } of this.rollouts.prune(agent, isRunSomewhere)) {
-      const id = record.install?.bundle;
-      if (id && !this.rollouts.all.some((kept) => kept.record.install?.bundle === id)) this.library.drop(id);
-    }
+      this.#viewsFor(rollout).some(({ agents }) =>
+        rolloutIdsIn(agents.get(rollout.record.agent)?.tag ?? '').includes(rollout.id),
+      );
+    const erased = outdatedBy(this.rollouts, latest).filter((rollout) => !isRunSomewhere(rollout));
+    if (erased.length === 0) return;
+    for (const rollout of erased) this.rollouts.erase(rollout);
+    const needed = new Set(this.#bundlesInUse);
+    for (const { record } of erased)
+      if (record.install && !needed.has(record.install.bundle)) this.library.drop(record.install.bundle);
+  }
+
+  get #bundlesInUse(): string[] {
+    return this.rollouts.all.flatMap(({ record }) => record.install?.bundle ?? []);
   }
 
   /** The nodes that a rollout could select, whatever their labels. */

@@ -10,14 +10,14 @@ import type { Target } from './target.ts';
 export type Errand = {
   /** The order's `replyWith`. */
   readonly thread: string;
-  readonly action: 'install' | 'remove' | 'park' | 'trust';
-  /** Both are empty for a trust list. */
+  /** Empty for a trust list. */
   readonly agent: string;
-  readonly rollout: number;
-  readonly isDelta: boolean;
   /** The node that it went to, if the agent was away from home. */
   readonly via?: string;
-};
+} & (
+  | { readonly action: 'install' | 'remove' | 'park'; readonly rollout: number; readonly isDelta: boolean }
+  | { readonly action: 'trust'; readonly list: number }
+);
 
 /** A node may have visitors from several homes, with orders from the same rollout. */
 const wireThreadOf = (home: string, { thread, via }: Errand): string => (via ? `${thread} ${home}` : thread);
@@ -70,7 +70,7 @@ export class Errands {
 
   /** Takes back a rollout's order, if the node has not confirmed that it has it. */
   withdraw(target: Target, rollout: number): boolean {
-    const errand = this.openAt(target.name).find((open) => open.rollout === rollout);
+    const errand = this.openAt(target.name).find((open) => open.action !== 'trust' && open.rollout === rollout);
     const withdrawn =
       errand &&
       target.withdraw(

@@ -2,15 +2,8 @@ import { compareVersions } from '../../runtime/bundle/version.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
 import { selects } from '../labels.ts';
 import type { Install, Rollout } from './rollout.ts';
+import { configMarkIn, rolloutIdIn, tagOf } from './tags.ts';
 import type { Target } from './target.ts';
-
-/**
- * A tag is the id of the rollout that put an agent in place and, after a dot, that of the one whose config it has.
- * Devices report it back, so the gateway need remember nothing to see whether they run what they should.
- */
-export const rolloutIdIn = (tag: string): number => Number.parseInt(tag, 10) || 0;
-export const rolloutIdsIn = (tag: string): number[] => tag.split('.').map(rolloutIdIn);
-const configIdIn = (tag: string): string => tag.split('.')[1] ?? '';
 
 export interface InstallStep {
   readonly action: 'install';
@@ -26,7 +19,7 @@ export type Step = InstallStep | { readonly action: 'remove' | 'park'; readonly 
 
 /**
  * What a node must do about one agent to run what it should.
- * @param history the agent's rollouts, newest first
+ * @param history the agent's rollouts that concern the node, newest first
  */
 export function nextStep(history: readonly Rollout[], target: Target, agent: string): Step | undefined {
   const running = target.agents.get(agent);
@@ -49,16 +42,17 @@ export function nextStep(history: readonly Rollout[], target: Target, agent: str
     return isStray ? { action: 'park', rollout: placer } : undefined;
   }
   const install = rollout.record.install as Install;
-  // The device has heard from a later gateway than this one, which must be a backup. Only a newer version is news.
-  const isAhead = running && runningId > rollout.id && !placer;
+  // The device has gone on from this rollout under a later gateway than this one, which must be a backup.
+  const isAhead = running && runningId > rollout.id && !placer && rollout.statusOn(target) === 'done';
   if (isAhead && compareVersions(install.version, running.version) <= 0) return undefined;
 
-  const configured = installs.find(({ record }) => record.install?.config);
-  const tag = configured ? `${rollout.id}.${configured.id}` : `${rollout.id}`;
-  if (running?.tag === tag && running.bundle === install.bundle) return undefined;
-  const hasConfig = running?.tag ? configIdIn(running.tag) === configIdIn(tag) : !configured;
-  const config = hasConfig ? undefined : (configured?.record.install?.config ?? {});
+  const configured = installs.find(({ configMark }) => configMark);
+  const configMark = configured?.configMark ?? '';
   const pinned = installs.map(({ record }) => record.install?.pinned).find((setting) => setting !== null) ?? undefined;
+  const tag = tagOf(rollout.id, pinned === true, configMark);
+  if (running?.tag === tag && running.bundle === install.bundle) return undefined;
+  const hasConfig = configMarkIn(running?.tag ?? '') === configMark;
+  const config = hasConfig ? undefined : (configured?.record.install?.config ?? {});
   return { action: 'install', rollout, install, tag, config, pinned };
 }
 

@@ -58,9 +58,9 @@ export function newerBundles(
   agent: string,
   bundle: Bundle,
 ): string[] {
-  const sent = rollouts
-    .of(agent)
-    .filter((rollout) => targets.some((target) => (rollout.statusOn(target) ?? 'failed') !== 'failed'));
+  const sentTo = (target: Target) =>
+    rollouts.concerning(target.name, agent).filter((rollout) => (rollout.statusOn(target) ?? 'failed') !== 'failed');
+  const sent = [...new Set(targets.flatMap(sentTo))].sort((a, b) => b.id - a.id);
   const builds = [
     ...sent.flatMap(({ record }) => record.install ?? []),
     ...targets.flatMap(({ agents }) => agents.get(agent) ?? []),

@@ -1,5 +1,6 @@
 import { selects } from '../labels.ts';
 import type { Outcome, Rollout, RolloutState } from './rollout.ts';
+import type { Rollouts } from './rollouts.ts';
 import type { Target } from './target.ts';
 
 /**
@@ -33,16 +34,14 @@ export interface RolloutSummary {
 
 export type Progress = RolloutSummary & { readonly devices: readonly DeviceProgress[] };
 
-/** @param history the agent's rollouts, newest first */
-export function progressOf(rollout: Rollout, history: readonly Rollout[], targets: Iterable<Target>): Progress {
+export function progressOf(rollout: Rollout, rollouts: Rollouts, targets: Iterable<Target>): Progress {
   const { id, agent, install, selector, to, by, startedAt, state, wave, waves } = rollout.record;
-  const later = history.filter((other) => other.id > id);
   const devices: DeviceProgress[] = [];
   const counts = Object.fromEntries(DEVICE_STATUSES.map((status) => [status, 0])) as Record<DeviceStatusName, number>;
   for (const target of targets) {
     const outcome = rollout.outcomes.get(target.name);
     if (!(install ? selects(selector, target) : outcome)) continue;
-    const status = statusOf(rollout, later, target);
+    const status = statusOf(rollout, rollouts, target);
     counts[status]++;
     devices.push({ name: target.name, status, reason: outcome?.reason ?? null, bytes: outcome?.bytes ?? 0 });
   }
@@ -66,12 +65,14 @@ export function progressOf(rollout: Rollout, history: readonly Rollout[], target
   };
 }
 
-function statusOf(rollout: Rollout, later: readonly Rollout[], target: Target): DeviceStatusName {
+function statusOf(rollout: Rollout, rollouts: Rollouts, target: Target): DeviceStatusName {
   const status = rollout.statusOn(target);
   if (status === 'done' || status === 'failed') return status;
   const isOverruledBy = (other: Rollout): boolean =>
     other.statusOn(target) ? other.statusOn(target) !== 'failed' : other.isOpen && other.includes(target);
-  if (rollout.record.install && later.some(isOverruledBy)) return 'superseded';
+  const { id, agent, install } = rollout.record;
+  if (install && rollouts.concerning(target.name, agent).some((other) => other.id > id && isOverruledBy(other)))
+    return 'superseded';
   if (status === 'probation') return status;
   if (!rollout.includes(target)) return 'held';
   return target.isReachable ? 'sending' : 'offline';

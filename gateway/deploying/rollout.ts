@@ -4,6 +4,7 @@ import type { Labels } from '../../runtime/node/caller.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { type Labelled, type Selector, selects } from '../labels.ts';
+import { configMarkOf } from './tags.ts';
 
 export type Install = {
   readonly bundle: string;
@@ -60,15 +61,24 @@ export type Outcome = {
 
 /** One change to what some devices should run, and how it has gone on each. */
 export class Rollout {
-  readonly outcomes = new Map<string, Outcome>();
+  /** Empty if it sets no config. */
+  readonly configMark: string;
   /** Rises with each change, so that a watcher can wait for the next. */
   revision = 0;
+  readonly #outcomes = new Map<string, Outcome>();
+  #failures = 0;
 
   constructor(
     private readonly journal: Journal,
     public record: RolloutRecord,
     private readonly onChange: (rollout: Rollout) => void,
-  ) {}
+  ) {
+    this.configMark = record.install?.config ? configMarkOf(record.id, record.install.config) : '';
+  }
+
+  get outcomes(): ReadonlyMap<string, Outcome> {
+    return this.#outcomes;
+  }
 
   get id(): number {
     return this.record.id;
@@ -89,9 +99,7 @@ export class Rollout {
   }
 
   get failures(): number {
-    let count = 0;
-    for (const { status } of this.outcomes.values()) count += Number(status === 'failed');
-    return count;
+    return this.#failures;
   }
 
   /** A wave's places go to whichever devices can be reached first. */
@@ -107,11 +115,18 @@ export class Rollout {
     return this.outcomes.get(name)?.status;
   }
 
+  /** Sets an outcome in RAM alone. */
+  remember(device: string, outcome: Outcome | undefined): void {
+    this.#failures += Number(outcome?.status === 'failed') - Number(this.#outcomes.get(device)?.status === 'failed');
+    if (outcome) this.#outcomes.set(device, outcome);
+    else this.#outcomes.delete(device);
+  }
+
   note(device: string, status: Outcome['status'], details: Partial<Outcome> = {}): void {
     const old = this.outcomes.get(device);
     if (old?.status === status && details.bytes === undefined) return;
     const outcome = { reason: null, bytes: old?.bytes ?? 0, ...details, status };
-    this.outcomes.set(device, outcome);
+    this.remember(device, outcome);
     this.journal.put(this.#keyOf(device), encodeCbor(outcome));
     const { state, maxFailures } = this.record;
     const isTooMany = status === 'failed' && state === 'running' && maxFailures !== null && this.failures > maxFailures;
@@ -120,7 +135,8 @@ export class Rollout {
   }
 
   forget(device: string): void {
-    if (!this.outcomes.delete(device)) return;
+    if (!this.outcomes.has(device)) return;
+    this.remember(device, undefined);
     this.journal.delete(this.#keyOf(device));
     this.touch();
   }

@@ -1,18 +1,28 @@
-import { decodeStored } from '../../runtime/encoding/cbor.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { MidgeError } from '../../runtime/errors.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { fromSortable } from '../../runtime/store/store.ts';
 import { covers, type Selector } from '../labels.ts';
 import { type Intent, type Outcome, Rollout, type RolloutRecord } from './rollout.ts';
 
-/** For each agent, this many stay as history even when they decide nothing any more. */
-const KEPT = 20;
+const MOST_INSTALLS = 50_000;
+/** Stands for a node in the index, for rollouts that name none. */
 const ANY = '';
+const NONE: readonly Rollout[] = [];
 
-/** All rollouts, which together say what each device should run. */
+/** Each list is newest first. */
+type ByAgent = Map<string, Rollout[]>;
+
+const placesOf = ({ record }: Rollout): readonly string[] =>
+  record.selector.names.length > 0 ? record.selector.names : [ANY];
+const newestFirst = (rollouts: Iterable<Rollout>): Rollout[] => [...new Set(rollouts)].sort((a, b) => b.id - a.id);
+
+/** All rollouts, which together say what each device should run. There may be one for every device, so they are indexed. */
 export class Rollouts {
   readonly #byId = new Map<number, Rollout>();
-  /** Newest first. */
-  readonly #byAgent = new Map<string, Rollout[]>();
+  readonly #byAgent: ByAgent = new Map();
+  readonly #byNode = new Map<string, ByAgent>();
+  #installs = 0;
   #lastId = 0;
 
   constructor(
@@ -22,10 +32,12 @@ export class Rollouts {
 
   async restore(): Promise<void> {
     const { journal } = this.services;
+    const reserved = await journal.get('rollout-reserved');
+    if (reserved) this.#lastId = decodeStored<number>(reserved);
     for await (const [, bytes] of journal.scan('rollout/')) this.#index(decodeStored<RolloutRecord>(bytes));
     for await (const [key, bytes] of journal.scan('rollout-outcome/')) {
       const [id = '', device = ''] = key.split('/');
-      this.get(fromSortable(id))?.outcomes.set(device, decodeStored<Outcome>(bytes));
+      this.get(fromSortable(id))?.remember(device, decodeStored<Outcome>(bytes));
     }
   }
 
@@ -34,17 +46,40 @@ export class Rollouts {
     return [...this.#byId.values()];
   }
 
-  get agents(): Iterable<string> {
-    return this.#byAgent.keys();
-  }
-
   get(id: number): Rollout | undefined {
     return this.#byId.get(id);
   }
 
   /** Newest first. */
   of(agent: string): readonly Rollout[] {
-    return this.#byAgent.get(agent) ?? [];
+    return this.#byAgent.get(agent) ?? NONE;
+  }
+
+  /** The agents that have a rollout which could select a node. */
+  agentsFor(node: string): Set<string> {
+    return new Set([ANY, node].flatMap((place) => [...(this.#byNode.get(place)?.keys() ?? [])]));
+  }
+
+  /** An agent's rollouts that could select a node, whatever its labels. Newest first. */
+  concerning(node: string, agent: string): readonly Rollout[] {
+    const [named, general] = [this.#at(node, agent), this.#at(ANY, agent)];
+    if (named.length === 0) return general;
+    return general.length === 0 ? named : newestFirst([...named, ...general]);
+  }
+
+  /** The same, for every agent. */
+  allConcerning(node: string): Rollout[] {
+    return [ANY, node].flatMap((place) => [...(this.#byNode.get(place)?.values() ?? [])].flat());
+  }
+
+  /** The earlier rollouts of the same agent that could select some node that this one could. Newest first. */
+  overtakenBy(rollout: Rollout): Rollout[] {
+    const { agent, selector } = rollout.record;
+    const rivals =
+      selector.names.length === 0
+        ? this.of(agent)
+        : newestFirst([ANY, ...selector.names].flatMap((place) => this.#at(place, agent)));
+    return rivals.filter(({ id }) => id < rollout.id);
   }
 
   /** Whether the agent was deployed anywhere that no later removal covers. */
@@ -57,67 +92,57 @@ export class Rollouts {
     return false;
   }
 
+  checkRoomForInstall(): void {
+    if (this.#installs < MOST_INSTALLS) return;
+    const remedy = 'Remove agents that are not needed, and deploy by label rather than by name';
+    throw new MidgeError('quota', `the gateway holds ${MOST_INSTALLS} deployments that still count. ${remedy}.`);
+  }
+
   add(intent: Intent): Rollout {
-    const startedAt = this.services.time.now();
-    const rollout = this.#index({
-      ...intent,
-      id: this.#lastId + 1,
-      startedAt,
-      state: 'running',
-      wave: 0,
-      reachedBeforeWave: 0,
-    });
+    const beginning = { id: this.#lastId + 1, startedAt: this.services.time.now(), wave: 0, reachedBeforeWave: 0 };
+    const rollout = this.#index({ ...intent, ...beginning, state: 'running' });
     rollout.update({});
     return rollout;
   }
 
   /** A gateway that was restored from a backup must not use again an id that a device still bears, within reason. */
   reserve(id: number): void {
-    if (id < 2 ** 32) this.#lastId = Math.max(this.#lastId, id);
+    if (id <= this.#lastId || id >= 2 ** 32) return;
+    this.#lastId = id;
+    this.services.journal.put('rollout-reserved', encodeCbor(id));
   }
 
-  /**
-   * Erases an agent's old rollouts that later ones have overruled in every respect.
-   * @returns those that it erased
-   */
-  prune(agent: string, isRunSomewhere: (rollout: Rollout) => boolean): Rollout[] {
-    const history = this.of(agent);
-    const erased: Rollout[] = [];
-    // Later open rollouts, by each name that they select or else under ANY: there may be one for every device.
-    const later = new Map<string, Rollout[]>();
-    for (const [age, rollout] of history.entries()) {
-      const { names } = rollout.record.selector;
-      const rivals = [...new Set([ANY, names[0] ?? ANY])].flatMap((name) => later.get(name) ?? []);
-      if (age >= KEPT && isOverruled(rollout, rivals) && !isRunSomewhere(rollout)) erased.push(rollout);
-      if (!rollout.isOpen) continue;
-      for (const name of names.length > 0 ? names : [ANY]) later.set(name, [...(later.get(name) ?? []), rollout]);
+  erase(rollout: Rollout): void {
+    rollout.erase();
+    this.#byId.delete(rollout.id);
+    if (rollout.record.install) this.#installs--;
+    const { agent } = rollout.record;
+    for (const index of this.#indexesOf(rollout)) {
+      const list = index.get(agent) as Rollout[];
+      if (list.length === 1) index.delete(agent);
+      else list.splice(list.lastIndexOf(rollout), 1);
     }
-    for (const rollout of erased) {
-      rollout.erase();
-      this.#byId.delete(rollout.id);
-    }
-    this.#byAgent.set(
-      agent,
-      history.filter(({ id }) => this.#byId.has(id)),
-    );
-    return erased;
+  }
+
+  #at(place: string, agent: string): readonly Rollout[] {
+    return this.#byNode.get(place)?.get(agent) ?? NONE;
+  }
+
+  #indexesOf(rollout: Rollout): ByAgent[] {
+    for (const place of placesOf(rollout)) if (!this.#byNode.has(place)) this.#byNode.set(place, new Map());
+    return [this.#byAgent, ...placesOf(rollout).map((place) => this.#byNode.get(place) as ByAgent)];
   }
 
   #index(record: RolloutRecord): Rollout {
     const rollout = new Rollout(this.services.journal, record, this.onChange);
     this.#byId.set(record.id, rollout);
-    this.#byAgent.set(record.agent, [rollout, ...this.of(record.agent)]);
+    if (record.install) this.#installs++;
+    for (const index of this.#indexesOf(rollout)) {
+      const list = index.get(record.agent) ?? [];
+      list.unshift(rollout);
+      index.set(record.agent, list);
+    }
     this.#lastId = Math.max(this.#lastId, record.id);
     return rollout;
   }
-}
-
-function isOverruled({ record, outcomes }: Rollout, laterOpen: readonly Rollout[]): boolean {
-  const wider = laterOpen.filter((rollout) => covers(rollout.record.selector, record.selector));
-  const installs = wider.map((rollout) => rollout.record.install);
-  if (!record.install)
-    return installs.includes(null) && [...outcomes.values()].every(({ status }) => status === 'done');
-  const isSetAgain = (setting: 'config' | 'pinned'): boolean =>
-    record.install?.[setting] === null || installs.some((install) => install?.[setting] !== null);
-  return installs.length > 0 && isSetAgain('config') && isSetAgain('pinned');
 }

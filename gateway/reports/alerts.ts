@@ -28,7 +28,8 @@ export interface Alert extends Readonly<v.InferOutput<typeof AlertSchema>> {
   readonly raisedAt: string;
 }
 
-const MAX_OPEN_FOR_A_DEVICE = 1000;
+/** Past `inAll`, each device still has room for a few, so that a noisy part of the fleet cannot silence the rest. */
+const MOST_OPEN = { inAll: 20_000, forADevice: 1000, forADeviceThen: 5 };
 
 export const isAlert = ({ performative, ontology }: Message): boolean =>
   performative === 'inform' && ontology === 'midge-alert';
@@ -37,6 +38,7 @@ export const isAlert = ({ performative, ontology }: Message): boolean =>
 export class Alerts {
   readonly bell: Bell;
   readonly #open = new Map<number, Alert>();
+  readonly #countByDevice = new Map<string, number>();
   #lastNumber = 0;
 
   constructor(
@@ -50,20 +52,18 @@ export class Alerts {
     const { journal } = this.services;
     const count = await journal.get('alert-count');
     this.#lastNumber = count ? decodeStored<number>(count) : 0;
-    for await (const [, bytes] of journal.scan('alert/')) {
-      const alert = decodeStored<Alert>(bytes);
-      this.#open.set(alert.number, alert);
-    }
+    for await (const [, bytes] of journal.scan('alert/')) this.#index(decodeStored<Alert>(bytes));
   }
 
   /** Checks `{ text, severity?, position?, reports? }`, and enters it in the journal's current commit. */
   raise(fields: unknown, source: string, device = nodeOf(source)): Alert {
     const { journal, time } = this.services;
     const content = checked(AlertSchema, fields, 'an alert');
-    if ([...this.#open.values()].filter((alert) => alert.device === device).length >= MAX_OPEN_FOR_A_DEVICE)
-      throw new MidgeError('quota', `${device} has ${MAX_OPEN_FOR_A_DEVICE} alerts that nobody has acknowledged.`);
+    const count = this.#countByDevice.get(device) ?? 0;
+    if (count >= (this.#open.size < MOST_OPEN.inAll ? MOST_OPEN.forADevice : MOST_OPEN.forADeviceThen))
+      throw new MidgeError('quota', `${device} has ${count} alerts that nobody has acknowledged.`);
     const alert = { number: ++this.#lastNumber, ...content, source, device, raisedAt: isoTime(time.now()) };
-    this.#open.set(alert.number, alert);
+    this.#index(alert);
     journal.put(`alert/${sortable(alert.number)}`, encodeCbor(alert));
     journal.put('alert-count', encodeCbor(alert.number));
     this.webhook.publish('alert.raised', alert);
@@ -76,6 +76,7 @@ export class Alerts {
     if (!alert || !caller.reaches(alert.device))
       throw new MidgeError('not-found', `there is no open alert ${number}. Somebody may have acknowledged it.`);
     this.#open.delete(number);
+    this.#count(alert, -1);
     this.services.journal.delete(`alert/${sortable(number)}`);
     this.webhook.publish('alert.acknowledged', { ...alert, by: caller.name });
     return alert;
@@ -84,5 +85,14 @@ export class Alerts {
   /** Oldest first. */
   list(caller: Caller, after = 0): Alert[] {
     return [...this.#open.values()].filter(({ number, device }) => number > after && caller.reaches(device));
+  }
+
+  #index(alert: Alert): void {
+    this.#open.set(alert.number, alert);
+    this.#count(alert, 1);
+  }
+
+  #count({ device }: Alert, change: number): void {
+    this.#countByDevice.set(device, (this.#countByDevice.get(device) ?? 0) + change);
   }
 }

@@ -12,6 +12,7 @@ import { PositionSchema } from '../../runtime/reports/checks.ts';
 import type { Position } from '../../runtime/reports/report.ts';
 import type { Terms } from '../../runtime/sdk/topic.ts';
 import { sortable } from '../../runtime/store/store.ts';
+import { KiB } from '../../runtime/units.ts';
 import { isoTime, isPossibleTime } from './records.ts';
 
 export type TrackPoint = Position & { readonly at: string };
@@ -39,6 +40,8 @@ export interface Unit {
 const CONVERSATION = { protocol: 'fipa-subscribe', conversationId: 'map' };
 const CANCELLATION = 'end';
 const TRACK_LENGTH = 1000;
+const MOST_UNITS = 20_000;
+const LARGEST_STATUS = 16 * KiB;
 
 const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallback(v.number(), 0) });
 
@@ -65,6 +68,8 @@ export class Units {
     const { every, until } = terms;
     if (until !== undefined && until <= this.services.time.now())
       throw new MidgeError('bad-input', `"until" is wrong: ${isoTime(until)} has passed.`);
+    if (this.#units.size >= MOST_UNITS && !this.#units.has(address))
+      throw new MidgeError('quota', `there are ${MOST_UNITS} units already. Erase one with \`midge units forget\`.`);
     const unit = this.#units.get(address) ?? { address, status: null, heardAt: null, position: null, points: 0 };
     const shown = { every: every ?? null, until: until === undefined ? null : isoTime(until) };
     this.#save({ ...unit, ...shown, subscription: 'pending', problem: null });
@@ -87,12 +92,13 @@ export class Units {
       journal.delete(pointKey(address, point));
   }
 
-  /** @returns whether the message belongs to one of these subscriptions */
+  /** @returns whether the message belongs to one of these subscriptions, and is not too large to hold in RAM */
   receive({ protocol, conversationId, performative, sender, inReplyTo, content = null }: Message): boolean {
     if (protocol !== CONVERSATION.protocol || conversationId !== CONVERSATION.conversationId) return false;
     if (inReplyTo === CANCELLATION || performative === 'agree') return true;
     const unit = this.#units.get(sender);
     if (performative === 'inform') {
+      if (unit && encodeCbor(content).length > LARGEST_STATUS) return false;
       if (unit) this.#update(unit, content);
       // It has been forgotten, or the gateway has been restored from a backup.
       else this.#send(sender, { performative: 'cancel', replyWith: CANCELLATION });

@@ -76,9 +76,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
 
     route('DELETE', '/v1/invites/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
       record('withdraw', `join tokens for ${name}`);
-      const withdrawn = fleet.invites.withdraw(
-        (invite) => invite.name === name && hasAll(invite.labels, caller.labels),
-      );
+      const withdrawn = fleet.invites.withdraw(name, ({ labels }) => hasAll(labels, caller.labels));
       if (withdrawn === 0) throw new MidgeError('not-found', `no join token for "${name}" is still good.`);
       return { name, withdrawn };
     }),

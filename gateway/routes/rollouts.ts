@@ -109,6 +109,7 @@ async function install(gateway: Gateway, input: InstallInput, { caller, record }
   const tolerated = input.maxFailures ?? (isStaged ? '0' : undefined);
   const maxFailures = tolerated === undefined ? null : shareOf(tolerated, targets.length, Math.floor);
   if (isStaged && targets.length === 0) throw noDevices(selector);
+  deployer.rollouts.checkRoomForInstall();
   if (terms.swapOut) checkSomebodyHas(gateway, terms.swapOut, targets);
   if (input.dryRun) {
     const previews = targets.map((target) =>

@@ -69,6 +69,7 @@ export interface LogEntry {
 
 const KEPT_ENTRIES = 200;
 const KEPT_ENDED = 1000;
+const KEPT_AT_HOME = 10_000;
 
 /** Whether its mail cannot go by its address alone. */
 export const isAway = ({ address, isCopy, place, move, ended }: Traveller): boolean =>
@@ -80,6 +81,7 @@ export class Register {
   readonly #away = new Map<string, Traveller>();
   /** Oldest first. */
   readonly #ended = new Set<Traveller>();
+  readonly #atHome = new Set<Traveller>();
 
   constructor(private readonly services: Services) {
     this.#all = new Table(services.journal, 'traveller/');
@@ -117,6 +119,8 @@ export class Register {
     this.#index(traveller);
     const [oldest] = this.#ended;
     if (oldest && this.#ended.size > KEPT_ENDED) this.#erase(oldest);
+    const [longestHome] = this.#atHome;
+    if (longestHome && this.#atHome.size > KEPT_AT_HOME) this.#erase(longestHome);
   }
 
   /** Begins a record, in the place of any that an ended agent of that name has left. */
@@ -157,11 +161,14 @@ export class Register {
     else this.#away.delete(traveller.address);
     if (traveller.ended) this.#ended.add(traveller);
     else this.#ended.delete(traveller);
+    if (traveller.ended || isAway(traveller)) this.#atHome.delete(traveller);
+    else this.#atHome.add(traveller);
   }
 
   #erase(traveller: Traveller): void {
     const { address, logged } = traveller;
     this.#ended.delete(traveller);
+    this.#atHome.delete(traveller);
     this.#all.delete(address);
     for (let number = Math.max(0, logged - KEPT_ENTRIES); number < logged; number++)
       this.services.journal.delete(keyOf(address, number));

@@ -14,7 +14,7 @@ import { PI } from '../../runtime/profiles.ts';
 import { HeldMail } from '../../runtime/travel/held-mail.ts';
 import { copyFor, isBirth, NodeStep, TRAVEL } from '../../runtime/travel/steps.ts';
 import type { Deployer } from '../deploying/deployer.ts';
-import { rolloutIdIn } from '../deploying/next-step.ts';
+import { rolloutIdIn } from '../deploying/tags.ts';
 import type { Fleet } from '../fleet.ts';
 import { hasAll, parseLabels } from '../labels.ts';
 import { Journeys, type Owner } from './journeys.ts';

@@ -125,7 +125,7 @@ export class Deliveries {
 
   /** How a message has fared with the receiver for which it has gone worst. */
   worstOf(id: string, from: string): Pick<Delivery, 'status' | 'reason'> | undefined {
-    const rows = this.#pages.flatMap((page) => page.rows.filter((row) => row[0] === id && row[1] === from));
+    const rows = (this.#byId.get(id) ?? []).map(([, row]) => row).filter((row) => row[1] === from);
     const [row] = rows.sort((a, b) => WORST_FIRST.indexOf(a[5]) - WORST_FIRST.indexOf(b[5]));
     return row && { status: row[5], reason: row[6] };
   }

@@ -122,6 +122,65 @@ describe('what each device should run', () => {
     expect(fleet.versions()).toEqual(['3.0.0']);
   });
 
+  describe('after a gateway is restored from a backup', () => {
+    const change = (fleet, level) => fleet.deploy(V1, 'a', { config: { level }, probation: 0 });
+    const levelOf = async (fleet) => (await fleet.gateway.call('probe@a', 'config')).level;
+
+    test.each([1, 2, 3])('a change of config arrives, though %i later ones were lost', async (lost) => {
+      const fleet = await settledOn(V1, { a: '' });
+      const backup = await fleet.gateway.backup();
+      for (let count = 0; count < lost; count++) await change(fleet, `lost ${count}`);
+      await fleet.cut('a');
+      await Object.assign(fleet.gateway, { disk: backup }).reboot();
+      const id = await change(fleet, 'new');
+      await fleet.mend('a');
+      await fleet.pass(MINUTE);
+      expect([await fleet.progress(id), await levelOf(fleet)]).toEqual([{ state: 'complete', a: 'done' }, 'new']);
+    });
+
+    test('a later change stays, the probation before it ends, and its id is not used again', async () => {
+      const fleet = await settledOn(V1, { a: '' });
+      const id = await fleet.deploy(V2, 'a', { config: { level: 'old' } });
+      const backup = await fleet.gateway.backup();
+      const lost = await fleet.deploy(V2, 'a', { config: { level: 'later' } });
+      await Object.assign(fleet.gateway, { disk: backup }).reboot();
+      await fleet.pass(10 * MINUTE);
+      expect([await fleet.progress(id), await levelOf(fleet)]).toEqual([{ state: 'complete', a: 'done' }, 'later']);
+      await fleet.gateway.reboot();
+      expect(await fleet.deploy(V3, 'a')).toBeGreaterThan(lost);
+    });
+  });
+
+  test('a device cannot fill the gateway with names, nor crowd out an agent that is deployed', async () => {
+    const fleet = await OperatedFleet.of({ a: '' });
+    const agents = Object.fromEntries(Array.from({ length: 5000 }, (_, index) => [`x${index}`, ['x', '1.0.0']]));
+    fleet.gateway.up.fleet.find('a').readReport({ agents });
+    expect(await fleet.progress(await fleet.deploy(V1, 'a', { probation: 0 }))).toMatchObject({ a: 'done' });
+    await fleet.gateway.reboot();
+    expect(fleet.statusOf('a').agents).toHaveLength(4097);
+    expect(fleet.gateway.log.match(/more than 4096 agents/g)).toHaveLength(1);
+  });
+
+  test('the bundle of a removed agent goes once its rollout is too old to be history', async () => {
+    const fleet = await settledOn(V1, { a: '' });
+    await fleet.post('removals', { name: 'probe', to: 'all' });
+    await fleet.pass(2000);
+    const { library, rollouts } = fleet.gateway.up.deployer;
+    rollouts.reserve(999);
+    const deployOther = () => fleet.deploy(release('1.0.0', '', { name: 'other' }), 'a');
+    await deployOther();
+    expect(library.has(bundleIdOf(V1))).toBe(true);
+    await deployOther();
+    expect([library.has(bundleIdOf(V1)), rollouts.all.map(({ id }) => id)]).toEqual([false, [2, 1000, 1001]]);
+  });
+
+  test('only the latest few join tokens that have ended are kept for a name', async () => {
+    const fleet = await OperatedFleet.of({});
+    for (let count = 0; count < 30; count++) await fleet.post('devices', { name: 'a' });
+    expect(await fleet.gateway.disk.range('gateway', 'invite/', '', 100)).toHaveLength(9);
+    expect(await fleet.api('DELETE', 'invites/:name', { name: 'a' })).toMatchObject({ withdrawn: 1 });
+  });
+
   test('a device that reports a huge rollout id does not make later rollouts share one', async () => {
     const fleet = await settledOn(V1, { a: '' });
     fleet.gateway.up.fleet.find('a').readReport({ agents: { odd: [1, null, 'x', `${2 ** 32 - 1}`, {}] } });

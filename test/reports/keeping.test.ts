@@ -187,3 +187,39 @@ test('a page of the inbox ends early when its messages are large', async () => {
   expect(numbers(await field.api('GET /v1/inbox'))).toHaveLength(9);
   expect(numbers(await field.api('GET /v1/inbox', { after: 9 }))).toEqual([10]);
 });
+
+test('once the fleet has very many open alerts, a quiet device can still raise a few', async () => {
+  const { gateway } = await gatewayAlone();
+  const raise = (device, count) => {
+    for (let left = count; left > 0; left--) gateway.up.fieldOffice.alerts.raise({ text: 'Help' }, `app@${device}`);
+  };
+  for (let index = 0; index < 20; index++) raise(`noisy-${index}`, 1000);
+  raise('quiet', 5);
+  expect(() => raise('quiet', 1)).toThrow('quiet has 5 alerts');
+  gateway.up.fieldOffice.alerts.acknowledge(20_001, OWNER);
+  raise('quiet', 1);
+});
+
+test('records of journeys are kept for the latest agents to come home, and for all that are away', async () => {
+  const { register } = (await gatewayAlone()).gateway.up.travel;
+  const save = (address, place) => register.save({ address, place, isCopy: false, move: null, ended: null, logged: 0 });
+  save('rover@a', 'b');
+  for (let index = 0; index <= 10_000; index++) save(`x${index}@a`, 'a');
+  expect(['rover@a', 'x0@a', 'x1@a'].map((address) => register.get(address)?.place)).toEqual(['b', undefined, 'a']);
+});
+
+test("a unit's status that is too large to hold goes to the inbox", async () => {
+  const field = await gatewayAlone();
+  const { units } = field.gateway.up.fieldOffice;
+  const update = {
+    performative: 'inform',
+    receivers: ['ops@gateway'],
+    protocol: 'fipa-subscribe',
+    conversationId: 'map',
+  };
+  units.subscribe('ops@gateway', {});
+  for (const content of ['small', 'x'.repeat(20_000)])
+    await field.world.run(field.gateway.node.desk.send({ ...update, content }));
+  expect(units.find('ops@gateway', OWNER).status).toBe('small');
+  expect((await field.gateway.inbox()).map(({ content }) => content.length)).toEqual([20_000]);
+});
