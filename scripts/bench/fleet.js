@@ -19,7 +19,7 @@ export class Fleet {
     execFileSync(process.execPath, [MIDGE, 'keygen', key]);
     execFileSync(process.execPath, [MIDGE, 'build', agent, '--key', key, '--out', bundle]);
     const anyPorts = ['--port', '0', '--mqtt-port', '0'];
-    await prepare?.(data, `${key}.pub`);
+    await prepare?.(data, `${key}.pub`, bundle);
     const startedAt = performance.now();
     const gateway = startProgram([MIDGE, 'gateway', '--trust', `${key}.pub`, '--data', data, ...anyPorts, ...flags]);
     const [url] = await gateway.printed(/http:\S+(?=\n)/);

@@ -2,14 +2,15 @@ import { Argument, program } from 'commander';
 import { bridge } from './groups/bridge.js';
 import { control } from './groups/control.js';
 import { deploy } from './groups/deploy.js';
+import { interfaces } from './groups/interfaces.js';
 import { links } from './groups/links.js';
 import { mobility } from './groups/mobility.js';
-import { reports } from './groups/reports.js';
+import { archive, reports } from './groups/reports.js';
 import { runtime } from './groups/runtime.js';
 import { gateways, scale } from './groups/scale.js';
 
 /** A group is an async generator of `{ name, ours, peer?, target?, met? }`. A figure's unit is in its name. */
-const GROUPS = { runtime, links, deploy, reports, control, scale, gateways, bridge, mobility };
+const GROUPS = { runtime, links, deploy, reports, archive, control, interfaces, scale, gateways, bridge, mobility };
 
 program
   .name('npm run bench --')

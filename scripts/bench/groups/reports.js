@@ -1,18 +1,27 @@
-import { Gateway } from '../../../gateway/gateway.ts';
-import { openMachine } from '../../../runtime/nodejs/machine.ts';
-import { readPublicKey } from '../../../runtime/nodejs/public-key.ts';
-import { keyPairFrom } from '../../../runtime/nodejs/x25519.ts';
-import { newReportId } from '../../../runtime/reports/checks.ts';
+import { openDatabase } from '../../../gateway/cluster/database.ts';
+import { PostgresStore } from '../../../gateway/cluster/postgres-store.ts';
 import { timeConsole } from '../console-figures.js';
+import { medianOf, timed } from '../deploy/figures.js';
 import { Fleet } from '../fleet.js';
 import { memoryOf } from '../measuring.js';
-import { bytesOfReport, sampleReport, subscribeTime } from '../report-figures.js';
+import { startMosquitto } from '../mosquitto.js';
+import { bytesOfReport, subscribeTime } from '../report-figures.js';
+import { startPostgres } from '../scale/postgres.js';
+import { stockedBy, storeReports } from '../stocking.js';
 import { atMost } from '../targets.js';
 
 const STORED = 100_000;
 /** How many lines of each export are not reports. */
 const EXTRA_LINES = { csv: 1, geojson: 2, cot: 3 };
 const NEWLINE = 0x0a;
+const QUERIES = {
+  'the newest 100': 'reports?order=newest',
+  counts: 'reports/counts',
+  'counts within 20 km': 'reports/counts?near=14,-87,20',
+  'counts of one device': 'reports/counts?device=unit-7',
+  'a search of their text': 'reports/counts?text=marker+777',
+  'markers for all': 'reports/map',
+};
 
 export async function* reports() {
   const { first, out, all } = await bytesOfReport();
@@ -21,42 +30,50 @@ export async function* reports() {
   yield { name: 'bytes for the first report of a session', ours: first };
   yield atMost('ms from subscribe to first update, 19,200 baud, 200 ms each way', await subscribeTime(), 1000);
 
-  const empty = await Fleet.start();
-  const emptyMemory = memoryOf(empty.gateway.pid, 'RssAnon');
-  await empty.close();
-  const fleet = await Fleet.start(storeReports);
-  const { pid } = fleet.gateway;
-  yield { name: 'ms for a gateway to start with 100,000 reports', ours: fleet.startTime };
-  yield { name: 'MiB more than a gateway with none', ours: memoryOf(pid, 'RssAnon') - emptyMemory };
+  const fleet = await Fleet.start(stockedBy((gateway) => storeReports(gateway, STORED)));
   const { open, search } = await timeConsole(fleet, STORED);
   yield atMost('ms for the console to open in Chromium with 100,000 reports', open, 1000);
   yield { name: 'ms for it to search their text', ours: search };
   for (const format of Object.keys(EXTRA_LINES)) {
-    const { milliseconds, size, growth } = await exportAll(fleet, format);
+    const { milliseconds, size, growth } = await exportAll(fleet, format, STORED);
     yield { name: `ms to export 100,000 reports as ${format}, ${Math.round(size)} MiB`, ours: milliseconds };
     yield { name: `MiB that the gateway grows by meanwhile, ${format}`, ours: growth };
   }
   await fleet.close();
 }
 
-async function storeReports(data, keyFile) {
-  const machine = { ...(await openMachine(data)), keyPairFrom };
-  const gateway = await Gateway.open(machine, { rootKey: readPublicKey(keyFile), onLog: console.error });
-  for (let index = 0; index < STORED; index++) {
-    const filing = {
-      ...sampleReport(index),
-      id: newReportId(machine.randomBytes),
-      observedAt: Date.now(),
-      isTimeGuessed: false,
-    };
-    gateway.fieldOffice.book.file(filing, `sitrep@handheld-${index % 200}`);
-    if (index % 1000 === 0) await gateway.node.services.journal.committed();
+/** What the number of stored reports costs, on each store. */
+export async function* archive() {
+  for (const stored of [1000, 100_000, 1_000_000]) {
+    const fleet = await Fleet.start(stockedBy((gateway) => storeReports(gateway, stored)));
+    yield* figuresOf(fleet, stored, 'LMDB');
   }
-  await gateway.close();
-  await machine.store.close();
+  const [database, broker] = [await startPostgres(), await startMosquitto()];
+  const pool = await openDatabase(database.url);
+  const prepare = stockedBy((gateway) => storeReports(gateway, STORED), new PostgresStore(pool));
+  yield* figuresOf(
+    await Fleet.start(prepare, { flags: ['--store', database.url, '--mqtt', broker.url] }),
+    STORED,
+    'PostgreSQL',
+  );
+  await pool.end();
+  await Promise.all([database.stop(), broker.stop()]);
 }
 
-async function exportAll(fleet, format) {
+async function* figuresOf(fleet, stored, store) {
+  const row = (name, ours) => ({ name: `${stored.toLocaleString('en')} reports in ${store}: ${name}`, ours });
+  const memory = () => memoryOf(fleet.gateway.pid, 'RssAnon');
+  yield row('ms to start', fleet.startTime);
+  yield row('MiB after the start', memory());
+  for (const [name, path] of Object.entries(QUERIES))
+    yield row(`ms for ${name}`, await medianOf(() => timed(async () => (await fleet.get(path)).json()), 5));
+  yield row('ms for the console to open', (await timeConsole(fleet, stored)).open);
+  yield row('ms to export all as CSV', (await exportAll(fleet, 'csv', stored)).milliseconds);
+  yield row('MiB after all that', memory());
+  await fleet.close();
+}
+
+async function exportAll(fleet, format, stored) {
   const { pid } = fleet.gateway;
   const before = memoryOf(pid, 'RssAnon');
   const start = performance.now();
@@ -66,6 +83,6 @@ async function exportAll(fleet, format) {
     for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1)) lines++;
     peak = Math.max(peak, memoryOf(pid, 'RssAnon'));
   }
-  if (lines !== STORED + EXTRA_LINES[format]) throw new Error(`The ${format} export has ${lines} lines.`);
+  if (lines !== stored + EXTRA_LINES[format]) throw new Error(`The ${format} export has ${lines} lines.`);
   return { milliseconds: performance.now() - start, size: bytes / 2 ** 20, growth: peak - before };
 }

@@ -1,0 +1,86 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { tagOf } from '../../../gateway/deploying/tags.ts';
+import { rolloutRoutes } from '../../../gateway/routes/rollouts.ts';
+import { pack } from '../../../runtime/acl/cbor-form.ts';
+import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { OWNER } from '../../../runtime/node/caller.ts';
+import { filledVectorTile, pmtilesOf } from '../../../test/support/map-files.ts';
+import { midge } from '../deploy/project.js';
+import { Fleet } from '../fleet.js';
+import { scratchFolder } from '../measuring.js';
+import { startProgram } from '../processes.js';
+import { inBatches, stockedBy, storeReports } from '../stocking.js';
+
+/** `several` is how many there are of alerts, of units, of messages in the inbox, and of rollouts to one device. */
+export const SIZES = {
+  small: { devices: 10, several: 10, reports: 100, samples: 100 },
+  large: { devices: 10_000, several: 2000, reports: 100_000, samples: 100_000 },
+};
+const FLEET_WIDE_ROLLOUTS = 20;
+
+/** A gateway with a past, whose devices are all offline but for two real ones: `pi-1` and `pi-2`. */
+export async function startFleet(size) {
+  const [map, overlay] = ['map.pmtiles', 'overlay.geojson'].map((name) => join(scratchFolder(), name));
+  writeFileSync(map, pmtilesOf(filledVectorTile('earth'), { type: 'mvt' }));
+  writeFileSync(overlay, '{ "type": "Point", "coordinates": [-87.2, 13.3] }');
+  const fleet = await Fleet.start(
+    stockedBy((gateway, bundleFile) => stock(gateway, readFileSync(bundleFile, 'base64'), size)),
+    { agent: 'scripts/bench/rover', flags: ['--map', map, '--overlay', overlay] },
+  );
+  const io = join(fleet.folder, 'io.json');
+  writeFileSync(io, JSON.stringify({ inputs: { level: { driver: 'gpio', line: 4, simulate: true } } }));
+  fleet.devices = [];
+  for (const name of ['pi-1', 'pi-2']) {
+    const { token, mqtt } = await fleet.post('devices', { name, labels: ['kind=real'] });
+    const flags = ['--join', token, '--mqtt', mqtt, '--config', io, '--data', join(fleet.folder, name)];
+    const device = startProgram(['dist/midge.js', 'device', ...flags]);
+    await device.printed(/is connected/);
+    fleet.devices.push(device);
+  }
+  await midge('deploy', join(fleet.folder, 'counter.midge'), '--to', 'pi-1', '--probation', '0s', '--data', fleet.data);
+  return fleet;
+}
+
+async function stock(gateway, bundle, { devices, several, reports, samples }) {
+  const { fleet, fieldOffice, deployer, node } = gateway;
+  const nameOf = (index) => `unit-${index}`;
+  await inBatches(gateway, devices, (index) => {
+    fleet.invite(nameOf(index), 1000, { labels: { kind: 'unit', site: `site-${index % 100}` } });
+    const contact = { key: toHex(node.services.randomBytes(32)), lastContact: Date.now() };
+    fleet.find(nameOf(index)).update({ ...contact, profile: 'palm', release: '0.1.0' });
+    fieldOffice.telemetry.add(nameOf(index), {
+      series: new Map([['battery', [[Date.now(), 90]]]]),
+      isTimeUnsure: false,
+    });
+  });
+
+  const install = rolloutRoutes(gateway).find(({ method, path }) => method === 'POST' && path === '/v1/rollouts');
+  const deploy = async (fields, count, first = 0) => {
+    const { id } = await install.handle({ bundle, name: 'sitrep', ...fields }, { caller: OWNER, record: () => 0 });
+    const { record, configMark } = deployer.rollouts.get(id);
+    const row = [record.install.app, record.install.version, Buffer.from(record.install.bundle, 'hex')];
+    const agents = { sitrep: [...row, tagOf(id, false, configMark), 0] };
+    for (let index = first; index < first + count; index++) fleet.find(nameOf(index)).readReport({ agents });
+  };
+  for (let count = 0; count < FLEET_WIDE_ROLLOUTS; count++) await deploy({ to: 'kind=unit' }, 0.9 * devices);
+  for (let index = 0; index < several; index++)
+    await deploy({ to: nameOf(index), config: { index } }, index % 2, index);
+
+  await inBatches(gateway, several, (index) => {
+    const sender = `sitrep@${nameOf(index)}`;
+    const message = {
+      performative: 'inform',
+      sender,
+      receivers: ['ops@gateway'],
+      content: { position: { lat: 1, lon: 1 } },
+    };
+    fieldOffice.alerts.raise({ text: 'The water is rising' }, sender);
+    fieldOffice.units.subscribe(sender, {});
+    node.desk.receive(pack({ ...message, protocol: 'fipa-subscribe', conversationId: 'map' }));
+    node.desk.receive(pack(message));
+  });
+  const levels = Array.from({ length: samples }, (_, index) => [Date.now() - (samples - index) * 500, index % 50]);
+  fieldOffice.telemetry.add('unit-0', { series: new Map([['level', levels]]), isTimeUnsure: false });
+  await storeReports(gateway, reports, devices);
+}

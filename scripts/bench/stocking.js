@@ -1,0 +1,34 @@
+// Fills a gateway's store before the real process starts on it, with the gateway's own code.
+import { Gateway } from '../../gateway/gateway.ts';
+import { openMachine } from '../../runtime/nodejs/machine.ts';
+import { readPublicKey } from '../../runtime/nodejs/public-key.ts';
+import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
+import { newReportId } from '../../runtime/reports/checks.ts';
+import { sampleReport } from './report-figures.js';
+
+/** @returns a `prepare` for `Fleet.start` */
+export const stockedBy = (fill, store) => async (data, keyFile, bundleFile) => {
+  const machine = { ...(await openMachine(data, undefined, 'speed', store)), keyPairFrom };
+  const gateway = await Gateway.open(machine, { rootKey: readPublicKey(keyFile), onLog: console.error });
+  await fill(gateway, bundleFile);
+  await gateway.close();
+  await machine.store.close();
+};
+
+/** Calls `make` with each index, and lets the store keep up. */
+export async function inBatches({ node, fieldOffice }, count, make) {
+  for (let index = 0; index < count; index++) {
+    make(index);
+    if (index % 1000 < 999 && index < count - 1) continue;
+    await fieldOffice.book.caughtUp();
+    await node.services.journal.committed();
+  }
+}
+
+export function storeReports(gateway, count, devices = 200) {
+  const { randomBytes } = gateway.node.services;
+  return inBatches(gateway, count, (index) => {
+    const filing = { ...sampleReport(index), id: newReportId(randomBytes), observedAt: Date.now() };
+    gateway.fieldOffice.book.file({ ...filing, isTimeGuessed: false }, `sitrep@unit-${index % devices}`);
+  });
+}
