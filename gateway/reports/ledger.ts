@@ -19,6 +19,11 @@ export interface Card {
   readonly entries: number;
 }
 
+/** Without its keys, a card is half the size and much quicker to read. */
+const rowOf = ({ id, device, acknowledgedAt, filed, version, change, entries }: Card) =>
+  [id, device, acknowledgedAt, filed, version, change, entries] as const;
+type CardRow = ReturnType<typeof rowOf>;
+
 /** The report that an id belongs to. A version that `isAwaited` has been corrected, but has not come itself. */
 type Claim = readonly [number: number, isAwaited: boolean];
 
@@ -57,8 +62,11 @@ export class Ledger {
       yield [fromSortable(key), decodeStored<LogEntry>(bytes)];
   }
 
-  card(number: number): Promise<Card | undefined> {
-    return this.#get(cardKeyOf(number));
+  async card(number: number): Promise<Card | undefined> {
+    const row = await this.#get<CardRow>(cardKeyOf(number));
+    if (!row) return undefined;
+    const [id, device, acknowledgedAt, filed, version, change, entries] = row;
+    return { number, id, device, acknowledgedAt, filed, version, change, entries };
   }
 
   async cardWithId(author: string, id: string): Promise<Card | undefined> {
@@ -104,7 +112,7 @@ export class Ledger {
     const { journal } = this;
     const card = cardAfter([change, entry], before);
     journal.put(logKeyOf(change), encodeCbor(entry));
-    journal.put(cardKeyOf(card.number), encodeCbor(card));
+    journal.put(cardKeyOf(card.number), encodeCbor(rowOf(card)));
     if (before) journal.put(historyKeyOf(card.number, before.entries), encodeCbor(change));
     return card;
   }

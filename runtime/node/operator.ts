@@ -49,7 +49,8 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
     services.journal.afterCommit(finish);
   };
   const cancelTimeout = services.clock.after(wait, giveUp);
-  signal?.addEventListener('abort', giveUp);
+  // A broadcast shares one signal, which gets slower with each listener.
+  if (wait > 0) signal?.addEventListener('abort', giveUp);
   try {
     const stored = desk.send(
       { ...draft, replyWith: id },
