@@ -1,8 +1,8 @@
-import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Services } from '../runtime/host/services.ts';
 import type { Refusal } from '../runtime/link/greetings.ts';
 import { inviteIdOf } from '../runtime/link/join-token.ts';
 import type { Labels } from '../runtime/node/caller.ts';
+import { Table } from '../runtime/store/table.ts';
 
 /** A join token, as the gateway keeps it. Spent ones stay, so that their holder can be told so. */
 export type Invite = {
@@ -19,13 +19,16 @@ const SECRET_BYTES = 16;
 const KEPT_ENDED = 8;
 
 export class Invites {
-  readonly #byId = new Map<string, Invite>();
+  readonly #byId: Table<Invite>;
   readonly #idsByName = new Map<string, string[]>();
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Services) {
+    this.#byId = new Table(services.journal, 'invite/');
+  }
 
   async restore(): Promise<void> {
-    for await (const [id, bytes] of this.services.journal.scan('invite/')) this.#index(id, decodeStored<Invite>(bytes));
+    await this.#byId.restore();
+    for (const id of this.#byId.keys()) this.#index(id, this.#byId.get(id) as Invite);
   }
 
   has(id: string): boolean {
@@ -35,8 +38,10 @@ export class Invites {
   /** @returns the secret for its join token */
   issue(invite: Invite): Uint8Array {
     const secret = this.services.randomBytes(SECRET_BYTES);
+    const id = inviteIdOf(secret);
     this.#forgetOld(invite.name);
-    this.#save(inviteIdOf(secret), invite);
+    this.#byId.set(id, invite);
+    this.#index(id, invite);
     return secret;
   }
 
@@ -48,13 +53,13 @@ export class Invites {
   }
 
   spend(secret: Uint8Array, invite: Invite): void {
-    this.#save(inviteIdOf(secret), { ...invite, usesLeft: invite.usesLeft - 1 });
+    this.#byId.set(inviteIdOf(secret), { ...invite, usesLeft: invite.usesLeft - 1 });
   }
 
   /** @returns how many could still have been used */
   withdraw(name: string, isUnwanted: (invite: Invite) => boolean): number {
     const live = this.#named(name).filter(([, invite]) => this.#isLive(invite) && isUnwanted(invite));
-    for (const [id, invite] of live) this.#save(id, { ...invite, expiresAt: 0 });
+    for (const [id, invite] of live) this.#byId.set(id, { ...invite, expiresAt: 0 });
     return live.length;
   }
 
@@ -72,23 +77,14 @@ export class Invites {
 
   #forgetOld(name: string): void {
     const named = this.#named(name);
-    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) {
-      this.#byId.delete(id);
-      this.services.journal.delete(`invite/${id}`);
-    }
+    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) this.#byId.delete(id);
     this.#idsByName.set(
       name,
       named.map(([id]) => id).filter((id) => this.has(id)),
     );
   }
 
-  #index(id: string, invite: Invite): void {
-    if (!this.has(id)) this.#idsByName.set(invite.name, [...(this.#idsByName.get(invite.name) ?? []), id]);
-    this.#byId.set(id, invite);
-  }
-
-  #save(id: string, invite: Invite): void {
-    this.#index(id, invite);
-    this.services.journal.put(`invite/${id}`, encodeCbor(invite));
+  #index(id: string, { name }: Invite): void {
+    this.#idsByName.set(name, [...(this.#idsByName.get(name) ?? []), id]);
   }
 }

@@ -1,9 +1,12 @@
-import { fromJson, parseJson, stringifyJson } from '../../runtime/encoding/json.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
+import { stringifyJson } from '../../runtime/encoding/json.ts';
+import { refuse } from '../../runtime/errors.ts';
 import type { PointStatus } from '../../runtime/io/drivers.ts';
 import { formatDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, withApiOptions } from '../api-client.ts';
-import { print, printEach, printOne, printTable, remark } from '../terminal.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
+import { parseValue } from '../options.ts';
+import { driversIn, readDrivers } from '../settings/sections.ts';
+import { printEach, printList, printOne, remark } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 type OnDevice = Pick<ApiOptions, 'data' | 'json'>;
@@ -12,7 +15,13 @@ const DEVICE_DATA = ['--data <dir>', 'the data folder of a device on this comput
 const JSON_OPTION = ['--json', 'print JSON'] as const;
 
 export const io: Verb = (program) => {
-  const parent = verb(program, 'io', "show a device's inputs and outputs", 'midge io pi-1', 'midge io check io.json');
+  const parent = verb(
+    program,
+    'io',
+    "show a device's inputs and outputs",
+    'midge io pi-1',
+    'midge io check device.json',
+  );
 
   withApiOptions(
     defaultVerb(parent, 'list', 'show their values now', 'midge io pi-1', 'midge io --data /var/lib/midge'),
@@ -24,20 +33,20 @@ export const io: Verb = (program) => {
       show(
         await new ApiClient(options).get<PointStatus[]>(path),
         options,
-        'It has no inputs or outputs. Give it --config.',
+        'It has no inputs or outputs. Name them under "config" in its settings.',
       );
     });
 
   verb(
     parent,
     'check <file>',
-    'check a configuration file and read its inputs, touching no output',
-    'midge io check io.json',
+    "check the drivers in a device's settings and read its inputs, touching no output",
+    'midge io check device.json',
   )
     .option(...JSON_OPTION)
     .action(async (file: string, options: Pick<ApiOptions, 'json'>) => {
       const { tryOut } = await import('../../device/io/try-out.ts');
-      show(await tryOut(file), options, `${file} names no inputs or outputs.`);
+      show(await tryOut(await readDrivers(driversIn(file))), options, `${file} names no inputs or outputs.`);
     });
 
   verb(
@@ -52,12 +61,13 @@ export const io: Verb = (program) => {
     .requiredOption(...DEVICE_DATA)
     .option(...JSON_OPTION)
     .action(async (name: string, json: string | undefined, options: OnDevice & { fault?: string }) => {
-      if (json !== undefined && options.fault !== undefined)
-        throw new MidgeError('bad-input', 'give a value or --fault, not both.');
-      const value = json && within('the value is JSON, such as true or 21.5', () => fromJson(parseJson(json), 'it'));
+      if (json !== undefined && options.fault !== undefined) refuse('give a value or --fault, not both.');
+      const value = json && parseValue('the value is JSON, such as true or 21.5', json);
       const fields = { name, value, problem: options.fault };
       const point = await new ApiClient(options).call<PointStatus>('POST', 'io', fields);
-      printOne(point, options, () => `${name}: ${point.problem ?? (shownValue(point) || 'set')}`);
+      // An input with a debounce has not taken the value yet.
+      const shown = shownValue({ ...point, value: value ?? point.value });
+      printOne(point, options, () => `${name}: ${point.problem ?? (shown || 'set')}`);
     });
 
   verb(parent, 'safe', "put a stopped device's outputs at their safe values", 'midge io safe --data /var/lib/midge')
@@ -71,10 +81,8 @@ export const io: Verb = (program) => {
     });
 };
 
-function show(points: readonly PointStatus[], { json }: Pick<ApiOptions, 'json'>, ifNone: string): void {
-  if (json) print(JSON.stringify(points));
-  else if (points.length === 0) remark(ifNone);
-  else printTable(['NAME', 'KIND', 'DRIVER', 'VALUE', 'AGE', 'NOTE'], points.map(rowOf));
+function show(points: readonly PointStatus[], format: Pick<ApiOptions, 'json'>, ifNone: string): void {
+  printList(points, format, { header: ['NAME', 'KIND', 'DRIVER', 'VALUE', 'AGE', 'NOTE'], row: rowOf, ifNone });
 }
 
 const shownValue = ({ value, unit = '' }: PointStatus): string =>

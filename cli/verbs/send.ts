@@ -1,16 +1,18 @@
 import { Option } from 'commander';
 import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
-import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
+import { MidgeError, refuse } from '../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
 import { parseDuration } from '../../runtime/units.ts';
-import { ApiClient, type ApiOptions, splitAddress, withApiOptions } from '../api-client.ts';
+import { splitAddress } from '../agent-address.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { withApiOptions } from '../api-options.ts';
+import { moreTargets, parsedBy, parseValue, TARGETS } from '../options.ts';
 import { PENDING, timeoutOption } from '../outcome.ts';
-import { print, printTable, remark } from '../terminal.ts';
-import { moreTargets, parsedBy, TARGETS, type Verb, verb } from '../verb.ts';
+import { print, printJson, printTable, remark } from '../terminal.ts';
+import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;
@@ -63,7 +65,11 @@ export const send: Verb = (program) =>
       ...fields,
       message: { ...message, receivers: [receiver] },
     });
-    if (options.json) print(JSON.stringify(receipt));
+    if (options.json) printJson(receipt);
+    const failure = failureIn(receipt);
+    if (failure?.code === 'not-found' && to === undefined)
+      throw new MidgeError(failure.code, `${failure.message} For one on a device, write ${agent}@DEVICE.`);
+    if (failure) throw failure;
     report(receipt, isWaiting, options.json);
   });
 
@@ -73,12 +79,10 @@ function contentOf(
   { performative }: Options,
 ): Value | undefined {
   const parse = (text: string | undefined): Value | undefined =>
-    text === undefined
-      ? text
-      : within(`${text.slice(0, 60)} (put JSON in single quotes)`, () => fromJson(parseJson(text), 'the JSON'));
+    text === undefined ? text : parseValue(`${text.slice(0, 60)} (put JSON in single quotes)`, text);
   if (performative === undefined && first !== undefined) return { action: first, args: parse(second) };
   if (performative !== undefined && second === undefined) return parse(first);
-  throw new MidgeError('bad-input', 'give an action and its arguments, or --performative and a content.');
+  refuse('give an action and its arguments, or --performative and a content.');
 }
 
 function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {
@@ -90,14 +94,12 @@ function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJ
     if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];
     return reply ? [device, 'done', JSON.stringify(reply.content) ?? ''] : [device, status, `message ${id}`];
   };
-  if (isJson) print(JSON.stringify(receipts));
+  if (isJson) printJson(receipts);
   else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.map(row));
 }
 
 function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {
   const { id, status, reply } = receipt;
-  const failure = failureIn(receipt);
-  if (failure) throw failure;
   if (!reply && wasWaiting) process.exitCode = PENDING;
   if (isJson) return;
   if (reply) print(reply.content === undefined ? 'Done.' : JSON.stringify(reply.content));

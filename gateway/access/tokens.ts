@@ -1,10 +1,10 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { checkName } from '../../runtime/acl/address.ts';
 import { toHex, utf8 } from '../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { type Action, type Labels, OWNER } from '../../runtime/node/caller.ts';
+import { Table } from '../../runtime/store/table.ts';
 
 export type TokenRecord = {
   readonly name: string;
@@ -21,23 +21,23 @@ export const digestOf = (secret: string): string => toHex(sha256(utf8(secret)));
 
 /** The gateway's named API tokens. */
 export class Tokens {
-  readonly #byDigest = new Map<string, TokenRecord>();
+  readonly #byDigest: Table<TokenRecord>;
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Services) {
+    this.#byDigest = new Table(services.journal, 'token/');
+  }
 
-  async restore(): Promise<void> {
-    for await (const [digest, bytes] of this.services.journal.scan('token/')) {
-      this.#byDigest.set(digest, decodeStored<TokenRecord>(bytes));
-    }
+  restore(): Promise<void> {
+    return this.#byDigest.restore();
   }
 
   list(): TokenRecord[] {
-    return [...this.#byDigest.values()].sort((a, b) => a.createdAt - b.createdAt);
+    return this.#byDigest.values().sort((a, b) => a.createdAt - b.createdAt);
   }
 
   /** @returns the secret, which cannot be had again */
   create(name: string, actions: readonly Action[], labels: Labels, lifetime: number | undefined): string {
-    const { journal, time, randomBytes } = this.services;
+    const { time, randomBytes } = this.services;
     if (checkName(name) === OWNER.name || this.list().some((token) => token.name === name)) {
       throw new MidgeError('conflict', `there is already a token "${name}". Revoke it, or choose another name.`);
     }
@@ -54,18 +54,16 @@ export class Tokens {
       expiresAt: lifetime === undefined ? null : createdAt + lifetime,
     };
     this.#byDigest.set(digestOf(secret), record);
-    journal.put(`token/${digestOf(secret)}`, encodeCbor(record));
     return secret;
   }
 
   revoke(name: string): void {
-    const [digest] = [...this.#byDigest].find(([, token]) => token.name === name) ?? [];
+    const digest = this.#byDigest.keys().find((key) => this.#byDigest.get(key)?.name === name);
     if (digest === undefined) {
       const names = this.list().map((token) => token.name);
       throw new MidgeError('not-found', `there is no token ${quote(name)}. ${suggest(name, names)}`);
     }
     this.#byDigest.delete(digest);
-    this.services.journal.delete(`token/${digest}`);
   }
 
   find(digest: string): TokenRecord | undefined {

@@ -3,19 +3,19 @@ import type { Message } from '../../runtime/acl/message.ts';
 import { type Bundle, checkSuits } from '../../runtime/bundle/bundle.ts';
 import { checkRights } from '../../runtime/bundle/trust-list.ts';
 import { Alarm } from '../../runtime/clock.ts';
-import { isObject, type ValueObject, withoutUndefined } from '../../runtime/encoding/value.ts';
+import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import { DEFAULT_PROBATION } from '../../runtime/host/deployment.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { Errand, Errands } from './errands.ts';
 import type { Library, Transfer } from './library.ts';
-import { type InstallStep, nextStep, type Step } from './next-step.ts';
+import { nextStep, type Step } from './next-step.ts';
 import type { Rollouts } from './rollouts.ts';
 import { configMarkIn, rolloutIdIn } from './tags.ts';
 import type { Target } from './target.ts';
 import type { TrustHistory } from './trust-history.ts';
 import type { Whereabouts } from './whereabouts.ts';
+import { termsOf, threadOf } from './wording.ts';
 
 /** An order that was put off, as by a full disk, is given again after this long. */
 const RETRY_AFTER = 30_000;
@@ -254,20 +254,4 @@ export class Converger {
   }
 }
 
-const threadOf = (step: Step): string => (step.action === 'install' ? step.tag : `${step.action}${step.rollout.id}`);
 const keyOf = ({ name }: Target, agent: string): string => `${agent}@${name}`;
-
-/** The rest of an install order, without whatever the node would assume. */
-function termsOf({ rollout, install, config, pinned }: InstallStep, target: Target): ValueObject {
-  const { agent } = rollout.record;
-  const running = target.agents.get(agent);
-  const rollback = install.rollbacks.find(({ from }) => from === running?.bundle || !running)?.order;
-  return withoutUndefined({
-    name: agent === install.app ? undefined : agent,
-    config,
-    pinned: target.host ? undefined : pinned,
-    probation: install.probation === DEFAULT_PROBATION ? undefined : install.probation,
-    swapOut: (!target.host && install.swapOut) || undefined,
-    rollback,
-  });
-}

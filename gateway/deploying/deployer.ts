@@ -13,7 +13,7 @@ import { Errands } from './errands.ts';
 import { Library } from './library.ts';
 import { describeCounts, type Progress, progressOf } from './progress.ts';
 import { outdatedBy } from './pruning.ts';
-import type { Intent, Rollout } from './rollout.ts';
+import { type Intent, REMOVAL, type Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
 import { rolloutIdIn, rolloutIdsIn } from './tags.ts';
 import { type NodeTarget, ownTarget, type Target } from './target.ts';
@@ -93,7 +93,7 @@ export class Deployer {
     const latest =
       home && this.rollouts.concerning(to, agent).find((one) => one.includes(home) && one.statusOn(home) !== 'failed');
     if (!latest || latest.id !== rolloutIdIn(tag)) return;
-    const terms = { install: null, waves: [], maxFailures: null, by: address, scope: {}, auditEntry: 0 };
+    const terms = { ...REMOVAL, by: address, scope: {}, auditEntry: 0 };
     this.begin({ agent, to, selector: { names: [to], labels: {} }, ...terms }).note(to, 'done');
   }
 

@@ -38,6 +38,8 @@ export type Intent = {
   readonly auditEntry: number;
 };
 
+export const REMOVAL = { install: null, waves: [], maxFailures: null } as const;
+
 /** A `complete` rollout still serves devices that join later. */
 export type RolloutState = 'running' | 'complete' | 'paused' | 'halted' | 'aborted';
 

@@ -14,18 +14,11 @@ import { Coordinator } from './coordinator.ts';
 import { Feed, isAboutFeed } from './feed.ts';
 import type { Card } from './ledger.ts';
 import { isNews, type LogEntry, storedReport } from './records.ts';
-import { eraseBefore } from './retention.ts';
+import { checkRetention, eraseBefore, type Retention } from './retention.ts';
 import { Silences } from './silences.ts';
 import { Sweeper } from './sweeper.ts';
 import { Units } from './units.ts';
 import { Webhook } from './webhook.ts';
-
-/** For how many milliseconds each is kept. Without a figure, telemetry is for 30 days, and the others for good. */
-export interface Retention {
-  readonly keepTelemetry?: number;
-  readonly keepReports?: number;
-  readonly keepInbox?: number;
-}
 
 /** Sorts what the field sends to the operators: reports, alerts, telemetry and the status of units each have their own place. */
 export class FieldOffice {
@@ -44,6 +37,7 @@ export class FieldOffice {
     readonly fleet: Fleet,
     private readonly retention: Retention,
   ) {
+    checkRetention(retention);
     this.webhook = new Webhook(node);
     this.book = new ReportBook(node, (entry, card) => this.#publish(entry, card));
     this.coordinator = new Coordinator(node, fleet, this.book);

@@ -2,10 +2,9 @@ import { Alarm } from '../../runtime/clock.ts';
 import { messageOf } from '../../runtime/errors.ts';
 import type { Node } from '../../runtime/node/node.ts';
 
-const LONGEST_GAP = 3_600_000;
-const SHORTEST_GAP = 1000;
+const GAP = 3_600_000;
 
-/** Removes what is older than a retention: at the start, and then each hour, or more often if the retention is short. */
+/** Removes what is older than a retention: at the start, and then each hour. */
 export class Sweeper {
   readonly #alarm: Alarm;
   #isClosed = false;
@@ -36,6 +35,6 @@ export class Sweeper {
     } catch (error) {
       if (!this.#isClosed) this.node.notice(`old ${this.subject} could not be removed: ${messageOf(error)}`);
     }
-    if (!this.#isClosed) this.#alarm.set(Math.min(LONGEST_GAP, Math.max(SHORTEST_GAP, this.retention / 10)));
+    if (!this.#isClosed) this.#alarm.set(GAP);
   }
 }

@@ -67,6 +67,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
   }
 
   return [
+    /** Gives a page of the reports that fit the filters. */
     route(
       'GET',
       '/v1/reports',
@@ -80,6 +81,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Gives the reports that have come or changed since the change `after`. */
     route(
       'GET',
       '/v1/reports/changes',
@@ -94,10 +96,12 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Counts reports, by severity and by kind. */
     route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, async (filter, call) =>
       journal.settled(await (await book.search(filter, call)).counts()),
     ),
 
+    /** Gives reports as markers for a map, with those that lie close together as one. */
     route(
       'GET',
       '/v1/reports/map',
@@ -106,6 +110,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       async ({ limit, ...filter }, call) => journal.settled(await (await book.search(filter, call)).map(limit)),
     ),
 
+    /** Exports reports as CSV, GeoJSON or Cursor-on-Target. */
     route(
       'GET',
       '/v1/reports/export',
@@ -115,6 +120,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
         exportOf(services, ledger, await book.search(filter, call), order, format),
     ),
 
+    /** Gives a report with its corrections and answers. */
     route(
       'GET',
       '/v1/reports/:number',
@@ -126,6 +132,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Files a report that came in by voice. */
     route(
       'POST',
       '/v1/reports',
@@ -138,6 +145,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       },
     ),
 
+    /** Acknowledges a report, and tells its device. */
     route(
       'POST',
       '/v1/reports/:number/acknowledge',
@@ -146,6 +154,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       async ({ number, id }, call) => detailsOf(number, await coordinator.acknowledge(number, id, call)),
     ),
 
+    /** Answers a report, to its device's inbox. */
     route(
       'POST',
       '/v1/reports/:number/replies',
@@ -154,11 +163,13 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       async ({ number, text }, call) => detailsOf(number, await coordinator.reply(number, text, call)),
     ),
 
+    /** Sends a notice to every device's inbox. */
     route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {
       record('notice', text);
       return { devices: coordinator.notify(text, caller) };
     }),
 
+    /** Says how the webhook is doing. */
     route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
       checkReaches(caller, GATEWAY);
       return journal.settled(webhook.status());

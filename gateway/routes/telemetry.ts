@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { MidgeError } from '../../runtime/errors.ts';
-import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { count, type Route, route } from '../../runtime/node/api.ts';
 import { CSV_MEDIA_TYPE, csvOf } from '../csv.ts';
 import { Download } from '../download.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
@@ -8,6 +8,7 @@ import { Moment } from '../reports/filter.ts';
 import { isoTime } from '../reports/records.ts';
 import { type Sample, type Series, type ShownSample, type Span, shown } from '../telemetry/archive.ts';
 import { type Chart, chartOf } from '../telemetry/chart.ts';
+import { patience, upTo } from './fields.ts';
 
 export type SeriesSummary = ShownSample & Pick<Series, 'device' | 'name' | 'change'>;
 
@@ -29,7 +30,6 @@ const DAY = 86_400_000;
 const SPAN = { since: v.optional(Moment), until: v.optional(Moment) };
 const ONE = { device: v.string(), name: v.string() };
 const SOME = { device: v.optional(v.string()), name: v.optional(v.string()) };
-const upTo = (most: number, fallback: number) => v.optional(v.pipe(count(most), v.minValue(1)), fallback);
 
 const COLUMNS: Record<string, (row: ExportRow) => unknown> = {
   time: ([, { time }]) => isoTime(time),
@@ -48,11 +48,12 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
   }
 
   return [
+    /** Lists the series, each with its latest sample. */
     route(
       'GET',
       '/v1/telemetry',
       'read',
-      { ...SOME, after: v.optional(count(), 0), wait: v.optional(milliseconds, 0) },
+      { ...SOME, after: v.optional(count(), 0), wait: patience },
       async ({ wait, ...only }, { caller, signal }): Promise<SeriesList> => {
         await telemetry.bell.until(() => telemetry.list(caller, only).length > 0, wait, signal);
         const series = telemetry
@@ -62,11 +63,13 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
       },
     ),
 
+    /** Exports samples as CSV. */
     route('GET', '/v1/telemetry/export', 'read', { ...SOME, ...SPAN }, ({ device, name, ...span }, { caller }) => {
       const rows = rowsOf(telemetry.find(caller, device, name), checkSpan(span));
       return new Download('telemetry.csv', CSV_MEDIA_TYPE, csvOf(COLUMNS, rows));
     }),
 
+    /** Gives a page of one series' samples, oldest first. */
     route(
       'GET',
       '/v1/telemetry/:device/:name',
@@ -81,6 +84,7 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
       },
     ),
 
+    /** Gives one series in equal steps, with the least, mean and most of each. */
     route(
       'GET',
       '/v1/telemetry/:device/:name/chart',

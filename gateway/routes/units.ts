@@ -4,32 +4,35 @@ import { count, milliseconds, type Route, route } from '../../runtime/node/api.t
 import { checkReaches } from '../../runtime/node/caller.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
 import { Moment } from '../reports/filter.ts';
+import { patience } from './fields.ts';
 
 const address = v.pipe(
   v.string(),
   v.regex(/^[\w-]{1,63}@[\w-]{1,63}$/, 'expected an agent as NAME@DEVICE, such as status-monitor@collar-7'),
 );
-const wait = v.optional(milliseconds, 0);
 
 export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
   const { journal } = node.services;
   return [
+    /** Lists each unit's latest status. */
     route(
       'GET',
       '/v1/units',
       'read',
-      { after: v.optional(count(), 0), wait },
+      { after: v.optional(count(), 0), wait: patience },
       async ({ after, wait }, { caller, signal }) => {
         await units.bell.until(() => units.list(caller, after).length > 0, wait, signal);
         return journal.settled(units.list(caller, after));
       },
     ),
 
+    /** Gives a unit with its track. */
     route('GET', '/v1/units/:address', 'read', { address }, async ({ address }, { caller }) => {
       const unit = await journal.settled(units.find(address, caller));
       return { ...unit, track: await units.track(unit) };
     }),
 
+    /** Subscribes to a unit's status, and waits for the first update. */
     route(
       'POST',
       '/v1/units/:address/subscription',
@@ -39,7 +42,7 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
         every: v.optional(v.pipe(milliseconds, v.minValue(1000, 'expected a second or more'))),
         onChange: v.optional(v.boolean()),
         until: v.optional(Moment),
-        wait,
+        wait: patience,
       },
       async ({ address, wait, ...terms }, { caller, signal, record }) => {
         checkReaches(caller, nodeOf(address));
@@ -51,12 +54,14 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
       },
     ),
 
+    /** Ends a subscription. The last status and the track stay. */
     route('DELETE', '/v1/units/:address/subscription', 'send', { address }, ({ address }, { caller, record }) => {
       record('unsubscribe', address);
       units.cancel(units.find(address, caller));
       return units.find(address, caller);
     }),
 
+    /** Ends a subscription, and erases the status and the track. */
     route('DELETE', '/v1/units/:address', 'send', { address }, ({ address }, { caller, record }) => {
       record('forget unit', address);
       units.forget(units.find(address, caller));

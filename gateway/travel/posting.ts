@@ -7,8 +7,8 @@ import { base64, type Call, count, milliseconds } from '../../runtime/node/api.t
 import { checkReaches } from '../../runtime/node/caller.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout, type TravelLimits } from '../../runtime/travel/limits.ts';
 import { newCopyAddress } from '../../runtime/travel/wishes.ts';
+import { checkConfig } from '../deploying/config.ts';
 import type { Gateway } from '../gateway.ts';
-import { checkConfig } from '../routes/rollouts.ts';
 
 export const POSTED = {
   bundle: base64,

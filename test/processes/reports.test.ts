@@ -146,3 +146,8 @@ test('a call that gives a field twice, or a body that is no object, is refused a
   expect(await post('reports', `\ufeff{${flood}}`)).toMatch(/^200/);
   expect(await site.api.get('reports/counts')).toMatchObject({ total: 1 });
 });
+
+test('a retention that would erase nearly everything is refused', async () => {
+  const gateway = ['gateway', '--trust', 'key.pub', '--port', '0', '--mqtt-port', '0'];
+  await new Site().refuses(/--keep-reports is only 6 m. The least is 1h/, ...gateway, '--keep-reports', '6m');
+});
