@@ -19,7 +19,13 @@ export function describeReport(report: StoredReport): string {
 
 export function describeInFull(report: ReportDetails): string {
   const details = report.details ? [columns('details', JSON.stringify(report.details))] : [];
-  const lines = [columns('id', report.id, 'by', report.author), ...details, ...report.history.map(describeEntry)];
+  const earlier = report.earlier > 0 ? [`(${report.earlier} earlier entries are not shown)`] : [];
+  const lines = [
+    columns('id', report.id, 'by', report.author),
+    ...details,
+    ...earlier,
+    ...report.history.map(describeEntry),
+  ];
   return [describeReport(report), ...lines].join('\n  ');
 }
 

@@ -37,7 +37,7 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
 
 test('the storm catches a source that stops waiting for the gateway', async () => {
   const resumeOnBoot = ({ node: { border, services } }) => {
-    const entry = { from: services.node, to: null, cause: 'move', passport: { expiresAt: Infinity, isCopy: false } };
+    const entry = { from: services.node, to: null, cause: 'move', passport: { expiresAt: 2 ** 50, isCopy: false } };
     for (const agent of border.papers.passages.keys())
       if (border.papers.passages.get(agent).stage === 'departed') border.hear({ step: 'enter', agent, entry });
   };

@@ -91,7 +91,12 @@ export class Box {
   }
 
   async inbox() {
-    return (await this.node.desk.inbox.read(0, 1e9)).map(({ message }) => message);
+    const all = [];
+    for (;;) {
+      const page = await this.node.desk.inbox.read(all.at(-1)?.number ?? 0, 1e9);
+      if (page.length === 0) return all.map(({ message }) => message);
+      for (const received of page) all.push(received);
+    }
   }
 
   #machine(life) {
