@@ -4,12 +4,11 @@ import { formatJoinToken } from '../runtime/link/join-token.ts';
 import { loadApiToken } from '../runtime/nodejs/api-file.ts';
 import { type Embedded, type EmbeddingOptions, embedded, linksIn } from '../runtime/nodejs/embedding.ts';
 import { readPublicKey } from '../runtime/nodejs/public-key.ts';
+import { DAY } from '../runtime/units.ts';
 import { parseLabels } from './labels.ts';
 import { startGateway as startServer } from './server.ts';
 
 export { MidgeError } from '../runtime/errors.ts';
-
-const DAY = 86_400_000;
 
 export interface GatewayOptions extends EmbeddingOptions {
   /** The file of the fleet's public key. Needed the first time. */

@@ -1,8 +1,8 @@
-import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Services } from '../runtime/host/services.ts';
 import type { Refusal } from '../runtime/link/greetings.ts';
 import { inviteIdOf } from '../runtime/link/join-token.ts';
 import type { Labels } from '../runtime/node/caller.ts';
+import { Table } from '../runtime/store/table.ts';
 
 /** A join token, as the gateway keeps it. Spent ones stay, so that their holder can be told so. */
 export type Invite = {
@@ -15,15 +15,20 @@ export type Invite = {
 };
 
 const SECRET_BYTES = 16;
+/** For each name. The holder of any other is told only that it is unknown. */
+const KEPT_ENDED = 8;
 
 export class Invites {
-  readonly #byId = new Map<string, Invite>();
+  readonly #byId: Table<Invite>;
+  readonly #idsByName = new Map<string, string[]>();
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Services) {
+    this.#byId = new Table(services.journal, 'invite/');
+  }
 
   async restore(): Promise<void> {
-    for await (const [id, bytes] of this.services.journal.scan('invite/'))
-      this.#byId.set(id, decodeStored<Invite>(bytes));
+    await this.#byId.restore();
+    for (const id of this.#byId.keys()) this.#index(id, this.#byId.get(id) as Invite);
   }
 
   has(id: string): boolean {
@@ -33,7 +38,10 @@ export class Invites {
   /** @returns the secret for its join token */
   issue(invite: Invite): Uint8Array {
     const secret = this.services.randomBytes(SECRET_BYTES);
-    this.#save(inviteIdOf(secret), invite);
+    const id = inviteIdOf(secret);
+    this.#forgetOld(invite.name);
+    this.#byId.set(id, invite);
+    this.#index(id, invite);
     return secret;
   }
 
@@ -41,25 +49,42 @@ export class Invites {
     const invite = secret && this.#byId.get(inviteIdOf(secret));
     if (!invite) return 'unknown';
     if (invite.usesLeft === 0) return 'spent';
-    return invite.expiresAt < this.services.time.now() ? 'expired' : invite;
+    return this.#hasExpired(invite) ? 'expired' : invite;
   }
 
   spend(secret: Uint8Array, invite: Invite): void {
-    this.#save(inviteIdOf(secret), { ...invite, usesLeft: invite.usesLeft - 1 });
+    this.#byId.set(inviteIdOf(secret), { ...invite, usesLeft: invite.usesLeft - 1 });
   }
 
   /** @returns how many could still have been used */
-  withdraw(isUnwanted: (invite: Invite) => boolean): number {
-    const now = this.services.time.now();
-    const live = [...this.#byId].filter(
-      ([, invite]) => invite.usesLeft > 0 && invite.expiresAt >= now && isUnwanted(invite),
-    );
-    for (const [id, invite] of live) this.#save(id, { ...invite, expiresAt: 0 });
+  withdraw(name: string, isUnwanted: (invite: Invite) => boolean): number {
+    const live = this.#named(name).filter(([, invite]) => this.#isLive(invite) && isUnwanted(invite));
+    for (const [id, invite] of live) this.#byId.set(id, { ...invite, expiresAt: 0 });
     return live.length;
   }
 
-  #save(id: string, invite: Invite): void {
-    this.#byId.set(id, invite);
-    this.services.journal.put(`invite/${id}`, encodeCbor(invite));
+  #isLive(invite: Invite): boolean {
+    return invite.usesLeft > 0 && !this.#hasExpired(invite);
+  }
+
+  #hasExpired({ expiresAt }: Invite): boolean {
+    return expiresAt < this.services.time.now();
+  }
+
+  #named(name: string): [id: string, Invite][] {
+    return (this.#idsByName.get(name) ?? []).map((id) => [id, this.#byId.get(id) as Invite]);
+  }
+
+  #forgetOld(name: string): void {
+    const named = this.#named(name);
+    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) this.#byId.delete(id);
+    this.#idsByName.set(
+      name,
+      named.map(([id]) => id).filter((id) => this.has(id)),
+    );
+  }
+
+  #index(id: string, { name }: Invite): void {
+    this.#idsByName.set(name, [...(this.#idsByName.get(name) ?? []), id]);
   }
 }

@@ -1,4 +1,4 @@
-import type { Received } from '../../runtime/node/desk.ts';
+import type { Received } from '../../runtime/node/inbox.ts';
 import { withApiOptions } from '../api-options.ts';
 import { Follower, type FollowOptions } from '../following.ts';
 import { numberFrom } from '../options.ts';

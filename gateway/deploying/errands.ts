@@ -1,23 +1,23 @@
 import { addressOf, GATEWAY_MANAGER, MANAGER } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import type { Priority } from '../../runtime/acl/message.ts';
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
 import type { Services } from '../../runtime/host/services.ts';
+import { Table } from '../../runtime/store/table.ts';
 import type { Target } from './target.ts';
 
 /** An order that a node has yet to answer. */
 export type Errand = {
   /** The order's `replyWith`. */
   readonly thread: string;
-  readonly action: 'install' | 'remove' | 'park' | 'trust';
-  /** Both are empty for a trust list. */
+  /** Empty for a trust list. */
   readonly agent: string;
-  readonly rollout: number;
-  readonly isDelta: boolean;
   /** The node that it went to, if the agent was away from home. */
   readonly via?: string;
-};
+} & (
+  | { readonly action: 'install' | 'remove' | 'park'; readonly rollout: number; readonly isDelta: boolean }
+  | { readonly action: 'trust'; readonly list: number }
+);
 
 /** A node may have visitors from several homes, with orders from the same rollout. */
 const wireThreadOf = (home: string, { thread, via }: Errand): string => (via ? `${thread} ${home}` : thread);
@@ -26,13 +26,14 @@ type Row = { trust: number; open: Errand[] };
 
 /** The gateway's orders to its nodes. They are stored, so that a restart sends none twice. */
 export class Errands {
-  readonly #rows = new Map<string, Row>();
+  readonly #rows: Table<Row>;
 
-  constructor(private readonly services: Services) {}
+  constructor(private readonly services: Services) {
+    this.#rows = new Table(services.journal, 'errands/');
+  }
 
-  async restore(): Promise<void> {
-    for await (const [node, bytes] of this.services.journal.scan('errands/'))
-      this.#rows.set(node, decodeStored<Row>(bytes));
+  restore(): Promise<void> {
+    return this.#rows.restore();
   }
 
   /** The number of the latest trust list that a node has confirmed. */
@@ -70,7 +71,7 @@ export class Errands {
 
   /** Takes back a rollout's order, if the node has not confirmed that it has it. */
   withdraw(target: Target, rollout: number): boolean {
-    const errand = this.openAt(target.name).find((open) => open.rollout === rollout);
+    const errand = this.openAt(target.name).find((open) => open.action !== 'trust' && open.rollout === rollout);
     const withdrawn =
       errand &&
       target.withdraw(
@@ -80,13 +81,12 @@ export class Errands {
   }
 
   forget(node: string): void {
-    if (this.#rows.delete(node)) this.services.journal.delete(`errands/${node}`);
+    this.#rows.delete(node);
   }
 
   #change<T>(node: string, change: (row: Row) => T): T {
     const row = this.#rows.get(node) ?? { trust: 0, open: [] };
     this.#rows.set(node, row);
-    this.services.journal.put(`errands/${node}`, () => encodeCbor(row));
     return change(row);
   }
 }

@@ -1,6 +1,7 @@
 import * as v from 'valibot';
-import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { count, type Route, route } from '../../runtime/node/api.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
+import { patience } from './fields.ts';
 
 export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
   const { journal } = node.services;
@@ -10,7 +11,7 @@ export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
       'GET',
       '/v1/alerts',
       'read',
-      { after: v.optional(count(), 0), wait: v.optional(milliseconds, 0) },
+      { after: v.optional(count(), 0), wait: patience },
       async ({ after, wait }, { caller, signal }) => {
         await alerts.bell.until(() => alerts.list(caller, after).length > 0, wait, signal);
         return journal.settled(alerts.list(caller, after));

@@ -5,6 +5,7 @@ import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatJoinToken } from '../../runtime/link/join-token.ts';
 import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../runtime/node/caller.ts';
+import { DAY } from '../../runtime/units.ts';
 import type { Gateway } from '../gateway.ts';
 import { checkCount, hasAll, parseLabels } from '../labels.ts';
 import type { DeviceStatus } from '../member.ts';
@@ -32,7 +33,6 @@ export interface Enrolment extends Addresses {
   readonly expiresAt: string;
 }
 
-const DAY = 86_400_000;
 const MOST_USES = 1_000_000;
 const pairs = v.optional(v.array(v.string()), []);
 
@@ -80,9 +80,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
     /** Ends the join tokens for a name. */
     route('DELETE', '/v1/invites/:name', 'enroll', { name: v.string() }, ({ name }, { caller, record }) => {
       record('withdraw', `join tokens for ${name}`);
-      const withdrawn = fleet.invites.withdraw(
-        (invite) => invite.name === name && hasAll(invite.labels, caller.labels),
-      );
+      const withdrawn = fleet.invites.withdraw(name, ({ labels }) => hasAll(labels, caller.labels));
       if (withdrawn === 0) throw new MidgeError('not-found', `no join token for "${name}" is still good.`);
       return { name, withdrawn };
     }),

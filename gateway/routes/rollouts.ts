@@ -2,24 +2,20 @@ import * as v from 'valibot';
 import { checkName } from '../../runtime/acl/address.ts';
 import { type Bundle, verifyBundle } from '../../runtime/bundle/bundle.ts';
 import { verifyRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
-import { encodeCbor } from '../../runtime/encoding/cbor.ts';
-import { fromJson } from '../../runtime/encoding/json.ts';
-import { isObject, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../runtime/host/deployment.ts';
-import { base64, type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { base64, type Call, count, type Route, route } from '../../runtime/node/api.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
-import { formatSize, KiB } from '../../runtime/units.ts';
+import { checkConfig } from '../deploying/config.ts';
 import { newerBundles, type Preview, previewInstall, previewRemoval } from '../deploying/preview.ts';
 import type { Progress, RolloutSummary } from '../deploying/progress.ts';
-import type { Install, Rollout } from '../deploying/rollout.ts';
+import { type Install, REMOVAL, type Rollout } from '../deploying/rollout.ts';
 import { planWaves, shareOf } from '../deploying/waves.ts';
 import type { Gateway } from '../gateway.ts';
 import { hasAll } from '../labels.ts';
+import { patience } from './fields.ts';
 import { noDevices, select } from './selecting.ts';
 
-/** With the largest bundle, it must still fit one message. */
-const LARGEST_CONFIG = 12 * KiB;
 const LISTED = 100;
 
 const optionalText = v.optional(v.string());
@@ -88,7 +84,7 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
       'GET',
       '/v1/rollouts/:id',
       ['read', 'deploy'],
-      { id: count(), revision: v.optional(count()), wait: v.optional(milliseconds, 0) },
+      { id: count(), revision: v.optional(count()), wait: patience },
       async ({ id, revision, wait }, { caller, signal }): Promise<Progress> => {
         const rollout = find(gateway, id, caller);
         if (rollout.revision === revision) await deployer.news.wait(wait, signal);
@@ -102,9 +98,9 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
   ];
 }
 
-async function install(gateway: Gateway, input: InstallInput, { caller, record }: Call): Promise<Progress | Preview> {
+async function install(gateway: Gateway, input: InstallInput, call: Call): Promise<Progress | Preview> {
   const { deployer } = gateway;
-  const { selector, targets } = select(gateway, input.to, caller);
+  const { selector, targets } = select(gateway, input.to, call.caller);
   // The device checks for itself. Checking here too spares the link, and tells the operator at once.
   const bundle = verifyBundle(input.bundle, deployer.trust.current);
   const agent = checkName(input.name ?? bundle.manifest.name);
@@ -114,6 +110,7 @@ async function install(gateway: Gateway, input: InstallInput, { caller, record }
   const tolerated = input.maxFailures ?? (isStaged ? '0' : undefined);
   const maxFailures = tolerated === undefined ? null : shareOf(tolerated, targets.length, Math.floor);
   if (isStaged && targets.length === 0) throw noDevices(selector);
+  deployer.rollouts.checkRoomForInstall();
   if (terms.swapOut) checkSomebodyHas(gateway, terms.swapOut, targets);
   if (input.dryRun) {
     const previews = targets.map((target) =>
@@ -122,50 +119,28 @@ async function install(gateway: Gateway, input: InstallInput, { caller, record }
     return { devices: await Promise.all(previews), waves, newer: newerBundles(deployer, targets, agent, bundle) };
   }
   const what = `${terms.app} ${terms.version} (${bundle.id.slice(0, 8)})${agent === terms.app ? '' : ` as ${agent}`}`;
-  const auditEntry = record(terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
+  const author = authorOf(call, terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
   deployer.library.add(bundle, input.sourceMap);
-  const intent = {
-    agent,
-    to: input.to,
-    selector,
-    install: terms,
-    waves,
-    maxFailures,
-    by: caller.name,
-    scope: caller.labels,
-    auditEntry,
-  };
+  const intent = { agent, to: input.to, selector, install: terms, waves, maxFailures, ...author };
   return deployer.progressOf(deployer.begin(intent));
 }
 
 function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): Progress | Preview {
   const { deployer } = gateway;
   const { selector, targets } = select(gateway, to, call.caller);
-  checkSomebodyHas(
-    gateway,
-    agent,
-    targets.map((target) => deployer.whereabouts.viewOf(target, agent)),
-  );
-  if (isDryRun)
-    return {
-      devices: targets.map((target) => previewRemoval(deployer.whereabouts.viewOf(target, agent), agent)),
-      waves: [],
-      newer: [],
-    };
-  const auditEntry = call.record('remove agent', `${agent} from ${to}`);
-  const intent = {
-    agent,
-    to,
-    selector,
-    install: null,
-    waves: [],
-    maxFailures: null,
-    by: call.caller.name,
-    scope: call.caller.labels,
-    auditEntry,
-  };
-  return deployer.progressOf(deployer.begin(intent));
+  const views = targets.map((target) => deployer.whereabouts.viewOf(target, agent));
+  checkSomebodyHas(gateway, agent, views);
+  if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
+  const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
+  return deployer.progressOf(deployer.begin({ agent, to, selector, ...REMOVAL, ...author }));
 }
+
+/** Puts a rollout on the record. */
+const authorOf = ({ caller, record }: Call, action: string, subject: string) => ({
+  by: caller.name,
+  scope: caller.labels,
+  auditEntry: record(action, subject),
+});
 
 function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string, input: InstallInput): Install {
   const rollbacks = (input.rollback ?? []).map((order) => {
@@ -184,37 +159,6 @@ function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string,
     swapOut: input.swapOut ?? null,
     rollbacks,
   };
-}
-
-/** A mistyped key would leave the default in force, and nobody would know. An app with no defaults takes any. */
-export function checkConfig(json: unknown, defaults: ValueObject): ValueObject {
-  const config = fromJson(json, 'config');
-  if (!isObject(config)) throw new MidgeError('bad-input', '"config" must be an object.');
-  const known = Object.keys(defaults);
-  const unknown = known.length > 0 ? Object.keys(config).find((key) => !known.includes(key)) : undefined;
-  if (unknown !== undefined) {
-    throw new MidgeError(
-      'bad-input',
-      `"config" in agent.json has no ${quote(unknown)} to override. ${suggest(unknown, known)}`,
-    );
-  }
-  const quoted = known.find((key) => isQuoted(config[key], defaults[key]));
-  if (quoted !== undefined) {
-    throw new MidgeError(
-      'bad-input',
-      `${quote(quoted)} is text here, and a ${typeof defaults[quoted]} in agent.json. Take the quotes off.`,
-    );
-  }
-  if (encodeCbor(config).length <= LARGEST_CONFIG) return config;
-  throw new MidgeError('too-large', `the config is larger than the limit of ${formatSize(LARGEST_CONFIG)}.`);
-}
-
-/** `"false"` is true, and `"2" + 1` is 21. Other text may be a setting of its own, such as `"none"`. */
-function isQuoted(given: Value | undefined, usual: Value | undefined): boolean {
-  if (typeof given !== 'string') return false;
-  return typeof usual === 'number'
-    ? /^-?[\d.]+$/.test(given)
-    : typeof usual === 'boolean' && /^(true|false)$/i.test(given);
 }
 
 function checkSomebodyHas(

@@ -1,12 +1,12 @@
 import * as v from 'valibot';
 import { count, type Route, route } from '../../runtime/node/api.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
+import { DAY } from '../../runtime/units.ts';
 import type { SignIns } from '../access/sign-ins.ts';
 
 /** What a token allows, and for which devices. */
 export type Holder = Pick<Caller, 'name' | 'actions' | 'labels'>;
 
-const DAY = 86_400_000;
 const ANY_HOLDER = [] as const;
 
 export function signInRoutes(signIns: SignIns): Route[] {

@@ -4,12 +4,12 @@ import { count, milliseconds, type Route, route } from '../../runtime/node/api.t
 import { checkReaches } from '../../runtime/node/caller.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
 import { Moment } from '../reports/filter.ts';
+import { patience } from './fields.ts';
 
 const address = v.pipe(
   v.string(),
   v.regex(/^[\w-]{1,63}@[\w-]{1,63}$/, 'expected an agent as NAME@DEVICE, such as status-monitor@collar-7'),
 );
-const wait = v.optional(milliseconds, 0);
 
 export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
   const { journal } = node.services;
@@ -19,7 +19,7 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
       'GET',
       '/v1/units',
       'read',
-      { after: v.optional(count(), 0), wait },
+      { after: v.optional(count(), 0), wait: patience },
       async ({ after, wait }, { caller, signal }) => {
         await units.bell.until(() => units.list(caller, after).length > 0, wait, signal);
         return journal.settled(units.list(caller, after));
@@ -42,7 +42,7 @@ export function unitRoutes({ node, fleet, units }: FieldOffice): Route[] {
         every: v.optional(v.pipe(milliseconds, v.minValue(1000, 'expected a second or more'))),
         onChange: v.optional(v.boolean()),
         until: v.optional(Moment),
-        wait,
+        wait: patience,
       },
       async ({ address, wait, ...terms }, { caller, signal, record }) => {
         checkReaches(caller, nodeOf(address));

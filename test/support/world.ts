@@ -91,7 +91,12 @@ export class Box {
   }
 
   async inbox() {
-    return (await this.node.desk.read(0, 1e9)).map(({ message }) => message);
+    const all = [];
+    for (;;) {
+      const page = await this.node.desk.inbox.read(all.at(-1)?.number ?? 0, 1e9);
+      if (page.length === 0) return all.map(({ message }) => message);
+      for (const received of page) all.push(received);
+    }
   }
 
   #machine(life) {
@@ -127,6 +132,8 @@ export class World {
   /** The box that the next link from a device leads to. */
   nextAnswerer = () => this.gateway;
   flushTime = () => 1;
+  /** For the gateway's next boot. */
+  gatewayOptions = {};
 
   constructor(seed = 1) {
     this.random = seededRandom(seed);
@@ -136,7 +143,11 @@ export class World {
       while (await engine.wasRebuilding());
     });
     this.gateway = new Box(this, async (machine, life) => {
-      const gateway = await Gateway.open(machine, { rootKey: ROOT_KEY, onLog: (line) => this.gateway.logs.push(line) });
+      const gateway = await Gateway.open(machine, {
+        rootKey: ROOT_KEY,
+        onLog: (line) => this.gateway.logs.push(line),
+        ...this.gatewayOptions,
+      });
       for (const link of this.gateway.links) await gateway.attach(link(machine, life));
       if (this.gateway.mailer) await gateway.attachMail(this.gateway.mailer(machine, life));
       return gateway;
