@@ -1,7 +1,7 @@
 import { PERFORMATIVES } from '../../runtime/acl/message.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
 import { MidgeError, quote, refuse, suggest } from '../../runtime/errors.ts';
-import { hasGrant } from '../../runtime/host/contacts.ts';
+import { hasGrant } from '../../runtime/host/grants.ts';
 import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
 import type { Agent } from '../../runtime/sdk/types.ts';

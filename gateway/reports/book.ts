@@ -4,6 +4,7 @@ import type { Call } from '../../runtime/node/api.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
+import { oneAtATime } from '../../runtime/one-at-a-time.ts';
 import type { Filing } from '../../runtime/reports/report.ts';
 import type { Filter } from './filter.ts';
 import { blockOf, ReportIndex } from './index/report-index.ts';
@@ -28,7 +29,8 @@ export class ReportBook implements ErasableLog {
    */
   readonly #tray: StoredQueue<Version>;
   readonly #retry: Alarm;
-  #turn: Promise<unknown> = Promise.resolve();
+  /** Changes depend on what they read from the store, so they go one at a time. */
+  readonly #inTurn = oneAtATime();
   #isEntering = false;
   #hasComplained = false;
   #isClosed = false;
@@ -119,13 +121,6 @@ export class ReportBook implements ErasableLog {
   close(): void {
     this.#isClosed = true;
     this.#retry.clear();
-  }
-
-  /** Changes depend on what they read from the store, so they go one at a time. */
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#turn.then(work);
-    this.#turn = result.catch(() => undefined);
-    return result;
   }
 
   async #keepUp(): Promise<void> {

@@ -1,15 +1,11 @@
 import { parseJson } from '../../runtime/encoding/json.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError, quote, within } from '../../runtime/errors.ts';
+import { decodeText } from '../../runtime/nodejs/files.ts';
 
 /** Reads a body, or a part of one. A key that is given twice is an error, where `JSON.parse` would let the last win. */
-export function jsonIn(bytes: Uint8Array, subject: string): unknown {
-  let text: string;
-  try {
-    text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
-  } catch {
-    throw new MidgeError('bad-input', `${subject} is not JSON in UTF-8.`);
-  }
+export function jsonIn(bytes: Buffer, subject: string): unknown {
+  const text = decodeText(bytes, subject);
   return within(subject, () => parseJson(text));
 }
 

@@ -1,10 +1,9 @@
 import * as v from 'valibot';
-import { matchesPattern, nodeOf } from '../acl/address.ts';
+import { isOperator, matchesPattern, nodeOf } from '../acl/address.ts';
 import { ACCEPT_LOCAL } from '../bundle/manifest.ts';
 import { checked } from '../checking.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
-import { isOperator } from '../host/contacts.ts';
 
 export type StoredItem = {
   readonly owner: string;
@@ -17,7 +16,7 @@ export type StoredItem = {
 /** Without an item, the key is taken. */
 export type Change = { readonly key: string; readonly item: StoredItem | undefined };
 
-export const LONGEST_KEY = 200;
+const LONGEST_KEY = 200;
 /** Roughly what an item costs in memory beyond its bytes, so that a flood of tiny ones meets its quota too. */
 const ITEM_OVERHEAD = 128;
 

@@ -35,9 +35,21 @@ test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
   },
 );
 
+test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
+  'a copy is made once and gets its mail, or its parent is told once and gets that back, with seed %i',
+  async (seed) => {
+    expect(await storm(seed, { hasCopies: true })).toEqual([]);
+  },
+);
+
 test('the storm catches a source that stops waiting for the gateway', async () => {
   const resumeOnBoot = ({ node: { border, services } }) => {
-    const entry = { from: services.node, to: null, cause: 'move', passport: { expiresAt: 2 ** 50, isCopy: false } };
+    const entry = {
+      from: services.node,
+      to: null,
+      cause: 'move',
+      passport: { expiresAt: Date.UTC(2100), isCopy: false },
+    };
     for (const agent of border.papers.passages.keys())
       if (border.papers.passages.get(agent).stage === 'departed') border.hear({ step: 'enter', agent, entry });
   };
@@ -74,4 +86,9 @@ test.each([...SEEDS.slice(0, Math.ceil(SEEDS.length / 4)), OVERTAKEN_CALL])(
 test('the storm catches a branch that acknowledges what it has not stored', async () => {
   const acknowledgeEarly = ({ up }) => up.spool && Object.assign(up.spool, { afterCommit: (effect) => effect() });
   expect(await faultWith(acknowledgeEarly, LOSS, { hasBranches: true })).toBeDefined();
+});
+
+test('the storm catches mail for a copy that is held in memory alone', async () => {
+  const skipDisk = ({ node }) => Object.assign(node.border.papers.mail, { journal: { put() {}, retract() {} } });
+  expect(await faultWith(skipDisk, /its parent heard/, { hasCopies: true })).toBeDefined();
 });
