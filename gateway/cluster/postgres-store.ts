@@ -33,6 +33,7 @@ export class PostgresRows implements Store {
   /** Called when a commit finds that another has claimed the store. */
   onFenced: () => void = () => undefined;
   #attempts = 0;
+  #reading: { readonly paths: string[]; readonly values: Promise<Map<string, Buffer>> } | undefined;
 
   /** @param database a pool or one connection, which stays its opener's to close */
   constructor(private readonly database: Pick<Pool, 'query'>) {}
@@ -45,9 +46,15 @@ export class PostgresRows implements Store {
     return rows[0].epoch;
   }
 
+  /** Reads that are asked for together, as for a page of reports, share one query. */
   async get(partition: string, key: string): Promise<Uint8Array | undefined> {
-    const text = 'select value from midge_rows where path = $1';
-    return (await this.database.query({ name: 'get', text, values: [pathOf(partition, key)] })).rows[0]?.value;
+    const path = pathOf(partition, key);
+    if (!this.#reading) {
+      const paths: string[] = [];
+      this.#reading = { paths, values: new Promise(process.nextTick).then(() => this.#readAll(paths)) };
+    }
+    this.#reading.paths.push(path);
+    return (await this.#reading.values).get(path);
   }
 
   async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
@@ -77,6 +84,14 @@ export class PostgresRows implements Store {
   }
 
   async close(): Promise<void> {}
+
+  async #readAll(paths: string[]): Promise<Map<string, Buffer>> {
+    this.#reading = undefined;
+    const text = 'select path, value from midge_rows where path = any ($1::text[])';
+    return new Map(
+      (await this.database.query<[string, Buffer]>({ name: 'get', text, values: [paths], rowMode: 'array' })).rows,
+    );
+  }
 }
 
 export class PostgresStore extends PostgresRows implements CopyableStore {
