@@ -103,7 +103,9 @@ export class Switchboard implements TransportEvents {
       this.#countDropped(path);
       return;
     }
+    const onDecided = this.#hellos.awaitDecision(path);
     this.reception.admit(handshake.remoteKey, hello, (verdict) => {
+      onDecided();
       if (this.#isClosed) return;
       const isRefused = typeof verdict === 'string';
       const welcome = handshake.write(
@@ -134,6 +136,7 @@ export class Switchboard implements TransportEvents {
     this.#byDevice.get(device)?.end('replaced');
     this.#byPath.get(path.id)?.end('lost');
     this.#offers.withdraw(device);
+    this.#hellos.forget(path);
     const call = new Call(offer, plaintext, this.machine.clock, this.#callEvents);
     this.#byDevice.set(device, call);
     this.#byPath.set(path.id, call);
