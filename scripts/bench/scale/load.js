@@ -24,6 +24,8 @@ export async function putUnderLoad(fleet, count) {
     await Promise.all(Array.from({ length: JOINING_AT_ONCE }, () => swarm.add()));
     await secondsUntil(() => swarm.online === swarm.devices.length);
   }
+  // Or a collection of all the devices' memory, which stops them for 200 ms, may be counted against the gateway.
+  globalThis.gc();
   const stop = swarm.report(PERIOD);
   await delay(PERIOD);
 
