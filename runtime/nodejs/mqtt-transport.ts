@@ -5,16 +5,13 @@ import { fingerprintOf } from '../bundle/signed.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { type DeviceTopics, GROUPS, Topics } from '../link/topics.ts';
 import { MAX_PACKET, type Path, type Transport, type TransportEvents } from '../link/transport.ts';
-import { KiB } from '../units.ts';
 import { type Broker, brokerAt, connectTo } from './broker-address.ts';
 import { systemReason } from './files.ts';
+import { MqttPath } from './mqtt-path.ts';
 import { randomBytes } from './system.ts';
 
 /** CONNACK's "bad user name or password" and "not authorized". */
 const REFUSED_CODES: readonly unknown[] = [4, 5];
-const PACKET_SIZE = 32 * KiB;
-/** Past this, messages wait in the outbox, where urgent ones can overtake. */
-const MAX_UNWRITTEN = 64 * KiB;
 
 export interface MqttRole {
   readonly gatewayKey: Uint8Array;
@@ -145,24 +142,14 @@ export class MqttTransport implements Transport {
 
   /** @param levels of a device or a group, or none for the whole broker */
   #pathTo(levels: string): Path {
-    const client = this.#client as MqttClient;
-    const blocked = this.#blocked;
+    const { address, label } = this.#broker;
     const topic = this.#own?.publishesTo ?? this.#topics.down(levels);
-    const unwritten = (): number => (client.stream as Socket).writableLength;
-    return {
-      id: levels ? `${this.#broker.address}/${levels}` : this.#broker.address,
-      label: this.#broker.label,
-      packetSize: PACKET_SIZE,
-      slack: 0,
-      get isIdle() {
-        return unwritten() < MAX_UNWRITTEN;
-      },
-      get isReady() {
-        if (!this.isIdle) blocked.add(this);
-        return this.isIdle;
-      },
-      send: (packet) =>
-        client.connected && client.publish(topic, Buffer.from(packet.buffer, packet.byteOffset, packet.length)),
-    };
+    return new MqttPath(
+      levels ? `${address}/${levels}` : address,
+      label,
+      this.#client as MqttClient,
+      topic,
+      this.#blocked,
+    );
   }
 }

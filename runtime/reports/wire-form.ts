@@ -66,7 +66,8 @@ export function filingIn({ ontology, replyWith, content }: Message): Filing {
     corrects,
   });
   const id = checked(ReportId, replyWith, "a report's replyWith");
-  return { ...report, id, observedAt, isTimeGuessed: isTimeGuessed === true };
+  // With the spread first, V8 makes new hidden classes for each report, which only a full collection frees.
+  return { id, ...report, observedAt, isTimeGuessed: isTimeGuessed === true };
 }
 
 export function hasGuessedTime(message: Message): boolean {
