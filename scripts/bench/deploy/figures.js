@@ -31,9 +31,9 @@ export async function bytesOfChange(size) {
   const deploy = async () => {
     const { bytes } = await buildAgent(project.edit().folder, ROOT_SECRET, engine);
     // Just after a heartbeat, so that none is counted.
-    const { session } = fleet.gateway.up.fleet.find('pi-1');
-    const heard = session.lastHeardAt;
-    await fleet.until(() => session.lastHeardAt > heard);
+    const { presence } = fleet.gateway.up.fleet.find('pi-1');
+    const heard = presence.lastHeardAt;
+    await fleet.until(() => presence.lastHeardAt > heard);
     await fleet.pass(5000);
     const before = fleet.links['pi-1'].to.device.bytes;
     const id = await fleet.deploy(bytes, 'pi-1');
