@@ -16,6 +16,7 @@ import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import type { Reader } from '../runtime/store/read-ahead.ts';
 import { formatSize } from '../runtime/units.ts';
+import { Boots } from './calls/boots.ts';
 import type { Ending, Presence } from './calls/call.ts';
 import { Tickets } from './calls/tickets.ts';
 import type { NodeTarget } from './deploying/target.ts';
@@ -36,29 +37,6 @@ export interface MemberRecord {
   readonly problem?: string;
 }
 
-/** What `midge ls` shows of a device. */
-export interface DeviceStatus {
-  readonly name: string;
-  readonly state: 'invited' | 'online' | 'offline' | 'by-mail';
-  readonly labels: Labels;
-  readonly profile: string | null;
-  readonly release: string | null;
-  readonly link: string | null;
-  /** The gateway that has its session, if several share the fleet. */
-  readonly gateway: string | null;
-  readonly lastContact: string | null;
-  /** Messages that are waiting for it at the gateway. */
-  readonly queued: number;
-  /** The share of frames or packets that were lost or dropped. */
-  readonly errorRate: number;
-  /** In Midge's own packets, since the gateway started. */
-  readonly sentBytes: number;
-  readonly receivedBytes: number;
-  readonly dropped: number;
-  readonly problem: string | null;
-  readonly agents: readonly AgentStatus[];
-}
-
 export interface MemberEvents {
   forward(parcel: Parcel, from: Member): void;
   /** The node that an agent is on, which alone may speak for it. */
@@ -71,7 +49,6 @@ export interface MemberEvents {
 }
 
 const NO_LABELS: Labels = {};
-const REMEMBERED_RUNS = 8;
 
 /** A device, as its gateway knows it. */
 export class Member implements NodeTarget {
@@ -80,9 +57,7 @@ export class Member implements NodeTarget {
   presence: Presence | undefined;
   correspondence: Correspondence | undefined;
   readonly tickets = new Tickets();
-  /** The boots that have held a session, latest last. */
-  readonly #runs: number[] = [];
-  #clonedRun: number | undefined;
+  readonly #boots = new Boots();
   readonly #expiry: Expiry;
   readonly #isBehind = (node: string): boolean => node === this.name;
 
@@ -176,7 +151,7 @@ export class Member implements NodeTarget {
     this.presence = presence;
     former?.end('replaced');
     this.greet(hello);
-    this.#checkForClone(hello.run);
+    if (this.#boots.note(hello.run)) this.#reportClone();
     if (former?.link !== presence.link) this.node.notice(`${this.name} is connected over ${presence.link}.`, 'info');
   }
 
@@ -193,7 +168,7 @@ export class Member implements NodeTarget {
 
   /** Whether that boot is known to be a copy of the one that has the session. */
   isClone(run: number): boolean {
-    return this.presence !== undefined && run === this.#clonedRun;
+    return this.presence !== undefined && run === this.#boots.clone;
   }
 
   relabel(labels: Labels): void {
@@ -226,29 +201,6 @@ export class Member implements NodeTarget {
       this.events.onReport(this, name);
     }
     if (report.notice !== undefined) this.events.onChange(this);
-  }
-
-  status(): DeviceStatus {
-    const { record, presence, channel } = this;
-    const { sentBytes, receivedBytes, packets, dropped, resends } = channel.counts;
-    const lastContact = this.lastContact;
-    return {
-      name: this.name,
-      state: presence ? 'online' : this.correspondence ? 'by-mail' : record.key ? 'offline' : 'invited',
-      labels: this.labels,
-      profile: record.profile ?? null,
-      release: record.release ?? null,
-      link: presence?.link ?? (this.correspondence ? `mail ${record.mail}` : null),
-      gateway: presence?.gateway ?? null,
-      lastContact: lastContact === undefined ? null : new Date(lastContact).toISOString(),
-      queued: channel.outbox.count,
-      errorRate: presence?.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
-      sentBytes,
-      receivedBytes,
-      dropped,
-      problem: record.problem ?? null,
-      agents: [...this.agents.values()],
-    };
   }
 
   get lastContact(): number | undefined {
@@ -292,17 +244,10 @@ export class Member implements NodeTarget {
     } else if (this.agents.delete(name)) journal.delete(key);
   }
 
-  /** A boot cannot come back after a later one, unless they are two machines. */
-  #checkForClone(run: number): void {
-    const runs = this.#runs;
-    if (runs.at(-1) === run) return;
-    if (runs.includes(run)) {
-      const problem = `two devices are using the key of ${this.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
-      this.#clonedRun = runs.at(-1);
-      this.update({ problem });
-      this.node.notice(problem, 'error');
-    }
-    if (runs.push(run) > REMEMBERED_RUNS) runs.shift();
+  #reportClone(): void {
+    const problem = `two devices are using the key of ${this.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
+    this.update({ problem });
+    this.node.notice(problem, 'error');
   }
 
   #isHosting(visitor: string): boolean {

@@ -1,6 +1,6 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { type DeviceStatus, statusOf } from './device-status.ts';
 import type { Gateway } from './gateway.ts';
-import type { DeviceStatus } from './member.ts';
 
 const STATES: readonly DeviceStatus['state'][] = ['invited', 'online', 'offline', 'by-mail'];
 
@@ -20,7 +20,7 @@ export function metricsOf(gateway: Gateway): Promise<string> {
     if (typeof values === 'number') metric.inc(values);
     else for (const [kind, value] of Object.entries(values)) metric.inc({ [label]: kind }, value);
   };
-  const devices = [...gateway.fleet.members].map((member) => member.status());
+  const devices = [...gateway.fleet.members].map(statusOf);
   const agents = [...gateway.node.host.list(), ...devices.flatMap((device) => device.agents)];
   const total = (field: 'queued' | 'sentBytes' | 'receivedBytes' | 'dropped'): number =>
     devices.reduce((sum, device) => sum + device[field], 0);

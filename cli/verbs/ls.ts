@@ -1,4 +1,4 @@
-import type { DeviceStatus } from '../../gateway/member.ts';
+import type { DeviceStatus } from '../../gateway/device-status.ts';
 import type { Listing } from '../../gateway/routes/devices.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import { formatDuration } from '../../runtime/units.ts';

@@ -6,9 +6,9 @@ import { formatJoinToken } from '../../runtime/link/join-token.ts';
 import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../runtime/node/caller.ts';
 import { DAY } from '../../runtime/units.ts';
+import { type DeviceStatus, statusOf } from '../device-status.ts';
 import type { Gateway } from '../gateway.ts';
 import { checkCount, hasAll, parseLabels } from '../labels.ts';
-import type { DeviceStatus } from '../member.ts';
 import { noDevices, select } from './selecting.ts';
 
 /** Where devices can reach the gateway, without any of its own credentials. */
@@ -44,7 +44,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       const names = select(gateway, to, caller).targets.map(({ name }) => name);
       const showsOwn = caller.reaches(GATEWAY) && (to === 'all' || names.includes(GATEWAY));
       return {
-        devices: names.filter((name) => name !== GATEWAY).map((name) => fleet.find(name).status()),
+        devices: names.filter((name) => name !== GATEWAY).map((name) => statusOf(fleet.find(name))),
         agents: showsOwn ? node.host.list() : [],
         dropped: showsOwn ? gateway.dropped : 0,
       };

@@ -1,5 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { Device } from '../../device/device.ts';
+import { statusOf } from '../../gateway/device-status.ts';
 import { Gateway } from '../../gateway/gateway.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
@@ -197,7 +198,7 @@ export class World {
   }
 
   statusOf(name) {
-    return this.gateway.up.fleet.find(name).status();
+    return statusOf(this.gateway.up.fleet.find(name));
   }
 
   /** Boots the gateway and every device, and waits until they are all in session. */

@@ -3,7 +3,7 @@ import { nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { formatLabels } from '../../../runtime/node/caller.ts';
 import type { Delivery } from '../../../runtime/node/deliveries.ts';
 import { formatSize } from '../../../runtime/units.ts';
-import type { DeviceStatus } from '../../member.ts';
+import type { DeviceStatus } from '../../device-status.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { formatLabels } from '../../../runtime/node/caller.ts';
-import type { DeviceStatus } from '../../member.ts';
+import type { DeviceStatus } from '../../device-status.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
