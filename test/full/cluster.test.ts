@@ -23,6 +23,7 @@ async function busyFleet() {
   const site = await new SharedSite().open();
   const lead = await site.join(undefined, '--trust', 'key.pub', ...site.mqtt);
   const other = await site.join('other', ...site.mqtt);
+  await site.untilSharedOut();
   const names = [await site.deviceOn(other), await site.deviceOn(lead)];
   for (const name of names) await site.deploy(name, site.sign(COUNTING, { grants: ['send:*'], accept: ['*'] }));
   for (const [index, name] of names.entries())

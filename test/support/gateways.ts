@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
+import { openDatabase } from '../../gateway/cluster/database.ts';
 import { startPostgres } from './postgres.ts';
 import { startMosquitto } from './programs.ts';
 import { freePort, Site } from './site.ts';
@@ -46,6 +47,22 @@ export class SharedSite extends Site {
     onTestFinished(() => sockets.map((socket) => socket.destroy()) && proxy.close());
     this.database.url = Object.assign(url, { port: proxy.address().port }).href;
     return () => sockets.map((socket) => socket.unpipe());
+  }
+
+  /** Until each gateway has heard that all reach the broker, one may answer devices that are about to be another's. */
+  async untilSharedOut() {
+    const pool = await openDatabase(this.database.url);
+    const leases = async () => (await pool.query('select connected, expires_at from midge_gateways')).rows;
+    try {
+      await expect.poll(async () => (await leases()).every(({ connected }) => connected > 0)).toBe(true);
+      // A gateway has acted on one renewal by the time that it makes the next.
+      for (const _renewal of [1, 2]) {
+        const latest = Math.max(...(await leases()).map(({ expires_at }) => expires_at));
+        await expect.poll(async () => (await leases()).every(({ expires_at }) => expires_at > latest)).toBe(true);
+      }
+    } finally {
+      await pool.end();
+    }
   }
 
   /** Starts devices until one falls to this gateway. Where it falls follows from its key, which is random. */
