@@ -1,6 +1,6 @@
 import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
 import { MANAGER } from '../runtime/acl/address.ts';
-import { MidgeError } from '../runtime/errors.ts';
+import { refuse } from '../runtime/errors.ts';
 import { consoleLink } from './console-link.ts';
 import { untilSignalled } from './signals.ts';
 import { formatLog, type LogFormat, print, printJson, remark } from './terminal.ts';
@@ -33,8 +33,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
   const stopping = untilSignalled();
 
   if (database === undefined) {
-    if (options.advertise !== undefined)
-      throw new MidgeError('bad-input', '--advertise is for gateways that share a --store.');
+    if (options.advertise !== undefined) refuse('--advertise is for gateways that share a --store.');
     const dayOne = options.field && (await import('./field/day-one.ts'));
     const { server, phones } = (await dayOne?.startInTheField(options)) ?? { server: await startGateway(options) };
     announce(server, { phones });

@@ -24,6 +24,12 @@ export function afterTimeout(milliseconds: number, run: () => void): Cancel {
   return () => clearTimeout(timer);
 }
 
+export const sleep = (clock: Clock, milliseconds: number): Promise<void> =>
+  new Promise((resolve) => clock.after(milliseconds, resolve));
+
+/** Lets the I/O that is ready now be handled first. */
+export const giveWay = (clock: Clock): Promise<void> => new Promise((resolve) => clock.soon(resolve));
+
 /** One pending wake-up that can be moved or cleared. */
 export class Alarm {
   #cancel: Cancel | undefined;

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import type { AtlasOptions } from '../../gateway/maps/atlas.ts';
-import { refuse } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
@@ -81,9 +80,7 @@ export const gateway: Verb = (program) => {
     const { trust, data, port } = options;
     const field = fieldOptionsOf(command);
     if (trust === undefined && !field && options.store === undefined && !existsSync(data)) {
-      refuse(
-        "a new gateway needs the fleet's public key. Run `midge keygen fleet.key`, then add --trust fleet.key.pub.",
-      );
+      throw (await import('../../gateway/identity.ts')).lacksRootKey();
     }
     const bridge = options.bridge === undefined ? undefined : await readBridge(options.bridge);
     const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'gateway');

@@ -6,6 +6,7 @@ import type { Services } from '../../runtime/host/services.ts';
 import type { Call, Route } from '../../runtime/node/api.ts';
 import { type Caller, checkIsCurrent, checkMay } from '../../runtime/node/caller.ts';
 import { fromSortable, sortable } from '../../runtime/store/store.ts';
+import { keepLatest } from '../keep-latest.ts';
 import { AuditShares } from './audit-shares.ts';
 
 export interface AuditEntry {
@@ -125,7 +126,7 @@ export class Audit {
     journal.put(`audit/${sortable(number)}`, encodeCbor(row));
     journal.put('audit-count', () => encodeCbor(this.#last));
     if (thread !== undefined) this.#byThread.set(thread, number);
-    if (this.#byThread.size > OPEN_ENTRIES) this.#byThread.delete(this.#byThread.keys().next().value as string);
+    keepLatest(this.#byThread, OPEN_ENTRIES);
     return number;
   }
 }

@@ -1,5 +1,6 @@
 import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
+import { keepLatest } from '../keep-latest.ts';
 import { folderOf, type Stamp } from './outbox.ts';
 
 /** A header that other platforms ignore. A gateway answers with it too, to say that it takes no message twice. */
@@ -33,7 +34,7 @@ export class Stamps {
 
   add({ run, number }: Stamp): void {
     const { lastByRun } = this;
-    if (lastByRun.set(run, number).size > REMEMBERED_RUNS) lastByRun.delete(lastByRun.keys().next().value as number);
+    keepLatest(lastByRun.set(run, number), REMEMBERED_RUNS);
     this.journal.put(this.key, () => encodeCbor([...lastByRun]));
   }
 }

@@ -5,6 +5,7 @@ import { type Hello, helloToItem, type Refusal } from '../../runtime/link/greeti
 import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Admission, Call, Ending } from '../calls/call.ts';
 import { type Reception, Switchboard, type SwitchboardMachine } from '../calls/switchboard.ts';
+import { keepLatest } from '../keep-latest.ts';
 import { BranchLine, unsavedAssemblies } from './branch-line.ts';
 import { NoteReader } from './note-reader.ts';
 import { type CallNote, type Grant, type RelayStore, TO_BRANCH, type ToBranch } from './relay.ts';
@@ -79,8 +80,8 @@ export class Branch implements Reception {
 
   admit(key: Uint8Array, hello: Hello, answer: Question['answer']): void {
     if (this.spool.trouble || !this.spool.hasRoom) return;
-    makeRoom(this.#questions, MOST_QUESTIONS);
     this.#ask({ key, hello, answer });
+    keepLatest(this.#questions, MOST_QUESTIONS);
   }
 
   connect(call: Call): void {
@@ -158,8 +159,7 @@ export class Branch implements Reception {
 
   #keepAssemblies(device: string, assemblies: Assemblies | undefined): void {
     if (!assemblies || assemblies.isEmpty) return;
-    makeRoom(this.#assemblies, MOST_CUT_SHORT);
-    this.#assemblies.set(device, assemblies);
+    keepLatest(this.#assemblies.set(device, assemblies), MOST_CUT_SHORT);
   }
 
   /** Whatever an earlier lead was asked, this one has not heard. */
@@ -182,11 +182,6 @@ export class Branch implements Reception {
     if (calls.length + switchboard.dropped > 0) spool.post({ kind: 'traffic', calls, dropped: switchboard.dropped });
     switchboard.dropped = 0;
   }
-}
-
-/** Forgets the oldest entry of a map that is full. */
-function makeRoom<Key>(map: Map<Key, unknown>, most: number): void {
-  if (map.size >= most) map.delete(map.keys().next().value as Key);
 }
 
 function noteOn({ offer: { device, hello, admission }, link }: Call, call: number): CallNote {

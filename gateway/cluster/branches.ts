@@ -1,4 +1,5 @@
 import { unpack } from '../../runtime/acl/cbor-form.ts';
+import { sleep } from '../../runtime/clock.ts';
 import { RETRY_WHEN_HELD_UP } from '../../runtime/link/unpacker.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import type { Row } from '../../runtime/store/store.ts';
@@ -139,7 +140,7 @@ export class Branches {
   async #takeMessage({ device, receipt, bytes }: ToLead & { kind: 'message' }): Promise<void> {
     const parcel = bytes ? unpack(bytes) : undefined;
     while (parcel && !this.#isClosed && this.node.mustWait(parcel))
-      await new Promise<void>((resolve) => this.node.services.clock.after(RETRY_WHEN_HELD_UP, resolve));
+      await sleep(this.node.services.clock, RETRY_WHEN_HELD_UP);
     const channel = this.fleet.withKey(device)?.channel;
     if (!this.#isClosed && channel?.intake.advance(receipt)) channel.take(receipt[0], parcel);
   }

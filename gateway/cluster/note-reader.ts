@@ -1,4 +1,4 @@
-import type { Clock } from '../../runtime/clock.ts';
+import { type Clock, giveWay } from '../../runtime/clock.ts';
 import { decodeStored } from '../../runtime/encoding/cbor.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import type { ToBranch, ToLead } from './relay.ts';
@@ -13,7 +13,7 @@ export class NoteReader<Note extends ToLead | ToBranch> {
 
   async read([, bytes]: Row, hear: (note: Note) => Promise<void> | void): Promise<void> {
     for (const note of decodeStored<Note[]>(bytes)) {
-      if (++this.#count % NOTES_AT_A_TIME === 0) await new Promise<void>((resolve) => this.clock.soon(resolve));
+      if (++this.#count % NOTES_AT_A_TIME === 0) await giveWay(this.clock);
       await hear(note);
     }
   }

@@ -1,4 +1,4 @@
-import type { Clock } from '../../runtime/clock.ts';
+import { type Clock, giveWay, sleep } from '../../runtime/clock.ts';
 import type { MidgeError } from '../../runtime/errors.ts';
 import { Queue } from '../../runtime/queue.ts';
 import { sortable } from '../../runtime/store/store.ts';
@@ -91,11 +91,11 @@ export class Spool {
   }
 
   async #commitBatch(): Promise<boolean> {
-    await new Promise<void>((resolve) => this.clock.soon(resolve));
+    await giveWay(this.clock);
     const [entries, effects] = [this.#entries.splice(0), this.#effects.splice(0)];
     const key = this.#prefix + sortable(this.#rows++);
     while (!this.#isClosed && !(await this.#tryToWrite(key, entries))) {
-      if (this.trouble) await new Promise<void>((resolve) => this.clock.after(RETRY_MILLISECONDS, resolve));
+      if (this.trouble) await sleep(this.clock, RETRY_MILLISECONDS);
     }
     if (!this.#isClosed) for (const effect of effects) effect();
     return true;

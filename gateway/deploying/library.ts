@@ -4,6 +4,7 @@ import { BASE_ID_BYTES, packBundle } from '../../runtime/bundle/transfer.ts';
 import { concatBytes, fromHex, utf8 } from '../../runtime/encoding/bytes.ts';
 import type { LogLine } from '../../runtime/host/log-book.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
+import { keepLatest } from '../keep-latest.ts';
 
 /** A bundle as it travels: `form` is its field in the install order. */
 export type Transfer = { readonly form: 'packed' | 'delta'; readonly bytes: Uint8Array };
@@ -77,6 +78,6 @@ function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
   const value = cache.get(key) ?? make();
   cache.delete(key);
   cache.set(key, value);
-  if (cache.size > CACHED) cache.delete(cache.keys().next().value as string);
+  keepLatest(cache, CACHED);
   return value;
 }

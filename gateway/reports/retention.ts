@@ -1,5 +1,5 @@
 import { MidgeError } from '../../runtime/errors.ts';
-import { formatDuration } from '../../runtime/units.ts';
+import { formatDuration, HOUR } from '../../runtime/units.ts';
 import { isPossibleTime } from './records.ts';
 
 /** For how many milliseconds each is kept. Without a figure, telemetry is for 30 days, and the others for good. */
@@ -18,7 +18,6 @@ export interface ErasableLog {
 }
 
 const BATCH = 1024;
-const HOUR = 3_600_000;
 
 /** Whoever types `6m` for six months must not lose everything. */
 export function checkRetention({ keepTelemetry, keepReports, keepInbox }: Retention): void {

@@ -2,6 +2,7 @@ import { addressOf } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
+import { giveWay } from '../clock.ts';
 import { decodeStored } from '../encoding/cbor.ts';
 import { type Value, withoutUndefined } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
@@ -285,7 +286,7 @@ export class Host {
 
   /** Lets turns, links and the disk have a go. */
   #pause(): Promise<void> {
-    return new Promise((resolve) => this.services.clock.soon(resolve));
+    return giveWay(this.services.clock);
   }
 
   #tellOfLink(agent: Agent): void {

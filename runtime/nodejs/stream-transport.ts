@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { sleep } from '../clock.ts';
 import { MidgeError, messageOf } from '../errors.ts';
 import { BusMaster, BusStation } from '../link/serial/bus.ts';
 import { Line } from '../link/serial/line.ts';
@@ -52,7 +53,7 @@ class StreamTransport implements Transport {
         lastProblem = messageOf(error);
       }
       this.#opened = undefined;
-      if (!signal.aborted) await new Promise<void>((resolve) => systemClock.after(REOPEN_AFTER, resolve));
+      if (!signal.aborted) await sleep(systemClock, REOPEN_AFTER);
     }
   }
 }

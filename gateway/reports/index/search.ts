@@ -1,4 +1,4 @@
-import type { Clock } from '../../../runtime/clock.ts';
+import { type Clock, giveWay } from '../../../runtime/clock.ts';
 import { MidgeError } from '../../../runtime/errors.ts';
 import type { Call } from '../../../runtime/node/api.ts';
 import type { Severity } from '../../../runtime/reports/report.ts';
@@ -115,7 +115,7 @@ export class Search {
       const places = Array.from({ length }, (_, step) => (order === 'oldest' ? low + done + step : high - done - step));
       yield* await Promise.all(places.map((place) => read(index.block(place), place * BLOCK_LENGTH + 1)));
       if (clock.monotonic() - stintStart < LONGEST_STINT) continue;
-      await new Promise<void>((resume) => clock.soon(resume));
+      await giveWay(clock);
       stintStart = clock.monotonic();
     }
   }

@@ -1,5 +1,5 @@
 import { messageToItem } from '../../acl/cbor-form.ts';
-import { Alarm } from '../../clock.ts';
+import { Alarm, sleep } from '../../clock.ts';
 import { messageOf } from '../../errors.ts';
 import type { LinkedMachine } from '../../node/machine.ts';
 import { MiB } from '../../units.ts';
@@ -96,7 +96,7 @@ export class Correspondence {
     );
     for (const run of cargo) unpacker.take(run);
     for (; unpacker.isHeldUp && !journal.trouble; unpacker.retry()) {
-      await new Promise<void>((resolve) => this.machine.clock.after(RETRY_WHEN_HELD_UP, resolve));
+      await sleep(this.machine.clock, RETRY_WHEN_HELD_UP);
     }
     if (cargo.length > 0 && !unpacker.hasEarly) this.#receipts.push(...channel.intake.receipts(hello.numbering));
     await journal.committed();

@@ -1,6 +1,4 @@
-import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { readBits, writeBits } from '../../../runtime/fipa/bit-form.ts';
@@ -11,6 +9,7 @@ import { readXml, writeXml } from '../../../runtime/fipa/xml-form.ts';
 import { jadeArguments } from '../../../test/jade/command.js';
 import { Fleet } from '../fleet.js';
 import { median, processorMillisecondsOf, scratchFolder } from '../measuring.js';
+import { freePort } from '../mosquitto.js';
 import { startProgram } from '../processes.js';
 import { atMost } from '../targets.js';
 
@@ -63,14 +62,6 @@ function millisecondsFor(roundTrip, size) {
     return (user + system) / 1000 / count;
   });
   return median(times);
-}
-
-async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
 }
 
 const urlAt = (port) => `http://127.0.0.1:${port}/acc`;
