@@ -3,6 +3,7 @@ import type { Answer, Syscall } from '../sdk/abi.ts';
 import { callBuiltin } from './builtins.ts';
 import { ImagePool } from './image-pool.ts';
 import type { Arguments, Caller, Instance } from './instance.ts';
+import { callIntl } from './intl.ts';
 import type { EnginePlatform } from './platform.ts';
 import type { Turn } from './slice.ts';
 import type { Workbench } from './slice-run.ts';
@@ -70,7 +71,7 @@ export class Batch implements Workbench, Caller {
     try {
       const bulky = callBuiltin(name, args, this.platform.randomBytes);
       if (bulky) this.#tape.isWhole = false;
-      return bulky ?? this.#tape.record(this.#turn?.syscall(name, args));
+      return bulky ?? this.#tape.record(callIntl(name, args) ?? this.#turn?.syscall(name, args));
     } catch (error) {
       if (error instanceof MidgeError) return this.#tape.record({ code: error.code, message: error.message });
       throw error;

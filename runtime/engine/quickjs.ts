@@ -3,6 +3,8 @@ import { MEMORY_BYTES } from './layout.ts';
 import { REFUEL } from './meter.ts';
 import { appended, Kind, name, Section, withSection } from './wasm-format.ts';
 
+const TM_GMTOFF = 36;
+
 /** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
 export interface QuickJs {
   _malloc(size: number): number;
@@ -81,6 +83,9 @@ export async function instantiate({ wasm, refuel }: Build, callbacks: Callbacks)
           return 0;
         },
         p: () => callbacks.now(),
+        // `localtime_r` and `tzset`. QuickJS reads only the offset from UTC, and the host's zone must not show.
+        m: (_time: bigint, fields: number) => new DataView(wasmMemory.buffer).setInt32(fields + TM_GMTOFF, 0),
+        n: ignore,
         t: ignore,
       });
       WebAssembly.instantiate(wasm, imports).then((instance) => {

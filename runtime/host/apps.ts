@@ -151,7 +151,7 @@ export class Apps {
 
   async #compile({ id, publisher, manifest, draft, code }: Bundle): Promise<App> {
     const { engine, time } = this.services;
-    if (/\.at\([^()]*,/.test(code)) loadTimeZones();
+    if (/\.at\([^()]*,|localTime|toLocale/.test(code)) loadTimeZones();
     return {
       id,
       publisher,

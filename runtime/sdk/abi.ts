@@ -8,6 +8,14 @@ export const REGISTER = '__midge';
 /** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */
 export const RUNTIME = 1;
 
+export const USES_LOCAL_TIME = /[.{,]\s*localTime\b/;
+
+/** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */
+export const LATEST_RUNTIME = 2;
+
+/** The oldest runtime that can run this code, so that a bundle which asks for nothing new suits older nodes too. */
+export const runtimeNeededBy = (code: string): number => (USES_LOCAL_TIME.test(code) ? 2 : 1);
+
 /** What code inside QuickJS can ask of the host. */
 export type Syscall =
   | 'define'
@@ -35,6 +43,8 @@ export type Syscall =
   | 'here'
   | `space.${keyof Space}`
   | 'time'
+  | 'localTime'
+  | 'locale'
   | 'log'
   | 'random'
   | 'encode'

@@ -1,4 +1,4 @@
-import type { Kernel } from './abi.ts';
+import { type Kernel, USES_LOCAL_TIME } from './abi.ts';
 
 /*
  * Globals that ordinary packages expect. Like the prelude, each function here runs inside QuickJS from its source
@@ -142,6 +142,29 @@ function installSpace([, ctx, call]: Kernel): void {
   Object.assign(ctx, { space });
 }
 
+function installLocalTime([, ctx, call]: Kernel): void {
+  ctx.localTime = (zone, moment = Date.now()) => call('localTime', zone, moment) as never;
+}
+
+/** QuickJS has these methods, but ignores their locale and options. */
+function installLocales([, , call]: Kernel): void {
+  for (const { name, prototype } of [Date, Number, String, BigInt, Array, Object.getPrototypeOf(Uint8Array)]) {
+    for (const method of ['String', 'DateString', 'TimeString', 'UpperCase', 'LowerCase', '']) {
+      const key = method ? `toLocale${method}` : 'localeCompare';
+      const plain = prototype[key];
+      if (!plain || (name === 'String' && method === 'String')) continue;
+      const value = function (this: unknown, ...args: unknown[]): unknown {
+        const [locales, options] = method ? args : args.slice(1);
+        const isInvalidDate = name === 'Date' && Number.isNaN(Number(this));
+        if (isInvalidDate || (locales ?? options) === undefined) return plain.apply(this, args);
+        const subject = name === 'Date' ? Number(this) : String(this);
+        return call('locale', `${name}.${key}`, method ? subject : [subject, String(args[0])], { locales, options });
+      };
+      Object.defineProperty(prototype, key, { value, writable: true, configurable: true });
+    }
+  }
+}
+
 /** Each is installed only if the agent's code mentions it, so that other agents pay no heap for it. */
 export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (kernel: Kernel) => void])[] = [
   [/\bconsole\b/, installConsole],
@@ -152,4 +175,6 @@ export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (ke
   [/\bTextDecoder\b/, installTextDecoder],
   [/[.{,]\s*(moveTo|neighbours|spawn|clone|here)\b|\.dispose\b/, installTravel],
   [/[.{,]\s*space\b/, installSpace],
+  [USES_LOCAL_TIME, installLocalTime],
+  [/toLocale|localeCompare/, installLocales],
 ];

@@ -44,7 +44,7 @@ export function prelude(host: Host, register: string): Kernel {
     isTimeKnown: bound('time'),
     request: awaiting.bind(undefined, 'request'),
     find: (args: unknown, options: unknown) => awaiting('request', 'df@gateway', { action: 'find', args }, options),
-  } satisfies Omit<Context, keyof Travel | 'space'>;
+  } satisfies Omit<Context, keyof Travel | 'space' | 'localTime'>;
 
   const finish = (task: number, result: unknown): void => {
     const promise = result as PromiseLike<unknown> | undefined;

@@ -83,7 +83,23 @@ export interface Context<State = unknown, Config = Record<string, Value>> extend
   cancel(name: string): void;
   /** Whether `Date.now()` is the gateway's time. Until then it is only the device's own guess. */
   isTimeKnown(): boolean;
+  /** What the clocks show in a zone such as `'Europe/Lisbon'`: now, or at a moment in milliseconds since 1970. */
+  localTime(zone: string, moment?: number): LocalTime;
 }
+
+export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
+
+export type LocalTime = {
+  readonly weekday: Weekday;
+  /** Such as `'2030-03-31'`. */
+  readonly date: string;
+  /** Such as `'06:30:00'`. */
+  readonly time: string;
+  /** The same, as milliseconds after 00:00. */
+  readonly timeOfDay: number;
+  /** How many milliseconds the zone's clocks are ahead of UTC. */
+  readonly offset: number;
+};
 
 export interface Tick {
   readonly name: string;
