@@ -1,9 +1,10 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import { MidgeError } from '../../runtime/errors.ts';
 import type { Holder } from '../routes/sign-ins.ts';
-import { call, isReachable, NoAnswer, session, UnknownSecret } from './data/api.ts';
+import { isReachable, NoAnswer, session } from './data/api.ts';
 import { HolderContext } from './data/holder.ts';
+import { clearPlace } from './data/place.ts';
+import { noteHolder, sessionsToEnd, signIn } from './data/signing-in.ts';
 import { useCommand } from './data/use-command.ts';
 import { useQuery } from './data/use-query.ts';
 import { Form, Problem } from './parts/controls.tsx';
@@ -20,7 +21,7 @@ export function Gate(): JSX.Element | null {
     const takeCode = (): void => {
       const [, code] = CODE.exec(location.hash) ?? [];
       if (code === undefined) return;
-      history.replaceState(null, '', location.pathname);
+      clearPlace();
       signingIn.run(() => signIn(code, 'that address has been used, or has expired.'));
     };
     takeCode();
@@ -31,18 +32,11 @@ export function Gate(): JSX.Element | null {
   return secret ? <SignedIn key={secret} /> : <SignInPage linkProblem={signingIn.problem} />;
 }
 
-async function signIn(proof: string, refusal: string): Promise<void> {
-  if (!/^[\x21-\x7e]+$/.test(proof)) throw new MidgeError('denied', refusal);
-  const { secret } = await call<{ secret: string }>('POST', 'console/session', {}, { secret: proof }).catch((error) => {
-    throw error instanceof UnknownSecret ? new MidgeError('denied', refusal) : error;
-  });
-  session.value = secret;
-}
-
 function SignedIn(): JSX.Element {
   const { data: holder, problem } = useQuery<Holder>('console/session');
   const isCutOff = !isReachable.value;
   if (!holder) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
+  noteHolder(holder.name);
   return (
     <HolderContext.Provider value={holder}>
       <Shell />
@@ -59,6 +53,12 @@ function SignInPage({ linkProblem }: { readonly linkProblem: string | undefined 
       <img src="icon.svg" alt="" width="48" height="48" />
       <h1>Sign in to Midge</h1>
       <Problem text={command.problem ?? linkProblem} />
+      {sessionsToEnd.value > 0 && !isReachable.value && (
+        <p role="status">
+          You are signed out, and this browser has forgotten the session. The gateway cannot be reached; it is told when
+          it is back, if this page is still open.
+        </p>
+      )}
       <p>
         Run <code>midge console</code> on the gateway, and open the address that it prints.
       </p>

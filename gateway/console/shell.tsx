@@ -3,11 +3,11 @@ import { useEffect } from 'preact/hooks';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import type { Alert } from '../reports/alerts.ts';
 import { AlertBanner, AlertsPage } from './alerts.tsx';
-import { call, isReachable, session } from './data/api.ts';
+import { isReachable } from './data/api.ts';
 import { useHolder } from './data/holder.ts';
-import { linkTo, type Place, usePlace } from './data/place.ts';
-import { useCommand } from './data/use-command.ts';
-import { type Query, useQuery } from './data/use-query.ts';
+import { linkToList, type Place, usePlace } from './data/place.ts';
+import { signOut } from './data/signing-in.ts';
+import { oldestShown, type Query, useQuery } from './data/use-query.ts';
 import { AgentPage } from './fleet/agent.tsx';
 import { AgentsPage } from './fleet/agents.tsx';
 import { DeploymentPage, DeploymentsPage } from './fleet/deployments.tsx';
@@ -15,9 +15,9 @@ import { DevicePage } from './fleet/device.tsx';
 import { DevicesPage } from './fleet/devices.tsx';
 import { TelemetryPage } from './fleet/telemetry.tsx';
 import { TracePage } from './fleet/trace.tsx';
-import { Problem } from './parts/controls.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Guard } from './parts/page.tsx';
+import { Ago } from './parts/text.tsx';
 import { Situation } from './situation/situation.tsx';
 
 const SECTIONS = {
@@ -37,25 +37,18 @@ export function Shell(): JSX.Element {
   const alerts = useQuery<Alert[]>('alerts', {}, { every: 1500 });
   const open = alerts.data?.length ?? 0;
   const isCutOff = !isReachable.value;
-  const signingOut = useCommand();
   const { name, labels } = useHolder();
 
   useEffect(() => {
     document.title = `${open > 0 ? `(${open}) ` : ''}${SECTIONS[section]} · Midge`;
   }, [section, open]);
 
-  const signOut = (): void =>
-    signingOut.run(() =>
-      call('DELETE', 'console/session').then(() => {
-        session.value = null;
-      }),
-    );
   return (
-    <div class="shell">
+    <div class={isCutOff ? 'shell old' : 'shell'}>
       <nav aria-label="Sections">
         <img src="icon.svg" alt="Midge" width="34" height="34" />
         {(Object.keys(SECTIONS) as Section[]).map((page) => (
-          <a key={page} href={linkTo(page)} aria-current={page === section ? 'page' : undefined}>
+          <a key={page} href={linkToList(page)} aria-current={page === section ? 'page' : undefined}>
             <Icon name={page} />
             {SECTIONS[page]}
             {page === 'alerts' && open > 0 && <span class="tally">{open > 99 ? '99+' : open}</span>}
@@ -67,12 +60,7 @@ export function Shell(): JSX.Element {
         </button>
       </nav>
       <div class="banners">
-        {isCutOff && (
-          <p class="banner cut-off" role="alert">
-            The gateway cannot be reached. This is what it last said; trying again.
-          </p>
-        )}
-        <Problem text={signingOut.problem} />
+        {isCutOff && <CutOff />}
         {formatLabels(labels) && (
           <p class="banner">
             The token "{name}" shows only devices labelled {formatLabels(labels)}.
@@ -84,6 +72,20 @@ export function Shell(): JSX.Element {
         {pageAt(section, place, alerts)}
       </Guard>
     </div>
+  );
+}
+
+function CutOff(): JSX.Element {
+  const time = oldestShown.value;
+  return (
+    <p class="banner cut-off">
+      <span role="alert">The gateway cannot be reached; trying again.</span>
+      {time !== undefined && (
+        <span>
+          What is shown is old: it came <Ago time={time} />.
+        </span>
+      )}
+    </p>
   );
 }
 

@@ -10,12 +10,21 @@ export interface CallOptions {
   readonly holds?: number;
   /** What to show in place of the session's secret. */
   readonly secret?: string;
+  /** The gateway carries out a call once, however often it comes with this key. */
+  readonly idempotencyKey?: string;
 }
 
-/** The gateway itself did not answer, so the same call may well work later. */
+/** The gateway itself did not answer. Nothing was changed, and the same call may well work later. */
 export class NoAnswer extends MidgeError {
   constructor() {
     super('unreachable', 'the gateway cannot be reached. Check that it is running, and the network.');
+  }
+}
+
+/** A change was sent and its answer never came. */
+export class OutcomeUnknown extends MidgeError {
+  constructor() {
+    super('interrupted', 'no answer came, so it is not known whether this was done.');
   }
 }
 
@@ -57,6 +66,8 @@ export async function call<Result>(
   fields: Fields = {},
   options: CallOptions = {},
 ): Promise<Result> {
+  // A browser does not tell a call that never left from one that was cut off, so in an outage a harmless one goes first.
+  if (method !== 'GET' && !isReachable.value && !options.secret) await get('console/session');
   return (await request(method, path, fields, options, (response) => response.json())) as Result;
 }
 
@@ -80,12 +91,16 @@ async function request<Body>(
   method: Method,
   path: string,
   fields: Fields,
-  { signal, holds = Number(fields.wait ?? 0), secret = session.value ?? '' }: CallOptions,
+  { signal, holds = Number(fields.wait ?? 0), secret = session.value ?? '', idempotencyKey }: CallOptions,
   read: (response: Response) => Promise<Body>,
 ): Promise<Body> {
   signal?.throwIfAborted();
   const body = method === 'POST' ? JSON.stringify(fields) : undefined;
-  const headers = { authorization: `Bearer ${secret}`, ...(body && { 'content-type': 'application/json' }) };
+  const headers = {
+    authorization: `Bearer ${secret}`,
+    ...(body && { 'content-type': 'application/json' }),
+    ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+  };
   const address = body ? `v1/${path}` : `v1/${path}?${queryOf(fields)}`;
   const hangUp = new AbortController();
   const abort = (): void => hangUp.abort();
@@ -105,7 +120,7 @@ async function request<Body>(
   } catch (error) {
     if (error instanceof MidgeError || signal?.aborted) throw error;
     isReachable.value = false;
-    throw new NoAnswer();
+    throw method === 'GET' ? new NoAnswer() : new OutcomeUnknown();
   } finally {
     clearTimeout(timer);
     signal?.removeEventListener('abort', abort);

@@ -1,5 +1,6 @@
 import { signal } from '@preact/signals';
 import { type Fields, queryOf } from './api.ts';
+import { kept } from './kept.ts';
 
 /** Where in the console the user is. It is all in the address, as `#/PAGE/ITEM?QUERY`, so a reload keeps it. */
 export interface Place {
@@ -19,10 +20,25 @@ addEventListener('hashchange', () => {
   place.value = readPlace();
 });
 
+const filtersOf = (page: string) => kept<Place['query']>(`filters/${page}`, {});
+
+place.subscribe(({ page, item, query: { after: _, ...filters } }) => {
+  if (item === undefined) filtersOf(page).value = filters;
+});
+
 export const usePlace = (): Place => place.value;
 
 export function linkTo(page: string, item?: string | number, query: Fields = {}): string {
   return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(query)].filter(Boolean).join('?');
+}
+
+/** Leads to a page's list with the search, filters and order that it last had. */
+export const linkToList = (page: string): string => linkTo(page, undefined, filtersOf(page).value);
+
+/** Takes a search or a sign-in code out of the address. */
+export function clearPlace(): void {
+  history.replaceState(null, '', location.pathname);
+  place.value = readPlace();
 }
 
 export function go(link: string): void {

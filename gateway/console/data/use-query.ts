@@ -1,12 +1,16 @@
+import { computed, signal } from '@preact/signals';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
-import { type Fields, get, NoAnswer, queryOf } from './api.ts';
+import { MidgeError, messageOf } from '../../../runtime/errors.ts';
+import { keepLatest } from '../../keep-latest.ts';
+import { type Fields, get, isReachable, NoAnswer, now, queryOf, session } from './api.ts';
 import { pause, RETRY_GAP } from './repeating.ts';
 
 export interface Query<Result> {
-  /** The latest answer for this path, which stays while another is awaited. */
+  /** The latest answer for this path. It stays while another is awaited, and through a failure that may pass. */
   readonly data?: Result;
-  /** Why the gateway refused. That it cannot be reached is said once, for the whole page. */
+  /** When `data` came. */
+  readonly time?: number;
+  /** Why the latest call failed. That the gateway cannot be reached is said once, for the whole page. */
   readonly problem?: string;
   refresh(): void;
 }
@@ -18,15 +22,50 @@ export interface Freshness {
   readonly revision?: unknown;
 }
 
+type Answer<Result> = Omit<Query<Result>, 'refresh'> & { readonly path?: string };
+
+/** Asking again would get the same refusal. */
+const LASTING = ['bad-input', 'denied', 'not-found'];
+const REMEMBERED_ANSWERS = 100;
+
+/** By path and query, for a page that is opened during an outage. */
+const remembered = new Map<string, Answer<unknown>>();
+session.subscribe(() => remembered.clear());
+
+const shownInOutage = signal<readonly Answer<unknown>[]>([]);
+/** During an outage, when the oldest came of the answers on the page that are kept fresh. */
+export const oldestShown = computed(
+  () => shownInOutage.value.flatMap(({ time }) => time ?? []).sort((a, b) => a - b)[0],
+);
+
 /** Reads from the API, one call at a time. Without a path, it reads nothing. */
 export function useQuery<Result>(
   path: string | undefined,
   query: Fields = {},
   { every = Number.POSITIVE_INFINITY, revision }: Freshness = {},
 ): Query<Result> {
-  const [answer, setAnswer] = useState<{ path?: string; data?: Result; problem?: string }>({});
+  const [latest, setLatest] = useState<Answer<Result>>({});
   const stale = useRef(new AbortController());
   const refresh = (): void => stale.current.abort();
+  const address = `${path}?${queryOf(query)}`;
+
+  /** @returns how long to wait before the next call */
+  async function read(path: string, signal: AbortSignal): Promise<number> {
+    try {
+      const answer = { path, data: await get<Result>(path, query, { signal }), time: now() };
+      signal.throwIfAborted();
+      remembered.delete(address);
+      keepLatest(remembered.set(address, answer), REMEMBERED_ANSWERS);
+      setLatest(answer);
+      return every;
+    } catch (error) {
+      if (signal.aborted || error instanceof NoAnswer) return RETRY_GAP;
+      const isLasting = error instanceof MidgeError && LASTING.includes(error.code);
+      if (isLasting) remembered.delete(address);
+      setLatest((last) => ({ ...(last.path === path && !isLasting && last), path, problem: messageOf(error) }));
+      return isLasting ? every : RETRY_GAP;
+    }
+  }
 
   useLayoutEffect(refresh, [revision]);
   useLayoutEffect(() => {
@@ -37,19 +76,28 @@ export function useQuery<Result>(
       while (!signal.aborted) {
         stale.current = new AbortController();
         const isStale = stale.current.signal;
-        const outcome = await get<Result>(path, query, { signal }).then(
-          (data) => ({ data }),
-          (error) => (error instanceof NoAnswer ? undefined : { problem: messageOf(error) }),
-        );
-        if (outcome && !signal.aborted) setAnswer({ path, ...outcome });
-        await pause(outcome ? every : RETRY_GAP, isStale);
+        await pause(await read(path, signal), isStale);
       }
     })();
     return () => {
       ended.abort();
       refresh();
     };
-  }, [path, queryOf(query), every]);
+  }, [address, every]);
 
-  return { ...(answer.path === path && answer), refresh };
+  const isCutOff = !isReachable.value;
+  const recalled = isCutOff ? (remembered.get(address) as Answer<Result> | undefined) : undefined;
+  // It is adopted, so that it stays from the end of the outage until the next answer.
+  useLayoutEffect(() => recalled && setLatest(recalled), [recalled]);
+  const answer = recalled ?? (latest.path === path ? latest : undefined);
+
+  useLayoutEffect(() => {
+    if (!isCutOff || !answer || every === Number.POSITIVE_INFINITY) return;
+    shownInOutage.value = [...shownInOutage.value, answer];
+    return () => {
+      shownInOutage.value = shownInOutage.value.filter((other) => other !== answer);
+    };
+  }, [isCutOff, answer]);
+
+  return { ...answer, refresh };
 }

@@ -7,7 +7,7 @@ import type { Outcome } from '../../orders.ts';
 import type { Attributes } from '../../travel/views.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
-import { linkTo } from '../data/place.ts';
+import { linkTo, linkToList } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
@@ -46,7 +46,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   return (
     <Page
       title={address}
-      back={<Back to={linkTo('agents')}>Agents</Back>}
+      back={<Back to={linkToList('agents')}>Agents</Back>}
       lead={
         status && (
           <span class="marks">

@@ -4,7 +4,7 @@ import { formatLabels } from '../../../runtime/node/caller.ts';
 import type { Delivery } from '../../../runtime/node/deliveries.ts';
 import { formatSize } from '../../../runtime/units.ts';
 import type { DeviceStatus } from '../../device-status.ts';
-import { linkTo } from '../data/place.ts';
+import { linkTo, linkToList } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
@@ -21,7 +21,7 @@ export function DevicePage({ name }: { readonly name: string }): JSX.Element {
   return (
     <Page
       title={name}
-      back={<Back to={linkTo('devices')}>Devices</Back>}
+      back={<Back to={linkToList('devices')}>Devices</Back>}
       tools={
         <>
           <a class="button" href={linkTo('reports', undefined, { device: name })}>

@@ -1,6 +1,8 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { refine, usePlace } from '../data/place.ts';
-import { useCommand } from '../data/use-command.ts';
+import { type Command, useCommand, type Work } from '../data/use-command.ts';
+import { type Confirmation, ConfirmDialog } from './confirm.tsx';
 import { capitalised, Said } from './text.tsx';
 
 /** The gateway's messages are written for a terminal too: they start small, and have commands in backticks. */
@@ -14,6 +16,24 @@ export function Problem({ text }: { readonly text: string | null | undefined }):
         return index % 2 === 0 ? said : <code key={index}>{said}</code>;
       })}
     </p>
+  );
+}
+
+/** Why a command failed, or that nobody knows whether it did. */
+export function CommandProblem({ command }: { readonly command: Command }): JSX.Element {
+  return (
+    <>
+      {command.isInDoubt && (
+        <p class="problem" role="alert">
+          No answer came, so it is not known whether this was done. It is safe to send it again unchanged: it will not
+          be done twice.
+          <button type="button" class="plain" onClick={command.dismiss}>
+            Dismiss
+          </button>
+        </p>
+      )}
+      <Problem text={command.problem} />
+    </>
   );
 }
 
@@ -38,7 +58,9 @@ export function Form({ onSubmit, class: className = 'stack', children }: FormPro
 }
 
 interface CommandButtonProps {
-  readonly work: () => Promise<unknown>;
+  readonly work: Work;
+  /** Asked first, for an act that is dangerous or cannot be undone. */
+  readonly confirm?: Confirmation;
   readonly class?: string;
   readonly children: ComponentChildren;
 }
@@ -47,14 +69,30 @@ interface CommandButtonProps {
  * It is never disabled while it works, which would take the keyboard's focus from it. It ignores the second half of
  * a double click, by when another command may be in that place.
  */
-export function CommandButton({ work, class: className, children }: CommandButtonProps): JSX.Element {
-  const { run, isBusy, problem } = useCommand();
+export function CommandButton({ work, confirm, class: className, children }: CommandButtonProps): JSX.Element {
+  const command = useCommand();
+  // As they were at the click, so that a yes is to what was asked.
+  const [asked, setAsked] = useState<{ readonly confirm: Confirmation; readonly work: Work }>();
+  function onClick({ detail }: MouseEvent): void {
+    if (detail > 1 || command.isBusy) return;
+    if (confirm) setAsked({ confirm, work });
+    else command.run(work);
+  }
   return (
     <>
-      <button type="button" class={className} aria-busy={isBusy} onClick={({ detail }) => detail > 1 || run(work)}>
+      <button type="button" class={className} aria-busy={command.isBusy} onClick={onClick}>
         {children}
       </button>
-      <Problem text={problem} />
+      <CommandProblem command={command} />
+      {asked && (
+        <ConfirmDialog
+          {...asked.confirm}
+          onAnswer={(isYes) => {
+            setAsked(undefined);
+            if (isYes) command.run(asked.work);
+          }}
+        />
+      )}
     </>
   );
 }

@@ -1,9 +1,11 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
+import { isReachable } from '../data/api.ts';
 import type { Query } from '../data/use-query.ts';
 import { Problem } from './controls.tsx';
 import { Icon } from './icon.tsx';
+import { Ago } from './text.tsx';
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -20,12 +22,12 @@ export function Heading({ children }: Parent): JSX.Element {
   );
 }
 
-/** Escape follows it too, except from a field, where that key clears or closes. */
+/** Escape follows it too, except from a field or a dialog, where that key clears or closes. */
 export function Back({ to, children }: Parent & { readonly to: string }): JSX.Element {
   const link = useRef<HTMLAnchorElement>(null);
   useLayoutEffect(() => {
     const onKey = ({ key, target }: KeyboardEvent): void => {
-      if (key === 'Escape' && !(target as Element).matches('input, textarea, select')) link.current?.click();
+      if (key === 'Escape' && !(target as Element).closest('input, textarea, select, dialog')) link.current?.click();
     };
     addEventListener('keydown', onKey);
     return () => removeEventListener('keydown', onKey);
@@ -93,9 +95,25 @@ interface LoadedProps<Result> {
   readonly children: (data: Result) => ComponentChildren;
 }
 
-export function Loaded<Result>({ query: { data, problem }, children }: LoadedProps<Result>): ComponentChildren {
-  if (problem) return <Problem text={problem} />;
-  return data === undefined ? <p class="loading">Loading…</p> : children(data);
+/** Shows a query's latest answer. If a later call failed, it says why, and how old the answer is. */
+export function Loaded<Result>({ query: { data, problem, time }, children }: LoadedProps<Result>): ComponentChildren {
+  if (data === undefined) {
+    if (problem) return <Problem text={problem} />;
+    return <p class="loading">{isReachable.value ? 'Loading…' : 'This will load when the gateway is back.'}</p>;
+  }
+  return (
+    <>
+      {problem && (
+        <div class="stack">
+          <Problem text={problem} />
+          <p class="muted">
+            What follows is old: it came <Ago time={time as number} />.
+          </p>
+        </div>
+      )}
+      {children(data)}
+    </>
+  );
 }
 
 export const NoMatch = (): JSX.Element => <Empty title="Nothing matches">Try fewer words.</Empty>;

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { Steady } from './steady.tsx';
 import { formatCount } from './text.tsx';
 
 interface Props<Row> {
@@ -19,26 +20,30 @@ export function Table<Row>({ rows, keyOf, columns, empty }: Props<Row>): JSX.Ele
   const cells = Object.entries(columns);
   return (
     <div class="table">
-      <table>
-        <thead>
-          <tr>
-            {cells.map(([heading]) => (
-              <th key={heading}>{heading}</th>
-            ))}
-          </tr>
-        </thead>
-        <tbody>
-          {rows.slice(0, shown).map((row) => (
-            <tr key={keyOf(row)}>
-              {cells.map(([heading, cellOf]) => (
-                <td key={heading} data-label={heading}>
-                  {cellOf(row)}
-                </td>
+      <Steady rows={rows.slice(0, shown)} keyOf={keyOf} view={shown}>
+        {(steady) => (
+          <table>
+            <thead>
+              <tr>
+                {cells.map(([heading]) => (
+                  <th key={heading}>{heading}</th>
+                ))}
+              </tr>
+            </thead>
+            <tbody>
+              {steady.map(({ row, key, isGone }) => (
+                <tr key={key} class={isGone ? 'gone' : undefined} inert={isGone}>
+                  {cells.map(([heading, cellOf]) => (
+                    <td key={heading} data-label={heading}>
+                      {cellOf(row)}
+                    </td>
+                  ))}
+                </tr>
               ))}
-            </tr>
-          ))}
-        </tbody>
-      </table>
+            </tbody>
+          </table>
+        )}
+      </Steady>
       {rows.length > shown && (
         <button type="button" onClick={() => setShown(shown + ROWS_AT_ONCE)}>
           Show more of the {formatCount(rows.length)}

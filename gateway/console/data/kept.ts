@@ -1,0 +1,40 @@
+import { type Signal, signal } from '@preact/signals';
+
+/* What the user has typed or chosen. Each tab has its own, which outlasts a reload and is wiped at sign-out. */
+
+const PREFIX = 'midge-console-';
+/** It is in both storages. A tab that was closed during a sign-out finds, when it is restored, that they differ. */
+const SIGN_OUTS = `${PREFIX}sign-outs`;
+
+const all = new Map<string, { readonly state: Signal<unknown>; readonly blank: unknown }>();
+
+/** The one signal of that name. Its value must survive JSON. */
+export function kept<Value>(name: string, blank: Value): Signal<Value> {
+  const known = all.get(name);
+  if (known) return known.state as Signal<Value>;
+  const key = PREFIX + name;
+  const state = signal<Value>(JSON.parse(sessionStorage.getItem(key) ?? 'null') ?? blank);
+  state.subscribe((value) =>
+    value === blank ? sessionStorage.removeItem(key) : sessionStorage.setItem(key, JSON.stringify(value)),
+  );
+  all.set(name, { state, blank });
+  return state;
+}
+
+export function wipeThisTab(): void {
+  for (const { state, blank } of all.values()) state.value = blank;
+  sessionStorage.clear();
+  sessionStorage.setItem(SIGN_OUTS, localStorage.getItem(SIGN_OUTS) ?? '0');
+}
+
+export function wipeEveryTab(): void {
+  localStorage.setItem(SIGN_OUTS, String(Number(localStorage.getItem(SIGN_OUTS)) + 1));
+  wipeThisTab();
+}
+
+function followSignOuts(): void {
+  if (Number(sessionStorage.getItem(SIGN_OUTS)) !== Number(localStorage.getItem(SIGN_OUTS))) wipeThisTab();
+}
+followSignOuts();
+addEventListener('storage', followSignOuts);
+addEventListener('pageshow', followSignOuts);

@@ -1,0 +1,45 @@
+import { signal } from '@preact/signals';
+import { MidgeError } from '../../../runtime/errors.ts';
+import { call, NoAnswer, OutcomeUnknown, session, UnknownSecret } from './api.ts';
+import { kept, wipeEveryTab, wipeThisTab } from './kept.ts';
+import { clearPlace } from './place.ts';
+import { RETRY_GAP } from './repeating.ts';
+
+/** How many sessions were signed out of here that the gateway has yet to end. */
+export const sessionsToEnd = signal(0);
+
+const lastHolder = kept<string | null>('holder', null);
+
+/** Trades a link's code, or a token, for a session. */
+export async function signIn(proof: string, refusal: string): Promise<void> {
+  if (!/^[\x21-\x7e]+$/.test(proof)) throw new MidgeError('denied', refusal);
+  const { secret } = await call<{ secret: string }>('POST', 'console/session', {}, { secret: proof }).catch((error) => {
+    if (error instanceof OutcomeUnknown) throw new NoAnswer();
+    throw error instanceof UnknownSecret ? new MidgeError('denied', refusal) : error;
+  });
+  session.value = secret;
+}
+
+/** Drafts outlast a session that expires, but only for the same token. */
+export function noteHolder(name: string): void {
+  if ((lastHolder.peek() ?? name) !== name) wipeThisTab();
+  lastHolder.value = name;
+}
+
+/** It does not wait for the gateway. Until that hears of it, the secret is only in this page's memory. */
+export function signOut(): void {
+  const secret = session.value;
+  session.value = null;
+  clearPlace();
+  wipeEveryTab();
+  if (secret === null) return;
+  sessionsToEnd.value++;
+  endSession(secret);
+}
+
+function endSession(secret: string): void {
+  const ended = (): void => void sessionsToEnd.value--;
+  call('DELETE', 'console/session', {}, { secret }).then(ended, (error) =>
+    error instanceof UnknownSecret ? ended() : setTimeout(endSession, RETRY_GAP, secret),
+  );
+}
