@@ -1,4 +1,4 @@
-import { addressOf, GATEWAY, MANAGER } from '../runtime/acl/address.ts';
+import { addressOf, GATEWAY, MANAGER, nodeOf } from '../runtime/acl/address.ts';
 import type { Priority } from '../runtime/acl/message.ts';
 import { isObject, type Value, type ValueObject, withoutUndefined } from '../runtime/encoding/value.ts';
 import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
@@ -11,6 +11,8 @@ export interface Order {
   readonly action: string;
   readonly args: Readonly<Record<string, Value | undefined>>;
   readonly priority?: Priority;
+  /** The agent that it concerns. An answer that ends up in the inbox is only for those who may see that agent. */
+  readonly about?: string;
   /** A question is of no use once nobody is waiting for its answer. A change stays queued. */
   readonly isQuestion?: boolean;
   /** The question is worth a slow answer, which goes to the inbox. */
@@ -22,7 +24,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
-  const { id, node, action, priority, isQuestion, mayGoByMail } = order;
+  const { id, node, action, priority, isQuestion, mayGoByMail, about } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).presence !== undefined;
   const isByMail = !isOnline && gateway.fleet.find(node).isReachable;
   if (isQuestion && !isOnline && !(isByMail && mayGoByMail)) {
@@ -36,6 +38,7 @@ export async function giveOrder<Result>(gateway: Gateway, order: Order, patience
     content: { action, args },
     ...(id && { replyWith: id }),
     ...(priority && { priority }),
+    ...(about && nodeOf(about) !== node && { conversationId: about }),
   };
   const { reply, ...receipt } = await ask(
     gateway.node,

@@ -2,6 +2,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import type { Call } from '../../runtime/node/api.ts';
 import type { Gateway } from '../gateway.ts';
 import { giveOrder, type Order, type Outcome } from '../orders.ts';
+import { checkMayOperate } from './access.ts';
 import { nameOn } from './ports.ts';
 
 /** The gateway may hear that an order has missed before it hears of the move. */
@@ -16,10 +17,11 @@ export async function pursue<Result>(
   gateway: Gateway,
   address: string,
   wait: number,
-  { signal }: Call,
+  { caller, signal }: Call,
   orderFor: (node: string) => Omit<Order, 'node'>,
 ): Promise<Outcome<Result>> {
   const { register, news, pursued } = gateway.travel;
+  checkMayOperate(register, caller, address);
   const { clock } = gateway.node.services;
   const end = clock.monotonic() + wait;
   const left = (): number => Math.max(0, end - clock.monotonic());
@@ -34,7 +36,8 @@ export async function pursue<Result>(
       const { args, ...order } = orderFor(node);
       try {
         const name = nameOn(node, address);
-        return await giveOrder(gateway, { ...order, node, args: { ...args, name } }, { wait: left(), signal });
+        const patience = { wait: left(), signal };
+        return await giveOrder(gateway, { ...order, node, args: { ...args, name }, about: address }, patience);
       } catch (error) {
         if (!(error instanceof MidgeError) || error.code !== 'interrupted' || left() === 0 || signal.aborted)
           throw error;

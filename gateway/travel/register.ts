@@ -53,6 +53,10 @@ export interface Traveller {
   move: Move | null;
   ended: { readonly time: number; readonly reason: string } | null;
   logged: number;
+  /** Until then it may be running where the gateway cannot see it, so no fresh one is installed. */
+  missingUntil?: number;
+  /** The record is from a backup, and no node has borne it out since. */
+  isUnconfirmed?: true;
 }
 
 export interface LogEntry {
@@ -82,6 +86,8 @@ export class Register {
   /** Oldest first. */
   readonly #ended = new Set<Traveller>();
   readonly #atHome = new Set<Traveller>();
+  /** Whether a device's word that it has an agent counts for more than the record, as it does after a restore. */
+  mayClaim = (_device: string, _address: string): boolean => false;
 
   constructor(private readonly services: Services) {
     this.#all = new Table(services.journal, 'traveller/');
@@ -105,8 +111,11 @@ export class Register {
     return this.#all.get(address);
   }
 
-  readonly placeOf = (address: string): string =>
-    (this.#away.size > 0 && this.#away.get(address)?.place) || nodeOf(address);
+  /** @param claimant a device that speaks as if the agent were on it */
+  readonly placeOf = (address: string, claimant?: string): string => {
+    const place = (this.#away.size > 0 && this.#away.get(address)?.place) || nodeOf(address);
+    return claimant !== undefined && claimant !== place && this.mayClaim(claimant, address) ? claimant : place;
+  };
 
   /** Whether an agent is anywhere but at rest on the gateway's own node, or at home. */
   isAbroad(address: string): boolean {

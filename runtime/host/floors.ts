@@ -17,9 +17,13 @@ export type Settle = () => void;
 /** Drafts have a floor of their own, so that they never keep out the release of the same version. */
 const floorKey = ({ publisher, app, draft }: Deployment): string => `floor/${publisher}/${app}${draft ? '/draft' : ''}`;
 
+/** A node knows a visitor by its whole address. */
+const isVisitor = (agent: string): boolean => agent.includes('@');
+
 /**
  * Keeps a fixed fault from being brought back. A floor is the newest version of an app, from one publisher, that has
- * passed its probation here. It outlives the app, and only a signed order lowers it.
+ * passed its probation here. It outlives the app, and only a signed order lowers it. A visitor is held to the floor
+ * but never moves it, since what another node was deployed must not keep out this node's own agents.
  */
 export class Floors {
   constructor(private readonly journal: Journal) {}
@@ -57,16 +61,17 @@ export class Floors {
     const remaining = (isNew ? runningFrom : last.remaining).filter((agent) => agent !== name);
     return () => {
       this.journal.put(key, encodeCbor({ counter: order.counter, remaining } satisfies Obeyed));
-      if (floor?.bundle === order.from) this.#set(wanted);
+      if (floor?.bundle === order.from && !isVisitor(name)) this.#set(wanted);
     };
   }
 
-  async raise(passed: Deployment): Promise<void> {
-    (await this.prepareRaise(passed))();
+  async raise(passed: Deployment, agent = ''): Promise<void> {
+    (await this.prepareRaise(passed, agent))();
   }
 
   /** Reads now, so that the floor can rise in the same commit as a swap. */
-  async prepareRaise(passed: Deployment): Promise<Settle> {
+  async prepareRaise(passed: Deployment, agent = ''): Promise<Settle> {
+    if (isVisitor(agent)) return () => undefined;
     const floor = await this.#read<Build>(floorKey(passed));
     return () => {
       if (!floor || compareBuilds(passed, floor) > 0) this.#set(passed);

@@ -1,0 +1,19 @@
+import { addressOf } from '../../runtime/acl/address.ts';
+import { formatLabels } from '../../runtime/node/caller.ts';
+import type { RolloutRecord } from '../deploying/rollout.ts';
+import type { Target } from '../deploying/target.ts';
+import { hasAll } from '../labels.ts';
+import type { Register } from './register.ts';
+
+/**
+ * Why a rollout's install must wait, because of where its agent is.
+ * @param view the agent's home, as `Whereabouts` sees it
+ */
+export function installHold(register: Register, view: Target, { agent, scope }: RolloutRecord): string | undefined {
+  const address = addressOf(agent, view.name);
+  if (register.get(address)?.missingUntil !== undefined)
+    return `${address} may still be running on a device that has not been heard from. Deploy it again to start afresh.`;
+  if (view.host && !hasAll(view.host.labels, scope))
+    return `${address} is visiting a node that is not labelled ${formatLabels(scope)}. Recall it, or wait for its return.`;
+  return undefined;
+}
