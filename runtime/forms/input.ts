@@ -3,7 +3,7 @@ import type { Position } from '../reports/report.ts';
 import type { Field, FieldValue, Form, FormValues } from '../sdk/forms.ts';
 import { attempt } from './attempt.ts';
 import { readLocation, writeLocation } from './location.ts';
-import { isClockSet, readMoment, type Setting, writeMoment } from './moment.ts';
+import { isClockSet, readMoment, type Setting, takenFromClock, writeMoment } from './moment.ts';
 import { decimal, readNumber, writeNumber } from './number.ts';
 import { checkValue, isShown, type Option, optionsOf, REQUIRED } from './values.ts';
 
@@ -99,19 +99,26 @@ function readText(field: Field, text: string, setting: Setting): unknown {
     case 'text':
       return text.trim().toWellFormed();
     case 'number':
-      return readNumber(text, field.unit);
+      return readNumber(text, field.unit, field.whole);
     case 'location':
       return readLocation(text);
     case 'yesno':
       return text === 'yes' || (text !== 'no' && refuse('Choose yes or no.'));
-    case 'datetime': {
-      const moment = readMoment(text, setting);
-      const isToCome = field.past && setting.guessedIn === undefined && moment > setting.now + CLOCK_TOLERANCE;
-      return isToCome ? refuse('That is still to come. Add "yesterday", or check the date.') : moment;
-    }
+    case 'datetime':
+      return field.past ? readPastMoment(text, setting) : readMoment(text, setting);
     default:
       return text;
   }
+}
+
+function readPastMoment(text: string, setting: Setting): number {
+  const moment = readMoment(text, setting);
+  if (moment <= setting.now + CLOCK_TOLERANCE) return moment;
+  if (setting.guessedIn === undefined) refuse('That is still to come. Add "yesterday", or check the date.');
+  // The clock may be days behind, and then a date that was typed is the better guide.
+  if (takenFromClock(text) === 'nothing') return moment;
+  const shown = writeMoment(setting.now, setting.zone);
+  return refuse(`That is still to come: the clock here shows ${shown}. Add "yesterday", or the date.`);
 }
 
 function describe(field: Field, value: FieldValue, zone: string): string {

@@ -18,7 +18,7 @@ const EARLIEST_NOW = Date.UTC(2025, 0);
 
 const AGO = /^(\d{1,4}) ?(m|mins?|minutes?|h|hrs?|hours?) ago$/;
 const HALF = String.raw` ?(?<half>[ap])\.?m\.?`;
-const OFFSET = String.raw`(?: ?(?<offset>z|utc|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?))?`;
+const OFFSET = String.raw`(?: ?(?<offset>z|utc|(?:utc)?[+-](?:0\d|1[0-4])(?::?[0-5]\d)?))?`;
 /** Tried in order: the later ones could also match a part of a date. */
 const TIMES = [
   String.raw`(?<hour>\d\d?)[:時时](?<minute>\d\d)(?:分|:(?<second>\d\d)(?:\.\d+)?)?(?:${HALF})?${OFFSET}(?= |,|$)`,
@@ -28,13 +28,20 @@ const TIMES = [
   String.raw`(?<hour>\d\d)(?<joined>)(?<minute>\d\d)${OFFSET}$`,
 ].map((pattern) => new RegExp(`(?<=^|[ ,日])(?:at )?${pattern}`));
 
+const SPAN = /(?:\d[:h]\d\d|\dh|\d ?[ap]\.?m\.?) ?(?:-|to|till|until) ?\d|(?:^| )\d\d?\.\d\d ?(?:-|to) ?\d\d?\.\d\d$/;
+/** As programs write a moment. Nobody writes a span of time so. */
+const TIMESTAMP = /^\d{4}-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d:\d\d)/;
+
+/** What typed text takes from the clock: all of its `time`, as `now` does, its `day`, as `14:30` does, or no more than a year. */
+export type TakenFromClock = 'time' | 'day' | 'nothing';
+
 type Time = Partial<Record<'hour' | 'minute' | 'second' | 'half' | 'offset' | 'dot' | 'joined', string>>;
 
 export const isClockSet = (now: number): boolean => now >= EARLIEST_NOW;
 
 /** Reads a date and a time of day as milliseconds since 1970. Without a date it is today. */
 export function readMoment(typed: string, { now, zone }: Setting): number {
-  const text = plainly(typed).replace(/(?<=\d)t(?=\d)/, ' ');
+  const text = tidied(typed);
   const present = (): number =>
     isClockSet(now) ? now : refuse('The clock is not set. Type it all, such as 2030-03-04 14:30.');
   if (text === 'now') return present();
@@ -42,17 +49,34 @@ export function readMoment(typed: string, { now, zone }: Setting): number {
   if (unit) return present() - Number(amount) * (unit.startsWith('h') ? HOUR : MINUTE);
 
   const [date, time] = splitOffTime(text);
+  if (!time?.offset && SPAN.test(text)) refuse('That is a span of time. Type one time, such as when it began.');
   const day = readDate(date, () => Math.floor((present() + offsetAt(now, zone)) / DAY) * DAY);
   if (!time) refuse('Add the time, such as 14:30.');
   const local = day + sinceMidnight(time);
-  if (time.offset) return local - readOffset(time.offset);
+  const moments = momentsAt(local, zone);
+  if (time.offset) {
+    const stated = local - readOffset(time.offset);
+    // As asked for below, when a time came twice.
+    const picksOne = moments.length > 1 && moments.includes(stated);
+    if (time.offset.startsWith('-') && !picksOne && !TIMESTAMP.test(plainly(typed))) {
+      refuse(`Is that a span of time? Type one time. For a zone, type UTC${time.offset} after it.`);
+    }
+    return stated;
+  }
 
-  const [moment, again] = momentsAt(local, zone);
+  const [moment, again] = moments;
   if (moment === undefined) refuse('The clocks skipped that time when they went forward.');
   if (again === undefined) return moment;
   return refuse(
     `The clocks went back, so that time came twice. Add ${writeOffset(local - moment)} for the first or ${writeOffset(local - again)} for the second.`,
   );
+}
+
+/** @param typed text that `readMoment` can read */
+export function takenFromClock(typed: string): TakenFromClock {
+  const text = tidied(typed);
+  if (text === 'now' || AGO.test(text)) return 'time';
+  return isDayWord(splitOffTime(text)[0]) ? 'day' : 'nothing';
 }
 
 /** Local time to the minute, as text that `readMoment` reads back without asking. */
@@ -61,6 +85,8 @@ export function writeMoment(moment: number, zone: string): string {
   const text = new Date(moment + offset).toISOString().slice(0, 16).replace('T', ' ');
   return momentsAt(moment + offset, zone).length > 1 ? `${text} ${writeOffset(offset)}` : text;
 }
+
+const tidied = (typed: string): string => plainly(typed).replace(/(?<=\d)t(?=\d)/, ' ');
 
 function splitOffTime(text: string): [date: string, time?: Time] {
   for (const pattern of TIMES) {

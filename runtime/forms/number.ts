@@ -1,21 +1,47 @@
-import { refuse } from '../errors.ts';
+import { quote, refuse } from '../errors.ts';
 import { plainly } from './keyboard.ts';
 
 /** One mark before three digits: thousands in some countries, and a fraction in others. */
 const TWO_WAYS = /^([1-9]\d{0,2})([.,])(\d{3})$/;
 /** Groups of three, or of two and then three as in India, with the same mark throughout. */
 const GROUPED = /^[1-9]\d{0,2}([.,' ])(?:(?:\d{3}\1)*|(?:\d{2}\1)*)\d{3}$/;
+/** Metric units of one quantity, each with its power of ten. */
+const METRIC_UNITS: readonly ReadonlyMap<string, number>[] = [
+  { mm: -3, cm: -2, m: 0, km: 3 },
+  { g: 0, kg: 3, t: 6 },
+  { ml: -3, l: 0 },
+].map((powers) => new Map(Object.entries(powers)));
 
-/** Reads `3.5`, `3,5`, `1 234,5` or `1,234.5`, with or without the field's unit after it. */
-export function readNumber(typed: string, unit = ''): number {
+/**
+ * Reads `3.5`, `3,5`, `1 234,5` or `1,234.5`, with or without the field's unit after it.
+ * @param isWhole the field takes no fraction, so `12,000` has one meaning
+ */
+export function readNumber(typed: string, unit = '', isWhole = false): number {
   const [plain, suffix] = [plainly(typed), plainly(unit)];
-  const text = suffix && plain.endsWith(suffix) ? plain.slice(0, -suffix.length).trim() : plain;
+  const beforeUnit = plain.endsWith(suffix) ? plain.slice(0, plain.length - suffix.length).trim() : '';
+  if (/\d[.,]?$/.test(beforeUnit)) return readAmount(beforeUnit, isWhole);
+  const [, amount, word] = /^(.*\d) ?([\p{L}°%]\D*)$/u.exec(plain) ?? [];
+  if (!amount || !word) return readAmount(plain, isWhole);
+  if (!unit) refuse(`Type a number in digits alone: ${quote(word)} is not read.`);
+  const converted = convert(readAmount(amount, false), word, suffix);
+  const advice = converted === undefined ? `Type a number of ${unit}.` : `Type ${writeNumber(converted)}.`;
+  return refuse(`This is asked in ${unit}, not ${quote(word)}. ${advice}`);
+}
+
+function convert(amount: number, from: string, to: string): number | undefined {
+  const powers = METRIC_UNITS.find((units) => units.has(from) && units.has(to));
+  // Moving the point is exact, where a product such as 57 * 0.01 is not.
+  return powers && Number(`${decimal(amount)}e${Number(powers.get(from)) - Number(powers.get(to))}`);
+}
+
+function readAmount(text: string, isWhole: boolean): number {
   const [, sign = '', digits = ''] = /^([+-]?) ?(.*)$/.exec(text) ?? [];
   const [, before, mark, after] = TWO_WAYS.exec(digits) ?? [];
-  if (mark) {
-    refuse(`Is "${mark}" for thousands or a fraction? Type ${sign}${before}${after} or ${sign}${digits}0.`);
+  if (mark && !isWhole) {
+    const asFraction = writeNumber(Number(`${sign}${before}.${after}`)).replace('.', mark);
+    refuse(`Is "${mark}" for thousands or a fraction? Type ${sign}${before}${after} or ${asFraction}.`);
   }
-  const [whole, fraction] = splitAtDecimalMark(digits);
+  const [whole, fraction] = mark ? [digits, ''] : splitAtDecimalMark(digits);
   if (!/\d/.test(digits) || !(/^\d*$/.test(whole) || GROUPED.test(whole))) refuse('Type a number, such as 12 or 3.5.');
   const value = Number(`${sign}0${whole.replace(/\D/g, '')}.${fraction}`);
   // Adding zero turns negative zero into zero.

@@ -32,10 +32,28 @@ describe('numbers', () => {
 
   test.each([
     ['1,234', 'Is "," for thousands or a fraction? Type 1234 or 1,2340.'],
-    ['-12.500', 'Type -12500 or -12.5000.'],
+    ['-12.500', 'Type -12500 or -12.5.'],
+    ['12,000', 'Type 12000 or 12.'],
+    ['12k', '"k" is not read'],
     ...['1,2,3', '1 2', '12 mph', '1e3', '0x10', '-', '.', '3²', '1.234.5'].map((typed) => [typed, 'Type a number']),
     ['9'.repeat(400), 'too large'],
   ])('asks again (%#)', (typed, cause) => expect(() => readNumber(typed)).toThrow(cause));
+
+  test.each(['12,000', '12.000', '12 000', '12,000 t'])('%s has one meaning as a whole number', (typed) => {
+    const form = { title: 'Any', fields: { it: { type: 'number', label: 'It', whole: true, unit: 't' } } };
+    expect(readForm(form, { it: { input: typed, now: 0, zone: 'UTC' } }).values).toEqual({ it: 12_000 });
+  });
+
+  test.each([
+    ['50cm', 'm', 'This is asked in m, not "cm". Type 0.5.'],
+    ['57 CM', 'm', 'Type 0.57.'],
+    ['5mm', 'm', 'Type 0.005.'],
+    ['1234 kg', 't', 'Type 1.2340.'],
+    ['3 ft', 'm', 'This is asked in m, not "ft". Type a number of m.'],
+    ['90°F', '°C', 'This is asked in °C'],
+  ])('%s in a field of %s is asked again', (typed, unit, cause) =>
+    expect(() => readNumber(typed, unit)).toThrow(cause),
+  );
 
   test('as any country writes it, a number is read rightly or asked again', () => {
     const locale = fc.constantFrom('en', 'de', 'fr', 'de-CH', 'hi', 'ar-EG', 'fa', 'bn', 'sv', 'pt-BR', 'my');
@@ -124,6 +142,10 @@ describe('dates and times', () => {
     ['03/13/2030 14:30', '03-13T14:30'],
     ['3.3. 14.30', '03-03T14:30'],
     ['2030-03-04T15:30:00+02:00', '03-04T14:30'],
+    ['2030-03-04T05:30-08:00', '03-04T14:30'],
+    ['2030-03-04 05:30:00-08', '03-04T14:30'],
+    ['05:30 UTC-08:00', '03-20T14:30'],
+    ['15:30+02:00', '03-20T14:30'],
     ['2030年3月4日14時30分', '03-04T14:30'],
   ])('%s', (typed, local) => expect(readMoment(typed, setting)).toBe(Date.parse(`2030-${local}+01:00`)));
 
@@ -144,6 +166,35 @@ describe('dates and times', () => {
     ['31 mar 2:30', 'skipped'],
     ['2030-10-27 02:30', 'Add +02:00 for the first or +01:00 for the second.'],
   ])('%s is asked again', (typed, cause) => expect(() => readMoment(typed, setting)).toThrow(cause));
+
+  test.each([
+    'yesterday 07:00-08:00',
+    '07:00 -08:00',
+    '07:00–08:00',
+    '23:00-01:00',
+    '0700-0800',
+    '7h-08',
+    '9am-11',
+    '7:00 - 8:00',
+    '15:00-16:00',
+    '7am to 8am',
+    '13.10 - 14.30',
+    '2030-03-04 07:00-08:00',
+  ])('%s is a span, and no time with an offset', (typed) =>
+    expect(() => readMoment(typed, setting)).toThrow('a span of time'),
+  );
+
+  test('a time that came twice takes its offset, west of Greenwich too', () => {
+    const moment = readMoment('2030-11-03 01:30 -05:00', { ...setting, zone: 'America/New_York' });
+    expect(moment).toBe(Date.parse('2030-11-03T06:30Z'));
+  });
+
+  test('by a clock that has not been checked, a time of day is still not taken as tonight', () => {
+    const form = { title: 'Any', fields: { it: { type: 'datetime', label: 'It', past: true } } };
+    const problemOf = (input) => readForm(form, { it: { ...setting, guessedIn: 1, input } }).fields[0].problem;
+    expect(problemOf('23:30')).toContain('still to come: the clock here shows 2030-03-20 15:00');
+    expect(['yesterday 23:30', '14:30', '23 mar 23:30'].map(problemOf)).toEqual(Array(3).fill(undefined));
+  });
 
   test('a device that has booted in 1970 takes only a whole date', () => {
     const lost = { now: 5000, zone: 'UTC' };
