@@ -10,6 +10,8 @@ import { type Report, SEVERITIES } from './report.ts';
 const ID_ALPHABET = '0123456789abcdefghjkmnpqrstvwxyz';
 const ID_LENGTH = 11;
 const MAX_DETAILS = 8 * KiB;
+/** Small letters of any script, or those of a script that has no capitals. */
+const KIND = /^[\p{Ll}\p{Lo}\p{N}][\p{Ll}\p{Lo}\p{Lm}\p{M}\p{N}_-]{0,31}$/u;
 const LATEST_TIME = Date.UTC(9999, 0);
 
 /** 55 random bits. A counter would repeat after a rollback, or on a device restored from a backup. */
@@ -46,7 +48,7 @@ const Details = v.pipe(
 export const SeveritySchema = v.picklist(SEVERITIES, `expected one of ${SEVERITIES.join(', ')}`);
 
 export const REPORT_FIELDS = {
-  kind: v.pipe(v.string(), v.regex(/^[a-z0-9][a-z0-9_-]{0,31}$/, 'expected up to 32 small letters, digits, - and _')),
+  kind: v.pipe(v.string(), v.regex(KIND, 'expected up to 32 small letters, digits, - and _')),
   severity: SeveritySchema,
   place: v.optional(text(200)),
   position: v.optional(PositionSchema),

@@ -9,7 +9,7 @@ export type Position = { readonly lat: number; readonly lon: number };
 
 /** What somebody saw, as `ctx.report` takes it. */
 export interface Report {
-  /** A word such as `flood`: up to 32 small letters, digits, `-` and `_`. */
+  /** A word such as `flood`: up to 32 small letters of any script, digits, `-` and `_`. */
   readonly kind: string;
   readonly severity: Severity;
   /** Up to 200 characters. */
