@@ -1,6 +1,8 @@
-import type { Server } from 'node:http';
+import type { IncomingMessage, Server } from 'node:http';
 import { type WebSocket, WebSocketServer } from 'ws';
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { ANOTHER_GATEWAY, WANTED_GATEWAY } from '../../runtime/link/socket-address.ts';
 import { PHONE_PREFIX, SOCKET_NAME, SocketPath } from '../../runtime/link/socket-path.ts';
 import { LONGEST_SILENCE, MAX_PACKET, type Transport, type TransportEvents } from '../../runtime/link/transport.ts';
 
@@ -9,22 +11,34 @@ export class SocketListener implements Transport {
   readonly #sockets = new WebSocketServer({ noServer: true, path: PHONE_PREFIX + SOCKET_NAME, maxPayload: MAX_PACKET });
   #count = 0;
 
-  constructor(private readonly clock: Clock) {}
+  constructor(
+    private readonly clock: Clock,
+    private readonly gatewayKey?: Uint8Array,
+  ) {}
 
   async start(events: TransportEvents): Promise<void> {
-    this.#sockets.on('connection', (socket) => this.#take(socket, events));
+    this.#sockets.on('connection', (socket, request) => {
+      socket.on('error', () => socket.terminate());
+      if (this.#isForAnother(request)) socket.close(ANOTHER_GATEWAY);
+      else this.#take(socket, events);
+    });
   }
 
   listenOn(server: Server): void {
     const sockets = this.#sockets;
     server.on('upgrade', (request, stream, head) =>
-      sockets.handleUpgrade(request, stream, head, (socket) => sockets.emit('connection', socket)),
+      sockets.handleUpgrade(request, stream, head, (socket) => sockets.emit('connection', socket, request)),
     );
   }
 
   async close(): Promise<void> {
     this.#sockets.close();
     for (const socket of this.#sockets.clients) socket.terminate();
+  }
+
+  #isForAnother({ url = '' }: IncomingMessage): boolean {
+    const wanted = new URLSearchParams(url.split('?')[1]).get(WANTED_GATEWAY);
+    return wanted !== null && this.gatewayKey !== undefined && wanted !== fingerprintOf(this.gatewayKey);
   }
 
   #take(socket: WebSocket, events: TransportEvents): void {
@@ -37,7 +51,6 @@ export class SocketListener implements Transport {
       if (packet.length === 0) path.send(packet);
       else events.packet(path, packet);
     });
-    socket.on('error', () => socket.terminate());
     socket.on('close', () => {
       silence.clear();
       path.close();
