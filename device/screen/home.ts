@@ -16,7 +16,7 @@ const counted = (items: readonly unknown[], what: string): string =>
 export function homePage(shell: Shell): Page {
   const { ui } = shell;
   return new Menu(() => {
-    const { name, isOnline } = ui.device();
+    const { name, isOnline, turnedAway } = ui.device();
     const [drafts, outbox] = [ui.drafts(), ui.outbox()];
     const returned = drafts.filter(({ refusal }) => refusal);
     const failed = outbox.filter(needsAttention);
@@ -30,7 +30,7 @@ export function homePage(shell: Shell): Page {
     ];
     return {
       title: name,
-      corner: isOnline ? 'online' : 'no live link',
+      corner: isOnline ? 'online' : turnedAway ? 'TURNED AWAY' : 'no live link',
       items: sections.map(([label, note, page]) => ({ label, note, choose: () => shell.open(page(shell)) })),
       keys: 'Enter open  Ctrl-C quit',
     };

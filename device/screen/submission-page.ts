@@ -1,6 +1,6 @@
 import { writeMoment } from '../../runtime/forms/moment.ts';
 import { hasFailed } from '../../runtime/ui/submissions.ts';
-import { STATUS_WORDS } from '../../runtime/ui/wording.ts';
+import { fullStatusOf } from '../../runtime/ui/wording.ts';
 import { type Page, paragraph, type Shell } from './page.ts';
 import { Reader } from './reader.ts';
 
@@ -18,7 +18,7 @@ export function submissionPage(shell: Shell, id: number, draftPage: (id: number)
     return {
       title,
       lines: [
-        ...paragraph(STATUS_WORDS[status][1], 'strong'),
+        ...paragraph(fullStatusOf(sent, ui.device()), 'strong'),
         ...paragraph(reason),
         ...paragraph(replacedBy === undefined ? '' : 'A correction replaces it.', 'strong'),
         ...paragraph(`Filed ${writeMoment(sent.submittedAt, ui.device().zone)}`, 'faint'),

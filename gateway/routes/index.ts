@@ -6,6 +6,7 @@ import { agentRoutes } from './agents.ts';
 import { alertRoutes } from './alerts.ts';
 import { type Addresses, deviceRoutes } from './devices.ts';
 import { formRoutes } from './forms.ts';
+import { reportImportRoutes } from './report-import.ts';
 import { reportRoutes } from './reports.ts';
 import { rolloutRoutes } from './rollouts.ts';
 import { spaceRoutes } from './space.ts';
@@ -24,6 +25,7 @@ export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] =
   ...spaceRoutes(gateway),
   ...rolloutRoutes(gateway),
   ...reportRoutes(gateway.fieldOffice),
+  ...reportImportRoutes(gateway.fieldOffice),
   ...alertRoutes(gateway.fieldOffice),
   ...telemetryRoutes(gateway.fieldOffice),
   ...unitRoutes(gateway.fieldOffice),

@@ -70,14 +70,17 @@ export function filingIn({ ontology, replyWith, content }: Message): Filing {
   return { id, ...report, observedAt, isTimeGuessed: isTimeGuessed === true };
 }
 
-export function hasGuessedTime(message: Message): boolean {
-  return isReport(message) && Array.isArray(message.content) && message.content[GUESS_MARK] === true;
+/** A report's time, if it is marked as a guess. */
+export function guessedTimeOf(message: Message): number | undefined {
+  const { content } = message;
+  const isGuess = isReport(message) && Array.isArray(content) && content[GUESS_MARK] === true;
+  return isGuess ? Number(content[SECONDS]) * 1000 : undefined;
 }
 
-/** The same report, now that its device knows by how much its clock was out. */
-export function withTimeShifted(message: Message, shift: number): Message {
+/** The same report, now that its device knows when it was observed. */
+export function withSureTime(message: Message, observedAt: number): Message {
   const fields = [...(message.content as Value[])];
-  fields[SECONDS] = Math.round(Number(fields[SECONDS]) + shift / 1000) || 0;
+  fields[SECONDS] = Math.round(observedAt / 1000) || 0;
   fields[GUESS_MARK] = null;
   return { ...message, content: trimmed(fields) };
 }

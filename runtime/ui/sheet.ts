@@ -49,14 +49,6 @@ export function refit(draft: Draft, form: Form): Draft {
   return { ...draft, form, entries, leftovers };
 }
 
-/** The sheet once its device has learnt that its clock was `shift` behind during `run`, if that changes it. */
-export function withTimeLearnt<Item extends Sheet>(sheet: Item, run: number, shift: number): Item | undefined {
-  const mended = Object.entries(sheet.entries)
-    .filter(([, { guessedIn }]) => guessedIn === run)
-    .map(([name, { input, now, zone }]) => [name, { input, now: now + shift, zone }]);
-  return mended.length > 0 ? { ...sheet, entries: { ...sheet.entries, ...Object.fromEntries(mended) } } : undefined;
-}
-
 /** Whether a screen could have made this input for this field. */
 export function isInputFor(field: Field, input: Input): boolean {
   const given = [input].flat();

@@ -3,12 +3,16 @@ import { pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { isObject } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
-import { type Entry, inputFor, readForm } from '../forms/input.ts';
+import { type Entry, inputFor, isBlank, labelsOf, readForm } from '../forms/input.ts';
 import { SUBMIT } from '../forms/values.ts';
 import type { DeliveryStatus } from '../node/deliveries.ts';
 import type { Node } from '../node/node.ts';
+import type { SavedReport } from '../reports/report-file.ts';
+import type { TypedTime } from '../reports/time-mender.ts';
+import { messageOfFiling } from '../reports/wire-form.ts';
 import { type Sheet, sheetOf, summaryOf } from './sheet.ts';
 import type { Shelf } from './shelf.ts';
+import { restsOnGuess, typedTimeIn } from './typed-times.ts';
 
 /** Beyond this many, the oldest are forgotten, unless they are still on their way or need sending again. */
 const KEPT = 200;
@@ -23,8 +27,8 @@ export interface Submitted extends Sheet {
   readonly submittedAt: number;
   /** Rises with each submission, as a device's clock need not. */
   readonly order: number;
-  /** The `replyWith` of the request to its agent. */
-  readonly thread: string;
+  /** The `replyWith` of the request to its agent. A report that came from a file has none. */
+  readonly thread?: string;
   readonly status: SubmissionStatus;
   readonly reason?: string;
   /** What its agent returned: the id of the message that it became. */
@@ -72,8 +76,7 @@ export class Submissions {
   send(sheet: Sheet): void {
     const { desk, services } = this.node;
     const thread = desk.newId();
-    const order = (this.#latestFirst()[0]?.order ?? 0) + 1;
-    this.shelf.put({ ...sheet, submittedAt: services.time.now(), order, thread, status: 'waiting' });
+    this.#add(sheet, { thread, status: 'waiting' });
     const { values } = readForm(sheet.form, sheet.entries);
     const args = { form: sheet.formName, values, ...(sheet.corrects !== undefined && { corrects: sheet.corrects }) };
     const request: Message = {
@@ -85,6 +88,25 @@ export class Submissions {
     };
     services.post.send(pack(request));
     this.#forgetOldest();
+  }
+
+  /** Sends a report that was filed for another gateway, under its own id, and lists it as `sheet`. */
+  adopt(sheet: Sheet, { author, ...filing }: SavedReport): void {
+    this.#add(sheet, { status: 'queued', receipt: filing.id });
+    this.node.services.post.send(pack(messageOfFiling(filing, author)));
+  }
+
+  /** How the time of a report that is being sent was typed, if it came from a form. */
+  typedTimeOf({ sender, replyWith }: Message, observedAt: number): TypedTime | undefined {
+    for (const item of this.shelf.newestFirst()) {
+      const isItsOwn = item.receipt === replyWith;
+      if (this.#addressOf(item) !== sender || !(isItsOwn || item.status === 'waiting')) continue;
+      // It was dated in another boot.
+      if (item.thread === undefined) return { isSure: false, after: () => undefined };
+      const typed = typedTimeIn(item, observedAt, this.node.run);
+      if (typed) return typed;
+    }
+    return undefined;
   }
 
   /** Takes an agent's answer to a submitted form, in the commit of the agent's turn. Says whether this was one. */
@@ -130,6 +152,11 @@ export class Submissions {
     return { ...sheetOf(item), id: newId, entries: writtenOut(item), replaces: id, corrects };
   }
 
+  #add(sheet: Sheet, progress: Pick<Submitted, 'status' | 'thread' | 'receipt'>): void {
+    const order = (this.#latestFirst()[0]?.order ?? 0) + 1;
+    this.shelf.put({ ...sheet, submittedAt: this.node.services.time.now(), order, ...progress });
+  }
+
   #statusOf(item: Submitted): SubmissionStatus {
     const { status, receipt } = item;
     const isLost =
@@ -157,30 +184,35 @@ export class Submissions {
 }
 
 function viewOf(item: Submitted, status: SubmissionStatus, replacedBy: number | undefined): SubmissionView {
-  const { id, form, entries, submittedAt, reason, receipt, replaces } = item;
+  const { id, form, entries, submittedAt, reason, receipt, replaces, thread } = item;
   const { fields } = readForm(form, entries);
   return {
     id,
     title: form.title,
     summary: summaryOf(fields),
     submittedAt,
-    answers: fields.filter(({ reading }) => reading).map(({ field, reading }) => ({ label: field.label, reading })),
+    // What was sent is shown even if it would now be asked again, as after the clock has been put right.
+    answers: fields
+      .filter(({ input }) => !isBlank(input))
+      .map(({ field, input, reading }) => ({ label: field.label, reading: reading || labelsOf(field, input) })),
     status,
     reason,
     receipt,
     isCorrection: replaces !== undefined,
     replacedBy,
-    canCorrect: receipt !== undefined && replacedBy === undefined,
+    canCorrect: thread !== undefined && receipt !== undefined && replacedBy === undefined,
   };
 }
 
-/** `10 min ago` would mislead whoever opens the correction tomorrow. */
+/** `10 min ago` would mislead whoever opens the correction tomorrow. A guess, written out, would pass for a fact. */
 function writtenOut({ form, entries }: Sheet): Record<string, Entry> {
   const { fields, values } = readForm(form, entries);
   const result: Record<string, Entry> = {};
   for (const { name, field } of fields) {
     const [entry, value] = [entries[name], values[name]];
-    if (entry && value !== undefined) result[name] = { ...entry, input: inputFor(field, value, entry.zone) };
+    if (!entry) continue;
+    const staysAsTyped = value === undefined || (field.type === 'datetime' && restsOnGuess(entry));
+    result[name] = staysAsTyped ? entry : { ...entry, input: inputFor(field, value, entry.zone) };
   }
   return result;
 }

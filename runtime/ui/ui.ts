@@ -1,12 +1,22 @@
 import { MANAGER } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
 import type { Input } from '../forms/input.ts';
 import type { Setting } from '../forms/moment.ts';
+import type { Refusal } from '../link/greetings.ts';
 import type { Node } from '../node/node.ts';
+import { devicesOf, type SavedReport } from '../reports/report-file.ts';
+import type { TypedTime } from '../reports/time-mender.ts';
+import { sheetOfSaved } from './adopted.ts';
 import { Drafts, type DraftView } from './drafts.ts';
 import { Inbox, type InboxItem } from './inbox.ts';
-import { type Draft, withTimeLearnt } from './sheet.ts';
+import type { Draft } from './sheet.ts';
 import { Shelf } from './shelf.ts';
 import { Submissions, type SubmissionView, type Submitted } from './submissions.ts';
+import { withTimeLearnt } from './typed-times.ts';
+
+const TURNED_AWAY = 'ui/turned-away';
 
 export interface OfferedForm {
   readonly agent: string;
@@ -17,6 +27,8 @@ export interface OfferedForm {
 export interface DeviceView {
   readonly name: string;
   readonly isOnline: boolean;
+  /** Why its gateway would not let it in, when it last called. It outlasts a restart. */
+  readonly turnedAway: Refusal | undefined;
   readonly zone: string;
   /** Why nothing can be saved now. What is typed meanwhile is saved once this clears. */
   readonly trouble: string | undefined;
@@ -35,6 +47,7 @@ export class Ui {
   readonly #submissions: Submissions;
   readonly #inbox: Inbox;
   #isOnline = false;
+  #turnedAway: Refusal | undefined;
   #isNewsPending = false;
 
   constructor(
@@ -71,10 +84,22 @@ export class Ui {
   /** Must come before the node boots. */
   async restore(): Promise<void> {
     for (const shelf of [this.#draftShelf, this.#sentShelf, this.#inboxShelf]) await shelf.restore();
+    const stored = await this.node.services.journal.get(TURNED_AWAY);
+    this.#turnedAway = stored && decodeStored<Refusal>(stored);
   }
 
   setLink(isUp: boolean): void {
     this.#isOnline = isUp;
+    if (isUp) this.setRefusal(undefined);
+    this.#announce();
+  }
+
+  setRefusal(refusal: Refusal | undefined): void {
+    if (refusal === this.#turnedAway) return;
+    this.#turnedAway = refusal;
+    const { journal } = this.node.services;
+    if (refusal) journal.put(TURNED_AWAY, encodeCbor(refusal));
+    else journal.delete(TURNED_AWAY);
     this.#announce();
   }
 
@@ -89,7 +114,8 @@ export class Ui {
 
   device(): DeviceView {
     const { node, journal } = this.node.services;
-    return { name: node, isOnline: this.#isOnline, zone: this.#zone(), trouble: journal.trouble?.message };
+    const link = { isOnline: this.#isOnline, turnedAway: this.#turnedAway };
+    return { name: node, ...link, zone: this.#zone(), trouble: journal.trouble?.message };
   }
 
   forms(): OfferedForm[] {
@@ -137,6 +163,32 @@ export class Ui {
     const { trouble } = this.node.services.journal;
     if (trouble) throw trouble;
     this.#submissions.send(this.#drafts.takeOut(id));
+  }
+
+  /**
+   * Sends reports that this device filed for another gateway.
+   * @returns how many were not in the outbox already
+   */
+  adopt(reports: readonly SavedReport[]): number {
+    const { node, journal, time } = this.node.services;
+    if (journal.trouble) throw journal.trouble;
+    // Under a second name, a report that also came as a file would count twice.
+    const other = devicesOf(reports).find((device) => device !== node);
+    if (other) {
+      const advice = 'Give their file to the coordinator, for "midge reports import".';
+      throw new MidgeError('denied', `Those reports were filed as ${other}, and this is ${node}. ${advice}`);
+    }
+    let added = 0;
+    for (const report of reports) {
+      if (this.#submissions.withReceipt(report.id)) continue;
+      this.#submissions.adopt(sheetOfSaved(this.#newSheetId(), report, time.now(), this.#zone()), report);
+      added++;
+    }
+    return added;
+  }
+
+  typedTimeOf(report: Message, observedAt: number): TypedTime | undefined {
+    return this.#submissions.typedTimeOf(report, observedAt);
   }
 
   /** Resolves once all that has been done so far is on disk. */

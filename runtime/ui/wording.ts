@@ -1,8 +1,9 @@
 import type { InboxItem } from './inbox.ts';
 import type { SubmissionStatus, SubmissionView } from './submissions.ts';
+import type { DeviceView } from './ui.ts';
 
 /** Each status as every screen words it: for a list, and in full. */
-export const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: string, full: string]>> = {
+const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: string, full: string]>> = {
   waiting: ['waiting', 'Waiting for its app on this device.'],
   taken: ['done', 'Taken by its app on this device.'],
   queued: ['queued', 'Not delivered yet. It goes by itself when there is a link.'],
@@ -14,6 +15,8 @@ export const STATUS_WORDS: Readonly<Record<SubmissionStatus, readonly [short: st
   unknown: ['unknown', 'This device no longer follows it.'],
 };
 
+const HELD = 'Not delivered. The gateway turns this device away, so it stays here until that is put right.';
+
 export const KIND_WORDS: Readonly<Record<InboxItem['kind'], string>> = {
   answer: 'Answer',
   acknowledgement: 'Acknowledged',
@@ -22,6 +25,9 @@ export const KIND_WORDS: Readonly<Record<InboxItem['kind'], string>> = {
 };
 
 export const EMPTY_INBOX = "Nothing yet. The coordinator's answers and notices come here.";
+
+export const fullStatusOf = ({ status }: SubmissionView, { turnedAway }: DeviceView): string =>
+  status === 'queued' && turnedAway ? HELD : STATUS_WORDS[status][1];
 
 export const shortStatusOf = ({ status, replacedBy }: SubmissionView): string =>
   replacedBy === undefined ? STATUS_WORDS[status][0] : 'replaced';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { writeMoment } from '../../../runtime/forms/moment.ts';
 import { hasFailed, type SubmissionView } from '../../../runtime/ui/submissions.ts';
-import { STATUS_WORDS } from '../../../runtime/ui/wording.ts';
+import { fullStatusOf } from '../../../runtime/ui/wording.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui } from './connection.ts';
 import { Button, Facts, Frame } from './frame.tsx';
@@ -24,7 +24,7 @@ export function Submission({ sent, view }: { readonly sent: SubmissionView; read
   return (
     <Frame title={title} view={view} footer={buttons}>
       <p role="status" class={`verdict ${toneOf(sent)}`}>
-        {[STATUS_WORDS[status][1], reason, replacedBy !== undefined && 'A correction replaces it.']
+        {[fullStatusOf(sent, view), reason, replacedBy !== undefined && 'A correction replaces it.']
           .filter(Boolean)
           .join(' ')}
       </p>

@@ -1,0 +1,13 @@
+import type { ReportImport } from '../../gateway/routes/report-import.ts';
+import { readText } from '../../runtime/nodejs/files.ts';
+import { MiB } from '../../runtime/units.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { printOne } from '../terminal.ts';
+
+const LARGEST_FILE = 16 * MiB;
+
+export async function importReports(path: string, options: ApiOptions): Promise<void> {
+  const file = readText(path, LARGEST_FILE);
+  const outcome = await new ApiClient(options).call<ReportImport>('POST', 'reports/import', { file });
+  printOne(outcome, options, ({ added, known }) => `Reports added: ${added}. Here already: ${known}.`);
+}
