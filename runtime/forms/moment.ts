@@ -1,5 +1,5 @@
 import { refuse } from '../errors.ts';
-import { offsetAt } from '../host/daily.ts';
+import { offsetAt } from '../time-zones.ts';
 import { DAY, HOUR, MINUTE } from '../units.ts';
 import { couldBeDate, isDayWord, readDate } from './date.ts';
 import { plainly } from './keyboard.ts';
