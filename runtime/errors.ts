@@ -5,6 +5,7 @@ import { withoutSecrets } from './secrets.ts';
 export type ErrorCode =
   | 'bad-bundle'
   | 'bad-input'
+  | 'cancelled'
   | 'conflict'
   | 'denied'
   | 'expired'
@@ -35,12 +36,26 @@ export class MidgeError extends Error {
   }
 }
 
+const NO_REASON = 'no reason was given';
+
 export function refuse(problem: string): never {
   throw new MidgeError('bad-input', problem);
 }
 
-export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+/** What was thrown, in words. Anything can be thrown, so this takes anything, and never throws itself. */
+export function messageOf(thrown: unknown): string {
+  if (typeof thrown !== 'object' || thrown === null) return String(thrown ?? '') || NO_REASON;
+  try {
+    const { message, errors, code } = thrown as Record<string, unknown>;
+    if (typeof message === 'string' && message) return message;
+    // Node's error for a host with several addresses has no message of its own.
+    if (Array.isArray(errors) && errors.length > 0) return [...new Set(errors.map(messageOf))].join('; ');
+    if (thrown instanceof Error) return String(code ?? thrown.name);
+    const json = JSON.stringify(thrown);
+    return json === '{}' ? NO_REASON : json.slice(0, 1024).toWellFormed();
+  } catch {
+    return NO_REASON;
+  }
 }
 
 /** Says where an expected failure happened. Any other error is a bug and passes through as it is. */

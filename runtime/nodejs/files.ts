@@ -7,7 +7,7 @@ const STICKY = 0o1000;
 
 /** What the operating system said, in its own plain words, without Node's codes and repeats of the path. */
 export function systemReason(error: unknown): string {
-  return getSystemErrorMap().get((error as NodeJS.ErrnoException).errno ?? 0)?.[1] ?? messageOf(error);
+  return getSystemErrorMap().get((error as NodeJS.ErrnoException | undefined)?.errno ?? 0)?.[1] ?? messageOf(error);
 }
 
 function attempt<T>(action: string, path: string, work: () => T): T {
