@@ -88,12 +88,20 @@ function show(points: readonly PointStatus[], format: Pick<ApiOptions, 'json'>, 
 const shownValue = ({ value, unit = '' }: PointStatus): string =>
   value === undefined ? '' : `${stringifyJson(value)} ${unit}`.trim();
 
+/** Who decides an output's value now. */
+function controlOf({ writer, held, released, problem }: PointStatus): string | undefined {
+  // With a problem, it is not known to have got there.
+  const safe = problem ? 'to be made safe' : undefined;
+  if (held) return `${safe ?? 'held safe'}, since ${held}`;
+  if (released) return `${safe ?? 'made safe'} (${released}), and not written since`;
+  return writer && `written by ${writer}`;
+}
+
 function rowOf(point: PointStatus): string[] {
-  const { name, kind, driver, simulated, age, problem, safe, maxOn, writer, held } = point;
+  const { name, kind, driver, simulated, age, problem, safe, maxOn } = point;
   const notes = [
     problem,
-    held && `held safe, since ${held}`,
-    writer && `written by ${writer}`,
+    controlOf(point),
     safe !== undefined && `safe at ${stringifyJson(safe)}`,
     maxOn && `on for at most ${formatDuration(maxOn)}`,
   ];

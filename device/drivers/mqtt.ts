@@ -11,7 +11,8 @@ import { credentialsOf, parseUrl } from '../../runtime/nodejs/link-address.ts';
 import { randomBytes } from '../../runtime/nodejs/system.ts';
 import { KiB, MiB } from '../../runtime/units.ts';
 import { type Driver, role, type Wire } from '../io/driver.ts';
-import { filePath, flag, optional, orElse, type Read, text, textLike } from '../io/settings.ts';
+import { filePath, flag, listOf, optional, orElse, type Read, text, textLike } from '../io/settings.ts';
+import { followAvailability, subscribe } from './mqtt-availability.ts';
 import { findValue, offer, type Parsing, parsing, simulatedOfType, worded, wording } from './text-values.ts';
 
 const LARGEST_PAYLOAD = 64 * KiB;
@@ -24,8 +25,7 @@ const SETTINGS = {
   broker: orElse('mqtt://127.0.0.1', (value) => parseUrl(text(value), ['mqtt', 'mqtts'], 'mqtt://user@127.0.0.1:1883')),
   ca: optional(filePath),
   topic,
-  /** Tasmota's `tele/NAME/LWT`, or Zigbee2MQTT's `zigbee2mqtt/NAME/availability`. */
-  availability: optional(topic),
+  availability: optional((value) => (value === false ? value : listOf(topic)([value].flat()))),
 };
 
 type Settings = Read<typeof SETTINGS>;
@@ -44,14 +44,22 @@ export const mqtt: Driver = {
     async open(settings, wire) {
       const { ask } = settings;
       const client = await connect(settings, wire, { clientId: clientIdFrom(randomBytes(8)) });
+      const listen = (): Promise<void> => subscribe(client, settings.topic);
       const prompt = (): unknown => ask && client.publish(ask.topic, ask.send);
       client.on('message', (from, payload, { retain }) => {
         // Nothing says how old a retained message is.
         if (from !== settings.topic || (retain && !settings.retained) || payload.length === 0) return;
         if (payload.length > LARGEST_PAYLOAD) wire.fault(`it gave a message of ${payload.length} bytes`);
-        else offer(wire, () => findValue(payload.toString(), settings));
+        else offer(wire, `${payload}`, () => findValue(`${payload}`, settings));
       });
-      await follow(client, settings, [settings.topic], (problem) => (problem ? wire.fault(problem) : prompt()));
+      await closingOnFailure(client, async () => {
+        await followAvailability(client, settings, wire, () => {
+          // A retained value that came while it was offline did not count. Subscribing again has it sent again.
+          if (settings.retained) listen().catch(wire.lost);
+          prompt();
+        });
+        await listen();
+      });
       prompt();
       return { close: () => client.endAsync(true) };
     },
@@ -66,9 +74,9 @@ export const mqtt: Driver = {
       const client = await connect(settings, wire, {
         will: { topic: settings.topic, payload, qos: 1, retain: false },
         // The same each time, so that a dead connection's will goes out before the next one's first command.
-        clientId: clientIdFrom(sha256(Buffer.from(`${hostname()} ${settings.topic} ${settings.send}`))),
+        clientId: clientIdFrom(sha256(Buffer.from(`${hostname()} ${wire.folder} ${wire.name} ${settings.topic}`))),
       });
-      await follow(client, settings, [], (problem) => problem && wire.lost(problem));
+      await closingOnFailure(client, () => followAvailability(client, settings, wire));
       return {
         // Never retained: a plug that came back hours later would obey it.
         write: (value) => client.publishAsync(settings.topic, worded(value, settings), { qos: 1 }),
@@ -103,21 +111,11 @@ async function connect({ broker, ca }: Settings, wire: Wire, own: IClientOptions
   return client.on('close', lose).on('error', lose);
 }
 
-/** Subscribes, and hears each time that the thing behind the topic goes offline, or with no problem, comes back. */
-async function follow(
-  client: MqttClient,
-  { availability }: Settings,
-  topics: readonly string[],
-  onAvailability: (problem: string | undefined) => void,
-): Promise<void> {
-  const all = availability === undefined ? [...topics] : [...topics, availability];
-  client.on('message', (from, payload) => {
-    if (from === availability)
-      onAvailability(/offline/i.test(payload.toString()) ? `${availability} says that it is offline` : undefined);
-  });
-  if (all.length === 0) return;
-  await client.subscribeAsync(all).catch(async () => {
+async function closingOnFailure(client: MqttClient, work: () => Promise<void>): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
     await client.endAsync(true);
-    throw new Error(`the broker would not subscribe to ${all.join(' and ')}. Check its access rules`);
-  });
+    throw error;
+  }
 }

@@ -13,6 +13,10 @@ export interface Fix {
 }
 
 const METRES_A_SECOND_IN_A_KNOT = 1852 / 3600;
+/** How many fields each sentence has in its oldest form. */
+const FIELDS = { GGA: 14, RMC: 11, GLL: 4 };
+/** Garmin's PGRMC is not an RMC. */
+const SENTENCE = /\$([^P$].(GGA|RMC|GLL),[^$*]*)(?:\*([0-9A-Fa-f]{2}))?$/;
 const NO_FIX = 'it has no fix. Give it a view of the sky';
 
 /** A GPS receiver. */
@@ -22,25 +26,37 @@ export const nmea: Driver = {
     defaults: { stale: '10s' },
     open(settings, wire) {
       const receiver = new Receiver();
-      return tap(settings, wire, (line) => offer(wire, () => receiver.read(line)));
+      return tap(settings, wire, (line) => offer(wire, line, () => receiver.read(line)));
     },
     simulate: () => ({ read: () => strolling(Date.now() / 100_000) }),
   }),
 };
 
-/** Puts NMEA 0183's GGA and RMC sentences together, from any constellation. */
+/** Puts NMEA 0183's GGA, RMC and GLL sentences together, from any constellation. */
 export class Receiver {
   #height: Pick<Fix, 'altitude' | 'satellites'> = {};
   #motion: Pick<Fix, 'speed' | 'course'> = {};
+  readonly #checksummed = new Set<string>();
 
   /** @returns nothing for noise and for other sentences */
   read(line: string): Fix | undefined {
-    const [, body = '', checksum = ''] = /\$([^$*]+)\*([0-9A-F]{2})$/i.exec(line) ?? [];
-    if (Buffer.from(body).reduce((sum, byte) => sum ^ byte, 0) !== Number.parseInt(checksum, 16)) return undefined;
-    const [address = '', , ...fields] = body.split(',');
-    // Garmin's PGRMC is not an RMC.
-    if (/^[^P].GGA$/.test(address)) return this.#readGga(fields);
-    return /^[^P].RMC$/.test(address) ? this.#readRmc(fields) : undefined;
+    const [, body = '', type, checksum] = SENTENCE.exec(line) ?? [];
+    if (!type) return undefined;
+    const fields = body.split(',').slice(1);
+    if (checksum) {
+      if (Buffer.from(body).reduce((sum, byte) => sum ^ byte) !== Number.parseInt(checksum, 16)) return undefined;
+      this.#checksummed.add(type);
+    } else if (this.#checksummed.has(type) || fields.length < FIELDS[type as keyof typeof FIELDS]) {
+      // Older receivers may leave the checksum out. From any other, this is a sentence that was cut short.
+      return undefined;
+    }
+    if (type === 'GLL') return this.#readGll(fields);
+    return type === 'GGA' ? this.#readGga(fields.slice(1)) : this.#readRmc(fields.slice(1));
+  }
+
+  #readGll(fields: readonly string[]): Fix {
+    const [, status = 'A', mode = ''] = fields.slice(4);
+    return fields[0] && isMeasured(status, mode) ? this.#fixAt(fields) : this.#lose();
   }
 
   #readGga(fields: readonly string[]): Fix {
@@ -53,7 +69,7 @@ export class Receiver {
 
   #readRmc([status, ...fields]: readonly string[]): Fix {
     const [knots, course, , , , mode = ''] = fields.slice(4);
-    if (status !== 'A' || /[EMNS]/.test(mode)) return this.#lose();
+    if (!isMeasured(status, mode)) return this.#lose();
     const speed = given(knots);
     this.#motion = { speed: speed && rounded(speed * METRES_A_SECOND_IN_A_KNOT, 2), course: given(course) };
     return this.#fixAt(fields);
@@ -70,6 +86,8 @@ export class Receiver {
   }
 }
 
+/** In the other modes, the position is reckoned, typed in, missing or simulated. */
+const isMeasured = (status: string | undefined, mode: string): boolean => status === 'A' && !/[EMNS]/.test(mode);
 const given = (field: string | undefined): number | undefined => (field ? parseNumber(field) : undefined);
 const rounded = (amount: number, places: number): number => Number(amount.toFixed(places));
 

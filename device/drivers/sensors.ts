@@ -4,7 +4,8 @@ import { type Driver, role } from '../io/driver.ts';
 import { tidy } from '../io/point-settings.ts';
 import { optional, orElse, textLike } from '../io/settings.ts';
 import { drifting } from '../io/simulation.ts';
-import { entriesOf, entryName, findDevice, polling } from './sysfs.ts';
+import { measurable } from './measurable.ts';
+import { entriesOf, entryName, findDevice, polling, readAttribute } from './sysfs.ts';
 import { parseNumber } from './text-values.ts';
 
 /* The kernel's sensors, in whole units. Each finds its device afresh for each sample, since it may be plugged in again. */
@@ -20,7 +21,7 @@ export const thermal: Driver = {
     open: ({ zone }, { sysfs }) =>
       polling(async (read) => {
         const folder = await findDevice(join(sysfs, 'class/thermal'), 'type', zone);
-        return parseNumber(await read(join(folder, 'temp'))) / 1000;
+        return measurable(parseNumber(await read(join(folder, 'temp'))) / 1000, 'temp');
       }),
     simulate: drifting(48, 4),
   }),
@@ -53,7 +54,8 @@ export const hwmon: Driver = {
         const fault = `${channel}_fault`;
         if ((await entriesOf(folder)).includes(fault) && parseNumber(await read(join(folder, fault))) !== 0)
           throw new Error(`${chip} says that ${channel} has a fault`);
-        return parseNumber(await read(join(folder, `${channel}_input`))) / (HWMON_UNITS[kindOf(channel)] ?? 1);
+        const kind = kindOf(channel);
+        return measurable(parseNumber(await read(join(folder, `${channel}_input`))) / (HWMON_UNITS[kind] ?? 1), kind);
       }),
     simulate: drifting(24, 1),
   }),
@@ -79,22 +81,22 @@ export const iio: Driver = {
           const file = among.map((owner) => `in_${owner}_${name}`).find((candidate) => files.includes(candidate));
           return file === undefined ? file : parseNumber(await read(join(folder, file)));
         };
+        const model = files.includes('name') ? await readAttribute(join(folder, 'name')) : '';
+        const inWholeUnits = (amount: number): number =>
+          measurable(tidy(IIO_THOUSANDTHS.includes(kind) ? amount / 1000 : amount), kind, model);
         const fromRaw = async (): Promise<number> => {
           const raw = await attribute('raw', [channel]);
           if (raw === undefined) throw new Error(`${folder} has no in_${channel}_input or in_${channel}_raw`);
           const [offset = 0, scale] = [await attribute('offset', owners), await attribute('scale', owners)];
           // With no scale, the unit is unknown, and the bare count is all that there is.
-          return scale === undefined ? raw + offset : inWholeUnits((raw + offset) * scale, kind);
+          return scale === undefined ? raw + offset : inWholeUnits((raw + offset) * scale);
         };
         const processed = await attribute('input', [channel]);
-        return processed === undefined ? fromRaw() : inWholeUnits(processed, kind);
+        return processed === undefined ? fromRaw() : inWholeUnits(processed);
       }),
     simulate: drifting(1.65, 0.5),
   }),
 };
-
-const inWholeUnits = (amount: number, kind: string): number =>
-  tidy(IIO_THOUSANDTHS.includes(kind) ? amount / 1000 : amount);
 
 const THERMOMETER = /^(10|22|28|3b|42)-[0-9a-f]{12}$/;
 
@@ -106,7 +108,8 @@ export const w1: Driver = {
     open: ({ id }, { sysfs }) =>
       polling(async (read) => {
         const bus = join(sysfs, 'bus/w1/devices');
-        return celsiusIn(await read(join(bus, id ?? (await onlyThermometer(bus)), 'w1_slave')));
+        const thermometer = id ?? (await onlyThermometer(bus));
+        return measurable(celsiusIn(await read(join(bus, thermometer, 'w1_slave'))), 'temp', thermometer);
       }),
     simulate: drifting(19, 2),
   }),

@@ -33,7 +33,7 @@ export const serial: Driver = {
       // The port may have been opened in the middle of a line, and "1.5" be the end of "21.5".
       let mayBeCut = !settings.match && settings.field === undefined;
       return tap(settings, wire, (line) => {
-        if (!mayBeCut) offer(wire, () => findValue(line, settings));
+        if (!mayBeCut) offer(wire, line, () => findValue(line, settings));
         mayBeCut = false;
       });
     },

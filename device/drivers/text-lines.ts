@@ -3,16 +3,22 @@ import { linesOf } from '../../runtime/nodejs/lines.ts';
 import { KiB } from '../../runtime/units.ts';
 
 const LONGEST_LINE = 4 * KiB;
+const [CR, LF] = [0x0d, 0x0a];
 
-/** Hands on each line that holds something, without its ending. Resolves when the stream ends or breaks. */
+/** Hands on each line that holds something, without its CR, LF or both. Resolves when the stream ends or breaks. */
 export async function eachLine(stream: Readable, take: (line: string) => void): Promise<void> {
-  try {
-    for await (const lines of linesOf(stream, LONGEST_LINE)) {
-      // What is left when a stream ends may be a line cut short, such as "2" of "21.5".
-      if (stream.readableEnded) return;
-      for (const line of lines.map((bytes) => bytes?.toString().trim())) if (line) take(line);
+  let hasEnded = false;
+  async function* chunks(): AsyncGenerator<Buffer> {
+    try {
+      for await (const chunk of stream) yield chunk.map((byte: number) => (byte === CR ? LF : byte));
+    } catch {
+      // Its owner hears why from the port or the process.
     }
-  } catch {
-    // Its owner hears why from the port or the process.
+    hasEnded = true;
+  }
+  for await (const lines of linesOf(chunks(), LONGEST_LINE)) {
+    // What is left when a stream ends may be a line cut short, such as "2" of "21.5".
+    if (hasEnded) return;
+    for (const line of lines.map((bytes) => bytes?.toString().trim())) if (line) take(line);
   }
 }

@@ -57,10 +57,11 @@ export function valueIn(source: string, how: Parsing): unknown {
 }
 
 /** For text that comes unasked, of which only some is about this input. */
-export function offer(wire: Wire, find: () => unknown): void {
+export function offer(wire: Wire, source: string, find: () => unknown): void {
   try {
     const value = find();
-    if (value !== undefined) wire.sample(value);
+    if (value === undefined) wire.unusable(source);
+    else wire.sample(value);
   } catch (error) {
     wire.fault(problemOf(error));
   }

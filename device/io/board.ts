@@ -9,6 +9,7 @@ import type { PointEvents } from './gauge.ts';
 import { Input } from './input.ts';
 import { Output } from './output.ts';
 import { problemOf } from './plain-data.ts';
+import { RepeatedAlerts } from './repeated-alerts.ts';
 import type { Override } from './simulation.ts';
 import { withinTime } from './time-limit.ts';
 
@@ -26,6 +27,7 @@ const byName = <P extends Point>(points: readonly P[]): Map<string, P> =>
 /** All that a device's configuration file names. */
 export class Board implements Drivers {
   onChange: Drivers['onChange'];
+  readonly #alerts: RepeatedAlerts;
   readonly #all: ReadonlyMap<string, Point>;
   readonly #byUse: { read: Map<string, Input | Output>; write: Map<string, Output>; call: Map<string, Call> };
 
@@ -34,10 +36,11 @@ export class Board implements Drivers {
     private readonly clock: Clock,
     news: Omit<PointEvents, 'onChange'>,
   ) {
+    this.#alerts = new RepeatedAlerts(clock, news);
     const events: PointEvents = {
       onChange: (reading) => this.onChange?.(reading),
       notice: (text, level) => news.notice(text, level),
-      alert: (text, severity) => news.alert(text, severity),
+      alert: (text, severity) => this.#alerts.raise(text, severity),
     };
     const inputs = config.inputs.map((plan) => new Input(plan, clock, events));
     const outputs = config.outputs.map((plan) => new Output(plan, clock, events));
@@ -104,6 +107,7 @@ export class Board implements Drivers {
   async shutDown(reason: string): Promise<string[]> {
     const outputs = [...this.#byUse.write.values()];
     await Promise.all(outputs.map((output) => output.shutDown({ reason, isPlanned: true })));
+    this.#alerts.flush();
     return outputs
       .filter(({ gauge, plan }) => !gauge.shows(plan.settings.safe))
       .map(({ gauge, plan }) => unsafe(plan.name, gauge.describe().problem));
@@ -111,6 +115,7 @@ export class Board implements Drivers {
 
   /** @returns what went wrong with any output as it was let go */
   async close(): Promise<string[]> {
+    this.#alerts.flush();
     const closing = [...this.#all].map(([name, point]) =>
       point.close().then(
         () => [],

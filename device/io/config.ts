@@ -29,7 +29,7 @@ export interface Plan<Settings> {
   readonly name: string;
   readonly settings: Settings;
   readonly simulation: Simulation | undefined;
-  open(wire: Omit<Wire, keyof Place>): Port | Promise<Port>;
+  open(wire: Omit<Wire, keyof Place | 'name'>): Port | Promise<Port>;
 }
 
 export interface Config {
@@ -105,6 +105,6 @@ function planOf<Settings>(name: string, kind: Kind, role: Role, given: ValueObje
     name,
     settings: (simulation ? { ...settings, ...UNCONVERTED } : settings) as Settings,
     simulation,
-    open: (wire) => (simulation ? simulation.open(wire) : role.open(settings, { ...wire, ...place })),
+    open: (wire) => (simulation ? simulation.open(wire) : role.open(settings, { ...wire, ...place, name })),
   };
 }

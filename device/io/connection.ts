@@ -12,12 +12,16 @@ const CLOSING_TIME = 2000;
 export interface ConnectionEvents {
   onOpen?(port: Port): void;
   onSample?(value: unknown): void;
+  onUnusable?(text: string): void;
+  onOnline?(wasOffline: boolean): void;
   onFault(problem: string): void;
 }
 
 /** Keeps one driver's port open, for as long as that takes. */
 export class Connection {
   port: Port | undefined;
+  /** What is behind the port is away. */
+  isOffline = false;
   /** Stands for the port that is open or opening, so that an earlier one is not heard. */
   #attempt: object | undefined;
   #work: Promise<void> = Promise.resolve();
@@ -59,14 +63,21 @@ export class Connection {
   async #try(attempt: object): Promise<void> {
     const { clock, plan, events, safe } = this;
     const isCurrent = (): boolean => this.#attempt === attempt;
+    const whileCurrent =
+      <Args extends unknown[]>(hear: (...args: Args) => unknown) =>
+      (...args: Args): void =>
+        void (isCurrent() && hear(...args));
     if (!isCurrent()) return;
     try {
       await withinTime(clock, OPENING_TIME, async () => {
         const port = await plan.open({
           safe,
-          sample: (value) => void (isCurrent() && events.onSample?.(value)),
-          fault: (problem) => void (isCurrent() && events.onFault(problemOf(problem))),
-          lost: (problem) => void (isCurrent() && this.lose(problemOf(problem))),
+          sample: whileCurrent((value) => this.isOffline || events.onSample?.(value)),
+          unusable: whileCurrent((text) => events.onUnusable?.(text)),
+          fault: whileCurrent((problem) => this.isOffline || events.onFault(problemOf(problem))),
+          offline: whileCurrent((problem) => this.#goOffline(problemOf(problem))),
+          online: whileCurrent(() => this.#goOnline()),
+          lost: whileCurrent((problem) => this.lose(problemOf(problem))),
         });
         if (!isCurrent()) return port.close?.();
         this.port = port;
@@ -77,9 +88,21 @@ export class Connection {
     }
   }
 
+  #goOffline(problem: string): void {
+    this.isOffline = true;
+    this.events.onFault(problem);
+  }
+
+  #goOnline(): void {
+    const wasOffline = this.isOffline;
+    this.isOffline = false;
+    this.events.onOnline?.(wasOffline);
+  }
+
   async #drop(): Promise<void> {
     const { port } = this;
     this.port = undefined;
+    this.isOffline = false;
     this.#attempt = undefined;
     if (port?.close) await withinTime(this.clock, CLOSING_TIME, () => port.close?.());
   }

@@ -16,6 +16,8 @@ export class Gauge {
   #value: Value | undefined;
   #since = 0;
   #problem: string | undefined;
+  /** What to say until there is a value or a problem. */
+  beforeFirst = 'nothing has come from it yet';
 
   constructor(
     private readonly name: string,
@@ -60,16 +62,14 @@ export class Gauge {
   }
 
   describe(): Pick<PointStatus, 'value' | 'age' | 'problem'> {
-    if (this.#value === undefined) return { problem: this.#problem ?? NOTHING_YET };
+    if (this.#value === undefined) return { problem: this.#problem ?? this.beforeFirst };
     return { value: this.#value, age: Math.round(this.clock.monotonic() - this.#since) };
   }
 
   get #complaint(): string {
-    return `"${this.name}" has no value: ${this.#problem ?? NOTHING_YET}.`;
+    return `"${this.name}" has no value: ${this.#problem ?? this.beforeFirst}.`;
   }
 }
-
-const NOTHING_YET = 'nothing has come from it yet';
 
 export const isSame = (a: Value | undefined, b: Value | undefined): boolean =>
   a === b || (typeof a === 'object' && JSON.stringify(a) === JSON.stringify(b));

@@ -12,6 +12,10 @@ import { converted, formatRange, type InputSettings, isInRange, isNumeric } from
 import { withinTime } from './time-limit.ts';
 
 const LARGEST_SAMPLE = 4 * KiB;
+const ABSOLUTE_ZERO = new Map<string | undefined, number>([
+  ['°C', -273.15],
+  ['°F', -459.67],
+]);
 
 /** Keeps an input's latest good sample, or the reason why there is none. */
 export class Input {
@@ -24,21 +28,25 @@ export class Input {
   /** A new value that has not lasted for long enough to count. */
   #candidate: Value | undefined;
   #poll: Promise<void> | undefined;
+  /** What came last, if that held no value. */
+  #unusable: string | undefined;
+  #isStale = false;
 
   constructor(
     readonly plan: Plan<InputSettings>,
     private readonly clock: Clock,
     events: PointEvents,
   ) {
-    const { stale = 0 } = plan.settings;
     this.gauge = new Gauge(plan.name, clock, events);
     this.#connection = new Connection(clock, plan, {
       onOpen: (port) => this.#begin(port),
       onSample: (raw) => this.#take(raw),
+      onUnusable: (text) => this.#passOver(text),
+      onOnline: (wasOffline) => wasOffline && this.#fail('nothing has come from it since it came back online'),
       onFault: (problem) => this.#fail(problem),
     });
     this.#nextPoll = new Alarm(clock, () => this.#begin(this.#connection.port));
-    this.#staleness = new Alarm(clock, () => this.#fail(`nothing has come from it for ${formatDuration(stale)}`));
+    this.#staleness = new Alarm(clock, () => this.#goStale());
     this.#bounce = new Alarm(clock, () => this.gauge.show(this.#candidate as Value));
   }
 
@@ -60,7 +68,7 @@ export class Input {
 
   #begin(port: Port | undefined): void {
     if (port?.read) this.#poll = this.#read(port);
-    else if (port && !this.#staleness.isSet) this.#awaitNextSample();
+    else if (port && !this.#staleness.isSet && !this.#connection.isOffline) this.#awaitNextSample();
   }
 
   async #read(port: Port): Promise<void> {
@@ -73,7 +81,7 @@ export class Input {
         reading = port.read?.(signal);
         return reading;
       });
-      if (isOpen()) this.#take(raw);
+      if (isOpen() && !this.#connection.isOffline) this.#take(raw);
     } catch (error) {
       if (isOpen()) this.#fail(problemOf(error));
     }
@@ -93,6 +101,8 @@ export class Input {
       this.#fail(problemOf(error));
       return;
     }
+    this.#unusable = undefined;
+    this.#isStale = false;
     if (!this.#connection.port?.read) this.#awaitNextSample();
     if (debounce === 0 || !gauge.hasValue || gauge.shows(value)) {
       this.#bounce.clear();
@@ -107,8 +117,11 @@ export class Input {
     const { settings } = this.plan;
     const value = converted(plainData(raw, LARGEST_SAMPLE), settings);
     if (settings.activeLow && typeof value !== 'boolean') throw new Error(`it gave ${quote(value)}, not true or false`);
-    if (!isNumeric(settings) || (Number.isFinite(value) && isInRange(value as number, settings))) return value;
-    throw new Error(`it gave ${quote(value)}, which is not ${formatRange(settings)}`);
+    if (isNumeric(settings) && !(Number.isFinite(value) && isInRange(value as number, settings)))
+      throw new Error(`it gave ${quote(value)}, which is not ${formatRange(settings)}`);
+    if (typeof value === 'number' && value < (ABSOLUTE_ZERO.get(settings.unit) ?? -Infinity))
+      throw new Error(`it gave ${value} ${settings.unit}, which is below absolute zero`);
+    return value;
   }
 
   #awaitNextSample(): void {
@@ -116,7 +129,24 @@ export class Input {
     if (stale !== undefined && !this.plan.simulation) this.#staleness.set(stale);
   }
 
+  #passOver(text: string): void {
+    this.#unusable = text;
+    if (this.#isStale) this.#goStale();
+    else if (!this.gauge.hasValue) this.gauge.beforeFirst = this.#silence('yet');
+  }
+
+  #goStale(): void {
+    this.#fail(this.#silence(`for ${formatDuration(this.plan.settings.stale ?? 0)}`));
+    this.#isStale = true;
+  }
+
+  #silence(span: string): string {
+    if (this.#unusable === undefined) return `nothing has come from it ${span}`;
+    return `no value has come from it ${span}, only such as ${quote(this.#unusable)}`;
+  }
+
   #fail(problem: string): void {
+    this.#isStale = false;
     this.#bounce.clear();
     this.#staleness.clear();
     this.gauge.fail(problem);

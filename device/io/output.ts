@@ -6,14 +6,10 @@ import { formatDuration } from '../../runtime/units.ts';
 import type { Plan } from './config.ts';
 import { Connection } from './connection.ts';
 import { Gauge, type PointEvents } from './gauge.ts';
+import { Outage } from './outage.ts';
 import { problemOf } from './plain-data.ts';
 import { converted, misfitOf, type OutputSettings } from './point-settings.ts';
 import { withinTime } from './time-limit.ts';
-
-/** A broker that starts a moment after the device is no cause for alarm. */
-const GRACE = 5000;
-/** An agent that keeps turning an output on again would otherwise raise the same alert each time. */
-const SAME_ALERT_AFTER = 600_000;
 
 /** Brings an output to the value that is wanted of it, within the limits of the device's own file. */
 export class Output {
@@ -22,14 +18,15 @@ export class Output {
   readonly #connection: Connection;
   readonly #onTime: Alarm;
   readonly #rest: Alarm;
-  readonly #outage: Alarm;
+  readonly #outage: Outage;
   #wanted: Value;
   #isOwed = false;
   #writing: Promise<void> | undefined;
   /** Why writes are being ignored. */
   #held: string | undefined;
+  /** Why it last went safe, until it is written again. */
+  #released: string | undefined;
   #isShutDown = false;
-  #lastAlert = { text: '', at: 0 };
 
   constructor(
     readonly plan: Plan<OutputSettings>,
@@ -42,15 +39,19 @@ export class Output {
     this.#connection = new Connection(
       clock,
       plan,
-      { onOpen: () => this.#want(this.#wanted), onFault: (problem) => this.#fail(problem) },
+      {
+        onOpen: () => this.#want(this.#wanted),
+        onOnline: () => this.#want(this.#wanted),
+        onFault: (problem) => this.#fail(problem),
+      },
       converted(settings.safe, settings),
     );
     this.#onTime = new Alarm(clock, () => this.#cutOff());
     this.#rest = new Alarm(clock, () => {
       this.#held = undefined;
     });
-    this.#outage = new Alarm(clock, () =>
-      events.alert(`${name} cannot be set, and may be in any state: ${this.gauge.describe().problem}.`, 'critical'),
+    this.#outage = new Outage(clock, (problem) =>
+      events.alert(`${name} cannot be set, and may be in any state: ${problem}.`, 'critical'),
     );
   }
 
@@ -67,7 +68,9 @@ export class Output {
 
   write(value: Value): void {
     if (value === this.plan.settings.safe) this.#endHold();
-    if (this.#held === undefined && !this.#isShutDown) this.#want(value);
+    if (this.#held !== undefined || this.#isShutDown) return;
+    this.#released = undefined;
+    this.#want(value);
   }
 
   release(release: Release): void {
@@ -91,7 +94,17 @@ export class Output {
 
   describe(): Partial<PointStatus> {
     const { unit, min, max, choices, safe, maxOn } = this.plan.settings;
-    return { ...this.gauge.describe(), unit, min, max, choices, safe, maxOn, held: this.#held };
+    return {
+      ...this.gauge.describe(),
+      unit,
+      min,
+      max,
+      choices,
+      safe,
+      maxOn,
+      held: this.#held,
+      released: this.#released,
+    };
   }
 
   /** Waits for the rest of this commit's writes, so that a value which lasts no time at all is never seen. */
@@ -106,10 +119,13 @@ export class Output {
     const { settings } = this.plan;
     for (let { port } = this.#connection; port && this.#isOwed; port = this.#connection.port) {
       const [value, target] = [this.#wanted, port];
+      const { isOffline } = this.#connection;
       this.#isOwed = false;
+      // What is said to be offline may be listening all the same, so it is still told to go safe.
+      if (isOffline && value !== settings.safe) continue;
       try {
         await withinTime(this.clock, settings.timeout, () => target.write?.(converted(value, settings)));
-        if (this.#connection.port === target) this.#confirm(value);
+        if (this.#connection.port === target && !isOffline && !this.#connection.isOffline) this.#confirm(value);
       } catch (error) {
         if (this.#connection.port === target) this.#connection.lose(problemOf(error));
       }
@@ -121,13 +137,13 @@ export class Output {
   #confirm(value: Value): void {
     if (value === this.plan.settings.safe) this.#onTime.clear();
     this.#timeIfOn();
-    this.#outage.clear();
+    this.#outage.worked();
     if (!this.gauge.shows(value)) this.gauge.show(value);
   }
 
   #fail(problem: string): void {
-    if (!this.gauge.hasProblem) this.#outage.set(GRACE);
     this.gauge.fail(problem);
+    this.#outage.failed(problem);
   }
 
   #timeIfOn(): void {
@@ -149,14 +165,10 @@ export class Output {
 
   #force({ reason, isPlanned }: Release): void {
     const { name, settings } = this.plan;
+    this.#released = reason;
     if (this.#wanted === settings.safe) return;
     this.#want(settings.safe);
     const text = `${name} was forced to its safe value, ${quote(settings.safe)}: ${reason}.`;
-    const at = this.clock.monotonic();
-    if (text === this.#lastAlert.text && at - this.#lastAlert.at < SAME_ALERT_AFTER) this.events.notice(text, 'warn');
-    else {
-      this.#lastAlert = { text, at };
-      this.events.alert(text, isPlanned ? 'medium' : 'high');
-    }
+    this.events.alert(text, isPlanned ? 'medium' : 'high');
   }
 }

@@ -52,4 +52,6 @@ export type PointStatus = {
   readonly writer?: string;
   /** Why it is held at its safe value against its agent's wish. */
   readonly held?: string;
+  /** Why it was taken from its agent and made safe, if no agent has written it since. */
+  readonly released?: string;
 };

@@ -6,6 +6,7 @@ import { createServer } from 'node:net';
 import { dirname, join } from 'node:path';
 import { Aedes } from 'aedes';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { availabilityTopics } from '../../device/drivers/mqtt-availability.ts';
 import { Receiver } from '../../device/drivers/nmea.ts';
 import { Board, UNHEARD } from '../../device/io/board.ts';
 import { readConfig } from '../../device/io/config.ts';
@@ -33,6 +34,7 @@ describe("the kernel's sensors", () => {
   });
   const ZONE = { driver: 'thermal', zone: 'cpu-thermal' };
   const chip = (channel) => ({ driver: 'hwmon', chip: 'ina219', channel });
+  const DHT = { driver: 'iio', device: 'dht11@4', channel: 'temp' };
   const adc = (channel) => ({ driver: 'iio', device: 'adc', channel });
 
   test.each([
@@ -50,6 +52,14 @@ describe("the kernel's sensors", () => {
     [adc('voltage0'), iio({ in_voltage0_raw: 1000, in_voltage0_scale: 2, in_voltage_scale: 9 }), 2],
     [adc('voltage0-voltage1'), iio({ 'in_voltage0-voltage1_raw': -8, 'in_voltage-voltage_scale': 0.125 }), -0.001],
     [adc('temp'), iio({ in_temp_raw: 100, in_temp_offset: 20, in_temp_scale: '62.500000' }), 7.5],
+    [adc('temp'), iio({ in_temp_input: -3_274_800 }), /-3274.8, which it cannot measure/],
+    [{ ...adc('temp'), scale: 1.8, offset: 32 }, iio({ in_temp_input: -3_274_800 }), /cannot measure/],
+    [DHT, iio({ name: 'dht11@4', in_temp_input: -2000 }), -2],
+    [DHT, iio({ name: 'dht11@4', in_temp_input: -52_000 }), /not a number from -40 to 125/],
+    [adc('humidityrelative'), iio({ in_humidityrelative_input: 3_305_200 }), /cannot measure/],
+    [chip('temp1'), hwmon({ temp1_input: -3_274_800 }), /cannot measure/],
+    [{ driver: 'w1' }, w1('00 f8 4b 46 7f ff 02 10 b6', 'YES', -128_000), /not a number from -55 to 125/],
+    [{ driver: 'file', path: 'dht', unit: '°C' }, { dht: -3274.8 }, /below absolute zero/],
     [adc('pressure'), iio({ in_pressure_input: '101.325000000' }), 101.325],
     [adc('accel_x'), iio({ in_accel_x_raw: 100, in_accel_scale: 0.098 }), 9.8],
     [{ driver: 'w1' }, w1('5e ff 4b 46 7f ff 02 10 b6', 'YES', -10_125), -10.125],
@@ -217,6 +227,17 @@ describe('MQTT', () => {
     expect(changes).toEqual([21.5, expect.stringContaining('"null", which is not a number'), 22, expect.any(String)]);
   });
 
+  test.each([
+    ['cmnd/plug/POWER2', undefined, ['tele/plug/LWT']],
+    ['zigbee2mqtt/hall/lamp/set/state', undefined, ['zigbee2mqtt/bridge/state', 'zigbee2mqtt/hall/lamp/availability']],
+    ['z/shed', ['z/shed/availability'], ['z/bridge/state', 'z/shed/availability']],
+    ['tele/plug/LWT', undefined, []],
+    ['cmnd/plug/POWER', false, []],
+    ['garden/pump', undefined, []],
+  ])('%s with the availability %j follows %j', (topic, availability, topics) =>
+    expect(availabilityTopics({ topic, availability })).toEqual(topics),
+  );
+
   test('switches a Tasmota plug, and has the broker make it safe if the connection dies', async () => {
     const { broker, common, heard } = await startBroker();
     const { board, shows } = await openBoard({ outputs: { plug: { ...common, topic: 'cmnd/pump/POWER' } } });
@@ -242,6 +263,18 @@ describe('NMEA', () => {
     expect(fix).toEqual({ lat: -33.85, lon: -70.5, altitude: 545.4, satellites: 8, speed: 5.14, course: 84.4 });
   });
 
+  test.each([
+    sentence('GPGLL,4916.45,N,12311.12,W,225444,A,A'),
+    '$GPGLL,4916.45,N,12311.12,W',
+    '$GPRMC,225446,A,4916.45,N,12311.12,W,,,191194,020.3,E',
+    '$GPGGA,123519,4916.45,N,12311.12,W,1,,0.9,,M,46.9,M,,',
+  ])('%s is a fix', (line) => expect(new Receiver().read(line)).toEqual({ lat: 49.2741667, lon: -123.1853333 }));
+
+  test('a receiver that sends checksums is not believed without one', () => {
+    const receiver = new Receiver();
+    expect([GGA, GGA.slice(0, -3)].map((line) => receiver.read(line)?.lat)).toEqual([48.1173, undefined]);
+  });
+
   test.each([GGA.replace('4807', '4808'), GGA.slice(0, 40), sentence('GPGSV,1,1,00'), sentence('PGRMC,A,1'), ''])(
     '%j is passed over',
     (line) => expect(new Receiver().read(line)).toBeUndefined(),
@@ -251,6 +284,8 @@ describe('NMEA', () => {
     'GPGGA,123519,,,,,0,00,99.9,,,,,,',
     'GPRMC,123519,V,4807.038,N,01131.000,E,,,230394,,',
     'GPRMC,123519,A,4807.038,N,01131.000,E,,,230394,,,E',
+    'GPGLL,4916.45,N,12311.12,W,225444,V,N',
+    'GPGLL,,,,',
     'GPGGA,123519,,,,,1,08,0.9,,,,,,',
     'GPGGA,123519,9107.038,N,01131.000,E,1,08,0.9,,,,,,',
   ])('%s is no position', (body) => expect(() => new Receiver().read(sentence(body))).toThrow(/no fix|not a position/));

@@ -91,6 +91,15 @@ describe('a sensor gives an error, and never an old or made-up value, if it', ()
     expect((await read('level')).message).toContain('nothing has come from it for 1 m');
   });
 
+  test('says only things that hold no value, and then one is quoted', async () => {
+    const { bench, rig, read } = await listening({ level: { stale: '1m' } });
+    bench.wires.level.unusable('LVL 3');
+    expect((await read('level')).message).toContain('no value has come from it yet, only such as "LVL 3"');
+    await rig.advance(60_001);
+    bench.wires.level.unusable('LVL 4');
+    expect((await read('level')).message).toContain('for 1 m, only such as "LVL 4"');
+  });
+
   test('hangs, and then it is asked no more until it answers, while the others go on', async () => {
     const reads = [];
     const level = { read: () => (reads.push(undefined) > 1 ? new Promise((answer) => reads.push(answer)) : 7) };

@@ -209,7 +209,7 @@ describe('the longest on-time', () => {
     expect(bench.changes('pump')).toEqual([false, true, false, true]);
   });
 
-  test('is followed by its rest, whatever the agent writes, and alerts once in a while', async () => {
+  test('is followed by its rest, whatever the agent writes, and alerts each time', async () => {
     const { bench, rig, set } = await pumping(driver(), { maxOn: '10s', rest: '1m' });
     await rig.advance(60_000);
     await set(false);
@@ -218,7 +218,7 @@ describe('the longest on-time', () => {
     await rig.advance(10_001);
     await set(true);
     await rig.advance(10_001);
-    expect([bench.changes('pump'), bench.alerts.length]).toEqual([[false, true, false, true, false], 1]);
+    expect([bench.changes('pump'), bench.alerts.length]).toEqual([[false, true, false, true, false], 2]);
   });
 });
 

@@ -61,3 +61,13 @@ test('a GPS gives a fix, and an error once it falls silent', async () => {
   await expect.poll(() => fixes).toEqual([{ lat: 48.1173, lon: 11.5166667, altitude: 545.4, satellites: 8 }]);
   await shows('gps', /nothing has come from it for 1 s/);
 });
+
+test('a GPS that ends its lines with CR alone is read, and one that gives no position is quoted', async () => {
+  const port = join(scratch(), 'tty');
+  const far = await peripheral(port);
+  const { shows } = await openBoard({ inputs: { gps: { driver: 'nmea', port } } });
+  far.say('$GPGSV,1,1,00\r');
+  await shows('gps', /only such as "\$GPGSV,1,1,00"/);
+  far.say('$GPGLL,4916.45,N,12311.12,W,225444,A\r');
+  await shows('gps', { lat: 49.2741667, lon: -123.1853333 });
+});

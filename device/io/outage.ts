@@ -1,0 +1,47 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+
+/** A broker that starts a moment after the device is no cause for alarm. */
+const GRACE = 5000;
+
+/** Reports, once, an output that has not worked for a while. One that works for only a moment each time has not. */
+export class Outage {
+  #phase: 'over' | 'unreported' | 'reported' = 'over';
+  #problem: string | undefined;
+  readonly #grace: Alarm;
+  readonly #recovery: Alarm;
+
+  constructor(
+    clock: Clock,
+    private readonly report: (problem: string) => void,
+  ) {
+    this.#grace = new Alarm(clock, () => this.#reportIfDue());
+    this.#recovery = new Alarm(clock, () => this.clear());
+  }
+
+  failed(problem: string): void {
+    this.#problem = problem;
+    this.#recovery.clear();
+    if (this.#phase === 'over') {
+      this.#phase = 'unreported';
+      this.#grace.set(GRACE);
+    }
+    this.#reportIfDue();
+  }
+
+  worked(): void {
+    if (this.#problem !== undefined) this.#recovery.set(GRACE);
+    this.#problem = undefined;
+  }
+
+  clear(): void {
+    this.#phase = 'over';
+    this.#grace.clear();
+    this.#recovery.clear();
+  }
+
+  #reportIfDue(): void {
+    if (this.#phase !== 'unreported' || this.#grace.isSet || this.#problem === undefined) return;
+    this.#phase = 'reported';
+    this.report(this.#problem);
+  }
+}
