@@ -4,6 +4,11 @@ import { systemReason } from '../../runtime/nodejs/files.ts';
 /** The end of what a program says about its failure. */
 const KEPT_COMPLAINT = 250;
 
+interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env'> {
+  /** What to call it when it fails, if it is started through another program. */
+  readonly name?: string;
+}
+
 /** A program that a driver runs. It has a process group of its own, so that Ctrl-C reaches only the device. */
 export class Child {
   readonly process: ChildProcessWithoutNullStreams;
@@ -11,7 +16,7 @@ export class Child {
   readonly ended: Promise<string | undefined>;
   #hasEnded = false;
 
-  constructor([program = '', ...args]: readonly string[], options: Pick<SpawnOptions, 'cwd' | 'env'> = {}) {
+  constructor([program = '', ...args]: readonly string[], { name = program, ...options }: ChildOptions = {}) {
     let complaint = '';
     this.process = spawn(program, args, { ...options, detached: true });
     this.ended = new Promise((resolve) => {
@@ -19,7 +24,7 @@ export class Child {
       this.process.on('close', (code, signal) => {
         const how = code === null ? `was ended by ${signal}` : `exited with ${code}`;
         this.#hasEnded = true;
-        resolve(code === 0 ? undefined : `${program} ${how}${complaint && `: ${complaint.trim()}`}`);
+        resolve(code === 0 ? undefined : `${name} ${how}${complaint && `: ${complaint.trim()}`}`);
       });
     });
     this.process.stdin.on('error', () => undefined);

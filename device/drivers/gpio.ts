@@ -1,44 +1,95 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { KiB } from '../../runtime/units.ts';
 import { type Driver, type Port, role, type Wire } from '../io/driver.ts';
-import { oneOf, optional, orElse, textLike, whole } from '../io/settings.ts';
+import { oneOf, optional, textLike, whole } from '../io/settings.ts';
 import { Child } from './child.ts';
-import { BIASES, installedTools, type Pin, type Tools } from './libgpiod.ts';
+import { findChip } from './gpio-chip.ts';
+import { BIASES, holdsLine, installedTools, type Pin, type Tools } from './libgpiod.ts';
 import { eachLine } from './text-lines.ts';
-import { parseNumber } from './text-values.ts';
 
-/** Version 1 says nothing when it has the line, but ends at once if it cannot have it. */
-const TIME_TO_FAIL = 25;
+/** A pull resistor of 50 kΩ takes about 5 ms to charge a long cable or a 100 nF filter. */
+const TIME_TO_SETTLE = 50;
+const HOLD_CHECK_EVERY = 2;
 
 const PIN = {
-  chip: orElse('gpiochip0', textLike(/^[\w/][\w/.-]*$/, 'a chip such as "gpiochip0"')),
+  chip: optional(textLike(/^[\w/][\w/.:@-]*$/, 'a chip such as "gpiochip0", or its label, such as "pinctrl-rp1"')),
   line: whole(0, 65_535),
 };
 
+type Settings = Omit<Pin, 'chip'> & { readonly chip: string | undefined };
+
+const pinOf = async ({ chip, line, bias }: Settings): Promise<Pin> => ({ chip: await findChip(chip), line, bias });
+
 export const gpio: Driver = {
-  input: role<Pin>({
+  input: role<Settings>({
     settings: { ...PIN, bias: optional(oneOf(BIASES)) },
-    defaults: { debounce: '10ms' },
-    open: watch,
+    defaults: { debounce: '10ms', every: '10s' },
+    open: async (settings, wire) => new WatchedLine(await installedTools(), await pinOf(settings), wire),
     simulate: () => ({ read: () => false }),
   }),
   output: role({
     settings: PIN,
     takes: 'switch',
-    open: async (pin, wire) => new HeldLine(await installedTools(), pin, wire),
+    open: async (settings, wire) => new HeldLine(await installedTools(), await pinOf(settings), wire),
   }),
 };
 
-async function watch(pin: Pin, wire: Wire): Promise<Port> {
-  const tools = await installedTools();
-  const level = parseNumber(await new Child(tools.get(pin)).output(KiB));
-  const watcher = new Child(tools.watch(pin));
-  wire.sample(level === 1);
-  void eachLine(watcher.process.stdout, (edge) => wire.sample(edge === '1'));
-  void watcher.ended.then((problem) => wire.lost(problem ?? 'gpiomon ended'));
-  return { close: () => watcher.kill() };
+/** Edges tell of a change at once. The level is read again from time to time, since an edge can be missed. */
+class WatchedLine implements Port {
+  #watcher: Child | undefined;
+  #isSettled: boolean;
+  #isClosed = false;
+
+  constructor(
+    private readonly tools: Tools,
+    private readonly pin: Pin,
+    private readonly wire: Wire,
+  ) {
+    this.#isSettled = pin.bias === undefined;
+  }
+
+  async read(signal: AbortSignal): Promise<boolean> {
+    if (!this.#isSettled) {
+      await this.#watch(signal, () => undefined);
+      await delay(TIME_TO_SETTLE);
+      this.#isSettled = true;
+    }
+    // An edge may come hard on the level's heels, and must not be undone by it.
+    let latest: boolean | undefined;
+    await this.#watch(signal, (isHigh) => {
+      if (latest !== undefined) this.wire.sample(isHigh);
+      latest = isHigh;
+    });
+    return latest === true;
+  }
+
+  close(): Promise<void> {
+    this.#isClosed = true;
+    return this.#letGo();
+  }
+
+  /** Begins afresh, and resolves once the first level has been taken. */
+  async #watch(signal: AbortSignal, take: (isHigh: boolean) => void): Promise<void> {
+    await this.#letGo();
+    if (this.#isClosed) throw new Error('it was closed');
+    const watcher = new Child(this.tools.watch(this.pin), { name: 'gpiomon or gpioget' });
+    this.#watcher = watcher;
+    await new Promise<void>((resolve, reject) => {
+      signal.addEventListener('abort', () => this.wire.lost('gpioget did not answer'));
+      void eachLine(watcher.process.stdout, (level) => resolve(take(level === '1')));
+      void watcher.ended.then((problem = 'gpiomon ended') => {
+        if (this.#watcher === watcher) this.wire.lost(problem);
+        reject(new Error(problem));
+      });
+    });
+  }
+
+  async #letGo(): Promise<void> {
+    const watcher = this.#watcher;
+    this.#watcher = undefined;
+    await watcher?.kill();
+  }
 }
 
 /** A line keeps its level only while a process holds it. */
@@ -65,7 +116,7 @@ class HeldLine implements Port {
     }
     await this.close();
     const holder = this.#hold(isHigh);
-    await this.#unlessEnded(holder, tools.hasBanner ? once(this.#answers, 'banner') : delay(TIME_TO_FAIL));
+    await this.#unlessEnded(holder, tools.hasBanner ? once(this.#answers, 'banner') : this.#untilHeld(holder));
   }
 
   /** Ending its input lets a holder that has only just started set the level first. */
@@ -78,8 +129,13 @@ class HeldLine implements Port {
     if (problem) throw new Error(problem);
   }
 
+  /** Version 1 says nothing when it has the line, and may take any time to find that it cannot have it. */
+  async #untilHeld(holder: Child): Promise<void> {
+    while (this.#holder === holder && !(await holdsLine(holder))) await delay(HOLD_CHECK_EVERY);
+  }
+
   #hold(isHigh: boolean): Child {
-    const holder = new Child(this.tools.hold(this.pin, isHigh));
+    const holder = new Child(this.tools.hold(this.pin, isHigh), { name: 'gpioset' });
     this.#holder = holder;
     void eachLine(holder.process.stdout, (line) => this.#answers.emit(line.endsWith('active') ? 'level' : 'banner'));
     void holder.ended.then((problem) => this.#holder === holder && this.wire.lost(problem ?? 'gpioset ended'));

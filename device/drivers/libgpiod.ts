@@ -1,3 +1,5 @@
+import { readdir, readlink } from 'node:fs/promises';
+import { messageOf } from '../../runtime/errors.ts';
 import { KiB } from '../../runtime/units.ts';
 import { Child } from './child.ts';
 
@@ -6,15 +8,14 @@ import { Child } from './child.ts';
 export const BIASES = ['pull-up', 'pull-down', 'disabled'] as const;
 
 export interface Pin {
+  /** It holds nothing that a shell would treat specially. */
   readonly chip: string;
   readonly line: number;
   readonly bias?: (typeof BIASES)[number];
 }
 
 export interface Tools {
-  /** Prints 0 or 1. */
-  get(pin: Pin): string[];
-  /** Prints 1 for each rising edge, and another digit for each falling one. */
+  /** Prints the level, and again at each edge: 1 for high, and another digit for low. */
   watch(pin: Pin): string[];
   /** Drives the line until it ends. */
   hold(pin: Pin, isHigh: boolean): string[];
@@ -29,6 +30,14 @@ export interface Tools {
 /** A tool that outlived a crashed device would keep its line busy. */
 const TIED = ['setpriv', '--pdeathsig', 'KILL'];
 
+/** A line cannot be read while it is watched. In one shell, the watch begins as soon after the read as it can. */
+const oneThenOther = (read: string[], watch: string[]): string[] => [
+  ...TIED,
+  'sh',
+  '-c',
+  `${read.join(' ')} && exec ${watch.join(' ')}`,
+];
+
 const settingOf = ({ line }: Pin, isHigh: boolean): string => `${line}=${Number(isHigh)}`;
 
 const chosen1 = ({ chip, bias }: Pin): string[] => [
@@ -37,8 +46,11 @@ const chosen1 = ({ chip, bias }: Pin): string[] => [
 ];
 
 const VERSION_1: Tools = {
-  get: (pin) => ['gpioget', ...chosen1(pin), String(pin.line)],
-  watch: (pin) => [...TIED, 'gpiomon', '--line-buffered', '--format=%e', ...chosen1(pin), String(pin.line)],
+  watch: (pin) =>
+    oneThenOther(
+      ['gpioget', ...chosen1(pin), String(pin.line)],
+      ['gpiomon', '--line-buffered', '--format=%e', ...chosen1(pin), String(pin.line)],
+    ),
   hold: (pin, isHigh) => ['gpioset', '--mode=wait', ...chosen1(pin), settingOf(pin, isHigh)],
   endsWithInput: true,
   hasBanner: false,
@@ -51,8 +63,11 @@ const chosen2 = ({ chip, bias }: Pin): string[] => [
 ];
 
 const VERSION_2: Tools = {
-  get: (pin) => ['gpioget', '--numeric', ...chosen2(pin), String(pin.line)],
-  watch: (pin) => [...TIED, 'gpiomon', '--format=%e', ...chosen2(pin), String(pin.line)],
+  watch: (pin) =>
+    oneThenOther(
+      ['gpioget', '--numeric', ...chosen2(pin), String(pin.line)],
+      ['gpiomon', '--format=%e', ...chosen2(pin), String(pin.line)],
+    ),
   hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', ...chosen2(pin), settingOf(pin, isHigh)],
   endsWithInput: false,
   hasBanner: true,
@@ -65,9 +80,18 @@ const VERSION_2_INTERACTIVE: Tools = {
   change: (pin, isHigh) => `set ${settingOf(pin, isHigh)}\nget ${pin.line}\n`,
 };
 
+/** The kernel gives a process this file once it has set the line (drivers/gpio/gpiolib-cdev.c, `linehandle_create`). */
+export async function holdsLine({ process: { pid } }: Child): Promise<boolean> {
+  const folder = `/proc/${pid}/fd`;
+  // Files come and go while it starts, and all go if it fails.
+  const files = await readdir(folder).catch(() => []);
+  const targets = await Promise.all(files.map((file) => readlink(`${folder}/${file}`).catch(() => '')));
+  return targets.some((target) => target.includes('gpio-linehandle'));
+}
+
 export async function installedTools(): Promise<Tools> {
   const help = await new Child(['gpioset', '--help']).output(16 * KiB).catch((error) => {
-    throw new Error(`${error.message}. Install libgpiod's tools with: sudo apt-get install gpiod`);
+    throw new Error(`${messageOf(error)}. Install libgpiod's tools with: sudo apt-get install gpiod`);
   });
   if (help.includes('--mode')) return VERSION_1;
   return help.includes('--interactive') ? VERSION_2_INTERACTIVE : VERSION_2;

@@ -1,8 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeEach, expect, onTestFinished, test, vi } from 'vitest';
-import { scratch } from '../support/command.ts';
+import { launch, scratch } from '../support/command.ts';
 import { program } from '../support/programs.ts';
 import { Site } from '../support/site.ts';
 import { openBoard } from '../support/workbench.ts';
@@ -36,17 +36,61 @@ function edge(isRising) {
 
 test('an input starts from its level, and follows its edges once they settle', async () => {
   writeFileSync(join(folder, '4.level'), '1');
-  const button = { driver: 'gpio', line: 4, bias: 'pull-up', activeLow: true, debounce: '200ms' };
+  const button = { driver: 'gpio', line: 4, bias: 'pull-up', activeLow: true, debounce: '200ms', every: '1h' };
   const { board, shows } = await openBoard({ inputs: { button } });
   const changes = [];
   board.onChange = ({ value }) => changes.push(value);
   await shows('button', false);
-  await expect.poll(() => logOf(4)).toEqual(['read pull-up', 'watch pull-up']);
+  await expect.poll(() => logOf(4)).toEqual(['read pull-up', 'watch pull-up', 'read pull-up', 'watch pull-up']);
   appendFileSync(join(folder, '4.edges'), Buffer.concat([false, true, false].map(edge)));
   await shows('button', true);
   appendFileSync(join(folder, '4.edges'), edge(true));
   await shows('button', false);
   expect(changes).toEqual([true, false]);
+});
+
+test('a level that changed with no edge is found', async () => {
+  const { shows } = await openBoard({ inputs: { float: { driver: 'gpio', line: 4, every: '100ms' } } });
+  await shows('float', false);
+  writeFileSync(join(folder, '4.level'), '1');
+  await shows('float', true);
+});
+
+test('a level that is read as the bias is set does not count', async () => {
+  // A pipe, so that the first read gets low, as from a line that has not been pulled up yet.
+  const level = join(folder, '4.level');
+  execFileSync('mkfifo', [level]);
+  const script = 'exec 3> "$0"; printf 1 > "$0.new"; mv "$0.new" "$0"; printf 0 >&3';
+  launch('sh', ['-c', script, level]);
+  const door = { driver: 'gpio', line: 4, bias: 'pull-up', every: '1h' };
+  const { shown } = await openBoard({ inputs: { door } });
+  await expect.poll(() => typeof shown('door')).toBe('boolean');
+  expect(shown('door')).toBe(true);
+});
+
+test('a gpioset that takes its time to fail never counts as a write, and raises an alert', async () => {
+  writeFileSync(join(folder, '17.late'), '');
+  const { board, alerts, shown, shows } = await openBoard({ outputs: { relay: { driver: 'gpio', line: 17 } } });
+  const values = [];
+  board.onChange = ({ value }) => values.push(value);
+  board.write('relay', true);
+  await expect.poll(() => alerts).toEqual([expect.stringMatching(/relay cannot be set.*gpioset exited with 1/)]);
+  expect([values.filter((value) => value !== undefined), typeof shown('relay')]).toEqual([[], 'string']);
+  rmSync(join(folder, '17.late'));
+  await shows('relay', true);
+});
+
+test.each([
+  ['the header of a Pi 5 whose kernel numbers it 4', undefined, false],
+  ['a label', 'pinctrl-rp1', false],
+  ['a name', 'gpiochip4', false],
+  ['a label that no chip has', 'pinctrl-rp2', /no GPIO chip "pinctrl-rp2".*gpiochip4 \(pinctrl-rp1\)/],
+])('the chip is found by %s', async (_, chip, wanted) => {
+  vi.stubEnv('GPIO_WIRED', '4')
+    .stubEnv('GPIO_LABEL_0', 'gpio-brcmstb@107d508500')
+    .stubEnv('GPIO_LABEL_4', 'pinctrl-rp1');
+  const { shows } = await openBoard({ outputs: { relay: { driver: 'gpio', chip, line: 17 } } });
+  await shows('relay', wanted);
 });
 
 test('an output starts safe, is held, is not touched by a write that changes nothing, and ends safe', async () => {

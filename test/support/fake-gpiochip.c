@@ -1,9 +1,12 @@
-// Preloaded into libgpiod's real tools, this answers for /dev/gpiochip0 as <linux/gpio.h> says a kernel does, in both
+// Preloaded into libgpiod's real tools, this answers for /dev/gpiochip0 and 4 as <linux/gpio.h> says a kernel does, in both
 // versions of that interface. In the folder $GPIO_FOLDER, for line N:
 //   N.level   "0" or "1": what an input reads
 //   N.edges   a FIFO, from which the tool reads the kernel's events
 //   N.log     a line for each request, and for each level driven. It is locked while the line is held.
+//   N.late    if it is there, a request is refused, after a while
+// $GPIO_LABEL_0 and $GPIO_LABEL_4 are the chips' labels. Only the chip $GPIO_WIRED, 0 or 4, has those lines.
 #define _GNU_SOURCE
+#include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -18,25 +21,38 @@
 #include <unistd.h>
 
 #define REAL(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
-#define DEVICE_NUMBER "/sys/bus/gpio/devices/gpiochip0/dev"
+#define STARTS(path, start) (strncmp(path, start, sizeof start - 1) == 0)
+#define IS_CHIP(path) STARTS(path, "/dev/gpiochip")
+#define IS_DEVICE_NUMBER(path) STARTS(path, "/sys/bus/gpio/devices/gpiochip")
 #define LINES 28
 
 static int line, log_fd;
+static char chip_of[1024];
 
-static const char *disguised(const char *path) { return strcmp(path, "/dev/gpiochip0") ? path : "/dev/null"; }
+static const char *disguised(const char *path) { return IS_CHIP(path) ? "/dev/null" : path; }
+
+static const char *setting(const char *name, const char *otherwise) { return getenv(name) ? getenv(name) : otherwise; }
+
+int scandir(const char *path, struct dirent ***out, int (*filter)(const struct dirent *),
+            int (*compare)(const struct dirent **, const struct dirent **)) {
+  if (!STARTS(path, "/dev")) return REAL(scandir)(path, out, filter, compare);
+  *out = calloc(2, sizeof **out);
+  for (int i = 0; i < 2; i++) sprintf(((*out)[i] = calloc(1, sizeof ***out))->d_name, "gpiochip%d", 4 * i);
+  return 2;
+}
 
 int stat(const char *path, struct stat *out) { return REAL(stat)(disguised(path), out); }
 int lstat(const char *path, struct stat *out) { return REAL(lstat)(disguised(path), out); }
-int access(const char *path, int mode) { return strcmp(path, DEVICE_NUMBER) ? REAL(access)(path, mode) : 0; }
+int access(const char *path, int mode) { return IS_DEVICE_NUMBER(path) ? 0 : REAL(access)(path, mode); }
 
 char *realpath(const char *path, char *out) {
   return strcmp(path, "/sys/dev/char/1:3/subsystem") ? REAL(realpath)(path, out) : strdup("/sys/bus/gpio");
 }
 
 int open(const char *path, int flags, ...) {
-  if (strcmp(path, DEVICE_NUMBER)) return REAL(open)(disguised(path), flags, 0644);
-  int fd = memfd_create("dev", 0);
-  return pwrite(fd, "1:3\n", 4, 0) == 4 ? fd : -1;
+  int fd = IS_DEVICE_NUMBER(path) ? memfd_create("dev", 0) : REAL(open)(disguised(path), flags, 0644);
+  if (IS_CHIP(path)) chip_of[fd] = path[strlen(path) - 1];
+  return IS_DEVICE_NUMBER(path) && pwrite(fd, "1:3\n", 4, 0) != 4 ? -1 : fd;
 }
 
 static int open_own(const char *ending, int flags) {
@@ -54,23 +70,28 @@ static int drive(int is_high) { return dprintf(log_fd, "%s\n", is_high ? "high" 
 
 static int request(int offset, int is_output, int is_high, int pulls_up, int has_edges, __s32 *fd) {
   line = offset;
+  if (open_own("late", O_RDONLY) >= 0) return usleep(100000), errno = EIO, -1;
   log_fd = open_own("log", O_WRONLY | O_CREAT | O_APPEND);
   if (flock(log_fd, LOCK_EX | LOCK_NB)) return errno = EBUSY, -1;
-  *fd = has_edges ? open_own("edges", O_RDWR) : log_fd;
-  if (is_output) return drive(is_high);
-  return dprintf(log_fd, "%s%s\n", has_edges ? "watch" : "read", pulls_up ? " pull-up" : "") < 0;
+  if (is_output) drive(is_high);
+  else dprintf(log_fd, "%s%s\n", has_edges ? "watch" : "read", pulls_up ? " pull-up" : "");
+  *fd = has_edges ? open_own("edges", O_RDWR) : memfd_create("gpio-linehandle", 0);
+  return 0;
 }
 
 int ioctl(int fd, unsigned long command, ...) {
   va_list rest;
   va_start(rest, command);
   void *data = va_arg(rest, void *);
+  struct gpiochip_info *chip = data;
   struct gpiohandle_request *handle = data;
   struct gpioevent_request *event = data;
   struct gpio_v2_line_request *v2 = data;
   switch ((unsigned)command) {
   case GPIO_GET_CHIPINFO_IOCTL:
-    *(struct gpiochip_info *)data = (struct gpiochip_info){"gpiochip0", "fake", LINES};
+    *chip = (struct gpiochip_info){.lines = chip_of[fd] == *setting("GPIO_WIRED", "0") ? LINES : 1};
+    sprintf(chip->name, "gpiochip%c", chip_of[fd]);
+    strcpy(chip->label, chip_of[fd] == '0' ? setting("GPIO_LABEL_0", "fake") : setting("GPIO_LABEL_4", "other"));
     return 0;
   case GPIO_GET_LINEINFO_IOCTL:
   case GPIO_V2_GET_LINEINFO_IOCTL:
