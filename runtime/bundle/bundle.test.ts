@@ -102,6 +102,11 @@ test('a key that is not on the curve fails the check, and does not throw', () =>
 });
 
 test('a bundle for a newer runtime is refused for that, whatever its manifest holds', () => {
-  const newer = signDocument('bundle', { runtime: 2, manifest: { unheardOf: 1 }, code: '' }, SECRET);
-  expect(() => verifyBundle(newer, trusting(PUBLIC))).toThrow('needs runtime 2');
+  const newer = signDocument('bundle', { runtime: 3, manifest: { unheardOf: 1 }, code: '' }, SECRET);
+  expect(() => verifyBundle(newer, trusting(PUBLIC))).toThrow('needs runtime 3');
+});
+
+test('a bundle that asks for the local time says that it needs runtime 2', () => {
+  const bundle = signBundle(MANIFEST, `ctx.localTime('Europe/Berlin')`, SECRET);
+  expect(decode(parseSign1(bundle).payload).runtime).toBe(2);
 });

@@ -4,7 +4,7 @@ import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError, quote, within } from '../errors.ts';
 import { PI, type Profile } from '../profiles.ts';
 import { RELEASE } from '../release.ts';
-import { RUNTIME } from '../sdk/abi.ts';
+import { LATEST_RUNTIME, runtimeNeededBy } from '../sdk/abi.ts';
 import { formatSize } from '../units.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
@@ -28,7 +28,7 @@ export const bundleIdOf = (bytes: Uint8Array): string => toHex(sha256(bytes).sub
 
 /** @param manifest `agent.json` as it was written, so that a bundle spends no bytes on defaults */
 export function signBundle(manifest: ValueObject, code: string, secretKey: Uint8Array, draft?: Draft): Uint8Array {
-  return signDocument('bundle', { runtime: RUNTIME, manifest, code, ...(draft && { draft }) }, secretKey);
+  return signDocument('bundle', { runtime: runtimeNeededBy(code), manifest, code, ...(draft && { draft }) }, secretKey);
 }
 
 /** Returns the bundle if exactly these bytes were signed by a key that may publish them. Runs none of it. */
@@ -43,8 +43,8 @@ export function verifyBundle(bytes: Uint8Array, trust: TrustList, maxSize = PI.b
 export function readBundle(bytes: Uint8Array, checkSigner: (key: Uint8Array) => void = () => undefined): Bundle {
   const { signer, fields } = openDocument('bundle', bytes, checkSigner);
   // Before the manifest, whose new fields would otherwise look like slips.
-  if (typeof fields.runtime !== 'number' || fields.runtime > RUNTIME) {
-    const levels = `runtime ${quote(fields.runtime)}, and Midge ${RELEASE} here has runtime ${RUNTIME}`;
+  if (typeof fields.runtime !== 'number' || fields.runtime > LATEST_RUNTIME) {
+    const levels = `runtime ${quote(fields.runtime)}, and Midge ${RELEASE} here has runtime ${LATEST_RUNTIME}`;
     throw new MidgeError('bad-bundle', `the bundle needs ${levels}. Upgrade this node, or build with its release.`);
   }
   if (typeof fields.code !== 'string') throw damaged('bundle', 'it holds no code.');
