@@ -73,7 +73,7 @@ export class Installer {
 
   async remove(agent: Agent): Promise<void> {
     // Or removing an app during its probation would be a way to get an older version in.
-    if (agent.deployment.probation) await this.floors.raise(agent.deployment);
+    if (agent.deployment.probation) await this.floors.raise(agent.deployment, agent.name);
     await this.lifecycle.remove(agent);
     this.agents.delete(agent.name);
     this.lifecycle.conclude(agent);
@@ -143,7 +143,7 @@ export class Installer {
     const isUndo = isRollback && lastGood?.bundle === bundle.id;
     const state = isUndo ? (await shelf.get(agent.name, 'swap'))?.state : undefined;
     const reason = isRollback ? 'rollback' : old ? 'swap' : 'install';
-    const raiseFloor = options.probation ? undefined : await this.floors.prepareRaise(deployment);
+    const raiseFloor = options.probation ? undefined : await this.floors.prepareRaise(deployment, agent.name);
     const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, { reason, state, mustStart: true });
 
     makeRoom();
@@ -164,7 +164,7 @@ export class Installer {
   /** Parking ends a probation, so it raises the floor as a removal does. */
   async #rehearsePark(agent: Agent): Promise<RehearsedStop> {
     const { deployment } = agent;
-    const raiseFloor = deployment.probation && (await this.floors.prepareRaise(deployment));
+    const raiseFloor = deployment.probation && (await this.floors.prepareRaise(deployment, agent.name));
     const stop = await this.lifecycle.rehearseStop(agent, 'swap');
     const enter: RehearsedStop['enter'] = (changes) => {
       raiseFloor?.();
