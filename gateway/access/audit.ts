@@ -67,18 +67,21 @@ export class Audit {
   async #onTheRecord(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
     const { journal } = this.services;
     const entries: number[] = [];
+    // A call that only reads, such as a backup, is needed most when the disk is full. Its entry waits for room.
+    const isReading = route.method === 'GET';
     const record: Call['record'] = (action, subject, thread) => {
-      if (journal.trouble) throw journal.trouble;
+      if (journal.trouble && !isReading) throw journal.trouble;
       entries.push(this.#add(caller.name, action, subject, thread));
       return entries.at(-1) as number;
     };
     try {
       checkMay(caller, ...route.needs);
       const result = await route.handle(input, { caller, signal, record });
-      await this.#conclude(entries, caller, 'done');
+      const stored = this.#conclude(entries, caller, 'done');
+      if (!isReading) await stored;
       return result;
     } catch (error) {
-      if (route.method === 'GET' || journal.trouble) throw error;
+      if (isReading || journal.trouble) throw error;
       if (entries.length === 0) record(route.needs.join(), `${route.method} ${route.path}`);
       const reason = error instanceof MidgeError ? error.message : 'the gateway failed.';
       for (const entry of entries) this.settle(entry, `refused: ${reason}`);

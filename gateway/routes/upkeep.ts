@@ -19,8 +19,10 @@ export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: Co
     }),
 
     /** Gives a backup, which holds the gateway's keys. */
-    route('GET', '/v1/backup', 'admin', {}, async (_, { record }) => {
+    route('GET', '/v1/backup', 'admin', {}, async (_, { caller, record }) => {
       record('back up', 'the gateway');
+      // On a full disk, this may be the only trace that lasts.
+      gateway.node.notice(`the token "${caller.name}" is taking a backup.`, 'info');
       const { backupOf } = await import('../keeping/backup.ts');
       return new Download('midge.backup', 'application/gzip', backupOf(store, folder));
     }),
