@@ -2,6 +2,7 @@ import { type Bundle, readBundle } from '../../runtime/bundle/bundle.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
 import { BASE_ID_BYTES, packBundle } from '../../runtime/bundle/transfer.ts';
 import { concatBytes, fromHex, utf8 } from '../../runtime/encoding/bytes.ts';
+import { MidgeError } from '../../runtime/errors.ts';
 import type { LogLine } from '../../runtime/host/log-book.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 import { keepLatest } from '../keep-latest.ts';
@@ -29,10 +30,11 @@ export class Library {
   }
 
   add(bundle: Bundle, sourceMap: string | undefined): void {
-    if (!this.has(bundle.id)) this.journal.put(`library/${bundle.id}`, bundle.bytes);
+    // Deploying a bundle again mends a stored copy that could not be read. One that is cached has been read.
+    if (!this.#bundles.has(bundle.id)) this.journal.put(`library/${bundle.id}`, bundle.bytes);
     if (sourceMap) this.journal.put(`source-map/${bundle.id}`, utf8(sourceMap));
     this.#ids.add(bundle.id);
-    void cached(this.#bundles, bundle.id, async () => bundle);
+    remember(this.#bundles, bundle.id, Promise.resolve(bundle));
   }
 
   drop(id: string): void {
@@ -45,18 +47,21 @@ export class Library {
     return cached(this.#bundles, id, async () => readBundle(await this.#bytesOf(id)));
   }
 
-  /** The fewest bytes that get a bundle to a node that holds `baseId`. A whole fleet shares one packing. */
+  /**
+   * The fewest bytes that get a bundle to a node that holds `baseId`: all of it, if the base cannot be read. A whole
+   * fleet shares one packing.
+   */
   transferOf({ id, bytes }: Bundle, baseId: string | undefined): Promise<Transfer> {
     const whole = (): Promise<Transfer> =>
-      cached<Promise<Transfer>>(this.#transfers, id, async () => ({ form: 'packed', bytes: packBundle(bytes) }));
+      cached<Transfer>(this.#transfers, id, async () => ({ form: 'packed', bytes: packBundle(bytes) }));
     if (baseId === undefined || !this.has(baseId)) return whole();
-    return cached<Promise<Transfer>>(this.#transfers, id + baseId, async () => {
+    return cached<Transfer>(this.#transfers, id + baseId, async () => {
       const mark = fromHex(baseId).subarray(0, BASE_ID_BYTES);
       const delta = concatBytes(mark, packBundle(bytes, await this.#bytesOf(baseId)));
       // Deflate seldom gets code down to a tenth, and trying takes longer than making the delta did.
       const isBetter = delta.length < bytes.length / 10 || delta.length < (await whole()).bytes.length;
       return isBetter ? { form: 'delta', bytes: delta } : whole();
-    });
+    }).catch(whole);
   }
 
   /** Gives stack traces in the developer's own files and lines. */
@@ -70,14 +75,23 @@ export class Library {
   }
 
   async #bytesOf(id: string): Promise<Uint8Array> {
-    return new Uint8Array((await this.journal.get(`library/${id}`)) ?? []);
+    const stored = await this.journal.get(`library/${id}`);
+    if (stored) return new Uint8Array(stored);
+    throw new MidgeError('not-found', `the gateway has lost its copy of bundle ${id.slice(0, 8)}. Deploy it again.`);
   }
 }
 
-function cached<T>(cache: Map<string, T>, key: string, make: () => T): T {
-  const value = cache.get(key) ?? make();
+/** A failure is not kept, so the next call tries again. */
+function cached<T>(cache: Map<string, Promise<T>>, key: string, make: () => Promise<T>): Promise<T> {
+  const known = cache.get(key);
+  const value = known ?? make();
+  if (!known) value.catch(() => cache.get(key) === value && cache.delete(key));
+  remember(cache, key, value);
+  return value;
+}
+
+function remember<T>(cache: Map<string, T>, key: string, value: T): void {
   cache.delete(key);
   cache.set(key, value);
   keepLatest(cache, CACHED);
-  return value;
 }

@@ -3,7 +3,7 @@ import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { bounce, failureReply, replyTo } from '../acl/replies.ts';
 import type { ValueObject } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
+import { MidgeError, messageOf } from '../errors.ts';
 import type { Host } from '../host/host.ts';
 import type { LogLine } from '../host/log-book.ts';
 import { sendBack } from '../host/post.ts';
@@ -94,9 +94,15 @@ export class Manager {
       const result = await carryOut(this.host, this.border, this.services.profile, order);
       return replyTo(question, this.#address, 'inform', isFromGateway ? undefined : result);
     } catch (error) {
-      if (!(error instanceof MidgeError)) throw error;
-      return failureReply(question, this.#address, error);
+      return failureReply(question, this.#address, error instanceof MidgeError ? error : this.#interruption(error));
     }
+  }
+
+  /** Such as a failed read of the store. It ends one order, and must not end those behind it. */
+  #interruption(error: unknown): MidgeError {
+    const interruption = new MidgeError('interrupted', `the order was cut short: ${messageOf(error)}`);
+    this.services.log.add(MANAGER, 'error', interruption.message);
+    return interruption;
   }
 
   /** With `wait`, the answer comes only when there is a new line, so that following a quiet log costs few bytes. */
