@@ -1,7 +1,10 @@
+import { adviceOn } from '../gateway/deploying/advice.ts';
 import type { Preview } from '../gateway/deploying/preview.ts';
 import {
   type DeviceProgress,
   describeCounts,
+  inReadingOrder,
+  isFinished,
   type Progress,
   type RolloutSummary,
 } from '../gateway/deploying/progress.ts';
@@ -15,7 +18,7 @@ export function describeRollout({ agent, app, version, to }: RolloutSummary): st
 }
 
 export function describeState({ state, wave, waves, counts }: RolloutSummary): string {
-  const place = waves > 1 && state !== 'complete' ? ` in wave ${wave} of ${waves}` : '';
+  const place = waves > 1 && !isFinished({ state }) ? ` in wave ${wave} of ${waves}` : '';
   return `${state}${place}: ${describeCounts(counts)}`;
 }
 
@@ -24,9 +27,10 @@ export function describeDevice({ status, reason, bytes }: DeviceProgress, { app,
   const phrases = {
     done: app === null ? 'removed' : 'running',
     probation: `running, on probation for ${formatDuration(probation ?? 0)}`,
+    silent: 'silent; it has not said how its probation ended',
     sending: app === null ? 'removing' : `sending${size}`,
     offline: 'offline; it follows when the device connects',
-    held: 'held back',
+    held: reason ? `held back: ${reason}` : 'held back',
     superseded: 'has gone on to a later rollout',
     failed: `failed: ${reason}`,
   };
@@ -34,14 +38,24 @@ export function describeDevice({ status, reason, bytes }: DeviceProgress, { app,
 }
 
 export function printProgress(progress: Progress): void {
-  const { id, by, startedAt, devices } = progress;
+  const { id, by, startedAt, devices, waves } = progress;
   print(`Rollout ${id}: ${describeRollout(progress)}, by ${by} at ${startedAt}\nIt is ${describeState(progress)}.`);
+  printAdvice(progress);
   if (devices.length === 0) return;
+  const inWaves = (cell: string): string[] => (waves > 1 ? [cell] : []);
   print('');
   printTable(
-    ['DEVICE', 'STATUS'],
-    devices.map((device) => [device.name, describeDevice(device, progress)]),
+    ['DEVICE', ...inWaves('WAVE'), 'STATUS'],
+    inReadingOrder(progress).map((device) => [
+      device.name,
+      ...inWaves(String(device.wave ?? '-')),
+      describeDevice(device, progress),
+    ]),
   );
+}
+
+export function printAdvice(progress: Progress): void {
+  for (const sentence of adviceOn(progress)) print(sentence);
 }
 
 export function showPreview(preview: Preview, isJson: boolean | undefined): void {

@@ -1,13 +1,13 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Option } from 'commander';
-import type { Progress } from '../gateway/deploying/progress.ts';
+import { isFinished, type Progress } from '../gateway/deploying/progress.ts';
 import { shareOf } from '../gateway/deploying/waves.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { parseDuration } from '../runtime/units.ts';
 import type { ApiClient } from './api-client.ts';
 import { parsedBy } from './options.ts';
 import { PENDING } from './outcome.ts';
-import { describeDevice, describeRollout, describeState } from './rollout-view.ts';
+import { describeDevice, describeRollout, describeState, printAdvice } from './rollout-view.ts';
 import { print, printJson } from './terminal.ts';
 
 export interface WatchOptions {
@@ -47,7 +47,7 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   if (!json) print(`Rollout ${first.id}: ${describeRollout(first)}`);
   const { progress, verdict } = await followRollout(api, first, { wait, timeout }, (latest) => {
     const news = latest.devices
-      .filter(({ status, bytes }) => status !== 'held' && (status !== 'sending' || bytes > 0))
+      .filter(({ status, bytes, reason }) => (status !== 'held' || reason) && (status !== 'sending' || bytes > 0))
       .map((device) => [device.name, describeDevice(device, latest)] as const)
       .filter(([name, text]) => shown.get(name) !== text && shown.set(name, text));
     if (!json && news.length > 0)
@@ -56,8 +56,9 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   process.exitCode = EXIT_CODES[verdict];
   if (json) return printJson(progress);
   if (progress.total === 0) return print(progress.app === null ? NONE_TO_REMOVE : NONE_YET);
-  const hint = progress.state === 'complete' ? '' : ` Follow it with: midge rollout status ${progress.id}`;
+  const hint = isFinished(progress) ? '' : ` Follow it with: midge rollout status ${progress.id}`;
   print(`Rollout ${progress.id} is ${describeState(progress)}.${hint}`);
+  printAdvice(progress);
   if (wait && mostThatCanPass(progress) < neededBy(wait, progress))
     print(
       `--wait ${wait} needs ${neededBy(wait, progress)} devices, and at most ${mostThatCanPass(progress)} can pass.`,

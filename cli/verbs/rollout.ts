@@ -8,14 +8,30 @@ import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const CONTROLS = {
   pause: 'give it to no more devices for now',
-  resume: 'go on after a pause or a halt, or stop waiting for the present wave',
+  resume: 'go on after a pause',
   abort: 'give it to no more devices; those that have it keep it',
 };
+
+/** Each names what it goes past, so that running it twice goes past nothing more. */
+const OVERRIDES = [
+  {
+    name: 'accept',
+    summary: 'let a halted rollout go on to more devices, in spite of its failures',
+    field: 'failures',
+    meaning: 'how many devices it has failed on, as `midge rollout status` shows',
+  },
+  {
+    name: 'skip',
+    summary: 'start the next wave without waiting for the present one',
+    field: 'wave',
+    meaning: 'the present wave, as `midge rollout status` shows',
+  },
+] as const;
 
 const pathOf = (id: string): string => `rollouts/${encodeURIComponent(id)}`;
 
 export const rollout: Verb = (program) => {
-  const parent = verb(program, 'rollout', 'follow, pause, resume or abort a deployment', 'midge rollout status 12');
+  const parent = verb(program, 'rollout', 'follow or steer a deployment', 'midge rollout status 12');
 
   withApiOptions(defaultVerb(parent, 'list', 'show the latest rollouts', 'midge rollout')).action(
     async (options: ApiOptions) => {
@@ -55,11 +71,21 @@ export const rollout: Verb = (program) => {
 
   for (const [name, summary] of Object.entries(CONTROLS)) {
     withApiOptions(verb(parent, `${name} <id>`, summary, `midge rollout ${name} 12`)).action(
-      async (id: string, options: ApiOptions) => {
-        const progress = await new ApiClient(options).call<Progress>('POST', `${pathOf(id)}/${name}`);
-        if (options.json) printJson(progress);
-        else print(`Rollout ${id} is ${describeState(progress)}.`);
-      },
+      (id: string, options: ApiOptions) => steer(id, name, {}, options),
     );
   }
+
+  for (const { name, summary, field, meaning } of OVERRIDES) {
+    withApiOptions(verb(parent, `${name} <id>`, summary, `midge rollout ${name} 12 --${field} 1`))
+      .requiredOption(`--${field} <number>`, meaning)
+      .action((id: string, options: ApiOptions & Record<typeof field, string>) =>
+        steer(id, name, { [field]: options[field] }, options),
+      );
+  }
 };
+
+async function steer(id: string, action: string, fields: Record<string, string>, options: ApiOptions): Promise<void> {
+  const progress = await new ApiClient(options).call<Progress>('POST', `${pathOf(id)}/${action}`, fields);
+  if (options.json) printJson(progress);
+  else print(`Rollout ${id} is ${describeState(progress)}.`);
+}

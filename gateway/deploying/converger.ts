@@ -4,7 +4,7 @@ import { type Bundle, checkSuits } from '../../runtime/bundle/bundle.ts';
 import { checkRights } from '../../runtime/bundle/trust-list.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { Errand, Errands } from './errands.ts';
@@ -20,7 +20,8 @@ import { termsOf, threadOf } from './wording.ts';
 /** An order that was put off, as by a full disk, is given again after this long. */
 const RETRY_AFTER = 30_000;
 const PASSING_TROUBLES = ['interrupted', 'storage'];
-const TRUST = '';
+/** Stands for an agent's name, in what concerns none. */
+const WHOLE_NODE = '';
 
 /** Brings each node that can be reached to what it should run: the trust list first, then one order for each agent. */
 export class Converger {
@@ -30,6 +31,8 @@ export class Converger {
   readonly #resting = new Map<string, Target>();
   readonly #needsWhole = new Set<string>();
   readonly #retry: Alarm;
+  /** Logged once for each round of retries, and not once for each device. */
+  #lastTrouble = '';
   #isWorking = false;
   #isClosed = false;
 
@@ -44,6 +47,7 @@ export class Converger {
     this.#retry = new Alarm(node.services.clock, () => {
       for (const target of this.#resting.values()) this.review(target);
       this.#resting.clear();
+      this.#lastTrouble = '';
     });
   }
 
@@ -132,17 +136,33 @@ export class Converger {
     for (const [target, agents] of this.#due) {
       this.#due.delete(target);
       if (this.#isClosed) continue;
-      const isReady = this.#isReady(target);
-      if (isReady && !agents) this.#reviewVisitorsOf(target);
-      const steps = [...(agents ?? this.rollouts.agentsFor(target.name))].flatMap((agent) => {
-        const view = this.whereabouts.viewOf(target, agent);
-        const canBeTold = view.host ? view.isReachable && this.#isReady(view.host) : isReady;
-        return (canBeTold && this.#stepFor(view, agent)) || [];
-      });
-      // In the order given, since one may make room for the next.
-      for (const step of steps.sort((a, b) => a.rollout.id - b.rollout.id)) await this.#take(target, step);
+      try {
+        for (const step of this.#stepsFor(target, agents)) await this.#take(target, step);
+      } catch (error) {
+        this.#putOff(target, WHOLE_NODE, error);
+      }
     }
     this.#isWorking = false;
+  }
+
+  /** In the order given, since one may make room for the next. */
+  #stepsFor(target: Target, agents: Set<string> | undefined): Step[] {
+    const isReady = this.#isReady(target);
+    if (isReady && !agents) this.#reviewVisitorsOf(target);
+    const steps = [...(agents ?? this.rollouts.agentsFor(target.name))].flatMap((agent) => {
+      const view = this.whereabouts.viewOf(target, agent);
+      const canBeTold = view.host ? view.isReachable && this.#isReady(view.host) : isReady;
+      return (canBeTold && this.#stepFor(view, agent)) || [];
+    });
+    return steps.sort((a, b) => a.rollout.id - b.rollout.id);
+  }
+
+  /** The gateway's own trouble says nothing about the rollout, so no device has failed. */
+  #putOff(target: Target, agent: string, error: unknown): void {
+    const text = `cannot deploy just now: ${messageOf(error).replace(/\.$/, '')}. Trying again.`;
+    if (text !== this.#lastTrouble) this.node.notice(text, 'error');
+    this.#lastTrouble = text;
+    this.#rest(target, agent);
   }
 
   #isReady(target: Target): boolean {
@@ -162,10 +182,10 @@ export class Converger {
     const confirmed = this.errands.trustOf(target.name);
     if (confirmed >= number) return true;
     if (
-      !this.#resting.has(keyOf(target, TRUST)) &&
+      !this.#resting.has(keyOf(target, WHOLE_NODE)) &&
       !this.errands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number)
     ) {
-      const errand = { thread: `trust${number}`, action: 'trust', list: number, agent: TRUST } as const;
+      const errand = { thread: `trust${number}`, action: 'trust', list: number, agent: WHOLE_NODE } as const;
       this.errands.send(target.name, errand, { lists: this.trust.catchUp(confirmed) }, 'urgent');
     }
     return false;
@@ -180,6 +200,7 @@ export class Converger {
   /** An agent is parked only at home. */
   #nextFor(view: Target, agent: string): Step | undefined {
     const step = nextStep(this.rollouts.concerning(view.name, agent), view, agent);
+    if (step?.action === 'install' && this.whereabouts.holdOn(view, step.rollout)) return undefined;
     return view.host && step?.action === 'park' ? undefined : step;
   }
 
@@ -220,7 +241,8 @@ export class Converger {
         'bulk',
       );
     } catch (error) {
-      if (!(error instanceof MidgeError)) throw error;
+      if (!(error instanceof MidgeError) || PASSING_TROUBLES.includes(error.code))
+        return this.#putOff(home, agent, error);
       rollout.note(target.name, 'failed', { reason: error.message });
       this.review(home, agent);
     }

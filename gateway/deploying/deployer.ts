@@ -8,12 +8,13 @@ import type { Audit } from '../access/audit.ts';
 import type { Fleet } from '../fleet.ts';
 import { type Selector, selects } from '../labels.ts';
 import type { Register } from '../travel/register.ts';
+import { adviceOn } from './advice.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
-import { describeCounts, type Progress, progressOf } from './progress.ts';
+import { describeCounts, isFinished, type Progress, progressOf } from './progress.ts';
 import { outdatedBy } from './pruning.ts';
-import { type Intent, REMOVAL, type Rollout } from './rollout.ts';
+import { type Intent, REMOVAL, type Rollout, type RolloutRecord } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
 import { rolloutIdIn, rolloutIdsIn } from './tags.ts';
 import { type NodeTarget, ownTarget, type Target } from './target.ts';
@@ -36,6 +37,8 @@ export class Deployer {
   readonly whereabouts: Whereabouts;
   /** Rings when a rollout has moved. */
   readonly news: Bell;
+  /** Told of each new rollout. */
+  onBegin: (rollout: Rollout) => void = () => undefined;
   readonly #own: NodeTarget;
   readonly #moved = new Set<Rollout>();
   readonly #overfull = new WeakSet<Target>();
@@ -63,7 +66,11 @@ export class Deployer {
   async restore(): Promise<void> {
     for (const part of [this.trust, this.rollouts, this.errands]) await part.restore();
     this.library.restore(this.#bundlesInUse);
-    for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
+    for (const rollout of this.rollouts.all) {
+      // Release 0.1.0 did not count failures during a pause.
+      rollout.haltIfFailing();
+      if (rollout.record.state === 'running') rollout.touch();
+    }
     this.converger.review(this.#own);
   }
 
@@ -83,6 +90,7 @@ export class Deployer {
     for (const earlier of this.rollouts.overtakenBy(rollout)) if (earlier.record.state === 'running') earlier.touch();
     this.#prune(rollout);
     this.#reviewTargetsOf(rollout);
+    this.onBegin(rollout);
     return rollout;
   }
 
@@ -99,22 +107,44 @@ export class Deployer {
 
   progressOf(rollout: Rollout, isVisible: (node: string) => boolean = () => true): Progress {
     const targets = this.#viewsFor(rollout).filter(({ name }) => isVisible(name));
-    return progressOf(rollout, this.rollouts, targets);
+    return progressOf(rollout, this, targets, this.node.services.time.now());
   }
 
   /** Transfers that are under way go on. */
   pause(rollout: Rollout): void {
     this.#checkState(rollout, 'paused', ['running', 'complete']);
     rollout.update({ state: 'paused' });
+    rollout.haltIfFailing();
   }
 
-  /** After a halt, the failures so far are accepted. A rollout that is running goes on to its next wave at once. */
+  /** Undoes a pause, and no more: going past failures or a wave each has a call of its own. */
   resume(rollout: Rollout): void {
-    const { state } = rollout.record;
-    this.#checkState(rollout, 'resumed', ['paused', 'halted', ...(rollout.isOpen ? [] : ['running'])]);
-    if (state === 'running') rollout.update(nextWave(rollout));
-    else rollout.update({ state: 'running', ...(state === 'halted' && { maxFailures: rollout.failures }) });
-    this.#reviewTargetsOf(rollout);
+    this.#checkState(rollout, 'resumed', ['paused']);
+    this.#goOn(rollout, {});
+  }
+
+  /**
+   * Goes on after a halt. The next failure halts it again.
+   * @param seen how many failures the operator knows of, so that a repeated call accepts no later ones
+   */
+  acceptFailures(rollout: Rollout, seen: number): void {
+    this.#checkState(rollout, 'told to accept failures', ['halted']);
+    const { failed } = this.progressOf(rollout).counts;
+    if (failed !== seen) {
+      const look = `Look at them with \`midge rollout status ${rollout.id}\``;
+      throw new MidgeError('conflict', `the failures of rollout ${rollout.id} number ${failed}, not ${seen}. ${look}.`);
+    }
+    this.#goOn(rollout, { maxFailures: rollout.failures });
+  }
+
+  /** @param wave the one to stop waiting for, counted from 1, so that a repeated call skips no other */
+  skipWave(rollout: Rollout, wave: number): void {
+    const { id, record } = rollout;
+    this.#checkState(rollout, 'told to skip a wave', ['running']);
+    if (rollout.isOpen) throw new MidgeError('conflict', `rollout ${id} has no later wave to go on to.`);
+    if (wave !== record.wave + 1)
+      throw new MidgeError('conflict', `rollout ${id} is in wave ${record.wave + 1}, not ${wave}.`);
+    this.#goOn(rollout, nextWave(rollout));
   }
 
   /** Devices that have it keep it. The rest stay with what earlier rollouts call for. */
@@ -175,6 +205,11 @@ export class Deployer {
     this.node.notice(`${device.name} has more than ${MOST_LISTED_AGENTS} agents. The rest run, but are not listed.`);
   }
 
+  #goOn(rollout: Rollout, changes: Partial<RolloutRecord>): void {
+    rollout.update({ ...changes, state: 'running' });
+    this.#reviewTargetsOf(rollout);
+  }
+
   #onMoved(rollout: Rollout): void {
     this.#moved.add(rollout);
     if (!this.#stocktaking.isSet) this.#stocktaking.set(Math.floor(this.fleet.size * STOCKTAKING_GAP));
@@ -188,7 +223,7 @@ export class Deployer {
       const progress = this.progressOf(rollout);
       // Devices come back to it if the rollout that overtook it fails, and its waves must then still hold.
       const isOvertaken = rollout.isStaged && progress.counts.superseded > 0;
-      if (progress.state === 'complete' && rollout.record.state === 'running' && !isOvertaken) {
+      if (isFinished(progress) && rollout.record.state === 'running' && !isOvertaken) {
         rollout.update({ state: 'complete', wave: rollout.record.waves.length });
       } else if (progress.state === 'running' && rollout.isStaged && hasWavePassed(rollout, progress)) {
         rollout.update(nextWave(rollout));
@@ -247,8 +282,10 @@ export class Deployer {
       if (selects(selector, target)) this.converger.review(target, agent);
   }
 
-  #checkState({ id, record }: Rollout, change: string, allowed: readonly string[]): void {
-    if (!allowed.includes(record.state))
-      throw new MidgeError('conflict', `rollout ${id} is ${record.state}, so it cannot be ${change}.`);
+  #checkState(rollout: Rollout, change: string, allowed: readonly string[]): void {
+    if (allowed.includes(rollout.record.state)) return;
+    const progress = this.progressOf(rollout);
+    const problem = `rollout ${rollout.id} is ${progress.state}, so it cannot be ${change}.`;
+    throw new MidgeError('conflict', [problem, ...adviceOn(progress)].join(' '));
   }
 }

@@ -2,15 +2,34 @@ import { selects } from '../labels.ts';
 import type { Outcome, Rollout, RolloutState } from './rollout.ts';
 import type { Rollouts } from './rollouts.ts';
 import type { Target } from './target.ts';
+import type { Whereabouts } from './whereabouts.ts';
 
 /**
+ * `silent` devices were on probation, and have not said how it ended.
  * `offline` devices get it when they next connect. `held` ones wait for a later wave, or for the rollout to go on.
  * `superseded` ones have gone on to a later rollout.
  */
-export const DEVICE_STATUSES = ['done', 'probation', 'sending', 'offline', 'held', 'superseded', 'failed'] as const;
+export const DEVICE_STATUSES = [
+  'done',
+  'probation',
+  'silent',
+  'sending',
+  'offline',
+  'held',
+  'superseded',
+  'failed',
+] as const;
 export type DeviceStatusName = (typeof DEVICE_STATUSES)[number];
 
-export type DeviceProgress = Omit<Outcome, 'status'> & { readonly name: string; readonly status: DeviceStatusName };
+export interface DeviceProgress extends Pick<Outcome, 'reason' | 'bytes'> {
+  readonly name: string;
+  readonly status: DeviceStatusName;
+  /** The wave that reached it, the canary being the first. Null if none has. */
+  readonly wave: number | null;
+}
+
+/** One that has `failed` has nothing left to do, and has succeeded on no device. */
+export type ProgressState = RolloutState | 'failed';
 export type Counts = Readonly<Record<DeviceStatusName, number>>;
 
 export interface RolloutSummary {
@@ -23,7 +42,7 @@ export interface RolloutSummary {
   readonly to: string;
   readonly by: string;
   readonly startedAt: string;
-  readonly state: RolloutState;
+  readonly state: ProgressState;
   /** Counted from 1, the canary being the first. */
   readonly wave: number;
   readonly waves: number;
@@ -34,18 +53,28 @@ export interface RolloutSummary {
 
 export type Progress = RolloutSummary & { readonly devices: readonly DeviceProgress[] };
 
-export function progressOf(rollout: Rollout, rollouts: Rollouts, targets: Iterable<Target>): Progress {
+/** How long after its probation should have ended a device may take to say so. */
+const REPORTING_TIME = 15_000;
+
+export function progressOf(
+  rollout: Rollout,
+  { rollouts, whereabouts }: { readonly rollouts: Rollouts; readonly whereabouts: Whereabouts },
+  targets: Iterable<Target>,
+  now: number,
+): Progress {
   const { id, agent, install, selector, to, by, startedAt, state, wave, waves } = rollout.record;
   const devices: DeviceProgress[] = [];
   const counts = Object.fromEntries(DEVICE_STATUSES.map((status) => [status, 0])) as Record<DeviceStatusName, number>;
   for (const target of targets) {
     const outcome = rollout.outcomes.get(target.name);
     if (!(install ? selects(selector, target) : outcome)) continue;
-    const status = statusOf(rollout, rollouts, target);
+    const unlessHeld = statusOf(rollout, rollouts, target, now);
+    const hold = unlessHeld === 'sending' && !outcome ? whereabouts.holdOn(target, rollout) : undefined;
+    const status = hold ? 'held' : unlessHeld;
     counts[status]++;
-    devices.push({ name: target.name, status, reason: outcome?.reason ?? null, bytes: outcome?.bytes ?? 0 });
+    const { reason = hold ?? null, bytes = 0 } = outcome ?? {};
+    devices.push({ name: target.name, status, reason, bytes, wave: outcome ? (outcome.wave ?? wave + 1) : null });
   }
-  const isSettled = counts.done + counts.failed + counts.superseded === devices.length;
   return {
     id,
     agent,
@@ -55,7 +84,7 @@ export function progressOf(rollout: Rollout, rollouts: Rollouts, targets: Iterab
     to,
     by,
     startedAt: new Date(startedAt).toISOString(),
-    state: state === 'running' && isSettled ? 'complete' : state,
+    state: stateOf(state, counts, devices.length),
     wave: wave + 1,
     waves: waves.length + 1,
     total: devices.length,
@@ -65,7 +94,34 @@ export function progressOf(rollout: Rollout, rollouts: Rollouts, targets: Iterab
   };
 }
 
-function statusOf(rollout: Rollout, rollouts: Rollouts, target: Target): DeviceStatusName {
+function stateOf(stored: RolloutState, { done, failed, superseded }: Counts, total: number): ProgressState {
+  if (stored !== 'running' && stored !== 'complete') return stored;
+  const isSettled = done + failed + superseded === total;
+  if (failed > 0 && done === 0) return isSettled ? 'failed' : 'running';
+  return isSettled ? 'complete' : stored;
+}
+
+export const isFinished = ({ state }: Pick<RolloutSummary, 'state'>): boolean =>
+  state === 'complete' || state === 'failed';
+
+/** Canaries first, then those that most need a look. */
+export function inReadingOrder({ devices, waves }: Progress): DeviceProgress[] {
+  const order: readonly DeviceStatusName[] = ['failed', 'silent', 'offline', 'sending', 'probation', 'done', 'held'];
+  const rankOf = ({ status }: DeviceProgress): number =>
+    order.includes(status) ? order.indexOf(status) : order.length;
+  const isCanary = ({ wave }: DeviceProgress): number => Number(waves > 1 && wave === 1);
+  return devices.toSorted((a, b) => isCanary(b) - isCanary(a) || rankOf(a) - rankOf(b));
+}
+
+/** A session can outlive its device by minutes, so a probation that is overdue counts too. */
+function isSilent({ record }: Rollout, target: Target, now: number): boolean {
+  const { lastContact = now } = target.host ?? target;
+  const isOverdue = now - lastContact > (record.install?.probation ?? 0) + REPORTING_TIME;
+  const isStopped = target.agents.get(record.agent)?.phase === 'stopped';
+  return !(target.host ?? target).isReachable || (isOverdue && !isStopped);
+}
+
+function statusOf(rollout: Rollout, rollouts: Rollouts, target: Target, now: number): DeviceStatusName {
   const status = rollout.statusOn(target);
   if (status === 'done' || status === 'failed') return status;
   const isOverruledBy = (other: Rollout): boolean =>
@@ -73,7 +129,7 @@ function statusOf(rollout: Rollout, rollouts: Rollouts, target: Target): DeviceS
   const { id, agent, install } = rollout.record;
   if (install && rollouts.concerning(target.name, agent).some((other) => other.id > id && isOverruledBy(other)))
     return 'superseded';
-  if (status === 'probation') return status;
+  if (status === 'probation') return isSilent(rollout, target, now) ? 'silent' : status;
   if (!rollout.includes(target)) return 'held';
   return target.isReachable ? 'sending' : 'offline';
 }

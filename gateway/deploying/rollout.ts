@@ -59,6 +59,8 @@ export type Outcome = {
   readonly reason: string | null;
   /** The size of the transfer. */
   readonly bytes: number;
+  /** The wave that reached it, counted from 1. Release 0.1.0 did not record it, and the present one stands in. */
+  readonly wave?: number;
 };
 
 /** One change to what some devices should run, and how it has gone on each. */
@@ -104,6 +106,10 @@ export class Rollout {
     return this.#failures;
   }
 
+  get hasTooManyFailures(): boolean {
+    return this.#failures > (this.record.maxFailures ?? Number.POSITIVE_INFINITY);
+  }
+
   /** A wave's places go to whichever devices can be reached first. */
   includes(target: Labelled): boolean {
     const { selector, waves, wave } = this.record;
@@ -127,13 +133,17 @@ export class Rollout {
   note(device: string, status: Outcome['status'], details: Partial<Outcome> = {}): void {
     const old = this.outcomes.get(device);
     if (old?.status === status && details.bytes === undefined) return;
-    const outcome = { reason: null, bytes: old?.bytes ?? 0, ...details, status };
+    const outcome = { ...(old ?? { bytes: 0, wave: this.record.wave + 1 }), reason: null, ...details, status };
     this.remember(device, outcome);
     this.journal.put(this.#keyOf(device), encodeCbor(outcome));
-    const { state, maxFailures } = this.record;
-    const isTooMany = status === 'failed' && state === 'running' && maxFailures !== null && this.failures > maxFailures;
-    if (isTooMany) this.update({ state: 'halted' });
-    else this.touch();
+    this.touch();
+    if (status === 'failed') this.haltIfFailing();
+  }
+
+  /** A pause does not stop the count, or resuming would pass over the failures that came during it. */
+  haltIfFailing(): void {
+    const { state } = this.record;
+    if ((state === 'running' || state === 'paused') && this.hasTooManyFailures) this.update({ state: 'halted' });
   }
 
   forget(device: string): void {

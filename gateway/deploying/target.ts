@@ -13,6 +13,8 @@ export interface Target extends Labelled {
   /** As last reported. */
   readonly agents: ReadonlyMap<string, AgentStatus>;
   readonly isReachable: boolean;
+  /** When a device was last heard from. */
+  readonly lastContact?: number;
   /** Set if this stands for one agent's home, while that agent is on a journey: the node where it is. */
   readonly host?: Target;
   /** Takes back messages that it has not confirmed yet. */

@@ -1,5 +1,5 @@
 import { MidgeError, quote } from '../../runtime/errors.ts';
-import type { Progress } from './progress.ts';
+import type { DeviceProgress, Progress } from './progress.ts';
 import type { Rollout } from './rollout.ts';
 
 /** How many of `total` devices a share such as `10%` or `3` is, rounded as asked. */
@@ -20,14 +20,24 @@ export function planWaves(total: number, canary: string | undefined, wave: strin
 }
 
 /**
- * A wave has passed once all its devices are past probation. One that goes silent holds it up, since the update may
- * be why. Places that only offline devices could fill do not.
+ * The devices that the present wave is waiting for. One that goes silent holds it up, since the update may be why.
+ * Places that only offline devices could fill do not.
  */
-export function hasWavePassed(rollout: Rollout, { devices }: Progress): boolean {
-  const isWaitedFor = ({ name, status }: Progress['devices'][number]): boolean =>
-    status === 'sending' || status === 'probation' || (status === 'offline' && rollout.outcomes.has(name));
-  return rollout.outcomes.size > rollout.record.reachedBeforeWave && !devices.some(isWaitedFor);
-}
+export const awaitedIn = ({ devices }: Progress): DeviceProgress[] =>
+  devices.filter(
+    ({ status, wave }) =>
+      ['sending', 'probation', 'silent'].includes(status) || (status === 'offline' && wave !== null),
+  );
+
+/** A wave has passed once all its devices are past probation. */
+export const hasWavePassed = (rollout: Rollout, progress: Progress): boolean =>
+  rollout.outcomes.size > rollout.record.reachedBeforeWave && awaitedIn(progress).length === 0;
+
+/** The devices that have gone out of touch during the present wave, if there is a later one for them to hold up. */
+export const stalledOn = (progress: Progress): DeviceProgress[] =>
+  progress.state === 'running' && progress.wave < progress.waves
+    ? awaitedIn(progress).filter(({ status }) => status === 'silent' || status === 'offline')
+    : [];
 
 export const nextWave = ({ record, outcomes }: Rollout): Partial<Rollout['record']> => ({
   wave: Math.min(record.wave + 1, record.waves.length),

@@ -1,7 +1,9 @@
 import { addressOf, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
+import { installHold } from '../travel/install-hold.ts';
 import { nameOn, statusFrom } from '../travel/ports.ts';
 import type { Register } from '../travel/register.ts';
+import type { Rollout } from './rollout.ts';
 import type { Target } from './target.ts';
 
 /** Rollouts go by an agent's home. This lets them see the agent, and reach it, where it is. */
@@ -27,6 +29,11 @@ export class Whereabouts {
       withdraw: (isUnwanted) => host.withdraw(isUnwanted),
       host,
     };
+  }
+
+  /** Why a rollout's install must wait, because of where its agent is. */
+  holdOn(view: Target, { record }: Rollout): string | undefined {
+    return record.install ? installHold(this.register, view, record) : undefined;
   }
 
   /** As last reported from wherever it is, or as it set out. */

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { checkName } from '../../runtime/acl/address.ts';
+import { checkName, isName } from '../../runtime/acl/address.ts';
 import { type Bundle, verifyBundle } from '../../runtime/bundle/bundle.ts';
 import { verifyRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
@@ -8,12 +8,11 @@ import { base64, type Call, count, type Route, route } from '../../runtime/node/
 import type { Caller } from '../../runtime/node/caller.ts';
 import { checkConfig } from '../deploying/config.ts';
 import { newerBundles, type Preview, previewInstall, previewRemoval } from '../deploying/preview.ts';
-import type { Progress, RolloutSummary } from '../deploying/progress.ts';
 import { type Install, REMOVAL, type Rollout } from '../deploying/rollout.ts';
 import { planWaves, shareOf } from '../deploying/waves.ts';
 import type { Gateway } from '../gateway.ts';
-import { hasAll } from '../labels.ts';
 import { patience } from './fields.ts';
+import { isVisible, maySteer, type RolloutView, viewOf, withReasonsFor } from './rollout-views.ts';
 import { noDevices, select } from './selecting.ts';
 
 const LISTED = 100;
@@ -41,18 +40,24 @@ type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 
 export function rolloutRoutes(gateway: Gateway): Route[] {
   const { deployer } = gateway;
+  const steer = (
+    id: number,
+    { caller, record }: Call,
+    action: string,
+    change: (rollout: Rollout) => void,
+  ): RolloutView => {
+    const rollout = find(gateway, id, caller);
+    if (!maySteer(rollout, caller))
+      throw new MidgeError('denied', `rollout ${id} is for more devices than the token "${caller.name}" is.`);
+    record(action, `rollout ${id}`);
+    change(rollout);
+    return viewOf(gateway, rollout, caller);
+  };
   const control = (action: 'pause' | 'resume' | 'abort'): Route =>
-    /** Pauses, resumes or aborts a rollout. */
-    route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, { caller, record }): Progress => {
-      const rollout = find(gateway, id, caller);
-      const { names, labels } = rollout.record.selector;
-      if (!hasAll(labels, caller.labels) && !(names.length > 0 && names.every(caller.reaches))) {
-        throw new MidgeError('denied', `rollout ${id} is for more devices than the token "${caller.name}" is.`);
-      }
-      record(action, `rollout ${id}`);
-      deployer[action](rollout);
-      return deployer.progressOf(rollout, caller.reaches);
-    });
+    /** Pauses a rollout, resumes one that is paused, or aborts one. */
+    route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, call) =>
+      steer(id, call, action, (rollout) => deployer[action](rollout)),
+    );
 
   return [
     /** Begins to deploy a bundle, or with `dryRun` says what each device would do. */
@@ -64,16 +69,16 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
       '/v1/removals',
       'deploy',
       { name: v.string(), to: v.string(), dryRun },
-      ({ name, to, dryRun }, call) => remove(gateway, name, to, dryRun, call),
+      ({ name, to, dryRun }, call) => remove(gateway, checkName(name), to, dryRun, call),
     ),
 
     /** Lists unfinished rollouts, and the latest others. */
-    route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): RolloutSummary[] =>
+    route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): Omit<RolloutView, 'devices'>[] =>
       deployer.rollouts.all
         .filter(({ record }, index, all) => record.state !== 'complete' || index >= all.length - LISTED)
         .filter((rollout) => isVisible(gateway, rollout, caller))
         .map((rollout) => {
-          const { devices: _, ...summary } = deployer.progressOf(rollout, caller.reaches);
+          const { devices: _, ...summary } = viewOf(gateway, rollout, caller);
           return summary;
         }),
     ),
@@ -85,20 +90,30 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
       '/v1/rollouts/:id',
       ['read', 'deploy'],
       { id: count(), revision: v.optional(count()), wait: patience },
-      async ({ id, revision, wait }, { caller, signal }): Promise<Progress> => {
+      async ({ id, revision, wait }, { caller, signal }): Promise<RolloutView> => {
         const rollout = find(gateway, id, caller);
         if (rollout.revision === revision) await deployer.news.wait(wait, signal);
-        return deployer.progressOf(rollout, caller.reaches);
+        return viewOf(gateway, rollout, caller);
       },
     ),
 
     control('pause'),
     control('resume'),
     control('abort'),
+
+    /** Lets a halted rollout go on. `failures` must be the number of devices that it has failed on. */
+    route('POST', '/v1/rollouts/:id/accept', 'deploy', { id: count(), failures: count() }, ({ id, failures }, call) =>
+      steer(id, call, `accept failures (${failures})`, (rollout) => deployer.acceptFailures(rollout, failures)),
+    ),
+
+    /** Starts the next wave without waiting for the present one. `wave` must be the number of the present one. */
+    route('POST', '/v1/rollouts/:id/skip', 'deploy', { id: count(), wave: count() }, ({ id, wave }, call) =>
+      steer(id, call, `skip wave ${wave}`, (rollout) => deployer.skipWave(rollout, wave)),
+    ),
   ];
 }
 
-async function install(gateway: Gateway, input: InstallInput, call: Call): Promise<Progress | Preview> {
+async function install(gateway: Gateway, input: InstallInput, call: Call): Promise<RolloutView | Preview> {
   const { deployer } = gateway;
   const { selector, targets } = select(gateway, input.to, call.caller);
   // The device checks for itself. Checking here too spares the link, and tells the operator at once.
@@ -116,23 +131,24 @@ async function install(gateway: Gateway, input: InstallInput, call: Call): Promi
     const previews = targets.map((target) =>
       previewInstall(deployer, deployer.whereabouts.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
     );
-    return { devices: await Promise.all(previews), waves, newer: newerBundles(deployer, targets, agent, bundle) };
+    const devices = withReasonsFor(gateway, call.caller, await Promise.all(previews));
+    return { devices, waves, newer: newerBundles(deployer, targets, agent, bundle) };
   }
   const what = `${terms.app} ${terms.version} (${bundle.id.slice(0, 8)})${agent === terms.app ? '' : ` as ${agent}`}`;
   const author = authorOf(call, terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
   deployer.library.add(bundle, input.sourceMap);
   const intent = { agent, to: input.to, selector, install: terms, waves, maxFailures, ...author };
-  return deployer.progressOf(deployer.begin(intent));
+  return viewOf(gateway, deployer.begin(intent), call.caller);
 }
 
-function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): Progress | Preview {
+function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
   const { deployer } = gateway;
   const { selector, targets } = select(gateway, to, call.caller);
   const views = targets.map((target) => deployer.whereabouts.viewOf(target, agent));
   checkSomebodyHas(gateway, agent, views);
   if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
   const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
-  return deployer.progressOf(deployer.begin({ agent, to, selector, ...REMOVAL, ...author }));
+  return viewOf(gateway, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
 }
 
 /** Puts a rollout on the record. */
@@ -156,7 +172,7 @@ function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string,
     config: input.config === undefined ? null : checkConfig(input.config, manifest.config),
     pinned: input.pinned ?? null,
     probation: input.probation,
-    swapOut: input.swapOut ?? null,
+    swapOut: input.swapOut === undefined ? null : checkName(input.swapOut),
     rollbacks,
   };
 }
@@ -167,7 +183,8 @@ function checkSomebodyHas(
   targets: readonly { agents: ReadonlyMap<string, unknown> }[],
 ): void {
   if (targets.some(({ agents }) => agents.has(agent)) || deployer.rollouts.callsFor(agent)) return;
-  const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))];
+  // Not visitors, whose names give their homes away.
+  const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))].filter(isName);
   throw new MidgeError('not-found', `there is no agent ${quote(agent)} there. ${suggest(agent, names.slice(0, 1000))}`);
 }
 
@@ -176,6 +193,3 @@ function find(gateway: Gateway, id: number, caller: Caller): Rollout {
   if (rollout && isVisible(gateway, rollout, caller)) return rollout;
   throw new MidgeError('not-found', `there is no rollout ${id}. \`midge rollout list\` shows the latest.`);
 }
-
-const isVisible = ({ deployer }: Gateway, rollout: Rollout, caller: Caller): boolean =>
-  hasAll(rollout.record.selector.labels, caller.labels) || deployer.progressOf(rollout, caller.reaches).total > 0;

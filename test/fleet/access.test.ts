@@ -125,7 +125,7 @@ test('the audit log says who did what and how it ended, even when the end comes 
       who: 'crew',
       action: 'deploy',
       subject: expect.stringMatching(/^probe 2\.0\.0 .* to n1$/),
-      outcome: 'rollout 2 complete: 1 failed',
+      outcome: 'rollout 2 failed: 1 failed',
     },
     { who: 'crew', action: 'send', subject: 'probe@n2: request {"action":"add"}', outcome: 'done' },
     { outcome: expect.stringContaining('failure: not-found') },

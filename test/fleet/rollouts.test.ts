@@ -293,7 +293,7 @@ describe('going back', () => {
     const fleet = await settledOn(V1, { a: '' });
     const id = await fleet.deploy(BAD_V2, 'a');
     await fleet.cut('a');
-    expect([fleet.versions(), (await fleet.progress(id)).a]).toEqual([['1.0.0'], 'probation']);
+    expect([fleet.versions(), (await fleet.progress(id)).a]).toEqual([['1.0.0'], 'silent']);
     await fleet.mend('a');
     await fleet.pass(10 * MINUTE);
     expect([fleet.versions(), (await fleet.progress(id)).a]).toEqual([
@@ -352,7 +352,7 @@ describe('waves', () => {
     await fleet.pass(10 * MINUTE);
     expect(await fleet.get('rollouts/:id', { id })).toMatchObject({ state: 'halted', counts: { failed: 1, held: 4 } });
     expect([countOf(fleet, '1.0.0'), late.log]).toEqual([5, expect.not.stringContaining('bug')]);
-    await fleet.post('rollouts/:id/resume', { id });
+    await fleet.post('rollouts/:id/accept', { id, failures: 1 });
     await fleet.pass(10 * MINUTE);
     expect(await fleet.get('rollouts/:id', { id })).toMatchObject({ state: 'halted', counts: { failed: 3, held: 2 } });
   });
@@ -362,8 +362,8 @@ describe('waves', () => {
     await fleet.cut('d0');
     const id = await fleet.deploy(V2, 'all', { canary: '1' });
     await fleet.cut('d1');
-    expect(await fleet.progress(id)).toEqual({ state: 'running', d0: 'held', d1: 'probation', d2: 'held' });
-    await fleet.post('rollouts/:id/resume', { id });
+    expect(await fleet.progress(id)).toEqual({ state: 'running', d0: 'held', d1: 'silent', d2: 'held' });
+    await fleet.post('rollouts/:id/skip', { id, wave: 1 });
     await fleet.pass(2000);
     expect(fleet.versions()).toEqual(['1.0.0', '2.0.0', '2.0.0']);
   });
@@ -467,6 +467,6 @@ test.each([1, 2, 3, 4, 5, 6, 7, 8])(
     await fleet.pass(10 * MINUTE);
     const believed = (await fleet.get('devices')).devices.map(({ agents }) => agents[0].version);
     expect([fleet.versions(), believed]).toEqual([Array(3).fill(lastGood), Array(3).fill(lastGood)]);
-    expect((await fleet.get('rollouts')).filter(({ state }) => state !== 'complete')).toEqual([]);
+    expect((await fleet.get('rollouts')).filter(({ state }) => !/complete|failed/.test(state))).toEqual([]);
   },
 );

@@ -5,9 +5,9 @@ import {
   type DeviceStatusName,
   describeCounts,
   type Progress,
+  type ProgressState,
   type RolloutSummary,
 } from '../../deploying/progress.ts';
-import type { RolloutState } from '../../deploying/rollout.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
@@ -17,7 +17,8 @@ import { Back, Card, Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, capitalised, Facts, Said, type Tone } from '../parts/text.tsx';
 
-const STATES: Record<RolloutState, Tone> = {
+const STATES: Record<ProgressState, Tone> = {
+  failed: 'bad',
   running: 'busy',
   complete: 'good',
   paused: 'medium',
@@ -26,11 +27,12 @@ const STATES: Record<RolloutState, Tone> = {
 };
 
 const STATUSES: Record<DeviceStatusName, Tone> = {
-  ...{ done: 'good', probation: 'busy', sending: 'busy', offline: 'medium' },
+  ...{ done: 'good', probation: 'busy', silent: 'bad', sending: 'busy', offline: 'medium' },
   ...{ held: 'quiet', superseded: 'quiet', failed: 'bad' },
 } as const;
 
-const CONTROLS: Record<RolloutState, readonly string[]> = {
+const CONTROLS: Record<ProgressState, readonly string[]> = {
+  failed: [],
   running: ['pause', 'abort'],
   paused: ['resume', 'abort'],
   halted: ['resume', 'abort'],

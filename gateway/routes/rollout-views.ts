@@ -1,0 +1,47 @@
+import { type Caller, isLimited } from '../../runtime/node/caller.ts';
+import type { Progress } from '../deploying/progress.ts';
+import type { Rollout } from '../deploying/rollout.ts';
+import type { Gateway } from '../gateway.ts';
+import { hasAll } from '../labels.ts';
+
+/* Rollouts as one caller may see them. A token that is limited to some labels learns no other device's name. */
+
+export interface RolloutView extends Progress {
+  /** Whether all its devices are within the caller's labels, as they must be to pause, resume or abort it. */
+  readonly isSteerable: boolean;
+}
+
+const OTHER = 'another device';
+const OTHERS = 'other devices';
+
+export const isVisible = ({ deployer }: Gateway, rollout: Rollout, caller: Caller): boolean =>
+  hasAll(rollout.record.selector.labels, caller.labels) || deployer.progressOf(rollout, caller.reaches).total > 0;
+
+export function maySteer({ record }: Rollout, caller: Caller): boolean {
+  const { names, labels } = record.selector;
+  return hasAll(labels, caller.labels) || (names.length > 0 && names.every(caller.reaches));
+}
+
+export function viewOf(gateway: Gateway, rollout: Rollout, caller: Caller): RolloutView {
+  const view = { ...gateway.deployer.progressOf(rollout, caller.reaches), isSteerable: maySteer(rollout, caller) };
+  if (!isLimited(caller)) return view;
+  const { names } = rollout.record.selector;
+  const own = names.filter(caller.reaches);
+  return {
+    ...view,
+    to: own.length === names.length ? view.to : [own.join(), OTHERS].filter(Boolean).join(' and '),
+    // An agent that has ended itself is the author of its removal.
+    by: view.by.replace(/(?<=@).*/, (home) => (caller.reaches(home) ? home : OTHER)),
+    devices: withReasonsFor(gateway, caller, view.devices),
+  };
+}
+
+/** A reason may name the node that an agent is visiting, or the homes of a node's visitors. */
+export function withReasonsFor<Device extends { readonly reason: string | null }>(
+  { fleet }: Gateway,
+  caller: Caller,
+  devices: readonly Device[],
+): Device[] {
+  const hide = (word: string): string => (fleet.has(word) && !caller.reaches(word) ? OTHER : word);
+  return devices.map((device) => ({ ...device, reason: device.reason?.replace(/[\w-]+/g, hide) ?? null }));
+}
