@@ -1,5 +1,5 @@
 import { type FileHandle, open } from 'node:fs/promises';
-import { PMTiles, type Source, TileType } from 'pmtiles';
+import { PMTiles, ResolvedValueCache, type Source, TileType } from 'pmtiles';
 import * as v from 'valibot';
 import { MidgeError } from '../../runtime/errors.ts';
 import { systemReason } from '../../runtime/nodejs/files.ts';
@@ -21,7 +21,8 @@ export async function openArchive(path: string): Promise<Tiles> {
     throw new MidgeError('io-error', `cannot read ${path}: ${systemReason(error)}.`);
   });
   try {
-    const archive = new PMTiles(sourceOf(file, path));
+    // Its default cache would keep a read that has failed.
+    const archive = new PMTiles(sourceOf(file, path), new ResolvedValueCache());
     return {
       facts: await factsOf(archive, path, (await file.stat()).size),
       async read(z, x, y) {

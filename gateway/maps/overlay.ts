@@ -12,40 +12,115 @@ export interface Overlay {
   readonly text: string;
 }
 
-const LARGEST = 16 * MiB;
+type Point = number[];
 
-/* RFC 7946, as far as drawing depends on it. */
+const LARGEST = 16 * MiB;
+const ADVICE = 'Export the layer as WGS 84 (EPSG:4326)';
+/** WGS 84, and the national systems in degrees that stay within a few metres of it. */
+const NEAR_WGS_84 = /(CRS8[34]h?|\b(4326|4979|4269|6318|4617|4258|4283|7844|4167|4674|4612|6668|4490|4148))$/i;
+/** No shape has an edge this many degrees wide: it is a short one across the 180th meridian. */
+const LONGEST_EDGE = 270;
+
+/* RFC 7946, as far as drawing depends on it. What it lets a reader take for nothing (section 3.1) is taken out. */
 
 const Point = v.pipe(
   v.array(v.number()),
+  v.check(({ length }) => length !== 1, 'expected [longitude, latitude], but there is only one number'),
   v.check(
-    ([lon = Number.NaN, lat = Number.NaN]) => Math.abs(lon) <= 360 && Math.abs(lat) <= 90,
-    'expected [longitude, latitude] in degrees. Export the layer as WGS 84 (EPSG:4326)',
+    ([lon = 0, lat = 0]) => !(Math.abs(lon) <= 90 && Math.abs(lat) > 90 && Math.abs(lat) <= 180),
+    'expected [longitude, latitude], but the latitude seems to come first',
+  ),
+  v.check(
+    ([lon = 0, lat = 0]) => Math.abs(lon) <= 360 && Math.abs(lat) <= 90,
+    `expected [longitude, latitude] in degrees. ${ADVICE}`,
   ),
 );
-const shape = <const Type extends string>(type: Type, coordinates: v.GenericSchema) =>
-  v.object({ type: v.literal(type), coordinates });
-const SHAPES = [
-  shape('Point', Point),
-  shape('MultiPoint', v.array(Point)),
-  shape('LineString', v.array(Point)),
-  shape('MultiLineString', v.array(v.array(Point))),
-  shape('Polygon', v.array(v.array(Point))),
-  shape('MultiPolygon', v.array(v.array(v.array(Point)))),
-];
-const Geometry = v.variant('type', [
-  ...SHAPES,
-  v.object({ type: v.literal('GeometryCollection'), geometries: v.array(v.variant('type', SHAPES)) }),
-]);
-const Feature = v.object({ type: v.literal('Feature'), geometry: v.nullable(Geometry) });
-const GeoJson = v.variant(
-  'type',
-  [v.object({ type: v.literal('FeatureCollection'), features: v.array(Feature) }), Feature, Geometry],
-  'expected GeoJSON, such as a FeatureCollection',
+
+const several = <Part extends unknown[]>(part: v.GenericSchema<unknown, Part>) =>
+  v.pipe(
+    v.array(part),
+    v.transform((parts) => parts.filter(({ length }) => length > 0)),
+  );
+
+const path = (least: number, name: string) =>
+  v.pipe(
+    several(Point),
+    v.check(({ length }) => length === 0 || length >= least, `expected ${least} or more positions for ${name}`),
+  );
+
+const Line = v.pipe(path(2, 'a line'), v.transform(unbroken));
+
+const Ring = v.pipe(
+  path(3, 'a polygon'),
+  v.transform((ring) => {
+    const joined = unbroken([...ring, ...ring.slice(0, 1)]);
+    // One that goes round a pole does not come back to where it began.
+    return joined[0]?.[0] === joined.pop()?.[0] ? joined : ring;
+  }),
 );
 
-export function readOverlay(path: string): Overlay {
-  const text = readText(path, LARGEST);
-  within(path, () => checked(GeoJson, parseJson(text), 'the file'));
-  return { name: parse(path).name, text };
+const shape = <const Type extends string>(type: Type, coordinates: v.GenericSchema<unknown, unknown[]>) =>
+  v.object({ type: v.literal(type), coordinates });
+
+const Geometry: v.GenericSchema = v.pipe(
+  v.variant(
+    'type',
+    [
+      shape('Point', Point),
+      shape('MultiPoint', several(Point)),
+      shape('LineString', Line),
+      shape('MultiLineString', several(Line)),
+      shape('Polygon', several(Ring)),
+      shape('MultiPolygon', several(several(Ring))),
+      v.object({
+        type: v.literal('GeometryCollection'),
+        geometries: v.pipe(
+          v.array(v.lazy(() => Geometry)),
+          v.filterItems((geometry) => geometry !== null),
+        ),
+      }),
+    ],
+    'expected GeoJSON, such as a FeatureCollection',
+  ),
+  v.transform((geometry) =>
+    ('geometries' in geometry ? geometry.geometries : geometry.coordinates).length > 0 ? geometry : null,
+  ),
+);
+
+const Feature = v.object({
+  type: v.literal('Feature'),
+  geometry: v.nullable(Geometry),
+  properties: v.optional(v.unknown()),
+});
+
+/** Files from before RFC 7946 may name another system, whose numbers can pass for degrees. */
+const Crs = v.pipe(
+  v.nullish(v.object({ properties: v.object({ name: v.optional(v.string()), code: v.optional(v.number()) }) })),
+  v.transform((crs) => (crs ? String(crs.properties.name ?? crs.properties.code ?? 'another system') : 'CRS84')),
+  v.regex(NEAR_WGS_84, ({ input }) => `the layer is in ${input}. ${ADVICE}`),
+);
+
+function featuresIn(json: unknown): unknown[] {
+  const read = <Schema extends v.GenericSchema>(schema: Schema) => checked(schema, json, 'the file');
+  const { type } = read(v.object({ type: v.string(), crs: v.optional(Crs) }));
+  if (type === 'FeatureCollection') return read(v.object({ features: v.array(Feature) })).features;
+  return [type === 'Feature' ? read(Feature) : { type: 'Feature', geometry: read(Geometry) }];
+}
+
+/** Lets longitudes run on past 180 degrees, where a step back to -180 would be drawn round the world. */
+function unbroken(points: Point[]): Point[] {
+  let shift = 0;
+  return points.map(([lon = 0, lat = 0], place) => {
+    const last = points[place - 1]?.[0] ?? lon;
+    const step = Math.abs(lon - last);
+    // A whole turn is the edge of a shape that covers the world.
+    if (step > LONGEST_EDGE && step !== 360) shift += 360 * Math.round((last - lon) / 360);
+    return [lon + shift, lat];
+  });
+}
+
+export function readOverlay(file: string): Overlay {
+  const text = readText(file, LARGEST);
+  const features = within(file, () => featuresIn(parseJson(text)));
+  return { name: parse(file).name, text: JSON.stringify({ type: 'FeatureCollection', features }) };
 }
