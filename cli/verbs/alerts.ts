@@ -1,3 +1,4 @@
+import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/reports/acknowledged-alerts.ts';
 import type { Alert } from '../../gateway/reports/alerts.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
@@ -20,13 +21,41 @@ export const alerts: Verb = (program) => {
       if (!hasAny && !options.json) remark('There are no alerts.');
     });
 
-  withApiOptions(verb(parent, 'ack', 'acknowledge an alert, which removes it', 'midge alerts ack 3'))
+  withApiOptions(verb(parent, 'ack', 'acknowledge an alert', 'midge alerts ack 3'))
     .argument('<number>', 'the alert', serialNumber)
     .action(async (number: number, options: ApiOptions) => {
-      const alert = await new ApiClient(options).call<Alert>('POST', `alerts/${number}/acknowledge`);
-      printOne(alert, options, () => `Acknowledged alert ${number}.`);
+      const alert = await new ApiClient(options).call<AcknowledgedAlert>('POST', `alerts/${number}/acknowledge`);
+      printOne(alert, options, () => `Acknowledged alert ${number}. To undo that: midge alerts reopen ${number}`);
     });
+
+  withApiOptions(verb(parent, 'reopen', 'undo an acknowledgement', 'midge alerts reopen 3'))
+    .argument('<number>', 'the alert', serialNumber)
+    .action(async (number: number, options: ApiOptions) => {
+      const alert = await new ApiClient(options).call<AcknowledgedAlert>('POST', `alerts/${number}/reopen`);
+      printOne(alert, options, ({ reopenedAs }) => `Reopened as alert ${reopenedAs}.`);
+    });
+
+  withApiOptions(
+    verb(parent, 'acknowledged', 'list acknowledged alerts, the latest first', 'midge alerts acknowledged'),
+  ).action(listAcknowledged);
 };
+
+async function listAcknowledged(options: ApiOptions): Promise<void> {
+  const api = new ApiClient(options);
+  let page: AcknowledgedPage | undefined;
+  do {
+    page = await api.get<AcknowledgedPage>('alerts/acknowledged', { after: page?.next, limit: 1000 });
+    printEach(page.alerts, options, describeAcknowledged);
+  } while (page.next !== null);
+  if (page.forgotten > 0) remark(`The ${page.forgotten} before those are no longer kept.`);
+  else if (page.alerts.length === 0 && !options.json) remark('No alert has been acknowledged.');
+}
+
+function describeAcknowledged(alert: AcknowledgedAlert): string {
+  const { acknowledgedBy, acknowledgedAt, reopenedAs } = alert;
+  const sequel = reopenedAs === null ? '' : `, reopened as ${reopenedAs}`;
+  return `${describe(alert)}  ${columns(`acknowledged by ${acknowledgedBy} at ${acknowledgedAt}${sequel}`)}`;
+}
 
 function describe({ number, raisedAt, severity, source, position, text, reports }: Alert): string {
   const about = reports.length > 0 ? `reports ${reports.join(', ')}` : '';

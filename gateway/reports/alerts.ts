@@ -9,6 +9,7 @@ import { Bell } from '../../runtime/node/bell.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import { PositionSchema, SeveritySchema, Words } from '../../runtime/reports/checks.ts';
 import { sortable } from '../../runtime/store/store.ts';
+import { type AcknowledgedAlert, AcknowledgedAlerts } from './acknowledged-alerts.ts';
 import { isoTime } from './records.ts';
 import type { Webhook } from './webhook.ts';
 
@@ -37,6 +38,7 @@ export const isAlert = ({ performative, ontology }: Message): boolean =>
 /** What somebody must look at. An alert stays until it is acknowledged. */
 export class Alerts {
   readonly bell: Bell;
+  readonly acknowledged: AcknowledgedAlerts;
   readonly #open = new Map<number, Alert>();
   readonly #countByDevice = new Map<string, number>();
   #lastNumber = 0;
@@ -46,6 +48,7 @@ export class Alerts {
     private readonly webhook: Webhook,
   ) {
     this.bell = new Bell(services.clock);
+    this.acknowledged = new AcknowledgedAlerts(services.journal);
   }
 
   async restore(): Promise<void> {
@@ -53,38 +56,65 @@ export class Alerts {
     const count = await journal.get('alert-count');
     this.#lastNumber = count ? decodeStored<number>(count) : 0;
     for await (const [, bytes] of journal.scan('alert/')) this.#index(decodeStored<Alert>(bytes));
+    await this.acknowledged.restore();
   }
 
   /** Checks `{ text, severity?, position?, reports? }`, and enters it in the journal's current commit. */
   raise(fields: unknown, source: string, device = nodeOf(source)): Alert {
-    const { journal, time } = this.services;
     const content = checked(AlertSchema, fields, 'an alert');
     const count = this.#countByDevice.get(device) ?? 0;
     if (count >= (this.#open.size < MOST_OPEN.inAll ? MOST_OPEN.forADevice : MOST_OPEN.forADeviceThen))
       throw new MidgeError('quota', `${device} has ${count} alerts that nobody has acknowledged.`);
-    const alert = { number: ++this.#lastNumber, ...content, source, device, raisedAt: isoTime(time.now()) };
+    return this.#add({ ...content, source, device, raisedAt: isoTime(this.services.time.now()) });
+  }
+
+  /** One that has been acknowledged already stays as it is. */
+  acknowledge(number: number, caller: Caller): AcknowledgedAlert {
+    const { journal, time } = this.services;
+    const alert = this.#open.get(number);
+    if (!alert || !caller.reaches(alert.device)) {
+      const acknowledged = this.#findAcknowledged(number, caller, 'open');
+      if (acknowledged.reopenedAs === null) return acknowledged;
+      throw new MidgeError('conflict', `alert ${number} has been reopened as alert ${acknowledged.reopenedAs}.`);
+    }
+    this.#open.delete(number);
+    this.#count(alert, -1);
+    journal.delete(`alert/${sortable(number)}`);
+    this.webhook.publish('alert.acknowledged', { ...alert, by: caller.name });
+    return this.acknowledged.add(alert, caller.name, isoTime(time.now()));
+  }
+
+  /** Undoes an acknowledgement. The alert is raised under a new number, so that all who follow alerts hear of it. */
+  reopen(number: number, caller: Caller): AcknowledgedAlert {
+    const alert = this.#findAcknowledged(number, caller, 'acknowledged');
+    if (alert.reopenedAs !== null) return alert;
+    const { acknowledgement, acknowledgedAt, acknowledgedBy, reopenedAs, ...fields } = alert;
+    const reopened = { ...alert, reopenedAs: this.#add(fields).number };
+    this.acknowledged.save(reopened);
+    return reopened;
+  }
+
+  /** Oldest first. */
+  list(caller: Caller, after = 0): Alert[] {
+    return [...this.#open.values()].filter(({ number, device }) => number > after && caller.reaches(device));
+  }
+
+  #findAcknowledged(number: number, caller: Caller, sought: 'open' | 'acknowledged'): AcknowledgedAlert {
+    const alert = this.acknowledged.find(number);
+    if (alert && caller.reaches(alert.device)) return alert;
+    const command = sought === 'open' ? 'midge alerts' : 'midge alerts acknowledged';
+    throw new MidgeError('not-found', `there is no ${sought} alert ${number}. List them with \`${command}\`.`);
+  }
+
+  #add(fields: Omit<Alert, 'number'>): Alert {
+    const { journal } = this.services;
+    const alert = { ...fields, number: ++this.#lastNumber };
     this.#index(alert);
     journal.put(`alert/${sortable(alert.number)}`, encodeCbor(alert));
     journal.put('alert-count', encodeCbor(alert.number));
     this.webhook.publish('alert.raised', alert);
     this.bell.ring();
     return alert;
-  }
-
-  acknowledge(number: number, caller: Caller): Alert {
-    const alert = this.#open.get(number);
-    if (!alert || !caller.reaches(alert.device))
-      throw new MidgeError('not-found', `there is no open alert ${number}. Somebody may have acknowledged it.`);
-    this.#open.delete(number);
-    this.#count(alert, -1);
-    this.services.journal.delete(`alert/${sortable(number)}`);
-    this.webhook.publish('alert.acknowledged', { ...alert, by: caller.name });
-    return alert;
-  }
-
-  /** Oldest first. */
-  list(caller: Caller, after = 0): Alert[] {
-    return [...this.#open.values()].filter(({ number, device }) => number > after && caller.reaches(device));
   }
 
   #index(alert: Alert): void {

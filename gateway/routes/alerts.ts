@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { count, type Route, route } from '../../runtime/node/api.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
-import { patience } from './fields.ts';
+import { patience, upTo } from './fields.ts';
 
 export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
   const { journal } = node.services;
@@ -18,10 +18,25 @@ export function alertRoutes({ node, alerts }: FieldOffice): Route[] {
       },
     ),
 
-    /** Acknowledges an alert, which removes it. */
+    /** Gives a page of the alerts that have been acknowledged, the latest first. */
+    route(
+      'GET',
+      '/v1/alerts/acknowledged',
+      'read',
+      { after: v.optional(count()), limit: upTo(1000, 100) },
+      ({ after, limit }, { caller }) => journal.settled(alerts.acknowledged.page(caller, limit, after)),
+    ),
+
+    /** Acknowledges an alert, which takes it off the list of open ones. */
     route('POST', '/v1/alerts/:number/acknowledge', 'send', { number: count() }, ({ number }, { caller, record }) => {
       record('acknowledge', `alert ${number}`);
       return alerts.acknowledge(number, caller);
+    }),
+
+    /** Undoes an acknowledgement: the alert is open again, under the number `reopenedAs`. */
+    route('POST', '/v1/alerts/:number/reopen', 'send', { number: count() }, ({ number }, { caller, record }) => {
+      record('reopen', `alert ${number}`);
+      return alerts.reopen(number, caller);
     }),
   ];
 }

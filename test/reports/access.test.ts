@@ -18,6 +18,7 @@ const CHANGES = [
   ['POST /v1/reports/:number/acknowledge', { number: 1 }],
   ['POST /v1/reports/:number/replies', { number: 1, text: 'Hello' }],
   ['POST /v1/alerts/:number/acknowledge', { number: 1 }],
+  ['POST /v1/alerts/:number/reopen', { number: 1 }],
   ['POST /v1/units/:address/subscription', { address }],
   ['DELETE /v1/units/:address/subscription', { address }],
   ['DELETE /v1/units/:address', { address }],
@@ -39,7 +40,11 @@ test('a token for other devices sees nothing of this one, and can do nothing to 
   expect(await text((await call('GET /v1/reports/export', { format: 'csv' })).body)).not.toContain('flood');
   expect([await call('GET /v1/alerts'), await call('GET /v1/units')]).toEqual([[], []]);
   expect(await call('POST /v1/notices', { text: 'Hello' })).toEqual({ devices: [] });
+  await field.api('POST /v1/alerts/:number/acknowledge', { number: 1 });
+  field.gateway.up.fieldOffice.alerts.raise({ text: 'Still low' }, address);
+  expect(await call('GET /v1/alerts/acknowledged')).toMatchObject({ alerts: [] });
   const readings = [
+    ['POST /v1/alerts/:number/acknowledge', { number: 2 }],
     ['GET /v1/reports/:number', { number: 1 }],
     ['GET /v1/units/:address', { address }],
     ['GET /v1/webhook'],
