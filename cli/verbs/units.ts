@@ -57,9 +57,10 @@ export const units: Verb = (program) => {
     });
 
   add('track', 'show where a unit has been').action(async (address: string, options: ApiOptions) => {
-    const { track } = await new ApiClient(options).get<{ track: TrackPoint[] }>(pathOf(address));
+    const { track, points } = await new ApiClient(options).get<Unit & { track: TrackPoint[] }>(pathOf(address));
     printEach(track, options, (point) => columns(point.at, formatPosition(point)));
     if (track.length === 0 && !options.json) remark(`${address} has given no position.`);
+    if (points > track.length) remark(`The ${points - track.length} positions before those are no longer kept.`);
   });
 
   add('cancel', 'end a subscription; the last status and the track stay').action(
@@ -73,6 +74,8 @@ export const units: Verb = (program) => {
   );
 };
 
-function describe({ address, subscription, problem, heardAt, status }: Unit): string {
-  return columns(address, subscription, problem, heardAt, status === null ? '' : JSON.stringify(status));
+function describe({ address, subscription, problem, heardAt, status, position, fixLostAt, isReachable }: Unit): string {
+  const link = isReachable ? '' : 'offline';
+  const fix = fixLostAt && `no fix since ${fixLostAt}, last at ${formatPosition(position)}`;
+  return columns(address, subscription, link, problem, heardAt, fix, status === null ? '' : JSON.stringify(status));
 }

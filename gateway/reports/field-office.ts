@@ -42,7 +42,10 @@ export class FieldOffice {
     this.book = new ReportBook(node, (entry, card) => this.#publish(entry, card));
     this.coordinator = new Coordinator(node, fleet, this.book);
     this.alerts = new Alerts(node.services, this.webhook);
-    this.units = new Units(node.services);
+    this.units = new Units(
+      node.services,
+      (name) => name === GATEWAY || (fleet.has(name) && fleet.find(name).isReachable),
+    );
     this.telemetry = new TelemetryArchive(node, retention.keepTelemetry);
     this.silences = new Silences(node, this.alerts);
     this.#feed = new Feed(node, this.book);

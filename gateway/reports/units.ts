@@ -17,8 +17,7 @@ import { isoTime, isPossibleTime } from './records.ts';
 
 export type TrackPoint = Position & { readonly at: string };
 
-/** An agent whose status the gateway has subscribed to. */
-export interface Unit {
+interface StoredUnit {
   readonly address: string;
   readonly subscription: 'pending' | 'active' | 'ended' | 'refused';
   readonly every: number | null;
@@ -30,10 +29,18 @@ export interface Unit {
   readonly heardAt: string | null;
   /** The end of its track. */
   readonly position: TrackPoint | null;
+  /** When its updates stopped giving a position, if they have. `position` is then only the last that is known. */
+  readonly fixLostAt: string | null;
   /** How many points its track has ever had. */
   readonly points: number;
   /** Rises with each change to any unit. */
   readonly change: number;
+}
+
+/** An agent whose status the gateway has subscribed to. */
+export interface Unit extends StoredUnit {
+  /** Whether its device has a link. Without one, its silence does not mean that nothing has changed. */
+  readonly isReachable: boolean;
 }
 
 /** The same for every unit, so that subscribing again replaces the terms. */
@@ -47,13 +54,20 @@ const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallbac
 
 const pointKey = (address: string, point: number): string => `unit-track/${address}/${sortable(point)}`;
 
+/** @param heardAt when `status` came */
+const fixLostAt = (unit: StoredUnit, status: Value, heardAt: string | null): string | null =>
+  unit.position && !v.is(Fix, status) ? (unit.fixLostAt ?? heardAt) : null;
+
 /** The latest status and the track of each unit on the map. Changes are part of the journal's current commit. */
 export class Units {
   readonly bell: Bell;
-  readonly #units = new Map<string, Unit>();
+  readonly #units = new Map<string, StoredUnit>();
   #lastChange = 0;
 
-  constructor(private readonly services: Services) {
+  constructor(
+    private readonly services: Services,
+    private readonly isReachable: (node: string) => boolean,
+  ) {
     this.bell = new Bell(services.clock);
   }
 
@@ -61,7 +75,11 @@ export class Units {
     const { journal } = this.services;
     const count = await journal.get('unit-changes');
     this.#lastChange = count ? decodeStored<number>(count) : 0;
-    for await (const [address, bytes] of journal.scan('unit/')) this.#units.set(address, decodeStored<Unit>(bytes));
+    for await (const [address, bytes] of journal.scan('unit/')) {
+      const unit = decodeStored<StoredUnit>(bytes);
+      // Release 0.1.0 did not note it.
+      this.#units.set(address, { ...unit, fixLostAt: fixLostAt(unit, unit.status, unit.heardAt) });
+    }
   }
 
   subscribe(address: string, terms: Terms & { readonly until?: number }): void {
@@ -70,13 +88,20 @@ export class Units {
       throw new MidgeError('bad-input', `"until" is wrong: ${isoTime(until)} has passed.`);
     if (this.#units.size >= MOST_UNITS && !this.#units.has(address))
       throw new MidgeError('quota', `there are ${MOST_UNITS} units already. Erase one with \`midge units forget\`.`);
-    const unit = this.#units.get(address) ?? { address, status: null, heardAt: null, position: null, points: 0 };
+    const unit = this.#units.get(address) ?? {
+      address,
+      status: null,
+      heardAt: null,
+      position: null,
+      fixLostAt: null,
+      points: 0,
+    };
     const shown = { every: every ?? null, until: until === undefined ? null : isoTime(until) };
     this.#save({ ...unit, ...shown, subscription: 'pending', problem: null });
     this.#send(address, { performative: 'subscribe', content: { ...terms } });
   }
 
-  cancel(unit: Unit): void {
+  cancel({ isReachable, ...unit }: Unit): void {
     if (unit.subscription === 'refused') return;
     this.#save({ ...unit, subscription: 'ended' });
     this.#send(unit.address, { performative: 'cancel', replyWith: CANCELLATION });
@@ -135,12 +160,13 @@ export class Units {
   }
 
   /** A unit says nothing when its time is up. */
-  #current(unit: Unit): Unit {
+  #current(unit: StoredUnit): Unit {
     const isOver = unit.until !== null && Date.parse(unit.until) <= this.services.time.now();
-    return isOver && unit.subscription !== 'refused' ? { ...unit, subscription: 'ended' } : unit;
+    const subscription = isOver && unit.subscription !== 'refused' ? 'ended' : unit.subscription;
+    return { ...unit, subscription, isReachable: this.isReachable(nodeOf(unit.address)) };
   }
 
-  #update(unit: Unit, status: Value): void {
+  #update(unit: StoredUnit, status: Value): void {
     const { journal, time } = this.services;
     const now = time.now();
     let { position, points } = unit;
@@ -151,10 +177,19 @@ export class Units {
       journal.put(pointKey(unit.address, points++), encodeCbor(position));
     }
     const subscription = unit.subscription === 'pending' ? 'active' : unit.subscription;
-    this.#save({ ...unit, subscription, status, heardAt: isoTime(now), position, points });
+    const heardAt = isoTime(now);
+    this.#save({
+      ...unit,
+      subscription,
+      status,
+      heardAt,
+      position,
+      fixLostAt: fixLostAt(unit, status, heardAt),
+      points,
+    });
   }
 
-  #save(fields: Omit<Unit, 'change'>): void {
+  #save(fields: Omit<StoredUnit, 'change'>): void {
     const { journal } = this.services;
     const unit = { ...fields, change: ++this.#lastChange };
     this.#units.set(unit.address, unit);

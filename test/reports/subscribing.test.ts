@@ -99,6 +99,26 @@ describe('units at the gateway', () => {
     expect([await field.api('GET /v1/units'), await field.gateway.inbox()]).toEqual([[], []]);
   });
 
+  test('a unit that has lost its fix or its link says so, and keeps its last position', async () => {
+    const { field, moveTo } = await start();
+    const unit = () => field.api('GET /v1/units/:address', { address });
+    await field.api(`POST ${SUBSCRIPTION}`, { address, wait: 5000 });
+    await moveTo(1);
+    expect(await unit()).toMatchObject({ fixLostAt: null, isReachable: true });
+    await field.handheld.call(address, 'update', { position: null });
+    await field.drain();
+    const { heardAt: fixLostAt } = await unit();
+    await field.world.pass(60_000);
+    await field.handheld.call(address, 'update', { pulse: 70 });
+    await field.drain();
+    field.link.isCut = true;
+    await field.gateway.reboot();
+    expect(await unit()).toMatchObject({ fixLostAt, position: { lat: 1 }, isReachable: false });
+    field.link.isCut = false;
+    await moveTo(1);
+    expect(await unit()).toMatchObject({ fixLostAt: null, isReachable: true });
+  });
+
   test('an interval goes on after a boot in 1970', async () => {
     const { field } = await start();
     await field.api(`POST ${SUBSCRIPTION}`, { address, every: 10_000, until: '2030-01-02T00:00Z', wait: 5000 });
