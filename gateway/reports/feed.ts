@@ -13,6 +13,7 @@ import { isNews } from './records.ts';
 const ONTOLOGY = 'midge-reports';
 /** An agent gets no more while this much waits in its mailbox, so that a flood of reports overflows nothing. */
 const MAILBOX = { letters: 256, bytes: 1 * MiB };
+const RETRY_AFTER = 1000;
 
 interface Reader {
   /** The last change that it has been sent. */
@@ -63,9 +64,7 @@ export class Feed {
   #add(name: string, position: number, conversationId: string | null): Reader {
     const reader = { position, conversationId, ended: new AbortController() };
     this.#readers.set(name, reader);
-    this.#serve(name, reader).catch((error) =>
-      this.node.notice(`${name} gets no more reports until it starts again: ${messageOf(error)}`, 'error'),
-    );
+    void this.#keepServing(name, reader);
     return reader;
   }
 
@@ -76,6 +75,19 @@ export class Feed {
 
   #save(name: string, reader: Reader): void {
     this.node.services.journal.put(`report-reader/${name}`, () => encodeCbor([reader.position, reader.conversationId]));
+  }
+
+  /** A store that fails may well work again, and the reader then goes on from where it was. */
+  async #keepServing(name: string, reader: Reader): Promise<void> {
+    const { signal } = reader.ended;
+    for (let failedAt: number | undefined; !signal.aborted; ) {
+      await this.#serve(name, reader).catch((error) => {
+        if (failedAt !== reader.position && !signal.aborted)
+          this.node.notice(`reports for ${name} wait, and are tried again: ${messageOf(error)}`, 'error');
+        failedAt = reader.position;
+        return this.book.bell.until(() => false, RETRY_AFTER, signal);
+      });
+    }
   }
 
   async #serve(name: string, reader: Reader): Promise<void> {

@@ -87,7 +87,7 @@ export class Webhook {
       await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
       const [event, setback] = await this.#attempt(endpoint, this.#queue);
       if (!setback) {
-        if (failures > 0) this.node.notice('the webhook works again.', 'info');
+        if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
         failures = 0;
         this.#problem = null;
         continue;
@@ -121,12 +121,24 @@ export class Webhook {
     // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
     await journal.committed();
     signal.throwIfAborted();
-    const [event] = (await queue.peek(1)) as [WebhookEvent];
+    const event = await this.#oldestIn(queue);
     const setback = await post(endpoint, event, time.now(), signal);
     signal.throwIfAborted();
     if (setback?.isGone) throw new Error(setback.reason);
     if (!setback) queue.shift();
     return [event, setback];
+  }
+
+  /** A store that fails may well work again. */
+  async #oldestIn(queue: StoredQueue<WebhookEvent>): Promise<WebhookEvent> {
+    for (; ; await this.#pause(FIRST_RETRY)) {
+      try {
+        const [event] = await queue.peek(1);
+        return event as WebhookEvent;
+      } catch (error) {
+        this.#complain(`its queue cannot be read: ${messageOf(error)}`, 'Events wait, and are tried again.');
+      }
+    }
   }
 
   #putAside(event: WebhookEvent, from: StoredQueue<WebhookEvent>): void {
