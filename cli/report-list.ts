@@ -8,7 +8,19 @@ import { describeReport } from './report-text.ts';
 import { printEach, remark } from './terminal.ts';
 import { timeOr } from './time-option.ts';
 
-const FILTERS = ['kind', 'severity', 'device', 'since', 'until', 'bbox', 'near', 'text', 'acknowledged'] as const;
+const FILTERS = [
+  'numbers',
+  'located',
+  'kind',
+  'severity',
+  'device',
+  'since',
+  'until',
+  'bbox',
+  'near',
+  'text',
+  'acknowledged',
+] as const;
 const PAGE = 1000;
 
 export type Filtered = ApiOptions & { readonly [Name in (typeof FILTERS)[number]]?: unknown } & {
@@ -22,6 +34,7 @@ export const orderOf = ({ newest }: Filtered): string => (newest ? 'newest' : 'o
 
 export function withFilters(command: Command): Command {
   return command
+    .option('--numbers <list>', 'only these reports, such as those of an alert')
     .option('--kind <list>', 'only these kinds, such as flood,fire')
     .option('--severity <list>', `only these, of ${SEVERITIES.join(',')}`)
     .option('--device <list>', 'only from these devices')
@@ -29,7 +42,9 @@ export function withFilters(command: Command): Command {
     .option('--until <time>', 'observed before this time, or this long ago', timeOr('ago'))
     .option('--bbox <west,south,east,north>', 'inside this box, in degrees')
     .option('--near <lat,lon,km>', 'within this distance of a point')
-    .option('--text <words>', 'with all of these in the kind, place, notes or details')
+    .option('--text <words>', 'with all of these in the kind, place, notes, details or device, or with this number')
+    .option('--located', 'only those that have a position')
+    .option('--no-located', 'only those that have none')
     .option('--acknowledged', 'only those that have been acknowledged')
     .option('--no-acknowledged', 'only those that have not');
 }

@@ -1,5 +1,7 @@
+import type { Difference } from '../gateway/reports/differences.ts';
+import type { HistoryEntry } from '../gateway/reports/history.ts';
 import type { StoredReport, Version } from '../gateway/reports/records.ts';
-import type { HistoryEntry, ReportDetails } from '../gateway/routes/reports.ts';
+import type { ReportDetails } from '../gateway/routes/reports.ts';
 import type { Position } from '../runtime/reports/report.ts';
 import { columns } from './terminal.ts';
 
@@ -19,17 +21,28 @@ export function describeReport(report: StoredReport): string {
 
 export function describeInFull(report: ReportDetails): string {
   const details = report.details ? [columns('details', JSON.stringify(report.details))] : [];
-  const earlier = report.earlier > 0 ? [`(${report.earlier} earlier entries are not shown)`] : [];
+  const earlier =
+    report.earlier > 0 ? [`(${report.earlier} earlier entries are in \`midge reports show ${report.number}\`)`] : [];
   const lines = [
     columns('id', report.id, 'by', report.author),
     ...details,
     ...earlier,
-    ...report.history.map(describeEntry),
+    ...report.history.flatMap(describeEntry),
   ];
   return [describeReport(report), ...lines].join('\n  ');
 }
 
-function describeEntry(entry: HistoryEntry): string {
-  if ('id' in entry) return columns(entry.receivedAt, entry.type, ...describeVersion(entry));
-  return columns(entry.at, `${entry.type} by ${entry.by}`, entry.text && JSON.stringify(entry.text), entry.delivery);
+function describeEntry(entry: HistoryEntry): string[] {
+  if (!('id' in entry))
+    return [
+      columns(entry.at, `${entry.type} by ${entry.by}`, entry.text && JSON.stringify(entry.text), entry.delivery),
+    ];
+  const isUnchanged = entry.type === 'corrected' && entry.changes.length === 0;
+  const changes = isUnchanged ? ['nothing changed'] : entry.changes.map(describeChange);
+  return [columns(entry.receivedAt, entry.type, ...describeVersion(entry)), ...changes.map((line) => `  ${line}`)];
+}
+
+function describeChange({ field, from, to }: Difference): string {
+  const [before, after] = [from, to].map((value) => (value === null ? 'none' : JSON.stringify(value)));
+  return `${columns(field)}: ${before} -> ${after}`;
 }

@@ -36,8 +36,11 @@ const Circle = v.pipe(
   v.check(({ lat, metres }) => Math.abs(lat) <= 90 && metres >= 0, 'expected LAT,LON,KILOMETRES'),
 );
 
+const Flag = v.picklist(['true', 'false'], 'expected true or false');
+
 /** As they come in a query. */
 export const FILTER_FIELDS = {
+  numbers: v.optional(commaList(v.pipe(v.string(), v.digits('expected numbers of reports'), v.transform(Number)))),
   kind: v.optional(commaList(v.string())),
   severity: v.optional(commaList(SeveritySchema)),
   device: v.optional(commaList(v.string())),
@@ -46,7 +49,8 @@ export const FILTER_FIELDS = {
   bbox: v.optional(Box),
   near: v.optional(Circle),
   text: v.optional(text(200)),
-  acknowledged: v.optional(v.picklist(['true', 'false'], 'expected true or false')),
+  acknowledged: v.optional(Flag),
+  located: v.optional(Flag),
 };
 
 export type Filter = v.InferOutput<v.ObjectSchema<typeof FILTER_FIELDS, undefined>>;

@@ -4,15 +4,15 @@ import { fromJson } from '../../runtime/encoding/json.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { count, type Route, route } from '../../runtime/node/api.ts';
 import { checkReaches } from '../../runtime/node/caller.ts';
-import type { DeliveryStatus } from '../../runtime/node/deliveries.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../runtime/reports/checks.ts';
 import { changedSince } from '../reports/changes.ts';
 import { exportOf, FORMAT_NAMES } from '../reports/exports/download.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
 import { FILTER_FIELDS, Moment } from '../reports/filter.ts';
+import { type History, historyOf } from '../reports/history.ts';
 import { ORDERS } from '../reports/index/search.ts';
 import type { Card } from '../reports/ledger.ts';
-import type { Answer, LogEntry, StoredReport, Version } from '../reports/records.ts';
+import type { StoredReport } from '../reports/records.ts';
 import { patience, upTo } from './fields.ts';
 
 export interface ReportPage {
@@ -30,18 +30,9 @@ export interface ReportChanges {
   readonly change: number;
 }
 
-export type HistoryEntry =
-  | (Version & { readonly type: 'filed' | 'corrected' | 'overtaken' })
-  | (Answer & { readonly type: 'acknowledged' | 'replied'; readonly delivery: DeliveryStatus | null });
-
-export interface ReportDetails extends StoredReport {
-  readonly history: readonly HistoryEntry[];
-  /** How many entries come before those. It is the `upTo` that gives them. */
-  readonly earlier: number;
-}
+export interface ReportDetails extends StoredReport, History {}
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
-const HISTORY_PAGE = 1000;
 
 export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice): Route[] {
   const { services } = node;
@@ -49,21 +40,11 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
   const { ledger } = book;
 
   /** @param end how many entries of its history to give the last of */
-  async function detailsOf(
-    number: number,
-    card: Card | undefined,
-    end = Number.POSITIVE_INFINITY,
-  ): Promise<ReportDetails> {
+  async function detailsOf(number: number, card: Card | undefined, end?: number): Promise<ReportDetails> {
     const report = card && (await ledger.report(card));
     if (!report) throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
-    const describe = (entry: LogEntry): HistoryEntry =>
-      'version' in entry
-        ? { type: entry.type, ...entry.version }
-        : { type: entry.type, ...entry.answer, delivery: coordinator.deliveryOf(entry.answer, card.device) };
-    const until = Math.min(end, card.entries);
-    const earlier = Math.max(0, until - HISTORY_PAGE);
-    const history = await journal.settled(await ledger.history(card, earlier, until));
-    return { ...report, history: history.map(([, entry]) => describe(entry)), earlier };
+    const history = await historyOf(ledger, card, (answer) => coordinator.deliveryOf(answer, card.device), end);
+    return journal.settled({ ...report, ...history });
   }
 
   return [
@@ -110,7 +91,7 @@ export function reportRoutes({ node, book, coordinator, webhook }: FieldOffice):
       async ({ limit, ...filter }, call) => journal.settled(await (await book.search(filter, call)).map(limit)),
     ),
 
-    /** Exports reports as CSV, GeoJSON or Cursor-on-Target. */
+    /** Exports reports as CSV, GeoJSON or a TAK data package. */
     route(
       'GET',
       '/v1/reports/export',

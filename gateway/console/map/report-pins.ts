@@ -1,6 +1,7 @@
 import * as L from 'leaflet';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
-import type { Bounds, Marker } from '../../reports/index/markers.ts';
+import type { Bounds } from '../../maps/extent.ts';
+import type { Marker } from '../../reports/index/markers.ts';
 import type { Fields } from '../data/api.ts';
 import { go, linkTo } from '../data/place.ts';
 import { counted, formatCount } from '../parts/text.tsx';

@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
-import type { HistoryEntry, ReportDetails } from '../../routes/reports.ts';
+import type { HistoryEntry } from '../../reports/history.ts';
+import type { ReportDetails } from '../../routes/reports.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';

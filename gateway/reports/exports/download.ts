@@ -1,3 +1,4 @@
+import { MidgeError } from '../../../runtime/errors.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { Download } from '../../download.ts';
 import type { Order, Search } from '../index/search.ts';
@@ -13,7 +14,23 @@ export const FORMAT_NAMES = Object.keys(FORMATS) as FormatName[];
 
 const BATCH = 128;
 
-export function exportOf(services: Services, ledger: Ledger, search: Search, order: Order, name: FormatName): Download {
+export async function exportOf(
+  services: Services,
+  ledger: Ledger,
+  search: Search,
+  order: Order,
+  name: FormatName,
+): Promise<Download> {
+  const { extension, mediaType, mostReports, write } = FORMATS[name];
+  if (mostReports !== undefined) {
+    const { total } = await search.counts();
+    const advice = 'Narrow them with a filter, such as by time';
+    if (total > mostReports)
+      throw new MidgeError(
+        'too-large',
+        `a ${name} export holds ${mostReports} reports, and there are ${total}. ${advice}.`,
+      );
+  }
   async function* batches(): AsyncGenerator<StoredReport[]> {
     for await (const numbers of search.numbers(order, BATCH)) {
       // This also lets the links have a go, however fast the caller reads.
@@ -21,6 +38,5 @@ export function exportOf(services: Services, ledger: Ledger, search: Search, ord
       if (reports.length > 0) yield reports;
     }
   }
-  const { extension, mediaType, write } = FORMATS[name];
   return new Download(`reports.${extension}`, mediaType, write(batches(), services.time.now()));
 }

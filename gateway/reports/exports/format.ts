@@ -4,5 +4,7 @@ import type { StoredReport } from '../records.ts';
 export interface Format {
   readonly extension: string;
   readonly mediaType: string;
-  write(batches: AsyncIterable<readonly StoredReport[]>, now: number): AsyncIterable<string>;
+  /** If one file cannot hold any number. */
+  readonly mostReports?: number;
+  write(batches: AsyncIterable<readonly StoredReport[]>, now: number): AsyncIterable<string | Uint8Array>;
 }

@@ -1,4 +1,6 @@
-import { text } from 'node:stream/consumers';
+import { buffer, text } from 'node:stream/consumers';
+import { strFromU8, unzipSync } from 'fflate';
+import { SaxesParser } from 'saxes';
 import { expect, test } from 'vitest';
 import { versionOf } from '../records.ts';
 import { cot } from './cot.ts';
@@ -32,9 +34,43 @@ test('GeoJSON has longitude first, and a null geometry where there is no positio
   expect(JSON.parse(await written(geojson))).toEqual({ type: 'FeatureCollection', features: [] });
 });
 
-test('Cursor-on-Target has plain decimals, no markup from a device, and only reports with a position', async () => {
-  const xml = await written(cot, [report({ position: { lat: 1e-7, lon: 2 }, notes: '</remarks>&\0\uffff' }), report()]);
-  expect(xml.match(/<event /g)).toHaveLength(1);
-  expect(xml).toContain('<point lat="0.0000001" lon="2.0000000"');
-  expect(xml).toContain('>&#60;/remarks&#62;&#38;\\u0000\ufffd</remarks>');
+async function packageOf(...batches) {
+  const files = Object.entries(unzipSync(await buffer(cot.write(batches, NOW))));
+  return Object.fromEntries(files.map(([path, bytes]) => [path, strFromU8(bytes)]));
+}
+
+/** Throws unless it is well formed, with one root. */
+function tagsIn(xml) {
+  const tags = [];
+  const parser = new SaxesParser();
+  parser.on('opentag', ({ name, attributes }) => tags.push({ tag: name, ...attributes }));
+  parser.write(xml).close();
+  return tags;
+}
+
+test('Cursor-on-Target has plain decimals, and no markup from a device', async () => {
+  const files = await packageOf([report({ position: { lat: 1e-7, lon: 2 }, notes: '</remarks>&\0\uffff' })]);
+  expect(files['report-1.cot']).toContain('<point lat="0.0000001" lon="2.0000000"');
+  expect(files['report-1.cot']).toContain('>&#60;/remarks&#62;&#38;\\u0000\ufffd</remarks>');
+});
+
+test('a data package has a file for each event and a table of the reports with no position, all in its manifest', async () => {
+  const at = (number) => ({ ...report({ position: { lat: number, lon: 2 } }), number });
+  const { 'MANIFEST/manifest.xml': xml, ...files } = await packageOf([at(2), report({ place: 'Río' })], [at(3)]);
+  expect(Object.keys(files)).toEqual(['report-2.cot', 'report-3.cot', 'reports-with-no-position.csv']);
+  expect(tagsIn(files['report-3.cot']).slice(0, 2)).toMatchObject([
+    { tag: 'event', uid: 'midge.sitrep@h1.3' },
+    { tag: 'point', lat: '3.0000000' },
+  ]);
+  expect(files['reports-with-no-position.csv']).toContain('1,0123456789a,flood,high,Río');
+  const manifest = tagsIn(xml);
+  expect(manifest.slice(0, 6)).toMatchObject([
+    { tag: 'MissionPackageManifest', version: '2' },
+    { tag: 'Configuration' },
+    { tag: 'Parameter', name: 'uid' },
+    { tag: 'Parameter', name: 'name' },
+    { tag: 'Parameter', name: 'remarks', value: expect.stringContaining('no position: 1.') },
+    { tag: 'Contents' },
+  ]);
+  expect(manifest.flatMap(({ zipEntry }) => zipEntry ?? [])).toEqual(Object.keys(files));
 });

@@ -1,5 +1,6 @@
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import type { Position, Severity } from '../../../runtime/reports/report.ts';
+import { fold } from '../../search-words.ts';
 import type { Version } from '../records.ts';
 
 /** What the index holds of a report: enough to filter, count and map it. */
@@ -13,13 +14,6 @@ export interface Facts {
   /** Folded for searching, on one line. */
   readonly words: string;
 }
-
-/** So that `rio` finds `Río`. */
-export const fold = (text: string): string =>
-  text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .toLowerCase();
 
 export function factsOf(version: Version, isAcknowledged: boolean): Facts {
   const { kind, severity, device, position, place, notes, details } = version;

@@ -1,8 +1,7 @@
 import { type Position, SEVERITIES, type Severity } from '../../../runtime/reports/report.ts';
+import { type Bounds, Extent, nearest, wrapped } from '../../maps/extent.ts';
 import type { Group } from './block.ts';
 import type { Catch } from './sieve.ts';
-
-export type Bounds = [west: number, south: number, east: number, north: number];
 
 /** One report on a map, or several that are close together. */
 export interface Marker extends Position {
@@ -28,50 +27,55 @@ type Tour = (visit: (caught: Catch, first: number) => void) => Promise<void>;
  * for one each, a second tour sorts them into a grid over the bounds that the first has found.
  */
 export async function mapOf(tour: Tour, most: number): Promise<MapOfReports> {
-  const gather = (clusterAt: (lat: number, lon: number) => Cluster): Promise<void> =>
+  const visitEach = (visit: Cluster['add']): Promise<void> =>
     tour(({ columns, slots }, first) => {
       const gravities = columns.groups.map(({ severity }) => SEVERITIES.indexOf(severity));
       for (const slot of slots) {
         const lat = columns.lat[slot] as number;
-        const lon = columns.lon[slot] as number;
         const place = columns.group[slot] as number;
         if (Number.isNaN(lat)) continue;
-        clusterAt(lat, lon).add(first + slot, lat, lon, columns.groups[place] as Group, gravities[place] as number);
+        visit(
+          first + slot,
+          lat,
+          columns.lon[slot] as number,
+          columns.groups[place] as Group,
+          gravities[place] as number,
+        );
       }
     });
 
+  const extent = new Extent();
   const singles: Cluster[] = [];
-  const surplus = new Cluster();
-  await gather(() => (singles.length < most ? (singles[singles.push(new Cluster()) - 1] as Cluster) : surplus));
-  if (singles.length === 0) return { markers: [], bounds: null };
-  const bounds = boundsOf([...singles, surplus]);
-  if (surplus.count === 0) return { markers: singles.map(({ marker }) => marker), bounds };
+  await visitEach((number, lat, lon, group, gravity) => {
+    extent.add(lat, lon);
+    if (singles.length <= most) singles[singles.push(new Cluster()) - 1]?.add(number, lat, lon, group, gravity);
+  });
+  const { bounds } = extent;
+  if (!bounds || singles.length <= most) return { markers: singles.map(({ marker }) => marker), bounds };
 
   const [west, south, east, north] = bounds;
+  const width = east - west + (east < west ? 360 : 0);
   const across = Math.floor(Math.sqrt(most));
-  const side = Math.max(east - west, north - south) / across || 1;
+  const side = Math.max(width, north - south) / across || 1;
   // A correction may have moved a report out of the bounds since.
   const step = (degrees: number): number => Math.max(0, Math.min(across - 1, Math.floor(degrees / side)));
   const cells = Array.from({ length: across ** 2 }, () => new Cluster());
-  await gather((lat, lon) => cells[step(lat - south) * across + step(lon - west)] as Cluster);
+  await visitEach((number, lat, lon, group, gravity) => {
+    const unbroken = nearest(lon, west + width / 2);
+    cells[step(lat - south) * across + step(unbroken - west)]?.add(number, lat, unbroken, group, gravity);
+  });
   return { markers: cells.filter(({ count }) => count > 0).map(({ marker }) => marker), bounds };
 }
 
-const boundsOf = (clusters: readonly Cluster[]): Bounds => [
-  Math.min(...clusters.map(({ west }) => west)),
-  Math.min(...clusters.map(({ south }) => south)),
-  Math.max(...clusters.map(({ east }) => east)),
-  Math.max(...clusters.map(({ north }) => north)),
-];
-
+/** Its longitudes run on past 180 degrees, so that their mean lies among them. */
 class Cluster {
   count = 0;
   unacknowledged = 0;
   latSum = 0;
   lonSum = 0;
-  west = 180;
+  west = Number.POSITIVE_INFINITY;
   south = 90;
-  east = -180;
+  east = Number.NEGATIVE_INFINITY;
   north = -90;
   /** Of its gravest report. */
   number = 0;
@@ -97,7 +101,16 @@ class Cluster {
   get marker(): Marker {
     const { count, unacknowledged, number, west, south, east, north } = this;
     const { kind, severity } = this.group as Group;
-    const [lat, lon] = [this.latSum / count, this.lonSum / count];
-    return { lat, lon, count, unacknowledged, number, kind, severity, bounds: [west, south, east, north] };
+    const [lat, lon] = [this.latSum / count, wrapped(this.lonSum / count)];
+    return {
+      lat,
+      lon,
+      count,
+      unacknowledged,
+      number,
+      kind,
+      severity,
+      bounds: [wrapped(west), south, wrapped(east), north],
+    };
   }
 }

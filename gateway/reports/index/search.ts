@@ -8,7 +8,7 @@ import { Block, type Group } from './block.ts';
 import { factsOf } from './facts.ts';
 import { type MapOfReports, mapOf } from './markers.ts';
 import { BLOCK_LENGTH, blockOf, type ReportIndex } from './report-index.ts';
-import { Sieve } from './sieve.ts';
+import { type Catch, Sieve } from './sieve.ts';
 
 export const ORDERS = ['oldest', 'newest'] as const;
 export type Order = (typeof ORDERS)[number];
@@ -50,7 +50,7 @@ export class Search {
     const from = order === 'oldest' ? (after ?? 0) + 1 : 1;
     const to = order === 'newest' && after !== undefined ? Math.min(after - 1, this.#last) : this.#last;
     const numbersIn = async (block: Block, first: number): Promise<number[]> => {
-      const { slots = [] } = (await this.#sieve.catchIn(block)) ?? {};
+      const { slots = [] } = (await this.#catchIn(block, first)) ?? {};
       return slots.map((slot) => first + slot).filter((number) => number >= from && number <= to);
     };
     const waiting: number[] = [];
@@ -65,7 +65,7 @@ export class Search {
     const bySeverity = { low: 0, medium: 0, high: 0, critical: 0 };
     const byKind = new Map<string, number>();
     let [total, unacknowledged] = [0, 0];
-    for await (const groups of this.#scan((block) => this.#groupsIn(block))) {
+    for await (const groups of this.#scan((block, first) => this.#groupsIn(block, first))) {
       for (const { kind, severity, isAcknowledged, count } of groups) {
         total += count;
         if (!isAcknowledged) unacknowledged += count;
@@ -77,7 +77,7 @@ export class Search {
   }
 
   map(mostMarkers: number): Promise<MapOfReports> {
-    const read = async (block: Block, first: number) => [await this.#sieve.catchIn(block), first] as const;
+    const read = async (block: Block, first: number) => [await this.#catchIn(block, first), first] as const;
     return mapOf(async (visit) => {
       for await (const [caught, first] of this.#scan(read)) if (caught) visit(caught, first);
     }, mostMarkers);
@@ -86,12 +86,17 @@ export class Search {
   /** Those that match, of some that have been read already. */
   async among(reports: readonly StoredReport[]): Promise<StoredReport[]> {
     const block = Block.of(reports.map((report) => factsOf(report, report.acknowledgedAt !== null)));
-    return (await this.#sieve.catchIn(block))?.slots.map((slot) => reports[slot] as StoredReport) ?? [];
+    const reportAt = (slot: number): StoredReport => reports[slot] as StoredReport;
+    return (await this.#sieve.catchIn(block, (slot) => reportAt(slot).number))?.slots.map(reportAt) ?? [];
   }
 
-  async #groupsIn(block: Block): Promise<Group[]> {
+  #catchIn(block: Block, first: number): Promise<Catch | undefined> {
+    return this.#sieve.catchIn(block, (slot) => first + slot);
+  }
+
+  async #groupsIn(block: Block, first: number): Promise<Group[]> {
     const whole = this.#sieve.groupsIn(await block.outline());
-    const caught = whole ? undefined : await this.#sieve.catchIn(block);
+    const caught = whole ? undefined : await this.#catchIn(block, first);
     if (!caught) return whole ?? [];
     const { groups, group } = caught.columns;
     const counted = groups.map((each) => ({ ...each, count: 0 }));

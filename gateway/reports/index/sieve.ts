@@ -1,8 +1,10 @@
 import { type Caller, isLimited } from '../../../runtime/node/caller.ts';
 import { metresBetween } from '../../../runtime/reports/distance.ts';
+import { eastward } from '../../maps/extent.ts';
+import { fold } from '../../search-words.ts';
 import type { Filter } from '../filter.ts';
 import type { Block, Columns, Group, Outline } from './block.ts';
-import { fold } from './facts.ts';
+import { TextSearch } from './text-search.ts';
 
 /** The reports of one block that pass. */
 export interface Catch {
@@ -19,7 +21,8 @@ const METRES_A_DEGREE = 111_000;
 export class Sieve {
   readonly #since: number;
   readonly #until: number;
-  readonly #words: readonly string[] | null;
+  readonly #kinds: readonly string[] | undefined;
+  readonly #text: TextSearch | undefined;
   readonly #isInPlace: PlaceTest | undefined;
   readonly #devices: Map<string, boolean> | undefined;
 
@@ -29,7 +32,8 @@ export class Sieve {
   ) {
     this.#since = filter.since ?? Number.NEGATIVE_INFINITY;
     this.#until = filter.until ?? Number.POSITIVE_INFINITY;
-    this.#words = fold(filter.text ?? '').match(/\S+/g);
+    this.#kinds = filter.kind?.map(fold);
+    this.#text = TextSearch.of(filter.text);
     this.#isInPlace = placeTestOf(filter);
     this.#devices = filter.device || isLimited(caller) ? new Map() : undefined;
   }
@@ -38,22 +42,22 @@ export class Sieve {
   groupsIn({ groups, earliest, latest }: Outline): Group[] | undefined {
     const passing = latest < this.#since || earliest >= this.#until ? [] : groups.filter(this.#passes);
     const isAllInTime = earliest >= this.#since && latest < this.#until;
-    const isEnough = isAllInTime && !this.#words && !this.#isInPlace && !this.#devices;
+    const isEnough = isAllInTime && !this.filter.numbers && !this.#text && !this.#isInPlace && !this.#devices;
     return isEnough || passing.length === 0 ? passing : undefined;
   }
 
-  async catchIn(block: Block): Promise<Catch | undefined> {
+  /** @param numberAt gives the number of the report in a slot */
+  async catchIn(block: Block, numberAt: (slot: number) => number): Promise<Catch | undefined> {
     if (this.groupsIn(await block.outline())?.length === 0) return undefined;
-    const words = this.#words ?? [];
-    const hasWords = (text: string): boolean => words.every((word) => text.includes(word));
-    const text = words.length > 0 ? await block.text('words') : '';
-    if (!hasWords(text)) return undefined;
+    const { numbers } = this.filter;
     const columns = await block.columns();
     let slots = this.#slotsIn(columns);
-    const narrow = (lines: readonly string[], test: (line: string) => boolean): number[] =>
-      slots.filter((slot) => test(lines[slot] ?? ''));
-    if (words.length > 0) slots = narrow(text.split('\n'), hasWords);
-    if (this.#devices && slots.length > 0) slots = narrow((await block.text('devices')).split('\n'), this.#isFrom);
+    if (numbers) slots = slots.filter((slot) => numbers.includes(numberAt(slot)));
+    if (this.#text && slots.length > 0) slots = slots.filter(await this.#text.testOf(block, numberAt));
+    if (this.#devices && slots.length > 0) {
+      const devices = (await block.text('devices')).split('\n');
+      slots = slots.filter((slot) => this.#isFrom(devices[slot] ?? ''));
+    }
     return { columns, slots };
   }
 
@@ -70,9 +74,9 @@ export class Sieve {
   }
 
   readonly #passes = (group: Group): boolean => {
-    const { kind, severity, acknowledged } = this.filter;
+    const { severity, acknowledged } = this.filter;
     return (
-      (!kind || kind.includes(group.kind)) &&
+      (!this.#kinds || this.#kinds.includes(fold(group.kind))) &&
       (!severity || severity.includes(group.severity)) &&
       (!acknowledged || (acknowledged === 'true') === group.isAcknowledged)
     );
@@ -89,17 +93,17 @@ export class Sieve {
   };
 }
 
-/** NaN, which stands for no position, fails each test. */
-function placeTestOf({ bbox, near }: Filter): PlaceTest | undefined {
-  const [isInBox, isNear] = [bbox && boxTestOf(bbox), near && circleTestOf(near)];
-  return isInBox && isNear ? (lat, lon) => isInBox(lat, lon) && isNear(lat, lon) : (isInBox ?? isNear);
+/** NaN, which stands for no position, is in no box or circle. */
+function placeTestOf({ bbox, near, located }: Filter): PlaceTest | undefined {
+  const isLocated: PlaceTest | undefined = located && ((lat) => Number.isNaN(lat) === (located === 'false'));
+  const tests = [bbox && boxTestOf(bbox), near && circleTestOf(near), isLocated].filter((test) => test !== undefined);
+  return tests.length > 1 ? (lat, lon) => tests.every((test) => test(lat, lon)) : tests[0];
 }
 
 /** A map that has been panned round the world gives longitudes past 180, so they are compared as angles. */
 function boxTestOf({ west, south, east, north }: NonNullable<Filter['bbox']>): PlaceTest {
-  const eastward = (to: number): number => to - west - 360 * Math.floor((to - west) / 360);
-  const width = east - west >= 360 ? 360 : eastward(east);
-  return (lat, lon) => lat >= south && lat <= north && eastward(lon) <= width;
+  const width = east - west >= 360 ? 360 : eastward(west, east);
+  return (lat, lon) => lat >= south && lat <= north && eastward(west, lon) <= width;
 }
 
 function circleTestOf(circle: NonNullable<Filter['near']>): PlaceTest {
