@@ -3,6 +3,7 @@ import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import { isReachable } from '../data/api.ts';
 import type { Query } from '../data/use-query.ts';
+import { KEY_FILE } from './commands.ts';
 import { Problem } from './controls.tsx';
 import { Icon } from './icon.tsx';
 import { Ago } from './text.tsx';
@@ -86,6 +87,13 @@ export function Empty({
       <h2>{title}</h2>
       <p>{children}</p>
       {command && <code>{command}</code>}
+      {command?.includes(KEY_FILE) && (
+        <p>
+          <small>
+            <code>{KEY_FILE}</code> is the signing key whose public half the gateway trusts.
+          </small>
+        </p>
+      )}
     </div>
   );
 }
