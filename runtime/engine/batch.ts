@@ -1,13 +1,14 @@
+import type { Clock } from '../clock.ts';
 import { MidgeError } from '../errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { callBuiltin } from './builtins.ts';
 import { ImagePool } from './image-pool.ts';
 import type { Arguments, Caller, Instance } from './instance.ts';
 import { callIntl } from './intl.ts';
+import { Cost } from './meter.ts';
 import type { EnginePlatform } from './platform.ts';
 import type { Turn } from './slice.ts';
 import type { Workbench } from './slice-run.ts';
-import { Stopwatch } from './stopwatch.ts';
 import { Tape } from './tape.ts';
 
 /** No turn starts after this many milliseconds, so that the node gets to its links and its disk. */
@@ -23,27 +24,23 @@ export class Workshop {
   constructor(readonly instance: Instance) {}
 }
 
-/** One arming of the watchdog, which costs as much as dozens of turns. */
+/** The turns that run between two looks at the node's links and disk. */
 export class Batch implements Workbench, Caller {
   readonly instance: Instance;
-  readonly stopwatch: Stopwatch;
+  /** By the meter. */
+  milliseconds = 0;
+  readonly #startedAt: number;
   #turn: Pick<Turn, 'syscall' | 'now'> | undefined;
   #tape = new Tape();
 
-  /** @param budget that of the first turn; others join only if theirs is close enough for the same timeout */
   constructor(
     private readonly workshop: Workshop,
     private readonly platform: EnginePlatform,
-    private readonly budget: number,
-    private readonly isShared: boolean,
+    private readonly isShared = false,
+    private readonly clock?: Clock,
   ) {
     this.instance = workshop.instance;
-    this.stopwatch = new Stopwatch(platform);
-  }
-
-  /** Long enough for the interrupt handler to act first, and within twice any turn's budget plus 100 ms. */
-  get timeout(): number {
-    return this.budget * 1.25 + 50;
+    this.#startedAt = clock?.monotonic() ?? 0;
   }
 
   get resident(): object | undefined {
@@ -54,10 +51,10 @@ export class Batch implements Workbench, Caller {
     this.workshop.resident = heap;
   }
 
-  hasTimeFor(budget: number, sliceTime: number): boolean {
-    if (this.#turn === undefined) return budget === this.budget;
-    if (budget > this.budget || this.timeout > 2 * budget + 75) return false;
-    return this.stopwatch.batchTime < BATCH_TIME && !(this.isShared && sliceTime > SLICE_TIME);
+  hasTimeFor(sliceTime: number): boolean {
+    if (this.#turn === undefined) return true;
+    if (this.milliseconds >= BATCH_TIME || (this.isShared && sliceTime > SLICE_TIME)) return false;
+    return !this.clock || this.clock.monotonic() - this.#startedAt < BATCH_TIME;
   }
 
   enter(turn: Pick<Turn, 'syscall' | 'now'>): Tape {
@@ -68,22 +65,20 @@ export class Batch implements Workbench, Caller {
   }
 
   syscall(name: Syscall, args: Arguments): Answer {
+    const { meter } = this.instance;
     try {
       const bulky = callBuiltin(name, args, this.platform.randomBytes);
       if (bulky) this.#tape.isWhole = false;
-      return bulky ?? this.#tape.record(callIntl(name, args) ?? this.#turn?.syscall(name, args));
+      return bulky ?? this.#tape.record(callIntl(name, args, meter) ?? this.#turn?.syscall(name, args));
     } catch (error) {
-      if (error instanceof MidgeError) return this.#tape.record({ code: error.code, message: error.message });
-      throw error;
+      if (!(error instanceof MidgeError)) throw error;
+      meter.charge(Cost.refusal);
+      return this.#tape.record({ code: error.code, message: error.message });
     }
   }
 
   now(): number {
     return this.#tape.record(this.#turn?.now() ?? 0);
-  }
-
-  shouldInterrupt(): boolean {
-    return this.stopwatch.isSpent();
   }
 
   randomBytes(length: number): Uint8Array {

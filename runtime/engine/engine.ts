@@ -1,3 +1,4 @@
+import { afterTimeout, type Cancel, type Clock } from '../clock.ts';
 import { KiB } from '../units.ts';
 import { Batch, Workshop } from './batch.ts';
 import { Fault, faultFrom, leavesInstanceSound } from './faults.ts';
@@ -8,40 +9,42 @@ import { loadProgram, type Program, type Source } from './program.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import { SliceRun } from './slice-run.ts';
 
+const REBUILD_AGAIN_AFTER = 250;
+
+/** Hears why the engine cannot be rebuilt, and then nothing once it has been. */
+type TroubleListener = (error: unknown) => void;
+
 /** Runs any number of agents, under their limits, in one instance of QuickJS that it replaces when it must. */
 export class Engine {
   #workshop: Workshop | undefined;
   #building: Promise<void> | undefined;
-  /** Grows while the watchdog keeps firing on turns that never got their processor time. */
-  #patience = 1;
+  #hasEverBuilt = false;
+  readonly #troubleListeners = new Set<TroubleListener>();
 
   constructor(private readonly platform: EnginePlatform) {}
 
   /** @param now what `Date.now()` says while the code's top level runs */
-  async load(source: Source, now: () => number): Promise<Program> {
-    for (;;) {
-      const program = await this.#withWorkshop((workshop) => this.#load(workshop, source, now));
-      if (program) return program;
-    }
+  load(source: Source, now: () => number): Promise<Program> {
+    return this.#withWorkshop((workshop) => this.#load(workshop, source, now));
   }
 
-  /** Runs the slices in order until the batch's time is up. There is a result for each that was reached. */
-  async run<T extends Turn>(slices: Iterable<Slice<T>>, isShared = false): Promise<SliceResult<T>[]> {
-    const waiting = [...slices];
+  /**
+   * Runs the slices in order until the batch's time is up. There is a result for each that was reached.
+   * @param clock ends the batch sooner on a slow machine, and decides nothing else
+   */
+  async run<T extends Turn>(slices: readonly Slice<T>[], clock?: Clock): Promise<SliceResult<T>[]> {
     const runs: SliceRun<T>[] = [];
     const inBatch = (work: (batch: Batch) => void): Promise<void> =>
       this.#withWorkshop((workshop) => {
-        const batch = new Batch(workshop, this.platform, waiting[0]?.budget ?? 0, isShared);
         try {
-          const isStarved = !this.#guard(batch, () => work(batch)) && !runs.at(-1)?.abort();
-          this.#patience = isStarved ? this.#patience * 2 : 1;
+          this.#guard(() => work(new Batch(workshop, this.platform, slices.length > 1, clock)));
         } catch (error) {
           if (!runs.at(-1)?.abort(error)) throw error;
         }
       });
     await inBatch((batch) => {
-      for (const slice of waiting) {
-        if (!batch.hasTimeFor(slice.budget, 0)) return;
+      for (const slice of slices) {
+        if (!batch.hasTimeFor(0)) return;
         const run = new SliceRun(slice, batch);
         runs.push(run);
         run.run();
@@ -72,54 +75,75 @@ export class Engine {
     return building !== undefined;
   }
 
-  /** For work that runs none of the agent's code, and so needs no watchdog. */
-  #atRest<R>(program: Program, snapshot: Snapshot, work: (run: SliceRun<Turn>) => R): Promise<R> {
-    const slice = { program, snapshot, budget: 0, stateLimit: 0, staysAwake: true, next: () => undefined };
-    return this.#withWorkshop((workshop) => work(new SliceRun(slice, new Batch(workshop, this.platform, 0, false))));
+  onTrouble(listener: TroubleListener): Cancel {
+    this.#troubleListeners.add(listener);
+    return () => this.#troubleListeners.delete(listener);
   }
 
-  /** @returns nothing if the machine was too busy to tell whether the code hangs */
-  #load(workshop: Workshop, source: Source, now: () => number): Program | undefined {
-    const budget = 500 + (5 * source.code.length) / KiB;
-    const batch = new Batch(workshop, this.platform, budget, false);
-    const tooSlow = new Fault('timeout', "the code outside the agent's handlers ran for too long.");
+  /** For work that runs none of the agent's code. */
+  #atRest<R>(program: Program, snapshot: Snapshot, work: (run: SliceRun<Turn>) => R): Promise<R> {
+    const slice = { program, snapshot, budget: 0, stateLimit: 0, staysAwake: true, next: () => undefined };
+    return this.#withWorkshop((workshop) =>
+      this.#guard(() => work(new SliceRun(slice, new Batch(workshop, this.platform)))),
+    );
+  }
+
+  #load(workshop: Workshop, source: Source, now: () => number): Program {
+    const { instance } = workshop;
+    const batch = new Batch(workshop, this.platform);
     workshop.resident = undefined;
     try {
-      return loadProgram(workshop.instance, source, (syscall, work) => {
+      return loadProgram(instance, source, (syscall, work) => {
         batch.enter({ syscall, now });
-        batch.stopwatch.startTurn(budget);
-        if (!this.#guard(batch, work)) throw tooSlow;
+        instance.meter.start(500 + (5 * source.code.length) / KiB);
+        this.#guard(work);
+        instance.meter.stop();
       });
     } catch (error) {
-      if (batch.stopwatch.isSpent()) throw tooSlow;
-      if (error !== tooSlow) throw faultFrom(error, source.memory, workshop.instance.hasRunOutOfMemory);
-      this.#patience *= 2;
-      return undefined;
+      if (instance.meter.isSpent) throw new Fault('timeout', "the code outside the agent's handlers ran for too long.");
+      throw faultFrom(error, source.memory, instance.hasRunOutOfMemory);
+    } finally {
+      instance.meter.stop();
     }
   }
 
-  /** Runs `work` under the watchdog, and drops the instance if that or a trap cut it short. */
-  #guard(batch: Batch, work: () => void): boolean {
-    let isSound = false;
+  /** Drops the instance if `work` is cut short in the middle of C code. */
+  #guard<R>(work: () => R): R {
     try {
-      isSound = this.platform.watchdog(batch.timeout * this.#patience, work);
-      return isSound;
+      return work();
     } catch (error) {
-      isSound = leavesInstanceSound(error);
+      if (!leavesInstanceSound(error)) this.#workshop = undefined;
       throw error;
-    } finally {
-      if (!isSound) this.#workshop = undefined;
     }
   }
 
   async #withWorkshop<R>(work: (workshop: Workshop) => R): Promise<R> {
     while (!this.#workshop) {
-      this.#building ??= Instance.create(this.platform).then((instance) => {
-        this.#workshop = new Workshop(instance);
+      this.#building ??= this.#build().finally(() => {
         this.#building = undefined;
       });
       await this.#building;
     }
     return work(this.#workshop);
+  }
+
+  /** What has worked once fails only while the machine is short of memory. So work waits, as it does for a full disk. */
+  async #build(): Promise<void> {
+    let failures = 0;
+    while (!this.#workshop) {
+      try {
+        this.#workshop = new Workshop(await Instance.create(this.platform.wasm));
+      } catch (error) {
+        if (!this.#hasEverBuilt) throw error;
+        if (failures++ === 0) this.#report(error);
+        await new Promise<void>((resolve) => afterTimeout(REBUILD_AGAIN_AFTER, resolve));
+      }
+    }
+    this.#hasEverBuilt = true;
+    if (failures > 0) this.#report(undefined);
+  }
+
+  #report(error: unknown): void {
+    for (const listener of this.#troubleListeners) listener(error);
   }
 }

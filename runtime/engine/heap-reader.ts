@@ -3,6 +3,7 @@ import { MidgeError } from '../errors.ts';
 import { formatSize } from '../units.ts';
 import type { HeapView } from './heap-view.ts';
 import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Shape, Tag } from './layout.ts';
+import { Cost, type Meter } from './meter.ts';
 
 /** What an agent threw. */
 export interface Thrown {
@@ -39,6 +40,7 @@ export class HeapReader {
   constructor(
     private readonly heap: HeapView,
     context: number,
+    private readonly meter: Meter,
   ) {
     const prototypes = heap.word(context + Context.classPrototypes);
     this.#objectPrototype = heap.word(prototypes + ClassId.object * 8);
@@ -71,7 +73,8 @@ export class HeapReader {
       const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
       return { message: typeof value === 'string' ? value : String(JSON.stringify(value)), stack: '' };
     } catch (error) {
-      return { message: (error as Error).message, stack: '' };
+      if (!(error instanceof MidgeError)) throw error;
+      return { message: error.message, stack: '' };
     }
   }
 
@@ -152,6 +155,7 @@ export class HeapReader {
     if (heap.byte(object + JsObject.flags) & IS_FAST_ARRAY) {
       const elements = heap.word(object + JsObject.elements);
       const count = heap.word(object + JsObject.elementCount);
+      this.meter.charge(count * Cost.value);
       for (let index = 0; index < count; index++) array.push(this.#child(index, elements + index * 8));
     }
     // Beyond `length`, the shape holds the elements of a frozen or once sparse array, and any stray property.
@@ -169,6 +173,7 @@ export class HeapReader {
     const { heap } = this;
     const keys = this.#keysOf(heap.word(object + JsObject.shape));
     const slots = heap.word(object + JsObject.slots);
+    this.meter.charge(keys.length * Cost.value);
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index];
       const slot = slots + index * 8;

@@ -1,4 +1,5 @@
 import { FLOAT_TAG_SHIFT, JsObject, JsString, Property, Rope, Runtime, Shape, Tag } from './layout.ts';
+import { Cost, type Meter } from './meter.ts';
 
 const LENGTH_MASK = 0x7fff_ffff;
 const ATOM_IS_STRING = 1;
@@ -20,6 +21,7 @@ export class HeapView {
   constructor(
     memory: ArrayBuffer,
     private readonly runtime: number,
+    private readonly meter: Meter,
   ) {
     this.#bytes = new Uint8Array(memory);
     this.#halves = new Uint16Array(memory);
@@ -35,6 +37,7 @@ export class HeapView {
   }
 
   copy(address: number, length: number): Uint8Array {
+    this.meter.charge(length * Cost.byte);
     return this.#bytes.slice(address, address + length);
   }
 
@@ -102,6 +105,7 @@ export class HeapView {
   findOwnSlot(object: number, key: string): number | undefined {
     const shape = this.word(object + JsObject.shape);
     for (let index = 0; index < this.word(shape + Shape.propertyCount); index++) {
+      this.meter.charge(Cost.value);
       const property = shape + Shape.properties + index * 8;
       const atom = this.word(property + 4);
       if (atom === 0 || this.word(property) & Property.notPlainValue || this.atomText(atom) !== key) continue;
@@ -112,6 +116,7 @@ export class HeapView {
 
   #findSlot(start: number, key: string): number | undefined {
     for (let object = start; object !== 0; object = this.prototypeOf(object)) {
+      this.meter.charge(Cost.value);
       const slot = this.findOwnSlot(object, key);
       if (slot) return slot;
     }
@@ -121,6 +126,7 @@ export class HeapView {
   #flatText(string: number, most = LENGTH_MASK): string {
     const header = this.word(string + JsString.length);
     const length = Math.min(header & LENGTH_MASK, most);
+    this.meter.charge(Cost.value + length * Cost.byte);
     const start = string + JsString.characters;
     if (header < 0) return decodeUnits(this.#halves.subarray(start >> 1, (start >> 1) + length), utf16);
     const bytes = this.#bytes;

@@ -32,7 +32,8 @@ export class InputWriter {
     this.#view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength);
   }
 
-  write(value: unknown): void {
+  /** @returns how many bytes it took */
+  write(value: unknown): number {
     this.#position = 0;
     this.#keys = [];
     if (this.#keyNumbers.size > 0) this.#keyNumbers.clear();
@@ -46,6 +47,7 @@ export class InputWriter {
     if (this.#position + tableLength > this.bytes.length) throw new MidgeError('too-large', 'the input is too large.');
     this.bytes.copyWithin(tableLength, 0, this.#position);
     this.bytes.copyWithin(0, this.#position, this.#position + tableLength);
+    return this.#position;
   }
 
   #value(value: unknown): void {

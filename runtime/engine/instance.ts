@@ -11,8 +11,9 @@ import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
 import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
+import { Cost, Meter } from './meter.ts';
 import { attachProbes } from './probes.ts';
-import { type Build, type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
+import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
 
 /** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
@@ -27,7 +28,6 @@ export interface Arguments {
 export interface Caller {
   syscall(name: Syscall, args: Arguments): Answer;
   now(): number;
-  shouldInterrupt(): boolean;
 }
 
 /** The guest threw, and did not catch it. */
@@ -50,12 +50,13 @@ const HELD_BY_MIDGE = 2;
 const SELF_CHECK_TIME = 1234;
 
 const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
-const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME, shouldInterrupt: () => false };
+const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME };
 
-/** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents or budgets. */
+/** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents. */
 export class Instance implements Callbacks, Arguments {
   readonly words: Int32Array;
   readonly fence: Fence;
+  readonly meter: Meter;
   hasRunOutOfMemory = false;
   /** The trace of a stack overflow may not fit the heap, and the error that is thrown then blames memory. */
   hasRunOutOfStack = false;
@@ -76,9 +77,9 @@ export class Instance implements Callbacks, Arguments {
   #argumentSlots = 0;
   #hasLostAnswer = false;
 
-  static async create(build: Build): Promise<Instance> {
+  static async create(wasm: WebAssembly.Module): Promise<Instance> {
     let target: Instance | undefined;
-    const parts = await instantiate(build, {
+    const parts = await instantiate(wasm, {
       callHost: (slots) => target?.callHost(slots) ?? 0,
       shouldInterrupt: () => target?.shouldInterrupt() ?? false,
       allocationFailed: (stackPointer) => target?.allocationFailed(stackPointer),
@@ -88,17 +89,18 @@ export class Instance implements Callbacks, Arguments {
     return target;
   }
 
-  private constructor({ c, memory: wasmMemory, table }: Instantiated) {
+  private constructor({ c, memory: wasmMemory, table, fuel }: Instantiated) {
     const memory = wasmMemory.buffer;
     this.c = c;
     this.words = new Int32Array(memory);
     this.#bytes = new Uint8Array(memory);
     this.fence = new Fence(new Uint32Array(memory));
+    this.meter = new Meter(fuel);
     this.#runtime = c._QTS_NewRuntime();
     this.#context = c._QTS_NewContext(this.#runtime, 0);
-    this.#heap = new HeapView(memory, this.#runtime);
+    this.#heap = new HeapView(memory, this.#runtime, this.meter);
     this.#checkLayout();
-    this.#reader = new HeapReader(this.#heap, this.#context);
+    this.#reader = new HeapReader(this.#heap, this.#context, this.meter);
     this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
     attachProbes(table, wasmMemory, this.#runtime, this.#trackRejection.bind(this));
     this.fence.room = MiB;
@@ -244,6 +246,7 @@ export class Instance implements Callbacks, Arguments {
 
   callHost(slots: number): number {
     this.#argumentSlots = slots;
+    this.meter.charge(Cost.syscall);
     // An agent can get hold of the host function, and pass it anything.
     if (!this.#heap.isText(slots)) return 0;
     const answer = this.#caller.syscall(this.#heap.text(slots, LONGEST_SYSCALL_NAME) as Syscall, this);
@@ -260,7 +263,7 @@ export class Instance implements Callbacks, Arguments {
       this.#collectAtNextObject();
       this.planCollection();
     }
-    return this.#caller.shouldInterrupt();
+    return this.meter.isSpent;
   }
 
   allocationFailed(stackPointer: number): void {
@@ -331,7 +334,7 @@ export class Instance implements Callbacks, Arguments {
   }
 
   #toGuest(value: unknown): number {
-    this.#writer.write(value);
+    this.meter.charge(this.#writer.write(value) * Cost.byte);
     return this.c._QTS_bjson_decode(this.#context, this.#input);
   }
 

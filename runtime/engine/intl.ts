@@ -4,6 +4,7 @@ import type { Answer, Syscall } from '../sdk/abi.ts';
 import { localTime } from '../time-zones.ts';
 import { KiB } from '../units.ts';
 import type { Arguments } from './instance.ts';
+import { Cost, type Meter } from './meter.ts';
 
 const MAX_TEXT = 64 * KiB;
 const MAX_SETTINGS = 1 * KiB;
@@ -27,10 +28,13 @@ const FORMATS: Record<string, Format> = {
 };
 
 /** Answers the syscalls that need zones or locales, of which QuickJS knows none. The host's own never show through. */
-export function callIntl(name: Syscall, args: Arguments): Answer {
-  if (name === 'localTime')
+export function callIntl(name: Syscall, args: Arguments, meter: Meter): Answer {
+  if (name === 'localTime') {
+    meter.charge(Cost.timeZone);
     return [localTime(args.read(0, 'the zone', MAX_SETTINGS), args.read(1, 'the moment', MAX_SETTINGS))];
+  }
   if (name !== 'locale') return undefined;
+  meter.charge(Cost.locale);
   const method = String(args.read(0, 'the method', MAX_SETTINGS));
   const value = args.read(1, 'the value', MAX_TEXT);
   const locales = args.readProperty(2, 'locales', MAX_SETTINGS);

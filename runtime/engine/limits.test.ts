@@ -123,7 +123,7 @@ describe('time', () => {
     },
   );
 
-  test('neighbours in the batch keep their turns when the watchdog drops the instance', async () => {
+  test('neighbours in the batch keep their turns when a hang drops the instance', async () => {
     const hang = 'hang() { Array.prototype.indexOf.call({ length: 2 ** 53 }, 1) }';
     const before = await bareAgent(`${COUNT}, ${hang}`, { budget: 30 });
     const [culprit, after] = [0, 1].map(() => new BareAgent(sharedEngine, before.program, { budget: 30 }));

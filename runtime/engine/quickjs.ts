@@ -1,6 +1,6 @@
 import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
+import { instrument } from './instrument.ts';
 import { MEMORY_BYTES } from './layout.ts';
-import { REFUEL } from './meter.ts';
 import { appended, Kind, name, Section, withSection } from './wasm-format.ts';
 
 const TM_GMTOFF = 36;
@@ -34,30 +34,26 @@ export interface Callbacks {
   now(): number;
 }
 
-export interface Build {
-  /** From `compileQuickJs`. */
-  readonly wasm: WebAssembly.Module;
-  /** For a build with a meter: gives it more fuel, or throws to stop it. */
-  readonly refuel?: () => number;
-}
-
 export interface Instantiated {
   readonly c: QuickJs;
   readonly memory: WebAssembly.Memory;
   readonly table: WebAssembly.Table;
+  readonly fuel: WebAssembly.Global;
 }
 
-/** The build keeps its table of function pointers to itself, and the probes need it. */
+/** Adds the meter. The build also keeps its table of function pointers to itself, and the probes need it. */
 export function compileQuickJs(wasmFile: Uint8Array): WebAssembly.Module {
   const table = [...name('table'), Kind.table, 0];
-  return new WebAssembly.Module(withSection(wasmFile, Section.export, (exports) => appended(exports, table)));
+  return new WebAssembly.Module(
+    withSection(instrument(wasmFile), Section.export, (exports) => appended(exports, table)),
+  );
 }
 
 /**
  * Starts quickjs-emscripten's engine without its wrapper of handles, which neither checks allocations nor
  * survives having its heap swapped. The memory is large, but only pages that are touched take RAM.
  */
-export async function instantiate({ wasm, refuel }: Build, callbacks: Callbacks): Promise<Instantiated> {
+export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks): Promise<Instantiated> {
   const pages = MEMORY_BYTES / 65_536;
   const wasmMemory = new WebAssembly.Memory({ initial: pages, maximum: pages });
   const ignore = (): void => undefined;
@@ -72,12 +68,8 @@ export async function instantiate({ wasm, refuel }: Build, callbacks: Callbacks)
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
       // The build's minified names for its imports and exports.
       Object.assign(imports.a, {
-        s: (_context: number, _receiver: number, _count: number, slots: number) => {
-          // The meter cannot see how long the host takes.
-          refuel?.();
-          return callbacks.callHost(slots);
-        },
-        i: (runtime: number) => (runtime === REFUEL ? refuel?.() : Number(callbacks.shouldInterrupt())),
+        s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
+        i: () => Number(callbacks.shouldInterrupt()),
         k: () => {
           callbacks.allocationFailed((exports.Oa as () => number)());
           return 0;
@@ -94,5 +86,5 @@ export async function instantiate({ wasm, refuel }: Build, callbacks: Callbacks)
       });
     },
   });
-  return { c, memory: wasmMemory, table: exports.table as WebAssembly.Table };
+  return { c, memory: wasmMemory, table: exports.table as WebAssembly.Table, fuel: exports.fuel as WebAssembly.Global };
 }

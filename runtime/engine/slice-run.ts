@@ -3,16 +3,19 @@ import { Fault, faultFrom, leavesInstanceSound, timedOut, tooDeep } from './faul
 import { difference, imageLengthOf, rebuild, type Snapshot } from './image.ts';
 import type { Instance } from './instance.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
-import type { Stopwatch } from './stopwatch.ts';
 import type { Tape } from './tape.ts';
+
+/** Reading the state is not part of a turn's budget. This is enough for the largest, in milliseconds. */
+const STATE_READING_TIME = 500;
 
 /** What a slice gets from the batch that it runs in. */
 export interface Workbench {
   readonly instance: Instance;
-  readonly stopwatch: Stopwatch;
+  /** How long its turns have taken. */
+  milliseconds: number;
   /** Stands for the heap that the instance holds now, if that is a good one. */
   resident: object | undefined;
-  hasTimeFor(budget: number, sliceTime: number): boolean;
+  hasTimeFor(sliceTime: number): boolean;
   /** @returns the tape that the turn is recorded on */
   enter(turn: Turn): Tape;
   randomBytes(length: number): Uint8Array;
@@ -20,7 +23,7 @@ export interface Workbench {
   recycle(image: Int32Array): void;
 }
 
-/** All that is known to be good. It is replaced in one assignment, so the watchdog cannot leave it half made. */
+/** All that is known to be good. It is replaced in one assignment, so a trap cannot leave it half made. */
 interface Progress {
   readonly turns: number;
   /** Missing after a turn that only checked it: it is read when the heap is copied. */
@@ -64,7 +67,7 @@ export class SliceRun<T extends Turn> {
 
   run(): void {
     const { slice, bench } = this;
-    while (!this.#failed && bench.hasTimeFor(slice.budget, this.#milliseconds)) {
+    while (!this.#failed && bench.hasTimeFor(this.#milliseconds)) {
       const turn = slice.next(this.#done);
       if (!turn) break;
       this.#attempt(turn);
@@ -101,21 +104,14 @@ export class SliceRun<T extends Turn> {
   }
 
   /**
-   * The watchdog fired, or the engine trapped, while this slice ran.
-   * @returns whether a turn is to blame; if not, what was cut short is left to be tried again
+   * The engine trapped while this slice ran.
+   * @returns whether a turn is to blame
    */
-  abort(error?: unknown): boolean {
-    const { slice, bench } = this;
-    const running = this.#running;
-    this.#running = undefined;
-    if (running) this.#countTurn();
-    if (error === undefined) {
-      if (!running || !bench.stopwatch.isSpent()) return false;
-      this.#failed = { turn: running, fault: timedOut(slice.budget) };
-      return true;
-    }
-    const turn = running ?? this.#forfeit();
-    if (turn) this.#failed = { turn, fault: this.#faultFrom(error) };
+  abort(error: unknown): boolean {
+    const fault = this.#faultFrom(error);
+    const turn = this.#running ?? this.#forfeit();
+    if (this.#running) this.#endTurn();
+    if (turn) this.#failed = { turn, fault };
     return turn !== undefined;
   }
 
@@ -128,18 +124,18 @@ export class SliceRun<T extends Turn> {
   }
 
   #attempt(turn: T): void {
-    const { instance, stopwatch } = this.bench;
+    const { instance } = this.bench;
     this.#wake();
     this.bench.resident = undefined;
     const isLastChance = instance.prepareTurn();
     const tape = this.bench.enter(turn);
-    stopwatch.startTurn(this.slice.budget);
+    instance.meter.start(this.slice.budget);
     this.#running = turn;
     const outcome = this.#execute(turn);
-    this.#running = undefined;
-    this.#countTurn();
+    const isLate = outcome instanceof Fault && outcome.code === 'timeout';
+    this.#endTurn();
 
-    if (instance.hasRunOutOfMemory && !isLastChance && !stopwatch.isSpent()) this.#collectForAnotherTry();
+    if (instance.hasRunOutOfMemory && !isLastChance && !isLate) this.#collectForAnotherTry();
     else if (outcome instanceof Fault) this.#failed = { turn, fault: outcome };
     else {
       this.#tapes.push(tape);
@@ -150,32 +146,37 @@ export class SliceRun<T extends Turn> {
     }
   }
 
-  #countTurn(): void {
-    const { instance, stopwatch } = this.bench;
-    this.#milliseconds += stopwatch.turnTime;
-    this.#highestTop = Math.max(this.#highestTop, instance.highestTop);
+  #endTurn(): void {
+    const { bench } = this;
+    const milliseconds = bench.instance.meter.stop();
+    this.#running = undefined;
+    this.#milliseconds += milliseconds;
+    bench.milliseconds += milliseconds;
+    this.#highestTop = Math.max(this.#highestTop, bench.instance.highestTop);
   }
 
   /** @returns why the turn failed, or else the new state, if it was read */
   #execute(turn: T): Value | Fault | undefined {
-    const { instance, stopwatch } = this.bench;
+    const { instance } = this.bench;
     const { budget, stateLimit } = this.slice;
     try {
       instance.dispatch(turn.event);
-      if (stopwatch.isSpent()) return timedOut(budget);
+      if (instance.meter.isSpent) return timedOut(budget);
       turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
+      instance.meter.extend(STATE_READING_TIME);
       // Only the last state of a slice is kept, and a first turn is often the last.
       if (this.#done.length === 0) return instance.readState(stateLimit);
       instance.checkState(stateLimit);
       return undefined;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
-      return stopwatch.isSpent() ? timedOut(budget) : this.#faultFrom(error);
+      return this.#faultFrom(error);
     }
   }
 
   #faultFrom(error: unknown): Fault {
-    const { hasRunOutOfMemory, hasRunOutOfStack } = this.bench.instance;
+    const { meter, hasRunOutOfMemory, hasRunOutOfStack } = this.bench.instance;
+    if (meter.isSpent) return timedOut(this.slice.budget);
     return hasRunOutOfStack ? tooDeep() : faultFrom(error, this.slice.program.memory, hasRunOutOfMemory);
   }
 

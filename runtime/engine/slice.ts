@@ -7,8 +7,8 @@ import type { Arguments } from './instance.ts';
 import type { Program } from './program.ts';
 
 /**
- * One attempt at a turn. Its methods run under the watchdog and may be cut short at any point, so they must change
- * nothing but the turn itself.
+ * One attempt at a turn. It may be cut short, or made again, so its methods must change nothing
+ * but the turn itself.
  */
 export interface Turn {
   readonly event: TurnEvent;
@@ -38,6 +38,7 @@ export interface SliceResult<T extends Turn = Turn> {
   readonly snapshot: Snapshot;
   /** As it was after the last turn that is done. */
   readonly state: Value | undefined;
+  /** By the meter, and so the same on every machine. */
   readonly milliseconds: number;
   readonly peakBytes: number;
 }

@@ -21,7 +21,6 @@ export class Tape {
     return {
       syscall: () => entries.next().value as Answer,
       now: () => entries.next().value as number,
-      shouldInterrupt: () => false,
     };
   }
 }

@@ -4,22 +4,31 @@ import { concatBytes, utf8 } from '../encoding/bytes.ts';
 
 export const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 export const Section = { type: 1, import: 2, function: 3, global: 6, export: 7, code: 10 } as const;
-export const Kind = { function: 0, table: 1, memory: 2 } as const;
+export const Kind = { function: 0, table: 1, memory: 2, global: 3 } as const;
 export const Type = { i32: 0x7f, i64: 0x7e, function: 0x60, nothing: 0x40 } as const;
 export const Op = {
+  unreachable: 0x00,
+  block: 0x02,
   loop: 0x03,
   if: 0x04,
   end: 0x0b,
+  branch: 0x0c,
+  return: 0x0f,
   call: 0x10,
   select: 0x1b,
   localGet: 0x20,
+  localSet: 0x21,
+  localTee: 0x22,
   globalGet: 0x23,
   globalSet: 0x24,
   constant: 0x41,
+  constant64: 0x42,
   isAbove: 0x4b,
-  isAtMost: 0x4c,
-  subtract: 0x6b,
+  isBelow64: 0x53,
+  add: 0x6a,
   shiftRight: 0x76,
+  subtract64: 0x7d,
+  widen: 0xad,
   extended: 0xfc,
 } as const;
 const [LOAD, STORE, WORD_ALIGNED] = [0x28, 0x36, 2];
@@ -27,6 +36,10 @@ const [LOAD, STORE, WORD_ALIGNED] = [0x28, 0x36, 2];
 /** LEB128. */
 export const unsigned = (number: number): number[] =>
   number < 0x80 ? [number] : [(number & 0x7f) | 0x80, ...unsigned(number >>> 7)];
+
+/** Signed LEB128, of a number that is not negative. */
+export const signed = (number: number): number[] =>
+  number < 0x40 ? [number] : [(number % 0x80) | 0x80, ...signed(Math.floor(number / 0x80))];
 
 export const sized = (bytes: readonly number[]): number[] => [...unsigned(bytes.length), ...bytes];
 export const name = (text: string): number[] => sized([...utf8(text)]);
@@ -43,13 +56,10 @@ export const store = (address: number, value: readonly number[]): number[] => [
 
 /** Reads a part of a module from its start. */
 export class Cursor {
-  position = 0;
-
-  constructor(private readonly bytes: Uint8Array) {}
-
-  get isAtEnd(): boolean {
-    return this.position >= this.bytes.length;
-  }
+  constructor(
+    private readonly bytes: Uint8Array,
+    public position = 0,
+  ) {}
 
   byte(): number {
     return this.bytes[this.position++] as number;
@@ -66,7 +76,21 @@ export class Cursor {
     this.position += length;
     return this.bytes.subarray(this.position - length, this.position);
   }
+
+  /** Items that follow their own count. */
+  list<Item>(read: (cursor: Cursor) => Item): Item[] {
+    return Array.from({ length: this.unsigned() }, () => read(this));
+  }
 }
+
+/** A cursor at the size of one of a module's sections. */
+function seek(module: Uint8Array, id: number): Cursor {
+  const cursor = new Cursor(module, HEADER.length);
+  while (cursor.unsigned() !== id) cursor.sized();
+  return cursor;
+}
+
+export const sectionOf = (module: Uint8Array, id: number): Cursor => new Cursor(seek(module, id).sized());
 
 /** A copy of a module, with the contents of one section changed. */
 export function withSection(
@@ -74,9 +98,7 @@ export function withSection(
   id: number,
   change: (contents: Uint8Array) => Uint8Array,
 ): Uint8Array<ArrayBuffer> {
-  const cursor = new Cursor(module);
-  cursor.position = HEADER.length;
-  while (cursor.unsigned() !== id) cursor.sized();
+  const cursor = seek(module, id);
   const before = module.subarray(0, cursor.position);
   const contents = change(cursor.sized());
   return concatBytes(before, Uint8Array.from(unsigned(contents.length)), contents, module.subarray(cursor.position));

@@ -7,7 +7,6 @@ import type { Program } from '../engine/program.ts';
 import { MidgeError } from '../errors.ts';
 import type { IoUse } from '../io/drivers.ts';
 import { asVisiting, DEFAULT_VISITORS } from '../travel/visitors.ts';
-import { loadTimeZones } from './daily.ts';
 import type { Services } from './services.ts';
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
@@ -151,7 +150,6 @@ export class Apps {
 
   async #compile({ id, publisher, manifest, draft, code }: Bundle): Promise<App> {
     const { engine, time } = this.services;
-    if (/\.at\([^()]*,|localTime|toLocale/.test(code)) loadTimeZones();
     return {
       id,
       publisher,

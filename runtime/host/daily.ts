@@ -7,11 +7,6 @@ export { offsetAt };
 /** A time of day in a named zone. */
 export type Daily = { readonly minutes: number; readonly zone: string };
 
-/** The first use of `Intl` takes tens of milliseconds, which must not come out of a turn's budget. */
-export function loadTimeZones(): void {
-  parseZone('UTC');
-}
-
 export function parseDaily(timeOfDay: unknown, zone: unknown): Daily {
   const [, hours, minutes] = (typeof timeOfDay === 'string' && /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(timeOfDay)) || [];
   if (!minutes) throw new MidgeError('bad-input', `${quote(timeOfDay)} is not a time of day such as "06:30".`);

@@ -58,7 +58,7 @@ export class Probations {
 
   /** The version is good: its floor rises, and the one before it goes. */
   async pass(agent: Agent): Promise<void> {
-    await this.floors.raise(agent.deployment);
+    await this.floors.raise(agent.deployment, agent.name);
     this.#end(agent, agent.deployment.setback);
   }
 
@@ -80,7 +80,7 @@ export class Probations {
     try {
       const app = await this.apps.loadStored(fallback.bundle);
       const state = (await shelf.get(agent.name, 'swap'))?.state;
-      const raiseFloor = await this.floors.prepareRaise(restored);
+      const raiseFloor = await this.floors.prepareRaise(restored, agent.name);
       const swap = await this.lifecycle.rehearseSwap(agent, app, restored, { reason: 'rollback', state });
       shelf.put(agent.name, 'rollback', failed.version, swap.replacedState);
       this.parts.timers.revive(agent, timers);

@@ -1,9 +1,11 @@
+import { MANAGER } from '../acl/address.ts';
 import { pack } from '../acl/cbor-form.ts';
 import { isAsking, replyTo } from '../acl/replies.ts';
-import { Alarm } from '../clock.ts';
+import { Alarm, type Cancel } from '../clock.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
+import { messageOf } from '../errors.ts';
 import { type InTurn, oneAtATime } from '../one-at-a-time.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
@@ -51,6 +53,7 @@ export class Scheduler {
   readonly #throttle: Throttle;
   readonly #lightsOut: Alarm;
   readonly #overdue: OverdueMail;
+  readonly #stopWatchingEngine: Cancel;
   #isPumping = false;
   #isClosed = false;
   readonly #onIdle: (() => void)[] = [];
@@ -68,7 +71,12 @@ export class Scheduler {
     });
     this.#overdue = new OverdueMail(parts, (job) => void this.exclusively(job));
     this.#lightsOut = new Alarm(parts.services.clock, () => {
-      void this.exclusively(() => parts.dormitory.lightsOut()).then(() => this.#planLightsOut());
+      void this.exclusively(() => parts.dormitory.lightsOut()).finally(() => this.#planLightsOut());
+    });
+    const { engine, log } = parts.services;
+    this.#stopWatchingEngine = engine.onTrouble((error) => {
+      if (error) log.add(MANAGER, 'error', `no agent can run until the engine is rebuilt: ${messageOf(error)}`);
+      else log.add(MANAGER, 'info', 'the engine is rebuilt, and agents run again.');
     });
   }
 
@@ -95,6 +103,7 @@ export class Scheduler {
   close(): void {
     this.#isClosed = true;
     this.#lightsOut.clear();
+    this.#stopWatchingEngine();
     this.#throttle.close();
     this.#overdue.close();
     for (const resolve of [...this.#onIdle.splice(0), ...this.#onBatch.splice(0)]) resolve();
@@ -107,7 +116,7 @@ export class Scheduler {
       journal.afterCommit(() => this.#pump());
       return;
     }
-    void this.exclusively(() => this.#runBatch()).then(() => {
+    void this.exclusively(() => this.#runBatch()).finally(() => {
       this.#planLightsOut();
       for (const resolve of this.#onBatch.splice(0)) resolve();
       // Always through the event loop, so that a stream of work cannot keep the node from its links and its disk.
@@ -124,7 +133,7 @@ export class Scheduler {
     if (this.#isClosed) return;
     const agents = this.#queue.take(AGENTS_A_BATCH);
     const slices = upToSecondSpaceUser(agents).map((agent) => this.#sliceFor(agent));
-    const results = slices.length > 0 ? await services.engine.run(slices, slices.length > 1) : [];
+    const results = slices.length > 0 ? await services.engine.run(slices, services.clock) : [];
     this.#queue.putBack(agents, results.length);
     for (const [index, result] of results.entries()) this.#settle(agents[index] as Agent, result);
     if (dormitory.isCrowded) await dormitory.lightsOut();

@@ -59,6 +59,8 @@ export function answer(turn: AgentTurn, name: Syscall, args: Arguments): Answer 
       return [call(turn, pointFor(stage, 'call', short(0)), args.read(1, 'the arguments', MAX_CALL_BYTES))];
     case 'names':
       return [namesFor(stage, short(0))];
+    case 'unit':
+      return [unitOf(stage, pointFor(stage, 'read', short(0)))];
     case 'moveTo':
     case 'clone':
     case 'spawn':
@@ -170,6 +172,9 @@ function namesFor({ services, app }: Stage, use: Value | undefined): string[] {
   if (use === 'read' || use === 'write' || use === 'call') return grantedNames(services, app.manifest, use);
   return refuse(`ctx.io.names takes "read", "write" or "call", not ${quote(use)}.`);
 }
+
+const unitOf = ({ services }: Stage, name: string): string | undefined =>
+  services.drivers?.describe().find((point) => point.name === name)?.unit;
 
 /** @returns the address of the copy, if it is for one */
 function makeWish(turn: AgentTurn, wish: Wish): string | undefined {

@@ -33,7 +33,7 @@ export function prelude(host: Host, register: string): Kernel {
     state: {} as unknown,
     self: '',
     config: {},
-    io: { read: bound('read'), write: bound('write'), call: awaiting.bind(undefined, 'call'), names: bound('names') },
+    io: { read: bound('read'), write: bound('write'), call: awaiting.bind(undefined, 'call'), names: bound('names'), unit: bound('unit') },
     send: bound('send'),
     reply: bound('reply'),
     report: bound('report'),

@@ -46,6 +46,8 @@ export interface Io {
   call<Result = Value>(name: string, args?: Value): Promise<Result>;
   /** The names on this node that the agent's grants cover. */
   names(use: 'read' | 'write' | 'call'): string[];
+  /** The `unit` that the device's configuration gives an input or an output, if any. */
+  unit(name: string): string | undefined;
 }
 
 /** A change to what `ctx.io.read` gives: a new value, or the reason why there is none. */

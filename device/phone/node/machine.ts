@@ -1,7 +1,7 @@
 import { x25519 } from '@noble/curves/ed25519.js';
 import { randomBytes } from '@noble/hashes/utils.js';
 import { Engine } from '../../../runtime/engine/engine.ts';
-import { meteredPlatform } from '../../../runtime/engine/metered-platform.ts';
+import { compileQuickJs } from '../../../runtime/engine/quickjs.ts';
 import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import { browserClock } from './clock.ts';
 import { IndexedDbStore } from './indexed-db-store.ts';
@@ -16,7 +16,7 @@ export async function openBrowserMachine(): Promise<BrowserMachine> {
     store: new IndexedDbStore('midge'),
     clock: browserClock(),
     randomBytes,
-    engine: new Engine(meteredPlatform(wasmFile, randomBytes)),
+    engine: new Engine({ wasm: compileQuickJs(wasmFile), randomBytes }),
     keyPairFrom: (secretKey) => ({
       publicKey: x25519.getPublicKey(secretKey),
       agree: (otherKey) => x25519.getSharedSecret(secretKey, otherKey),
