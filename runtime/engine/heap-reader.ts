@@ -69,6 +69,8 @@ export class HeapReader {
       const text = (key: string): string => heap.findText(heap.word(slot), key, MAX_ERROR_TEXT) ?? '';
       return { message: text('message') || text('name'), stack: text('stack') };
     }
+    const message = heap.tag(slot) === Tag.object && heap.findText(heap.word(slot), 'message', MAX_ERROR_TEXT);
+    if (message) return { message, stack: '' };
     try {
       const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
       return { message: typeof value === 'string' ? value : String(JSON.stringify(value)), stack: '' };

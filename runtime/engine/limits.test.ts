@@ -156,6 +156,7 @@ describe('a failed turn', () => {
     ['throw new TypeError("no")', 'no'],
     ['throw "text"', 'text'],
     ['throw { reason: 1 }', '{"reason":1}'],
+    ['throw { message: "Timed out", code: 7 }', 'Timed out'],
     ['throw null', 'null'],
     ['throw 7', '7'],
   ])('%s is reported and undone', async (code, message) => {

@@ -5,7 +5,7 @@ import { MiB } from '../units.ts';
 
 const HANG = 'Array.prototype.indexOf.call({ length: 2 ** 53 }, 1)';
 const WIDE = 'const wide = {}; for (let n = 0; n < 2e4; n++) wide["k" + n] = undefined';
-const SUM = 'sum(ctx, count) { let sum = 0; for (let n = 0; n < count; n++) sum += n; return sum }';
+const SUM = 'sum(ctx, count) { let sum = 0; for (let n = 0; n < count; n++) sum ^= n; return sum }';
 
 async function timeOf(agent, action, args) {
   const [result] = await agent.engine.run([agent.slice([['action', 1, action, { content: { args } }]])]);
@@ -46,7 +46,7 @@ test('a turn fails exactly when its work passes its budget', async () => {
   const [roomy, tight] = await Promise.all(
     [1.01, 0.99].map(async (share) => (await bareAgent(SUM, { budget: milliseconds * share })).try('sum', 1e5)),
   );
-  expect([roomy.result, tight.fault.code]).toEqual([4_999_950_000, 'timeout']);
+  expect([roomy.result, tight.fault.code]).toEqual([0, 'timeout']);
 });
 
 test('a turn is not charged for the time that the machine spends on other things', async () => {

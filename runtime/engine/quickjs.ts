@@ -4,6 +4,8 @@ import { MEMORY_BYTES } from './layout.ts';
 import { appended, Kind, name, Section, withSection } from './wasm-format.ts';
 
 const TM_GMTOFF = 36;
+/** WASI's `ENOSYS`. */
+const NOT_SUPPORTED = 52;
 
 /** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
 export interface QuickJs {
@@ -61,14 +63,14 @@ export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks
   let exports: WebAssembly.Exports = {};
   const c = await load({
     wasmMemory,
-    // The default is this program's path, which would be copied into every heap.
-    thisProgram: 'midge',
     print: ignore,
     printErr: ignore,
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
       // The build's minified names for its imports and exports.
       Object.assign(imports.a, {
         s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
+        // `environ_sizes_get`. The host's path and language would be copied into every heap.
+        f: () => NOT_SUPPORTED,
         i: () => Number(callbacks.shouldInterrupt()),
         k: () => {
           callbacks.allocationFailed((exports.Oa as () => number)());

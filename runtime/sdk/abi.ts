@@ -14,7 +14,8 @@ export const USES_LOCAL_TIME = /[.{,]\s*localTime\b/;
 export const LATEST_RUNTIME = 2;
 
 /** The oldest runtime that can run this code, so that a bundle which asks for nothing new suits older nodes too. */
-export const runtimeNeededBy = (code: string): number => (USES_LOCAL_TIME.test(code) || /\bio\.unit\(/.test(code) ? 2 : 1);
+export const runtimeNeededBy = (code: string): number =>
+  USES_LOCAL_TIME.test(code) || /\bio\.unit\(/.test(code) ? 2 : 1;
 
 /** What code inside QuickJS can ask of the host. */
 export type Syscall =
