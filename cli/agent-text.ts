@@ -1,11 +1,16 @@
 import type { AgentDetails, AgentStatus } from '../runtime/host/status.ts';
 import { formatSize } from '../runtime/units.ts';
 
-export function describePhase({ phase, parked, onProbation, slowed, problem, setback, version }: AgentStatus): string {
-  const marks = [parked ? 'swapped out' : phase, onProbation && 'on probation', slowed && 'slowed']
+export function describePhase(status: AgentStatus): string {
+  const { phase, parked, onProbation, slowed, problem, failing, setback, version } = status;
+  const marks = [
+    parked ? 'swapped out' : failing && !problem ? 'failing' : phase,
+    onProbation && 'on probation',
+    slowed && 'slowed',
+  ]
     .filter(Boolean)
     .join(', ');
-  if (problem) return `${marks}: ${problem}`;
+  if (problem || failing) return `${marks}: ${problem ?? failing}`;
   if (!setback) return marks;
   return `${marks}; ${setback.version === version ? 'a deployment' : setback.version} failed its probation: ${setback.reason}`;
 }

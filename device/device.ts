@@ -121,7 +121,10 @@ export class Device {
       mustWait: (parcel) => node.mustWait(parcel),
       largestMessage: () => linkLimitOf(options.profile),
       notice: (text) => node.notice(text),
-      onBreak: (text) => this.#reporter.reportAll(text),
+      onBreak: ({ text }) => {
+        node.notice(text);
+        this.#reporter.reportAll(text);
+      },
     });
     this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);
     this.#expiry = new Expiry(
@@ -130,7 +133,9 @@ export class Device {
       (receiverNode) => receiverNode !== identity.name,
       (sender) => node.border.isFrozen(sender),
     );
-    this.#timeMender = new TimeMender(node.services.time, this.channel.outbox);
+    this.#timeMender = new TimeMender(node.services.time, this.channel.outbox, (report, observedAt) =>
+      this.ui.typedTimeOf(report, observedAt),
+    );
   }
 
   get name(): string {
@@ -167,13 +172,16 @@ export class Device {
       isLive: () => this.link !== undefined,
       onHeard: () => {
         this.#uplink?.forgetAttempts();
+        this.ui.setRefusal(undefined);
         this.#noteEnrolled();
       },
       onLink: (label: string | undefined) => this.#onLink(label),
       onRefused: (refusal: Refusal) => this.#onRefused(refusal),
       notice: (text: string) => node.notice(text),
+      troubles: () => node.troubles.current,
     };
     this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);
+    node.troubles.onChange = () => this.#uplink?.beat();
     this.#mail = mail && new MailLink(machine, channel, mail, credentials, events);
     await this.#uplink.start();
     await this.#mail?.start();
@@ -219,6 +227,7 @@ export class Device {
 
   #onRefused(refusal: Refusal): void {
     this.refusal = refusal;
+    this.ui.setRefusal(refusal);
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
     else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
   }

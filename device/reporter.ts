@@ -52,7 +52,7 @@ export class Reporter {
       if (row) this.#told.set(name, summary);
       if (row) journal.put(`told/${name}`, encodeCbor(summary));
       else journal.delete(`told/${name}`);
-      if (!this.#isImplied(name) || status?.problem) changes.push([name, row]);
+      if (!this.#isImplied(name) || status?.problem || status?.failing) changes.push([name, row]);
     }
     this.#changed.clear();
     while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });

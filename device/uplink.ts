@@ -3,6 +3,7 @@ import type { NodeTime } from '../runtime/host/time.ts';
 import type { Channel } from '../runtime/link/channel.ts';
 import type { Refusal } from '../runtime/link/greetings.ts';
 import { isData, PacketType } from '../runtime/link/packet.ts';
+import type { TroubleTexts } from '../runtime/link/records.ts';
 import { Session } from '../runtime/link/session.ts';
 import { HEARTBEAT, type Path, type Transport } from '../runtime/link/transport.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
@@ -18,6 +19,7 @@ export interface UplinkEvents {
   onLink(label: string | undefined): void;
   onRefused(refusal: Refusal): void;
   notice(text: string): void;
+  troubles(): TroubleTexts;
 }
 
 /** Keeps a device in session with its gateway, over the best of its links that works. */
@@ -37,7 +39,7 @@ export class Uplink {
     private readonly events: UplinkEvents,
   ) {
     this.#dialers = transports.map(() => new Dialer(machine, credentials));
-    this.#heartbeat = new Alarm(machine.clock, () => this.#beat());
+    this.#heartbeat = new Alarm(machine.clock, () => this.beat());
   }
 
   get link(): string | undefined {
@@ -68,6 +70,13 @@ export class Uplink {
     this.#current?.session.sayGoodbye();
     this.#lose();
     await Promise.all(this.transports.map((transport) => transport.close()));
+  }
+
+  /** Pings now, which also tells the gateway of the node's troubles. */
+  beat(): void {
+    if (!this.#current) return;
+    this.#current.session.ping();
+    this.#heartbeat.set(HEARTBEAT);
   }
 
   /** The gateway has been heard from, so a welcome that is still on its way may be from before its last start. */
@@ -108,6 +117,7 @@ export class Uplink {
     this.channel.resume(welcome.numbering);
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
       now: () => this.time.now(),
+      troubles: this.events.troubles,
       onPong: learnTime,
       onGone: () => this.#lose(),
     });
@@ -115,13 +125,8 @@ export class Uplink {
     this.forgetAttempts();
     for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();
     // The first packet also proves to the gateway that the hello was no replay.
-    this.#beat();
+    this.beat();
     if (previous?.dialer !== dialer) this.events.onLink(path.label);
-  }
-
-  #beat(): void {
-    this.#current?.session.ping();
-    this.#heartbeat.set(HEARTBEAT);
   }
 
   #lose(): void {

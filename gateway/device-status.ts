@@ -12,7 +12,10 @@ export interface DeviceStatus {
   readonly link: string | null;
   /** The gateway that has its session, if several share the fleet. */
   readonly gateway: string | null;
+  /** Null if there has been none, or if it is not known. */
   readonly lastContact: string | null;
+  /** Set if it is not known, since the gateway crashed during the device's session: when that session began. */
+  readonly lastContactAfter: string | null;
   /** Messages that are waiting for it at the gateway. */
   readonly queued: number;
   /** The share of frames or packets that were lost or dropped. */
@@ -21,12 +24,15 @@ export interface DeviceStatus {
   readonly sentBytes: number;
   readonly receivedBytes: number;
   readonly dropped: number;
+  /** One to a line. */
   readonly problem: string | null;
+  /** As last reported. */
   readonly agents: readonly AgentStatus[];
 }
 
 export function statusOf(member: Member): DeviceStatus {
-  const { record, presence, channel, lastContact } = member;
+  const { record, presence, channel, lastContact, isLastContactKnown } = member;
+  const contact = lastContact === undefined ? null : new Date(lastContact).toISOString();
   const { sentBytes, receivedBytes, packets, dropped, resends } = channel.counts;
   return {
     name: member.name,
@@ -36,13 +42,14 @@ export function statusOf(member: Member): DeviceStatus {
     release: record.release ?? null,
     link: presence?.link ?? (member.correspondence ? `mail ${record.mail}` : null),
     gateway: presence?.gateway ?? null,
-    lastContact: lastContact === undefined ? null : new Date(lastContact).toISOString(),
-    queued: channel.outbox.count,
+    lastContact: isLastContactKnown ? contact : null,
+    lastContactAfter: isLastContactKnown ? null : contact,
+    queued: channel.outbox.messages,
     errorRate: presence?.lossRate ?? (dropped + resends) / Math.max(1, packets + dropped + resends),
     sentBytes,
     receivedBytes,
     dropped,
-    problem: record.problem ?? null,
+    problem: member.health.problems.join('\n') || null,
     agents: [...member.agents.values()],
   };
 }

@@ -16,10 +16,13 @@ import { isStep } from '../runtime/travel/steps.ts';
 import { Invites } from './invites.ts';
 import { checkCount } from './labels.ts';
 import { Member, type MemberEvents, type MemberRecord } from './member.ts';
+import { watchOwnAgents } from './trouble-alerts.ts';
 
 export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
   onRemoving(member: Member): void;
   onRemoved(name: string): void;
+  /** A device that has been removed has called. */
+  onTurnedAway?(name: string): void;
   onStep(from: string, content: Value | undefined): void;
   /** Sees to the receivers that are away from home. @returns the message for the others, if there are any */
   divert(parcel: Parcel, from: string): Parcel | undefined;
@@ -43,7 +46,8 @@ export class Fleet {
   readonly peers = new Map<string, Pick<Member, 'post'>>();
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
-  readonly #removedKeys = new Set<string>();
+  /** With the name that each had. */
+  readonly #removedKeys = new Map<string, string>();
   readonly #memberEvents: MemberEvents;
 
   constructor(
@@ -52,6 +56,7 @@ export class Fleet {
   ) {
     this.invites = new Invites(node.services);
     this.#memberEvents = { ...events, forward: (parcel, from) => this.#forward(parcel, from) };
+    watchOwnAgents(node);
   }
 
   async restore(): Promise<void> {
@@ -59,7 +64,7 @@ export class Fleet {
     const reader = new ReadAhead(journal);
     for await (const [name, bytes] of journal.scan('member/'))
       await this.#add(name, decodeStored<MemberRecord>(bytes)).restore(reader);
-    for await (const [key] of journal.scan('removed/')) this.#removedKeys.add(key);
+    for await (const [key, name] of journal.scan('removed/')) this.#removedKeys.set(key, decodeStored<string>(name));
     await this.invites.restore();
   }
 
@@ -112,7 +117,11 @@ export class Fleet {
     const key = toHex(publicKey);
     const known = this.#byKey.get(key);
     if (known) return known;
-    if (this.#removedKeys.has(key)) return 'removed';
+    const formerName = this.#removedKeys.get(key);
+    if (formerName !== undefined) {
+      this.events.onTurnedAway?.(formerName);
+      return 'removed';
+    }
     const invite = this.invites.check(secret);
     if (typeof invite === 'string') return invite;
     if (!admitsName(invite, name)) return 'unknown';
@@ -139,7 +148,7 @@ export class Fleet {
     member.erase();
     if (key === undefined) return;
     this.#byKey.delete(key);
-    this.#removedKeys.add(key);
+    this.#removedKeys.set(key, name);
     this.node.services.journal.put(`removed/${key}`, encodeCbor(name));
   }
 

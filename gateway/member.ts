@@ -9,6 +9,7 @@ import type { AgentStatus } from '../runtime/host/status.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import type { Hello } from '../runtime/link/greetings.ts';
 import type { Correspondence } from '../runtime/link/mail/correspondence.ts';
+import type { TroubleTexts } from '../runtime/link/records.ts';
 import type { Labels } from '../runtime/node/caller.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
@@ -16,10 +17,11 @@ import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import type { Reader } from '../runtime/store/read-ahead.ts';
 import { formatSize } from '../runtime/units.ts';
-import { Boots } from './calls/boots.ts';
 import type { Ending, Presence } from './calls/call.ts';
 import { Tickets } from './calls/tickets.ts';
 import type { NodeTarget } from './deploying/target.ts';
+import { DeviceHealth } from './device-health.ts';
+import { alertIfWorse } from './trouble-alerts.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
 export interface MemberRecord {
@@ -31,10 +33,16 @@ export interface MemberRecord {
   /** Its mail address, if it has written. */
   readonly mail?: string;
   readonly lastContact?: number;
+  /** Set for the length of a session, in which `lastContact` is not kept up. So a crash leaves it set. */
+  readonly isInSession?: boolean;
   /** The last contact before the latest silence that raised an alert. */
   readonly reportedSilence?: number;
   /** Something that an operator should look into. */
   readonly problem?: string;
+  /** What it last said was wrong with it. */
+  readonly troubles?: TroubleTexts;
+  /** When a second device with its key was last noticed. */
+  readonly copySeenAt?: number;
 }
 
 export interface MemberEvents {
@@ -46,6 +54,12 @@ export interface MemberEvents {
   onReport(member: Member, agent: string): void;
   /** One end has gone back in time, so orders that it was sent may never be answered. */
   onReset(member: Member): void;
+  /** The device has told this gateway things that it no longer knows, so the gateway's data is an older copy. */
+  onBehind?(member: Member): void;
+  /** A device has reported an agent that is not on record as being there. */
+  onStrayReport?(device: string, name: string, status: AgentStatus | undefined): void;
+  /** A message has come from such an agent. @returns whether it is kept, and so is not dropped as a forgery */
+  holdStray?(device: string, parcel: Parcel): boolean;
 }
 
 const NO_LABELS: Labels = {};
@@ -57,7 +71,7 @@ export class Member implements NodeTarget {
   presence: Presence | undefined;
   correspondence: Correspondence | undefined;
   readonly tickets = new Tickets();
-  readonly #boots = new Boots();
+  readonly health: DeviceHealth;
   readonly #expiry: Expiry;
   readonly #isBehind = (node: string): boolean => node === this.name;
 
@@ -67,17 +81,19 @@ export class Member implements NodeTarget {
     public record: MemberRecord,
     readonly events: MemberEvents,
   ) {
+    this.health = new DeviceHealth(node, this);
     this.channel = new Channel(node.services.journal, name, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
         if (events.placeOf(sender) === name) events.forward(parcel, this);
-        else this.#refuseForgery(sender);
+        else if (!events.holdStray?.(name, parcel)) this.#refuseForgery(sender);
       },
       hasRoom: () => true,
       mustWait: (parcel) => node.mustWait(parcel),
       largestMessage: () => linkLimitOf(this.profile),
       notice: (text) => node.notice(text),
-      onBreak: (problem) => this.update({ problem }),
+      onTroubles: (troubles) => this.health.hearTroubles(troubles),
+      onBreak: (found) => this.health.noteBreak(found),
     });
     this.#expiry = new Expiry(node.services, this.channel.outbox, this.#isBehind);
   }
@@ -94,12 +110,18 @@ export class Member implements NodeTarget {
     return this.record.labels ?? NO_LABELS;
   }
 
+  /** The id of its latest boot, once it has connected. */
+  get run(): number | undefined {
+    return this.health.boots.latest;
+  }
+
   get isReachable(): boolean {
     return this.presence !== undefined || this.correspondence !== undefined;
   }
 
   async restore(reader: Reader): Promise<void> {
     await this.channel.restore(reader);
+    this.#expiry.resume();
     for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
       this.agents.set(name, decodeStored<AgentStatus>(bytes));
     }
@@ -113,8 +135,12 @@ export class Member implements NodeTarget {
   /** Queues a message for the device, or tells its sender why not. */
   post(parcel: Parcel): void {
     const refusal = this.refusal(parcel);
-    if (refusal) this.returnToSender(parcel.message, refusal);
-    else this.#expiry.post(parcel);
+    if (refusal) {
+      this.returnToSender(parcel.message, refusal);
+      return;
+    }
+    if (!this.presence && this.record.mail === undefined) this.channel.outbox.hold();
+    this.#expiry.post(parcel);
   }
 
   refusal({ message, bytes }: Parcel): Failure | undefined {
@@ -138,7 +164,8 @@ export class Member implements NodeTarget {
   /** The device has proved that it is there, and is what it says. */
   greet({ profile, release }: Hello): void {
     const hasProfileChanged = profile !== this.record.profile;
-    this.update({ profile, release, lastContact: this.node.services.time.now() });
+    this.update({ profile, release, lastContact: this.node.services.time.now(), isInSession: !!this.presence });
+    this.channel.outbox.release();
     this.events.onChange(this);
     if (!hasProfileChanged) return;
     const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
@@ -151,24 +178,19 @@ export class Member implements NodeTarget {
     this.presence = presence;
     former?.end('replaced');
     this.greet(hello);
-    if (this.#boots.note(hello.run)) this.#reportClone();
+    this.health.noteBoot(hello.run);
     if (former?.link !== presence.link) this.node.notice(`${this.name} is connected over ${presence.link}.`, 'info');
   }
 
   /** A session has ended. It may be one that has been replaced since. */
   disconnect(presence: Presence, cause: Ending): void {
     if (presence !== this.presence || cause === 'replaced') return;
-    this.update({ lastContact: this.lastContact });
+    this.update({ lastContact: this.lastContact, isInSession: false });
     this.presence = undefined;
     if (cause === 'closing') return;
     this.events.onChange(this);
     this.node.notice(`${this.name} is offline.`, 'info');
     this.correspondence?.wake();
-  }
-
-  /** Whether that boot is known to be a copy of the one that has the session. */
-  isClone(run: number): boolean {
-    return this.presence !== undefined && run === this.#boots.clone;
   }
 
   relabel(labels: Labels): void {
@@ -187,8 +209,7 @@ export class Member implements NodeTarget {
     if (!isObject(report)) return;
     if (typeof report.notice === 'string') {
       const problem = textIn(report.notice).replace(/^this node/, this.name);
-      this.node.notice(`${this.name} reports: ${problem}`);
-      this.update({ problem });
+      this.health.noteRestore(problem, `${this.name} reports: ${problem}`);
       for (const name of this.agents.keys()) this.noteAgent(name, undefined);
       this.events.onReset(this);
     }
@@ -196,11 +217,16 @@ export class Member implements NodeTarget {
       const isHere = isName(name)
         ? this.events.placeOf(addressOf(name, this.name)) === this.name
         : this.#isHosting(name);
-      if (!isHere) continue;
-      this.noteAgent(name, Array.isArray(row) ? statusFromRow(name, row) : undefined);
-      this.events.onReport(this, name);
+      const status = Array.isArray(row) ? statusFromRow(name, row) : undefined;
+      if (isHere) this.#hearOfAgent(name, status);
+      else this.events.onStrayReport?.(this.name, name, status);
     }
     if (report.notice !== undefined) this.events.onChange(this);
+  }
+
+  /** False after a crash in mid-session: the last contact then came at some time after `lastContact`. */
+  get isLastContactKnown(): boolean {
+    return this.presence !== undefined || !this.record.isInSession;
   }
 
   get lastContact(): number | undefined {
@@ -244,10 +270,10 @@ export class Member implements NodeTarget {
     } else if (this.agents.delete(name)) journal.delete(key);
   }
 
-  #reportClone(): void {
-    const problem = `two devices are using the key of ${this.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
-    this.update({ problem });
-    this.node.notice(problem, 'error');
+  #hearOfAgent(name: string, status: AgentStatus | undefined): void {
+    if (status) alertIfWorse(this.node, this.name, this.agents.get(name), status);
+    this.noteAgent(name, status);
+    this.events.onReport(this, name);
   }
 
   #isHosting(visitor: string): boolean {

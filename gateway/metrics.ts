@@ -1,4 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
+import { isInTrouble } from '../runtime/host/status.ts';
 import { type DeviceStatus, statusOf } from './device-status.ts';
 import type { Gateway } from './gateway.ts';
 
@@ -51,8 +52,14 @@ export function metricsOf(gateway: Gateway): Promise<string> {
   add(
     Gauge,
     'agents_in_trouble',
-    'Agents that are slowed, cannot start or failed probation.',
-    agents.filter((agent) => agent.slowed || agent.problem || agent.setback).length,
+    'Agents that keep failing, are slowed, cannot start or failed probation.',
+    agents.filter(isInTrouble).length,
+  );
+  add(
+    Gauge,
+    'devices_in_trouble',
+    'Devices that have a problem, such as a full disk.',
+    devices.filter(({ problem }) => problem).length,
   );
   add(Gauge, 'queued_messages', 'Messages that are waiting for devices.', total('queued'));
   add(Gauge, 'rollouts', 'Rollouts that have not finished.', tally(['running', 'paused', 'halted'], rollouts), 'state');

@@ -1,5 +1,6 @@
 import type { DeviceStatus } from '../../gateway/device-status.ts';
-import type { Listing } from '../../gateway/routes/devices.ts';
+import type { ListedDevice, Listing } from '../../gateway/routes/devices.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { describePhase } from '../agent-text.ts';
@@ -40,28 +41,47 @@ function printListing({ devices, agents, dropped }: Listing): void {
       ],
       devices.map((device) => deviceRow(device, isShared)),
     );
-  const rows = [{ name: 'gateway', agents }, ...devices].flatMap((node) =>
-    node.agents.map((agent) => [
-      agent.name.includes('@') ? `${agent.name} on ${node.name}` : `${agent.name}@${node.name}`,
-      agent.app,
-      agent.version,
-      describePhase(agent),
-    ]),
+  const rows = [{ name: 'gateway', state: 'online' as const, agents }, ...devices].flatMap((node) =>
+    node.agents.map((agent) => agentRow(agent, node.name, node.state)),
   );
   if (rows.length > 0) {
     print('');
     printTable(['AGENT', 'APP', 'VERSION', 'PHASE'], rows);
   }
-  for (const { name, problem } of devices) if (problem) print(`\n${name}: ${problem.replace(/\s+/g, ' ')}`);
+  const notes = devices.flatMap((device) => notesOn(device).map((note) => `${device.name}: ${note}`));
+  if (notes.length > 0) print('');
+  for (const note of notes) print(note.replace(/\s+/g, ' '));
   if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);
 }
 
-function deviceRow(
-  { name, profile, release, state, link, gateway, lastContact, queued, errorRate, labels }: DeviceStatus,
-  isShared: boolean,
-): string[] {
-  const seconds = lastContact === null ? undefined : Math.round((Date.now() - Date.parse(lastContact)) / 1000);
-  const contact = seconds === undefined ? 'never' : seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
+function agentRow(agent: AgentStatus, node: string, state: DeviceStatus['state']): string[] {
+  const phase = describePhase(agent);
+  return [
+    agent.name.includes('@') ? `${agent.name} on ${node}` : `${agent.name}@${node}`,
+    agent.app,
+    agent.version,
+    state === 'online' ? phase : state === 'by-mail' ? `by its last mail, ${phase}` : `unknown; was ${phase}`,
+  ];
+}
+
+const notesOn = ({ problem, deployments = [], orders = [] }: ListedDevice): string[] => [
+  ...(problem?.split('\n') ?? []),
+  ...deployments.map(
+    ({ rollout, action, agent, version }) =>
+      `waiting to ${action} ${agent}${version ? ` ${version}` : ''} (rollout ${rollout})`,
+  ),
+  ...orders.map(({ subject, agent }) => `an order is waiting: ${subject} ${agent ?? ''}`.trim()),
+];
+
+function describeContact({ lastContact, lastContactAfter }: DeviceStatus): string {
+  if (lastContactAfter) return 'unknown';
+  if (lastContact === null) return 'never';
+  const seconds = Math.round((Date.now() - Date.parse(lastContact)) / 1000);
+  return seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
+}
+
+function deviceRow(device: DeviceStatus, isShared: boolean): string[] {
+  const { name, profile, release, state, link, gateway, queued, errorRate, labels } = device;
   return [
     name,
     profile ?? '-',
@@ -69,7 +89,7 @@ function deviceRow(
     state,
     link ?? '-',
     ...(isShared ? [gateway?.replace(/^\w+:\/\//, '') ?? '-'] : []),
-    contact,
+    describeContact(device),
     String(queued),
     `${(errorRate * 100).toFixed(1)}%`,
     formatLabels(labels) || '-',

@@ -7,9 +7,13 @@ export class Boots {
   /** Latest last. */
   readonly #runs: number[] = [];
 
+  get latest(): number | undefined {
+    return this.#runs.at(-1);
+  }
+
   /** @returns whether this shows that there is a copy */
   note(run: number): boolean {
-    const latest = this.#runs.at(-1);
+    const { latest } = this;
     if (latest === run) return false;
     const hasComeBack = this.#runs.includes(run);
     if (hasComeBack) this.clone = latest;

@@ -12,12 +12,15 @@ export class FrontDesk implements Reception {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly handOver: Owners['handOver'],
+    /** While it is not, no hello is answered: any refusal would tell a device something untrue. */
+    private readonly isOpen: () => boolean = () => true,
   ) {}
 
   admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void {
+    if (!this.isOpen()) return;
     const member = hello.protocol < PROTOCOL ? 'protocol' : this.fleet.admit(key, hello);
     if (typeof member === 'string') answer(member);
-    else if (member.isClone(hello.run)) answer('cloned');
+    else if (member.health.keepsOut(hello.run)) answer('cloned');
     else {
       // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
       this.node.services.journal.afterCommit(() => {
@@ -39,7 +42,11 @@ export class FrontDesk implements Reception {
     }
     this.handOver(device, branch, () => {
       const isLatest = this.fleet.withKey(device) === member && member.tickets.isLatest(admission.ticket);
-      if (isLatest) member.channel.resume(hello.numbering);
+      if (isLatest) {
+        // First, since a copy explains any break in the numbering.
+        member.health.noteBoot(hello.run);
+        member.channel.resume(hello.numbering);
+      }
       done(isLatest ? member : undefined);
     });
   }

@@ -133,7 +133,10 @@ export class Switchboard implements TransportEvents {
 
   #connect(offer: Offer, plaintext: Uint8Array): void {
     const { device, path } = offer;
-    this.#byDevice.get(device)?.end('replaced');
+    const former = this.#byDevice.get(device);
+    former?.end('replaced');
+    // If the earlier boot is still running, then the two are copies, and its call will show that.
+    if (former && former.offer.hello.run !== offer.hello.run && former.offer.path.id !== path.id) former.nudge();
     this.#byPath.get(path.id)?.end('lost');
     this.#offers.withdraw(device);
     this.#hellos.forget(path);

@@ -3,6 +3,7 @@ import { laneOf } from '../../runtime/acl/message.ts';
 import { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Conduit, type ConduitEvents, noCounts } from '../../runtime/link/channel.ts';
 import { Intake, type Mark, type Receipt } from '../../runtime/link/intake.ts';
+import type { TroubleTexts } from '../../runtime/link/records.ts';
 import type { Writer } from '../../runtime/store/journal.ts';
 import type { Call } from '../calls/call.ts';
 import type { Grant, Traffic } from './relay.ts';
@@ -26,6 +27,7 @@ export class BranchLine implements Conduit {
   readonly events: ConduitEvents;
   readonly holding: Holding;
   counts = noCounts();
+  #troubles: TroubleTexts | undefined;
 
   constructor(
     private readonly number: number,
@@ -43,6 +45,11 @@ export class BranchLine implements Conduit {
       mustWait: ({ message }) => this.#isTooFarAhead(laneOf(message)),
       largestMessage: () => largestMessage,
       notice,
+      onTroubles: (troubles) => {
+        if (JSON.stringify(troubles) === JSON.stringify(this.#troubles)) return;
+        this.#troubles = troubles;
+        this.reportTroubles();
+      },
     };
     this.holding = { device: call.offer.device, isFenced: false, unread: [], onFenced: () => call.end('lost') };
     this.skip(taken);
@@ -53,6 +60,11 @@ export class BranchLine implements Conduit {
     const receipt: Receipt = [lane, ...(this.intake.latest()[lane] as Mark)];
     this.assemblies.clear(lane);
     this.journal.post({ kind: 'message', device: holding.device, receipt, bytes: parcel?.bytes ?? null }, holding);
+  }
+
+  /** Passes on what the device last said was wrong with it. */
+  reportTroubles(): void {
+    if (this.#troubles) this.journal.post({ kind: 'troubles', call: this.number, troubles: this.#troubles });
   }
 
   /** Moves past what the lead has had by other ways. */

@@ -165,8 +165,10 @@ export class Branch implements Reception {
   /** Whatever an earlier lead was asked, this one has not heard. */
   #answerRollCall(): void {
     for (const [number, { call, line }] of this.#held) {
-      if (line) this.spool.post({ kind: 'present', ...noteOn(call, number) }, line.holding);
+      const silentFor = this.machine.clock.monotonic() - call.lastHeardAt;
+      if (line) this.spool.post({ kind: 'present', silentFor, ...noteOn(call, number) }, line.holding);
       else call.end('lost');
+      line?.reportTroubles();
     }
     const latest = new Map([...this.#questions.values()].map((question) => [toHex(question.key), question]));
     this.#questions.clear();

@@ -155,6 +155,7 @@ export class Branches {
     } else if (note.kind === 'claim') this.#grant(note, branch);
     else if (note.kind === 'present') this.#adopt(note, branch);
     else if (note.kind === 'acknowledged') branch.calls.get(note.call)?.acknowledge(note.lane, note.next);
+    else if (note.kind === 'troubles') branch.calls.get(note.call)?.member.health.hearTroubles(note.troubles);
     else branch.calls.get(note.call)?.end('lost');
   }
 
@@ -166,11 +167,11 @@ export class Branches {
     });
   }
 
-  #adopt(note: CallNote, branch: BranchContact): void {
+  #adopt(note: ToLead & { kind: 'present' }, branch: BranchContact): void {
     if (branch.calls.has(note.call)) return;
     const member = this.fleet.withKey(note.device);
     if (member && this.owners.isSettledOn(note.device, branch.id))
-      new RemoteCall(branch, member, note, this.node.services.clock).adopt();
+      new RemoteCall(branch, member, note, this.node.services.clock).adopt(note.silentFor ?? 0);
     else branch.tell({ kind: 'end', call: note.call, cause: 'lost' });
   }
 }

@@ -147,7 +147,7 @@ class ClusterMember {
       this.closer.add(transport);
       if (transport instanceof MqttTransport) this.#shares.brokers.push(transport);
     };
-    const sockets = new SocketListener(systemClock);
+    const sockets = new SocketListener(systemClock, this.own.publicKey);
     await attach(sockets);
     sockets.listenOn(this.#front.server);
     return openLinks(this.options, { gatewayKey: this.own.publicKey, isShared: true }, attach);

@@ -3,6 +3,7 @@ import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import type { Counts } from '../../runtime/link/channel.ts';
 import { type Hello, helloFromItem, type helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { Receipt } from '../../runtime/link/intake.ts';
+import type { TroubleTexts } from '../../runtime/link/records.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import type { Admission, Ending } from '../calls/call.ts';
 
@@ -56,10 +57,11 @@ export type ToLead =
   /** Asks for a device that has proved itself. */
   | ({ readonly kind: 'claim' } & CallNote)
   /** Answers a roll call, for a device that the branch has already. */
-  | ({ readonly kind: 'present' } & CallNote)
+  | ({ readonly kind: 'present'; readonly silentFor?: number } & CallNote)
   | { readonly kind: 'message'; readonly device: string; readonly receipt: Receipt; readonly bytes: Uint8Array | null }
   | { readonly kind: 'acknowledged'; readonly call: number; readonly lane: number; readonly next: number }
   | { readonly kind: 'gone'; readonly call: number }
+  | { readonly kind: 'troubles'; readonly call: number; readonly troubles: TroubleTexts }
   | { readonly kind: 'traffic'; readonly calls: readonly Traffic[]; readonly dropped: number };
 
 export interface Grant {

@@ -24,7 +24,7 @@ export class RemoteCall implements Presence {
 
   constructor(
     private readonly branch: BranchContact,
-    private readonly member: Member,
+    readonly member: Member,
     { call, hello, link }: CallNote,
     private readonly clock: Clock,
   ) {
@@ -50,7 +50,8 @@ export class RemoteCall implements Presence {
   }
 
   /** Goes on with a session that has begun already, until there is something to send it. */
-  adopt(): void {
+  adopt(silentFor: number): void {
+    this.lastHeardAt -= silentFor;
     this.#connect();
     this.#feed();
   }

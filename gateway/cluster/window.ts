@@ -47,7 +47,8 @@ export class Window implements Sendable {
         const known = this.at(lane, number + index);
         if (known && item === null) known.parcel = undefined;
         if (number + index !== first + entries.length) continue;
-        entries.push({ parcel: item === null ? undefined : pack(messageFromItem(item)), wasSent: false });
+        // Another gateway may have sent it.
+        entries.push({ parcel: item === null ? undefined : pack(messageFromItem(item)), wasSent: true });
       }
     }
     for (const listener of this.listeners) listener();

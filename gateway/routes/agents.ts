@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { addressOf, addressOn, checkName, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOf, addressOn, checkName } from '../../runtime/acl/address.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { LOG_LEVELS } from '../../runtime/host/log-book.ts';
@@ -44,14 +44,10 @@ export function agentRoutes(gateway: Gateway): Route[] {
     checkReaches(caller, order.node);
     return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
   };
-  /** An agent that is away is still its home's to operate, and a visitor is its host's too. */
+  /** An agent that is away is still its home's to operate. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
-    const address = addressOn(node, name);
-    return pursue(gateway, address, wait, call, (place) => {
-      if (address === name && !call.caller.reaches(nodeOf(address))) checkReaches(call.caller, place);
-      return order();
-    });
+    return pursue(gateway, addressOn(node, name), wait, call, order);
   };
   const change = (action: 'start' | 'stop'): Route =>
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */

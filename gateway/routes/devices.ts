@@ -1,14 +1,19 @@
 import * as v from 'valibot';
-import { GATEWAY } from '../../runtime/acl/address.ts';
+import { addressOn, GATEWAY } from '../../runtime/acl/address.ts';
+import { PRIORITIES } from '../../runtime/acl/message.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatJoinToken } from '../../runtime/link/join-token.ts';
 import { count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../runtime/node/caller.ts';
 import { DAY } from '../../runtime/units.ts';
+import { nextStep } from '../deploying/next-step.ts';
+import { DeviceQueue, QUEUE_KINDS, type QueuedMessage, type QueuePage } from '../device-queue.ts';
 import { type DeviceStatus, statusOf } from '../device-status.ts';
 import type { Gateway } from '../gateway.ts';
 import { checkCount, hasAll, parseLabels } from '../labels.ts';
+import type { Member } from '../member.ts';
+import { mayOperate } from '../travel/access.ts';
 import { noDevices, select } from './selecting.ts';
 
 /** Where devices can reach the gateway, without any of its own credentials. */
@@ -19,8 +24,23 @@ export interface Addresses {
   readonly phone?: string;
 }
 
+/** What a device will be told to do about an agent when it is next reached. */
+export interface WaitingDeployment {
+  readonly rollout: number;
+  readonly agent: string;
+  readonly action: 'install' | 'remove' | 'park';
+  readonly version: string | null;
+}
+
+export interface ListedDevice extends DeviceStatus {
+  /** None while it is online. */
+  readonly deployments: readonly WaitingDeployment[];
+  /** Operators' orders that it has yet to take, such as to stop an agent. */
+  readonly orders: readonly QueuedMessage[];
+}
+
 export interface Listing {
-  readonly devices: readonly DeviceStatus[];
+  readonly devices: readonly ListedDevice[];
   /** The gateway's own. */
   readonly agents: readonly AgentStatus[];
   /** Packets that belonged to no device. */
@@ -38,17 +58,53 @@ const pairs = v.optional(v.array(v.string()), []);
 
 export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
   const { fleet, node } = gateway;
+  const queueOf = (name: string, caller: Caller): DeviceQueue => {
+    checkReaches(caller, name);
+    return new DeviceQueue(node, fleet.find(name), caller);
+  };
+  const listed = (member: Member, caller: Caller): ListedDevice => ({
+    ...statusOf(member),
+    agents: [...member.agents.values()].filter(({ name }) =>
+      mayOperate(gateway.travel.register, caller, addressOn(member.name, name)),
+    ),
+    deployments: member.presence ? [] : deploymentsFor(gateway, member),
+    orders: new DeviceQueue(node, member, caller).orders(),
+  });
   return [
     /** Lists devices and their agents, as last reported. */
     route('GET', '/v1/devices', 'read', { to: v.optional(v.string(), 'all') }, ({ to }, { caller }): Listing => {
       const names = select(gateway, to, caller).targets.map(({ name }) => name);
       const showsOwn = caller.reaches(GATEWAY) && (to === 'all' || names.includes(GATEWAY));
       return {
-        devices: names.filter((name) => name !== GATEWAY).map((name) => statusOf(fleet.find(name))),
+        devices: names.filter((name) => name !== GATEWAY).map((name) => listed(fleet.find(name), caller)),
         agents: showsOwn ? node.host.list() : [],
         dropped: showsOwn ? gateway.dropped : 0,
       };
     }),
+
+    /** Lists the messages that wait for a device, in the order in which they will go. */
+    route(
+      'GET',
+      '/v1/devices/:name/queue',
+      'read',
+      {
+        name: v.string(),
+        kind: v.optional(v.picklist(QUEUE_KINDS)),
+        offset: v.optional(count(), 0),
+        limit: v.optional(count(1000), 100),
+      },
+      ({ name, kind, offset, limit }, { caller }): QueuePage => queueOf(name, caller).page(kind, offset, limit),
+    ),
+
+    /** Cancels a waiting message that cannot have gone yet. Its sender gets a `failure`. */
+    route(
+      'DELETE',
+      '/v1/devices/:name/queue/:priority/:number',
+      ['send', 'deploy'],
+      { name: v.string(), priority: v.picklist(PRIORITIES), number: count() },
+      ({ name, priority, number }, { caller, record }): QueuedMessage =>
+        queueOf(name, caller).cancel(priority, number, record),
+    ),
 
     /** Says where devices can reach the gateway. */
     route('GET', '/v1/addresses', 'read', {}, () => addresses),
@@ -110,6 +166,16 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       return relabelled.map(({ member, labels }) => ({ name: member.name, labels }));
     }),
   ];
+}
+
+function deploymentsFor({ deployer: { rollouts, whereabouts } }: Gateway, member: Member): WaitingDeployment[] {
+  return [...rollouts.agentsFor(member.name)].flatMap((agent) => {
+    const view = whereabouts.viewOf(member, agent);
+    // An agent that is away gets its orders where it is.
+    const step = view.host ? undefined : nextStep(rollouts.concerning(member.name, agent), view, agent);
+    const version = step?.action === 'install' ? step.install.version : null;
+    return step ? { rollout: step.rollout.id, agent, action: step.action, version } : [];
+  });
 }
 
 /** A limited token gives its own labels and no others, which could bring a device what is not its holder's to see. */

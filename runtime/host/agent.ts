@@ -33,6 +33,8 @@ export interface Task {
   readonly isAction: boolean;
   /** The `failure` or `not-understood` that it handles, whose sender must not get another in return. */
   readonly complaint?: Pick<Message, 'sender' | 'performative'>;
+  /** The name of its handler, once it has gone on past its first turn. */
+  handler?: string;
 }
 
 /** Something that a task awaits: a reply from `peer`, a driver's result, or just the passing of time. */
@@ -61,6 +63,8 @@ export class Agent {
   phase: Phase = 'loaded';
   /** Why it is stopped, unless an operator stopped it. */
   problem: string | undefined;
+  /** How it keeps failing, until it has recovered. */
+  failing: string | undefined;
   /** Set while its code is loaded. */
   app: App | undefined;
 

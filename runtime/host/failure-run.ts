@@ -1,5 +1,5 @@
 import type { SliceResult } from '../engine/slice.ts';
-import type { Agent, Task } from './agent.ts';
+import type { Agent } from './agent.ts';
 import type { AgentTurn } from './turn.ts';
 
 /** For a handler that nobody asked for, such as a timer's: whatever else works, that job is not being done. */
@@ -9,19 +9,31 @@ const OF_ALL = 5;
 /** This many more, so that a rollback comes first, and the last good version takes over with no flicker. */
 const ON_PROBATION = 3;
 
-/** Tells when an agent keeps failing, and so is no longer in control of its outputs. */
+/** Tells when an agent keeps failing, and so is no longer doing its job or in control of its outputs. */
 export class FailureRun {
-  #inARow = 0;
-  readonly #byHandler = new Map<string, number>();
-  readonly #handlers = new WeakMap<Task, string>();
+  #inARow: number;
+  readonly #byHandler: Map<string, number>;
 
-  /** @returns how it keeps failing, if it does */
+  /** @param failingHandlers given for an agent that was failing when its node last ran */
+  constructor(failingHandlers?: readonly string[]) {
+    this.#inARow = failingHandlers ? OF_ALL : 0;
+    this.#byHandler = new Map(failingHandlers?.map((handler) => [handler, OF_ONE_HANDLER]));
+  }
+
+  get failingHandlers(): string[] {
+    return [...this.#byHandler].filter(([, count]) => count >= OF_ONE_HANDLER).map(([handler]) => handler);
+  }
+
+  get isFailing(): boolean {
+    return this.#inARow >= OF_ALL || this.failingHandlers.length > 0;
+  }
+
+  /** @returns how it keeps failing, if these turns show that it does */
   observe({ timers, deployment }: Agent, { done, failed }: SliceResult<AgentTurn>): string | undefined {
     for (const turn of done) {
-      if (turn.openedTask) this.#handlers.set(turn.openedTask, this.#handlerOf(turn, undefined));
       for (const task of turn.finishedTasks) {
         this.#inARow = 0;
-        this.#byHandler.delete(this.#handlerOf(turn, task));
+        this.#byHandler.delete(task.handler ?? turn.handler);
       }
     }
     if (!failed) return undefined;
@@ -30,15 +42,11 @@ export class FailureRun {
     const { code } = turn.explain(fault);
     // Turning down bad commands is no failing in an agent whose timers show whether it works.
     if (task?.question && code === 'handler-error' && timers) return undefined;
-    const handler = this.#handlerOf(turn, task);
+    const handler = task?.handler ?? turn.handler;
     const count = task?.question ? 0 : (this.#byHandler.get(handler) ?? 0) + 1;
     if (count > 0) this.#byHandler.set(handler, count);
     const grace = deployment.probation?.fallback ? ON_PROBATION : 0;
     const isFailing = ++this.#inARow >= OF_ALL + grace || count >= OF_ONE_HANDLER + grace;
     return isFailing ? `${handler} ended with ${code}` : undefined;
-  }
-
-  #handlerOf(turn: AgentTurn, task: Task | undefined): string {
-    return (task && this.#handlers.get(task)) ?? turn.handler;
   }
 }

@@ -44,6 +44,7 @@ export class Host {
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
     host.#leftOpen = await restore(host.#works);
+    await host.#works.failingAgents.restore(host.#works.agents);
     return host;
   }
 
@@ -256,7 +257,7 @@ export class Host {
     for (const agent of this.#works.agents.values()) this.#tellOfLink(agent);
   }
 
-  /** Hears of each change of phase, and of being slowed. */
+  /** Hears of each change of phase, and of being slowed or failing. */
   onStatus(listener: (status: AgentStatus) => void): void {
     this.#listeners.add(listener);
   }
@@ -270,6 +271,7 @@ export class Host {
   close(): Promise<void> {
     this.#isClosed = true;
     this.#works.scheduler.close();
+    this.#works.failingAgents.close();
     this.#listeners.clear();
     return this.#works.scheduler.exclusively(async () => {
       for (const agent of this.#works.agents.values())

@@ -64,7 +64,11 @@ export class Ledger {
     for (const turn of turns) {
       haveTimersChanged = this.#consumeCause(agent, turn) || haveTimersChanged;
       this.writeLogs(agent, turn);
-      if (turn.openedTask) this.parts.tasks.open(agent, turn.openedTask);
+      const { openedTask } = turn;
+      if (openedTask) {
+        openedTask.handler = turn.handler;
+        this.parts.tasks.open(agent, openedTask);
+      }
       for (const effect of turn.effects.all) {
         haveTimersChanged = this.#apply(agent, effect) || haveTimersChanged;
         hasActed ||= ACTS.has(effect.kind) || (effect.kind === 'write' && isRareTick);

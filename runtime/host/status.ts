@@ -21,6 +21,8 @@ export type AgentStatus = {
   readonly slowed: boolean;
   /** Why it could not start. */
   readonly problem: string | null;
+  /** How it keeps failing, until it has recovered. */
+  readonly failing?: string;
 };
 
 /** What `midge agent inspect` shows. Counts are since the node started; sizes are in bytes. */
@@ -42,11 +44,16 @@ export type AgentDetails = AgentStatus & {
 };
 
 export function statusOf(agent: Agent): AgentStatus {
-  const { name, deployment, phase, problem = null } = agent;
+  const { name, deployment, phase, problem = null, failing } = agent;
   const { app, version, bundle, tag, parked, probation, setback } = deployment;
   const onProbation = probation !== null;
-  return { name, app, version, bundle, tag, phase, parked, onProbation, setback, slowed: isSlowed(agent), problem };
+  const slowed = isSlowed(agent);
+  const status = { name, app, version, bundle, tag, phase, parked, onProbation, setback, slowed, problem };
+  return failing === undefined ? status : { ...status, failing };
 }
+
+export const isInTrouble = ({ failing, slowed, problem, setback }: AgentStatus): boolean =>
+  Boolean(failing || slowed || problem || setback);
 
 export function detailsOf(agent: Agent, usedHeap: number): AgentDetails {
   const { config, pinned } = agent.deployment;

@@ -3,6 +3,7 @@ import { InformationSpace } from '../space/space.ts';
 import type { Agent } from './agent.ts';
 import { Apps } from './apps.ts';
 import { Dormitory } from './dormitory.ts';
+import { FailingAgents } from './failing-agents.ts';
 import { Floors } from './floors.ts';
 import { Hooks } from './hooks.ts';
 import { Ids } from './ids.ts';
@@ -28,6 +29,7 @@ export interface Works extends Parts {
   readonly scheduler: Scheduler;
   readonly lifecycle: Lifecycle;
   readonly probations: Probations;
+  readonly failingAgents: FailingAgents;
   readonly installer: Installer;
   readonly porter: Porter;
 }
@@ -52,16 +54,21 @@ export function assemble(services: Services, events: WorksEvents): Works {
 
   const ledger = new Ledger(parts);
   const floors = new Floors(services.journal);
+  const failingAgents = new FailingAgents(services, events.onStatus);
   const hooks = new Hooks(parts, ledger, ids, (agent, phase) => lifecycle.enter(agent, phase));
   const scheduler: Scheduler = new Scheduler(parts, ledger, ids, {
     onSlowedChange: events.onStatus,
     onRan(agent, result, fault) {
       outputs.observe(agent, result);
       probations.observe(agent, result, fault);
+      failingAgents.observe(agent, result, fault);
     },
   });
   const lifecycle: Lifecycle = new Lifecycle(parts, apps, ledger, hooks, {
-    onChange: events.onStatus,
+    onChange(agent) {
+      failingAgents.review(agent);
+      events.onStatus(agent);
+    },
     onSettled(agent) {
       for (const watcher of [outputs, inputEvents, probations]) watcher.review(agent);
       events.onSettled(agent);
@@ -82,7 +89,7 @@ export function assemble(services: Services, events: WorksEvents): Works {
       if (dormitory.isCrowded) await dormitory.lightsOut();
     }),
   );
-  return { ...parts, agents, ids, apps, scheduler, lifecycle, probations, installer, porter };
+  return { ...parts, agents, ids, apps, scheduler, lifecycle, probations, failingAgents, installer, porter };
 }
 
 function partsOf(services: Services, agents: Map<string, Agent>, apps: Apps, wake: (agent: Agent) => void): Parts {

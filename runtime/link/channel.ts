@@ -2,8 +2,9 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Reader } from '../store/read-ahead.ts';
 import { Assemblies } from './assemblies.ts';
-import { Intake } from './intake.ts';
+import { Intake, type Mismatch } from './intake.ts';
 import { LANES, type Numbering, Outbox, type Sendable } from './outbox.ts';
+import type { TroubleTexts } from './records.ts';
 
 export interface ConduitEvents {
   /** Whether messages can be taken now. Those that cannot stay with the peer, which sends them again. */
@@ -13,13 +14,20 @@ export interface ConduitEvents {
   /** The largest message to take, in bytes. */
   largestMessage(): number;
   notice(text: string): void;
+  /** All that the peer says is wrong with it now. */
+  onTroubles?(troubles: TroubleTexts): void;
+}
+
+/** A peer's numbering does not go on from what was last taken from it. */
+export interface Break {
+  readonly cause: 'restored-here' | 'restored-there' | 'copied';
+  readonly text: string;
 }
 
 export interface ChannelEvents extends ConduitEvents {
   /** Takes a message into the journal's current commit. */
   receive(parcel: Parcel): void;
-  /** One of the two ends has gone back to an older copy of its data. */
-  onBreak(text: string): void;
+  onBreak(found: Break): void;
 }
 
 /** Bytes are those of whole packets. */
@@ -49,6 +57,7 @@ export class Channel implements Conduit {
   readonly assemblies: Assemblies;
   /** Since this node started. */
   readonly counts = noCounts();
+  #hasResumed = false;
 
   /** @param run a random number that differs for each boot of this node */
   constructor(
@@ -77,12 +86,21 @@ export class Channel implements Conduit {
 
   /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */
   resume(numbering: Numbering, lanes = LANES): void {
-    const { lostHere, isPeerRestored } = this.intake.adopt(numbering, lanes);
-    if (lostHere === 0 && !isPeerRestored) return;
-    const text = isPeerRestored
-      ? `${this.peer} has been restored from an older copy of its data.`
-      : `this node has been restored from an older copy of its data, which lacks ${lostHere} messages from ${this.peer}.`;
-    this.events.notice(text);
-    this.events.onBreak(text);
+    const found = this.#explain(this.intake.adopt(numbering, lanes));
+    this.#hasResumed ||= lanes.length === LANES.length;
+    if (found) this.events.onBreak(found);
+  }
+
+  #explain({ lostHere, isPeerRestored, isForked }: Mismatch): Break | undefined {
+    const { peer, device } = this;
+    // A restore takes a restart. So a device that misses messages with no restart has a copy, which took them.
+    const hasBeenRobbed = lostHere > 0 && this.#hasResumed && peer !== device;
+    if (hasBeenRobbed || (isForked && peer === device))
+      return { cause: 'copied', text: `two devices are using the key of ${device}.` };
+    if (isPeerRestored || isForked)
+      return { cause: 'restored-there', text: `${peer} has been restored from an older copy of its data.` };
+    if (lostHere === 0) return undefined;
+    const text = `this node has been restored from an older copy of its data, which lacks ${lostHere} messages from ${peer}.`;
+    return { cause: 'restored-here', text };
   }
 }

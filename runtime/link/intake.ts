@@ -9,12 +9,27 @@ export type Mark = readonly [run: number, next: number];
 /** An acknowledgement that needs no session: the message before `next`, which belongs to `run`, has been taken. */
 export type Receipt = readonly [lane: number, run: number, next: number];
 
+/** How a peer's numbering differs from what has been taken from it. */
+export interface Mismatch {
+  /** Messages that the peer knows this end to have taken, and that it has no trace of. */
+  readonly lostHere: number;
+  /** The peer has lost some of its past. */
+  readonly isPeerRestored: boolean;
+  /** The peer has come back to a past that it had lost: there are two copies of it. */
+  readonly isForked: boolean;
+}
+
 /** How far each of a peer's runs has been taken, in one lane. None is forgotten, since old mail can come again. */
 class Marks {
   latest: Mark | null = null;
   readonly earlier = new Map<number, number>();
 
   constructor(private readonly archive: (mark: Mark) => void) {}
+
+  /** The highest number reached in any run. */
+  get furthest(): number {
+    return [...this.earlier.values()].reduce((most, next) => Math.max(most, next), this.latest?.[1] ?? 0);
+  }
 
   takenOf(run: number): number {
     return this.latest?.[0] === run ? this.latest[1] : (this.earlier.get(run) ?? 0);
@@ -134,24 +149,23 @@ export class Intake {
   /**
    * Takes a peer's present numbering as the truth. If it does not go on from the last message taken, one of the two
    * ends has gone back in time.
-   * @returns how many messages this end has lost, and whether the peer has lost some of its past
    */
-  adopt(
-    numbering: Numbering,
-    lanes: readonly number[],
-  ): { readonly lostHere: number; readonly isPeerRestored: boolean } {
+  adopt(numbering: Numbering, lanes: readonly number[]): Mismatch {
     let lostHere = 0;
     let isPeerRestored = false;
+    let isForked = false;
     for (const [lane, { run, next }] of this.cursorsFor(numbering).entries()) {
       const marks = this.#lanes[lane] as Marks;
       const expected = marks.latest?.[1] ?? 0;
       if (next === expected || !lanes.includes(lane)) continue;
-      lostHere += Math.max(0, next - expected);
+      const { furthest } = marks;
+      lostHere += Math.max(0, next - furthest);
+      isForked ||= next > expected && next <= furthest;
       isPeerRestored ||= next < expected;
       marks.set([run, next]);
       this.save();
     }
-    return { lostHere, isPeerRestored };
+    return { lostHere, isPeerRestored, isForked };
   }
 
   save(): void {

@@ -43,6 +43,16 @@ interface Lane {
   first: number;
   /** Entries from this number on are not on disk yet, and so must not be sent. */
   committed: number;
+  /** The disk says that entries from this number on have never been sent, and so they must not be. */
+  heldFrom: number;
+}
+
+/** A message that has yet to be acknowledged, and its place. */
+export interface Waiting {
+  readonly lane: number;
+  readonly number: number;
+  readonly parcel: Parcel;
+  readonly wasSent: boolean;
 }
 
 /** What a session needs of an outbox. */
@@ -57,6 +67,8 @@ const ENTRY_OVERHEAD = 64;
 /** What one node has yet to get to one peer: durable, numbered, and in three lanes that never wait for each other. */
 export class Outbox {
   bytes = 0;
+  /** Unlike `count`, this leaves out what has been withdrawn. */
+  messages = 0;
   /** Each is called when more has been committed, and may be sent. */
   readonly listeners = new Set<() => void>();
   onAcknowledged: (message: Message) => void = () => undefined;
@@ -65,8 +77,11 @@ export class Outbox {
     entries: new Queue<Entry>(),
     first: 0,
     committed: 0,
+    heldFrom: Number.POSITIVE_INFINITY,
   }));
   readonly #bytesBySender = new Map<string, number>();
+  #isHeld = false;
+  #holds = 0;
 
   constructor(
     private readonly journal: Journal,
@@ -78,13 +93,19 @@ export class Outbox {
     const stored = await reader.get(`sent/${this.peer}`);
     const firsts = stored ? decodeStored<number[]>(stored) : [];
     for (const [index, lane] of this.#lanes.entries()) lane.first = lane.committed = firsts[index] ?? 0;
+    const held = await reader.get(`unsent/${this.peer}`);
+    if (held) this.#holdFrom(decodeStored<number[]>(held));
     const prefix = `outbox/${this.peer}/`;
     for await (const [key, row] of reader.scan(prefix)) {
       const [index = '', number = ''] = key.split('/');
       const lane = this.#lane(Number(index));
       const [run, ...messages] = decodeStored<Row>(row);
-      const entries = messages.map((bytes) => ({ run, parcel: bytes ? unpack(bytes) : undefined, wasSent: true }));
       const start = fromSortable(number);
+      const entries = messages.map((bytes, place) => ({
+        run,
+        parcel: bytes ? unpack(bytes) : undefined,
+        wasSent: start + place < lane.heldFrom,
+      }));
       lane.committed = start + entries.length;
       lane.pages.push({ key: prefix + key, entries, end: lane.committed, room: 0 });
       for (const entry of entries.slice(Math.max(0, lane.first - start))) {
@@ -115,6 +136,37 @@ export class Outbox {
     this.#account(parcel, 1);
   }
 
+  /** Sends nothing that is added from now on until `release`, and so still knows after a restart that it has not gone. */
+  hold(): void {
+    if (this.#isHeld) return;
+    const ends = LANES.map((lane) => this.end(lane));
+    this.#holdFrom(ends);
+    this.journal.put(`unsent/${this.peer}`, encodeCbor(ends));
+  }
+
+  release(): void {
+    if (!this.#isHeld) return;
+    const holds = this.#holds;
+    this.#isHeld = false;
+    this.journal.delete(`unsent/${this.peer}`);
+    this.journal.afterCommit(() => {
+      if (holds !== this.#holds) return;
+      for (const lane of this.#lanes) lane.heldFrom = Number.POSITIVE_INFINITY;
+      for (const listener of this.listeners) listener();
+    });
+  }
+
+  /** In the order in which they will go. */
+  *waiting(): Generator<Waiting> {
+    for (const [lane, { entries, first }] of this.#lanes.entries()) {
+      let number = first;
+      for (const { parcel, wasSent } of entries) {
+        if (parcel) yield { lane, number, parcel, wasSent };
+        number++;
+      }
+    }
+  }
+
   first(lane: number): number {
     return this.#lane(lane).first;
   }
@@ -129,10 +181,10 @@ export class Outbox {
     return lanes.filter((lane) => this.end(lane) > this.first(lane));
   }
 
-  /** The entry with this number, if it is on disk and not yet acknowledged. */
+  /** The entry with this number, if it is on disk, not held, and not yet acknowledged. */
   at(lane: number, number: number): Entry | undefined {
-    const { entries, first, committed } = this.#lane(lane);
-    return number >= first && number < committed ? entries.at(number - first) : undefined;
+    const { entries, first, committed, heldFrom } = this.#lane(lane);
+    return number >= first && number < committed && number < heldFrom ? entries.at(number - first) : undefined;
   }
 
   /** The peer has everything before `next` on its disk. */
@@ -182,6 +234,7 @@ export class Outbox {
     const messages = this.withdraw(() => true);
     for (const { pages } of this.#lanes) for (const { key } of pages) this.journal.delete(key);
     this.journal.delete(`sent/${this.peer}`);
+    this.release();
     return messages;
   }
 
@@ -199,6 +252,13 @@ export class Outbox {
         }
       }
     }
+  }
+
+  #holdFrom(numbers: readonly number[]): void {
+    this.#isHeld = true;
+    this.#holds++;
+    for (const [index, lane] of this.#lanes.entries())
+      lane.heldFrom = Math.min(lane.heldFrom, numbers[index] as number);
   }
 
   #openPage(index: number): Page {
@@ -225,6 +285,7 @@ export class Outbox {
     const change = sign * (bytes.length + ENTRY_OVERHEAD);
     const total = this.bytesFrom(message.sender) + change;
     this.bytes += change;
+    this.messages += sign;
     if (total > 0) this.#bytesBySender.set(message.sender, total);
     else this.#bytesBySender.delete(message.sender);
   }

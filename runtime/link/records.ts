@@ -21,6 +21,12 @@ export interface Part {
   readonly bytes: Uint8Array;
 }
 
+/** What is wrong with a node, by kind. */
+export type TroubleTexts = Readonly<Record<string, string>>;
+
+export const LONGEST_TROUBLE = 300;
+const MOST_TROUBLES = 8;
+
 export function malformed(what: string): never {
   throw new MidgeError('bad-input', `the peer sent a malformed ${what}.`);
 }
@@ -49,6 +55,14 @@ export function cargoIn(record: readonly Cbor[]): Run | Part | undefined {
   const [lane, number, offset, total, bytes] = fields;
   if (!(bytes instanceof Uint8Array) || countIn(offset) + bytes.length > countIn(total)) malformed('part');
   return { lane: laneIn(lane), number: countIn(number), offset: countIn(offset), total: countIn(total), bytes };
+}
+
+/** A ping with no troubles leaves them out. */
+export function troublesIn(item: Cbor | undefined): TroubleTexts {
+  const pairs = item instanceof Map ? [...item].slice(0, MOST_TROUBLES) : [];
+  const read = (text: unknown): string =>
+    typeof text === 'string' ? text.slice(0, LONGEST_TROUBLE).toWellFormed() : malformed('trouble');
+  return Object.fromEntries(pairs.map((pair) => pair.map(read)));
 }
 
 export function numberingIn(item: Cbor | undefined): Numbering {

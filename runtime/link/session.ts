@@ -6,7 +6,7 @@ import { KnownNames, NameTable } from './names.ts';
 import { LANES, type Numbering } from './outbox.ts';
 import { Packer } from './packer.ts';
 import { DATA_OVERHEAD, type PacketCipher } from './packet.ts';
-import { cargoIn, countIn, laneIn, RecordType, recordsIn } from './records.ts';
+import { cargoIn, countIn, laneIn, RecordType, recordsIn, type TroubleTexts, troublesIn } from './records.ts';
 import { RoundTrip } from './round-trip.ts';
 import type { Path } from './transport.ts';
 import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
@@ -18,9 +18,14 @@ const LONGEST_RETRY = 200;
 /** A peer that owes an answer and stays silent for this long, beyond what its path needs, is gone. */
 export const PATIENCE = 15_000;
 
+/** Ping ids go round, so that each takes one byte. */
+const PING_IDS = 24;
+
 export interface SessionEvents {
   /** The time to answer a ping with. */
   now(): number;
+  /** What each ping says is wrong with this node. */
+  troubles?(): TroubleTexts;
   /** The peer's time when it answered a ping. */
   onPong?(time: number, roundTrip: number): void;
   /** The peer has fallen silent, or has said that it is leaving. */
@@ -50,6 +55,7 @@ export class Session {
   #timedSince: number | undefined;
   #ping: { readonly id: number; readonly sentAt: number } | undefined;
   #pings = 0;
+  #peersLastPing: number | undefined;
   #retryAfter = RETRY_WHEN_HELD_UP;
 
   constructor(
@@ -104,8 +110,10 @@ export class Session {
 
   /** Asks the peer for its time, which also shows that it is there. */
   ping(): void {
-    this.#ping = { id: this.#pings++ % 24, sentAt: this.clock.monotonic() };
-    this.#notes.set(RecordType.ping, [RecordType.ping, this.#ping.id]);
+    this.#ping = { id: this.#pings++ % PING_IDS, sentAt: this.clock.monotonic() };
+    const troubles = this.events.troubles?.() ?? {};
+    const extra = Object.keys(troubles).length > 0 ? [troubles] : [];
+    this.#notes.set(RecordType.ping, [RecordType.ping, this.#ping.id, ...extra]);
     this.#sendNotes();
   }
 
@@ -147,10 +155,8 @@ export class Session {
       this.#knownNames.define(countIn(first), record.slice(2));
       this.#note(RecordType.namesAck, [RecordType.namesAck, this.#knownNames.count]);
     } else if (type === RecordType.namesAck) this.#names.confirm(countIn(first));
-    else if (type === RecordType.ping) {
-      this.#notes.set(RecordType.pong, [RecordType.pong, countIn(first), this.events.now()]);
-      this.#sendNotes();
-    } else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
+    else if (type === RecordType.ping) this.#onPing(countIn(first), troublesIn(second));
+    else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
     else if (type === RecordType.bye && !this.#isClosed) this.events.onGone();
   }
 
@@ -192,6 +198,15 @@ export class Session {
     this.#roundTrip.relax();
     this.#restartTimeout();
     this.wake();
+  }
+
+  #onPing(id: number, troubles: TroubleTexts): void {
+    this.#notes.set(RecordType.pong, [RecordType.pong, id, this.events.now()]);
+    this.#sendNotes();
+    // A ping that a later one has overtaken has stale troubles.
+    if ((id - (this.#peersLastPing ?? id) + PING_IDS) % PING_IDS > PING_IDS / 2) return;
+    this.#peersLastPing = id;
+    this.channel.events.onTroubles?.(troubles);
   }
 
   #onPong(time: number): void {

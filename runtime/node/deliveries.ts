@@ -42,6 +42,12 @@ const KEPT_PAGES = 128;
 const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
 const WORST_FIRST: readonly DeliveryStatus[] = ['refused', 'expired', 'queued', 'at-gateway', 'delivered'];
 
+/** Its action, or else its performative. */
+export const subjectOf = ({ performative, content }: Message): string =>
+  isObject(content) && typeof content.action === 'string' && content.action.length <= 64
+    ? content.action
+    : performative;
+
 /** What became of the latest messages that left this node. A message's id is its `replyWith`. */
 export class Deliveries {
   /** Hears of each change of status, within the commit that makes it. */
@@ -63,12 +69,10 @@ export class Deliveries {
     }
   }
 
-  sent({ replyWith, sender, receivers, performative, content }: Message, now: number): void {
+  sent(message: Message, now: number): void {
+    const { replyWith, sender, receivers } = message;
     if (replyWith === undefined) return;
-    const subject =
-      isObject(content) && typeof content.action === 'string' && content.action.length <= 64
-        ? content.action
-        : performative;
+    const subject = subjectOf(message);
     for (const receiver of receivers) {
       // A lone receiver of this node is here only because it is away.
       if (nodeOf(receiver) === this.node && receivers.length > 1) continue;
@@ -121,6 +125,10 @@ export class Deliveries {
 
   statusOf(id: string, from: string, to: string): DeliveryStatus | undefined {
     return this.#find(id, from, to)?.[1][5];
+  }
+
+  sentAt(id: string, from: string, to: string): number | undefined {
+    return this.#find(id, from, to)?.[1][4];
   }
 
   /** How a message has fared with the receiver for which it has gone worst. */

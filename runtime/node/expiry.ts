@@ -38,14 +38,22 @@ export class Expiry {
     this.#alarm = new DeadlineAlarm(services, () => this.#sweep());
   }
 
+  /** Call it once the outbox has been restored. */
+  resume(): void {
+    for (const { parcel, wasSent } of this.outbox.waiting()) if (!wasSent) this.#watch(parcel.message);
+  }
+
   post(parcel: Parcel): void {
     this.outbox.add(parcel);
-    const { replyBy } = parcel.message;
-    if (replyBy !== undefined) this.#alarm.watch(Date.parse(replyBy));
+    this.#watch(parcel.message);
   }
 
   close(): void {
     this.#alarm.clear();
+  }
+
+  #watch({ replyBy }: Message): void {
+    if (replyBy !== undefined) this.#alarm.watch(Date.parse(replyBy));
   }
 
   #sweep(): void {

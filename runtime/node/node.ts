@@ -19,6 +19,7 @@ import { Deliveries } from './deliveries.ts';
 import { Desk } from './desk.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager.ts';
+import { Troubles } from './troubles.ts';
 
 export interface NodeOptions {
   readonly name: string;
@@ -40,12 +41,15 @@ export interface NodeOptions {
   onAnswer?(message: Message, to: string): void;
 }
 
+const DISK = 'disk';
+
 /** What a device and a gateway both are: agents, a manager for them, a desk for operators, and the post between. */
 export class Node {
   /** Differs for each boot. */
   readonly run: number;
   readonly desk: Desk;
   readonly deliveries: Deliveries;
+  readonly troubles: Troubles;
   /** Names that the node's own code answers to, such as a gateway's `df`. */
   readonly residents = new Map<string, (message: Message) => void>();
   readonly border: Border;
@@ -99,6 +103,8 @@ export class Node {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.desk = new Desk(services);
     this.deliveries = new Deliveries(services.journal, services.node);
+    this.troubles = new Troubles(services.clock);
+    if (services.journal.trouble) this.troubles.set(DISK, services.journal.trouble.message);
     this.border = new Border(services, host, events.travel);
     this.#manager = new Manager(services, host, this.border);
   }
@@ -153,6 +159,7 @@ export class Node {
     await this.#manager.close();
     await this.host.close();
     this.border.close();
+    this.troubles.close();
   }
 }
 
@@ -160,9 +167,14 @@ export class Node {
 export function openJournal(machine: Machine, partition: string, node: () => Node | undefined): Promise<Journal> {
   return Journal.open(machine.store, partition, machine.clock, {
     onTrouble(trouble) {
-      if (trouble) node()?.host.releaseOutputs('the disk takes no writes, so no agent can act');
-      if (trouble) node()?.notice(`${trouble.message} No new work is taken until then.`, 'error');
-      else node()?.notice('storage works again.', 'info');
+      if (trouble) {
+        node()?.host.releaseOutputs('the disk takes no writes, so no agent can act');
+        node()?.notice(`${trouble.message} No new work is taken until then.`, 'error');
+        node()?.troubles.set(DISK, trouble.message);
+      } else {
+        node()?.notice('storage works again.', 'info');
+        node()?.troubles.clear(DISK);
+      }
     },
   });
 }

@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import type { Message } from '../acl/message.ts';
 import { stringifyJson } from '../encoding/json.ts';
 import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
-import { checkMay, checkReaches } from './caller.ts';
+import { checkMay, checkReaches, isLimited } from './caller.ts';
 import type { Draft } from './desk.ts';
 import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
@@ -44,11 +45,18 @@ export function command(node: Node, draft: Draft, wait: number, { caller, signal
   for (const address of [...receivers, ...replyTo]) {
     checkReaches(caller, nodeOf(address));
     // A node's manager takes every kind of order.
-    if (nameOf(address) === MANAGER) checkMay(caller, 'admin');
+    if (nameOf(address) !== MANAGER) continue;
+    checkMay(caller, 'admin');
+    if (isLimited(caller))
+      throw new MidgeError('denied', 'a token that is limited to a label cannot give raw orders to a node.');
   }
   record('send', `${receivers.join(', ')}: ${performative} ${stringifyJson(content) ?? ''}`, replyWith);
   return ask(node, { ...draft, replyWith }, { wait, signal, mayHear: caller.reaches });
 }
+
+/** A manager's answer about a visitor has the visitor's address as its `conversationId`. */
+const agentBehind = ({ sender, conversationId }: Message): string =>
+  nameOf(sender) === MANAGER && conversationId?.includes('@') ? conversationId : sender;
 
 export async function readInbox(
   node: Node,
@@ -62,7 +70,7 @@ export async function readInbox(
   for (let seen = after; ; ) {
     await desk.inbox.untilAfter(seen, end - services.clock.monotonic(), call.signal);
     const page = await desk.inbox.read(seen, limit);
-    const visible = page.filter(({ message }) => call.caller.reaches(nodeOf(message.sender)));
+    const visible = page.filter(({ message }) => call.caller.reaches(nodeOf(agentBehind(message))));
     if (visible.length > 0 || page.length === 0 || call.signal.aborted) return visible;
     seen = (page.at(-1) as Received).number;
   }

@@ -20,18 +20,19 @@ const LONGEST_TEXT = 600;
 export const isLasting = ({ phase }: AgentStatus): boolean => ['started', 'stopped', 'concluded'].includes(phase);
 
 export function statusToRow(status: AgentStatus): Value[] {
-  const { app, version, bundle, tag, problem, setback } = status;
+  const { app, version, bundle, tag, problem, setback, failing } = status;
   const facts = { ...status, stopped: status.phase === 'stopped' };
   const flags = Object.entries(FLAGS).reduce(
     (sum, [name, bit]) => sum + (facts[name as keyof typeof FLAGS] ? bit : 0),
     0,
   );
-  return [app, version, fromHex(bundle), tag, flags, ...(problem || setback ? [problem, setback] : [])];
+  const troubles = failing ? [problem, setback, failing] : problem || setback ? [problem, setback] : [];
+  return [app, version, fromHex(bundle), tag, flags, ...troubles];
 }
 
 /** A device is trusted about itself only as far as the types go. */
 export function statusFromRow(name: string, row: readonly Value[]): AgentStatus {
-  const [app, version, bundle, tag, flags, problem, setback] = row;
+  const [app, version, bundle, tag, flags, problem, setback, failing] = row;
   const has = (flag: keyof typeof FLAGS): boolean => (Number(flags) & FLAGS[flag]) !== 0;
   return {
     name,
@@ -47,6 +48,7 @@ export function statusFromRow(name: string, row: readonly Value[]): AgentStatus 
       : null,
     slowed: has('slowed'),
     problem: textIn(problem) || null,
+    ...(textIn(failing) && { failing: textIn(failing) }),
   };
 }
 

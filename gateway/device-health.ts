@@ -1,0 +1,88 @@
+import type { Break } from '../runtime/link/channel.ts';
+import type { TroubleTexts } from '../runtime/link/records.ts';
+import type { Node } from '../runtime/node/node.ts';
+import { DAY } from '../runtime/units.ts';
+import { Boots } from './calls/boots.ts';
+import type { Member } from './member.ts';
+import { alertAbout } from './trouble-alerts.ts';
+
+/** A copy that is kept out calls every minute. That is stored only this often. */
+const SAVE_SIGHTING_EVERY = 3_600_000;
+
+/** What an operator should know is wrong with one device: what it says itself, and what its gateway has worked out. */
+export class DeviceHealth {
+  readonly boots = new Boots();
+
+  constructor(
+    private readonly node: Node,
+    private readonly member: Member,
+  ) {}
+
+  get problems(): string[] {
+    const { troubles = {}, problem } = this.member.record;
+    return [...Object.values(troubles), ...(this.#hasCopy ? [this.#copyText] : []), ...(problem ? [problem] : [])];
+  }
+
+  /** Takes in all that a device says is wrong with it now. */
+  hearTroubles(troubles: TroubleTexts): void {
+    const { node, member } = this;
+    const known = member.record.troubles ?? {};
+    if (JSON.stringify(troubles) === JSON.stringify(known)) return;
+    member.update({ troubles });
+    for (const [kind, text] of Object.entries(troubles))
+      if (!Object.hasOwn(known, kind)) alertAbout(node, member.name, `${member.name}: ${text}`);
+    for (const [kind, text] of Object.entries(known))
+      if (!Object.hasOwn(troubles, kind)) node.notice(`${member.name} no longer reports: ${text}`, 'info');
+  }
+
+  /** That boot of the device is taking the session. */
+  noteBoot(run: number): void {
+    if (this.boots.note(run)) this.#noteCopy();
+  }
+
+  /** Whether that boot is known to be a copy of the one that has the session. */
+  keepsOut(run: number): boolean {
+    const isCopy = this.member.presence !== undefined && run === this.boots.clone;
+    if (isCopy) this.#noteCopy();
+    return isCopy;
+  }
+
+  /** The gateway has found a break in the device's numbering. */
+  noteBreak({ cause, text }: Break): void {
+    if (cause === 'copied') this.#noteCopy();
+    else this.noteRestore(text);
+    if (cause === 'restored-here') this.member.events.onBehind?.(this.member);
+  }
+
+  /** Two devices with one key each take the other's doings for a restore, which is then not believed. */
+  noteRestore(problem: string, logged = problem): void {
+    if (this.#hasCopy) return;
+    this.node.notice(logged);
+    this.member.update({ problem });
+  }
+
+  get #hasCopy(): boolean {
+    return this.#sinceCopySeen < DAY;
+  }
+
+  get #sinceCopySeen(): number {
+    const { copySeenAt = Number.NEGATIVE_INFINITY } = this.member.record;
+    return this.node.services.time.now() - copySeenAt;
+  }
+
+  get #copyText(): string {
+    return `two devices are using the key of ${this.member.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
+  }
+
+  #noteCopy(): void {
+    const { node, member } = this;
+    if (this.#sinceCopySeen < SAVE_SIGHTING_EVERY) return;
+    if (!this.#hasCopy) {
+      // The copy's first call looked like a restore.
+      member.update({ problem: undefined });
+      node.notice(this.#copyText, 'error');
+      alertAbout(node, member.name, this.#copyText);
+    }
+    member.update({ copySeenAt: node.services.time.now() });
+  }
+}

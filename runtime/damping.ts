@@ -1,0 +1,43 @@
+import { Alarm, type Clock } from './clock.ts';
+
+const SHORTEST_HOLD = 30_000;
+const LONGEST_HOLD = 900_000;
+/** A trouble that comes back within this long of its end is flapping. */
+const MEMORY = 3_600_000;
+
+/**
+ * Holds back the news that a trouble is over, and for twice as long each time that it comes back. So one that comes
+ * and goes costs a few reports an hour, while its start is always told at once.
+ */
+export class Damping {
+  readonly #alarm: Alarm;
+  #hold = SHORTEST_HOLD;
+  #endedAt = Number.NEGATIVE_INFINITY;
+
+  constructor(
+    private readonly clock: Clock,
+    onOver: () => void,
+  ) {
+    this.#alarm = new Alarm(clock, () => {
+      this.#endedAt = clock.monotonic();
+      this.#hold = Math.min(LONGEST_HOLD, this.#hold * 2);
+      onOver();
+    });
+  }
+
+  /** The trouble is there, still or again. */
+  persist(): void {
+    this.#alarm.clear();
+  }
+
+  /** The trouble is gone for now. */
+  abate(): void {
+    if (this.#alarm.isSet) return;
+    if (this.clock.monotonic() - this.#endedAt > MEMORY) this.#hold = SHORTEST_HOLD;
+    this.#alarm.set(this.#hold);
+  }
+
+  close(): void {
+    this.#alarm.clear();
+  }
+}

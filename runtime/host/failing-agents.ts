@@ -1,0 +1,90 @@
+import { Damping } from '../damping.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import type { Fault } from '../engine/faults.ts';
+import type { SliceResult } from '../engine/slice.ts';
+import type { Agent } from './agent.ts';
+import { FailureRun } from './failure-run.ts';
+import type { Services } from './services.ts';
+import type { AgentTurn } from './turn.ts';
+
+const LONGEST_REASON = 200;
+
+/** The deployment that was failing, how, and in which of its handlers. */
+type Row = [bundle: string, tag: string, reason: string, handlers: string[]];
+
+interface Watch {
+  readonly bundle: string;
+  readonly tag: string;
+  readonly run: FailureRun;
+  readonly damping: Damping;
+}
+
+/** Marks the agents that keep failing, until they work again. That is stored, since a restart is no recovery. */
+export class FailingAgents {
+  /** Only for agents that have failed a turn. */
+  readonly #watches = new Map<Agent, Watch>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly onChange: (agent: Agent) => void,
+  ) {}
+
+  async restore(agents: ReadonlyMap<string, Agent>): Promise<void> {
+    for await (const [name, bytes] of this.services.journal.scan('failing/')) {
+      const [bundle, tag, reason, handlers] = decodeStored<Row>(bytes);
+      const agent = agents.get(name);
+      if (agent) {
+        agent.failing = reason;
+        this.#watch(agent, { bundle, tag }, new FailureRun(handlers));
+      } else this.services.journal.delete(`failing/${name}`);
+    }
+  }
+
+  observe(agent: Agent, result: SliceResult<AgentTurn>, fault: Fault | undefined): void {
+    const watch = this.#watches.get(agent) ?? (fault && this.#watch(agent, agent.deployment, new FailureRun()));
+    if (!watch) return;
+    const verdict = watch.run.observe(agent, result);
+    if (verdict !== undefined) {
+      watch.damping.persist();
+      if (agent.failing === undefined) this.#mark(agent, watch, `${verdict}: ${fault?.message}`);
+    } else if (agent.failing !== undefined && !watch.run.isFailing) watch.damping.abate();
+  }
+
+  /** Call it before a change of phase is told. An agent that is deployed anew or stopped on purpose starts clean. */
+  review(agent: Agent): void {
+    const watch = this.#watches.get(agent);
+    const { bundle, tag, stopped, parked } = agent.deployment;
+    const isOver = stopped || parked || agent.phase === 'concluded';
+    if (!watch || (!isOver && watch.bundle === bundle && watch.tag === tag)) return;
+    watch.damping.close();
+    this.#watches.delete(agent);
+    this.#unmark(agent);
+  }
+
+  close(): void {
+    for (const { damping } of this.#watches.values()) damping.close();
+  }
+
+  #watch(agent: Agent, { bundle, tag }: Pick<Watch, 'bundle' | 'tag'>, run: FailureRun): Watch {
+    const damping = new Damping(this.services.clock, () => {
+      this.#unmark(agent);
+      this.services.log.add(agent.name, 'info', 'works again.');
+      this.onChange(agent);
+    });
+    const watch = { bundle, tag, run, damping };
+    this.#watches.set(agent, watch);
+    return watch;
+  }
+
+  #mark(agent: Agent, { bundle, tag, run }: Watch, reason: string): void {
+    agent.failing = reason.slice(0, LONGEST_REASON).toWellFormed();
+    const row: Row = [bundle, tag, agent.failing, run.failingHandlers];
+    this.services.journal.put(`failing/${agent.name}`, encodeCbor(row));
+    this.onChange(agent);
+  }
+
+  #unmark(agent: Agent): void {
+    if (agent.failing !== undefined) this.services.journal.delete(`failing/${agent.name}`);
+    agent.failing = undefined;
+  }
+}

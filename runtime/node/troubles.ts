@@ -1,0 +1,43 @@
+import type { Clock } from '../clock.ts';
+import { Damping } from '../damping.ts';
+import { LONGEST_TROUBLE, type TroubleTexts } from '../link/records.ts';
+
+/** What is wrong with a node itself. It is held in RAM and goes to the gateway with pings, so it needs no disk. */
+export class Troubles {
+  onChange: () => void = () => undefined;
+  readonly #texts = new Map<string, string>();
+  readonly #dampings = new Map<string, Damping>();
+
+  constructor(private readonly clock: Clock) {}
+
+  get current(): TroubleTexts {
+    return Object.fromEntries(this.#texts);
+  }
+
+  /**
+   * The gateway raises one alert when a kind begins, and shows the latest text until it ends.
+   * @param kind one of a few fixed words, such as `disk`
+   */
+  set(kind: string, text: string): void {
+    const clipped = text.slice(0, LONGEST_TROUBLE).toWellFormed();
+    this.#dampings.get(kind)?.persist();
+    if (this.#texts.get(kind) === clipped) return;
+    this.#texts.set(kind, clipped);
+    this.onChange();
+  }
+
+  clear(kind: string): void {
+    if (!this.#texts.has(kind)) return;
+    const end = (): void => {
+      this.#texts.delete(kind);
+      this.onChange();
+    };
+    const damping = this.#dampings.get(kind) ?? new Damping(this.clock, end);
+    this.#dampings.set(kind, damping);
+    damping.abate();
+  }
+
+  close(): void {
+    for (const damping of this.#dampings.values()) damping.close();
+  }
+}

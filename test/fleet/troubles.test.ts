@@ -1,0 +1,191 @@
+import { describe, expect, test } from 'vitest';
+import { describePhase } from '../../cli/agent-text.ts';
+import { metricsOf } from '../../gateway/metrics.ts';
+import { Cluster } from '../support/branches.ts';
+import { PacketLink } from '../support/links.ts';
+import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
+import { DAY, sign } from '../support/world.ts';
+
+const HOUR = 60 * MINUTE;
+
+/** Its tick fails while `isBroken` holds of the seconds since 1970 and its state. */
+const pump = (isBroken = 'ctx.state.isBroken', version = '1.0.0') =>
+  sign(
+    `state: { isBroken: false },
+    start(ctx) { ctx.every('tick', 1000); },
+    timers: { tick(ctx) { const seconds = Date.now() / 1000; if (${isBroken}) throw new Error('no reading'); } },
+    actions: { set(ctx, { isBroken }) { ctx.state.isBroken = isBroken; } }`,
+    { version },
+  );
+
+const alertsOf = async (fleet) => (await fleet.get('alerts')).map(({ device, text }) => `${device} | ${text}`);
+const gauge = async (fleet, name) =>
+  Number(new RegExp(`^midge_${name} (\\d+)$`, 'm').exec(await metricsOf(fleet.gateway.up))[1]);
+
+describe('an agent that keeps failing', () => {
+  const REASON = '"tick" ended with handler-error: no reading';
+
+  async function withPump(to = 'pi', bundle = pump()) {
+    const fleet = await OperatedFleet.of({ pi: '' });
+    await fleet.deploy(bundle, to, { probation: 0 });
+    const set = (isBroken) => fleet.gateway.call(`probe@${to}`, 'set', { isBroken });
+    const shown = async () => {
+      const { devices, agents } = await fleet.get('devices');
+      return describePhase([...agents, ...devices[0].agents][0]);
+    };
+    return { fleet, device: fleet.device('pi'), set, shown };
+  }
+
+  test.each(['pi', 'gateway'])('on %s is shown so, raises an alert each time, and is shown to recover', async (to) => {
+    const { fleet, set, shown } = await withPump(to);
+    for (const episodes of [1, 2]) {
+      await set(true);
+      await fleet.pass(10_000);
+      expect([await shown(), await gauge(fleet, 'agents_in_trouble')]).toEqual([`failing: ${REASON}`, 1]);
+      expect(await alertsOf(fleet)).toEqual(Array(episodes).fill(`${to} | probe@${to} keeps failing: ${REASON}`));
+      await set(false);
+      await fleet.pass(2 * MINUTE);
+      expect([await shown(), await gauge(fleet, 'agents_in_trouble')]).toEqual(['started', 0]);
+    }
+  });
+
+  test('costs no bytes and no writes while it goes on', async () => {
+    const { fleet, device, set } = await withPump();
+    await set(true);
+    await fleet.pass(10_000);
+    const [commits, packets] = [device.commits + fleet.gateway.commits, fleet.links.pi.packets.length];
+    await fleet.pass(3 * MINUTE);
+    expect([device.commits + fleet.gateway.commits, fleet.links.pi.packets.length]).toEqual([commits, packets]);
+  });
+
+  test('on and off raises a few alerts, and not one each time', async () => {
+    const { fleet } = await withPump('pi', pump('seconds % 100 > 90'));
+    await fleet.pass(HOUR / 2);
+    expect((await alertsOf(fleet)).length).toBe(3);
+  });
+
+  test('is not taken to have recovered because either end has restarted', async () => {
+    const { fleet, device, set, shown } = await withPump();
+    await set(true);
+    await fleet.pass(10_000);
+    for (const box of [device, fleet.gateway]) await box.reboot();
+    expect(device.node.host.status('probe').failing).toBe(REASON);
+    await fleet.pass(2 * MINUTE);
+    expect([await shown(), (await alertsOf(fleet)).length]).toEqual([`failing: ${REASON}`, 1]);
+    await set(false);
+    await fleet.pass(MINUTE);
+    expect(await shown()).toBe('started');
+  });
+
+  test('starts clean with a new version', async () => {
+    const { fleet, set, shown } = await withPump();
+    await set(true);
+    await fleet.pass(10_000);
+    await fleet.deploy(pump('false', '1.0.1'), 'pi', { probation: 0 });
+    expect(await shown()).toBe('started');
+  });
+});
+
+test('an agent that cannot start after a restart raises one alert', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  const device = fleet.device('pi');
+  await fleet.deploy(pump(), 'pi', { probation: 0 });
+  const { bundle } = device.node.host.status('probe');
+  device.node.services.journal.delete(`bundle/${bundle}`);
+  await fleet.pass(100);
+  for (const _ of [1, 2]) {
+    await device.reboot();
+    await fleet.pass(5000);
+  }
+  expect(await alertsOf(fleet)).toEqual([expect.stringMatching(/^pi \| probe@pi is not running: .*bundle/)]);
+  expect(await gauge(fleet, 'agents_in_trouble')).toBe(1);
+});
+
+describe.each(['one gateway', 'several gateways'])('with %s', (size) => {
+  async function start(...names) {
+    const fleet = new OperatedFleet();
+    if (size !== 'one gateway') {
+      new Cluster(fleet, 1);
+      fleet.nextAnswerer = () => fleet.branches[0];
+    }
+    for (const name of names) fleet.plugIn(name);
+    const spares = fleet.devices.splice(1);
+    await fleet.start();
+    await fleet.deploy(pump(), 'pi', { probation: 0 });
+    return [fleet, fleet.devices[0], ...spares];
+  }
+
+  test('a full disk raises one alert, through a restart of the gateway, and is shown until it is over', async () => {
+    const [fleet, device] = await start('pi');
+    device.isDiskFull = true;
+    await fleet.gateway.ask('probe@pi', 'set', { isBroken: false }, {}, 2000);
+    const alerts = [expect.stringMatching(/^pi \| pi: .*no space left on device/)];
+    expect([await alertsOf(fleet), await gauge(fleet, 'devices_in_trouble')]).toEqual([alerts, 1]);
+    await fleet.gateway.reboot();
+    await fleet.pass(2 * MINUTE);
+    expect([await alertsOf(fleet), fleet.statusOf('pi').problem]).toEqual([
+      alerts,
+      expect.stringContaining('no space'),
+    ]);
+    device.isDiskFull = false;
+    await fleet.pass(MINUTE);
+    expect([fleet.statusOf('pi').problem, await gauge(fleet, 'devices_in_trouble')]).toEqual([null, 0]);
+  });
+
+  test('two devices with one key are diagnosed as that, and nobody is said to be restored', async () => {
+    const [fleet, original, copy] = await start('pi', 'pi');
+    const talk = async (device) => {
+      for (const _ of [1, 2, 3])
+        await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'] }));
+      await fleet.gateway.ask('probe@pi', 'set', { isBroken: false });
+    };
+    Object.assign(copy, { token: original.token, disk: await original.backup() });
+    await talk(original);
+    await copy.reboot();
+    for (const device of [copy, original, copy, original]) await talk(device);
+    await fleet.pass(6 * MINUTE);
+    const diagnosis = expect.stringMatching(/^(pi \| )?two devices are using the key of pi: [^\n]*$/);
+    expect([fleet.statusOf('pi').problem, await alertsOf(fleet)]).toEqual([diagnosis, [diagnosis]]);
+    expect(fleet.gateway.log + original.log).not.toContain('this node has been restored');
+  });
+
+  test('after a crash, the last contact is said to be unknown until there is another', async () => {
+    const [fleet, device] = await start('pi');
+    const { lastContact } = fleet.gateway.up.fleet.find('pi').record;
+    await fleet.pass(10 * MINUTE);
+    for (const box of [device, ...fleet.branches]) box.crash();
+    await fleet.gateway.reboot();
+    const began = new Date(lastContact).toISOString();
+    expect(fleet.statusOf('pi')).toMatchObject({ state: 'offline', lastContact: null, lastContactAfter: began });
+    for (const box of [...fleet.branches, device]) await box.reboot();
+    await fleet.pass(10_000);
+    await fleet.run(device.up.close());
+    await fleet.pass(6000);
+    await fleet.gateway.reboot();
+    expect(fleet.statusOf('pi')).toMatchObject({ lastContact: expect.any(String), lastContactAfter: null });
+  });
+});
+
+test('two copies that are never on together are found out, and the diagnosis ends a day after the copy has gone', async () => {
+  const fleet = new OperatedFleet();
+  const [original, copy] = [fleet.addDevice('pi'), fleet.addDevice('pi')];
+  for (const device of [original, copy]) new PacketLink(fleet, device);
+  const shift = async (device, messages) => {
+    await device.reboot();
+    for (let sent = 0; sent < messages; sent++)
+      await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'] }));
+    await fleet.pass(5000);
+    await fleet.run(device.up.close());
+  };
+  await fleet.gateway.reboot();
+  await shift(original, 1);
+  Object.assign(copy, { token: original.token, disk: await original.backup() });
+  await shift(original, 9);
+  await shift(copy, 1);
+  await original.reboot();
+  await fleet.pass(5000);
+  expect(await alertsOf(fleet)).toEqual([expect.stringContaining('two devices are using the key of pi')]);
+  expect(fleet.gateway.log).not.toContain('this node has been restored');
+  await fleet.pass(DAY);
+  expect(fleet.statusOf('pi').problem).toBeNull();
+});
