@@ -86,7 +86,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       mqtt = `mqtt://${publicHost}:${broker.port}`;
     }
     if (options.mail) await gateway.attachMail(await openMailer(options.mail, gateway.own.publicKey));
-    const sockets = new SocketListener(machine.clock);
+    const sockets = new SocketListener(machine.clock, gateway.own.publicKey);
     await gateway.attach(sockets);
     const site =
       options.field &&
