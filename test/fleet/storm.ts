@@ -1,5 +1,6 @@
 import { PRIORITIES } from '../../runtime/acl/message.ts';
 import { PALM, PI } from '../../runtime/profiles.ts';
+import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
 import { Cluster } from '../support/branches.ts';
 import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
@@ -47,7 +48,10 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers, hasCo
   if (cluster) world.nextAnswerer = () => pick([gateway, ...world.branches, ...world.branches]);
   const links = buildFleet(world, pick);
   const boxes = [gateway, ...world.devices];
+  world.gatewayOptions.visitors = { publishers: ['*'], grants: DEFAULT_VISITORS.grants };
   await world.start();
+  for (const member of gateway.up.fleet.members) member.relabel({ visitors: 'all' });
+  await world.run(gateway.node.services.journal.committed());
   await world.until(
     () => gateway.mailer === undefined || world.devices.every(({ name }) => world.statusOf(name).state !== 'invited'),
   );

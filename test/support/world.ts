@@ -21,8 +21,7 @@ export const DAY = 86_400_000;
 export const ROOT_SECRET = new Uint8Array(32).fill(7);
 const ROOT_KEY = publicKeyOf(ROOT_SECRET);
 
-// Real time must not decide anything here, so no turn ever runs out of it.
-export const engine = new Engine({ ...enginePlatform(), cpuTime: () => 0, watchdog: (_, work) => work() ?? true });
+export const engine = new Engine(enginePlatform());
 
 export const sign = (definition, manifest = {}, key = ROOT_SECRET) =>
   signBundle({ name: 'probe', version: '1.0.0', ...manifest }, `${REGISTER}({${definition}})`, key);
