@@ -1,9 +1,10 @@
 import { GATEWAY_MANAGER, GATEWAY_OPERATOR, MANAGER, nameOf, nodeOf } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
-import { isObject } from '../runtime/encoding/value.ts';
+import { isObject, type Value } from '../runtime/encoding/value.ts';
 import type { Caller } from '../runtime/node/caller.ts';
 import { KiB } from '../runtime/units.ts';
+import { searchFor } from './search-words.ts';
 
 export interface TraceEntry {
   /** Rises by one for each message since the gateway started. */
@@ -18,7 +19,9 @@ export interface TraceEntry {
 
 export interface TraceQuery {
   readonly limit: number;
-  /** Part of an address, a performative, an ontology or an id. */
+  /** Only those with a lower number, for the next page. */
+  readonly before?: number;
+  /** Words of an address, a performative, an ontology, an id or the content. */
   readonly text?: string;
   readonly management?: boolean;
 }
@@ -44,14 +47,14 @@ export class Trace {
   }
 
   /** Newest first. */
-  read({ limit, text = '', management }: TraceQuery, caller: Caller): TraceEntry[] {
-    const words = text.toLowerCase().match(/\S+/g) ?? [];
+  read({ limit, before = Number.POSITIVE_INFINITY, text = '', management }: TraceQuery, caller: Caller): TraceEntry[] {
+    const isSought = searchFor(text);
     const oldest = Math.max(1, this.#count - TRACED_MESSAGES + 1);
     const entries: TraceEntry[] = [];
-    for (let number = this.#count; number >= oldest && entries.length < limit; number--) {
+    for (let number = Math.min(this.#count, before - 1); number >= oldest && entries.length < limit; number--) {
       const entry = this.#ring[number % TRACED_MESSAGES] as TraceEntry;
       if (entry.cut === 'management' && !management) continue;
-      if (isVisible(entry.message, caller) && mentions(entry.message, words)) entries.push(entry);
+      if (isVisible(entry.message, caller) && (!text || isSought(textOf(entry.message)))) entries.push(entry);
     }
     return entries;
   }
@@ -75,9 +78,17 @@ function isVisible(message: Message, caller: Caller): boolean {
   return ends.some(isReached) && ends.every((address) => isReached(address) || isOffice(address));
 }
 
-function mentions(message: Message, words: readonly string[]): boolean {
-  if (words.length === 0) return true;
-  const { performative, ontology, replyWith, inReplyTo, conversationId } = message;
-  const text = [...endsOf(message), performative, ontology, replyWith, inReplyTo, conversationId].join(' ');
-  return words.every((word) => text.toLowerCase().includes(word));
+function textOf(message: Message): string {
+  const { performative, ontology, replyWith, inReplyTo, conversationId, content } = message;
+  return [...endsOf(message), performative, ontology, replyWith, inReplyTo, conversationId, wordsIn(content)].join(' ');
+}
+
+/** Not as JSON, whose escapes would join a word to the line break before it. */
+function wordsIn(value: Value | undefined): string {
+  if (Array.isArray(value)) return value.map(wordsIn).join(' ');
+  if (isObject(value))
+    return Object.entries(value)
+      .map(([key, member]) => `${key} ${wordsIn(member)}`)
+      .join(' ');
+  return value === undefined || value instanceof Uint8Array ? '' : String(value);
 }

@@ -1,17 +1,22 @@
 import * as v from 'valibot';
-import { type Route, route } from '../../runtime/node/api.ts';
+import { count, type Route, route } from '../../runtime/node/api.ts';
 import { text } from '../../runtime/reports/checks.ts';
 import type { Gateway } from '../gateway.ts';
 import { upTo } from './fields.ts';
 
 export function traceRoutes({ node, trace }: Gateway): Route[] {
   return [
-    /** Lists the latest messages through the gateway, newest first. */
+    /** Lists the latest messages through the gateway, newest first. For the next page, `before` is the last one's `number`. */
     route(
       'GET',
       '/v1/trace',
       'read',
-      { limit: upTo(1000, 100), text: v.optional(text(200)), management: v.optional(v.literal('true')) },
+      {
+        limit: upTo(1000, 100),
+        before: v.optional(count()),
+        text: v.optional(text(200)),
+        management: v.optional(v.literal('true')),
+      },
       ({ management, ...query }, { caller }) =>
         node.services.journal.settled(trace.read({ ...query, management: management !== undefined }, caller)),
     ),

@@ -43,3 +43,23 @@ test('it keeps a bounded number of messages, and no large content', () => {
   expect(entries).toHaveLength(TRACED_MESSAGES);
   expect([entries[0].cut, entries[0].message.content, entries.at(-1).message.content]).toEqual(['large', undefined, 6]);
 });
+
+test('it is searched by action and content, and a number is not part of a longer one', () => {
+  const trace = traceOf(
+    ['ops@gateway', 'relay@n-1', { action: 'off' }],
+    ['ops@gateway', 'relay@n-10', { action: 'pulse', args: { note: 'gate\nn-7 at Río Seco' } }],
+    ['log@n-2', 'ops@gateway', { action: 'upload', args: 'x'.repeat(5000) }],
+  );
+  const found = (text) => trace.read({ limit: 10, text }, OWNER).map(({ number }) => number);
+  const searches = ['n-1', '@n-1', 'n-10', 'off', 'rio seco', 'n-7', 'upload', 'relay', 'relay upload'];
+  expect(searches.map(found)).toEqual([[1], [1], [2], [1], [2], [2], [3], [2, 1], []]);
+});
+
+test('its pages miss and repeat nothing while more messages come', () => {
+  const message = (index) => ['a@north', 'ops@gateway', index];
+  const trace = traceOf(...[1, 2, 3, 4, 5].map(message));
+  const page = (before) => trace.read({ limit: 2, before }, OWNER).map(({ number }) => number);
+  expect(page()).toEqual([5, 4]);
+  trace.add(pack({ performative: 'inform', sender: 'a@north', receivers: ['ops@gateway'] }), 0);
+  expect([page(4), page(2), page(1), page(99)]).toEqual([[3, 2], [1], [], [6, 5]]);
+});

@@ -1,12 +1,13 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isComplaint } from '../../../runtime/acl/replies.ts';
 import { formatSize } from '../../../runtime/units.ts';
 import { LARGEST_TRACED, TRACED_MESSAGES, type TraceEntry } from '../../trace.ts';
-import { usePlace } from '../data/place.ts';
+import { linkTo, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Chooser, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
+import { Steady } from '../parts/steady.tsx';
 import { Badge, formatCount, formatTimeOfDay, Json, Said } from '../parts/text.tsx';
 
 const SHOWN = 200;
@@ -18,8 +19,8 @@ const CUTS = {
 
 export function TracePage(): JSX.Element {
   const { query } = usePlace();
-  const { text, management } = query;
-  const trace = useQuery<TraceEntry[]>('trace', { text, management, limit: SHOWN }, { every: 1000 });
+  const { text, management, after } = query;
+  const trace = useQuery<TraceEntry[]>('trace', { text, management, before: after, limit: SHOWN + 1 }, { every: 1000 });
   const [held, setHeld] = useState<{ readonly query: object; readonly entries: readonly TraceEntry[] }>();
   // Another search lets go of what was held.
   const isPaused = held?.query === query;
@@ -27,10 +28,10 @@ export function TracePage(): JSX.Element {
   return (
     <Page
       title="Message trace"
-      lead={`The newest ${SHOWN} that match, of the last ${formatCount(TRACED_MESSAGES)} to pass the gateway since it started.`}
+      lead={`The last ${formatCount(TRACED_MESSAGES)} messages to pass the gateway since it started, newest first.`}
       tools={
         <>
-          <Search label="Address, performative or id" />
+          <Search label="Address, action or content" />
           <Chooser
             name="management"
             label="Show"
@@ -48,20 +49,62 @@ export function TracePage(): JSX.Element {
       <Loaded query={trace}>
         {(latest) => {
           const entries = isPaused ? held.entries : latest;
-          return entries.length > 0 ? (
-            <div class="trace">
-              {entries.map((entry) => (
-                <Entry key={entry.number} entry={entry} onOpen={hold} />
-              ))}
-            </div>
-          ) : (
-            <Empty title={text ? 'No message matches' : 'No messages yet'} command="midge send AGENT@DEVICE ACTION">
-              Messages between agents on one device never pass the gateway. To send one from here:
+          if (entries.length > 0) return <Entries entries={entries} onOpen={hold} />;
+          if (after)
+            return (
+              <Empty title="No older messages are kept">
+                <PageLink>Newest</PageLink>
+              </Empty>
+            );
+          return (
+            <Empty
+              title={text ? 'No message matches' : 'No messages yet'}
+              command="midge send ops@gateway hello --no-wait"
+            >
+              Messages between agents on one device never pass the gateway. To send one to your own inbox:
             </Empty>
           );
         }}
       </Loaded>
     </Page>
+  );
+}
+
+function PageLink({ after, children }: { readonly after?: number; readonly children: string }): JSX.Element {
+  return (
+    <a class="button" href={linkTo('trace', undefined, { ...usePlace().query, after })}>
+      {children}
+    </a>
+  );
+}
+
+/** @param entries one more than a page, if there are older ones */
+function Entries({
+  entries,
+  onOpen,
+}: {
+  readonly entries: readonly TraceEntry[];
+  readonly onOpen: () => void;
+}): JSX.Element {
+  const { after } = usePlace().query;
+  const top = useRef<HTMLDivElement>(null);
+  useLayoutEffect(() => top.current?.closest('main')?.scrollTo(0, 0), [after]);
+  return (
+    <Steady rows={entries.slice(0, SHOWN)} keyOf={({ time, number }) => `${time} ${number}`}>
+      {(rows) => (
+        <div ref={top} class="stack">
+          <div class="trace">
+            {rows.map(({ row, key }) => (
+              <Entry key={key} entry={row} onOpen={onOpen} />
+            ))}
+          </div>
+          <footer class="row">
+            {after && <PageLink>Newest</PageLink>}
+            {entries.length > SHOWN && <PageLink after={rows.at(-1)?.row.number}>Older</PageLink>}
+          </footer>
+        </div>
+      )}
+    </Steady>
   );
 }
 

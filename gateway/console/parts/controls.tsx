@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { searchFor } from '../../search-words.ts';
 import { refine, usePlace } from '../data/place.ts';
 import { type Command, useCommand, type Work } from '../data/use-command.ts';
 import { type Confirmation, ConfirmDialog } from './confirm.tsx';
@@ -141,6 +142,5 @@ export function Chooser({ name, label, options }: ChooserProps): JSX.Element {
 
 /** Whether every word that was searched for is somewhere in the texts. */
 export function matches(search: string | undefined, ...texts: readonly (string | null)[]): boolean {
-  const all = texts.join(' ').toLowerCase();
-  return (search?.toLowerCase().match(/\S+/g) ?? []).every((word) => all.includes(word));
+  return searchFor(search ?? '')(texts.join(' '));
 }
