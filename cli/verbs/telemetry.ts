@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/routes/telemetry.ts';
 import type { ShownSample } from '../../gateway/telemetry/archive.ts';
 import type { Chart } from '../../gateway/telemetry/chart.ts';
+import { formatNumber } from '../../runtime/format-number.ts';
 import { formatDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
@@ -54,7 +55,8 @@ export const telemetry: Verb = (program) => {
       const path = ['telemetry', device, name].map(encodeURIComponent).join('/');
       const { until, points } = options;
       let { since } = options;
-      if (points) return showChart(await api.get<Chart>(`${path}/chart`, { since, until, points }), options);
+      const show = options.json ? printJson : showChart;
+      if (points) return show(await api.get<Chart>(`${path}/chart`, { since, until, points }));
       do {
         const { samples, next } = await api.get<SamplePage>(path, { since, until, limit: 10_000 });
         printEach(samples, options, (sample) => columns(...cellsOf(sample)));
@@ -70,16 +72,17 @@ export const telemetry: Verb = (program) => {
   });
 };
 
-const cellsOf = ({ at, isTimeUnsure, value }: ShownSample): string[] => [
+const cellsOf = ({ at, isTimeUnsure, value, unit }: ShownSample & Pick<SeriesSummary, 'unit'>): string[] => [
   at + (isTimeUnsure ? '?' : ''),
-  value === null ? 'no value' : JSON.stringify(value),
+  value === null ? 'no value' : `${JSON.stringify(value)} ${unit ?? ''}`.trim(),
 ];
 
 const rowOf = (series: SeriesSummary): string[] => [series.device, series.name, ...cellsOf(series)];
 
-function showChart(chart: Chart, { json }: ApiOptions): void {
-  const figure = (amount: number | null): string => (amount === null ? '' : String(Number(amount.toPrecision(6))));
+function showChart(chart: Chart): void {
+  const figure = (amount: number | null): string => (amount === null ? '' : formatNumber(amount));
   const rows = chart.points.map(({ at, count, min, mean, max }) => [at, ...[count, min, mean, max].map(figure)]);
-  if (json) printJson(chart);
-  else printTable(['TIME', 'SAMPLES', 'MIN', 'MEAN', 'MAX'], rows);
+  if (chart.before) remark(`Before this span: ${cellsOf(chart.before).join('  ')}`);
+  printTable(['TIME', 'SAMPLES', 'MIN', 'MEAN', 'MAX'], rows);
+  for (const { since, until } of chart.gaps) remark(`Nothing is known from ${since} to ${until}.`);
 }

@@ -1,5 +1,5 @@
 import { type Context, defineAgent, type Value } from 'midge-agents';
-import { append, type Batch, flush, type Sample } from './batch.ts';
+import { type About, append, type Batch, flush, type Sample } from './batch.ts';
 
 type State = { batch: Batch | null };
 type Config = {
@@ -17,14 +17,25 @@ type Config = {
 type Telemetry = Context<State, Config>;
 
 const LONGEST_TEXT = 200;
+const LONGEST_UNIT = 32;
+const LATENESS = 10_000;
 const PART_NAME = /^[\w-]{1,36}$/;
 
 /** The last sample of each series. Not in the state, so that a look which finds no change writes nothing to disk. */
 const recorded = new Map<string, { time: number; value: Sample }>();
 let isLinkUp = false;
 let isRefusing = false;
+let wasOff = false;
 
 const namesOf = ({ config, io }: Telemetry): string[] => (config.names.length > 0 ? config.names : io.names('read'));
+
+function aboutOf({ config, io }: Telemetry, series: string): About {
+  // A device that runs 0.1.0 cannot say.
+  const unit = series.includes('.') ? undefined : io.unit?.(series);
+  // A heartbeat waits for the next look, and a busy device may be late with that.
+  const holds = config.heartbeat + 2 * config.every + LATENESS;
+  return { ...(unit && { unit: unit.slice(0, LONGEST_UNIT).toWellFormed() }), holds, resumes: wasOff };
+}
 
 function record(ctx: Telemetry, series: string, value: Sample): void {
   const last = recorded.get(series);
@@ -36,7 +47,7 @@ function record(ctx: Telemetry, series: string, value: Sample): void {
   if (last && !moved && Math.abs(now - last.time) < ctx.config.heartbeat) return;
   // The gateway keeps one sample of a series for each millisecond.
   const time = last && last.time >= now && last.time < now + 1000 ? last.time + 1 : now;
-  const hasRoom = append(ctx, series, time, value);
+  const hasRoom = append(ctx, series, time, value, last ? undefined : aboutOf(ctx, series));
   if (hasRoom) recorded.set(series, { time, value });
   else if (!isRefusing) console.warn('the outbox is full, so new samples are not kept.');
   isRefusing = !hasRoom;
@@ -97,6 +108,7 @@ export default defineAgent<State, Config>({
 
   start(ctx, { reason }) {
     checkConfig(ctx);
+    wasOff = reason !== 'swap';
     const { batch } = ctx.state;
     // The device may have restarted since, with its clock wrong in another way.
     if (batch?.clock === 'guess' && reason !== 'swap') batch.clock = 'unsure';

@@ -2,11 +2,15 @@ import type { Context } from 'midge-agents';
 
 export type Sample = number | boolean | string | null;
 
+/** What the gateway is told of a series with its first sample since the agent started. */
+export type About = { unit?: string; holds: number; resumes: boolean };
+
 /** Samples that have not been sent. Each series is a time and a value, then a step and a value for each one more. */
 export type Batch = {
   series: Record<string, Sample[]>;
   /** The time of each series' last sample. */
   ends: Record<string, number>;
+  about?: Record<string, About>;
   began: number;
   /** About how large it is as a message. */
   bytes: number;
@@ -31,6 +35,7 @@ export function flush(ctx: Batching): boolean {
       receivers: ['ops@gateway'],
       ontology: 'midge-telemetry',
       priority: 'bulk',
+      params: batch.about && { about: batch.about },
       content,
     });
   } catch (error) {
@@ -42,16 +47,22 @@ export function flush(ctx: Batching): boolean {
 }
 
 /** @returns false if there is no room for it */
-export function append(ctx: Batching, name: string, time: number, value: Sample): boolean {
+export function append(ctx: Batching, name: string, time: number, value: Sample, about?: About): boolean {
   const clock = ctx.isTimeKnown() ? 'known' : 'guess';
   const open = ctx.state.batch;
-  const isClosed = open && (open.bytes >= FULL || open.clock !== clock || time <= endOf(open, name, -Infinity));
+  // `about` speaks of the first sample of its series in a batch.
+  const follows = open && Object.hasOwn(open.ends, name) && (about || time <= endOf(open, name, 0));
+  const isClosed = open && (open.bytes >= FULL || open.clock !== clock || follows);
   if (isClosed && !flush(ctx)) return false;
   ctx.state.batch ??= { series: {}, ends: {}, began: time, bytes: 0, clock };
   const { batch } = ctx.state;
   if (!Object.hasOwn(batch.series, name)) {
     batch.series[name] = [];
     batch.bytes += name.length + 10;
+  }
+  if (about) {
+    batch.about = { ...batch.about, [name]: about };
+    batch.bytes += name.length + 36 + 3 * (about.unit?.length ?? 0);
   }
   batch.series[name]?.push(time - endOf(batch, name, 0), value);
   batch.ends[name] = time;

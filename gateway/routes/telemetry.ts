@@ -1,17 +1,19 @@
 import * as v from 'valibot';
 import { MidgeError } from '../../runtime/errors.ts';
 import { count, type Route, route } from '../../runtime/node/api.ts';
+import { text } from '../../runtime/reports/checks.ts';
 import { DAY } from '../../runtime/units.ts';
 import { CSV_MEDIA_TYPE, csvOf } from '../csv.ts';
 import { Download } from '../download.ts';
 import type { FieldOffice } from '../reports/field-office.ts';
 import { Moment } from '../reports/filter.ts';
 import { isoTime } from '../reports/records.ts';
+import { searchFor } from '../search-words.ts';
 import { type Sample, type Series, type ShownSample, type Span, shown } from '../telemetry/archive.ts';
 import { type Chart, chartOf } from '../telemetry/chart.ts';
 import { patience, upTo } from './fields.ts';
 
-export type SeriesSummary = ShownSample & Pick<Series, 'device' | 'name' | 'change'>;
+export type SeriesSummary = ShownSample & Pick<Series, 'device' | 'name' | 'unit' | 'change'>;
 
 export interface SeriesList {
   /** For how many milliseconds samples are kept. */
@@ -58,16 +60,26 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
         await telemetry.bell.until(() => telemetry.list(caller, only).length > 0, wait, signal);
         const series = telemetry
           .list(caller, only)
-          .map(({ device, name, latest, change }) => ({ device, name, ...shown(latest), change }));
+          .map(({ device, name, latest, unit, change }) => ({ device, name, ...shown(latest), unit, change }));
         return journal.settled({ retention: telemetry.retention, series });
       },
     ),
 
-    /** Exports samples as CSV. */
-    route('GET', '/v1/telemetry/export', 'read', { ...SOME, ...SPAN }, ({ device, name, ...span }, { caller }) => {
-      const rows = rowsOf(telemetry.find(caller, device, name), checkSpan(span));
-      return new Download('telemetry.csv', CSV_MEDIA_TYPE, csvOf(COLUMNS, rows));
-    }),
+    /** Exports samples as CSV. `text` keeps to the series whose device and name have its words. */
+    route(
+      'GET',
+      '/v1/telemetry/export',
+      'read',
+      { ...SOME, ...SPAN, text: v.optional(text(200)) },
+      ({ device, name, text = '', ...span }, { caller }) => {
+        const isSought = searchFor(text);
+        const all = telemetry
+          .find(caller, device, name)
+          .filter((series) => isSought(`${series.device} ${series.name}`));
+        const rows = rowsOf(all, checkSpan(span));
+        return new Download('telemetry.csv', CSV_MEDIA_TYPE, csvOf(COLUMNS, rows));
+      },
+    ),
 
     /** Gives a page of one series' samples, oldest first. */
     route(
@@ -92,8 +104,7 @@ export function telemetryRoutes({ node, telemetry }: FieldOffice): Route[] {
       { ...ONE, ...SPAN, points: upTo(5000, 500) },
       ({ device, name, points, until = time.now() + 1, since = until - DAY }, { caller }): Promise<Chart> => {
         const [series] = telemetry.find(caller, device, name);
-        const span = checkSpan({ since, until });
-        return chartOf(telemetry.pages(series as Series, span), span, points);
+        return chartOf(telemetry, series as Series, checkSpan({ since, until }), points);
       },
     ),
   ];

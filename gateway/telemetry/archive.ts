@@ -1,10 +1,10 @@
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { decodeStored, encodeCbor, encodeStored } from '../../runtime/encoding/cbor.ts';
 import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { fromSortable, sortable } from '../../runtime/store/store.ts';
-import type { Batch, SampleValue } from '../../runtime/telemetry/wire-form.ts';
+import type { About, Batch, SampleValue } from '../../runtime/telemetry/wire-form.ts';
 import { isoTime, isPossibleTime } from '../reports/records.ts';
 
 export interface Sample {
@@ -13,10 +13,12 @@ export interface Sample {
   readonly value: SampleValue;
   /** The device's clock could not be relied on. */
   readonly isTimeUnsure: boolean;
+  /** Its sender had been off, so nothing is known since the sample before. */
+  readonly resumes?: boolean;
 }
 
 /** One input of one device. */
-export interface Series {
+export interface Series extends Pick<About, 'unit' | 'holds'> {
   readonly device: string;
   readonly name: string;
   /** No sample is older. */
@@ -35,6 +37,9 @@ export interface Span {
 const DEFAULT_RETENTION = 30 * 86_400_000;
 const MAX_SERIES_A_DEVICE = 256;
 const PAGE = 2000;
+const FIRST_LOOK_BACK = 60_000;
+
+type Row = [value: SampleValue, isTimeUnsure?: boolean, resumes?: true];
 
 const idOf = ({ device, name }: Pick<Series, 'device' | 'name'>): string => `${device}/${name}`;
 const prefixOf = (series: Pick<Series, 'device' | 'name'>): string => `sample/${idOf(series)}/`;
@@ -73,10 +78,22 @@ export class TelemetryArchive {
       const [head, last] = [samples[0], samples.at(-1)];
       if (!head || !last) continue;
       const prefix = prefixOf({ device, name });
-      for (const { time, value } of samples)
-        journal.put(prefix + sortable(time), encodeCbor(isTimeUnsure ? [value, true] : [value]));
+      const about = batch.about.get(name);
+      for (const { time, value } of samples) {
+        const resumes = about?.resumes && time === head.time;
+        const row: Row = resumes ? [value, isTimeUnsure, true] : isTimeUnsure ? [value, true] : [value];
+        journal.put(prefix + sortable(time), encodeCbor(row));
+      }
       const { first = head.time, latest = last } = known?.get(name) ?? {};
-      this.#save({ device, name, first: Math.min(first, head.time), latest: last.time < latest.time ? latest : last });
+      const { unit, holds } = about ?? known?.get(name) ?? {};
+      this.#save({
+        device,
+        name,
+        unit,
+        holds,
+        first: Math.min(first, head.time),
+        latest: last.time < latest.time ? latest : last,
+      });
     }
   }
 
@@ -101,6 +118,18 @@ export class TelemetryArchive {
   /** Committed samples, oldest first, a page at a time. Links have a go between two pages. */
   pages(series: Series, { since = 0, until }: Span): AsyncGenerator<Sample[]> {
     return this.#pages(series, { since: Math.max(since, this.#oldestKept), until });
+  }
+
+  /** The last sample before a time. Rows can be read only forwards, so it looks back twice as far each time. */
+  async lastBefore(series: Series, time: number): Promise<Sample | undefined> {
+    const oldest = Math.max(series.first, this.#oldestKept);
+    for (let until = Math.min(time, series.latest.time + 1), reach = FIRST_LOOK_BACK; until > oldest; reach *= 2) {
+      let last: Sample | undefined;
+      for await (const page of this.pages(series, { since: until - reach, until })) last = page.at(-1);
+      if (last) return last;
+      until -= reach;
+    }
+    return undefined;
   }
 
   /** Erases the samples from before a time. It yields after each page. */
@@ -130,8 +159,8 @@ export class TelemetryArchive {
     for await (const [key, bytes] of journal.scan(prefixOf(series), since > 0 ? sortable(since - 1) : '')) {
       const time = fromSortable(key);
       if (time >= until) break;
-      const [value, isTimeUnsure = false] = decodeStored<[SampleValue, true?]>(bytes);
-      if (page.push({ time, value, isTimeUnsure }) < PAGE) continue;
+      const [value, isTimeUnsure = false, resumes] = decodeStored<Row>(bytes);
+      if (page.push({ time, value, isTimeUnsure, resumes }) < PAGE) continue;
       yield await journal.settled(page);
       page = [];
     }
@@ -152,7 +181,7 @@ export class TelemetryArchive {
   #save(fields: Omit<Series, 'change'>): void {
     const series = { ...fields, change: this.#lastChange + 1 };
     this.#index(series);
-    this.node.services.journal.put(`series/${idOf(series)}`, () => encodeCbor(series));
+    this.node.services.journal.put(`series/${idOf(series)}`, () => encodeStored(series));
     this.bell.ring();
   }
 
@@ -165,7 +194,7 @@ export class TelemetryArchive {
 const byName = (a: Series, b: Series): number => (a.name < b.name ? -1 : 1);
 
 /** A sample as the API gives it. */
-export type ShownSample = Omit<Sample, 'time'> & { readonly at: string };
+export type ShownSample = Pick<Sample, 'value' | 'isTimeUnsure'> & { readonly at: string };
 
 export const shown = ({ time, value, isTimeUnsure }: Sample): ShownSample => ({
   at: isoTime(time),

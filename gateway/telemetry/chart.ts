@@ -1,5 +1,7 @@
+import { MINUTE } from '../../runtime/units.ts';
 import { isoTime } from '../reports/records.ts';
-import type { Sample } from './archive.ts';
+import { type Sample, type Series, type ShownSample, shown, type TelemetryArchive } from './archive.ts';
+import { heightOf } from './line.ts';
 
 /** The samples of one step. `true` counts as 1 and `false` as 0; text and gaps have no height. */
 export interface ChartPoint {
@@ -20,7 +22,19 @@ export interface Chart {
   /** In milliseconds. A step with no samples has no point. */
   readonly step: number;
   readonly points: readonly ChartPoint[];
+  /** The last sample before the span. Its value holds until the first point, outside the gaps. */
+  readonly before: ShownSample | null;
+  /** When nothing is known, since the sender was off or silent for too long. Those within one step are left out. */
+  readonly gaps: readonly Gap[];
 }
+
+export interface Gap {
+  readonly since: string;
+  readonly until: string;
+}
+
+/** For a series whose sender does not say. It is a little over the telemetry bundle's usual heartbeat. */
+const DEFAULT_HOLDS = 11 * MINUTE;
 
 class Bucket {
   count = 0;
@@ -31,8 +45,8 @@ class Bucket {
 
   constructor(readonly time: number) {}
 
-  add({ value }: Sample): void {
-    this.last = value === null || typeof value === 'string' ? null : Number(value);
+  add(sample: Sample): void {
+    this.last = heightOf(sample);
     if (this.last === null) return;
     this.count++;
     this.sum += this.last;
@@ -49,20 +63,35 @@ class Bucket {
 
 /** Thins samples to at most `most` points. Each keeps its extremes, so that no spike is averaged away. */
 export async function chartOf(
-  pages: AsyncIterable<readonly Sample[]>,
+  archive: TelemetryArchive,
+  series: Series,
   { since, until }: { readonly since: number; readonly until: number },
   most: number,
 ): Promise<Chart> {
   const step = Math.max(1, Math.ceil((until - since) / most));
   const buckets = new Map<number, Bucket>();
-  for await (const page of pages) {
+  const indexOf = (time: number): number => Math.floor((time - since) / step);
+  const before = await archive.lastBefore(series, since);
+  const gaps: Gap[] = [];
+  let previous = before;
+
+  function noteSilence(end: number, resumes = false): void {
+    if (!previous || !(resumes || end - previous.time > (series.holds ?? DEFAULT_HOLDS))) return;
+    if (indexOf(previous.time) < indexOf(end) && end > since)
+      gaps.push({ since: isoTime(Math.max(previous.time, since)), until: isoTime(end) });
+  }
+
+  for await (const page of archive.pages(series, { since, until })) {
     for (const sample of page) {
-      const index = Math.floor((sample.time - since) / step);
+      noteSilence(sample.time, sample.resumes);
+      previous = sample;
+      const index = indexOf(sample.time);
       const bucket = buckets.get(index) ?? new Bucket(sample.time);
       bucket.add(sample);
       buckets.set(index, bucket);
     }
   }
+  noteSilence(until);
   const points = [...buckets.values()].map(({ point }) => point);
-  return { since: isoTime(since), until: isoTime(until), step, points };
+  return { since: isoTime(since), until: isoTime(until), step, points, before: before ? shown(before) : null, gaps };
 }

@@ -7,7 +7,8 @@ import { MidgeError, quote } from '../errors.ts';
 /*
  * Samples as a message: `{ series: { NAME: [time, value, step, value, ...] }, clock? }`, where each step is the
  * milliseconds since the sample before. `clock` is "guess" if the device had not learnt the time, which it puts right
- * once it has, and "unsure" if nothing can.
+ * once it has, and "unsure" if nothing can. `params.about` may describe the series. It is not in the content, since
+ * a device that runs 0.1.0 puts right only the content that it knows.
  */
 
 const SERIES_NAME = /^\w[\w.-]{0,99}$/;
@@ -20,7 +21,17 @@ export type SampleValue = number | boolean | string | null;
 export interface Batch {
   readonly series: ReadonlyMap<string, readonly (readonly [time: number, value: SampleValue])[]>;
   readonly isTimeUnsure: boolean;
+  readonly about: ReadonlyMap<string, About>;
 }
+
+const About = v.strictObject({
+  unit: v.optional(v.pipe(v.string(), v.maxLength(LONGEST_TEXT))),
+  /** The most milliseconds between two samples while the sender is running. */
+  holds: v.optional(v.pipe(v.number(), v.finite(), v.minValue(1))),
+  /** The sender was not running before the first of these samples. */
+  resumes: v.optional(v.boolean()),
+});
+export type About = v.InferOutput<typeof About>;
 
 const Content = v.strictObject({
   series: v.custom<Record<string, Value[]>>(
@@ -34,12 +45,17 @@ export const isTelemetry = ({ performative, ontology }: Message): boolean =>
   performative === 'inform' && ontology === 'midge-telemetry';
 
 /** Checks all that it reads, since the message may come from any agent. */
-export function batchIn({ content }: Message): Batch {
+export function batchIn({ content, params }: Message): Batch {
   const { series, clock } = checked(Content, content, 'telemetry');
   const lists = Object.entries(series);
   if (lists.reduce((sum, [, list]) => sum + list.length, 0) > 2 * MAX_SAMPLES)
     throw new MidgeError('too-large', `one message may hold ${MAX_SAMPLES} samples.`);
-  return { series: new Map(lists.map(([name, list]) => [name, samplesIn(name, list)])), isTimeUnsure: !!clock };
+  const about = checked(v.record(v.string(), About), params?.about ?? {}, "telemetry's params.about");
+  return {
+    series: new Map(lists.map(([name, list]) => [name, samplesIn(name, list)])),
+    isTimeUnsure: !!clock,
+    about: new Map(Object.entries(about)),
+  };
 }
 
 function samplesIn(name: string, list: readonly Value[]): [number, SampleValue][] {

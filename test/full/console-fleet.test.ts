@@ -1,8 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Desk, follow, press, see, visit } from '../support/console.ts';
-
-const card = (page, name) => page.getByRole('region', { name });
+import { card, Desk, follow, press, see, visit } from '../support/console.ts';
 
 async function deskWithThermostat() {
   const desk = await Desk.open();
@@ -64,7 +62,7 @@ test("a deployment's progress is live, and it can be paused and resumed", async 
   await desk.deployShipped('thermostat', 'late', '--no-wait');
   await follow(page, 'Deploys');
   await see(page, '1 offline');
-  await follow(page, 'thermostat 1.0.0');
+  await follow(page, /^thermostat \d/);
   await press(page, 'Pause');
   await see(page, 'paused');
   await press(page, 'Resume');

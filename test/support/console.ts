@@ -61,7 +61,26 @@ export class Desk extends Site {
   }
 }
 
+export const card = (page, name) => page.getByRole('region', { name });
 export const see = (scope, text) => scope.getByText(text).first().waitFor();
 export const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
 export const follow = (scope, name) => scope.getByRole('link', { name }).first().click();
 export const visit = (page, place) => page.goto(new URL(`#/${place}`, page.url()).href);
+
+/** The next change reaches the gateway, and its answer is lost on the way back. */
+export const loseNextAnswer = (page) =>
+  page.evaluate(() => {
+    const send = fetch;
+    globalThis.fetch = async (address, request) => {
+      if (request.method === 'GET') return send(address, request);
+      globalThis.fetch = send;
+      await send(address, request);
+      throw new TypeError('Failed to fetch');
+    };
+  });
+
+/** The pointer comes to rest on an element. */
+export async function pointAt(locator) {
+  await locator.hover();
+  await locator.hover({ position: { x: 3, y: 3 } });
+}

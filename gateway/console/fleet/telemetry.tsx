@@ -1,15 +1,17 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { formatDuration } from '../../../runtime/units.ts';
 import type { SeriesList, SeriesSummary } from '../../routes/telemetry.ts';
 import type { Chart } from '../../telemetry/chart.ts';
+import { lineOf } from '../../telemetry/line.ts';
 import { now, saveFile } from '../data/api.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
-import { Chooser, CommandButton, matches, Problem, Search } from '../parts/controls.tsx';
+import { deployCommand } from '../parts/commands.ts';
+import { Chooser, CommandButton, matches, Search } from '../parts/controls.tsx';
 import { Back, Card, Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
-import { Plot } from '../parts/plot.tsx';
-import { Ago, formatCount, Reading } from '../parts/text.tsx';
+import { Plot, type PlotProps } from '../parts/plot.tsx';
+import { Ago, counted, formatCount, formatMoment, Reading } from '../parts/text.tsx';
 
 const SPANS = [
   ['60', 'Last hour'],
@@ -44,7 +46,9 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
           <>
             <Search label="Search inputs and devices" />
             <Chooser name="minutes" label="Span" options={SPANS} />
-            <CommandButton work={() => saveFile('telemetry/export', { device, since })}>Export all</CommandButton>
+            <CommandButton work={() => saveFile('telemetry/export', { device, text, since })}>
+              {text ? 'Export these' : 'Export all'}
+            </CommandButton>
           </>
         )
       }
@@ -53,10 +57,7 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
         {() => (
           <>
             {all.length === 0 && (
-              <Empty
-                title="No telemetry yet"
-                command={`midge deploy firmware-bundles/telemetry --to ${device ?? 'DEVICE'}`}
-              >
+              <Empty title="No telemetry yet" command={deployCommand('telemetry', device ?? 'all')}>
                 To have a device send samples of its inputs:
               </Empty>
             )}
@@ -79,9 +80,9 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
 }
 
 function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonly since: string }): JSX.Element {
-  const { device, name, value, at, isTimeUnsure } = series;
+  const { device, name, value, unit, at, isTimeUnsure } = series;
   const path = `telemetry/${device}/${encodeURIComponent(name)}/chart`;
-  const { data: chart, problem } = useQuery<Chart>(path, { since, points: POINTS });
+  const chart = useQuery<Chart>(path, { since, points: POINTS });
   return (
     <Card
       title={`${name} on ${device}`}
@@ -92,15 +93,42 @@ function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonl
       }
     >
       <p class="figure">
-        <Reading value={value} />{' '}
+        <Reading value={value} unit={unit} />{' '}
         <small>
           <Ago time={at} />
           {isTimeUnsure && ', by a clock that was not set'}
         </small>
       </p>
-      <Problem text={problem} />
-      {chart?.points.every(({ count }) => count === 0) && <p class="muted">There is nothing to chart in this span.</p>}
-      {chart?.points.some(({ count }) => count > 0) && <Plot chart={chart} isSwitch={typeof value === 'boolean'} />}
+      <Loaded query={chart}>
+        {(data) => <History chart={data} unit={unit} isSwitch={typeof value === 'boolean'} />}
+      </Loaded>
     </Card>
+  );
+}
+
+function History({ chart, unit, isSwitch }: { readonly chart: Chart } & Omit<PlotProps, 'line'>): JSX.Element {
+  const line = useMemo(() => lineOf(chart), [chart]);
+  const { gaps, before } = chart;
+  const gap = gaps.at(-1);
+  const isBlank = line.vertices.every(({ max }) => max === null);
+  return (
+    <>
+      {isBlank ? (
+        <p class="muted">There is nothing to chart in this span.</p>
+      ) : (
+        <Plot line={line} unit={unit} isSwitch={isSwitch} />
+      )}
+      {gap && (
+        <small class="muted">
+          No samples from {formatMoment(gap.since)} to {gap.until === chart.until ? 'now' : formatMoment(gap.until)}
+          {gaps.length > 1 && `, or in ${counted(gaps.length - 1, 'earlier gap')}`}.
+        </small>
+      )}
+      {before && gaps[0]?.since === chart.since && (
+        <small class="muted">
+          Before this span it was <Reading value={before.value} unit={unit} />, at {formatMoment(before.at)}.
+        </small>
+      )}
+    </>
   );
 }

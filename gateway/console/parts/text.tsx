@@ -1,6 +1,7 @@
 import { signal } from '@preact/signals';
 import { type ComponentChildren, Fragment, type JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { formatNumber } from '../../../runtime/format-number.ts';
 import { writeLocation } from '../../../runtime/forms/location.ts';
 import { harmless } from '../../../runtime/harmless.ts';
 import type { Position, Severity } from '../../../runtime/reports/report.ts';
@@ -91,10 +92,14 @@ export function Facts({ facts }: { readonly facts: readonly Fact[] }): JSX.Eleme
 export const factsIn = (object: object): Fact[] =>
   Object.entries(object).map(([key, value]) => [spelledOut(key), <Datum key={key} value={value} />]);
 
+export function formatReading(value: number | boolean, unit = ''): string {
+  if (typeof value === 'boolean') return value ? 'on' : 'off';
+  return `${formatNumber(value)} ${harmless(unit)}`.trim();
+}
+
 /** The value of an input or an output. */
 export function Reading({ value, unit }: { readonly value: unknown; readonly unit?: string }): JSX.Element {
   if (value === undefined || value === null) return <span class="muted">no value</span>;
-  if (typeof value === 'boolean') return <>{value ? 'on' : 'off'}</>;
-  if (typeof value !== 'number') return <Datum value={value} />;
-  return <Said text={`${Number.isInteger(value) ? value : Number(value.toPrecision(7))} ${unit ?? ''}`.trim()} />;
+  if (typeof value !== 'number' && typeof value !== 'boolean') return <Datum value={value} />;
+  return <Said text={formatReading(value, unit)} />;
 }
