@@ -3,9 +3,10 @@ import { Desk, follow, press, see } from '../support/console.ts';
 
 test("a travelling agent's home URL opens its page, which shows its route and can recall and stop it", async () => {
   const desk = await Desk.open();
-  await Promise.all(['pi-1', 'pi-2'].map((name) => desk.simulate(name, '--profile', 'pi')));
+  await Promise.all(['pi-1', 'pi-2', 'pi-3'].map((name) => desk.simulate(name, '--profile', 'pi')));
+  await desk.say('label', 'all', 'visitors=all');
   await desk.deploy('pi-1', desk.sign('state: { cargo: "tents" }', { name: 'scout', grants: ['move'] }));
-  for (const to of ['gateway', 'pi-2']) await desk.say('agent', 'move', 'scout@pi-1', to);
+  for (const to of ['pi-3', 'pi-2']) await desk.say('agent', 'move', 'scout@pi-1', to);
   const page = await desk.signIn();
   const card = (name) => page.getByRole('region', { name });
   const stops = () => card('Route').getByRole('listitem').allInnerTexts();
@@ -13,9 +14,9 @@ test("a travelling agent's home URL opens its page, which shows its route and ca
   await see(card('Agents that have moved'), 'visiting');
   await page.goto(`${desk.addresses.url}/v1/agents/scout@pi-1`);
   await see(card('State'), 'tents');
-  await expect.poll(stops).toEqual(['pi-1', 'gateway', 'pi-2']);
+  await expect.poll(stops).toEqual(['pi-1', 'pi-3', 'pi-2']);
   await press(page, 'Recall');
-  await expect.poll(stops, { timeout: 10_000 }).toEqual(['pi-1', 'gateway', 'pi-2', 'pi-1']);
+  await expect.poll(stops, { timeout: 10_000 }).toEqual(['pi-1', 'pi-3', 'pi-2', 'pi-1']);
   await press(page, 'Stop');
   await see(page, 'stopped');
 });

@@ -5,9 +5,9 @@ import { within } from '../../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/commands.ts';
 import type { Receipt } from '../../../runtime/node/operator.ts';
 import { formatDuration } from '../../../runtime/units.ts';
-import { call } from '../data/api.ts';
-import { useCommand } from '../data/use-command.ts';
-import { Form, Problem } from '../parts/controls.tsx';
+import { type Send, useCommand } from '../data/use-command.ts';
+import { useDraft } from '../data/use-draft.ts';
+import { CommandProblem, Form } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
 import { Badge, Json } from '../parts/text.tsx';
 
@@ -23,24 +23,29 @@ const LIFETIMES = [COMMAND_LIFETIME, 300_000, 3_600_000];
 const WAIT = COMMAND_LIFETIME + 5000;
 
 export function Actions({ address, offered, onDone }: Props): JSX.Element {
-  const { run, isBusy, problem } = useCommand();
+  const draft = useDraft(`call/${address}`, { action: '', args: '', expires: String(COMMAND_LIFETIME) });
+  const command = useCommand(`call/${address}`);
+  const { action } = draft.values;
+  // The list may come at any time. It never takes the place of a name that is being typed, or that it lacks.
+  const [isTyping, setTyping] = useState(false);
+  const choices = !isTyping && (action === '' || offered?.includes(action)) ? offered : undefined;
   const [receipt, setReceipt] = useState<Receipt>();
 
-  async function send(fields: FormData): Promise<void> {
+  async function callAction(send: Send): Promise<void> {
     setReceipt(undefined);
-    const typed = String(fields.get('args')).trim();
+    const typed = draft.values.args.trim();
     const args = typed ? within('the arguments', () => parseJson(typed)) : undefined;
-    const content = { action: String(fields.get('action')).trim(), args };
+    const content = { action: action.trim(), args };
     const message = { performative: 'request', receivers: [address], content };
-    const expires = Number(fields.get('expires')) || undefined;
-    const answer = await call<Receipt>('POST', 'messages', { message, expires, wait: WAIT });
+    const expires = Number(draft.values.expires) || undefined;
+    const answer = await send<Receipt>('POST', 'messages', { message, expires, wait: WAIT });
     onDone();
     const failure = failureIn(answer);
     if (failure) throw failure;
     setReceipt(answer);
   }
 
-  if (offered?.length === 0) {
+  if (choices?.length === 0) {
     return (
       <Card title="Actions">
         <p class="muted">It offers none now.</p>
@@ -49,23 +54,32 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
   }
   return (
     <Card title="Actions">
-      <Form onSubmit={(fields) => run(() => send(fields))}>
+      <Form onSubmit={() => command.run(callAction)}>
         <div class="pair">
           <label for="action">
             Action
-            {offered ? (
-              <select id="action" name="action">
-                {offered.map((action) => (
-                  <option key={action}>{action}</option>
+            {choices ? (
+              <select id="action" {...draft.field('action')} required>
+                <option value="">Choose one</option>
+                {choices.map((choice) => (
+                  <option key={choice} value={choice}>
+                    {choice}
+                  </option>
                 ))}
               </select>
             ) : (
-              <input id="action" name="action" autocapitalize="off" required />
+              <input
+                id="action"
+                {...draft.field('action')}
+                onFocus={() => setTyping(true)}
+                autocapitalize="off"
+                required
+              />
             )}
           </label>
           <label>
             Expires
-            <select name="expires">
+            <select {...draft.field('expires')}>
               {LIFETIMES.map((lifetime) => (
                 <option key={lifetime} value={lifetime}>
                   in {formatDuration(lifetime)}
@@ -77,12 +91,18 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
         </div>
         <label>
           Arguments, as JSON
-          <textarea name="args" class="code" rows={2} placeholder='{ "name": "value" }' spellcheck={false} />
+          <textarea
+            {...draft.field('args')}
+            class="code"
+            rows={2}
+            placeholder='{ "name": "value" }'
+            spellcheck={false}
+          />
         </label>
-        <button type="submit" class="primary" aria-busy={isBusy}>
-          {isBusy ? 'Waiting for the answer…' : 'Call'}
+        <button type="submit" class="primary" aria-busy={command.isBusy}>
+          {command.isBusy ? 'Waiting for the answer…' : 'Call'}
         </button>
-        <Problem text={problem} />
+        <CommandProblem command={command} />
         <div role="status">{receipt && <Result receipt={receipt} />}</div>
       </Form>
     </Card>

@@ -2,6 +2,7 @@ import type { JSX } from 'preact';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { linkTo, usePlace } from '../data/place.ts';
+import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
@@ -43,8 +44,11 @@ export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): J
         all.length > 0 ? (
           <NoMatch />
         ) : (
-          <Empty title="No agents yet" command="midge new counter && midge deploy counter --to DEVICE">
-            To write one and send it to a device:
+          <Empty
+            title="No agents yet"
+            command={`midge new counter && ${deployFolderCommand('counter', nodes.at(-1)?.name ?? GATEWAY)}`}
+          >
+            To write one and deploy it:
           </Empty>
         )
       }

@@ -2,10 +2,11 @@ import type { JSX } from 'preact';
 import { formatLabels } from '../../../runtime/node/caller.ts';
 import type { DeviceStatus } from '../../device-status.ts';
 import { linkTo, usePlace } from '../data/place.ts';
-import { matches, Search } from '../parts/controls.tsx';
+import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, counted, formatCount, Said, type Tone } from '../parts/text.tsx';
+import { inOrder, NOTABLE_LOSS, ORDERS } from './device-order.ts';
 import { useListing } from './listing.ts';
 
 interface OfDevice {
@@ -29,12 +30,16 @@ export const LastContact = ({ device: { lastContact } }: OfDevice): JSX.Element 
 export function Loss({ device: { errorRate, state } }: OfDevice): JSX.Element | null {
   if (state === 'invited') return null;
   const text = `${(errorRate * 100).toFixed(1)}%`;
-  return errorRate < 0.05 ? <span>{text}</span> : <Badge tone={errorRate < 0.25 ? 'medium' : 'bad'}>{text}</Badge>;
+  return errorRate < NOTABLE_LOSS ? (
+    <span>{text}</span>
+  ) : (
+    <Badge tone={errorRate < 0.25 ? 'medium' : 'bad'}>{text}</Badge>
+  );
 }
 
 export function DevicesPage(): JSX.Element {
   const listing = useListing();
-  const { text } = usePlace().query;
+  const { text, order } = usePlace().query;
   const all = listing.data?.devices ?? [];
   const online = all.filter(({ state }) => state === 'online').length;
   const queued = all.reduce((sum, device) => sum + device.queued, 0);
@@ -45,12 +50,17 @@ export function DevicesPage(): JSX.Element {
         all.length > 0 &&
         `${formatCount(online)} of ${formatCount(all.length)} online, ${counted(queued, 'message')} waiting at the gateway`
       }
-      tools={<Search label="Search devices" />}
+      tools={
+        <>
+          <Search label="Search devices" />
+          <Chooser name="order" label="Order" options={ORDERS} />
+        </>
+      }
     >
       <Loaded query={listing}>
         {({ devices }) => (
           <Table
-            rows={devices.filter(({ name, state, profile, labels }) =>
+            rows={inOrder(devices, order).filter(({ name, state, profile, labels }) =>
               matches(text, name, state, profile, formatLabels(labels)),
             )}
             keyOf={({ name }) => name}
@@ -58,8 +68,8 @@ export function DevicesPage(): JSX.Element {
               devices.length > 0 ? (
                 <NoMatch />
               ) : (
-                <Empty title="No devices yet" command="midge enroll NAME">
-                  Simulate one with <code>midge sim</code>, or make a join token for a real one:
+                <Empty title="No devices yet" command="midge enroll pi-1">
+                  Simulate one with <code>midge sim palm-1</code>, or make a join token for a real one:
                 </Empty>
               )
             }

@@ -1,20 +1,21 @@
 import type { JSX } from 'preact';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Attributes, RouteEntry } from '../../travel/views.ts';
-import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
+import type { Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, Facts, formatMoment, Said, type Tone } from '../parts/text.tsx';
 
-const TONES: Record<Attributes['state'] | RouteEntry['event'], Tone> = {
+const TONES: Record<Attributes['state'] | RouteEntry['event'] | 'missing', Tone> = {
   home: 'good',
   visiting: 'good',
   moving: 'busy',
   ended: 'quiet',
+  missing: 'bad',
   arrived: 'good',
   failed: 'bad',
 };
@@ -44,14 +45,14 @@ export function Journey({
   const { address, url, owner, parent, state, epoch, hops, limits, expiresAt, reason } = agent;
   const log = useQuery<RouteEntry[]>(`agents/${address}/log`, {}, { revision: `${epoch} ${state}` });
   const mayRecall = useMay('deploy') && state === 'visiting';
-  const recall = (): Promise<void> => call('POST', `agents/${address}/recall`, { wait: WAIT }).then(onChange);
+  const recall: Work = (send) => send('POST', `agents/${address}/recall`, { wait: WAIT }).then(onChange);
   return (
     <div class="cards">
       <Card title="Journey" tools={mayRecall && <CommandButton work={recall}>Recall</CommandButton>}>
         <Facts
           facts={[
             ['Now', <Whereabouts key="now" agent={agent} />],
-            ['Ended', reason && <Said key="reason" text={reason} />],
+            [state === 'ended' ? 'Ended' : 'Why', reason && <Said key="reason" text={reason} />],
             ['Home', <Node key="home" name={nodeOf(address)} />],
             ['Owner', owner],
             [

@@ -34,8 +34,11 @@ export function LiveValues({ node, isOnline }: { readonly node: string; readonly
 }
 
 function Point({ point }: { readonly point: PointStatus }): JSX.Element {
-  const { name, kind, driver, simulated, value, unit, problem, held, writer } = point;
-  const trouble = problem ?? (held && `held at its safe value: ${held}`);
+  const { name, kind, driver, simulated, value, unit, problem, held, released, writer } = point;
+  const trouble =
+    problem ??
+    (held && `held at its safe value: ${held}`) ??
+    (released && `made safe (${released}), and not written since`);
   return (
     <div>
       <dt>
@@ -45,7 +48,9 @@ function Point({ point }: { readonly point: PointStatus }): JSX.Element {
         {kind === 'call' ? <span class="muted">on demand</span> : <Reading value={value} unit={unit} />}
         <small>
           <Said
-            text={[kind, simulated ? 'simulated' : driver, writer && `set by ${writer}`].filter(Boolean).join(' · ')}
+            text={[kind, simulated ? 'simulated' : driver, writer && !held && !released && `set by ${writer}`]
+              .filter(Boolean)
+              .join(' · ')}
           />
         </small>
         {trouble && (

@@ -1,0 +1,105 @@
+import { copyFileSync, rmSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { launch, MIDGE } from '../support/command.ts';
+import { Desk, follow, pointAt, see, visit } from '../support/console.ts';
+
+const names = (page) => page.locator('tbody td:first-child > a').allInnerTexts();
+const note = (desk, content) =>
+  desk.api.call('POST', 'messages', { message: { performative: 'inform', receivers: ['ops@gateway'], content } });
+
+test('rows of devices, agents and the trace hold still under the pointer, and catch up when it leaves', async () => {
+  const desk = await Desk.open();
+  const page = await desk.signIn();
+  const lists = {
+    devices: { add: (name) => desk.token(name), rows: page.locator('tbody tr') },
+    agents: { add: (name) => desk.deploy('gateway', undefined, { name }), rows: page.locator('tbody tr') },
+    trace: { add: (name) => note(desk, name), rows: page.locator('.trace summary') },
+  };
+  for (const [place, { add, rows }] of Object.entries(lists)) {
+    await add('seen');
+    await visit(page, place);
+    const seen = rows.filter({ hasText: 'seen' });
+    await pointAt(seen);
+    const box = await seen.boundingBox();
+    await add('fresh');
+    await see(page, 'Show 1 new');
+    expect([(await seen.boundingBox()).y, await rows.count()], place).toEqual([box.y, 1]);
+    await page.mouse.move(0, 0);
+    await see(rows, 'fresh');
+  }
+});
+
+test('a row that goes keeps its place under the pointer', async () => {
+  const desk = await Desk.open();
+  for (const name of ['a', 'b', 'c']) await desk.token(name);
+  const page = await desk.signIn();
+  await follow(page, 'Devices');
+  await pointAt(page.getByRole('link', { name: 'b', exact: true }));
+  await desk.api.call('DELETE', 'devices/a');
+  await page.locator('tr.gone').waitFor();
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.getByRole('heading', { name: 'b', exact: true }).waitFor();
+});
+
+test('devices in trouble come first, and the search and the order outlast a look at other pages', async () => {
+  const desk = await Desk.open();
+  const [, last] = await Promise.all(['n-1', 'n-10'].map((name) => desk.simulate(name, '--profile', 'pi')));
+  await desk.token('n-2');
+  await last.kill('SIGTERM');
+  const page = await desk.signIn();
+  await follow(page, 'Devices');
+  await expect.poll(() => names(page)).toEqual(['n-10', 'n-2', 'n-1']);
+  await page.getByLabel('Order').selectOption('name');
+  await expect.poll(() => names(page)).toEqual(['n-1', 'n-2', 'n-10']);
+  await page.getByLabel('Search devices').fill('n-1');
+  await expect.poll(() => names(page)).toEqual(['n-1']);
+
+  const settings = async () => [
+    await page.getByLabel('Search devices').inputValue(),
+    await page.getByLabel('Order').inputValue(),
+  ];
+  await follow(page, 'n-1');
+  await page.locator('.back').click();
+  expect(await settings()).toEqual(['n-1', 'name']);
+  await follow(page, 'Trace');
+  await page.reload();
+  await follow(page, 'Devices');
+  expect(await settings()).toEqual(['n-1', 'name']);
+});
+
+test('the trace has pages, and is searched by content', async () => {
+  const desk = await Desk.open();
+  await note(desk, { action: 'flush', args: 'the oldest' });
+  await Promise.all(Array.from({ length: 204 }, (_, index) => note(desk, index)));
+  const page = await desk.signIn();
+  const count = () => page.locator('.trace summary').count();
+  await follow(page, 'Trace');
+  await expect.poll(count).toBe(200);
+  await follow(page, 'Older');
+  await expect.poll(count).toBe(5);
+  await follow(page, 'Newest');
+  await expect.poll(count).toBe(200);
+  await page.getByLabel('Address, action or content').fill('flush oldest');
+  await expect.poll(count).toBe(1);
+});
+
+test('the command on each empty page works as it is typed, and fills that page', async () => {
+  const desk = await Desk.open();
+  copyFileSync(desk.path('key'), desk.path('fleet.key'));
+  const page = await desk.signIn();
+  async function typeCommandOf(place) {
+    await visit(page, place);
+    await page.reload();
+    const command = await page.locator('.empty > code').innerText();
+    const script = `midge() { '${process.execPath}' '${MIDGE}' "$@"; }; ${command}`;
+    const { code, stderr } = await launch('sh', ['-c', script], { cwd: desk.home, env: { HOME: desk.home } }).closed;
+    expect(code, `${command}: ${stderr}`).toBe(0);
+    await page.locator('.empty').waitFor({ state: 'detached' });
+  }
+  for (const place of ['trace', 'agents', 'devices']) await typeCommandOf(place);
+  rmSync(desk.path('counter'), { recursive: true });
+  await desk.api.call('DELETE', 'devices/pi-1');
+  await desk.simulate('pi', '--profile', 'pi');
+  for (const place of ['devices/pi', 'telemetry']) await typeCommandOf(place);
+}, 120_000);
