@@ -1,5 +1,7 @@
-import { defineAgent, type Tick } from 'midge-agents';
-import { type Config, checkConfig, DAY, lengthOf, relayNamed, type Window } from './config.ts';
+import { defineAgent } from 'midge-agents';
+import { type Config, checkConfig, relayNamed } from './config.ts';
+import { openWindowsByRelay, override } from './overrides.ts';
+import { DAY, MINUTE } from './schedule.ts';
 import {
   endRun,
   openInterlockOf,
@@ -9,6 +11,7 @@ import {
   type State,
   sampleOf,
   startRun,
+  startUp,
   switchAll,
   tell,
   wentOff,
@@ -17,8 +20,9 @@ import {
 type Named = { relay?: unknown };
 type Status = { relay: string; on: unknown; by: Run['by'] | null };
 
-/** Events do the work. This finds that the time has been learnt, and puts right a relay that was switched by hand. */
+/** Under a minute, so that no window's edge is passed unseen. It also puts right a relay that was switched by hand. */
 const HOLD_EVERY = 30_000;
+const START_UP_TIME = MINUTE;
 const TIME_TO_SWITCH = 6000;
 
 /** Commands that are waiting to see their relay switch. */
@@ -51,7 +55,10 @@ async function begin(ctx: Relays, relay: string, by: Run['by'], length: number |
   const rival = rivalsOf(ctx, relay).find((other) => runs[other]);
   if (interlock) throw new Error(`${relay} stays off, since ${interlock} is open or cannot be read.`);
   if (rival) throw new Error(`${relay} stays off while ${rival} is on.`);
-  const run = startRun(ctx, relay, { by, since: Date.now(), length });
+  const run = startRun(ctx, relay, by, length);
+  // A restart drops an `on`, and the schedule then has the relay again. A pulse was to leave it off.
+  override(ctx, relay, by === 'pulse');
+  switchAll(ctx);
   if (await switched(ctx, () => runs[relay]?.stage === 'on')) return { relay, on: true, by };
   // It must not come on by itself later. The wait commits that, which the throw would undo.
   if (runs[relay] === run) endRun(ctx, relay);
@@ -60,52 +67,69 @@ async function begin(ctx: Relays, relay: string, by: Run['by'], length: number |
   throw new Error(`${relay} was not seen to come on, and this command is dropped. \`midge io\` may say why.`);
 }
 
-/** A timer's name holds its window's place in the schedule. One from an earlier schedule goes. */
-function windowOf(ctx: Relays, { name }: Tick): Window | undefined {
-  const window = ctx.config.schedule[Number(name.split(':')[1])];
-  if (!window) ctx.cancel(name);
-  return window;
+/** The device has forced a relay off, as it does at its longest on-time and as it shuts down, or has lost touch with it. */
+function lose(ctx: Relays, relay: string, run: Run, isForcedOff: boolean): void {
+  if (run.by === 'schedule' && !isForcedOff) run.stage = 'switched';
+  else endRun(ctx, relay);
+  if (run.by === 'schedule' && isForcedOff) override(ctx, relay, false);
+}
+
+/** Windows open and close on the minute. A timer is set only for a minute at which one does, to spare the disk. */
+function hold(ctx: Relays): void {
+  const now = Date.now();
+  const wait = MINUTE - (now % MINUTE);
+  const [present, next] = [now, now + wait].map((moment) => JSON.stringify(openWindowsByRelay(ctx, moment)));
+  if (present !== next) ctx.after('edge', wait);
+  switchAll(ctx);
 }
 
 export default defineAgent<State, Config>({
-  state: { runs: {} },
+  state: { runs: {}, overrides: {} },
+
+  // In 1.0.0, a command that was running had taken over from any open window.
+  upgrade({ runs, overrides }) {
+    const commanded = Object.entries(runs).filter(([, { by }]) => by !== 'schedule');
+    const taken = commanded.map(([relay, { by }]) => [relay, { windows: null, outlastsRestart: by === 'pulse' }]);
+    return { runs, overrides: overrides ?? Object.fromEntries(taken) };
+  },
 
   start(ctx, { reason }) {
     checkConfig(ctx);
-    const { schedule, zone } = ctx.config;
+    const { runs, overrides } = ctx.state;
     const relays = ctx.io.names('write');
+    const isHandover = reason === 'swap' || reason === 'rollback';
     for (const relay of relays) wentOff[relay] = Date.now();
-    for (const [relay, run] of Object.entries(ctx.state.runs)) {
-      const goesOn = (reason === 'swap' || reason === 'rollback') && sampleOf(ctx, relay) === true;
-      const isScheduled = run.by === 'schedule' && schedule.some((window) => relayNamed(ctx, window.relay) === relay);
+    for (const [relay, run] of Object.entries(runs)) {
       // A command or a pulse is never begun again: nobody may be expecting it any more.
-      if (!relays.includes(relay) || !(run.by === 'schedule' ? isScheduled : goesOn)) endRun(ctx, relay);
-      else if (!goesOn) run.stage = 'resuming';
+      if (!isHandover || !relays.includes(relay) || sampleOf(ctx, relay) !== true) endRun(ctx, relay);
       else if (run.by === 'pulse')
         ctx.after(`pulse:${relay}`, Math.max(0, run.since + Number(run.length) - Date.now()));
     }
-    for (const [index, { on, off }] of schedule.entries()) {
-      ctx.at(`on:${index}`, on, zone);
-      ctx.at(`off:${index}`, off, zone);
-    }
+    for (const [relay, { outlastsRestart }] of Object.entries(overrides))
+      if (!isHandover && !outlastsRestart) delete overrides[relay];
+    startUp.isOver = false;
+    ctx.after('started', START_UP_TIME);
     ctx.every('hold', HOLD_EVERY);
-    switchAll(ctx);
+    hold(ctx);
   },
+
+  // The time comes with the link.
+  link: hold,
 
   inputs: {
     '*'(ctx, { name, value }) {
       const run = ctx.state.runs[name];
       if (value === false) wentOff[name] = Date.now();
       if (value === true && run?.stage === 'switched') run.stage = 'on';
-      // The device has forced it off, as it does at its longest on-time, or has lost touch with it.
-      if (value !== true && run?.stage === 'on') endRun(ctx, name);
+      if (value !== true && run?.stage === 'on') lose(ctx, name, run, value === false);
       switchAll(ctx);
       for (const watcher of [...watchers]) watcher();
     },
   },
 
   timers: {
-    hold: switchAll,
+    hold,
+    edge: hold,
     pause: switchAll,
 
     pulse(ctx, { name }) {
@@ -113,21 +137,10 @@ export default defineAgent<State, Config>({
       switchAll(ctx);
     },
 
-    on(ctx, tick) {
-      const window = windowOf(ctx, tick);
-      if (!window) return;
-      const relay = relayNamed(ctx, window.relay);
-      const [late, length] = [tick.late % DAY, lengthOf(window)];
-      if (!ctx.isTimeKnown()) return tell(ctx, `${relay} was not switched on at ${window.on}: the time is not known.`);
-      if (late < length) startRun(ctx, relay, { by: 'schedule', since: Date.now() - late, length });
-    },
-
-    off(ctx, tick) {
-      const window = windowOf(ctx, tick);
-      const relay = window && relayNamed(ctx, window.relay);
-      const run = relay && ctx.state.runs[relay];
-      // After a restart, yesterday's end may come after today's beginning.
-      if (run && run.by === 'schedule' && run.since < Date.now() - tick.late - 1000) endRun(ctx, relay);
+    started(ctx) {
+      startUp.isOver = true;
+      if (ctx.config.schedule.length > 0 && !ctx.isTimeKnown())
+        tell(ctx, 'The schedule switches nothing on while the time is not known.');
       switchAll(ctx);
     },
   },
@@ -144,6 +157,7 @@ export default defineAgent<State, Config>({
     async off(ctx, args: Named) {
       const relay = relayNamed(ctx, args.relay);
       endRun(ctx, relay);
+      override(ctx, relay, true);
       switchAll(ctx);
       if (await switched(ctx, () => sampleOf(ctx, relay) === false)) return statusOf(ctx, relay);
       throw new Error(`${relay} was not seen to go off. The device keeps trying; \`midge io\` may say why.`);

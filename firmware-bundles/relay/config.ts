@@ -1,7 +1,5 @@
 import type { Context } from 'midge-agents';
-
-/** A time of each day for which a relay is on. It may run past midnight. */
-export type Window = { relay?: string; on: string; off: string };
+import { checkWindow, type Window } from './schedule.ts';
 
 export type Config = {
   schedule: Window[];
@@ -14,9 +12,7 @@ export type Config = {
   interlocks: Record<string, string>;
 };
 
-type Configured = Pick<Context<unknown, Config>, 'config' | 'io'>;
-
-export const DAY = 86_400_000;
+type Configured = Pick<Context<unknown, Config>, 'config' | 'io' | 'localTime'>;
 
 /** The name may be left out on a device that has one relay. */
 export function relayNamed({ io }: Configured, name: unknown): string {
@@ -26,17 +22,9 @@ export function relayNamed({ io }: Configured, name: unknown): string {
   throw new Error(`"relay" must be one of ${relays.join(', ')}${name === undefined ? '' : `, not "${name}"`}.`);
 }
 
-function millisecondsOf(timeOfDay: unknown): number {
-  const [, hours, minutes] = /^([01]?\d|2[0-3]):([0-5]\d)$/.exec(String(timeOfDay)) ?? [];
-  if (!hours) throw new Error(`config.schedule needs "on" and "off" as times such as "06:30", not "${timeOfDay}".`);
-  return (Number(hours) * 60 + Number(minutes)) * 60_000;
-}
-
-export const lengthOf = ({ on, off }: Window): number => (millisecondsOf(off) - millisecondsOf(on) + DAY) % DAY;
-
 /** A mistyped interlock would otherwise protect nothing. */
 export function checkConfig(ctx: Configured): void {
-  const { schedule, zone: _, exclusive, pause, interlocks, ...unknown } = ctx.config;
+  const { schedule, zone, exclusive, pause, interlocks, ...unknown } = ctx.config;
   const need = (holds: boolean, problem: string): void => {
     if (!holds) throw new Error(problem);
   };
@@ -46,9 +34,10 @@ export function checkConfig(ctx: Configured): void {
   need(Array.isArray(schedule), 'config.schedule must be a list.');
   need(Array.isArray(exclusive) && exclusive.every(Array.isArray), 'config.exclusive must be a list of lists.');
   need(interlocks?.constructor === Object, 'config.interlocks must be an object.');
+  ctx.localTime(zone);
+  schedule.forEach(checkWindow);
   for (const name of [...exclusive.flat(), ...Object.keys(interlocks), ...schedule.map(({ relay }) => relay)])
     relayNamed(ctx, name);
-  for (const window of schedule) need(lengthOf(window) > 0, `config.schedule has "on" and "off" both at ${window.on}.`);
   for (const input of Object.values(interlocks))
     need(ctx.io.names('read').includes(input), `this device has no input "${input}" that starts with "interlock".`);
 }

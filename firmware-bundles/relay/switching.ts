@@ -1,22 +1,24 @@
 import { alert, type Context } from 'midge-agents';
 import type { Config } from './config.ts';
+import { type Override, override, scheduledRelays } from './overrides.ts';
 
 /** A reason for a relay to be on. */
 export type Run = {
   by: 'command' | 'pulse' | 'schedule';
-  /** When it began, or for a schedule, should have. */
   since: number;
-  /** In milliseconds. A command has none. */
+  /** In milliseconds. Only a pulse has one. */
   length: number | null;
-  /** `resuming` is a schedule's run from before a restart, which needs the right time to go on. */
-  stage: 'resuming' | 'waiting' | 'switched' | 'on';
+  stage: 'waiting' | 'switched' | 'on';
 };
 
-export type State = { runs: Record<string, Run> };
+export type State = { runs: Record<string, Run>; overrides: Record<string, Override> };
 export type Relays = Context<State, Config>;
 
 /** When each relay was last seen to go off. After a start, that may have been a moment ago. */
 export const wentOff: Record<string, number> = {};
+
+/** For a while after a start, the time and the inputs may still be on their way. */
+export const startUp = { isOver: false };
 
 export function sampleOf(ctx: Relays, name: string): unknown {
   try {
@@ -43,32 +45,43 @@ export function endRun(ctx: Relays, relay: string): void {
 }
 
 /** It takes over from any other run, with no break if that one has the relay on. */
-export function startRun(ctx: Relays, relay: string, fields: Omit<Run, 'stage'>): Run {
+export function startRun(ctx: Relays, relay: string, by: Run['by'], length: number | null = null): Run {
   const earlier = ctx.state.runs[relay];
-  const run: Run = { ...fields, stage: 'waiting' };
+  const run: Run = { by, since: Date.now(), length, stage: 'waiting' };
   endRun(ctx, relay);
   ctx.state.runs[relay] = run;
   if (earlier && isDriven(earlier)) drive(ctx, relay, run, earlier.stage);
-  switchAll(ctx);
   return run;
 }
 
-/** Moves each run on as far as it may go, and writes every relay. */
+/** Follows the schedule, moves each run on as far as it may go, and writes every relay. */
 export function switchAll(ctx: Relays): void {
   const { runs } = ctx.state;
+  followSchedule(ctx);
   for (const [relay, run] of Object.entries(runs)) {
     const interlock = openInterlockOf(ctx, relay);
-    if (run.stage === 'resuming' && ctx.isTimeKnown()) run.stage = 'waiting';
-    if (run.stage === 'resuming') continue;
-    if (run.stage === 'waiting' && run.by === 'schedule' && Date.now() >= run.since + Number(run.length))
+    if (!interlock) {
+      if (run.stage === 'waiting' && isClear(ctx, relay)) drive(ctx, relay, run, 'switched');
+    } else if (!mayWaitFor(ctx, interlock, run)) {
       endRun(ctx, relay);
-    else if (interlock) {
-      endRun(ctx, relay);
+      override(ctx, relay, true);
       tell(ctx, `${relay} is off, since ${interlock} is open or cannot be read.`);
-    } else if (run.stage === 'waiting' && isClear(ctx, relay)) drive(ctx, relay, run, 'switched');
+    }
   }
   for (const relay of ctx.io.names('write')) ctx.io.write(relay, isDriven(runs[relay]));
 }
+
+function followSchedule(ctx: Relays): void {
+  const { runs } = ctx.state;
+  const wanted = scheduledRelays(ctx);
+  for (const [relay, { by }] of Object.entries(runs))
+    if (by === 'schedule' && !wanted.includes(relay)) endRun(ctx, relay);
+  for (const relay of wanted) if (runs[relay]?.by !== 'schedule') startRun(ctx, relay, 'schedule');
+}
+
+/** A restart within a window must not cost that window, only because an interlock is slow to give its first value. */
+const mayWaitFor = (ctx: Relays, interlock: string, { by, stage }: Run): boolean =>
+  !startUp.isOver && by === 'schedule' && stage === 'waiting' && sampleOf(ctx, interlock) === null;
 
 /** The relay itself must be seen to be off too, or news of its last run's end would be taken for this one's. */
 function isClear(ctx: Relays, relay: string): boolean {

@@ -9,11 +9,17 @@ type Status = State & { temperature: number | null };
 const CHECK_EVERY = 5_000;
 /** One bad reading is no cause for alarm. */
 const ALERT_AFTER = 60_000;
+/** No air on Earth has been colder. Broken sensors give such numbers as -127, -999 and -3274.8. */
+const COLDEST_AIR = -90;
+
+let isBlind = false;
 
 function readTemperature(ctx: Thermostat): number | null {
   try {
     const sample = ctx.io.read('temperature');
-    return typeof sample === 'number' ? sample : null;
+    // Somebody who sets `lowest` as low as that does not mean air.
+    const isPossible = sample > COLDEST_AIR || ctx.config.lowest <= COLDEST_AIR;
+    return typeof sample === 'number' && isPossible ? sample : null;
   } catch {
     return null;
   }
@@ -26,6 +32,9 @@ function control(ctx: Thermostat): Status {
   if (temperature === null || temperature >= state.target + config.hysteresis) state.heating = false;
   else if (temperature <= state.target - config.hysteresis) state.heating = true;
   ctx.io.write('heater', state.heating);
+  if (temperature === null && !isBlind) ctx.after('blind', ALERT_AFTER);
+  if (temperature !== null && isBlind) ctx.cancel('blind');
+  isBlind = temperature === null;
   return { ...state, temperature };
 }
 
@@ -40,15 +49,11 @@ export default defineAgent<State, Config>({
       if (typeof ctx.config[key] !== 'number') throw new Error(`config.${key} must be a number.`);
     }
     ctx.every('check', CHECK_EVERY);
-    if (control(ctx).temperature === null) ctx.after('blind', ALERT_AFTER);
+    isBlind = false;
+    control(ctx);
   },
 
-  inputs: {
-    temperature(ctx) {
-      if (control(ctx).temperature === null) ctx.after('blind', ALERT_AFTER);
-      else ctx.cancel('blind');
-    },
-  },
+  inputs: { temperature: control },
 
   timers: {
     check: control,

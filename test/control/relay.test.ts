@@ -152,6 +152,12 @@ test.each([
   [{ interlocks: { relay: 'interlok' } }, 'no input "interlok"'],
   [{ exclusive: [['relay', 'relay-2']] }, 'not "relay-2"'],
   [{ schedule: [{ on: '6am', off: '07:00' }] }, 'not "6am"'],
+  [{ schedule: [{ on: '06:00', off: '07:00', day: ['sat'] }] }, 'a window with "day"'],
+  [{ schedule: [{ on: '06:00', off: '07:00', days: ['samstag'] }] }, 'not ["samstag"]'],
+  [{ schedule: [{ on: '06:00', off: '07:00', days: [] }] }, 'needs "days" as a list'],
+  [{ schedule: [{ on: '06:00', off: '6:00' }] }, 'both at 06:00'],
+  [{ schedule: [null] }, 'must hold windows'],
+  [{ zone: 'Berlin' }, '"Berlin" is not a time zone'],
 ])('a deployment with %j is refused', async (config, message) => {
   await expect(site(config)).rejects.toThrow(message);
 });
