@@ -16,7 +16,7 @@ export function withVisitorOptions(command: Command): Command {
   return command
     .option(
       '--visitors <publishers>',
-      'whose agents may move here: names or fingerprints from the trust list, or "none" (default: all)',
+      'whose agents may move here: names or fingerprints from the trust list, "*" or "none" (default: none on a gateway, and on a device what its "visitors" label says)',
       commaList,
     )
     .option(
@@ -29,7 +29,7 @@ export function withVisitorOptions(command: Command): Command {
 export function visitorsIn({ visitors, visitorGrants }: VisitorOptions): VisitorPolicy {
   const named = (list: readonly string[] | undefined): string[] | undefined => list?.filter((item) => item !== NONE);
   return {
-    publishers: named(visitors) ?? DEFAULT_VISITORS.publishers,
+    publishers: named(visitors),
     grants: named(visitorGrants) ?? DEFAULT_VISITORS.grants,
   };
 }

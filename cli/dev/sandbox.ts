@@ -3,10 +3,12 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import { startGateway } from '../../gateway/server.ts';
+import { VISITORS_LABEL } from '../../gateway/travel/admission.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import type { Closer } from '../../runtime/nodejs/closer.ts';
 import { randomBytes } from '../../runtime/nodejs/system.ts';
 import type { Profile } from '../../runtime/profiles.ts';
+import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
 
 export interface Sandbox {
   readonly data: string;
@@ -23,14 +25,15 @@ export async function startSandbox(closer: Closer, profile: Profile): Promise<Sa
   closer.add({ close: () => rmSync(folder, { recursive: true, force: true }) });
   const [data, secretKey] = [join(folder, 'gateway'), randomBytes(32)];
   const ignore = (): void => undefined;
+  const visitors = { ...DEFAULT_VISITORS, publishers: ['*'] };
   const ports = { host: '127.0.0.1', port: 0, linePort: 0, mqttPort: 0 };
   const { gateway, mqtt } = closer.add(
-    await startGateway({ ...ports, data, rootKey: publicKeyOf(secretKey), links: [], onLog: ignore }),
+    await startGateway({ ...ports, data, rootKey: publicKeyOf(secretKey), links: [], visitors, onLog: ignore }),
   );
   closer.add(
     await startSimulator({
       data: join(folder, DEVICE),
-      token: await gateway.enroll(DEVICE, ENROLMENT_TIME),
+      token: await gateway.enroll(DEVICE, ENROLMENT_TIME, { labels: { [VISITORS_LABEL]: 'all' } }),
       profile,
       link: { kind: 'mqtt', address: mqtt },
       onLog: ignore,

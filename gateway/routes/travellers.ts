@@ -5,9 +5,10 @@ import { type Call, count, milliseconds, type Route, route } from '../../runtime
 import { type Caller, checkReaches } from '../../runtime/node/caller.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../runtime/travel/limits.ts';
 import type { Gateway } from '../gateway.ts';
-import { hasAll } from '../labels.ts';
 import { Located } from '../located.ts';
 import type { Outcome } from '../orders.ts';
+import { mayOperate } from '../travel/access.ts';
+import { whyMissing } from '../travel/missing.ts';
 import { nameOn } from '../travel/ports.ts';
 import { POSTED, postAgent } from '../travel/posting.ts';
 import { pursue, recorded } from '../travel/pursuit.ts';
@@ -17,10 +18,6 @@ import { type Attributes, attributesOf, homeUrlOf, routeOf } from '../travel/vie
 const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
 const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
-
-/** A posted agent's home is the gateway, so it and its copies go by the labels of the token that posted it. */
-const isFor = (caller: Caller, { address, isCopy, journey }: Traveller): boolean =>
-  caller.reaches(nodeOf(address)) || (isCopy && hasAll(journey.labels, caller.labels));
 
 export function travellerRoutes(gateway: Gateway): Route[] {
   const { register } = gateway.travel;
@@ -58,7 +55,7 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     /** Lists the agents that have travelled. */
     route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
       (address === undefined ? register.all : [register.get(address) ?? []].flat())
-        .filter((one) => isFor(caller, one))
+        .filter((one) => mayOperate(register, caller, one.address))
         .map((one) => attributesOf(gateway, one)),
     ),
 
@@ -72,8 +69,9 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     /** Redirects to the agent on the node where it is now. */
     route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
       checkExists(gateway, address, caller);
-      const node = register.placeOf(address);
-      return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, { address, place: node });
+      const place = register.placeOf(address);
+      const node = caller.reaches(place) ? place : nodeOf(address);
+      return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, { address, place });
     }),
 
     /** Gives a traveller's owner, place, hops and limits. */
@@ -121,10 +119,12 @@ export function travellerRoutes(gateway: Gateway): Route[] {
       ),
     ),
 
-    /** Ends a copy or a posted agent. */
+    /** Ends a copy, or a posted agent and its copies. */
     route('DELETE', '/v1/agents/:address', 'deploy', WAITING, ({ address, wait }, call) => {
-      if (recordOf(gateway, address, call.caller).isCopy) return change('remove', address, call, wait);
-      throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);
+      if (!recordOf(gateway, address, call.caller).isCopy)
+        throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);
+      gateway.travel.orphans.endCopies((family) => family === address);
+      return change('remove', address, call, wait);
     }),
   ];
 }
@@ -138,6 +138,7 @@ function checkExists(gateway: Gateway, address: string, caller: Caller): void {
   if (traveller?.isCopy && recordOf(gateway, address, caller).ended)
     throw new MidgeError('not-found', `${address} has ended: ${traveller.ended?.reason}`);
   if (!traveller?.isCopy) checkReaches(caller, home);
+  if (traveller?.missingUntil) throw new MidgeError('unreachable', whyMissing(traveller));
   const place = gateway.travel.register.placeOf(address);
   if (traveller?.move || gateway.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
@@ -145,7 +146,7 @@ function checkExists(gateway: Gateway, address: string, caller: Caller): void {
 
 function recordOf({ travel }: Gateway, address: string, caller: Caller): Traveller {
   const traveller = travel.register.get(address);
-  if (traveller && isFor(caller, traveller)) return traveller;
+  if (traveller && mayOperate(travel.register, caller, address)) return traveller;
   throw new MidgeError(
     'not-found',
     `no agent ${quote(address)} has travelled. \`midge agent travellers\` shows those that have.`,

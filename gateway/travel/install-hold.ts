@@ -3,6 +3,7 @@ import { formatLabels } from '../../runtime/node/caller.ts';
 import type { RolloutRecord } from '../deploying/rollout.ts';
 import type { Target } from '../deploying/target.ts';
 import { hasAll } from '../labels.ts';
+import { whyMissing } from './missing.ts';
 import type { Register } from './register.ts';
 
 /**
@@ -11,8 +12,8 @@ import type { Register } from './register.ts';
  */
 export function installHold(register: Register, view: Target, { agent, scope }: RolloutRecord): string | undefined {
   const address = addressOf(agent, view.name);
-  if (register.get(address)?.missingUntil !== undefined)
-    return `${address} may still be running on a device that has not been heard from. Deploy it again to start afresh.`;
+  const traveller = register.get(address);
+  if (traveller?.missingUntil !== undefined) return whyMissing(traveller);
   if (view.host && !hasAll(view.host.labels, scope))
     return `${address} is visiting a node that is not labelled ${formatLabels(scope)}. Recall it, or wait for its return.`;
   return undefined;

@@ -7,7 +7,16 @@ import { sendBack } from '../../runtime/host/post.ts';
 import type { Services } from '../../runtime/host/services.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { HeldMail } from '../../runtime/travel/held-mail.ts';
-import { type Departure, type Entry, isBirth, type NodeStep, SIDE_LANES } from '../../runtime/travel/steps.ts';
+import { DEFAULT_LIMITS } from '../../runtime/travel/limits.ts';
+import { labelOf } from '../../runtime/travel/luggage.ts';
+import {
+  type Departure,
+  type Entry,
+  isBirth,
+  type NodeStep,
+  SIDE_LANES,
+  type Sighting,
+} from '../../runtime/travel/steps.ts';
 import { DAY } from '../../runtime/units.ts';
 import type { Journeys } from './journeys.ts';
 import type { Ports } from './ports.ts';
@@ -18,15 +27,19 @@ export interface MoveEvents {
   codeOf(bundle: Uint8Array): Promise<Uint8Array> | undefined;
   /** Whether an order is to follow the agent to where it is landing. */
   isOrderOwed(traveller: Traveller): boolean;
+  /** It was alive on a device that has been removed. This comes just before it ends. */
+  onCutOff(traveller: Traveller): void;
   /** It has come to rest, or ended. */
   onSettled(traveller: Traveller, cause: LogEntry['cause']): void;
 }
 
-export type Answer = Extract<NodeStep, { epoch: number }>;
+export type Answer = Exclude<Extract<NodeStep, { epoch: number }>, { step: 'census' }>;
 
 /** An agent that could not go home at its expiry stays stopped, and tries again after this long. */
 const RETRY_GOING_HOME = 600_000;
 const LONGEST_WAIT = DAY;
+
+const RESTORED: Failure = { code: 'interrupted', message: 'the gateway was restored from a backup during the move.' };
 
 /** Each answer that a move awaits begins with one of these, and a flush's goes on with its lane. */
 const Mark = { source: 's', destination: 'd', landing: 'l', ready: 'ready' } as const;
@@ -38,6 +51,8 @@ const Mark = { source: 's', destination: 'd', landing: 'l', ready: 'ready' } as 
  */
 export class Moves {
   readonly #deadlines = new Map<string, Cancel>();
+  /** Moves that were read from disk, which may be a backup's. */
+  readonly #inherited = new WeakSet<Move>();
 
   constructor(
     private readonly services: Services,
@@ -51,8 +66,15 @@ export class Moves {
   resume(): void {
     for (const traveller of this.register.away.values()) {
       this.#watch(traveller);
-      if (traveller.move?.code === 'owed') void this.#findCode(traveller, traveller.move);
+      if (traveller.move) this.#inherited.add(traveller.move);
+      if (traveller.move?.code === 'owed') this.#findCode(traveller, traveller.move);
     }
+  }
+
+  /** Whether the agent is on a move that this gateway has seen begin. */
+  isUnderWay(address: string): boolean {
+    const move = this.register.away.get(address)?.move;
+    return !!move && !this.#inherited.has(move);
   }
 
   depart(from: string, departure: Departure): void {
@@ -62,7 +84,6 @@ export class Moves {
       this.#sendBackUnknown(from, departure);
       return;
     }
-    const { app, version, bundle, stopped } = luggage;
     const move: Move = {
       from,
       to,
@@ -73,7 +94,8 @@ export class Moves {
     };
     const objection = this.journeys.objection(traveller, departure);
     // A copy was put in place by no rollout.
-    traveller.label = { app, version, bundle, stopped, tag: isBirth(cause) ? '' : luggage.tag };
+    traveller.label = { ...labelOf(luggage), ...(isBirth(cause) && { tag: '' }) };
+    traveller.missingUntil = undefined;
     traveller.move = move;
     const epoch = ++traveller.epoch;
     this.register.save(traveller);
@@ -99,12 +121,12 @@ export class Moves {
       if (this.#tick(move, `${Mark.ready} ${from}`)) this.#flush(traveller, Mark.destination, from, lanes);
     } else if (!isOffered || from !== (answer.step === 'code' ? move.from : move.to)) return;
     else if (answer.step === 'code') this.#sendCode(traveller, move, answer.packed);
-    else if (answer.step === 'lack') void (move.code ?? this.#findCode(traveller, move));
-    else
+    else if (answer.step === 'refuse')
       this.#abort(traveller, {
         code: textIn(answer.code) as ErrorCode,
         message: `${from} refused: ${textIn(answer.message)}`,
       });
+    else if (!move.code) this.#findCode(traveller, move);
     this.#proceed(traveller);
   }
 
@@ -116,9 +138,36 @@ export class Moves {
       if (isUndecided && move.to === node)
         this.#abort(traveller, { code: 'not-found', message: `${node} was removed.` });
       if (move) move.awaiting = move.awaiting.filter((mark) => !mark.endsWith(` ${node}`));
+      if (place === node && !move) this.events.onCutOff(traveller);
       if (place === node && !isUndecided) this.#lose(traveller);
       else this.#proceed(traveller);
     }
+  }
+
+  /** Puts right a record from before a restore. An agent that was found frozen goes on there, as after a failed move. */
+  relocate(traveller: Traveller, place: string, { label, stage }: Sighting): void {
+    const { address, place: from, move } = traveller;
+    this.forget(traveller);
+    Object.assign(traveller, { place, label, missingUntil: undefined });
+    this.register.note(traveller, { event: 'arrived', cause: 'restore', from, to: place, code: null, reason: null });
+    if (from !== place) this.ports.noteAgent(from, address, null);
+    this.ports.noteAgent(place, address, label);
+    for (const node of new Set([from, move?.from ?? from, move?.to ?? from, nodeOf(address)]))
+      if (node !== place) this.ports.send(node, { step: 'drop', agent: address });
+    for (const parcel of this.mail.take(address)) this.ports.post(place, parcel);
+    if (stage === 'frozen')
+      this.#sendEntry(traveller, { from: place, to: move?.to ?? null, cause: 'move', failure: RESTORED });
+    this.events.onSettled(traveller, 'restore');
+  }
+
+  /** Drops a move from before a restore, which no node is making any more. */
+  forget(traveller: Traveller): void {
+    this.#stopWatching(traveller);
+    traveller.move = null;
+  }
+
+  giveUp(traveller: Traveller): void {
+    this.#end(traveller, 'no device has reported it since the gateway was restored.', 'loss');
   }
 
   close(): void {
@@ -134,8 +183,7 @@ export class Moves {
     if (move.stage === 'landing') this.#letIn(traveller, move);
     else if (move.stage === 'turning-back') this.#commit(traveller, move, move.from);
     else if (move.failure) this.#turnBack(traveller, move, move.failure);
-    else if (move.to === null)
-      this.#end(traveller, move.cause === 'expiry' ? 'its journey expired.' : 'it was disposed of.', move.cause);
+    else if (move.to === null) this.#end(traveller, whyItEnds(traveller, move), move.cause);
     else this.#commit(traveller, move, move.to);
   }
 
@@ -165,18 +213,21 @@ export class Moves {
   }
 
   #letIn(traveller: Traveller, move: Move): void {
+    traveller.move = null;
+    this.register.save(traveller);
+    this.#sendEntry(traveller, move);
+    this.events.onSettled(traveller, move.cause);
+  }
+
+  #sendEntry(traveller: Traveller, { from, to, cause, failure }: Omit<Entry, 'passport'>): void {
     const { address, isCopy, place, journey } = traveller;
-    const { from, to, cause, failure } = move;
     const isOverdue = failure && cause === 'expiry';
     const expiresAt = isOverdue ? this.services.time.now() + RETRY_GOING_HOME : journey.expiresAt;
     const passport =
       isCopy || place !== nodeOf(address) ? { expiresAt, isCopy, ...(isOverdue && { isOverdue: true }) } : null;
     const lingers = this.events.isOrderOwed(traveller);
     const entry: Entry = { from, to, cause, passport, ...(failure && { failure }), ...(lingers && { lingers }) };
-    traveller.move = null;
-    this.register.save(traveller);
     this.ports.send(place, { step: 'enter', agent: address, entry });
-    this.events.onSettled(traveller, cause);
   }
 
   /** Calls the offer off. The source hears once its lanes are flushed. */
@@ -236,7 +287,8 @@ export class Moves {
   /** One end has been restored from a backup. The gateway cannot tell which is right, so it destroys nothing. */
   #sendBackUnknown(from: string, { agent, to, cause }: Departure): void {
     const message = `the gateway has no record of ${agent} on ${from}. One of them may have been restored from a backup.`;
-    const passport = from === nodeOf(agent) ? null : { expiresAt: Number.MAX_SAFE_INTEGER, isCopy: false };
+    const expiresAt = this.services.time.now() + DEFAULT_LIMITS.lifetime;
+    const passport = from === nodeOf(agent) ? null : { expiresAt, isCopy: false };
     const entry: Entry = { from, to, cause, passport, failure: { code: 'conflict', message } };
     this.services.log.add('node', 'warn', message);
     this.ports.send(
@@ -258,13 +310,13 @@ export class Moves {
     return index >= 0 && move.awaiting.splice(index, 1).length > 0;
   }
 
-  async #findCode(traveller: Traveller, move: Move): Promise<void> {
-    const { address, epoch, label } = traveller;
+  #findCode(traveller: Traveller, move: Move): void {
+    const { address: agent, epoch, label } = traveller;
+    const askSource = (): unknown => this.ports.send(move.from, { step: 'fetch', agent, epoch });
     move.code = 'owed';
     const packing = label && this.events.codeOf(label.bundle);
-    const packed = packing && (await packing.catch(() => undefined));
-    if (packed) this.hear(move.from, { step: 'code', agent: address, epoch, packed });
-    else this.ports.send(move.from, { step: 'fetch', agent: address, epoch });
+    if (packing) packing.then((packed) => this.hear(move.from, { step: 'code', agent, epoch, packed }), askSource);
+    else askSource();
   }
 
   #sendCode(traveller: Traveller, move: Move, packed: Uint8Array): void {
@@ -295,6 +347,11 @@ export class Moves {
     this.#deadlines.get(address)?.();
     this.#deadlines.delete(address);
   }
+}
+
+function whyItEnds({ isOrphan, journey }: Traveller, { cause }: Move): string {
+  if (isOrphan) return `it was a copy of ${journey.family}, which was removed.`;
+  return cause === 'expiry' ? 'its journey expired.' : 'it was disposed of.';
 }
 
 const tooLarge = (part: string, node: string): Failure => ({

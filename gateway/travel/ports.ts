@@ -1,12 +1,19 @@
-import { GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
-import type { Parcel } from '../../runtime/acl/cbor-form.ts';
+import { addressOf, GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import { type Parcel, pack } from '../../runtime/acl/cbor-form.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { LANES } from '../../runtime/link/outbox.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { linkLimitOf } from '../../runtime/profiles.ts';
-import type { Label } from '../../runtime/travel/luggage.ts';
-import { type Departure, type GatewayStep, SIDE_LANES, STEP_LANE, stepParcel } from '../../runtime/travel/steps.ts';
+import { type Label, labelOf } from '../../runtime/travel/luggage.ts';
+import {
+  type Departure,
+  type GatewayStep,
+  SIDE_LANES,
+  STEP_LANE,
+  stepParcel,
+  TRAVEL,
+} from '../../runtime/travel/steps.ts';
 import type { NodeTarget } from '../deploying/target.ts';
 import type { Fleet } from '../fleet.ts';
 import type { Member } from '../member.ts';
@@ -18,6 +25,8 @@ export function statusFrom(name: string, { app, version, bundle, tag, stopped }:
   const calm = { parked: false, onProbation: false, setback: null, slowed: false, problem: null };
   return { name, app, version, bundle: toHex(bundle), tag, phase: stopped ? 'stopped' : 'started', ...calm };
 }
+
+export const labelFrom = (status: AgentStatus): Label => labelOf({ ...status, stopped: status.phase === 'stopped' });
 
 /** The ways to each node that agents move between. The gateway's own is a call, with nothing ever under way. */
 export class Ports {
@@ -39,6 +48,20 @@ export class Ports {
     const fits = parcel.bytes.length <= linkLimitOf(member.profile);
     if (fits) member.channel.outbox.add(parcel);
     return fits;
+  }
+
+  /** Gives a node an order about an agent, past any quota, and awaits no answer. */
+  order(to: string, action: 'stop' | 'remove', address: string): void {
+    const parcel = pack({
+      performative: 'request',
+      sender: GATEWAY_MANAGER,
+      receivers: [addressOf(MANAGER, to)],
+      content: { action, args: { name: nameOn(to, address) } },
+      replyWith: TRAVEL,
+      priority: 'bulk',
+    });
+    if (to === GATEWAY) this.node.deliver(parcel);
+    else this.member(to)?.channel.outbox.add(parcel);
   }
 
   post(to: string, parcel: Parcel): void {

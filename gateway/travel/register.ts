@@ -27,7 +27,7 @@ export interface Move {
 
 /** Who answers for an agent and its copies, and how far they may go. */
 export interface Journey {
-  /** The name of the API token that deployed or posted it. */
+  /** The name of the API token that posted it, or deployed the build that it runs. */
   readonly owner: string;
   /** That token's labels. The agent goes only to devices that have them. */
   readonly labels: Labels;
@@ -55,15 +55,15 @@ export interface Traveller {
   logged: number;
   /** Until then it may be running where the gateway cannot see it, so no fresh one is installed. */
   missingUntil?: number;
-  /** The record is from a backup, and no node has borne it out since. */
-  isUnconfirmed?: true;
+  /** It is a copy that must end, because an operator has removed the agent that it descends from. */
+  isOrphan?: true;
 }
 
 export interface LogEntry {
   readonly time: number;
   readonly epoch: number;
   readonly event: 'arrived' | 'failed' | 'ended';
-  readonly cause: Cause | 'loss';
+  readonly cause: Cause | 'loss' | 'restore';
   readonly from: string;
   readonly to: string | null;
   /** Set if the agent did not get where it was going. */
@@ -86,8 +86,7 @@ export class Register {
   /** Oldest first. */
   readonly #ended = new Set<Traveller>();
   readonly #atHome = new Set<Traveller>();
-  /** Whether a device's word that it has an agent counts for more than the record, as it does after a restore. */
-  mayClaim = (_device: string, _address: string): boolean => false;
+  readonly #missing = new Set<Traveller>();
 
   constructor(private readonly services: Services) {
     this.#all = new Table(services.journal, 'traveller/');
@@ -107,15 +106,16 @@ export class Register {
     return this.#away;
   }
 
+  get missing(): Traveller[] {
+    return [...this.#missing];
+  }
+
   get(address: string): Traveller | undefined {
     return this.#all.get(address);
   }
 
-  /** @param claimant a device that speaks as if the agent were on it */
-  readonly placeOf = (address: string, claimant?: string): string => {
-    const place = (this.#away.size > 0 && this.#away.get(address)?.place) || nodeOf(address);
-    return claimant !== undefined && claimant !== place && this.mayClaim(claimant, address) ? claimant : place;
-  };
+  readonly placeOf = (address: string): string =>
+    (this.#away.size > 0 && this.#away.get(address)?.place) || nodeOf(address);
 
   /** Whether an agent is anywhere but at rest on the gateway's own node, or at home. */
   isAbroad(address: string): boolean {
@@ -173,12 +173,15 @@ export class Register {
     else this.#ended.delete(traveller);
     if (traveller.ended || isAway(traveller)) this.#atHome.delete(traveller);
     else this.#atHome.add(traveller);
+    if (traveller.missingUntil === undefined) this.#missing.delete(traveller);
+    else this.#missing.add(traveller);
   }
 
   #erase(traveller: Traveller): void {
     const { address, logged } = traveller;
     this.#ended.delete(traveller);
     this.#atHome.delete(traveller);
+    this.#missing.delete(traveller);
     this.#all.delete(address);
     for (let number = Math.max(0, logged - KEPT_ENTRIES); number < logged; number++)
       this.services.journal.delete(keyOf(address, number));

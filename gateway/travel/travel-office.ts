@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { GATEWAY, GATEWAY_MANAGER, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOn, GATEWAY, GATEWAY_MANAGER, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { type Parcel, pack, unpack } from '../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { failureReply, replyTo } from '../../runtime/acl/replies.ts';
@@ -8,19 +8,23 @@ import { toHex } from '../../runtime/encoding/bytes.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import { sendBack } from '../../runtime/host/post.ts';
+import type { AgentStatus } from '../../runtime/host/status.ts';
 import { Bell } from '../../runtime/node/bell.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { PI } from '../../runtime/profiles.ts';
 import { HeldMail } from '../../runtime/travel/held-mail.ts';
-import { copyFor, isBirth, NodeStep, TRAVEL } from '../../runtime/travel/steps.ts';
+import { labelOf } from '../../runtime/travel/luggage.ts';
+import { copyFor, type Departure, isBirth, NodeStep, TRAVEL } from '../../runtime/travel/steps.ts';
 import type { Deployer } from '../deploying/deployer.ts';
-import { rolloutIdIn } from '../deploying/tags.ts';
+import type { Rollout } from '../deploying/rollout.ts';
 import type { Fleet } from '../fleet.ts';
-import { hasAll, parseLabels } from '../labels.ts';
-import { Journeys, type Owner } from './journeys.ts';
+import { hasAll, type Labelled, parseLabels, selects } from '../labels.ts';
+import { Census } from './census.ts';
+import { Journeys } from './journeys.ts';
+import { MissingAgents } from './missing.ts';
 import { Moves } from './moves.ts';
-import { Ports } from './ports.ts';
+import { Orphans } from './orphans.ts';
+import { labelFrom, Ports } from './ports.ts';
 import type { LogEntry, Register, Traveller } from './register.ts';
 
 /** What a node sends back may be a full mailbox, and as much again that was on its way. */
@@ -33,11 +37,14 @@ export class TravelOffice {
   readonly register: Register;
   readonly journeys: Journeys;
   readonly moves: Moves;
+  readonly census: Census;
+  readonly orphans: Orphans;
   /** Rings when an agent has come to rest, or ended. */
   readonly news: Bell;
   /** Agents that an operator is waiting to give an order about. */
   readonly pursued = new Set<{ readonly address: string }>();
   readonly #ports: Ports;
+  readonly #missing: MissingAgents;
   /** `older` mail has been sent back by the node that the agent is leaving. */
   readonly #mail: HeldMail;
 
@@ -53,18 +60,57 @@ export class TravelOffice {
     this.news = new Bell(services.clock);
     this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
     this.#mail = new HeldMail(services.journal, 'travel-mail/');
-    this.journeys = new Journeys(node, register, this.#ports, (tag) => this.#ownerOf(tag));
+    this.journeys = new Journeys(node, register, this.#ports, deployer);
+    this.orphans = new Orphans(node, register, this.#ports);
+    this.#missing = new MissingAgents(services, register, (traveller) =>
+      traveller.ended ? this.#onSettled(traveller, 'loss') : this.moves.giveUp(traveller),
+    );
     this.moves = new Moves(services, register, this.journeys, this.#ports, this.#mail, {
       codeOf: (id) => this.#codeOf(toHex(id)),
-      isOrderOwed: ({ address }) =>
-        [...this.pursued].some((one) => one.address === address) || deployer.converger.owesOrderTo(address),
+      isOrderOwed: ({ address, isOrphan }) =>
+        isOrphan || [...this.pursued].some((one) => one.address === address) || deployer.converger.owesOrderTo(address),
+      onCutOff: (traveller) => traveller.isCopy || this.#missing.add(traveller, traveller.journey.expiresAt),
       onSettled: (traveller, cause) => this.#onSettled(traveller, cause),
     });
+    const { journeys, moves } = this;
+    this.census = new Census({
+      node,
+      fleet,
+      deployer,
+      register,
+      journeys,
+      moves,
+      ports: this.#ports,
+      missing: this.#missing,
+    });
+    deployer.onBegin = (rollout) => this.#onRollout(rollout);
   }
 
   async restore(): Promise<void> {
     await this.#mail.restore();
+    await this.census.restore();
     this.moves.resume();
+    this.#missing.resume();
+  }
+
+  onRemoved(device: string): void {
+    this.moves.abandon(device);
+    this.census.forget(device);
+  }
+
+  /** A removed device has been told that it is, and so ends its visitors. */
+  onTurnedAway(device: string): void {
+    this.#missing.giveUp(({ ended, place }) => ended !== null && place === device);
+  }
+
+  /** A device has reported an agent that the register places elsewhere. */
+  onStrayReport(device: string, name: string, status: AgentStatus | undefined): void {
+    this.census.sight(device, addressOn(device, name), status && labelFrom(status));
+  }
+
+  close(): void {
+    this.moves.close();
+    this.#missing.close();
   }
 
   /** Takes a step from a device. */
@@ -75,7 +121,9 @@ export class TravelOffice {
   }
 
   hear(from: string, step: NodeStep): void {
-    if (step.step === 'depart') this.moves.depart(from, step);
+    if (step.step === 'depart') this.#depart(from, step);
+    else if (step.step === 'census' || (step.step === 'flushed' && step.agent === GATEWAY_MANAGER))
+      this.census.hear(from, step);
     else if (step.step === 'mail') this.#takeBack(from, step.agent, step.parcel);
     else if (step.step !== 'disposed') this.moves.hear(from, step);
     else if (nodeOf(step.agent) === from && !this.register.away.has(step.agent))
@@ -114,21 +162,31 @@ export class TravelOffice {
     return true;
   }
 
+  /** Only those that the agent would be let into. */
   #neighboursOf(agent: string, labels: string): string[] {
     const place = this.register.placeOf(agent);
-    const tag = this.deployer.targetOf(place)?.agents.get(nameOf(agent))?.tag ?? '';
-    const scope = (this.register.away.get(agent)?.journey ?? this.#ownerOf(tag)).labels;
+    const status = this.deployer.whereabouts.statusOf(agent);
+    const owner = this.journeys.ownerOf(agent, status && labelFrom(status));
+    const isOpen = (node: Labelled): boolean =>
+      !this.journeys.barrier(status?.app ?? nameOf(agent), owner, node, node.name !== nodeOf(agent));
     const wanted = labels === '' ? {} : parseLabels([labels]);
     let room = ((this.#ports.member(place)?.profile ?? PI).message * 3) / 4;
     return [{ name: GATEWAY, labels: {}, isReachable: true }, ...this.fleet.members]
-      .filter(
-        (node) => node.name !== place && node.isReachable && hasAll(node.labels, scope) && hasAll(node.labels, wanted),
-      )
+      .filter((node) => node.name !== place && node.isReachable && hasAll(node.labels, wanted) && isOpen(node))
       .map(({ name }) => name)
       .filter((name) => {
         room -= name.length + NAME_OVERHEAD;
         return room >= 0;
       });
+  }
+
+  /** One that is not on record there is sent back, and so stays on that device. */
+  #depart(from: string, departure: Departure): void {
+    const { agent, to, cause, luggage } = departure;
+    const staysThere = to !== null && !isBirth(cause);
+    if (this.register.placeOf(agent) !== from)
+      this.census.sight(from, agent, staysThere ? labelOf(luggage) : undefined);
+    this.moves.depart(from, departure);
   }
 
   #pass({ address, place, move }: Traveller, parcel: Parcel): void {
@@ -142,8 +200,11 @@ export class TravelOffice {
   /** It can overtake its `depart`, which is in another lane. It reaches that one agent, whatever it says. */
   #takeBack(from: string, agent: string, bytes: Uint8Array): void {
     try {
-      if (this.register.placeOf(agent) !== from) throw new MidgeError('denied', 'the agent is not there.');
       const parcel = pack({ ...unpack(bytes).message, receivers: [agent] });
+      if (this.register.placeOf(agent) !== from) {
+        if (this.census.hold(from, 'older', parcel)) return;
+        throw new MidgeError('denied', 'the agent is not there.');
+      }
       const refusal = this.#mail.refusal(agent, parcel, PI, MAILBOXES_SENT_BACK);
       if (refusal) throw new MidgeError('quota', refusal.message);
       this.#mail.add(agent, 'older', parcel);
@@ -161,15 +222,24 @@ export class TravelOffice {
     return host.porter.apps.has(id) ? host.findBundle(id).then((bytes) => packBundle(bytes as Uint8Array)) : undefined;
   }
 
-  #ownerOf(tag: string): Owner {
-    const record = this.deployer.rollouts.get(rolloutIdIn(tag))?.record;
-    return { owner: record?.by ?? OWNER.name, labels: record?.scope ?? {} };
+  /** An operator has said anew what an agent is to be. A removal in the agent's own name only records that it has ended. */
+  #onRollout({ record }: Rollout): void {
+    const concerns = (address: string): boolean => {
+      const home = nameOf(address) === record.agent && record.by !== address && this.deployer.targetOf(nodeOf(address));
+      return !!home && selects(record.selector, home);
+    };
+    this.#missing.giveUp(({ address }) => concerns(address));
+    if (!record.install) this.orphans.endCopies(concerns);
   }
 
   /** One that was lost with its node is installed afresh. One that ended in any other way stays gone. */
-  #onSettled({ address, ended, label }: Traveller, cause: LogEntry['cause']): void {
-    if (ended && cause !== 'loss' && !isBirth(cause)) this.deployer.retire(address, label?.tag ?? '');
-    this.deployer.converger.follow(address, cause === 'loss');
+  #onSettled(traveller: Traveller, cause: LogEntry['cause']): void {
+    const { address, ended, label } = traveller;
+    this.census.noteSettled(address);
+    this.orphans.review(traveller);
+    const isOffCourse = cause === 'loss' || cause === 'restore';
+    if (ended && !isOffCourse && !isBirth(cause)) this.deployer.retire(address, label?.tag ?? '');
+    this.deployer.converger.follow(address, isOffCourse);
     this.onChange(address);
     this.node.services.journal.afterCommit(() => this.news.ring());
   }

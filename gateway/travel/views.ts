@@ -2,6 +2,7 @@ import { nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { TravelLimits } from '../../runtime/travel/limits.ts';
 import type { Gateway } from '../gateway.ts';
+import { whyMissing } from './missing.ts';
 import { nameOn, statusFrom } from './ports.ts';
 import type { LogEntry, Traveller } from './register.ts';
 
@@ -14,7 +15,7 @@ export interface Attributes {
   readonly version: string | null;
   readonly owner: string;
   readonly parent: string | null;
-  readonly state: 'home' | 'visiting' | 'moving' | 'ended';
+  readonly state: 'home' | 'visiting' | 'moving' | 'missing' | 'ended';
   /** Where it is, or last was. */
   readonly place: string;
   readonly destination: string | null;
@@ -23,7 +24,7 @@ export interface Attributes {
   readonly limits: TravelLimits;
   /** Null while it is on no journey. */
   readonly expiresAt: string | null;
-  /** Why it has ended. */
+  /** Why it has ended, or is missing. */
   readonly reason: string | null;
   /** As last reported. */
   readonly status: AgentStatus | null;
@@ -39,8 +40,10 @@ export function attributesOf({ deployer }: Gateway, traveller: Traveller): Attri
   const status = reported ?? (label && statusFrom(nameOf(address), label));
   const isHome = place === nodeOf(address);
   const isRemoved = isHome && !move && !reported && !isCopy;
-  const state = ended || isRemoved ? 'ended' : move ? 'moving' : isHome ? 'home' : 'visiting';
-  const isOnJourney = state !== 'ended' && (state !== 'home' || isCopy);
+  const isMissing = traveller.missingUntil !== undefined;
+  const isGone = isMissing || ended !== null || isRemoved;
+  const state = isMissing ? 'missing' : isGone ? 'ended' : move ? 'moving' : isHome ? 'home' : 'visiting';
+  const isOnJourney = !isGone && (state !== 'home' || isCopy);
   return {
     ...{ address, url: homeUrlOf(address), app: status?.app ?? null, version: status?.version ?? null },
     ...{ owner: journey.owner, parent, state, place, destination: move?.to ?? null, epoch },
@@ -49,8 +52,8 @@ export function attributesOf({ deployer }: Gateway, traveller: Traveller): Attri
       limits: journey.limits,
       expiresAt: isOnJourney ? new Date(journey.expiresAt).toISOString() : null,
     },
-    reason: ended?.reason ?? (isRemoved ? 'it was removed at home.' : null),
-    status: state === 'ended' ? null : status,
+    reason: isMissing ? whyMissing(traveller) : (ended?.reason ?? (isRemoved ? 'it was removed at home.' : null)),
+    status: isGone ? null : status,
   };
 }
 

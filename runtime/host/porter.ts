@@ -1,11 +1,12 @@
 import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import type { Manifest } from '../bundle/manifest.ts';
-import { fromHex, toHex } from '../encoding/bytes.ts';
+import { toHex } from '../encoding/bytes.ts';
 import { decodeCbor, decodeStored, encodeCbor, toValue } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, within } from '../errors.ts';
-import type { Luggage } from '../travel/luggage.ts';
+import { type Luggage, labelOf } from '../travel/luggage.ts';
+import type { Absence } from '../travel/papers.ts';
 import { formatSize } from '../units.ts';
 import { Agent } from './agent.ts';
 import type { Apps } from './apps.ts';
@@ -52,11 +53,11 @@ export class Porter {
   }
 
   pack(agent: Agent): Luggage {
-    const { app, version, bundle, tag, config, stopped } = agent.deployment;
+    const { deployment } = agent;
     this.parts.dormitory.fetch(agent);
     const state = agent.state ?? encodeCbor({});
     const timers = [...(agent.timers?.values() ?? [])].map(storedTimer);
-    return { app, version, bundle: fromHex(bundle), tag, config, stopped, state, timers, ...packContacts(agent) };
+    return { ...labelOf(deployment), config: deployment.config, state, timers, ...packContacts(agent) };
   }
 
   /** Runs the hooks that an agent's leaving calls for. A version that is well enough to leave has passed its probation. */
@@ -98,9 +99,11 @@ export class Porter {
   /**
    * Puts an agent that wants to come through the checks of an install, and runs none of it. Its bundle must be stored.
    * @param grant what its manifest must hold for it to have been sent at all
+   * @param absence how it left, if this is its home
    */
-  async admit(name: string, luggage: Luggage, grant: string | undefined, pinned: boolean): Promise<Deployment> {
+  async admit(name: string, luggage: Luggage, grant: string | undefined, absence: Absence): Promise<Deployment> {
     const { profile, node } = this.parts.services;
+    const { pinned } = absence;
     const signed = await this.apps.loadStored(toHex(luggage.bundle));
     const { manifest } = signed;
     if (this.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
@@ -110,19 +113,22 @@ export class Porter {
       throw new MidgeError('denied', `${manifest.name} does not have the "${grant}" grant.`);
     const granted = this.apps.asRunBy(name, signed).manifest;
     const fresh = deploymentOf(signed, { config: luggage.config, tag: luggage.tag, pinned }, undefined);
-    await this.floors.checkIsNewest(fresh, undefined);
+    // Had it stayed at home, it would have gone on as it is, however the floor has risen.
+    if (fresh.bundle !== absence.bundle) await this.floors.checkIsNewest(fresh, undefined);
     this.parts.outputs.checkFree(new Agent(name, node, fresh), granted);
     checkHeap(this.parts, this.agents, manifest.memory, { pinned });
     this.#checkLuggage(luggage, Math.min(profile.state, this.parts.freeStorage()));
     return { ...fresh, stopped: luggage.stopped };
   }
 
-  /** It cannot fail: an agent that does not come up is entered stopped, with all that it brought. */
+  /** An agent that does not come up is entered stopped, with all that it brought. */
   async land({ name, deployment, luggage, isNew, problem, onEntering }: Landing): Promise<void> {
     const { services, dormitory, timers } = this.parts;
     const agent = new Agent(name, services.node, deployment);
     unpackContacts(agent, luggage);
+    const raiseFloor = await this.floors.prepareRaise(deployment, name);
     const start = problem ?? (await this.#rehearse(agent, decodeStored<Value>(luggage.state), isNew));
+    raiseFloor();
     this.agents.set(name, agent);
     this.apps.share(deployment.bundle);
     saveContacts(agent, services.journal);

@@ -87,12 +87,11 @@ export class Arrivals {
         passages.set(agent, { ...passage, code: 'asked' });
         return link.tell({ step: 'lack', agent, epoch }, STEP_LANE);
       }
-      const pinned = papers.away.get(agent)?.pinned ?? false;
       const deployment = await host.porter.admit(
         papers.nameOf(agent),
         luggage,
         grantFor(cause, nodeOf(agent) === papers.services.node),
-        pinned,
+        papers.away.get(agent) ?? { pinned: false },
       );
       if (isStillWanted()) this.#promise(agent, epoch, luggage, deployment);
     } catch (error) {

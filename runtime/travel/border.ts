@@ -10,6 +10,7 @@ import type { Services } from '../host/services.ts';
 import { Arrivals } from './arrivals.ts';
 import { Departures } from './departures.ts';
 import { Papers, type TravelLink } from './papers.ts';
+import { sightingsIn } from './sightings.ts';
 import { copyFor, type GatewayStep, STEP_LANE } from './steps.ts';
 
 /**
@@ -43,7 +44,7 @@ export class Border {
     this.departures.resume();
     for (const agent of this.papers.passages.keys()) {
       const passage = this.papers.passages.get(agent);
-      if (passage?.stage === 'departed' && passage.owesCodeFor) void this.#sendCode(agent, passage.owesCodeFor);
+      if (passage?.stage === 'departed' && passage.owesCodeFor) this.#sendCode(agent, passage.owesCodeFor);
     }
   }
 
@@ -53,7 +54,8 @@ export class Border {
     else if (step.step === 'turn-back') this.#arrivals.turnBack(step);
     else if (step.step === 'enter') this.#arrivals.enter(step);
     else if (step.step === 'drop') this.#arrivals.drop(step);
-    else if (step.step === 'fetch') void this.#sendCode(step.agent, step.epoch);
+    else if (step.step === 'fetch') this.#sendCode(step.agent, step.epoch);
+    else if (step.step === 'census') this.#answerCensus(step);
     // The echo follows all that this node has sent in that lane, the mail that it has sent back included.
     else this.link.tell({ ...step, step: 'flushed' }, lane);
   }
@@ -103,8 +105,28 @@ export class Border {
       throw new MidgeError('interrupted', `${address} is on the move, or not on ${this.services.node}. Try again.`);
   }
 
+  /** This device is out of the fleet, so the gateway counts as ended every agent that came here on a journey. */
+  expelVisitors(): void {
+    const { stays } = this.papers;
+    for (const address of stays.keys())
+      if (stays.get(address)?.passport) this.expel(address, `${this.services.node} has been removed from the fleet`);
+  }
+
+  /** Erases an agent that lives on elsewhere, with no word to the gateway. */
+  expel(address: string, reason: string): void {
+    const { porter } = this.host;
+    this.papers.pass(address, async () => {
+      const agent = porter.agents.get(this.papers.nameOf(address));
+      if (!agent) return;
+      await porter.stop(agent, false);
+      this.services.log.add(agent.name, 'warn', `ended here, since ${reason}.`);
+      porter.erase(agent);
+    });
+  }
+
   close(): void {
     this.departures.close();
+    this.papers.close();
   }
 
   #split(parcel: Parcel, handle: (address: string, copy: Parcel) => unknown): Parcel | undefined {
@@ -130,16 +152,26 @@ export class Border {
     return stays.size > 0 && stays.has(address) && nodeOf(address) !== this.services.node;
   }
 
+  #answerCensus({ agent, epoch }: { agent: string; epoch: number }): void {
+    const { papers } = this;
+    this.link.tell(
+      { step: 'census', agent, epoch, sightings: sightingsIn(papers), away: papers.away.keys() },
+      STEP_LANE,
+    );
+  }
+
   /** Reading the bundle may take longer than a commit, so the debt is stored. */
-  async #sendCode(agent: string, epoch: number): Promise<void> {
+  #sendCode(agent: string, epoch: number): void {
     const { passages } = this.papers;
     const departed = passages.get(agent);
     if (departed?.stage !== 'departed') return;
     const owing = { ...departed, owesCodeFor: epoch };
     passages.set(agent, owing);
-    const bytes = await this.host.findBundle(toHex(departed.luggage.bundle));
-    if (passages.get(agent) !== owing) return;
-    passages.set(agent, { ...departed, owesCodeFor: undefined });
-    this.link.tell({ step: 'code', agent, epoch, packed: bytes ? packBundle(bytes) : NO_BYTES }, STEP_LANE);
+    this.papers.retry(agent, async () => {
+      const bytes = await this.host.findBundle(toHex(departed.luggage.bundle));
+      if (passages.get(agent) !== owing) return;
+      passages.set(agent, { ...departed, owesCodeFor: undefined });
+      this.link.tell({ step: 'code', agent, epoch, packed: bytes ? packBundle(bytes) : NO_BYTES }, STEP_LANE);
+    });
   }
 }

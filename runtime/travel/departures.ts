@@ -197,7 +197,7 @@ export class Departures {
     const { host, link, away } = this.papers;
     const { address, deployment } = agent;
     this.#freeze(address, luggage, deployment);
-    if (!agent.isVisitor) away.set(address, { pinned: deployment.pinned });
+    if (!agent.isVisitor) away.set(address, { pinned: deployment.pinned, bundle: deployment.bundle });
     for (const { message, bytes } of host.porter.takeOut(agent))
       link.tell({ step: 'mail', agent: address, parcel: bytes }, laneOf(message));
   }

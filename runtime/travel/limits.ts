@@ -14,7 +14,8 @@ export type TravelLimits = {
 
 const upTo = (least: number, most: number) => v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(most));
 
-export const LIMIT_FIELDS = { lifetime: upTo(1000, 366 * DAY), hops: upTo(0, 1_000_000), copies: upTo(0, 1000) };
+export const LONGEST_JOURNEY = 366 * DAY;
+export const LIMIT_FIELDS = { lifetime: upTo(1000, LONGEST_JOURNEY), hops: upTo(0, 1_000_000), copies: upTo(0, 1000) };
 export const DEFAULT_LIMITS: TravelLimits = { lifetime: DAY, hops: 100, copies: 8 };
 
 /** How long a destination has to get ready, in milliseconds. */

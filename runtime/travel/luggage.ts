@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { fromHex } from '../encoding/bytes.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
 import { LONGEST_DELAY } from '../host/timers.ts';
 
@@ -46,4 +47,17 @@ export const Luggage = v.object({
 export type Luggage = v.InferOutput<typeof Luggage>;
 
 /** The part that a move is known by. */
-export type Label = Pick<Luggage, 'app' | 'version' | 'bundle' | 'tag' | 'stopped'>;
+export const Label = v.pick(Luggage, ['app', 'version', 'bundle', 'tag', 'stopped']);
+
+export type Label = v.InferOutput<typeof Label>;
+
+/** From a deployment or a status, which give the bundle's id in hex, or from luggage. */
+export function labelOf({
+  app,
+  version,
+  bundle,
+  tag,
+  stopped,
+}: Omit<Label, 'bundle'> & { bundle: Uint8Array | string }): Label {
+  return { app, version, bundle: typeof bundle === 'string' ? fromHex(bundle) : bundle, tag, stopped };
+}

@@ -1,5 +1,7 @@
 import { addressOn, nameOf, nodeOf } from '../acl/address.ts';
+import type { Cancel } from '../clock.ts';
 import { toHex } from '../encoding/bytes.ts';
+import { messageOf } from '../errors.ts';
 import type { Deployment } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
 import type { Services } from '../host/services.ts';
@@ -9,6 +11,8 @@ import { HeldMail } from './held-mail.ts';
 import type { TravelLimits } from './limits.ts';
 import type { Luggage } from './luggage.ts';
 import type { Cause, Entry, GatewayStep, NodeStep, Passport } from './steps.ts';
+
+const RETRY_AFTER = 30_000;
 
 /** An agent that is frozen here, as plain data, until the gateway says where it is to live. */
 export type Passage = { readonly luggage: Luggage } & (
@@ -42,6 +46,9 @@ export type Leave = {
 /** About an agent that lives here for now. */
 export type Stay = { readonly passport?: Passport; readonly leave?: Leave };
 
+/** About an agent that has left this, its home: how it was deployed here. */
+export type Absence = { readonly pinned: boolean; readonly bundle?: string };
+
 /** How a node reaches the gateway's register of travellers. On the gateway itself it is a plain call. */
 export interface TravelLink {
   tell(step: NodeStep, lane: number): void;
@@ -60,12 +67,14 @@ export class Papers {
   readonly passages: Table<Passage>;
   readonly stays: Table<Stay>;
   /** Agents whose home is here, and which are not. */
-  readonly away: Table<{ readonly pinned: boolean }>;
+  readonly away: Table<Absence>;
   /** `older` mail has come from the gateway, `newer` mail from this node. */
   readonly mail: HeldMail;
   readonly code: CodeCache;
   /** Agents that are being taken out or put in right now. The gateway knows of that without being told. */
   readonly passing = new Set<string>();
+  readonly #retries = new Set<Cancel>();
+  #isClosed = false;
 
   constructor(
     readonly services: Services,
@@ -97,13 +106,34 @@ export class Papers {
 
   /** Runs `job` with the node to itself, and with the agent marked as passing. */
   pass(address: string, job: () => Promise<void>): void {
-    void this.host.porter.exclusively(async () => {
-      this.passing.add(address);
-      try {
-        await job();
-      } finally {
-        this.passing.delete(address);
-      }
+    this.retry(address, () =>
+      this.host.porter.exclusively(async () => {
+        this.passing.add(address);
+        try {
+          await job();
+        } finally {
+          this.passing.delete(address);
+        }
+      }),
+    );
+  }
+
+  /** Runs `job` until it works. Nothing else would take up a move that a failed read has cut short. */
+  retry(address: string, job: () => Promise<void>): void {
+    const { clock, log } = this.services;
+    job().catch((error) => {
+      if (this.#isClosed) return;
+      log.add(this.nameOf(address), 'error', `its move is held up, and will be tried again: ${messageOf(error)}`);
+      const cancel = clock.after(RETRY_AFTER, () => {
+        this.#retries.delete(cancel);
+        this.retry(address, job);
+      });
+      this.#retries.add(cancel);
     });
+  }
+
+  close(): void {
+    this.#isClosed = true;
+    for (const cancel of this.#retries) cancel();
   }
 }

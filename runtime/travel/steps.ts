@@ -5,7 +5,7 @@ import { type Message, PRIORITIES } from '../acl/message.ts';
 import type { Failure } from '../acl/replies.ts';
 import type { Value } from '../encoding/value.ts';
 import { LIMIT_FIELDS, MoveTimeout } from './limits.ts';
-import { Bytes, Luggage } from './luggage.ts';
+import { Bytes, Label, Luggage } from './luggage.ts';
 
 /* What a node and its gateway say to each other about a move. docs/protocol.md tells it in order. */
 
@@ -30,6 +30,16 @@ const number = v.pipe(v.number(), v.safeInteger());
 const step = <Kind extends string, Entries extends v.ObjectEntries>(kind: Kind, entries: Entries) =>
   v.object({ step: v.literal(kind), agent: address, ...entries });
 
+/** An agent that a node has, or has frozen, in its answer to a `census`. */
+const Sighting = v.object({
+  agent: address,
+  label: Label,
+  stage: v.picklist(['alive', 'frozen', 'offered']),
+  passport: v.optional(v.object({ expiresAt: v.pipe(v.number(), v.finite()), isCopy: v.boolean() })),
+});
+
+export type Sighting = v.InferOutput<typeof Sighting>;
+
 /** The gateway hears from devices that it trusts only about themselves, so it checks every field. */
 export const NodeStep = v.variant('step', [
   step('depart', {
@@ -52,6 +62,7 @@ export const NodeStep = v.variant('step', [
   step('ready', { epoch: number, busy: v.array(number) }),
   step('refuse', { epoch: number, code: v.string(), message: v.string() }),
   step('disposed', { tag: v.string() }),
+  step('census', { epoch: number, sightings: v.array(Sighting), away: v.array(address) }),
 ]);
 
 export type NodeStep = v.InferOutput<typeof NodeStep>;
@@ -80,7 +91,7 @@ export type Entry = {
 
 export type GatewayStep = { readonly agent: string } & (
   | { readonly step: 'offer'; readonly epoch: number; readonly cause: Cause; readonly luggage: Luggage }
-  | { readonly step: 'flush'; readonly epoch: number; readonly mark: string }
+  | { readonly step: 'flush' | 'census'; readonly epoch: number; readonly mark: string }
   | { readonly step: 'fetch'; readonly epoch: number }
   | { readonly step: 'code'; readonly epoch: number; readonly packed: Uint8Array }
   | { readonly step: 'turn-back'; readonly epoch: number }

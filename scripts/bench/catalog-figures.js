@@ -15,7 +15,7 @@ const QUERY = {
 
 /** Bytes on all three lines, both ways, and seconds: to fetch the catalogues, and for a first search and a later one. */
 export async function catalogFigures() {
-  const devices = Object.fromEntries(NODES.map((node) => [node, '']));
+  const devices = Object.fromEntries(NODES.map((node) => [node, 'visitors=catalog-search']));
   const fleet = await OperatedFleet.of(devices, { Link: SerialLink, faults: { baud: 19_200 } });
   await fleet.deploy(await shipped('catalog-search'), 'gateway', {
     probation: 0,

@@ -16,9 +16,10 @@ function multipart(parts) {
 
 test('an operator moves, clones and recalls an agent, and posts one over HTTP', async () => {
   const site = new Site();
-  await site.gateway();
+  await site.gateway('--visitors', 'root');
   const link = ['--mqtt', site.addresses.mqtt];
   await Promise.all([site.connectedDevice('pi', ...link), site.connectedDevice('shy', ...link, '--visitors', 'none')]);
+  await site.say('label', 'shy', 'visitors=scout');
   const bundle = site.sign(SCOUT, { name: 'scout', grants: ['move', 'spawn', 'space'] });
   await site.deploy('pi', bundle, { probation: 0 });
 

@@ -1,4 +1,5 @@
 import { buildAgent } from '../../cli/building/build-agent.ts';
+import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
 import { OperatedFleet } from './operated-fleet.ts';
 import { engine, ROOT_SECRET, sign } from './world.ts';
 
@@ -23,9 +24,16 @@ export const scout = (manifest = {}, parts = '', key = undefined) =>
 
 export const shipped = async (name) => (await buildAgent(`firmware-bundles/${name}`, ROOT_SECRET, engine)).bytes;
 
+export async function welcomeVisitors(fleet) {
+  fleet.gatewayOptions.visitors = { ...DEFAULT_VISITORS, publishers: ['*'] };
+  Object.assign(fleet.gateway.node.services, { visitors: fleet.gatewayOptions.visitors });
+  await fleet.post('labels', { to: 'all', set: ['visitors=all'] });
+}
+
 /** Devices `a`, `b` and `c`, with a scout deployed to `a`. */
 export async function scoutingFleet(bundle = scout(), options = {}) {
   const fleet = await OperatedFleet.of({ a: 'site=north', b: 'site=north', c: 'site=south' }, options);
+  await welcomeVisitors(fleet);
   if (bundle) await fleet.deploy(bundle, 'a', { probation: 0 });
   const call = async (action, args, address = 'scout@a') => {
     const answer = await fleet.gateway.call(address, action, args);

@@ -318,7 +318,7 @@ describe('operating an agent that is away', () => {
     await call('go', { to: 'b' });
     fleet.device('b').crash();
     await fleet.api('DELETE', 'devices/:name', { name: 'b' });
-    await fleet.pass(MINUTE);
+    await fleet.pass(24 * 60 * MINUTE);
     expect([places(), await events()]).toEqual([['a'], ['create']]);
     expect((await fleet.get('agents/:address/log', { address: 'scout@a' })).at(-1)).toMatchObject({
       event: 'ended',

@@ -106,6 +106,7 @@ async function agents({ ask }, fleet, round) {
   for (const verb of ['pause', 'resume', 'status', 'abort']) await ask(`rollout ${verb}`, `${id}`);
   await ask('send', address, 'add');
   for (const verb of ['stop', 'start', 'inspect', 'state']) await ask(`agent ${verb}`, address);
+  await fleet.post('labels', { to: 'pi-2', set: ['visitors=all'] });
   for (const verb of ['clone', 'move']) await ask(`agent ${verb}`, address, 'pi-2');
   for (const verb of ['recall', 'route']) await ask(`agent ${verb}`, address);
   await ask('space put', 'pi-1', 'road', '"closed"');

@@ -19,6 +19,7 @@ const ROUNDS = 11;
 await defineTrial(async () => {
   const key = randomBytes(32);
   const settings = { host: '127.0.0.1', port: 0, linePort: 0, mqttPort: 0, links: [], onLog() {} };
+  settings.visitors = { publishers: ['*'], grants: ['move'] };
   const { gateway, mqtt } = await startGateway({ ...settings, data: scratchFolder(), rootKey: publicKeyOf(key) });
   const token = formatJoinToken(await gateway.enroll('pi', 60_000));
   const device = startProgram(['dist/midge.js', 'device', '--join', token, '--mqtt', mqtt, '--data', scratchFolder()]);
