@@ -1,5 +1,6 @@
-import { decodeStored } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
+import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { type Loss, mayBeLost, readLosses } from '../store/damage.ts';
+import type { Journal } from '../store/journal.ts';
 import { Agent } from './agent.ts';
 import { restoreContact } from './contacts.ts';
 import { bundlesOf, type Deployment } from './deployment.ts';
@@ -34,10 +35,25 @@ export async function restore(works: Works): Promise<(() => void)[]> {
     for await (const [key, bytes] of services.journal.scan(`${kind}/`)) {
       const [name = '', id = ''] = key.split('/');
       const agent = agents.get(name);
-      if (!agent)
-        throw new MidgeError('storage', `the data holds ${kind} of "${name}", and no such agent. Restore a backup.`);
-      read(agent, bytes, id);
+      if (agent) read(agent, bytes, id);
+      // Its agent was lost to damage, and one that is deployed in its place must start afresh.
+      else services.journal.delete(`${kind}/${key}`);
     }
   }
+  const losses = await readLosses(services.journal);
+  if (losses) for (const agent of agents.values()) await stopIfDamaged(agent, losses, services.journal);
   return leftOpen;
+}
+
+/** Without its state it would act on its defaults, and without a timer it might never switch something off. */
+async function stopIfDamaged(agent: Agent, losses: readonly Loss[], journal: Journal): Promise<void> {
+  for (const kind of ['state', 'timers']) {
+    const key = `${kind}/${agent.name}`;
+    if (!mayBeLost(key, losses) || (await journal.get(key))) continue;
+    agent.phase = 'stopped';
+    agent.problem = `damage to the disk cost it its ${kind}. To go on without, run \`midge agent start ${agent.address}\`.`;
+    agent.deployment = { ...agent.deployment, stopped: true };
+    journal.put(`agent/${agent.name}`, encodeCbor(agent.deployment));
+    return;
+  }
 }

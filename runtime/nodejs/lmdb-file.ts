@@ -1,91 +1,185 @@
-import { closeSync, existsSync, fstatSync, openSync, readSync } from 'node:fs';
+import { closeSync, openSync } from 'node:fs';
+import { LmdbPages, type Meta, type Page, type PageNode, type Tree, wordsIn } from './lmdb-pages.ts';
 
-/*
- * LMDB maps its file, so touching a page past the end kills the process. This reads the file without LMDB, by the
- * layout in its mdb.c, where the size of most fields is the machine's word.
- */
+/** A row as it lies in the file. Nothing stands for a place where rows may be missing. */
+export type FoundRow = readonly [key: Buffer, value: Buffer | undefined] | undefined;
 
-const MAGIC = 0xbeefc0de;
-const META_BYTES = 256;
-const NO_PAGE = 0xffff_ffff;
-const IS_BRANCH = 1;
-const HAS_OWN_PAGES = 1;
-const NODE_HEADER = 8;
+/** What is kept of a leaf while the rest of the tree is read. Nothing stands for a page that cannot be read. */
+type Leaf = { readonly number: number; readonly commit: number; readonly rows: number } | undefined;
 
-/** Whether the file ends before some of its data. An empty one is a store whose making was interrupted. */
-export function isCutShort(path: string): boolean {
-  if (!existsSync(path)) return false;
+/** One reading of a tree. */
+class Walk {
+  isSound = true;
+  reachesPastEnd = false;
+  readonly pages = new Set<number>();
+  readonly leaves: Leaf[] = [];
+}
+
+const leafOf = ({ number, commit, nodes }: Page): Leaf => ({ number, commit, rows: nodes.length });
+const total = (leaves: readonly Leaf[], field: 'rows' | 'commit'): number =>
+  leaves.reduce((sum, leaf) => sum + (leaf?.[field] ?? 0), 0);
+
+export function withLmdbFile<T>(path: string, work: (file: LmdbFile) => T): T {
   const file = openSync(path, 'r');
   try {
-    return new LmdbFile(file).isCutShort();
+    return work(new LmdbFile(new LmdbPages(file)));
   } finally {
     closeSync(file);
   }
 }
 
-class LmdbFile {
-  readonly #word: number;
-  readonly #pageHeader: number;
+/** Checks an LMDB file before LMDB may touch it, and finds what is left of a damaged one. */
+export class LmdbFile {
+  /** Whether LMDB can open it, so long as it reads no row. */
+  readonly isHeaderSound: boolean;
+  /** Otherwise the latest commit may be lost. */
+  readonly hasBothMetas: boolean;
+  readonly #meta: Meta | undefined;
 
-  constructor(private readonly file: number) {
-    this.#word = this.#read(0, META_BYTES).readUInt32LE(16) === MAGIC ? 4 : 8;
-    this.#pageHeader = 2 * this.#word + 8;
+  constructor(private readonly pages: LmdbPages) {
+    const metas = [pages.meta(0), pages.meta(1)].filter((meta) => meta !== undefined);
+    this.hasBothMetas = metas.length === 2;
+    this.isHeaderSound = this.hasBothMetas && pages.count >= 2 && metas.every(({ isSound }) => isSound);
+    [this.#meta] = metas.toSorted((a, b) => this.#commitOf(b) - this.#commitOf(a));
   }
 
-  isCutShort(): boolean {
-    const first = this.#meta(0);
-    const second = this.#meta(first.pageSize);
-    const { size } = fstatSync(this.file);
-    if (size < META_BYTES) return size > 0;
-    // LMDB itself refuses what is not its file.
-    if (first.magic !== MAGIC) return false;
-    const { pageSize, lastPage, roots } = second.commit > first.commit ? second : first;
-    if (size >= (lastPage + 1) * pageSize) return false;
-    // A sound file may be shorter too: last pages that were freed in the commit that took them are never written.
-    return size < 2 * pageSize || this.#reachesPast(size, roots, pageSize);
+  /** How many rows it should hold, if that is known. */
+  get rowCount(): number | undefined {
+    return this.#meta?.main.rows;
   }
 
-  #meta(position: number): { magic: number; pageSize: number; roots: number[]; lastPage: number; commit: number } {
-    const word = this.#word;
-    const meta = this.#read(position + this.#pageHeader, META_BYTES);
-    const trees = 8 + 2 * word;
-    const treeBytes = 8 + 5 * word;
-    const treesEnd = trees + 2 * treeBytes;
-    return {
-      magic: meta.readUInt32LE(0),
-      pageSize: meta.readUInt32LE(trees),
-      roots: [treesEnd - treeBytes, treesEnd].map((end) => meta.readUInt32LE(end - word)),
-      lastPage: meta.readUInt32LE(treesEnd),
-      commit: meta.readUIntLE(treesEnd + word, Math.min(word, 6)),
+  /** A sound file may end before its last page: one that was freed in the commit that took it is never written. */
+  get isCutShort(): boolean {
+    const meta = this.#meta;
+    if (this.pages.count < 2) return true;
+    if (!meta?.isSound || this.pages.count > meta.lastPage) return false;
+    return [meta.free, meta.main].some((tree) => this.#walk(tree).reachesPastEnd);
+  }
+
+  /** Whether all pages are as LMDB left them, and `isIntact` holds for every row. */
+  isSound(isIntact: (key: Buffer, value: Buffer) => boolean): boolean {
+    const meta = this.#meta;
+    if (!meta || !this.isHeaderSound) return false;
+    const commits = [0, 1].map((number) => this.pages.meta(number as 0 | 1)?.commit) as [number, number];
+    if (Math.max(...commits) !== this.#commitOf(meta)) return false;
+    const free = this.#freePages(meta);
+    const main = this.#walk(meta.main, isIntact);
+    return main.isSound && free !== undefined && ![...main.pages].some((page) => free.has(page));
+  }
+
+  /** All that can be read of the latest commit, in the order of the keys. */
+  *salvage(): Generator<FoundRow> {
+    for (const leaf of this.#meta ? this.#liveLeaves(this.#meta) : [undefined]) {
+      const page = leaf && this.pages.page(leaf.number);
+      for (const node of page?.nodes ?? []) yield node && [node.key, this.#valueOf(node)?.[0]];
+      if (!page?.isSound) yield undefined;
+    }
+  }
+
+  /** The meta and both its roots bear its number, so one that is wrong is outvoted. */
+  #commitOf({ commit, free, main }: Meta): number {
+    const roots = [free, main].map(({ root = 0 }) => this.pages.page(root)?.commit ?? commit);
+    return [commit, ...roots].sort((a, b) => a - b)[1] as number;
+  }
+
+  /**
+   * Leaves are found in two ways: from the root, or as the pages that are not free. A wrong pointer spoils only one.
+   * Free pages hold old rows, which must not come back, so a way is trusted only if it finds the right number.
+   */
+  #liveLeaves(meta: Meta): Leaf[] {
+    const { leaves, pages } = this.#walk(meta.main);
+    const free = this.#freePages(meta);
+    if (!free) return leaves;
+    const sure = leaves.map((leaf) => (leaf && !free.has(leaf.number) ? leaf : undefined));
+    const unclaimed: Leaf[] = [];
+    for (let number = 2; number < Math.min(meta.lastPage + 1, this.pages.count); number++) {
+      const page = pages.has(number) || free.has(number) ? undefined : this.pages.page(number);
+      if (page?.isSound && !page.isBranch) unclaimed.push(leafOf(page));
+    }
+    const unfree = this.#inKeyOrder([...sure.filter(Boolean), ...unclaimed]);
+    const whole = [leaves, unfree].filter((found) => total(found, 'rows') === meta.main.rows);
+    return whole.sort((a, b) => total(b, 'commit') - total(a, 'commit'))[0] ?? sure;
+  }
+
+  #inKeyOrder(leaves: readonly Leaf[]): Leaf[] {
+    const firstKeyOf = (leaf: Leaf): string =>
+      this.pages.page(leaf?.number ?? 0)?.nodes[0]?.key.toString('latin1') ?? '';
+    return leaves
+      .map((leaf) => ({ leaf, key: firstKeyOf(leaf) }))
+      .sort((a, b) => (a.key < b.key ? -1 : 1))
+      .map(({ leaf }) => leaf);
+  }
+
+  /** With the pages that list them. Nothing if the list is damaged. */
+  #freePages({ free, lastPage }: Meta): Set<number> | undefined {
+    const listed = new Set<number>();
+    const { isSound, pages } = this.#walk(free, (_, value) => {
+      const [count = -1, ...entries] = wordsIn(value);
+      if (count < 0 || count > entries.length) return false;
+      for (let index = 0; index < count; index++) {
+        // A negative entry is the length of a run, whose first page follows. A zero is a place that is not in use.
+        const entry = entries[index] as number;
+        const [first = 0, length] = entry < 0 ? [entries[++index], -entry] : [entry, 1];
+        if (first === 0) continue;
+        if (first < 2 || first + length - 1 > Math.min(lastPage, 2 * this.pages.count + 1024)) return false;
+        for (let page = first; page < first + length; page++) listed.add(page);
+      }
+      return true;
+    });
+    return isSound && ![...pages].some((page) => listed.has(page)) ? new Set([...listed, ...pages]) : undefined;
+  }
+
+  #walk(tree: Tree, isIntact: (key: Buffer, value: Buffer) => boolean = () => true): Walk {
+    const meta = this.#meta as Meta;
+    const walk = new Walk();
+    // The keys of the tree of free pages are numbers, whose low byte comes first.
+    const compare = tree === meta.main ? Buffer.compare : compareNumbers;
+    let floor: { key: Buffer; isTaken: boolean } | undefined;
+    const check = (holds: unknown): void => {
+      walk.isSound &&= Boolean(holds);
     };
-  }
-
-  /** Walks the tree of free pages and the tree of rows. */
-  #reachesPast(size: number, roots: readonly number[], pageSize: number): boolean {
-    const header = this.#pageHeader;
-    const pages = new Set(roots.filter((root) => root !== NO_PAGE));
-    for (const number of pages) {
-      if ((number + 1) * pageSize > size) return true;
-      const page = this.#read(number * pageSize, pageSize);
-      const isBranch = page.readUInt16LE(header - 6) & IS_BRANCH;
-      for (let pointer = 0; pointer < page.readUInt16LE(header - 4); pointer += 2) {
-        const node = header + page.readUInt16LE(header + pointer);
-        const childOrLength = page.readUInt32LE(node);
-        if (isBranch) pages.add(childOrLength);
-        else if (page.readUInt16LE(node + 4) & HAS_OWN_PAGES) {
-          const keyBytes = page.readUInt16LE(node + 6);
-          const firstPage = page.readUInt32LE(node + NODE_HEADER + keyBytes);
-          if (firstPage * pageSize + header + childOrLength > size) return true;
+    const pass = (key: Buffer, isTaken: boolean): void => {
+      check(!floor || compare(key, floor.key) >= Number(floor.isTaken));
+      floor = { key, isTaken };
+    };
+    const claim = (first: number, count: number): void => {
+      const last = first + count - 1;
+      walk.reachesPastEnd ||= last >= this.pages.count && last <= meta.lastPage;
+      check(first >= 2 && last <= meta.lastPage);
+      for (let page = Math.max(0, first); page <= Math.min(last, this.pages.count); page++) {
+        check(!walk.pages.has(page));
+        walk.pages.add(page);
+      }
+    };
+    const visitRow = (node: PageNode): void => {
+      const [value, isSound] = this.#valueOf(node) ?? [];
+      if (!Buffer.isBuffer(node.value)) claim(node.value.page, isSound || !value ? node.value.pages : 1);
+      pass(node.key, true);
+      check(value && isSound && isIntact(node.key, value));
+    };
+    const visit = (number: number, depth: number): void => {
+      const page = walk.pages.has(number) ? undefined : this.pages.page(number);
+      claim(number, 1);
+      check(page?.isSound && page.commit <= meta.commit && page.isBranch === depth < tree.depth);
+      if (!page?.isBranch) walk.leaves.push(page && leafOf(page));
+      for (const [index, node] of page?.nodes.entries() ?? []) {
+        if (!page?.isBranch) node && visitRow(node);
+        else if (!node) walk.leaves.push(undefined);
+        else {
+          if (index > 0) pass(node.key, false);
+          visit(node.child, depth + 1);
         }
       }
-    }
-    return false;
+      if (page?.isBranch && !page.isSound) walk.leaves.push(undefined);
+    };
+    if (tree.root !== undefined) visit(tree.root, 1);
+    check(total(walk.leaves, 'rows') === tree.rows);
+    return walk;
   }
 
-  /** Zeros past the end. */
-  #read(position: number, length: number): Buffer {
-    const bytes = Buffer.alloc(length);
-    readSync(this.file, bytes, 0, length, position);
-    return bytes;
+  #valueOf({ value }: PageNode): [value: Buffer, isSound: boolean] | undefined {
+    return Buffer.isBuffer(value) ? [value, true] : this.pages.overflow(value);
   }
 }
+
+const compareNumbers = (a: Buffer, b: Buffer): number => Math.sign((wordsIn(a)[0] ?? 0) - (wordsIn(b)[0] ?? 0));

@@ -1,44 +1,28 @@
-import { join } from 'node:path';
-import { open, type RootDatabase } from 'lmdb';
 import { MidgeError, messageOf } from '../errors.ts';
+import { describeLosses, isVital, PAST_ALL_KEYS } from '../store/damage.ts';
 import { staleEpoch } from '../store/memory-store.ts';
 import type { CopyableStore, Row, Write } from '../store/store.ts';
-import { isCutShort } from './lmdb-file.ts';
+import { openFolder } from './lmdb-folder.ts';
+import { copyKeyOf, keyOf, type Rows, unseal, writeRow } from './lmdb-rows.ts';
+import { keepSpareRows, SPARE } from './spare-rows.ts';
 
-export const STORE_FILE = 'midge.mdb';
-const CUT_SHORT = 'midge.mdb is cut short. Restore it from a backup, or choose another --data folder to start afresh';
-/** Sorts after every character that a key may hold. */
-const HIGHEST = '\x7f';
+export { STORE_FILE } from './lmdb-folder.ts';
 
 /** The embedded store: one LMDB file in a data folder that no other process may be using. */
 export class LmdbStore implements CopyableStore {
-  readonly #rows: RootDatabase<Uint8Array, Buffer>;
+  onDamage?: (key: string) => void;
+  readonly #rows: Rows;
   readonly #epochs = new Map<string, number>();
+  /** It may also be behind after a power cut, or damaged. */
+  #isSpareDue = true;
 
-  constructor(folder: string) {
-    const options = {
-      encoding: 'binary',
-      keyEncoding: 'binary',
-      permissionsMode: 0o600,
-      // By default a commit resolves before it is on disk.
-      overlappingSync: false,
-      // The journal has already grouped the writes, and this would leave a promise that nobody can catch.
-      eventTurnBatching: false,
-    } as const;
+  constructor(private readonly folder: string) {
     try {
-      const path = join(folder, STORE_FILE);
-      if (isCutShort(path)) throw new Error(CUT_SHORT);
-      this.#rows = open(path, options);
+      this.#rows = openFolder(folder);
     } catch (error) {
+      if (error instanceof MidgeError) throw error;
       throw new MidgeError('storage', `cannot open the data in ${folder}: ${messageOf(error)}.`);
     }
-    const other = this.#otherProcess();
-    if (other === undefined) return;
-    void this.#rows.close();
-    throw new MidgeError(
-      'conflict',
-      `${folder} is in use by process ${other}. Stop that, or choose another --data folder.`,
-    );
   }
 
   /** This process has the folder to itself, so epochs need not be stored. */
@@ -49,69 +33,60 @@ export class LmdbStore implements CopyableStore {
   }
 
   async get(partition: string, key: string): Promise<Uint8Array | undefined> {
-    return this.#rows.getBinary(keyOf(partition, key));
+    const place = keyOf(partition, key);
+    const sealed = this.#rows.getBinary(place);
+    return sealed && this.#checked(partition, place, sealed)[1];
   }
 
   async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
     const start = keyOf(partition, after < prefix ? prefix : `${after}\0`);
-    const rows = this.#rows.getRange({ start, end: keyOf(partition, prefix + HIGHEST), limit });
-    return [...rows.map(({ key, value }): Row => [key.toString('latin1', partition.length + 1), value])];
+    const rows = this.#rows.getRange({ start, end: keyOf(partition, prefix + PAST_ALL_KEYS), limit });
+    return [...rows].map(({ key, value }) => this.#checked(partition, key, value));
   }
 
   /** A range keeps to the transaction that it began in. */
   async *snapshot(partition: string): AsyncGenerator<Row> {
-    for (const { key, value } of this.#rows.getRange({ start: keyOf(partition, ''), end: keyOf(partition, HIGHEST) })) {
-      yield [key.toString('latin1', partition.length + 1), value];
-    }
+    const rows = this.#rows.getRange({ start: keyOf(partition, ''), end: keyOf(partition, PAST_ALL_KEYS) });
+    for (const { key, value } of rows) yield this.#checked(partition, key, value);
   }
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
     if (this.#epochs.get(partition) !== epoch) throw staleEpoch();
-    const unmute = muteCommitErrors();
     try {
       await this.#rows.batch(() => {
-        for (const [key, value] of writes) {
-          if (value) void this.#rows.put(keyOf(partition, key), value);
-          else void this.#rows.remove(keyOf(partition, key));
-        }
+        for (const write of writes) writeRow(this.#rows, partition, write);
       });
     } catch (error) {
       // lmdb puts the real cause in a second rejected promise.
       await (error as { commitError?: Promise<never> }).commitError;
       throw error;
-    } finally {
-      unmute();
     }
+    if (partition !== SPARE.partition) return;
+    if (this.#isSpareDue || writes.some(([key]) => SPARE.keys.includes(key))) await this.#keepSpare();
   }
 
   close(): Promise<void> {
     return this.#rows.close();
   }
 
-  /** LMDB lists its readers, and knows from file locks which are alive: a lock that `kill -9` cannot leave stale. */
-  #otherProcess(): number | undefined {
-    this.#rows.getBinary(keyOf('', ''));
-    this.#rows.readerCheck();
-    const readers = [...this.#rows.readerList().matchAll(/^\s*(\d+)\s/gm)].map(([, pid]) => Number(pid));
-    return readers.find((pid) => pid !== process.pid);
+  async #keepSpare(): Promise<void> {
+    const values = await Promise.all(SPARE.keys.map((key) => this.get(SPARE.partition, key)));
+    const rows = SPARE.keys.flatMap((key, index): Row[] => (values[index] ? [[key, values[index]]] : []));
+    keepSpareRows(this.folder, rows);
+    this.#isSpareDue = false;
+  }
+
+  #checked(partition: string, place: Buffer, sealed: Uint8Array): Row {
+    const key = place.toString('latin1', partition.length + 1);
+    return [key, unseal(place, sealed) ?? this.#copyOfDamaged(partition, key)];
+  }
+
+  #copyOfDamaged(partition: string, key: string): Uint8Array {
+    this.onDamage?.(key);
+    const place = copyKeyOf(partition, key);
+    const sealed = isVital(key) ? this.#rows.getBinary(place) : undefined;
+    const copy = sealed && unseal(place, sealed);
+    if (copy) return copy;
+    throw new MidgeError('storage', `stored data is damaged: ${describeLosses([key])}. The next start sets it aside.`);
   }
 }
-
-let commitsUnderWay = 0;
-let printError: typeof console.error;
-
-/** lmdb prints a stack trace for each failed commit, and has no switch for that. The journal reports it, once. */
-function muteCommitErrors(): () => void {
-  if (commitsUnderWay++ === 0) {
-    printError = console.error;
-    console.error = (...values: unknown[]): void => {
-      const isFromLmdb = values[0] instanceof Error && 'code' in values[0] && typeof values[0].code === 'number';
-      if (!isFromLmdb) printError(...values);
-    };
-  }
-  return () => {
-    if (--commitsUnderWay === 0) console.error = printError;
-  };
-}
-
-const keyOf = (partition: string, key: string): Buffer => Buffer.from(`${partition}:${key}`, 'latin1');

@@ -4,7 +4,7 @@ import { MidgeError, messageOf } from '../errors.ts';
 import type { Row, Store, Write } from './store.ts';
 
 /** The version of everything that a node stores. */
-const FORMAT = 1;
+const FORMAT = 2;
 const PAGE = 4096;
 const RETRY_MILLISECONDS = 1000;
 
@@ -40,7 +40,7 @@ export class Journal {
     const stored = await store.get(partition, 'format');
     if (stored) checkFormat(stored);
     const journal = new Journal(store, partition, await store.claim(partition), clock, events);
-    if (!stored) journal.put('format', encodeCbor(FORMAT));
+    if (!stored || decodeStored(stored) !== FORMAT) journal.put('format', encodeCbor(FORMAT));
     return journal;
   }
 

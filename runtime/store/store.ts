@@ -12,6 +12,8 @@ export interface Store {
   /** Resolves once the writes are on disk. Rejects with a `conflict` if the epoch is stale. */
   commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void>;
   close(): Promise<void>;
+  /** Hears of a row that has gone bad since the store was opened. Reading it fails. */
+  onDamage?(key: string): void;
 }
 
 /** A store that can be copied while it is being written to. */
