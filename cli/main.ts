@@ -2,11 +2,15 @@ import { MidgeError } from '../runtime/errors.ts';
 import { createProgram } from './program.ts';
 import { endWithOutput } from './signals.ts';
 import { remark } from './terminal.ts';
+import { muteCommitErrors, tuneV8For } from './tuning.ts';
 
 endWithOutput();
+muteCommitErrors();
 
 try {
-  await createProgram().parseAsync();
+  await createProgram()
+    .hook('preSubcommand', (_, verb) => tuneV8For(verb.name()))
+    .parseAsync();
 } catch (error) {
   if (!(error instanceof MidgeError)) throw error;
   remark(`error: ${error.message}`);

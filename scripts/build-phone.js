@@ -1,9 +1,9 @@
 // Builds the phone app, and the page from which a phone gets the gateway's certificate authority.
 import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { build } from 'esbuild';
+import { ENGINE_FILE } from './build-engine.js';
 import { buildWebApp } from './build-web.js';
 
 const SERVICE_WORKER = 'service-worker.js';
@@ -18,7 +18,7 @@ export async function buildPhone() {
     page: 'device/phone/page/main.tsx',
     style: 'device/phone/page/style.css',
     worker: 'device/phone/node/worker.ts',
-    engine: createRequire(import.meta.url).resolve('@jitl/quickjs-wasmfile-release-sync/wasm'),
+    engine: ENGINE_FILE,
   };
   // The prelude is handed to QuickJS as text, so an agent would see shortened names.
   const options = { minify: false, minifyWhitespace: true, minifySyntax: true };

@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { buildEngine, builtEngine } from './build-engine.js';
 import { buildKit } from './build-kit.js';
 import { buildPhone } from './build-phone.js';
 import { ALIASES, buildWebApp } from './build-web.js';
@@ -26,6 +27,7 @@ await bundle({
     gateway: 'gateway/index.ts',
   },
   platform: 'node',
+  plugins: [builtEngine],
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
   minifyWhitespace: true,
@@ -51,6 +53,8 @@ await bundle({
   },
 });
 chmodSync('dist/midge.js', 0o755);
+
+await buildEngine();
 
 buildKit('dist/kit');
 

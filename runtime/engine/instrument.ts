@@ -1,3 +1,4 @@
+import { FULL_TANK } from './meter.ts';
 import {
   appended,
   Cursor,
@@ -30,8 +31,6 @@ const LARGEST_TALLY = 8000;
 /** The build has one global of its own, the stack pointer. */
 const [FUEL, LENGTH] = [1, 2];
 
-export const FULL_TANK = 2 ** 53;
-
 const burn = (amount: readonly number[]): number[] => [
   ...[Op.globalGet, FUEL, ...amount, Op.widen, Op.subtract64, Op.globalSet, FUEL],
   ...[Op.globalGet, FUEL, Op.constant64, 0, Op.isBelow64, Op.if, Type.nothing, Op.unreachable, Op.end],
@@ -54,13 +53,17 @@ type Site =
   | { readonly kind: 'bulk'; readonly at: number }
   | { readonly kind: 'return'; readonly at: number; readonly depth: number };
 
-/** The fuel is exported as `fuel`, a 64-bit global. */
-export function instrument(wasmFile: Uint8Array): Uint8Array {
+/** It exports the `fuel`, a 64-bit global, and the `table` of function pointers, which the probes need. */
+export function instrument(wasmFile: Uint8Array): Uint8Array<ArrayBuffer> {
   const signatures = signaturesIn(wasmFile);
   const fuel = [Type.i64, 1, Op.constant64, ...signed(FULL_TANK), Op.end];
   const length = [Type.i32, 1, Op.constant, 0, Op.end];
+  const exported = [
+    [...name('fuel'), Kind.global, FUEL],
+    [...name('table'), Kind.table, 0],
+  ];
   let module = withSection(wasmFile, Section.global, (globals) => appended(globals, fuel, length));
-  module = withSection(module, Section.export, (exports) => appended(exports, [...name('fuel'), Kind.global, FUEL]));
+  module = withSection(module, Section.export, (exports) => appended(exports, ...exported));
   return withSection(module, Section.code, (code) => {
     const cursor = new Cursor(code);
     const writer = new Writer(2 * code.length);

@@ -1,9 +1,8 @@
-import { FULL_TANK } from './instrument.ts';
-
 /** What the reference machine burns at its fastest, without a meter: see "The meter" in docs/performance.md. */
 const FUEL_A_MILLISECOND = 9_000_000;
 /** Past its budget, code is asked to stop, which keeps the instance. This many milliseconds later it is trapped. */
 const GRACE = 2;
+export const FULL_TANK = 2 ** 53;
 const UNLIMITED = BigInt(FULL_TANK);
 
 /** What the host's work for an agent costs, in milliseconds. */

@@ -1,7 +1,5 @@
 import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
-import { instrument } from './instrument.ts';
 import { MEMORY_BYTES } from './layout.ts';
-import { appended, Kind, name, Section, withSection } from './wasm-format.ts';
 
 const TM_GMTOFF = 36;
 /** WASI's `ENOSYS`. */
@@ -41,14 +39,6 @@ export interface Instantiated {
   readonly memory: WebAssembly.Memory;
   readonly table: WebAssembly.Table;
   readonly fuel: WebAssembly.Global;
-}
-
-/** Adds the meter. The build also keeps its table of function pointers to itself, and the probes need it. */
-export function compileQuickJs(wasmFile: Uint8Array): WebAssembly.Module {
-  const table = [...name('table'), Kind.table, 0];
-  return new WebAssembly.Module(
-    withSection(instrument(wasmFile), Section.export, (exports) => appended(exports, table)),
-  );
 }
 
 /**

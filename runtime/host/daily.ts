@@ -2,8 +2,6 @@ import { MidgeError, quote } from '../errors.ts';
 import { offsetAt, parseZone } from '../time-zones.ts';
 import { DAY, MINUTE } from '../units.ts';
 
-export { offsetAt };
-
 /** A time of day in a named zone. */
 export type Daily = { readonly minutes: number; readonly zone: string };
 

@@ -1,5 +1,5 @@
 import { compareVersions } from '../bundle/version.ts';
-import { decodeStored } from '../encoding/cbor.ts';
+import { decodeState } from '../encoding/state.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
@@ -106,6 +106,6 @@ export class Hooks {
 
   #storedState(agent: Agent): Value | undefined {
     this.parts.dormitory.fetch(agent);
-    return agent.state && decodeStored<Value>(agent.state);
+    return agent.state && decodeState(agent.state);
   }
 }

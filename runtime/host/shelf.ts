@@ -1,4 +1,5 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { decodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Services } from './services.ts';
 
@@ -33,7 +34,7 @@ export class Shelf {
   async get(agent: string, occasion: Occasion): Promise<ShelvedState | undefined> {
     const stored = await this.services.journal.get(keyOf(agent, occasion));
     const row = stored && decodeStored<Row>(stored);
-    return row && { ...row, state: decodeStored<Value>(row.state) };
+    return row && { ...row, state: decodeState(row.state) };
   }
 
   sizeOf(agent: string, occasion: Occasion): number {

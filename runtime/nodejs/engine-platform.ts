@@ -1,8 +1,6 @@
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { Engine } from '../engine/engine.ts';
 import type { EnginePlatform } from '../engine/platform.ts';
-import { compileQuickJs } from '../engine/quickjs.ts';
+import { readEngineFile } from './engine-file.ts';
 import { randomBytes } from './system.ts';
 
 let wasm: WebAssembly.Module | undefined;
@@ -12,7 +10,6 @@ export function createEngine(): Engine {
 }
 
 export function enginePlatform(): EnginePlatform {
-  const wasmFile = createRequire(import.meta.url).resolve('@jitl/quickjs-wasmfile-release-sync/wasm');
-  wasm ??= compileQuickJs(readFileSync(wasmFile));
+  wasm ??= new WebAssembly.Module(readEngineFile());
   return { wasm, randomBytes };
 }

@@ -5,9 +5,6 @@ import type { Context } from './types.ts';
 /** A bundle's code hands its agent to the global function of this name. Stored bundles rely on it. */
 export const REGISTER = '__midge';
 
-/** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */
-export const RUNTIME = 1;
-
 export const USES_LOCAL_TIME = /[.{,]\s*localTime\b/;
 
 /** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */

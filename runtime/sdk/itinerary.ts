@@ -1,3 +1,4 @@
+import { messageOf } from './thrown.ts';
 import type { Arrival, MoveFailure } from './travel.ts';
 import type { Context } from './types.ts';
 
@@ -49,11 +50,9 @@ export function itinerary<State extends object, Config = unknown>(
 
   const roundOf = (ctx: Ctx): Round | undefined => (ctx.state as Kept).itinerary;
 
-  function skip(
-    { stops, skipped }: Round,
-    { code = 'handler-error', message }: { code?: string; message: string },
-  ): void {
-    skipped.push({ node: stops.shift() as string, code, message });
+  function skip({ stops, skipped }: Round, cause: unknown): void {
+    const code = String((cause as { code?: unknown } | null)?.code ?? 'handler-error');
+    skipped.push({ node: stops.shift() as string, code, message: messageOf(cause) });
   }
 
   function goOn(ctx: Ctx): void {
@@ -65,7 +64,7 @@ export function itinerary<State extends object, Config = unknown>(
         options.visit(ctx, here);
         round.stops.shift();
       } catch (error) {
-        skip(round, error as Error);
+        skip(round, error);
       }
     }
     const next = round.stops[0] ?? round.origin;

@@ -1,3 +1,4 @@
+import { messageOf } from './thrown.ts';
 import type { Context, Message, Performative } from './types.ts';
 
 /* The answering side of FIPA's interaction protocols. Each runs in the agent, if the agent imports it. */
@@ -119,7 +120,7 @@ export function awaiting<State, Config>({
       else return false;
     } catch (error) {
       // One bad request must not fail every turn that checks it.
-      fail(ctx, message, 'handler-error', String((error as Error)?.message));
+      fail(ctx, message, 'handler-error', messageOf(error));
     }
     return true;
   }

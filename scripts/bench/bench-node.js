@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { tuneV8For } from '../../cli/tuning.ts';
 import { nameOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
@@ -25,6 +26,7 @@ export class BenchNode {
 
   /** @param flush milliseconds added to each commit, as on an SD card */
   static async open({ code, memory = '128KiB', turn = '100ms', isDurable = false, flush = 0, profile = PI, drivers }) {
+    if (isDurable) tuneV8For('device');
     const machine = await openMachine(isDurable ? scratchFolder() : undefined);
     const { store, clock, randomBytes, spill = new SpillFile(scratchFolder()) } = machine;
     const commit = store.commit.bind(store);

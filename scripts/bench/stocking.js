@@ -8,7 +8,7 @@ import { sampleReport } from './report-figures.js';
 
 /** @returns a `prepare` for `Fleet.start` */
 export const stockedBy = (fill, store) => async (data, keyFile, bundleFile) => {
-  const machine = { ...(await openMachine(data, undefined, 'speed', store)), keyPairFrom };
+  const machine = { ...(await openMachine(data, undefined, store)), keyPairFrom };
   const gateway = await Gateway.open(machine, { rootKey: readPublicKey(keyFile), onLog: console.error });
   await fill(gateway, bundleFile);
   await gateway.close();

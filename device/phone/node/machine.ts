@@ -1,7 +1,6 @@
 import { x25519 } from '@noble/curves/ed25519.js';
 import { randomBytes } from '@noble/hashes/utils.js';
 import { Engine } from '../../../runtime/engine/engine.ts';
-import { compileQuickJs } from '../../../runtime/engine/quickjs.ts';
 import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import { browserClock } from './clock.ts';
 import { IndexedDbStore } from './indexed-db-store.ts';
@@ -11,12 +10,12 @@ export interface BrowserMachine extends LinkedMachine {
 }
 
 export async function openBrowserMachine(): Promise<BrowserMachine> {
-  const wasmFile = new Uint8Array(await (await fetch('engine.wasm')).arrayBuffer());
+  const wasm = await WebAssembly.compile(await (await fetch('engine.wasm')).arrayBuffer());
   return {
     store: new IndexedDbStore('midge'),
     clock: browserClock(),
     randomBytes,
-    engine: new Engine({ wasm: compileQuickJs(wasmFile), randomBytes }),
+    engine: new Engine({ wasm, randomBytes }),
     keyPairFrom: (secretKey) => ({
       publicKey: x25519.getPublicKey(secretKey),
       agree: (otherKey) => x25519.getSharedSecret(secretKey, otherKey),
