@@ -63,7 +63,10 @@ function noticesOf(shell: Shell, { id, title, refusal, leftovers }: DraftView): 
   return items;
 }
 
-function leftoversPage({ ui }: Shell, id: number): Page {
+function leftoversPage(shell: Shell, id: number): Page {
+  const { ui } = shell;
+  const ask = (title: string): Page =>
+    confirmPage(shell, title, 'Drop these answers for good?', ['Keep them', 'Drop them'], () => ui.dropLeftovers(id));
   return new Reader(() => {
     const { title = '', leftovers = [] } = ui.draft(id) ?? {};
     if (leftovers.length === 0) return undefined;
@@ -73,22 +76,35 @@ function leftoversPage({ ui }: Shell, id: number): Page {
         ...warning('The form has changed. These answers will not be sent:'),
         ...leftovers.flatMap(({ label, text }) => paragraph(`${label}: ${text}`)),
       ],
-      action: { label: 'drop them', run: () => ui.dropLeftovers(id) },
+      action: { label: 'drop them', run: () => shell.open(ask(title)) },
     };
   });
 }
 
 function discardPage(shell: Shell, { id, title }: DraftView): Page {
-  const discard = (): void => {
-    shell.ui.discard(id);
+  return confirmPage(shell, title, 'Discard this draft for good?', ['Keep it', 'Discard it'], () =>
+    shell.ui.discard(id),
+  );
+}
+
+/** Keeping comes first, so that Enter pressed once too often loses nothing. */
+function confirmPage(
+  shell: Shell,
+  title: string,
+  question: string,
+  [keep, lose]: [string, string],
+  act: () => void,
+): Page {
+  const go = (): void => {
+    act();
     shell.leave();
   };
   return new Menu(() => ({
     title,
-    heading: paragraph('Discard this draft for good?', 'strong'),
+    heading: paragraph(question, 'strong'),
     items: [
-      { label: 'Keep it', choose: () => shell.leave() },
-      { label: 'Discard it', choose: discard },
+      { label: keep, choose: () => shell.leave() },
+      { label: lose, choose: go },
     ],
     keys: 'Enter choose  Esc back',
   }));

@@ -34,7 +34,8 @@ test('what a new version has no place for is shown before the form can go', asyn
   await world.install(palm, formApp('2.0.0', { place: FIELDS.place }));
   expect(text()).toContain('Answers that no longer fit');
   expect(press('1')).toMatch(/will not be sent:\nDepth: 3,5 m/);
-  press('enter', '1');
+  expect(press('enter', 'enter')).toContain('Depth: 3,5 m');
+  press('enter', '2', '1');
   await world.pass(1000);
   expect(await taken()).toEqual([{ form: 'flood', values: { place: 'Mill' } }]);
 });

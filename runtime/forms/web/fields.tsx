@@ -4,6 +4,7 @@ import { type FieldView, type Input, isBlank } from '../input.ts';
 import { describeRange } from '../values.ts';
 import { Options } from './options.tsx';
 import { TypedAnswer } from './typed-answer.tsx';
+import { useHeldWhilePressed } from './use-held.ts';
 
 export interface FieldsProps {
   /** From `readForm`, or from a draft. Each `input` must show the latest `onEnter` at once. */
@@ -39,7 +40,8 @@ function Question({ view, onEnter, showsAllProblems, extra }: QuestionProps): JS
   const { name, field, options, input, reading } = view;
   const id = useId();
   // Half of a position is not yet a mistake.
-  const [isTyping, setTyping] = useState(false);
+  const [hasFocus, setFocus] = useState(false);
+  const isTyping = useHeldWhilePressed(hasFocus);
   const problem = showsAllProblems || !(isTyping || isBlank(input)) ? view.problem : undefined;
   const isEcho = options !== undefined || field.type === 'text' || reading === input;
   const hint = [field.hint, 'min' in field && 'max' in field && describeRange(field)].filter(Boolean).join(', ');
@@ -52,7 +54,7 @@ function Question({ view, onEnter, showsAllProblems, extra }: QuestionProps): JS
       </label>
       {field.required && <span class="field-required">required</span>}
       {hint && <p class="field-hint">{hint}</p>}
-      {options ? <Options {...answer} /> : <TypedAnswer {...answer} onTyping={setTyping} />}
+      {options ? <Options {...answer} /> : <TypedAnswer {...answer} onTyping={setFocus} />}
       <p id={`${id}-note`} class="field-note" aria-live="polite">
         {problem ?? (reading && !isEcho ? `Read as ${reading}` : '')}
       </p>
