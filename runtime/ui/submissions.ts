@@ -98,15 +98,13 @@ export class Submissions {
 
   /** How the time of a report that is being sent was typed, if it came from a form. */
   typedTimeOf({ sender, replyWith }: Message, observedAt: number): TypedTime | undefined {
-    for (const item of this.shelf.newestFirst()) {
-      const isItsOwn = item.receipt === replyWith;
-      if (this.#addressOf(item) !== sender || !(isItsOwn || item.status === 'waiting')) continue;
-      // It was dated in another boot.
-      if (item.thread === undefined) return { isSure: false, after: () => undefined };
-      const typed = typedTimeIn(item, observedAt, this.node.run);
-      if (typed) return typed;
-    }
-    return undefined;
+    const theirs = this.#latestFirst().filter((item) => this.#addressOf(item) === sender);
+    // Until its agent has answered, a report is from the form that has waited longest.
+    const item =
+      theirs.find(({ receipt }) => receipt === replyWith) ?? theirs.findLast(({ status }) => status === 'waiting');
+    if (!item) return undefined;
+    const isFromFile = item.thread === undefined;
+    return isFromFile ? { isSure: false, after: () => undefined } : typedTimeIn(item, observedAt, this.node.run);
   }
 
   /** Takes an agent's answer to a submitted form, in the commit of the agent's turn. Says whether this was one. */
