@@ -6,6 +6,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
 import { undoerOf } from '../../runtime/nodejs/files.ts';
+import { NETWORK_ADVICE } from '../../runtime/ui/network-advice.ts';
 import { DAY } from '../../runtime/units.ts';
 import { ApiClient } from '../api-client.ts';
 import { buildAgent } from '../building/build-agent.ts';
@@ -40,7 +41,9 @@ export function startInTheField(
 }
 
 export function printCodes({ setup, join, expiresAt }: Codes): void {
-  print('\nPut each phone on the same network as this computer.\n');
+  print('\nOn each phone, or the codes may open nothing:');
+  for (const step of NETWORK_ADVICE) print(`  - ${step}`);
+  print('');
   if (setup) {
     print('First scan this, and trust the certificate:');
     printQrCode(setup.url);
@@ -50,6 +53,10 @@ export function printCodes({ setup, join, expiresAt }: Codes): void {
     `${setup ? 'Then scan' : 'Scan'} this to join. It admits ${INVITATION.uses} phones until ${expiresAt}, so show it only to the team:`,
   );
   printQrCode(join);
+  if (new URL(join).hostname.endsWith('.local')) {
+    print("\nAndroid 11 and older may not know .local names. For those, name this computer in the router's DNS,");
+    print('and start with --name before any phone joins.');
+  }
 }
 
 async function deploySitrep(api: ApiClient, secretKey: Uint8Array | undefined): Promise<void> {

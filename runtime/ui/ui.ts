@@ -98,7 +98,8 @@ export class Ui {
     if (refusal === this.#turnedAway) return;
     this.#turnedAway = refusal;
     const { journal } = this.node.services;
-    if (refusal) journal.put(TURNED_AWAY, encodeCbor(refusal));
+    // An upgrade ends that one, and restarts the device.
+    if (refusal && refusal !== 'protocol') journal.put(TURNED_AWAY, encodeCbor(refusal));
     else journal.delete(TURNED_AWAY);
     this.#announce();
   }

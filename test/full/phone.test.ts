@@ -200,7 +200,7 @@ test('only the newest tab runs the node, and the gateway sees no clone', async (
 });
 
 test('an errand moves from a phone to the gateway, works while the phone is off, and comes back', async () => {
-  const gateway = await fieldGateway();
+  const gateway = await fieldGateway(['--phone-port', '0', '--visitors', 'root']);
   const { tap, field, switchOff, home } = await joinedPhone(gateway);
   const placeOfErrand = async () => (await gateway.run('agent', 'travellers'))[0][0]?.place;
   await deploy(gateway, 'firmware-bundles/errand');

@@ -11,14 +11,20 @@ export const HERE = { latitude: 38.722252, longitude: -9.139337, accuracy: 8 };
 /** The storage of a phone that has been told to trust one certificate authority, or none. */
 export function phoneHome(root) {
   const home = scratch();
-  const store = join(home, '.pki', 'nssdb');
-  const certutil = (args, input) =>
-    execFileSync(program('certutil', 'libnss3-tools'), ['-d', `sql:${store}`, ...args], { input });
-  mkdirSync(store, { recursive: true });
-  certutil(['-N', '--empty-password']);
-  if (root) certutil(['-A', '-a', '-n', 'midge', '-t', 'C,,'], root.toString());
+  mkdirSync(trustStoreIn(home), { recursive: true });
+  certutil(home, ['-N', '--empty-password']);
+  return root ? trusting(home, { root }) : home;
+}
+
+/** Has a phone that is switched off trust a gateway's certificate authority. */
+export function trusting(home, { root }) {
+  certutil(home, ['-A', '-a', '-n', root.fingerprint, '-t', 'C,,'], root.toString());
   return home;
 }
+
+const trustStoreIn = (home) => join(home, '.pki', 'nssdb');
+const certutil = (home, args, input) =>
+  execFileSync(program('certutil', 'libnss3-tools'), ['-d', `sql:${trustStoreIn(home)}`, ...args], { input });
 
 /** Chromium at a phone's size. It finds `name` at `address`, and no other host. */
 export async function switchOn(home, { name, address = '127.0.0.1', args = [], ...options }) {
@@ -26,7 +32,7 @@ export async function switchOn(home, { name, address = '127.0.0.1', args = [], .
     executablePath: program('chromium'),
     env: { ...process.env, HOME: home },
     args: ['--no-proxy-server', `--host-resolver-rules=MAP ${name} ${address}, MAP * ~NOTFOUND`, ...args],
-    viewport: { width: 360, height: 740 },
+    viewport: { width: 390, height: 780 },
     deviceScaleFactor: 2,
     isMobile: true,
     hasTouch: true,
@@ -43,6 +49,24 @@ export async function switchOn(home, { name, address = '127.0.0.1', args = [], .
     expect(faults).toEqual([]);
   });
   return thumbOn(context.pages()[0]);
+}
+
+/** In a page: what sticks out at the side, and each word of ordinary length that is broken over two lines. */
+function layoutFaults() {
+  const boxes = [document.documentElement, ...document.querySelectorAll('header, main, footer, button, .field-option')];
+  const faults = boxes
+    .filter((box) => box.scrollWidth > box.clientWidth + 1)
+    .map((box) => `too wide: ${box.textContent.slice(0, 40)}`);
+  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
+  while (texts.nextNode()) {
+    for (const { 0: word, index } of texts.currentNode.data.matchAll(/\b[a-z]{2,12}\b/gi)) {
+      const range = new Range();
+      range.setStart(texts.currentNode, index);
+      range.setEnd(texts.currentNode, index + word.length);
+      if (new Set([...range.getClientRects()].map(({ top }) => top)).size > 1) faults.push(`broken: ${word}`);
+    }
+  }
+  return faults;
 }
 
 /** What a user does with a page. Set SCREENSHOTS to a folder to see what `snap` saw. */
@@ -84,8 +108,15 @@ export function thumbOn(page) {
       await sees('From this phone');
     },
     async snap(name) {
-      expect(await page.locator('main').evaluate((main) => main.scrollWidth - main.clientWidth)).toBe(0);
-      if (process.env.SCREENSHOTS) await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}.png`) });
+      for (const scale of [2, 1]) {
+        await page.evaluate(
+          (size) => document.documentElement.style.setProperty('font-size', size),
+          scale > 1 ? '36px' : '',
+        );
+        if (process.env.SCREENSHOTS)
+          await page.screenshot({ path: join(process.env.SCREENSHOTS, `${name}-${scale}.png`) });
+        expect.soft(await page.evaluate(layoutFaults), `${name}, with text at ${scale} times its size`).toEqual([]);
+      }
     },
   };
 }

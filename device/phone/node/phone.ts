@@ -1,24 +1,36 @@
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
 import { MidgeError, messageOf } from '../../../runtime/errors.ts';
 import type { Refusal } from '../../../runtime/link/greetings.ts';
-import type { JoinToken } from '../../../runtime/link/join-token.ts';
+import { inviteIdOf, type JoinToken } from '../../../runtime/link/join-token.ts';
+import { WANTED_GATEWAY } from '../../../runtime/link/socket-address.ts';
 import { SOCKET_NAME } from '../../../runtime/link/socket-path.ts';
 import { oneAtATime } from '../../../runtime/one-at-a-time.ts';
 import { PHONE } from '../../../runtime/profiles.ts';
+import { readReportFile, writeReportFile } from '../../../runtime/reports/report-file.ts';
 import type { DeviceView, Ui } from '../../../runtime/ui/ui.ts';
 import { Device } from '../../device.ts';
 import { type BrowserMachine, openBrowserMachine } from './machine.ts';
 import { SocketTransport } from './socket-transport.ts';
+import { undeliveredReports } from './undelivered.ts';
 
 export interface PhoneView extends DeviceView {
   /** It has joined, now or at some time before, so there is something to use. */
   readonly hasJoined: boolean;
   /** Why the gateway turned it away when it last called. */
   readonly refusal: Refusal | undefined;
+  /** The id of the code that it was last given, since it was opened. A refusal says nothing of any other. */
+  readonly invite: string | undefined;
+  /** A gateway answers at the app's address, and is not the one that the phone wants. */
+  readonly meetsAnotherGateway: boolean;
   /** Fingerprints of the keys that it has pinned. */
   readonly gateway: string;
   readonly root: string;
   readonly apps: readonly string[];
+}
+
+export interface ReportFile {
+  readonly count: number;
+  readonly text: string;
 }
 
 /** The device in a phone's Worker, as its page calls it. */
@@ -26,6 +38,8 @@ export class Phone {
   #machine!: BrowserMachine;
   #device: Device | undefined;
   #transport: SocketTransport | undefined;
+  #invite: string | undefined;
+  #meetsAnotherGateway = false;
   #onChange!: () => void;
   readonly #inTurn = oneAtATime();
 
@@ -44,8 +58,7 @@ export class Phone {
   }
 
   get ui(): Ui {
-    if (!this.#device) throw new MidgeError('not-found', 'This phone has not joined a gateway.');
-    return this.#device.ui;
+    return this.#opened().ui;
   }
 
   /** Nothing, until it has been given a join token. */
@@ -57,6 +70,8 @@ export class Phone {
       ...ui.device(),
       hasJoined: enrolment.isEnrolled || apps.length > 0,
       refusal,
+      invite: this.#invite,
+      meetsAnotherGateway: this.#meetsAnotherGateway,
       gateway: fingerprintOf(enrolment.gatewayKey),
       root: fingerprintOf(enrolment.rootKey),
       apps,
@@ -74,6 +89,19 @@ export class Phone {
     });
   }
 
+  /** The reports that have not been delivered. They stay in the outbox. */
+  reportFile(): ReportFile {
+    const reports = undeliveredReports(this.#opened().channel.outbox);
+    return { count: reports.length, text: writeReportFile(reports) };
+  }
+
+  /** @returns how many were new to this phone, once they are on its disk */
+  async sendReportFile(text: string): Promise<number> {
+    const added = this.ui.adopt(readReportFile(text));
+    await this.ui.saved();
+    return added;
+  }
+
   wake(): void {
     this.#transport?.check();
   }
@@ -84,12 +112,26 @@ export class Phone {
     await this.#machine.store.erase();
   }
 
+  #opened(): Device {
+    if (!this.#device) throw new MidgeError('not-found', 'This phone has not joined a gateway.');
+    return this.#device;
+  }
+
+  #noteAnswer(isAnotherGateway: boolean): void {
+    if (isAnotherGateway === this.#meetsAnotherGateway) return;
+    this.#meetsAnotherGateway = isAnotherGateway;
+    this.#onChange();
+  }
+
   async #open(token?: JoinToken, name?: string): Promise<void> {
     const machine = this.#machine;
     if (!token && !(await Device.hasIdentity(machine.store))) return;
-    const address = new URL(SOCKET_NAME, location.href).href.replace(/^http/, 'ws');
-    const transport = new SocketTransport(() => new WebSocket(address), machine.clock);
-    const device = await Device.open(machine, {
+    const transport = new SocketTransport(
+      () => new WebSocket(socketAddressOf(device.enrolment.gatewayKey)),
+      machine.clock,
+      (isAnotherGateway) => this.#noteAnswer(isAnotherGateway),
+    );
+    const device: Device = await Device.open(machine, {
       profile: PHONE,
       token,
       name,
@@ -98,8 +140,14 @@ export class Phone {
       onRejected: () => this.#onChange(),
     });
     device.ui.onChange(() => this.#onChange());
+    if (token) device.ui.setRefusal(undefined);
+    this.#meetsAnotherGateway = false;
     await device.start();
+    if (token) this.#invite = inviteIdOf(token.secret);
     [this.#device, this.#transport] = [device, transport];
     this.#onChange();
   }
 }
+
+const socketAddressOf = (gatewayKey: Uint8Array): string =>
+  new URL(`${SOCKET_NAME}?${WANTED_GATEWAY}=${fingerprintOf(gatewayKey)}`, location.href).href.replace(/^http/, 'ws');

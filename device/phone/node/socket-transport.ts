@@ -1,5 +1,6 @@
 import { Alarm, type Clock } from '../../../runtime/clock.ts';
 import { NO_BYTES } from '../../../runtime/encoding/bytes.ts';
+import { ANOTHER_GATEWAY } from '../../../runtime/link/socket-address.ts';
 import { SocketPath } from '../../../runtime/link/socket-path.ts';
 import type { Transport, TransportEvents } from '../../../runtime/link/transport.ts';
 
@@ -20,6 +21,8 @@ export class SocketTransport implements Transport {
   constructor(
     private readonly openSocket: () => WebSocket,
     private readonly clock: Clock,
+    /** Hears, at the end of each attempt, whether another gateway than the phone's was there. */
+    private readonly onAnswer?: (isAnotherGateway: boolean) => void,
   ) {
     this.#redial = new Alarm(clock, () => this.check());
     this.#silence = new Alarm(clock, () => this.check());
@@ -57,10 +60,14 @@ export class SocketTransport implements Transport {
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
       this.#retry = FIRST_RETRY;
+      this.onAnswer?.(false);
       this.#hear();
       if (data.byteLength > 0) events.packet(path, new Uint8Array(data));
     };
-    socket.onclose = () => this.#lose();
+    socket.onclose = ({ code }) => {
+      this.onAnswer?.(code === ANOTHER_GATEWAY);
+      this.#lose();
+    };
   }
 
   #hear(): void {

@@ -1,18 +1,24 @@
 import type { JSX } from 'preact';
+import { refuse } from '../../../runtime/errors.ts';
 import { RELEASE } from '../../../runtime/release.ts';
 import type { PhoneView } from '../node/phone.ts';
-import { attempt, phone } from './connection.ts';
+import { CodeReader } from './code-reader.tsx';
+import { attempt } from './connection.ts';
+import { eraseAndRestart } from './erasing.ts';
 import { Button, Facts } from './frame.tsx';
 import { isDataKept, offlineCopy } from './installation.ts';
-import { showTab } from './places.ts';
+import { dropInvitation, invitation, typedName } from './invitation.ts';
+import { isOutOfReach } from './network-help.tsx';
+import { carriedReports, SaveReports, SendReportFile } from './report-files.tsx';
 
 export function About({ view, unsent }: { readonly view: PhoneView; readonly unsent: number }): JSX.Element {
   const erase = async (): Promise<void> => {
+    if (carriedReports.value !== undefined) refuse('First save the reports for the former gateway, and remove them.');
     const loss = unsent > 0 ? ` Drafts and reports that have not been delivered will be lost: ${unsent}.` : '';
     if (!confirm(`Erase Midge's data on this phone? It will have to join again.${loss}`)) return;
-    await phone.erase();
-    showTab('report');
-    location.reload();
+    dropInvitation();
+    typedName.set(undefined);
+    await eraseAndRestart();
   };
   return (
     <>
@@ -27,6 +33,16 @@ export function About({ view, unsent }: { readonly view: PhoneView; readonly uns
           ['Release', RELEASE],
         ]}
       />
+      <h2>If the gateway is gone</h2>
+      <p>The coordinator can take in a file of reports, and so can the new gateway's app. None counts twice.</p>
+      <SaveReports view={view} />
+      <SendReportFile />
+      {isOutOfReach(view) && !invitation.value && (
+        <>
+          <h2>Join another gateway</h2>
+          <CodeReader />
+        </>
+      )}
       <Button kind="danger" onClick={() => attempt(erase)}>
         Erase this phone
       </Button>

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { PhoneView } from '../node/phone.ts';
-import { condition, phone, ui, useAnswer } from './connection.ts';
+import { complain, condition, dropComplaint, phone, ui, useAnswer } from './connection.ts';
 import { Button, Frame } from './frame.tsx';
 import { askToKeepData, fetchRelease, isOutdated } from './installation.ts';
 import { Joining } from './joining.tsx';
@@ -45,8 +45,10 @@ function Running(): JSX.Element | null {
   useEffect(() => void fetchRelease(), [view?.isOnline, view?.refusal]);
   const mayRestart = answer !== undefined && isOutdated.value && place.value.sheet === undefined;
   useEffect(() => {
-    if (mayRestart) void Promise.resolve(view && ui.saved()).then(() => location.reload());
+    if (mayRestart) Promise.resolve(view && ui.saved()).then(() => location.reload(), complain);
   }, [mayRestart]);
+  // What could not be done for want of storage can be done now.
+  useEffect(() => (view?.trouble ? dropComplaint : undefined), [view?.trouble]);
   if (!answer) return null;
   return view?.hasJoined ? <Joined view={view} /> : <Joining view={view} />;
 }

@@ -18,11 +18,12 @@ export const condition = signal<Condition>('starting');
 export const complaint = signal<string | undefined>(undefined);
 const revision = signal(0);
 
+function fail(failure: string): void {
+  worker.terminate();
+  condition.value = { failure };
+}
+
 export async function startNode(): Promise<void> {
-  const fail = (failure: string): void => {
-    worker.terminate();
-    condition.value = { failure };
-  };
   worker.addEventListener('error', ({ message }) => fail(message ?? 'A part of the app could not be loaded.'));
   const onDisplaced = (): void => {
     condition.value = 'displaced';
@@ -45,18 +46,26 @@ export function useAnswer<T>(ask: () => Promise<T>, inputs: readonly unknown[] =
   useEffect(() => {
     const number = ++count.asked;
     // A question of several calls can be overtaken by a later one of fewer.
-    void ask().then((latest) => {
+    const show = (latest: T): void => {
       count.shown = Math.max(count.shown, number);
       if (count.shown === number) setAnswer(latest);
-    });
+    };
+    // Or the page would stay blank, or go on showing what is no longer so.
+    ask().then(show, (error) => fail(messageOf(error)));
   }, [revision.value, ...inputs]);
   return answer;
 }
 
 /** Does something for the user, and shows why if it fails. */
 export async function attempt(work: () => Promise<unknown>): Promise<void> {
+  dropComplaint();
+  await work().catch(complain);
+}
+
+export function complain(error: unknown): void {
+  complaint.value = messageOf(error);
+}
+
+export function dropComplaint(): void {
   complaint.value = undefined;
-  await work().catch((error) => {
-    complaint.value = messageOf(error);
-  });
 }

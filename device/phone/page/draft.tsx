@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { FieldView, Input } from '../../../runtime/forms/input.ts';
+import { type FieldView, type Input, isBlank } from '../../../runtime/forms/input.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
 import type { DraftView } from '../../../runtime/ui/drafts.ts';
 import type { PhoneView } from '../node/phone.ts';
@@ -32,20 +32,21 @@ export function Draft({ draft, view, isEdited, onEnter }: Props): JSX.Element {
     // The last keystroke may be newer than `draft`.
     const latest = await ui.draft(id);
     if (latest?.obstacle) setFailedSends(failedSends + 1);
-    else if (latest) await ui.submit(id);
+    else if (!latest) return;
+    else if (isMeantAsItIs(latest)) await ui.submit(id);
+    else document.querySelector('.locator')?.scrollIntoView({ block: 'center' });
   };
   const discard = async (): Promise<void> => {
     if (!confirm('Discard this draft?')) return;
     await ui.discard(id);
-    leaveSheet();
+    await leaveSheet();
   };
-  const ownPosition = fields.find(({ field }) => field.type === 'location');
   const locator = (one: FieldView): JSX.Element | false =>
     one.field.type === 'location' && (
       // Not before the first answer, or a form that was only looked at would be kept as a draft.
       <Locator
         input={one.input}
-        isUnasked={isNew && isEdited && one === ownPosition}
+        isUnasked={isNew && isEdited && one === ownPositionOf(draft)}
         onFix={(text) => onEnter(one.name, text)}
       />
     );
@@ -69,6 +70,16 @@ export function Draft({ draft, view, isEdited, onEnter }: Props): JSX.Element {
       </Button>
     </Frame>
   );
+}
+
+const ownPositionOf = ({ fields }: DraftView): FieldView | undefined =>
+  fields.find(({ field }) => field.type === 'location');
+
+/** Users come to count on the position filling itself in, and it may be out of sight. */
+function isMeantAsItIs(draft: DraftView): boolean {
+  const position = ownPositionOf(draft);
+  if (!position || !isBlank(position.input)) return true;
+  return confirm('This has no position, so it will not be on the map. Send it without one?');
 }
 
 function Leftovers({ draft: { id, leftovers } }: { readonly draft: DraftView }): JSX.Element | null {

@@ -1,7 +1,11 @@
 import type { ComponentChildren, JSX } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import type { PhoneView } from '../node/phone.ts';
 import { complaint } from './connection.ts';
 import { offlineCopy } from './installation.ts';
+
+/** The second half of a double tap comes within this, and was meant for the screen before. */
+const DOUBLE_TAP = 400;
 
 interface FrameProps {
   readonly title: string;
@@ -13,8 +17,13 @@ interface FrameProps {
 
 /** What every screen has: a title, the state of the link, whatever is wrong, and its buttons. */
 export function Frame({ title, view, footer, children }: FrameProps): JSX.Element {
+  const [isNew, setNew] = useState(true);
+  useEffect(() => {
+    const timer = setTimeout(() => setNew(false), DOUBLE_TAP);
+    return () => clearTimeout(timer);
+  }, []);
   return (
-    <div class="frame">
+    <div class={isNew ? 'frame new' : 'frame'}>
       <header>
         <h1 dir="auto">{title}</h1>
         {view && (
@@ -58,9 +67,20 @@ interface ButtonProps {
   readonly children: ComponentChildren;
 }
 
+/** It takes no second tap while the first is still at work. */
 export function Button({ kind = 'plain', onClick, children }: ButtonProps): JSX.Element {
+  const isBusy = useRef(false);
+  const press = async (): Promise<void> => {
+    if (isBusy.current) return;
+    isBusy.current = true;
+    try {
+      await onClick();
+    } finally {
+      isBusy.current = false;
+    }
+  };
   return (
-    <button type="button" class={`button ${kind}`} onClick={onClick}>
+    <button type="button" class={`button ${kind}`} onClick={press}>
       {children}
     </button>
   );

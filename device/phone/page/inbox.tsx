@@ -4,7 +4,7 @@ import { writeMoment } from '../../../runtime/forms/moment.ts';
 import type { InboxItem } from '../../../runtime/ui/inbox.ts';
 import type { SubmissionView } from '../../../runtime/ui/submissions.ts';
 import { captionOf, EMPTY_INBOX, KIND_WORDS, textOf } from '../../../runtime/ui/wording.ts';
-import { ui } from './connection.ts';
+import { complain, ui } from './connection.ts';
 
 interface Props {
   readonly inbox: readonly InboxItem[];
@@ -18,7 +18,7 @@ export function Inbox({ inbox, outbox, zone }: Props): JSX.Element {
   const unread = inbox.filter(({ isRead }) => !isRead);
   for (const { id } of unread) fresh.add(id);
   useEffect(() => {
-    if (!document.hidden) for (const { id } of unread) void ui.markRead(id);
+    if (!document.hidden) for (const { id } of unread) ui.markRead(id).catch(complain);
   }, [inbox]);
 
   if (inbox.length === 0) return <p class="empty">{EMPTY_INBOX}</p>;

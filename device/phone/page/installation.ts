@@ -46,5 +46,5 @@ export async function fetchRelease(): Promise<void> {
 
 /** Otherwise a browser that is short of space may delete unsent reports. */
 export async function askToKeepData(): Promise<void> {
-  isDataKept.value = await navigator.storage.persist();
+  isDataKept.value = await navigator.storage.persist().catch(() => false);
 }

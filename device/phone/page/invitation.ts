@@ -1,33 +1,50 @@
-import { signal } from '@preact/signals';
+import { computed } from '@preact/signals';
 import { MidgeError } from '../../../runtime/errors.ts';
+import { attempt as tryTo } from '../../../runtime/forms/attempt.ts';
 import { type JoinToken, parseJoinToken } from '../../../runtime/link/join-token.ts';
 import { attempt } from './connection.ts';
+import { storedText } from './stored.ts';
 
 /* The join code, between its scan and its use. Where an installed app shares the browser's storage, it finds it there. */
 
-const KEY = 'midge-invitation';
+export interface Invitation {
+  readonly token: JoinToken;
+  /** The code's address, if that is not this app's. Each gateway serves its own app, which has its own storage. */
+  readonly elsewhere: URL | undefined;
+}
 
-export const invitation = signal<JoinToken | undefined>(undefined);
+const code = storedText('midge-invitation');
+
+export const invitation = computed(() => (code.value === undefined ? undefined : invitationIn(code.value)));
+export const typedName = storedText('midge-name');
+
+function invitationIn(text: string): Invitation | undefined {
+  const { value: token } = tryTo(() => parseJoinToken(text.slice(text.indexOf('#') + 1)));
+  const url = addressIn(text);
+  return token && { token, elsewhere: url?.origin === location.origin ? undefined : url };
+}
+
+function addressIn(text: string): URL | undefined {
+  try {
+    return text.startsWith('https://') ? new URL(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
 
 /** @param text the address in a QR code, or the token in it */
 export function takeInvitation(text: string): void {
-  const token = text.slice(text.indexOf('#') + 1);
-  try {
-    invitation.value = parseJoinToken(token);
-  } catch {
+  if (!invitationIn(text.trim())) {
     throw new MidgeError('bad-input', "That is not a whole join code. It is the last code on the gateway's screen.");
   }
-  localStorage.setItem(KEY, token);
+  code.set(text.trim());
 }
 
-export function dropInvitation(): void {
-  invitation.value = undefined;
-  localStorage.removeItem(KEY);
-}
+export const dropInvitation = (): void => code.set(undefined);
 
 export function watchForInvitations(): void {
   const look = (): void => {
-    const text = location.hash || localStorage.getItem(KEY);
+    const text = location.hash;
     // So that a bookmark or a shared address does not carry it.
     history.replaceState(history.state, '', location.pathname);
     if (text) void attempt(async () => takeInvitation(text));

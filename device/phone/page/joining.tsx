@@ -3,24 +3,29 @@ import { useState } from 'preact/hooks';
 import { isName } from '../../../runtime/acl/address.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../../runtime/errors.ts';
-import type { JoinToken } from '../../../runtime/link/join-token.ts';
+import { inviteIdOf } from '../../../runtime/link/join-token.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
 import { attempt, phone } from './connection.ts';
 import { Button, Frame, Notice } from './frame.tsx';
 import { installOffer, isInstalled, wasJustInstalled } from './installation.ts';
-import { dropInvitation, invitation } from './invitation.ts';
+import { dropInvitation, type Invitation, invitation, typedName } from './invitation.ts';
+import { NetworkHelp } from './network-help.tsx';
+import { OpenApp } from './other-gateway.tsx';
 import { REFUSALS } from './refusals.ts';
+import { CarriedReports } from './report-files.tsx';
 
 /** Install, get a code, take a name. Joining comes last, since an installed app may not see what the browser stored. */
 export function Joining({ view }: { readonly view: PhoneView | undefined }): JSX.Element {
   const [staysInBrowser, setStaysInBrowser] = useState(false);
-  if (!view && !isInstalled.value && !staysInBrowser) return <Install onSkip={() => setStaysInBrowser(true)} />;
-  if (invitation.value) return <Naming token={invitation.value} view={view} />;
+  const hasBegun = view !== undefined || staysInBrowser || typedName.value !== undefined;
+  if (!hasBegun && !isInstalled.value) return <Install onSkip={() => setStaysInBrowser(true)} />;
+  if (invitation.value) return <Naming invitation={invitation.value} view={view} />;
   return (
     <Frame title="Join a gateway" footer={null}>
       <p class="empty">Scan the join code on the gateway's screen.</p>
       <CodeReader />
+      <CarriedReports hasJoined={false} />
     </Frame>
   );
 }
@@ -55,8 +60,13 @@ function Install({ onSkip }: { readonly onSkip: () => void }): JSX.Element {
   );
 }
 
-function Naming({ token, view }: { readonly token: JoinToken; readonly view: PhoneView | undefined }): JSX.Element {
-  const [typed, setTyped] = useState('');
+interface NamingProps {
+  readonly invitation: Invitation;
+  readonly view: PhoneView | undefined;
+}
+
+function Naming({ invitation: { token, elsewhere }, view }: NamingProps): JSX.Element {
+  const typed = typedName.value ?? '';
   const [fallback] = useState(() => toHex(crypto.getRandomValues(new Uint8Array(3))));
   const name = token.isShared ? `${token.name}-${nameFrom(typed) || fallback}` : token.name;
   const join = async (): Promise<void> => {
@@ -79,21 +89,30 @@ function Naming({ token, view }: { readonly token: JoinToken; readonly view: Pho
           <input
             value={typed}
             maxLength={40}
-            onInput={({ currentTarget }) => attempt(async () => setTyped(currentTarget.value))}
+            onInput={({ currentTarget }) => attempt(async () => typedName.set(currentTarget.value))}
           />
         </label>
       )}
       <p>
         The coordinator will see this phone as <strong>{name}</strong>.
       </p>
-      {view?.refusal && <Notice title="Not joined">{REFUSALS[view.refusal]}</Notice>}
-      {view && !view.refusal && (
-        <p role="status" class="card">
-          Calling the gateway. If this goes on, check that the phone is on its network.
-        </p>
-      )}
+      {view?.invite === inviteIdOf(token.secret) && view.name === name && <Outcome view={view} elsewhere={elsewhere} />}
+      <CarriedReports hasJoined={false} />
     </Frame>
   );
+}
+
+function Outcome({ view, elsewhere }: { readonly view: PhoneView; readonly elsewhere: URL | undefined }): JSX.Element {
+  if (view.meetsAnotherGateway) {
+    return (
+      <Notice title="That code is for another gateway">
+        This app belongs to {location.host}. Go back, and scan the code on that gateway's screen.
+        {elsewhere && <OpenApp address={elsewhere} />}
+      </Notice>
+    );
+  }
+  if (view.refusal) return <Notice title="Not joined">{REFUSALS[view.refusal]}</Notice>;
+  return <NetworkHelp title="Calling the gateway. If this goes on:" />;
 }
 
 /** `José M.` becomes `jose-m`. Other scripts are left in, to be refused and not dropped. */

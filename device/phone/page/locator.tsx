@@ -1,11 +1,22 @@
 import type { JSX } from 'preact';
-import { useEffect, useRef, useState } from 'preact/hooks';
+import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Input, isBlank } from '../../../runtime/forms/input.ts';
 import { writeLocation } from '../../../runtime/forms/location.ts';
 import { Button } from './frame.tsx';
 
-/** Metres. The search ends at the first, and a fix worse than the second is not filled in unasked. */
-const [GOOD_ENOUGH, ROUGH] = [20, 200];
+/** Metres. The first is filled in at once, and a fix worse than the second only if the user takes it. */
+const [GOOD, ROUGH] = [20, 200];
+/** How long a fix between those waits for a better one. */
+const PATIENCE = 5000;
+
+type Fix = { readonly text: string; readonly metres: number };
+
+type Search =
+  | { readonly phase: 'idle' | 'denied' }
+  | { readonly phase: 'looking'; readonly isPatient: boolean; readonly fix?: Fix; readonly hasFailed?: true }
+  | { readonly phase: 'filled'; readonly fix: Fix };
+
+const BEGUN: Search = { phase: 'looking', isPatient: true };
 
 interface Props {
   readonly input: Input;
@@ -14,46 +25,73 @@ interface Props {
   readonly onFix: (text: string) => void;
 }
 
-/** Fills a location field from the phone's position, and betters it until it is good or the user types there. */
+/** Fills a location field from the phone's position, once: its user may be on the move. Typing there ends the search. */
 export function Locator({ input, isUnasked, onFix }: Props): JSX.Element {
-  const [taps, setTaps] = useState(0);
-  const [note, setNote] = useState('');
-  const search = useRef<{ input: Input; stop(): void }>(undefined);
+  const [search, setSearch] = useState<Search>({ phase: 'idle' });
+  const element = useRef<HTMLDivElement>(null);
+  const isLooking = search.phase === 'looking';
+  const fill = (fix: Fix): void => {
+    setSearch({ phase: 'filled', fix });
+    onFix(fix.text);
+  };
 
   useEffect(() => {
-    if (taps === 0 && !(isUnasked && isBlank(input))) return;
-    let best = taps === 0 ? ROUGH : Number.POSITIVE_INFINITY;
-    const take = ({ coords: { latitude, longitude, accuracy } }: GeolocationPosition): void => {
-      if (accuracy >= best) return;
-      best = accuracy;
-      current.input = writeLocation({ lat: toMetre(latitude), lon: toMetre(longitude) });
-      onFix(current.input);
-      setNote(`From this phone, to within ${Math.ceil(accuracy)} m.`);
-      if (accuracy <= GOOD_ENOUGH) current.stop();
-    };
-    const fail = ({ code, PERMISSION_DENIED }: GeolocationPositionError): void => {
-      if (code === PERMISSION_DENIED) setNote('Location is turned off for this app. Allow it, or type the position.');
-      else if (current.input === input) setNote('No position yet. Go under open sky, or type it.');
-    };
-    const watch = navigator.geolocation.watchPosition(take, fail, { enableHighAccuracy: true, timeout: 30_000 });
-    const current = { input, stop: () => navigator.geolocation.clearWatch(watch) };
-    search.current = current;
-    setNote('Looking for the position…');
-    return current.stop;
-  }, [taps, isUnasked]);
-
-  useEffect(() => {
-    if (!search.current || search.current.input === input) return;
-    search.current.stop();
-    setNote('');
+    if (isUnasked && isBlank(input)) setSearch(BEGUN);
+  }, [isUnasked]);
+  useEffect(() => (isLooking ? watchPosition(setSearch) : undefined), [isLooking]);
+  useLayoutEffect(() => {
+    if (search.phase !== 'filled' || search.fix.text !== input) setSearch({ phase: 'idle' });
   }, [input]);
+  useLayoutEffect(() => {
+    if (!isLooking || !search.fix || search.fix.metres > (search.isPatient ? GOOD : ROUGH)) return;
+    // What is about to be typed would join it.
+    const hasCaret = element.current?.parentElement?.querySelector(':scope > input:focus');
+    if (!hasCaret) fill(search.fix);
+  }, [search]);
 
+  const look = (): void => {
+    // Safari leaves the caret in the field when a button is tapped.
+    (document.activeElement as HTMLElement | null)?.blur();
+    setSearch(isLooking ? { ...search } : BEGUN);
+  };
+  const offer = isLooking ? search.fix : undefined;
   return (
-    <div class="locator">
-      <p role="status">{note}</p>
-      <Button onClick={() => setTaps(taps + 1)}>Use my position</Button>
+    <div class="locator" ref={element}>
+      <div>
+        <Button onClick={look}>Use my position</Button>
+        {offer && offer.metres > ROUGH && <Button onClick={() => fill(offer)}>Use the rough one</Button>}
+      </div>
+      <p role="status">{noteOn(search)}</p>
     </div>
   );
+}
+
+/** @returns a way to stop */
+function watchPosition(update: (change: (search: Search) => Search) => void): () => void {
+  const note = (news: Partial<Search & { phase: 'looking' }>): void =>
+    update((search) => (search.phase === 'looking' ? { ...search, ...news } : search));
+  const watch = navigator.geolocation.watchPosition(
+    ({ coords: { latitude, longitude, accuracy } }) => {
+      const text = writeLocation({ lat: toMetre(latitude), lon: toMetre(longitude) });
+      note({ fix: { text, metres: Math.ceil(accuracy) } });
+    },
+    ({ code, PERMISSION_DENIED }) =>
+      code === PERMISSION_DENIED ? update(() => ({ phase: 'denied' })) : note({ hasFailed: true }),
+    { enableHighAccuracy: true, timeout: 30_000 },
+  );
+  const timer = setTimeout(() => note({ isPatient: false }), PATIENCE);
+  return () => {
+    navigator.geolocation.clearWatch(watch);
+    clearTimeout(timer);
+  };
+}
+
+function noteOn(search: Search): string {
+  if (search.phase === 'filled') return `From this phone, to within ${search.fix.metres} m.`;
+  if (search.phase === 'denied') return 'Location is turned off for this app. Allow it, or type the position.';
+  if (search.phase !== 'looking') return '';
+  if (search.fix) return `Looking for the position. So far it may be ${search.fix.metres} m out.`;
+  return search.hasFailed ? 'No position yet. Go under open sky, or type it.' : 'Looking for the position…';
 }
 
 const toMetre = (degrees: number): number => Number(degrees.toFixed(5));

@@ -1,19 +1,20 @@
 import { render } from 'preact';
 import { App, Halt } from './app.tsx';
-import { phone, startNode } from './connection.ts';
+import { complain, phone, startNode } from './connection.ts';
 import { fetchRelease, watchInstallation } from './installation.ts';
 import { watchForInvitations } from './invitation.ts';
+import { recoverInputs } from './keystrokes.ts';
 
 function wake(): void {
   if (document.hidden) return;
-  void phone.wake();
+  phone.wake().catch(complain);
   void fetchRelease();
 }
 
 if (navigator.serviceWorker) {
   watchInstallation();
   watchForInvitations();
-  void startNode();
+  startNode().then(recoverInputs).catch(complain);
   addEventListener('online', wake);
   document.addEventListener('visibilitychange', wake);
   render(<App />, document.body);

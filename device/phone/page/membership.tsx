@@ -6,36 +6,47 @@ import { CodeReader } from './code-reader.tsx';
 import { attempt, phone } from './connection.ts';
 import { Button, Notice } from './frame.tsx';
 import { dropInvitation, invitation } from './invitation.ts';
+import { OtherGateway } from './other-gateway.tsx';
 import { REFUSALS } from './refusals.ts';
 
-/** For a phone that has joined: says if its gateway turns it away, and lets it join again with all that it holds. */
+const WAITING = 'Reports are waiting on this phone';
+
+/** For a phone that has joined: says if its gateway turns it away or is gone, and lets it join again with its reports. */
 export function Membership({ view }: { readonly view: PhoneView }): JSX.Element | null {
-  const { refusal, isOnline, gateway } = view;
-  const token = invitation.value;
-  const isForAnother = token !== undefined && fingerprintOf(token.gatewayKey) !== gateway;
+  const { turnedAway, isOnline, gateway, meetsAnotherGateway } = view;
+  const given = invitation.value;
+  const isForAnother = given !== undefined && fingerprintOf(given.token.gatewayKey) !== gateway;
   // A phone that is still welcome must not change its key because somebody scanned the poster again.
   useEffect(() => {
-    if (isOnline && token) dropInvitation();
-  }, [isOnline, token]);
+    if (isOnline && given && !isForAnother) dropInvitation();
+  }, [isOnline, given, isForAnother]);
 
-  if (isForAnother) {
+  if (isForAnother) return <OtherGateway invitation={given} view={view} />;
+  if (meetsAnotherGateway) {
     return (
-      <Notice title="That code is for another gateway">
-        To join that one, first erase this phone, under Phone.
-        <Button onClick={dropInvitation}>Stay with this one</Button>
+      <Notice title="Another gateway has taken this one's place">
+        Reports stay on this phone. To hand them to the new gateway, scan its join code.
+        <CodeReader />
       </Notice>
     );
   }
-  if (!refusal) return null;
-  const rejoin = token && (
-    <Button kind="primary" onClick={() => attempt(() => phone.join(token, view.name).finally(dropInvitation))}>
-      Join again
-    </Button>
-  );
+  if (!turnedAway) return null;
+  if (turnedAway === 'protocol' || turnedAway === 'cloned')
+    return <Notice title={WAITING}>{REFUSALS[turnedAway]}</Notice>;
+  if (!given) {
+    return (
+      <Notice title={WAITING}>
+        {REFUSALS[turnedAway]}
+        <CodeReader />
+      </Notice>
+    );
+  }
   return (
-    <Notice title="Reports are waiting on this phone">
-      {REFUSALS[refusal]}
-      {refusal !== 'protocol' && refusal !== 'cloned' && (rejoin ?? <CodeReader />)}
+    <Notice title={WAITING}>
+      With this code, the phone can ask to be let in again.
+      <Button kind="primary" onClick={() => attempt(() => phone.join(given.token, view.name).finally(dropInvitation))}>
+        Join again
+      </Button>
     </Notice>
   );
 }

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { complaint } from './connection.ts';
+import { dropComplaint } from './connection.ts';
 
 /* Where the user is. It is kept in the history, so the back gesture works and a reload comes back to the same form. */
 
@@ -16,7 +16,7 @@ const remembered = (): Place => history.state ?? { tab: 'report' };
 export const place = signal(remembered());
 
 function arrive(): void {
-  complaint.value = undefined;
+  dropComplaint();
   place.value = remembered();
 }
 addEventListener('popstate', arrive);
@@ -32,4 +32,8 @@ export function showSheet(sheet: number): void {
   arrive();
 }
 
-export const leaveSheet = (): void => history.back();
+/** Resolves on arrival. A second step back meanwhile would leave the app. */
+export function leaveSheet(): Promise<unknown> {
+  history.back();
+  return new Promise((arrived) => addEventListener('popstate', arrived, { once: true }));
+}

@@ -8,7 +8,8 @@ export const REFUSALS: Readonly<Record<Refusal, string>> = {
   spent: `This code has been used up. ${ASK}`,
   expired: `This code has expired. ${ASK}`,
   removed: `This phone has been removed from the fleet. ${ASK}`,
-  cloned: "Another phone holds a copy of this one's data. Erase one of them, and join again.",
+  cloned:
+    "Another phone holds a copy of this one's data. On one of them, under Phone, save the reports as a file. Then erase it, and join again.",
   'name-taken': 'Another phone has that name. Choose another.',
   protocol: 'The gateway has a newer release, which this app is fetching.',
 };

@@ -5,6 +5,7 @@ import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui, useAnswer } from './connection.ts';
 import { Draft } from './draft.tsx';
 import { Button, Frame } from './frame.tsx';
+import { saveInput } from './keystrokes.ts';
 import { leaveSheet } from './places.ts';
 import { Submission } from './submission.tsx';
 
@@ -22,11 +23,16 @@ export function Sheet({ id, view }: { readonly id: number; readonly view: PhoneV
   if (!answer) return null;
   const { draft, sent, knows } = answer;
   if (sent) return <Submission sent={sent} view={view} />;
-  if (!draft)
-    return <Frame title="Report" view={view} footer={<Button onClick={leaveSheet}>Back</Button>} children={null} />;
+  if (!draft) {
+    return (
+      <Frame title="Report" view={view} footer={<Button onClick={leaveSheet}>Back</Button>}>
+        <p class="empty">This form is no longer on the phone.</p>
+      </Frame>
+    );
+  }
 
   const enter = (field: string, input: Input): void => {
-    void attempt(() => ui.enter(id, field, input));
+    void attempt(() => saveInput(id, field, input));
     setEdits((earlier) => [
       ...earlier.filter((edit) => edit.field !== field),
       { field, input, number: (earlier.at(-1)?.number ?? 0) + 1 },

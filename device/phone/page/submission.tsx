@@ -5,6 +5,7 @@ import { fullStatusOf } from '../../../runtime/ui/wording.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui } from './connection.ts';
 import { Button, Facts, Frame } from './frame.tsx';
+import { isOutOfReach, NetworkHelp } from './network-help.tsx';
 import { toneOf } from './outbox.tsx';
 import { leaveSheet, showSheet } from './places.ts';
 
@@ -28,6 +29,7 @@ export function Submission({ sent, view }: { readonly sent: SubmissionView; read
           .filter(Boolean)
           .join(' ')}
       </p>
+      {status === 'queued' && isOutOfReach(view) && <NetworkHelp />}
       <Facts
         facts={[
           ...answers.map(({ label, reading }) => [label, reading] as const),

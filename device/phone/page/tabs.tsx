@@ -6,8 +6,10 @@ import { ui, useAnswer } from './connection.ts';
 import { Frame } from './frame.tsx';
 import { Inbox } from './inbox.tsx';
 import { Membership } from './membership.tsx';
+import { isOutOfReach, NetworkHelp } from './network-help.tsx';
 import { Outbox } from './outbox.tsx';
 import { showTab, type Tab } from './places.ts';
+import { CarriedReports } from './report-files.tsx';
 import { Reporting } from './reporting.tsx';
 
 const TABS: Readonly<Record<Tab, { readonly label: string; readonly icon: string }>> = {
@@ -40,8 +42,10 @@ export function Tabs({ tab, view }: { readonly tab: Tab; readonly view: PhoneVie
   return (
     <Frame key={tab} title={tab === 'report' ? view.name : TABS[tab].label} view={view} footer={<nav>{tabs}</nav>}>
       <Membership view={view} />
+      <CarriedReports hasJoined />
       {tab === 'report' && <Reporting forms={forms} drafts={drafts} latest={outbox.slice(0, 1)} zone={view.zone} />}
       {tab === 'outbox' && <Outbox outbox={outbox} zone={view.zone} />}
+      {tab === 'outbox' && isOutOfReach(view) && <NetworkHelp />}
       {tab === 'inbox' && <Inbox inbox={inbox} outbox={outbox} zone={view.zone} />}
       {tab === 'phone' && <About view={view} unsent={counts.report + counts.outbox} />}
     </Frame>

@@ -1,0 +1,15 @@
+import { LANES, type Outbox } from '../../../runtime/link/outbox.ts';
+import type { SavedReport } from '../../../runtime/reports/report-file.ts';
+import { filingIn, isReport } from '../../../runtime/reports/wire-form.ts';
+
+/** The reports on disk that the gateway has not confirmed, a lane at a time, so each before its correction. */
+export function undeliveredReports(outbox: Outbox): SavedReport[] {
+  const reports: SavedReport[] = [];
+  for (const lane of LANES) {
+    for (let number = outbox.first(lane); number < outbox.end(lane); number++) {
+      const message = outbox.at(lane, number)?.parcel?.message;
+      if (message && isReport(message)) reports.push({ author: message.sender, ...filingIn(message) });
+    }
+  }
+  return reports;
+}
