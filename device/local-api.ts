@@ -1,6 +1,6 @@
 import { createServer, type IncomingMessage } from 'node:http';
-import { json } from 'node:stream/consumers';
-import { stringifyJson } from '../runtime/encoding/json.ts';
+import { text } from 'node:stream/consumers';
+import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError, messageOf } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
 import { OWNER } from '../runtime/node/caller.ts';
@@ -46,7 +46,7 @@ export async function serveLocalApi(folder: string, routes: readonly Route[]): P
   return { close: () => server.close().closeAllConnections() };
 }
 
-function bodyOf(request: IncomingMessage): Promise<unknown> {
-  if (Number(request.headers['content-length']) <= MAX_BODY) return json(request);
+async function bodyOf(request: IncomingMessage): Promise<unknown> {
+  if (Number(request.headers['content-length']) <= MAX_BODY) return parseJson(await text(request));
   throw new MidgeError('too-large', `the body must state its length, of at most ${formatSize(MAX_BODY)}.`);
 }

@@ -4,7 +4,7 @@ import * as decoding from 'cbor-x/decode-no-eval';
 import { Encoder } from 'cbor-x/index-no-eval';
 import { strictUtf8 } from './bytes.ts';
 import { refuse, scanCbor } from './cbor-scan.ts';
-import { MAX_DEPTH, setProperty, type Value, withoutUndefined } from './value.ts';
+import { isRounded, MAX_DEPTH, roundingFault, setProperty, type Value, withoutUndefined } from './value.ts';
 
 /** Decoded CBOR, whose maps may still have keys that are not text. Its byte strings alias the input. */
 export type Cbor = null | boolean | number | bigint | string | Uint8Array | Cbor[] | Map<Cbor, Cbor>;
@@ -51,7 +51,7 @@ export function encodeStored(record: object): Uint8Array {
 export function toValue(item: Cbor, keyFor?: (index: number) => string, depth = 0): Value {
   // Adding zero turns negative zero, which would not be written back, into zero.
   if (typeof item === 'number') return Number.isFinite(item) ? item + 0 : refuse(`${item} is not a JSON number`);
-  if (typeof item === 'bigint') return Number(item);
+  if (typeof item === 'bigint') return isRounded(item) ? refuse(roundingFault(item)) : Number(item);
   if (typeof item !== 'object' || item === null) return item;
   if (item instanceof Uint8Array) return new Uint8Array(item);
   if (depth >= MAX_DEPTH) refuse(`it is nested more than ${MAX_DEPTH} deep`);

@@ -1,11 +1,13 @@
 import { type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser';
 import { MidgeError, quote } from '../errors.ts';
-import { MAX_DEPTH } from './value.ts';
+import { isRounded, MAX_DEPTH, roundingFault } from './value.ts';
 
 /** The parser recurses. Anything this deep is refused later anyway, by its path. */
 const DEEPEST = 2 * MAX_DEPTH;
 /** Enough for `undefined`. A longer word may be a secret without its quotes. */
 const LONGEST_SHOWN = 9;
+/** Of those that are long enough to be rounded, and not so long that they are refused as infinite. */
+const INTEGER = /^(-?\d{16,309})(\.0+)?$/;
 const NO_EXTRAS = 'JSON allows no comments, single quotes or trailing commas';
 
 const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
@@ -23,7 +25,10 @@ const SYNTAX_FAULTS: Partial<Record<ReturnType<typeof printParseErrorCode>, stri
   InvalidEscapeCharacter: 'a backslash in text must be doubled',
 };
 
-/** Throws at the first syntax error or repeated key. `JSON.parse` does not always say where, and lets the last key win. */
+/**
+ * Throws at the first syntax error, repeated key or integer that is too long. `JSON.parse` does not always say where
+ * an error is, lets the last key win, and rounds.
+ */
 export function checkJsonText(text: string): void {
   const open: Set<string>[] = [];
   const refuse = (problem: string, offset: number): never => {
@@ -38,6 +43,10 @@ export function checkJsonText(text: string): void {
     if (keys.has(key)) refuse(`the key ${quote(key)} is given twice. Keep one`, offset);
     keys.add(key);
   };
+  const onLiteralValue = (value: unknown, offset: number, length: number): void => {
+    const digits = typeof value === 'number' ? INTEGER.exec(text.slice(offset, offset + length))?.[1] : undefined;
+    if (digits && isRounded(BigInt(digits))) refuse(roundingFault(digits), offset);
+  };
   const onError = (code: ParseErrorCode, offset: number, length: number): void => {
     if (length === 0) refuse('it ends too soon', offset);
     const rule = SYNTAX_FAULTS[printParseErrorCode(code)] ?? 'it is malformed';
@@ -45,7 +54,7 @@ export function checkJsonText(text: string): void {
     refuse(`found ${quote(found)}, but ${rule}`, offset);
   };
   const visitor = { onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end };
-  visit(text, { ...visitor, onObjectProperty, onError }, { disallowComments: true });
+  visit(text, { ...visitor, onObjectProperty, onLiteralValue, onError }, { disallowComments: true });
 }
 
 /** Far quicker than the check. Every key ends in a quote and a colon, so if those all became keys, none was lost. */
@@ -59,6 +68,8 @@ export function mayRepeatKeys(text: string, parsed: unknown): boolean {
   }
   return keys !== (text.match(/"\s*:/g)?.length ?? 0);
 }
+
+export const mayRound = (text: string): boolean => /(?<![\d."])\d{16}/.test(text);
 
 function placeOf(offset: number, text: string): string {
   const lines = text.slice(0, offset).split('\n');

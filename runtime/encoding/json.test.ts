@@ -62,3 +62,20 @@ test('base64 is read in either alphabet, padded or not', () => {
     SEEDED,
   );
 });
+
+test.each([
+  '9007199254740993',
+  '-9007199254740993',
+  '9007199254740993.0',
+  '18446744073709551615',
+  `1${'0'.repeat(30)}1`,
+])('the integer %s is refused, and not rounded', (integer) => {
+  expect(() => parseJson(`{"id": ${integer}}`)).toThrow(/column 8: the integer .* would be rounded/);
+  expect(parseJson(`["${integer}", "no ${integer}"]`)).toEqual([integer, `no ${integer}`]);
+});
+
+test('any number that JavaScript writes is read back', () => {
+  const numbers = [2 ** 53, 2 ** 63, -1.25e20, 1e21, 0.1 + 0.2, 1234567890123456.5];
+  expect(parseJson(JSON.stringify(numbers))).toEqual(numbers);
+  expect(parseJson(`15${'0'.repeat(29)}`)).toBe(1.5e30);
+});

@@ -1,6 +1,6 @@
 import { MidgeError, within } from '../errors.ts';
 import { fromBase64, toBase64 } from './bytes.ts';
-import { checkJsonText, mayRepeatKeys } from './json-faults.ts';
+import { checkJsonText, mayRepeatKeys, mayRound } from './json-faults.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from './value.ts';
 
 /** Bytes are `{ "$bytes": "BASE64" }`. Data that has such a lone key of its own gets one more `$`. */
@@ -14,7 +14,7 @@ export function parseJson(text: string): unknown {
     checkJsonText(text);
     throw error;
   }
-  if (mayRepeatKeys(text, json)) checkJsonText(text);
+  if (mayRepeatKeys(text, json) || mayRound(text)) checkJsonText(text);
   return json;
 }
 

@@ -9,6 +9,16 @@ export function isObject(value: unknown): value is ValueObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value) && !(value instanceof Uint8Array);
 }
 
+/** Whether an integer, once it is a JavaScript number, would be written with other digits. */
+export function isRounded(integer: bigint): boolean {
+  const [mantissa = '', exponent = '0'] = String(Number(integer)).split('e+');
+  const [whole = '', fraction = ''] = mantissa.split('.');
+  return whole + fraction.padEnd(Number(exponent), '0') !== String(integer);
+}
+
+export const roundingFault = (integer: bigint | string): string =>
+  `the integer ${String(integer).slice(0, 40)} is past 2^53, and would be rounded. Send it as text, in quotes`;
+
 /** cbor-x would write such a property as a value, which no reader takes. */
 export function withoutUndefined<T extends object>(record: T): T {
   return Object.fromEntries(Object.entries(record).filter(([, value]) => value !== undefined)) as T;
