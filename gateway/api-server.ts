@@ -47,7 +47,8 @@ export async function serveApi(
   });
   app.setReplySerializer((payload) => stringifyJson(payload));
   app.addContentTypeParser('application/json', { parseAs: 'buffer' }, async (_: FastifyRequest, body: Buffer) =>
-    jsonIn(body, 'the body'),
+    // Many clients name this type on every call, even one with no body.
+    body.length === 0 ? undefined : jsonIn(body, 'the body'),
   );
   app.addContentTypeParser(
     [...BUNDLE_TYPES, ...MULTIPART_TYPES],

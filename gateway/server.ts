@@ -65,7 +65,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
   return Closer.guarding(async (closer) => {
     if (!options.store) checkIsNotShared(data);
     const atlas = closer.add(await openAtlas(options));
-    const machine = { ...(await openMachine(data, undefined, 'speed', options.store)), keyPairFrom };
+    const machine = { ...(await openMachine(data, undefined, options.store)), keyPairFrom };
     closer.add(machine.store);
     const bridge = options.bridge && new (await import('./bridge/bridge.ts')).Bridge(options.bridge, host, publicHost);
     const gateway = closer.add(await (bridge ? bridge.openGateway(machine, options) : Gateway.open(machine, options)));
@@ -110,6 +110,8 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       }),
     );
     sockets.listenOn(api.server);
+    // Before the server, which would wait for each phone to hang up.
+    closer.add(sockets);
     const url = behind?.url ?? `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
     return {
