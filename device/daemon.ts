@@ -2,6 +2,7 @@ import type { Engine } from '../runtime/engine/engine.ts';
 import { brokerPasswordOf, inviteIdOf } from '../runtime/link/join-token.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import type { Route } from '../runtime/node/api.ts';
+import type { Machine } from '../runtime/node/machine.ts';
 import { operatorRoutes } from '../runtime/node/operator-routes.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
 import { undoerOf } from '../runtime/nodejs/files.ts';
@@ -9,10 +10,12 @@ import { type LinkAddress, openMailer, openTransport } from '../runtime/nodejs/l
 import { openMachine } from '../runtime/nodejs/machine.ts';
 import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
 import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
+import { DAMAGE } from '../runtime/store/damage.ts';
 import { Device, type DeviceOptions, PARTITION } from './device.ts';
 import type { Config } from './io/config.ts';
 import { LIVE_MARK, rememberOutputs } from './io/remembered.ts';
 import { serveLocalApi } from './local-api.ts';
+import { StandInStore } from './stand-in-store.ts';
 
 export interface DaemonOptions extends Omit<DeviceOptions, 'openLinks' | 'drivers'> {
   readonly data: string;
@@ -38,13 +41,18 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
   // With a second link, the gateway may have learnt the device's key over the first, and that key must not be lost.
   const undoFailedStart = links.length + Number(mail !== undefined) === 1 ? undo : undefined;
   let isTurnedAway = false;
+  const withoutDisk = async (error: unknown): Promise<Machine> => ({
+    ...(await openMachine(undefined, engine)),
+    store: await StandInStore.after(error, data),
+  });
   return Closer.guarding(async (closer) => {
-    const machine = { ...(await openMachine(data, engine)), keyPairFrom };
+    const machine = { ...(await openMachine(data, engine).catch(withoutDisk)), keyPairFrom };
     closer.add(machine.store);
+    const hasDisk = !(machine.store instanceof StandInStore);
     // Not before the store is open, which shows that no other process is driving these outputs.
-    const hasCrashed = await machine.store.get(PARTITION, LIVE_MARK);
+    const hasCrashed = (await machine.store.get(PARTITION, LIVE_MARK)) ?? (await machine.store.get(PARTITION, DAMAGE));
     const problems = hasCrashed ? await (await import('./io/make-safe.ts')).makeDroppedSafe(data, config?.source) : [];
-    rememberOutputs(data, config?.source);
+    if (hasDisk) rememberOutputs(data, config?.source);
     const io = config && closer.add(await (await import('./io/io.ts')).DeviceIo.open(config));
     const device: Device = await Device.open(machine, {
       ...options,
@@ -65,7 +73,8 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     closer.add(device);
     for (const problem of problems) device.node.notice(problem, 'error');
     await io?.attach(device.node);
-    closer.add(await serveLocalApi(data, [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes]));
+    const routes = [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes];
+    if (hasDisk) closer.add(await serveLocalApi(data, routes));
     closer.add({ close: () => io?.shutDown() });
     await device.start();
     if (process.env.NOTIFY_SOCKET) closer.add((await import('./supervisor.ts')).reportToSystemd(device.node));

@@ -1,9 +1,10 @@
 import { existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { MidgeError } from '../errors.ts';
+import { unseal } from './checksums.ts';
 import { type LmdbFile, withLmdbFile } from './lmdb-file.ts';
 import { rebuild } from './lmdb-rebuild.ts';
-import { isFormatMark, openRows, parseKey, type Rows, unseal } from './lmdb-rows.ts';
+import { isFormatMark, openRows, parseKey, type Rows } from './lmdb-rows.ts';
 import { readSpareRows } from './spare-rows.ts';
 
 export const STORE_FILE = 'midge.mdb';

@@ -3,8 +3,9 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { DAMAGE, isVital, type Loss, mayBeLost, PAST_ALL_KEYS } from '../store/damage.ts';
 import type { Row } from '../store/store.ts';
 import { MiB } from '../units.ts';
+import { isKeyIntact, unseal } from './checksums.ts';
 import type { FoundRow, LmdbFile } from './lmdb-file.ts';
-import { isFormatMark, isKeyIntact, keyOf, openRows, parseKey, type Rows, unseal, writeRow } from './lmdb-rows.ts';
+import { isFormatMark, keyOf, openRows, parseKey, type Rows, writeRow } from './lmdb-rows.ts';
 import { SPARE } from './spare-rows.ts';
 
 /** LMDB holds a transaction's pages in RAM. */

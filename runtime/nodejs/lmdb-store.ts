@@ -2,8 +2,9 @@ import { MidgeError, messageOf } from '../errors.ts';
 import { describeLosses, isVital, PAST_ALL_KEYS } from '../store/damage.ts';
 import { staleEpoch } from '../store/memory-store.ts';
 import type { CopyableStore, Row, Write } from '../store/store.ts';
+import { unseal } from './checksums.ts';
 import { openFolder } from './lmdb-folder.ts';
-import { copyKeyOf, keyOf, type Rows, unseal, writeRow } from './lmdb-rows.ts';
+import { copyKeyOf, keyOf, type Rows, writeRow } from './lmdb-rows.ts';
 import { keepSpareRows, SPARE } from './spare-rows.ts';
 
 export { STORE_FILE } from './lmdb-folder.ts';

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Row } from '../store/store.ts';
+import { seal, unseal } from './checksums.ts';
 import { writeFile } from './files.ts';
-import { seal, unseal } from './lmdb-rows.ts';
 
 /* What a device needs to reach its gateway, in a file of its own, for the day that its store is beyond use. */
 
