@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
-import type { TrackPoint, Unit } from '../../gateway/reports/units.ts';
+import type { TrackPoint } from '../../gateway/reports/track.ts';
+import type { Unit } from '../../gateway/reports/units.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';

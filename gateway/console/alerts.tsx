@@ -1,16 +1,21 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../runtime/acl/address.ts';
 import { SEVERITIES } from '../../runtime/reports/report.ts';
 import type { Alert } from '../reports/alerts.ts';
-import { call } from './data/api.ts';
 import { useMay } from './data/holder.ts';
-import { linkTo } from './data/place.ts';
+import { linkTo, usePlace } from './data/place.ts';
+import type { Send } from './data/use-command.ts';
 import type { Query } from './data/use-query.ts';
+import { deployCommand } from './parts/commands.ts';
 import { CommandButton } from './parts/controls.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Empty, Loaded, Page } from './parts/page.tsx';
 import { Table } from './parts/table.tsx';
-import { Ago, Badge, formatPosition, Said } from './parts/text.tsx';
+import { Said } from './parts/text.tsx';
+import { AcknowledgedAlerts } from './situation/acknowledged-alerts.tsx';
+import { ALERT_COLUMNS } from './situation/alert-columns.tsx';
+import { CriticalBanner } from './situation/critical-banner.tsx';
 
 interface Props {
   readonly alerts: Query<Alert[]>;
@@ -21,9 +26,11 @@ const gravestFirst = (alerts: readonly Alert[]): Alert[] =>
 
 /** Stays over every page for as long as an alert is open. It acknowledges none: the one shown can change under a click. */
 export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
-  const [gravest] = gravestFirst(data);
+  const { page, item } = usePlace();
+  const [gravest] = page === 'alerts' && !item ? [] : gravestFirst(data);
   return (
     <div role="alert">
+      <CriticalBanner />
       {gravest && (
         <a class={`banner alert ${gravest.severity}`} href={linkTo('alerts')}>
           <Icon name="alerts" />
@@ -38,50 +45,63 @@ export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
 }
 
 export function AlertsPage({ alerts }: Props): JSX.Element {
-  const maySend = useMay('send');
-  const acknowledge = ({ number }: Alert): Promise<void> =>
-    call('POST', `alerts/${number}/acknowledge`).then(alerts.refresh);
+  const isPast = usePlace().item === 'acknowledged';
+  const tabs = (
+    <div class="tabs">
+      <a href={linkTo('alerts')} aria-current={!isPast}>
+        Open
+      </a>
+      <a href={linkTo('alerts', 'acknowledged')} aria-current={isPast}>
+        Acknowledged
+      </a>
+    </div>
+  );
   return (
-    <Page title="Alerts" lead="Each stays here until somebody acknowledges it.">
+    <Page title="Alerts" lead="Each stays open until somebody acknowledges it." tools={tabs}>
+      {isPast ? <AcknowledgedAlerts onReopen={alerts.refresh} /> : <OpenAlerts alerts={alerts} />}
+    </Page>
+  );
+}
+
+function OpenAlerts({ alerts }: Props): JSX.Element {
+  const maySend = useMay('send');
+  const command = useMay('deploy', 'fleet') ? deployCommand('watch', GATEWAY) : undefined;
+  const [last, setLast] = useState<Alert>();
+  async function act(send: Send, alert: Alert, action: 'acknowledge' | 'reopen'): Promise<void> {
+    await send('POST', `alerts/${alert.number}/${action}`);
+    setLast(action === 'acknowledge' ? alert : undefined);
+    alerts.refresh();
+  }
+  return (
+    <>
       <Loaded query={alerts}>
         {(open) => (
           <Table
             rows={gravestFirst(open)}
             keyOf={({ number }) => number}
             empty={
-              <Empty title="No open alerts" command="midge deploy firmware-bundles/watch --to gateway">
-                Agents raise them. For one when several floods are reported close together:
+              <Empty title="No open alerts" command={command}>
+                Agents raise them.{command && ' For one when several floods are reported close together:'}
               </Empty>
             }
             columns={{
-              Alert: (alert) => <Summary alert={alert} />,
-              Severity: ({ severity }) => <Badge tone={severity} />,
-              From: ({ source }) => source,
-              Device: ({ device }) => device !== GATEWAY && <a href={linkTo('devices', device)}>{device}</a>,
-              Raised: ({ raisedAt }) => <Ago time={raisedAt} />,
-              '': (alert) => maySend && <CommandButton work={() => acknowledge(alert)}>Acknowledge</CommandButton>,
+              ...ALERT_COLUMNS,
+              '': (alert) =>
+                maySend && <CommandButton work={(send) => act(send, alert, 'acknowledge')}>Acknowledge</CommandButton>,
             }}
           />
         )}
       </Loaded>
-    </Page>
-  );
-}
-
-function Summary({ alert: { text, reports, position } }: { readonly alert: Alert }): JSX.Element {
-  return (
-    <>
-      <Said text={text} />
-      {(position || reports.length > 0) && (
-        <small class="links">
-          {position && <span class="muted">{formatPosition(position)}</span>}
-          {reports.map((number) => (
-            <a key={number} href={linkTo('reports', number)}>
-              Report {number}
-            </a>
-          ))}
-        </small>
-      )}
+      <div class="undo" role="status">
+        {last && (
+          <div key={last.number}>
+            <span>
+              Acknowledged: <Said text={last.text} />
+            </span>
+            <CommandButton work={(send) => act(send, last, 'reopen')}>Undo</CommandButton>
+          </div>
+        )}
+      </div>
     </>
   );
 }

@@ -9,13 +9,11 @@ import type { Services } from '../../runtime/host/services.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
 import { PositionSchema } from '../../runtime/reports/checks.ts';
-import type { Position } from '../../runtime/reports/report.ts';
 import type { Terms } from '../../runtime/sdk/topic.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { KiB } from '../../runtime/units.ts';
 import { isoTime, isPossibleTime } from './records.ts';
-
-export type TrackPoint = Position & { readonly at: string };
+import { TRACK_LENGTH, type TrackPoint } from './track.ts';
 
 interface StoredUnit {
   readonly address: string;
@@ -46,7 +44,6 @@ export interface Unit extends StoredUnit {
 /** The same for every unit, so that subscribing again replaces the terms. */
 const CONVERSATION = { protocol: 'fipa-subscribe', conversationId: 'map' };
 const CANCELLATION = 'end';
-const TRACK_LENGTH = 1000;
 const MOST_UNITS = 20_000;
 const LARGEST_STATUS = 16 * KiB;
 

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { Desk, FLOOD, see } from '../support/console.ts';
+import { Desk, FLOOD, press, see } from '../support/console.ts';
 import { filledVectorTile, pmtilesOf } from '../support/map-files.ts';
 
 /** One red pixel. */
@@ -102,4 +102,47 @@ test('a tile server that never answers holds up no report', async () => {
   await desk.api.call('POST', 'reports', { ...FLOOD, place: 'New ford' });
   await see(page, 'New ford');
   expect(open).toBe(3);
+});
+
+const isInSight = (locator) =>
+  locator.evaluate((element) => {
+    const [box, map] = [element, element.closest('.map')].map((each) => each.getBoundingClientRect());
+    return box.left >= map.left && box.right <= map.right && box.top >= map.top && box.bottom <= map.bottom;
+  });
+
+test('the map follows the reports as they come, across the 180th meridian too, until the user has moved it', async () => {
+  const desk = await Desk.open();
+  const page = await desk.signIn();
+  const pin = (number) => page.getByRole('button', { name: `Report ${number}:` });
+  const fileAt = (lat, lon) => desk.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
+  await fileAt(-17, 179.9);
+  await pin(1).waitFor();
+  await fileAt(-17, -179.9);
+  await expect.poll(() => Promise.all([isInSight(pin(1)), isInSight(pin(2))])).toEqual([true, true]);
+  const [west, east] = [await pin(1).boundingBox(), await pin(2).boundingBox()];
+  expect(east.x - west.x).toBeGreaterThan(300);
+
+  await press(page, 'Zoom out');
+  await page.reload();
+  await fileAt(-10, 170);
+  expect(await isInSight(pin(3))).toBe(false);
+  await press(page, 'Show all reports and units');
+  await fileAt(5, 160);
+  await expect.poll(() => Promise.all([isInSight(pin(3)), isInSight(pin(4))])).toEqual([true, true]);
+});
+
+test('an overlay is drawn beside its reports, whichever way its longitudes are counted, and with an empty point', async () => {
+  const place = (name, coordinates) => ({
+    type: 'Feature',
+    geometry: { type: 'Point', coordinates },
+    properties: { name },
+  });
+  const features = [place('Nowhere', []), place('School', [272.79, 13.3])];
+  const page = await consoleWith(
+    { 'a.json': JSON.stringify({ type: 'FeatureCollection', features }) },
+    '--overlay',
+    'a.json',
+  );
+  await page.getByRole('button', { name: 'Report 1:' }).waitFor();
+  await expect.poll(() => isInSight(page.getByText('School'))).toBe(true);
 });

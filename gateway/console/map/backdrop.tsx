@@ -1,3 +1,4 @@
+import { signal, untracked } from '@preact/signals';
 import type { GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
 import type { JSX } from 'preact';
@@ -5,22 +6,26 @@ import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { TileFacts } from '../../maps/tiles.ts';
 import type { MapContents } from '../../routes/map.ts';
-import { NoAnswer } from '../data/api.ts';
+import { isReachable, NoAnswer } from '../data/api.ts';
 import { isDark } from '../data/theme.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';
-import { overlayLayer } from './overlay.ts';
+import type { Camera } from './camera.ts';
+import { boundsOfOverlay, overlayLayer } from './overlay.ts';
 import { rasterLayer, type TileReader } from './raster-tiles.ts';
 import { getTile } from './tile-queue.ts';
 
 interface Props {
   readonly map: L.Map;
-  /** Hears of each overlay's extent, for a map that has nothing else to show. */
-  readonly onBounds: (bounds: L.LatLngBounds) => void;
+  readonly camera: Camera;
 }
 
+/** Rises when an outage ends, since tiles that were asked for meanwhile are missing. */
+const contacts = signal(0);
+isReachable.subscribe((isBack) => void (isBack && untracked(() => contacts.value++)));
+
 /** All that is under the reports, with its switches and its credits. It waits until the map knows where to look. */
-export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed: boolean }): JSX.Element {
+export function Backdrop({ map, camera, isAimed }: Props & { readonly isAimed: boolean }): JSX.Element {
   const { data: contents } = useQuery<MapContents>('map');
   const { tiles, overlays = [] } = contents ?? {};
   const [problem, setProblem] = useState<string>();
@@ -34,20 +39,21 @@ export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed:
       return new Blob();
     }
   };
-  const world = useMemo(() => import('./world.ts'), []);
-  useLayer(map, async () => new (await world).World(), isAimed);
-  useLayer(map, () => tileLayer(map, tiles as TileFacts, read), isAimed && Boolean(tiles));
+  // It is large, so it is fetched before it is needed. If that fails, its layer says so.
+  useMemo(() => import('./world.ts').catch(() => undefined), []);
+  const outlineProblem = useLayer(map, async () => new (await import('./world.ts')).World(), isAimed);
+  const tilesProblem = useLayer(map, () => tileLayer(camera, tiles as TileFacts, read), isAimed && Boolean(tiles));
 
   const credit = new DOMParser().parseFromString(tiles?.credit ?? '', 'text/html').body.textContent;
   return (
     <>
       <div class="map-corner">
-        <Problem text={problem} />
+        <Problem text={problem ?? tilesProblem ?? outlineProblem} />
         {overlays.length > 0 && (
           <details>
             <summary>Overlays</summary>
             {overlays.map((name, index) => (
-              <Overlay key={index} map={map} name={name} index={index} onBounds={onBounds} />
+              <Overlay key={index} map={map} name={name} index={index} camera={camera} />
             ))}
           </details>
         )}
@@ -57,50 +63,58 @@ export function Backdrop({ map, onBounds, isAimed }: Props & { readonly isAimed:
   );
 }
 
-async function tileLayer(map: L.Map, facts: TileFacts, read: TileReader): Promise<L.Layer> {
-  // Between two levels, tiles blur and show their seams.
-  map.options.zoomSnap = 1;
-  if (!Number.isInteger(map.getZoom())) map.setZoom(Math.floor(map.getZoom()));
+async function tileLayer(camera: Camera, facts: TileFacts, read: TileReader): Promise<L.Layer> {
+  camera.keepToWholeLevels();
   if (facts.kind === 'raster') return rasterLayer(facts, read);
   // Its library looks for Leaflet there.
   Object.assign(globalThis, { L });
   return (await import('./vector-tiles.ts')).vectorLayer(facts, read);
 }
 
-function Overlay({
-  map,
-  name,
-  index,
-  onBounds,
-}: Props & { readonly name: string; readonly index: number }): JSX.Element {
+function Overlay({ map, name, index, camera }: Props & { readonly name: string; readonly index: number }): JSX.Element {
   const [isOn, setOn] = useState(true);
-  const { data } = useQuery<GeoJsonObject>(`map/overlays/${index}`);
-  useLayer(
+  const { data, problem } = useQuery<GeoJsonObject>(`map/overlays/${index}`);
+  const layerProblem = useLayer(
     map,
     async () => {
-      const layer = overlayLayer(data as GeoJsonObject);
-      onBounds(layer.getBounds());
+      const layer = overlayLayer(map, data as GeoJsonObject);
+      const bounds = boundsOfOverlay(layer);
+      if (bounds) camera.suggest(bounds);
       return layer;
     },
     isOn && data !== undefined,
   );
   return (
-    <label>
-      <input type="checkbox" checked={isOn} onChange={() => setOn(!isOn)} />
-      {name}
-    </label>
+    <>
+      <label>
+        <input type="checkbox" checked={isOn} onChange={() => setOn(!isOn)} />
+        {name}
+      </label>
+      <Problem text={problem ?? layerProblem} />
+    </>
   );
 }
 
-function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): void {
-  const theme = isDark.value;
+/** @returns why the layer is missing, if it is */
+function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): string | undefined {
+  const [problem, setProblem] = useState<string>();
+  const [theme, contact] = [isDark.value, contacts.value];
   useLayoutEffect(() => {
     if (!isWanted) return;
     let isCurrent = true;
-    const added = make().then((layer) => (isCurrent ? layer.addTo(map) : undefined));
+    let added: L.Layer | undefined;
+    setProblem(undefined);
+    make()
+      .then((layer) => {
+        if (isCurrent) added = layer.addTo(map);
+      })
+      .catch(
+        (error) => isCurrent && setProblem(`a part of the map is missing (${messageOf(error)}). Reload the page.`),
+      );
     return () => {
       isCurrent = false;
-      void added.then((layer) => layer?.remove());
+      added?.remove();
     };
-  }, [map, isWanted, theme]);
+  }, [map, isWanted, theme, contact]);
+  return problem;
 }

@@ -1,8 +1,13 @@
 import * as L from 'leaflet';
+import { type Bounds, nearest } from '../../maps/extent.ts';
+import { kept } from '../data/kept.ts';
 
-const STORAGE_KEY = 'midge-console-view';
 /** Close enough to tell streets apart, and no closer, when there is only one place to show. */
 const CLOSE = 14;
+const MARGIN = 0.12;
+
+/** Where the user has left the map. Until they move it there is nothing, and it follows the reports. */
+const chosenView = kept<[centre: L.LatLngLiteral, zoom: number] | null>('view', null);
 
 /** @returns the map, and how to remove it */
 export function createMap(element: HTMLElement): [L.Map, () => void] {
@@ -14,8 +19,8 @@ export function createMap(element: HTMLElement): [L.Map, () => void] {
   });
   map.createPane('world').classList.add('world');
   L.control.scale({ imperial: false }).addTo(map);
-  // A banner that comes or goes changes its size.
-  const resizes = new ResizeObserver(() => map.invalidateSize());
+  // A banner that comes or goes changes its size. Its corner stays, so that no marker moves under the pointer.
+  const resizes = new ResizeObserver(() => map.invalidateSize({ pan: false }));
   resizes.observe(element);
   return [
     map,
@@ -26,56 +31,84 @@ export function createMap(element: HTMLElement): [L.Map, () => void] {
   ];
 }
 
-/** Where the map looks. It finds the first thing worth seeing, and from then on moves only when asked. */
+/** In the copy of the world that is nearest to what the map shows. */
+export function boundsOn(map: L.Map, [west, south, east, north]: Bounds): L.LatLngBounds {
+  const width = east - west + (east < west ? 360 : 0);
+  const middle = nearest(west + width / 2, map.getCenter().lng);
+  return L.latLngBounds([south, middle - width / 2], [north, middle + width / 2]);
+}
+
+/** Has the map follow the reports again. */
+export function resumeFollowing(): void {
+  chosenView.value = null;
+}
+
+/** Where the map looks. It keeps all that there is in sight until the user moves it, and then moves only when asked. */
 export class Camera {
-  /** What is in and around the view, as the API's `bbox`. Nothing, until there has been something to look at. */
-  box: string | undefined;
-  #isSuggesting = false;
+  #isAimed = false;
+  /** Any move that is not the camera's own is the user's. */
+  #isMoving = false;
 
   constructor(
     private readonly map: L.Map,
     onMove: () => void,
   ) {
-    const left: [L.LatLng, number] | null = JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null');
+    const chosen = chosenView.peek();
+    if (chosen) map.setView(...chosen, { animate: false });
+    this.#isAimed = chosen !== null;
     const note = (): void => {
-      this.box = map.getBounds().pad(0.1).toBBoxString();
-      sessionStorage.setItem(STORAGE_KEY, JSON.stringify([map.getCenter(), map.getZoom()]));
+      this.#isAimed = true;
+      chosenView.value = [map.getCenter(), map.getZoom()];
     };
-    if (left) {
-      map.setView(...left, { animate: false });
-      note();
-    }
-    map.on('dragend zoomend', () => this.#isSuggesting || note());
+    map.on('movestart', () => this.#isMoving || note());
     map.on('moveend', () => {
-      if (this.box !== undefined) note();
+      if (!this.isFollowing) note();
       onMove();
     });
   }
 
-  frame(bounds: L.LatLngBounds): void {
-    if (!bounds.isValid()) return;
-    this.box ??= '';
-    this.#fit(bounds);
+  get isFollowing(): boolean {
+    return chosenView.value === null;
   }
 
-  frameAtFirst(bounds: L.LatLngBounds): void {
-    if (this.box === undefined) this.frame(bounds);
+  /** What is in and around the view, as the API's `bbox`. Nothing, until there has been something to look at. */
+  get box(): string | undefined {
+    return this.#isAimed ? this.map.getBounds().pad(0.1).toBBoxString() : undefined;
+  }
+
+  /** It moves only if something is out of sight, or if all is huddled in a small part of the view. */
+  follow(bounds: Bounds): void {
+    const { map } = this;
+    const area = boundsOn(map, bounds);
+    const isHuddled = Math.min(CLOSE, map.getBoundsZoom(area.pad(MARGIN))) >= map.getZoom() + 1;
+    if (this.#isAimed && !isHuddled && map.getBounds().contains(area.pad(MARGIN / 2))) return;
+    this.#isAimed = true;
+    this.#fit(bounds);
   }
 
   /** Something to look at until there is a report or a unit. */
-  suggest(bounds: L.LatLngBounds): void {
-    if (this.box !== undefined || !bounds.isValid()) return;
-    this.#isSuggesting = true;
-    this.#fit(bounds);
-    this.#isSuggesting = false;
+  suggest(bounds: Bounds): void {
+    if (!this.#isAimed) this.#fit(bounds);
   }
 
   bringIntoView(place: L.LatLng): void {
-    if (this.box === undefined) this.frame(place.toBounds(1000));
-    else this.map.panInside(place, { padding: [60, 60] });
+    this.#move(() => this.map.panInside(place, { padding: [60, 60], animate: false }));
   }
 
-  #fit(bounds: L.LatLngBounds): void {
-    this.map.fitBounds(bounds.pad(0.12), { maxZoom: CLOSE, animate: false });
+  /** Between two levels, tiles blur and show their seams. */
+  keepToWholeLevels(): void {
+    const { map } = this;
+    map.options.zoomSnap = 1;
+    if (!Number.isInteger(map.getZoom())) this.#move(() => map.setZoom(Math.floor(map.getZoom()), { animate: false }));
+  }
+
+  #fit(bounds: Bounds): void {
+    this.#move(() => this.map.fitBounds(boundsOn(this.map, bounds).pad(MARGIN), { maxZoom: CLOSE, animate: false }));
+  }
+
+  #move(move: () => void): void {
+    this.#isMoving = true;
+    move();
+    this.#isMoving = false;
   }
 }

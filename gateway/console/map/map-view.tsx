@@ -3,22 +3,19 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { harmless } from '../../../runtime/harmless.ts';
 import type { Position } from '../../../runtime/reports/report.ts';
-import type { Bounds } from '../../maps/extent.ts';
-import type { Marker } from '../../reports/index/markers.ts';
+import { type Bounds, Extent } from '../../maps/extent.ts';
 import type { StoredReport } from '../../reports/records.ts';
 import type { Unit } from '../../reports/units.ts';
-import { get } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
-import { useQuery } from '../data/use-query.ts';
-import { CommandButton } from '../parts/controls.tsx';
 import { Icon } from '../parts/icon.tsx';
-import { useFilter } from '../situation/filter.ts';
-import { isFollowed, nameOfUnit } from '../situation/subscribing.ts';
+import { doubtAbout, isFollowed, nameOfUnit } from '../situation/subscribing.ts';
 import { Backdrop } from './backdrop.tsx';
-import { Camera, createMap } from './camera.ts';
-import { nearView, type Pin, Pins } from './pins.ts';
-import { boundsOf, reportPins } from './report-pins.ts';
+import { Camera, createMap, resumeFollowing } from './camera.ts';
+import { nearView } from './near-view.ts';
+import { type Pin, Pins } from './pins.ts';
+import { reportPins } from './report-pins.ts';
 import { Tracks } from './tracks.ts';
+import { useMarkers } from './use-markers.ts';
 
 interface Props {
   readonly revision: number | undefined;
@@ -28,13 +25,6 @@ interface Props {
   /** Takes the next click, while a position is being asked for. */
   readonly onPick: ((position: Position) => void) | undefined;
 }
-
-interface Markers {
-  readonly markers: readonly Marker[];
-  readonly bounds: Bounds | null;
-}
-
-const MOST_MARKERS = 400;
 
 export function MapView(props: Props): JSX.Element {
   const holder = useRef<HTMLDivElement>(null);
@@ -63,21 +53,29 @@ function Contents({
   onPick,
 }: Props & { readonly map: L.Map }): JSX.Element {
   const { query } = usePlace();
-  const filter = useFilter();
   const [, redraw] = useState({});
   const [camera, reports, others, tracks] = useMemo(
     () => [new Camera(map, () => redraw({})), new Pins(map), new Pins(map), new Tracks(map)] as const,
     [map],
   );
-  const asked = { ...filter, bbox: camera.box, limit: MOST_MARKERS };
-  const { data, problem } = useQuery<Markers>(revision === undefined ? undefined : 'reports/map', asked, { revision });
-  const located = (units ?? []).flatMap(({ position }) => (position ? L.latLng(position.lat, position.lon) : []));
-  const around = (bounds: Bounds | null): L.LatLngBounds =>
-    bounds ? boundsOf(bounds).extend(L.latLngBounds(located)) : L.latLngBounds(located);
+  const { data, problem } = useMarkers(camera, revision);
+  const spot = selected?.position;
 
+  function around(bounds: Bounds | null): Bounds | null {
+    const extent = new Extent();
+    if (bounds) extent.addBounds(bounds);
+    // Units would draw the view away from an alert's reports.
+    const places = query.numbers ? [spot] : [spot, ...(units ?? []).map(({ position }) => position)];
+    for (const place of places) if (place) extent.add(place.lat, place.lon);
+    return extent.bounds;
+  }
+
+  // It holds still for somebody who is aiming at a place.
+  const isFollowing = camera.isFollowing && !onPick;
   useLayoutEffect(() => {
-    if (data && units) camera.frameAtFirst(around(data.bounds));
-  }, [data, units]);
+    const bounds = isFollowing && data && units && around(data.bounds);
+    if (bounds) camera.follow(bounds);
+  }, [data, units, spot, isFollowing, camera.box]);
 
   useLayoutEffect(() => {
     reports.show(reportPins(map, data?.markers ?? [], query));
@@ -89,15 +87,17 @@ function Contents({
     tracks.show(units ?? []);
   }, [units, query, camera.box]);
 
-  const spot = selected?.position;
   const selection = selected && ('number' in selected ? selected.number : selected.address);
-  useLayoutEffect(() => void (spot && camera.bringIntoView(nearView(map, spot))), [selection, Boolean(spot)]);
+  useLayoutEffect(
+    () => void (spot && !camera.isFollowing && camera.bringIntoView(nearView(map, spot))),
+    [selection, Boolean(spot)],
+  );
   useLayoutEffect(() => {
     if (!spot) return;
     const icon = L.divIcon({ className: 'halo', iconSize: [40, 40] });
     const halo = L.marker(nearView(map, spot), { icon, interactive: false, keyboard: false }).addTo(map);
     return () => void halo.remove();
-  }, [spot?.lat, spot?.lon]);
+  }, [spot?.lat, spot?.lon, camera.box]);
 
   useLayoutEffect(() => {
     const onClick = ({ latlng }: L.LeafletMouseEvent): void => onPick?.({ lat: latlng.lat, lon: latlng.wrap().lng });
@@ -105,35 +105,34 @@ function Contents({
     return () => void map.off('click', onClick);
   }, [onPick]);
 
-  const frameAll = async (): Promise<void> =>
-    camera.frame(around((await get<Markers>('reports/map', { ...filter, limit: 1 })).bounds));
   return (
     <>
       <div class="map-fit">
-        <CommandButton work={frameAll}>
+        <button
+          type="button"
+          aria-pressed={camera.isFollowing}
+          title="Show all reports and units"
+          onClick={resumeFollowing}
+        >
           <Icon name="fit" />
           <span class="unseen">Show all reports and units</span>
-        </CommandButton>
+        </button>
       </div>
-      <Backdrop
-        map={map}
-        isAimed={camera.box !== undefined || Boolean(units && (data || problem))}
-        onBounds={(bounds) => camera.suggest(bounds)}
-      />
+      <Backdrop map={map} isAimed={camera.box !== undefined || Boolean(units && (data || problem))} camera={camera} />
     </>
   );
 }
 
 function unitPin(map: L.Map, unit: Unit, onOpen: (address: string) => void): Pin[] {
   if (!unit.position) return [];
-  const name = nameOfUnit(unit);
+  const [name, doubt] = [nameOfUnit(unit), doubtAbout(unit)];
   return [
     {
       key: unit.address,
       at: nearView(map, unit.position),
-      className: isFollowed(unit) ? 'unit live' : 'unit',
-      text: name,
-      label: `Unit ${harmless(name)}${isFollowed(unit) ? '' : ', not subscribed'}`,
+      className: doubt ? 'unit' : 'unit live',
+      text: doubt && isFollowed(unit) ? `${name} (${doubt})` : name,
+      label: `Unit ${harmless(name)}${doubt ? `, ${doubt}` : ''}`,
       // Its name sticks out from under a report, and a report would not from under it.
       rank: -1,
       onOpen: () => onOpen(unit.address),

@@ -1,13 +1,15 @@
 import type { Feature, GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
+import { type Bounds, Extent, wrapped } from '../../maps/extent.ts';
 import { themeColour } from '../data/theme.ts';
 import { textElement } from './elements.ts';
+import { moveNearView } from './near-view.ts';
 
 /** Past this many, names show only under the pointer. */
 const MOST_LABELS = 40;
 
 /** Draws GeoJSON, with the colours and titles of the simplestyle convention. */
-export function overlayLayer(geoJson: GeoJsonObject): L.GeoJSON {
+export function overlayLayer(map: L.Map, geoJson: GeoJsonObject): L.GeoJSON {
   const layer = L.geoJSON(geoJson, {
     style: styleOf,
     pointToLayer: (_, point) => L.circleMarker(point, { radius: 3.5 }),
@@ -23,8 +25,27 @@ export function overlayLayer(geoJson: GeoJsonObject): L.GeoJSON {
       : { sticky: true };
     shape.bindTooltip(textElement(name), options);
   }
+  const parts = partsOf(layer);
+  const moveParts = (): void => {
+    for (const part of parts) moveNearView(map, part);
+  };
+  layer.on('add', moveParts);
+  layer.getEvents = () => ({ moveend: moveParts });
   return layer;
 }
+
+/** Null, if there is nothing in it. */
+export function boundsOfOverlay(layer: L.Layer): Bounds | null {
+  const extent = new Extent();
+  for (const part of partsOf(layer)) {
+    const points = part instanceof L.Polyline ? part.getLatLngs().flat(2) : [part.getLatLng()];
+    for (const { lat, lng } of points) extent.add(lat, wrapped(lng));
+  }
+  return extent.bounds;
+}
+
+const partsOf = (layer: L.Layer): (L.Polyline | L.CircleMarker)[] =>
+  layer instanceof L.LayerGroup ? layer.getLayers().flatMap(partsOf) : [layer as L.Polyline | L.CircleMarker];
 
 function styleOf(feature: Feature | undefined): L.PathOptions {
   const properties = feature?.properties ?? {};

@@ -50,8 +50,3 @@ export class Pins {
     return shown;
   }
 }
-
-/** The copy of a place that is nearest to what the map shows, which matters beside the 180th meridian. */
-export function nearView(map: L.Map, { lat, lon }: { readonly lat: number; readonly lon: number }): L.LatLng {
-  return L.latLng(lat, lon + 360 * Math.round((map.getCenter().lng - lon) / 360));
-}

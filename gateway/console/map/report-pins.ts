@@ -1,11 +1,12 @@
-import * as L from 'leaflet';
+import type * as L from 'leaflet';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
-import type { Bounds } from '../../maps/extent.ts';
 import type { Marker } from '../../reports/index/markers.ts';
 import type { Fields } from '../data/api.ts';
 import { go, linkTo } from '../data/place.ts';
 import { counted, formatCount } from '../parts/text.tsx';
-import { nearView, type Pin } from './pins.ts';
+import { boundsOn } from './camera.ts';
+import { nearView } from './near-view.ts';
+import type { Pin } from './pins.ts';
 
 /** Closer than this many pixels, two markers would cover each other. */
 const SINGLES_GAP = 18;
@@ -14,9 +15,6 @@ const CLUSTERS_GAP = 46;
 const ONE_SPOT = 30;
 
 const SHORT_COUNT = new Intl.NumberFormat('en', { notation: 'compact' });
-
-export const boundsOf = ([west, south, east, north]: Bounds): L.LatLngBounds =>
-  L.latLngBounds([south, west], [north, east]);
 
 interface Group {
   /** The gravest, which gives the group its place and its colour. */
@@ -36,9 +34,9 @@ export function reportPins(map: L.Map, markers: readonly Marker[], query: Fields
     const point = map.project(nearView(map, marker));
     const gapTo = ({ count }: Group): number => (count + marker.count > 4 ? CLUSTERS_GAP : SINGLES_GAP);
     const near = groups.find((group) => group.point.distanceTo(point) < gapTo(group));
-    const group = near ?? { first: marker, point, bounds: boundsOf(marker.bounds), count: 0, unacknowledged: 0 };
+    const group = near ?? { first: marker, point, bounds: boundsOn(map, marker.bounds), count: 0, unacknowledged: 0 };
     if (!near) groups.push(group);
-    group.bounds.extend(boundsOf(marker.bounds));
+    group.bounds.extend(boundsOn(map, marker.bounds));
     group.count += marker.count;
     group.unacknowledged += marker.unacknowledged;
   }
@@ -58,7 +56,7 @@ function pinOf(map: L.Map, { first, bounds, count, unacknowledged }: Group, quer
     return { ...shared, text: '', label, onOpen: () => go(linkTo('reports', number, query)) };
   }
   function onOpen(): void {
-    const { lat, lng } = bounds.getCenter();
+    const { lat, lng } = bounds.getCenter().wrap();
     const isOneSpot = bounds.getNorthWest().distanceTo(bounds.getSouthEast()) < ONE_SPOT;
     if (isOneSpot) go(linkTo('reports', undefined, { ...query, after: '', near: [lat, lng, ONE_SPOT / 1000].join() }));
     else map.fitBounds(bounds, { padding: [80, 80], maxZoom: map.getZoom() + 4 });

@@ -1,16 +1,15 @@
 import * as L from 'leaflet';
-import type { TrackPoint, Unit } from '../../reports/units.ts';
+import { nearest } from '../../maps/extent.ts';
+import { TRACK_LENGTH, type TrackPoint } from '../../reports/track.ts';
+import type { Unit } from '../../reports/units.ts';
 import { get } from '../data/api.ts';
-import { nearView } from './pins.ts';
+import { moveNearView } from './near-view.ts';
 
 interface Track {
   readonly line: L.Polyline;
   /** The unit's `points` when the line was last brought up to date. */
   points: number;
 }
-
-/** As many as the gateway keeps. */
-const LONGEST = 1000;
 
 /** A line behind each unit. A step is added to it; after a gap, it is read again. */
 export class Tracks {
@@ -25,9 +24,9 @@ export class Tracks {
       if (!addresses.has(address) && this.#tracks.delete(address)) line.remove();
     for (const { address, position, points } of units) {
       const track = this.#tracks.get(address) ?? this.#add(address);
+      moveNearView(this.map, track.line);
       if (!position || points <= track.points) continue;
-      const drawn = track.line.getLatLngs() as L.LatLng[];
-      if (points === track.points + 1) track.line.setLatLngs([...drawn, nearView(this.map, position)].slice(-LONGEST));
+      if (points === track.points + 1) this.#draw(track, track.line.getLatLngs() as L.LatLng[], [position]);
       else void this.#read(address, track);
       track.points = points;
     }
@@ -40,10 +39,17 @@ export class Tracks {
     return track;
   }
 
+  /** Each step takes the short way, across the 180th meridian too. */
+  #draw({ line }: Track, drawn: readonly L.LatLng[], steps: readonly TrackPoint[]): void {
+    const path = [...drawn];
+    for (const { lat, lon } of steps) path.push(L.latLng(lat, nearest(lon, path.at(-1)?.lng ?? lon)));
+    moveNearView(this.map, line.setLatLngs(path.slice(-TRACK_LENGTH)));
+  }
+
   async #read(address: string, track: Track): Promise<void> {
     try {
       const unit = await get<Unit & { track: TrackPoint[] }>(`units/${address}`);
-      track.line.setLatLngs(unit.track.map((point) => nearView(this.map, point)));
+      this.#draw(track, [], unit.track);
       track.points = unit.points;
     } catch {
       // The next look at the units tries again.

@@ -1,26 +1,36 @@
 import type { JSX } from 'preact';
 import { useCommand } from '../data/use-command.ts';
-import { Form, Problem } from './controls.tsx';
+import { useDraft } from '../data/use-draft.ts';
+import { CommandProblem, Form } from './controls.tsx';
 
-interface Props {
+interface Props<Result> {
   readonly label: string;
   readonly action: string;
-  readonly send: (text: string) => Promise<unknown>;
+  /** The call that takes the `text`. */
+  readonly path: string;
+  readonly onSent: (result: Result) => void;
 }
 
-/** Something to say to people in the field. The text stays until the gateway has it. */
-export function WordsForm({ label, action, send }: Props): JSX.Element {
-  const { run, isBusy, problem } = useCommand();
+/** Something to say to people in the field. The text stays until the gateway has it, and arrives once. */
+export function WordsForm<Result>({ label, action, path, onSent }: Props<Result>): JSX.Element {
+  const draft = useDraft(path, { text: '' });
+  const command = useCommand(path);
+  const submit = (): void =>
+    command.run(async (send) => {
+      const result = await send<Result>('POST', path, draft.values);
+      draft.clear();
+      onSent(result);
+    });
   return (
-    <Form onSubmit={(fields, form) => run(() => send(String(fields.get('text'))).then(() => form.reset()))}>
+    <Form onSubmit={submit}>
       <label>
         {label}
-        <textarea name="text" rows={2} maxLength={1000} dir="auto" required />
+        <textarea {...draft.field('text')} rows={2} maxLength={1000} dir="auto" required />
       </label>
-      <Problem text={problem} />
-      <button type="submit" aria-busy={isBusy}>
+      <button type="submit" aria-busy={command.isBusy}>
         {action}
       </button>
+      <CommandProblem command={command} />
     </Form>
   );
 }

@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { call } from '../data/api.ts';
+import { formatLabels } from '../../../runtime/node/caller.ts';
+import { useHolder } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Back, Heading } from '../parts/page.tsx';
 import { counted } from '../parts/text.tsx';
@@ -8,16 +9,18 @@ import { WordsForm } from '../parts/words-form.tsx';
 
 export function NoticePanel(): JSX.Element {
   const [reached, setReached] = useState<number>();
-  async function send(text: string): Promise<void> {
-    setReached(undefined);
-    setReached((await call<{ devices: string[] }>('POST', 'notices', { text })).devices.length);
-  }
+  const audience = formatLabels(useHolder().labels) || 'everyone';
   return (
-    <article class="scroll sheet">
+    <article class="scroll sheet" onInput={() => setReached(undefined)}>
       <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
-      <Heading>Notice to everyone</Heading>
+      <Heading>Notice to {audience}</Heading>
       <p class="muted">It goes to the inbox of each device, and waits for those that are offline.</p>
-      <WordsForm label="Notice" action="Send to everyone" send={send} />
+      <WordsForm<{ devices: string[] }>
+        label="Notice"
+        action={`Send to ${audience}`}
+        path="notices"
+        onSent={({ devices }) => setReached(devices.length)}
+      />
       <p role="status">{reached !== undefined && `Queued for ${counted(reached, 'device')}.`}</p>
     </article>
   );

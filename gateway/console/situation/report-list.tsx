@@ -1,33 +1,45 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useRef } from 'preact/hooks';
-import { SEVERITIES } from '../../../runtime/reports/report.ts';
 import type { Counts } from '../../reports/index/search.ts';
-import type { StoredReport } from '../../reports/records.ts';
 import type { ReportPage } from '../../routes/reports.ts';
-import { saveFile } from '../data/api.ts';
+import { queryOf, saveFile } from '../data/api.ts';
+import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
-import { useQuery } from '../data/use-query.ts';
-import { Chooser, CommandButton, Search } from '../parts/controls.tsx';
-import { Icon } from '../parts/icon.tsx';
+import { type Query, useQuery } from '../data/use-query.ts';
+import { deployCommand } from '../parts/commands.ts';
+import { CommandButton } from '../parts/controls.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
-import { Ago, Badge, capitalised, counted, formatCount, formatPosition, Said } from '../parts/text.tsx';
+import { Steady } from '../parts/steady.tsx';
+import { counted, formatCount } from '../parts/text.tsx';
 import { FILTER_NAMES, useFilter } from './filter.ts';
+import { useListPosition } from './list-position.ts';
+import { Filters } from './report-filters.tsx';
+import { ReportRow } from './report-row.tsx';
 
 const PAGE_LENGTH = 50;
-const EXPORTS = { csv: 'CSV', geojson: 'GeoJSON', cot: 'Cursor-on-Target' };
+const EXPORTS = { csv: 'CSV', geojson: 'GeoJSON', cot: 'ATAK package' };
 
-/** Whoever comes back from a report goes on from its place in the list. */
-let lastOpened: number | undefined;
+export interface Listing {
+  readonly page: Query<ReportPage>;
+  readonly counts: Counts | undefined;
+  /** How many of them have no position. */
+  readonly unlocated: number;
+}
 
-export function ReportList({ revision }: { readonly revision: number | undefined }): JSX.Element {
+/** It is read while a report is open too, so that the list is there at once on the way back. */
+export function useListing(revision: number | undefined): Listing {
   const { query } = usePlace();
   const filter = useFilter();
   const when = (path: string): string | undefined => (revision === undefined ? undefined : path);
   const paging = { order: 'newest', limit: PAGE_LENGTH, after: query.after };
   const page = useQuery<ReportPage>(when('reports'), { ...filter, ...paging }, { revision });
-  const { data: counts } = useQuery<Counts>(when('reports/counts'), filter, { revision });
-  const isFiltered = FILTER_NAMES.some((name) => query[name]);
+  const counts = useQuery<Counts>(when('reports/counts'), filter, { revision });
+  const unlocated = useQuery<Counts>(when('reports/counts'), { ...filter, located: false }, { revision });
+  return { page, counts: counts.data, unlocated: unlocated.data?.total ?? 0 };
+}
 
+export function ReportList({ page, counts, unlocated }: Listing): JSX.Element {
+  const { query } = usePlace();
+  const isFiltered = FILTER_NAMES.some((name) => query[name]);
   return (
     <>
       <Filters kinds={Object.keys(counts?.byKind ?? {}).sort()} />
@@ -37,6 +49,8 @@ export function ReportList({ revision }: { readonly revision: number | undefined
             <strong>{counted(counts.total, 'report')}</strong>, {formatCount(counts.unacknowledged)} to acknowledge
             {query.device && ` from ${query.device}`}
             {query.near && ' at one spot'}
+            {query.numbers && ', of one alert'}
+            {query.located === 'false' && ', with no position'}
           </span>
         )}
         {isFiltered && <a href={linkTo('reports')}>Clear filters</a>}
@@ -48,33 +62,8 @@ export function ReportList({ revision }: { readonly revision: number | undefined
               <NoReports isFiltered={isFiltered} />
             ) : (
               <>
-                <ul class="entries" aria-label="Reports">
-                  {reports.map((report) => (
-                    <Entry key={report.number} report={report} />
-                  ))}
-                </ul>
-                <footer class="row">
-                  {query.after && (
-                    <a class="button" href={linkTo('reports', undefined, { ...query, after: '' })}>
-                      Newest
-                    </a>
-                  )}
-                  {next && (
-                    <a class="button" href={linkTo('reports', undefined, { ...query, after: next })}>
-                      Older
-                    </a>
-                  )}
-                  <span class="muted">Export</span>
-                  {Object.entries(EXPORTS).map(([format, name]) => (
-                    <CommandButton
-                      key={format}
-                      class="plain"
-                      work={() => saveFile('reports/export', { ...filter, format })}
-                    >
-                      {name}
-                    </CommandButton>
-                  ))}
-                </footer>
+                <Rows reports={reports} />
+                <Footer next={next} isFiltered={isFiltered} unlocated={query.located ? 0 : unlocated} />
               </>
             )
           }
@@ -84,94 +73,72 @@ export function ReportList({ revision }: { readonly revision: number | undefined
   );
 }
 
-function Filters({ kinds }: { readonly kinds: readonly string[] }): JSX.Element {
-  const andAbove = SEVERITIES.slice(1).map((severity, index) => {
-    const graver = SEVERITIES.slice(index + 1);
-    return [graver.join(), `${capitalised(severity)}${graver.length > 1 ? ' and up' : ''}`] as const;
-  });
+function Rows({ reports }: Pick<ReportPage, 'reports'>): JSX.Element {
+  const list = useListPosition(queryOf(usePlace().query));
   return (
-    <div class="filters">
-      <Search label="Search reports" />
-      <Chooser name="severity" label="Severity" options={[['', 'Any severity'], ...andAbove.toReversed()]} />
-      <Chooser
-        name="kind"
-        label="Kind"
-        options={[['', 'Any kind'], ...kinds.map((kind) => [kind, capitalised(kind)] as const)]}
-      />
-      <Chooser
-        name="acknowledged"
-        label="Status"
-        options={[
-          ['', 'Any status'],
-          ['false', 'To acknowledge'],
-          ['true', 'Acknowledged'],
-        ]}
-      />
-      <Chooser
-        name="hours"
-        label="Time seen"
-        options={[
-          ['', 'Any time'],
-          ['1', 'Last hour'],
-          ['6', 'Last 6 hours'],
-          ['24', 'Last day'],
-          ['168', 'Last week'],
-        ]}
-      />
-    </div>
+    <Steady rows={reports} keyOf={({ number }) => number}>
+      {(rows) => (
+        <ul ref={list} class="entries" aria-label="Reports">
+          {rows.map(({ key, row, isGone }) => (
+            <ReportRow key={key} row={row} isGone={isGone} />
+          ))}
+        </ul>
+      )}
+    </Steady>
   );
 }
 
-export const whereOf = ({ place, position }: StoredReport): string =>
-  place || (position ? formatPosition(position) : 'No place given');
+interface FooterProps {
+  readonly next: number | null;
+  readonly isFiltered: boolean;
+  readonly unlocated: number;
+}
 
-function Entry({ report }: { readonly report: StoredReport }): JSX.Element {
-  const { number, severity, kind, notes, device, observedAt, isTimeUnsure, acknowledgedAt, corrects } = report;
-  const link = useRef<HTMLAnchorElement>(null);
-  useLayoutEffect(() => {
-    if (number !== lastOpened) return;
-    lastOpened = undefined;
-    link.current?.focus();
-  }, []);
-  const remember = (): void => {
-    lastOpened = number;
-  };
+function Footer({ next, isFiltered, unlocated }: FooterProps): JSX.Element {
+  const { query } = usePlace();
+  const filter = useFilter();
   return (
-    <li class={acknowledgedAt ? 'settled' : undefined}>
-      <a ref={link} href={linkTo('reports', number, usePlace().query)} onClick={remember}>
-        <span class={`dot ${severity}`} />
-        <strong>
-          <Said text={whereOf(report)} />
-        </strong>
-        <span class="when">
-          <Ago time={observedAt} />
-          {isTimeUnsure && '?'}
-        </span>
-        {notes && (
-          <span class="notes">
-            <Said text={notes} />
-          </span>
-        )}
-        <span class="marks">
-          <Badge tone={severity} />
-          {[capitalised(kind), device, corrects && 'corrected'].filter(Boolean).join(' · ')}
-          {acknowledgedAt && (
-            <span class="done">
-              <Icon name="done" />
-              Acknowledged
-            </span>
+    <footer class="stack">
+      {(query.after || next) && (
+        <div class="row">
+          {query.after && (
+            <a class="button" href={linkTo('reports', undefined, { ...query, after: '' })}>
+              Newest
+            </a>
           )}
-        </span>
-      </a>
-    </li>
+          {next && (
+            <a class="button" href={linkTo('reports', undefined, { ...query, after: next })}>
+              Older
+            </a>
+          )}
+        </div>
+      )}
+      <div class="row">
+        <span class="muted">{isFiltered ? 'Export matches' : 'Export all'}</span>
+        {Object.entries(EXPORTS).map(([format, name]) => (
+          <CommandButton key={format} class="plain" work={() => saveFile('reports/export', { ...filter, format })}>
+            {name}
+          </CommandButton>
+        ))}
+      </div>
+      {unlocated > 0 && (
+        <small class="muted">
+          <a href={linkTo('reports', undefined, { ...query, after: '', located: false })}>
+            {counted(unlocated, 'report')} with no position
+          </a>
+          : not on the map, and only in a table in the ATAK package.
+        </small>
+      )}
+    </footer>
   );
 }
 
 function NoReports({ isFiltered }: { readonly isFiltered: boolean }): JSX.Element {
+  const command = useMay('deploy') ? deployCommand('sitrep', 'all') : undefined;
   if (isFiltered) return <Empty title="No report matches">Widen the filters, or clear them.</Empty>;
   return (
-    <Empty title="No reports yet" command="midge deploy firmware-bundles/sitrep --to all">
-      They show here as they arrive. To put the report forms on your devices:
+    <Empty title="No reports yet" command={command}>
+      They show here as they arrive.{command && ' To put the report forms on your devices:'}
     </Empty>
   );
 }

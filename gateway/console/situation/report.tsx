@@ -1,27 +1,16 @@
 import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
-import type { HistoryEntry } from '../../reports/history.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
-import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
-import {
-  Ago,
-  Badge,
-  capitalised,
-  Facts,
-  factsIn,
-  formatMoment,
-  formatPosition,
-  Said,
-  type Tone,
-} from '../parts/text.tsx';
+import { Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, Said } from '../parts/text.tsx';
 import { WordsForm } from '../parts/words-form.tsx';
-import { whereOf } from './report-list.tsx';
+import { ReportHistory } from './report-history.tsx';
+import { whereOf } from './report-row.tsx';
 
 export function ReportPanel({ report }: { readonly report: Query<ReportDetails> }): JSX.Element {
   return (
@@ -32,11 +21,14 @@ export function ReportPanel({ report }: { readonly report: Query<ReportDetails> 
   );
 }
 
-function Report({ report, onChange }: { readonly report: ReportDetails; readonly onChange: () => void }): JSX.Element {
-  const { number, id, kind, severity, notes, position, device, observedAt, isTimeUnsure, acknowledgedAt } = report;
+interface ReportProps {
+  readonly report: ReportDetails;
+  readonly onChange: () => void;
+}
+
+function Report({ report, onChange }: ReportProps): JSX.Element {
+  const { number, kind, severity, notes, position, device, observedAt, isTimeUnsure, acknowledgedAt } = report;
   const maySend = useMay('send');
-  const answer = (path: string, fields: Record<string, string>): Promise<unknown> =>
-    call('POST', `reports/${number}/${path}`, fields).finally(onChange);
   const isByVoice = device === GATEWAY;
   return (
     <>
@@ -60,7 +52,7 @@ function Report({ report, onChange }: { readonly report: ReportDetails; readonly
       <Facts
         facts={[
           ['Seen', `${formatMoment(observedAt)}${isTimeUnsure ? ', by a clock that was not set' : ''}`],
-          ['Position', position && formatPosition(position)],
+          ['Position', position ? formatPosition(position) : 'none, so it is not on the map'],
           [
             'Filed on',
             isByVoice ? (
@@ -73,58 +65,35 @@ function Report({ report, onChange }: { readonly report: ReportDetails; readonly
           ],
         ]}
       />
-      {maySend && !acknowledgedAt && (
-        <CommandButton class="primary" work={() => answer('acknowledge', { id })}>
-          Acknowledge
-        </CommandButton>
-      )}
-      <ol class="history" aria-label="History">
-        {report.history.map((entry, index) => (
-          <Event key={index} entry={entry} />
-        ))}
-      </ol>
+      {maySend && !acknowledgedAt && <Acknowledge report={report} onChange={onChange} />}
+      <ReportHistory report={report} />
       {maySend && (
         <WordsForm
           label={isByVoice ? 'Note what was answered' : `Reply to ${device}`}
           action={isByVoice ? 'Add note' : 'Send reply'}
-          send={(text) => answer('replies', { text })}
+          path={`reports/${number}/replies`}
+          onSent={onChange}
         />
       )}
     </>
   );
 }
 
-const VERSION_EVENTS = { filed: 'Received', corrected: 'Corrected', overtaken: 'An earlier version came late' };
-
-const DELIVERIES: Record<DeliveryStatus, readonly [Tone, string]> = {
-  queued: ['busy', 'on its way'],
-  'at-gateway': ['busy', 'on its way'],
-  delivered: ['good', 'delivered'],
-  expired: ['bad', 'expired'],
-  refused: ['bad', 'refused'],
-};
-
-function Event({ entry }: { readonly entry: HistoryEntry }): JSX.Element {
-  if ('id' in entry) {
-    return (
-      <li>
-        <strong>{VERSION_EVENTS[entry.type]}</strong> <Ago time={entry.receivedAt} />
-        <p class="muted">
-          <Said text={[`${entry.severity} ${entry.kind}`, entry.place].filter(Boolean).join(', ')} />
-        </p>
-      </li>
-    );
-  }
-  const { type, by, at, text, delivery } = entry;
+/** A correction may come between the reading and the click. */
+function Acknowledge({ report: { number, id }, onChange }: ReportProps): JSX.Element {
+  const [openedId] = useState(id);
+  const confirm = {
+    question: 'Acknowledge it as it is now?',
+    consequence: `Report ${number} has been corrected while you had it open. Its history shows what changed.`,
+    action: 'Acknowledge',
+  };
   return (
-    <li>
-      <strong>{capitalised(type)}</strong> by {by} <Ago time={at} />{' '}
-      {delivery && <Badge tone={DELIVERIES[delivery][0]}>{DELIVERIES[delivery][1]}</Badge>}
-      {text && (
-        <p>
-          <Said text={text} />
-        </p>
-      )}
-    </li>
+    <CommandButton
+      class="primary"
+      confirm={id === openedId ? undefined : confirm}
+      work={(send) => send('POST', `reports/${number}/acknowledge`, { id }).finally(onChange)}
+    >
+      Acknowledge
+    </CommandButton>
   );
 }

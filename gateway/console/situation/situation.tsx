@@ -2,13 +2,15 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Position } from '../../../runtime/reports/report.ts';
 import type { Unit } from '../../reports/units.ts';
+import type { AppForms } from '../../routes/forms.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
+import { useMay } from '../data/holder.ts';
 import { usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { MapView } from '../map/map-view.tsx';
 import { NoticePanel } from './notice.tsx';
 import { ReportPanel } from './report.tsx';
-import { ReportList } from './report-list.tsx';
+import { ReportList, useListing } from './report-list.tsx';
 import { useOpenUnit } from './subscribing.ts';
 import { Tabs } from './tabs.tsx';
 import { UnitPanel } from './unit.tsx';
@@ -31,18 +33,22 @@ export function Situation(): JSX.Element {
   // An answer's delivery is no change to its report, so it is polled.
   const report = useQuery<ReportDetails>(number && `reports/${number}`, {}, { revision, every: 2000 });
   const unit = page === 'units' ? units.data?.find(({ address }) => address === item) : undefined;
+  const listing = useListing(revision);
+  const [maySend, mayFile] = [useMay('send'), useMay('send', 'fleet')];
+  // Read ahead of need, so that a report can be taken down in an outage.
+  const apps = useQuery<AppForms[]>(mayFile ? 'forms' : undefined, {}, { revision: page === 'voice' });
   const [picker, setPicker] = useState<Picker>();
   const opener = useOpenUnit(units);
 
   function panel(): JSX.Element {
-    if (page === 'voice') return <VoicePanel picker={picker} setPicker={setPicker} />;
-    if (page === 'notice') return <NoticePanel />;
+    if (page === 'voice' && mayFile) return <VoicePanel apps={apps} picker={picker} setPicker={setPicker} />;
+    if (page === 'notice' && maySend) return <NoticePanel />;
     if (number) return <ReportPanel key={number} report={report} />;
     if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} problem={opener.problem} />;
     return (
       <>
         <Tabs />
-        {page === 'units' ? <UnitList units={units} onOpen={opener.open} /> : <ReportList revision={revision} />}
+        {page === 'units' ? <UnitList units={units} onOpen={opener.open} /> : <ReportList {...listing} />}
       </>
     );
   }

@@ -1,11 +1,10 @@
-import { useState } from 'preact/hooks';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
-import { messageOf } from '../../../runtime/errors.ts';
 import type { Unit } from '../../reports/units.ts';
 import { call, now } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
+import { useProblem } from '../data/use-problem.ts';
 import type { Query } from '../data/use-query.ts';
 
 /** A click that is forgotten must not spend a link's bytes for ever. */
@@ -13,6 +12,13 @@ const SUBSCRIPTION_LENGTH = 3_600_000;
 
 export const isFollowed = (unit: Unit | undefined): boolean =>
   unit?.subscription === 'active' || unit?.subscription === 'pending';
+
+/** Why a unit may no longer be where it is shown, if there is a reason. */
+export function doubtAbout(unit: Unit): string | undefined {
+  if (unit.fixLostAt) return 'no fix';
+  if (!unit.isReachable) return 'offline';
+  return unit.subscription === 'active' ? undefined : isFollowed(unit) ? 'waiting for it' : 'not subscribed';
+}
 
 /** Whose status it is, if it has said. */
 export function nameOfUnit({ address, status }: Unit): string {
@@ -31,12 +37,12 @@ export const subscribe = (address: string): Promise<Unit> =>
 export function useOpenUnit(units: Query<Unit[]>): { open(address: string): void; problem: string | undefined } {
   const maySend = useMay('send');
   const { query } = usePlace();
-  const [problem, setProblem] = useState<string>();
+  const [problem, setError] = useProblem();
   function open(address: string): void {
-    setProblem(undefined);
+    setError(undefined);
     go(linkTo('units', address, query));
     if (maySend && !isFollowed(units.data?.find((unit) => unit.address === address)))
-      subscribe(address).then(units.refresh, (error) => setProblem(messageOf(error)));
+      subscribe(address).then(units.refresh, setError);
   }
   return { open, problem };
 }

@@ -1,13 +1,12 @@
 import type { JSX } from 'preact';
-import { isLimited } from '../../../runtime/node/caller.ts';
-import { useHolder, useMay } from '../data/holder.ts';
+import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Heading } from '../parts/page.tsx';
 
 export function Tabs(): JSX.Element {
   const { page, query } = usePlace();
   const maySend = useMay('send');
-  const holder = useHolder();
+  const mayFile = useMay('send', 'fleet');
   const isUnits = page === 'units';
   return (
     <header class="tabs">
@@ -25,7 +24,7 @@ export function Tabs(): JSX.Element {
           Notice
         </a>
       )}
-      {maySend && !isLimited(holder) && (
+      {mayFile && (
         <a class="button primary" href={linkTo('voice', undefined, query)}>
           New report
         </a>

@@ -2,11 +2,14 @@ import type { JSX } from 'preact';
 import { addressOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Unit } from '../../reports/units.ts';
 import type { Listing } from '../../routes/devices.ts';
+import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
+import { deployCommand } from '../parts/commands.ts';
 import { Empty, Loaded } from '../parts/page.tsx';
+import { Steady } from '../parts/steady.tsx';
 import { Ago, Said } from '../parts/text.tsx';
-import { isFollowed, nameOfUnit } from './subscribing.ts';
+import { doubtAbout, nameOfUnit } from './subscribing.ts';
 import { Subscription } from './unit.tsx';
 
 interface Props {
@@ -21,19 +24,20 @@ export function UnitList({ units, onOpen }: Props): JSX.Element {
   const monitors = (listing?.devices ?? []).flatMap(({ name: device, agents }) =>
     agents.filter(({ app }) => app === 'status-monitor').map(({ name }) => addressOf(name, device)),
   );
+  const command = useMay('deploy') ? deployCommand('status-monitor', listing?.devices[0]?.name ?? 'all') : undefined;
 
-  function entry(address: string, unit: Unit | undefined): JSX.Element {
+  function entry(address: string, unit: Unit | undefined, isGone: boolean): JSX.Element {
     return (
-      <li key={address}>
+      <li key={address} class={isGone ? 'gone' : undefined} inert={isGone}>
         <a href={linkTo('units', address, query)} onClick={() => onOpen(address)}>
-          <span class={isFollowed(unit) ? 'diamond live' : 'diamond'} />
+          <span class={unit && !doubtAbout(unit) ? 'diamond live' : 'diamond'} />
           <strong>
             <Said text={unit ? nameOfUnit(unit) : nodeOf(address)} />
           </strong>
           <span class="when">{unit?.heardAt && <Ago time={unit.heardAt} />}</span>
           <span class="marks">
             <Subscription unit={unit} />
-            {address}
+            <span class="origin">{address}</span>
           </span>
         </a>
       </li>
@@ -47,12 +51,16 @@ export function UnitList({ units, onOpen }: Props): JSX.Element {
           const byAddress = new Map(known.map((unit) => [unit.address, unit]));
           const addresses = [...new Set([...byAddress.keys(), ...monitors])].sort();
           return addresses.length > 0 ? (
-            <ul class="entries" aria-label="Units">
-              {addresses.map((address) => entry(address, byAddress.get(address)))}
-            </ul>
+            <Steady rows={addresses} keyOf={(address) => address}>
+              {(rows) => (
+                <ul class="entries" aria-label="Units">
+                  {rows.map(({ row, isGone }) => entry(row, byAddress.get(row), isGone))}
+                </ul>
+              )}
+            </Steady>
           ) : (
-            <Empty title="No units yet" command="midge deploy firmware-bundles/status-monitor --to DEVICE">
-              A unit is a person, a vehicle or an animal whose device says where it is. To add one:
+            <Empty title="No units yet" command={command}>
+              A unit is a person, a vehicle or an animal whose device says where it is.{command && ' To add one:'}
             </Empty>
           );
         }}

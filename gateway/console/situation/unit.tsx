@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
+import { TRACK_LENGTH } from '../../reports/track.ts';
 import type { Unit } from '../../reports/units.ts';
 import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
@@ -8,8 +9,19 @@ import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton, Problem } from '../parts/controls.tsx';
 import { Back, Heading } from '../parts/page.tsx';
-import { Ago, Badge, Facts, factsIn, formatMoment, formatPosition, Json, Said, type Tone } from '../parts/text.tsx';
-import { isFollowed, nameOfUnit, subscribe } from './subscribing.ts';
+import {
+  Ago,
+  Badge,
+  Facts,
+  factsIn,
+  formatCount,
+  formatMoment,
+  formatPosition,
+  Json,
+  Said,
+  type Tone,
+} from '../parts/text.tsx';
+import { doubtAbout, isFollowed, nameOfUnit, subscribe } from './subscribing.ts';
 
 const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
   pending: ['busy', 'waiting for it'],
@@ -20,7 +32,13 @@ const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
 
 export function Subscription({ unit }: { readonly unit: Unit | undefined }): JSX.Element {
   const [tone, text] = SUBSCRIPTIONS[unit?.subscription ?? 'ended'];
-  return <Badge tone={tone}>{text}</Badge>;
+  return (
+    <>
+      <Badge tone={unit && tone === 'good' && doubtAbout(unit) ? 'quiet' : tone}>{text}</Badge>
+      {unit?.fixLostAt && <Badge tone="bad">no fix</Badge>}
+      {unit?.isReachable === false && <Badge tone="bad">offline</Badge>}
+    </>
+  );
 }
 
 interface Props {
@@ -53,7 +71,13 @@ export function UnitPanel({ address, units, problem }: Props): JSX.Element {
           facts={[
             ['Last heard', unit.heardAt ? <Ago key="heard" time={unit.heardAt} /> : 'never'],
             ['Last position', unit.position && formatPosition(unit.position)],
-            ['There since', unit.position && formatMoment(unit.position.at)],
+            [doubtAbout(unit) ? 'Got there' : 'There since', unit.position && formatMoment(unit.position.at)],
+            ['No fix since', unit.fixLostAt && formatMoment(unit.fixLostAt)],
+            [
+              'Track',
+              unit.points > TRACK_LENGTH &&
+                `its last ${formatCount(TRACK_LENGTH)} of ${formatCount(unit.points)} positions`,
+            ],
             ['Updates end', isFollowed(unit) && (unit.until ? formatMoment(unit.until) : 'when it is unsubscribed')],
           ]}
         />

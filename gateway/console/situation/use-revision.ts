@@ -1,4 +1,4 @@
-import { useState } from 'preact/hooks';
+import { signal } from '@preact/signals';
 import type { ReportPage } from '../../routes/reports.ts';
 import { get } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/repeating.ts';
@@ -7,14 +7,16 @@ const WAIT = 25_000;
 /** However fast reports come, the views ask no more often than this. */
 const LEAST_GAP = 500;
 
+/** It outlasts the page, which may be opened again in an outage. */
+const revision = signal<number>();
+
 /** Changes whenever any report does. What is read once it is known can miss nothing. */
 export function useRevision(): number | undefined {
-  const [revision, setRevision] = useState<number>();
   useLongPoll(async (signal) => {
     const { change } = await get<ReportPage>('reports', { order: 'newest', limit: 1 }, { signal });
-    setRevision(change);
+    revision.value = change;
     const news = get('reports/changes', { after: change, limit: 1, wait: WAIT }, { signal });
     await Promise.all([news, pause(LEAST_GAP, signal)]);
   }, 'reports');
-  return revision;
+  return revision.value;
 }

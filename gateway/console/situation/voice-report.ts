@@ -4,9 +4,10 @@ import { newReportId } from '../../../runtime/reports/checks.ts';
 import { SEVERITIES } from '../../../runtime/reports/report.ts';
 import type { Form, FormValues } from '../../../runtime/sdk/forms.ts';
 import { isInputFor } from '../../../runtime/ui/sheet.ts';
+import { kindFrom } from '../../reports/kind.ts';
 import type { AppForms } from '../../routes/forms.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
-import { call } from '../data/api.ts';
+import type { Send } from '../data/use-command.ts';
 import { capitalised } from '../parts/text.tsx';
 
 export interface VoiceForm extends Form {
@@ -25,7 +26,7 @@ export interface Draft {
 }
 
 const GENERAL = {
-  kind: { type: 'text', label: 'Kind', hint: 'One word, such as flood', required: true, max: 32 },
+  kind: { type: 'text', label: 'Kind', hint: 'A word or two, such as flood', required: true, max: 32 },
   severity: {
     type: 'choice',
     label: 'Severity',
@@ -75,6 +76,7 @@ export function entriesFor({ fields }: Form, { entries }: Draft): Draft['entries
 
 /** However often it is tried, there is one report, and it says what the form says now. */
 export async function fileDraft(
+  send: Send,
   { id, earlierIds }: Draft,
   form: VoiceForm,
   values: FormValues,
@@ -82,16 +84,16 @@ export async function fileDraft(
   const { kind = form.kind, severity, place, position, observedAt, notes, ...details } = values;
   const report = {
     ...{ id, severity, place, position, notes },
-    kind: String(kind).toLowerCase().replace(/\s+/g, '-'),
+    kind: kindFrom(String(kind)),
     observedAt: typeof observedAt === 'number' ? new Date(observedAt).toISOString() : undefined,
     details: Object.keys(details).length > 0 ? details : undefined,
   };
   for (const corrects of earlierIds) {
     try {
-      return await call('POST', 'reports', { ...report, corrects });
+      return await send('POST', 'reports', { ...report, corrects });
     } catch (error) {
       if (!(error instanceof MidgeError && error.code === 'not-found')) throw error;
     }
   }
-  return call('POST', 'reports', report);
+  return send('POST', 'reports', report);
 }

@@ -1,15 +1,16 @@
-import { signal } from '@preact/signals';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
 import type { Setting } from '../../../runtime/forms/moment.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
 import type { AppForms } from '../../routes/forms.ts';
-import { now } from '../data/api.ts';
+import { isReachable, now } from '../data/api.ts';
+import { kept } from '../data/kept.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
-import { useCommand } from '../data/use-command.ts';
-import { useQuery } from '../data/use-query.ts';
-import { Form, Problem } from '../parts/controls.tsx';
+import { type Send, useCommand } from '../data/use-command.ts';
+import type { Query } from '../data/use-query.ts';
+import type { Confirmation } from '../parts/confirm.tsx';
+import { CommandButton, CommandProblem, Form } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
 import { formatPosition } from '../parts/text.tsx';
 import type { Picker } from './situation.tsx';
@@ -29,38 +30,40 @@ interface Picking {
   readonly setPicker: (picker: Picker | undefined) => void;
 }
 
-const STORAGE_KEY = 'midge-console-draft';
-
-/** It outlasts a reload, and a look at another page. */
-const kept = signal<Draft>(JSON.parse(sessionStorage.getItem(STORAGE_KEY) ?? 'null') ?? newDraft());
-kept.subscribe((draft) => sessionStorage.setItem(STORAGE_KEY, JSON.stringify(draft)));
+const current = kept<Draft>('draft', newDraft());
 
 const setting = (): Setting => ({ now: now(), zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
 
-export function VoicePanel(picking: Picking): JSX.Element {
-  const apps = useQuery<AppForms[]>('forms');
+export function VoicePanel({ apps, ...picking }: Picking & { readonly apps: Query<AppForms[]> }): JSX.Element {
+  const isLacking = !apps.data && (!isReachable.value || apps.problem !== undefined);
+  const offered = apps.data ?? (isLacking ? [] : undefined);
   return (
     <article class="scroll sheet">
       <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
       <Heading>Report that came in by voice</Heading>
-      <Loaded query={apps}>{(offered) => <Questions forms={voiceForms(offered)} {...picking} />}</Loaded>
+      {isLacking && <p class="muted">The deployed forms could not be read, so there is only the general one.</p>}
+      <Loaded query={{ data: offered, refresh: apps.refresh }}>
+        {(known) => <Questions forms={voiceForms(known)} {...picking} />}
+      </Loaded>
     </article>
   );
 }
 
 function Questions({ forms, picker, setPicker }: Picking & { readonly forms: readonly VoiceForm[] }): JSX.Element {
-  const draft = kept.value;
+  const draft = current.value;
   const form = forms.find(({ key }) => key === draft.form) ?? (forms[0] as VoiceForm);
   // A blank form may lie open for hours, so its time is settled only by the first answer.
   const initial = (): Draft['entries'] => initialEntries(form, setting());
   const { fields, values } = readForm(form, { ...initial(), ...entriesFor(form, draft) });
   const [refusals, setRefusals] = useState(0);
-  const filing = useCommand();
+  const filing = useCommand('draft');
+  const { query } = usePlace();
   useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
 
   const enter = (field: string, input: Input): void => {
-    kept.value = edited(kept.value, {
-      entries: { ...initial(), ...kept.value.entries, [field]: { ...setting(), input } },
+    current.value = edited(current.value, {
+      form: form.key,
+      entries: { ...initial(), ...current.value.entries, [field]: { ...setting(), input } },
     });
   };
 
@@ -69,11 +72,17 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
     else filing.run(file);
   }
 
-  async function file(): Promise<void> {
-    kept.value = named(draft);
-    const { number } = await fileDraft(kept.value, form, values);
-    kept.value = { ...newDraft(), form: form.key };
-    go(linkTo('reports', number));
+  async function file(send: Send): Promise<void> {
+    current.value = named(draft);
+    const { number } = await fileDraft(send, current.value, form, values);
+    current.value = { ...newDraft(), form: form.key };
+    go(linkTo('reports', number, query));
+  }
+
+  async function discard(): Promise<void> {
+    current.value = newDraft();
+    filing.dismiss();
+    go(linkTo('reports', undefined, query));
   }
 
   function pickButton({ name, field }: FieldView): JSX.Element | null {
@@ -104,7 +113,7 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
           <select
             value={form.key}
             onChange={({ currentTarget }) => {
-              kept.value = edited(draft, { form: currentTarget.value });
+              current.value = edited(draft, { form: currentTarget.value });
             }}
           >
             {forms.map(({ key, title }) => (
@@ -116,21 +125,25 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
         </label>
       )}
       <Fields fields={fields} onEnter={enter} showsAllProblems={refusals > 0} extra={pickButton} />
-      <Problem text={filing.problem} />
       <div class="row">
         <button type="submit" class="primary" aria-busy={filing.isBusy}>
           File report
         </button>
-        <a
-          class="button"
-          href={linkTo('reports')}
-          onClick={() => {
-            kept.value = newDraft();
-          }}
-        >
+        <CommandButton confirm={beforeDiscarding(draft)} work={discard}>
           Discard
-        </a>
+        </CommandButton>
       </div>
+      <CommandProblem command={filing} />
     </Form>
   );
+}
+
+function beforeDiscarding({ entries, id, earlierIds }: Draft): Confirmation | undefined {
+  if (Object.keys(entries).length === 0) return undefined;
+  const doubt = id || earlierIds.length > 0 ? ' It has been sent once, so look for it in the list.' : '';
+  return {
+    question: 'Discard this report?',
+    consequence: `What you have typed will be lost.${doubt}`,
+    action: 'Discard',
+  };
 }

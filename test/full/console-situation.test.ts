@@ -1,0 +1,224 @@
+import { copyFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { ApiClient } from '../../cli/api-client.ts';
+import { Desk, FLOOD, follow, press, see, visit } from '../support/console.ts';
+
+const placesIn = (page) => page.locator('.entries strong').allTextContents();
+const file = (desk, fields) => desk.api.call('POST', 'reports', { ...FLOOD, ...fields });
+const topOf = async (locator) => Math.round((await locator.boundingBox()).y);
+
+async function fillGeneralForm(page, kind, place) {
+  await page.getByLabel('Kind').fill(kind);
+  await page.getByRole('radio', { name: 'High' }).check();
+  await page.getByLabel('Place', { exact: true }).fill(place);
+}
+
+async function deskWithAlarm() {
+  const desk = await Desk.open();
+  const raise = `actions: { raise: (ctx, content) =>
+    ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-alert', content }) }`;
+  await desk.deploy('gateway', desk.sign(raise, { grants: ['send:ops@gateway'] }));
+  return [desk, (alert) => desk.call('probe@gateway', 'raise', alert)];
+}
+
+test('a new alert does not slide under the pointer, and an acknowledgement can be undone, then or later', async () => {
+  const [desk, raise] = await deskWithAlarm();
+  const open = async () => (await desk.api.get('alerts')).map(({ text }) => text);
+  await raise({ text: 'Low battery', severity: 'low' });
+  const page = await desk.signIn();
+  await visit(page, 'alerts');
+  await page.getByRole('button', { name: 'Acknowledge' }).hover();
+  await raise({ text: 'Dam breach', severity: 'critical' });
+  await see(page, 'Show 1 new');
+  await page.mouse.down();
+  await page.mouse.up();
+  await see(page, 'Acknowledged: Low battery');
+  expect(await open()).toEqual(['Dam breach']);
+  await press(page, 'Undo');
+  await expect.poll(open).toEqual(['Dam breach', 'Low battery']);
+
+  await desk.say('alerts', 'ack', '2');
+  await follow(page, 'Acknowledged');
+  await see(page.getByRole('row').filter({ hasText: 'Dam breach' }), 'by owner');
+  await press(page, 'Reopen');
+  await expect.poll(open).toEqual(['Low battery', 'Dam breach']);
+});
+
+test("an alert's reports are shown together, in the list and on the map", async () => {
+  const [desk, raise] = await deskWithAlarm();
+  for (const [place, lat] of Object.entries({ Quay: 13.3, Far: 40, Mill: 13.31 }))
+    await file(desk, { place, position: { lat, lon: -87.2 } });
+  await raise({ text: 'Two floods', reports: [1, 3] });
+  const page = await desk.signIn();
+  await page.getByRole('button', { name: /^2 reports/ }).waitFor();
+  await press(page, 'Zoom out');
+  await visit(page, 'alerts');
+  await follow(page, 'Show its 2 reports');
+  await expect.poll(() => placesIn(page)).toEqual(['Mill', 'Quay']);
+  await page.getByRole('button', { name: 'Report 3: high flood' }).waitFor();
+  expect(await page.locator('.pin').count()).toBe(2);
+});
+
+test('report rows hold still under the pointer', async () => {
+  const desk = await Desk.open();
+  await file(desk, { place: 'Quay' });
+  const page = await desk.signIn();
+  await page.getByRole('link', { name: 'Quay' }).hover();
+  await file(desk, { place: 'Mill' });
+  await see(page, 'Show 1 new');
+  await page.mouse.down();
+  await page.mouse.up();
+  await page.getByRole('heading', { name: 'Quay' }).waitFor();
+});
+
+test.each([1280, 390])('at %i px the list keeps its place and its filters, whatever comes and goes', async (width) => {
+  const desk = await Desk.open();
+  for (let number = 1; number <= 30; number++) await file(desk, { place: `Ford ${number}.` });
+  const page = await desk.signIn({ viewport: { width, height: 720 } });
+  await page.getByLabel('Status').selectOption('To acknowledge');
+  const row = (number) => page.getByRole('link', { name: `Ford ${number}.` });
+  await row(12).evaluate((link) => link.scrollIntoView({ block: 'center' }));
+  const top = await topOf(row(12));
+  await row(12).click();
+  await file(desk, { place: 'New' });
+  await press(page, 'Acknowledge');
+  await see(page, 'Acknowledged by owner');
+  await page.mouse.move(0, 0);
+  await page.waitForResponse(async (response) => response.url().includes('severity=critical'));
+  await page.keyboard.press('Escape');
+  await see(page.locator(':focus'), 'Ford 11.');
+  expect(Math.abs((await topOf(row(11))) - top)).toBeLessThanOrEqual(1);
+
+  await follow(page, 'New report');
+  await fillGeneralForm(page, 'Inundación', 'Río Claro');
+  await press(page, 'File report');
+  await see(page, 'Inundación · Report 32');
+  await follow(page, 'Reports');
+  expect(await page.getByLabel('Status').inputValue()).toBe('false');
+});
+
+test('in an outage the list and the markers stay, and a report can be taken down; Discard asks first', async () => {
+  const desk = await Desk.open();
+  await desk.deployShipped('sitrep', 'gateway');
+  await file(desk);
+  const page = await desk.signIn();
+  const marker = page.getByRole('button', { name: 'Report 1: high flood' });
+  await marker.waitFor();
+  await page.getByLabel('Time seen').selectOption('Last hour');
+  await see(page, '1 report');
+  await page.waitForResponse('**/v1/alerts?');
+  await desk.process.kill();
+  await see(page, 'cannot be reached');
+  await follow(page, 'Devices');
+  await follow(page, 'Map');
+  await marker.waitFor();
+  expect(await placesIn(page)).toEqual(['Old ford']);
+
+  await follow(page, 'New report');
+  expect(await page.getByRole('option').allTextContents()).toContain('Bridge');
+  await page.getByRole('combobox', { name: 'Form' }).selectOption('General');
+  await fillGeneralForm(page, 'fire', 'Depot');
+  await press(page, 'Discard');
+  await press(page.getByRole('dialog'), 'Go back');
+  await desk.startGateway();
+  await press(page, 'File report');
+  await page.getByRole('heading', { name: 'Depot' }).waitFor();
+
+  await visit(page, 'voice');
+  await page.getByLabel('Called in by').fill('Team 4');
+  await press(page, 'Discard');
+  await press(page.getByRole('dialog'), 'Discard');
+  await follow(page, 'New report');
+  expect(await page.getByLabel('Called in by').inputValue()).toBe('');
+});
+
+test('an open report shows what a correction changed and asks before it is acknowledged, and a critical one gives a sign', async () => {
+  const desk = await Desk.open();
+  const observedAt = new Date().toISOString();
+  const { id } = await file(desk, { observedAt, notes: 'Knee deep', details: { depthMetres: 0.5 } });
+  const page = await desk.signIn();
+  await follow(page, 'Old ford');
+  await see(page, 'Knee deep');
+  await file(desk, { observedAt, corrects: id, details: { depthMetres: 2 } });
+  await see(page, 'Notes: Knee deep → none');
+  await see(page, 'Depth metres: 0.5 → 2');
+  await press(page, 'Acknowledge');
+  await press(page.getByRole('dialog'), 'Acknowledge');
+  await see(page, 'Acknowledged by owner');
+
+  await file(desk, { severity: 'critical', place: 'Dam', position: undefined });
+  await follow(page.getByRole('alert'), 'Critical report 2: Dam');
+  await page.getByRole('heading', { name: 'Dam' }).waitFor();
+  expect(await page.getByText('Critical report').count()).toBe(0);
+  await follow(page, 'Reports');
+  await follow(page, '1 report with no position');
+  await expect.poll(() => placesIn(page)).toEqual(['Dam']);
+});
+
+test('a long history can be read to its start, in the console and with the command', async () => {
+  const desk = await Desk.open();
+  await file(desk);
+  const reply = () => desk.api.call('POST', 'reports/1/replies', { text: 'Go on' });
+  for (let round = 0; round < 20; round++) await Promise.all(Array.from({ length: 50 }, reply));
+  const page = await desk.signIn();
+  await visit(page, 'reports/1');
+  await press(page, 'Show earlier entries (1)');
+  await see(page.locator('.history li').first(), 'Received');
+  expect((await desk.say('reports', 'show', '1')).match(/ {2}(filed|replied) /g)).toHaveLength(1001);
+}, 120_000);
+
+test('a unit that has lost its fix, or its link, does not look current', async () => {
+  const desk = await Desk.open();
+  const collar = await desk.simulate('collar', '--baud', '1000000');
+  await desk.deployShipped('status-monitor', 'collar');
+  const update = (position) => desk.call('status-monitor@collar', 'update', { position });
+  await update(FLOOD.position);
+  const page = await desk.signIn();
+  await follow(page, 'Units');
+  await follow(page, 'collar');
+  await page.locator('.unit.live').waitFor();
+  await update(null);
+  await see(page, 'No fix since');
+  await see(page.locator('.unit:not(.live)'), 'collar (no fix)');
+  expect(await desk.say('units')).toMatch(/no fix since .*, last at 13.30000,-87.20000/);
+  await update(FLOOD.position);
+  await page.locator('.unit.live').waitFor();
+  await collar.kill();
+  await see(page.locator('.unit:not(.live)'), 'collar (offline)');
+});
+
+test('a limited token is offered nothing that it would be refused, not even by address', async () => {
+  const desk = await Desk.open();
+  const { token } = await desk.api.call('POST', 'tokens', {
+    name: 'north',
+    actions: ['read', 'send'],
+    labels: ['site=north'],
+  });
+  const page = await desk.signIn({}, new ApiClient({ gateway: desk.addresses.url, token }));
+  const refused = [];
+  page.on('response', (response) => response.status() === 403 && refused.push(response.url()));
+  for (const [place, text] of [
+    ['voice', 'No reports yet'],
+    ['units', 'No units yet'],
+    ['alerts', 'No open alerts'],
+    ['notice', 'Send to site=north'],
+  ]) {
+    await visit(page, place);
+    await see(page, text);
+    expect(await page.getByText(/New report|File report|midge deploy/).count(), place).toBe(0);
+  }
+  expect(refused).toEqual([]);
+});
+
+test('the commands on empty pages work as typed', async () => {
+  const desk = await Desk.open();
+  await desk.simulate('team', '--baud', '1000000');
+  copyFileSync(desk.path('key'), desk.path('fleet.key'));
+  delete desk.options.env.MIDGE_KEY;
+  const page = await desk.signIn();
+  for (const [place, app] of Object.entries({ reports: 'sitrep', units: 'status-monitor', alerts: 'watch' })) {
+    await visit(page, place);
+    const [, ...words] = (await page.getByText(new RegExp(`^midge .*${app}`)).innerText()).split(' ');
+    expect(await desk.say(...words)).toContain(app);
+  }
+});
