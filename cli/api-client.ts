@@ -18,6 +18,8 @@ export interface ApiOptions {
   readonly gateway?: string;
   readonly token?: string;
   readonly json?: true;
+  /** The gateway carries out a call once, however often it comes with this key. */
+  readonly idempotencyKey?: string;
 }
 
 /** Calls a node's HTTP API. Replies are plain JSON, in which bytes are still `{ "$bytes": ... }`. */
@@ -33,13 +35,13 @@ export class ApiClient {
   }
 
   async call<Result>(method: Method, path: string, fields: Record<string, unknown> = {}): Promise<Result> {
-    return this.#read(await this.#request(method, path, fields));
+    return this.#read(method, await this.#request(method, path, fields));
   }
 
   /** Copies a file that the API streams, without holding it. */
   async download(path: string, query: Record<string, unknown>, output: Writable): Promise<void> {
     const response = await this.#request('GET', path, query);
-    if (!response.headers['content-disposition']) return this.#read(response);
+    if (!response.headers['content-disposition']) return this.#read('GET', response);
     await pipeline(response, output, { end: false }).catch((error) => {
       throw new MidgeError('interrupted', `the file is incomplete: ${systemReason(error)}. Try again.`);
     });
@@ -62,14 +64,19 @@ export class ApiClient {
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     if (method !== 'POST') for (const [name, value] of given) url.searchParams.set(name, String(value));
     const body = method === 'POST' ? stringifyJson(fields) : undefined;
-    const headers = { authorization: `Bearer ${token}`, ...(body && { 'content-type': 'application/json' }) };
+    const { idempotencyKey } = this.options;
+    const headers = {
+      authorization: `Bearer ${token}`,
+      ...(body && { 'content-type': 'application/json' }),
+      ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+    };
     const { request } = await import(url.protocol === 'https:' ? 'node:https' : 'node:http');
-    const [response] = await this.#reaching(once(request(url, { method, headers }).end(body), 'response'));
+    const [response] = await this.#reaching(method, once(request(url, { method, headers }).end(body), 'response'));
     return response;
   }
 
-  async #read<Result>(response: IncomingMessage): Promise<Result> {
-    const answer = await this.#reaching(text(response));
+  async #read<Result>(method: Method, response: IncomingMessage): Promise<Result> {
+    const answer = await this.#reaching(method, text(response));
     if (!response.headers['content-type']?.includes('json')) {
       throw new MidgeError(
         'unreachable',
@@ -78,11 +85,16 @@ export class ApiClient {
     }
     if (response.statusCode === 200) return JSON.parse(answer);
     const { code, message } = JSON.parse(answer) as { code: ErrorCode; message: string };
-    throw new MidgeError(code, message);
+    // A server that is closing says so without a code.
+    throw new MidgeError(response.statusCode === 503 ? 'unreachable' : code, message);
   }
 
-  #reaching<T>(work: Promise<T>): Promise<T> {
+  #reaching<T>(method: Method, work: Promise<T>): Promise<T> {
     return work.catch((cause) => {
+      if (method !== 'GET' && isCutOff(cause)) {
+        const problem = `the connection to ${this.address} broke before it answered, so it is not known whether this was done. Check before you repeat it.`;
+        throw new MidgeError('interrupted', problem, { cause });
+      }
       throw new MidgeError('unreachable', `cannot reach ${this.address}: ${systemReason(cause)}. Is it running?`, {
         cause,
       });
@@ -102,6 +114,9 @@ function locate({ data, gateway, token: given }: ApiOptions): { readonly address
     "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
   );
 }
+
+/** The connection had been made, so the call may have arrived. */
+const isCutOff = ({ code, syscall }: NodeJS.ErrnoException): boolean => code === 'ECONNRESET' || syscall === 'read';
 
 /** Either way nothing was sent, so it is safe to send again. */
 const isNotListening = (error: unknown): boolean =>
