@@ -12,6 +12,7 @@ import { Search } from './index/search.ts';
 import { type Card, type Change, type Claims, claimKeyOf, Ledger } from './ledger.ts';
 import { type Answer, type LogEntry, type Version, versionOf } from './records.ts';
 import type { ErasableLog } from './retention.ts';
+import { clearIfDamaged } from './salvage.ts';
 import { StoredQueue } from './stored-queue.ts';
 
 const BATCH = 1024;
@@ -48,12 +49,16 @@ export class ReportBook implements ErasableLog {
   }
 
   async restore(): Promise<void> {
+    const { journal } = this.node.services;
     await this.#index.restore();
+    const lastKnown = await clearIfDamaged(this.node, this.ledger, this.#index);
     for await (const [change, entry] of this.ledger.entriesAfter(this.lastChange)) {
       await this.ledger.complete([change, entry]);
       await this.#index.open(entry.number);
-      this.#index.apply(entry);
+      this.#index.apply(entry, change);
+      if (journal.backlog >= 4 * BATCH) await journal.settled();
     }
+    this.#index.skipTo(lastKnown);
     await this.#tray.restore();
     void this.#keepUp();
   }
@@ -145,8 +150,11 @@ export class ReportBook implements ErasableLog {
   /** @returns how many it took from the tray */
   async #enterSome(): Promise<number> {
     const versions = await this.#tray.peek(BATCH);
-    const claims = await this.ledger.claimsOf(versions);
-    for (const version of versions) await this.#enter(version, claims);
+    const claims = await this.ledger.claimsOf(versions.filter((version) => version !== undefined));
+    for (const version of versions) {
+      if (version) await this.#enter(version, claims);
+      else this.#tray.shift();
+    }
     return versions.length;
   }
 

@@ -24,6 +24,10 @@ const rowOf = ({ id, device, acknowledgedAt, filed, version, change, entries }: 
   [id, device, acknowledgedAt, filed, version, change, entries] as const;
 type CardRow = ReturnType<typeof rowOf>;
 
+function cardOf(number: number, [id, device, acknowledgedAt, filed, version, change, entries]: CardRow): Card {
+  return { number, id, device, acknowledgedAt, filed, version, change, entries };
+}
+
 /** The report that an id belongs to. A version that `isAwaited` has been corrected, but has not come itself. */
 type Claim = readonly [number: number, isAwaited: boolean];
 
@@ -34,9 +38,10 @@ export type Claims = Map<string, Claim | undefined>;
 export type Change = readonly [change: number, entry: LogEntry];
 
 const LOG = 'report-log/';
+const CARDS = 'report-card/';
 
 const logKeyOf = (change: number): string => LOG + sortable(change);
-const cardKeyOf = (number: number): string => `report-card/${sortable(number)}`;
+const cardKeyOf = (number: number): string => CARDS + sortable(number);
 const historyKeyOf = (number: number, place: number): string => `report-history/${sortable(number)}/${sortable(place)}`;
 const range = (from: number, until: number): number[] => Array.from({ length: until - from }, (_, step) => from + step);
 
@@ -64,9 +69,12 @@ export class Ledger {
 
   async card(number: number): Promise<Card | undefined> {
     const row = await this.#get<CardRow>(cardKeyOf(number));
-    if (!row) return undefined;
-    const [id, device, acknowledgedAt, filed, version, change, entries] = row;
-    return { number, id, device, acknowledgedAt, filed, version, change, entries };
+    return row && cardOf(number, row);
+  }
+
+  /** All that are on disk. */
+  async *cards(): AsyncGenerator<Card> {
+    for await (const [key, bytes] of this.journal.scan(CARDS)) yield cardOf(fromSortable(key), decodeStored(bytes));
   }
 
   async cardWithId(author: string, id: string): Promise<Card | undefined> {
@@ -130,7 +138,8 @@ export class Ledger {
   /** Every other row follows from the log. This makes those that an entry lacks. */
   async complete([change, entry]: Change): Promise<void> {
     const card = await this.card(entry.number);
-    if (card && card.change >= change) return;
+    // With neither a card nor news, damage to the store has cost the entry that filed it.
+    if (card ? card.change >= change : !isNews(entry)) return;
     if ('version' in entry) this.claim(entry.version, entry.number, await this.claimsOf([entry.version]));
     this.append([change, entry], card);
   }

@@ -51,7 +51,9 @@ export class Silences {
 
   #raise(member: Member, lastContact: number): void {
     const span = formatDuration(this.node.services.time.now() - lastContact);
-    const text = `${member.name} has been silent for ${span}, since ${isoTime(lastContact)}.`;
+    const text = member.isLastContactKnown
+      ? `${member.name} has been silent for ${span}, since ${isoTime(lastContact)}.`
+      : `${member.name} has been silent since the gateway started, at ${isoTime(this.#listeningSince)}.`;
     member.update({ reportedSilence: lastContact });
     try {
       this.alerts.raise({ text }, GATEWAY_MANAGER, member.name);

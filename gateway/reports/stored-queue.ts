@@ -27,10 +27,12 @@ export class StoredQueue<Item> {
     this.#save();
   }
 
-  /** Oldest first. */
-  peek(most: number): Promise<Item[]> {
-    const read = async (_: unknown, step: number): Promise<Item> =>
-      decodeStored<Item>((await this.journal.get(this.#keyOf(this.taken + 1 + step))) as Uint8Array);
+  /** Oldest first. In place of one that damage to the store has cost, there is nothing. */
+  peek(most: number): Promise<(Item | undefined)[]> {
+    const read = async (_: unknown, step: number): Promise<Item | undefined> => {
+      const bytes = await this.journal.get(this.#keyOf(this.taken + 1 + step));
+      return bytes && decodeStored<Item>(bytes);
+    };
     return Promise.all(Array.from({ length: Math.min(most, this.length) }, read));
   }
 

@@ -18,6 +18,8 @@ export interface WebhookStatus {
   readonly problem: string | null;
 }
 
+type Failure = Setback & { readonly event: WebhookEvent };
+
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
 const LONGEST_RETRY_AFTER = 3_600_000;
@@ -85,7 +87,7 @@ export class Webhook {
     const { signal } = this.#stopping;
     for (let failures = 0; ; ) {
       await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
-      const [event, setback] = await this.#attempt(endpoint, this.#queue);
+      const setback = await this.#attempt(endpoint, this.#queue);
       if (!setback) {
         if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
         failures = 0;
@@ -94,8 +96,8 @@ export class Webhook {
       }
       this.#complain(setback.reason, 'Events wait, and are tried again.');
       if (++failures >= PATIENCE && setback.isRefusal) {
-        this.#putAside(event, this.#queue);
-        this.node.notice(`the webhook's event ${event.id} is set aside, since ${setback.reason}.`);
+        this.#putAside(setback.event, this.#queue);
+        this.node.notice(`the webhook's event ${setback.event.id} is set aside, since ${setback.reason}.`);
       }
       await this.#pause(this.#delayAfter(failures - 1, setback));
     }
@@ -105,36 +107,37 @@ export class Webhook {
   async #offerAgain(endpoint: Endpoint): Promise<void> {
     for (; ; await this.#pause(LONGEST_RETRY)) {
       for (let left = this.#aside.length; left > 0; left--) {
-        const [event, setback] = await this.#attempt(endpoint, this.#aside);
+        const setback = await this.#attempt(endpoint, this.#aside);
         if (!setback) continue;
         if (!setback.isRefusal) break;
-        this.#putAside(event, this.#aside);
+        this.#putAside(setback.event, this.#aside);
         await this.#pause(this.#delayAfter(0, setback));
       }
     }
   }
 
   /** Posts a queue's oldest event, and removes it if it is taken. Throws if deliveries are to stop. */
-  async #attempt(endpoint: Endpoint, queue: StoredQueue<WebhookEvent>): Promise<[WebhookEvent, Setback | undefined]> {
+  async #attempt(endpoint: Endpoint, queue: StoredQueue<WebhookEvent>): Promise<Failure | undefined> {
     const { journal, time } = this.node.services;
     const { signal } = this.#stopping;
     // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
     await journal.committed();
     signal.throwIfAborted();
     const event = await this.#oldestIn(queue);
-    const setback = await post(endpoint, event, time.now(), signal);
+    // Damage to the store may have cost it, which has raised an alert of its own.
+    const setback = event && (await post(endpoint, event, time.now(), signal));
     signal.throwIfAborted();
     if (setback?.isGone) throw new Error(setback.reason);
     if (!setback) queue.shift();
-    return [event, setback];
+    return event && setback && { ...setback, event };
   }
 
   /** A store that fails may well work again. */
-  async #oldestIn(queue: StoredQueue<WebhookEvent>): Promise<WebhookEvent> {
+  async #oldestIn(queue: StoredQueue<WebhookEvent>): Promise<WebhookEvent | undefined> {
     for (; ; await this.#pause(FIRST_RETRY)) {
       try {
         const [event] = await queue.peek(1);
-        return event as WebhookEvent;
+        return event;
       } catch (error) {
         this.#complain(`its queue cannot be read: ${messageOf(error)}`, 'Events wait, and are tried again.');
       }

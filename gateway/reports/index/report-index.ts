@@ -49,6 +49,19 @@ export class ReportIndex {
     this.#savedChange = this.mark.change;
   }
 
+  /** Goes back to the start of the log. Call it before any block is read, and delete their rows. */
+  startAgain(highestNumber: number): void {
+    this.mark = { ...this.mark, change: 0, number: highestNumber };
+    this.#save();
+  }
+
+  /** Passes over entries that the log has lost. */
+  skipTo(change: number): void {
+    if (change <= this.mark.change) return;
+    this.mark.change = change;
+    this.#save();
+  }
+
   block(place: number): Block {
     const draft = this.#drafts.get(place);
     if (draft) {
@@ -71,11 +84,11 @@ export class ReportIndex {
   }
 
   /** Takes in the log's next entry, whose report must be open. */
-  apply(entry: LogEntry): void {
+  apply(entry: LogEntry, change = this.mark.change + 1): void {
     const { number } = entry;
     if (isNews(entry)) this.#change(number, () => factsOf(entry.version, false));
     if (entry.type === 'acknowledged') this.#change(number, (facts) => facts && { ...facts, isAcknowledged: true });
-    this.mark.change++;
+    this.mark.change = change;
     this.mark.number = Math.max(this.mark.number, number);
   }
 
