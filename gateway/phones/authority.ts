@@ -21,15 +21,17 @@ export interface Authority {
   /** What phones are asked to trust. Everything here is PEM. */
   readonly root: string;
   readonly serverKey: string;
-  /** One for each year, since an iPhone refuses any that lasts over 825 days. */
+  /** Oldest first. They overlap, since an iPhone refuses any that lasts over 825 days. */
   readonly certificates: readonly string[];
 }
 
 const YEARS = 10;
 const YEAR = 365 * DAY;
 const LIFETIME = 820 * DAY;
-/** Each certificate is good for this long before it is used, for phones whose clocks are behind. */
-const LEAD = 30 * DAY;
+const STEP = YEAR / 2;
+/** The clock may be ahead when an authority is made. So it also signs for the past, back to before Midge was written. */
+const EARLIEST = Date.UTC(2024, 0);
+const MOST_YEARS_BACK = 100;
 const ALGORITHM = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' };
 
 export async function createAuthority(name: string, now: number): Promise<Authority> {
@@ -37,14 +39,16 @@ export async function createAuthority(name: string, now: number): Promise<Author
   const keys = await crypto.subtle.generateKey(ALGORITHM, false, ['sign', 'verify']);
   const server = await crypto.subtle.generateKey(ALGORITHM, true, ['sign', 'verify']);
   const forServers = new x509.ExtendedKeyUsageExtension([x509.ExtendedKeyUsage.serverAuth]);
-  const spanOf = (year: number): { notBefore: Date; notAfter: Date } => {
-    const start = now - LEAD + year * YEAR;
+  const first = Math.max(EARLIEST, now - MOST_YEARS_BACK * YEAR);
+  const count = Math.ceil((now + (YEARS - 1) * YEAR - first) / STEP) + 1;
+  const spanOf = (index: number): { notBefore: Date; notAfter: Date } => {
+    const start = first + index * STEP;
     return { notBefore: new Date(start), notAfter: new Date(start + LIFETIME) };
   };
   const root = await x509.X509CertificateGenerator.createSelfSigned({
     name: [{ O: ['Midge'] }, { CN: [`Midge gateway ${name}`.slice(0, 64)] }],
     notBefore: spanOf(0).notBefore,
-    notAfter: spanOf(YEARS - 1).notAfter,
+    notAfter: spanOf(count - 1).notAfter,
     keys,
     signingAlgorithm: ALGORITHM,
     extensions: [
@@ -62,17 +66,17 @@ export async function createAuthority(name: string, now: number): Promise<Author
     new x509.SubjectAlternativeNameExtension([{ type: 'dns', value: name }]),
     await x509.AuthorityKeyIdentifierExtension.create(keys.publicKey),
   ];
-  const issue = (year: number): Promise<x509.X509Certificate> =>
+  const issue = (index: number): Promise<x509.X509Certificate> =>
     x509.X509CertificateGenerator.create({
       subject: [{ O: ['Midge'] }],
       issuer: root.subjectName,
-      ...spanOf(year),
+      ...spanOf(index),
       publicKey: server.publicKey,
       signingKey: keys.privateKey,
       signingAlgorithm: ALGORITHM,
       extensions,
     });
-  const certificates = await Promise.all(Array.from({ length: YEARS }, (_, year) => issue(year)));
+  const certificates = await Promise.all(Array.from({ length: count }, (_, index) => issue(index)));
   return {
     root: root.toString('pem'),
     serverKey: KeyObject.from(server.privateKey).export({ type: 'pkcs8', format: 'pem' }) as string,
@@ -80,13 +84,20 @@ export async function createAuthority(name: string, now: number): Promise<Author
   };
 }
 
-/** The certificate to serve now, or nothing once the authority has run out. */
+/**
+ * The certificate to serve now, or nothing if the authority has run out or has not begun. Of those with a year to go,
+ * the oldest leaves the most room for a clock that is wrong.
+ */
 export function certificateAt({ certificates }: Authority, now: number): string | undefined {
-  const begun = certificates.map((pem) => new x509.X509Certificate(pem)).filter(({ notBefore }) => +notBefore <= now);
-  const chosen = begun.findLast(({ notBefore }) => +notBefore + LEAD <= now) ?? begun[0];
-  if (!chosen) throw wrongClock(now);
-  return +chosen.notAfter > now ? chosen.toString('pem') : undefined;
+  if (!isClockSet(now)) throw wrongClock(now);
+  const good = certificates
+    .map((pem) => new x509.X509Certificate(pem))
+    .filter(({ notBefore, notAfter }) => +notBefore <= now && now < +notAfter);
+  return (good.find(({ notAfter }) => +notAfter > now + YEAR) ?? good.at(-1))?.toString('pem');
 }
+
+export const firstDayOf = ({ certificates: [first = ''] }: Authority): number =>
+  +new x509.X509Certificate(first).notBefore;
 
 /** RFC 5280, section 4.2.1.10. A kind of name that is not mentioned is not limited, so addresses are excluded. */
 function limitedTo(name: string): x509.Extension {
