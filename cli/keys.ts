@@ -2,9 +2,13 @@ import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { MidgeError, refuse } from '../runtime/errors.ts';
-import { makeFolder, readText, writeFile } from '../runtime/nodejs/files.ts';
+import { makeFolder, readText, replacePrivateFile, writeFile } from '../runtime/nodejs/files.ts';
 import { MAX_KEY_FILE, rawKey } from '../runtime/nodejs/public-key.ts';
-import { askPassphrase } from './passphrase.ts';
+import { isLocked, isWeaklyLocked, lockedPem } from './key-lock.ts';
+import { askNewPassphrase, askPassphrase } from './passphrase.ts';
+import { remark, shellWord } from './terminal.ts';
+
+const AS_TEXT = 'the key given as text';
 
 export function checkKeyIsNew(path: string): void {
   const taken = [path, `${path}.pub`].find((file) => existsSync(file));
@@ -16,9 +20,10 @@ export function checkKeyIsNew(path: string): void {
 export function generateKeyFiles(path: string, passphrase?: string): Uint8Array {
   checkKeyIsNew(path);
   const { privateKey, publicKey } = generateKeyPairSync('ed25519');
-  const lock = passphrase === undefined ? {} : { cipher: 'aes-256-cbc', passphrase };
+  const pem =
+    passphrase === undefined ? privateKey.export({ type: 'pkcs8', format: 'pem' }) : lockedPem(privateKey, passphrase);
   makeFolder(dirname(path));
-  writeFile(path, privateKey.export({ type: 'pkcs8', format: 'pem', ...lock }), { flag: 'wx', mode: 0o600 });
+  writeFile(path, pem, { flag: 'wx', mode: 0o600, flush: true });
   try {
     writeFile(`${path}.pub`, publicKey.export({ type: 'spki', format: 'pem' }), { flag: 'wx', mode: 0o600 });
   } catch (error) {
@@ -31,19 +36,43 @@ export function generateKeyFiles(path: string, passphrase?: string): Uint8Array 
 /** Reads a private key, and asks for its passphrase if it has one. */
 export async function unlockKey(source: string, variable?: string): Promise<Uint8Array> {
   const { name, pem } = pemOf(source);
-  return secretKeyIn(pem, name, pem.includes('ENCRYPTED') ? await askPassphrase(name, variable) : undefined);
+  const secretKey = secretKeyIn(pem, name, isLocked(pem) ? await askPassphrase(name, variable) : undefined);
+  if (isWeaklyLocked(pem)) {
+    const file = name === AS_TEXT ? 'FILE' : shellWord(name);
+    remark(`warning: the passphrase of ${name} is quick to try guesses at. Lock it anew: midge passphrase ${file}`);
+  }
+  return secretKey;
 }
 
-export function readSecretKey(path: string): Uint8Array {
-  return secretKeyIn(readText(path, MAX_KEY_FILE), path, undefined);
+export function readSecretKey(path: string, passphrase?: string): Uint8Array {
+  return secretKeyIn(readKeyFile(path), path, passphrase);
 }
 
-/** A pipeline's secret store holds the key itself and not a file. It must never be echoed as if it were a path. */
+/** Locks a key's file with a new passphrase, whether it had one or not. */
+export async function relockKey(path: string): Promise<void> {
+  const pem = readKeyFile(path);
+  const passphrase = isLocked(pem) ? await askPassphrase(path) : undefined;
+  // For its errors, which should come before anybody thinks up a passphrase.
+  secretKeyIn(pem, path, passphrase);
+  const next = await askNewPassphrase(`${path} from now on`, 'MIDGE_NEW_PASSPHRASE');
+  replacePrivateFile(path, lockedPem(createPrivateKey({ key: pem, passphrase }), next));
+}
+
+/** A pipeline's secret store holds the key itself and not a file, and often in base64, to have it on one line. */
 function pemOf(source: string): { readonly name: string; readonly pem: string } {
-  // Every unlocked Ed25519 key in PKCS #8 starts with the second, should its first line have been left out.
-  if (/-----|MC4CAQAwBQYDK2Vw/.test(source))
-    return { name: 'the key given as text', pem: source.replaceAll('\\n', '\n') };
-  return { name: source, pem: readText(source, MAX_KEY_FILE) };
+  const text = /^\s*LS0tLS1/.test(source) ? Buffer.from(source, 'base64').toString() : source;
+  return text.includes('-----')
+    ? { name: AS_TEXT, pem: text.replaceAll('\\n', '\n') }
+    : { name: source, pem: readKeyFile(source) };
+}
+
+/** What is not a file here may be a key in some other form, or a passphrase. It is repeated only if it can be neither. */
+function readKeyFile(path: string): string {
+  if (existsSync(path) || /^\S{1,11}$|\.(key|pem|pub)$/.test(path)) return readText(path, MAX_KEY_FILE);
+  throw new MidgeError(
+    'io-error',
+    'the key that was given is neither a file nor a key in PEM form. It is not shown here, since it may be a secret.',
+  );
 }
 
 function secretKeyIn(pem: string, name: string, passphrase: string | undefined): Uint8Array {

@@ -7,12 +7,12 @@ export async function askPassphrase(keyName: string, variable = 'MIDGE_PASSPHRAS
   return (process.env[variable] || (await prompt(`Passphrase of ${keyName}`, variable))).normalize();
 }
 
-export async function askNewPassphrase(keyName: string): Promise<string> {
-  const passphrase = await askPassphrase(keyName);
+export async function askNewPassphrase(keyName: string, variable?: string): Promise<string> {
+  const passphrase = await askPassphrase(keyName, variable);
   if (passphrase.length < SHORTEST) {
     refuse(`a passphrase needs ${SHORTEST} characters or more. Several random words are best.`);
   }
-  if ((await askPassphrase(`${keyName}, again`)) === passphrase) return passphrase;
+  if ((await askPassphrase(`${keyName}, again`, variable)) === passphrase) return passphrase;
   refuse('the two passphrases differ. Nothing was written.');
 }
 

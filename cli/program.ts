@@ -23,6 +23,8 @@ import { ls } from './verbs/ls.ts';
 import { migrate } from './verbs/migrate.ts';
 import { create } from './verbs/new.ts';
 import { outbox } from './verbs/outbox.ts';
+import { passphrase } from './verbs/passphrase.ts';
+import { queue } from './verbs/queue.ts';
 import { remove } from './verbs/remove.ts';
 import { reports } from './verbs/reports.ts';
 import { restore } from './verbs/restore.ts';
@@ -39,19 +41,22 @@ import { verify } from './verbs/verify.ts';
 
 const SECTIONS = {
   'Try it:': [demo],
-  'Write agents:': [create, dev, keygen, build, verify, run, acl],
+  'Write agents:': [create, dev, keygen, passphrase, build, verify, run, acl],
   'Run nodes:': [gateway, device, sim, backup, restore, migrate],
-  'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, space, send, outbox, inbox, logs],
+  'Operate a fleet:': [enroll, label, remove, ls, deploy, rollout, agent, space, send, queue, outbox, inbox, logs],
   'Coordinate the field:': [webConsole, reports, alerts, units],
   'Watch inputs and outputs:': [io, telemetry],
   'Control access:': [trust, token, audit],
 };
 
+/** The value of an option that does not exist is of no help, and in `--password=...` is a secret. */
+const withoutStrayValue = (text: string): string => text.replace(/^(error: unknown option '--[\w-]+)=.*'/s, "$1'");
+
 export function createProgram(): Command {
   const program = new Command('midge')
     .description('Small signed JavaScript agents on constrained devices behind bad links.')
     .version(RELEASE)
-    .configureOutput({ outputError: (text) => remark(text.trimEnd()) })
+    .configureOutput({ outputError: (text) => remark(withoutStrayValue(text).trimEnd()) })
     .addHelpText('after', '\nExample:\n  midge demo');
   for (const [heading, verbs] of Object.entries(SECTIONS)) {
     program.commandsGroup(heading);

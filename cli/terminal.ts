@@ -1,6 +1,6 @@
 import { harmless } from '../runtime/harmless.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
-import { withoutSecrets } from '../runtime/secrets.ts';
+import { withoutLikelySecrets } from '../runtime/secrets.ts';
 
 export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
@@ -8,7 +8,14 @@ export function print(text: string): void {
 
 /** For everything that is not the command's data. */
 export function remark(text: string): void {
-  process.stderr.write(`${harmless(withoutSecrets(text))}\n`);
+  process.stderr.write(`${harmless(withoutLikelySecrets(text, wasTyped))}\n`);
+}
+
+function wasTyped(part: string): boolean {
+  const variables = Object.entries(process.env).flatMap(([name, value = '']) =>
+    name.startsWith('MIDGE_') ? value : [],
+  );
+  return [...process.argv.slice(2), ...variables].some((value) => value.includes(part));
 }
 
 /** For plain JSON, as the API gives it, in which bytes are `{ "$bytes": ... }` already. */

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { kindOf, MidgeError } from './errors.ts';
-import { withoutSecrets } from './secrets.ts';
+import { withoutLikelySecrets } from './secrets.ts';
 
 /**
  * Reads outside data by a schema, or fails with the first field that is wrong.
@@ -22,5 +22,5 @@ function problemOf({ expected, input, message }: v.GenericIssue, whole: string):
   if (expected === 'never') return `is not a field of ${whole}`;
   if (input === undefined) return 'is required';
   if (expected === 'Object') return `must be an object, in { and }, but is ${kindOf(input)}`;
-  return `is wrong: ${withoutSecrets(message.slice(0, 1024)).slice(0, 200).toWellFormed()}`;
+  return `is wrong: ${withoutLikelySecrets(message.slice(0, 1024)).slice(0, 200).toWellFormed()}`;
 }

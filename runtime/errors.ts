@@ -1,5 +1,5 @@
 import { distance } from 'fastest-levenshtein';
-import { withoutSecrets } from './secrets.ts';
+import { withoutLikelySecrets } from './secrets.ts';
 
 /** Stable names for what went wrong. They appear in `failure` messages and in the HTTP API. */
 export type ErrorCode =
@@ -86,7 +86,7 @@ export function suggest(typed: string, known: readonly string[]): string {
 
 /** Outside text, quoted and shortened for an error message. */
 export function quote(text: unknown): string {
-  const json = withoutSecrets((JSON.stringify(text) ?? 'nothing').slice(0, 1024));
+  const json = withoutLikelySecrets((JSON.stringify(text) ?? 'nothing').slice(0, 1024));
   return json.length > 80 ? `${json.slice(0, 77).toWellFormed()}...` : json;
 }
 

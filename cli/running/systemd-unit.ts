@@ -2,6 +2,7 @@ import { realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { refuse } from '../../runtime/errors.ts';
+import { withoutLikelySecrets, withoutSecrets } from '../../runtime/secrets.ts';
 import { print } from '../terminal.ts';
 
 export const UNIT_OPTION = ['--print-unit', 'print a systemd unit that runs this command, and start nothing'] as const;
@@ -56,9 +57,11 @@ function lasting(args: readonly string[]): string[] {
     (arg, index) =>
       arg !== UNIT_OPTION[0] && !dropped.includes(arg.replace(/=.*/s, '')) && !dropped.includes(args[index - 1] ?? ''),
   );
-  if (!kept.some((arg) => /:\/\/[^/@]*:[^/@]+@/.test(arg))) return kept;
+  const holdsSecret = (arg: string): boolean =>
+    arg !== (arg.includes('://') ? withoutLikelySecrets(arg) : withoutSecrets(arg));
+  if (!kept.some(holdsSecret)) return kept;
   refuse(
-    "anybody can read a unit. Take the password out of the address, and set its variable, such as MIDGE_MQTT_PASSWORD, in the unit's EnvironmentFile.",
+    "anybody can read a unit. Take the password out of the address, or the key out of the command, and set its variable, such as MIDGE_MQTT_PASSWORD, in the unit's EnvironmentFile.",
   );
 }
 

@@ -1,10 +1,9 @@
-import { existsSync, renameSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { readText, writeFile } from '../../runtime/nodejs/files.ts';
+import { replacePrivateFile } from '../../runtime/nodejs/files.ts';
 import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
-import { MiB } from '../../runtime/units.ts';
 import type { ConfigSource } from './config.ts';
 
 /* The outputs that a device last started with. By the time that it dies, its own file may have been edited. */
@@ -14,16 +13,13 @@ export const LIVE_MARK = 'outputs-live';
 
 const pathIn = (data: string): string => join(data, 'outputs.json');
 
-/** It writes only if they differ, so that a device can start on a disk that is full. */
+/** It writes only if they differ, so that a device can start on a disk that is full. A damaged copy is replaced. */
 export function rememberOutputs(data: string, source: ConfigSource | undefined): void {
   const path = pathIn(data);
   const { outputs, sysfs } = source?.fields ?? {};
   const text = outputs && stringifyJson({ ...source, fields: { outputs, sysfs } });
   if (typeof text !== 'string') rmSync(path, { force: true });
-  else if (!existsSync(path) || readText(path, 2 * MiB) !== text) {
-    writeFile(`${path}.new`, text, { mode: 0o600, flush: true });
-    renameSync(`${path}.new`, path);
-  }
+  else if (!existsSync(path) || !readFileSync(path).equals(Buffer.from(text))) replacePrivateFile(path, text);
 }
 
 export function recallOutputs(data: string): ConfigSource | undefined {

@@ -1,6 +1,17 @@
-import { chmodSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { MidgeError, messageOf } from '../errors.ts';
+import { withoutLikelySecrets } from '../secrets.ts';
 import { formatSize } from '../units.ts';
 
 const STICKY = 0o1000;
@@ -16,7 +27,10 @@ function attempt<T>(action: string, path: string, work: () => T): T {
   } catch (error) {
     throw error instanceof MidgeError
       ? error
-      : new MidgeError('io-error', `cannot ${action} ${path}: ${systemReason(error)}.`);
+      : new MidgeError(
+          'io-error',
+          `cannot ${action} ${existsSync(path) ? path : withoutLikelySecrets(path)}: ${systemReason(error)}.`,
+        );
   }
 }
 
@@ -51,6 +65,16 @@ export function writeFile(
   options?: { flag?: string; mode?: number; flush?: boolean },
 ): void {
   attempt('write', path, () => writeFileSync(path, contents, options));
+}
+
+/** Leaves the old contents or the new, whenever the power goes. Only its owner can read the file. */
+export function replacePrivateFile(path: string, contents: string): void {
+  const target = existsSync(path) ? realpathSync(path) : path;
+  const draft = `${target}.midge-draft`;
+  attempt('write', path, () => {
+    writeFileSync(draft, contents, { mode: 0o600, flush: true });
+    renameSync(draft, target);
+  });
 }
 
 export function makeFolder(path: string): void {

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:net';
-import { expect, onTestFinished, test } from 'vitest';
+import { resolve } from 'node:path';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { Site } from '../support/site.ts';
 
 const SECRET = 'Zq7xK2mVw9Lp4RtY8nBc';
@@ -86,6 +87,55 @@ test('a damaged join token, or a private key in the wrong place, is not repeated
     expect(code).toBe(1);
     expectNoSecret(stderr, secret);
   }
+});
+
+describe('a secret in the wrong place is not repeated', () => {
+  const wrapped = (text) => text.replace(/.{76}/g, '$&\n');
+  const base64 = (text) => Buffer.from(text).toString('base64');
+  const seedOf = (pem) => Buffer.from(pem.split('\n')[1], 'base64').subarray(16);
+  const expectNoPart = (text, secret) =>
+    expect(secret.match(/[\w ]{10}/g).filter((part) => text.includes(part))).toEqual([]);
+
+  test.each([
+    ['the base64 of a PEM that is cut short', (pem) => base64(pem).slice(0, 110)],
+    ['a seed in hex', (pem) => seedOf(pem).toString('hex')],
+    ['a JSON web key', (pem) => JSON.stringify({ kty: 'OKP', d: seedOf(pem).toString('base64url') })],
+    ['a passphrase', () => 'correct horse battery staple'],
+  ])('MIDGE_KEY as %s', async (_, form) => {
+    const site = new Site();
+    site.options.env.MIDGE_KEY = form(readFileSync(site.path('key'), 'utf8'));
+    const { code, stderr } = await site.run('build', resolve('firmware-bundles/relay'));
+    expect([code, stderr]).toEqual([1, expect.stringContaining('a key in PEM form')]);
+    expectNoPart(stderr, site.options.env.MIDGE_KEY);
+  });
+
+  test('the base64 of a PEM signs in MIDGE_KEY, and is hidden anywhere else', async () => {
+    const site = new Site();
+    const secret = wrapped(base64(readFileSync(site.path('key'), 'utf8')));
+    site.options.env.MIDGE_KEY = secret;
+    await site.say('build', resolve('firmware-bundles/relay'));
+    writeFileSync(site.path('s.json'), JSON.stringify({ trust: secret }));
+    for (const args of [
+      ['verify', 'relay.midge', '--trust', secret],
+      ['gateway', '--settings', 's.json'],
+      ['gateway', '--field', '--key', secret, '--print-unit'],
+    ]) {
+      const { code, stdout, stderr } = await site.run(...args);
+      expect(code).toBe(1);
+      expectNoPart(stdout + stderr, secret);
+    }
+  });
+
+  test.each([
+    [['ls', '--data'], 'd41d8cd98f00b204e9800998ecf8427ed41d8cd98f00b204'],
+    [['gateway', '--port'], SECRET],
+    [['gateway', '--print-unit', '--tiles'], SECRET, 'http://127.0.0.1/{z}/{x}/{y}.png?key='],
+    [['ls'], 'correct horse battery staple', '--password='],
+  ])('%j', async (args, secret, before = '') => {
+    const { code, stdout, stderr } = await new Site().run(...args, before + secret);
+    expect(code).toBe(1);
+    expectNoPart(stdout + stderr, secret);
+  });
 });
 
 test('servers that turn a gateway and a device away put no secret in a log, a listing or the audit log', async () => {
