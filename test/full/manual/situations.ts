@@ -111,7 +111,9 @@ export const SITUATIONS = {
   'docs/embedding.md': { Embedding: { given: KEY } },
 
   'docs/field.md': {
-    'Try it with no phone': { given: ['', until('midge agent state sitrep@palm-1')] },
+    'Try it with no phone': {
+      given: ['export MIDGE_PASSPHRASE="four quite random words"', until('midge agent state sitrep@palm-1')],
+    },
     'Day one': { given: 'midge enroll phone-anna\nmidge new my-forms' },
     'Name, ports and certificate': { given: certificate('relief.example.org', 'fullchain.pem', 'privkey.pem') },
   },
