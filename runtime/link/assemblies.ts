@@ -43,7 +43,13 @@ export class Assemblies {
   ) {}
 
   async restore(reader: Reader): Promise<void> {
-    for await (const [, row] of reader.scan(`assembly/${this.peer}/`)) {
+    const prefix = `assembly/${this.peer}/`;
+    for await (const [key, row] of reader.scan(prefix)) {
+      // What follows a row that was lost would be joined in the wrong place. The peer sends it again.
+      if (prefix + key !== this.#keyOf(this.#saved.rows)) {
+        this.journal.delete(prefix + key);
+        continue;
+      }
       const [run, number, total, bytes] = decodeStored<Row>(row);
       const { parts, length } = this.#append(BULK, { run, number, total }, bytes);
       this.#saved = { rows: parts.length, parts: parts.length, length };

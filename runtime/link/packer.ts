@@ -9,6 +9,9 @@ interface Place {
   offset: number;
 }
 
+/** One that has been sent is the place where it ends. */
+type Probe = 'due' | 'needless' | Place;
+
 /** The most that may be sent in a lane and not yet acknowledged. */
 const WINDOW = { messages: 4096, bytes: 2 * MiB };
 const RECORD_OVERHEAD = 16;
@@ -22,6 +25,11 @@ export class Packer {
   readonly #sent: Place[];
   readonly #acknowledged: Place[];
   readonly #bytesInFlight = LANES.map(() => 0);
+  /**
+   * The peer may hold any amount of a large message that was sent before, and more may be on its way. So only probes
+   * of it go, one at a time, until an acknowledgement shows that the peer has nothing beyond one.
+   */
+  readonly #probes: Probe[] = LANES.map(() => 'due');
 
   constructor(
     private readonly outbox: Sendable,
@@ -58,6 +66,9 @@ export class Packer {
       bytes += this.outbox.at(lane, number)?.parcel?.bytes.length ?? 0;
     this.#bytesInFlight[lane] = Math.max(0, (this.#bytesInFlight[lane] as number) - bytes);
     this.#acknowledged[lane] = place;
+    const probe = this.#probes[lane];
+    if (typeof probe === 'object' && !isBefore(place, probe))
+      this.#probes[lane] = isBefore(probe, place) ? 'due' : 'needless';
     if (isBefore(this.#sent[lane] as Place, place)) this.#sent[lane] = { ...place };
     this.outbox.acknowledge(lane, place.number);
     return true;
@@ -68,6 +79,7 @@ export class Packer {
     for (const lane of LANES) {
       this.#sent[lane] = { ...(this.#acknowledged[lane] as Place) };
       this.#bytesInFlight[lane] = 0;
+      this.#probes[lane] = 'due';
     }
   }
 
@@ -78,8 +90,12 @@ export class Packer {
     const sent = this.#sent[lane] as Place;
     const first = this.outbox.first(lane);
     // Another link may have got further.
-    if (sent.number < first) Object.assign(sent, { number: first, offset: 0 });
+    if (sent.number < first) {
+      Object.assign(sent, { number: first, offset: 0 });
+      this.#probes[lane] = 'due';
+    }
     if ((this.#acknowledged[lane] as Place).number < first) this.#acknowledged[lane] = { number: first, offset: 0 };
+    if (typeof this.#probes[lane] === 'object') return false;
     return sent.number - first < WINDOW.messages && (this.#bytesInFlight[lane] as number) < WINDOW.bytes;
   }
 
@@ -94,8 +110,10 @@ export class Packer {
       const total = parcel?.bytes.length ?? 0;
       let length = total;
       if (parcel && (sent.offset > 0 || total > packetSize)) {
-        length = Math.max(0, Math.min(total - sent.offset, room - RECORD_OVERHEAD));
+        const isProbe = this.#probes[lane] === 'due' && entry.wasSent;
+        length = Math.max(0, Math.min(total - sent.offset, room - RECORD_OVERHEAD, isProbe ? SMALLEST_PART : total));
         if (length < Math.min(SMALLEST_PART, total - sent.offset)) return;
+        this.#probes[lane] = isProbe ? { number: sent.number, offset: sent.offset + length } : 'needless';
         records.push([
           RecordType.part,
           lane,
