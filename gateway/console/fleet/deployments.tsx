@@ -2,20 +2,24 @@ import type { JSX } from 'preact';
 import { formatSize } from '../../../runtime/units.ts';
 import {
   DEVICE_STATUSES,
+  type DeviceProgress,
   type DeviceStatusName,
   describeCounts,
+  inReadingOrder,
   type Progress,
   type ProgressState,
   type RolloutSummary,
 } from '../../deploying/progress.ts';
-import { call } from '../data/api.ts';
+import { stalledOn } from '../../deploying/waves.ts';
+import type { RolloutView } from '../../routes/rollout-views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
-import { CommandButton } from '../parts/controls.tsx';
+import { deployCommand } from '../parts/commands.ts';
 import { Back, Card, Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, capitalised, Facts, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, Facts, Said, type Tone } from '../parts/text.tsx';
+import { namesOf, RolloutControls, titleOf } from './rollout-controls.tsx';
 
 const STATES: Record<ProgressState, Tone> = {
   failed: 'bad',
@@ -31,20 +35,11 @@ const STATUSES: Record<DeviceStatusName, Tone> = {
   ...{ held: 'quiet', superseded: 'quiet', failed: 'bad' },
 } as const;
 
-const CONTROLS: Record<ProgressState, readonly string[]> = {
-  failed: [],
-  running: ['pause', 'abort'],
-  paused: ['resume', 'abort'],
-  halted: ['resume', 'abort'],
-  complete: [],
-  aborted: [],
-};
-
-const titleOf = ({ agent, app, version }: RolloutSummary): string =>
-  app === null ? `Remove ${agent}` : `${app} ${version}${agent === app ? '' : ` as ${agent}`}`;
+const NOT_STEERABLE = 'It is for more devices than your token is, so you can follow it but not pause or abort it.';
 
 export function DeploymentsPage(): JSX.Element {
   const rollouts = useQuery<RolloutSummary[]>('rollouts', {}, { every: 1000 });
+  const mayDeploy = useMay('deploy');
   return (
     <Page
       title="Deployments"
@@ -56,12 +51,13 @@ export function DeploymentsPage(): JSX.Element {
             rows={all.toReversed()}
             keyOf={({ id }) => id}
             empty={
-              <Empty title="Nothing has been deployed" command="midge deploy firmware-bundles/sitrep --to all">
+              <Empty title="Nothing has been deployed" command={mayDeploy ? deployCommand('sitrep', 'all') : undefined}>
                 Its progress will show here, device by device.
               </Empty>
             }
             columns={{
               Deployment: (rollout) => <a href={linkTo('deployments', rollout.id)}>{titleOf(rollout)}</a>,
+              Rollout: ({ id }) => id,
               To: ({ to }) => <Said text={to} />,
               State: ({ state }) => <Badge tone={STATES[state]}>{state}</Badge>,
               Progress: (rollout) => <Bar rollout={rollout} />,
@@ -76,26 +72,15 @@ export function DeploymentsPage(): JSX.Element {
 }
 
 export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
-  const progress = useQuery<Progress>(`rollouts/${id}`, {}, { every: 1000 });
+  const progress = useQuery<RolloutView>(`rollouts/${id}`, {}, { every: 1000 });
   const mayDeploy = useMay('deploy');
   const { data } = progress;
-  async function control(action: string): Promise<void> {
-    if (action === 'abort' && !confirm('Abort it for good? Devices that have it keep it.')) return;
-    await call('POST', `rollouts/${id}/${action}`).finally(progress.refresh);
-  }
   return (
     <Page
       title={data ? titleOf(data) : `Deployment ${id}`}
+      lead={data && mayDeploy && !data.isSteerable ? NOT_STEERABLE : undefined}
       back={<Back to={linkTo('deployments')}>Deployments</Back>}
-      tools={
-        data &&
-        mayDeploy &&
-        CONTROLS[data.state].map((action, place) => (
-          <CommandButton key={place} work={() => control(action)}>
-            {capitalised(action)}
-          </CommandButton>
-        ))
-      }
+      tools={mayDeploy && data?.isSteerable && <RolloutControls key={id} rollout={data} onDone={progress.refresh} />}
     >
       <Loaded query={progress}>
         {(rollout) => (
@@ -107,15 +92,15 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
                   ['Rollout', rollout.id],
                   ['To', <Said text={rollout.to} />],
                   ['Wave', rollout.waves > 1 && `${rollout.wave} of ${rollout.waves}`],
+                  ['Waiting for', waitingFor(rollout)],
+                  ['Paused because', rollout.pausedBecause],
                   ['Started', <Ago time={rollout.startedAt} />],
                   ['By', rollout.by],
                 ]}
               />
             </Card>
-            <Table
-              rows={rollout.devices.toSorted(
-                (a, b) => DEVICE_STATUSES.indexOf(b.status) - DEVICE_STATUSES.indexOf(a.status),
-              )}
+            <Table<DeviceProgress>
+              rows={inReadingOrder(rollout)}
               keyOf={({ name }) => name}
               empty={
                 <Empty title="No device is selected yet">
@@ -124,9 +109,11 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
               }
               columns={{
                 Device: ({ name }) => name,
+                ...(rollout.waves > 1 && { Wave: ({ wave }) => (wave === 1 ? 'canary' : wave) }),
                 Status: ({ status }) => <Badge tone={STATUSES[status]}>{status}</Badge>,
                 Sent: ({ bytes }) => bytes > 0 && formatSize(bytes),
-                Reason: ({ reason }) => reason && <Said text={reason} />,
+                Reason: ({ status, reason }) =>
+                  status === 'silent' ? 'It has not said how its probation ended.' : reason && <Said text={reason} />,
               }}
             />
           </>
@@ -134,6 +121,11 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
       </Loaded>
     </Page>
   );
+}
+
+function waitingFor(rollout: Progress): string | false {
+  const stalled = stalledOn(rollout);
+  return stalled.length > 0 && `${namesOf(stalled)}, out of touch`;
 }
 
 function Bar({ rollout: { counts } }: { readonly rollout: RolloutSummary }): JSX.Element {

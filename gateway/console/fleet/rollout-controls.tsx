@@ -1,0 +1,98 @@
+import type { JSX } from 'preact';
+import type { DeviceProgress, Progress } from '../../deploying/progress.ts';
+import { stalledOn } from '../../deploying/waves.ts';
+import type { Confirmation } from '../parts/confirm.tsx';
+import { CommandButton } from '../parts/controls.tsx';
+import { counted } from '../parts/text.tsx';
+
+interface Control {
+  readonly label: string;
+  readonly action: 'pause' | 'resume' | 'abort' | 'accept' | 'skip';
+  /** What the operator saw, which the gateway checks. */
+  readonly fields?: Readonly<Record<string, number>>;
+  readonly confirm?: Confirmation;
+}
+
+const NAMED = 3;
+
+export const titleOf = ({ agent, app, version }: Pick<Progress, 'agent' | 'app' | 'version'>): string =>
+  app === null ? `Remove ${agent}` : `${app} ${version}${agent === app ? '' : ` as ${agent}`}`;
+
+export function namesOf(devices: readonly DeviceProgress[]): string {
+  const names = devices.slice(0, NAMED).map(({ name }) => name);
+  return names.join(', ') + (devices.length > NAMED ? ` and ${devices.length - NAMED} more` : '');
+}
+
+export function RolloutControls({
+  rollout,
+  onDone,
+}: {
+  readonly rollout: Progress;
+  readonly onDone: () => void;
+}): JSX.Element {
+  return (
+    <>
+      {controlsFor(rollout).map(({ label, action, fields, confirm }) => (
+        <CommandButton
+          // Pause and Resume are one button, which keeps the keyboard's focus.
+          key={confirm ? action : 'toggle'}
+          confirm={confirm}
+          work={(send) => send('POST', `rollouts/${rollout.id}/${action}`, fields).finally(onDone)}
+        >
+          {label}
+        </CommandButton>
+      ))}
+    </>
+  );
+}
+
+function controlsFor(rollout: Progress): Control[] {
+  const { state } = rollout;
+  if (state === 'halted') return [accepting(rollout), aborting(rollout)];
+  if (state === 'paused') return [{ label: 'Resume', action: 'resume' }, aborting(rollout)];
+  if (state !== 'running') return [];
+  const stalled = stalledOn(rollout);
+  return [
+    ...(stalled.length > 0 ? [skipping(rollout, stalled)] : []),
+    { label: 'Pause', action: 'pause' },
+    aborting(rollout),
+  ];
+}
+
+function accepting(rollout: Progress): Control {
+  const { counts, devices, wave, waves } = rollout;
+  const failed = devices.filter(({ status }) => status === 'failed');
+  const cause = failed[0] ? `It failed on ${namesOf(failed)}: ${failed[0].reason?.replace(/\.$/, '')}. ` : '';
+  const pace = wave < waves ? 'wave by wave' : 'all at once';
+  return {
+    label: 'Resume',
+    action: 'accept',
+    fields: { failures: counts.failed },
+    confirm: {
+      question: `Send ${titleOf(rollout)} on in spite of ${counted(counts.failed, 'failure')}?`,
+      consequence: `${cause}It will go to ${counted(counts.held, 'more device')}, ${pace}, and halt again at the next failure.`,
+      action: 'Send it on',
+    },
+  };
+}
+
+const skipping = (rollout: Progress, stalled: readonly DeviceProgress[]): Control => ({
+  label: 'Go on without waiting',
+  action: 'skip',
+  fields: { wave: rollout.wave },
+  confirm: {
+    question: `Go on without ${namesOf(stalled)}?`,
+    consequence: `${titleOf(rollout)} may be why nothing has been heard. Wave ${rollout.wave + 1} of ${rollout.waves} will start now, with no wait for any device of this one.`,
+    action: 'Start the next wave',
+  },
+});
+
+const aborting = ({ id }: Progress): Control => ({
+  label: 'Abort',
+  action: 'abort',
+  confirm: {
+    question: `Abort rollout ${id} for good?`,
+    consequence: 'It will go to no more devices. Those that it has reached stay as they are.',
+    action: 'Abort it',
+  },
+});
