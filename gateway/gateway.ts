@@ -1,5 +1,6 @@
 import { GATEWAY, MANAGER, nameOf } from '../runtime/acl/address.ts';
 import type { Message } from '../runtime/acl/message.ts';
+import { messageOf } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { Mailer } from '../runtime/link/mail/mailer.ts';
@@ -19,6 +20,7 @@ import { Deployer } from './deploying/deployer.ts';
 import { Directory } from './directory/directory.ts';
 import { Fleet, type Invitation } from './fleet.ts';
 import { checkRoot, loadIdentity, PARTITION } from './identity.ts';
+import { Restoration } from './keeping/restoration.ts';
 import { hasAll } from './labels.ts';
 import { PostOffice } from './post-office.ts';
 import { FieldOffice } from './reports/field-office.ts';
@@ -26,6 +28,7 @@ import type { Retention } from './reports/retention.ts';
 import { Trace } from './trace.ts';
 import { Register } from './travel/register.ts';
 import { TravelOffice } from './travel/travel-office.ts';
+import { alertAbout } from './trouble-alerts.ts';
 
 export interface GatewayOptions extends Retention {
   /** The fleet's root key. Needed the first time; from then on only a signed trust list changes it. */
@@ -47,6 +50,7 @@ export class Gateway {
   readonly trace = new Trace();
   readonly directory: Directory;
   readonly travel: TravelOffice;
+  readonly restoration: Restoration;
   readonly #switchboard: Switchboard;
   readonly #transports: Pick<Transport, 'close'>[] = [];
   #postOffice: PostOffice | undefined;
@@ -76,8 +80,9 @@ export class Gateway {
     });
     gateway = new Gateway(machine, node, machine.keyPairFrom(secretKey), rootKey, options);
     const { tokens, audit, travel, fleet, deployer, fieldOffice } = gateway;
-    for (const part of [tokens, audit, travel.register, fleet, travel, deployer, fieldOffice]) await part.restore();
+    for (const part of [tokens, audit, travel.register, fleet, travel, fieldOffice, deployer]) await part.restore();
     checkRoot(options.rootKey, rootKey, gateway.deployer.trust.current.root);
+    await gateway.restoration.restore();
     await options.prepare?.(gateway);
     await gateway.directory.restore();
     await node.boot();
@@ -102,8 +107,9 @@ export class Gateway {
       },
       onReport: (member, agent) => {
         this.deployer.observe(member, agent);
-        void this.directory.roster.review(member.name, agent);
+        this.#reviewServices(member.name, agent);
       },
+      onBehind: (member) => this.restoration.suspect(member),
       onReset: (member) => {
         this.deployer.forget(member, false);
         this.directory.forget(member.name);
@@ -115,7 +121,10 @@ export class Gateway {
         return rest;
       },
       onStep: (from, content) => this.travel.read(from, content),
-      onRemoved: (name) => this.travel.moves.abandon(name),
+      onRemoved: (name) => this.travel.onRemoved(name),
+      onTurnedAway: (name) => this.travel.onTurnedAway(name),
+      onStrayReport: (device, name, status) => this.travel.onStrayReport(device, name, status),
+      holdStray: (device, parcel) => this.travel.census.hold(device, 'newer', parcel),
       onRemoving: (member) => {
         this.branches.owners.forget(member);
         this.deployer.forget(member, true);
@@ -123,15 +132,25 @@ export class Gateway {
         this.fieldOffice.silences.forget(member);
       },
     });
-    this.deployer = new Deployer(node, this.fleet, this.audit, register, rootKey);
-    this.travel = new TravelOffice(
+    this.deployer = new Deployer(node, this.fleet, this.audit, register, rootKey, {
+      onReported: (device) => this.travel.census.take(device),
+      alert: (text) => this.#alert(text),
+    });
+    this.travel = new TravelOffice(node, this.fleet, this.deployer, register, (address) =>
+      this.#reviewServices(GATEWAY, address),
+    );
+    this.restoration = new Restoration(node, this.fleet, this.deployer, {
+      onRestored: () => this.travel.census.doubtAll(),
+      onSuspected: (device) => this.travel.census.doubt(device),
+      alert: (text) => this.#alert(text),
+    });
+    this.audit.checkAdmits = (caller) => this.restoration.checkAdmits(caller);
+    const desk = new FrontDesk(
       node,
       this.fleet,
-      this.deployer,
-      register,
-      (address) => void this.directory.roster.review(GATEWAY, address),
+      (...handover) => this.branches.owners.handOver(...handover),
+      () => !this.restoration.isWaiting,
     );
-    const desk = new FrontDesk(node, this.fleet, (...handover) => this.branches.owners.handOver(...handover));
     this.#switchboard = new Switchboard(machine, own, desk);
     this.branches = new Branches(node, this.fleet, desk);
     this.fieldOffice = new FieldOffice(node, this.fleet, options);
@@ -145,11 +164,14 @@ export class Gateway {
   }
 
   async attachMail(mailer: Mailer): Promise<void> {
-    this.#postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, this.branches, mailer);
-    await this.#postOffice.start();
-    this.#transports.push(this.#postOffice);
-    // They may not write for days, so nothing else would have them looked at.
-    for (const member of this.fleet.members) if (member.correspondence) this.deployer.converger.review(member);
+    const postOffice = new PostOffice(this.machine, this.node, this.own, this.fleet, this.branches, mailer);
+    this.#postOffice = postOffice;
+    await this.restoration.onceConfirmed(async () => {
+      await postOffice.start();
+      this.#transports.push(postOffice);
+      // They may not write for days, so nothing else would have them looked at.
+      for (const member of this.fleet.members) if (member.correspondence) this.deployer.converger.review(member);
+    });
   }
 
   /** Packets and mail that belonged to no device. */
@@ -183,13 +205,24 @@ export class Gateway {
     this.#switchboard.close();
     this.branches.close();
     this.deployer.close();
-    this.travel.moves.close();
+    this.travel.close();
     this.fieldOffice.close();
     this.directory.close();
     await Promise.all(this.#transports.map((transport) => transport.close()));
     await this.node.close();
     for (const member of this.fleet.members) member.close();
     await this.node.services.journal.close();
+  }
+
+  #reviewServices(node: string, agent: string): void {
+    this.directory.roster
+      .review(node, agent)
+      .catch((error) => this.node.notice(`cannot list the services of ${agent}: ${messageOf(error)}`, 'error'));
+  }
+
+  #alert(text: string): void {
+    this.node.notice(text, 'error');
+    alertAbout(this.node, GATEWAY, text);
   }
 
   #hear(answer: Message, to: string): void {

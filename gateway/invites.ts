@@ -35,6 +35,11 @@ export class Invites {
     return this.#byId.has(id);
   }
 
+  /** Those that could still be used. */
+  get live(): Invite[] {
+    return this.#byId.values().filter((invite) => this.#isLive(invite));
+  }
+
   /** @returns the secret for its join token */
   issue(invite: Invite): Uint8Array {
     const secret = this.services.randomBytes(SECRET_BYTES);

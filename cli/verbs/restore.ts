@@ -1,26 +1,62 @@
-import { gatewayDataOption } from '../api-options.ts';
+import type { RestoreReview } from '../../gateway/routes/restoration.ts';
+import { refuse } from '../../runtime/errors.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
 import { storeOption } from '../options.ts';
-import { print, shellWord } from '../terminal.ts';
+import { printPaused, printReview } from '../restore-review.ts';
+import { print, printJson, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
+interface Options extends ApiOptions {
+  readonly data: string;
+  readonly store?: string;
+  readonly confirm?: true;
+}
+
 export const restore: Verb = (program) =>
-  verb(
-    program,
-    'restore <file>',
-    'make a gateway from a backup, in an empty folder or database',
-    'midge restore monday.backup --data /var/lib/midge',
-    'midge restore monday.backup --store postgres://midge@db.example/fleet',
+  withRemoteOptions(
+    verb(
+      program,
+      'restore [file]',
+      'make a gateway from a backup; with no file, show what a restored gateway waits to have confirmed',
+      'midge restore monday.backup --data /var/lib/midge',
+      'midge restore monday.backup --store postgres://midge@db.example/fleet',
+      'midge restore --confirm',
+    )
+      .addOption(gatewayDataOption("the folder to make, or the restored gateway's"))
+      .addOption(storeOption())
+      .option('--confirm', 'let its devices and tokens in; with a file, say that nothing has changed since the backup'),
   )
-    .addOption(gatewayDataOption('the folder to make'))
-    .addOption(storeOption())
-    .action(async (file: string, { data, store }: { data: string; store?: string }) => {
-      const [{ readBackup }, { restoreToDatabase, restoreToFolder }] = await Promise.all([
-        import('../../gateway/keeping/backup.ts'),
-        import('../../gateway/keeping/restore.ts'),
-      ]);
-      const contents = await readBackup(file);
-      await (store === undefined ? restoreToFolder(contents, data) : restoreToDatabase(contents, store));
-      print(
-        `Restored. Start it with: midge gateway ${store === undefined ? `--data ${shellWord(data)}` : '--store URL'}`,
-      );
-    });
+    .option('--json', 'print JSON')
+    .action((file: string | undefined, options: Options) =>
+      file === undefined ? review(options) : unpack(file, options),
+    );
+
+async function unpack(file: string, { data, store, confirm, json }: Options): Promise<void> {
+  if (json) refuse('--json is for `midge restore` with no file.');
+  const [{ readBackup }, { asRestored, restoreToDatabase, restoreToFolder }] = await Promise.all([
+    import('../../gateway/keeping/backup.ts'),
+    import('../../gateway/keeping/restore.ts'),
+  ]);
+  const contents = asRestored(await readBackup(file), confirm ?? false);
+  await (store === undefined ? restoreToFolder(contents, data) : restoreToDatabase(contents, store));
+  const folder = store === undefined ? ` --data ${shellWord(data)}` : '';
+  print(`Restored. Start it with: midge gateway${folder || ' --store URL'}`);
+  if (confirm) return;
+  print(
+    `It makes a new owner's token, and lets nobody else in until you have checked them with: midge restore${folder}`,
+  );
+}
+
+async function review(options: Options): Promise<void> {
+  const api = new ApiClient(options);
+  const answer = await (options.confirm
+    ? api.call<RestoreReview>('POST', 'restore/confirm')
+    : api.get<RestoreReview>('restore'));
+  if (options.json) printJson(answer);
+  else if (!options.confirm) printReview(answer);
+  else {
+    print('Confirmed. Devices connect within a minute, and each is asked what it runs before it is sent anything new.');
+    printPaused(answer);
+  }
+}

@@ -31,6 +31,8 @@ const clipped = (text: string): string =>
 
 /** Who changed or commanded what, and how it ended. An entry is in the same commit as what it tells of. */
 export class Audit {
+  /** Throws if a caller is kept out for now, whatever its token allows. */
+  checkAdmits: (caller: Caller) => void = () => undefined;
   #last = 0;
   readonly #byThread = new Map<string, number>();
   readonly #shares: AuditShares;
@@ -50,6 +52,8 @@ export class Audit {
     const stored = await journal.get('audit-count');
     this.#last = stored ? decodeStored<number>(stored) : 0;
     for await (const [number, bytes] of journal.scan('audit/', sortable(Math.max(0, this.#last - OPEN_ENTRIES)))) {
+      // The count may have been lost to damage, and no entry must be written over.
+      this.#last = Math.max(this.#last, fromSortable(number));
       const thread = decodeStored<Row>(bytes)[4];
       if (thread !== null) this.#byThread.set(thread, fromSortable(number));
     }
@@ -75,6 +79,7 @@ export class Audit {
       return entries.at(-1) as number;
     };
     try {
+      this.checkAdmits(caller);
       checkMay(caller, ...route.needs);
       const result = await route.handle(input, { caller, signal, record });
       const stored = this.#conclude(entries, caller, 'done');

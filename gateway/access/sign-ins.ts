@@ -21,6 +21,8 @@ interface Proof {
   readonly token: string;
 }
 
+export const SESSIONS = 'console-session/';
+
 const LINK_LIFETIME = 15 * 60_000;
 const SESSION_LIFETIME = 30 * 86_400_000;
 /** Of each kind, for each token. One more ends the oldest. */
@@ -43,7 +45,7 @@ export class SignIns {
   ) {}
 
   async restore(): Promise<void> {
-    for await (const [digest, bytes] of this.services.journal.scan('console-session/'))
+    for await (const [digest, bytes] of this.services.journal.scan(SESSIONS))
       this.#sessions.set(digest, decodeStored<Pass>(bytes));
   }
 
@@ -85,7 +87,7 @@ export class SignIns {
     const secret = this.#newSecret();
     const session = { token, expiresAt: this.services.time.now() + SESSION_LIFETIME };
     this.#sessions.set(digestOf(secret), session);
-    this.services.journal.put(`console-session/${digestOf(secret)}`, encodeCbor(session));
+    this.services.journal.put(SESSIONS + digestOf(secret), encodeCbor(session));
     return secret;
   }
 
@@ -94,7 +96,7 @@ export class SignIns {
   }
 
   #end(digest: string): void {
-    if (this.#sessions.delete(digest)) this.services.journal.delete(`console-session/${digest}`);
+    if (this.#sessions.delete(digest)) this.services.journal.delete(SESSIONS + digest);
   }
 
   /** The passes that have ended, and those that must go to make room for another of this token's. */

@@ -1,10 +1,14 @@
 import type { Progress } from './progress.ts';
 import { stalledOn } from './waves.ts';
 
-/** The command that moves on a rollout which is waiting for its operator, as a sentence. None if it is not. */
+/** Sentences on how to move on a rollout that is waiting for its operator. None if it is not. */
 export function adviceOn(progress: Progress): string[] {
-  const { id, state, wave, counts } = progress;
-  if (state === 'paused') return [`To go on: midge rollout resume ${id}`];
+  const { id, state, wave, counts, pausedBecause } = progress;
+  if (state === 'paused')
+    return [
+      ...(pausedBecause ? [`It is paused because ${pausedBecause}`] : []),
+      `To go on: midge rollout resume ${id}`,
+    ];
   if (state === 'halted')
     return [`To give it to more devices all the same: midge rollout accept ${id} --failures ${counts.failed}`];
   if (stalledOn(progress).length === 0) return [];

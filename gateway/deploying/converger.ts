@@ -10,6 +10,7 @@ import { textIn } from '../../runtime/node/status-report.ts';
 import type { Errand, Errands } from './errands.ts';
 import type { Library, Transfer } from './library.ts';
 import { nextStep, type Step } from './next-step.ts';
+import type { Resync } from './resync.ts';
 import type { Rollouts } from './rollouts.ts';
 import { configMarkIn, rolloutIdIn } from './tags.ts';
 import type { Target } from './target.ts';
@@ -43,6 +44,7 @@ export class Converger {
     private readonly trust: TrustHistory,
     private readonly errands: Errands,
     private readonly whereabouts: Whereabouts,
+    private readonly resync: Resync,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
       for (const target of this.#resting.values()) this.review(target);
@@ -84,9 +86,8 @@ export class Converger {
     if (!target) return;
     const { tag = '', bundle, setback, onProbation } = this.whereabouts.viewOf(target, agent).agents.get(agent) ?? {};
     const history = this.rollouts.concerning(target.name, agent);
-    const rolloutOf = (mark: string) => history.find(({ id }) => id === rolloutIdIn(mark));
-    const failed = setback && rolloutOf(setback.tag);
-    const placer = rolloutOf(tag);
+    const failed = setback && history.find((rollout) => rollout.hasCaused(setback));
+    const placer = history.find(({ id }) => id === rolloutIdIn(tag));
     for (const mark of [tag, setback?.tag ?? '']) this.rollouts.reserve(rolloutIdIn(mark));
     if (failed?.statusOn(target)) failed.note(target.name, 'failed', { reason: setback?.reason });
     const hasItsConfig = !placer?.configMark || placer.configMark === configMarkIn(tag);
@@ -166,7 +167,7 @@ export class Converger {
   }
 
   #isReady(target: Target): boolean {
-    return target.isReachable && this.#hasCurrentTrust(target);
+    return target.isReachable && this.resync.isUpToDate(target.name) && this.#hasCurrentTrust(target);
   }
 
   #reviewVisitorsOf(node: Target): void {

@@ -7,13 +7,16 @@ import type { Node } from '../../runtime/node/node.ts';
 import type { Audit } from '../access/audit.ts';
 import type { Fleet } from '../fleet.ts';
 import { type Selector, selects } from '../labels.ts';
+import type { Member } from '../member.ts';
 import type { Register } from '../travel/register.ts';
 import { adviceOn } from './advice.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
-import { describeCounts, isFinished, type Progress, progressOf } from './progress.ts';
+import { adoptLostChanges } from './lost-changes.ts';
+import { describeCounts, isFinished, isSettled, type Progress, progressOf } from './progress.ts';
 import { outdatedBy } from './pruning.ts';
+import { type Knowledge, Resync } from './resync.ts';
 import { type Intent, REMOVAL, type Rollout, type RolloutRecord } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
 import { rolloutIdIn, rolloutIdsIn } from './tags.ts';
@@ -27,6 +30,12 @@ const STOCKTAKING_GAP = 0.05;
 /** For each device, not counting any more that were deployed to it or have travelled. */
 const MOST_LISTED_AGENTS = 4096;
 
+export interface DeployerEvents {
+  /** A device has said what it runs, to a gateway whose data is an older copy. */
+  onReported(device: string): void;
+  alert(text: string): void;
+}
+
 /** Keeps what each node should run, and moves rollouts along as nodes report. */
 export class Deployer {
   readonly trust: TrustHistory;
@@ -35,6 +44,7 @@ export class Deployer {
   readonly converger: Converger;
   readonly errands: Errands;
   readonly whereabouts: Whereabouts;
+  readonly resync: Resync;
   /** Rings when a rollout has moved. */
   readonly news: Bell;
   /** Told of each new rollout. */
@@ -43,6 +53,8 @@ export class Deployer {
   readonly #moved = new Set<Rollout>();
   readonly #overfull = new WeakSet<Target>();
   readonly #stocktaking: Alarm;
+  #lastIdAtStart = 0;
+  #latestTrustHeardOf = 0;
 
   constructor(
     private readonly node: Node,
@@ -50,6 +62,7 @@ export class Deployer {
     private readonly audit: Audit,
     private readonly register: Register,
     rootKey: Uint8Array,
+    private readonly events: DeployerEvents,
   ) {
     const { services } = node;
     this.trust = new TrustHistory(services.journal, rootKey);
@@ -57,14 +70,24 @@ export class Deployer {
     this.rollouts = new Rollouts(services, (rollout) => this.#onMoved(rollout));
     this.errands = new Errands(services);
     this.whereabouts = new Whereabouts(register, (name) => this.targetOf(name));
-    this.converger = new Converger(node, this.rollouts, this.library, this.trust, this.errands, this.whereabouts);
+    this.resync = new Resync(node, fleet, {
+      onReported: (...report) => this.#onReported(...report),
+      onRetry: (device) => this.converger.review(device),
+    });
+    const { rollouts, library, trust, errands, whereabouts, resync } = this;
+    this.converger = new Converger(node, rollouts, library, trust, errands, whereabouts, resync);
     this.news = new Bell(services.clock);
     this.#own = ownTarget(node, (target, agent) => this.converger.observe(target, agent));
     this.#stocktaking = new Alarm(services.clock, () => this.#takeStock());
   }
 
   async restore(): Promise<void> {
-    for (const part of [this.trust, this.rollouts, this.errands]) await part.restore();
+    if (!(await this.trust.restore())) {
+      const lost = `trust list ${this.trust.current.number + 1} has been lost, so the gateway knows none after it`;
+      this.events.alert(`${lost}. Give them again with \`midge trust push\`.`);
+    }
+    for (const part of [this.rollouts, this.errands, this.resync]) await part.restore();
+    this.#lastIdAtStart = this.rollouts.lastId;
     this.library.restore(this.#bundlesInUse);
     for (const rollout of this.rollouts.all) {
       // Release 0.1.0 did not count failures during a pause.
@@ -113,8 +136,7 @@ export class Deployer {
   /** Transfers that are under way go on. */
   pause(rollout: Rollout): void {
     this.#checkState(rollout, 'paused', ['running', 'complete']);
-    rollout.update({ state: 'paused' });
-    rollout.haltIfFailing();
+    rollout.pause();
   }
 
   /** Undoes a pause, and no more: going past failures or a wave each has a call of its own. */
@@ -177,7 +199,9 @@ export class Deployer {
   /** What the gateway knew of a device no longer holds: it has been removed, or restored from a backup. */
   forget({ name }: Target, isRemoved: boolean): void {
     this.errands.forget(name);
+    this.resync.noteReset(name);
     if (!isRemoved) return;
+    this.resync.forget(name);
     for (const rollout of this.rollouts.allConcerning(name)) {
       // Its place in a wave is free again.
       if (rollout.outcomes.has(name) && rollout.isStaged) this.#reviewTargetsOf(rollout);
@@ -185,8 +209,24 @@ export class Deployer {
     }
   }
 
+  /** The device may know more than the gateway, whose data is an older copy. It is sent nothing until it has said. */
+  doubt(device: Member, isCertain: boolean): void {
+    const ordered = this.errands.openAt(device.name).flatMap(({ agent, via }) => (agent && !via ? agent : []));
+    this.resync.begin(device, { isCertain, lastRollout: this.#lastIdAtStart }, ordered);
+  }
+
+  /** A rollout that was under way when a backup was made may have been halted or aborted since. */
+  pauseUnfinished(): void {
+    for (const rollout of this.rollouts.all) {
+      if (!rollout.isLive || isSettled(this.progressOf(rollout))) continue;
+      rollout.pause('it was under way when the backup was made, and may have been halted or aborted since.');
+      this.#recall(rollout);
+    }
+  }
+
   hear(answer: Message): void {
     const from = nodeOf(answer.sender);
+    if (this.resync.hear(from, answer)) return;
     const [thread, home = from] = answer.inReplyTo?.split(' ') ?? [];
     const target = this.targetOf(home);
     const isAsked = this.errands.openAt(home).some((open) => open.thread === thread && (open.via ?? home) === from);
@@ -195,6 +235,7 @@ export class Deployer {
 
   close(): void {
     this.converger.close();
+    this.resync.close();
     this.#stocktaking.clear();
   }
 
@@ -203,6 +244,32 @@ export class Deployer {
     if (this.#overfull.has(device)) return;
     this.#overfull.add(device);
     this.node.notice(`${device.name} has more than ${MOST_LISTED_AGENTS} agents. The rest run, but are not listed.`);
+  }
+
+  #onReported(device: Member, before: Knowledge, trustList: number): void {
+    // Its orders went ahead of the question, so the answers that have not come are lost.
+    this.errands.forget(device.name);
+    this.events.onReported(device.name);
+    const outdated = adoptLostChanges(this, device, before);
+    // One device's word decides what that device runs, and no more.
+    for (const rollout of before.isCertain ? outdated : []) {
+      const { id, agent } = rollout.record;
+      rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
+      this.events.alert([`Rollout ${id} goes to no more devices.`, ...adviceOn(this.progressOf(rollout))].join(' '));
+    }
+    this.#checkTrustOf(device, trustList);
+    this.reconsider(device);
+  }
+
+  /** Devices keep what a list says and not the signed list, so only the owner can give it back. */
+  #checkTrustOf({ name }: Member, number: number): void {
+    const own = this.trust.current.number;
+    if (!(number > Math.max(own, this.#latestTrustHeardOf))) return;
+    this.#latestTrustHeardOf = number;
+    const danger = 'so the gateway and new devices may trust a key that has been revoked';
+    this.events.alert(
+      `${name} has trust list ${number} and the gateway only ${own}, ${danger}. Run \`midge trust push\`.`,
+    );
   }
 
   #goOn(rollout: Rollout, changes: Partial<RolloutRecord>): void {

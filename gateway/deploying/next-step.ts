@@ -19,9 +19,11 @@ export type Step = InstallStep | { readonly action: 'remove' | 'park'; readonly 
 
 /**
  * What a node must do about one agent to run what it should.
- * @param history the agent's rollouts that concern the node, newest first
+ * @param all the agent's rollouts that concern the node, newest first
  */
-export function nextStep(history: readonly Rollout[], target: Target, agent: string): Step | undefined {
+export function nextStep(all: readonly Rollout[], target: Target, agent: string): Step | undefined {
+  const outdated = all.findIndex((rollout) => rollout.isOutdatedOn(target));
+  const history = outdated < 0 ? all : all.slice(0, outdated);
   const running = target.agents.get(agent);
   const runningId = rolloutIdIn(running?.tag ?? '');
   const included = history.filter((rollout) => rollout.includes(target));
@@ -47,11 +49,14 @@ export function nextStep(history: readonly Rollout[], target: Target, agent: str
   if (isAhead && compareVersions(install.version, running.version) <= 0) return undefined;
 
   const configured = installs.find(({ configMark }) => configMark);
-  const configMark = configured?.configMark ?? '';
+  const runningMark = configMarkIn(running?.tag ?? '');
+  // A config from a rollout that was lost in a restore lasts, like any other, until a later one replaces it.
+  const lostMark = history.some(({ configMark }) => configMark === runningMark) ? '' : runningMark;
+  const configMark = configured?.configMark ?? lostMark;
   const pinned = installs.map(({ record }) => record.install?.pinned).find((setting) => setting !== null) ?? undefined;
   const tag = tagOf(rollout.id, pinned === true, configMark);
   if (running?.tag === tag && running.bundle === install.bundle) return undefined;
-  const hasConfig = configMarkIn(running?.tag ?? '') === configMark;
+  const hasConfig = runningMark === configMark;
   const config = hasConfig ? undefined : (configured?.record.install?.config ?? {});
   return { action: 'install', rollout, install, tag, config, pinned };
 }

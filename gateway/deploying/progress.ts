@@ -43,6 +43,8 @@ export interface RolloutSummary {
   readonly by: string;
   readonly startedAt: string;
   readonly state: ProgressState;
+  /** Why it is paused, if the gateway did that by itself. */
+  readonly pausedBecause: string | null;
   /** Counted from 1, the canary being the first. */
   readonly wave: number;
   readonly waves: number;
@@ -73,7 +75,8 @@ export function progressOf(
     const status = hold ? 'held' : unlessHeld;
     counts[status]++;
     const { reason = hold ?? null, bytes = 0 } = outcome ?? {};
-    devices.push({ name: target.name, status, reason, bytes, wave: outcome ? (outcome.wave ?? wave + 1) : null });
+    const reachedIn = outcome && outcome.status !== 'superseded' ? (outcome.wave ?? wave + 1) : null;
+    devices.push({ name: target.name, status, reason, bytes, wave: reachedIn });
   }
   return {
     id,
@@ -85,6 +88,7 @@ export function progressOf(
     by,
     startedAt: new Date(startedAt).toISOString(),
     state: stateOf(state, counts, devices.length),
+    pausedBecause: (state === 'paused' && rollout.record.pausedBecause) || null,
     wave: wave + 1,
     waves: waves.length + 1,
     total: devices.length,
@@ -94,11 +98,15 @@ export function progressOf(
   };
 }
 
-function stateOf(stored: RolloutState, { done, failed, superseded }: Counts, total: number): ProgressState {
+/** Whether no device is still to come to an end. */
+export const isSettled = ({ counts, total }: Pick<RolloutSummary, 'counts' | 'total'>): boolean =>
+  counts.done + counts.failed + counts.superseded === total;
+
+function stateOf(stored: RolloutState, counts: Counts, total: number): ProgressState {
   if (stored !== 'running' && stored !== 'complete') return stored;
-  const isSettled = done + failed + superseded === total;
-  if (failed > 0 && done === 0) return isSettled ? 'failed' : 'running';
-  return isSettled ? 'complete' : stored;
+  const hasOnlyFailed = counts.failed > 0 && counts.done === 0;
+  if (isSettled({ counts, total })) return hasOnlyFailed ? 'failed' : 'complete';
+  return hasOnlyFailed ? 'running' : stored;
 }
 
 export const isFinished = ({ state }: Pick<RolloutSummary, 'state'>): boolean =>
@@ -123,7 +131,7 @@ function isSilent({ record }: Rollout, target: Target, now: number): boolean {
 
 function statusOf(rollout: Rollout, rollouts: Rollouts, target: Target, now: number): DeviceStatusName {
   const status = rollout.statusOn(target);
-  if (status === 'done' || status === 'failed') return status;
+  if (status === 'done' || status === 'failed' || status === 'superseded') return status;
   const isOverruledBy = (other: Rollout): boolean =>
     other.statusOn(target) ? other.statusOn(target) !== 'failed' : other.isOpen && other.includes(target);
   const { id, agent, install } = rollout.record;

@@ -23,7 +23,10 @@ function isOverruled(rollouts: Rollouts, { id, record, outcomes }: Rollout): boo
     .filter((other) => other.id > id && other.isOpen && covers(other.record.selector, record.selector))
     .map((wider) => wider.record.install);
   if (!record.install)
-    return installs.includes(null) && [...outcomes.values()].every(({ status }) => status === 'done');
+    return (
+      installs.includes(null) &&
+      [...outcomes.values()].every(({ status }) => status === 'done' || status === 'superseded')
+    );
   const isSetAgain = (setting: 'config' | 'pinned'): boolean =>
     record.install?.[setting] === null || installs.some((install) => install?.[setting] !== null);
   return installs.length > 0 && isSetAgain('config') && isSetAgain('pinned');

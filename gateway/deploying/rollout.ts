@@ -1,10 +1,11 @@
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
+import type { Setback } from '../../runtime/host/deployment.ts';
 import type { Labels } from '../../runtime/node/caller.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { type Labelled, type Selector, selects } from '../labels.ts';
-import { configMarkOf } from './tags.ts';
+import { configMarkOf, rolloutIdIn } from './tags.ts';
 
 export type Install = {
   readonly bundle: string;
@@ -51,11 +52,16 @@ export type RolloutRecord = Intent & {
   readonly wave: number;
   /** How many devices had it when the last of those did. */
   readonly reachedBeforeWave: number;
+  /** Why the gateway paused it, if no operator did. */
+  readonly pausedBecause?: string | null;
 };
 
-/** `due` is for removals alone, which touch only the devices that they selected when they began. */
+/**
+ * `due` is for removals alone, which touch only the devices that they selected when they began. `superseded` means that
+ * the device has had a later change, which the gateway lost when it was restored from a backup.
+ */
 export type Outcome = {
-  readonly status: 'due' | 'sending' | 'probation' | 'done' | 'failed';
+  readonly status: 'due' | 'sending' | 'probation' | 'done' | 'failed' | 'superseded';
   readonly reason: string | null;
   /** The size of the transfer. */
   readonly bytes: number;
@@ -71,6 +77,7 @@ export class Rollout {
   revision = 0;
   readonly #outcomes = new Map<string, Outcome>();
   #failures = 0;
+  #superseded = 0;
 
   constructor(
     private readonly journal: Journal,
@@ -106,6 +113,11 @@ export class Rollout {
     return this.#failures;
   }
 
+  /** How many places in its waves are taken. */
+  get reached(): number {
+    return this.#outcomes.size - this.#superseded;
+  }
+
   get hasTooManyFailures(): boolean {
     return this.#failures > (this.record.maxFailures ?? Number.POSITIVE_INFINITY);
   }
@@ -116,7 +128,22 @@ export class Rollout {
     if (!selects(selector, target)) return false;
     const status = this.statusOn(target);
     if (status) return status !== 'due' || this.isLive;
-    return this.isOpen || (this.isLive && this.outcomes.size < (waves[wave] as number));
+    return this.isOpen || (this.isLive && this.reached < (waves[wave] as number));
+  }
+
+  /**
+   * Whether it and all earlier rollouts have no say over a node, because of a change that was lost in a restore. The
+   * change may have been meant for nodes that have had nothing yet, too.
+   */
+  isOutdatedOn(target: Labelled): boolean {
+    const status = this.statusOn(target);
+    if (status) return status === 'superseded';
+    return this.#superseded > 0 && !this.isLive && selects(this.record.selector, target);
+  }
+
+  /** The version counts too, since a gateway that was restored may use an id again. */
+  hasCaused({ tag, version }: Setback): boolean {
+    return rolloutIdIn(tag) === this.id && version === this.record.install?.version;
   }
 
   statusOn({ name }: Labelled): Outcome['status'] | undefined {
@@ -125,19 +152,27 @@ export class Rollout {
 
   /** Sets an outcome in RAM alone. */
   remember(device: string, outcome: Outcome | undefined): void {
-    this.#failures += Number(outcome?.status === 'failed') - Number(this.#outcomes.get(device)?.status === 'failed');
+    const changeIn = (status: Outcome['status']): number =>
+      Number(outcome?.status === status) - Number(this.#outcomes.get(device)?.status === status);
+    this.#failures += changeIn('failed');
+    this.#superseded += changeIn('superseded');
     if (outcome) this.#outcomes.set(device, outcome);
     else this.#outcomes.delete(device);
   }
 
   note(device: string, status: Outcome['status'], details: Partial<Outcome> = {}): void {
     const old = this.outcomes.get(device);
-    if (old?.status === status && details.bytes === undefined) return;
+    if (old?.status === 'superseded' || (old?.status === status && details.bytes === undefined)) return;
     const outcome = { ...(old ?? { bytes: 0, wave: this.record.wave + 1 }), reason: null, ...details, status };
     this.remember(device, outcome);
     this.journal.put(this.#keyOf(device), encodeCbor(outcome));
     this.touch();
     if (status === 'failed') this.haltIfFailing();
+  }
+
+  pause(because: string | null = null): void {
+    this.update({ state: 'paused', pausedBecause: because });
+    this.haltIfFailing();
   }
 
   /** A pause does not stop the count, or resuming would pass over the failures that came during it. */

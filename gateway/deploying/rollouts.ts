@@ -41,6 +41,10 @@ export class Rollouts {
     }
   }
 
+  get lastId(): number {
+    return this.#lastId;
+  }
+
   /** Oldest first. */
   get all(): Rollout[] {
     return [...this.#byId.values()];

@@ -2,7 +2,7 @@ import { follow, readTrustList, type TrustList, trusting } from '../../runtime/b
 import { sameBytes } from '../../runtime/encoding/bytes.ts';
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
-import { sortable } from '../../runtime/store/store.ts';
+import { type Row, sortable } from '../../runtime/store/store.ts';
 import { formatSize, KiB } from '../../runtime/units.ts';
 
 export const TRUST_LISTS = 'trust-list/';
@@ -24,10 +24,13 @@ export class TrustHistory {
     this.current = trusting(rootKey);
   }
 
-  async restore(): Promise<void> {
-    const stored: Uint8Array[] = [];
-    for await (const [, document] of this.journal.scan(TRUST_LISTS)) stored.push(new Uint8Array(document));
-    this.#append(stored);
+  /** @returns whether it is whole. A list that was lost to damage ends it, since each rests on those before. */
+  async restore(): Promise<boolean> {
+    const stored: Row[] = [];
+    for await (const row of this.journal.scan(TRUST_LISTS)) stored.push(row);
+    const unbroken = stored.filter(([key], index) => key === sortable(index + 1));
+    this.#append(unbroken.map(([, document]) => new Uint8Array(document)));
+    return unbroken.length === stored.length;
   }
 
   /** Takes a history that goes on from this one. One that branches off would quietly undo somebody's change. */

@@ -31,7 +31,7 @@ export const awaitedIn = ({ devices }: Progress): DeviceProgress[] =>
 
 /** A wave has passed once all its devices are past probation. */
 export const hasWavePassed = (rollout: Rollout, progress: Progress): boolean =>
-  rollout.outcomes.size > rollout.record.reachedBeforeWave && awaitedIn(progress).length === 0;
+  rollout.reached > rollout.record.reachedBeforeWave && awaitedIn(progress).length === 0;
 
 /** The devices that have gone out of touch during the present wave, if there is a later one for them to hold up. */
 export const stalledOn = (progress: Progress): DeviceProgress[] =>
@@ -39,7 +39,7 @@ export const stalledOn = (progress: Progress): DeviceProgress[] =>
     ? awaitedIn(progress).filter(({ status }) => status === 'silent' || status === 'offline')
     : [];
 
-export const nextWave = ({ record, outcomes }: Rollout): Partial<Rollout['record']> => ({
+export const nextWave = ({ record, reached }: Rollout): Partial<Rollout['record']> => ({
   wave: Math.min(record.wave + 1, record.waves.length),
-  reachedBeforeWave: outcomes.size,
+  reachedBeforeWave: reached,
 });

@@ -1,22 +1,40 @@
 import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { MidgeError } from '../../runtime/errors.ts';
+import { TOKEN_FILE } from '../../runtime/nodejs/api-file.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { makePrivateFolder, undoerOf } from '../../runtime/nodejs/files.ts';
 import { LmdbStore, STORE_FILE } from '../../runtime/nodejs/lmdb-store.ts';
 import { checkFormat } from '../../runtime/store/journal.ts';
 import type { Row, Store } from '../../runtime/store/store.ts';
 import { MiB } from '../../runtime/units.ts';
+import { SESSIONS } from '../access/sign-ins.ts';
 import { openDatabase } from '../cluster/database.ts';
 import { PostgresRows } from '../cluster/postgres-store.ts';
 import { IDENTITY_KEY, PARTITION } from '../identity.ts';
 import type { Contents } from './backup.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-files.ts';
+import { RESTORE_KEY, type RestoreMark } from './restoration.ts';
 import { markAsShared } from './shared-folder.ts';
 
 /* Each of these writes a gateway whole or not at all, and only where there is none. */
 
 const BATCH_BYTES = 4 * MiB;
+
+/**
+ * A backup as it is to be restored: marked as such, and without what may have been ended since and cannot be listed for
+ * the owner, namely browsers' sessions and the owner's own token.
+ * @param isConfirmed the owner says that nothing has changed since it was made
+ */
+export function asRestored({ rows, files }: Contents, isConfirmed: boolean): Contents {
+  async function* marked(): AsyncGenerator<Row> {
+    for await (const row of rows)
+      if (row[0] !== RESTORE_KEY && (isConfirmed || !row[0].startsWith(SESSIONS))) yield row;
+    yield [RESTORE_KEY, encodeCbor({ isConfirmed } satisfies RestoreMark)];
+  }
+  return { rows: marked(), files: files.filter(([path]) => isConfirmed || path !== TOKEN_FILE) };
+}
 
 export async function restoreToFolder({ rows, files }: Contents, folder: string): Promise<void> {
   if (existsSync(folder) && readdirSync(folder).length > 0) {

@@ -6,6 +6,7 @@ import { base64, count, milliseconds, type Route, route } from '../../runtime/no
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
 import type { Gateway } from '../gateway.ts';
 import { parseLabels } from '../labels.ts';
+import { restorationRoutes } from './restoration.ts';
 
 export interface TrustStatus {
   /** The key that devices pin, in base64. */
@@ -16,7 +17,8 @@ export interface TrustStatus {
   readonly behind: readonly string[];
 }
 
-export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway): Route[] {
+export function adminRoutes(gateway: Gateway): Route[] {
+  const { deployer, tokens, audit, fleet, rootKey } = gateway;
   const { trust, errands } = deployer;
   const trustStatus = (isVisible: (node: string) => boolean): TrustStatus => ({
     firstRoot: toBase64(rootKey),
@@ -77,5 +79,7 @@ export function adminRoutes({ deployer, tokens, audit, fleet, rootKey }: Gateway
       { after: v.optional(count()), limit: v.optional(count(10_000), 50) },
       ({ after, limit }) => audit.read(after, limit),
     ),
+
+    ...restorationRoutes(gateway),
   ];
 }

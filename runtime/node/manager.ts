@@ -92,7 +92,8 @@ export class Manager {
     const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
       const result = await carryOut(this.host, this.border, this.services.profile, order);
-      return replyTo(question, this.#address, 'inform', isFromGateway ? undefined : result);
+      const isBare = isFromGateway && orderIn(order).action !== 'report';
+      return replyTo(question, this.#address, 'inform', isBare ? undefined : result);
     } catch (error) {
       return failureReply(question, this.#address, error instanceof MidgeError ? error : this.#interruption(error));
     }

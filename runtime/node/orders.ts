@@ -2,15 +2,18 @@ import { GATEWAY_MANAGER } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
 import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
 import { OCCASIONS } from '../host/shelf.ts';
-import type { Profile } from '../profiles.ts';
+import { linkLimitOf, type Profile } from '../profiles.ts';
 import { useSpace } from '../space/orders.ts';
 import type { Border } from '../travel/border.ts';
 import { remove, sendOff } from '../travel/orders.ts';
+import { KiB } from '../units.ts';
+import { statusToRow } from './status-report.ts';
 
 /* What a node's manager can be asked to do. docs/protocol.md gives each order's arguments. */
 
@@ -32,6 +35,7 @@ export async function carryOut(host: Host, border: Border, profile: Profile, mes
     await host.followTrust(lists);
     return host.trust.number;
   }
+  if (action === 'report') return reportOn(host, profile);
   if (action === 'io') return host.points();
   if (action === 'space') return host.withSpace((space) => useSpace(space, profile, message.sender, args));
   if (typeof name === 'string') {
@@ -43,6 +47,14 @@ export async function carryOut(host: Host, border: Border, profile: Profile, mes
     if (action === 'move' || action === 'recall' || action === 'clone') return sendOff(border, action, name, args);
   }
   throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
+}
+
+/** Every agent and the trust list's number, for a gateway that has lost what it was told. */
+function reportOn(host: Host, profile: Profile): Value {
+  const agents = Object.fromEntries(host.list().map((status) => [status.name, statusToRow(status)]));
+  const report = { agents, trust: host.trust.number };
+  if (encodeCbor(report).length < linkLimitOf(profile) - KiB) return report;
+  throw new MidgeError('too-large', 'this node has more agents than fit in one report.');
 }
 
 async function bundleIn({ bundle, packed, delta }: ValueObject, host: Host, profile: Profile): Promise<Uint8Array> {

@@ -145,7 +145,10 @@ describe('what each device should run', () => {
       const lost = await fleet.deploy(V2, 'a', { config: { level: 'later' } });
       await Object.assign(fleet.gateway, { disk: backup }).reboot();
       await fleet.pass(10 * MINUTE);
-      expect([await fleet.progress(id), await levelOf(fleet)]).toEqual([{ state: 'complete', a: 'done' }, 'later']);
+      expect([await fleet.progress(id), await levelOf(fleet)]).toEqual([
+        { state: 'complete', a: 'superseded' },
+        'later',
+      ]);
       await fleet.gateway.reboot();
       expect(await fleet.deploy(V3, 'a')).toBeGreaterThan(lost);
     });

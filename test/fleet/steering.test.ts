@@ -174,3 +174,24 @@ describe('a read of the store that fails', () => {
     expect([fleet.versions(), await disk.get('gateway', key)]).toEqual([['1.0.0'], expect.any(Uint8Array)]);
   });
 });
+
+test('a gateway that has lost a row of each kind starts, says which trust list is gone, and deploys', async () => {
+  const fleet = await fleetOnV1({ a: '' });
+  for (let lists = 0; lists < 3; lists++) await fleet.trust((list) => ({ ...list, number: list.number + 1 }));
+  const lists = fleet.gateway.up.deployer.trust.documents.map(toBase64);
+  const entries = await fleet.get('audit');
+  const { disk } = fleet.gateway;
+  for (const prefix of ['trust-list/', 'rollout/', 'library/', 'audit/', 'audit-count']) {
+    const [key] = (await disk.range('gateway', '', '', 1e6)).find(([key]) => key.startsWith(prefix));
+    await disk.commit('gateway', await disk.claim('gateway'), [[key, undefined]]);
+  }
+  await fleet.gateway.reboot();
+  await fleet.pass(MINUTE);
+  expect(JSON.stringify(await fleet.get('alerts'))).toContain('trust list 1 has been lost');
+  await fleet.post('trust', { lists });
+  await fleet.deploy(V2, 'a');
+  expect([fleet.versions(), (await fleet.get('audit')).slice(0, entries.length - 1)]).toEqual([
+    ['2.0.0'],
+    entries.slice(1),
+  ]);
+});

@@ -98,7 +98,7 @@ test('the database crashes and comes back; and a backup of it restores to a fold
   await site.say('backup', 'fleet.backup', '--data', 'other');
   await site.refuses(/holds a fleet already/, 'restore', 'fleet.backup', '--store', site.database.url);
   await Promise.all([lead.kill(), other.kill()]);
-  await site.say('restore', 'fleet.backup', '--data', 'restored');
+  await site.say('restore', 'fleet.backup', '--data', 'restored', '--confirm');
   await site.gateway('--data', 'restored', ...site.mqtt);
   await expectNothingLost(fleet, { api: new ApiClient({ data: site.path('restored') }) });
 });

@@ -23,7 +23,7 @@ describe.each(readdirSync('test/fixtures'))('what release %s stored', (release) 
 
   test.each([
     ['data folder', (site) => unpack(site, 'gateway.mdb.gz', '.midge/gateway')],
-    ['backup', (site) => site.say('restore', fixture('gateway.backup'))],
+    ['backup', (site) => site.say('restore', fixture('gateway.backup'), '--confirm')],
   ])("a gateway's %s and its device's folder go on where they left off", async (_, prepare) => {
     const site = new Site();
     await prepare(site);
