@@ -1,22 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { asRestored } from '../../gateway/keeping/restore.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
-import { MemoryStore } from '../../runtime/store/memory-store.ts';
 import { MailSystem } from '../support/links.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
+import { restore } from '../support/restoring.ts';
 
 const [V1, V2, V3] = ['1.0.0', '2.0.0', '3.0.0'].map((version) => release(version));
 const AT_ONCE = { probation: 0 };
-
-/** As `midge restore` does it. */
-async function restore(fleet, backup, isConfirmed = false) {
-  const rows = [];
-  const contents = { rows: await backup.range('gateway', '', '', 1e9), files: [] };
-  for await (const row of asRestored(contents, isConfirmed).rows) rows.push(row);
-  const disk = new MemoryStore();
-  await disk.commit('gateway', await disk.claim('gateway'), rows);
-  await Object.assign(fleet.gateway, { disk }).reboot();
-}
 
 async function confirm(fleet) {
   await fleet.post('restore/confirm');
