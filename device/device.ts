@@ -15,6 +15,7 @@ import type { Confirmation } from '../runtime/node/status-report.ts';
 import { linkLimitOf, type Profile } from '../runtime/profiles.ts';
 import { RELEASE } from '../runtime/release.ts';
 import { TimeMender } from '../runtime/reports/time-mender.ts';
+import { readLosses } from '../runtime/store/damage.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
 import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
@@ -102,6 +103,10 @@ export class Device {
     await device.channel.restore();
     await device.#reporter.restore();
     await device.ui.restore();
+    if (await readLosses(journal)) {
+      device.channel.isRepaired = true;
+      device.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
+    }
     return device;
   }
 
@@ -133,6 +138,7 @@ export class Device {
       (receiverNode) => receiverNode !== identity.name,
       (sender) => node.border.isFrozen(sender),
     );
+    node.services.time.onStep((step) => this.#expiry.followStep(step));
     this.#timeMender = new TimeMender(node.services.time, this.channel.outbox, (report, observedAt) =>
       this.ui.typedTimeOf(report, observedAt),
     );
@@ -165,6 +171,7 @@ export class Device {
         numbering: channel.outbox.numbering(),
         secret: this.identity.isEnrolled ? undefined : this.identity.secret,
         name: this.identity.isEnrolled ? undefined : this.identity.name,
+        isRepaired: channel.isRepaired,
       }),
     };
     const { transports, mail } = await options.openLinks(this.identity, own);
@@ -228,6 +235,7 @@ export class Device {
   #onRefused(refusal: Refusal): void {
     this.refusal = refusal;
     this.ui.setRefusal(refusal);
+    if (refusal === 'removed') this.node.border.expelVisitors();
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
     else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
   }

@@ -25,9 +25,9 @@ export class Reporter {
     }
   }
 
-  /** One end has been restored from a backup, so what the gateway knows is anybody's guess. */
+  /** One end has been restored from a backup or repaired, so what the gateway knows is anybody's guess. */
   reportAll(notice: string): void {
-    for (const name of this.#told.keys()) {
+    for (const name of new Set([...this.#told.keys(), ...this.node.host.list().map(({ name }) => name)])) {
       this.#told.set(name, '');
       this.#note(name);
     }

@@ -99,6 +99,8 @@ export class Uplink {
     }
     const answer = packet[0] === PacketType.welcome ? dialer.readWelcome(packet) : undefined;
     if (answer) this.#begin(dialer, path, answer);
+    // It takes no message, which may be overdue, until a new welcome has told it the time.
+    else if (this.time.mayBeBehind) dialer.dial();
     else if (!isData(packet) || !this.#current?.session.receive(packet)) this.channel.counts.dropped++;
   }
 

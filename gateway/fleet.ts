@@ -13,10 +13,11 @@ import type { Node } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
 import { ReadAhead } from '../runtime/store/read-ahead.ts';
 import { isStep } from '../runtime/travel/steps.ts';
+import { formatDuration } from '../runtime/units.ts';
 import { Invites } from './invites.ts';
 import { checkCount } from './labels.ts';
 import { Member, type MemberEvents, type MemberRecord } from './member.ts';
-import { watchOwnAgents } from './trouble-alerts.ts';
+import { watchGateway } from './trouble-alerts.ts';
 
 export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
   onRemoving(member: Member): void;
@@ -56,7 +57,11 @@ export class Fleet {
   ) {
     this.invites = new Invites(node.services);
     this.#memberEvents = { ...events, forward: (parcel, from) => this.#forward(parcel, from) };
-    watchOwnAgents(node);
+    watchGateway(node);
+    node.services.time.onStep((step) => {
+      node.notice(`the clock has been put ${step > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(step))}.`);
+      for (const member of this.members) member.followStep(step);
+    });
   }
 
   async restore(): Promise<void> {

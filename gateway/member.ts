@@ -193,6 +193,11 @@ export class Member implements NodeTarget {
     this.correspondence?.wake();
   }
 
+  /** The gateway's clock has been set. */
+  followStep(step: number): void {
+    this.#expiry.followStep(step);
+  }
+
   relabel(labels: Labels): void {
     this.update({ labels });
     this.events.onChange(this);

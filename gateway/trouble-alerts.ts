@@ -26,8 +26,9 @@ export function alertIfWorse(node: Node, place: string, before: AgentStatus | un
   else if (now.failing && !before?.failing) alertAbout(node, place, `${agent} keeps failing: ${now.failing}`);
 }
 
-/** The gateway's own agents send no reports. */
-export function watchOwnAgents(node: Node): void {
+/** The gateway sends itself no pings and no reports. */
+export function watchGateway(node: Node): void {
+  node.troubles.onChange = (begun) => begun && alertAbout(node, GATEWAY, `${GATEWAY}: ${begun}`);
   const troubled = new Map(node.host.list().flatMap((status) => (status.failing ? [[status.name, status]] : [])));
   node.host.onStatus((status) => {
     if (!isLasting(status)) return;

@@ -6,6 +6,8 @@ export interface Clock {
   wall(): number;
   /** Milliseconds that only ever go up. */
   monotonic(): number;
+  /** Goes up by the time for which the machine has been suspended, where `monotonic` leaves that out. */
+  slept?(): number;
   after(milliseconds: number, run: () => void): Cancel;
   /** Runs once the I/O that is ready now has been handled. */
   soon(run: () => void): void;

@@ -1,9 +1,9 @@
-import type { Clock } from '../../runtime/clock.ts';
+import type { Cancel, Clock } from '../../runtime/clock.ts';
 import type { Conduit } from '../../runtime/link/channel.ts';
 import type { Hello } from '../../runtime/link/greetings.ts';
 import type { Numbering } from '../../runtime/link/outbox.ts';
 import { NUDGE, type PacketCipher } from '../../runtime/link/packet.ts';
-import { Session } from '../../runtime/link/session.ts';
+import { PATIENCE, Session } from '../../runtime/link/session.ts';
 import type { Path } from '../../runtime/link/transport.ts';
 
 /** The fleet's answer to a hello. */
@@ -52,6 +52,7 @@ export interface CallEvents {
 
 /** Packets that may come while the device is still being taken over. Any more are sent again. */
 const MOST_EARLY = 16;
+const NUDGE_EVERY = 1000;
 
 /** A device that has proved itself on a path. Its session begins once this gateway owns the device. */
 export class Call implements Presence {
@@ -60,6 +61,8 @@ export class Call implements Presence {
   session: Session | undefined;
   readonly #early: Uint8Array[];
   readonly #provedAt: number;
+  /** Set once it only waits for the device to call again. */
+  #cancelRenewal: Cancel | undefined;
 
   constructor(
     readonly offer: Offer,
@@ -84,6 +87,7 @@ export class Call implements Presence {
   }
 
   begin(conduit: Conduit): void {
+    if (this.#cancelRenewal) return;
     const { path, cipher, hello } = this.offer;
     const events = { now: this.events.now, onGone: () => this.end('lost') };
     this.conduit = conduit;
@@ -93,6 +97,7 @@ export class Call implements Presence {
 
   /** @returns whether the packet belongs to this call */
   receive(packet: Uint8Array): boolean {
+    if (this.#cancelRenewal) return false;
     if (this.session) return this.session.receive(packet);
     const plaintext = this.offer.cipher.open(packet);
     if (typeof plaintext !== 'string' && this.#early.length < MOST_EARLY) this.#early.push(plaintext);
@@ -108,9 +113,24 @@ export class Call implements Presence {
     this.offer.path.send(NUDGE);
   }
 
+  /** Ends the session and asks for another. The device counts as online unless it fails to call. */
+  renew(): void {
+    const { path } = this.offer;
+    const giveUpAt = this.clock.monotonic() + PATIENCE + 4 * path.slack;
+    const ask = (): void => {
+      this.#cancelRenewal = this.clock.after(NUDGE_EVERY + path.slack, ask);
+      if (this.clock.monotonic() > giveUpAt) this.end('lost');
+      else if (path.isIdle) this.nudge();
+    };
+    this.session?.close();
+    this.#cancelRenewal?.();
+    ask();
+  }
+
   end(cause: Ending): void {
     if (this.isOver) return;
     this.isOver = true;
+    this.#cancelRenewal?.();
     this.session?.close();
     this.events.onEnd(this, cause);
     // If it is there after all, this brings it back without a wait for its next heartbeat.

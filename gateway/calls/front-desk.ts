@@ -45,6 +45,7 @@ export class FrontDesk implements Reception {
       if (isLatest) {
         // First, since a copy explains any break in the numbering.
         member.health.noteBoot(hello.run);
+        member.channel.isRepaired = hello.isRepaired ?? false;
         member.channel.resume(hello.numbering);
       }
       done(isLatest ? member : undefined);
@@ -64,7 +65,11 @@ export class FrontDesk implements Reception {
   }
 
   now(): number {
-    return this.node.services.time.now();
+    return this.node.services.time.deadlineNow();
+  }
+
+  onClockStep(listener: () => void): void {
+    this.node.services.time.onStep(listener);
   }
 
   notice(text: string): void {

@@ -24,6 +24,11 @@ export class Offers {
     this.#byDevice.delete(device);
   }
 
+  clear(): void {
+    this.#byPath.clear();
+    this.#byDevice.clear();
+  }
+
   #remove(offer: Offer): void {
     const offers = this.#byPath.get(offer.path.id);
     offers?.delete(offer);

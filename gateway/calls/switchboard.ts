@@ -24,6 +24,8 @@ export interface Reception extends CallEvents {
   /** Begins the call once this gateway owns its device, or ends it. */
   connect(call: Call): void;
   notice(text: string): void;
+  /** Calls back whenever `now` has jumped. */
+  onClockStep(listener: () => void): void;
 }
 
 export type SwitchboardMachine = Pick<LinkedMachine, 'clock' | 'keyPairFrom' | 'randomBytes'>;
@@ -56,6 +58,11 @@ export class Switchboard implements TransportEvents {
       (path, packet) => this.#isClosed || this.#answerHello(path, packet),
       (path) => this.#countDropped(path),
     );
+    // A device learns the time from its welcome, so no message crosses either way until it has had another.
+    reception.onClockStep(() => {
+      this.#offers.clear();
+      for (const call of this.#byPath.values()) call.renew();
+    });
   }
 
   packet(path: Path, packet: Uint8Array): void {

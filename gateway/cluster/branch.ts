@@ -1,5 +1,6 @@
 import { Alarm } from '../../runtime/clock.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
+import { messageOf } from '../../runtime/errors.ts';
 import type { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Hello, helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
@@ -9,6 +10,7 @@ import { keepLatest } from '../keep-latest.ts';
 import { BranchLine, unsavedAssemblies } from './branch-line.ts';
 import { NoteReader } from './note-reader.ts';
 import { type CallNote, type Grant, type RelayStore, TO_BRANCH, type ToBranch } from './relay.ts';
+import { LEASE_MILLISECONDS } from './roll.ts';
 import { Rounds } from './rounds.ts';
 import { Spool } from './spool.ts';
 
@@ -51,10 +53,16 @@ export class Branch implements Reception {
   readonly #numbers = new WeakMap<Call, number>();
   /** Large messages that were cut short by the end of a call, so that they can resume. */
   readonly #assemblies = new Map<string, Assemblies>();
-  readonly #rounds = new Rounds(() => this.#collect());
+  readonly #rounds = new Rounds(
+    () => this.#collect(),
+    (error) => this.notice(`cannot take in what the lead has stored: ${messageOf(error)}`),
+  );
   readonly #notes: NoteReader<ToBranch>;
   readonly #traffic: Alarm;
   #count = 0;
+  /** What the lead said after a step of its clock, which its lease takes a moment to show. */
+  #leadsClock: { readonly time: number; readonly heardAt: number } | undefined;
+  #onClockStep: () => void = () => undefined;
 
   constructor(
     private readonly machine: SwitchboardMachine,
@@ -99,7 +107,13 @@ export class Branch implements Reception {
   }
 
   now(): number {
-    return Math.round(this.options.now());
+    const told = this.#leadsClock;
+    const since = told ? this.machine.clock.monotonic() - told.heardAt : Number.POSITIVE_INFINITY;
+    return Math.round(told && since < LEASE_MILLISECONDS ? told.time + since : this.options.now());
+  }
+
+  onClockStep(listener: () => void): void {
+    this.#onClockStep = listener;
   }
 
   readonly notice = (text: string): void => this.options.notice(text);
@@ -132,7 +146,10 @@ export class Branch implements Reception {
 
   #hear(note: ToBranch): void {
     if (note.kind === 'roll-call') this.#answerRollCall();
-    else if (note.kind === 'verdict') {
+    else if (note.kind === 'clock') {
+      this.#leadsClock = { time: note.time, heardAt: this.machine.clock.monotonic() };
+      this.#onClockStep();
+    } else if (note.kind === 'verdict') {
       this.#questions.get(note.question)?.answer(note.verdict);
       this.#questions.delete(note.question);
     } else this.#hearOfCall(note);

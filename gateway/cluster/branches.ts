@@ -1,5 +1,6 @@
 import { unpack } from '../../runtime/acl/cbor-form.ts';
 import { sleep } from '../../runtime/clock.ts';
+import { messageOf } from '../../runtime/errors.ts';
 import { RETRY_WHEN_HELD_UP } from '../../runtime/link/unpacker.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import type { Row } from '../../runtime/store/store.ts';
@@ -29,7 +30,10 @@ export class Branches {
   ring: (branch: string) => void = () => undefined;
   readonly owners: Owners;
   readonly #contacts = new Map<string, BranchContact>();
-  readonly #rounds = new Rounds(() => this.#collect());
+  readonly #rounds = new Rounds(
+    () => this.#collect(),
+    (error) => this.node.notice(`cannot take in what the other gateways have stored: ${messageOf(error)}`),
+  );
   readonly #notes: NoteReader<ToLead>;
   #contactCount = 0;
   #hasLeftovers = false;
@@ -42,6 +46,10 @@ export class Branches {
   ) {
     this.#notes = new NoteReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
+    const { time } = node.services;
+    time.onStep(() => {
+      for (const contact of this.#contacts.values()) contact.tell({ kind: 'clock', time: time.now() });
+    });
   }
 
   async restore(): Promise<void> {
@@ -65,6 +73,8 @@ export class Branches {
   /** Takes note of which gateways are there. The devices of any that has gone are offline until they call another. */
   muster(colleagues: readonly Colleague[]): void {
     if (this.#isClosed) return;
+    // Branches go by this gateway's clock as the leases show it, and would follow a step unannounced.
+    this.node.services.time.review();
     for (const contact of this.#contacts.values()) {
       if (colleagues.some(({ id }) => id === contact.id)) continue;
       this.#contacts.delete(contact.id);

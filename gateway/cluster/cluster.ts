@@ -66,6 +66,9 @@ class ClusterMember {
   #leadership: Leadership | undefined;
   /** The lead's is the first. */
   #leases: readonly Lease[] = [];
+  /** Between this machine's two clocks, when its own skew was measured. A step since then must not count. */
+  #clockOffset = Date.now() - performance.now();
+  #needsSecrets = false;
   #isReady = false;
 
   constructor(
@@ -83,7 +86,8 @@ class ClusterMember {
         else if (reader === NEW_SECRETS) this.#takeNewSecrets();
       }),
     );
-    const now = (): number => Date.now() + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
+    const now = (): number =>
+      performance.now() + this.#clockOffset + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
     const machine = { clock: systemClock, keyPairFrom, randomBytes };
     this.#branch = new Branch(machine, { id, own, store: this.#relay, now, notice: options.notice });
     this.#shares = new Shares(id, options.notice);
@@ -108,8 +112,17 @@ class ClusterMember {
       }),
     );
     const brokers = brokersIn(options.links).sort().join(' and ');
-    const renew = async (): Promise<Lease[]> =>
-      this.roll.answer(await this.#relay.listen(), { url: advertised, brokers, connected: this.#shares.connected });
+    const renew = async (): Promise<Lease[]> => {
+      const connection = await this.#relay.listen();
+      const offset = Date.now() - performance.now();
+      const leases = await this.roll.answer(connection, {
+        url: advertised,
+        brokers,
+        connected: this.#shares.connected,
+      });
+      this.#clockOffset = offset;
+      return leases;
+    };
     const reconnect = (): void => {
       this.#relay.close();
       this.pool.dropConnections();
@@ -160,6 +173,7 @@ class ClusterMember {
     this.#shares.review(leases);
     this.#branch.review();
     this.#front.review();
+    if (this.#needsSecrets) void this.#fetchSecrets();
   }
 
   async #startLead(behind: OwnAddresses, onFenced: () => void): Promise<GatewayServer> {
@@ -170,7 +184,14 @@ class ClusterMember {
   /** A lead reads the owner's token as it starts, which it does again at the next heartbeat. */
   #takeNewSecrets(): void {
     void this.#leadership?.close();
-    void inTime(fetchSecrets(this.pool, this.options.data));
+    void this.#fetchSecrets();
+  }
+
+  /** If it fails, the next heartbeat tries again. */
+  async #fetchSecrets(): Promise<void> {
+    this.#needsSecrets = false;
+    const isDone = await inTime(fetchSecrets(this.pool, this.options.data).then(() => true));
+    this.#needsSecrets ||= !isDone;
   }
 
   #onLeading(server: GatewayServer): void {

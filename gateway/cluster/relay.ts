@@ -75,6 +75,8 @@ export interface Grant {
 export type ToBranch =
   /** The lead knows none of the branch's calls: one of the two is new, or has been away. */
   | { readonly kind: 'roll-call' }
+  /** The lead's clock has been set, and says this now. */
+  | { readonly kind: 'clock'; readonly time: number }
   | { readonly kind: 'verdict'; readonly question: number; readonly verdict: Admission | Refusal }
   | ({ readonly kind: 'grant'; readonly call: number } & Grant)
   /** Records of whole messages from the outbox, as a packet would hold them. */

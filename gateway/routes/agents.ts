@@ -2,38 +2,20 @@ import * as v from 'valibot';
 import { addressOf, addressOn, checkName } from '../../runtime/acl/address.ts';
 import { isObject } from '../../runtime/encoding/value.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import { LOG_LEVELS } from '../../runtime/host/log-book.ts';
 import { OCCASIONS } from '../../runtime/host/shelf.ts';
-import { type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
+import { type Call, milliseconds, type Route, route } from '../../runtime/node/api.ts';
 import { checkReaches } from '../../runtime/node/caller.ts';
 import { draftFromJson, expiring, type Receipt } from '../../runtime/node/operator.ts';
 import { command, SENDING } from '../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { giveOrder, type Order, type Outcome } from '../orders.ts';
-import { nameOn } from '../travel/ports.ts';
-import { pursue, recorded } from '../travel/pursuit.ts';
+import { pursue } from '../travel/pursuit.ts';
+import { logRoutes } from './logs.ts';
 import { noDevices, select } from './selecting.ts';
 
 export type DeviceReceipt = Receipt & { readonly device: string };
 
-/** Longer than a device holds a question about its log. */
-const LOG_WAIT = 90_000;
 const AGENT = { node: v.string(), name: v.string(), wait: v.optional(milliseconds, 30_000) };
-
-/** It comes from a device, so its shape is checked before it is worked on. */
-const LogPage = v.object({
-  hasMore: v.boolean(),
-  lines: v.array(
-    v.object({
-      number: v.number(),
-      time: v.number(),
-      agent: v.string(),
-      bundle: v.string(),
-      level: v.picklist(LOG_LEVELS),
-      text: v.string(),
-    }),
-  ),
-});
 
 const SLOW_QUESTION = { isQuestion: true, mayGoByMail: true };
 
@@ -52,7 +34,13 @@ export function agentRoutes(gateway: Gateway): Route[] {
   const change = (action: 'start' | 'stop'): Route =>
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */
     route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
-      about(node, name, wait, call, () => recorded(gateway, call, action, addressOn(node, name))),
+      about(node, name, wait, call, () => {
+        const [address, fresh] = [addressOn(node, name), gateway.node.desk.newId()];
+        const id = call.idFor?.(address, fresh) ?? fresh;
+        call.record(action, address, id);
+        // It is in the lane of installs, so that it overtakes none.
+        return { id, action, args: {}, priority: 'bulk' };
+      }),
     );
 
   return [
@@ -86,32 +74,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
         })),
     ),
 
-    /** Asks a node for a page of its log, or of one agent's. */
-    route(
-      'GET',
-      '/v1/nodes/:node/logs',
-      'read',
-      {
-        node: v.string(),
-        name: v.optional(v.string()),
-        after: v.optional(count(), 0),
-        follow: v.optional(v.literal('true')),
-      },
-      async ({ node: home, name: agent, after, follow }, { caller, signal }) => {
-        checkReaches(caller, home);
-        const address = agent === undefined || agent.includes('@') ? undefined : addressOf(agent, home);
-        const node = address ? gateway.travel.register.placeOf(address) : home;
-        const args = { name: address ? nameOn(node, address) : agent, after, wait: follow && true };
-        const { result } = await giveOrder(
-          gateway,
-          { node, action: 'logs', args, isQuestion: true },
-          { wait: LOG_WAIT, signal },
-        );
-        const page = v.safeParse(LogPage, result);
-        if (!page.success) throw new MidgeError('bad-input', `${node} sent something that is not a log.`);
-        return { ...page.output, lines: await gateway.deployer.library.withSourceLines(page.output.lines) };
-      },
-    ),
+    ...logRoutes(gateway),
 
     /** Sends a message to the agent of one name on each of some devices. */
     route(

@@ -30,6 +30,10 @@ export class ContactList {
     return this.#entries.lastIndexOf(entry) >= 0;
   }
 
+  hasStartingWith(prefix: string): boolean {
+    return this.#entries.findLastIndex((entry) => entry.startsWith(prefix)) >= 0;
+  }
+
   /** Rows must come in order. */
   restore(number: string, bytes: Uint8Array): void {
     if (this.#entries.length === 0) this.#first = fromSortable(number);

@@ -38,6 +38,11 @@ export function isAwaitedReply({ awaited }: Agent, message: Message): boolean {
   );
 }
 
+/** Whether a node says that a message was not delivered, to a peer that the agent has lately written to in any thread. */
+export function isBounce({ awaited }: Agent, { performative, params, sender }: Message): boolean {
+  return performative === 'failure' && params?.delivery !== undefined && !!awaited?.hasStartingWith(`${sender} `);
+}
+
 export function rememberWriter(agent: Agent, message: Message, journal: Journal): void {
   remember(agent, 'writers', message.sender, journal);
   if (message.replyTo) for (const address of message.replyTo) remember(agent, 'writers', address, journal);

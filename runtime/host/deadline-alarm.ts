@@ -24,7 +24,7 @@ export class DeadlineAlarm {
     const { time } = this.services;
     if (deadline >= this.#earliest || !time.isKnown) return;
     this.#earliest = deadline;
-    this.#alarm.set(Math.max(LEAST_GAP, deadline + 1 - time.now()));
+    this.#alarm.set(Math.max(LEAST_GAP, deadline + 1 - time.deadlineNow()));
   }
 
   clear(): void {

@@ -3,8 +3,8 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import { giveWay } from '../clock.ts';
-import { decodeStored } from '../encoding/cbor.ts';
-import { type Value, withoutUndefined } from '../encoding/value.ts';
+import { decodeState } from '../encoding/state.ts';
+import { withoutUndefined } from '../encoding/value.ts';
 import { MidgeError, quote, suggest } from '../errors.ts';
 import type { PointStatus } from '../io/drivers.ts';
 import type { Forms } from '../sdk/forms.ts';
@@ -182,7 +182,7 @@ export class Host {
       this.#works.dormitory.fetch(agent);
       const { app, snapshot, state } = agent;
       const details = detailsOf(agent, app && snapshot ? await this.services.engine.measure(app.program, snapshot) : 0);
-      return state && state.length <= stateLimit ? { ...details, state: decodeStored<Value>(state) } : details;
+      return state && state.length <= stateLimit ? { ...details, state: decodeState(state) } : details;
     });
   }
 
@@ -236,7 +236,8 @@ export class Host {
   }
 
   hasMailFromOthers(name: string): boolean {
-    return (this.#find(name).mailbox?.fromOthers.count ?? 0) > 0;
+    const { mailbox } = this.#find(name);
+    return mailbox !== undefined && mailbox.count > mailbox.fromSelf.count;
   }
 
   /** Whether somebody awaits a handler that will go on by itself, once some time has passed. */
@@ -272,6 +273,7 @@ export class Host {
     this.#isClosed = true;
     this.#works.scheduler.close();
     this.#works.failingAgents.close();
+    this.#works.retries.close();
     this.#listeners.clear();
     return this.#works.scheduler.exclusively(async () => {
       for (const agent of this.#works.agents.values())
@@ -282,8 +284,18 @@ export class Host {
   /** A version on probation that no longer comes up has failed. One whose key is revoked stays stopped. */
   async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
     const error = await this.#works.lifecycle.start(agent, reason);
+    if (error?.code === 'storage' && agent.problem) return this.#startLater(agent);
     if (!error || !agent.deployment.probation || error.code === 'untrusted') return;
     await this.#works.probations.fail(agent, `it did not start: ${error.message}`);
+  }
+
+  /** The store may be readable again by then. */
+  #startLater(agent: Agent): void {
+    const { problem, deployment } = agent;
+    this.#works.retries.later(`the start of ${agent.name}`, async () => {
+      const isAsLeft = agent.phase === 'stopped' && agent.problem === problem && agent.deployment === deployment;
+      if (isAsLeft) await this.#start(agent, 'boot');
+    });
   }
 
   /** Lets turns, links and the disk have a go. */

@@ -1,5 +1,5 @@
 import { sameBytes } from '../encoding/bytes.ts';
-import { encodeCbor } from '../encoding/cbor.ts';
+import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
@@ -111,7 +111,7 @@ export class Ledger {
   #saveHeap(agent: Agent, snapshot: Snapshot | undefined, state: Value | undefined): boolean {
     const { dormitory, services } = this.parts;
     dormitory.fetch(agent);
-    const encoded = state === undefined ? undefined : encodeCbor(state);
+    const encoded = state === undefined ? undefined : encodeState(state);
     const changed = encoded && !(agent.state && sameBytes(agent.state, encoded)) ? new Uint8Array(encoded) : undefined;
     if (changed) services.journal.put(`state/${agent.name}`, changed);
     dormitory.keep(agent, snapshot, changed ?? agent.state);

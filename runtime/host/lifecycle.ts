@@ -1,6 +1,7 @@
 import { encodeCbor } from '../encoding/cbor.ts';
+import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
+import { MidgeError, messageOf } from '../errors.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
 import type { Agent, Phase } from './agent.ts';
 import type { App, Apps } from './apps.ts';
@@ -41,6 +42,10 @@ export interface RehearsedStop {
   abandon(): void;
 }
 
+function asUnread(error: unknown): never {
+  throw error instanceof MidgeError ? error : new MidgeError('storage', `cannot read its bundle: ${messageOf(error)}`);
+}
+
 /** Takes agents through their lives. Only one of these methods may be under way at a time, and no batch of turns. */
 export class Lifecycle {
   constructor(
@@ -58,7 +63,7 @@ export class Lifecycle {
   async start(agent: Agent, reason: 'boot' | 'start'): Promise<MidgeError | undefined> {
     if (agent.deployment.stopped) this.amend(agent, { stopped: false });
     try {
-      const app = this.apps.asRunBy(agent.name, await this.apps.loadStored(agent.deployment.bundle));
+      const app = this.apps.asRunBy(agent.name, await this.apps.loadStored(agent.deployment.bundle).catch(asUnread));
       this.parts.outputs.checkFree(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
@@ -116,7 +121,7 @@ export class Lifecycle {
       if (deployment.stopped) this.#stayDown(agent, rehearsal);
       else this.#comeUp(agent, app, rehearsal);
     };
-    return { replacedState: leaving?.state === undefined ? agent.state : encodeCbor(leaving.state), enter };
+    return { replacedState: leaving?.state === undefined ? agent.state : encodeState(leaving.state), enter };
   }
 
   /** Runs its last hooks. `conclude` must follow at once. */

@@ -4,11 +4,12 @@ import { type Failure, failureReply, isComplaint, type Question } from '../acl/r
 import { fromSortable, sortable } from '../store/store.ts';
 import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
-import { isAwaitedReply, mayStartConversation, rememberWriter } from './contacts.ts';
+import { isAwaitedReply, isBounce, mayStartConversation, rememberWriter } from './contacts.ts';
 import { type Letter, letterOf, Mailbox } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
 import { sendBack } from './post.ts';
 import type { Services } from './services.ts';
+import { afterStep } from './time.ts';
 
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
 const MAX_FAILURE_TEXT = 600;
@@ -17,11 +18,13 @@ const MAX_FAILURE_TEXT = 600;
 export class MailRoom {
   storedBytes = 0;
   #lastNumber = 0;
+  #lastOfEarlierBoot = 0;
 
   constructor(private readonly services: Services) {}
 
   restore(agent: Agent, number: string, bytes: Uint8Array): void {
     this.#lastNumber = Math.max(this.#lastNumber, fromSortable(number));
+    this.#lastOfEarlierBoot = this.#lastNumber;
     this.#add(agent, letterOf(`mail/${agent.name}/${number}`, unpack(bytes)));
   }
 
@@ -30,19 +33,24 @@ export class MailRoom {
     const { profile } = this.services;
     const accept = agent.deployment.accept;
     if (noticeIn(message)) return undefined;
-    if (!isAwaited && !mayStartConversation(agent, accept, message.sender) && !isAwaitedReply(agent, message)) {
+    if (
+      !isAwaited &&
+      !mayStartConversation(agent, accept, message.sender) &&
+      !isAwaitedReply(agent, message) &&
+      !isBounce(agent, message)
+    ) {
       return { code: 'denied', message: `${agent.address} does not accept messages from ${message.sender}.` };
     }
     if (bytes.length > profile.message) {
       return { code: 'too-large', message: `${agent.address} takes messages of up to ${formatSize(profile.message)}.` };
     }
-    // A failure cannot itself be refused to anybody, so it gets more room.
-    const allowance = isAwaited || isComplaint(message) ? 2 : 1;
+    const allowance = isAwaited ? 2 : 1;
     const { count = 0, bytes: held = 0 } = agent.mailbox?.tallyFor(message) ?? {};
-    if (count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance) {
-      return { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` };
-    }
-    return undefined;
+    // All that an agent can have waiting in its outbox may come back at once, each failure longer than its message.
+    const isFull = isComplaint(message)
+      ? held + bytes.length > 2 * profile.outbox
+      : count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance;
+    return isFull ? { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` } : undefined;
   }
 
   accept(agent: Agent, parcel: Parcel): void {
@@ -55,10 +63,24 @@ export class MailRoom {
   }
 
   consume(agent: Agent, letter: Letter): void {
-    this.services.journal.retract(letter.key);
+    if (letter.isRewritten) this.services.journal.delete(letter.key);
+    else this.services.journal.retract(letter.key);
     this.storedBytes -= letter.size;
     agent.mailbox?.remove(letter);
     if (agent.mailbox?.count === 0) agent.mailbox = undefined;
+  }
+
+  /** The gateway's clock has been set. */
+  followStep({ mailbox }: Agent, step: number): void {
+    mailbox?.changeDeadlines((letter) => {
+      const number = fromSortable(letter.key.slice(letter.key.lastIndexOf('/') + 1));
+      const message = afterStep(letter.message, step, number > this.#lastOfEarlierBoot);
+      if (!message) return false;
+      letter.message = message;
+      letter.isRewritten = true;
+      this.services.journal.put(letter.key, pack(message).bytes);
+      return true;
+    });
   }
 
   /** Tells a sender that its message was not handled. */

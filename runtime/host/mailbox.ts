@@ -1,13 +1,15 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
+import { isComplaint } from '../acl/replies.ts';
 import { Queue } from '../queue.ts';
-import type { NodeTime } from './time.ts';
 
 export interface Letter {
   /** Where it is stored. */
   readonly key: string;
-  readonly message: Message;
+  message: Message;
   readonly size: number;
+  /** Its row has been written more than once. */
+  isRewritten?: true;
 }
 
 export type Tally = { count: number; bytes: number };
@@ -22,6 +24,8 @@ export class Mailbox {
   /** Counted apart, so that an agent that floods itself can still be reached. */
   readonly fromSelf: Tally = { count: 0, bytes: 0 };
   readonly fromOthers: Tally = { count: 0, bytes: 0 };
+  /** Counted apart too, so that failures neither shut other mail out nor are shut out by it. */
+  readonly complaints: Tally = { count: 0, bytes: 0 };
   /** No letter's deadline is earlier than this. */
   earliestDeadline = Number.POSITIVE_INFINITY;
   readonly #lanes: (Queue<Letter> | undefined)[] = PRIORITIES.map(() => undefined);
@@ -29,11 +33,12 @@ export class Mailbox {
   constructor(private readonly owner: string) {}
 
   get count(): number {
-    return this.fromSelf.count + this.fromOthers.count;
+    return this.fromSelf.count + this.fromOthers.count + this.complaints.count;
   }
 
-  tallyFor({ sender }: Message): Tally {
-    return sender === this.owner ? this.fromSelf : this.fromOthers;
+  tallyFor(message: Message): Tally {
+    if (isComplaint(message)) return this.complaints;
+    return message.sender === this.owner ? this.fromSelf : this.fromOthers;
   }
 
   get hasUrgent(): boolean {
@@ -44,9 +49,7 @@ export class Mailbox {
     const lane = laneOf(letter.message);
     this.#lanes[lane] ??= new Queue();
     this.#lanes[lane].push(letter);
-    const tally = this.tallyFor(letter.message);
-    tally.count++;
-    tally.bytes += letter.size;
+    this.#count(letter, 1);
     this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
   }
 
@@ -59,10 +62,10 @@ export class Mailbox {
     return undefined;
   }
 
-  mendDeadlines(time: NodeTime): void {
+  /** @param change says whether it has changed the letter's deadline */
+  changeDeadlines(change: (letter: Letter) => boolean): void {
     for (const letter of this.#lanes.flatMap((lane) => [...(lane ?? [])]))
-      if (time.mendDeadline(letter.message))
-        this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
+      if (change(letter)) this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
   }
 
   /** Brings the letters whose deadline has passed to the front of their priorities, and gives them in that order. */
@@ -85,8 +88,12 @@ export class Mailbox {
   /** The letter must be the oldest of its priority. */
   remove(letter: Letter): void {
     this.#lanes[laneOf(letter.message)]?.shift();
-    const tally = this.tallyFor(letter.message);
-    tally.count--;
-    tally.bytes -= letter.size;
+    this.#count(letter, -1);
+  }
+
+  #count({ message, size }: Letter, sign: 1 | -1): void {
+    const tally = this.tallyFor(message);
+    tally.count += sign;
+    tally.bytes += sign * size;
   }
 }

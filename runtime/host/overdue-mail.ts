@@ -18,7 +18,11 @@ export class OverdueMail {
     const sweep = (): void => betweenTurns(() => this.#sweep());
     this.#alarm = new DeadlineAlarm(parts.services, sweep);
     time.onShift(() => {
-      for (const { mailbox } of this.#watched) mailbox?.mendDeadlines(time);
+      for (const { mailbox } of this.#watched) mailbox?.changeDeadlines(({ message }) => time.mendDeadline(message));
+      sweep();
+    });
+    time.onStep((step) => {
+      for (const agent of this.#watched) parts.mail.followStep(agent, step);
       sweep();
     });
   }
@@ -38,7 +42,7 @@ export class OverdueMail {
 
   #sweep(): void {
     const { mail, services } = this.parts;
-    const now = services.time.now();
+    const now = services.time.deadlineNow();
     const agents = [...this.#watched];
     this.#watched.clear();
     this.#alarm.clear();

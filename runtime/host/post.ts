@@ -8,9 +8,12 @@ export interface Post {
   send(parcel: Parcel): void;
   /** How many bytes this sender has that have not left the node yet. */
   backlog(sender?: string): number;
+  /** Takes a `failure` or `not-understood` that `receiver` will not get. */
+  deadLetter?(message: Message, receiver: string, why: Failure): void;
 }
 
-/** Tells a sender that its message was not handled by `receiver`, unless that could go on for ever. */
-export function sendBack(post: Pick<Post, 'send'>, message: Message, receiver: string, failure: Failure): void {
-  if (!isComplaint(message)) post.send(pack(bounce(message, receiver, failure)));
+/** Tells a sender that its message was not handled by `receiver`. With a complaint that could go on for ever. */
+export function sendBack(post: Omit<Post, 'backlog'>, message: Message, receiver: string, failure: Failure): void {
+  if (isComplaint(message)) post.deadLetter?.(message, receiver, failure);
+  else post.send(pack(bounce(message, receiver, failure)));
 }

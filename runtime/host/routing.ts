@@ -39,7 +39,7 @@ export function lapseOf(services: Pick<Services, 'node' | 'time'>, message: Mess
       message: `${services.node} has not learnt the time, so it cannot check the deadline. Send it with none (--expires never).`,
     };
   }
-  return services.time.now() > Date.parse(replyBy) ? expired(message) : undefined;
+  return services.time.deadlineNow() > Date.parse(replyBy) ? expired(message) : undefined;
 }
 
 export const expired = ({ replyBy }: Message): Failure => ({

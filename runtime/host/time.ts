@@ -1,8 +1,6 @@
 import type { Message } from '../acl/message.ts';
 import type { Clock } from '../clock.ts';
-
-/** Smaller corrections are not worth moving timers for. */
-const NOTICEABLE_SHIFT = 1000;
+import { ClockWatch, NOTICEABLE_SHIFT } from './clock-watch.ts';
 
 /**
  * The date, as a node tells it to its agents. A device may boot in 1970, so it learns the gateway's time and carries
@@ -13,18 +11,29 @@ export class NodeTime {
   #isLearnt = false;
   /** What the node's guess was out by, when it first learnt the time. */
   #guessError = 0;
+  #isReviewDue = false;
+  readonly #ownClock: ClockWatch;
   readonly #guessedDeadlines = new WeakSet<Message>();
   readonly #listeners: ((shift: number) => void)[] = [];
+  readonly #stepListeners: ((step: number) => void)[] = [];
 
+  /** @param setsFleetTime true for a gateway, whose clock all deadlines go by */
   constructor(
     private readonly clock: Clock,
     private readonly trustsOwnClock: boolean,
+    private readonly setsFleetTime = false,
   ) {
     this.#offset = clock.wall() - clock.monotonic();
+    this.#ownClock = new ClockWatch(clock);
   }
 
   get isKnown(): boolean {
     return this.#isLearnt || this.trustsOwnClock;
+  }
+
+  /** The machine may have been asleep since it learnt the time, with its monotonic clock standing still. */
+  get mayBeBehind(): boolean {
+    return this.#isLearnt && this.#ownClock.jump() > 0;
   }
 
   now(): number {
@@ -32,18 +41,44 @@ export class NodeTime {
     return Math.floor(usesWall ? this.clock.wall() : this.#offset + this.clock.monotonic());
   }
 
+  /** The time that deadlines go by. It follows a step of the gateway's clock only once they have all been moved too. */
+  deadlineNow(): number {
+    if (!this.setsFleetTime) return this.now();
+    const step = this.#ownClock.step();
+    if (step !== 0 && !this.#isReviewDue) {
+      this.#isReviewDue = true;
+      // This may be in the middle of a turn.
+      this.clock.soon(() => this.review());
+    }
+    return Math.floor(this.clock.wall() - step);
+  }
+
+  /** Follows any step of a gateway's own clock now. */
+  review(): void {
+    const step = this.setsFleetTime ? this.#ownClock.step() : 0;
+    this.#isReviewDue = false;
+    if (step === 0) return;
+    this.#ownClock.reset();
+    for (const listener of this.#stepListeners) listener(step);
+  }
+
   learn(now: number): void {
     const shift = now - this.now();
     const wasKnown = this.isKnown;
+    // What this machine may have slept through has really passed. The rest is a step of the gateway's clock.
+    const slept = Math.max(0, Math.min(shift, this.#ownClock.jump()));
+    const step = this.#isLearnt ? Math.round(shift - slept) : 0;
+    this.#ownClock.reset();
     this.#offset = now - this.clock.monotonic();
     this.#isLearnt = true;
     if (!wasKnown) this.#guessError = shift;
+    if (Math.abs(step) > NOTICEABLE_SHIFT) for (const listener of this.#stepListeners) listener(step);
     if (!wasKnown || Math.abs(shift) > NOTICEABLE_SHIFT) for (const listener of this.#listeners) listener(shift);
   }
 
   /** By the node's guess, if it does not know the time yet. */
   setDeadline(message: Message, milliseconds: number): void {
-    message.replyBy = new Date(this.now() + milliseconds).toISOString();
+    message.replyBy = new Date(this.deadlineNow() + milliseconds).toISOString();
     if (!this.isKnown) this.#guessedDeadlines.add(message);
   }
 
@@ -59,7 +94,26 @@ export class NodeTime {
     return true;
   }
 
+  /** A device has learnt the time, or been put right. */
   onShift(listener: (shift: number) => void): void {
     this.#listeners.push(listener);
   }
+
+  /** The gateway's clock has been set, so whatever holds deadlines must move them: see `afterStep`. */
+  onStep(listener: (step: number) => void): void {
+    this.#stepListeners.push(listener);
+  }
+}
+
+/**
+ * A waiting message keeps the time that it had left. One from before this boot gains none, since a clock that is
+ * put forward after a boot is often only catching up with the time for which the machine was off.
+ * @returns nothing if it stays as it is
+ */
+export function afterStep(message: Message, step: number, isOfThisBoot: boolean): Message | undefined {
+  if (message.replyBy === undefined || (step > 0 && !isOfThisBoot)) return undefined;
+  const moved = new Date(Date.parse(message.replyBy) + step);
+  // A deadline's year has four digits.
+  const isWritable = moved.getUTCFullYear() >= 0 && moved.getUTCFullYear() <= 9999;
+  return isWritable ? { ...message, replyBy: moved.toISOString() } : undefined;
 }

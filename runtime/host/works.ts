@@ -15,6 +15,7 @@ import { MailRoom } from './mail-room.ts';
 import { Outputs } from './outputs.ts';
 import { Porter } from './porter.ts';
 import { Probations } from './probations.ts';
+import { Retries } from './retries.ts';
 import { Scheduler } from './scheduler.ts';
 import type { Services } from './services.ts';
 import { Shelf } from './shelf.ts';
@@ -30,6 +31,7 @@ export interface Works extends Parts {
   readonly lifecycle: Lifecycle;
   readonly probations: Probations;
   readonly failingAgents: FailingAgents;
+  readonly retries: Retries;
   readonly installer: Installer;
   readonly porter: Porter;
 }
@@ -74,13 +76,9 @@ export function assemble(services: Services, events: WorksEvents): Works {
       events.onSettled(agent);
     },
   });
-  const probations: Probations = new Probations(
-    parts,
-    apps,
-    floors,
-    hooks,
-    lifecycle,
-    (job) => void scheduler.exclusively(job),
+  const retries = new Retries(services, scheduler.exclusively);
+  const probations: Probations = new Probations(parts, apps, floors, hooks, lifecycle, (job) =>
+    retries.run('a probation', job),
   );
   const installer = new Installer(parts, agents, apps, floors, lifecycle);
   const porter = new Porter(parts, agents, apps, floors, lifecycle, probations, (job) =>
@@ -89,7 +87,7 @@ export function assemble(services: Services, events: WorksEvents): Works {
       if (dormitory.isCrowded) await dormitory.lightsOut();
     }),
   );
-  return { ...parts, agents, ids, apps, scheduler, lifecycle, probations, failingAgents, installer, porter };
+  return { ...parts, agents, ids, apps, scheduler, lifecycle, probations, failingAgents, retries, installer, porter };
 }
 
 function partsOf(services: Services, agents: Map<string, Agent>, apps: Apps, wake: (agent: Agent) => void): Parts {
@@ -111,6 +109,7 @@ function partsOf(services: Services, agents: Map<string, Agent>, apps: Apps, wak
     timers: new Timers(services, wake),
     tasks: new Tasks(services, mail, wake),
     freeStorage,
-    stateLimit: (agent) => Math.min(profile.state, agent.stateBytes + Math.max(0, freeStorage())),
+    // A state that is past its quota must still load, and shrink.
+    stateLimit: (agent) => Math.max(agent.stateBytes, Math.min(profile.state, agent.stateBytes + freeStorage())),
   };
 }

@@ -57,6 +57,8 @@ export class Channel implements Conduit {
   readonly assemblies: Assemblies;
   /** Since this node started. */
   readonly counts = noCounts();
+  /** Either end's store has been repaired since the last session, so the next break is no news. */
+  isRepaired = false;
   #hasResumed = false;
 
   /** @param run a random number that differs for each boot of this node */
@@ -87,8 +89,10 @@ export class Channel implements Conduit {
   /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */
   resume(numbering: Numbering, lanes = LANES): void {
     const found = this.#explain(this.intake.adopt(numbering, lanes));
-    this.#hasResumed ||= lanes.length === LANES.length;
-    if (found) this.events.onBreak(found);
+    if (found && !this.isRepaired) this.events.onBreak(found);
+    if (lanes.length < LANES.length) return;
+    this.#hasResumed = true;
+    this.isRepaired = false;
   }
 
   #explain({ lostHere, isPeerRestored, isForked }: Mismatch): Break | undefined {

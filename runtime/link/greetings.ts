@@ -22,6 +22,8 @@ export interface Hello {
   readonly secret: Uint8Array | undefined;
   /** Sent with the secret, since a token that many devices share leaves the name to each. */
   readonly name?: string;
+  /** Its store has been repaired since its last session, which explains any break in its numbering. */
+  readonly isRepaired?: boolean;
 }
 
 export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
@@ -39,17 +41,22 @@ export function beginHandshake(
   return new Handshake({ pattern, prologue: PROLOGUE, own, responderKey, newEphemeral });
 }
 
-export const helloToItem = ({ protocol, run, profile, release, numbering, secret, name }: Hello): unknown[] => [
+export function helloToItem({
   protocol,
   run,
   profile,
   release,
   numbering,
-  ...(secret ? [secret, name] : [null]),
-];
+  secret,
+  name,
+  isRepaired,
+}: Hello): unknown[] {
+  const rest = isRepaired ? [name ?? null, true] : secret ? [name] : [];
+  return [protocol, run, profile, release, numbering, secret ?? null, ...rest];
+}
 
 export function helloFromItem(item: Cbor | undefined): Hello {
-  const [protocol, run, profile, release, numbering, secret, name] = listIn(item);
+  const [protocol, run, profile, release, numbering, secret, name, isRepaired] = listIn(item);
   if (typeof profile !== 'string' || typeof release !== 'string' || profile.length + release.length > 64)
     malformed('hello');
   return {
@@ -60,6 +67,7 @@ export function helloFromItem(item: Cbor | undefined): Hello {
     numbering: numberingIn(numbering),
     secret: secret instanceof Uint8Array ? secret : undefined,
     name: typeof name === 'string' ? name : undefined,
+    isRepaired: isRepaired === true,
   };
 }
 

@@ -106,6 +106,7 @@ export class Outbox {
         parcel: bytes ? unpack(bytes) : undefined,
         wasSent: start + place < lane.heldFrom,
       }));
+      if (start > lane.committed) this.#fillGap(Number(index), start, run);
       lane.committed = start + entries.length;
       lane.pages.push({ key: prefix + key, entries, end: lane.committed, room: 0 });
       for (const entry of entries.slice(Math.max(0, lane.first - start))) {
@@ -205,7 +206,7 @@ export class Outbox {
   /** Takes messages back out. Each keeps its number, so that those behind it are not held up. */
   withdraw(isUnwanted: (parcel: Parcel, wasSent: boolean) => boolean): Message[] {
     const withdrawn: Message[] = [];
-    this.#replace((parcel, wasSent) => {
+    this.#replace((parcel, { wasSent }) => {
       if (!isUnwanted(parcel, wasSent)) return parcel;
       withdrawn.push(parcel.message);
       return undefined;
@@ -213,9 +214,17 @@ export class Outbox {
     return withdrawn;
   }
 
-  /** Rewrites, in their places, the messages of this boot that have never been sent. Each must keep its lane. */
+  /** Rewrites, in their places, the messages that have never been sent. Each must keep its lane. */
   amend(rewrite: (parcel: Parcel) => Parcel): void {
-    this.#replace((parcel, wasSent) => (wasSent ? parcel : rewrite(parcel)));
+    this.#replace((parcel, { wasSent }) => (wasSent ? parcel : rewrite(parcel)));
+  }
+
+  /** The same for all messages. The peer may have part of one, so none that has been sent changes its length. */
+  amendAll(rewrite: (parcel: Parcel, isOfThisBoot: boolean) => Parcel): void {
+    this.#replace((parcel, { run, wasSent }) => {
+      const amended = rewrite(parcel, run === this.run);
+      return wasSent && amended.bytes.length !== parcel.bytes.length ? parcel : amended;
+    });
   }
 
   numbering(): Numbering {
@@ -238,13 +247,13 @@ export class Outbox {
     return messages;
   }
 
-  #replace(replacementFor: (parcel: Parcel, wasSent: boolean) => Parcel | undefined): void {
+  #replace(replacementFor: (parcel: Parcel, entry: Entry) => Parcel | undefined): void {
     for (const { pages, first } of this.#lanes) {
       for (const page of pages) {
         for (const entry of page.entries.slice(Math.max(0, page.entries.length - (page.end - first)))) {
           const { parcel } = entry;
           if (!parcel) continue;
-          entry.parcel = replacementFor(parcel, entry.wasSent);
+          entry.parcel = replacementFor(parcel, entry);
           if (entry.parcel === parcel) continue;
           this.#account(parcel, -1);
           if (entry.parcel) this.#account(entry.parcel, 1);
@@ -252,6 +261,19 @@ export class Outbox {
         }
       }
     }
+  }
+
+  /** A damaged store has lost the messages before `end`. They use up their numbers, as if they had been withdrawn. */
+  #fillGap(index: number, end: number, run: number): void {
+    const lane = this.#lane(index);
+    const start = this.end(index);
+    const entries = Array.from({ length: end - start }, () => ({ run, parcel: undefined, wasSent: true }));
+    lane.pages.push({ key: this.#keyOf(index, start), entries, end, room: 0 });
+    for (const entry of entries) lane.entries.push(entry);
+  }
+
+  #keyOf(lane: number, start: number): string {
+    return `outbox/${this.peer}/${lane}/${sortable(start)}`;
   }
 
   #holdFrom(numbers: readonly number[]): void {
@@ -264,7 +286,7 @@ export class Outbox {
   #openPage(index: number): Page {
     const lane = this.#lane(index);
     const start = lane.first + lane.entries.length;
-    const page = { key: `outbox/${this.peer}/${index}/${sortable(start)}`, entries: [], end: start, room: PAGE_BYTES };
+    const page = { key: this.#keyOf(index, start), entries: [], end: start, room: PAGE_BYTES };
     lane.pages.push(page);
     this.#save(page);
     this.journal.afterCommit(() => {

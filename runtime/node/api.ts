@@ -13,6 +13,11 @@ export interface Call {
    * @param thread the `replyWith` of a message whose answer says how it ended
    */
   record(action: string, subject: string, thread?: string): number;
+  /**
+   * Set if the call may be repeated. Gives the id for its next message about a subject: the fresh one, or that of an
+   * earlier attempt, which `ask` then does not send again.
+   */
+  idFor?(subject: string, fresh: string): string;
 }
 
 /** One call of an HTTP API, whatever server carries it. Its input is the path's, query's and body's fields together. */

@@ -42,6 +42,21 @@ const KEPT_PAGES = 128;
 const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
 const WORST_FIRST: readonly DeliveryStatus[] = ['refused', 'expired', 'queued', 'at-gateway', 'delivered'];
 
+/** Follows one message for a caller who waits, however many others push it off the list meanwhile. */
+export interface Tracker {
+  /** With the receiver for which it has gone worst. Nothing, if there is no word of any. */
+  worst(): DeliveryStatus | undefined;
+  stop(): void;
+}
+
+interface Tracked {
+  readonly from: string;
+  readonly byReceiver: Map<string, DeliveryStatus | undefined>;
+}
+
+const isProgress = (from: DeliveryStatus | undefined, to: DeliveryStatus): boolean =>
+  from === undefined || PROGRESS.indexOf(to) > PROGRESS.indexOf(from);
+
 /** Its action, or else its performative. */
 export const subjectOf = ({ performative, content }: Message): string =>
   isObject(content) && typeof content.action === 'string' && content.action.length <= 64
@@ -55,6 +70,7 @@ export class Deliveries {
   readonly #pages: Page[] = [];
   /** Oldest first. By id alone, since joining a key for each look-up slowed a busy gateway. */
   readonly #byId = new Map<string, Place[]>();
+  readonly #tracked = new Map<string, Tracked>();
 
   constructor(
     private readonly journal: Journal,
@@ -89,6 +105,7 @@ export class Deliveries {
       page.rows.push(row);
       this.#index(page, row);
       this.#save(page);
+      this.#trackerOf(replyWith, sender)?.set(receiver, row[5]);
     }
   }
 
@@ -115,12 +132,28 @@ export class Deliveries {
 
   /** News can come out of order, so a status only ever moves on. */
   advance(id: string, from: string, to: string, status: DeliveryStatus, reason: string | null = null): void {
+    const tracked = this.#trackerOf(id, from);
+    if (tracked?.has(to) && isProgress(tracked.get(to), status)) tracked.set(to, status);
     const [page, row] = this.#find(id, from, to) ?? [];
-    if (!page || !row || PROGRESS.indexOf(status) <= PROGRESS.indexOf(row[5])) return;
+    if (!page || !row || !isProgress(row[5], status)) return;
     row[5] = status;
     row[6] = reason;
     this.#save(page);
     this.onAdvance?.(id, from);
+  }
+
+  /** Call it before the message is sent, or to take up one that has been. */
+  track(id: string, from: string, receivers: readonly string[]): Tracker {
+    // A receiver on this node has it at once, unless a failure says otherwise.
+    const statusOf = (to: string): DeliveryStatus | undefined =>
+      this.statusOf(id, from, to) ?? (nodeOf(to) === this.node ? 'delivered' : undefined);
+    const byReceiver = new Map(receivers.map((to) => [to, statusOf(to)]));
+    const tracked = { from, byReceiver };
+    this.#tracked.set(id, tracked);
+    return {
+      worst: () => WORST_FIRST.find((status) => [...byReceiver.values()].includes(status)),
+      stop: () => this.#tracked.get(id) === tracked && this.#tracked.delete(id),
+    };
   }
 
   statusOf(id: string, from: string, to: string): DeliveryStatus | undefined {
@@ -150,6 +183,11 @@ export class Deliveries {
       reason,
     });
     return this.#pages.flatMap(({ rows }) => rows.map(describe));
+  }
+
+  #trackerOf(id: string, from: string): Tracked['byReceiver'] | undefined {
+    const tracked = this.#tracked.get(id);
+    return tracked?.from === from ? tracked.byReceiver : undefined;
   }
 
   #index(page: Page, row: Row): void {

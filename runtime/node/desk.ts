@@ -40,8 +40,11 @@ export class Desk {
     return this.#tag + (++this.#lastId).toString(36);
   }
 
-  /** Resolves once the message is on disk. From then on it arrives, or a `failure` says why not. */
-  async send(draft: Draft, largest = this.services.profile.message): Promise<void> {
+  /**
+   * Resolves once the message is on disk. From then on it arrives, or a `failure` says why not.
+   * @param onAccepted runs in its commit, before any answer can come
+   */
+  async send(draft: Draft, largest = this.services.profile.message, onAccepted?: () => void): Promise<void> {
     const { journal, post } = this.services;
     if (journal.trouble) throw journal.trouble;
     const parcel = pack({ ...draft, sender: this.address });
@@ -51,6 +54,7 @@ export class Desk {
         `the message is ${formatSize(parcel.bytes.length)}; the limit is ${formatSize(largest)}.`,
       );
     }
+    onAccepted?.();
     post.send(parcel);
     await journal.committed();
   }

@@ -1,10 +1,11 @@
 import { nodeOf } from '../acl/address.ts';
-import type { Parcel } from '../acl/cbor-form.ts';
+import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import type { Failure } from '../acl/replies.ts';
 import { DeadlineAlarm } from '../host/deadline-alarm.ts';
 import { sendBack } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
+import { afterStep } from '../host/time.ts';
 import type { Outbox } from '../link/outbox.ts';
 
 /** Tells a message's sender that it will not reach those of its receivers that are behind one link. */
@@ -48,6 +49,16 @@ export class Expiry {
     this.#watch(parcel.message);
   }
 
+  /** The gateway's clock has been set. */
+  followStep(step: number): void {
+    this.outbox.amendAll((parcel, isOfThisBoot) => {
+      const message = afterStep(parcel.message, step, isOfThisBoot);
+      return message ? pack(message) : parcel;
+    });
+    this.#alarm.clear();
+    this.resume();
+  }
+
   close(): void {
     this.#alarm.clear();
   }
@@ -57,7 +68,7 @@ export class Expiry {
   }
 
   #sweep(): void {
-    const now = this.services.time.now();
+    const now = this.services.time.deadlineNow();
     const expired = this.outbox.withdraw(({ message }, wasSent) => {
       if (wasSent || message.replyBy === undefined || this.isMoving(message.sender)) return false;
       const deadline = Date.parse(message.replyBy);

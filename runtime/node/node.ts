@@ -1,6 +1,7 @@
-import { GATEWAY_MANAGER, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import { GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message } from '../acl/message.ts';
+import { isComplaint } from '../acl/replies.ts';
 import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { Host } from '../host/host.ts';
@@ -10,15 +11,19 @@ import type { Services } from '../host/services.ts';
 import { NodeTime } from '../host/time.ts';
 import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
+import { describeLosses } from '../store/damage.ts';
 import { Journal } from '../store/journal.ts';
 import { Border } from '../travel/border.ts';
 import type { TravelLink } from '../travel/papers.ts';
 import { type GatewayStep, isStep } from '../travel/steps.ts';
 import type { VisitorPolicy } from '../travel/visitors.ts';
+import { DeadLetters } from './dead-letters.ts';
 import { Deliveries } from './deliveries.ts';
 import { Desk } from './desk.ts';
+import { Idempotency } from './idempotency.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager.ts';
+import { reportRepair } from './repair-report.ts';
 import { Troubles } from './troubles.ts';
 
 export interface NodeOptions {
@@ -49,15 +54,18 @@ export class Node {
   readonly run: number;
   readonly desk: Desk;
   readonly deliveries: Deliveries;
+  readonly idempotency: Idempotency;
   readonly troubles: Troubles;
   /** Names that the node's own code answers to, such as a gateway's `df`. */
   readonly residents = new Map<string, (message: Message) => void>();
   readonly border: Border;
+  /** What the store lost, if it had to be repaired at this start. */
+  repair: string | undefined;
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
     const { name, profile, rootKey, drivers, visitors, outside } = options;
-    const time = new NodeTime(machine.clock, options.trustsOwnClock);
+    const time = new NodeTime(machine.clock, options.trustsOwnClock, name === GATEWAY);
     const log = new LogBook(time);
     log.listen(options.onLog);
     const sendOutside = (parcel: Parcel): void => {
@@ -66,6 +74,7 @@ export class Node {
     };
     const post: Post = {
       backlog: (sender) => outside.backlog(sender),
+      deadLetter: (...letter) => deadLetters.add(...letter),
       send(whole) {
         const parcel = node.border.divert(whole, sendOutside);
         if (!parcel) return;
@@ -87,9 +96,16 @@ export class Node {
       checkIsNotAway: (agent) => node.border.checkIsNotAway(agent),
       onWish: (agent, wish) => node.border.departures.onWish(agent, wish),
     };
+    const deadLetters = new DeadLetters(services);
     const node: Node = new Node(services, await Host.open(services), options);
+    machine.store.onDamage = (key) =>
+      node.troubles.set(
+        'damage',
+        `its disk may be failing: stored data has gone bad (${describeLosses([key])}). Restart Midge to repair it.`,
+      );
     await node.desk.inbox.restore();
     await node.deliveries.restore();
+    await node.idempotency.restore();
     await node.border.restore();
     await node.#manager.restore();
     return node;
@@ -103,6 +119,7 @@ export class Node {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.desk = new Desk(services);
     this.deliveries = new Deliveries(services.journal, services.node);
+    this.idempotency = new Idempotency(services);
     this.troubles = new Troubles(services.clock);
     if (services.journal.trouble) this.troubles.set(DISK, services.journal.trouble.message);
     this.border = new Border(services, host, events.travel);
@@ -110,6 +127,8 @@ export class Node {
   }
 
   async boot(): Promise<void> {
+    this.troubles.boot();
+    this.repair = await reportRepair(this.services);
     await this.host.boot();
     this.border.resume();
     this.#manager.begin();
@@ -136,11 +155,17 @@ export class Node {
       if (nodeOf(receiver) !== this.services.node || receivers.indexOf(receiver) < index) continue;
       const name = nameOf(receiver);
       if (isReply && (name === OPERATOR || name === MANAGER)) this.events.onAnswer?.(parcel.message, name);
+      if (isReply && name === OPERATOR) this.idempotency.hear(parcel);
       if (name === OPERATOR) this.desk.receive(parcel);
       else if (this.residents.has(name)) this.residents.get(name)?.(parcel.message);
       else if (name !== MANAGER) this.host.deliver(name, parcel);
-      else if (!isReply && !this.events.onQuestion?.(parcel.message)) this.#manager.receive(parcel);
+      else if (!isReply) this.#order(parcel);
     }
+  }
+
+  #order(parcel: Parcel): void {
+    // What a manager sends with no id, such as a confirmation, calls for nothing more if it cannot arrive.
+    if (!isComplaint(parcel.message) && !this.events.onQuestion?.(parcel.message)) this.#manager.receive(parcel);
   }
 
   /** Whether a receiver here has a full mailbox only because a backlog is coming in faster than it can be handled. */

@@ -4,7 +4,7 @@ import type { Message } from '../acl/message.ts';
 import { stringifyJson } from '../encoding/json.ts';
 import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
-import { checkMay, checkReaches, isLimited } from './caller.ts';
+import { checkMay, checkReaches } from './caller.ts';
 import type { Draft } from './desk.ts';
 import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
@@ -40,16 +40,15 @@ export function operatorRoutes(node: Node): Route[] {
 }
 
 /** Sends a message for a caller who may send it, and on the record. */
-export function command(node: Node, draft: Draft, wait: number, { caller, signal, record }: Call): Promise<Receipt> {
-  const { performative, receivers, replyTo = [], content, replyWith = node.desk.newId() } = draft;
+export function command(node: Node, draft: Draft, wait: number, call: Call): Promise<Receipt> {
+  const { caller, signal, record, idFor } = call;
+  const { performative, receivers, replyTo = [], content, replyWith: fresh = node.desk.newId() } = draft;
   for (const address of [...receivers, ...replyTo]) {
     checkReaches(caller, nodeOf(address));
     // A node's manager takes every kind of order.
-    if (nameOf(address) !== MANAGER) continue;
-    checkMay(caller, 'admin');
-    if (isLimited(caller))
-      throw new MidgeError('denied', 'a token that is limited to a label cannot give raw orders to a node.');
+    if (nameOf(address) === MANAGER) checkMay(caller, 'admin');
   }
+  const replyWith = idFor?.(receivers.join(), fresh) ?? fresh;
   record('send', `${receivers.join(', ')}: ${performative} ${stringifyJson(content) ?? ''}`, replyWith);
   return ask(node, { ...draft, replyWith }, { wait, signal, mayHear: caller.reaches });
 }

@@ -6,12 +6,14 @@ import { MidgeError } from '../errors.ts';
 import { linkLimitOf, PI } from '../profiles.ts';
 import type { DeliveryStatus } from './deliveries.ts';
 import type { Draft } from './desk.ts';
+import type { KeyedMessage } from './idempotency.ts';
 import type { Node } from './node.ts';
 
 /** What an operator hears back about a message. */
 export interface Receipt {
   readonly id: string;
-  readonly status: DeliveryStatus;
+  /** It is `unknown` only to a call that is repeated after the message has dropped off the list of deliveries. */
+  readonly status: DeliveryStatus | 'unknown';
   /** If it came in time. One that comes later goes to the inbox. */
   readonly reply?: Message;
 }
@@ -28,7 +30,7 @@ export interface Patience {
 /** Sends a message as the node's operator, and waits for its reply. */
 export async function ask(node: Node, draft: Draft, patience: Patience): Promise<Receipt> {
   const { wait, signal, mayHear = () => true } = patience;
-  const { desk, deliveries, services } = node;
+  const { desk, deliveries, idempotency, services } = node;
   const id = draft.replyWith ?? desk.newId();
   const receiver = draft.receivers[0] as string;
   let reply: Message | undefined;
@@ -43,31 +45,39 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
       finish();
     },
   });
+  const tracker = deliveries.track(id, desk.address, draft.receivers);
   // A reply that has been taken is called back after its commit, and must not be missed.
   const giveUp = (): void => {
     stopListening();
     services.journal.afterCommit(finish);
   };
+  const findEarlierReply = async (keyed: KeyedMessage): Promise<void> => {
+    const earlier = await keyed.reply();
+    if (!earlier || !mayHear(nodeOf(earlier.sender))) return;
+    reply ??= earlier;
+    deliveries.received(earlier);
+    finish();
+  };
   const cancelTimeout = services.clock.after(wait, giveUp);
   // A broadcast shares one signal, which gets slower with each listener.
   if (wait > 0) signal?.addEventListener('abort', giveUp);
   try {
-    const stored = desk.send(
-      { ...draft, replyWith: id },
-      nameOf(receiver) === MANAGER ? linkLimitOf(PI) : services.profile.message,
-    );
+    const keyed = idempotency.messageWith(id);
+    const largest = nameOf(receiver) === MANAGER ? linkLimitOf(PI) : services.profile.message;
+    const stored = keyed?.isSent
+      ? findEarlierReply(keyed)
+      : desk.send({ ...draft, replyWith: id }, largest, keyed?.noteSent);
     // Whoever does not wait looks in the inbox, so even an answer that beats the timer must go there.
     if (wait === 0) giveUp();
     await stored;
     await finished;
   } finally {
     stopListening();
+    tracker.stop();
     cancelTimeout();
     signal?.removeEventListener('abort', giveUp);
   }
-  const status =
-    deliveries.statusOf(id, desk.address, receiver) ?? (reply?.params?.delivery as DeliveryStatus | undefined);
-  return { id, status: status ?? 'delivered', reply };
+  return { id, status: tracker.worst() ?? (reply ? 'delivered' : 'unknown'), reply };
 }
 
 /** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
@@ -83,6 +93,8 @@ export function draftFromJson({ desk, services }: Node, json: unknown): Draft {
 
 /** Gives a message a deadline by the node's time, which may not be that of whoever typed it. */
 export function expiring({ services }: Node, draft: Draft, milliseconds: number | undefined): Draft {
+  // Or a step that nothing has noticed yet would move a deadline that was set after it.
+  services.time.review();
   if (milliseconds === undefined || draft.replyBy !== undefined) return draft;
   if (!services.time.isKnown && draft.receivers.some((receiver) => nodeOf(receiver) !== services.node)) {
     throw new MidgeError(

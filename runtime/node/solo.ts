@@ -12,6 +12,7 @@ import type { Post } from '../host/post.ts';
 import { NodeTime } from '../host/time.ts';
 import type { Drivers } from '../io/drivers.ts';
 import type { Profile } from '../profiles.ts';
+import { describeLosses, readLosses } from '../store/damage.ts';
 import { Journal } from '../store/journal.ts';
 import type { Machine } from './machine.ts';
 
@@ -36,11 +37,20 @@ export class Solo {
     const { name } = verifyBundle(bundle, trust, profile.bundle).manifest;
     const address = addressOf(name, SOLO_NODE);
     const journal = await Journal.open(machine.store, 'solo', machine.clock, options);
+    const losses = await readLosses(journal);
+    if (losses?.length) {
+      throw new MidgeError(
+        'storage',
+        `its data is damaged, and has lost ${describeLosses(losses)}. Choose another --data folder to start afresh.`,
+      );
+    }
     const time = new NodeTime(machine.clock, true);
     const log = new LogBook(time);
     log.listen(options.onLog);
     const post: Post = {
       backlog: () => 0,
+      deadLetter: ({ performative, sender }, _, why) =>
+        log.add(name, 'warn', `a ${performative} from ${sender} was not delivered: ${why.message}`),
       send(parcel) {
         const { receivers } = parcel.message;
         if (receivers.includes(address)) host.deliver(name, parcel);

@@ -4,9 +4,11 @@ import { LONGEST_TROUBLE, type TroubleTexts } from '../link/records.ts';
 
 /** What is wrong with a node itself. It is held in RAM and goes to the gateway with pings, so it needs no disk. */
 export class Troubles {
-  onChange: () => void = () => undefined;
+  /** @param begun the text of a kind that has just begun */
+  onChange: (begun?: string) => void = () => undefined;
   readonly #texts = new Map<string, string>();
   readonly #dampings = new Map<string, Damping>();
+  #hasBooted = false;
 
   constructor(private readonly clock: Clock) {}
 
@@ -21,9 +23,10 @@ export class Troubles {
   set(kind: string, text: string): void {
     const clipped = text.slice(0, LONGEST_TROUBLE).toWellFormed();
     this.#dampings.get(kind)?.persist();
-    if (this.#texts.get(kind) === clipped) return;
+    const known = this.#texts.get(kind);
     this.#texts.set(kind, clipped);
-    this.onChange();
+    // New words for the same trouble wait for the next heartbeat.
+    if (known === undefined && this.#hasBooted) this.onChange(clipped);
   }
 
   clear(kind: string): void {
@@ -35,6 +38,12 @@ export class Troubles {
     const damping = this.#dampings.get(kind) ?? new Damping(this.clock, end);
     this.#dampings.set(kind, damping);
     damping.abate();
+  }
+
+  /** Until its node has read all its data, nothing may act on a trouble. */
+  boot(): void {
+    this.#hasBooted = true;
+    for (const text of this.#texts.values()) this.onChange(text);
   }
 
   close(): void {

@@ -1,9 +1,11 @@
 import { randomFillSync } from 'node:crypto';
+import { uptime } from 'node:os';
 import { afterTimeout, type Clock } from '../clock.ts';
 
 export const systemClock: Clock = {
   wall: Date.now,
   monotonic: () => performance.now(),
+  slept: () => uptime() * 1000 - performance.now(),
   soon: (run) => void setImmediate(run),
   after: afterTimeout,
 };

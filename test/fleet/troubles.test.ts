@@ -1,6 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { describePhase } from '../../cli/agent-text.ts';
 import { metricsOf } from '../../gateway/metrics.ts';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { DAMAGE } from '../../runtime/store/damage.ts';
 import { Cluster } from '../support/branches.ts';
 import { PacketLink } from '../support/links.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
@@ -189,3 +191,41 @@ test('two copies that are never on together are found out, and the diagnosis end
   await fleet.pass(DAY);
   expect(fleet.statusOf('pi').problem).toBeNull();
 });
+
+test("the gateway's own full disk raises an alert, which is kept once there is room", async () => {
+  const fleet = await OperatedFleet.of({});
+  fleet.gateway.isDiskFull = true;
+  fleet.gateway.node.services.journal.put('anything', new Uint8Array(1));
+  await fleet.pass(5000);
+  fleet.gateway.isDiskFull = false;
+  await fleet.pass(5000);
+  await fleet.gateway.reboot();
+  expect(await alertsOf(fleet)).toEqual([expect.stringMatching(/^gateway \| gateway: .*no space left/)]);
+});
+
+test.each([0, 1, 2])(
+  'a device that has lost page %i of its outbox sends the rest, and is not called restored',
+  async (lost) => {
+    const fleet = await OperatedFleet.of({ pi: '' });
+    const device = fleet.device('pi');
+    await fleet.deploy(pump(), 'pi', { probation: 0 });
+    await fleet.cut('pi');
+    for (const content of [0, 1, 2])
+      await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
+    device.crash();
+    const [key] = (await device.disk.range('device', 'outbox/', '', 10))[lost];
+    await device.disk.commit('device', await device.disk.claim('device'), [
+      [key, undefined],
+      [DAMAGE, encodeCbor([key])],
+    ]);
+    await device.reboot();
+    await fleet.mend('pi');
+    expect((await fleet.gateway.inbox()).map(({ content }) => content)).toEqual([0, 1, 2].toSpliced(lost, 1));
+    expect(await alertsOf(fleet)).toEqual([expect.stringContaining('messages that waited to go to gateway')]);
+    expect(fleet.statusOf('pi')).toMatchObject({
+      problem: expect.stringContaining('repaired'),
+      agents: [{ name: 'probe' }],
+    });
+    expect(fleet.gateway.log + device.log).not.toContain('restored');
+  },
+);
