@@ -2,7 +2,8 @@ import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import type { Manifest } from '../bundle/manifest.ts';
 import { toHex } from '../encoding/bytes.ts';
-import { decodeCbor, decodeStored, encodeCbor, toValue } from '../encoding/cbor.ts';
+import { decodeCbor, encodeCbor, toValue } from '../encoding/cbor.ts';
+import { decodeState, joinState, splitState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError, within } from '../errors.ts';
 import { type Luggage, labelOf } from '../travel/luggage.ts';
@@ -55,9 +56,9 @@ export class Porter {
   pack(agent: Agent): Luggage {
     const { deployment } = agent;
     this.parts.dormitory.fetch(agent);
-    const state = agent.state ?? encodeCbor({});
+    const state = splitState(agent.state ?? encodeCbor({}));
     const timers = [...(agent.timers?.values() ?? [])].map(storedTimer);
-    return { ...labelOf(deployment), config: deployment.config, state, timers, ...packContacts(agent) };
+    return { ...labelOf(deployment), config: deployment.config, ...state, timers, ...packContacts(agent) };
   }
 
   /** Runs the hooks that an agent's leaving calls for. A version that is well enough to leave has passed its probation. */
@@ -127,7 +128,8 @@ export class Porter {
     const agent = new Agent(name, services.node, deployment);
     unpackContacts(agent, luggage);
     const raiseFloor = await this.floors.prepareRaise(deployment, name);
-    const start = problem ?? (await this.#rehearse(agent, decodeStored<Value>(luggage.state), isNew));
+    const state = joinState(luggage);
+    const start = problem ?? (await this.#rehearse(agent, decodeState(state), isNew));
     raiseFloor();
     this.agents.set(name, agent);
     this.apps.share(deployment.bundle);
@@ -139,8 +141,8 @@ export class Porter {
     onEntering();
     if (typeof start !== 'string') return start();
     this.lifecycle.amend(agent, {});
-    services.journal.put(`state/${name}`, luggage.state);
-    dormitory.keep(agent, undefined, luggage.state);
+    services.journal.put(`state/${name}`, state);
+    dormitory.keep(agent, undefined, state);
     this.lifecycle.halt(agent, start);
   }
 
@@ -160,7 +162,9 @@ export class Porter {
     }
   }
 
-  #checkLuggage({ state, timers }: Luggage, room: number): void {
+  #checkLuggage(luggage: Luggage, room: number): void {
+    const { timers } = luggage;
+    const state = joinState(luggage);
     const { profile, node } = this.parts.services;
     if (state.length > room) {
       const sizes = `${formatSize(state.length)}, and ${node} has room for ${formatSize(Math.max(0, room))}`;
@@ -168,7 +172,10 @@ export class Porter {
     }
     if (timers.length > profile.timers)
       throw new MidgeError('quota', `it has ${timers.length} timers, and ${node} allows ${profile.timers}.`);
-    within('its state', () => toValue(decodeCbor(state)));
+    within('its state', () => {
+      toValue(decodeCbor(luggage.state));
+      decodeState(state);
+    });
     for (const { schedule } of timers) if (schedule.daily) parseDaily('00:00', schedule.daily.zone);
   }
 

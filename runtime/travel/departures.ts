@@ -97,7 +97,7 @@ export class Departures {
     const own = host.porter.pack(parent);
     const luggage: Luggage = {
       ...own,
-      ...(state && { state: encodeCbor(state), timers: [] }),
+      ...(state && { state: encodeCbor(state), aliases: [], timers: [] }),
       stopped: false,
       writers: [...own.writers, parent.address],
       awaited: [`${parent.address} `],

@@ -39,6 +39,8 @@ export const Luggage = v.object({
   stopped: v.boolean(),
   /** In CBOR. */
   state: Bytes,
+  /** Places in the state that hold the same object. 0.1.0 ignores them. */
+  aliases: v.optional(v.array(v.number())),
   timers: v.array(Timer),
   writers: contacts,
   awaited: contacts,
