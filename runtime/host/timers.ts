@@ -1,6 +1,7 @@
 import type { Cancel } from '../clock.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { DAY } from '../units.ts';
+import { withoutUndefined } from '../encoding/value.ts';
+import { DAY, HOUR } from '../units.ts';
 import type { Agent } from './agent.ts';
 import { type Daily, nextDaily } from './daily.ts';
 import type { Services } from './services.ts';
@@ -14,6 +15,8 @@ export interface Timer {
   due: number;
   /** `due` was worked out before the node knew the time. */
   isGuess: boolean;
+  /** When a daily timer's `due` was worked out. One from 0.1.0 or from another node does not say. */
+  setAt?: number;
   cancel?: Cancel;
 }
 
@@ -22,7 +25,9 @@ export type StoredTimer = Readonly<Omit<Timer, 'cancel'>>;
 export const LONGEST_DELAY = 366 * DAY;
 /** A daily timer looks at the clock this often, in case it has been set. */
 const DAILY_RECHECK = 600_000;
-const TWO_DAYS = 2 * DAY;
+/** A clock that moves by more than this was wrong, and is believed afresh. Over a smaller step, no day is run twice or missed. */
+const LARGEST_STEP = 3 * HOUR;
+const LONGEST_DAY = 25 * HOUR;
 
 export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as string;
 
@@ -45,8 +50,8 @@ export class Timers {
     if (old) this.#drop(agent, old);
     if (!schedule) return old !== undefined;
     const { time } = this.services;
-    const due = schedule.daily ? nextDaily(schedule.daily, time.now()) : time.now() + schedule.span;
-    const timer = { name, schedule, due, isGuess: !time.isKnown };
+    const timer: Timer = { name, schedule, due: time.now() + schedule.span, isGuess: !time.isKnown };
+    if (schedule.daily) planDaily(timer, schedule.daily, time.now());
     agent.timers ??= new Map();
     agent.timers.set(name, timer);
     this.#arm(agent, timer);
@@ -69,7 +74,7 @@ export class Timers {
     }
     const { time } = this.services;
     const now = time.now();
-    if (daily) timer.due = nextDaily(daily, now);
+    if (daily) planDaily(timer, daily, Math.max(now, timer.due));
     else timer.due = now + span - (this.lateness(timer) % span);
     timer.isGuess = !time.isKnown;
     this.#arm(agent, timer);
@@ -118,7 +123,8 @@ export class Timers {
     const guesses = [...(agent.timers?.values() ?? [])].filter(({ isGuess }) => isGuess);
     for (const timer of guesses) {
       const { daily } = timer.schedule;
-      timer.due = daily ? nextDaily(daily, this.services.time.now()) : timer.due + shift;
+      if (!daily) timer.due += shift;
+      else if (Math.abs(shift) > LARGEST_STEP) planDaily(timer, daily, this.services.time.now());
       timer.isGuess = false;
     }
     if (guesses.length > 0) this.save(agent);
@@ -132,7 +138,10 @@ export class Timers {
     const { clock, time } = this.services;
     const { span, daily } = timer.schedule;
     // The clock was far ahead when this was set, and has been put right.
-    if (daily && time.isKnown && timer.due - time.now() > TWO_DAYS) timer.due = nextDaily(daily, time.now());
+    if (daily && time.isKnown && (timer.setAt ?? timer.due - LONGEST_DAY) - time.now() > LARGEST_STEP) {
+      planDaily(timer, daily, time.now());
+      this.save(agent);
+    }
     // After a boot in 1970, `due` is decades away. No timer waits for longer than it was set for.
     const wait = Math.min(timer.due - time.now(), daily ? DAILY_RECHECK : span);
     timer.cancel?.();
@@ -156,4 +165,10 @@ export class Timers {
   }
 }
 
-export const storedTimer = ({ name, schedule, due, isGuess }: Timer): StoredTimer => ({ name, schedule, due, isGuess });
+function planDaily(timer: Timer, daily: Daily, now: number): void {
+  timer.due = nextDaily(daily, now);
+  timer.setAt = now;
+}
+
+export const storedTimer = ({ name, schedule, due, isGuess, setAt }: Timer): StoredTimer =>
+  withoutUndefined({ name, schedule, due, isGuess, setAt });
