@@ -8,7 +8,13 @@ const SMALL_HEAP = '--heap-growing-percent=20';
 const FRUGAL = `${SMALL_HEAP} --semi-space-growth-factor=1 --wasm-num-compilation-tasks=1`;
 
 /** A gateway carries a whole fleet's traffic, and with little room for young objects would collect much of the time. */
-const V8_FLAGS: Record<string, string> = { device: FRUGAL, run: FRUGAL, gateway: SMALL_HEAP };
+const V8_FLAGS: Record<string, string> = {
+  device: FRUGAL,
+  run: FRUGAL,
+  sim: FRUGAL,
+  gateway: SMALL_HEAP,
+  demo: SMALL_HEAP,
+};
 
 export function tuneV8For(verb: string): void {
   const flags = V8_FLAGS[verb];

@@ -1,6 +1,6 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { SEEDED, text, value } from '../../test/support/arbitraries.ts';
 import { bareAgent } from '../../test/support/bare-agent.ts';
 import { MAX_DEPTH } from '../encoding/value.ts';
@@ -81,10 +81,8 @@ test.each([
   ['"\\ud800"', ' is text with half of a surrogate pair'],
   ['{ const a = { b: {} }; a.b.c = a; a }', '.b.c is a cycle'],
 ])('%s fails the turn and names its path', async (source, problem) => {
-  // The first turn of a slice reads the state, and later ones only check it. A still clock keeps them together.
-  const clock = vi.spyOn(performance, 'now').mockReturnValue(0);
+  // The first turn of a slice reads the state, and later ones only check it.
   const [read, , , checked] = await agent.tryAll([source, '1', '[2]', source].map((text) => ['evaluate', text]));
-  clock.mockRestore();
   for (const { fault } of [read, checked]) {
     expect(fault.code).toBe('handler-error');
     expect(fault.message).toContain(`state.at[0]${problem}`);
@@ -96,6 +94,12 @@ test('nesting is allowed up to the limit', async () => {
   const nested = (depth) => (depth === 0 ? 1 : [nested(depth - 1)]);
   expect(await agent.call('echo', nested(MAX_DEPTH))).toEqual(nested(MAX_DEPTH));
   expect((await agent.try('evaluate', JSON.stringify(nested(MAX_DEPTH - 1)))).fault.message).toContain('nested more');
+});
+
+test('a shared part counts towards the nesting of each place that holds it', async () => {
+  const wrap = (depth) => `{ const a = [[1]]; let b = a; for (let n = 0; n < ${depth}; n++) b = [b]; [a, b] }`;
+  await agent.call('evaluate', wrap(MAX_DEPTH - 5));
+  expect((await agent.try('evaluate', wrap(MAX_DEPTH - 4))).fault.message).toContain('nested more');
 });
 
 test('shared parts that would expand without end stop at the size limit', async () => {

@@ -12,8 +12,26 @@ export interface Thrown {
 }
 
 const MAX_ERROR_TEXT = 2000;
+/** The most that an alias adds to stored state, if it is the first. */
+const ALIAS_BYTES = 40;
+/** In CBOR, a float. Any other number, and any count, takes fewer bytes. */
+const LONGEST_HEAD = 9;
 const ARRAY_INDEX = /^(0|[1-9]\d{0,8})$/;
 const DATA_HINT = 'Only JSON values and Uint8Array can be kept or sent.';
+
+/** What is known of an object that has been read. */
+interface Reading {
+  readonly value: Value;
+  /** How many values it is made of. */
+  readonly values: number;
+  readonly size: number;
+  readonly slack: number;
+  /** How many levels it has. */
+  readonly height: number;
+}
+
+export const tooLarge = (what: string, limit: number): MidgeError =>
+  new MidgeError('too-large', `${what} is larger than the limit of ${formatSize(limit)}.`);
 
 /** Gathers its path on the way out, so that a reading that goes well pays nothing for it. */
 class NotData extends Error {
@@ -29,7 +47,12 @@ export class HeapReader {
   readonly #arrayPrototype: number;
   #root = '';
   #limit = 0;
+  /** The CBOR form of what has been read takes at least `#size` bytes, and at most `#slack` more. */
   #size = 0;
+  #slack = 0;
+  #values = 0;
+  #deepest = 0;
+  readonly #shared = new Map<number, Reading>();
   #maxDepth = 0;
   /** Off while it only checks. Building the copy is most of the work. */
   #isCopying = true;
@@ -45,6 +68,15 @@ export class HeapReader {
     const prototypes = heap.word(context + Context.classPrototypes);
     this.#objectPrototype = heap.word(prototypes + ClassId.object * 8);
     this.#arrayPrototype = heap.word(prototypes + ClassId.array * 8);
+  }
+
+  /** How large the value last read or checked may be, as stored state. */
+  get leastBytes(): number {
+    return this.#size;
+  }
+
+  get mostBytes(): number {
+    return this.#size + this.#slack;
   }
 
   /**
@@ -85,6 +117,9 @@ export class HeapReader {
     this.#root = root;
     this.#limit = limit;
     this.#size = 0;
+    this.#slack = 0;
+    this.#values = 0;
+    if (this.#shared.size > 0) this.#shared.clear();
     this.#maxDepth = MAX_DEPTH + wrappers;
     if (this.#ancestors.length > 0) this.#ancestors = [];
     if (this.#keysByShape.size > 0) this.#keysByShape.clear();
@@ -99,7 +134,8 @@ export class HeapReader {
   #value(slot: number): Value {
     const { heap } = this;
     const tag = heap.tag(slot);
-    this.#count(1);
+    this.#values++;
+    this.#count(1, LONGEST_HEAD - 1);
     switch (tag) {
       case Tag.int:
         return heap.word(slot);
@@ -109,7 +145,7 @@ export class HeapReader {
         return null;
       case Tag.string:
       case Tag.rope:
-        this.#count(heap.textLength(slot));
+        this.#count(heap.textLength(slot), heap.textLength(slot) * (heap.isNarrowText(slot) ? 1 : 2));
         if (!this.#isCopying && heap.isNarrowText(slot)) return null;
         return this.#wellFormed(heap.text(slot, this.#limit));
       case Tag.object:
@@ -129,12 +165,40 @@ export class HeapReader {
     }
   }
 
+  /** An object that is at several places is read once, and is one object in the copy too. */
   #object(object: number): Value {
+    const depth = this.#ancestors.length;
+    if (depth === 0 || this.heap.word(object + JsObject.referenceCount) === 1) return this.#newObject(object);
+    const known = this.#shared.get(object);
+    // If it is too deep here, reading it again finds the path to say so.
+    if (known && depth + known.height <= this.#maxDepth) {
+      // Whoever takes the copy will write it out at each place.
+      this.meter.charge(known.values * Cost.value + known.size * Cost.byte);
+      this.#values += known.values;
+      this.#count(known.size, known.slack + ALIAS_BYTES);
+      this.#deepest = Math.max(this.#deepest, depth + known.height);
+      return known.value;
+    }
+    const [values, size, slack, deepest] = [this.#values, this.#size, this.#slack, this.#deepest];
+    this.#deepest = depth;
+    const value = this.#newObject(object);
+    this.#shared.set(object, {
+      value,
+      values: this.#values - values,
+      size: this.#size - size,
+      slack: this.#slack - slack,
+      height: this.#deepest - depth,
+    });
+    this.#deepest = Math.max(deepest, this.#deepest);
+    return value;
+  }
+
+  #newObject(object: number): Value {
     const { heap } = this;
     const classId = heap.classOf(object);
     if (classId === ClassId.uint8Array) {
       const length = heap.word(object + JsObject.elementCount);
-      this.#count(length);
+      this.#count(length, 0);
       return this.#isCopying ? heap.copy(heap.word(object + JsObject.elements), length) : null;
     }
     const prototype = heap.prototypeOf(object);
@@ -143,7 +207,7 @@ export class HeapReader {
     if (!isArray && !isPlain) this.#refuse(heap.describe(object));
     if (this.#ancestors.includes(object)) this.#refuse('a cycle');
     if (this.#ancestors.length >= this.#maxDepth) this.#refuse(`nested more than ${MAX_DEPTH} deep`, '');
-    this.#ancestors.push(object);
+    this.#deepest = Math.max(this.#deepest, this.#ancestors.push(object));
     const value = isArray ? this.#array(object) : this.#properties(object, this.#isCopying ? {} : undefined);
     this.#ancestors.pop();
     return value;
@@ -180,7 +244,7 @@ export class HeapReader {
       const key = keys[index];
       const slot = slots + index * 8;
       if (key === undefined || heap.tag(slot) === Tag.undefined) continue;
-      this.#count(1 + key.length);
+      this.#count(1 + key.length, 2 * key.length + 4);
       const value = this.#child(key, slot);
       if (result) setProperty(result, key, value);
     }
@@ -222,11 +286,10 @@ export class HeapReader {
     return text.isWellFormed() ? text : this.#refuse('text with half of a surrogate pair', 'Use toWellFormed().');
   }
 
-  #count(bytes: number): void {
+  #count(bytes: number, slack: number): void {
     this.#size += bytes;
-    if (this.#size > this.#limit) {
-      throw new MidgeError('too-large', `${this.#root} is larger than the limit of ${formatSize(this.#limit)}.`);
-    }
+    this.#slack += slack;
+    if (this.#size > this.#limit) throw tooLarge(this.#root, this.#limit);
   }
 
   #refuse(what: string, hint?: string): never {

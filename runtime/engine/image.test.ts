@@ -36,8 +36,9 @@ test.each([
   ['a bundle whose image has gaps', GAPPY],
 ])('the turns of %s change nothing outside its image and the C stack', async (_, options) => {
   const { agent, memory } = await exposedAgent(options);
-  const { shape, limit } = agent.program;
-  // Marks every word that an image as large as the fence allows would hold.
+  const { shape } = agent.program;
+  const limit = agent.program.limit + agent.program.memory / 2;
+  // Marks every word that an image as large as the fence allows, with a loan, would hold.
   const covered = new Int32Array(limit / 4 + 2);
   shape.copyIn(new Int32Array(shape.lengthAt(limit)).fill(1), covered);
   expect(covered.subarray(HEAP_START / 4).includes(0)).toBe(options === GAPPY);

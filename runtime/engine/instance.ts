@@ -1,11 +1,12 @@
 import { utf8 } from '../encoding/bytes.ts';
+import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
 import { prelude } from '../sdk/prelude.ts';
 import { KiB, MiB } from '../units.ts';
 import { Fence } from './fence.ts';
-import { HeapReader, type Thrown } from './heap-reader.ts';
+import { HeapReader, type Thrown, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
@@ -15,6 +16,7 @@ import { Cost, Meter } from './meter.ts';
 import { attachProbes } from './probes.ts';
 import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
+import { StateBuilder } from './state-builder.ts';
 
 /** The arguments of a syscall. They are still in the agent's heap, and are copied out only when asked for. */
 export interface Arguments {
@@ -37,6 +39,10 @@ export class GuestError extends Error {
   }
 }
 
+/** A turn that runs out of memory is tried again with no garbage in the heap, and then perhaps with a loan. */
+export const Attempt = { first: 0, collected: 1, withLoan: 2 } as const;
+export type Attempt = (typeof Attempt)[keyof typeof Attempt];
+
 /** About 1,400 calls deep. With more, the host's own stack would run out first. */
 const STACK_BYTES = 256 * KiB;
 /** Garbage up to this much may go to sleep with an agent: collecting takes longer than a turn. */
@@ -47,6 +53,7 @@ const LONGEST_SYSCALL_NAME = 16;
 const STRICT = 1 << 3;
 /** QuickJS itself sets its flag to 1, while it builds an out-of-memory error. */
 const HELD_BY_MIDGE = 2;
+const STATE_IN_RESTORE = 3;
 const SELF_CHECK_TIME = 1234;
 
 const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
@@ -73,9 +80,11 @@ export class Instance implements Callbacks, Arguments {
   readonly #input: number;
   readonly #kernel: number;
   readonly #blank: Int32Array;
+  /** The runtime's own, which keeps count of what it will free. */
+  readonly #malloc: (state: number, bytes: number) => number;
   #caller = NOBODY;
   #argumentSlots = 0;
-  #hasLostAnswer = false;
+  #hasLostWork = false;
 
   static async create(wasm: WebAssembly.Module): Promise<Instance> {
     let target: Instance | undefined;
@@ -103,6 +112,7 @@ export class Instance implements Callbacks, Arguments {
     this.#reader = new HeapReader(this.#heap, this.#context, this.meter);
     this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
     attachProbes(table, wasmMemory, this.#runtime, this.#trackRejection.bind(this));
+    this.#malloc = table.get(this.#heap.word(this.#runtime + Runtime.malloc));
     this.fence.room = MiB;
     // Drops the source text that QuickJS keeps for each function. Line numbers stay.
     this.#bytes[this.#runtime + Runtime.stripFlags] = 1;
@@ -125,7 +135,7 @@ export class Instance implements Callbacks, Arguments {
   /** Says who answers the code that runs next, and starts the account of that run. */
   serve(caller: Caller): void {
     this.#caller = caller;
-    this.#hasLostAnswer = false;
+    this.#hasLostWork = false;
     this.hasRunOutOfMemory = false;
     this.hasRunOutOfStack = false;
     this.words[Scratch.highestTop >> 2] = 0;
@@ -151,22 +161,37 @@ export class Instance implements Callbacks, Arguments {
     this.#free(installer);
   }
 
-  /** Hands an event to the agent, and runs until it has nothing left to do. */
-  dispatch(event: TurnEvent): void {
-    const input = this.#checked(this.#toGuest(event));
-    this.#free(this.#call(this.#kernelSlot(0), input));
+  /**
+   * Hands an event to the agent, and runs until it has nothing left to do.
+   * @param loadState is handed the building of a `restore` event's state, to run when it has made room
+   */
+  dispatch(event: TurnEvent, loadState?: (build: () => void) => void): void {
+    const input = this.#checked(
+      this.#toGuest(loadState ? (event as readonly unknown[]).with(STATE_IN_RESTORE, undefined) : event),
+    );
+    loadState?.(() => this.#buildState(this.#elementSlot(input, STATE_IN_RESTORE), event[STATE_IN_RESTORE] as Value));
+    this.#free(this.#call(this.#elementSlot(this.#kernel, 0), input));
     this.#free(input);
     this.#runJobs();
     const isDamaged = this.hasRunOutOfMemory && hasLostBuiltin(this.#heap, this.#runtime);
-    if (this.#hasLostAnswer || isDamaged) throw new GuestError(NO_MEMORY);
+    if (this.#hasLostWork || isDamaged) throw new GuestError(NO_MEMORY);
   }
 
+  /** @param limit for the state as it is stored */
   readState(limit: number): Value {
-    return this.#reader.read(this.#stateSlot(), 'state', limit) as Value;
+    const state = this.#reader.read(this.#stateSlot(), 'state', limit) as Value;
+    if (this.#reader.mostBytes > limit && encodeState(state).length > limit) throw tooLarge('state', limit);
+    return state;
   }
 
   checkState(limit: number): void {
     this.#reader.check(this.#stateSlot(), 'state', limit);
+    if (this.#reader.mostBytes > limit) this.readState(limit);
+  }
+
+  /** Just after the state was read or checked: a rough size, in which all numbers count the same. */
+  get stateSize(): number {
+    return this.#reader.leastBytes;
   }
 
   /** `Math.random` would otherwise repeat in every copy of an image. */
@@ -182,17 +207,11 @@ export class Instance implements Callbacks, Arguments {
     this.planCollection();
   }
 
-  collectForLastChance(): void {
-    this.collect();
-    this.setNote('isCollected', 1);
-  }
-
-  /** @returns whether the heap is known to hold no garbage, so that running out of it would be final */
-  prepareTurn(): boolean {
+  prepareTurn(): Attempt {
     if (this.#isCollectionDue) this.collect();
-    const isLastChance = this.#note('isCollected') === 1;
-    this.setNote('isCollected', 0);
-    return isLastChance;
+    const attempt = this.note('attempt') as Attempt;
+    this.setNote('attempt', Attempt.first);
+    return attempt;
   }
 
   /**
@@ -202,7 +221,7 @@ export class Instance implements Callbacks, Arguments {
   tidy(ownStart: number): void {
     const { fence } = this;
     let holes = fence.holes();
-    const before = this.#note('usedWhenCollected');
+    const before = this.note('usedWhenCollected');
     if (fence.top - holes.bytes - before > Math.max(TOLERATED_GARBAGE, (before - ownStart) / 4)) {
       this.collect();
       holes = fence.holes();
@@ -223,6 +242,10 @@ export class Instance implements Callbacks, Arguments {
     this.fence.room = 8;
     // Largest first, each request fits one chunk exactly, so nothing is written inside a hole.
     for (const size of this.fence.holes().sizes.sort((a, b) => b - a)) this.c._malloc(size - 4);
+  }
+
+  note(name: keyof typeof Notes): number {
+    return this.#heap.word(Notes[name]);
   }
 
   setNote(name: keyof typeof Notes, value: number): void {
@@ -253,7 +276,7 @@ export class Instance implements Callbacks, Arguments {
     if (answer === undefined) return 0;
     const handle = this.#toGuest(answer);
     // No handle would read as `undefined`, and the agent would go on with a wrong answer.
-    this.#hasLostAnswer ||= handle === 0;
+    this.#hasLostWork ||= handle === 0;
     return handle;
   }
 
@@ -296,25 +319,42 @@ export class Instance implements Callbacks, Arguments {
       });
   }
 
-  #note(name: keyof typeof Notes): number {
-    return this.#heap.word(Notes[name]);
-  }
-
   get #isCollectionDue(): boolean {
-    return this.fence.top > this.#note('collectAt');
+    return this.fence.top > this.note('collectAt');
   }
 
   #runJobs(): void {
     const { c } = this;
-    while (c._QTS_IsJobPending(this.#runtime)) {
+    for (this.#noteDroppedJob(); c._QTS_IsJobPending(this.#runtime); this.#noteDroppedJob()) {
       if (this.shouldInterrupt()) throw new GuestError({ message: 'interrupted', stack: '' });
+      const jobs = this.hasRunOutOfMemory ? 1 : JOBS_BETWEEN_POLLS;
       // A count of the jobs that ran, or what one of them threw.
-      const result = this.#checked(
-        c._QTS_ExecutePendingJob(this.#runtime, JOBS_BETWEEN_POLLS, Scratch.argumentPointers),
-      );
+      const result = this.#checked(c._QTS_ExecutePendingJob(this.#runtime, jobs, Scratch.argumentPointers));
       if (this.#heap.tag(result) !== Tag.int) throw new GuestError(this.#reader.readThrown(result));
       this.#free(result);
     }
+  }
+
+  /** Without memory for a promise's job, QuickJS drops the job, and leaves an error that nothing will catch. */
+  #noteDroppedJob(): void {
+    if (this.hasRunOutOfMemory)
+      this.#hasLostWork ||= this.#heap.tag(this.#runtime + Runtime.exception) !== Tag.uninitialized;
+  }
+
+  #buildState(slot: number, state: Value): void {
+    const builder = new StateBuilder(this.words, {
+      decodeInto: (target, part) => {
+        const handle = this.#checked(this.#toGuest(part));
+        this.#bytes.copyWithin(target, handle, handle + 8);
+        this.c._free(handle);
+      },
+      allocate: (bytes) => {
+        const address = this.#malloc(this.#runtime + Runtime.mallocState, bytes);
+        if (address === 0) throw new GuestError(NO_MEMORY);
+        return address;
+      },
+    });
+    this.meter.exempt(() => builder.build(slot, state));
   }
 
   #evaluate(code: string, file: string): number {
@@ -353,12 +393,12 @@ export class Instance implements Callbacks, Arguments {
     this.words[(this.#runtime + Runtime.collectorThreshold) >> 2] = 0;
   }
 
-  #kernelSlot(index: number): number {
-    return this.#heap.word(this.#heap.word(this.#kernel) + JsObject.elements) + index * 8;
+  #elementSlot(array: number, index: number): number {
+    return this.#heap.word(this.#heap.word(array) + JsObject.elements) + index * 8;
   }
 
   #stateSlot(): number {
-    const slot = this.#heap.word(this.#heap.word(this.#kernelSlot(1)) + JsObject.slots);
+    const slot = this.#heap.word(this.#heap.word(this.#elementSlot(this.#kernel, 1)) + JsObject.slots);
     if (this.#heap.tag(slot) !== Tag.undefined) return slot;
     throw new MidgeError('handler-error', 'state is undefined. Use null or {}.');
   }
@@ -373,6 +413,7 @@ export class Instance implements Callbacks, Arguments {
     const isAsPinned =
       heap.word(this.#runtime + Runtime.collectorThreshold) === 256 * KiB &&
       heap.word(this.#context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
+      heap.tag(this.#runtime + Runtime.exception) === Tag.uninitialized &&
       this.fence.top > this.#context &&
       heap.word(this.fence.top + 4) === (this.fence.room | 1) &&
       heap.word(Malloc.programBreak) > this.fence.top + this.fence.room;

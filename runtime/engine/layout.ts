@@ -14,9 +14,14 @@ export const HEAP_START = 5_333_088;
 export const Notes = {
   collectAt: STACK_FLOOR,
   usedWhenCollected: STACK_FLOOR + 4,
-  isCollected: STACK_FLOOR + 8,
+  /** The `Attempt` that the next turn is. */
+  attempt: STACK_FLOOR + 8,
+  /** These three are `HeapLimit`'s. */
+  fence: STACK_FLOOR + 12,
+  allowance: STACK_FLOOR + 16,
+  loadedStateSize: STACK_FLOOR + 20,
 } as const;
-export const STATICS_END = STACK_FLOOR + 16;
+export const STATICS_END = STACK_FLOOR + 24;
 
 /** Outside every fence: input is laid out here, so that it takes none of the agent's heap. */
 export const SCRATCH_START = 96 * MiB;
@@ -45,6 +50,7 @@ export const Chunk = { head: 4, next: 8, left: 16, right: 20, linksEnd: 32 } as 
 export const Runtime = {
   malloc: 0,
   realloc: 8,
+  mallocState: 16,
   atoms: 56,
   collectables: 80,
   collectorThreshold: 108,
@@ -57,7 +63,17 @@ export const Context = { classPrototypes: 56, randomState: 224, interruptCounter
 
 /** Objects, shapes and code are all on one ring, by their `link`. An object's kind is 0. */
 export const Collectable = { kind: 4, kindMask: 0xf, link: 8, next: 4 } as const;
-export const JsObject = { flags: 5, classId: 6, shape: 20, slots: 24, elements: 36, elementCount: 40 } as const;
+/** A string, too, starts with its `referenceCount`. */
+export const JsObject = {
+  referenceCount: 0,
+  flags: 5,
+  classId: 6,
+  shape: 20,
+  slots: 24,
+  capacity: 32,
+  elements: 36,
+  elementCount: 40,
+} as const;
 export const IS_FAST_ARRAY = 1 << 3;
 export const Shape = { propertyCount: 32, prototype: 44, properties: 48 } as const;
 export const Property = { writable: 2 << 26, enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
@@ -75,6 +91,7 @@ export const Tag = {
   bool: 1,
   null: 2,
   undefined: 3,
+  uninitialized: 4,
   exception: 6,
   shortBigInt: 7,
 } as const;

@@ -22,7 +22,8 @@ test.each([
   ['bulk copies', 'for (const bytes = new Uint8Array(6e6); ; ) bytes.copyWithin(1, 0)'],
   ['recursion without a loop', 'let a = []; for (let n = 0; n < 60; n++) a = [a, a]; a.flat(Infinity)'],
   ['calls to the host', 'for (const text = "x".repeat(1e6); ; ) new TextEncoder().encode(text)'],
-  ['one long reading by the host', `${WIDE}; ctx.send(Array(2e5).fill(wide))`],
+  ['readings of hidden properties', `${WIDE}; for (;;) ctx.send(wide)`],
+  ['readings of shared parts', 'let a = []; for (let n = 0; n < 18; n++) a = [a, a]; for (;;) ctx.send(a)'],
 ])('the meter ends %s in a timeout, and that turn alone is undone', async (_, code) => {
   const actions = `count: (ctx) => ctx.state.n = (ctx.state.n ?? 0) + 1, bad(ctx) { ctx.state.n = 100; ${code} }`;
   const agent = await bareAgent(actions, { budget: 30, memory: 8 * MiB });

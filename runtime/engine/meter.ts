@@ -50,6 +50,18 @@ export class Meter {
     this.#budget += milliseconds;
   }
 
+  /** For work that is done for an agent, but is not its own. */
+  exempt(work: () => void): void {
+    const [budget, fuel, hostTime] = [this.#budget, this.fuel.value, this.#hostTime];
+    this.#budget = Number.POSITIVE_INFINITY;
+    this.fuel.value = UNLIMITED;
+    try {
+      work();
+    } finally {
+      [this.#budget, this.fuel.value, this.#hostTime] = [budget, fuel, hostTime];
+    }
+  }
+
   charge(milliseconds: number): void {
     this.#hostTime += milliseconds;
     if (this.#hostTime > this.#budget + GRACE) throw new OutOfTime();

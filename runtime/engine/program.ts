@@ -6,14 +6,13 @@ import type { Forms } from '../sdk/forms.ts';
 import { OPTIONAL_GLOBALS } from '../sdk/globals.ts';
 import { formatSize, KiB, MiB } from '../units.ts';
 import { Fault } from './faults.ts';
+import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';
 import type { Arguments, Instance } from './instance.ts';
 import { HEAP_START } from './layout.ts';
 
 /** The file name that a bundle's code has in stack traces. */
 const BUNDLE_FILE = 'bundle.js';
-/** With less than this left after loading, not even a small message could be handled. */
-const LEAST_ROOM = 8 * KiB;
 const MOST_LOADING_ROOM = 48 * MiB;
 
 /** A line for the log, followed by those frames of a stack trace that are in the agent's own code. */
@@ -86,6 +85,7 @@ function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'f
   fence.room = memory - loadedBytes;
   instance.planCollection();
   instance.setNote('usedWhenCollected', fence.top);
+  instance.setNote('fence', fence.top + fence.room);
   const base = new Int32Array(shape.lengthAt(fence.top));
   shape.copyOut(words, base);
   const fresh = { isAsleep: true, words: difference(base, base) };

@@ -8,6 +8,7 @@ const NOT_SUPPORTED = 52;
 /** The C functions that Midge calls, from quickjs-emscripten's interface.c. Every pointer is a number. */
 export interface QuickJs {
   _malloc(size: number): number;
+  _free(pointer: number): void;
   _QTS_NewRuntime(): number;
   _QTS_NewContext(runtime: number, intrinsics: number): number;
   _QTS_RuntimeSetMaxStackSize(runtime: number, bytes: number): void;

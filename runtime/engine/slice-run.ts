@@ -1,7 +1,8 @@
 import type { Value } from '../encoding/value.ts';
-import { Fault, faultFrom, leavesInstanceSound, timedOut, tooDeep } from './faults.ts';
+import { Fault, faultFrom, leavesInstanceSound, outOfMemory, timedOut, tooDeep } from './faults.ts';
+import { HeapLimit } from './heap-limit.ts';
 import { difference, imageLengthOf, rebuild, type Snapshot } from './image.ts';
-import type { Instance } from './instance.ts';
+import { Attempt, type Instance } from './instance.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import type { Tape } from './tape.ts';
 
@@ -98,9 +99,8 @@ export class SliceRun<T extends Turn> {
 
   /** Heap in use, counting garbage that has not been collected yet. */
   measure(): number {
-    const { fence } = this.bench.instance;
     this.#wake();
-    return this.slice.program.memory - fence.room - fence.holes().bytes;
+    return this.#heapLimit.used;
   }
 
   /**
@@ -119,7 +119,7 @@ export class SliceRun<T extends Turn> {
     const { snapshot, turns, state } = this.#progress.checkpoint;
     const { memory, limit } = this.slice.program;
     this.#done.length = turns;
-    const peakBytes = Math.max(0, memory - (limit - this.#highestTop));
+    const peakBytes = Math.max(0, memory - Math.max(0, limit - this.#highestTop));
     return { done: this.#done, failed: this.#failed, snapshot, state, milliseconds: this.#milliseconds, peakBytes };
   }
 
@@ -127,17 +127,21 @@ export class SliceRun<T extends Turn> {
     const { instance } = this.bench;
     this.#wake();
     this.bench.resident = undefined;
-    const isLastChance = instance.prepareTurn();
+    const attempt = instance.prepareTurn();
     const tape = this.bench.enter(turn);
     instance.meter.start(this.slice.budget);
     this.#running = turn;
-    const outcome = this.#execute(turn);
-    const isLate = outcome instanceof Fault && outcome.code === 'timeout';
+    const outcome = this.#execute(turn, attempt, tape);
+    const code = outcome instanceof Fault ? outcome.code : undefined;
     this.#endTurn();
 
-    if (instance.hasRunOutOfMemory && !isLastChance && !isLate) this.#collectForAnotherTry();
-    else if (outcome instanceof Fault) this.#failed = { turn, fault: outcome };
-    else {
+    if (attempt === Attempt.first && instance.hasRunOutOfMemory && code !== 'timeout') this.#retry(Attempt.collected);
+    else if (attempt === Attempt.collected && code === 'out-of-memory' && this.#mayBorrow(turn))
+      this.#retry(Attempt.withLoan);
+    else if (outcome instanceof Fault) {
+      this.#failed = { turn, fault: outcome };
+      if (attempt === Attempt.withLoan) this.#retry(Attempt.collected);
+    } else {
       this.#tapes.push(tape);
       const turns = this.#done.push(turn);
       const progress = { turns, state: outcome, checkpoint: this.#progress.checkpoint };
@@ -156,22 +160,41 @@ export class SliceRun<T extends Turn> {
   }
 
   /** @returns why the turn failed, or else the new state, if it was read */
-  #execute(turn: T): Value | Fault | undefined {
+  #execute(turn: T, attempt: Attempt, tape: Tape): Value | Fault | undefined {
     const { instance } = this.bench;
-    const { budget, stateLimit } = this.slice;
+    const { budget, stateLimit, program, overdraft = 0 } = this.slice;
+    const { event } = turn;
+    const heapLimit = this.#heapLimit;
     try {
-      instance.dispatch(turn.event);
+      let restoreFence = attempt === Attempt.withLoan ? heapLimit.lend() : undefined;
+      if (event[0] !== 'restore' || event[3] === undefined) instance.dispatch(event);
+      else
+        instance.dispatch(event, (build) => {
+          restoreFence = heapLimit.restore(overdraft, build);
+        });
       if (instance.meter.isSpent) return timedOut(budget);
       turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
       instance.meter.extend(STATE_READING_TIME);
       // Only the last state of a slice is kept, and a first turn is often the last.
-      if (this.#done.length === 0) return instance.readState(stateLimit);
-      instance.checkState(stateLimit);
-      return undefined;
+      const state = this.#done.length === 0 ? instance.readState(stateLimit) : void instance.checkState(stateLimit);
+      if (!restoreFence && !heapLimit.isPassed) return state;
+      // A replay would neither move the fence nor collect.
+      tape.isWhole = false;
+      instance.meter.exempt(restoreFence ?? (() => instance.collect()));
+      return heapLimit.isPassed ? outOfMemory(program.memory) : state;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
       return this.#faultFrom(error);
     }
+  }
+
+  get #heapLimit(): HeapLimit {
+    return new HeapLimit(this.bench.instance, this.slice.program);
+  }
+
+  #mayBorrow({ event }: T): boolean {
+    this.#wake();
+    return event[0] !== 'restore' && this.#heapLimit.isNearlyFull;
   }
 
   #faultFrom(error: unknown): Fault {
@@ -180,11 +203,13 @@ export class SliceRun<T extends Turn> {
     return hasRunOutOfStack ? tooDeep() : faultFrom(error, this.slice.program.memory, hasRunOutOfMemory);
   }
 
-  /** The heap may only have been full of garbage. */
-  #collectForAnotherTry(): void {
+  /** Undoes the turn, and collects the garbage. What comes next is noted in the heap, since the batch may end first. */
+  #retry(attempt: Attempt): void {
+    const { instance } = this.bench;
     this.#wake();
     this.bench.resident = undefined;
-    this.bench.instance.collectForLastChance();
+    instance.collect();
+    instance.setNote('attempt', attempt);
     this.#keep();
   }
 

@@ -25,6 +25,8 @@ export interface Slice<T extends Turn = Turn> {
   /** Milliseconds for each turn. */
   readonly budget: number;
   readonly stateLimit: number;
+  /** How far the state of a `restore` may take the heap past its limit, in bytes. The default is none. */
+  readonly overdraft?: number;
   readonly staysAwake: boolean;
   /** A new attempt at the turn that follows those given, if there is one. */
   next(done: readonly T[]): T | undefined;

@@ -16,6 +16,19 @@ const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ 
 
 const OFF_THE_RECORD: Pick<Ledger, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
 
+const ANY = Number.POSITIVE_INFINITY;
+
+/**
+ * A state can take more heap when it is loaded than it did when it was made. What was committed here under the same
+ * limit must load whatever it takes. Where the limit is new and lower, it must fit. Any other gets the benefit of the doubt.
+ */
+function overdraftFor({ app: running }: Agent, { program: { memory } }: App, reason: StartReason): number {
+  if (reason === 'install') return 0;
+  if (reason !== 'swap' && reason !== 'arrival') return ANY;
+  if (!running) return memory / 2;
+  return memory < running.program.memory ? 0 : ANY;
+}
+
 /** Runs an agent's lifecycle hooks in rehearsal. Nothing that they do counts until `Lifecycle` enters it. */
 export class Hooks {
   constructor(
@@ -33,7 +46,7 @@ export class Hooks {
     reason: StartReason,
     handedOver: Value | undefined,
   ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, this.ledger, overdraftFor(agent, app, reason));
     let state = handedOver === undefined ? this.#storedState(agent) : handedOver;
     const config = configOf(app, deployment);
     const { version } = agent.deployment;
@@ -99,9 +112,21 @@ export class Hooks {
     return isObject(state) && isObject(blank.state) ? { ...blank.state, ...state } : state;
   }
 
-  #rehearsal(agent: Agent, app: App, snapshot: Snapshot, ledger: typeof OFF_THE_RECORD = this.ledger): Rehearsal {
+  #rehearsal(
+    agent: Agent,
+    app: App,
+    snapshot: Snapshot,
+    ledger: typeof OFF_THE_RECORD = this.ledger,
+    overdraft = ANY,
+  ): Rehearsal {
     const { parts, ids } = this;
-    return new Rehearsal(parts, ledger, { services: parts.services, agent, app, ids, space: parts.space }, snapshot);
+    return new Rehearsal(
+      parts,
+      ledger,
+      { services: parts.services, agent, app, ids, space: parts.space },
+      snapshot,
+      overdraft,
+    );
   }
 
   #storedState(agent: Agent): Value | undefined {

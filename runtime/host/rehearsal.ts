@@ -14,12 +14,16 @@ export class Rehearsal {
   /** As the last good turn left it. */
   state: Value | undefined;
 
-  /** @param snapshot if it is asleep, it stays good whatever happens here */
+  /**
+   * @param snapshot if it is asleep, it stays good whatever happens here
+   * @param overdraft how far restored state may take the heap past its limit
+   */
   constructor(
     private readonly parts: Parts,
     private readonly ledger: Pick<Ledger, 'count' | 'report'>,
     private readonly stage: Stage,
     public snapshot: Snapshot,
+    private readonly overdraft: number,
   ) {}
 
   /** Brings a fresh heap up from stored state, then runs those of the hooks that the agent has, up to a failure. */
@@ -59,6 +63,7 @@ export class Rehearsal {
           snapshot: this.snapshot,
           budget: app.manifest.turn,
           stateLimit: this.parts.stateLimit(agent),
+          overdraft: this.overdraft,
           staysAwake,
           next: (done) => script[done.length]?.(done.at(-1) ?? turns.at(-1)),
         },

@@ -93,6 +93,11 @@ export class AgentTurn implements Turn {
     const mayBeStuck = this.task !== undefined && !this.#isFinished;
     if (hasRunOutOfMemory && (this.#fault || mayBeStuck)) throw outOfMemory(memory);
     if (this.#fault) throw this.#fault;
+    // A limit can cut code short at any point, so it fails the turn even where nobody awaits that code.
+    for (const thrown of unhandledRejections) {
+      const fault = faultFrom(new GuestError(thrown), memory, hasRunOutOfMemory);
+      if (fault.code !== 'handler-error') throw fault;
+    }
   }
 
   /** A refusal that the agent did not catch keeps its own code, such as `denied`. */

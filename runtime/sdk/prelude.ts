@@ -77,6 +77,8 @@ export function prelude(host: Host, register: string): Kernel {
         if (state === undefined) throw new Error('upgrade must return the new state.');
         if (state?.constructor === Object) state = { ...defaults, ...state };
       }
+      // The defaults may be as large as the state that has taken their place.
+      if (state !== defaults) agent = { ...agent, state: undefined };
       ctx.state = state;
       ctx.self = event[1];
       ctx.config = event[2] as object;
