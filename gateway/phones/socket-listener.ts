@@ -13,7 +13,7 @@ export class SocketListener implements Transport {
 
   constructor(
     private readonly clock: Clock,
-    private readonly gatewayKey?: Uint8Array,
+    private readonly gatewayKey: Uint8Array,
   ) {}
 
   async start(events: TransportEvents): Promise<void> {
@@ -38,7 +38,7 @@ export class SocketListener implements Transport {
 
   #isForAnother({ url = '' }: IncomingMessage): boolean {
     const wanted = new URLSearchParams(url.split('?')[1]).get(WANTED_GATEWAY);
-    return wanted !== null && this.gatewayKey !== undefined && wanted !== fingerprintOf(this.gatewayKey);
+    return wanted !== null && wanted !== fingerprintOf(this.gatewayKey);
   }
 
   #take(socket: WebSocket, events: TransportEvents): void {

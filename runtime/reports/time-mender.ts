@@ -26,7 +26,7 @@ export class TimeMender {
   constructor(
     private readonly time: NodeTime,
     outbox: Outbox,
-    private readonly typedTimeOf?: (report: Message, observedAt: number) => TypedTime | undefined,
+    private readonly typedTimeOf: (report: Message, observedAt: number) => TypedTime | undefined,
   ) {
     time.onShift((shift) => {
       if (this.#shift !== undefined) return;
@@ -50,7 +50,7 @@ export class TimeMender {
   }
 
   #mendReport(report: Message, guess: number): Message | undefined {
-    const typed = this.#typed.get(report.replyWith) ?? this.typedTimeOf?.(report, guess);
+    const typed = this.#typed.get(report.replyWith) ?? this.typedTimeOf(report, guess);
     if (typed?.isSure) return withSureTime(report, guess);
     if (this.#shift === undefined) {
       if (typed) this.#typed.set(report.replyWith, typed);

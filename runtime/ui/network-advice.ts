@@ -4,5 +4,5 @@
  */
 export const NETWORK_ADVICE = [
   "Join the gateway's Wi-Fi. If the phone says that it has no internet, choose to stay connected.",
-  'Turn off mobile data and any VPN. While either is on, Android does not look for the gateway on Wi-Fi.',
+  'Turn off mobile data and any VPN. While either is on, Android may not look for the gateway on Wi-Fi.',
 ] as const;

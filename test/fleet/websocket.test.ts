@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
 import { SocketTransport } from '../../device/phone/node/socket-transport.ts';
 import { SocketListener } from '../../gateway/phones/socket-listener.ts';
+import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { LONGEST_SILENCE, MAX_PACKET } from '../../runtime/link/transport.ts';
 import { listen } from '../../runtime/nodejs/listen.ts';
 import { VirtualClock } from '../../runtime/virtual-clock.ts';
@@ -22,20 +23,29 @@ async function endOf(create) {
   return end;
 }
 
-async function link() {
+const GATEWAY_KEY = new Uint8Array(32);
+
+async function link(wanted = fingerprintOf(GATEWAY_KEY)) {
   const server = createServer();
   const streams = [];
   server.on('connection', (stream) => streams.push(stream));
-  const url = `ws://127.0.0.1:${await listen(server, '127.0.0.1', 0, '')}/phone/link`;
+  const url = `ws://127.0.0.1:${await listen(server, '127.0.0.1', 0, '')}/phone/link?gateway=${wanted}`;
   onTestFinished(() => void server.close());
-  const gateway = await endOf((clock) => new SocketListener(clock));
+  const gateway = await endOf((clock) => new SocketListener(clock, GATEWAY_KEY));
   gateway.transport.listenOn(server);
   const sockets = [];
   const open = () => sockets[sockets.push(new WebSocket(url).on('error', () => undefined)) - 1];
-  const phone = await endOf((clock) => new SocketTransport(open, clock));
-  await expect.poll(() => phone.news).toEqual(['up']);
-  return { gateway, phone, sockets, streams };
+  const answers = [];
+  const phone = await endOf((clock) => new SocketTransport(open, clock, (isAnother) => answers.push(isAnother)));
+  await expect.poll(() => phone.news[0]).toBe('up');
+  return { gateway, phone, sockets, streams, answers };
 }
+
+test('a phone that wants another gateway is told so, and is not served', async () => {
+  const { gateway, phone, answers } = await link('0123456789abcdef');
+  await expect.poll(() => answers).toEqual([true]);
+  expect([phone.news, gateway.news]).toEqual([['up', 'down'], []]);
+});
 
 test('a quiet socket stays, and one that has gone deaf without closing is replaced', async () => {
   const { gateway, phone, sockets, streams } = await link();

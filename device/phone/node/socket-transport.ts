@@ -22,7 +22,7 @@ export class SocketTransport implements Transport {
     private readonly openSocket: () => WebSocket,
     private readonly clock: Clock,
     /** Hears, at the end of each attempt, whether another gateway than the phone's was there. */
-    private readonly onAnswer?: (isAnotherGateway: boolean) => void,
+    private readonly onAnswer: (isAnotherGateway: boolean) => void,
   ) {
     this.#redial = new Alarm(clock, () => this.check());
     this.#silence = new Alarm(clock, () => this.check());
@@ -60,12 +60,12 @@ export class SocketTransport implements Transport {
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
       this.#retry = FIRST_RETRY;
-      this.onAnswer?.(false);
+      this.onAnswer(false);
       this.#hear();
       if (data.byteLength > 0) events.packet(path, new Uint8Array(data));
     };
     socket.onclose = ({ code }) => {
-      this.onAnswer?.(code === ANOTHER_GATEWAY);
+      this.onAnswer(code === ANOTHER_GATEWAY);
       this.#lose();
     };
   }

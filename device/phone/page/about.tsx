@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { refuse } from '../../../runtime/errors.ts';
 import { RELEASE } from '../../../runtime/release.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
@@ -9,11 +8,11 @@ import { Button, Facts } from './frame.tsx';
 import { isDataKept, offlineCopy } from './installation.ts';
 import { dropInvitation, invitation, typedName } from './invitation.ts';
 import { isOutOfReach } from './network-help.tsx';
-import { carriedReports, SaveReports, SendReportFile } from './report-files.tsx';
+import { checkNoneCarried, SaveReports, SendReportFile } from './report-files.tsx';
 
 export function About({ view, unsent }: { readonly view: PhoneView; readonly unsent: number }): JSX.Element {
   const erase = async (): Promise<void> => {
-    if (carriedReports.value !== undefined) refuse('First save the reports for the former gateway, and remove them.');
+    checkNoneCarried();
     const loss = unsent > 0 ? ` Drafts and reports that have not been delivered will be lost: ${unsent}.` : '';
     if (!confirm(`Erase Midge's data on this phone? It will have to join again.${loss}`)) return;
     dropInvitation();

@@ -88,7 +88,7 @@ export function Button({ kind = 'plain', onClick, children }: ButtonProps): JSX.
 
 interface CardProps {
   readonly title: string;
-  readonly detail: string;
+  readonly detail: ComponentChildren;
   readonly onClick: () => unknown;
   readonly children?: ComponentChildren;
 }

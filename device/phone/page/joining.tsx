@@ -106,7 +106,7 @@ function Outcome({ view, elsewhere }: { readonly view: PhoneView; readonly elsew
   if (view.meetsAnotherGateway) {
     return (
       <Notice title="That code is for another gateway">
-        This app belongs to {location.host}. Go back, and scan the code on that gateway's screen.
+        This app belongs to {location.host}. Go back, and scan the code on its screen.
         {elsewhere && <OpenApp address={elsewhere} />}
       </Notice>
     );

@@ -57,11 +57,10 @@ export function Locator({ input, isUnasked, onFix }: Props): JSX.Element {
   const offer = isLooking ? search.fix : undefined;
   return (
     <div class="locator" ref={element}>
-      <div>
-        <Button onClick={look}>Use my position</Button>
-        {offer && offer.metres > ROUGH && <Button onClick={() => fill(offer)}>Use the rough one</Button>}
-      </div>
+      <Button onClick={look}>Use my position</Button>
       <p role="status">{noteOn(search)}</p>
+      {/* Away from the finger that has just asked for a position. */}
+      {offer && offer.metres > ROUGH && <Button onClick={() => fill(offer)}>Use the rough one</Button>}
     </div>
   );
 }

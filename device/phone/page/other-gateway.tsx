@@ -7,7 +7,7 @@ import { attempt, phone, ui } from './connection.ts';
 import { eraseAndRestart } from './erasing.ts';
 import { Button, Notice } from './frame.tsx';
 import { dropInvitation, type Invitation, typedName } from './invitation.ts';
-import { carriedReports, SaveReports } from './report-files.tsx';
+import { carryReports, checkNoneCarried, SaveReports } from './report-files.tsx';
 
 interface Props {
   readonly invitation: Invitation;
@@ -62,7 +62,7 @@ function WayThere({ invitation: { token, elsewhere }, view }: Props): JSX.Elemen
 export function OpenApp({ address }: { readonly address: URL }): JSX.Element {
   return (
     <a class="button primary" href={address.href} target="_blank" rel="noreferrer">
-      Open that gateway's app
+      Open the other gateway's app
       <small>{address.host}</small>
     </a>
   );
@@ -71,13 +71,14 @@ export function OpenApp({ address }: { readonly address: URL }): JSX.Element {
 /** Apps and their data were signed for and placed by the former gateway, so only the reports go along. */
 async function move(token: JoinToken, name: string): Promise<void> {
   if (!admitsName(token, name)) refuse(`That code does not admit ${name}. Ask the coordinator for one that does.`);
+  checkNoneCarried();
   const [drafts, outbox] = await Promise.all([ui.drafts(), ui.outbox()]);
   if (drafts.length > 0) refuse('Send or discard the drafts first. Sending needs no gateway.');
   if (outbox.some(({ status }) => status === 'waiting')) refuse('A form in the outbox is still waiting for its app.');
   if (!confirm('Move to that gateway? Undelivered reports go along. All else in this app is erased.')) return;
   await ui.saved();
   const { count, text } = await phone.reportFile();
-  if (count > 0) carriedReports.set(text);
+  if (count > 0) carryReports(text);
   typedName.set(name.slice(token.name.length + 1));
   await eraseAndRestart();
 }

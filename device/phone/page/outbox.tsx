@@ -19,7 +19,11 @@ export function Outbox({
         <Card
           key={sent.id}
           title={sent.summary || sent.title}
-          detail={`${sent.title}, ${writeMoment(sent.submittedAt, zone)}`}
+          detail={
+            <>
+              {sent.title}, <time>{writeMoment(sent.submittedAt, zone)}</time>
+            </>
+          }
           onClick={() => showSheet(sent.id)}
         >
           <span class={`status ${toneOf(sent)}`}>{shortStatusOf(sent)}</span>

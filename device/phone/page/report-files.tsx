@@ -1,13 +1,21 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
+import { messageOf, refuse } from '../../../runtime/errors.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, phone, useAnswer } from './connection.ts';
 import { Button, Notice } from './frame.tsx';
 import { storedText } from './stored.ts';
 
+const CARRIED = 'midge-carried-reports';
 /** The reports of a phone that is moving to another gateway, from before it is erased until it has joined. */
-export const carriedReports = storedText('midge-carried-reports');
+const carriedReports = storedText(CARRIED);
+
+/** Only the next load of the page sees them. This one would find them in the outbox, and let them go before the erasure. */
+export const carryReports = (text: string): void => localStorage.setItem(CARRIED, text);
+
+export function checkNoneCarried(): void {
+  if (carriedReports.value !== undefined) refuse('First save the reports for the former gateway, and remove them.');
+}
 
 function download(text: string, name: string): void {
   const href = URL.createObjectURL(new Blob([text], { type: 'application/json' }));
