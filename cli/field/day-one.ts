@@ -13,7 +13,7 @@ import { buildAgent } from '../building/build-agent.ts';
 import { shipped } from '../building/shipped.ts';
 import { joinUrlOf, printQrCode } from '../qr-code.ts';
 import { print, remark } from '../terminal.ts';
-import { findFleetKey } from './fleet-key.ts';
+import { type FleetKey, findFleetKey } from './fleet-key.ts';
 
 const INVITATION = { name: 'phone', uses: 200, expires: 7 * DAY, labels: ['kind=phone'] };
 
@@ -25,7 +25,7 @@ export interface Codes extends FieldSite {
 /** Starts a gateway and makes it ready for phones. That goes through the API, so the audit log has it all. */
 export function startInTheField(
   options: ServerOptions & { readonly key?: string },
-): Promise<{ server: GatewayServer; phones: Codes }> {
+): Promise<{ server: GatewayServer; phones: Codes; reminder?: string }> {
   const { data } = options;
   return Closer.guarding(async (closer) => {
     const key = await findFleetKey(options);
@@ -33,10 +33,10 @@ export function startInTheField(
     const site = server.site as FieldSite;
     const api = new ApiClient({ data });
     // Once there is a rollout or a removal, what runs where is the owner's choice.
-    if (server.gateway.deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key?.secretKey);
+    if (server.gateway.deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key);
     const { token, expiresAt } = await api.call<Enrolment>('POST', 'devices', INVITATION);
     if (key?.madeAt) remark(`The fleet's new key is ${key.madeAt}. It signs what devices run: keep a copy, in secret.`);
-    return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt } };
+    return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt }, reminder: key?.reminder };
   }, undoerOf(data));
 }
 
@@ -59,15 +59,16 @@ export function printCodes({ setup, join, expiresAt }: Codes): void {
   }
 }
 
-async function deploySitrep(api: ApiClient, secretKey: Uint8Array | undefined): Promise<void> {
+async function deploySitrep(api: ApiClient, key: FleetKey | undefined): Promise<void> {
   const advise = (cause: string): void =>
     remark(`sitrep is not deployed: ${cause} Run: midge deploy firmware-bundles/sitrep --key FILE --to all`);
-  if (!secretKey) return advise("the fleet's private key is not here.");
-  const { bytes, sourceMap } = await buildAgent(shipped('sitrep'), secretKey, createEngine());
+  if (!key) return advise("the fleet's private key is not here.");
   try {
+    const { bytes, sourceMap } = await buildAgent(shipped('sitrep'), await key.unlock(), createEngine());
     await api.call('POST', 'rollouts', { bundle: toBase64(bytes), sourceMap, to: 'all' });
   } catch (error) {
-    if (!(error instanceof MidgeError && error.code === 'untrusted')) throw error;
+    // Phones that have joined are served all the same, if the key is not trusted or cannot be unlocked.
+    if (!(error instanceof MidgeError && ['untrusted', 'denied', 'bad-input'].includes(error.code))) throw error;
     advise(error.message);
   }
 }

@@ -1,7 +1,9 @@
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
-import { decodeStored, encodeStored } from '../../runtime/encoding/cbor.ts';
+import { decodeStored, encodeCbor, encodeStored } from '../../runtime/encoding/cbor.ts';
+import { PHONE } from '../../runtime/profiles.ts';
 import type { Gateway } from '../gateway.ts';
-import { type Authority, certificateAt, createAuthority } from './authority.ts';
+import type { Authority } from './authority.ts';
+import { chooseAuthority } from './authority-choice.ts';
 import { type CertificateFiles, type Credentials, readOwnCertificate } from './own-certificate.ts';
 
 const DEFAULT_PORT = 7443;
@@ -35,25 +37,24 @@ export async function planSite(gateway: Gateway, choices: SiteChoices): Promise<
   if (files) return { ...readOwnCertificate(files, time.now(), choices.name, former?.name), port, files, former };
 
   const name = choices.name ?? former?.name ?? `midge-${fingerprintOf(gateway.own.publicKey).slice(0, 6)}.local`;
-  let authority = await load<Authority>(gateway, `authority/${name}`);
-  if (!authority || !certificateAt(authority, time.now())) {
-    if (authority) gateway.node.notice('the certificate authority has run out. Every phone must trust the new one.');
-    authority = await createAuthority(name, time.now());
-    await save(gateway, `authority/${name}`, authority);
-  }
-  const cert = certificateAt(authority, time.now()) as string;
-  return { name, port, former, cert, key: authority.serverKey, root: authority.root };
+  // 0.1.0 stored one, and not a list.
+  const stored = [(await load<Authority | Authority[]>(gateway, `authority/${name}`)) ?? []].flat();
+  const hasPhones = [...gateway.fleet.members].some(({ profile }) => profile === PHONE);
+  const { authority, certificate, kept, notice } = await chooseAuthority(name, stored, time.now(), hasPhones);
+  if (kept) await save(gateway, `authority/${name}`, encodeCbor(kept));
+  if (notice) gateway.node.notice(notice);
+  return { name, port, former, cert: certificate, key: authority.serverKey, root: authority.root };
 }
 
 export const rememberSite = (gateway: Gateway, { name, port, files }: Site): Promise<void> =>
-  save(gateway, 'site', { name, port, files });
+  save(gateway, 'site', encodeStored({ name, port, files }));
 
 async function load<T>({ node }: Gateway, key: string): Promise<T | undefined> {
   const stored = await node.services.journal.get(`phones/${key}`);
   return stored && decodeStored<T>(stored);
 }
 
-function save({ node }: Gateway, key: string, value: Site | Authority): Promise<void> {
-  node.services.journal.put(`phones/${key}`, encodeStored(value));
+function save({ node }: Gateway, key: string, value: Uint8Array): Promise<void> {
+  node.services.journal.put(`phones/${key}`, value);
   return node.services.journal.committed();
 }

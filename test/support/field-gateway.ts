@@ -7,18 +7,15 @@ import { jsonLines, launch, MIDGE, midge, scratch } from './command.ts';
 
 export const ON_LOOPBACK = '--host 127.0.0.1 --port 0 --mqtt-port 0 --setup-port 0'.split(' ');
 
+const env = { MIDGE_PASSPHRASE: 'four quite random words' };
+
 /** `midge gateway --field`, on loopback and on ports that are free. */
 export async function fieldGateway(args = ['--phone-port', '0'], data = join(scratch(), 'gateway'), command = MIDGE) {
-  const running = launch(process.execPath, [
-    command,
-    'gateway',
-    '--field',
-    '--json',
-    '--data',
-    data,
-    ...ON_LOOPBACK,
-    ...args,
-  ]);
+  const running = launch(
+    process.execPath,
+    [command, 'gateway', '--field', '--json', '--data', data, ...ON_LOOPBACK, ...args],
+    { env },
+  );
   const { url, phones } = JSON.parse((await running.printed(/^\{.*\}$/m))[0]);
   const { hostname: name, port } = new URL(phones.url);
   const setupUrl = phones.setup?.url.replace(name, new URL(url).hostname);
@@ -26,7 +23,7 @@ export async function fieldGateway(args = ['--phone-port', '0'], data = join(scr
   const root = response && new X509Certificate(Buffer.from(await response.arrayBuffer()));
 
   async function run(...words) {
-    const { code, stdout, stderr } = await midge([...words, '--data', data, '--json']);
+    const { code, stdout, stderr } = await midge([...words, '--data', data, '--json'], { env });
     if (code !== 0) throw new Error(stdout + stderr);
     return jsonLines(stdout);
   }
