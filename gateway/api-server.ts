@@ -24,7 +24,8 @@ export interface ApiServerOptions {
   readonly apps?: readonly WebApp[];
   /** Who holds an API token, if anybody does. */
   identify(token: string): Caller | undefined;
-  perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown>;
+  /** @param key the call's `Idempotency-Key` header */
+  perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal, key: unknown): Promise<unknown>;
   onError(error: Error): void;
   health(): string;
 }
@@ -90,7 +91,8 @@ export async function serveApi(
         // A call to a label waits once for each device.
         setMaxListeners(0, hangUp.signal);
         reply.raw.once('close', () => reply.raw.writableEnded || hangUp.abort());
-        const result = await options.perform(route, inputOf(request), callers.get(request) as Caller, hangUp.signal);
+        const [caller, key] = [callers.get(request) as Caller, request.headers['idempotency-key']];
+        const result = await options.perform(route, inputOf(request), caller, hangUp.signal, key);
         if (result instanceof Located)
           return reply.code(result.status).header('location', result.location).send(result.body);
         return result instanceof Download ? reply.headers(result.headers).send(result.body) : result;

@@ -104,7 +104,8 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
         ...(behind ? { host: LOOPBACK, port: 0 } : options),
         apps: [{ name: 'console', prefix: '/' }, PHONE_APP],
         identify: (secret) => signIns.identify(secret),
-        perform: (...call) => gateway.audit.perform(...call),
+        perform: (route, input, caller, signal, key) =>
+          gateway.audit.perform(gateway.node.idempotency.guard(route, key), input, caller, signal),
         health: () => healthOf(gateway),
         onError: (error) => gateway.node.notice(String(error.stack), 'error'),
       }),
