@@ -21,7 +21,10 @@ export const mayBeLost = (key: string, losses: readonly Loss[]): boolean =>
  * second time, an old version would be let in. A store that can be damaged keeps them twice. Each has a key with no
  * slash, or is of one of these kinds.
  */
-const VITAL_KINDS = ['agent', 'away', 'floor', 'member', 'passage', 'removed', 'sent', 'stay', 'taken', 'taken-run'];
+const VITAL_KINDS = [
+  ...['agent', 'away', 'floor', 'passage', 'sent', 'stay', 'taken', 'taken-run'],
+  ...['member', 'removed', 'resync', 'rollout', 'trust-list'],
+];
 const VITAL = new RegExp(`^([^/]*$|(${VITAL_KINDS.join('|')})/)`);
 
 export const isVital = (key: string): boolean => VITAL.test(key);

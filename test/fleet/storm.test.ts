@@ -1,9 +1,7 @@
 import { expect, test } from 'vitest';
+import { World } from '../support/world.ts';
+import { seeds } from './seeds.ts';
 import { storm } from './storm.ts';
-
-// MIDGE_SEEDS=10000 runs that many, and MIDGE_SEED=N runs that one again.
-const { MIDGE_SEED, MIDGE_SEEDS = 200 } = process.env;
-const SEEDS = MIDGE_SEED ? [Number(MIDGE_SEED)] : Array.from({ length: Number(MIDGE_SEEDS) }, (_, index) => index + 1);
 
 const LOSS = /accepted \[.*\], arrived \[/;
 
@@ -15,7 +13,7 @@ async function faultWith(sabotage, kind, weather = { hasRovers: true }) {
   }
 }
 
-test.each(SEEDS)('every accepted message takes effect once and in order, with seed %i', async (seed) => {
+test.each(seeds())('every accepted message takes effect once and in order, with seed %i', async (seed) => {
   expect(await storm(seed)).toEqual([]);
 });
 
@@ -28,14 +26,14 @@ test('the storm catches an acknowledgement that is sent before the commit', asyn
   expect(await faultWith(acknowledgeEarly, LOSS, {})).toBeDefined();
 });
 
-test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
+test.each(seeds(1 / 10))(
   'an agent that moves is always in one place, and its mail follows it once and in order, with seed %i',
   async (seed) => {
     expect(await storm(seed, { hasRovers: true })).toEqual([]);
   },
 );
 
-test.each(SEEDS.slice(0, Math.ceil(SEEDS.length / 10)))(
+test.each(seeds(1 / 10))(
   'a copy is made once and gets its mail, or its parent is told once and gets that back, with seed %i',
   async (seed) => {
     expect(await storm(seed, { hasCopies: true })).toEqual([]);
@@ -71,7 +69,7 @@ test('the storm catches a move that does not wait for the mail that is under way
 /** Mail from a device's new boot overtakes a call from its old one, which a stalled branch is holding. */
 const OVERTAKEN_CALL = 2223;
 
-test.each([...SEEDS.slice(0, Math.ceil(SEEDS.length / 4)), OVERTAKEN_CALL])(
+test.each([...seeds(1 / 4), OVERTAKEN_CALL])(
   'devices pass between gateways that crash and stall, and nothing is lost or repeated, with seed %i',
   async (seed) => {
     expect(await storm(seed, { hasBranches: true, hasRovers: seed % 10 === 0 })).toEqual([]);
@@ -87,3 +85,13 @@ test('the storm catches mail for a copy that is held in memory alone', async () 
   const skipDisk = ({ node }) => Object.assign(node.border.papers.mail, { journal: { put() {}, retract() {} } });
   expect(await faultWith(skipDisk, /its parent heard/, { hasCopies: true })).toBeDefined();
 });
+
+test.each([{}, { hasRovers: true }, { hasCopies: true }, { hasBranches: true }])(
+  'a seed replays exactly, with %j',
+  async (weather) => {
+    const worlds = [new World(3), new World(3), new World(4)];
+    for (const world of worlds) await storm(undefined, weather, world);
+    const [first, again, other] = worlds.map(({ fingerprint }) => fingerprint);
+    expect([again === first, other === first]).toEqual([true, false]);
+  },
+);

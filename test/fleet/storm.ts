@@ -1,11 +1,10 @@
 import { PRIORITIES } from '../../runtime/acl/message.ts';
-import { PALM, PI } from '../../runtime/profiles.ts';
 import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
 import { Cluster } from '../support/branches.ts';
-import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
 import { auditCopies, BREEDER, BREEDERS, breedingOrder } from './breeders.ts';
 import { areAtRest, ROVERS, stateOf, watchRovers } from './rovers.ts';
+import { buildLinks } from './storm-links.ts';
 
 /** Notes each number that it gets in its state, and in the same turn passes some on, and moves if it is told to. */
 const ledger = (name, grants) =>
@@ -39,14 +38,14 @@ const MISHAPS = 10;
  * @param hasBranches whether most links lead to other gateways, which also crash, and stall in mid-write
  * @param sabotage is given each node as it boots, to show that a fault would be caught
  */
-export async function storm(seed, { sabotage = () => undefined, hasRovers, hasCopies, hasBranches } = {}) {
-  const world = new World(seed);
+export async function storm(seed, weather = {}, world = new World(seed)) {
+  const { sabotage = () => undefined, hasRovers, hasCopies, hasBranches } = weather;
   const { random, gateway } = world;
   const pick = (list) => list[Math.floor(random() * list.length)];
   const slowestFlush = pick([2, 40, 400]);
   const cluster = hasBranches && new Cluster(world);
   if (cluster) world.nextAnswerer = () => pick([gateway, ...world.branches, ...world.branches]);
-  const links = buildFleet(world, pick);
+  const links = buildLinks(world, pick);
   const boxes = [gateway, ...world.devices];
   world.gatewayOptions.visitors = { publishers: ['*'], grants: DEFAULT_VISITORS.grants };
   await world.start();
@@ -127,35 +126,6 @@ export async function storm(seed, { sabotage = () => undefined, hasRovers, hasCo
     await world.pass(5000);
   } while (!isDrained());
   return [...sightings, ...(await audit(world, streams, rovers)), ...(hasCopies ? await auditCopies(world) : [])];
-}
-
-function buildFleet(world, pick) {
-  const { random } = world;
-  const rough = () => ({
-    delay: random() * 50,
-    jitter: pick([0, 300]),
-    drop: random() * 0.25,
-    repeat: random() * 0.2,
-    corrupt: random() * 0.1,
-  });
-  const mail = random() < 0.4 && new MailSystem(world, { jitter: 30_000, drop: 0.2, repeat: 0.3 });
-  const links = mail ? [mail] : [];
-  for (const name of ['a', 'b']) {
-    const device = world.addDevice(name, { profile: pick([PALM, PI]) });
-    const kinds = pick([
-      ['packets'],
-      ['serial'],
-      ['packets', 'serial'],
-      ['packets', 'packets'],
-      mail ? [] : ['packets'],
-    ]);
-    for (const kind of kinds) {
-      const line = { baud: pick([9600, 115_200]), delay: pick([0, 300]), bitErrorRate: pick([0, 1e-4]) };
-      links.push(kind === 'serial' ? new SerialLink(world, device, line) : new PacketLink(world, device, rough()));
-    }
-    if (mail) mail.serve(device);
-  }
-  return links;
 }
 
 async function audit(world, streams, rovers) {

@@ -1,9 +1,11 @@
+import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { Device } from '../../device/device.ts';
 import { statusOf } from '../../gateway/device-status.ts';
 import { Gateway } from '../../gateway/gateway.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
+import { sleep } from '../../runtime/clock.ts';
 import { Engine } from '../../runtime/engine/engine.ts';
 import { ask } from '../../runtime/node/operator.ts';
 import { enginePlatform } from '../../runtime/nodejs/engine-platform.ts';
@@ -21,6 +23,7 @@ export const DAY = 86_400_000;
 export const ROOT_SECRET = new Uint8Array(32).fill(7);
 const ROOT_KEY = publicKeyOf(ROOT_SECRET);
 
+/** For building agents. Each world has its own. */
 export const engine = new Engine(enginePlatform());
 
 export const sign = (definition, manifest = {}, key = ROOT_SECRET) =>
@@ -34,6 +37,10 @@ export class Box {
   isDiskFull = false;
   /** What its own clock is out by. */
   clockError = 0;
+  /** How many milliseconds of the world's time a millisecond of an agent's work takes. */
+  slowness = 0;
+  /** Each is called with what has just reached the disk. */
+  commitListeners = [];
   /** Each makes a transport, afresh at each boot. */
   links = [];
   mailer;
@@ -118,11 +125,25 @@ export class Box {
         if (this.isDiskFull) throw new Error('no space left on device');
         await disk.commit(...args);
         this.commits++;
+        world.record(args[2]);
+        for (const listener of this.commitListeners) listener(args[2]);
         // Power may also go after the flush, before anybody has heard of it.
         await new Promise((heard) => clock.after(world.flushTime() / 2, heard));
       },
     };
-    return { clock, store, engine, keyPairFrom, randomBytes: world.randomBytes };
+    return { clock, store, engine: this.#engineOn(clock), keyPairFrom, randomBytes: world.randomBytes };
+  }
+
+  /** The world's engine, as slow as this computer is. */
+  #engineOn(clock) {
+    const { engine } = this.world;
+    const run = async (...args) => {
+      const results = await engine.run(...args);
+      const work = results.reduce((sum, { milliseconds }) => sum + milliseconds, 0);
+      if (this.slowness > 0) await sleep(clock, this.slowness * work);
+      return results;
+    };
+    return new Proxy(engine, { get: (_, name) => (name === 'run' ? run : engine[name].bind(engine)) });
   }
 }
 
@@ -134,13 +155,15 @@ export class World {
   flushTime = () => 1;
   /** For the gateway's next boot. */
   gatewayOptions = {};
+  #history = createHash('sha256');
 
   constructor(seed = 1) {
     this.random = seededRandom(seed);
     this.randomBytes = (length) => Uint8Array.from({ length }, () => this.random() * 256);
+    this.engine = new Engine({ ...enginePlatform(), randomBytes: this.randomBytes });
     this.clock = new VirtualClock(START, async () => {
       do await setImmediate();
-      while (await engine.wasRebuilding());
+      while (await this.engine.wasRebuilding());
     });
     this.gateway = new Box(this, async (machine, life) => {
       const gateway = await Gateway.open(machine, {
@@ -156,6 +179,16 @@ export class World {
 
   get now() {
     return this.clock.monotonic();
+  }
+
+  /** A hash of every write to every disk so far, and its time. */
+  get fingerprint() {
+    return this.#history.copy().digest('hex');
+  }
+
+  record(writes) {
+    this.#history.update(`${this.now}`);
+    for (const [key, value] of writes) this.#history.update(key).update(value ?? '');
   }
 
   run(work) {
@@ -181,6 +214,7 @@ export class World {
       const device = await Device.open(machine, {
         profile: PI,
         ...options,
+        drivers: options.drivers ?? (await box.openDrivers?.(machine.clock)),
         token: box.token,
         openLinks: async () => ({
           transports: box.links.map((link) => link(machine, life)),
@@ -189,6 +223,7 @@ export class World {
         onLog: (line) => box.logs.push(line),
         onRejected: (reason) => Object.assign(box, { rejection: reason }),
       });
+      box.onOpened?.(device);
       await device.start();
       return device;
     });
