@@ -14,10 +14,17 @@ import type { AgentTurn } from './turn.ts';
 
 /** Time served is saved this often at most, so that a device that is only ever on briefly still gets there. */
 const SHORTEST_STEP = 15_000;
+/** A step is served in spans, and one does not count if the disk was full, since no turn can run then. */
+const SPANS_A_STEP = 15;
+const SHORTEST_SPAN = 1000;
+/** The gateway takes a device for silent once its verdict is 15 s late. */
+const OVERTIME = 12_000;
 const LONGEST_REASON = 400;
 
 interface Watch {
   readonly streaks: Streaks;
+  /** The handlers of timers whose last tick failed. */
+  readonly failingTimers: Set<string>;
   cancel?: Cancel;
 }
 
@@ -40,7 +47,7 @@ export class Probations {
     this.#watches.get(agent)?.cancel?.();
     this.#watches.delete(agent);
     if (agent.phase !== 'started' || !agent.deployment.probation) return;
-    const watch = { streaks: new Streaks() };
+    const watch = { streaks: new Streaks(), failingTimers: new Set<string>() };
     this.#watches.set(agent, watch);
     this.#serve(agent, watch);
   }
@@ -48,7 +55,11 @@ export class Probations {
   observe(agent: Agent, { done, failed }: SliceResult<AgentTurn>, fault: Fault | undefined): void {
     const watch = agent.deployment.probation && this.#watches.get(agent);
     if (!watch) return;
-    for (const turn of done) watch.streaks.succeeded(turn);
+    for (const turn of done) {
+      watch.streaks.succeeded(turn);
+      watch.failingTimers.delete(turn.handler);
+    }
+    if (failed?.turn.event[0] === 'timers' && fault?.code !== 'io-error') watch.failingTimers.add(failed.turn.handler);
     if (!failed || !fault || !watch.streaks.failed(failed.turn, fault)) return;
     this.#whileWatched(agent, watch, async () => {
       const reason = await watch.streaks.judge((turn) => this.#tryOnFallback(agent, turn));
@@ -102,16 +113,33 @@ export class Probations {
     this.review(agent);
   }
 
-  #serve(agent: Agent, watch: Watch): void {
+  /** @param served how much of the present step is behind it */
+  #serve(agent: Agent, watch: Watch, served = 0): void {
+    const { journal } = this.parts.services;
     const { left } = agent.deployment.probation as Probation;
     const step = Math.min(left, Math.max(SHORTEST_STEP, Math.ceil(left / 10)));
-    watch.cancel = this.parts.services.clock.after(step, () =>
-      this.#whileWatched(agent, watch, async () => {
-        if (step === left) return this.pass(agent);
-        this.lifecycle.amend(agent, { probation: { ...(agent.deployment.probation as Probation), left: left - step } });
-        this.#serve(agent, watch);
-      }),
+    const span = Math.min(step - served, Math.max(SHORTEST_SPAN, Math.ceil(step / SPANS_A_STEP)));
+    const couldRun = !journal.trouble;
+    this.#after(span, agent, watch, async () => {
+      const total = couldRun && !journal.trouble ? served + span : served;
+      if (total < step) return this.#serve(agent, watch, total);
+      if (step === left) return this.#conclude(agent, watch, OVERTIME);
+      this.lifecycle.amend(agent, { probation: { ...(agent.deployment.probation as Probation), left: left - step } });
+      this.#serve(agent, watch);
+    });
+  }
+
+  /** A timer whose last tick failed gets a little longer to show whether it always does. */
+  async #conclude(agent: Agent, watch: Watch, overtime: number): Promise<void> {
+    if (watch.failingTimers.size === 0 || overtime <= 0) return this.pass(agent);
+    const { journal } = this.parts.services;
+    this.#after(SHORTEST_SPAN, agent, watch, () =>
+      this.#conclude(agent, watch, journal.trouble ? overtime : overtime - SHORTEST_SPAN),
     );
+  }
+
+  #after(milliseconds: number, agent: Agent, watch: Watch, job: () => Promise<void>): void {
+    watch.cancel = this.parts.services.clock.after(milliseconds, () => this.#whileWatched(agent, watch, job));
   }
 
   #whileWatched(agent: Agent, watch: Watch, job: () => Promise<void>): void {

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { bundleOf, HOUR, HostRig } from '../support/host-rig.ts';
+import { bundleOf, HOUR, HostRig, START } from '../support/host-rig.ts';
 
 const MINUTE = 60_000;
 const ON_PROBATION = { probation: MINUTE };
@@ -80,6 +80,28 @@ describe('a version on probation', () => {
     expect(statusOf(rig).onProbation).toBe(false);
     expect((await rig.keys()).filter((key) => key.startsWith('bundle/'))).toHaveLength(1);
     expect(await rig.host.replacedState('probe', 'swap')).toMatchObject({ version: '1.0.0', state: { count: 5 } });
+  });
+
+  test('does not serve the time for which a full disk keeps it from running', async () => {
+    const rig = await swappedFor(version('2.0.0'));
+    rig.store.isFull = true;
+    rig.ask('add');
+    await rig.advance(2 * MINUTE);
+    rig.store.isFull = false;
+    await rig.advance(MINUTE - 5000);
+    expect(statusOf(rig).onProbation).toBe(true);
+    await rig.advance(10_000);
+    expect(statusOf(rig).onProbation).toBe(false);
+  });
+
+  test.each([
+    ['always', 'Date.now() >= from', '1.0.0'],
+    ['once', 'Date.now() === from', '2.0.0'],
+  ])('whose timer fails %s from just before the end is judged by the next ticks', async (_, isBroken, outcome) => {
+    const tick = `const from = ${START + MINUTE - 1000}; if (${isBroken}) throw new Error('no')`;
+    const rig = await swappedFor(version('2.0.0', '', ticking(tick)));
+    await rig.advance(MINUTE + 5000);
+    expect(statusOf(rig)).toMatchObject({ version: outcome, onProbation: false });
   });
 
   test('gets there on a device that is only ever on briefly, and not while it is off or stopped', async () => {
