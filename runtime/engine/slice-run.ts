@@ -176,7 +176,8 @@ export class SliceRun<T extends Turn> {
       turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
       instance.meter.extend(STATE_READING_TIME);
       // Only the last state of a slice is kept, and a first turn is often the last.
-      const state = this.#done.length === 0 ? instance.readState(stateLimit) : void instance.checkState(stateLimit);
+      const state = this.#done.length === 0 ? instance.readState(stateLimit) : undefined;
+      if (state === undefined) instance.checkState(stateLimit);
       if (!restoreFence && !heapLimit.isPassed) return state;
       // A replay would neither move the fence nor collect.
       tape.isWhole = false;

@@ -3,6 +3,7 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { withoutUndefined } from '../encoding/value.ts';
 import { DAY, HOUR } from '../units.ts';
 import type { Agent } from './agent.ts';
+import { NOTICEABLE_SHIFT } from './clock-watch.ts';
 import { type Daily, nextDaily } from './daily.ts';
 import type { Services } from './services.ts';
 
@@ -128,6 +129,23 @@ export class Timers {
       timer.isGuess = false;
     }
     if (guesses.length > 0) this.save(agent);
+    this.#armAgain(agent);
+  }
+
+  /** The gateway's clock has been set. Delays keep their length, and daily timers follow the clock. */
+  followStep(agent: Agent, step: number): void {
+    if (!agent.timers) return;
+    const before = this.services.time.now() - step;
+    for (const timer of agent.timers.values()) {
+      const { daily, span } = timer.schedule;
+      // One that was further off than its span was set in an earlier run, by the time that the clock has now caught up with.
+      if (!daily && timer.due - before <= span + NOTICEABLE_SHIFT) timer.due += step;
+    }
+    this.save(agent);
+    this.#armAgain(agent);
+  }
+
+  #armAgain(agent: Agent): void {
     for (const timer of agent.timers?.values() ?? []) {
       const isTicking = agent.chores?.some((chore) => chore.kind === 'tick' && chore.timer === timer);
       if (timer.cancel && !isTicking) this.#arm(agent, timer);

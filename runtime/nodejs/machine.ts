@@ -8,12 +8,7 @@ import { SpillFile } from './spill-file.ts';
 import { randomBytes, systemClock } from './system.ts';
 
 /** This computer, keeping its data in `folder`, or keeping nothing if there is none. */
-export async function openMachine(
-  folder?: string,
-  engine: Engine = createEngine(),
-  ...rest: ['speed', Store?] | [Store?]
-): Promise<Machine> {
-  const store = rest[0] === 'speed' ? rest[1] : rest[0];
+export async function openMachine(folder?: string, engine: Engine = createEngine(), store?: Store): Promise<Machine> {
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
   makePrivateFolder(folder);

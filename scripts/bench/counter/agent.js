@@ -15,7 +15,7 @@ export default defineAgent({
       if (heapBytes) ballast.push(new Uint8Array(heapBytes).fill(1));
       return { total: 1 };
     },
-    /** This built-in never looks at the interrupt handler, so only the watchdog can stop it. */
+    /** This built-in never looks at the interrupt handler, so only the meter's trap can stop it. */
     hang: () => Array.prototype.indexOf.call({ length: 2 ** 53 }, 1),
   },
 });
