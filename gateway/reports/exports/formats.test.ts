@@ -34,8 +34,12 @@ test('GeoJSON has longitude first, and a null geometry where there is no positio
   expect(JSON.parse(await written(geojson))).toEqual({ type: 'FeatureCollection', features: [] });
 });
 
+/** Java reads no other kind of entry from a zip file that was streamed. */
+const DEFLATE = 8;
+
 async function packageOf(...batches) {
-  const files = Object.entries(unzipSync(await buffer(cot.write(batches, NOW))));
+  const filter = ({ compression }) => compression === DEFLATE;
+  const files = Object.entries(unzipSync(await buffer(cot.write(batches, NOW)), { filter }));
   return Object.fromEntries(files.map(([path, bytes]) => [path, strFromU8(bytes)]));
 }
 

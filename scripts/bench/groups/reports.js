@@ -1,3 +1,4 @@
+import { unzipSync } from 'fflate';
 import { openDatabase } from '../../../gateway/cluster/database.ts';
 import { PostgresStore } from '../../../gateway/cluster/postgres-store.ts';
 import { timeConsole } from '../console-figures.js';
@@ -12,7 +13,7 @@ import { atMost } from '../targets.js';
 
 const STORED = 100_000;
 /** How many lines of each export are not reports. */
-const EXTRA_LINES = { csv: 1, geojson: 2, cot: 3 };
+const EXTRA_LINES = { csv: 1, geojson: 2 };
 const NEWLINE = 0x0a;
 const QUERIES = {
   'the newest 100': 'reports?order=newest',
@@ -39,6 +40,7 @@ export async function* reports() {
     yield { name: `ms to export 100,000 reports as ${format}, ${Math.round(size)} MiB`, ours: milliseconds };
     yield { name: `MiB that the gateway grows by meanwhile, ${format}`, ours: growth };
   }
+  yield* packageFigures(fleet);
   await fleet.close();
 }
 
@@ -73,16 +75,34 @@ async function* figuresOf(fleet, stored, store) {
   await fleet.close();
 }
 
+/** A fifth of the reports are floods, which is as many as a data package holds. */
+async function* packageFigures(fleet) {
+  const { milliseconds, size, growth, file } = await download(fleet, 'format=cot&kind=flood');
+  const events = Object.keys(unzipSync(file)).filter((path) => path.endsWith('.cot')).length;
+  if (events !== STORED / 5) throw new Error(`The data package has ${events} events.`);
+  yield { name: `ms to export 20,000 reports as a data package, ${Math.round(size)} MiB`, ours: milliseconds };
+  yield { name: 'MiB that the gateway grows by meanwhile, cot', ours: growth };
+}
+
 async function exportAll(fleet, format, stored) {
+  const { file, ...figures } = await download(fleet, `format=${format}`);
+  let lines = 0;
+  for (let at = file.indexOf(NEWLINE); at >= 0; at = file.indexOf(NEWLINE, at + 1)) lines++;
+  if (lines !== stored + EXTRA_LINES[format]) throw new Error(`The ${format} export has ${lines} lines.`);
+  return figures;
+}
+
+async function download(fleet, query) {
   const { pid } = fleet.gateway;
   const before = memoryOf(pid, 'RssAnon');
   const start = performance.now();
-  let [peak, bytes, lines] = [before, 0, 0];
-  for await (const chunk of (await fleet.get(`reports/export?format=${format}`)).body) {
-    bytes += chunk.length;
-    for (let at = chunk.indexOf(NEWLINE); at >= 0; at = chunk.indexOf(NEWLINE, at + 1)) lines++;
+  const chunks = [];
+  let peak = before;
+  for await (const chunk of (await fleet.get(`reports/export?${query}`)).body) {
+    chunks.push(chunk);
     peak = Math.max(peak, memoryOf(pid, 'RssAnon'));
   }
-  if (lines !== stored + EXTRA_LINES[format]) throw new Error(`The ${format} export has ${lines} lines.`);
-  return { milliseconds: performance.now() - start, size: bytes / 2 ** 20, growth: peak - before };
+  const milliseconds = performance.now() - start;
+  const file = Buffer.concat(chunks);
+  return { milliseconds, size: file.length / 2 ** 20, growth: peak - before, file };
 }
