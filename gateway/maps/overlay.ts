@@ -119,8 +119,17 @@ function unbroken(points: Point[]): Point[] {
   });
 }
 
+/** `parseJson` only says where the syntax is wrong: it would also refuse a long id, which is of no use to a map. */
+function jsonIn(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return parseJson(text);
+  }
+}
+
 export function readOverlay(file: string): Overlay {
   const text = readText(file, LARGEST);
-  const features = within(file, () => featuresIn(parseJson(text)));
+  const features = within(file, () => featuresIn(jsonIn(text)));
   return { name: parse(file).name, text: JSON.stringify({ type: 'FeatureCollection', features }) };
 }

@@ -36,6 +36,15 @@ test.each([
   expect(JSON.parse(overlays[0].text).features).toEqual([{ ...feature, geometry: drawn }]);
 });
 
+test('an overlay may have an id that is too long to be an exact number', async () => {
+  const file = fileWith(
+    `{"type":"Feature","geometry":${JSON.stringify(POINT)},"properties":{"id":12345678901234567891}}`,
+  );
+  expect(JSON.parse((await openAtlas({ overlay: [file] })).overlays[0].text).features).toMatchObject([
+    { geometry: POINT },
+  ]);
+});
+
 test('a PMTiles file gives its tiles, and none past its depth', async () => {
   const atlas = await openAtlas({ map: fileWith(archive) });
   expect(String(Buffer.from(await atlas.tiles.read(3, 7, 7)))).toBe('a tile');
