@@ -49,11 +49,13 @@ export class Sieve {
   /** @param numberAt gives the number of the report in a slot */
   async catchIn(block: Block, numberAt: (slot: number) => number): Promise<Catch | undefined> {
     if (this.groupsIn(await block.outline())?.length === 0) return undefined;
+    const hasText = await this.#text?.testOf(block, numberAt);
+    if (this.#text && !hasText) return undefined;
     const { numbers } = this.filter;
     const columns = await block.columns();
     let slots = this.#slotsIn(columns);
     if (numbers) slots = slots.filter((slot) => numbers.includes(numberAt(slot)));
-    if (this.#text && slots.length > 0) slots = slots.filter(await this.#text.testOf(block, numberAt));
+    if (hasText) slots = slots.filter(hasText);
     if (this.#devices && slots.length > 0) {
       const devices = (await block.text('devices')).split('\n');
       slots = slots.filter((slot) => this.#isFrom(devices[slot] ?? ''));

@@ -21,19 +21,21 @@ export class TextSearch {
     this.#number = number === undefined ? undefined : Number(number);
   }
 
-  /** Makes a test of a block's slots. */
-  async testOf(block: Block, numberAt: (slot: number) => number): Promise<(slot: number) => boolean> {
+  /** Makes a test of a block's slots, unless none of them can pass. */
+  async testOf(block: Block, numberAt: (slot: number) => number): Promise<((slot: number) => boolean) | undefined> {
     const isNumbered = (slot: number): boolean => numberAt(slot) === this.#number;
     const [text, names] = await Promise.all([block.text('words'), block.text('devices')]);
     const devices = names.toLowerCase();
-    if (!this.#words.every(({ word }) => text.includes(word) || devices.includes(word))) return isNumbered;
-    const [textLines, deviceLines] = [text.split('\n'), devices.split('\n')];
+    const naming = this.#words.filter(({ word }) => devices.includes(word));
+    if (!this.#words.every((each) => naming.includes(each) || text.includes(each.word)))
+      return this.#number === undefined ? undefined : isNumbered;
+    const [textLines, deviceLines] = [text.split('\n'), naming.length > 0 ? devices.split('\n') : []];
     return (slot) =>
-      isNumbered(slot) ||
-      this.#words.every(({ word, isIn }) => isIn(textLines[slot] ?? '') || isNameOf(deviceLines[slot] ?? '', word));
+      this.#words.every(({ word, isIn }) => isIn(textLines[slot] ?? '') || isNameOf(deviceLines[slot], word)) ||
+      isNumbered(slot);
   }
 }
 
 /** `team-3` goes by `team` too, but not by `tea`, which would bury the reports that speak of that. */
-const isNameOf = (device: string, word: string): boolean =>
-  device.startsWith(word) && !/^[a-z\d]{2}$/.test(device.slice(word.length - 1, word.length + 1));
+const isNameOf = (device: string | undefined, word: string): boolean =>
+  device?.startsWith(word) === true && !/^[a-z\d]{2}$/.test(device.slice(word.length - 1, word.length + 1));
