@@ -10,11 +10,13 @@ export interface Difference {
   readonly to: Value;
 }
 
-const FIELDS = ['kind', 'severity', 'place', 'position', 'observedAt', 'isTimeUnsure', 'notes'] as const;
+const FIELDS = ['kind', 'severity', 'place', 'position', 'isTimeUnsure', 'notes'] as const;
 
 function fieldsOf(version: Version): Map<string, Value | undefined> {
   return new Map([
     ...FIELDS.map((field) => [field, version[field]] as const),
+    // Times are shown to the second.
+    ['observedAt', version.observedAt.replace(/\.\d+/, '')],
     ...Object.entries(version.details ?? {}).map(([name, value]) => [`details.${name}`, value] as const),
   ]);
 }

@@ -97,6 +97,34 @@ test.each([1280, 390])('at %i px the list keeps its place and its filters, whate
   expect(await page.getByLabel('Status').inputValue()).toBe('false');
 });
 
+test('a reply and a notice outlast navigation and a reload, and arrive once though the answer is lost and the gateway restarts', async () => {
+  const desk = await Desk.open();
+  await desk.simulate('team', '--baud', '1000000');
+  await file(desk);
+  const page = await desk.signIn();
+  for (const [place, label, action, path] of [
+    ['reports/1', 'Note what was answered', 'Add note', 'reports/1/replies'],
+    ['notice', 'Notice', 'Send to everyone', 'notices'],
+  ]) {
+    const box = page.getByRole('textbox', { name: label });
+    await visit(page, place);
+    await box.fill('A boat is coming');
+    await visit(page, 'devices');
+    await page.reload();
+    await visit(page, place);
+    await page.route(`**/v1/${path}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await press(page, action);
+    await see(page, 'No answer came');
+    await desk.process.kill();
+    await desk.startGateway();
+    await page.reload();
+    await press(page, action);
+    await expect.poll(() => box.inputValue()).toBe('');
+  }
+  expect((await desk.api.get('reports/1')).history).toMatchObject([{ type: 'filed' }, { text: 'A boat is coming' }]);
+  expect(await desk.api.get('outbox')).toMatchObject([{ to: 'ops@team' }]);
+});
+
 test('in an outage the list and the markers stay, and a report can be taken down; Discard asks first', async () => {
   const desk = await Desk.open();
   await desk.deployShipped('sitrep', 'gateway');
@@ -112,7 +140,9 @@ test('in an outage the list and the markers stay, and a report can be taken down
   await follow(page, 'Devices');
   await follow(page, 'Map');
   await marker.waitFor();
-  expect(await placesIn(page)).toEqual(['Old ford']);
+  await follow(page, 'Old ford');
+  await see(page, '13.3N 87.2W');
+  await follow(page, 'Reports');
 
   await follow(page, 'New report');
   expect(await page.getByRole('option').allTextContents()).toContain('Bridge');
@@ -179,12 +209,12 @@ test('a unit that has lost its fix, or its link, does not look current', async (
   await page.locator('.unit.live').waitFor();
   await update(null);
   await see(page, 'No fix since');
-  await see(page.locator('.unit:not(.live)'), 'collar (no fix)');
+  await see(page.locator('.unit:not(.live)'), 'No fix: collar');
   expect(await desk.say('units')).toMatch(/no fix since .*, last at 13.30000,-87.20000/);
   await update(FLOOD.position);
   await page.locator('.unit.live').waitFor();
   await collar.kill();
-  await see(page.locator('.unit:not(.live)'), 'collar (offline)');
+  await see(page.locator('.unit:not(.live)'), 'Offline: collar');
 });
 
 test('a limited token is offered nothing that it would be refused, not even by address', async () => {

@@ -6,6 +6,7 @@ import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { DAMAGE } from '../../runtime/store/damage.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { Field, shipped } from '../support/field.ts';
+import { DAY } from '../support/world.ts';
 
 const flood = (place) => ({ kind: 'flood', severity: 'low', place, position: { lat: 1, lon: 1 } });
 const total = async (field, filter) => (await field.api('GET /v1/reports/counts', filter)).total;
@@ -95,4 +96,15 @@ test('the webhook goes on after a read that fails, and past an event that is los
     .poll(() => field.world.pass(100).then(() => webhook.status()))
     .toMatchObject({ queued: 0, problem: null });
   expect([places, hasFailed()]).toEqual([['A', 'C'], true]);
+});
+
+test('after a crash in mid-session, an alert does not claim to know how long a device has been silent', async () => {
+  const field = await Field.start();
+  field.link.isCut = true;
+  await field.gateway.reboot();
+  const started = new Date(field.world.clock.wall()).toISOString().slice(0, 19);
+  await field.world.pass(DAY + 60_000);
+  expect(await field.api('GET /v1/alerts')).toMatchObject([
+    { text: expect.stringContaining(`handheld has been silent since the gateway started, at ${started}`) },
+  ]);
 });

@@ -8,6 +8,7 @@ import type { StoredReport } from '../../reports/records.ts';
 import type { Unit } from '../../reports/units.ts';
 import { usePlace } from '../data/place.ts';
 import { Icon } from '../parts/icon.tsx';
+import { capitalised } from '../parts/text.tsx';
 import { doubtAbout, isFollowed, nameOfUnit } from '../situation/subscribing.ts';
 import { Backdrop } from './backdrop.tsx';
 import { Camera, createMap, resumeFollowing } from './camera.ts';
@@ -131,7 +132,7 @@ function unitPin(map: L.Map, unit: Unit, onOpen: (address: string) => void): Pin
       key: unit.address,
       at: nearView(map, unit.position),
       className: doubt ? 'unit' : 'unit live',
-      text: doubt && isFollowed(unit) ? `${name} (${doubt})` : name,
+      text: doubt && isFollowed(unit) ? `${capitalised(doubt)}: ${name}` : name,
       label: `Unit ${harmless(name)}${doubt ? `, ${doubt}` : ''}`,
       // Its name sticks out from under a report, and a report would not from under it.
       rank: -1,

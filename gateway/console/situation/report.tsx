@@ -1,6 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
+import type { StoredReport } from '../../reports/records.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
@@ -12,17 +13,28 @@ import { WordsForm } from '../parts/words-form.tsx';
 import { ReportHistory } from './report-history.tsx';
 import { whereOf } from './report-row.tsx';
 
-export function ReportPanel({ report }: { readonly report: Query<ReportDetails> }): JSX.Element {
+type Shown = StoredReport | ReportDetails;
+
+interface Props {
+  readonly report: Query<ReportDetails>;
+  /** What the list has of it, which is shown until the rest comes, and so through an outage. */
+  readonly listed: StoredReport | undefined;
+}
+
+export function ReportPanel({ report, listed }: Props): JSX.Element {
+  const isAwaited = !report.data && !report.problem;
   return (
     <article class="scroll sheet">
       <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
-      <Loaded query={report}>{(details) => <Report report={details} onChange={report.refresh} />}</Loaded>
+      <Loaded<Shown> query={isAwaited ? { ...report, data: listed } : report}>
+        {(details) => <Report report={details} onChange={report.refresh} />}
+      </Loaded>
     </article>
   );
 }
 
 interface ReportProps {
-  readonly report: ReportDetails;
+  readonly report: Shown;
   readonly onChange: () => void;
 }
 
@@ -66,7 +78,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
         ]}
       />
       {maySend && !acknowledgedAt && <Acknowledge report={report} onChange={onChange} />}
-      <ReportHistory report={report} />
+      {'history' in report ? <ReportHistory report={report} /> : <p class="loading">Its history has not come yet.</p>}
       {maySend && (
         <WordsForm
           label={isByVoice ? 'Note what was answered' : `Reply to ${device}`}

@@ -34,6 +34,7 @@ export function Situation(): JSX.Element {
   const report = useQuery<ReportDetails>(number && `reports/${number}`, {}, { revision, every: 2000 });
   const unit = page === 'units' ? units.data?.find(({ address }) => address === item) : undefined;
   const listing = useListing(revision);
+  const listed = listing.page.data?.reports.find((each) => String(each.number) === number);
   const [maySend, mayFile] = [useMay('send'), useMay('send', 'fleet')];
   // Read ahead of need, so that a report can be taken down in an outage.
   const apps = useQuery<AppForms[]>(mayFile ? 'forms' : undefined, {}, { revision: page === 'voice' });
@@ -43,7 +44,7 @@ export function Situation(): JSX.Element {
   function panel(): JSX.Element {
     if (page === 'voice' && mayFile) return <VoicePanel apps={apps} picker={picker} setPicker={setPicker} />;
     if (page === 'notice' && maySend) return <NoticePanel />;
-    if (number) return <ReportPanel key={number} report={report} />;
+    if (number) return <ReportPanel key={number} report={report} listed={listed} />;
     if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} problem={opener.problem} />;
     return (
       <>
