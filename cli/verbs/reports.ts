@@ -1,13 +1,19 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 import type { Counts } from '../../gateway/reports/index/search.ts';
+import { kindFrom } from '../../gateway/reports/kind.ts';
 import type { WebhookStatus } from '../../gateway/reports/webhook.ts';
 import type { ReportDetails } from '../../gateway/routes/reports.ts';
+import { attempt } from '../../runtime/forms/attempt.ts';
+import { readLocation } from '../../runtime/forms/location.ts';
 import { type Position, SEVERITIES } from '../../runtime/reports/report.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
+import { importReports } from '../field/import-reports.ts';
 import { numberFrom, serialNumber } from '../options.ts';
-import { type Filtered, filterOf, listReports, orderOf, withFilters } from '../report-list.ts';
+import { exportReports } from '../report-export.ts';
+import { type Filtered, filterOf, listReports, withFilters } from '../report-list.ts';
 import { describeInFull } from '../report-text.ts';
+import { sendOnce, withIdempotencyKey } from '../send-once.ts';
 import { printOne } from '../terminal.ts';
 import { timeOr } from '../time-option.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
@@ -27,6 +33,7 @@ export const reports: Verb = (program) => {
   const parent = verb(program, 'reports', 'read, answer and export reports from the field', ...examples);
   const add = (usage: string, summary: string, example: string): Command =>
     withApiOptions(verb(parent, usage, summary, `midge reports ${example}`));
+  const addOnce: typeof add = (...words) => withIdempotencyKey(add(...words));
   parent.addHelpText('after', '\nFor the filters, see: midge reports list --help');
 
   withFilters(
@@ -46,47 +53,54 @@ export const reports: Verb = (program) => {
   withFilters(
     add('export', 'write reports to standard output', 'export geojson --severity high,critical > map.geojson'),
   )
-    .addArgument(new Argument('<format>', 'cot is Cursor-on-Target').choices(['csv', 'geojson', 'cot']))
+    .addArgument(
+      new Argument('<format>', 'cot is a data package for ATAK, as a zip file').choices(['csv', 'geojson', 'cot']),
+    )
     .option('--newest', 'the latest to arrive first')
-    .action(async (format: string, options: Filtered) => {
-      const query = { ...filterOf(options), format, order: orderOf(options) };
-      await new ApiClient(options).download('reports/export', query, process.stdout);
-    });
+    .action(exportReports);
 
   add('show', 'show a report with its corrections and answers', 'show 12')
     .argument('<number>', 'the report', serialNumber)
     .action(async (number: number, options: ApiOptions) =>
-      printOne(await new ApiClient(options).get<ReportDetails>(`reports/${number}`), options, describeInFull),
+      printOne(await readInFull(new ApiClient(options), number), options, describeInFull),
     );
 
   add('ack', 'acknowledge a report, and tell its device', 'ack 12')
     .argument('<number>', 'the report', serialNumber)
-    .action((number: number, options: ApiOptions) => change(`reports/${number}/acknowledge`, {}, options));
+    .action(async (number: number, options: ApiOptions) =>
+      printOne(
+        await new ApiClient(options).call<ReportDetails>('POST', `reports/${number}/acknowledge`),
+        options,
+        describeInFull,
+      ),
+    );
 
-  add('reply', "answer a report, to its device's inbox", 'reply 12 "A boat is on its way"')
+  addOnce('reply', "answer a report, to its device's inbox", 'reply 12 "A boat is on its way"')
     .argument('<number>', 'the report', serialNumber)
     .argument('<text>')
     .action((number: number, text: string, options: ApiOptions) =>
       change(`reports/${number}/replies`, { text }, options),
     );
 
-  add('notice <text>', "send a notice to every device's inbox", 'notice "Leave the east bank by 18:00"').action(
+  addOnce('notice <text>', "send a notice to every device's inbox", 'notice "Leave the east bank by 18:00"').action(
     async (text: string, options: ApiOptions) =>
-      printOne(
-        await new ApiClient(options).call<{ devices: string[] }>('POST', 'notices', { text }),
-        options,
-        ({ devices }) => (devices.length > 0 ? `Queued for: ${devices.join(', ')}.` : 'There are no devices to tell.'),
+      printOne(await sendOnce<{ devices: string[] }>('notices', { text }, options), options, ({ devices }) =>
+        devices.length > 0 ? `Queued for: ${devices.join(', ')}.` : 'There are no devices to tell.',
       ),
   );
 
-  add(
+  addOnce(
     'file <kind>',
     'file a report that came in by voice',
     'file bridge --severity high --place "Old ford" --from "Team 4"',
   )
     .addOption(new Option('--severity <level>', 'how grave it is').choices(SEVERITIES).makeOptionMandatory())
     .option('--place <text>', 'where, in words')
-    .option('--position <lat,lon>', 'where, in decimal degrees', parsePosition)
+    .option(
+      '--position <lat,lon>',
+      'where: 13.3012,-87.1901, degrees and minutes, a map link, MGRS or a plus code',
+      parsePosition,
+    )
     .option('--observed <time>', 'when it was seen, or how long ago (default: now)', timeOr('ago'))
     .option('--notes <text>', 'what was seen')
     .option('--from <name>', 'who called it in')
@@ -96,10 +110,14 @@ export const reports: Verb = (program) => {
       const details = from === undefined ? undefined : { from };
       return change(
         'reports',
-        { kind, severity, place, position, observedAt: observed, notes, details, corrects },
+        { kind: kindFrom(kind), severity, place, position, observedAt: observed, notes, details, corrects },
         options,
       );
     });
+
+  add('import <file>', 'take in the reports that a phone has saved as a file', 'import midge-phone-anna.json').action(
+    importReports,
+  );
 
   add('webhook', 'show how the webhook is doing', 'webhook').action(async (options: ApiOptions) =>
     printOne(
@@ -114,7 +132,17 @@ export const reports: Verb = (program) => {
 };
 
 async function change(path: string, fields: Record<string, unknown>, options: ApiOptions): Promise<void> {
-  printOne(await new ApiClient(options).call<ReportDetails>('POST', path, fields), options, describeInFull);
+  printOne(await sendOnce<ReportDetails>(path, fields, options), options, describeInFull);
+}
+
+/** With every page of its history. */
+async function readInFull(api: ApiClient, number: number): Promise<ReportDetails> {
+  let report = await api.get<ReportDetails>(`reports/${number}`);
+  while (report.earlier > 0) {
+    const { history, earlier } = await api.get<ReportDetails>(`reports/${number}`, { upTo: report.earlier });
+    report = { ...report, history: [...history, ...report.history], earlier };
+  }
+  return report;
 }
 
 function describeCounts({ total, unacknowledged, bySeverity, byKind }: Counts): string {
@@ -127,6 +155,8 @@ function describeCounts({ total, unacknowledged, bySeverity, byKind }: Counts): 
 
 function parsePosition(text: string): Position {
   const [, lat, lon] = /^\s*([+-]?\d+(?:\.\d+)?)\s*,\s*([+-]?\d+(?:\.\d+)?)\s*$/.exec(text) ?? [];
-  if (!lat || !lon) throw new InvalidArgumentError('expected decimal degrees, such as 13.3012,-87.1901.');
-  return { lat: Number(lat), lon: Number(lon) };
+  if (lat && lon) return { lat: Number(lat), lon: Number(lon) };
+  const { value, problem } = attempt(() => readLocation(text));
+  if (!value) throw new InvalidArgumentError(problem);
+  return value;
 }

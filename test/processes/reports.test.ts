@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { Webhook } from 'standardwebhooks';
 import { expect, onTestFinished, test } from 'vitest';
-import { jsonLines } from '../support/command.ts';
+import { jsonLines, midge } from '../support/command.ts';
 import { Site } from '../support/site.ts';
 
 /** Answers each delivery with whatever `status` is then, or with what `statusFor` gives for its body. */
@@ -150,4 +150,43 @@ test('a call that gives a field twice, or a body that is no object, is refused a
 test('a retention that would erase nearly everything is refused', async () => {
   const gateway = ['gateway', '--trust', 'key.pub', '--port', '0', '--mqtt-port', '0'];
   await new Site().refuses(/--keep-reports is only 6 m. The least is 1h/, ...gateway, '--keep-reports', '6m');
+});
+
+test('the command shows what a correction changed, packs reports for ATAK, and sends a keyed reply once', async () => {
+  const site = new Site();
+  await site.gateway();
+  const seen = ['--observed', '2020-01-01T00:00Z'];
+  const [{ id }] = jsonLines(await site.say('reports', 'file', 'Inundación', '--severity', 'low', ...seen, '--json'));
+  await site.say('reports', 'file', 'Inundación', '--severity', 'high', '--notes', 'Rising', ...seen, '--corrects', id);
+  const reply = () => site.say('reports', 'reply', '1', 'Go on', '--idempotency-key', 'first-reply');
+  await reply();
+  await reply();
+  expect(await site.say('reports', 'show', '1')).toMatch(
+    /corrected .* inundación .*\n {4}severity: "low" -> "high"\n {4}notes: none -> "Rising"\n.*"Go on"$/,
+  );
+  await fileByVoice(site, 'Located');
+  const exporting = site.start('reports', 'export', 'cot');
+  await exporting.printed(/report-2\.cot/);
+  await exporting.printed(/Reports with no position: 1\./);
+});
+
+test('a reply whose answer is lost says how to repeat it safely', async () => {
+  const keys = [];
+  const server = createServer((request) => keys.push(request.headers['idempotency-key']) && request.destroy());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  const gateway = ['--gateway', `http://127.0.0.1:${server.address().port}`, '--token', 'any'];
+  const { stderr } = await midge(['reports', 'reply', '1', 'Go on', ...gateway]);
+  expect(stderr).toContain(`may have been done. To repeat it safely, add --idempotency-key ${keys[0]}`);
+});
+
+test('an alert that was acknowledged is listed, and can be reopened', async () => {
+  const site = new Site();
+  await site.gateway();
+  await site.say('deploy', resolve('firmware-bundles/watch'), '--to', 'gateway');
+  for (const notes of ['one', 'two', 'three']) await fileByVoice(site, notes);
+  await site.api.get('alerts', { wait: 30_000 });
+  expect(await site.say('alerts', 'ack', '1')).toContain('midge alerts reopen 1');
+  expect(await site.say('alerts', 'reopen', '1')).toBe('Reopened as alert 2.');
+  expect(await site.say('alerts', 'acknowledged')).toMatch(/^1 .*"3 flood.* acknowledged by owner at .*reopened as 2$/);
 });

@@ -120,7 +120,9 @@ async function reports(call, _, round) {
   await call('GET reports/counts', { text: 'marker 77' }, { variant: 'by text' });
   await call('GET reports/export', { format: 'csv', kind: 'flood' }, { variant: 'a fifth of them' });
   await call('POST notices', { text: 'Leave the east bank by 18:00' });
-  await call('POST alerts/:number/acknowledge', { number: (await call('GET alerts'))[0].number });
+  const [{ number }] = await call('GET alerts');
+  for (const action of ['acknowledge', 'reopen']) await call(`POST alerts/:number/${action}`, { number });
+  await call('GET alerts/acknowledged');
 }
 
 async function readings(call) {

@@ -1,0 +1,16 @@
+import type { Counts } from '../gateway/reports/index/search.ts';
+import { MidgeError } from '../runtime/errors.ts';
+import { ApiClient } from './api-client.ts';
+import { type Filtered, filterOf, orderOf } from './report-list.ts';
+import { remark } from './terminal.ts';
+
+export async function exportReports(format: string, options: Filtered): Promise<void> {
+  const api = new ApiClient(options);
+  const filter = filterOf(options);
+  if (format === 'cot' && process.stdout.isTTY)
+    throw new MidgeError('bad-input', 'a data package is a zip file. Add: > reports.zip');
+  await api.download('reports/export', { ...filter, format, order: orderOf(options) }, process.stdout);
+  if (format !== 'cot' || filter.located === true) return;
+  const { total } = await api.get<Counts>('reports/counts', { ...filter, located: false });
+  if (total > 0) remark(`Reports with no position: ${total}. They have no marker, and are in the package as a table.`);
+}

@@ -1,0 +1,27 @@
+import { randomUUID } from 'node:crypto';
+import type { Command } from 'commander';
+import { MidgeError } from '../runtime/errors.ts';
+import { ApiClient, type ApiOptions } from './api-client.ts';
+import { shellWord } from './terminal.ts';
+
+export const withIdempotencyKey = (command: Command): Command =>
+  command.option('--idempotency-key <text>', 'do this once, however often it is run with this key');
+
+/** The connection broke, or a gateway answered for a lead that went away. */
+const isInDoubt = ({ code, cause }: MidgeError): boolean =>
+  code === 'interrupted' || (code === 'unreachable' && !cause);
+
+/** Posts something that must not be done twice. If its answer is lost, the error says how to repeat it safely. */
+export async function sendOnce<Result>(
+  path: string,
+  fields: Record<string, unknown>,
+  { idempotencyKey = randomUUID(), ...options }: ApiOptions,
+): Promise<Result> {
+  try {
+    return await new ApiClient({ ...options, idempotencyKey }).call<Result>('POST', path, fields);
+  } catch (error) {
+    if (!(error instanceof MidgeError && isInDoubt(error))) throw error;
+    const advice = `To repeat it safely, add --idempotency-key ${shellWord(idempotencyKey)}`;
+    throw new MidgeError('interrupted', `no answer came, so this may have been done. ${advice}`, { cause: error });
+  }
+}
