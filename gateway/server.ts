@@ -1,3 +1,4 @@
+import { fromHex } from '../runtime/encoding/bytes.ts';
 import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { Closer } from '../runtime/nodejs/closer.ts';
@@ -71,7 +72,9 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const gateway = closer.add(await (bridge ? bridge.openGateway(machine, options) : Gateway.open(machine, options)));
     if (bridge) await closer.add(bridge).start(gateway);
     gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
-    const role = { gatewayKey: gateway.own.publicKey };
+    const deviceKeys = (): Uint8Array[] =>
+      [...gateway.fleet.members].flatMap(({ record }) => (record.key ? [fromHex(record.key)] : []));
+    const role = { gatewayKey: gateway.own.publicKey, deviceKeys };
 
     const links = behind ?? (await openLinks(options, role, (transport) => gateway.attach(transport)));
     let { mqtt } = links;
