@@ -69,8 +69,12 @@ export async function auditListings({ world, witness, api }) {
       faults.push(`${id} for ${to} is listed as ${status}`);
   }
   const logs = [world.gateway, ...world.devices].flatMap((box) => box.log.split('\n'));
-  const wasRestored = witness.saw(['restore'], [world.gateway, ...world.devices], 0);
-  return [...faults, ...logs.filter((line) => /two devices/.test(line) || (!wasRestored && /older copy/.test(line)))];
+  const restores = witness.mishaps.filter(({ kind }) => kind === 'restore');
+  // To its peers, a node that has lost the end of a queue has gone back in time, and one that does so twice may be two.
+  const hasGoneBack = restores.length > 0 || witness.saw(['damage'], [world.gateway], 0);
+  const isFalse = (line) =>
+    (/older copy/.test(line) && !hasGoneBack) || (/two devices/.test(line) && restores.length < 2);
+  return [...faults, ...logs.filter(isFalse)];
 }
 
 /** A rollout does what it says, and a broken version gets no further than its canary. */
@@ -95,7 +99,7 @@ export async function auditRollouts({ world, witness, api }) {
   }
   for (const { name, node } of world.devices) {
     const { phase = 'missing', problem } = node.host.status('pump') ?? {};
-    const isLostForGood = witness.saw(['damage'], [world.gateway], 0) || /stored bundle/.test(problem);
+    const isLostForGood = witness.saw(['damage'], [world.gateway], 0);
     if (phase !== 'started' && !isLostForGood) faults.push(`the agent of ${name} is ${phase}: ${problem}`);
   }
   return faults;
