@@ -9,6 +9,19 @@ const RETRY_PAUSE = 1000;
 
 export type FollowOptions = ApiOptions & { readonly follow?: true };
 
+/** Asks again for as long as the gateway, or the device behind it, cannot be reached. It says so once. */
+export async function throughOutage<Result>(ask: () => Promise<Result>): Promise<Result> {
+  for (let hasWarned = false; ; hasWarned = true) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (!(error instanceof MidgeError && error.code === 'unreachable')) throw error;
+      if (!hasWarned) remark(`warning: ${error.message} Trying again.`);
+      await delay(RETRY_PAUSE);
+    }
+  }
+}
+
 /** Reads a list that `--follow` goes on reading. Its numbers are stored, so a node that restarts is waited for. */
 export class Follower {
   readonly #api: ApiClient;
@@ -20,20 +33,12 @@ export class Follower {
 
   /** With `--follow`, this waits until there is something past `after`. */
   async news<Result>(path: string, query: Record<string, unknown>): Promise<Result> {
-    for (let hasWarned = false; ; hasWarned = true) {
-      try {
-        // The first call must not wait: an address that never answers is a mistake, and one that stops is an outage.
-        const wait = this.options.follow && this.#wasAnswered ? LONGEST_WAIT : undefined;
-        const result = await this.#api.get<Result>(path, { ...query, wait });
-        this.#wasAnswered = true;
-        return result;
-      } catch (error) {
-        const isOutage = this.#wasAnswered && error instanceof MidgeError && error.code === 'unreachable';
-        if (!this.options.follow || !isOutage) throw error;
-        if (!hasWarned) remark(`warning: ${error.message} Trying again.`);
-        await delay(RETRY_PAUSE);
-      }
-    }
+    // The first call must not wait: an address that never answers is a mistake, and one that stops is an outage.
+    const waits = this.options.follow && this.#wasAnswered;
+    const ask = (): Promise<Result> => this.#api.get(path, { ...query, wait: waits ? LONGEST_WAIT : undefined });
+    const result = await (waits ? throughOutage(ask) : ask());
+    this.#wasAnswered = true;
+    return result;
   }
 
   /**

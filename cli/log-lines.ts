@@ -1,19 +1,31 @@
+import { ANOTHER_RUN, LogCursor } from '../gateway/log-cursor.ts';
+import type { NodeLog } from '../gateway/routes/logs.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
-import type { LogPage } from '../runtime/node/manager.ts';
 import type { ApiClient } from './api-client.ts';
+import { throughOutage } from './following.ts';
+import { remark } from './terminal.ts';
 
 export interface LogQuery {
   /** One agent's lines only. */
   readonly name?: string;
-  readonly after?: number;
+  /** Goes on for ever, through outages of the gateway and of the device. */
   readonly follow?: true;
 }
 
-export async function* logLines(api: ApiClient, node: string, query: LogQuery): AsyncGenerator<LogLine> {
-  for (let after = query.after, hasMore = true; hasMore || query.follow; ) {
-    const page: LogPage = await api.get(`nodes/${node}/logs`, { ...query, after });
-    yield* page.lines;
-    after = page.lines.at(-1)?.number ?? after;
+export async function* logLines(
+  api: ApiClient,
+  node: string,
+  { name, follow }: LogQuery,
+  cursor = new LogCursor(),
+): AsyncGenerator<LogLine> {
+  for (let hasMore = true; hasMore || follow; ) {
+    // The first call must not wait, so that a wrong name or address is told at once.
+    const waits = cursor.hasBegun ? follow : undefined;
+    const ask = (): Promise<NodeLog> => api.get(`nodes/${node}/logs`, { name, follow: waits, ...cursor.query });
+    const page = await (waits ? throughOutage(ask) : ask());
+    const { lines, isAnotherRun } = cursor.advance(page);
+    if (isAnotherRun) remark(ANOTHER_RUN);
+    yield* lines;
     hasMore = page.hasMore;
   }
 }

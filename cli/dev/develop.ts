@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Progress } from '../../gateway/deploying/progress.ts';
+import { LogCursor } from '../../gateway/log-cursor.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MidgeError, refuse } from '../../runtime/errors.ts';
@@ -106,12 +107,9 @@ async function swapIn(
 
 /** A device that goes away for a while is waited for. */
 async function streamLog({ api, device }: Bench, agent: string): Promise<void> {
-  for (let after = 0; ; await delay(LOG_RETRY)) {
+  for (const cursor = new LogCursor(); ; await delay(LOG_RETRY)) {
     try {
-      for await (const line of logLines(api, device, { name: agent, after, follow: true })) {
-        print(formatLog(line));
-        after = line.number;
-      }
+      for await (const line of logLines(api, device, { name: agent, follow: true }, cursor)) print(formatLog(line));
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       if (error.code === 'denied') return remark(`There will be no log: ${error.message}`);

@@ -20,9 +20,14 @@ const KEPT_CHARACTERS = 2 * MiB;
 const LINE_OVERHEAD = 64;
 const BURST = 2000;
 const LINES_A_SECOND = 100;
+const DROPPED = 'older lines were dropped here: a node keeps only its latest.';
+/** Of agents that have lost all of their lines, how many still say so. */
+const KEPT_NOTICES = 1000;
 
 interface Chapter {
   readonly lines: LogLine[];
+  /** The latest line that was dropped to make room. */
+  dropped?: Pick<LogLine, 'number' | 'time' | 'agent'>;
   allowance: number;
   refilledAt: number;
 }
@@ -54,12 +59,14 @@ export class LogBook {
     for (const listener of this.#listeners) listener(line);
   }
 
-  /** The lines after a given one, oldest first. */
+  /** The lines after a given one, oldest first. A warning stands for those that are no longer kept. */
   read(after: number, agent?: string): LogLine[] {
     const chapters = agent === undefined ? [...this.#chapters.values()] : [this.#chapters.get(agent)];
     // A number from the future was counted before this node restarted.
     const first = after > this.#count ? 0 : after;
-    const lines = chapters.flatMap((chapter) => chapter?.lines.filter(({ number }) => number > first) ?? []);
+    const lines = chapters
+      .flatMap((chapter) => (chapter ? linesOf(chapter) : []))
+      .filter(({ number }) => number > first);
     return lines.sort((a, b) => a.number - b.number);
   }
 
@@ -68,18 +75,26 @@ export class LogBook {
     return () => this.#listeners.delete(listener);
   }
 
-  #keep({ lines }: Chapter, line: LogLine): void {
+  #keep(chapter: Chapter, line: LogLine): void {
     this.#characters += LINE_OVERHEAD + line.text.length;
-    if (lines.push(line) > KEPT_LINES) this.#forget(lines.splice(0, 1));
+    if (chapter.lines.push(line) > KEPT_LINES) this.#drop(chapter, 1);
     if (this.#characters <= KEPT_CHARACTERS) return;
+    const emptied: string[] = [];
     for (const [agent, oldest] of this.#chapters) {
-      this.#forget(oldest.lines);
-      this.#chapters.delete(agent);
-      if (this.#characters <= KEPT_CHARACTERS * 0.75) return;
+      if (this.#characters <= KEPT_CHARACTERS * 0.75) break;
+      this.#drop(oldest, oldest.lines.length);
+      emptied.push(agent);
     }
+    for (const agent of emptied.slice(0, -KEPT_NOTICES)) this.#chapters.delete(agent);
   }
 
-  #forget(lines: readonly LogLine[]): void {
-    for (const { text } of lines) this.#characters -= LINE_OVERHEAD + text.length;
+  #drop(chapter: Chapter, count: number): void {
+    for (const { number, time, agent, text } of chapter.lines.splice(0, count)) {
+      this.#characters -= LINE_OVERHEAD + text.length;
+      chapter.dropped = { number, time, agent };
+    }
   }
 }
+
+const linesOf = ({ dropped, lines }: Chapter): LogLine[] =>
+  dropped ? [{ ...dropped, bundle: '', level: 'warn', text: DROPPED }, ...lines] : lines;

@@ -1,0 +1,46 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
+import { Site } from '../support/site.ts';
+
+const TALKER = `
+  start(ctx, { reason }) { for (const word of ['one', 'two', 'three', 'four']) console.log('said', reason, word); },
+  actions: { say(ctx, { word, times = 1 }) { while (times--) console.log('said', word); } }`;
+
+const saidIn = ({ output }) => output.stdout.match(/(?<=said ).*/g);
+const start = (reason) => ['one', 'two', 'three', 'four'].map((word) => `${reason} ${word}`);
+
+test('a log is followed through restarts of the gateway and of the device, and no line is lost or repeated', async () => {
+  const site = new Site();
+  let gateway = await site.gateway();
+  const device = await site.connectedDevice('pi', '--mqtt', site.addresses.mqtt);
+  await site.deploy('pi', site.sign(TALKER), { probation: 0 });
+  const follower = site.start('logs', 'probe@pi', '--follow');
+  const own = site.start('logs', 'gateway', '--follow');
+  await Promise.all([follower.printed(/install four/), own.printed(/pi is connected/)]);
+
+  for (const signal of ['SIGTERM', 'SIGKILL']) {
+    await gateway.kill(signal);
+    await site.call('probe', 'say', { word: signal }, undefined, site.apiOf('pi'));
+    gateway = await site.gateway();
+    await follower.printed(new RegExp(`said ${signal}`));
+  }
+  await expect.poll(() => own.output.stdout.match(/pi is connected/g).length).toBe(3);
+
+  await device.kill();
+  await site.connectedDevice('pi', '--mqtt', site.addresses.mqtt);
+  await site.call('probe@pi', 'say', { word: 'more', times: 9 });
+  await expect
+    .poll(() => saidIn(follower))
+    .toEqual([...start('install'), 'SIGTERM', 'SIGKILL', ...start('boot'), ...Array(9).fill('more')]);
+  expect(follower.output.stderr.match(/has restarted/g)).toHaveLength(1);
+}, 120_000);
+
+test('a change whose connection breaks is of unknown outcome, and a read is only unreachable', async () => {
+  const server = createServer(({ socket }) => socket.destroy()).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const there = ['--gateway', `http://127.0.0.1:${server.address().port}`, '--token', 'any'];
+  await new Site().refuses(/not known whether this was done/, 'send', 'relay@pi', 'on', ...there);
+  await new Site().refuses(/cannot reach/, 'ls', ...there);
+});
