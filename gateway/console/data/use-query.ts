@@ -12,6 +12,8 @@ export interface Query<Result> {
   readonly time?: number;
   /** Why the latest call failed. That the gateway cannot be reached is said once, for the whole page. */
   readonly problem?: string;
+  /** `data` answers the query before this one, as when a filter has just been changed. */
+  readonly isForEarlierQuery?: boolean;
   refresh(): void;
 }
 
@@ -20,9 +22,14 @@ export interface Freshness {
   readonly every?: number;
   /** It is asked again when this changes. */
   readonly revision?: unknown;
+  /** Stands for a query that drifts, such as one with a `since`: answers with one key are for the same question. */
+  readonly key?: string;
 }
 
-type Answer<Result> = Omit<Query<Result>, 'refresh'> & { readonly path?: string };
+type Answer<Result> = Pick<Query<Result>, 'data' | 'time' | 'problem'> & {
+  readonly path?: string;
+  readonly address?: string;
+};
 
 /** Asking again would get the same refusal. */
 const LASTING = ['bad-input', 'denied', 'not-found'];
@@ -42,17 +49,17 @@ export const oldestShown = computed(
 export function useQuery<Result>(
   path: string | undefined,
   query: Fields = {},
-  { every = Number.POSITIVE_INFINITY, revision }: Freshness = {},
+  { every = Number.POSITIVE_INFINITY, revision, key = queryOf(query) }: Freshness = {},
 ): Query<Result> {
   const [latest, setLatest] = useState<Answer<Result>>({});
   const stale = useRef(new AbortController());
   const refresh = (): void => stale.current.abort();
-  const address = `${path}?${queryOf(query)}`;
+  const address = `${path}?${key}`;
 
   /** @returns how long to wait before the next call */
   async function read(path: string, signal: AbortSignal): Promise<number> {
     try {
-      const answer = { path, data: await get<Result>(path, query, { signal }), time: now() };
+      const answer = { path, address, data: await get<Result>(path, query, { signal }), time: now() };
       signal.throwIfAborted();
       remembered.delete(address);
       keepLatest(remembered.set(address, answer), REMEMBERED_ANSWERS);
@@ -83,7 +90,7 @@ export function useQuery<Result>(
       ended.abort();
       refresh();
     };
-  }, [address, every]);
+  }, [address, queryOf(query), every]);
 
   const isCutOff = !isReachable.value;
   const recalled = isCutOff ? (remembered.get(address) as Answer<Result> | undefined) : undefined;
@@ -99,5 +106,5 @@ export function useQuery<Result>(
     };
   }, [isCutOff, answer]);
 
-  return { ...answer, refresh };
+  return { ...answer, isForEarlierQuery: answer?.data !== undefined && answer.address !== address, refresh };
 }

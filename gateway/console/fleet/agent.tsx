@@ -1,22 +1,22 @@
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
 import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
 import { formatSize } from '../../../runtime/units.ts';
 import type { Outcome } from '../../orders.ts';
 import type { Attributes } from '../../travel/views.ts';
-import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, linkToList } from '../data/place.ts';
+import type { Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
 import { Actions } from './actions.tsx';
-import { Phase, troubleOf } from './agents.tsx';
+import { ordersFor, Phase, troubleOf } from './agents.tsx';
 import { Journey } from './journey.tsx';
 import { useListing } from './listing.ts';
 import { Log } from './log.tsx';
+import { Waiting } from './queue.tsx';
 
 const WAIT = 30_000;
 
@@ -31,17 +31,16 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   const [device] = listing.data?.devices ?? [];
   const status = (device ?? listing.data)?.agents.find((agent) => agent.name === name);
   const isOnline = node === GATEWAY || device?.state === 'online';
-  const revision = `${status?.bundle} ${status?.phase}`;
+  const revision = `${status?.bundle} ${status?.phase} ${status?.failing}`;
   const details = useQuery<Outcome<AgentDetails>>(status && isOnline ? path : undefined, { wait: WAIT }, { revision });
-  const [isOrderQueued, setOrderQueued] = useState(false);
-  const [mayDeploy, maySend] = [useMay('deploy'), useMay('send')];
-  const order = status?.phase === 'started' ? 'stop' : 'start';
+  const mayDeploy = useMay('deploy');
+  const maySend = useMay('send', nodeOf(address) === GATEWAY ? 'fleet' : 'own devices');
+  const orders = device && status ? ordersFor(device, status) : [];
 
-  async function giveOrder(): Promise<void> {
-    const { result } = await call<Outcome<unknown>>('POST', `${path}/${order}`, { wait: isOnline ? WAIT : 0 });
-    setOrderQueued(result === undefined);
-    listing.refresh();
-  }
+  const order =
+    (action: 'start' | 'stop'): Work =>
+    (send) =>
+      send('POST', `${path}/${action}`, { wait: isOnline ? WAIT : 0 }).finally(listing.refresh);
 
   return (
     <Page
@@ -50,21 +49,19 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
       lead={
         status && (
           <span class="marks">
-            <Phase agent={status} />
+            <Phase agent={status} node={device ?? { name: node, agents: [] }} />
             <Said text={`${status.app} ${status.version}`} />
             {device && <a href={linkTo('devices', node)}>on {node}</a>}
           </span>
         )
       }
       tools={
-        status && (
+        // Both are always there. One button would change its meaning under the pointer.
+        status &&
+        mayDeploy && (
           <>
-            {isOnline && (
-              <button type="button" onClick={details.refresh}>
-                Refresh
-              </button>
-            )}
-            {mayDeploy && <CommandButton work={giveOrder}>{order === 'stop' ? 'Stop' : 'Start'}</CommandButton>}
+            <CommandButton work={order('start')}>Start</CommandButton>
+            <CommandButton work={order('stop')}>Stop</CommandButton>
           </>
         )
       }
@@ -78,16 +75,20 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
               {!isOnline && (
                 <p class="banner" role="status">
                   {node} is not online, so its memory, state and log cannot be read.
-                  {isOrderQueued && ' Your order waits for it at the gateway.'}
                 </p>
               )}
+              <Waiting device={node} messages={orders} onChange={listing.refresh} />
               <div class="cards">
-                {isOnline && <Loaded query={details}>{({ result }) => result && <Details details={result} />}</Loaded>}
+                {isOnline && (
+                  <Loaded query={details}>
+                    {({ result }) => result && <Details details={result} onRefresh={details.refresh} />}
+                  </Loaded>
+                )}
                 {maySend && (
                   <Actions address={address} offered={details.data?.result?.actions} onDone={details.refresh} />
                 )}
               </div>
-              {isOnline && <Log key={node} node={node} name={name} />}
+              <Log key={node} node={node} name={name} isOnline={isOnline} />
             </>
           ) : (
             travel.data && !traveller && <Problem text={`there is no agent "${name}" on ${node}.`} />
@@ -98,11 +99,27 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   );
 }
 
-function Details({ details }: { readonly details: AgentDetails }): JSX.Element {
+function Details({
+  details,
+  onRefresh,
+}: {
+  readonly details: AgentDetails;
+  readonly onRefresh: () => void;
+}): JSX.Element {
   const { heap, turns, failures, cpuMilliseconds, mail, timers, state, stateBytes, config, pinned, awake } = details;
   return (
     <>
-      <Card title="Memory" tools={<span class="muted">{pinned ? 'pinned awake' : awake ? 'awake' : 'asleep'}</span>}>
+      <Card
+        title="Memory"
+        tools={
+          <>
+            <span class="muted">{pinned ? 'pinned awake' : awake ? 'awake' : 'asleep'}</span>
+            <button type="button" class="plain" onClick={onRefresh}>
+              Refresh
+            </button>
+          </>
+        }
+      >
         <p class="figure">
           {formatSize(heap.used)} <small>of {formatSize(heap.limit)}</small>
         </p>

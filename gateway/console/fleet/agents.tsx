@@ -1,19 +1,19 @@
 import type { JSX } from 'preact';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
-import type { AgentStatus } from '../../../runtime/host/status.ts';
+import { type AgentStatus, isInTrouble } from '../../../runtime/host/status.ts';
+import type { QueuedMessage } from '../../device-queue.ts';
+import type { ListedDevice } from '../../routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Badge, Said } from '../parts/text.tsx';
+import { Badge, Said, type Tone, Trouble } from '../parts/text.tsx';
 import { Travellers } from './journey.tsx';
 import { useListing } from './listing.ts';
 
-interface Holding {
-  readonly name: string;
-  readonly agents: readonly AgentStatus[];
-}
+/** A device, or the gateway. */
+type Holding = Pick<ListedDevice, 'name' | 'agents'> & Partial<ListedDevice>;
 
 export function AgentsPage(): JSX.Element {
   const listing = useListing();
@@ -33,12 +33,17 @@ export function AgentsPage(): JSX.Element {
 
 export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): JSX.Element {
   const { text } = usePlace().query;
-  const all = nodes.flatMap(({ name, agents }) =>
-    agents.map((agent) => ({ ...agent, address: addressOn(name, agent.name) })),
+  const all = nodes.flatMap((node) =>
+    node.agents.map((agent) => ({ ...agent, node, address: addressOn(node.name, agent.name) })),
+  );
+  const found = all.filter(
+    (agent) =>
+      !text ||
+      matches(text, agent.address, agent.app, agent.version, ...marksOf(agent, agent.node).map(([, mark]) => mark)),
   );
   return (
     <Table
-      rows={all.filter(({ address, app, version, phase }) => matches(text, address, app, version, phase))}
+      rows={found.toSorted((a, b) => Number(isInTrouble(b)) - Number(isInTrouble(a)))}
       keyOf={({ address }) => address}
       empty={
         all.length > 0 ? (
@@ -56,34 +61,49 @@ export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): J
         Agent: (agent) => (
           <>
             <a href={linkTo('agents', agent.address)}>{agent.address}</a>
-            {troubleOf(agent) && (
-              <small class="wrong">
-                <Said text={troubleOf(agent)} />
-              </small>
-            )}
+            <Trouble text={troubleOf(agent)} />
           </>
         ),
         App: ({ app }) => <Said text={app} />,
         Version: ({ version }) => <Said text={version} />,
-        Phase: (agent) => <Phase agent={agent} />,
+        Phase: (agent) => <Phase agent={agent} node={agent.node} />,
       }}
     />
   );
 }
 
-export const troubleOf = ({ problem, setback }: AgentStatus): string =>
-  problem ?? (setback ? `${setback.version} failed its probation: ${setback.reason}` : '');
+export const troubleOf = ({ problem, failing, setback }: AgentStatus): string =>
+  [problem, failing, setback && `${setback.version} failed its probation: ${setback.reason}`]
+    .filter(Boolean)
+    .join('\n');
 
-export function Phase({
-  agent: { phase, parked, onProbation, slowed, problem },
-}: {
-  readonly agent: AgentStatus;
-}): JSX.Element {
+export const ordersFor = ({ orders = [] }: Holding, { name }: AgentStatus): QueuedMessage[] =>
+  orders.filter(({ agent }) => agent === name);
+
+const isAway = ({ state = 'online' }: Holding): boolean => state !== 'online';
+
+/** Only an agent that is known to be running well is green. */
+function marksOf(agent: AgentStatus, node: Holding): [Tone, string][] {
+  const { phase, parked, onProbation, slowed, problem, failing } = agent;
+  const word = parked ? 'swapped out' : failing && phase === 'started' ? 'failing' : phase;
+  const tone =
+    problem || word === 'failing' ? 'bad' : phase === 'started' && !slowed && !isAway(node) ? 'good' : 'quiet';
+  const marks: [Tone, string][] = [[tone, isAway(node) ? `was ${word}` : word]];
+  if (isAway(node)) marks.push(node.state === 'by-mail' ? ['busy', 'by mail'] : ['bad', 'device offline']);
+  if (onProbation) marks.push(['busy', 'on probation']);
+  if (slowed) marks.push(['medium', 'slowed']);
+  for (const { subject } of ordersFor(node, agent)) marks.push(['medium', `${subject} is waiting`]);
+  return marks;
+}
+
+export function Phase({ agent, node }: { readonly agent: AgentStatus; readonly node: Holding }): JSX.Element {
   return (
     <span class="marks">
-      <Badge tone={phase === 'started' ? 'good' : problem ? 'bad' : 'quiet'}>{parked ? 'swapped out' : phase}</Badge>
-      {onProbation && <Badge tone="busy">on probation</Badge>}
-      {slowed && <Badge tone="medium">slowed</Badge>}
+      {marksOf(agent, node).map(([tone, text], index) => (
+        <Badge key={index} tone={tone}>
+          {text}
+        </Badge>
+      ))}
     </span>
   );
 }

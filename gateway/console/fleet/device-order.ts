@@ -1,3 +1,4 @@
+import { isInTrouble } from '../../../runtime/host/status.ts';
 import type { DeviceStatus } from '../../device-status.ts';
 
 /** From this share of frames lost, a link is worth a look. */
@@ -7,7 +8,7 @@ export const NOTABLE_LOSS = 0.05;
 const TROUBLES: readonly ((device: DeviceStatus) => boolean)[] = [
   ({ problem }) => problem !== null,
   ({ state }) => state === 'offline',
-  ({ agents }) => agents.some(({ problem }) => problem),
+  ({ agents }) => agents.some(isInTrouble),
   ({ errorRate }) => errorRate >= NOTABLE_LOSS,
   ({ state }) => state === 'invited',
   () => true,
@@ -17,7 +18,10 @@ const TROUBLES: readonly ((device: DeviceStatus) => boolean)[] = [
 const RANKS = {
   '': { label: 'Trouble first', of: (device) => TROUBLES.findIndex((has) => has(device)) },
   name: { label: 'By name', of: () => 0 },
-  silence: { label: 'Longest silent first', of: ({ lastContact }) => (lastContact ? Date.parse(lastContact) : 0) },
+  silence: {
+    label: 'Longest silent first',
+    of: (device) => new Date(device.lastContact ?? device.lastContactAfter ?? 0).getTime(),
+  },
   queue: { label: 'Longest queue first', of: ({ queued }) => -queued },
   loss: { label: 'Highest loss first', of: ({ errorRate }) => -errorRate },
 } satisfies Record<string, { readonly label: string; of(device: DeviceStatus): number }>;

@@ -1,11 +1,13 @@
 import type { JSX } from 'preact';
+import { isInTrouble } from '../../../runtime/host/status.ts';
 import { formatLabels } from '../../../runtime/node/caller.ts';
 import type { DeviceStatus } from '../../device-status.ts';
+import type { ListedDevice } from '../../routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, counted, formatCount, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, counted, formatCount, formatMoment, Said, type Tone, Trouble } from '../parts/text.tsx';
 import { inOrder, NOTABLE_LOSS, ORDERS } from './device-order.ts';
 import { useListing } from './listing.ts';
 
@@ -24,8 +26,27 @@ export const State = ({ device: { state } }: OfDevice): JSX.Element => (
   <Badge tone={STATES[state]}>{state.replace('-', ' ')}</Badge>
 );
 
-export const LastContact = ({ device: { lastContact } }: OfDevice): JSX.Element =>
-  lastContact ? <Ago time={lastContact} /> : <span class="muted">never</span>;
+export function LastContact({ device: { lastContact, lastContactAfter } }: OfDevice): JSX.Element {
+  if (lastContact) return <Ago time={lastContact} />;
+  if (!lastContactAfter) return <span class="muted">never</span>;
+  return (
+    <span title="The gateway crashed while it was connected">unknown, after {formatMoment(lastContactAfter)}</span>
+  );
+}
+
+function troubleOf({ problem, agents }: DeviceStatus): string {
+  const names = agents.filter(isInTrouble).map(({ name }) => name);
+  return [problem, names.length > 0 && `In trouble: ${names.join(', ')}`].filter(Boolean).join('\n');
+}
+
+function Queued({ device: { queued, deployments } }: { readonly device: ListedDevice }): JSX.Element {
+  return (
+    <span class="marks">
+      {queued > 0 ? <Badge tone="medium">{formatCount(queued)}</Badge> : deployments.length === 0 && 0}
+      {deployments.length > 0 && <Badge tone="medium">{counted(deployments.length, 'deployment')}</Badge>}
+    </span>
+  );
+}
 
 export function Loss({ device: { errorRate, state } }: OfDevice): JSX.Element | null {
   if (state === 'invited') return null;
@@ -74,21 +95,17 @@ export function DevicesPage(): JSX.Element {
               )
             }
             columns={{
-              Device: ({ name, problem }) => (
+              Device: (device) => (
                 <>
-                  <a href={linkTo('devices', name)}>{name}</a>
-                  {problem && (
-                    <small class="wrong">
-                      <Said text={problem} />
-                    </small>
-                  )}
+                  <a href={linkTo('devices', device.name)}>{device.name}</a>
+                  <Trouble text={troubleOf(device)} />
                 </>
               ),
               State: (device) => <State device={device} />,
               Link: ({ link }) => link && <Said text={link} />,
               'Last contact': (device) => <LastContact device={device} />,
               Loss: (device) => <Loss device={device} />,
-              Queued: ({ queued }) => (queued > 0 ? <Badge tone="medium">{formatCount(queued)}</Badge> : 0),
+              Queued: (device) => <Queued device={device} />,
               Profile: ({ profile }) => profile && <Said text={profile} />,
               Labels: ({ labels }) => formatLabels(labels),
             }}

@@ -4,7 +4,7 @@ import type { PointStatus } from '../../../runtime/io/drivers.ts';
 import { isShown } from '../data/repeating.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Card, Loaded } from '../parts/page.tsx';
-import { Reading, Said } from '../parts/text.tsx';
+import { Reading, Said, Trouble } from '../parts/text.tsx';
 
 const EVERY = 2000;
 
@@ -53,11 +53,7 @@ function Point({ point }: { readonly point: PointStatus }): JSX.Element {
               .join(' · ')}
           />
         </small>
-        {trouble && (
-          <small class="wrong">
-            <Said text={String(trouble)} />
-          </small>
-        )}
+        <Trouble text={trouble && String(trouble)} />
       </dd>
     </div>
   );

@@ -1,9 +1,11 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
 import type { LogLine } from '../../../runtime/host/log-book.ts';
-import { get } from '../data/api.ts';
-import { useLongPoll } from '../data/repeating.ts';
+import { ANOTHER_RUN, LogCursor } from '../../log-cursor.ts';
+import type { NodeLog } from '../../routes/logs.ts';
+import { get, NoAnswer } from '../data/api.ts';
+import { pause, useLongPoll } from '../data/repeating.ts';
+import { useProblem } from '../data/use-problem.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
 import { formatTimeOfDay, Said } from '../parts/text.tsx';
@@ -12,34 +14,53 @@ const KEPT_LINES = 500;
 /** The gateway waits this long for a device's answer. */
 const HOLDS = 90_000;
 
-export function Log({ node, name }: { readonly node: string; readonly name: string }): JSX.Element {
-  const [lines, setLines] = useState<readonly LogLine[]>();
-  const [problem, setProblem] = useState<string>();
-  const after = useRef<number>(undefined);
+/** A line, or the place where the lines of one boot end. */
+type Entry = { readonly key: string; readonly line?: LogLine };
+
+interface Props {
+  readonly node: string;
+  readonly name: string;
+  readonly isOnline: boolean;
+}
+
+/** It keeps its lines while the node is away. */
+export function Log({ node, name, isOnline }: Props): JSX.Element | null {
+  const [entries, setEntries] = useState<readonly Entry[]>();
+  const [problem, setError] = useProblem();
+  const [cursor] = useState(() => new LogCursor());
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
+  const mustHurry = useRef(true);
 
   useLongPoll(async (signal) => {
-    const query = { name, after: after.current, follow: after.current === undefined ? undefined : true };
-    const page = await get<{ lines: LogLine[] }>(`nodes/${node}/logs`, query, { signal, holds: HOLDS }).catch(
-      (error) => {
-        if (!signal.aborted) setProblem(messageOf(error));
-        throw error;
-      },
-    );
-    after.current = page.lines.at(-1)?.number ?? after.current ?? 0;
-    setProblem(undefined);
-    setLines((earlier = []) => [...earlier, ...page.lines].slice(-KEPT_LINES));
-  }, `${name}@${node}`);
+    if (!isOnline) return pause(Number.POSITIVE_INFINITY, signal);
+    // After a failure it does not wait for a line, so that the error goes as soon as the node answers.
+    const query = { name, ...cursor.query, follow: mustHurry.current ? undefined : true };
+    const page = await get<NodeLog>(`nodes/${node}/logs`, query, { signal, holds: HOLDS }).catch((error) => {
+      mustHurry.current = true;
+      if (!signal.aborted) setError(error instanceof NoAnswer ? undefined : error);
+      throw error;
+    });
+    mustHurry.current = false;
+    const { lines, isAnotherRun } = cursor.advance(page);
+    const news: Entry[] = lines.map((line) => ({ key: `${page.run} ${line.number}`, line }));
+    if (isAnotherRun) news.unshift({ key: `${page.run} after ${lines[0]?.number}` });
+    setError(undefined);
+    setEntries((earlier = []) => [...earlier, ...news].slice(-KEPT_LINES));
+  }, `${name}@${node} ${isOnline}`);
 
   useLayoutEffect(() => {
     if (isAtEnd.current) box.current?.scrollTo(0, box.current.scrollHeight);
-  }, [lines]);
+  }, [entries]);
 
+  if (!isOnline && !entries) return null;
   return (
-    <Card title="Log">
-      <Problem text={problem} />
-      {lines?.length === 0 && (
+    <Card
+      title="Log"
+      tools={entries?.length === KEPT_LINES && <span class="muted">The latest {KEPT_LINES} lines</span>}
+    >
+      {isOnline && <Problem text={problem} />}
+      {entries?.length === 0 && (
         <p class="muted">
           Nothing yet. What it writes with <code>console.log</code> shows here, and so do its failures.
         </p>
@@ -52,13 +73,19 @@ export function Log({ node, name }: { readonly node: string; readonly name: stri
           isAtEnd.current = scrollTop + clientHeight >= scrollHeight - 8;
         }}
       >
-        {lines?.map(({ number, time, level, text }) => (
-          <p key={`${time} ${number}`} class={level}>
-            <time>{formatTimeOfDay(time)}</time>
-            <span>{level}</span>
-            <Said text={text} />
-          </p>
-        ))}
+        {entries?.map(({ key, line }) =>
+          line ? (
+            <p key={key} class={line.level}>
+              <time>{formatTimeOfDay(line.time)}</time>
+              <span>{line.level}</span>
+              <Said text={line.text} />
+            </p>
+          ) : (
+            <div key={key} class="muted">
+              {ANOTHER_RUN}
+            </div>
+          ),
+        )}
       </div>
     </Card>
   );

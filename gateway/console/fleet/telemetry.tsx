@@ -82,7 +82,7 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
 function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonly since: string }): JSX.Element {
   const { device, name, value, unit, at, isTimeUnsure } = series;
   const path = `telemetry/${device}/${encodeURIComponent(name)}/chart`;
-  const chart = useQuery<Chart>(path, { since, points: POINTS });
+  const chart = useQuery<Chart>(path, { since, points: POINTS }, { key: usePlace().query.minutes ?? '' });
   return (
     <Card
       title={`${name} on ${device}`}

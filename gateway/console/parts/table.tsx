@@ -8,19 +8,21 @@ interface Props<Row> {
   readonly keyOf: (row: Row) => string | number;
   /** By heading. The first names its row. */
   readonly columns: Readonly<Record<string, (row: Row) => ComponentChildren>>;
-  readonly empty: JSX.Element;
+  readonly empty: JSX.Element | null;
+  /** Changes when the user asks for other rows, which are then shown at once. */
+  readonly view?: string | number;
 }
 
 const ROWS_AT_ONCE = 200;
 
 /** On a narrow screen each row becomes a card, whose cells show their `data-label`. */
-export function Table<Row>({ rows, keyOf, columns, empty }: Props<Row>): JSX.Element {
+export function Table<Row>({ rows, keyOf, columns, empty, view }: Props<Row>): JSX.Element | null {
   const [shown, setShown] = useState(ROWS_AT_ONCE);
   if (rows.length === 0) return empty;
   const cells = Object.entries(columns);
   return (
     <div class="table">
-      <Steady rows={rows.slice(0, shown)} keyOf={keyOf} view={shown}>
+      <Steady rows={rows.slice(0, shown)} keyOf={keyOf} view={`${shown} ${view}`}>
         {(steady) => (
           <table>
             <thead>

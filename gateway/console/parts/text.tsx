@@ -46,6 +46,15 @@ export function Said({ text }: { readonly text: string }): JSX.Element {
   return <bdi class="said">{harmless(text)}</bdi>;
 }
 
+/** What is wrong, under the name of the thing. */
+export function Trouble({ text }: { readonly text: string | undefined }): JSX.Element | null {
+  return text ? (
+    <small class="wrong">
+      <Said text={text} />
+    </small>
+  ) : null;
+}
+
 /** Any value, on one line if it is a plain one. */
 function Datum({ value }: { readonly value: unknown }): JSX.Element {
   if (typeof value === 'boolean') return <>{value ? 'yes' : 'no'}</>;

@@ -1,0 +1,146 @@
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { nameOf } from '../../../runtime/acl/address.ts';
+import { harmless } from '../../../runtime/harmless.ts';
+import type { QueuedMessage, QueuePage } from '../../device-queue.ts';
+import type { ListedDevice, WaitingDeployment } from '../../routes/devices.ts';
+import { linkTo } from '../data/place.ts';
+import { useQuery } from '../data/use-query.ts';
+import { CommandButton } from '../parts/controls.tsx';
+import { Card, Loaded } from '../parts/page.tsx';
+import { Table } from '../parts/table.tsx';
+import { Ago, Badge, counted, formatCount, formatMoment, Said } from '../parts/text.tsx';
+
+const PAGE = 100;
+
+const titleOf = ({ subject, agent, to }: QueuedMessage): string =>
+  `${subject} for ${agent ?? to.map(nameOf).join(', ')}`;
+
+/** What waits at the gateway for a device, but for the questions that the console and the command ask as they look. */
+export function Queue({
+  device,
+  onChange,
+}: {
+  readonly device: ListedDevice;
+  readonly onChange: () => void;
+}): JSX.Element {
+  const { name, orders, deployments } = device;
+  const [offset, setOffset] = useState(0);
+  const queue = useQuery<QueuePage>(`devices/${name}/queue`, { kind: 'message', offset, limit: PAGE }, { every: 2000 });
+  const refresh = (): void => {
+    queue.refresh();
+    onChange();
+  };
+  return (
+    <Card title="Queue">
+      <Loaded query={queue}>
+        {({ total, messages, counts }) => {
+          const amounts = { deployment: deployments.length || counts.deployment, order: orders.length, message: total };
+          const summary = Object.entries(amounts).flatMap(([noun, count]) => (count > 0 ? counted(count, noun) : []));
+          if (summary.length === 0) return <p class="muted">Nothing is waiting for it at the gateway.</p>;
+          return (
+            <>
+              <p class="figure">{summary.join(', ')}</p>
+              {deployments.map((deployment) => (
+                <Deployment key={deployment.agent} deployment={deployment} />
+              ))}
+              <Waiting
+                device={name}
+                messages={[...orders, ...messages]}
+                view={queue.isForEarlierQuery ? undefined : offset}
+                onChange={refresh}
+              />
+              {(offset > 0 || total > PAGE) && <Paging offset={offset} total={total} onChange={setOffset} />}
+            </>
+          );
+        }}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Deployment({
+  deployment: { rollout, agent, action, version },
+}: {
+  readonly deployment: WaitingDeployment;
+}): JSX.Element {
+  return (
+    <p>
+      <a href={linkTo('deployments', rollout)}>Rollout {rollout}</a> will {action === 'park' ? 'swap out' : action}{' '}
+      {agent} {version} when the device is back.
+    </p>
+  );
+}
+
+function Paging({
+  offset,
+  total,
+  onChange,
+}: {
+  readonly offset: number;
+  readonly total: number;
+  readonly onChange: (offset: number) => void;
+}): JSX.Element {
+  return (
+    <footer class="row">
+      <button type="button" disabled={offset === 0} onClick={() => onChange(offset - PAGE)}>
+        Earlier
+      </button>
+      <button type="button" disabled={offset + PAGE >= total} onClick={() => onChange(offset + PAGE)}>
+        Later
+      </button>
+      {offset < total && (
+        <span class="muted">
+          Messages {formatCount(offset + 1)} to {formatCount(Math.min(offset + PAGE, total))}
+        </span>
+      )}
+    </footer>
+  );
+}
+
+interface WaitingProps {
+  readonly device: string;
+  readonly messages: readonly QueuedMessage[];
+  readonly view?: number;
+  readonly onChange: () => void;
+}
+
+export function Waiting({ device, messages, view, onChange }: WaitingProps): JSX.Element {
+  return (
+    <Table
+      rows={messages}
+      keyOf={({ priority, number }) => `${priority} ${number}`}
+      view={view}
+      empty={null}
+      columns={{
+        Waiting: (message) => <Said text={titleOf(message)} />,
+        From: ({ from }) => from && <Said text={from} />,
+        Sent: ({ sentAt }) => sentAt && <Ago time={sentAt} />,
+        Expires: ({ expiresAt }) => (expiresAt ? formatMoment(expiresAt) : 'never'),
+        '': (message) => <Cancel device={device} message={message} onChange={onChange} />,
+      }}
+    />
+  );
+}
+
+function Cancel({
+  device,
+  message,
+  onChange,
+}: Pick<WaitingProps, 'device' | 'onChange'> & { readonly message: QueuedMessage }): JSX.Element | null {
+  const { priority, number, mayHaveGone, canCancel } = message;
+  if (mayHaveGone) return <Badge tone="medium">may have arrived</Badge>;
+  if (!canCancel) return null;
+  return (
+    <CommandButton
+      confirm={{
+        question: `Cancel ${harmless(titleOf(message))}?`,
+        consequence: `${device} will never get it, and its sender is told so.`,
+        action: 'Cancel it',
+      }}
+      work={(send) => send('DELETE', `devices/${device}/queue/${priority}/${number}`).finally(onChange)}
+    >
+      Cancel
+    </CommandButton>
+  );
+}
