@@ -66,7 +66,7 @@ export function Shell(): JSX.Element {
             The token "{name}" shows only devices labelled {formatLabels(labels)}.
           </p>
         )}
-        {section !== 'alerts' && <AlertBanner alerts={alerts} />}
+        <AlertBanner alerts={alerts} />
       </div>
       <Guard key={section === 'reports' ? section : location.hash.split('?')[0]}>
         {pageAt(section, place, alerts)}

@@ -115,3 +115,39 @@ test('an open log has the first lines after a reboot, and no error', async () =>
   await see(card(page, 'Log'), 'The node has restarted');
   await expect.poll(() => page.locator('.problem').count()).toBe(0);
 });
+
+test('a Stop whose answer was lost does not swallow the next one after a Start', async () => {
+  const { page } = await deskWithProbe();
+  await loseNextAnswer(page);
+  await press(page, 'Stop');
+  await see(page, UNKNOWN);
+  for (const [order, phase] of [
+    ['Start', 'started'],
+    ['Stop', 'stopped'],
+  ]) {
+    await page.locator('[aria-busy=true]').first().waitFor({ state: 'detached' });
+    await press(page, order);
+    await see(page.locator('.badge'), phase);
+  }
+});
+
+test('a call that fails while its page is closed says so when that is opened again', async () => {
+  const desk = await Desk.open();
+  const pi = await desk.simulate('far', '--profile', 'pi');
+  await desk.deploy('far', undefined, { probation: 0 });
+  await pi.kill('SIGTERM');
+  const page = await desk.signIn();
+  await visit(page, 'agents/probe@far');
+  await see(page, 'far is not online');
+  await page.locator('[name=action]').fill('absent');
+  await press(page, 'Call');
+  await follow(page, 'on far');
+  await see(card(page, 'Queue'), 'absent for probe');
+  await page.goBack();
+  await see(page, 'Waiting for the answer');
+  await follow(page, 'on far');
+  await desk.simulate('far', '--profile', 'pi');
+  await see(card(page, 'Queue'), 'Nothing is waiting');
+  await page.goBack();
+  await see(card(page, 'Actions').getByRole('alert'), 'absent');
+});

@@ -4,7 +4,7 @@ import { type Signal, signal } from '@preact/signals';
 
 const PREFIX = 'midge-console-';
 /** It is in both storages. A tab that was closed during a sign-out finds, when it is restored, that they differ. */
-const SIGN_OUTS = `${PREFIX}sign-outs`;
+export const SIGN_OUTS = `${PREFIX}sign-outs`;
 
 const all = new Map<string, { readonly state: Signal<unknown>; readonly blank: unknown }>();
 

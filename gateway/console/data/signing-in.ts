@@ -1,7 +1,7 @@
 import { signal } from '@preact/signals';
 import { MidgeError } from '../../../runtime/errors.ts';
 import { call, NoAnswer, OutcomeUnknown, session, UnknownSecret } from './api.ts';
-import { kept, wipeEveryTab, wipeThisTab } from './kept.ts';
+import { kept, SIGN_OUTS, wipeEveryTab, wipeThisTab } from './kept.ts';
 import { clearPlace } from './place.ts';
 import { RETRY_GAP } from './repeating.ts';
 
@@ -9,6 +9,9 @@ import { RETRY_GAP } from './repeating.ts';
 export const sessionsToEnd = signal(0);
 
 const lastHolder = kept<string | null>('holder', null);
+
+// Another tab has signed out, and this one's address may hold a search.
+addEventListener('storage', ({ key }) => key === SIGN_OUTS && clearPlace());
 
 /** Trades a link's code, or a token, for a session. */
 export async function signIn(proof: string, refusal: string): Promise<void> {

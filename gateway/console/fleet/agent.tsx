@@ -6,9 +6,9 @@ import type { Outcome } from '../../orders.ts';
 import type { Attributes } from '../../travel/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, linkToList } from '../data/place.ts';
-import type { Work } from '../data/use-command.ts';
+import { useCommand } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
-import { CommandButton, Problem } from '../parts/controls.tsx';
+import { CommandProblem, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
 import { Actions } from './actions.tsx';
@@ -37,10 +37,14 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   const maySend = useMay('send', nodeOf(address) === GATEWAY ? 'fleet' : 'own devices');
   const orders = device && status ? ordersFor(device, status) : [];
 
+  // One for both buttons, so that a Stop after a Start is never taken for a repeat of an earlier Stop.
+  const ordering = useCommand(`order/${address}`);
   const order =
-    (action: 'start' | 'stop'): Work =>
-    (send) =>
-      send('POST', `${path}/${action}`, { wait: isOnline ? WAIT : 0 }).finally(listing.refresh);
+    (action: 'start' | 'stop') =>
+    ({ detail }: MouseEvent): void => {
+      const fields = { wait: isOnline ? WAIT : 0 };
+      if (detail <= 1) ordering.run((send) => send('POST', `${path}/${action}`, fields).finally(listing.refresh));
+    };
 
   return (
     <Page
@@ -60,12 +64,17 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
         status &&
         mayDeploy && (
           <>
-            <CommandButton work={order('start')}>Start</CommandButton>
-            <CommandButton work={order('stop')}>Stop</CommandButton>
+            <button type="button" aria-busy={ordering.isBusy} onClick={order('start')}>
+              Start
+            </button>
+            <button type="button" aria-busy={ordering.isBusy} onClick={order('stop')}>
+              Stop
+            </button>
           </>
         )
       }
     >
+      <CommandProblem command={ordering} />
       {traveller && <Journey agent={traveller} onChange={travel.refresh} />}
       <Loaded query={listing}>
         {() =>

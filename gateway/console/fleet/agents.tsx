@@ -8,7 +8,7 @@ import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Badge, Said, type Tone, Trouble } from '../parts/text.tsx';
+import { Badge, Breakable, Said, type Tone, Trouble } from '../parts/text.tsx';
 import { Travellers } from './journey.tsx';
 import { useListing } from './listing.ts';
 
@@ -60,7 +60,9 @@ export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): J
       columns={{
         Agent: (agent) => (
           <>
-            <a href={linkTo('agents', agent.address)}>{agent.address}</a>
+            <a href={linkTo('agents', agent.address)}>
+              <Breakable text={agent.address} />
+            </a>
             <Trouble text={troubleOf(agent)} />
           </>
         ),

@@ -1,5 +1,4 @@
 import type { JSX } from 'preact';
-import { formatLabels } from '../../../runtime/node/caller.ts';
 import { formatSize } from '../../../runtime/units.ts';
 import type { DeviceStatus } from '../../device-status.ts';
 import { linkTo, linkToList } from '../data/place.ts';
@@ -7,7 +6,7 @@ import { Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { counted, Facts, Said } from '../parts/text.tsx';
 import { AgentTable } from './agents.tsx';
-import { LastContact, Loss, State } from './devices.tsx';
+import { LastContact, Loss, labelsOf, State } from './devices.tsx';
 import { useListing } from './listing.ts';
 import { LiveValues } from './live-values.tsx';
 import { Queue } from './queue.tsx';
@@ -63,7 +62,7 @@ function Link({ device }: { readonly device: DeviceStatus }): JSX.Element {
           ['Traffic', `${formatSize(sentBytes)} to it, ${formatSize(receivedBytes)} from it`],
           ['Dropped', dropped > 0 && counted(dropped, 'packet')],
           ['Runs', profile && <Said text={`Midge ${release} as a ${profile}`} />],
-          ['Labels', formatLabels(labels)],
+          ['Labels', labelsOf(labels)],
         ]}
       />
     </Card>

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { isInTrouble } from '../../../runtime/host/status.ts';
-import { formatLabels } from '../../../runtime/node/caller.ts';
+import { formatLabels, type Labels } from '../../../runtime/node/caller.ts';
 import type { DeviceStatus } from '../../device-status.ts';
 import type { ListedDevice } from '../../routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
@@ -33,6 +33,9 @@ export function LastContact({ device: { lastContact, lastContactAfter } }: OfDev
     <span title="The gateway crashed while it was connected">unknown, after {formatMoment(lastContactAfter)}</span>
   );
 }
+
+export const labelsOf = (labels: Labels): JSX.Element | false =>
+  formatLabels(labels) !== '' && <Said text={formatLabels(labels).replaceAll(',', ', ')} />;
 
 function troubleOf({ problem, agents }: DeviceStatus): string {
   const names = agents.filter(isInTrouble).map(({ name }) => name);
@@ -107,7 +110,7 @@ export function DevicesPage(): JSX.Element {
               Loss: (device) => <Loss device={device} />,
               Queued: (device) => <Queued device={device} />,
               Profile: ({ profile }) => profile && <Said text={profile} />,
-              Labels: ({ labels }) => formatLabels(labels),
+              Labels: ({ labels }) => labelsOf(labels),
             }}
           />
         )}

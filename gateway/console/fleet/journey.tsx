@@ -8,7 +8,7 @@ import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, Facts, formatMoment, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, Breakable, Facts, formatMoment, Said, type Tone } from '../parts/text.tsx';
 
 const TONES: Record<Attributes['state'] | RouteEntry['event'] | 'missing', Tone> = {
   home: 'good',
@@ -113,7 +113,11 @@ export function Travellers(): JSX.Element | null {
         keyOf={({ address }) => address}
         empty={<p />}
         columns={{
-          Agent: ({ address }) => <a href={linkTo('agents', address)}>{address}</a>,
+          Agent: ({ address }) => (
+            <a href={linkTo('agents', address)}>
+              <Breakable text={address} />
+            </a>
+          ),
           Now: (agent) => <Whereabouts agent={agent} />,
           Owner: ({ owner }) => owner,
           Hops: ({ hops }) => hops,

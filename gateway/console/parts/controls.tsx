@@ -26,8 +26,10 @@ export function CommandProblem({ command }: { readonly command: Command }): JSX.
     <>
       {command.isInDoubt && (
         <p class="problem" role="alert">
-          No answer came, so it is not known whether this was done. It is safe to send it again unchanged: it will not
-          be done twice.
+          No answer came, so it is not known whether this was done.{' '}
+          {command.isSafeToRepeat
+            ? 'It is safe to send it again unchanged: it will not be done twice.'
+            : 'Check before you send it again.'}
           <button type="button" class="plain" onClick={command.dismiss}>
             Dismiss
           </button>

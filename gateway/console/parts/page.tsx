@@ -6,7 +6,7 @@ import type { Query } from '../data/use-query.ts';
 import { KEY_FILE } from './commands.ts';
 import { Problem } from './controls.tsx';
 import { Icon } from './icon.tsx';
-import { Ago } from './text.tsx';
+import { Ago, Breakable } from './text.tsx';
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -54,7 +54,9 @@ export function Page({ title, lead, back, tools, children }: PageProps): JSX.Ele
       <header>
         <div>
           {back}
-          <Heading>{title}</Heading>
+          <Heading>
+            <Breakable text={title} />
+          </Heading>
           {lead && <p class="muted">{lead}</p>}
         </div>
         <div class="row">{tools}</div>

@@ -5,7 +5,6 @@ import type { Line } from '../../telemetry/line.ts';
 import { isDark, themeColour } from '../data/theme.ts';
 import { formatMoment, formatReading } from './text.tsx';
 
-const HEIGHT = 180;
 const AXIS_GAP = 10;
 /** A chart begins at its first sample, so that a new series is not a sliver. */
 const LEAST_SPAN = 120_000;
@@ -25,7 +24,7 @@ export function Plot({ line, unit, isSwitch }: PlotProps): JSX.Element {
   useLayoutEffect(() => {
     const element = holder.current as HTMLElement;
     const made = new uPlot(optionsFor(element.clientWidth, unit, isSwitch), [], element);
-    const resizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: HEIGHT }));
+    const resizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: made.height }));
     resizes.observe(element);
     plot.current = made;
     return () => {
@@ -81,14 +80,14 @@ function optionsFor(width: number, unit: string | undefined, isSwitch: boolean):
   const bound = { paths, value, stroke: 'transparent', points: { show: false } };
   return {
     width,
-    height: HEIGHT,
+    height: 15 * textSize,
     ms: 1,
     cursor: { drag: { x: false }, y: false },
     scales: isSwitch ? { y: { range: [-0.1, 1.1] } } : {},
     axes: [
       {
         ...axis,
-        space: 7 * textSize,
+        space: 5 * textSize,
         size: 2.4 * textSize,
         values: (_, times, _axis, _space, step) => times.map((time) => tickLabel(time, step)),
       },

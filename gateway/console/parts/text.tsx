@@ -43,7 +43,25 @@ const spelledOut = (key: string): string =>
 
 /** Text from a device or a person. It cannot reorder what is around it. */
 export function Said({ text }: { readonly text: string }): JSX.Element {
-  return <bdi class="said">{harmless(text)}</bdi>;
+  return (
+    <bdi class="said">
+      <Breakable text={harmless(text)} />
+    </bdi>
+  );
+}
+
+/** An address or a label may go on to the next line at its `@` or `=`, which a browser takes for part of a word. */
+export function Breakable({ text }: { readonly text: string }): JSX.Element {
+  return (
+    <>
+      {text.split(/(?=@)|(?<=\w=)/).map((part, index) => (
+        <Fragment key={index}>
+          {index > 0 && <wbr />}
+          {part}
+        </Fragment>
+      ))}
+    </>
+  );
 }
 
 /** What is wrong, under the name of the thing. */
