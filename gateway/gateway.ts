@@ -133,7 +133,10 @@ export class Gateway {
       },
     });
     this.deployer = new Deployer(node, this.fleet, this.audit, register, rootKey, {
-      onReported: (device) => this.travel.census.take(device),
+      onReported: (device, findings) => {
+        this.travel.census.take(device);
+        this.restoration.takeIn(device, findings);
+      },
       alert: (text) => this.#alert(text),
     });
     this.travel = new TravelOffice(node, this.fleet, this.deployer, register, (address) =>

@@ -1,7 +1,6 @@
 import { addressOn, GATEWAY, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { Alarm } from '../../runtime/clock.ts';
-import { MidgeError } from '../../runtime/errors.ts';
 import { Bell } from '../../runtime/node/bell.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import type { Audit } from '../access/audit.ts';
@@ -9,7 +8,6 @@ import type { Fleet } from '../fleet.ts';
 import { type Selector, selects } from '../labels.ts';
 import type { Member } from '../member.ts';
 import type { Register } from '../travel/register.ts';
-import { adviceOn } from './advice.ts';
 import { Converger } from './converger.ts';
 import { Errands } from './errands.ts';
 import { Library } from './library.ts';
@@ -17,8 +15,9 @@ import { adoptLostChanges } from './lost-changes.ts';
 import { describeCounts, isFinished, isSettled, type Progress, progressOf } from './progress.ts';
 import { outdatedBy } from './pruning.ts';
 import { type Knowledge, Resync } from './resync.ts';
-import { type Intent, REMOVAL, type Rollout, type RolloutRecord } from './rollout.ts';
+import { type Intent, REMOVAL, type Rollout } from './rollout.ts';
 import { Rollouts } from './rollouts.ts';
+import { Steering } from './steering.ts';
 import { rolloutIdIn, rolloutIdsIn } from './tags.ts';
 import { type NodeTarget, ownTarget, type Target } from './target.ts';
 import { TrustHistory } from './trust-history.ts';
@@ -30,9 +29,17 @@ const STOCKTAKING_GAP = 0.05;
 /** For each device, not counting any more that were deployed to it or have travelled. */
 const MOST_LISTED_AGENTS = 4096;
 
+/** What a device's report means for more than that device. */
+export interface Findings {
+  /** The rollouts that would give other devices what this one no longer has. */
+  readonly outdated: readonly Rollout[];
+  /** The number of the one that it has. */
+  readonly trustList: number;
+}
+
 export interface DeployerEvents {
   /** A device has said what it runs, to a gateway whose data is an older copy. */
-  onReported(device: string): void;
+  onReported(device: string, findings: Findings): void;
   alert(text: string): void;
 }
 
@@ -45,6 +52,11 @@ export class Deployer {
   readonly errands: Errands;
   readonly whereabouts: Whereabouts;
   readonly resync: Resync;
+  readonly steering = new Steering({
+    progressOf: (rollout) => this.progressOf(rollout),
+    onGoingOn: (rollout) => this.#reviewTargetsOf(rollout),
+    onAborted: (rollout) => this.#recall(rollout),
+  });
   /** Rings when a rollout has moved. */
   readonly news: Bell;
   /** Told of each new rollout. */
@@ -54,7 +66,6 @@ export class Deployer {
   readonly #overfull = new WeakSet<Target>();
   readonly #stocktaking: Alarm;
   #lastIdAtStart = 0;
-  #latestTrustHeardOf = 0;
 
   constructor(
     private readonly node: Node,
@@ -133,49 +144,6 @@ export class Deployer {
     return progressOf(rollout, this, targets, this.node.services.time.now());
   }
 
-  /** Transfers that are under way go on. */
-  pause(rollout: Rollout): void {
-    this.#checkState(rollout, 'paused', ['running', 'complete']);
-    rollout.pause();
-  }
-
-  /** Undoes a pause, and no more: going past failures or a wave each has a call of its own. */
-  resume(rollout: Rollout): void {
-    this.#checkState(rollout, 'resumed', ['paused']);
-    this.#goOn(rollout, {});
-  }
-
-  /**
-   * Goes on after a halt. The next failure halts it again.
-   * @param seen how many failures the operator knows of, so that a repeated call accepts no later ones
-   */
-  acceptFailures(rollout: Rollout, seen: number): void {
-    this.#checkState(rollout, 'told to accept failures', ['halted']);
-    const { failed } = this.progressOf(rollout).counts;
-    if (failed !== seen) {
-      const look = `Look at them with \`midge rollout status ${rollout.id}\``;
-      throw new MidgeError('conflict', `the failures of rollout ${rollout.id} number ${failed}, not ${seen}. ${look}.`);
-    }
-    this.#goOn(rollout, { maxFailures: rollout.failures });
-  }
-
-  /** @param wave the one to stop waiting for, counted from 1, so that a repeated call skips no other */
-  skipWave(rollout: Rollout, wave: number): void {
-    const { id, record } = rollout;
-    this.#checkState(rollout, 'told to skip a wave', ['running']);
-    if (rollout.isOpen) throw new MidgeError('conflict', `rollout ${id} has no later wave to go on to.`);
-    if (wave !== record.wave + 1)
-      throw new MidgeError('conflict', `rollout ${id} is in wave ${record.wave + 1}, not ${wave}.`);
-    this.#goOn(rollout, nextWave(rollout));
-  }
-
-  /** Devices that have it keep it. The rest stay with what earlier rollouts call for. */
-  abort(rollout: Rollout): void {
-    this.#checkState(rollout, 'aborted', ['running', 'complete', 'paused', 'halted']);
-    rollout.update({ state: 'aborted' });
-    this.#recall(rollout);
-  }
-
   publishTrust(history: readonly Uint8Array[]): void {
     this.trust.extend(history);
     for (const target of [this.#own, ...this.fleet.members]) this.converger.review(target);
@@ -249,32 +217,10 @@ export class Deployer {
   #onReported(device: Member, before: Knowledge, trustList: number): void {
     // Its orders went ahead of the question, so the answers that have not come are lost.
     this.errands.forget(device.name);
-    this.events.onReported(device.name);
     const outdated = adoptLostChanges(this, device, before);
     // One device's word decides what that device runs, and no more.
-    for (const rollout of before.isCertain ? outdated : []) {
-      const { id, agent } = rollout.record;
-      rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
-      this.events.alert([`Rollout ${id} goes to no more devices.`, ...adviceOn(this.progressOf(rollout))].join(' '));
-    }
-    this.#checkTrustOf(device, trustList);
+    this.events.onReported(device.name, { outdated: before.isCertain ? outdated : [], trustList });
     this.reconsider(device);
-  }
-
-  /** Devices keep what a list says and not the signed list, so only the owner can give it back. */
-  #checkTrustOf({ name }: Member, number: number): void {
-    const own = this.trust.current.number;
-    if (!(number > Math.max(own, this.#latestTrustHeardOf))) return;
-    this.#latestTrustHeardOf = number;
-    const danger = 'so the gateway and new devices may trust a key that has been revoked';
-    this.events.alert(
-      `${name} has trust list ${number} and the gateway only ${own}, ${danger}. Run \`midge trust push\`.`,
-    );
-  }
-
-  #goOn(rollout: Rollout, changes: Partial<RolloutRecord>): void {
-    rollout.update({ ...changes, state: 'running' });
-    this.#reviewTargetsOf(rollout);
   }
 
   #onMoved(rollout: Rollout): void {
@@ -347,12 +293,5 @@ export class Deployer {
     const { agent, selector } = rollout.record;
     for (const target of this.#candidatesOf(rollout))
       if (selects(selector, target)) this.converger.review(target, agent);
-  }
-
-  #checkState(rollout: Rollout, change: string, allowed: readonly string[]): void {
-    if (allowed.includes(rollout.record.state)) return;
-    const progress = this.progressOf(rollout);
-    const problem = `rollout ${rollout.id} is ${progress.state}, so it cannot be ${change}.`;
-    throw new MidgeError('conflict', [problem, ...adviceOn(progress)].join(' '));
   }
 }

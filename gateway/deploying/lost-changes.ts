@@ -52,5 +52,6 @@ function supersede(history: readonly Rollout[], view: Target): Rollout[] {
       rollout.note(view.name, 'superseded');
   }
   const latest = selecting.find((rollout) => rollout.statusOn(view) === 'superseded');
-  return latest?.record.install && latest.isLive ? [latest] : [];
+  // After the first device, the operator has been asked, and may have resumed it.
+  return latest?.record.install && latest.isLive && latest.superseded === 1 ? [latest] : [];
 }

@@ -113,6 +113,10 @@ export class Rollout {
     return this.#failures;
   }
 
+  get superseded(): number {
+    return this.#superseded;
+  }
+
   /** How many places in its waves are taken. */
   get reached(): number {
     return this.#outcomes.size - this.#superseded;

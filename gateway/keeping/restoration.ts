@@ -2,7 +2,8 @@ import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { MidgeError, messageOf } from '../../runtime/errors.ts';
 import { type Caller, OWNER } from '../../runtime/node/caller.ts';
 import type { Node } from '../../runtime/node/node.ts';
-import type { Deployer } from '../deploying/deployer.ts';
+import { adviceOn } from '../deploying/advice.ts';
+import type { Deployer, Findings } from '../deploying/deployer.ts';
 import type { Fleet } from '../fleet.ts';
 import type { Member } from '../member.ts';
 
@@ -33,6 +34,8 @@ export class Restoration {
   #mark: RestoreMark | undefined;
   readonly #deferred: (() => Promise<void>)[] = [];
   #hasSuspected = false;
+  /** Of those that devices have reported. */
+  #latestTrustList = 0;
 
   constructor(
     private readonly node: Node,
@@ -64,6 +67,25 @@ export class Restoration {
     this.events.alert(
       `${device.name} says that this gateway's data is an older copy. If it is, devices that were removed since and tokens that were revoked are good again: check \`midge ls\`, \`midge token list\` and \`midge rollout list\`.`,
     );
+  }
+
+  /** Leaves to the owner what a device's report cannot settle. */
+  takeIn(device: string, { outdated, trustList }: Findings): void {
+    for (const rollout of outdated) {
+      const { id, agent } = rollout.record;
+      rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
+      const advice = adviceOn(this.deployer.progressOf(rollout));
+      this.events.alert([`Rollout ${id} goes to no more devices.`, ...advice].join(' '));
+    }
+    // A device keeps what a list says and not the signed list, so it cannot give that back.
+    const own = this.deployer.trust.current.number;
+    if (trustList > Math.max(own, this.#latestTrustList)) {
+      this.#latestTrustList = trustList;
+      const danger = 'so the gateway and new devices may trust a key that has been revoked';
+      this.events.alert(
+        `${device} has trust list ${trustList} and the gateway only ${own}, ${danger}. Run \`midge trust push\`.`,
+      );
+    }
   }
 
   /** Nothing, unless a restore is waiting to be confirmed. */

@@ -56,7 +56,7 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
   const control = (action: 'pause' | 'resume' | 'abort'): Route =>
     /** Pauses a rollout, resumes one that is paused, or aborts one. */
     route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, call) =>
-      steer(id, call, action, (rollout) => deployer[action](rollout)),
+      steer(id, call, action, (rollout) => deployer.steering[action](rollout)),
     );
 
   return [
@@ -103,12 +103,14 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
 
     /** Lets a halted rollout go on. `failures` must be the number of devices that it has failed on. */
     route('POST', '/v1/rollouts/:id/accept', 'deploy', { id: count(), failures: count() }, ({ id, failures }, call) =>
-      steer(id, call, `accept failures (${failures})`, (rollout) => deployer.acceptFailures(rollout, failures)),
+      steer(id, call, `accept failures (${failures})`, (rollout) =>
+        deployer.steering.acceptFailures(rollout, failures),
+      ),
     ),
 
     /** Starts the next wave without waiting for the present one. `wave` must be the number of the present one. */
     route('POST', '/v1/rollouts/:id/skip', 'deploy', { id: count(), wave: count() }, ({ id, wave }, call) =>
-      steer(id, call, `skip wave ${wave}`, (rollout) => deployer.skipWave(rollout, wave)),
+      steer(id, call, `skip wave ${wave}`, (rollout) => deployer.steering.skipWave(rollout, wave)),
     ),
   ];
 }

@@ -167,21 +167,23 @@ describe('what nobody can know after a restore', () => {
   });
 
   test('a device that joins later is not given what the others have had removed, until that is resumed', async () => {
-    const fleet = await OperatedFleet.of({ a: '' });
+    const fleet = await OperatedFleet.of({ a: '', away: '' });
     await fleet.deploy(V1, 'all', AT_ONCE);
     const id = await fleet.deploy(V2, 'all', AT_ONCE);
     const backup = await fleet.gateway.backup();
     await removeAgent(fleet, 'all');
+    await fleet.cut('away');
     await restore(fleet, backup);
     await confirm(fleet);
     await fleet.join('late', parseJoinToken((await fleet.post('devices', { name: 'late' })).token));
     expect([fleet.versions(), await alertsOf(fleet)]).toEqual([
-      [undefined, undefined],
+      [undefined, undefined, undefined],
       expect.stringContaining(`midge rollout resume ${id}`),
     ]);
     await fleet.post('rollouts/:id/resume', { id });
-    await fleet.pass(2000);
-    expect(fleet.versions()).toEqual([undefined, '2.0.0']);
+    await fleet.mend('away');
+    await fleet.pass(MINUTE);
+    expect([fleet.versions(), (await fleet.progress(id)).state]).toEqual([[undefined, undefined, '2.0.0'], 'complete']);
   });
 
   test.each([

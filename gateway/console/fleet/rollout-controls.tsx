@@ -50,6 +50,8 @@ function controlsFor(rollout: Progress): Control[] {
   const { state } = rollout;
   if (state === 'halted') return [accepting(rollout), aborting(rollout)];
   if (state === 'paused') return [{ label: 'Resume', action: 'resume' }, aborting(rollout)];
+  // Devices that join later would still be sent it.
+  if (state === 'failed') return [aborting(rollout)];
   if (state !== 'running') return [];
   const stalled = stalledOn(rollout);
   return [
