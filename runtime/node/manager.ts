@@ -1,4 +1,4 @@
-import { addressOf, GATEWAY_MANAGER, isOperator, MANAGER } from '../acl/address.ts';
+import { addressOf, GATEWAY_MANAGER, isOperator, MANAGER, nodeOf } from '../acl/address.ts';
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { bounce, failureReply, replyTo } from '../acl/replies.ts';
@@ -9,9 +9,10 @@ import type { LogLine } from '../host/log-book.ts';
 import { sendBack } from '../host/post.ts';
 import { lapseOf } from '../host/routing.ts';
 import type { Services } from '../host/services.ts';
+import { linkLimitOf } from '../profiles.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import type { Border } from '../travel/border.ts';
-import { KiB } from '../units.ts';
+import { formatSize, KiB } from '../units.ts';
 import { carryOut, orderIn } from './orders.ts';
 
 const LOG_PAGE_CHARACTERS = 8 * KiB;
@@ -78,25 +79,37 @@ export class Manager {
       if (this.#isClosed) return;
       const answer = await this.#answer(order);
       journal.retract(key);
-      post.send(pack(answer));
+      post.send(answer);
       const { name } = orderIn(order).args;
       if (typeof name === 'string') this.border.departures.release(this.border.papers.addressOf(name));
     });
   }
 
-  async #answer(order: Message): Promise<Message> {
+  async #answer(order: Message): Promise<Parcel> {
     const lapse = lapseOf(this.services, order);
-    if (lapse) return bounce(order, this.#address, lapse);
+    if (lapse) return pack(bounce(order, this.#address, lapse));
     // The gateway learns the rest from status reports, so its answer is bare, and follows them in their lane.
     const isFromGateway = order.sender === GATEWAY_MANAGER;
     const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
       const result = await carryOut(this.host, this.border, this.services.profile, order);
       const isBare = isFromGateway && orderIn(order).action !== 'report';
-      return replyTo(question, this.#address, 'inform', isBare ? undefined : result);
+      const answer = pack(replyTo(question, this.#address, 'inform', isBare ? undefined : result));
+      if (nodeOf(order.sender) !== this.services.node) this.#checkFitsLink(answer);
+      return answer;
     } catch (error) {
-      return failureReply(question, this.#address, error instanceof MidgeError ? error : this.#interruption(error));
+      return pack(
+        failureReply(question, this.#address, error instanceof MidgeError ? error : this.#interruption(error)),
+      );
     }
+  }
+
+  /** The other end would drop it, and its caller would only time out. */
+  #checkFitsLink({ bytes }: Parcel): void {
+    const limit = linkLimitOf(this.services.profile);
+    if (bytes.length <= limit) return;
+    const sizes = `${formatSize(bytes.length)}, and a link carries ${formatSize(limit)}`;
+    throw new MidgeError('too-large', `the answer is ${sizes}. If it is an agent's state, have the agent shrink it.`);
   }
 
   /** Such as a failed read of the store. It ends one order, and must not end those behind it. */

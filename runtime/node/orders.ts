@@ -2,17 +2,15 @@ import { GATEWAY_MANAGER } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
-import { encodeCbor } from '../encoding/cbor.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { MidgeError, quote } from '../errors.ts';
 import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
 import { OCCASIONS } from '../host/shelf.ts';
-import { linkLimitOf, type Profile } from '../profiles.ts';
+import type { Profile } from '../profiles.ts';
 import { useSpace } from '../space/orders.ts';
 import type { Border } from '../travel/border.ts';
 import { remove, sendOff } from '../travel/orders.ts';
-import { KiB } from '../units.ts';
 import { statusToRow } from './status-report.ts';
 
 /* What a node's manager can be asked to do. docs/protocol.md gives each order's arguments. */
@@ -35,7 +33,7 @@ export async function carryOut(host: Host, border: Border, profile: Profile, mes
     await host.followTrust(lists);
     return host.trust.number;
   }
-  if (action === 'report') return reportOn(host, profile);
+  if (action === 'report') return reportOn(host);
   if (action === 'io') return host.points();
   if (action === 'space') return host.withSpace((space) => useSpace(space, profile, message.sender, args));
   if (typeof name === 'string') {
@@ -50,12 +48,10 @@ export async function carryOut(host: Host, border: Border, profile: Profile, mes
 }
 
 /** Every agent and the trust list's number, for a gateway that has lost what it was told. */
-function reportOn(host: Host, profile: Profile): Value {
-  const agents = Object.fromEntries(host.list().map((status) => [status.name, statusToRow(status)]));
-  const report = { agents, trust: host.trust.number };
-  if (encodeCbor(report).length < linkLimitOf(profile) - KiB) return report;
-  throw new MidgeError('too-large', 'this node has more agents than fit in one report.');
-}
+const reportOn = (host: Host): Value => ({
+  agents: Object.fromEntries(host.list().map((status) => [status.name, statusToRow(status)])),
+  trust: host.trust.number,
+});
 
 async function bundleIn({ bundle, packed, delta }: ValueObject, host: Host, profile: Profile): Promise<Uint8Array> {
   if (bundle instanceof Uint8Array) return bundle;
