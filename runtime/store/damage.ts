@@ -23,7 +23,7 @@ export const mayBeLost = (key: string, losses: readonly Loss[]): boolean =>
  */
 const VITAL_KINDS = [
   ...['agent', 'away', 'floor', 'passage', 'sent', 'stay', 'taken', 'taken-run'],
-  ...['member', 'removed', 'resync', 'rollout', 'trust-list'],
+  ...['member', 'member-agent', 'removed', 'resync', 'rollout', 'rollout-outcome', 'trust-list'],
 ];
 const VITAL = new RegExp(`^([^/]*$|(${VITAL_KINDS.join('|')})/)`);
 

@@ -51,11 +51,16 @@ export class Witness {
     const fault = (text) => this.faults.add(`the pump of ${device.name} ${text}`);
     device.commitListeners.push((writes) => {
       const rows = new Map(writes);
-      const { runs = [], wasSplit } = rows.get('state/pump') ? decodeState(rows.get('state/pump')) : {};
-      if (wasSplit) fault('found that one object in its state had become two');
-      for (const run of runs.filter(({ mark }) => !this.runs.has(mark))) {
-        this.runs.set(run.mark, { ...run, device, at: world.now });
-        pump.commands.push({ on: run.on, at: world.now });
+      // A version that fails its probation may be set aside in the very commit of its last turn.
+      const setAside = rows.get('shelf/pump/rollback') && decodeStored(rows.get('shelf/pump/rollback')).state;
+      for (const { runs = [], wasSplit } of [setAside, rows.get('state/pump')]
+        .filter(Boolean)
+        .map((bytes) => decodeState(bytes))) {
+        if (wasSplit) fault('found that one object in its state had become two');
+        for (const run of runs.filter(({ mark }) => !this.runs.has(mark))) {
+          this.runs.set(run.mark, { ...run, device, at: world.now });
+          pump.commands.push({ on: run.on, at: world.now });
+        }
       }
       const { version } = rows.get('agent/pump') ? decodeStored(rows.get('agent/pump')) : {};
       if (version) this.installs.set(version, new Set(this.installs.get(version)).add(device.name));
