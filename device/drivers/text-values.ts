@@ -1,4 +1,4 @@
-import { isObject, type Value } from '../../runtime/encoding/value.ts';
+import { isObject, isRounded, type Value } from '../../runtime/encoding/value.ts';
 import { quote } from '../../runtime/errors.ts';
 import type { Readers } from '../../runtime/fields.ts';
 import { checkPlaceholders, filled } from '../io/arguments.ts';
@@ -31,8 +31,13 @@ const SWITCH_WORDS = new Map([
   ...['0', 'off', 'false'].map((word) => [word, false] as const),
 ]);
 
+const JSON_TOKEN = /"(?:\\.|[^"\\])*"?|[\d.eE+-]+/g;
+
+const wouldBeRounded = (word: string): boolean => /^\s*[+-]?\d{16,}\s*$/.test(word) && isRounded(BigInt(word));
+
 /** `Number` would read nothing at all as 0, and `parseFloat` would read "21,5" as 21. */
 export function parseNumber(source: string): number {
+  if (wouldBeRounded(source)) throw new Error(`it gave ${quote(source.trim())}, which is past 2^53. Read it as text`);
   if (/^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(source)) return Number(source);
   throw new Error(`it gave ${quote(source.trim())}, which is not a number`);
 }
@@ -78,7 +83,8 @@ function typed(value: unknown, type: Type): unknown {
 
 function parseJsonText(source: string): unknown {
   try {
-    return JSON.parse(source);
+    // A 64-bit id or counter becomes text, so that it keeps its digits and does not spoil the fields beside it.
+    return JSON.parse(source.replace(JSON_TOKEN, (token) => (wouldBeRounded(token) ? `"${token}"` : token)));
   } catch {
     throw new Error(`it gave ${quote(source)}, which is not JSON`);
   }

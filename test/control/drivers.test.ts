@@ -34,6 +34,7 @@ describe("the kernel's sensors", () => {
   });
   const ZONE = { driver: 'thermal', zone: 'cpu-thermal' };
   const chip = (channel) => ({ driver: 'hwmon', chip: 'ina219', channel });
+  const METER = { meter: '{"note":"9007199254740993","id":9007199254740993,"volts":0.10000000000000000001}' };
   const DHT = { driver: 'iio', device: 'dht11@4', channel: 'temp' };
   const adc = (channel) => ({ driver: 'iio', device: 'adc', channel });
 
@@ -67,6 +68,10 @@ describe("the kernel's sensors", () => {
     [{ driver: 'w1' }, w1('50 05 4b 46 7f ff 0c 10 1c', 'YES', 85_000), /lost power/],
     [{ driver: 'w1' }, w1('ff ff ff ff ff ff ff ff ff', 'NO', -62), /checksum is wrong/],
     [{ driver: 'w1' }, w1('00 00 00 00 00 00 00 00 00', 'YES', 0), /stuck low/],
+    [{ driver: 'file', path: 'meter' }, { meter: '9007199254740993' }, /past 2\^53/],
+    [{ driver: 'file', path: 'meter', field: 'id' }, METER, /past 2\^53/],
+    [{ driver: 'file', path: 'meter', field: 'id', type: 'text' }, METER, '9007199254740993'],
+    [{ driver: 'file', path: 'meter', field: 'volts' }, METER, 0.1],
     [{ driver: 'file', path: 'level' }, { level: '21,5' }, /"21,5", which is not a number/],
     [{ driver: 'file', path: 'ups', field: 'mains', type: 'switch' }, { ups: '{"mains":"On"}' }, true],
   ])('%j (%#)', async (sensor, files, wanted) => {
