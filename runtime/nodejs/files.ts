@@ -11,7 +11,7 @@ import {
 } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
 import { MidgeError, messageOf } from '../errors.ts';
-import { withoutLikelySecrets } from '../secrets.ts';
+import { withoutLikelySecrets, withoutSecrets } from '../secrets.ts';
 import { formatSize } from '../units.ts';
 
 const STICKY = 0o1000;
@@ -22,6 +22,12 @@ export function systemReason(error: unknown): string {
 }
 
 function attempt<T>(action: string, path: string, work: () => T): T {
+  // Or a file would be made with a key for its name, and every listing would show it.
+  if (withoutSecrets(path) !== path && !existsSync(path))
+    throw new MidgeError(
+      'bad-input',
+      `cannot ${action} ${withoutSecrets(path)}: that holds a secret, and is not a path.`,
+    );
   try {
     return work();
   } catch (error) {

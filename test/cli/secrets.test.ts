@@ -117,6 +117,7 @@ describe('a secret in the wrong place is not repeated', () => {
     writeFileSync(site.path('s.json'), JSON.stringify({ trust: secret }));
     for (const args of [
       ['verify', 'relay.midge', '--trust', secret],
+      ['keygen', secret],
       ['gateway', '--settings', 's.json'],
       ['gateway', '--field', '--key', secret, '--print-unit'],
     ]) {
