@@ -35,9 +35,12 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
   if (database === undefined) {
     if (options.advertise !== undefined) refuse('--advertise is for gateways that share a --store.');
     const dayOne = options.field && (await import('./field/day-one.ts'));
-    const { server, phones } = (await dayOne?.startInTheField(options)) ?? { server: await startGateway(options) };
+    const { server, phones, reminder } = (await dayOne?.startInTheField(options)) ?? {
+      server: await startGateway(options),
+    };
     announce(server, { phones });
     if (phones && !json) dayOne?.printCodes(phones);
+    if (reminder && !json && process.stdout.isTTY) remark(`\n${reminder}`);
     await stopping;
     return server.close();
   }

@@ -11,8 +11,6 @@ import { askNewPassphrase } from '../passphrase.ts';
 import { remark, shellWord } from '../terminal.ts';
 
 export interface FleetKey {
-  /** Missing while it is locked. */
-  readonly secretKey?: Uint8Array;
   /** May ask for its passphrase, so it is for when there is something to sign. */
   unlock(): Promise<Uint8Array>;
   /** For a new gateway to pin. */
@@ -37,12 +35,11 @@ export async function findFleetKey({ data, key, rootKey }: Options): Promise<Fle
   const own = join(data, 'fleet.key');
   const isNewGateway = !existsSync(join(data, STORE_FILE));
   if (key === undefined && !existsSync(own)) return rootKey || !isNewGateway ? undefined : makeKey(data, own);
-  const isOwnOpen = existsSync(own) && !isLocked(readText(own, MAX_KEY_FILE));
-  if (isOwnOpen)
+  if (existsSync(own) && !isLocked(readText(own, MAX_KEY_FILE)))
     remark(`warning: whoever can read ${own} can sign code for the fleet. Lock it: midge passphrase ${shellWord(own)}`);
-  if (key === undefined && !isNewGateway && !isOwnOpen) return { unlock: () => unlockKey(own) };
+  if (key === undefined && !isNewGateway) return { unlock: () => unlockKey(own) };
   const secretKey = await unlockKey(key ?? own);
-  return { secretKey, unlock: async () => secretKey, ...(isNewGateway && { rootKey: publicKeyOf(secretKey) }) };
+  return { unlock: async () => secretKey, ...(isNewGateway && { rootKey: publicKeyOf(secretKey) }) };
 }
 
 /** Day one asks no questions: with no passphrase in the environment, one is made up, and is stored nowhere. */
@@ -56,8 +53,7 @@ async function makeKey(data: string, path: string): Promise<FleetKey> {
     : `The passphrase of the fleet's key is ${passphrase}\nWrite it down. You need it to deploy, and it is not stored or shown again.`;
   // At once, since a start that fails from here on may leave the key behind.
   if (reminder) remark(reminder);
-  const secretKey = readSecretKey(path, passphrase);
-  return { secretKey, unlock: async () => secretKey, rootKey, madeAt: path, reminder };
+  return { unlock: async () => readSecretKey(path, passphrase), rootKey, madeAt: path, reminder };
 }
 
 function newPassphrase(): string {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { generateKeyFiles } from '../../cli/keys.ts';
@@ -64,4 +64,15 @@ test('a first run with the clock 40 days ahead does not block the next, nor chan
   await first.kill('SIGTERM');
   putClockOut(site, 0);
   expect((await start(site)).phones.setup.fingerprint).toBe(first.phones.setup.fingerprint);
+});
+
+test('a first run in 1970 is refused, and the next does all of day one', async () => {
+  const site = newSite();
+  site.options.env.MIDGE_PASSPHRASE = 'plenty of words here';
+  mkdirSync(site.path('.midge/gateway'), { recursive: true });
+  putClockOut(site, -Date.now());
+  await site.refuses(/^error: this computer's clock says 1970/, ...FIELD);
+  putClockOut(site, 0);
+  await start(site);
+  expect(await site.say('rollout', 'list')).toContain('sitrep');
 });

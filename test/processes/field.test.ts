@@ -52,6 +52,7 @@ test('day one is one command, whose codes give away nothing of the API, and day 
   expect(codesIn(stdout)).toEqual([/http:\S+local\S+/.exec(stdout)[0], joinUrl]);
   expect([joinUrl.split('#')[0], stdout.includes(first.setup.fingerprint)]).toEqual([first.url, true]);
   expect(stdout).not.toContain(apiToken);
+  expect(stdout).toContain('Turn off mobile data and any VPN');
   expect(await first.run('rollout', 'list')).toMatchObject([[{ agent: 'sitrep', to: 'all' }]]);
 });
 
