@@ -4,7 +4,7 @@ import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import type { Drivers } from '../runtime/io/drivers.ts';
 import { Channel } from '../runtime/link/channel.ts';
-import { PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
+import { type Hello, PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
@@ -25,6 +25,7 @@ import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { Reporter } from './reporter.ts';
 import { travelLinkOver } from './travel-link.ts';
+import { TroubleMail } from './trouble-mail.ts';
 import { Uplink } from './uplink.ts';
 
 export interface Links {
@@ -77,6 +78,7 @@ export class Device {
   readonly #timeMender: TimeMender;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
+  #troubleMail: TroubleMail | undefined;
 
   /** Whether it has been given a join token, and so opens without one. */
   static async hasIdentity(store: Store): Promise<boolean> {
@@ -188,14 +190,23 @@ export class Device {
       troubles: () => node.troubles.current,
     };
     this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);
-    node.troubles.onChange = () => this.#uplink?.beat();
-    this.#mail = mail && new MailLink(machine, channel, mail, credentials, events);
+    if (mail) {
+      const { troubles } = node;
+      const hello = (): Hello => ({ ...credentials.hello(), troubles: troubles.hasAny ? troubles.current : undefined });
+      this.#mail = new MailLink(machine, channel, mail, { ...credentials, hello }, events);
+      this.#troubleMail = new TroubleMail(machine, mail, { ...credentials, hello }, events.isLive);
+    }
+    node.troubles.onChange = () => {
+      this.#uplink?.beat();
+      this.#troubleMail?.wake();
+    };
     await this.#uplink.start();
     await this.#mail?.start();
     await node.boot();
   }
 
   async close(): Promise<void> {
+    this.#troubleMail?.close();
     await this.#uplink?.close();
     await this.#mail?.close();
     this.#expiry.close();
@@ -219,6 +230,7 @@ export class Device {
     if (label === undefined) {
       this.node.notice(`the link is down. Messages ${this.#mail ? 'go by mail' : 'wait on this device'}.`);
       this.#mail?.wake();
+      if (this.node.troubles.hasAny) this.#troubleMail?.wake();
       return;
     }
     this.refusal = undefined;

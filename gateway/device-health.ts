@@ -23,6 +23,11 @@ export class DeviceHealth {
     return [...Object.values(troubles), ...(this.#hasCopy ? [this.#copyText] : []), ...(problem ? [problem] : [])];
   }
 
+  /** Unlike a past restore, these go on until somebody acts. */
+  get isInTrouble(): boolean {
+    return this.#hasCopy || Object.keys(this.member.record.troubles ?? {}).length > 0;
+  }
+
   /** Takes in all that a device says is wrong with it now. */
   hearTroubles(troubles: TroubleTexts): void {
     const { node, member } = this;

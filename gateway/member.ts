@@ -162,9 +162,11 @@ export class Member implements NodeTarget {
   }
 
   /** The device has proved that it is there, and is what it says. */
-  greet({ profile, release }: Hello): void {
+  greet({ profile, release, troubles = {} }: Hello): void {
     const hasProfileChanged = profile !== this.record.profile;
     this.update({ profile, release, lastContact: this.node.services.time.now(), isInSession: !!this.presence });
+    // This is mail, then. A session's pings are more recent than any.
+    if (!this.presence) this.health.hearTroubles(troubles);
     this.channel.outbox.release();
     this.events.onChange(this);
     if (!hasProfileChanged) return;

@@ -58,8 +58,8 @@ export function metricsOf(gateway: Gateway): Promise<string> {
   add(
     Gauge,
     'devices_in_trouble',
-    'Devices that have a problem, such as a full disk.',
-    devices.filter(({ problem }) => problem).length,
+    'Devices with a full or failing disk, or whose key another is using.',
+    [...gateway.fleet.members].filter(({ health }) => health.isInTrouble).length,
   );
   add(Gauge, 'queued_messages', 'Messages that are waiting for devices.', total('queued'));
   add(Gauge, 'rollouts', 'Rollouts that have not finished.', tally(['running', 'paused', 'halted'], rollouts), 'state');

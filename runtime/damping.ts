@@ -25,6 +25,11 @@ export class Damping {
     });
   }
 
+  /** It has ended lately, so a return would count as flapping. */
+  get isRecent(): boolean {
+    return this.clock.monotonic() - this.#endedAt <= MEMORY;
+  }
+
   /** The trouble is there, still or again. */
   persist(): void {
     this.#alarm.clear();
@@ -33,7 +38,7 @@ export class Damping {
   /** The trouble is gone for now. */
   abate(): void {
     if (this.#alarm.isSet) return;
-    if (this.clock.monotonic() - this.#endedAt > MEMORY) this.#hold = SHORTEST_HOLD;
+    if (!this.isRecent) this.#hold = SHORTEST_HOLD;
     this.#alarm.set(this.#hold);
   }
 

@@ -44,6 +44,7 @@ export const send: Verb = (program) =>
           .argParser(parsedBy(parseExpiry))
           .default(COMMAND_LIFETIME, '30s'),
       )
+      .option('--idempotency-key <key>', 'given again within a day, it does not run twice, and prints the first answer')
       .addOption(timeoutOption('35s'))
       .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`'),
     'gateway or device',

@@ -21,7 +21,7 @@ interface Watch {
 
 /** Marks the agents that keep failing, until they work again. That is stored, since a restart is no recovery. */
 export class FailingAgents {
-  /** Only for agents that have failed a turn. */
+  /** Only for agents with a failure to their name. */
   readonly #watches = new Map<Agent, Watch>();
 
   constructor(
@@ -48,6 +48,7 @@ export class FailingAgents {
       watch.damping.persist();
       if (agent.failing === undefined) this.#mark(agent, watch, `${verdict}: ${fault?.message}`);
     } else if (agent.failing !== undefined && !watch.run.isFailing) watch.damping.abate();
+    else if (agent.failing === undefined && watch.run.isClean && !watch.damping.isRecent) this.#watches.delete(agent);
   }
 
   /** Call it before a change of phase is told. An agent that is deployed anew or stopped on purpose starts clean. */

@@ -28,6 +28,11 @@ export class FailureRun {
     return this.#inARow >= OF_ALL || this.failingHandlers.length > 0;
   }
 
+  /** Nothing has failed that has not worked since. */
+  get isClean(): boolean {
+    return this.#inARow === 0 && this.#byHandler.size === 0;
+  }
+
   /** @returns how it keeps failing, if these turns show that it does */
   observe({ timers, deployment }: Agent, { done, failed }: SliceResult<AgentTurn>): string | undefined {
     for (const turn of done) {

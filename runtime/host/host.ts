@@ -60,6 +60,9 @@ export class Host {
     services.time.onShift((shift) => {
       for (const agent of this.#works.agents.values()) this.#works.timers.correct(agent, shift);
     });
+    services.time.onStep((step) => {
+      for (const agent of this.#works.agents.values()) this.#works.timers.followStep(agent, step);
+    });
   }
 
   /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */

@@ -19,7 +19,7 @@ import { type Timers, timerHandlerOf } from './timers.ts';
 import { AgentTurn } from './turn.ts';
 
 /*
- * Which of an agent's handlers a letter or a chore goes to. This runs under the watchdog, so it changes nothing.
+ * Which of an agent's handlers a letter or a chore goes to. A turn may be tried more than once, so this changes nothing.
  */
 
 /** The wait that a message is the answer to, if any. */

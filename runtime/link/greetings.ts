@@ -4,7 +4,7 @@ import { MidgeError } from '../errors.ts';
 import type { LinkedMachine } from '../node/machine.ts';
 import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair } from './noise.ts';
 import type { Numbering } from './outbox.ts';
-import { countIn, listIn, malformed, numberingIn } from './records.ts';
+import { countIn, listIn, malformed, numberingIn, type TroubleTexts, troublesIn } from './records.ts';
 
 /** The newest version of the wire protocol that this release speaks. */
 export const PROTOCOL = 1;
@@ -24,6 +24,8 @@ export interface Hello {
   readonly name?: string;
   /** Its store has been repaired since its last session, which explains any break in its numbering. */
   readonly isRepaired?: boolean;
+  /** Only in mail, which has no pings to carry them, and only if there are any. */
+  readonly troubles?: TroubleTexts;
 }
 
 export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
@@ -41,22 +43,15 @@ export function beginHandshake(
   return new Handshake({ pattern, prologue: PROLOGUE, own, responderKey, newEphemeral });
 }
 
-export function helloToItem({
-  protocol,
-  run,
-  profile,
-  release,
-  numbering,
-  secret,
-  name,
-  isRepaired,
-}: Hello): unknown[] {
-  const rest = isRepaired ? [name ?? null, true] : secret ? [name] : [];
-  return [protocol, run, profile, release, numbering, secret ?? null, ...rest];
+export function helloToItem(hello: Hello): unknown[] {
+  const { protocol, run, profile, release, numbering, secret, name, isRepaired, troubles } = hello;
+  const optional = [name ?? null, isRepaired || null, troubles ?? null];
+  while (optional.at(-1) === null) optional.pop();
+  return [protocol, run, profile, release, numbering, secret ?? null, ...optional];
 }
 
 export function helloFromItem(item: Cbor | undefined): Hello {
-  const [protocol, run, profile, release, numbering, secret, name, isRepaired] = listIn(item);
+  const [protocol, run, profile, release, numbering, secret, name, isRepaired, troubles] = listIn(item);
   if (typeof profile !== 'string' || typeof release !== 'string' || profile.length + release.length > 64)
     malformed('hello');
   return {
@@ -68,6 +63,7 @@ export function helloFromItem(item: Cbor | undefined): Hello {
     secret: secret instanceof Uint8Array ? secret : undefined,
     name: typeof name === 'string' ? name : undefined,
     isRepaired: isRepaired === true,
+    troubles: troubles === undefined ? undefined : troublesIn(troubles),
   };
 }
 

@@ -20,6 +20,8 @@ export const PATIENCE = 15_000;
 
 /** Ping ids go round, so that each takes one byte. */
 const PING_IDS = 24;
+/** A ping whose id is this little behind the last has been overtaken. Otherwise many in between were lost. */
+const MOST_OVERTAKEN = 4;
 
 export interface SessionEvents {
   /** The time to answer a ping with. */
@@ -203,8 +205,8 @@ export class Session {
   #onPing(id: number, troubles: TroubleTexts): void {
     this.#notes.set(RecordType.pong, [RecordType.pong, id, this.events.now()]);
     this.#sendNotes();
-    // A ping that a later one has overtaken has stale troubles.
-    if ((id - (this.#peersLastPing ?? id) + PING_IDS) % PING_IDS > PING_IDS / 2) return;
+    const behind = ((this.#peersLastPing ?? id) - id + PING_IDS) % PING_IDS;
+    if (behind > 0 && behind <= MOST_OVERTAKEN) return;
     this.#peersLastPing = id;
     this.channel.events.onTroubles?.(troubles);
   }

@@ -2,7 +2,7 @@ import type { Clock } from '../clock.ts';
 import { Damping } from '../damping.ts';
 import { LONGEST_TROUBLE, type TroubleTexts } from '../link/records.ts';
 
-/** What is wrong with a node itself. It is held in RAM and goes to the gateway with pings, so it needs no disk. */
+/** What is wrong with a node itself. It is held in RAM and goes to the gateway outside the queue, so it needs no disk. */
 export class Troubles {
   /** @param begun the text of a kind that has just begun */
   onChange: (begun?: string) => void = () => undefined;
@@ -11,6 +11,10 @@ export class Troubles {
   #hasBooted = false;
 
   constructor(private readonly clock: Clock) {}
+
+  get hasAny(): boolean {
+    return this.#texts.size > 0;
+  }
 
   get current(): TroubleTexts {
     return Object.fromEntries(this.#texts);

@@ -4,7 +4,7 @@ import { metricsOf } from '../../gateway/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { DAMAGE } from '../../runtime/store/damage.ts';
 import { Cluster } from '../support/branches.ts';
-import { PacketLink } from '../support/links.ts';
+import { MailSystem, PacketLink } from '../support/links.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
 import { DAY, sign } from '../support/world.ts';
 
@@ -229,3 +229,33 @@ test.each([0, 1, 2])(
     expect(fleet.gateway.log + device.log).not.toContain('restored');
   },
 );
+
+test('a device that has only mail tells of its full disk, and of its end', async () => {
+  const fleet = new OperatedFleet();
+  const device = fleet.addDevice('far');
+  new MailSystem(fleet).serve(device);
+  await fleet.start();
+  await fleet.pass(10_000);
+  device.isDiskFull = true;
+  device.node.services.journal.put('anything', new Uint8Array(1));
+  await fleet.pass(MINUTE);
+  expect(await alertsOf(fleet)).toEqual([expect.stringMatching(/^far \| far: .*no space left/)]);
+  device.isDiskFull = false;
+  await fleet.pass(2 * MINUTE);
+  expect([fleet.statusOf('far').problem, (await alertsOf(fleet)).length]).toEqual([null, 1]);
+});
+
+test('a ping that comes late does not bring back a trouble that is over', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  const { troubles } = fleet.device('pi').node;
+  const link = fleet.links.pi;
+  link.isCut = true;
+  troubles.set('disk', 'full.');
+  await fleet.pass(0);
+  const { packet: late } = link.packets.at(-1);
+  link.isCut = false;
+  troubles.clear('disk');
+  await fleet.pass(MINUTE);
+  link.inject('gateway', late);
+  expect([fleet.statusOf('pi').problem, (await alertsOf(fleet)).length]).toEqual([null, 1]);
+});
