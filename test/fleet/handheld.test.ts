@@ -83,3 +83,13 @@ test('whatever is pressed and whatever text comes, the screen is 32 by 12 cells 
   });
   await fc.assert(property, { seed: 6, numRuns: 60 });
 });
+
+test('a handheld that has been removed does not say that its form goes by itself', async () => {
+  const { world, ui, press, text } = await handheld();
+  world.gateway.up.fleet.remove('palm');
+  await world.until(() => ui().device().turnedAway === 'removed');
+  expect(text()).toContain('TURNED AWAY');
+  press('1', '1', 'Mill', 'escape', 'enter');
+  await world.pass(1000);
+  expect(text()).toMatch(/turns\sthis\sdevice\saway/);
+});
