@@ -18,8 +18,9 @@ import type { Label } from '../../runtime/travel/luggage.ts';
 import type { NodeStep, Sighting } from '../../runtime/travel/steps.ts';
 import type { Deployer } from '../deploying/deployer.ts';
 import type { Fleet } from '../fleet.ts';
+import { alertAbout } from '../trouble-alerts.ts';
 import type { Journeys } from './journeys.ts';
-import { type MissingAgents, raiseAlert } from './missing.ts';
+import type { MissingAgents } from './missing.ts';
 import type { Moves } from './moves.ts';
 import { labelFrom, type Ports } from './ports.ts';
 import type { Register, Traveller } from './register.ts';
@@ -51,6 +52,8 @@ export interface CensusParts {
   readonly missing: MissingAgents;
 }
 
+/** A rollout is superseded on a device that no longer has what it put there. */
+const ARRIVED: readonly unknown[] = ['done', 'superseded'];
 const MOST_STRAYS = 1024;
 const MAILBOXES_HELD = 8;
 
@@ -175,8 +178,8 @@ export class Census {
     const { rollouts } = this.parts.deployer;
     const target = this.parts.ports.targetOf(device);
     const isDeployed = (name: string): boolean =>
-      rollouts.concerning(device, name).find((one) => target && one.statusOn(target) === 'done')?.record.install !=
-      null;
+      rollouts.concerning(device, name).find((one) => target && ARRIVED.includes(one.statusOn(target)))?.record
+        .install != null;
     return [...rollouts.agentsFor(device)]
       .filter((name) => !target?.agents.has(name) && isDeployed(name))
       .map((name) => addressOf(name, device));
@@ -222,7 +225,7 @@ export class Census {
     if (stage !== 'alive') return void ports.send(device, { step: 'drop', agent });
     ports.order(device, 'stop', agent);
     const conflict = `${device} has ${agent}, which the gateway has on record on ${register.placeOf(agent)}`;
-    raiseAlert(node.services, `${conflict}. The one on ${device} has been stopped, with its state kept.`);
+    alertAbout(node, GATEWAY, `${conflict}. The one on ${device} has been stopped, with its state kept.`);
   }
 
   #releaseMail(device: string, disputes: Inquiry['disputes']): void {

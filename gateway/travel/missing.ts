@@ -1,9 +1,9 @@
-import { GATEWAY_MANAGER, GATEWAY_OPERATOR } from '../../runtime/acl/address.ts';
-import { pack } from '../../runtime/acl/cbor-form.ts';
+import { GATEWAY } from '../../runtime/acl/address.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import { DeadlineAlarm } from '../../runtime/host/deadline-alarm.ts';
-import type { Services } from '../../runtime/host/services.ts';
+import type { Node } from '../../runtime/node/node.ts';
 import { MINUTE } from '../../runtime/units.ts';
+import { alertAbout } from '../trouble-alerts.ts';
 import type { Register, Traveller } from './register.ts';
 
 /** Most are accounted for within seconds, and need no alert. */
@@ -20,10 +20,11 @@ export class MissingAgents {
   readonly #reported = new WeakSet<Traveller>();
 
   constructor(
-    services: Services,
+    node: Node,
     private readonly register: Register,
     private readonly onGivenUp: (traveller: Traveller) => void,
   ) {
+    const { services } = node;
     this.#alarm = new DeadlineAlarm(services, () => {
       this.giveUp(({ missingUntil = 0 }) => missingUntil <= services.time.now());
       this.resume();
@@ -31,7 +32,7 @@ export class MissingAgents {
     this.#reminder = new Alarm(services.clock, () => {
       for (const traveller of register.missing.filter((one) => !this.#reported.has(one))) {
         this.#reported.add(traveller);
-        raiseAlert(services, whyMissing(traveller));
+        alertAbout(node, GATEWAY, whyMissing(traveller));
       }
     });
   }
@@ -69,11 +70,6 @@ export class MissingAgents {
 export function whyMissing({ address, place, ended, missingUntil = 0 }: Traveller): string {
   const cause = ended
     ? `${address} may still be running on ${place}, which has not heard that it was removed`
-    : `${address} has moved since the gateway's backup, to a device that has not reported yet`;
+    : `${address} is not where the gateway's backup had it, and no device has reported it yet`;
   return `${cause}. It is given up at ${new Date(missingUntil).toISOString()}, or when it is deployed again.`;
-}
-
-export function raiseAlert({ post }: Services, text: string): void {
-  const ends = { sender: GATEWAY_MANAGER, receivers: [GATEWAY_OPERATOR] };
-  post.send(pack({ performative: 'inform', ...ends, ontology: 'midge-alert', content: { text } }));
 }

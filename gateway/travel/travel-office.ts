@@ -62,7 +62,7 @@ export class TravelOffice {
     this.#mail = new HeldMail(services.journal, 'travel-mail/');
     this.journeys = new Journeys(node, register, this.#ports, deployer);
     this.orphans = new Orphans(node, register, this.#ports);
-    this.#missing = new MissingAgents(services, register, (traveller) =>
+    this.#missing = new MissingAgents(node, register, (traveller) =>
       traveller.ended ? this.#onSettled(traveller, 'loss') : this.moves.giveUp(traveller),
     );
     this.moves = new Moves(services, register, this.journeys, this.#ports, this.#mail, {
