@@ -48,6 +48,7 @@ export function hostsOf(host: string): { readonly ownHost: string; readonly publ
 /** The gateway's login and certificate files are its own. */
 function forDevices(address: string): string {
   const url = new URL(address);
-  const prefix = url.searchParams.get('prefix');
-  return `${url.protocol}//${url.host}${url.pathname}${prefix ? `?prefix=${prefix}` : ''}`;
+  const settings = [...url.searchParams].filter(([name]) => name === 'prefix' || name === 'rate');
+  const query = settings.map((setting) => setting.join('=')).join('&');
+  return `${url.protocol}//${url.host}${url.pathname}${query && `?${query}`}`;
 }

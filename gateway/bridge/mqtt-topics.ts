@@ -8,6 +8,7 @@ import { parseJson, stringifyJson } from '../../runtime/encoding/json.ts';
 import { MidgeError, quote } from '../../runtime/errors.ts';
 import { type Broker, brokerAt, connectTo } from '../../runtime/nodejs/broker-address.ts';
 import { decodeText, systemReason } from '../../runtime/nodejs/files.ts';
+import { Pacer } from '../../runtime/nodejs/mqtt-pacer.ts';
 import { formatSize } from '../../runtime/units.ts';
 import { type Border, MAX_INCOMING } from './border.ts';
 import { MQTT, type MqttSettings } from './settings.ts';
@@ -18,6 +19,7 @@ const DEFAULT_SENDER = addressOf('client', MQTT);
 /** Chosen agents' messages as JSON on a broker: `PREFIX/to/NODE/AGENT` in, and `PREFIX/from/NODE/AGENT` out. */
 export class MqttTopics {
   readonly #broker: Broker;
+  readonly #pacer: Pacer | undefined;
   #client: MqttClient | undefined;
 
   constructor(
@@ -25,6 +27,7 @@ export class MqttTopics {
     private readonly border: Border,
   ) {
     this.#broker = brokerAt(settings.url);
+    this.#pacer = this.#broker.rate ? new Pacer(border.node.services.clock, this.#broker.rate) : undefined;
   }
 
   /** @param clientId the same at each boot, so that the broker keeps what comes while the gateway is down */
@@ -55,6 +58,7 @@ export class MqttTopics {
   }
 
   async close(): Promise<void> {
+    this.#pacer?.clear();
     await this.#client?.endAsync(true);
   }
 
@@ -76,7 +80,8 @@ export class MqttTopics {
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       this.border.warn(`refused a message on ${quote(topic)}: ${error.message}`);
-      this.#client?.publish(`${prefix}/errors`, stringifyJson({ topic, code: error.code, message: error.message }));
+      const report = stringifyJson({ topic, code: error.code, message: error.message });
+      this.#paced(() => this.#client?.publish(`${prefix}/errors`, report));
     }
   }
 
@@ -86,6 +91,7 @@ export class MqttTopics {
     if (refusal) throw new MidgeError(refusal.code, refusal.message);
     const levels = [nodeOf(sender), nameOf(sender)];
     const topic = `${this.#broker.prefix}/${levels.every(isName) ? `from/${levels.join('/')}` : 'errors'}`;
+    await new Promise<void>((proceed) => this.#paced(proceed));
     const isTaken =
       client.connected &&
       (await client.publishAsync(topic, stringifyJson(message), { qos: 1 }).then(
@@ -93,6 +99,11 @@ export class MqttTopics {
         () => false,
       ));
     if (!isTaken) throw new MidgeError('unreachable', `${this.#broker.label} is not connected.`);
+  }
+
+  #paced(publish: () => void): void {
+    if (this.#pacer) this.#pacer.run(publish);
+    else publish();
   }
 
   #refusal(agent: string): Failure | undefined {

@@ -5,6 +5,8 @@ export const DEFAULT_PREFIX = 'midge';
 /** The first two digits of a device's id. Gateways that share a fleet divide these between them. */
 export const GROUPS: readonly string[] = Array.from({ length: 256 }, (_, byte) => toHex(Uint8Array.of(byte)));
 
+export const groupOf = (deviceKey: Uint8Array): string => fingerprintOf(deviceKey).slice(0, 2);
+
 export interface DeviceTopics {
   readonly publishesTo: string;
   readonly subscribesTo: string[];

@@ -12,13 +12,17 @@ export interface Broker {
   readonly label: string;
   readonly prefix: string;
   readonly isAnonymous: boolean;
+  /** The most publishes a second that it takes on one connection, if it has a limit. */
+  readonly rate: number | undefined;
   readonly options: IClientOptions;
 }
+
+const AWS_IOT = { host: /\.iot(-fips)?\.[a-z\d-]+\.amazonaws\.com(\.cn)?\.?$/i, rate: 100 };
 
 export function brokerAt(address: string, name?: string): Broker {
   const url = parseUrl(address, ['mqtt', 'mqtts', 'ws', 'wss'], 'mqtts://user@broker.example:8883');
   const label = name ?? `${url.protocol.slice(0, -1)} ${url.host}`;
-  const settings = new LinkSettings(url.search, ['prefix', 'ca', 'cert', 'key', 'anonymous'], label);
+  const settings = new LinkSettings(url.search, ['prefix', 'ca', 'cert', 'key', 'anonymous', 'rate'], label);
   const file = (field: string): Buffer | undefined => settings.read(field, (path) => Buffer.from(readBytes(path, MiB)));
   const [ca, cert, key] = ['ca', 'cert', 'key'].map(file);
   if ((ca ?? cert ?? key) && !['mqtts:', 'wss:'].includes(url.protocol)) {
@@ -30,6 +34,7 @@ export function brokerAt(address: string, name?: string): Broker {
     label,
     prefix: settings.read('prefix', checkPrefix) ?? DEFAULT_PREFIX,
     isAnonymous: settings.flag('anonymous'),
+    rate: settings.number('rate', 2, 1_000_000) ?? (AWS_IOT.host.test(url.hostname) ? AWS_IOT.rate : undefined),
     options: {
       // In parts, since the library would read an address with a parser that newer Nodes warn of.
       protocol: url.protocol.slice(0, -1) as IClientOptions['protocol'],
