@@ -10,7 +10,8 @@ import { isReport } from '../../runtime/reports/wire-form.ts';
 import { copyFor } from '../../runtime/travel/steps.ts';
 import { formatSize, MiB } from '../../runtime/units.ts';
 import type { Fleet } from '../fleet.ts';
-import { folderOf, itemFrom, OUTBOXES, Outbox } from './outbox.ts';
+import { folderOf, itemFrom, OUTBOXES, Outbox, receiversOn } from './outbox.ts';
+import { MAIL } from './settings.ts';
 import { Turnstile } from './turnstile.ts';
 
 /** The most that a message may take in any form, with its envelope. */
@@ -36,7 +37,7 @@ export class Border {
       const outbox = new Outbox(node, peer, giveUp, (message) => fleet.confirm(message, peer));
       this.#outboxes.set(peer, outbox);
       this.#turnstiles.set(peer, new Turnstile(node));
-      fleet.peers.set(peer, { post: (parcel) => this.#letOut(parcel, outbox) });
+      fleet.peers.set(peer, { post: (parcel) => this.#letOut(parcel, peer) });
     }
   }
 
@@ -92,7 +93,9 @@ export class Border {
     const outbox = this.outboxOf(peer);
     const receivers = message.receivers.filter((receiver) => {
       const refusal = screen?.(receiver) ?? this.#refusal(message, receiver);
-      if (refusal && !isComplaint(message)) outbox.post(pack(bounce(message, receiver, refusal)));
+      if (refusal && isComplaint(message))
+        this.warn(`dropped a ${message.performative} from ${message.sender}: ${refusal.message}`);
+      else if (refusal) outbox.post(pack(bounce(message, receiver, refusal)));
       return !refusal;
     });
     if (receivers.length === 0) return;
@@ -112,12 +115,15 @@ export class Border {
     for (const part of [...this.#outboxes.values(), ...this.#turnstiles.values()]) part.close();
   }
 
-  #letOut(parcel: Parcel, outbox: Outbox): void {
+  #letOut(parcel: Parcel, peer: string): void {
     const { sender } = parcel.message;
     // So that the answer to an operator at a device is let in, as one to the gateway's is.
     if (nameOf(sender) === OPERATOR && nodeOf(sender) !== GATEWAY)
       this.node.deliveries.sent(parcel.message, this.node.services.time.now());
-    outbox.post(parcel);
+    const outbox = this.outboxOf(peer);
+    // A mail server may take a mail for one recipient and refuse it for another, so each has its own.
+    if (peer !== MAIL) outbox.post(parcel);
+    else for (const receiver of receiversOn(peer, parcel.message)) outbox.post(copyFor(parcel, [receiver]));
   }
 
   /** An agent's own node goes on to apply its `accept`. Operators and managers have none. */

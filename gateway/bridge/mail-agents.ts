@@ -28,7 +28,7 @@ export class MailAgents {
     private readonly settings: MailAgentSettings,
     private readonly border: Border,
   ) {
-    this.#account = new MailAccount(settings.account);
+    this.#account = new MailAccount(settings.account, border.node.services.clock);
   }
 
   async start(): Promise<void> {

@@ -7,9 +7,10 @@ import { concatBytes, toHex, utf8, viewOf } from '../../runtime/encoding/bytes.t
 import { MidgeError } from '../../runtime/errors.ts';
 import { returnToSender } from '../../runtime/node/expiry.ts';
 import type { Node } from '../../runtime/node/node.ts';
+import { Deferral } from '../../runtime/nodejs/mail-refusals.ts';
 import { Queue } from '../../runtime/queue.ts';
 import { fromSortable, sortable } from '../../runtime/store/store.ts';
-import { formatDuration, MiB } from '../../runtime/units.ts';
+import { DAY, formatDuration, MiB } from '../../runtime/units.ts';
 
 /** The same in every attempt at one message. Numbers rise within a run, which is one boot of the gateway. */
 export interface Stamp {
@@ -21,7 +22,10 @@ export interface Stamp {
 export interface Carrier {
   /** How many messages it takes at once. They must arrive in the order given. */
   readonly window: number;
-  /** Resolves once the peer has it. After an `unreachable` it is tried again; any other `MidgeError` is final. */
+  /**
+   * Resolves once the peer has it. After an `unreachable` it is tried again, and after a `Deferral` it holds up only
+   * what is for the same receivers. Any other `MidgeError` is final.
+   */
   carry(message: Message, stamp: Stamp): Promise<void>;
 }
 
@@ -36,11 +40,15 @@ const CAPACITY = 64 * MiB;
 /** All that is unanswered may be waiting in the peer's memory. */
 const MOST_IN_FLIGHT = 2 * MiB;
 const RETRY = { first: 100, longest: 10_000 };
+/** As long as a mail server would keep trying (RFC 5321, 4.5.4.1). A daily limit outlasts the usual `giveUp`. */
+const LONGEST_DEFERRAL = 5 * DAY;
 
 export function itemFrom(number: string, row: Uint8Array): Item {
   const [run, queuedAt] = [viewOf(row).getUint32(0), viewOf(row).getFloat64(4)];
   return { ...unpack(row.subarray(HEADER_BYTES)), run, number: fromSortable(number), queuedAt, mayHaveArrived: true };
 }
+
+const byNumber = (a: Item, b: Item): number => a.number - b.number;
 
 export const folderOf = (peer: string): string => `${toHex(utf8(peer))}/`;
 
@@ -48,6 +56,10 @@ export const folderOf = (peer: string): string => `${toHex(utf8(peer))}/`;
 export class Outbox {
   #waiting = new Queue<Item>();
   #failed: Item[] = [];
+  #deferred: Item[] = [];
+  /** The receivers of those. */
+  readonly #deferredFor = new Set<string>();
+  #lastDeferral = '';
   #inFlight = 0;
   #bytesInFlight = 0;
   #bytes = 0;
@@ -57,6 +69,7 @@ export class Outbox {
   #carrier: Carrier | undefined;
   readonly #prefix: string;
   readonly #retry: Alarm;
+  readonly #retryDeferred: Alarm;
 
   constructor(
     private readonly node: Node,
@@ -66,6 +79,7 @@ export class Outbox {
   ) {
     this.#prefix = OUTBOXES + folderOf(peer);
     this.#retry = new Alarm(node.services.clock, () => this.#resume());
+    this.#retryDeferred = new Alarm(node.services.clock, () => this.#takeUpDeferred());
   }
 
   restore(item: Item): void {
@@ -107,6 +121,7 @@ export class Outbox {
 
   close(): void {
     this.#carrier = undefined;
+    this.#retryDeferred.clear();
     this.#retry.clear();
   }
 
@@ -114,7 +129,9 @@ export class Outbox {
     while (this.#carrier && this.#failed.length === 0 && this.#inFlight < this.#carrier.window) {
       const item = this.#bytesInFlight < MOST_IN_FLIGHT && this.#waiting.shift();
       if (!item) return;
-      if (!this.#dropIfLate(item)) void this.#attempt(this.#carrier, item);
+      if (this.#dropIfLate(item)) continue;
+      if (this.#isBehindDeferred(item)) this.#setAside(item);
+      else void this.#attempt(this.#carrier, item);
     }
   }
 
@@ -133,7 +150,8 @@ export class Outbox {
     } else if (!(outcome instanceof MidgeError)) {
       this.node.notice(String(outcome.stack), 'error');
       this.#drop(item, { code: 'io-error', message: 'the gateway failed to send it. Its log has the details.' });
-    } else if (outcome.code !== 'unreachable') this.#drop(item, outcome);
+    } else if (outcome instanceof Deferral) this.#defer(item, outcome);
+    else if (outcome.code !== 'unreachable') this.#drop(item, outcome);
     else {
       if (outcome.message !== this.#problem) this.node.notice(`${this.peer}: ${outcome.message} Trying again.`);
       this.#problem = outcome.message;
@@ -147,8 +165,34 @@ export class Outbox {
     }
   }
 
+  #defer(item: Item, deferral: Deferral): void {
+    if (deferral.message !== this.#lastDeferral) this.node.notice(`${this.peer}: ${deferral.message} Trying again.`);
+    [this.#lastDeferral, this.#problem] = [deferral.message, ''];
+    const isOverdue = this.node.services.time.now() > item.queuedAt + Math.max(this.giveUp, LONGEST_DEFERRAL);
+    if (isOverdue) this.#drop(item, deferral);
+    else this.#setAside(item);
+  }
+
+  #isBehindDeferred({ message }: Item): boolean {
+    return this.#deferredFor.size > 0 && message.receivers.some((receiver) => this.#deferredFor.has(receiver));
+  }
+
+  #setAside(item: Item): void {
+    this.#deferred.push(item);
+    for (const receiver of receiversOn(this.peer, item.message)) this.#deferredFor.add(receiver);
+    if (!this.#retryDeferred.isSet) this.#retryDeferred.set(RETRY.longest);
+  }
+
+  #takeUpDeferred(): void {
+    const waiting = new Queue<Item>();
+    for (const item of [...this.#deferred.splice(0), ...this.#waiting].sort(byNumber)) waiting.push(item);
+    this.#waiting = waiting;
+    this.#deferredFor.clear();
+    this.#pump();
+  }
+
   #resume(): void {
-    const items = [...this.#failed.sort((a, b) => a.number - b.number), ...this.#waiting];
+    const items = [...this.#failed.sort(byNumber), ...this.#waiting];
     const waiting = new Queue<Item>();
     this.#retry.clear();
     for (const item of items) if (!this.#dropIfLate(item)) waiting.push(item);

@@ -1,11 +1,14 @@
-import { setTimeout as delay } from 'node:timers/promises';
 import { ImapFlow } from 'imapflow';
 import { createTransport } from 'nodemailer';
+import type { Clock } from '../clock.ts';
 import { MidgeError } from '../errors.ts';
 import type { Verdict } from '../link/mail/mailer.ts';
+import { Bell } from '../node/bell.ts';
 import { MiB } from '../units.ts';
 import { systemReason } from './files.ts';
+import { Backoff, Deferral, kindOf, type SmtpError } from './mail-refusals.ts';
 import type { MailServer, MailSettings } from './mail-settings.ts';
+import { systemClock } from './system.ts';
 
 /** The largest bag, in base64. A larger mail is not even fetched. */
 const MAX_MAIL = 12 * MiB;
@@ -13,6 +16,7 @@ const MAX_MAIL = 12 * MiB;
 const POLL_EVERY = 60_000;
 const RECONNECT_AFTER = 5000;
 const SERVER_TIMEOUT = 30_000;
+const ACCOUNT = '';
 
 export interface OutgoingMail {
   readonly to: string;
@@ -41,14 +45,23 @@ export class MailAccount {
   #imap: ImapFlow | undefined;
   #running: Promise<void> | undefined;
 
-  constructor(private readonly settings: MailSettings) {}
+  /** By recipient, and under `ACCOUNT` for refusals that are not about one. */
+  readonly #backoffs = new Map<string, Backoff>();
+
+  constructor(
+    private readonly settings: MailSettings,
+    private readonly clock: Clock = systemClock,
+  ) {}
 
   watch(watcher: MailWatcher): void {
     this.#running = this.#keepWatching(watcher);
   }
 
+  /** Throws a `Deferral` if the server refuses it for now, and then for a while without asking the server again. */
   async send(mail: OutgoingMail): Promise<void> {
     const { smtp } = this.settings;
+    const backoff = [ACCOUNT, mail.to].map((key) => this.#backoffs.get(key)).find((one) => one?.left);
+    if (backoff) throw new Deferral(backoff.reason);
     const transport = createTransport({
       ...connectionTo(smtp),
       requireTLS: smtp.tls === 'starttls',
@@ -63,13 +76,16 @@ export class MailAccount {
         headers: { 'Auto-Submitted': 'auto-generated' },
         ...mail,
       });
+      for (const key of [ACCOUNT, mail.to]) this.#backoffs.delete(key);
     } catch (error) {
-      const { command, responseCode = 0 } = error as { command?: string; responseCode?: number };
-      const isFinal = responseCode >= 500 && (command === 'RCPT TO' || command === 'DATA');
-      throw new MidgeError(
-        isFinal ? 'denied' : 'unreachable',
-        `cannot send mail to ${mail.to} through ${smtp.host}: ${reasonOf(error)}.`,
-      );
+      const kind = kindOf(error as SmtpError);
+      const reason = `cannot send mail${kind === 'account' ? '' : ` to ${mail.to}`} through ${smtp.host}: ${reasonOf(error)}.`;
+      if (kind === 'final' || !kind) throw new MidgeError(kind ? 'denied' : 'unreachable', reason);
+      const key = kind === 'account' ? ACCOUNT : mail.to;
+      const next = this.#backoffs.get(key) ?? new Backoff(this.clock);
+      this.#backoffs.set(key, next);
+      next.refuse(reason);
+      throw new Deferral(reason);
     } finally {
       transport.close();
     }
@@ -84,6 +100,7 @@ export class MailAccount {
   async #keepWatching(events: MailWatcher): Promise<void> {
     const { imap: server } = this.settings;
     const { signal } = this.#closing;
+    const logins = new Backoff(this.clock);
     for (let lastProblem = ''; !signal.aborted; ) {
       const doSTARTTLS = server.tls === 'implicit' ? undefined : server.tls === 'starttls';
       // imapflow waits 15 s before it idles, unless told otherwise.
@@ -99,16 +116,23 @@ export class MailAccount {
         await imap.connect();
         await imap.mailboxOpen(server.folder);
         lastProblem = '';
+        logins.reset();
         await this.#watch(imap, events);
       } catch (error) {
-        const problem = `cannot read mail at ${server.host}: ${reasonOf(error)}. Trying again.`;
+        // A folder that is not there costs a login at each attempt too.
+        const { authenticationFailed, mailboxMissing } = error as Record<string, boolean | undefined>;
+        if (authenticationFailed || mailboxMissing) logins.refuse(reasonOf(error));
+        const remedy = logins.left
+          ? 'Check the login and the folder. Trying again, less and less often.'
+          : 'Trying again.';
+        const problem = `cannot read mail at ${server.host}: ${reasonOf(error)}. ${remedy}`;
         if (!signal.aborted && problem !== lastProblem) events.notice(problem);
         lastProblem = problem;
       }
       imap.close();
       // Sending may work although reading does not.
       events.caughtUp?.();
-      await delay(RECONNECT_AFTER, undefined, { signal }).catch(() => undefined);
+      await this.#pause(logins.left || RECONNECT_AFTER, signal);
     }
   }
 
@@ -120,8 +144,12 @@ export class MailAccount {
       change = new AbortController();
       await events.collect(folder);
       events.caughtUp?.();
-      await delay(POLL_EVERY, undefined, { signal: change.signal }).catch(() => undefined);
+      await this.#pause(POLL_EVERY, change.signal);
     }
+  }
+
+  async #pause(milliseconds: number, signal: AbortSignal): Promise<void> {
+    if (!signal.aborted) await new Bell(this.clock).wait(milliseconds, signal);
   }
 }
 
