@@ -9,6 +9,7 @@ import { FipaServer } from './fipa-server.ts';
 import { KqmlPeers } from './kqml-peers.ts';
 import { MqttTopics } from './mqtt-topics.ts';
 import { type BridgeSettings, MAIL, MQTT } from './settings.ts';
+import { Spellings } from './spellings.ts';
 
 /** Where peers can reach the gateway. */
 export interface BridgeAddresses {
@@ -21,6 +22,7 @@ export class Bridge {
   readonly addresses: BridgeAddresses = {};
   readonly #closer = new Closer();
   #border!: Border;
+  #spellings!: Spellings;
   #server: FipaServer | undefined;
 
   constructor(
@@ -48,7 +50,9 @@ export class Bridge {
     this.#border = new Border(node, fleet, peers, giveUp);
     await this.#border.restore();
     if (!fipa) return;
-    this.#server = this.#closer.add(new FipaServer(fipa, this.#border, directory.platform));
+    this.#spellings = new Spellings(node.services.journal, directory.roster);
+    await this.#spellings.restore();
+    this.#server = this.#closer.add(new FipaServer(fipa, this.#border, directory.platform, this.#spellings));
     const port = await this.#server.listen(this.host);
     const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${this.publicHost}:${port}/acc`);
     this.addresses.fipa = transportAddress(url);
@@ -61,7 +65,7 @@ export class Bridge {
     this.#server?.start();
     if (fipa)
       for (const peer of Object.keys(fipa.peers))
-        border.outboxOf(peer).open(closer.add(new FipaCarrier(peer, fipa, directory.platform)));
+        border.outboxOf(peer).open(closer.add(new FipaCarrier(peer, fipa, directory.platform, this.#spellings)));
     if (kqml) {
       const port = await closer.add(new KqmlPeers(kqml, border)).start(this.host);
       this.addresses.kqml = `tcp://${this.publicHost}:${port}`;

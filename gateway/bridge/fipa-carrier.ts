@@ -7,6 +7,7 @@ import { toAmsFailure } from './ams-failure.ts';
 import { HttpConnection } from './http-connection.ts';
 import { type Carrier, receiversOn, type Stamp } from './outbox.ts';
 import type { FipaSettings } from './settings.ts';
+import type { Spellings } from './spellings.ts';
 import { STAMP_HEADER, stampLine } from './stamps.ts';
 
 const STAMPED_WINDOW = 256;
@@ -28,6 +29,7 @@ export class FipaCarrier implements Carrier {
     private readonly peer: string,
     private readonly fipa: FipaSettings,
     private readonly platform: Platform,
+    private readonly spellings: Spellings,
   ) {
     this.#settings = fipa.peers[peer] as FipaSettings['peers'][string];
     this.#address = transportAddress(this.#settings.url);
@@ -39,6 +41,7 @@ export class FipaCarrier implements Carrier {
     const urlOf = (agent: string): string | undefined =>
       nodeOf(agent) === peer ? this.#address : nodeOf(agent) === platform.name ? platform.url : undefined;
     const posting = { url, form, urlOf, intended: receiversOn(peer, message), headers: stampLine(stamp) };
+    this.spellings.note(message.sender, posting.intended);
     const request = writePost(this.#outward(toAmsFailure(message, platform)), posting);
     if (!this.#connection || this.#connection.isSpent)
       this.#connection = new HttpConnection(url, { ca, cert: this.fipa.cert, key: this.fipa.key });

@@ -12,6 +12,7 @@ import { fromAmsFailure } from './ams-failure.ts';
 import { type Border, MAX_INCOMING } from './border.ts';
 import { callerOn, capCallers } from './callers.ts';
 import type { FipaSettings } from './settings.ts';
+import type { Spellings } from './spellings.ts';
 import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
 
 /** JADE keeps a connection only for this spelling, and stalls on a body. */
@@ -35,6 +36,7 @@ export class FipaServer {
     private readonly settings: FipaSettings,
     private readonly border: Border,
     private readonly platform: Platform,
+    private readonly spellings: Spellings,
   ) {
     const { cert, key } = settings;
     try {
@@ -118,7 +120,9 @@ export class FipaServer {
     try {
       const { message, intended } = readBody(headers['content-type'] ?? '', body);
       const receivers = intended.map((receiver) => this.platform.inward(receiver));
-      const claimed = fromAmsFailure(checkMessage({ ...message, receivers }));
+      const posted = fromAmsFailure(checkMessage({ ...message, receivers }));
+      // Only another Midge gateway sends stamps, and there two names may differ in case alone.
+      const claimed = stamp ? posted : this.spellings.respell(posted, peer);
       // A repeat may be one that was refused, and whose answer was lost.
       if (stamp && stamps.has(stamp)) this.border.vet(peer, claimed);
       else {

@@ -36,7 +36,10 @@ const port = v.pipe(v.number(), v.integer(), v.minValue(0), v.maxValue(65_535));
 const localName = v.pipe(v.string(), v.check(isName, 'a name has up to 63 letters, digits, "-" and "_"'));
 const platformName = v.pipe(
   v.string(),
-  v.check((name) => isAddress(`a@${name}`) && !name.includes('@'), "a platform's name has no spaces and no @"),
+  v.check(
+    (name) => isAddress(`a@${name}`) && !name.includes('@'),
+    "a platform's name has no @, and each space is written %20",
+  ),
 );
 const sources = v.optional(
   v.array(parsedBy((text) => (isIP(text) ? sourceOf(text) : refuse(`expected an IP address, not ${quote(text)}.`)))),

@@ -1,5 +1,6 @@
 import { nameOf } from '../../runtime/acl/address.ts';
 import type { Service } from '../../runtime/bundle/services.ts';
+import { addressFrom } from '../../runtime/fipa/names.ts';
 import { type Frame, isFrame, type Term, writeSl } from '../../runtime/fipa/sl.ts';
 
 /* The frames of FIPA's agent management ontology (SC00023). */
@@ -15,7 +16,7 @@ export function frameIn(term: Term | undefined, kind: string): Frame | undefined
 
 export function agentIn(identifier: Term | undefined): string | undefined {
   const name = frameIn(identifier, 'agent-identifier')?.name;
-  return name === undefined ? undefined : plainText(name);
+  return name === undefined ? undefined : addressFrom(plainText(name));
 }
 
 export const plainText = (term: Term): string => (typeof term === 'string' ? term : writeSl(term));

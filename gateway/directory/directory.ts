@@ -33,12 +33,13 @@ export class Directory {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    { library, whereabouts }: Deployer,
+    deployer: Deployer,
   ) {
+    const { library, whereabouts } = deployer;
     const { services } = node;
     const notify = (before: Entry | undefined, after: Entry | undefined): void =>
       this.#subscriptions.notify(before, after);
-    this.platform = new Platform(fleet);
+    this.platform = new Platform(fleet, deployer);
     this.roster = new Roster(node, fleet, library, whereabouts, this.platform, notify);
     this.#agents = new Registrations(services, this.platform, this.roster, AMS_KIND);
     this.#offers = new Registrations(services, this.platform, this.roster, DF_KIND, notify);
@@ -62,7 +63,7 @@ export class Directory {
   }
 
   close(): void {
-    for (const part of [this.#agents, this.#offers, this.#finder]) part.close();
+    for (const part of [this.#agents, this.#offers, this.#finder, this.roster]) part.close();
   }
 
   #receiveAtDf(message: Message): void {

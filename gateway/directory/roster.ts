@@ -1,13 +1,18 @@
 import { addressOn, GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
+import { Alarm } from '../../runtime/clock.ts';
+import { messageOf } from '../../runtime/errors.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { Node } from '../../runtime/node/node.ts';
+import { MINUTE } from '../../runtime/units.ts';
 import type { Library } from '../deploying/library.ts';
 import type { Whereabouts } from '../deploying/whereabouts.ts';
 import type { Fleet } from '../fleet.ts';
 import { descriptionOf } from './descriptions.ts';
 import type { Platform } from './platform.ts';
 import type { Entry } from './registrations.ts';
+
+const RETRY_AFTER = 5 * MINUTE;
 
 type Offer = Pick<Manifest, 'services' | 'accept'>;
 
@@ -16,6 +21,8 @@ export class Roster {
   /** The running agents that list services. */
   readonly entries = new Map<string, Entry>();
   readonly #offers = new Map<string, Offer>();
+  /** Set while a bundle could not be read, and so offers nothing. */
+  readonly #retry: Alarm;
 
   constructor(
     private readonly node: Node,
@@ -24,7 +31,11 @@ export class Roster {
     private readonly whereabouts: Whereabouts,
     private readonly platform: Platform,
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
-  ) {}
+  ) {
+    this.#retry = new Alarm(node.services.clock, () => {
+      for (const [address, status] of this.agents()) if (this.#isUnread(status)) void this.review(GATEWAY, address);
+    });
+  }
 
   *agents(): Generator<[address: string, AgentStatus, Offer | undefined]> {
     const own = { name: GATEWAY, agents: this.node.host.list() };
@@ -58,6 +69,10 @@ export class Roster {
     for (const address of this.entries.keys()) if (nodeOf(address) === node) this.#set(address, undefined);
   }
 
+  close(): void {
+    this.#retry.clear();
+  }
+
   #set(address: string, entry: Entry | undefined): void {
     const before = this.entries.get(address);
     if (JSON.stringify(before) === JSON.stringify(entry)) return;
@@ -71,9 +86,14 @@ export class Roster {
   }
 
   async #read(bundle: string): Promise<void> {
-    // A bundle that cannot be read offers nothing, and deploying it says why.
-    const { services = [], accept = [] } = (await this.library.get(bundle).catch(() => undefined))?.manifest ?? {};
-    this.#offers.set(bundle, { services, accept });
+    try {
+      const { services = [], accept } = (await this.library.get(bundle)).manifest;
+      this.#offers.set(bundle, { services, accept });
+    } catch (error) {
+      if (this.#retry.isSet) return;
+      this.node.notice(`the directory cannot read bundle ${bundle}, and will try again: ${messageOf(error)}`);
+      this.#retry.set(RETRY_AFTER);
+    }
   }
 
   #entryOf(agent: string, status: AgentStatus | undefined): Entry | undefined {

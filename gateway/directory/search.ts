@@ -1,12 +1,12 @@
-import { matchesPattern } from '../../runtime/acl/address.ts';
 import type { Frame } from '../../runtime/fipa/sl.ts';
+import { acceptedAs } from './any-case.ts';
 import { matches } from './descriptions.ts';
 import type { Platform } from './platform.ts';
 import type { Entry } from './registrations.ts';
 
 /** Another platform learns nothing of an agent that it may not reach. */
 export function isFound({ description, accept }: Entry, template: Frame, asker: string, platform: Platform): boolean {
-  const isVisible = !accept || !platform.isForeign(asker) || accept.some((rule) => matchesPattern(rule, asker));
+  const isVisible = !accept || !platform.isForeign(asker) || acceptedAs(asker, accept) !== undefined;
   return isVisible && matches(template, description);
 }
 

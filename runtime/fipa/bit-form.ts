@@ -4,6 +4,7 @@ import { refuse } from '../errors.ts';
 import { BitReader, DIGITS, END, LENGTH_SIZES, STRING, WORD } from './bit-reader.ts';
 import { atom } from './expression.ts';
 import { emptyFlat, type Flat, flatten, NO_URLS, onceEach, type UrlOf, unflatten } from './flat.ts';
+import { fipaNameOf } from './names.ts';
 
 /* FIPA SC00069, with no code tables. */
 
@@ -42,7 +43,7 @@ export function writeBits(message: Message, urlOf: UrlOf = NO_URLS): Uint8Array 
   const putIdentifier = (name: string): void => {
     const url = urlOf(name);
     put(IDENTIFIER.start);
-    putText(WORD, name);
+    putText(WORD, fipaNameOf(name));
     if (url) {
       put(IDENTIFIER.addresses);
       putText(WORD, url);

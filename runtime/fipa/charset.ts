@@ -19,6 +19,14 @@ export function decodeLatin1(bytes: Uint8Array): string {
   return text;
 }
 
+export function decodeUtf8OrLatin1(bytes: Uint8Array): string {
+  try {
+    return strictUtf8.decode(bytes);
+  } catch {
+    return decodeLatin1(bytes);
+  }
+}
+
 export function decodeAs(charset: string, bytes: Uint8Array): string {
   if (/^(utf-?8|(us-)?ascii)$/i.test(charset)) return decodeUtf8(bytes);
   if (/^(iso-?8859[-_]1|latin-?1)$/i.test(charset)) return decodeLatin1(bytes);

@@ -1,5 +1,7 @@
+import { decodeUtf8OrLatin1 } from './charset.ts';
 import { writeDate } from './date.ts';
 import type { UrlOf } from './flat.ts';
+import { addressFrom, fipaNameOf } from './names.ts';
 import { childrenOf, escapeXml, parseXml, type XmlElement } from './xml.ts';
 
 /* FIPA SC00085. */
@@ -22,7 +24,7 @@ export function writeEnvelope(envelope: Envelope & Postmark, urlOf: UrlOf): stri
   const { from, to, intended, representation, charset, length, date } = envelope;
   // One element for each agent: of several in one, JADE keeps only the last.
   const naming = (element: string, names: readonly string[]): string =>
-    names.map((name) => `<${element}>${identifier(name, urlOf(name))}</${element}>`).join('');
+    names.map((name) => `<${element}>${identifier(fipaNameOf(name), urlOf(name))}</${element}>`).join('');
   return (
     `<?xml version="1.0"?>\n<envelope><params index="1">${naming('to', to)}${naming('from', [from])}` +
     `<acl-representation>${representation}</acl-representation><payload-length>${length}</payload-length>` +
@@ -38,17 +40,24 @@ function identifier(name: string, url: string | undefined): string {
   return `<agent-identifier><name>${ascii}</name>${addresses}</agent-identifier>`;
 }
 
+/** JADE writes the low byte of each character of a name, and escapes nothing. Only the receivers' names are needed. */
+function mended(bytes: Uint8Array): string {
+  const mendName = (name: string): string => name.replace(/[<>]/g, escapeXml).replace(/[^\t\n\r -\uffff]/g, '?');
+  return decodeUtf8OrLatin1(bytes)
+    .replace(/&(?!(?:amp|lt|gt|quot|apos|#\d+|#x[\da-f]+);)/gi, '&amp;')
+    .replace(/(?<=<name>)(?!\s*<!\[CDATA\[).{0,512}?(?=<\/name>)/gs, mendName);
+}
+
 /** Each platform on the way may add a `params`, and the one with the highest index has the last word. */
-export function readEnvelope(source: string): Envelope {
-  // JADE does not escape the names that it writes here.
-  const root = parseXml(source.replace(/&(?!#?\w+;)/g, '&amp;'), 'envelope');
+export function readEnvelope(bytes: Uint8Array): Envelope {
+  const root = parseXml(mended(bytes), 'envelope');
   const layers = childrenOf(root, 'params').sort((a, b) => Number(b.attributes.index) - Number(a.attributes.index));
   const latest = (name: string): XmlElement[] =>
     layers.map((layer) => childrenOf(layer, name)).find((elements) => elements.length > 0) ?? [];
   const namesIn = (name: string): string[] =>
     latest(name)
       .flatMap((element) => childrenOf(element, 'agent-identifier'))
-      .map((agent) => childrenOf(agent, 'name')[0]?.text.trim() ?? '');
+      .map((agent) => addressFrom(childrenOf(agent, 'name')[0]?.text.trim() ?? ''));
   const intended = namesIn('intended-receiver');
   return {
     intended: intended.length > 0 ? intended : namesIn('to'),

@@ -4,6 +4,7 @@ import { fromJson, parseJson, stringifyJson } from '../encoding/json.ts';
 import { isObject, setProperty, type Value } from '../encoding/value.ts';
 import { quote, refuse, within } from '../errors.ts';
 import { parseDate, writeDate } from './date.ts';
+import { addressFrom } from './names.ts';
 
 /** A message as other platforms have it: nothing but text, bytes and names. Each form reads and writes this. */
 export interface Flat {
@@ -103,9 +104,9 @@ export function unflatten(flat: Flat): Message {
     return value;
   };
   const fields: Record<string, unknown> = { performative };
-  if (sender !== undefined) fields.sender = sender;
-  if (receivers.length > 0) fields.receivers = receivers;
-  if (replyTo.length > 0) fields.replyTo = replyTo;
+  if (sender !== undefined) fields.sender = addressFrom(sender);
+  if (receivers.length > 0) fields.receivers = receivers.map(addressFrom);
+  if (replyTo.length > 0) fields.replyTo = replyTo.map(addressFrom);
   for (const [label, field] of LABEL_FIELDS) if (labels.has(label)) fields[field] = labels.get(label);
   if (typeof fields.replyBy === 'string') fields.replyBy = momentOf(fields.replyBy);
 

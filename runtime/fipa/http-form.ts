@@ -2,7 +2,7 @@ import type { Message } from '../acl/message.ts';
 import { concatBytes, toHex, utf8 } from '../encoding/bytes.ts';
 import { quote, refuse, within } from '../errors.ts';
 import { readBits, writeBits } from './bit-form.ts';
-import { decodeAs, decodeLatin1, decodeUtf8 } from './charset.ts';
+import { decodeAs, decodeLatin1 } from './charset.ts';
 import { readEnvelope, writeEnvelope } from './envelope.ts';
 import { NO_URLS, type UrlOf } from './flat.ts';
 import { readString, writeString } from './string-form.ts';
@@ -71,7 +71,7 @@ export function readBody(contentType: string, body: Uint8Array): Posted {
   const boundary = quoted ?? bare ?? refuse('expected a Content-Type of multipart/mixed, with a boundary.');
   const [envelopePart, payload] = partsOf(body, boundary);
   if (!envelopePart || !payload) refuse('expected two MIME parts: an envelope, and then a message.');
-  const envelope = within('the envelope', () => readEnvelope(decodeUtf8(envelopePart)));
+  const envelope = within('the envelope', () => readEnvelope(envelopePart));
   const { representation, charset = 'UTF-8' } = envelope;
   const form = Object.values(PAYLOAD_FORMS).find((known) => known.representation === representation);
   if (!form) refuse(`the acl-representation is ${quote(representation)}. Use fipa.acl.rep.string.std.`);

@@ -4,6 +4,7 @@ import { MidgeError, quote, refuse, suggest } from '../errors.ts';
 import { type Expression, isList, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, textContent, unflatten } from './flat.ts';
 import { isNil, KQML, labelOf, listOrString, parseKqml, wordOrString } from './kqml-syntax.ts';
+import { fipaNameOf } from './names.ts';
 import { type Frame, frameOf, parsing } from './slots.ts';
 
 /** The first of each is what is written. An act that is not here keeps its FIPA name, as KQML allows. */
@@ -47,7 +48,10 @@ export function writeKqml(message: Message, homes: Partial<Homes> = NO_HOMES): s
   const original = others.find((name) => name === flat.params.get(ORIGINAL));
   if (original) flat.params.delete(ORIGINAL);
   const names = (addresses: string[], home: string | undefined): Expression => {
-    const list = addresses.map((address) => wordOrString(nodeOf(address) === home ? nameOf(address) : address));
+    const list = addresses.map((address) => {
+      const bare = fipaNameOf(nameOf(address));
+      return wordOrString(nodeOf(address) === home && !bare.includes('@') ? bare : fipaNameOf(address));
+    });
     return list.length === 1 ? (list[0] as Expression) : list;
   };
   const items = [original ?? usual, ':sender', names([message.sender], homes.sender)];

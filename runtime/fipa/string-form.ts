@@ -2,6 +2,7 @@ import type { Message } from '../acl/message.ts';
 import { quote, refuse, suggest } from '../errors.ts';
 import { atom, type Dialect, type Expression, isList, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, NO_URLS, textContent, type UrlOf, unflatten } from './flat.ts';
+import { fipaNameOf } from './names.ts';
 import { frameOf, parseFrame } from './slots.ts';
 
 /* FIPA SC00070. */
@@ -10,7 +11,7 @@ export function writeString(message: Message, urlOf: UrlOf = NO_URLS): string {
   const flat = flatten(message);
   const identifier = (name: string): Expression => {
     const url = urlOf(name);
-    return ['agent-identifier', ':name', atom(name), ...(url ? [':addresses', ['sequence', url]] : [])];
+    return ['agent-identifier', ':name', atom(fipaNameOf(name)), ...(url ? [':addresses', ['sequence', url]] : [])];
   };
   const items = [flat.performative, ':sender', identifier(message.sender)];
   items.push(':receiver', ['set', ...flat.receivers.map(identifier)]);

@@ -1,6 +1,7 @@
 import type { Message } from '../acl/message.ts';
 import { quote, refuse, suggest } from '../errors.ts';
 import { emptyFlat, flatten, LABELS, NO_URLS, onceEach, textContent, type UrlOf, unflatten } from './flat.ts';
+import { fipaNameOf } from './names.ts';
 import { attribute, childrenOf, escapeXml, parseXml, type XmlElement } from './xml.ts';
 
 /* FIPA SC00071. */
@@ -10,7 +11,7 @@ export function writeXml(message: Message, urlOf: UrlOf = NO_URLS): string {
   const identifier = (name: string): string => {
     const url = urlOf(name);
     const addresses = url ? `<addresses><url href=${attribute(url)}/></addresses>` : '';
-    return `<agent-identifier><name id=${attribute(name)}/>${addresses}</agent-identifier>`;
+    return `<agent-identifier><name id=${attribute(fipaNameOf(name))}/>${addresses}</agent-identifier>`;
   };
   const element = (name: string, inside: string): string => `<${name}>${inside}</${name}>`;
   const lines = [element('sender', identifier(message.sender))];

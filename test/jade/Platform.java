@@ -1,3 +1,5 @@
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import jade.content.lang.sl.SimpleSLTokenizer;
 import jade.core.*;
 import jade.core.Runtime;
@@ -11,10 +13,13 @@ import java.util.*;
 
 /**
  * A JADE platform on loopback, for the tests and the benchmark.
- * Arguments: ROLE NAME MAIN_PORT HTTP_PORT OTHER_PLATFORM OTHER_URL. The role is "trial", "serve" or "return".
+ * Arguments: ROLE NAME MAIN_PORT HTTP_PORT OTHER_PLATFORM OTHER_URL. The role is "trial", "names", "serve" or "return".
  */
 public class Platform {
   static final int PAIRS = 50;
+  static final List<String> NAMES = List.of(
+      "Book Buyer 2", "2nd", "#1", "-x", "a(b)", "say \"hi\"", "R&D <lab>", "a&b;", "me@home", "50%20", "c:\\d", "Jos\u00e9",
+      "\u4e01\u6e29");
   static String otherPlatform, otherUrl;
   static final java.util.concurrent.atomic.AtomicLong returns = new java.util.concurrent.atomic.AtomicLong();
 
@@ -27,7 +32,13 @@ public class Platform {
     profile.setParameter("detect-main", "false");
     profile.setParameter("jade_imtp_leap_JICP_JICPServer_acceptlocalhostonly", "true");
     profile.setParameter("mtps", "jade.mtp.http.MessageTransportProtocol(http://127.0.0.1:" + args[3] + "/acc)");
+    // JADE joins messages that queue for one agent, and then cannot send them to another platform.
+    if (args[0].equals("names")) profile.setParameter("jade_core_messaging_MessageManager_enablemultipledelivery", "false");
     AgentContainer container = Runtime.instance().createMainContainer(profile);
+    if (args[0].equals("names")) {
+      for (String name : NAMES) container.acceptNewAgent(name, new Greeter()).start();
+      return;
+    }
     if (args[0].equals("trial")) {
       container.acceptNewAgent("seller", new Seller()).start();
       container.acceptNewAgent("probe", new Probe()).start();
@@ -85,6 +96,27 @@ public class Platform {
           send(reply);
         }
       });
+    }
+  }
+
+  /** Writes to the shop, in the wrong case, prints what the shop calls it, and then answers with its own name. */
+  public static class Greeter extends Agent {
+    protected void setup() {
+      ACLMessage hello = message(ACLMessage.REQUEST, abroad("SHOP.Palm-1"), "hello");
+      sendInUtf8(hello);
+      ACLMessage answer = blockingReceive(MessageTemplate.MatchConversationId(hello.getConversationId()));
+      System.out.println("known as " + Base64.getEncoder().encodeToString(answer.getContent().getBytes(UTF_8)));
+      addBehaviour(new CyclicBehaviour() {
+        public void action() {
+          sendInUtf8(answer(blockingReceive(), ACLMessage.INFORM, getLocalName()));
+        }
+      });
+    }
+
+    void sendInUtf8(ACLMessage message) {
+      message.setDefaultEnvelope();
+      message.getEnvelope().setPayloadEncoding("UTF-8");
+      send(message);
     }
   }
 

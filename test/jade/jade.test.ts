@@ -70,3 +70,39 @@ test('JADE and a serial handheld work together', { timeout: 180_000 }, async () 
   expect((await site.call('buyer@gateway', 'buy')).results).toEqual(['hauled by JADE']);
   expect(await site.call('buyer@gateway', 'lose')).toBe('not-found');
 });
+
+test('any name that JADE allows can ask and be asked, in any case', { timeout: 180_000 }, async () => {
+  const names = {
+    'Book%20Buyer%202': 'Book Buyer 2',
+    '2nd': '2nd',
+    '#1': '#1',
+    '-x': '-x',
+    'a(b)': 'a(b)',
+    'say%20"hi"': 'say "hi"',
+    'R&D%20<lab>': 'R&D <lab>',
+    'a&b;': 'a&b;',
+    'me%40home': 'me@home',
+    '50%2520': '50%20',
+    'c:\\d': 'c:\\d',
+    José: 'José',
+    丁温: '丁温',
+  };
+  const [site, httpPort] = [new BridgedSite(), await freePort()];
+  const peers = { 'Old%20Town': { url: `http://127.0.0.1:${httpPort}/acc` } };
+  await site.bridge({ platform: 'midge', fipa: { port: 0, peers } });
+  await site.connectedDevice('palm-1', '--mqtt', site.addresses.mqtt);
+  const shop = `on: { request: (ctx, message) => ctx.reply(message, 'inform', message.sender) },
+    actions: { ask: (ctx, { to }) => ctx.request(to, 'who?') }`;
+  const manifest = { name: 'shop', accept: ['operators', '*@Old%20Town'], grants: ['send:*'] };
+  await site.deploy('palm-1', site.sign(shop, manifest));
+
+  const args = jadeArguments('names', 'Old Town', await freePort(), httpPort, 'MIDGE', site.addresses.fipa);
+  const jade = launch(program('java', 'default-jdk-headless'), args, { cwd: site.home });
+  const known = () =>
+    [...jade.output.stdout.matchAll(/^known as (.*)\n/gm)].map(([, text]) => String(Buffer.from(text, 'base64')));
+  const addresses = Object.keys(names).map((name) => `${name}@Old%20Town`);
+  await expect.poll(known, { timeout: 60_000 }).toHaveLength(addresses.length);
+  expect(known().sort()).toEqual(addresses.sort());
+  for (const [name, own] of Object.entries(names))
+    expect(await site.call('shop@palm-1', 'ask', { to: `${name.toUpperCase()}@Old%20Town` })).toBe(own);
+});
