@@ -145,9 +145,7 @@ export class HeapReader {
         return null;
       case Tag.string:
       case Tag.rope:
-        this.#count(heap.textLength(slot), heap.textLength(slot) * (heap.isNarrowText(slot) ? 1 : 2));
-        if (!this.#isCopying && heap.isNarrowText(slot)) return null;
-        return this.#wellFormed(heap.text(slot, this.#limit));
+        return this.#text(slot);
       case Tag.object:
         return this.#object(heap.word(slot));
       case Tag.undefined:
@@ -163,6 +161,14 @@ export class HeapReader {
         return Number.isFinite(number) ? number + 0 : this.#refuse(String(number));
       }
     }
+  }
+
+  #text(slot: number): string | null {
+    const { heap } = this;
+    const length = heap.textLength(slot);
+    const isNarrow = heap.isNarrowText(slot);
+    this.#count(length, isNarrow ? length : 2 * length);
+    return isNarrow && !this.#isCopying ? null : this.#wellFormed(heap.text(slot, this.#limit));
   }
 
   /** An object that is at several places is read once, and is one object in the copy too. */
