@@ -53,3 +53,23 @@ test.each([
   [`[${NOON}].toLocaleString('de')`, 'Array.toLocaleString cannot take a locale'],
   ['10n.toLocaleString("de")', 'BigInt.toLocaleString cannot take a locale'],
 ])('%s throws', (expression, message) => expect(evaluate(expression)).rejects.toThrow(message));
+
+test.each(['toLocaleString', 'toLocaleDateString', 'toLocaleTimeString'])(
+  '%s takes options as in Node',
+  async (method) => {
+    const source = `(options) => { try { return ${NOON}.${method}('en-US', options) } catch { return 'throws' } }`;
+    const agent = await bareAgent(`run: (ctx, options) => (${source})(options)`);
+    const choices = [
+      {},
+      { month: 'long' },
+      { hour: '2-digit' },
+      { era: 'long' },
+      { dateStyle: 'full' },
+      { timeStyle: 'long' },
+    ];
+    for (const choice of choices) {
+      const options = { ...choice, timeZone: 'America/Denver' };
+      expect(await agent.call('run', options)).toBe(new Function(`return ${source}`)()(options));
+    }
+  },
+);

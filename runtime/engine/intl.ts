@@ -3,6 +3,7 @@ import { messageOf, quote, refuse } from '../errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { localTime } from '../time-zones.ts';
 import { KiB } from '../units.ts';
+import { formatDate } from './date-formats.ts';
 import type { Arguments } from './instance.ts';
 import { Cost, type Meter } from './meter.ts';
 
@@ -11,15 +12,11 @@ const MAX_SETTINGS = 1 * KiB;
 
 type Format = (value: never, locale: string, options: object) => Value;
 
-const inUtc = (options: object): object => ({ timeZone: 'UTC', ...options });
-
 /** By the prototype and the method that each stands for. */
 const FORMATS: Record<string, Format> = {
-  'Date.toLocaleString': (time: number, locale, options) => new Date(time).toLocaleString(locale, inUtc(options)),
-  'Date.toLocaleDateString': (time: number, locale, options) =>
-    new Date(time).toLocaleDateString(locale, inUtc(options)),
-  'Date.toLocaleTimeString': (time: number, locale, options) =>
-    new Date(time).toLocaleTimeString(locale, inUtc(options)),
+  'Date.toLocaleString': (time: number, locale, options) => formatDate(['date', 'time'], time, locale, options),
+  'Date.toLocaleDateString': (time: number, locale, options) => formatDate(['date'], time, locale, options),
+  'Date.toLocaleTimeString': (time: number, locale, options) => formatDate(['time'], time, locale, options),
   'Number.toLocaleString': (digits: string, locale, options) => Number(digits).toLocaleString(locale, options),
   'String.toLocaleUpperCase': (text: string, locale) => String(text).toLocaleUpperCase(locale),
   'String.toLocaleLowerCase': (text: string, locale) => String(text).toLocaleLowerCase(locale),

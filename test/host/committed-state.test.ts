@@ -143,7 +143,7 @@ test('one object at two places in state stays one through a restart, a swap and 
   const linked = (version, parts = '') =>
     bundleOf(
       `${parts} stop() {}, actions: {
-        open(ctx) { const job = { tries: 0 }; ctx.state = { jobs: [{ tries: 0 }, job], current: job } },
+        open(ctx) { if (${version === '2.0.0'}) throw 1; const job = { tries: 0 }; ctx.state = { jobs: [{ tries: 0 }, job], current: job } },
         retry(ctx) { ctx.state.current.tries++; return ctx.state.jobs.map(({ tries }) => tries) } }`,
       { version },
     );
@@ -154,11 +154,13 @@ test('one object at two places in state stays one through a restart, a swap and 
   expect(await rig.call('retry')).toEqual([0, 2]);
   await rig.install(linked('2.0.0', 'upgrade: (old) => old,'), { probation: 60_000 });
   expect(await rig.call('retry')).toEqual([0, 3]);
+  for (const args of [1, 2, 3]) await rig.call('open', args);
+  expect(await rig.inspect()).toMatchObject({ version: '1.0.0' });
+  expect(await rig.call('retry')).toEqual([0, 3]);
 });
 
 describe('the limit on state', () => {
-  const PUT =
-    'put(ctx, [state]) { ctx.state = state; return "kept" }, share(ctx) { ctx.state = Array(3).fill(ctx.state) }';
+  const PUT = 'put(ctx, [state]) { ctx.state = state; return "kept" }';
 
   test('is exact for any value, in the first turn of a slice or a later one', async () => {
     const profile = { ...PALM, message: 64 * KiB };

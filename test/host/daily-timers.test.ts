@@ -69,3 +69,15 @@ test('a step forward of days runs it once', async () => {
   rig.time.learn(DUE + 3 * DAY + HOUR);
   expect(await runsBy(rig, DUE + 4 * DAY + HOUR)).toEqual(['thu 07:30:00', 'fri 06:30:00']);
 });
+
+test.each([-2 * MINUTE, 2 * MINUTE, DAY])('a delay keeps its length over a step of %i ms', async (step) => {
+  const rig = await deviceAt(MONDAY);
+  const timers = 'timers: { ring(ctx, { late }) { ctx.state = { late } } }';
+  await rig.install(bundleOf(`start: (ctx) => ctx.after('ring', ${5 * MINUTE}), ${timers}`, { name: 'egg' }));
+  await rig.advance(MINUTE);
+  rig.time.learn(MONDAY + MINUTE + step);
+  await rig.advance(4 * MINUTE - 1);
+  expect(await rig.state('egg')).toEqual({});
+  await rig.advance(1);
+  expect(await rig.state('egg')).toEqual({ late: 0 });
+});

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
 import { SpillFile } from '../../runtime/nodejs/spill-file.ts';
 import { PALM } from '../../runtime/profiles.ts';
 import { KiB, MiB } from '../../runtime/units.ts';
@@ -53,6 +54,19 @@ describe('quotas', () => {
     expect([rig.answers(held).length, rig.answers(free).length]).toEqual([0, 1]);
     expect(await rig.answer(held)).toBe(2);
   });
+});
+
+test('whether a backlog is held back for a quick agent does not depend on how busy the machine is', async () => {
+  const stall = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 40).length;
+  const drivers = new FakeDrivers(
+    Object.defineProperty({}, 'level', { get: stall, enumerable: true }),
+    () => undefined,
+  );
+  const reader = counter("read: (ctx) => ctx.io.read('level')", '', { grants: ['io:read:level'], turn: '5ms' });
+  const rig = await HostRig.with(reader, { drivers, profile: { mailbox: { count: 4, bytes: MiB } } });
+  for (const _ of [1, 2, 3]) expect(await rig.call('read')).toBeTypeOf('number');
+  for (const _ of [1, 2, 3]) rig.ask('add');
+  expect(rig.host.isCatchingUp('probe', 100)).toBe(true);
 });
 
 describe('order', () => {
