@@ -7,6 +7,8 @@ const GRACE = 5000;
 export class Outage {
   #phase: 'over' | 'unreported' | 'reported' = 'over';
   #problem: string | undefined;
+  /** How often it has worked for a moment, and failed again. */
+  #relapses = 0;
   readonly #grace: Alarm;
   readonly #recovery: Alarm;
 
@@ -18,7 +20,12 @@ export class Outage {
     this.#recovery = new Alarm(clock, () => this.clear());
   }
 
+  get isFlapping(): boolean {
+    return this.#relapses >= 2;
+  }
+
   failed(problem: string): void {
+    if (this.#recovery.isSet) this.#relapses++;
     this.#problem = problem;
     this.#recovery.clear();
     if (this.#phase === 'over') {
@@ -35,6 +42,7 @@ export class Outage {
 
   clear(): void {
     this.#phase = 'over';
+    this.#relapses = 0;
     this.#grace.clear();
     this.#recovery.clear();
   }

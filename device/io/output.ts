@@ -11,6 +11,9 @@ import { problemOf } from './plain-data.ts';
 import { converted, misfitOf, type OutputSettings } from './point-settings.ts';
 import { withinTime } from './time-limit.ts';
 
+/** A port that keeps being lost must stay open this long to be switched on, or each try would switch its load. */
+const TRIAL_TIME = 10_000;
+
 /** Brings an output to the value that is wanted of it, within the limits of the device's own file. */
 export class Output {
   readonly kind = 'output';
@@ -18,6 +21,7 @@ export class Output {
   readonly #connection: Connection;
   readonly #onTime: Alarm;
   readonly #rest: Alarm;
+  readonly #trial: Alarm;
   readonly #outage: Outage;
   #wanted: Value;
   #isOwed = false;
@@ -40,7 +44,7 @@ export class Output {
       clock,
       plan,
       {
-        onOpen: () => this.#want(this.#wanted),
+        onOpen: () => this.#begin(),
         onOnline: () => this.#want(this.#wanted),
         onFault: (problem) => this.#fail(problem),
       },
@@ -50,6 +54,7 @@ export class Output {
     this.#rest = new Alarm(clock, () => {
       this.#held = undefined;
     });
+    this.#trial = new Alarm(clock, () => this.#want(this.#wanted));
     this.#outage = new Outage(clock, (problem) =>
       events.alert(`${name} cannot be set, and may be in any state: ${problem}.`, 'critical'),
     );
@@ -88,7 +93,7 @@ export class Output {
   }
 
   close(): Promise<void> {
-    for (const alarm of [this.#onTime, this.#rest, this.#outage]) alarm.clear();
+    for (const alarm of [this.#onTime, this.#rest, this.#trial, this.#outage]) alarm.clear();
     return this.#connection.close();
   }
 
@@ -107,6 +112,11 @@ export class Output {
     };
   }
 
+  #begin(): void {
+    if (this.#outage.isFlapping) this.#trial.set(TRIAL_TIME);
+    this.#want(this.#wanted);
+  }
+
   /** Waits for the rest of this commit's writes, so that a value which lasts no time at all is never seen. */
   #want(value: Value): void {
     this.#wanted = value;
@@ -122,7 +132,7 @@ export class Output {
       const { isOffline } = this.#connection;
       this.#isOwed = false;
       // What is said to be offline may be listening all the same, so it is still told to go safe.
-      if (isOffline && value !== settings.safe) continue;
+      if ((isOffline || this.#trial.isSet) && value !== settings.safe) continue;
       try {
         await withinTime(this.clock, settings.timeout, () => target.write?.(converted(value, settings)));
         if (this.#connection.port === target && !isOffline && !this.#connection.isOffline) this.#confirm(value);
@@ -142,6 +152,7 @@ export class Output {
   }
 
   #fail(problem: string): void {
+    this.#trial.clear();
     this.gauge.fail(problem);
     this.#outage.failed(problem);
   }

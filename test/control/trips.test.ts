@@ -69,6 +69,19 @@ test('an output that is lost again after each write raises one alert, and a sing
   expect(bench.alerts).toEqual(['pump cannot be set, and may be in any state: it is busy.']);
 });
 
+test('a port that is thrown off whenever it opens does not switch its load each time', async () => {
+  const { bench, rig } = await pumping();
+  await rig.advance(2000);
+  bench.levels.pump = [];
+  for (let round = 0; round < 30; round++) {
+    bench.wires.pump.lost('another client took its place');
+    await rig.advance(1100);
+  }
+  expect(bench.levels.pump.length).toBeLessThanOrEqual(4);
+  await rig.advance(10_000);
+  expect([bench.board.read('pump'), bench.alerts.length]).toEqual([true, 1]);
+});
+
 test('a driver that throws something other than an Error is understood', async () => {
   const bench = new Workbench({ inputs: { level: {} }, outputs: { pump: {} }, calls: { dose: {} } });
   const fail = () => Promise.reject({ message: 'Timed out' });
