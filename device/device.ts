@@ -21,6 +21,7 @@ import type { Store } from '../runtime/store/store.ts';
 import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
 import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
+import { GatewayClock } from './gateway-clock.ts';
 import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { Reporter } from './reporter.ts';
@@ -75,6 +76,7 @@ export class Device {
   refusal: Refusal | undefined;
   readonly #reporter: Reporter;
   readonly #expiry: Expiry;
+  readonly #gatewayClock: GatewayClock;
   readonly #timeMender: TimeMender;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
@@ -103,6 +105,7 @@ export class Device {
     });
     device = new Device(machine, journal, node, identity, options);
     await device.channel.restore();
+    await device.#gatewayClock.restore();
     await device.#reporter.restore();
     await device.ui.restore();
     if (await readLosses(journal)) {
@@ -140,7 +143,8 @@ export class Device {
       (receiverNode) => receiverNode !== identity.name,
       (sender) => node.border.isFrozen(sender),
     );
-    node.services.time.onStep((step) => this.#expiry.followStep(step));
+    node.services.time.onStep((...steps) => this.#expiry.followStep(...steps));
+    this.#gatewayClock = new GatewayClock(journal, node.services.time);
     this.#timeMender = new TimeMender(node.services.time, this.channel.outbox, (report, observedAt) =>
       this.ui.typedTimeOf(report, observedAt),
     );
@@ -187,6 +191,7 @@ export class Device {
       onLink: (label: string | undefined) => this.#onLink(label),
       onRefused: (refusal: Refusal) => this.#onRefused(refusal),
       notice: (text: string) => node.notice(text),
+      onClock: (run: number, stepped: number) => this.#gatewayClock.hear(run, stepped),
       troubles: () => node.troubles.current,
     };
     this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);

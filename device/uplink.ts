@@ -20,6 +20,8 @@ export interface UplinkEvents {
   onRefused(refusal: Refusal): void;
   notice(text: string): void;
   troubles(): TroubleTexts;
+  /** A welcome has named the gateway's boot, and the sum of the steps that its clock has taken in it. */
+  onClock(run: number, stepped: number): void;
 }
 
 /** Keeps a device in session with its gateway, over the best of its links that works. */
@@ -113,6 +115,7 @@ export class Uplink {
     }
     const learnTime = (time: number, trip: number): void => this.time.learn(Math.round(time + trip / 2));
     const previous = this.#current;
+    this.events.onClock(welcome.numbering[0]?.at(-2) as number, welcome.stepped ?? 0);
     // A hello may have waited for a cut line to mend, which says nothing of how long its answer took.
     learnTime(welcome.time, Math.min(roundTrip, PLAUSIBLE_TRIP + path.slack));
     previous?.session.close();

@@ -53,10 +53,12 @@ export class DeviceHealth {
   }
 
   /** The gateway has found a break in the device's numbering. */
-  noteBreak({ cause, text }: Break): void {
-    if (cause === 'copied') this.#noteCopy();
-    else this.noteRestore(text);
-    if (cause === 'restored-here') this.member.events.onBehind?.(this.member);
+  noteBreak({ cause, text, isForked }: Break): void {
+    const { member } = this;
+    if (isForked && member.record.hasGoneBack) this.#noteCopy();
+    if (cause === 'restored-there') member.update({ hasGoneBack: true });
+    this.noteRestore(text);
+    if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind?.(member);
   }
 
   /** Two devices with one key each take the other's doings for a restore, which is then not believed. */

@@ -58,9 +58,9 @@ export class Fleet {
     this.invites = new Invites(node.services);
     this.#memberEvents = { ...events, forward: (parcel, from) => this.#forward(parcel, from) };
     watchGateway(node);
-    node.services.time.onStep((step) => {
+    node.services.time.onStep((step, ofEarlierBoots) => {
       node.notice(`the clock has been put ${step > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(step))}.`);
-      for (const member of this.members) member.followStep(step);
+      for (const member of this.members) member.followStep(step, ofEarlierBoots);
     });
   }
 

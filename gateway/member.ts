@@ -43,6 +43,8 @@ export interface MemberRecord {
   readonly troubles?: TroubleTexts;
   /** When a second device with its key was last noticed. */
   readonly copySeenAt?: number;
+  /** Its numbering has gone back, with no repair to explain it. */
+  readonly hasGoneBack?: boolean;
 }
 
 export interface MemberEvents {
@@ -196,8 +198,8 @@ export class Member implements NodeTarget {
   }
 
   /** The gateway's clock has been set. */
-  followStep(step: number): void {
-    this.#expiry.followStep(step);
+  followStep(step: number, ofEarlierBoots: number): void {
+    this.#expiry.followStep(step, ofEarlierBoots);
   }
 
   relabel(labels: Labels): void {

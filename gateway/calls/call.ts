@@ -12,6 +12,8 @@ export interface Admission {
   readonly run: number;
   readonly ticket: number;
   readonly numbering: Numbering;
+  /** As in a welcome. */
+  readonly stepped?: number;
 }
 
 /** A device that has been admitted. */

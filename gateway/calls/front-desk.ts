@@ -25,7 +25,9 @@ export class FrontDesk implements Reception {
       // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
       this.node.services.journal.afterCommit(() => {
         if (this.fleet.admit(key) !== member) return;
-        answer({ run: this.node.run, ticket: member.tickets.issue(), numbering: member.channel.outbox.numbering() });
+        const { run, services } = this.node;
+        const numbering = member.channel.outbox.numbering();
+        answer({ run, ticket: member.tickets.issue(), numbering, stepped: services.time.stepped });
       });
     }
   }

@@ -116,7 +116,7 @@ export class Switchboard implements TransportEvents {
       if (this.#isClosed) return;
       const isRefused = typeof verdict === 'string';
       const welcome = handshake.write(
-        encodeWelcome(isRefused ? { refusal: verdict } : { time: this.reception.now(), numbering: verdict.numbering }),
+        encodeWelcome(isRefused ? { refusal: verdict } : { ...verdict, time: this.reception.now() }),
       );
       if (isRefused) this.#countDropped(path);
       else {

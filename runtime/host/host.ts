@@ -60,8 +60,11 @@ export class Host {
     services.time.onShift((shift) => {
       for (const agent of this.#works.agents.values()) this.#works.timers.correct(agent, shift);
     });
-    services.time.onStep((step) => {
-      for (const agent of this.#works.agents.values()) this.#works.timers.followStep(agent, step);
+    services.time.onStep((step, ofEarlierBoots) => {
+      for (const agent of this.#works.agents.values()) {
+        this.#works.mail.followStep(agent, step, ofEarlierBoots);
+        if (step !== 0) this.#works.timers.followStep(agent, step);
+      }
     });
   }
 

@@ -71,10 +71,10 @@ export class MailRoom {
   }
 
   /** The gateway's clock has been set. */
-  followStep({ mailbox }: Agent, step: number): void {
+  followStep({ mailbox }: Agent, step: number, ofEarlierBoots: number): void {
     mailbox?.changeDeadlines((letter) => {
       const number = fromSortable(letter.key.slice(letter.key.lastIndexOf('/') + 1));
-      const message = afterStep(letter.message, step, number > this.#lastOfEarlierBoot);
+      const message = afterStep(letter.message, number > this.#lastOfEarlierBoot ? step : ofEarlierBoots);
       if (!message) return false;
       letter.message = message;
       letter.isRewritten = true;

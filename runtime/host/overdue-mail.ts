@@ -21,10 +21,7 @@ export class OverdueMail {
       for (const { mailbox } of this.#watched) mailbox?.changeDeadlines(({ message }) => time.mendDeadline(message));
       sweep();
     });
-    time.onStep((step) => {
-      for (const agent of this.#watched) parts.mail.followStep(agent, step);
-      sweep();
-    });
+    time.onStep(sweep);
   }
 
   watch(agent: Agent): void {

@@ -2,20 +2,26 @@ import type { Message } from '../acl/message.ts';
 import type { Clock } from '../clock.ts';
 import { ClockWatch, NOTICEABLE_SHIFT } from './clock-watch.ts';
 
+/** Hears by how much the time has moved, and by how much to move the deadlines of messages from earlier boots. */
+export type StepListener = (step: number, ofEarlierBoots: number) => void;
+
 /**
  * The date, as a node tells it to its agents. A device may boot in 1970, so it learns the gateway's time and carries
  * on from there by its monotonic clock, which no jump of its own clock can move.
  */
 export class NodeTime {
+  /** The sum of the steps that a gateway's clock has taken in this boot. */
+  stepped = 0;
   #offset: number;
   #isLearnt = false;
   /** What the node's guess was out by, when it first learnt the time. */
   #guessError = 0;
   #isReviewDue = false;
+  #hasRejoined = false;
   readonly #ownClock: ClockWatch;
   readonly #guessedDeadlines = new WeakSet<Message>();
   readonly #listeners: ((shift: number) => void)[] = [];
-  readonly #stepListeners: ((step: number) => void)[] = [];
+  readonly #stepListeners: StepListener[] = [];
 
   /** @param setsFleetTime true for a gateway, whose clock all deadlines go by */
   constructor(
@@ -59,7 +65,14 @@ export class NodeTime {
     this.#isReviewDue = false;
     if (step === 0) return;
     this.#ownClock.reset();
-    for (const listener of this.#stepListeners) listener(step);
+    this.stepped += step;
+    this.#announce(step);
+  }
+
+  /** A device has found, after a boot, the same run of its gateway as before. @param missed its steps meanwhile */
+  rejoin(missed: number): void {
+    this.#hasRejoined = true;
+    if (missed !== 0) for (const listener of this.#stepListeners) listener(0, missed);
   }
 
   learn(now: number): void {
@@ -72,7 +85,7 @@ export class NodeTime {
     this.#offset = now - this.clock.monotonic();
     this.#isLearnt = true;
     if (!wasKnown) this.#guessError = shift;
-    if (Math.abs(step) > NOTICEABLE_SHIFT) for (const listener of this.#stepListeners) listener(step);
+    if (Math.abs(step) > NOTICEABLE_SHIFT) this.#announce(step);
     if (!wasKnown || Math.abs(shift) > NOTICEABLE_SHIFT) for (const listener of this.#listeners) listener(shift);
   }
 
@@ -99,19 +112,24 @@ export class NodeTime {
     this.#listeners.push(listener);
   }
 
-  /** The gateway's clock has been set, so whatever holds deadlines must move them: see `afterStep`. */
-  onStep(listener: (step: number) => void): void {
+  /** The gateway's clock has been set, so whatever holds deadlines must move them. */
+  onStep(listener: StepListener): void {
     this.#stepListeners.push(listener);
+  }
+
+  #announce(step: number): void {
+    // A clock that is put forward after a boot is often only catching up with the time for which the gateway was off.
+    const ofEarlierBoots = this.#hasRejoined ? step : Math.min(0, step);
+    for (const listener of this.#stepListeners) listener(step, ofEarlierBoots);
   }
 }
 
 /**
- * A waiting message keeps the time that it had left. One from before this boot gains none, since a clock that is
- * put forward after a boot is often only catching up with the time for which the machine was off.
+ * A waiting message keeps the time that it had left.
  * @returns nothing if it stays as it is
  */
-export function afterStep(message: Message, step: number, isOfThisBoot: boolean): Message | undefined {
-  if (message.replyBy === undefined || (step > 0 && !isOfThisBoot)) return undefined;
+export function afterStep(message: Message, step: number): Message | undefined {
+  if (message.replyBy === undefined || step === 0) return undefined;
   const moved = new Date(Date.parse(message.replyBy) + step);
   // A deadline's year has four digits.
   const isWritable = moved.getUTCFullYear() >= 0 && moved.getUTCFullYear() <= 9999;

@@ -22,6 +22,8 @@ export interface ConduitEvents {
 export interface Break {
   readonly cause: 'restored-here' | 'restored-there' | 'copied';
   readonly text: string;
+  /** A second copy of the peer would explain it too. */
+  readonly isForked?: boolean;
 }
 
 export interface ChannelEvents extends ConduitEvents {
@@ -98,13 +100,12 @@ export class Channel implements Conduit {
   #explain({ lostHere, isPeerRestored, isForked }: Mismatch): Break | undefined {
     const { peer, device } = this;
     // A restore takes a restart. So a device that misses messages with no restart has a copy, which took them.
-    const hasBeenRobbed = lostHere > 0 && this.#hasResumed && peer !== device;
-    if (hasBeenRobbed || (isForked && peer === device))
-      return { cause: 'copied', text: `two devices are using the key of ${device}.` };
-    if (isPeerRestored || isForked)
+    const hasCopy = lostHere > 0 && this.#hasResumed && peer !== device;
+    if (hasCopy) return { cause: 'copied', text: `two devices are using the key of ${device}.` };
+    if (isPeerRestored)
       return { cause: 'restored-there', text: `${peer} has been restored from an older copy of its data.` };
     if (lostHere === 0) return undefined;
     const text = `this node has been restored from an older copy of its data, which lacks ${lostHere} messages from ${peer}.`;
-    return { cause: 'restored-here', text };
+    return { cause: 'restored-here', text, isForked };
   }
 }

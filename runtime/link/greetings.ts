@@ -31,7 +31,9 @@ export interface Hello {
 export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
 export type Refusal = (typeof REFUSALS)[number];
 
-export type Welcome = { readonly time: number; readonly numbering: Numbering } | { readonly refusal: Refusal };
+/** `stepped` is the sum of the steps that the gateway's clock has taken since it started. */
+export type Welcome =
+  { readonly time: number; readonly numbering: Numbering; readonly stepped?: number } | { readonly refusal: Refusal };
 
 export function beginHandshake(
   { keyPairFrom, randomBytes }: Pick<LinkedMachine, 'keyPairFrom' | 'randomBytes'>,
@@ -68,16 +70,19 @@ export function helloFromItem(item: Cbor | undefined): Hello {
 }
 
 export function encodeWelcome(welcome: Welcome): Uint8Array {
-  return encodeCbor('refusal' in welcome ? [PROTOCOL, welcome.refusal] : [PROTOCOL, welcome.time, welcome.numbering]);
+  if ('refusal' in welcome) return encodeCbor([PROTOCOL, welcome.refusal]);
+  const { time, numbering, stepped } = welcome;
+  return encodeCbor([PROTOCOL, time, numbering, ...(stepped ? [stepped] : [])]);
 }
 
 /** A welcome that cannot be read must be of a protocol that this release does not know. */
 export function decodeWelcome(bytes: Uint8Array): Welcome {
   try {
-    const [protocol, first, numbering] = listIn(decodeCbor(bytes));
+    const [protocol, first, numbering, steps] = listIn(decodeCbor(bytes));
     const refusal = REFUSALS.find((known) => known === first);
     if (refusal) return { refusal };
-    if (protocol === PROTOCOL) return { time: countIn(first), numbering: numberingIn(numbering) };
+    const stepped = typeof steps === 'number' ? steps : undefined;
+    if (protocol === PROTOCOL) return { time: countIn(first), numbering: numberingIn(numbering), stepped };
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;
   }

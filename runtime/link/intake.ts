@@ -11,11 +11,11 @@ export type Receipt = readonly [lane: number, run: number, next: number];
 
 /** How a peer's numbering differs from what has been taken from it. */
 export interface Mismatch {
-  /** Messages that the peer knows this end to have taken, and that it has no trace of. */
+  /** How many messages the peer is ahead by, which this end would have lost. */
   readonly lostHere: number;
   /** The peer has lost some of its past. */
   readonly isPeerRestored: boolean;
-  /** The peer has come back to a past that it had lost: there are two copies of it. */
+  /** The peer is just where it was before it once went back, as the other of two copies would be. */
   readonly isForked: boolean;
 }
 
@@ -158,9 +158,8 @@ export class Intake {
       const marks = this.#lanes[lane] as Marks;
       const expected = marks.latest?.[1] ?? 0;
       if (next === expected || !lanes.includes(lane)) continue;
-      const { furthest } = marks;
-      lostHere += Math.max(0, next - furthest);
-      isForked ||= next > expected && next <= furthest;
+      lostHere += Math.max(0, next - expected);
+      isForked ||= next > expected && next === marks.furthest;
       isPeerRestored ||= next < expected;
       marks.set([run, next]);
       this.save();

@@ -50,9 +50,9 @@ export class Expiry {
   }
 
   /** The gateway's clock has been set. */
-  followStep(step: number): void {
+  followStep(step: number, ofEarlierBoots: number): void {
     this.outbox.amendAll((parcel, isOfThisBoot) => {
-      const message = afterStep(parcel.message, step, isOfThisBoot);
+      const message = afterStep(parcel.message, isOfThisBoot ? step : ofEarlierBoots);
       return message ? pack(message) : parcel;
     });
     this.#alarm.clear();

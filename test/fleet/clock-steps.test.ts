@@ -54,6 +54,22 @@ describe.each(STEPS)("when the gateway's clock steps by %i ms", (step) => {
     expect(await answers()).toEqual(['expired', 1]);
   });
 
+  test.each(['before', 'after'])('so does one on a device that has rebooted just %s', async (moment) => {
+    const { fleet, device, gateway, add, answers } = await start();
+    await fleet.run(device.node.host.stop('probe'));
+    for (const expires of [10_000, MINUTE]) await add(expires);
+    await fleet.pass(1000);
+    await (moment === 'before' ? device.reboot() : device.crash());
+    await fleet.pass(2000);
+    gateway.clockError = step;
+    if (moment === 'after') await device.reboot();
+    gateway.node.services.time.review();
+    await fleet.pass(20_000);
+    await fleet.run(device.node.host.start('probe'));
+    await fleet.pass(1000);
+    expect(await answers()).toEqual(['expired', 1]);
+  });
+
   test('so does one that waits at the gateway, or has gone into a dead link', async () => {
     const { fleet, gateway, link, add, answers } = await start();
     link.isCut = true;
