@@ -42,6 +42,30 @@ test('a row that goes keeps its place under the pointer', async () => {
   await page.getByRole('heading', { name: 'b', exact: true }).waitFor();
 });
 
+test('a tap that comes as the rows move opens nothing, and the next one does', async () => {
+  const desk = await Desk.open();
+  await desk.token('b');
+  const page = await desk.signIn();
+  await follow(page, 'Devices');
+  await see(page.locator('tbody'), 'b');
+  // In the page, so that no busy machine comes between the move and the tap.
+  const tapped = page.evaluate(
+    () =>
+      new Promise((resolve) => {
+        const tap = (link) => {
+          link.dispatchEvent(new PointerEvent('pointerdown', { bubbles: true, pointerType: 'touch' }));
+          return link.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
+        };
+        const rows = document.querySelector('tbody');
+        new MutationObserver(() => resolve(tap(rows.querySelector('a')))).observe(rows, { childList: true });
+      }),
+  );
+  await desk.token('a');
+  expect(await tapped).toBe(false);
+  await page.getByRole('link', { name: 'a', exact: true }).click();
+  await page.getByRole('heading', { name: 'a', exact: true }).waitFor();
+});
+
 test('devices in trouble come first, and the search and the order outlast a look at other pages', async () => {
   const desk = await Desk.open();
   const [, last] = await Promise.all(['n-1', 'n-10'].map((name) => desk.simulate(name, '--profile', 'pi')));

@@ -36,6 +36,29 @@ test('a log is followed through restarts of the gateway and of the device, and n
   expect(follower.output.stderr.match(/has restarted/g)).toHaveLength(1);
 }, 120_000);
 
+test('the other followers go on through a restart too, and print nothing twice', async () => {
+  const site = new Site();
+  const gateway = await site.gateway();
+  const teller = `actions: { tell(ctx, { word }) {
+    const inform = (ontology, content) => ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology, content });
+    ctx.report({ kind: 'flood', severity: 'low', place: word });
+    inform('midge-alert', { text: word, severity: 'low' });
+    inform('midge-telemetry', { series: { note: [Date.now(), word] } });
+    inform('chat', word);
+  } }`;
+  await site.deploy('gateway', site.sign(teller, { grants: ['report', 'send:ops@gateway'] }), { probation: 0 });
+  const followers = ['reports', 'alerts', 'telemetry', 'inbox'].map((verb) => site.start(verb, '--follow'));
+  async function tell(word) {
+    await site.call('probe@gateway', 'tell', { word });
+    await Promise.all(followers.map((follower) => follower.printed(new RegExp(word))));
+  }
+  await tell('earlier');
+  await gateway.kill('SIGTERM');
+  await site.gateway();
+  await tell('later');
+  for (const { output } of followers) expect(output.stdout.match(/earlier|later/g)).toEqual(['earlier', 'later']);
+});
+
 test('a change whose connection breaks is of unknown outcome, and a read is only unreachable', async () => {
   const server = createServer(({ socket }) => socket.destroy()).listen(0, '127.0.0.1');
   onTestFinished(() => server.close());
