@@ -17,7 +17,7 @@ import { TelemetryPage } from './fleet/telemetry.tsx';
 import { TracePage } from './fleet/trace.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Guard } from './parts/page.tsx';
-import { Ago } from './parts/text.tsx';
+import { formatMoment } from './parts/text.tsx';
 import { Situation } from './situation/situation.tsx';
 
 const SECTIONS = {
@@ -80,11 +80,7 @@ function CutOff(): JSX.Element {
   return (
     <p class="banner cut-off">
       <span role="alert">The gateway cannot be reached; trying again.</span>
-      {time !== undefined && (
-        <span>
-          What is shown is old: it came <Ago time={time} />.
-        </span>
-      )}
+      {time !== undefined && <span>What is shown is old, from {formatMoment(time)}.</span>}
     </p>
   );
 }

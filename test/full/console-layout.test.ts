@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { Desk, see, visit } from '../support/console.ts';
+import { Desk, press, see, visit } from '../support/console.ts';
+import { findFlaws } from '../support/layout.ts';
 
 /** Each page, with something that shows once it has loaded. */
 const PAGES = {
@@ -9,28 +10,11 @@ const PAGES = {
   agents: 'thermostat@greenhouse',
   'agents/thermostat@greenhouse': 'celsius must be',
   'agents/thermostat@pump-house': 'stop for thermostat',
+  'agents/scout@greenhouse': 'arrived',
+  'telemetry/pump-house': 'No telemetry yet',
   telemetry: 'Lowest',
   trace: 'setTarget',
 };
-
-/** The ordinary words that are on two lines, and whatever makes the page scroll sideways. */
-function findFlaws() {
-  const flaws = [];
-  const texts = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT);
-  while (texts.nextNode()) {
-    if (texts.currentNode.parentElement.closest('.unseen')) continue;
-    for (const { 0: word, index } of texts.currentNode.data.matchAll(/(?<![\p{L}\d])[\p{L}\d]{2,14}(?![\p{L}\d])/gu)) {
-      const range = new Range();
-      range.setStart(texts.currentNode, index);
-      range.setEnd(texts.currentNode, index + word.length);
-      const lines = new Set([...range.getClientRects()].filter(({ width }) => width > 0).map(({ top }) => top));
-      if (lines.size > 1) flaws.push(word);
-    }
-  }
-  for (const part of document.querySelectorAll('html, main, nav'))
-    if (part.scrollWidth > part.clientWidth) flaws.push(`${part.tagName} is too wide`);
-  return flaws;
-}
 
 test('at 390 px, and with text twice as large, no word of a fleet page breaks and nothing is too wide', async () => {
   const desk = await Desk.open();
@@ -39,6 +23,9 @@ test('at 390 px, and with text twice as large, no word of a fleet page breaks an
   );
   await desk.deployShipped('thermostat', 'all');
   await desk.deployShipped('telemetry', 'greenhouse');
+  await desk.say('label', 'all', 'visitors=all');
+  await desk.deploy('greenhouse', desk.sign('', { name: 'scout', grants: ['move'] }));
+  for (const to of ['pump-house', 'greenhouse']) await desk.say('agent', 'move', 'scout@greenhouse', to);
   await away.kill('SIGTERM');
   await desk.call('thermostat@greenhouse', 'setTarget', { celsius: 500 });
   await desk.call('thermostat@pump-house', 'status', {}, 0);
@@ -53,5 +40,11 @@ test('at 390 px, and with text twice as large, no word of a fleet page breaks an
       for (const flaw of await page.evaluate(findFlaws)) flaws.push(`${place} at ${size}: ${flaw}`);
     }
   }
+  await desk.process.kill();
+  await see(page, 'What is shown is old');
+  flaws.push(...(await page.evaluate(findFlaws)));
+  await press(page, 'Sign out');
+  await see(page, 'has forgotten');
+  flaws.push(...(await page.evaluate(findFlaws)));
   expect(flaws).toEqual([]);
 }, 120_000);

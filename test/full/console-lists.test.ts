@@ -49,19 +49,16 @@ test('a tap that comes as the rows move opens nothing, and the next one does', a
   await follow(page, 'Devices');
   await see(page.locator('tbody'), 'b');
   // In the page, so that no busy machine comes between the move and the tap.
-  const tapped = page.evaluate(
-    () =>
-      new Promise((resolve) => {
-        const tap = (link) => {
-          link.dispatchEvent(new PointerEvent('pointerdown', { bubbles: true, pointerType: 'touch' }));
-          return link.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
-        };
-        const rows = document.querySelector('tbody');
-        new MutationObserver(() => resolve(tap(rows.querySelector('a')))).observe(rows, { childList: true });
-      }),
-  );
+  await page.evaluate(() => {
+    const rows = document.querySelector('tbody');
+    new MutationObserver(() => {
+      const link = rows.querySelector('a');
+      link.dispatchEvent(new PointerEvent('pointerdown', { bubbles: true, pointerType: 'touch' }));
+      globalThis.wasFollowed = link.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
+    }).observe(rows, { childList: true });
+  });
   await desk.token('a');
-  expect(await tapped).toBe(false);
+  await expect.poll(() => page.evaluate(() => globalThis.wasFollowed)).toBe(false);
   await page.getByRole('link', { name: 'a', exact: true }).click();
   await page.getByRole('heading', { name: 'a', exact: true }).waitFor();
 });

@@ -1,7 +1,6 @@
-import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
 import { makeConsoleLink } from '../../cli/console-link.ts';
-import { program } from './programs.ts';
+import { launchBrowser } from './browsers.ts';
 import { freePort, Site } from './site.ts';
 
 export const FLOOD = { kind: 'flood', severity: 'high', place: 'Old ford', position: { lat: 13.3, lon: -87.2 } };
@@ -35,7 +34,7 @@ export class Desk extends Site {
 
   /** A new browser. The test fails if a page throws, breaks its policy, or asks anybody but the gateway for anything. */
   async browse(options = {}) {
-    const browser = await chromium.launch({ executablePath: program('chromium') });
+    const browser = await launchBrowser();
     const page = await (await browser.newContext({ locale: 'en-GB', ...options })).newPage();
     const faults = [];
     this.requests = [];

@@ -65,7 +65,12 @@ export function Journey({
             ],
             ['Hops', `${hops} of ${limits.hops}`],
             ['Expires', expiresAt && formatMoment(expiresAt)],
-            ['Home URL', <code key="url">{url}</code>],
+            [
+              'Home URL',
+              <code key="url">
+                <Said text={url} />
+              </code>,
+            ],
           ]}
         />
       </Card>

@@ -6,7 +6,7 @@ import type { Query } from '../data/use-query.ts';
 import { KEY_FILE } from './commands.ts';
 import { Problem } from './controls.tsx';
 import { Icon } from './icon.tsx';
-import { Ago, Breakable } from './text.tsx';
+import { Breakable, formatMoment } from './text.tsx';
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -88,7 +88,11 @@ export function Empty({
     <div class="empty">
       <h2>{title}</h2>
       <p>{children}</p>
-      {command && <code>{command}</code>}
+      {command && (
+        <code>
+          {command.split(/( )/).map((word, index) => (word === ' ' ? word : <span key={index}>{word}</span>))}
+        </code>
+      )}
       {command?.includes(KEY_FILE) && (
         <p>
           <small>
@@ -117,9 +121,7 @@ export function Loaded<Result>({ query, children }: LoadedProps<Result>): Compon
       {problem && (
         <div class="stack">
           <Problem text={problem} />
-          <p class="muted">
-            What follows is old: it came <Ago time={time as number} />.
-          </p>
+          <p class="muted">What follows is old, from {formatMoment(time as number)}.</p>
         </div>
       )}
       {children(data)}

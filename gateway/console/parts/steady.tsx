@@ -1,6 +1,7 @@
+import { signal } from '@preact/signals';
 import type { ComponentChildren, JSX } from 'preact';
-import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { usePlace } from '../data/place.ts';
+import { useLayoutEffect, useRef } from 'preact/hooks';
+import { type Place, usePlace } from '../data/place.ts';
 import { formatCount } from './text.tsx';
 
 export interface SteadyRow<Row> {
@@ -13,7 +14,7 @@ export interface SteadyRow<Row> {
 interface Props<Row> {
   readonly rows: readonly Row[];
   readonly keyOf: (row: Row) => string | number;
-  /** The rows are let go when this changes, as they are when the address does. */
+  /** The rows catch up when this changes, as they do when the address does. */
   readonly view?: unknown;
   readonly children: (rows: readonly SteadyRow<Row>[]) => ComponentChildren;
 }
@@ -21,11 +22,14 @@ interface Props<Row> {
 /** A finger cannot be seen coming, so a tap this soon after the rows moved may be meant for another. */
 const REACTION_TIME = 500;
 
+/** The list that the pointer is on. Every list on that page holds still, since one that grew would push it down. */
+const hold = signal<{ readonly place: Place; readonly list: object } | undefined>(undefined);
+
 /** While the pointer is on a list, its rows change but keep their places. New ones are counted, and wait. */
 export function Steady<Row>({ rows, keyOf, view, children }: Props<Row>): JSX.Element {
   const place = usePlace();
-  const [hold, setHold] = useState<{ readonly place: object; readonly view: unknown }>();
-  const isHeld = hold?.place === place && hold.view === view;
+  const drawnView = useRef(view);
+  const isHeld = hold.value?.place === place && drawnView.current === view;
   const drawn = useRef<readonly SteadyRow<Row>[]>([]);
   const waiting = new Map(rows.map((row) => [keyOf(row), row]));
   const places = isHeld && drawn.current.length > 0 ? drawn.current : rows.map((row) => ({ row, key: keyOf(row) }));
@@ -37,10 +41,16 @@ export function Steady<Row>({ rows, keyOf, view, children }: Props<Row>): JSX.El
   useLayoutEffect(() => {
     if (drawn.current.some(({ key }, index) => key !== steady[index]?.key)) movedAt.current = performance.now();
     drawn.current = steady;
+    drawnView.current = view;
   });
 
-  const letGo = (): void => setHold(undefined);
-  const holdStill = (): void => void (isHeld || setHold({ place, view }));
+  function letGo(): void {
+    hold.value = undefined;
+  }
+  function holdStill(): void {
+    if (hold.value?.place !== place || hold.value.list !== drawn) hold.value = { place, list: drawn };
+  }
+  useLayoutEffect(() => () => void (hold.value?.list === drawn && letGo()), []);
   return (
     <div
       onPointerMove={holdStill}

@@ -50,11 +50,11 @@ export function Said({ text }: { readonly text: string }): JSX.Element {
   );
 }
 
-/** An address or a label may go on to the next line at its `@` or `=`, which a browser takes for part of a word. */
+/** An address or a label may go on to the next line at its `@`, `=` or `/`, which a browser takes for part of a word. */
 export function Breakable({ text }: { readonly text: string }): JSX.Element {
   return (
     <>
-      {text.split(/(?=@)|(?<=\w=)/).map((part, index) => (
+      {text.split(/(?=@)|(?<=\w[=/])/).map((part, index) => (
         <Fragment key={index}>
           {index > 0 && <wbr />}
           {part}
