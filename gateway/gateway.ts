@@ -111,7 +111,7 @@ export class Gateway {
       },
       onBehind: (member) => this.restoration.suspect(member),
       onReset: (member) => {
-        this.deployer.forget(member, false);
+        this.deployer.reset(member);
         this.directory.forget(member.name);
       },
       placeOf: register.placeOf,
@@ -127,7 +127,7 @@ export class Gateway {
       holdStray: (device, parcel) => this.travel.census.hold(device, 'newer', parcel),
       onRemoving: (member) => {
         this.branches.owners.forget(member);
-        this.deployer.forget(member, true);
+        this.deployer.forget(member);
         this.directory.forget(member.name);
         this.fieldOffice.silences.forget(member);
       },

@@ -1,5 +1,4 @@
 import type { Progress } from './progress.ts';
-import { stalledOn } from './waves.ts';
 
 /** Sentences on how to move on a rollout that is waiting for its operator. None if it is not. */
 export function adviceOn(progress: Progress): string[] {
@@ -11,6 +10,6 @@ export function adviceOn(progress: Progress): string[] {
     ];
   if (state === 'halted')
     return [`To give it to more devices all the same: midge rollout accept ${id} --failures ${counts.failed}`];
-  if (stalledOn(progress).length === 0) return [];
-  return [`To go on without the devices that are out of touch: midge rollout skip ${id} --wave ${wave}`];
+  if (!progress.isStalled) return [];
+  return [`Wave ${wave} may never pass. To go on without it: midge rollout skip ${id} --wave ${wave}`];
 }

@@ -5,6 +5,7 @@ import { checkRights } from '../../runtime/bundle/trust-list.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
 import { MidgeError, messageOf } from '../../runtime/errors.ts';
+import { tellsOfLostBundle } from '../../runtime/host/deployment.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { textIn } from '../../runtime/node/status-report.ts';
 import type { Errand, Errands } from './errands.ts';
@@ -122,7 +123,9 @@ export class Converger {
   }
 
   transferFor(target: Target, agent: string, bundle: Bundle): Promise<Transfer> {
-    const held = [...target.agents.values()].filter(({ app, parked }) => app === bundle.manifest.name && !parked);
+    const held = [...target.agents.values()].filter(
+      ({ app, parked, problem }) => app === bundle.manifest.name && !parked && !tellsOfLostBundle(problem),
+    );
     const base =
       held.find((status) => status.bundle === bundle.id) ?? held.find(({ name }) => name === agent) ?? held[0];
     return this.library.transferOf(bundle, this.#needsWhole.has(keyOf(target, agent)) ? undefined : base?.bundle);

@@ -164,11 +164,20 @@ export class Deployer {
     else this.#overlook(device, agent);
   }
 
-  /** What the gateway knew of a device no longer holds: it has been removed, or restored from a backup. */
-  forget({ name }: Target, isRemoved: boolean): void {
+  /** What the gateway knew of a device no longer holds: one of the two has gone back in time. */
+  reset({ name }: Target): void {
     this.errands.forget(name);
     this.resync.noteReset(name);
-    if (!isRemoved) return;
+    // What has worked there was refused for the sake of something else, which may be gone now.
+    for (const rollout of this.rollouts.allConcerning(name)) {
+      const outcome = rollout.outcomes.get(name);
+      if (outcome?.status === 'failed' && outcome.wasDone) rollout.note(name, 'done');
+    }
+  }
+
+  /** A device is being removed. */
+  forget({ name }: Target): void {
+    this.errands.forget(name);
     this.resync.forget(name);
     for (const rollout of this.rollouts.allConcerning(name)) {
       // Its place in a wave is free again.
@@ -178,9 +187,9 @@ export class Deployer {
   }
 
   /** The device may know more than the gateway, whose data is an older copy. It is sent nothing until it has said. */
-  doubt(device: Member, isCertain: boolean): void {
+  doubt(device: Member, cause: 'restore' | 'claim'): void {
     const ordered = this.errands.openAt(device.name).flatMap(({ agent, via }) => (agent && !via ? agent : []));
-    this.resync.begin(device, { isCertain, lastRollout: this.#lastIdAtStart }, ordered);
+    this.resync.begin(device, { cause, lastRollout: this.#lastIdAtStart }, ordered);
   }
 
   /** A rollout that was under way when a backup was made may have been halted or aborted since. */
@@ -217,9 +226,11 @@ export class Deployer {
   #onReported(device: Member, before: Knowledge, trustList: number): void {
     // Its orders went ahead of the question, so the answers that have not come are lost.
     this.errands.forget(device.name);
-    const outdated = adoptLostChanges(this, device, before);
-    // One device's word decides what that device runs, and no more.
-    this.events.onReported(device.name, { outdated: before.isCertain ? outdated : [], trustList });
+    if (before.cause !== 'reset') {
+      const outdated = adoptLostChanges(this, device, before);
+      // One device's word decides what that device runs, and no more.
+      this.events.onReported(device.name, { outdated: before.cause === 'restore' ? outdated : [], trustList });
+    }
     this.reconsider(device);
   }
 
@@ -251,9 +262,10 @@ export class Deployer {
     this.node.services.journal.afterCommit(() => this.news.ring());
   }
 
-  /** Takes back the orders that have not arrived. */
+  /** Takes back the orders that have not arrived, but not one that gives a device back what it has lost. */
   #recall(rollout: Rollout): void {
     for (const target of this.#candidatesOf(rollout)) {
+      if (rollout.outcomes.get(target.name)?.wasDone) continue;
       const view = this.whereabouts.viewOf(target, rollout.record.agent);
       if (rollout.statusOn(target) !== 'due' && !this.errands.withdraw(view, rollout.id)) continue;
       rollout.forget(target.name);

@@ -1,5 +1,6 @@
 import { compareVersions } from '../../runtime/bundle/version.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
+import { tellsOfLostBundle } from '../../runtime/host/deployment.ts';
 import { selects } from '../labels.ts';
 import type { Install, Rollout } from './rollout.ts';
 import { configMarkIn, rolloutIdIn, tagOf } from './tags.ts';
@@ -55,7 +56,8 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   const configMark = configured?.configMark ?? lostMark;
   const pinned = installs.map(({ record }) => record.install?.pinned).find((setting) => setting !== null) ?? undefined;
   const tag = tagOf(rollout.id, pinned === true, configMark);
-  if (running?.tag === tag && running.bundle === install.bundle) return undefined;
+  if (running?.tag === tag && running.bundle === install.bundle && !tellsOfLostBundle(running.problem))
+    return undefined;
   const hasConfig = runningMark === configMark;
   const config = hasConfig ? undefined : (configured?.record.install?.config ?? {});
   return { action: 'install', rollout, install, tag, config, pinned };

@@ -2,6 +2,7 @@ import { selects } from '../labels.ts';
 import type { Outcome, Rollout, RolloutState } from './rollout.ts';
 import type { Rollouts } from './rollouts.ts';
 import type { Target } from './target.ts';
+import { isStalled } from './waves.ts';
 import type { Whereabouts } from './whereabouts.ts';
 
 /**
@@ -48,6 +49,8 @@ export interface RolloutSummary {
   /** Counted from 1, the canary being the first. */
   readonly wave: number;
   readonly waves: number;
+  /** The present wave may never pass: its devices are out of touch, or are no longer this rollout's. */
+  readonly isStalled: boolean;
   readonly total: number;
   readonly counts: Counts;
   readonly revision: number;
@@ -91,6 +94,7 @@ export function progressOf(
     pausedBecause: (state === 'paused' && rollout.record.pausedBecause) || null,
     wave: wave + 1,
     waves: waves.length + 1,
+    isStalled: isStalled(rollout, devices),
     total: devices.length,
     counts,
     revision: rollout.revision,

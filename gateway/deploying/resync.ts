@@ -13,10 +13,10 @@ import { DAY } from '../../runtime/units.ts';
 import type { Fleet } from '../fleet.ts';
 import type { Member } from '../member.ts';
 
-/** What a gateway that has gone back in time knew of a device. */
+/** What the gateway knew of a device, when one of the two went back in time. */
 export type Knowledge = {
-  /** Whether it knows that it was restored, and has not only this device's word for it. */
-  readonly isCertain: boolean;
+  /** The gateway knows of a `restore`, or has only this device's `claim` of one, or the device has been `reset`. */
+  readonly cause: 'restore' | 'claim' | 'reset';
   /** The id of the last rollout that may be from before. */
   readonly lastRollout: number;
   readonly tags: readonly (readonly [agent: string, tag: string])[];
@@ -35,7 +35,7 @@ const RETRY_AFTER = 30_000;
 /** The first is how release 0.1.0 refuses an order that it does not know. */
 const CANNOT_REPORT: readonly unknown[] = ['bad-input', 'too-large'];
 
-/** Asks devices what they run, when the gateway's own data is an older copy. */
+/** Asks devices what they run, when their data or the gateway's is an older copy. */
 export class Resync {
   readonly #pending: Table<Knowledge>;
   readonly #asked = new Set<string>();
@@ -70,16 +70,13 @@ export class Resync {
     return this.#pending.keys();
   }
 
-  isPending(device: string): boolean {
-    return this.#pending.has(device);
+  /** Why a device has yet to report, if it has. */
+  causeFor(device: string): Knowledge['cause'] | undefined {
+    return this.#pending.get(device)?.cause;
   }
 
   /** @param ordered the agents with an order that the device has not answered */
-  begin(
-    { name, agents }: Member,
-    terms: Pick<Knowledge, 'isCertain' | 'lastRollout'>,
-    ordered: readonly string[],
-  ): void {
+  begin({ name, agents }: Member, terms: Pick<Knowledge, 'cause' | 'lastRollout'>, ordered: readonly string[]): void {
     const onProbation = [...agents.values()].filter((agent) => agent.onProbation).map((agent) => agent.name);
     this.#pending.set(name, {
       ...terms,
@@ -90,7 +87,7 @@ export class Resync {
 
   /** For a device that can be reached. If it is not, it is asked. */
   isUpToDate(device: string): boolean {
-    if (!this.isPending(device)) return true;
+    if (!this.#pending.has(device)) return true;
     if (this.#asked.has(device)) return false;
     this.#asked.add(device);
     // In the lane of installs: it follows any that are waiting, and by mail it shows the device a break in that lane.
@@ -99,10 +96,13 @@ export class Resync {
     return false;
   }
 
-  /** The device is reporting all its agents by itself. If it has gone back in time too, it may have lost the question. */
+  /**
+   * The device is reporting all its agents by itself, and may have lost the question. It is asked all the same: orders
+   * from before may still be on their way, and their answers would be taken for those of new ones.
+   */
   noteReset(device: string): void {
     const before = this.#pending.get(device);
-    if (before) this.#pending.set(device, { ...before, unsettled: [] });
+    this.#pending.set(device, { ...(before ?? { cause: 'reset', lastRollout: 0, tags: [] }), unsettled: [] });
     this.#asked.delete(device);
   }
 

@@ -1,6 +1,6 @@
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import type { Setback } from '../../runtime/host/deployment.ts';
+import { type Setback, tellsOfLostBundle } from '../../runtime/host/deployment.ts';
 import type { Labels } from '../../runtime/node/caller.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
 import { sortable } from '../../runtime/store/store.ts';
@@ -67,6 +67,8 @@ export type Outcome = {
   readonly bytes: number;
   /** The wave that reached it, counted from 1. Release 0.1.0 did not record it, and the present one stands in. */
   readonly wave?: number;
+  /** It was done there once. If it is being sent again, the device has lost it. */
+  readonly wasDone?: boolean;
 };
 
 /** One change to what some devices should run, and how it has gone on each. */
@@ -122,17 +124,20 @@ export class Rollout {
     return this.#outcomes.size - this.#superseded;
   }
 
+  get hasRoomInWave(): boolean {
+    return this.reached < (this.record.waves[this.record.wave] ?? Number.POSITIVE_INFINITY);
+  }
+
   get hasTooManyFailures(): boolean {
     return this.#failures > (this.record.maxFailures ?? Number.POSITIVE_INFINITY);
   }
 
   /** A wave's places go to whichever devices can be reached first. */
   includes(target: Labelled): boolean {
-    const { selector, waves, wave } = this.record;
-    if (!selects(selector, target)) return false;
+    if (!selects(this.record.selector, target)) return false;
     const status = this.statusOn(target);
     if (status) return status !== 'due' || this.isLive;
-    return this.isOpen || (this.isLive && this.reached < (waves[wave] as number));
+    return this.isLive && this.hasRoomInWave;
   }
 
   /**
@@ -145,9 +150,9 @@ export class Rollout {
     return this.#superseded > 0 && !this.isLive && selects(this.record.selector, target);
   }
 
-  /** The version counts too, since a gateway that was restored may use an id again. */
-  hasCaused({ tag, version }: Setback): boolean {
-    return rolloutIdIn(tag) === this.id && version === this.record.install?.version;
+  /** The version counts too, since a gateway that was restored may use an id again. A failing disk is not its fault. */
+  hasCaused({ tag, version, reason }: Setback): boolean {
+    return rolloutIdIn(tag) === this.id && version === this.record.install?.version && !tellsOfLostBundle(reason);
   }
 
   statusOn({ name }: Labelled): Outcome['status'] | undefined {
@@ -167,7 +172,8 @@ export class Rollout {
   note(device: string, status: Outcome['status'], details: Partial<Outcome> = {}): void {
     const old = this.outcomes.get(device);
     if (old?.status === 'superseded' || (old?.status === status && details.bytes === undefined)) return;
-    const outcome = { ...(old ?? { bytes: 0, wave: this.record.wave + 1 }), reason: null, ...details, status };
+    const known = old ?? { bytes: 0, wave: this.record.wave + 1 };
+    const outcome = { ...known, ...(old?.status === 'done' && { wasDone: true }), reason: null, ...details, status };
     this.remember(device, outcome);
     this.journal.put(this.#keyOf(device), encodeCbor(outcome));
     this.touch();

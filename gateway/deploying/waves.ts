@@ -23,21 +23,30 @@ export function planWaves(total: number, canary: string | undefined, wave: strin
  * The devices that the present wave is waiting for. One that goes silent holds it up, since the update may be why.
  * Places that only offline devices could fill do not.
  */
-export const awaitedIn = ({ devices }: Progress): DeviceProgress[] =>
+const awaitedIn = (devices: readonly DeviceProgress[]): DeviceProgress[] =>
   devices.filter(
     ({ status, wave }) =>
       ['sending', 'probation', 'silent'].includes(status) || (status === 'offline' && wave !== null),
   );
 
-/** A wave has passed once all its devices are past probation. */
-export const hasWavePassed = (rollout: Rollout, progress: Progress): boolean =>
-  rollout.reached > rollout.record.reachedBeforeWave && awaitedIn(progress).length === 0;
+export const outOfTouchIn = (devices: readonly DeviceProgress[]): DeviceProgress[] =>
+  awaitedIn(devices).filter(({ status }) => status === 'silent' || status === 'offline');
 
-/** The devices that have gone out of touch during the present wave, if there is a later one for them to hold up. */
-export const stalledOn = (progress: Progress): DeviceProgress[] =>
-  progress.state === 'running' && progress.wave < progress.waves
-    ? awaitedIn(progress).filter(({ status }) => status === 'silent' || status === 'offline')
-    : [];
+/** A wave whose devices have all gone on to another rollout, or out of this one, has shown nothing. */
+const hasVerdict = ({ record, reached }: Rollout, devices: readonly DeviceProgress[]): boolean =>
+  reached > record.reachedBeforeWave &&
+  devices.some(({ status, wave }) => wave === record.wave + 1 && (status === 'done' || status === 'failed'));
+
+/** A wave has passed once all its devices are past probation. */
+export const hasWavePassed = (rollout: Rollout, { devices }: Progress): boolean =>
+  hasVerdict(rollout, devices) && awaitedIn(devices).length === 0;
+
+/** Whether devices are held back for a wave that may never pass. */
+export function isStalled(rollout: Rollout, devices: readonly DeviceProgress[]): boolean {
+  if (!rollout.isStaged || !devices.some(({ status }) => status === 'held')) return false;
+  if (awaitedIn(devices).length > 0) return outOfTouchIn(devices).length > 0;
+  return !rollout.hasRoomInWave && !hasVerdict(rollout, devices);
+}
 
 export const nextWave = ({ record, reached }: Rollout): Partial<Rollout['record']> => ({
   wave: Math.min(record.wave + 1, record.waves.length),

@@ -59,8 +59,9 @@ export class Restoration {
    * failed over. It is one device's word, which must not shut the others out.
    */
   suspect(device: Member): void {
-    if (this.deployer.resync.isPending(device.name)) return;
-    this.deployer.doubt(device, false);
+    const cause = this.deployer.resync.causeFor(device.name);
+    if (cause === 'restore' || cause === 'claim') return;
+    this.deployer.doubt(device, 'claim');
     this.events.onSuspected(device.name);
     if (this.#hasSuspected) return;
     this.#hasSuspected = true;
@@ -116,7 +117,7 @@ export class Restoration {
   }
 
   #begin(): void {
-    for (const device of this.fleet.members) if (device.record.key) this.deployer.doubt(device, true);
+    for (const device of this.fleet.members) if (device.record.key) this.deployer.doubt(device, 'restore');
     this.events.onRestored();
     if (!this.isWaiting) return;
     this.deployer.pauseUnfinished();

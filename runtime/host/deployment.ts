@@ -59,6 +59,10 @@ export interface InstallOptions {
 export const DEFAULT_PROBATION = MINUTE;
 export const LONGEST_PROBATION = DAY;
 
+/** How a node of any release says so, in an agent's problem or setback. The gateway then sends the bundle again. */
+export const LOST_BUNDLE = 'its stored bundle is missing or replaced';
+export const tellsOfLostBundle = (text: string | null | undefined): boolean => text?.includes(LOST_BUNDLE) ?? false;
+
 const NO_CONFIG: ValueObject = {};
 
 export function deploymentOf(

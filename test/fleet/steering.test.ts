@@ -56,6 +56,20 @@ describe('going on', () => {
     expect(await countsOf(fleet, id)).toMatchObject({ probation: 2, held: 2 });
   });
 
+  test.each([
+    ['gone on to a later rollout', (fleet) => fleet.deploy(release('3.0.0'), 'a')],
+    ['lost its label', (fleet) => fleet.post('labels', { to: 'a', set: ['site=depot'] })],
+  ])('a canary that has %s opens no wave, and the rollout says how to go on', async (_, takeAway) => {
+    const fleet = await fleetOnV1({ a: 'site=north', b: 'site=north', c: 'site=north' });
+    const id = await fleet.deploy(V2, 'site=north', { canary: '1', wave: '100%' });
+    await takeAway(fleet);
+    await fleet.pass(10 * MINUTE);
+    expect(await fleet.get('rollouts/:id', { id })).toMatchObject({ isStalled: true, counts: { held: 2 } });
+    await steer(fleet, 'skip', { id, wave: 1 });
+    await fleet.pass(2000);
+    expect(fleet.versions().slice(1)).toEqual(['2.0.0', '2.0.0']);
+  });
+
   test('accepting failures again, however late, accepts none that came since', async () => {
     const fleet = await fleetOnV1();
     const id = await fleet.deploy(BAD_V2, 'all', ONE_BY_ONE);

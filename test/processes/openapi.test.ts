@@ -75,7 +75,7 @@ test("a working fleet's answers fit their descriptions", async () => {
     await check(`GET telemetry/{device}/{name}${end}`, { device: 'pi-1', name: 'relay' });
   for (const { name, parameters, responses } of operationsIn(description)) {
     const needsNothing = name.startsWith('GET') && !parameters.some(({ required }) => required);
-    if (needsNothing && responses[200].content['application/json'] && name !== 'GET /v1/io')
+    if (needsNothing && responses[200].content['application/json'] && !['GET /v1/io', 'GET /v1/restore'].includes(name))
       await check(name.replace('/v1/', ''));
   }
 });

@@ -6,11 +6,9 @@ import {
   type DeviceStatusName,
   describeCounts,
   inReadingOrder,
-  type Progress,
   type ProgressState,
   type RolloutSummary,
 } from '../../deploying/progress.ts';
-import { stalledOn } from '../../deploying/waves.ts';
 import type { RolloutView } from '../../routes/rollout-views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
@@ -19,7 +17,7 @@ import { deployCommand } from '../parts/commands.ts';
 import { Back, Card, Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, Facts, Said, type Tone } from '../parts/text.tsx';
-import { namesOf, RolloutControls, titleOf } from './rollout-controls.tsx';
+import { RolloutControls, stallOf, titleOf } from './rollout-controls.tsx';
 
 const STATES: Record<ProgressState, Tone> = {
   failed: 'bad',
@@ -92,7 +90,7 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
                   ['Rollout', rollout.id],
                   ['To', <Said text={rollout.to} />],
                   ['Wave', rollout.waves > 1 && `${rollout.wave} of ${rollout.waves}`],
-                  ['Waiting for', waitingFor(rollout)],
+                  ['Waiting for', rollout.isStalled && stallOf(rollout)],
                   ['Paused because', rollout.pausedBecause],
                   ['Started', <Ago time={rollout.startedAt} />],
                   ['By', rollout.by],
@@ -121,11 +119,6 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
       </Loaded>
     </Page>
   );
-}
-
-function waitingFor(rollout: Progress): string | false {
-  const stalled = stalledOn(rollout);
-  return stalled.length > 0 && `${namesOf(stalled)}, out of touch`;
 }
 
 function Bar({ rollout: { counts } }: { readonly rollout: RolloutSummary }): JSX.Element {

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import type { DeviceProgress, Progress } from '../../deploying/progress.ts';
-import { stalledOn } from '../../deploying/waves.ts';
+import { outOfTouchIn } from '../../deploying/waves.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
 import { CommandButton } from '../parts/controls.tsx';
 import { counted } from '../parts/text.tsx';
@@ -18,7 +18,7 @@ const NAMED = 3;
 export const titleOf = ({ agent, app, version }: Pick<Progress, 'agent' | 'app' | 'version'>): string =>
   app === null ? `Remove ${agent}` : `${app} ${version}${agent === app ? '' : ` as ${agent}`}`;
 
-export function namesOf(devices: readonly DeviceProgress[]): string {
+function namesOf(devices: readonly DeviceProgress[]): string {
   const names = devices.slice(0, NAMED).map(({ name }) => name);
   return names.join(', ') + (devices.length > NAMED ? ` and ${devices.length - NAMED} more` : '');
 }
@@ -53,12 +53,7 @@ function controlsFor(rollout: Progress): Control[] {
   // Devices that join later would still be sent it.
   if (state === 'failed') return [aborting(rollout)];
   if (state !== 'running') return [];
-  const stalled = stalledOn(rollout);
-  return [
-    ...(stalled.length > 0 ? [skipping(rollout, stalled)] : []),
-    { label: 'Pause', action: 'pause' },
-    aborting(rollout),
-  ];
+  return [...(rollout.isStalled ? [skipping(rollout)] : []), { label: 'Pause', action: 'pause' }, aborting(rollout)];
 }
 
 function accepting(rollout: Progress): Control {
@@ -78,13 +73,19 @@ function accepting(rollout: Progress): Control {
   };
 }
 
-const skipping = (rollout: Progress, stalled: readonly DeviceProgress[]): Control => ({
+/** Why a stalled rollout's wave does not pass. */
+export function stallOf({ devices }: Progress): string {
+  const outOfTouch = outOfTouchIn(devices);
+  return outOfTouch.length > 0 ? `${namesOf(outOfTouch)}, out of touch` : 'devices that have gone on to something else';
+}
+
+const skipping = (rollout: Progress): Control => ({
   label: 'Go on without waiting',
   action: 'skip',
   fields: { wave: rollout.wave },
   confirm: {
-    question: `Go on without ${namesOf(stalled)}?`,
-    consequence: `${titleOf(rollout)} may be why nothing has been heard. Wave ${rollout.wave + 1} of ${rollout.waves} will start now, with no wait for any device of this one.`,
+    question: `Start wave ${rollout.wave + 1} of ${rollout.waves} now?`,
+    consequence: `Wave ${rollout.wave} has not shown that ${titleOf(rollout)} works: it is waiting for ${stallOf(rollout)}. More devices will be sent it all the same.`,
     action: 'Start the next wave',
   },
 });
