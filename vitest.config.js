@@ -16,6 +16,14 @@ export default defineConfig({
       },
       { test: { ...shared, name: 'jade', include: ['test/jade/*.test.ts'] } },
       { test: { ...shared, name: 'full', include: ['test/full/**/*.test.ts'] } },
+      {
+        test: {
+          ...shared,
+          name: 'firefox',
+          include: ['test/full/{console-*,phone*,indexed-db-store}.test.ts'],
+          env: { MIDGE_BROWSER: 'firefox' },
+        },
+      },
     ],
   },
 });

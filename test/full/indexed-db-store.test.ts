@@ -1,12 +1,11 @@
 import { build } from 'esbuild';
-import { chromium } from 'playwright-core';
 import { afterAll, expect, test } from 'vitest';
-import { program } from '../support/programs.ts';
+import { launchBrowser } from '../support/browsers.ts';
 import { bytes, storeSuite } from '../support/store-suite.ts';
 
 const entryPoints = ['device/phone/node/indexed-db-store.ts'];
 const { outputFiles } = await build({ entryPoints, bundle: true, write: false, globalName: 'midge' });
-const browser = await chromium.launch({ executablePath: program('chromium') });
+const browser = await launchBrowser();
 const page = await browser.newPage();
 await page.route('**', (route) => route.fulfill({ contentType: 'text/html', body: '' }));
 await page.goto('http://localhost/');

@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
-import { chromium } from 'playwright-core';
 import { expect, onTestFinished } from 'vitest';
+import { browserType, isFirefox, launchOptions } from './browsers.ts';
 import { scratch } from './command.ts';
 import { program } from './programs.ts';
 
@@ -22,16 +22,19 @@ export function trusting(home, { root }) {
   return home;
 }
 
-const trustStoreIn = (home) => join(home, '.pki', 'nssdb');
+const trustStoreIn = (home) => join(home, isFirefox ? 'profile' : '.pki/nssdb');
 const certutil = (home, args, input) =>
   execFileSync(program('certutil', 'libnss3-tools'), ['-d', `sql:${trustStoreIn(home)}`, ...args], { input });
 
-/** Chromium at a phone's size. It finds `name` at `address`, and no other host. */
+/** A browser at a phone's size. It finds `name` at `address`, and no other host. */
 export async function switchOn(home, { name, address = '127.0.0.1', args = [], ...options }) {
-  const context = await chromium.launchPersistentContext(join(home, 'profile'), {
-    executablePath: program('chromium'),
+  const context = await browserType.launchPersistentContext(join(home, 'profile'), {
+    ...launchOptions(),
     env: { ...process.env, HOME: home },
-    args: ['--no-proxy-server', `--host-resolver-rules=MAP ${name} ${address}, MAP * ~NOTFOUND`, ...args],
+    args: isFirefox
+      ? []
+      : ['--no-proxy-server', `--host-resolver-rules=MAP ${name} ${address}, MAP * ~NOTFOUND`, ...args],
+    firefoxUserPrefs: { 'network.proxy.type': 0, 'network.dns.forceResolve': address },
     viewport: { width: 390, height: 780 },
     deviceScaleFactor: 2,
     isMobile: true,
@@ -71,10 +74,12 @@ function layoutFaults() {
 
 /** What a user does with a page. Set SCREENSHOTS to a folder to see what `snap` saw. */
 export function thumbOn(page) {
-  const tap = (name) => page.getByRole('button', { name }).first().tap();
+  // Playwright has no touch screen for Firefox.
+  const touch = (target) => (isFirefox ? target.click() : target.tap());
+  const tap = (name) => touch(page.getByRole('button', { name }).first());
   const sees = (text) => page.getByText(text).first().waitFor();
   const field = (name) => page.getByRole('textbox', { name });
-  const pick = (name) => page.locator('label', { hasText: name }).first().tap();
+  const pick = (name) => touch(page.locator('label', { hasText: name }).first());
   return {
     page,
     tap,
