@@ -23,7 +23,7 @@ import type { Journeys } from './journeys.ts';
 import type { MissingAgents } from './missing.ts';
 import type { Moves } from './moves.ts';
 import { labelFrom, type Ports } from './ports.ts';
-import type { Register, Traveller } from './register.ts';
+import { hasPlace, type Register } from './register.ts';
 
 type Answer = Extract<NodeStep, { step: 'census' | 'flushed' }>;
 
@@ -101,11 +101,21 @@ export class Census {
     this.parts.ports.send(device, { step: 'census', agent: GATEWAY_MANAGER, epoch: question, mark: '' });
   }
 
-  /** A device has spoken of an agent that the register places elsewhere. With no label, that agent has gone from it. */
-  sight(device: string, address: string, label: Label | undefined): void {
-    const { [address]: _, ...strays } = this.#inquiries.get(device)?.strays ?? {};
-    if (this.#inquiries.has(device) && Object.keys(strays).length < MOST_STRAYS)
+  isAwaiting(device: string): boolean {
+    return this.#inquiries.get(device)?.isDue ?? false;
+  }
+
+  /**
+   * A device has spoken of an agent that the register places elsewhere. With no label, that agent has gone from it.
+   * @returns whether that is yet to be judged
+   */
+  sight(device: string, address: string, label: Label | undefined): boolean {
+    const inquiry = this.#inquiries.get(device);
+    if (!inquiry) return false;
+    const { [address]: _, ...strays } = inquiry.strays;
+    if (Object.keys(strays).length < MOST_STRAYS)
       this.#update(device, { strays: label ? { ...strays, [address]: label } : strays });
+    return true;
   }
 
   /** Keeps mail until it is known whether the device has the agent. @returns whether it did */
@@ -123,25 +133,24 @@ export class Census {
   hear(device: string, answer: Answer): void {
     const inquiry = this.#inquiries.get(device);
     if (inquiry?.question !== answer.epoch) return;
-    const { register, moves, journeys } = this.parts;
+    const { register, moves } = this.parts;
     const isCurrent = (address: string): boolean =>
       isAgent(address) && !moves.isUnderWay(address) && (this.#settledAfter.get(address) ?? 0) < answer.epoch;
-    const away = answer.step === 'census' ? answer.away : this.#unreportedAt(device);
     const sightings = this.#sightingsAt(device, inquiry, answer);
-    const recorded = [...register.away.values()].filter(({ place }) => place === device).map(({ address }) => address);
-    for (const address of [...recorded, ...away.filter((one) => nodeOf(one) === device)]) {
-      const isAbsent = (sightings.get(address)?.stage ?? 'offered') === 'offered';
-      if (!isAbsent || !isCurrent(address) || register.placeOf(address) !== device) continue;
-      const traveller = register.get(address)?.missingUntil ? register.get(address) : journeys.recover(address, device);
-      if (traveller) this.#markMissing(traveller);
+    const recorded = [...register.away.values()].filter(({ place }) => place === device);
+    const away = answer.step === 'census' ? answer.away : this.#unreportedAt(device);
+    for (const address of [...recorded.map((traveller) => traveller.address), ...away].filter(isCurrent)) {
+      const isThere = sightings.has(address) && sightings.get(address)?.stage !== 'offered';
+      if (!isThere && register.placeOf(address) === device) this.#markMissing(address, device);
     }
     const disputes: Inquiry['disputes'] = {};
-    for (const sighting of sightings.values()) {
-      const rival = isCurrent(sighting.agent) ? this.#judge(device, inquiry, sighting) : undefined;
+    for (const sighting of [...sightings.values()].filter(({ agent }) => isCurrent(agent))) {
+      const rival = this.#judge(device, inquiry, sighting);
       if (rival) disputes[sighting.agent] = rival;
     }
-    this.#update(device, { isDue: false, question: undefined, isFromBackup: false, disputes });
     if (Object.keys(disputes).length === 0) this.#inquiries.delete(device);
+    else this.#update(device, { isDue: false, question: undefined, isFromBackup: false, disputes });
+    for (const traveller of recorded.filter(hasPlace)) moves.releaseMail(traveller);
     this.#releaseMail(device, disputes);
     this.#reopenDisputesWith(device);
   }
@@ -185,10 +194,12 @@ export class Census {
       .map((name) => addressOf(name, device));
   }
 
-  #markMissing(traveller: Traveller): void {
-    const { node, moves, ports, missing } = this.parts;
+  #markMissing(address: string, device: string): void {
+    const { node, register, journeys, moves, ports, missing } = this.parts;
+    if (register.get(address)?.missingUntil) return;
+    const traveller = journeys.recover(address, device);
     moves.forget(traveller);
-    ports.noteAgent(traveller.place, traveller.address, null);
+    ports.noteAgent(device, address, null);
     missing.add(traveller, node.services.time.now() + DEFAULT_LIMITS.lifetime);
   }
 

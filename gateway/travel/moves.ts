@@ -154,10 +154,14 @@ export class Moves {
     this.ports.noteAgent(place, address, label);
     for (const node of new Set([from, move?.from ?? from, move?.to ?? from, nodeOf(address)]))
       if (node !== place) this.ports.send(node, { step: 'drop', agent: address });
-    for (const parcel of this.mail.take(address)) this.ports.post(place, parcel);
+    this.releaseMail(traveller);
     if (stage === 'frozen')
       this.#sendEntry(traveller, { from: place, to: move?.to ?? null, cause: 'move', failure: RESTORED });
     this.events.onSettled(traveller, 'restore');
+  }
+
+  releaseMail({ address, place }: Traveller): void {
+    for (const parcel of this.mail.take(address)) this.ports.post(place, parcel);
   }
 
   /** Drops a move from before a restore, which no node is making any more. */
@@ -204,7 +208,7 @@ export class Moves {
     });
     if (!isBirth(cause)) this.ports.noteAgent(from, address, null);
     this.ports.noteAgent(place, address, label);
-    for (const parcel of this.mail.take(address)) this.ports.post(place, parcel);
+    this.releaseMail(traveller);
     this.#flush(traveller, Mark.landing, place, this.ports.busyTowards(place));
     // A new copy's home has not heard of it, and must pass its mail on.
     for (const node of new Set(isBirth(cause) ? [from, nodeOf(address)] : [from]))

@@ -79,6 +79,10 @@ const KEPT_AT_HOME = 10_000;
 export const isAway = ({ address, isCopy, place, move, ended }: Traveller): boolean =>
   !ended && (isCopy || move !== null || place !== nodeOf(address));
 
+/** Whether it is known where it is, or is about to land. */
+export const hasPlace = ({ move, missingUntil }: Traveller): boolean =>
+  missingUntil === undefined && (!move || move.stage === 'landing');
+
 /** The one record of where each agent that has ever moved is. */
 export class Register {
   readonly #all: Table<Traveller>;

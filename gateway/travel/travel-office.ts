@@ -25,7 +25,7 @@ import { MissingAgents } from './missing.ts';
 import { Moves } from './moves.ts';
 import { Orphans } from './orphans.ts';
 import { labelFrom, Ports } from './ports.ts';
-import type { LogEntry, Register, Traveller } from './register.ts';
+import { hasPlace, type LogEntry, type Register, type Traveller } from './register.ts';
 
 /** What a node sends back may be a full mailbox, and as much again that was on its way. */
 const MAILBOXES_SENT_BACK = 8;
@@ -180,17 +180,19 @@ export class TravelOffice {
       });
   }
 
-  /** One that is not on record there is sent back, and so stays on that device. */
+  /** One that is not on record there is sent back. If the gateway knows of another, this one must not run. */
   #depart(from: string, departure: Departure): void {
     const { agent, to, cause, luggage } = departure;
+    const isStray = this.register.placeOf(agent) !== from;
     const staysThere = to !== null && !isBirth(cause);
-    if (this.register.placeOf(agent) !== from)
-      this.census.sight(from, agent, staysThere ? labelOf(luggage) : undefined);
     this.moves.depart(from, departure);
+    if (!isStray || this.census.sight(from, agent, staysThere ? labelOf(luggage) : undefined)) return;
+    if (staysThere && this.deployer.whereabouts.statusOf(agent)) this.#ports.order(from, 'stop', agent);
   }
 
-  #pass({ address, place, move }: Traveller, parcel: Parcel): void {
-    const isDecided = !move || move.stage === 'landing';
+  #pass(traveller: Traveller, parcel: Parcel): void {
+    const { address, place } = traveller;
+    const isDecided = hasPlace(traveller) && !this.census.isAwaiting(place);
     const refusal = isDecided ? undefined : this.#mail.refusal(address, parcel, PI);
     if (isDecided) this.#ports.post(place, parcel);
     else if (!refusal) this.#mail.add(address, 'newer', parcel);

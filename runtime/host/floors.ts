@@ -65,12 +65,12 @@ export class Floors {
     };
   }
 
-  async raise(passed: Deployment, agent = ''): Promise<void> {
+  async raise(passed: Deployment, agent: string): Promise<void> {
     (await this.prepareRaise(passed, agent))();
   }
 
   /** Reads now, so that the floor can rise in the same commit as a swap. */
-  async prepareRaise(passed: Deployment, agent = ''): Promise<Settle> {
+  async prepareRaise(passed: Deployment, agent: string): Promise<Settle> {
     if (isVisitor(agent)) return () => undefined;
     const floor = await this.#read<Build>(floorKey(passed));
     return () => {

@@ -1,4 +1,4 @@
-import { nodeOf } from '../acl/address.ts';
+import { GATEWAY, nodeOf } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf } from '../acl/message.ts';
 import { packBundle } from '../bundle/transfer.ts';
@@ -79,10 +79,20 @@ export class Border {
   receive(parcel: Parcel): Parcel | undefined {
     const { passages, mail } = this.papers;
     const isForOne = parcel.message.receivers.length === 1;
+    const first = parcel.message.receivers[0] as string;
+    // Only a gateway that was restored sends mail for a visitor that has gone.
+    if (
+      isForOne &&
+      this.services.node !== GATEWAY &&
+      nodeOf(first) !== this.services.node &&
+      !this.#isDisplaced(first)
+    ) {
+      this.#giveBack(first, parcel);
+      return undefined;
+    }
     const take = (address: string, copy: Parcel): void => {
       const stage = passages.get(address)?.stage;
-      if (stage === 'departed')
-        this.link.tell({ step: 'mail', agent: address, parcel: copy.bytes }, laneOf(copy.message));
+      if (stage === 'departed') this.#giveBack(address, copy);
       else if (stage) mail.add(address, 'older', copy);
       else this.host.deliver(this.papers.nameOf(address), copy);
     };
@@ -127,6 +137,10 @@ export class Border {
   close(): void {
     this.departures.close();
     this.papers.close();
+  }
+
+  #giveBack(agent: string, { message, bytes }: Parcel): void {
+    this.link.tell({ step: 'mail', agent, parcel: bytes }, laneOf(message));
   }
 
   #split(parcel: Parcel, handle: (address: string, copy: Parcel) => unknown): Parcel | undefined {

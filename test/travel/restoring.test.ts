@@ -65,6 +65,21 @@ describe.each([
     ]);
   });
 
+  test.each(['b', 'c'])(
+    'mail for a visitor waits until its device has reported, and reaches it on %s',
+    async (place) => {
+      const { fleet, call, goBack } = await backedUpOn('b');
+      await call('go', { to: place });
+      await fleet.cut('b');
+      await goBack(async (_, backup) => {
+        await way(fleet, backup);
+        await fleet.gateway.ask('scout@a', 'add', {}, {}, 0);
+      });
+      await fleet.mend('b');
+      expect(await call('add')).toBe(2);
+    },
+  );
+
   test('what a visitor sent while the gateway was down arrives', async () => {
     const { fleet, call, goBack } = await backedUpOn('a');
     await call('go', { to: 'b' });
@@ -140,6 +155,15 @@ describe('after midge restore', () => {
     expect([places(), await call('add')]).toEqual([[isInBackup ? 'b' : 'a'], 1]);
     expect(fleet.devices.map(({ node }) => node.border.papers.passages.size)).toEqual([0, 0, 0]);
   });
+});
+
+test('a twin that a copied-back gateway cannot tell from a forgery is stopped, and operators are told', async () => {
+  const { fleet, call, goBack } = await backedUpOn('gateway');
+  await call('go', { to: 'b' });
+  await goBack(byCopying);
+  const phases = [fleet.gateway, fleet.device('b')].map(({ node }) => node.host.status('scout@a').phase);
+  expect(phases).toEqual(['started', 'stopped']);
+  expect(JSON.stringify(await fleet.get('alerts'))).toContain('The one on b has been stopped, with its state kept.');
 });
 
 test('a device that only says that the gateway was restored gains no agent by it', async () => {
