@@ -86,10 +86,11 @@ export async function auditRollouts({ world, witness, api }) {
       faults.push(`${version} is broken, and ran on ${[...devices]}`);
   }
   const rollouts = await api('GET', 'rollouts');
-  for (const { id, version, state, counts } of rollouts) {
+  for (const { id, version, state, counts, isStalled } of rollouts) {
     if (state === 'complete' && counts.failed > 0 && counts.done === 0)
       faults.push(`${version} only failed, and is complete`);
-    if (state === 'running' && id === rollouts.at(-1).id) faults.push(`the rollout of ${version} never ends`);
+    if (state === 'running' && !isStalled && id === rollouts.at(-1).id)
+      faults.push(`the rollout of ${version} never ends`);
     for (const { name, status } of (await api('GET', 'rollouts/:id', { id })).devices) {
       if (status === 'done' && isBroken(version) && !wasForgotten)
         faults.push(`${version} is broken, and done on ${name}`);
@@ -97,9 +98,12 @@ export async function auditRollouts({ world, witness, api }) {
         faults.push(`${version} is done on ${name}, which never had it`);
     }
   }
-  for (const { name, node } of world.devices) {
+  for (const device of world.devices) {
+    const { name, node } = device;
     const { phase = 'missing', problem } = node.host.status('pump') ?? {};
-    const isLostForGood = witness.saw(['damage'], [world.gateway], 0);
+    // A restored gateway takes an agent that a device lacks to have been removed since, and a damaged one may lack its bundle.
+    const seemsRemoved = witness.saw(['restore'], [world.gateway], 0) && witness.saw(['ruin'], [device], 0);
+    const isLostForGood = seemsRemoved || witness.saw(['damage'], [world.gateway], 0);
     if (phase !== 'started' && !isLostForGood) faults.push(`the agent of ${name} is ${phase}: ${problem}`);
   }
   return faults;
