@@ -5,7 +5,10 @@ import { ApiClient, type ApiOptions } from './api-client.ts';
 import { shellWord } from './terminal.ts';
 
 export const withIdempotencyKey = (command: Command): Command =>
-  command.option('--idempotency-key <text>', 'do this once, however often it is run with this key');
+  command.option(
+    '--idempotency-key <key>',
+    'do this once, however often it is run in a day with this key: 8 to 64 letters, digits, - and _',
+  );
 
 /** The connection broke, or a gateway answered for a lead that went away. */
 const isInDoubt = ({ code, cause }: MidgeError): boolean =>

@@ -21,6 +21,14 @@ const OVERVIEW =
   'Spans of time are in milliseconds, and `wait` holds an answer back for that long or until there is news. ' +
   'Bundles and signed documents are in base64, and bytes within content or state are `{ "$bytes": "BASE64" }`.';
 
+const IDEMPOTENCY_KEY = {
+  name: 'Idempotency-Key',
+  in: 'header',
+  required: false,
+  description: 'A repeat with the same key within a day runs nothing, and gets the first answer.',
+  schema: { type: 'string', pattern: '^[\\w-]{8,64}$' },
+};
+
 const PARAMETER = /:(\w+)/g;
 
 const ERROR = {
@@ -74,17 +82,18 @@ function operationOf({ method, path, needs, schema }: Route, description: Descri
     required: required.filter((name) => !inPath.includes(name)),
     additionalProperties: false,
   };
+  const parameters = inUrl.map(([name, field]) => ({
+    name,
+    in: inPath.includes(name) ? 'path' : 'query',
+    required: required.includes(name),
+    schema: field,
+  }));
   return {
     operationId:
       method.toLowerCase() + path.replace('/v1', '').replace(/\W+(\w)/g, (_, letter: string) => letter.toUpperCase()),
     summary: description?.summary,
     security: needs.length > 0 ? needs.map((action) => ({ token: [action] })) : [{ token: [] }],
-    parameters: inUrl.map(([name, field]) => ({
-      name,
-      in: inPath.includes(name) ? 'path' : 'query',
-      required: required.includes(name),
-      schema: field,
-    })),
+    parameters: method === 'GET' ? parameters : [...parameters, IDEMPOTENCY_KEY],
     ...(inBody.length > 0 && { requestBody: { content: { 'application/json': { schema: body } } } }),
     responses: { ...description?.responses, default: { $ref: '#/components/responses/error' } },
   };
