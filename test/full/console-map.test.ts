@@ -146,3 +146,16 @@ test('an overlay is drawn beside its reports, whichever way its longitudes are c
   await page.getByRole('button', { name: 'Report 1:' }).waitFor();
   await expect.poll(() => isInSight(page.getByText('School'))).toBe(true);
 });
+
+test('more reports than there may be markers come apart when the user looks closer', async () => {
+  const desk = await Desk.open();
+  const fileAt = (lat, lon) => desk.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
+  await fileAt(13.3, -87.2);
+  await fileAt(13.35, -87.2);
+  for (let round = 0; round < 8; round++) await Promise.all(Array.from({ length: 50 }, () => fileAt(16, -85)));
+  const page = await desk.signIn();
+  await page.getByRole('button', { name: /^2 reports/ }).click();
+  await page.getByRole('button', { name: 'Report 1:' }).waitFor();
+  await press(page, 'Show all reports and units');
+  await page.getByRole('button', { name: /^400 reports/ }).waitFor();
+});

@@ -2,6 +2,7 @@ import { copyFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { Desk, FLOOD, follow, press, see, visit } from '../support/console.ts';
+import { findFlaws } from '../support/layout.ts';
 
 const placesIn = (page) => page.locator('.entries strong').allTextContents();
 const file = (desk, fields) => desk.api.call('POST', 'reports', { ...FLOOD, ...fields });
@@ -81,10 +82,11 @@ test.each([1280, 390])('at %i px the list keeps its place and its filters, whate
   const top = await topOf(row(12));
   await row(12).click();
   await file(desk, { place: 'New' });
-  await press(page, 'Acknowledge');
+  const isListWithout12 = async (response) =>
+    response.url().includes('limit=50') && !(await response.text()).includes('Ford 12.');
+  await Promise.all([page.waitForResponse(isListWithout12), press(page, 'Acknowledge')]);
   await see(page, 'Acknowledged by owner');
   await page.mouse.move(0, 0);
-  await page.waitForResponse(async (response) => response.url().includes('severity=critical'));
   await page.keyboard.press('Escape');
   await see(page.locator(':focus'), 'Ford 11.');
   expect(Math.abs((await topOf(row(11))) - top)).toBeLessThanOrEqual(1);
@@ -132,9 +134,9 @@ test('in an outage the list and the markers stay, and a report can be taken down
   const page = await desk.signIn();
   const marker = page.getByRole('button', { name: 'Report 1: high flood' });
   await marker.waitFor();
+  const answers = [/reports\?since=/, /reports\/map\?since=/].map((url) => page.waitForResponse(url));
   await page.getByLabel('Time seen').selectOption('Last hour');
-  await see(page, '1 report');
-  await page.waitForResponse('**/v1/alerts?');
+  for (const answer of answers) await (await answer).finished();
   await desk.process.kill();
   await see(page, 'cannot be reached');
   await follow(page, 'Devices');
@@ -251,4 +253,40 @@ test('the commands on empty pages work as typed', async () => {
     const [, ...words] = (await page.getByText(new RegExp(`^midge .*${app}`)).innerText()).split(' ');
     expect(await desk.say(...words)).toContain(app);
   }
+});
+
+test('at 390 px, and with text twice as large, no word breaks and nothing is too wide', async () => {
+  const [desk, raise] = await deskWithAlarm();
+  const details = { responsibleOrganisation: 'Cruz Roja' };
+  const { id } = await file(desk, { kind: 'deslizamiento', place: 'Puente de la Independencia', details });
+  await file(desk, {
+    corrects: id,
+    severity: 'critical',
+    place: 'Puente de la Independencia',
+    notes: 'Infrastructure',
+  });
+  for (const text of ['Evacuation', 'Contamination']) await raise({ text, reports: [1, 2] });
+  await desk.api.call('POST', 'alerts/1/acknowledge');
+  await desk.api.call('POST', 'units/probe@gateway/subscription', { wait: 20_000 });
+  const page = await desk.signIn({ viewport: { width: 390, height: 800 } });
+  const pages = {
+    'reports?severity=critical': 'Export matches',
+    'reports/1': 'Responsible organisation',
+    units: 'refused',
+    'units/probe@gateway': 'Last heard',
+    voice: 'Called in by',
+    notice: 'Send to everyone',
+    alerts: 'Contamination',
+    'alerts/acknowledged': 'Evacuation',
+  };
+  const flaws = [];
+  for (const size of ['100%', '200%']) {
+    await page.evaluate((size) => document.documentElement.style.setProperty('font-size', size), size);
+    for (const [place, text] of Object.entries(pages)) {
+      await visit(page, place);
+      await see(page.locator('main'), text);
+      for (const flaw of await page.evaluate(findFlaws)) flaws.push(`${place} at ${size}: ${flaw}`);
+    }
+  }
+  expect(flaws).toEqual([]);
 });

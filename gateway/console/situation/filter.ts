@@ -1,6 +1,7 @@
 import { HOUR, MINUTE } from '../../../runtime/units.ts';
-import { type Fields, isReachable, now } from '../data/api.ts';
+import { type Fields, isReachable, now, queryOf } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
+import { type Query, useQuery } from '../data/use-query.ts';
 
 /** As the address has them. `hours` stands for the API's `since`, so that it means the same after a reload. */
 export const FILTER_NAMES = [
@@ -15,14 +16,32 @@ export const FILTER_NAMES = [
   'hours',
 ] as const;
 
-/** It stands still in an outage, so that the gateway's last answers still fit the filter. */
-let minute = 0;
-
 /** The filters in the address, as the API takes them. The list, the counts, the map and exports all obey them. */
 export function useFilter(): Fields {
   const { query } = usePlace();
   const { hours, ...filter } = Object.fromEntries(FILTER_NAMES.map((name) => [name, query[name]]));
-  if (isReachable.value) minute = Math.floor(now() / MINUTE) * MINUTE;
-  const since = Number(hours) > 0 ? new Date(minute - Number(hours) * HOUR).toJSON() : null;
+  const since =
+    Number(hours) > 0 ? new Date(Math.floor(now() / MINUTE) * MINUTE - Number(hours) * HOUR).toJSON() : null;
   return { ...filter, since: since ?? undefined };
+}
+
+/**
+ * Asks about the reports that pass the filters, once the revision is known and whenever it changes.
+ * @param every asks at this gap instead
+ */
+export function useFiltered<Result>(
+  path: string | undefined,
+  fields: Fields,
+  revision: number | undefined,
+  every?: number,
+): Query<Result> {
+  const asked = { ...useFilter(), ...fields };
+  const key = queryOf({ ...asked, since: usePlace().query.hours });
+  const query = useQuery<Result>(
+    revision === undefined ? undefined : path,
+    asked,
+    every ? { key, every } : { key, revision },
+  );
+  // In an outage, the answer for other filters would stay and pass for this one's.
+  return query.isForEarlierQuery && !isReachable.value ? { refresh: query.refresh } : query;
 }

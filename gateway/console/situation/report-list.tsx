@@ -4,13 +4,13 @@ import type { ReportPage } from '../../routes/reports.ts';
 import { queryOf, saveFile } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
-import { type Query, useQuery } from '../data/use-query.ts';
+import type { Query } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
 import { Steady } from '../parts/steady.tsx';
 import { counted, formatCount } from '../parts/text.tsx';
-import { FILTER_NAMES, useFilter } from './filter.ts';
+import { FILTER_NAMES, useFilter, useFiltered } from './filter.ts';
 import { useListPosition } from './list-position.ts';
 import { Filters } from './report-filters.tsx';
 import { ReportRow } from './report-row.tsx';
@@ -27,13 +27,10 @@ export interface Listing {
 
 /** It is read while a report is open too, so that the list is there at once on the way back. */
 export function useListing(revision: number | undefined): Listing {
-  const { query } = usePlace();
-  const filter = useFilter();
-  const when = (path: string): string | undefined => (revision === undefined ? undefined : path);
-  const paging = { order: 'newest', limit: PAGE_LENGTH, after: query.after };
-  const page = useQuery<ReportPage>(when('reports'), { ...filter, ...paging }, { revision });
-  const counts = useQuery<Counts>(when('reports/counts'), filter, { revision });
-  const unlocated = useQuery<Counts>(when('reports/counts'), { ...filter, located: false }, { revision });
+  const paging = { order: 'newest', limit: PAGE_LENGTH, after: usePlace().query.after };
+  const page = useFiltered<ReportPage>('reports', paging, revision);
+  const counts = useFiltered<Counts>('reports/counts', {}, revision);
+  const unlocated = useFiltered<Counts>('reports/counts', { located: false }, revision);
   return { page, counts: counts.data, unlocated: unlocated.data?.total ?? 0 };
 }
 
@@ -62,7 +59,7 @@ export function ReportList({ page, counts, unlocated }: Listing): JSX.Element {
               <NoReports isFiltered={isFiltered} />
             ) : (
               <>
-                <Rows reports={reports} />
+                <Rows reports={reports} isForEarlierQuery={page.isForEarlierQuery} />
                 <Footer next={next} isFiltered={isFiltered} unlocated={query.located ? 0 : unlocated} />
               </>
             )
@@ -73,10 +70,13 @@ export function ReportList({ page, counts, unlocated }: Listing): JSX.Element {
   );
 }
 
-function Rows({ reports }: Pick<ReportPage, 'reports'>): JSX.Element {
+function Rows({
+  reports,
+  isForEarlierQuery,
+}: Pick<ReportPage, 'reports'> & Pick<Query<unknown>, 'isForEarlierQuery'>): JSX.Element {
   const list = useListPosition(queryOf(usePlace().query));
   return (
-    <Steady rows={reports} keyOf={({ number }) => number}>
+    <Steady rows={reports} keyOf={({ number }) => number} view={isForEarlierQuery}>
       {(rows) => (
         <ul ref={list} class="entries" aria-label="Reports">
           {rows.map(({ key, row, isGone }) => (
