@@ -1,5 +1,8 @@
 import { describe, expect, test } from 'vitest';
+import { RESTORE_KEY } from '../../gateway/keeping/restoration.ts';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
+import { Cluster } from '../support/branches.ts';
 import { MailSystem } from '../support/links.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { restore } from '../support/restoring.ts';
@@ -254,4 +257,22 @@ test.each([
     [],
     [],
   ]);
+});
+
+test('of several gateways, one that does not lead lets no device in before the confirmation either', async () => {
+  const fleet = new OperatedFleet();
+  new Cluster(fleet, 1);
+  const [branch] = fleet.branches;
+  fleet.nextAnswerer = () => branch;
+  fleet.plugIn('a');
+  await fleet.start();
+  const { disk } = fleet.gateway;
+  for (const box of [fleet.gateway, branch]) box.crash();
+  await disk.commit('gateway', await disk.claim('gateway'), [[RESTORE_KEY, encodeCbor({ isConfirmed: false })]]);
+  for (const box of [fleet.gateway, branch]) await box.reboot();
+  await fleet.pass(10 * MINUTE);
+  expect(fleet.device('a').up.link).toBeUndefined();
+  await confirm(fleet);
+  await fleet.deploy(V1, 'a');
+  expect([fleet.statusOf('a').gateway, fleet.versions()]).toEqual(['http://branch-0', ['1.0.0']]);
 });
