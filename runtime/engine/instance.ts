@@ -10,9 +10,10 @@ import { HeapReader, type Thrown, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
-import { Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
+import { Attempt, Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
 import { Cost, Meter } from './meter.ts';
+import { PendingError } from './pending-error.ts';
 import { attachProbes } from './probes.ts';
 import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
@@ -39,10 +40,6 @@ export class GuestError extends Error {
   }
 }
 
-/** A turn that runs out of memory is tried again with no garbage in the heap, and then perhaps with a loan. */
-export const Attempt = { first: 0, collected: 1, withLoan: 2 } as const;
-export type Attempt = (typeof Attempt)[keyof typeof Attempt];
-
 /** About 1,400 calls deep. With more, the host's own stack would run out first. */
 const STACK_BYTES = 256 * KiB;
 /** Garbage up to this much may go to sleep with an agent: collecting takes longer than a turn. */
@@ -51,8 +48,6 @@ const BRANCHES_BETWEEN_POLLS = 2000;
 const JOBS_BETWEEN_POLLS = 64;
 const LONGEST_SYSCALL_NAME = 16;
 const STRICT = 1 << 3;
-/** QuickJS itself sets its flag to 1, while it builds an out-of-memory error. */
-const HELD_BY_MIDGE = 2;
 const STATE_IN_RESTORE = 3;
 const SELF_CHECK_TIME = 1234;
 
@@ -74,6 +69,7 @@ export class Instance implements Callbacks, Arguments {
   readonly #runtime: number;
   readonly #context: number;
   readonly #heap: HeapView;
+  readonly #pendingError: PendingError;
   readonly #reader: HeapReader;
   readonly #writer: InputWriter;
   // Handles made before any image is taken, and so the same in all of them.
@@ -108,6 +104,7 @@ export class Instance implements Callbacks, Arguments {
     this.#runtime = c._QTS_NewRuntime();
     this.#context = c._QTS_NewContext(this.#runtime, 0);
     this.#heap = new HeapView(memory, this.#runtime, this.meter);
+    this.#pendingError = new PendingError(memory, this.#runtime);
     this.#checkLayout();
     this.#reader = new HeapReader(this.#heap, this.#context, this.meter);
     this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
@@ -293,21 +290,11 @@ export class Instance implements Callbacks, Arguments {
     this.hasRunOutOfStack ||= HEAP_START - stackPointer > STACK_BYTES - 2 * KiB;
     this.hasRunOutOfMemory = true;
     this.words[Scratch.highestTop >> 2] = this.fence.top + this.fence.room;
-    this.#protectPendingError();
+    this.#pendingError.protect();
   }
 
   now(): number {
     return this.#caller.now();
-  }
-
-  /**
-   * QuickJS adds a stack trace to an error that is already thrown. If that runs out of memory, it throws a second error,
-   * which frees the first, and then writes to the first. So it is told not to throw while an error is on its way.
-   */
-  #protectPendingError(): void {
-    const flag = this.#runtime + Runtime.isThrowingNoMemory;
-    if (this.#bytes[flag] === 1) return;
-    this.#bytes[flag] = this.#heap.tag(this.#runtime + Runtime.exception) === Tag.object ? HELD_BY_MIDGE : 0;
   }
 
   #trackRejection(promise: bigint, reason: bigint, isHandled: boolean): void {
@@ -337,8 +324,7 @@ export class Instance implements Callbacks, Arguments {
 
   /** Without memory for a promise's job, QuickJS drops the job, and leaves an error that nothing will catch. */
   #noteDroppedJob(): void {
-    if (this.hasRunOutOfMemory)
-      this.#hasLostWork ||= this.#heap.tag(this.#runtime + Runtime.exception) !== Tag.uninitialized;
+    this.#hasLostWork ||= this.hasRunOutOfMemory && this.#pendingError.exists;
   }
 
   #buildState(slot: number, state: Value): void {
@@ -413,7 +399,7 @@ export class Instance implements Callbacks, Arguments {
     const isAsPinned =
       heap.word(this.#runtime + Runtime.collectorThreshold) === 256 * KiB &&
       heap.word(this.#context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
-      heap.tag(this.#runtime + Runtime.exception) === Tag.uninitialized &&
+      !this.#pendingError.exists &&
       this.fence.top > this.#context &&
       heap.word(this.fence.top + 4) === (this.fence.room | 1) &&
       heap.word(Malloc.programBreak) > this.fence.top + this.fence.room;

@@ -23,6 +23,10 @@ export const Notes = {
 } as const;
 export const STATICS_END = STACK_FLOOR + 24;
 
+/** A turn that runs out of memory is tried again with no garbage in the heap, and then perhaps with a loan. */
+export const Attempt = { first: 0, collected: 1, withLoan: 2 } as const;
+export type Attempt = (typeof Attempt)[keyof typeof Attempt];
+
 /** Outside every fence: input is laid out here, so that it takes none of the agent's heap. */
 export const SCRATCH_START = 96 * MiB;
 export const Scratch = {

@@ -2,7 +2,8 @@ import type { Value } from '../encoding/value.ts';
 import { Fault, faultFrom, leavesInstanceSound, outOfMemory, timedOut, tooDeep } from './faults.ts';
 import { HeapLimit } from './heap-limit.ts';
 import { difference, imageLengthOf, rebuild, type Snapshot } from './image.ts';
-import { Attempt, type Instance } from './instance.ts';
+import type { Instance } from './instance.ts';
+import { Attempt } from './layout.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import type { Tape } from './tape.ts';
 
@@ -166,11 +167,11 @@ export class SliceRun<T extends Turn> {
     const { event } = turn;
     const heapLimit = this.#heapLimit;
     try {
-      let restoreFence = attempt === Attempt.withLoan ? heapLimit.lend() : undefined;
+      let resetFence = attempt === Attempt.withLoan ? heapLimit.lend() : undefined;
       if (event[0] !== 'restore' || event[3] === undefined) instance.dispatch(event);
       else
         instance.dispatch(event, (build) => {
-          restoreFence = heapLimit.restore(overdraft, build);
+          resetFence = heapLimit.restore(overdraft, build);
         });
       if (instance.meter.isSpent) return timedOut(budget);
       turn.conclude(instance.hasRunOutOfMemory, instance.rejections.unhandled);
@@ -178,10 +179,10 @@ export class SliceRun<T extends Turn> {
       // Only the last state of a slice is kept, and a first turn is often the last.
       const state = this.#done.length === 0 ? instance.readState(stateLimit) : undefined;
       if (state === undefined) instance.checkState(stateLimit);
-      if (!restoreFence && !heapLimit.isPassed) return state;
+      if (!resetFence && !heapLimit.isPassed) return state;
       // A replay would neither move the fence nor collect.
       tape.isWhole = false;
-      instance.meter.exempt(restoreFence ?? (() => instance.collect()));
+      instance.meter.exempt(resetFence ?? (() => instance.collect()));
       return heapLimit.isPassed ? outOfMemory(program.memory) : state;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
