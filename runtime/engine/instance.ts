@@ -10,7 +10,8 @@ import { HeapReader, type Thrown, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { InputWriter } from './input-writer.ts';
-import { Attempt, Context, HEAP_START, JsObject, Malloc, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
+import { Attempt, Context, HEAP_START, JsObject, MEMORY_BYTES, Notes, Runtime, Scratch, Tag } from './layout.ts';
+import { checkLayout, SELF_CHECK_TIME } from './layout-check.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
 import { Cost, Meter } from './meter.ts';
 import { PendingError } from './pending-error.ts';
@@ -49,7 +50,6 @@ const JOBS_BETWEEN_POLLS = 64;
 const LONGEST_SYSCALL_NAME = 16;
 const STRICT = 1 << 3;
 const STATE_IN_RESTORE = 3;
-const SELF_CHECK_TIME = 1234;
 
 const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
 const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME };
@@ -105,7 +105,7 @@ export class Instance implements Callbacks, Arguments {
     this.#context = c._QTS_NewContext(this.#runtime, 0);
     this.#heap = new HeapView(memory, this.#runtime, this.meter);
     this.#pendingError = new PendingError(memory, this.#runtime);
-    this.#checkLayout();
+    checkLayout(this.#heap, this.fence, this.#runtime, this.#context);
     this.#reader = new HeapReader(this.#heap, this.#context, this.meter);
     this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
     attachProbes(table, wasmMemory, this.#runtime, this.#trackRejection.bind(this));
@@ -392,17 +392,5 @@ export class Instance implements Callbacks, Arguments {
   /** Slot 0 holds the name of the syscall. */
   #argumentSlot(index: number): number {
     return this.#argumentSlots + (index + 1) * 8;
-  }
-
-  #checkLayout(): void {
-    const heap = this.#heap;
-    const isAsPinned =
-      heap.word(this.#runtime + Runtime.collectorThreshold) === 256 * KiB &&
-      heap.word(this.#context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
-      !this.#pendingError.exists &&
-      this.fence.top > this.#context &&
-      heap.word(this.fence.top + 4) === (this.fence.room | 1) &&
-      heap.word(Malloc.programBreak) > this.fence.top + this.fence.room;
-    if (!isAsPinned) throw new Error('This build of QuickJS is not the one that Midge pins. Install Midge again.');
   }
 }

@@ -1,4 +1,4 @@
-/** What the reference machine burns at its fastest, without a meter: see "The meter" in docs/performance.md. */
+/** The most that the reference machine, a core of an AMD EPYC, got through on any of 36 workloads, without a meter. */
 const FUEL_A_MILLISECOND = 9_000_000;
 /** Past its budget, code is asked to stop, which keeps the instance. This many milliseconds later it is trapped. */
 const GRACE = 2;

@@ -7,6 +7,7 @@ import type { Program } from '../engine/program.ts';
 import { MidgeError } from '../errors.ts';
 import type { IoUse } from '../io/drivers.ts';
 import { asVisiting, DEFAULT_VISITORS } from '../travel/visitors.ts';
+import { LOST_BUNDLE } from './deployment.ts';
 import type { Services } from './services.ts';
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
@@ -80,8 +81,7 @@ export class Apps {
     const app = await this.#cached(id, async () => {
       const bytes = await this.services.journal.get(`bundle/${id}`);
       const bundle = bytes && this.verify(bytes);
-      if (bundle?.id !== id)
-        throw new MidgeError('bad-bundle', 'its stored bundle is missing or replaced. Deploy it again.');
+      if (bundle?.id !== id) throw new MidgeError('bad-bundle', `${LOST_BUNDLE}. Deploy it again.`);
       return this.#compile(bundle);
     });
     // It may have been loaded under an earlier trust list.

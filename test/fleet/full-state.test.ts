@@ -11,7 +11,7 @@ test('a state of small objects stops at its limit, and an operator can still fet
   let answer = 0;
   while (typeof answer === 'number') answer = await fleet.gateway.call('probe@a', 'grow');
   expect(answer).toMatchObject({ code: 'too-large' });
-  const { state } = await fleet.get('nodes/:node/agents/:name/state', { node: 'a', name: 'probe' });
+  const { result } = await fleet.get('nodes/:node/agents/:name/state', { node: 'a', name: 'probe' });
   // Each row is 55 bytes of CBOR.
-  expect(state.rows).toHaveLength(10 * Math.floor(PALM.state / 550));
+  expect(result.state.rows).toHaveLength(10 * Math.floor(PALM.state / 550));
 });
