@@ -1,5 +1,6 @@
 import { GATEWAY, GATEWAY_MANAGER } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
+import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import type { LogLine } from '../runtime/host/log-book.ts';
 import type { Drivers } from '../runtime/io/drivers.ts';
@@ -54,6 +55,7 @@ export interface DeviceOptions {
 }
 
 export const PARTITION = 'device';
+const REPAIRED = 'repaired';
 const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
 const EXPLANATIONS: Record<Refusal, string> = {
   unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
@@ -78,6 +80,8 @@ export class Device {
   readonly #expiry: Expiry;
   readonly #gatewayClock: GatewayClock;
   readonly #timeMender: TimeMender;
+  /** Its store has been repaired, and no gateway is known to have had a hello that says so. */
+  #isRepairUntold = false;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
   #troubleMail: TroubleMail | undefined;
@@ -108,10 +112,7 @@ export class Device {
     await device.#gatewayClock.restore();
     await device.#reporter.restore();
     await device.ui.restore();
-    if (await readLosses(journal)) {
-      device.channel.isRepaired = true;
-      device.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
-    }
+    await device.#recallRepair();
     return device;
   }
 
@@ -177,7 +178,7 @@ export class Device {
         numbering: channel.outbox.numbering(),
         secret: this.identity.isEnrolled ? undefined : this.identity.secret,
         name: this.identity.isEnrolled ? undefined : this.identity.name,
-        isRepaired: channel.isRepaired,
+        isRepaired: this.#isRepairUntold,
       }),
     };
     const { transports, mail } = await options.openLinks(this.identity, own);
@@ -185,9 +186,11 @@ export class Device {
       isLive: () => this.link !== undefined,
       onHeard: () => {
         this.#uplink?.forgetAttempts();
+        this.#noteRepairTold();
         this.ui.setRefusal(undefined);
         this.#noteEnrolled();
       },
+      onPong: () => this.#noteRepairTold(),
       onLink: (label: string | undefined) => this.#onLink(label),
       onRefused: (refusal: Refusal) => this.#onRefused(refusal),
       notice: (text: string) => node.notice(text),
@@ -217,6 +220,20 @@ export class Device {
     this.#expiry.close();
     await this.node.close();
     await this.journal.close();
+  }
+
+  async #recallRepair(): Promise<void> {
+    const { journal } = this;
+    if (await readLosses(journal)) {
+      journal.put(REPAIRED, encodeCbor(true));
+      this.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
+    }
+    this.#isRepairUntold = this.channel.isRepaired = (await journal.get(REPAIRED)) !== undefined;
+  }
+
+  #noteRepairTold(): void {
+    if (this.#isRepairUntold) this.journal.delete(REPAIRED);
+    this.#isRepairUntold = false;
   }
 
   #post(parcel: Parcel): void {

@@ -18,6 +18,8 @@ export interface UplinkEvents {
   /** A session has begun over a link, or the last one has ended. */
   onLink(label: string | undefined): void;
   onRefused(refusal: Refusal): void;
+  /** The gateway has answered within a session, so it has acted on that session's hello. */
+  onPong(): void;
   notice(text: string): void;
   troubles(): TroubleTexts;
   /** A welcome has named the gateway's boot, and the sum of the steps that its clock has taken in it. */
@@ -123,7 +125,10 @@ export class Uplink {
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
       now: () => this.time.now(),
       troubles: this.events.troubles,
-      onPong: learnTime,
+      onPong: (time, trip) => {
+        learnTime(time, trip);
+        this.events.onPong();
+      },
       onGone: () => this.#lose(),
     });
     this.#current = { session, dialer };

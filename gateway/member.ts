@@ -164,11 +164,14 @@ export class Member implements NodeTarget {
   }
 
   /** The device has proved that it is there, and is what it says. */
-  greet({ profile, release, troubles = {} }: Hello): void {
+  greet({ profile, release, troubles = {}, isRepaired = false }: Hello): void {
     const hasProfileChanged = profile !== this.record.profile;
     this.update({ profile, release, lastContact: this.node.services.time.now(), isInSession: !!this.presence });
-    // This is mail, then. A session's pings are more recent than any.
-    if (!this.presence) this.health.hearTroubles(troubles);
+    // This is mail, then. What a session says is more recent than any.
+    if (!this.presence) {
+      this.health.hearTroubles(troubles);
+      this.channel.isRepaired = isRepaired;
+    }
     this.channel.outbox.release();
     this.events.onChange(this);
     if (!hasProfileChanged) return;

@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { describePhase } from '../../cli/agent-text.ts';
 import { metricsOf } from '../../gateway/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { PacketType } from '../../runtime/link/packet.ts';
 import { DAMAGE } from '../../runtime/store/damage.ts';
 import { Cluster } from '../support/branches.ts';
 import { MailSystem, PacketLink } from '../support/links.ts';
@@ -91,7 +92,8 @@ describe('an agent that keeps failing', () => {
 test('an agent that cannot start after a restart raises one alert', async () => {
   const fleet = await OperatedFleet.of({ pi: '' });
   const device = fleet.device('pi');
-  await fleet.deploy(pump(), 'pi', { probation: 0 });
+  // With no rollout behind it, so that the gateway cannot send the bundle again.
+  await fleet.install(device, pump());
   const { bundle } = device.node.host.status('probe');
   device.node.services.journal.delete(`bundle/${bundle}`);
   await fleet.pass(100);
@@ -258,4 +260,28 @@ test('a ping that comes late does not bring back a trouble that is over', async 
   await fleet.pass(MINUTE);
   link.inject('gateway', late);
   expect([fleet.statusOf('pi').problem, (await alertsOf(fleet)).length]).toEqual([null, 1]);
+});
+
+test('a repair is still told as one after a session that never began, and a reboot', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  const device = fleet.device('pi');
+  await fleet.deploy(pump(), 'pi', { probation: 0 });
+  await fleet.pass(5000);
+  device.crash();
+  await device.disk.commit('device', await device.disk.claim('device'), [
+    ['sent/gateway', undefined],
+    [DAMAGE, encodeCbor(['sent/gateway'])],
+  ]);
+  await device.reboot();
+  await fleet.until(() => fleet.links.pi.packets.at(-1).packet[0] === PacketType.welcome);
+  fleet.links.pi.isCut = true;
+  await fleet.pass(1000);
+  expect(device.up.link).toBe('packets');
+  await device.reboot();
+  fleet.links.pi.isCut = false;
+  await fleet.pass(MINUTE);
+  expect([fleet.statusOf('pi').problem, fleet.gateway.log]).toEqual([
+    expect.stringContaining('repaired'),
+    expect.not.stringContaining('restored'),
+  ]);
 });
