@@ -63,12 +63,12 @@ export class Journeys {
     return this.register.replace(blank(address, home, journey, isCopy, family === address ? null : family));
   }
 
-  /** A deployment may reach an agent in the middle of a journey, which is then that deployment's. */
+  /** A deployment may reach an agent in the middle of a journey, which is then that deployment's. A copy has its parent's. */
   ownerOf(address: string, label: Label | undefined): Owner {
     const traveller = this.register.away.get(address);
     const isAsItSetOut =
       !label || (label.tag === traveller?.label?.tag && sameBytes(label.bundle, traveller.label.bundle));
-    if (!traveller || !isAsItSetOut) return ownerOf(this.deployer, address, label);
+    if (!traveller?.isCopy || !isAsItSetOut) return ownerOf(this.deployer, address, label);
     const { owner, labels } = traveller.journey;
     return { owner, labels };
   }

@@ -1,9 +1,8 @@
 import { addressOn, nameOf, nodeOf } from '../acl/address.ts';
-import type { Cancel } from '../clock.ts';
 import { toHex } from '../encoding/bytes.ts';
-import { messageOf } from '../errors.ts';
 import type { Deployment } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
+import { Retries } from '../host/retries.ts';
 import type { Services } from '../host/services.ts';
 import { Table } from '../store/table.ts';
 import { CodeCache } from './code-cache.ts';
@@ -11,8 +10,6 @@ import { HeldMail } from './held-mail.ts';
 import type { TravelLimits } from './limits.ts';
 import type { Luggage } from './luggage.ts';
 import type { Cause, Entry, GatewayStep, NodeStep, Passport } from './steps.ts';
-
-const RETRY_AFTER = 30_000;
 
 /** An agent that is frozen here, as plain data, until the gateway says where it is to live. */
 export type Passage = { readonly luggage: Luggage } & (
@@ -73,8 +70,7 @@ export class Papers {
   readonly code: CodeCache;
   /** Agents that are being taken out or put in right now. The gateway knows of that without being told. */
   readonly passing = new Set<string>();
-  readonly #retries = new Set<Cancel>();
-  #isClosed = false;
+  readonly #retries: Retries;
 
   constructor(
     readonly services: Services,
@@ -82,6 +78,7 @@ export class Papers {
     readonly link: TravelLink,
   ) {
     const { journal } = services;
+    this.#retries = new Retries(services, async (job) => job());
     this.passages = new Table(journal, 'passage/');
     this.stays = new Table(journal, 'stay/');
     this.away = new Table(journal, 'away/');
@@ -120,20 +117,10 @@ export class Papers {
 
   /** Runs `job` until it works. Nothing else would take up a move that a failed read has cut short. */
   retry(address: string, job: () => Promise<void>): void {
-    const { clock, log } = this.services;
-    job().catch((error) => {
-      if (this.#isClosed) return;
-      log.add(this.nameOf(address), 'error', `its move is held up, and will be tried again: ${messageOf(error)}`);
-      const cancel = clock.after(RETRY_AFTER, () => {
-        this.#retries.delete(cancel);
-        this.retry(address, job);
-      });
-      this.#retries.add(cancel);
-    });
+    this.#retries.run(`the move of ${address}`, job);
   }
 
   close(): void {
-    this.#isClosed = true;
-    for (const cancel of this.#retries) cancel();
+    this.#retries.close();
   }
 }
