@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { decodeStored } from '../runtime/encoding/cbor.ts';
+import { withLmdbFile } from '../runtime/nodejs/lmdb-file.ts';
 import { openRows } from '../runtime/nodejs/lmdb-rows.ts';
 import { LmdbStore } from '../runtime/nodejs/lmdb-store.ts';
 import { seededRandom } from '../runtime/seeded-random.ts';
@@ -30,10 +31,13 @@ async function wornFolder() {
   }
   const rows = await rowsOf(store);
   await store.close();
-  return { rows, files: Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))])) };
+  return {
+    rows,
+    files: Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))])),
+  };
 }
 
-let worn;
+let worn = null;
 const ready = async () => {
   worn ??= await wornFolder();
   return worn;
@@ -85,6 +89,32 @@ test.each([
   expect(noticed).toBeGreaterThan(10);
 });
 
+test('a wrong entry in the list of free pages brings back no old row, even among rows of one size', async () => {
+  const folder = scratch();
+  const path = join(folder, 'midge.mdb');
+  const store = new LmdbStore(folder);
+  const epoch = await store.claim('a');
+  const rowsAt = (numbers, fill) => numbers.map((number) => [`state/${1000 + number}`, Buffer.alloc(300, fill)]);
+  await store.commit('a', epoch, rowsAt([...Array(300).keys()], 0));
+  for (let commit = 1; commit < 40; commit++)
+    await store.commit('a', epoch, rowsAt([300, 300, 300].map(below), commit));
+  const rows = await rowsOf(store, 'a');
+  await store.close();
+  const file = readFileSync(path);
+  const { root } = withLmdbFile(path, ({ pages }) =>
+    pages.meta(Number(pages.meta(1).commit > pages.meta(0).commit)),
+  ).free;
+  for (let word = (root + 1) * PAGE - 128; word < (root + 1) * PAGE; word += 8) {
+    for (let bit = 0; bit < 6; bit++) {
+      writeFileSync(path, file.with(word, file[word] ^ (1 << bit)));
+      const opened = new LmdbStore(folder);
+      const found = await rowsOf(opened, 'a');
+      await opened.close();
+      expect([...rows].filter(([key, value]) => found.get(key) !== value).map(([key]) => key)).toEqual([]);
+    }
+  }
+});
+
 test('a wiped page costs only its own rows, even if it is the root', async () => {
   const { files, rows } = await ready();
   const folder = scratch();
@@ -127,21 +157,27 @@ test('a row that goes bad while the store is open is never returned', async () =
   await store.close();
 });
 
-test.each(['device', 'gateway'])("a %s's file of format 1 gains checksums, with every row as it was", async (partition) => {
-  const path = join(scratch(), 'midge.mdb');
-  writeFileSync(path, gunzipSync(readFileSync(`test/fixtures/0.1.0/${partition}.mdb.gz`)));
-  const old = openRows(path);
-  const before = [...old.getRange()].map(({ key, value }) => [`${key}`.replace(`${partition}:`, ''), value.toString('hex')]);
-  await old.close();
-  for (const _ of ['first', 'second']) {
-    const store = new LmdbStore(join(path, '..'));
-    expect([...(await rowsOf(store, partition))]).toEqual(before);
-    await store.close();
-  }
-  const now = openRows(path);
-  expect([...now.getBinary(Buffer.from(`${partition}:format`))], '0.1.0 must refuse it').toEqual([2]);
-  await now.close();
-});
+test.each(['device', 'gateway'])(
+  "a %s's file of format 1 gains checksums, with every row as it was",
+  async (partition) => {
+    const path = join(scratch(), 'midge.mdb');
+    writeFileSync(path, gunzipSync(readFileSync(`test/fixtures/0.1.0/${partition}.mdb.gz`)));
+    const old = openRows(path);
+    const before = [...old.getRange()].map(({ key, value }) => [
+      `${key}`.replace(`${partition}:`, ''),
+      value.toString('hex'),
+    ]);
+    await old.close();
+    for (const _ of ['first', 'second']) {
+      const store = new LmdbStore(join(path, '..'));
+      expect([...(await rowsOf(store, partition))]).toEqual(before);
+      await store.close();
+    }
+    const now = openRows(path);
+    expect([...now.getBinary(Buffer.from(`${partition}:format`))], '0.1.0 must refuse it').toEqual([2]);
+    await now.close();
+  },
+);
 
 test('a repair that the power cut short is finished', async () => {
   const { folder } = await openHarmed(() => undefined);

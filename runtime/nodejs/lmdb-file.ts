@@ -5,7 +5,7 @@ import { LmdbPages, type Meta, type Page, type PageNode, type Tree, wordsIn } fr
 export type FoundRow = readonly [key: Buffer, value: Buffer | undefined] | undefined;
 
 /** What is kept of a leaf while the rest of the tree is read. Nothing stands for a page that cannot be read. */
-type Leaf = { readonly number: number; readonly commit: number; readonly rows: number } | undefined;
+type Leaf = Readonly<Record<'number' | 'commit' | 'rows', number> & Record<'first' | 'last', string>> | undefined;
 
 /** One reading of a tree. */
 class Walk {
@@ -15,7 +15,13 @@ class Walk {
   readonly leaves: Leaf[] = [];
 }
 
-const leafOf = ({ number, commit, nodes }: Page): Leaf => ({ number, commit, rows: nodes.length });
+function leafOf({ number, commit, nodes }: Page): Leaf {
+  const [first = '', last = ''] = [nodes[0], nodes.at(-1)].map((node) => node?.key.toString('latin1'));
+  return { number, commit, rows: nodes.length, first, last };
+}
+
+const isBefore = (a: Leaf, b: Leaf): boolean => !a || !b || a.last < b.first;
+const areApart = (leaves: readonly Leaf[]): boolean => leaves.every((leaf, index) => isBefore(leaves[index - 1], leaf));
 const total = (leaves: readonly Leaf[], field: 'rows' | 'commit'): number =>
   leaves.reduce((sum, leaf) => sum + (leaf?.[field] ?? 0), 0);
 
@@ -84,7 +90,7 @@ export class LmdbFile {
 
   /**
    * Leaves are found in two ways: from the root, or as the pages that are not free. A wrong pointer spoils only one.
-   * Free pages hold old rows, which must not come back, so a way is trusted only if it finds the right number.
+   * Free pages hold old rows, which must not come back, so a way is trusted only if its leaves add up and keep apart.
    */
   #liveLeaves(meta: Meta): Leaf[] {
     const { leaves, pages } = this.#walk(meta.main);
@@ -96,18 +102,9 @@ export class LmdbFile {
       const page = pages.has(number) || free.has(number) ? undefined : this.pages.page(number);
       if (page?.isSound && !page.isBranch) unclaimed.push(leafOf(page));
     }
-    const unfree = this.#inKeyOrder([...sure.filter(Boolean), ...unclaimed]);
-    const whole = [leaves, unfree].filter((found) => total(found, 'rows') === meta.main.rows);
+    const unfree = [...sure.filter(Boolean), ...unclaimed].sort((a, b) => (isBefore(a, b) ? -1 : 1));
+    const whole = [leaves, unfree].filter((found) => total(found, 'rows') === meta.main.rows && areApart(found));
     return whole.sort((a, b) => total(b, 'commit') - total(a, 'commit'))[0] ?? sure;
-  }
-
-  #inKeyOrder(leaves: readonly Leaf[]): Leaf[] {
-    const firstKeyOf = (leaf: Leaf): string =>
-      this.pages.page(leaf?.number ?? 0)?.nodes[0]?.key.toString('latin1') ?? '';
-    return leaves
-      .map((leaf) => ({ leaf, key: firstKeyOf(leaf) }))
-      .sort((a, b) => (a.key < b.key ? -1 : 1))
-      .map(({ leaf }) => leaf);
   }
 
   /** With the pages that list them. Nothing if the list is damaged. */
