@@ -15,6 +15,7 @@ import {
   switchAll,
   tell,
   wentOff,
+  written,
 } from './switching.ts';
 
 type Named = { relay?: unknown };
@@ -69,9 +70,15 @@ async function begin(ctx: Relays, relay: string, by: Run['by'], length: number |
 
 /** The device has forced a relay off, as it does at its longest on-time and as it shuts down, or has lost touch with it. */
 function lose(ctx: Relays, relay: string, run: Run, isForcedOff: boolean): void {
-  if (run.by === 'schedule' && !isForcedOff) run.stage = 'switched';
-  else endRun(ctx, relay);
-  if (run.by === 'schedule' && isForcedOff) override(ctx, relay, false);
+  if (isForcedOff) {
+    endRun(ctx, relay);
+    if (run.by === 'schedule') override(ctx, relay, false);
+  } else if (run.by === 'schedule') {
+    run.stage = 'switched';
+  } else {
+    endRun(ctx, relay);
+    tell(ctx, `${relay} could not be reached, so its ${run.by} is dropped, and it will be off when it is back.`);
+  }
 }
 
 /** Windows open and close on the minute. A timer is set only for a minute at which one does, to spare the disk. */
@@ -80,6 +87,7 @@ function hold(ctx: Relays): void {
   const wait = MINUTE - (now % MINUTE);
   const [present, next] = [now, now + wait].map((moment) => JSON.stringify(openWindowsByRelay(ctx, moment)));
   if (present !== next) ctx.after('edge', wait);
+  written.clear();
   switchAll(ctx);
 }
 

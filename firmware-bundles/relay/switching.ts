@@ -17,6 +17,9 @@ export type Relays = Context<State, Config>;
 /** When each relay was last seen to go off. After a start, that may have been a moment ago. */
 export const wentOff: Record<string, number> = {};
 
+/** What each relay was last told, so that a change to one sends nothing to the others. */
+export const written = new Map<string, boolean>();
+
 /** For a while after a start, the time and the inputs may still be on their way. */
 export const startUp = { isOver: false };
 
@@ -41,6 +44,7 @@ const isDriven = (run: Run | undefined): boolean => run?.stage === 'switched' ||
 
 export function endRun(ctx: Relays, relay: string): void {
   delete ctx.state.runs[relay];
+  written.delete(relay);
   ctx.cancel(`pulse:${relay}`);
 }
 
@@ -54,7 +58,7 @@ export function startRun(ctx: Relays, relay: string, by: Run['by'], length: numb
   return run;
 }
 
-/** Follows the schedule, moves each run on as far as it may go, and writes every relay. */
+/** Follows the schedule, moves each run on as far as it may go, and writes the relays that change. */
 export function switchAll(ctx: Relays): void {
   const { runs } = ctx.state;
   followSchedule(ctx);
@@ -68,7 +72,11 @@ export function switchAll(ctx: Relays): void {
       tell(ctx, `${relay} is off, since ${interlock} is open or cannot be read.`);
     }
   }
-  for (const relay of ctx.io.names('write')) ctx.io.write(relay, isDriven(runs[relay]));
+  for (const relay of ctx.io.names('write')) {
+    const isOn = isDriven(runs[relay]);
+    if (written.get(relay) !== isOn) ctx.io.write(relay, isOn);
+    written.set(relay, isOn);
+  }
 }
 
 function followSchedule(ctx: Relays): void {

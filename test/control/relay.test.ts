@@ -71,6 +71,23 @@ test('a relay that cannot be reached fails the command, and does not come on lat
   expect(bench.changes('relay')).toEqual([false]);
 });
 
+test('a command that ends because its relay is out of reach is not dropped in silence', async () => {
+  const { bench, rig, call, alerts, isOn } = await site();
+  await call('on');
+  bench.wires.relay.offline('the bridge is restarting');
+  await rig.advance(1500);
+  bench.wires.relay.online();
+  await rig.advance(MINUTE);
+  expect([isOn(), alerts()]).toEqual([false, [expect.stringContaining('its command is dropped')]]);
+});
+
+test('a command writes its own relay once, even if it should be there already, and no other', async () => {
+  const { bench, call } = await site({}, { 'relay-a': {}, 'relay-b': {} });
+  for (const levels of Object.values(bench.levels)) levels.length = 0;
+  for (const action of ['off', 'on', 'on']) await call(action, { relay: 'relay-a' });
+  expect(bench.levels).toMatchObject({ 'relay-a': [false, true, true], 'relay-b': [] });
+});
+
 test("the device's longest on-time ends a run, and the next command works", async () => {
   const { bench, rig, call } = await site({}, { relay: { maxOn: '1m' } });
   await call('on');
