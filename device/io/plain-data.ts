@@ -1,6 +1,7 @@
 import { fromJson, stringifyJson, toJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { messageOf } from '../../runtime/errors.ts';
+import { withoutSecrets } from '../../runtime/secrets.ts';
 import { formatSize } from '../../runtime/units.ts';
 
 const LONGEST_PROBLEM = 300;
@@ -17,5 +18,9 @@ export function plainData(raw: unknown, limit: number): Value {
 
 /** Whatever a driver threw, as a clause that fits in any message. */
 export function problemOf(error: unknown): string {
-  return messageOf(error).trim().slice(0, LONGEST_PROBLEM).replace(/\s+/g, ' ').replace(/\.$/, '').toWellFormed();
+  // `fetch` says only "fetch failed", and has the reason in its cause.
+  const cause = error instanceof Error && error.cause ? messageOf(error.cause) : '';
+  const message = messageOf(error);
+  const text = withoutSecrets(message.includes(cause) ? message : `${message}: ${cause}`);
+  return text.trim().slice(0, LONGEST_PROBLEM).replace(/\s+/g, ' ').replace(/\.$/, '').toWellFormed();
 }

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { problemOf } from '../../device/io/plain-data.ts';
 import { bundleOf } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
 
@@ -80,6 +81,11 @@ test('a port that is thrown off whenever it opens does not switch its load each 
   expect(bench.levels.pump.length).toBeLessThanOrEqual(4);
   await rig.advance(10_000);
   expect([bench.board.read('pump'), bench.alerts.length]).toEqual([true, 1]);
+});
+
+test("a driver's error gives its cause, and no password", () => {
+  const error = new Error('cannot reach http://admin:hunter2@tank/level', { cause: new Error('connection refused') });
+  expect(problemOf(error)).toBe('cannot reach http://admin:***@tank/level: connection refused');
 });
 
 test('a driver that throws something other than an Error is understood', async () => {
