@@ -1,5 +1,6 @@
 import {
   chmodSync,
+  chownSync,
   existsSync,
   mkdirSync,
   readFileSync,
@@ -79,6 +80,9 @@ export function replacePrivateFile(path: string, contents: string): void {
   const draft = `${target}.midge-draft`;
   attempt('write', path, () => {
     writeFileSync(draft, contents, { mode: 0o600, flush: true });
+    const old = statSync(target, { throwIfNoEntry: false });
+    // Under sudo, it would otherwise become root's.
+    if (old && process.getuid?.() === 0) chownSync(draft, old.uid, old.gid);
     renameSync(draft, target);
   });
 }

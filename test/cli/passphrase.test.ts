@@ -1,5 +1,5 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
+import { chownSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { readSecretKey } from '../../cli/keys.ts';
@@ -43,4 +43,12 @@ test('an open key is locked where it lies, behind a link too, and a refusal leav
     secretKey,
     ['key', 'key.pub', 'link'],
   ]);
+});
+
+test.runIf(process.getuid() === 0)('a key that is locked under sudo keeps its owner', async () => {
+  const site = new Site();
+  chownSync(site.path('key'), 1234, 1234);
+  site.options.env.MIDGE_NEW_PASSPHRASE = NEW;
+  await site.say('passphrase', 'key');
+  expect(statSync(site.path('key'))).toMatchObject({ uid: 1234, gid: 1234 });
 });
