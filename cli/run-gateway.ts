@@ -1,8 +1,10 @@
 import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
-import { MANAGER } from '../runtime/acl/address.ts';
+import { alertAbout } from '../gateway/trouble-alerts.ts';
+import { GATEWAY, MANAGER } from '../runtime/acl/address.ts';
 import { refuse } from '../runtime/errors.ts';
 import { consoleLink } from './console-link.ts';
-import { untilSignalled } from './signals.ts';
+import { openKeyWarning } from './field/open-key.ts';
+import { dropUnwritableLog, untilSignalled } from './signals.ts';
 import { formatLog, type LogFormat, print, printJson, remark } from './terminal.ts';
 
 export interface RunGatewayOptions extends Omit<ServerOptions, 'store' | 'onLog'> {
@@ -31,16 +33,21 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
           `The gateway is ready.\n  Console ${consoleAddress(url, newSignInCode)}\n  API     ${url}\n  MQTT    ${mqtt ?? NO_BROKER}\n  Lines   ${line}\n${linesFor(bridge)}  Data    ${data}\nAdd a device with: midge enroll NAME`,
         );
   const stopping = untilSignalled();
+  dropUnwritableLog();
 
   if (database === undefined) {
     if (options.advertise !== undefined) refuse('--advertise is for gateways that share a --store.');
     const dayOne = options.field && (await import('./field/day-one.ts'));
-    const { server, phones, reminder } = (await dayOne?.startInTheField(options)) ?? {
+    const { server, phones } = (await dayOne?.startInTheField(options)) ?? {
       server: await startGateway(options),
     };
     announce(server, { phones });
     if (phones && !json) dayOne?.printCodes(phones);
-    if (reminder && !json && process.stdout.isTTY) remark(`\n${reminder}`);
+    const warning = openKeyWarning(data);
+    if (warning) {
+      remark(`warning: ${warning}`);
+      alertAbout(server.gateway.node, GATEWAY, warning);
+    }
     await stopping;
     return server.close();
   }

@@ -19,10 +19,18 @@ export function untilSignalled(): Promise<void> {
   });
 }
 
+let isOutputOnlyALog = false;
+
+/** For a device or a gateway, which must outlast a full or failing disk under its log. */
+export function dropUnwritableLog(): void {
+  isOutputOnlyALog = true;
+}
+
 /** Ends the command once its output has nowhere to go: in good order, if it is one that waits for a signal. */
 export function endWithOutput(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', ({ code }: NodeJS.ErrnoException) => {
+      if (isOutputOnlyALog && !stream.isTTY && code !== 'EPIPE') return;
       // A reader such as `head` may close the pipe before the output ends.
       const hasReaderLeft = stream.isTTY || (code === 'EPIPE' && stream === process.stdout);
       if (!hasReaderLeft) process.exitCode = 1;

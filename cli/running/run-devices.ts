@@ -1,6 +1,6 @@
 import type { Daemon } from '../../device/daemon.ts';
 import type { MidgeError } from '../../runtime/errors.ts';
-import { untilSignalled } from '../signals.ts';
+import { dropUnwritableLog, untilSignalled } from '../signals.ts';
 import type { Display } from './display.ts';
 
 export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daemon>;
@@ -8,6 +8,7 @@ export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daem
 /** Runs devices until a signal, until the user quits the screen, or until the gateway will not let one of them join. */
 export async function runDevices(starters: readonly Starter[], display: Display): Promise<void> {
   const daemons: Daemon[] = [];
+  dropUnwritableLog();
   let stop: (reason?: Error) => void = () => undefined;
   const stopping = new Promise<Error | undefined>((resolve) => {
     stop = resolve;

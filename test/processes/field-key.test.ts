@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { generateKeyFiles } from '../../cli/keys.ts';
@@ -7,12 +7,14 @@ import { ON_LOOPBACK } from '../support/field-gateway.ts';
 import { Site } from '../support/site.ts';
 
 const KEY = '.midge/gateway/fleet.key';
+const PASSPHRASE = 'plenty of words here';
 const FIELD = ['gateway', '--field', '--json', '--phone-port', '0', ...ON_LOOPBACK];
 const deploy = ['deploy', resolve('firmware-bundles/status-monitor'), '--key', KEY, '--to', 'all', '--no-wait'];
 
 function newSite() {
   const site = new Site();
   delete site.options.env.MIDGE_KEY;
+  site.options.env.MIDGE_PASSPHRASE = PASSPHRASE;
   return site;
 }
 
@@ -26,32 +28,39 @@ function putClockOut(site, error) {
   site.options.env.NODE_OPTIONS = `--import=data:text/javascript,{let{now}=Date;Date.now=()=>now()+(${error})}`;
 }
 
-test('day one locks the key with a passphrase that it tells and does not keep, and day two needs none', async () => {
+test('day one with no terminal and no passphrase says what it needs, and leaves nothing', async () => {
   const site = newSite();
-  const first = await start(site);
-  const [passphrase] = await first.printed(/(?<=passphrase of the fleet's key is )\S+/);
-  await first.kill('SIGTERM');
+  delete site.options.env.MIDGE_PASSPHRASE;
+  await site.refuses(/no terminal to ask at. Set MIDGE_PASSPHRASE/, ...FIELD);
+  expect(existsSync(site.path('.midge/gateway'))).toBe(false);
+});
+
+test('day one locks the key with a passphrase that it neither prints nor keeps, and day two needs none', async () => {
+  const site = newSite();
+  const { stdout, stderr } = await (await start(site)).kill('SIGTERM');
+  delete site.options.env.MIDGE_PASSPHRASE;
   const stored = readdirSync(site.path('.midge/gateway')).map((name) =>
     readFileSync(site.path('.midge/gateway', name)),
   );
-  expect(stored.filter((file) => file.includes(passphrase))).toEqual([]);
+  expect([...stored, stdout, stderr].filter((text) => text.includes(PASSPHRASE))).toEqual([]);
   expect(readFileSync(site.path(KEY), 'utf8')).toContain('ENCRYPTED');
 
   const second = await start(site);
   await site.refuses(/needs a passphrase/, ...deploy);
-  site.options.env.MIDGE_PASSPHRASE = passphrase;
+  site.options.env.MIDGE_PASSPHRASE = PASSPHRASE;
   expect(await site.run(...deploy)).toMatchObject({ stderr: expect.not.stringContaining('error') });
   expect(await site.say('rollout', 'list')).toMatch(/status-monitor/);
   expect((await second.kill('SIGTERM')).stderr).not.toMatch(/passphrase/);
 });
 
-test('the open key of a 0.1.0 folder works, and is warned of until it is locked', async () => {
+test('the open key of a 0.1.0 folder works, and raises an alert until it is locked', async () => {
   const site = newSite();
   generateKeyFiles(site.path(KEY));
   const first = await start(site);
   expect(await site.say('rollout', 'list')).toContain('sitrep');
+  expect(await site.say('alerts')).toContain('can sign code for the fleet');
   expect((await first.kill('SIGTERM')).stderr).toMatch(/Lock it: midge passphrase \S+fleet.key/);
-  site.options.env.MIDGE_NEW_PASSPHRASE = 'plenty of words here';
+  site.options.env.MIDGE_NEW_PASSPHRASE = PASSPHRASE;
   await site.say('passphrase', KEY);
   expect((await (await start(site)).kill('SIGTERM')).stderr).not.toMatch(/passphrase/);
 });
@@ -68,7 +77,6 @@ test('a first run with the clock 40 days ahead does not block the next, nor chan
 
 test('a first run in 1970 is refused, and the next does all of day one', async () => {
   const site = newSite();
-  site.options.env.MIDGE_PASSPHRASE = 'plenty of words here';
   mkdirSync(site.path('.midge/gateway'), { recursive: true });
   putClockOut(site, -Date.now());
   await site.refuses(/^error: this computer's clock says 1970/, ...FIELD);

@@ -1,0 +1,22 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { isLocked } from '../key-lock.ts';
+import { shellWord } from '../terminal.ts';
+
+export const fleetKeyIn = (data: string): string => join(data, 'fleet.key');
+
+/** 0.1.0 made this key with no passphrase. Only its owner can lock it: a passphrase that nobody knows would lose it. */
+export function openKeyWarning(data: string): string | undefined {
+  const path = fleetKeyIn(data);
+  if (!isOpen(path)) return undefined;
+  return `whoever can read ${path} can sign code for the fleet. Lock it: midge passphrase ${shellWord(path)}`;
+}
+
+function isOpen(path: string): boolean {
+  try {
+    return !isLocked(readFileSync(path, 'utf8'));
+  } catch {
+    // It has been moved, or put out of this user's reach.
+    return false;
+  }
+}
