@@ -62,6 +62,7 @@ test.each([
   [['--field', '--cert', 'package.json'], 'package.json is not a certificate in PEM form.'],
 ])('gateway %j is refused, and leaves no folder or key', async (args, message) => {
   const data = join(scratch(), 'gateway');
-  const { code, stderr } = await midge(['gateway', '--data', data, ...ON_LOOPBACK, ...args]);
+  const env = { MIDGE_PASSPHRASE: 'four quite random words' };
+  const { code, stderr } = await midge(['gateway', '--data', data, ...ON_LOOPBACK, ...args], { env });
   expect([code, stderr, existsSync(data)]).toEqual([1, expect.stringContaining(message), false]);
 });
