@@ -1,17 +1,17 @@
 import { type Caller, isLimited } from '../../runtime/node/caller.ts';
+import { nodeShownTo, textShownTo } from '../access/other-devices.ts';
 import type { Progress } from '../deploying/progress.ts';
 import type { Rollout } from '../deploying/rollout.ts';
 import type { Gateway } from '../gateway.ts';
 import { hasAll } from '../labels.ts';
 
-/* Rollouts as one caller may see them. A token that is limited to some labels learns no other device's name. */
+/* Rollouts as one caller may see them. */
 
 export interface RolloutView extends Progress {
   /** Whether all its devices are within the caller's labels, as they must be to pause, resume or abort it. */
   readonly isSteerable: boolean;
 }
 
-const OTHER = 'another device';
 const OTHERS = 'other devices';
 
 export const isVisible = ({ deployer }: Gateway, rollout: Rollout, caller: Caller): boolean =>
@@ -31,7 +31,7 @@ export function viewOf(gateway: Gateway, rollout: Rollout, caller: Caller): Roll
     ...view,
     to: own.length === names.length ? view.to : [own.join(), OTHERS].filter(Boolean).join(' and '),
     // An agent that has ended itself is the author of its removal.
-    by: view.by.replace(/(?<=@).*/, (home) => (caller.reaches(home) ? home : OTHER)),
+    by: view.by.replace(/(?<=@).*/, (home) => nodeShownTo(caller, home)),
     devices: withReasonsFor(gateway, caller, view.devices),
   };
 }
@@ -42,6 +42,5 @@ export function withReasonsFor<Device extends { readonly reason: string | null }
   caller: Caller,
   devices: readonly Device[],
 ): Device[] {
-  const hide = (word: string): string => (fleet.has(word) && !caller.reaches(word) ? OTHER : word);
-  return devices.map((device) => ({ ...device, reason: device.reason?.replace(/[\w-]+/g, hide) ?? null }));
+  return devices.map((device) => ({ ...device, reason: device.reason && textShownTo(fleet, caller, device.reason) }));
 }

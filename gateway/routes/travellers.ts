@@ -1,19 +1,19 @@
 import * as v from 'valibot';
-import { addressOf, GATEWAY, isName, nameOf, nodeOf } from '../../runtime/acl/address.ts';
+import { addressOf, isName, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { MidgeError, quote } from '../../runtime/errors.ts';
 import { type Call, count, milliseconds, type Route, route } from '../../runtime/node/api.ts';
 import { type Caller, checkReaches } from '../../runtime/node/caller.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../runtime/travel/limits.ts';
+import { nodeShownTo } from '../access/other-devices.ts';
 import type { Gateway } from '../gateway.ts';
 import { Located } from '../located.ts';
 import type { Outcome } from '../orders.ts';
-import { mayOperate } from '../travel/access.ts';
-import { whyMissing } from '../travel/missing.ts';
+import { checkDestination, mayOperate } from '../travel/access.ts';
 import { nameOn } from '../travel/ports.ts';
 import { POSTED, postAgent } from '../travel/posting.ts';
 import { pursue, recorded } from '../travel/pursuit.ts';
 import type { Traveller } from '../travel/register.ts';
-import { type Attributes, attributesOf, homeUrlOf, routeOf } from '../travel/views.ts';
+import { type Attributes, attributesOf, entryShownTo, homeUrlOf, routeOf } from '../travel/views.ts';
 
 const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
@@ -34,7 +34,7 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     const { address, to, timeout, wait } = input;
     checkExists(gateway, address, call.caller);
     const destination = to ?? nodeOf(address);
-    checkReaches(call.caller, destination === GATEWAY ? GATEWAY : gateway.fleet.find(destination).name);
+    checkDestination(gateway, call.caller, destination);
     const end = gateway.node.services.clock.monotonic() + wait;
     let first = 0;
     const { result: mover, ...receipt } = await pursue(gateway, address, wait, call, (node) => {
@@ -56,14 +56,18 @@ export function travellerRoutes(gateway: Gateway): Route[] {
     route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
       (address === undefined ? register.all : [register.get(address) ?? []].flat())
         .filter((one) => mayOperate(register, caller, one.address))
-        .map((one) => attributesOf(gateway, one)),
+        .map((one) => attributesOf(gateway, one, caller)),
     ),
 
     /** Gives an agent a home at the gateway, and sends it to its first node. */
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
       const { address, logged } = postAgent(gateway, input, call);
       await outcomeOf(gateway, address, logged, input.wait, call);
-      return new Located(201, homeUrlOf(address), attributesOf(gateway, register.get(address) as Traveller));
+      return new Located(
+        201,
+        homeUrlOf(address),
+        attributesOf(gateway, register.get(address) as Traveller, call.caller),
+      );
     }),
 
     /** Redirects to the agent on the node where it is now. */
@@ -71,23 +75,26 @@ export function travellerRoutes(gateway: Gateway): Route[] {
       checkExists(gateway, address, caller);
       const place = register.placeOf(address);
       const node = caller.reaches(place) ? place : nodeOf(address);
-      return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, { address, place });
+      return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, {
+        address,
+        place: nodeShownTo(caller, place),
+      });
     }),
 
     /** Gives a traveller's owner, place, hops and limits. */
     route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
-      attributesOf(gateway, recordOf(gateway, address, caller)),
+      attributesOf(gateway, recordOf(gateway, address, caller), caller),
     ),
 
     /** Gives what was last reported of a traveller, which needs no link. */
     route('GET', '/v1/agents/:address/status', 'read', AGENT, ({ address }, { caller }) => {
-      const { state, place, reason, status } = attributesOf(gateway, recordOf(gateway, address, caller));
+      const { state, place, reason, status } = attributesOf(gateway, recordOf(gateway, address, caller), caller);
       return { state, place, reason, status };
     }),
 
     /** Gives an agent's travel log. */
     route('GET', '/v1/agents/:address/log', 'read', AGENT, ({ address }, { caller }) =>
-      routeOf(gateway, recordOf(gateway, address, caller).address),
+      routeOf(gateway, recordOf(gateway, address, caller).address, caller),
     ),
 
     /** Asks for an agent's state, wherever it is. */
@@ -135,10 +142,12 @@ function checkExists(gateway: Gateway, address: string, caller: Caller): void {
   const [name, home] = [nameOf(address), nodeOf(address)];
   if (!isName(name) || addressOf(name, home) !== address)
     throw new MidgeError('bad-input', `expected an agent as NAME@NODE, but got ${quote(address)}.`);
-  if (traveller?.isCopy && recordOf(gateway, address, caller).ended)
-    throw new MidgeError('not-found', `${address} has ended: ${traveller.ended?.reason}`);
   if (!traveller?.isCopy) checkReaches(caller, home);
-  if (traveller?.missingUntil) throw new MidgeError('unreachable', whyMissing(traveller));
+  if (traveller) {
+    const { state, reason } = attributesOf(gateway, recordOf(gateway, address, caller), caller);
+    if (state === 'missing') throw new MidgeError('unreachable', reason as string);
+    if (state === 'ended' && traveller.isCopy) throw new MidgeError('not-found', `${address} has ended: ${reason}`);
+  }
   const place = gateway.travel.register.placeOf(address);
   if (traveller?.move || gateway.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
@@ -162,7 +171,7 @@ async function outcomeOf(
   address: string,
   first: number,
   wait: number,
-  { signal }: Call,
+  { caller, signal }: Call,
 ): Promise<Attributes | undefined> {
   const { register, news } = gateway.travel;
   const isDecided = (): boolean => (register.get(address)?.logged ?? 0) > first;
@@ -170,6 +179,7 @@ async function outcomeOf(
   if (!isDecided()) return undefined;
   const traveller = register.get(address) as Traveller;
   const entry = await register.entryOf(address, first);
-  if (entry?.code) throw new MidgeError(entry.code, `${address} did not reach ${entry.to}: ${entry.reason}`);
-  return attributesOf(gateway, traveller);
+  if (!entry?.code) return attributesOf(gateway, traveller, caller);
+  const { to, reason } = entryShownTo(gateway, caller, entry);
+  throw new MidgeError(entry.code, `${address} did not reach ${to}: ${reason}`);
 }

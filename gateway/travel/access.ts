@@ -1,6 +1,7 @@
-import { nodeOf } from '../../runtime/acl/address.ts';
+import { GATEWAY, nodeOf } from '../../runtime/acl/address.ts';
 import { MidgeError } from '../../runtime/errors.ts';
-import { type Caller, formatLabels } from '../../runtime/node/caller.ts';
+import { type Caller, checkReaches, formatLabels } from '../../runtime/node/caller.ts';
+import type { Gateway } from '../gateway.ts';
 import { hasAll } from '../labels.ts';
 import type { Register } from './register.ts';
 
@@ -12,6 +13,12 @@ export function mayOperate(register: Register, caller: Caller, address: string):
   if (caller.reaches(nodeOf(address))) return true;
   const traveller = register.get(address);
   return traveller?.isCopy === true && hasAll(traveller.journey.labels, caller.labels);
+}
+
+/** In this order, since the error for an unknown device suggests names from the whole fleet. */
+export function checkDestination({ fleet }: Gateway, caller: Caller, node: string): void {
+  checkReaches(caller, node);
+  if (node !== GATEWAY) fleet.find(node);
 }
 
 export function checkMayOperate(register: Register, caller: Caller, address: string): void {

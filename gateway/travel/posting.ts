@@ -9,6 +9,7 @@ import { DEFAULT_MOVE_TIMEOUT, MoveTimeout, type TravelLimits } from '../../runt
 import { newCopyAddress } from '../../runtime/travel/wishes.ts';
 import { checkConfig } from '../deploying/config.ts';
 import type { Gateway } from '../gateway.ts';
+import { checkDestination } from './access.ts';
 import type { Traveller } from './register.ts';
 
 export const POSTED = {
@@ -33,9 +34,9 @@ export function postAgent(
   input: Posted,
   { caller, record }: Call,
 ): Pick<Traveller, 'address' | 'logged'> {
-  const { node, travel, fleet, deployer } = gateway;
+  const { node, travel, deployer } = gateway;
   const { to, timeout } = input;
-  checkReaches(caller, to === GATEWAY ? to : fleet.find(to).name);
+  checkDestination(gateway, caller, to);
   const bundle = node.host.porter.checkCode(input.bundle);
   const { name: app, version, travel: signed } = bundle.manifest;
   const state = fromJson(input.state, 'state');

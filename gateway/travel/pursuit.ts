@@ -1,5 +1,6 @@
 import { MidgeError } from '../../runtime/errors.ts';
 import type { Call } from '../../runtime/node/api.ts';
+import { rethrowFor } from '../access/other-devices.ts';
 import type { Gateway } from '../gateway.ts';
 import { giveOrder, type Order, type Outcome } from '../orders.ts';
 import { checkMayOperate } from './access.ts';
@@ -37,7 +38,11 @@ export async function pursue<Result>(
       try {
         const name = nameOn(node, address);
         const patience = { wait: left(), signal };
-        return await giveOrder(gateway, { ...order, node, args: { ...args, name }, about: address }, patience);
+        return await giveOrder<Result>(
+          gateway,
+          { ...order, node, args: { ...args, name }, about: address },
+          patience,
+        ).catch(rethrowFor(gateway.fleet, caller));
       } catch (error) {
         if (!(error instanceof MidgeError) || error.code !== 'interrupted' || left() === 0 || signal.aborted)
           throw error;

@@ -1,6 +1,8 @@
 import { nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
+import type { Caller } from '../../runtime/node/caller.ts';
 import type { TravelLimits } from '../../runtime/travel/limits.ts';
+import { nodeShownTo, textShownTo } from '../access/other-devices.ts';
 import type { Gateway } from '../gateway.ts';
 import { whyMissing } from './missing.ts';
 import { nameOn, statusFrom } from './ports.ts';
@@ -16,7 +18,7 @@ export interface Attributes {
   readonly owner: string;
   readonly parent: string | null;
   readonly state: 'home' | 'visiting' | 'moving' | 'missing' | 'ended';
-  /** Where it is, or last was. */
+  /** Where it is, or last was: `another device`, if the caller's token does not reach that. */
   readonly place: string;
   readonly destination: string | null;
   readonly epoch: number;
@@ -34,7 +36,7 @@ export type RouteEntry = Omit<LogEntry, 'time'> & { readonly time: string };
 
 export const homeUrlOf = (address: string): string => `/v1/agents/${address}`;
 
-export function attributesOf({ deployer }: Gateway, traveller: Traveller): Attributes {
+export function attributesOf({ deployer, fleet }: Gateway, traveller: Traveller, caller: Caller): Attributes {
   const { address, isCopy, parent, journey, place, epoch, label, move, ended } = traveller;
   const reported = ended ? undefined : deployer.targetOf(place)?.agents.get(nameOn(place, address));
   const status = reported ?? (label && statusFrom(nameOf(address), label));
@@ -44,22 +46,38 @@ export function attributesOf({ deployer }: Gateway, traveller: Traveller): Attri
   const isGone = isMissing || ended !== null || isRemoved;
   const state = isMissing ? 'missing' : isGone ? 'ended' : move ? 'moving' : isHome ? 'home' : 'visiting';
   const isOnJourney = !isGone && (state !== 'home' || isCopy);
+  const reason = isMissing ? whyMissing(traveller) : (ended?.reason ?? (isRemoved ? 'it was removed at home.' : null));
+  const shown = (text: string): string => textShownTo(fleet, caller, text, place);
   return {
-    ...{ address, url: homeUrlOf(address), app: status?.app ?? null, version: status?.version ?? null },
-    ...{ owner: journey.owner, parent, state, place, destination: move?.to ?? null, epoch },
-    ...{
-      hops: journey.hops,
-      limits: journey.limits,
-      expiresAt: isOnJourney ? new Date(journey.expiresAt).toISOString() : null,
-    },
-    reason: isMissing ? whyMissing(traveller) : (ended?.reason ?? (isRemoved ? 'it was removed at home.' : null)),
-    status: isGone ? null : status,
+    address,
+    url: homeUrlOf(address),
+    app: status?.app ?? null,
+    version: status?.version ?? null,
+    owner: journey.owner,
+    parent,
+    state,
+    place: nodeShownTo(caller, place),
+    destination: move?.to ? nodeShownTo(caller, move.to) : null,
+    epoch,
+    hops: journey.hops,
+    limits: journey.limits,
+    expiresAt: isOnJourney ? new Date(journey.expiresAt).toISOString() : null,
+    reason: reason && shown(reason),
+    status: isGone || !status ? null : { ...status, problem: status.problem && shown(status.problem) },
   };
 }
 
-export async function routeOf({ travel }: Gateway, address: string): Promise<RouteEntry[]> {
-  return (await travel.register.logOf(address)).map((entry) => ({
+export async function routeOf(gateway: Gateway, address: string, caller: Caller): Promise<RouteEntry[]> {
+  return (await gateway.travel.register.logOf(address)).map((entry) => entryShownTo(gateway, caller, entry));
+}
+
+export function entryShownTo({ fleet }: Gateway, caller: Caller, entry: LogEntry): RouteEntry {
+  const { time, from, to, reason } = entry;
+  return {
     ...entry,
-    time: new Date(entry.time).toISOString(),
-  }));
+    time: new Date(time).toISOString(),
+    from: nodeShownTo(caller, from),
+    to: to && nodeShownTo(caller, to),
+    reason: reason && textShownTo(fleet, caller, reason, from, to),
+  };
 }

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
-import { scout, scoutingFleet } from '../support/travelling.ts';
+import { scout, scoutingFleet, welcomeVisitors } from '../support/travelling.ts';
 
 const northToken = (fleet) => fleet.gateway.up.tokens.create('north', ['read', 'send', 'deploy'], { site: 'north' });
 
@@ -72,6 +72,70 @@ test('a token that is limited to the north neither sees nor touches a southern v
       /scout@c|secret/,
     );
   }
+});
+
+describe('a token that is limited to the north learns no southern name', () => {
+  const address = 'scout@a';
+
+  async function awayInTheSouth() {
+    const fleet = await OperatedFleet.of({ a: 'site=north', faraway: 'site=south' });
+    await welcomeVisitors(fleet);
+    await fleet.deploy(scout(), 'a', { probation: 0 });
+    await fleet.post('agents/:address/move', { address, to: 'faraway' });
+    return { fleet, token: northToken(fleet) };
+  }
+
+  async function expectHidden(fleet, token, calls) {
+    for (const [method, path, input] of calls) {
+      const told = (caller) =>
+        fleet[method](path, { ...(path.includes(':address') && { address }), ...input }, caller).then(
+          JSON.stringify,
+          String,
+        );
+      expect(await told(undefined), path).toMatch(/faraway/);
+      expect(await told(token), path).not.toMatch(/faraway/);
+    }
+  }
+
+  const RECORDS = ['agents', 'agents/:address/attributes', 'agents/:address/status', 'agents/:address/log'].map(
+    (path) => ['get', path],
+  );
+
+  test('from where its own agent is and has been', async () => {
+    const { fleet, token } = await awayInTheSouth();
+    await expectHidden(fleet, token, [...RECORDS, ['get', 'agents/:address']]);
+    await fleet.post('agents/:address/recall', { address }, token);
+    expect((await fleet.get('agents/:address/log', { address }, token)).map(({ from, to }) => [from, to])).toEqual([
+      ['a', 'another device'],
+      ['another device', 'a'],
+    ]);
+  });
+
+  test('from an order that fails there', async () => {
+    const { fleet, token } = await awayInTheSouth();
+    await fleet.cut('faraway');
+    await fleet.pass(30 * MINUTE);
+    await expectHidden(fleet, token, [
+      ['get', 'agents/:address/state'],
+      ['get', 'nodes/:node/agents/:name', { node: 'a', name: 'scout' }],
+    ]);
+  });
+
+  test('from a device that has been removed', async () => {
+    const { fleet, token } = await awayInTheSouth();
+    await fleet.cut('faraway');
+    fleet.gateway.up.fleet.remove('faraway');
+    await fleet.pass(1000);
+    await expectHidden(fleet, token, [...RECORDS, ['post', 'agents/:address/recall']]);
+  });
+
+  test('from what is suggested for a mistyped one', async () => {
+    const { fleet, token } = await awayInTheSouth();
+    await expectHidden(fleet, token, [
+      ['post', 'agents/:address/move', { to: 'farawy' }],
+      ['post', 'agents', { bundle: toBase64(scout()), to: 'farawy' }],
+    ]);
+  });
 });
 
 describe('by default', () => {
