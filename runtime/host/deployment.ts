@@ -61,7 +61,9 @@ export const LONGEST_PROBATION = DAY;
 
 /** How a node of any release says so, in an agent's problem or setback. The gateway then sends the bundle again. */
 export const LOST_BUNDLE = 'its stored bundle is missing or replaced';
-export const tellsOfLostBundle = (text: string | null | undefined): boolean => text?.includes(LOST_BUNDLE) ?? false;
+/** Or that it fails its signature check. From the start of the text, since an agent's own error may quote these words. */
+const LOST = new RegExp(`^(it did not start: )?(${LOST_BUNDLE}|the bundle is altered or damaged)`);
+export const tellsOfLostBundle = (text: string | null | undefined): boolean => LOST.test(text ?? '');
 
 const NO_CONFIG: ValueObject = {};
 

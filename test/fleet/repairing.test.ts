@@ -1,31 +1,31 @@
 import { expect, test } from 'vitest';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
+import { LOST_BUNDLE } from '../../runtime/host/deployment.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 
 const [V1, V2] = ['1.0.0', '2.0.0'].map((version) => release(version));
 
-async function loseRows(device, isLost) {
+const ALTERED = V2.map((byte, index) => (index === V2.length - 1 ? byte ^ 1 : byte));
+
+async function replaceRow(device, key, value) {
   const { disk } = device;
   device.crash();
-  const keys = (await disk.range('device', '', '', 1e6)).map(([key]) => key).filter(isLost);
-  await disk.commit(
-    'device',
-    await disk.claim('device'),
-    keys.map((key) => [key, undefined]),
-  );
+  await disk.commit('device', await disk.claim('device'), [[key, value]]);
   await device.reboot();
 }
 
 test.each([
-  ['after its probation', 2 * MINUTE],
-  ['during its probation', 0],
-])('a bundle that a device loses %s is sent again, and the state is kept', async (_, time) => {
+  ['loses after its probation', 2 * MINUTE, undefined],
+  ['loses during its probation', 0, undefined],
+  ['finds altered after its probation', 2 * MINUTE, ALTERED],
+  ['finds altered during its probation', 0, ALTERED],
+])('a bundle that a device %s is sent again, and the state is kept', async (_, time, stored) => {
   const fleet = await OperatedFleet.of({ a: '' });
   await fleet.deploy(V1, 'a', { probation: 0 });
   await fleet.gateway.call('probe@a', 'add');
   const id = await fleet.deploy(V2, 'a', { maxFailures: '0' });
   await fleet.pass(time);
-  await loseRows(fleet.device('a'), (key) => key === `bundle/${bundleIdOf(V2)}`);
+  await replaceRow(fleet.device('a'), `bundle/${bundleIdOf(V2)}`, stored);
   await fleet.pass(2 * MINUTE);
   await fleet.device('a').reboot();
   expect([await fleet.progress(id), fleet.versions(), await fleet.gateway.call('probe@a', 'add')]).toEqual([
@@ -33,6 +33,17 @@ test.each([
     ['2.0.0'],
     2,
   ]);
+});
+
+test("an agent's own error is not taken for a lost bundle", async () => {
+  const fleet = await OperatedFleet.of({ a: '' });
+  await fleet.deploy(V1, 'a', { probation: 0 });
+  const id = await fleet.deploy(
+    release('2.0.0', FAILS_ITS_TICKS.replace(/Error\(.*?\)/, `Error('${LOST_BUNDLE}')`)),
+    'a',
+  );
+  await fleet.pass(2 * MINUTE);
+  expect(await fleet.progress(id)).toEqual({ state: 'failed', a: expect.stringContaining(LOST_BUNDLE) });
 });
 
 test('a delta that was on its way to a device which has lost its data fails no rollout', async () => {
