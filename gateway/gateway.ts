@@ -128,6 +128,7 @@ export class Gateway {
       onRemoving: (member) => {
         this.branches.owners.forget(member);
         this.deployer.forget(member);
+        this.travel.onRemoving(member);
         this.directory.forget(member.name);
         this.fieldOffice.silences.forget(member);
       },

@@ -13,6 +13,8 @@ export interface Target extends Labelled {
   /** As last reported. */
   readonly agents: ReadonlyMap<string, AgentStatus>;
   readonly isReachable: boolean;
+  /** What a device has said of itself. */
+  readonly record?: { readonly release?: string };
   /** When a device was last heard from. */
   readonly lastContact?: number;
   /** Set if this stands for one agent's home, while that agent is on a journey: the node where it is. */
@@ -20,6 +22,8 @@ export interface Target extends Labelled {
   /** Takes back messages that it has not confirmed yet. */
   withdraw(isUnwanted: (message: Message) => boolean): Message[];
 }
+
+export const runsFirstRelease = ({ record }: Target): boolean => record?.release === '0.1.0';
 
 export interface NodeTarget extends Target {
   /** Takes note of an agent that has come or gone by a move, which the gateway knows before the node does. */

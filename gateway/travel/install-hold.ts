@@ -1,7 +1,7 @@
 import { addressOf } from '../../runtime/acl/address.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import type { RolloutRecord } from '../deploying/rollout.ts';
-import type { Target } from '../deploying/target.ts';
+import { runsFirstRelease, type Target } from '../deploying/target.ts';
 import { hasAll } from '../labels.ts';
 import { whyMissing } from './missing.ts';
 import type { Register } from './register.ts';
@@ -14,7 +14,11 @@ export function installHold(register: Register, view: Target, { agent, scope }: 
   const address = addressOf(agent, view.name);
   const traveller = register.get(address);
   if (traveller?.missingUntil !== undefined) return whyMissing(traveller);
-  if (view.host && !hasAll(view.host.labels, scope))
-    return `${address} is visiting a node that is not labelled ${formatLabels(scope)}. Recall it, or wait for its return.`;
-  return undefined;
+  const { host } = view;
+  if (!host || host.name === view.name) return undefined;
+  const visiting = (node: string): string =>
+    `${address} is visiting a node ${node}. Recall it, or wait for its return.`;
+  if (!hasAll(host.labels, scope)) return visiting(`that is not labelled ${formatLabels(scope)}`);
+  // That release would raise its floor, and then refuse the versions that its own agents run.
+  return runsFirstRelease(host) ? visiting('of release 0.1.0') : undefined;
 }

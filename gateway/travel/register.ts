@@ -55,6 +55,8 @@ export interface Traveller {
   logged: number;
   /** Until then it may be running where the gateway cannot see it, so no fresh one is installed. */
   missingUntil?: number;
+  /** Its node was removed while it ran release 0.1.0, which goes on running visitors after that. */
+  outlivesRemoval?: true;
   /** It is a copy that must end, because an operator has removed the agent that it descends from. */
   isOrphan?: true;
 }

@@ -17,6 +17,7 @@ import { labelOf } from '../../runtime/travel/luggage.ts';
 import { copyFor, type Departure, isBirth, NodeStep, TRAVEL } from '../../runtime/travel/steps.ts';
 import type { Deployer } from '../deploying/deployer.ts';
 import type { Rollout } from '../deploying/rollout.ts';
+import { runsFirstRelease, type Target } from '../deploying/target.ts';
 import type { Fleet } from '../fleet.ts';
 import { hasAll, type Labelled, parseLabels, selects } from '../labels.ts';
 import { Census } from './census.ts';
@@ -93,6 +94,12 @@ export class TravelOffice {
     this.#missing.resume();
   }
 
+  onRemoving(device: Target): void {
+    if (!runsFirstRelease(device)) return;
+    for (const traveller of this.register.away.values())
+      if (traveller.place === device.name && !traveller.move) traveller.outlivesRemoval = true;
+  }
+
   onRemoved(device: string): void {
     this.moves.abandon(device);
     this.census.forget(device);
@@ -100,7 +107,7 @@ export class TravelOffice {
 
   /** A removed device has been told that it is, and so ends its visitors. */
   onTurnedAway(device: string): void {
-    this.#missing.giveUp(({ ended, place }) => ended !== null && place === device);
+    this.#missing.giveUp(({ ended, place, outlivesRemoval }) => ended !== null && place === device && !outlivesRemoval);
   }
 
   /** A device has reported an agent that the register places elsewhere. */

@@ -34,6 +34,17 @@ describe('floors', () => {
   });
 });
 
+test('an upgrade waits while its agent visits a device of release 0.1.0', async () => {
+  const { fleet, call } = await scoutingFleet();
+  await call('go', { to: 'b' });
+  fleet.gateway.up.fleet.find('b').update({ release: '0.1.0' });
+  const id = await fleet.deploy(scout({ version: '2.0.0' }), 'a', { probation: 0 });
+  expect((await fleet.progress(id)).a).toMatch(/release 0\.1\.0\. Recall it/);
+  await call('go', { to: 'a' });
+  await fleet.pass(1000);
+  expect((await fleet.progress(id)).a).toBe('done');
+});
+
 describe('the visitor of a removed device', () => {
   async function visitedFleet() {
     const team = await scoutingFleet(scout({ travel: { lifetime: '1h' } }));
@@ -47,6 +58,19 @@ describe('the visitor of a removed device', () => {
     await fleet.pass(10 * MINUTE);
     await fleet.device('b').reboot();
     expect([places(), (await fleet.get('alerts')).length]).toEqual([['a'], 0]);
+  });
+
+  test('has no twin while a device of release 0.1.0 may go on running it', async () => {
+    const { fleet, remove, places } = await visitedFleet();
+    fleet.gateway.up.fleet.find('b').update({ release: '0.1.0' });
+    await remove();
+    await fleet.pass(1000);
+    await fleet.gateway.reboot();
+    await fleet.pass(10 * MINUTE);
+    expect(await fleet.get('agents')).toMatchObject([{ state: 'missing', reason: expect.stringMatching(/0\.1\.0/) }]);
+    expect(places()).not.toContain('a');
+    await fleet.pass(60 * MINUTE);
+    expect(places()).toEqual(['a']);
   });
 
   test('has no twin while the device has not heard, through a restart, and operators are told', async () => {
