@@ -200,7 +200,11 @@ export class Device {
     this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);
     if (mail) {
       const { troubles } = node;
-      const hello = (): Hello => ({ ...credentials.hello(), troubles: troubles.hasAny ? troubles.current : undefined });
+      const hello = (): Hello => ({
+        ...credentials.hello(),
+        troubles: troubles.hasAny ? troubles.current : undefined,
+        clock: this.#gatewayClock.mark,
+      });
       this.#mail = new MailLink(machine, channel, mail, { ...credentials, hello }, events);
       this.#troubleMail = new TroubleMail(machine, mail, { ...credentials, hello }, events.isLive);
     }

@@ -1,13 +1,11 @@
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { NodeTime } from '../runtime/host/time.ts';
+import type { ClockMark } from '../runtime/link/greetings.ts';
 import type { Journal } from '../runtime/store/journal.ts';
-
-/** A boot of the gateway, and the sum of the steps that its clock has taken in it. */
-type Row = [run: number, stepped: number];
 
 /** Remembers which clock the stored deadlines go by, so that a device can follow the steps that it was off for. */
 export class GatewayClock {
-  #known: Row | undefined;
+  #known: ClockMark | undefined;
   #hasHeard = false;
 
   constructor(
@@ -15,9 +13,14 @@ export class GatewayClock {
     private readonly time: NodeTime,
   ) {}
 
+  /** What the device's time goes by, once it has learnt that in this boot. */
+  get mark(): ClockMark | undefined {
+    return this.#hasHeard ? this.#known : undefined;
+  }
+
   async restore(): Promise<void> {
     const stored = await this.journal.get('gateway-clock');
-    this.#known = stored && decodeStored<Row>(stored);
+    this.#known = stored && decodeStored<ClockMark>(stored);
   }
 
   /** Takes in what a welcome says. */

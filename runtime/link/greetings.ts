@@ -26,7 +26,12 @@ export interface Hello {
   readonly isRepaired?: boolean;
   /** Only in mail, which has no pings to carry them, and only if there are any. */
   readonly troubles?: TroubleTexts;
+  /** Only in mail: the state of the gateway's clock that its deadlines go by. */
+  readonly clock?: ClockMark;
 }
+
+/** A boot of the gateway, and the sum of the steps that its clock has taken in it. */
+export type ClockMark = readonly [run: number, stepped: number];
 
 export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
 export type Refusal = (typeof REFUSALS)[number];
@@ -46,14 +51,14 @@ export function beginHandshake(
 }
 
 export function helloToItem(hello: Hello): unknown[] {
-  const { protocol, run, profile, release, numbering, secret, name, isRepaired, troubles } = hello;
-  const optional = [name ?? null, isRepaired || null, troubles ?? null];
+  const { protocol, run, profile, release, numbering, secret, name, isRepaired, troubles, clock } = hello;
+  const optional = [name ?? null, isRepaired || null, troubles ?? null, clock ?? null];
   while (optional.at(-1) === null) optional.pop();
   return [protocol, run, profile, release, numbering, secret ?? null, ...optional];
 }
 
 export function helloFromItem(item: Cbor | undefined): Hello {
-  const [protocol, run, profile, release, numbering, secret, name, isRepaired, troubles] = listIn(item);
+  const [protocol, run, profile, release, numbering, secret, name, isRepaired, troubles, clock] = listIn(item);
   if (typeof profile !== 'string' || typeof release !== 'string' || profile.length + release.length > 64)
     malformed('hello');
   return {
@@ -65,8 +70,14 @@ export function helloFromItem(item: Cbor | undefined): Hello {
     secret: secret instanceof Uint8Array ? secret : undefined,
     name: typeof name === 'string' ? name : undefined,
     isRepaired: isRepaired === true,
-    troubles: troubles === undefined ? undefined : troublesIn(troubles),
+    troubles: troubles ? troublesIn(troubles) : undefined,
+    clock: clock ? clockMarkIn(clock) : undefined,
   };
+}
+
+function clockMarkIn(item: Cbor): ClockMark {
+  const [run, stepped] = listIn(item);
+  return [countIn(run), typeof stepped === 'number' ? stepped : malformed('hello')];
 }
 
 export function encodeWelcome(welcome: Welcome): Uint8Array {

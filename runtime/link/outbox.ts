@@ -60,6 +60,9 @@ export type Sendable = Pick<Outbox, 'listeners' | 'first' | 'acknowledge'> & {
   at(lane: number, number: number): Omit<Entry, 'run'> | undefined;
 };
 
+/** The prefix of the rows that say which messages have never been sent. A backup's may no longer be true. */
+export const UNSENT = 'unsent/';
+
 const PAGE_BYTES = 16 * KiB;
 /** Roughly what an entry costs beyond its bytes, so that a flood of tiny messages meets its quota too. */
 const ENTRY_OVERHEAD = 64;
@@ -93,7 +96,7 @@ export class Outbox {
     const stored = await reader.get(`sent/${this.peer}`);
     const firsts = stored ? decodeStored<number[]>(stored) : [];
     for (const [index, lane] of this.#lanes.entries()) lane.first = lane.committed = firsts[index] ?? 0;
-    const held = await reader.get(`unsent/${this.peer}`);
+    const held = await reader.get(UNSENT + this.peer);
     if (held) this.#holdFrom(decodeStored<number[]>(held));
     const prefix = `outbox/${this.peer}/`;
     for await (const [key, row] of reader.scan(prefix)) {
@@ -142,14 +145,14 @@ export class Outbox {
     if (this.#isHeld) return;
     const ends = LANES.map((lane) => this.end(lane));
     this.#holdFrom(ends);
-    this.journal.put(`unsent/${this.peer}`, encodeCbor(ends));
+    this.journal.put(UNSENT + this.peer, encodeCbor(ends));
   }
 
   release(): void {
     if (!this.#isHeld) return;
     const holds = this.#holds;
     this.#isHeld = false;
-    this.journal.delete(`unsent/${this.peer}`);
+    this.journal.delete(UNSENT + this.peer);
     this.journal.afterCommit(() => {
       if (holds !== this.#holds) return;
       for (const lane of this.#lanes) lane.heldFrom = Number.POSITIVE_INFINITY;

@@ -1,3 +1,4 @@
+import { messageFromItem } from '../acl/cbor-form.ts';
 import { Alarm, type Clock } from '../clock.ts';
 import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
 import { MidgeError } from '../errors.ts';
@@ -72,7 +73,7 @@ export class Session {
     this.#names = new NameTable(channel.device);
     this.#knownNames = new KnownNames(channel.device);
     this.#packer = new Packer(channel.outbox, this.#names);
-    this.#unpacker = new Unpacker(channel, peerNumbering, this.#knownNames.lookUp);
+    this.#unpacker = new Unpacker(channel, peerNumbering, (item) => messageFromItem(item, this.#knownNames.lookUp));
     this.#resend = new Alarm(clock, () => this.#onTimeout());
     this.#acknowledge = new Alarm(clock, () => this.#sendNotes());
     this.#retry = new Alarm(clock, () => this.#takeHeld());

@@ -1,4 +1,6 @@
-import { messageFromItem, type NameReader, type Parcel, pack, unpack } from '../acl/cbor-form.ts';
+import { messageFromItem, type Parcel, pack, unpack } from '../acl/cbor-form.ts';
+import type { Message } from '../acl/message.ts';
+import type { Cbor } from '../encoding/cbor.ts';
 import { MidgeError } from '../errors.ts';
 import { type Assembly, joined } from './assemblies.ts';
 import type { Conduit } from './channel.ts';
@@ -20,7 +22,7 @@ export class Unpacker {
   constructor(
     private readonly channel: Conduit,
     numbering: Numbering,
-    private readonly names?: NameReader,
+    private readonly read: (item: Cbor) => Message = messageFromItem,
   ) {
     this.#cursors = channel.intake.cursorsFor(numbering);
   }
@@ -57,7 +59,7 @@ export class Unpacker {
     if (!('items' in cargo)) return cargo.number < next || (cargo.offset <= offset && this.#addPart(cargo));
     return cargo.items.every((item, index) => {
       if (cargo.number + index !== (this.#cursors[cargo.lane] as Cursor).next) return true;
-      return this.#accept(cargo.lane, () => (item === null ? undefined : pack(messageFromItem(item, this.names))));
+      return this.#accept(cargo.lane, () => (item === null ? undefined : pack(this.read(item))));
     });
   }
 
