@@ -75,14 +75,15 @@ export class Desk {
     this.#clerks.push(clerk);
   }
 
-  receive({ message, bytes }: Parcel): void {
+  receive(parcel: Parcel): void {
+    const { message } = parcel;
     if (this.#clerks.some((clerk) => clerk(message))) return;
     const id = message.inReplyTo ?? '';
     const waiter = message.performative === 'agree' ? undefined : this.#waiting.get(id);
     if (waiter?.mayHear(nodeOf(message.sender))) {
       this.#waiting.delete(id);
       this.services.journal.afterCommit(() => waiter.onReply(message));
-    } else if (!isLogPage(message)) this.inbox.add(bytes);
+    } else if (!isLogPage(message)) this.inbox.add(parcel);
   }
 }
 

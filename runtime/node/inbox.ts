@@ -1,11 +1,12 @@
-import { GATEWAY } from '../acl/address.ts';
-import { unpack } from '../acl/cbor-form.ts';
+import { addressOf, GATEWAY, OPERATOR } from '../acl/address.ts';
+import { type Parcel, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
+import { isComplaint } from '../acl/replies.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Services } from '../host/services.ts';
 import { Queue } from '../queue.ts';
-import { sortable } from '../store/store.ts';
+import { fromSortable, sortable } from '../store/store.ts';
 import { MiB } from '../units.ts';
 import { Bell } from './bell.ts';
 
@@ -18,19 +19,27 @@ export interface Received {
 
 type Row = readonly [number: number, bytes: Uint8Array];
 
+/** What a device holds in RAM of each message in its inbox. */
+interface Kept {
+  readonly size: number;
+  /** The message, if it is a failure that nobody has read in this boot. */
+  unreadFailure: Message | undefined;
+}
+
 const TIME_BYTES = 8;
 /** A message may be a megabyte, so few are read at once, and a page ends early once it has this much. */
 const ROWS_AT_ONCE = 16;
 const LARGEST_PAGE = 8 * MiB;
 
 const keyOf = (number: number): string => `inbox/${sortable(number)}`;
+const messageIn = (row: Uint8Array): Message => unpack(row.subarray(TIME_BYTES)).message;
 const timeIn = (row: Uint8Array): number => viewOf(row).getFloat64(0);
 
-/** The messages that have come for a node's operators. They are in the store, and none is in RAM. */
+/** The messages that have come for a node's operators. They are read from the store. */
 export class Inbox {
   readonly #arrival: Bell;
-  /** Of a device's messages, oldest first. Nobody may ever read them, so they are kept to the size of a mailbox. */
-  readonly #sizes: Queue<number> | undefined;
+  /** A device's messages, oldest first. Nobody may ever read them, so they are kept to the size of a mailbox. */
+  readonly #kept: Queue<Kept> | undefined;
   #keptBytes = 0;
   /** Messages `erased + 1` to `last` are here, and those up to `saved` are on disk. */
   #erased = 0;
@@ -39,7 +48,7 @@ export class Inbox {
 
   constructor(private readonly services: Services) {
     this.#arrival = new Bell(services.clock);
-    this.#sizes = services.node === GATEWAY ? undefined : new Queue();
+    this.#kept = services.node === GATEWAY ? undefined : new Queue();
   }
 
   async restore(): Promise<void> {
@@ -48,11 +57,17 @@ export class Inbox {
     this.#last = count ? decodeStored<number>(count) : 0;
     this.#saved = this.#last;
     this.#erased = erased ? decodeStored<number>(erased) : 0;
-    if (this.#sizes) for await (const [, row] of journal.scan('inbox/')) this.#keep(row.length);
+    if (!this.#kept) return;
+    // A row that a repair has dropped still takes its place.
+    for await (const [key, row] of journal.scan('inbox/')) {
+      while (this.#erased + this.#kept.length + 1 < fromSortable(key)) this.#keep(0);
+      this.#keep(row.length, messageIn(row));
+    }
+    while (this.#erased + this.#kept.length < this.#last) this.#keep(0);
   }
 
-  /** Enters a message, as CBOR, in the journal's current commit. */
-  add(bytes: Uint8Array): void {
+  /** Enters a message in the journal's current commit. */
+  add({ message, bytes }: Parcel): void {
     const { journal, time } = this.services;
     const number = ++this.#last;
     const row = new Uint8Array(TIME_BYTES + bytes.length);
@@ -63,7 +78,8 @@ export class Inbox {
     journal.afterCommit(() => {
       this.#saved = number;
     });
-    this.#keep(row.length);
+    this.#keep(row.length, message);
+    this.#trim();
     this.#arrival.ring();
   }
 
@@ -72,8 +88,9 @@ export class Inbox {
     const page: Received[] = [];
     let size = 0;
     for await (const [number, row] of this.#rowsAfter(after)) {
-      const { message } = unpack(row.subarray(TIME_BYTES));
-      page.push({ number, receivedAt: new Date(timeIn(row)).toISOString(), message });
+      page.push({ number, receivedAt: new Date(timeIn(row)).toISOString(), message: messageIn(row) });
+      const kept = this.#kept?.at(number - this.#erased - 1);
+      if (kept) kept.unreadFailure = undefined;
       size += row.length;
       if (page.length >= limit || size >= LARGEST_PAGE) break;
     }
@@ -108,14 +125,21 @@ export class Inbox {
     }
   }
 
-  #keep(size: number): void {
-    if (!this.#sizes) return;
-    const { count, bytes } = this.services.profile.mailbox;
-    this.#sizes.push(size);
+  #keep(size: number, message?: Message): void {
+    this.#kept?.push({ size, unreadFailure: message && isComplaint(message) ? message : undefined });
     this.#keptBytes += size;
-    while (this.#sizes.length > count || this.#keptBytes > bytes) {
-      this.#keptBytes -= this.#sizes.shift() as number;
+  }
+
+  /** The oldest make room. A failure among them must still be heard of, so it goes to the gateway. */
+  #trim(): void {
+    const { node, post, profile } = this.services;
+    while (this.#kept && (this.#kept.length > profile.mailbox.count || this.#keptBytes > profile.mailbox.bytes)) {
+      const { size, unreadFailure } = this.#kept.shift() as Kept;
+      this.#keptBytes -= size;
       this.eraseThrough(this.#erased + 1);
+      if (!unreadFailure) continue;
+      const why = { code: 'quota', message: `the inbox of ${node} is full, and nobody has read it.` } as const;
+      post.deadLetter?.(unreadFailure, addressOf(OPERATOR, node), why);
     }
   }
 }

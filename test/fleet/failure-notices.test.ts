@@ -85,6 +85,36 @@ test('a flood of failures fills no device, and each that does not fit is in the 
   expect([lost > 0, lost + (await failuresOnceStarted())]).toEqual([true, 700]);
 });
 
+test("failures that a device's own inbox has no room for go to the gateway's, unless they have been read", async () => {
+  const { fleet, palm, deadLetters } = await withSender();
+  const ids = Array.from({ length: 700 }, (_, number) => `m${number}`);
+  const send = async (from, to) => {
+    for (const replyWith of ids.slice(from, to))
+      void palm.node.desk.send({ performative: 'inform', receivers: ['nobody@palm'], replyWith });
+    await fleet.pass(10_000);
+  };
+  const inbox = async () => (await palm.inbox()).map(({ inReplyTo }) => inReplyTo);
+  await send(0, 100);
+  await palm.reboot();
+  await send(100, 400);
+  const read = await inbox();
+  await send(400, 700);
+  const passedOn = (await deadLetters()).map(({ inReplyTo }) => inReplyTo);
+  expect([...read, ...passedOn, ...(await inbox())].sort()).toEqual(ids.toSorted());
+});
+
+test('a device that has to drop failures, as its link has been down for long, raises one alert', async () => {
+  const { fleet, palm, deadLetters } = await withSender();
+  await fleet.cut('palm');
+  for (let count = 0; count < 600; count++)
+    void palm.node.desk.send({ performative: 'failure', receivers: ['nobody@palm'], content: 'x'.repeat(3000) });
+  await fleet.pass(1000);
+  await fleet.mend('palm');
+  await fleet.pass(MINUTE);
+  expect((await deadLetters()).length).toBeGreaterThan(400);
+  expect(await fleet.get('alerts')).toMatchObject([{ device: 'palm', text: expect.stringContaining('has dropped') }]);
+});
+
 test('a message to more devices than the list of deliveries holds is delivered to none that is not there', async () => {
   const fleet = await OperatedFleet.of({});
   for (let number = 0; number < 4500; number++) fleet.gateway.up.fleet.invite(`pi-${number}`, DAY, {});
