@@ -9,7 +9,7 @@ const MOST_FOR_A_CALLER = 50_000;
 export interface KeyedCall {
   readonly caller: string;
   readonly key: string;
-  readonly at: number;
+  at: number;
   /** Of what it asked for. */
   readonly digest: string;
   /** Its messages, each with what it is about. */
@@ -28,19 +28,29 @@ export class KeyedCalls {
   /** Where the reply to each message is to be kept, by its id. */
   readonly #awaited = new Map<string, string>();
 
-  constructor(private readonly services: Pick<Services, 'journal' | 'time'>) {}
+  constructor(private readonly services: Pick<Services, 'journal' | 'time'>) {
+    // A clock that is put forward must not end a key's day while its caller is still retrying.
+    services.time.onStep((step) => {
+      for (const calls of this.#calls.values()) for (const call of calls.values()) call.at += step;
+    });
+  }
 
   async restore(): Promise<void> {
+    const { journal } = this.services;
+    const answered = new Set<string>();
+    for await (const [path] of journal.scan('call-reply/')) answered.add(`call-reply/${path}`);
     const calls: KeyedCall[] = [];
-    for await (const [, bytes] of this.services.journal.scan('call/')) calls.push(decodeStored<KeyedCall>(bytes));
+    for await (const [, bytes] of journal.scan('call/')) calls.push(decodeStored<KeyedCall>(bytes));
     for (const call of calls.sort((a, b) => a.at - b.at)) {
       this.#index(call);
-      for (const [place, [, id]] of call.sent.entries()) this.#awaited.set(id, replyKeyOf(call, place));
+      for (const [place, [, id]] of call.sent.entries())
+        if (!answered.has(replyKeyOf(call, place))) this.#awaited.set(id, replyKeyOf(call, place));
     }
   }
 
   /** The earlier call with that key, or else a new one, which counts once it is saved. */
   open(caller: string, key: string, digest: string): KeyedCall {
+    this.services.time.review();
     this.#forgetOld();
     const calls = this.#calls.get(caller);
     const earlier = calls?.get(key);

@@ -45,6 +45,21 @@ test('wherever the gateway crashes in a call, its retry leaves it run once and a
   }
 });
 
+test('a key outlasts a clock that is put forward', async () => {
+  const { fleet, post, count } = await start();
+  const first = await post('messages', ADD);
+  fleet.gateway.clockError = 40 * DAY;
+  expect([await post('messages', ADD), await count()]).toEqual([first, 1]);
+});
+
+test('a repeat gets the first reply, though another has come after a restart', async () => {
+  const { fleet, post, restart } = await start();
+  const first = await post('messages', ADD);
+  await restart();
+  await fleet.device('pi').ask('ops@gateway', 'later', {}, { performative: 'inform', inReplyTo: first.id }, 1000);
+  expect(await post('messages', ADD)).toEqual(first);
+});
+
 test('a stop that is repeated does not undo a later start', async () => {
   const { fleet, post, restart } = await start();
   await fleet.cut('pi');
