@@ -9,6 +9,7 @@ import { draftFromJson, expiring, type Receipt } from '../../runtime/node/operat
 import { command, SENDING } from '../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { giveOrder, type Order, type Outcome } from '../orders.ts';
+import { mayOperate } from '../travel/access.ts';
 import { pursue } from '../travel/pursuit.ts';
 import { logRoutes } from './logs.ts';
 import { noDevices, select } from './selecting.ts';
@@ -19,7 +20,9 @@ const AGENT = { node: v.string(), name: v.string(), wait: v.optional(millisecond
 
 const SLOW_QUESTION = { isQuestion: true, mayGoByMail: true };
 
-const Points = v.array(v.looseObject({ name: v.string(), kind: v.string(), driver: v.string() }));
+const Points = v.array(
+  v.looseObject({ name: v.string(), kind: v.string(), driver: v.string(), writer: v.nullish(v.string()) }),
+);
 
 export function agentRoutes(gateway: Gateway): Route[] {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
@@ -55,8 +58,13 @@ export function agentRoutes(gateway: Gateway): Route[] {
     /** Asks a device for the values of its inputs and outputs. */
     route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
       const { result } = await question({ node, action: 'io', args: {} }, wait, call);
-      if (v.is(Points, result)) return result;
-      throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
+      if (!v.is(Points, result))
+        throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
+      const mayName = (agent: string): boolean =>
+        mayOperate(gateway.travel.register, call.caller, addressOn(node, agent));
+      return result.map((point) =>
+        point.writer && !mayName(point.writer) ? { ...point, writer: 'a visitor' } : point,
+      );
     }),
 
     /** Asks a node for an agent's state, or for the one that a swap or a rollback set aside. */

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
-import { GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { stringifyJson } from '../encoding/json.ts';
 import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
-import { checkMay, checkReaches } from './caller.ts';
+import { type Caller, checkMay, checkReaches } from './caller.ts';
 import type { Draft } from './desk.ts';
 import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
@@ -57,6 +57,15 @@ export function command(node: Node, draft: Draft, wait: number, call: Call): Pro
 const agentBehind = ({ sender, conversationId }: Message): string =>
   nameOf(sender) === MANAGER && conversationId?.includes('@') ? conversationId : sender;
 
+/** An answer about the caller's own agent may come from a host that the caller may not know of. */
+function shownTo(caller: Caller, received: Received): Received | undefined {
+  const { message } = received;
+  const home = nodeOf(agentBehind(message));
+  if (!caller.reaches(home)) return undefined;
+  if (caller.reaches(nodeOf(message.sender))) return received;
+  return { ...received, message: { ...message, sender: addressOf(MANAGER, home) } };
+}
+
 export async function readInbox(
   node: Node,
   after: number,
@@ -69,7 +78,7 @@ export async function readInbox(
   for (let seen = after; ; ) {
     await desk.inbox.untilAfter(seen, end - services.clock.monotonic(), call.signal);
     const page = await desk.inbox.read(seen, limit);
-    const visible = page.filter(({ message }) => call.caller.reaches(nodeOf(agentBehind(message))));
+    const visible = page.flatMap((received) => shownTo(call.caller, received) ?? []);
     if (visible.length > 0 || page.length === 0 || call.signal.aborted) return visible;
     seen = (page.at(-1) as Received).number;
   }
