@@ -58,7 +58,7 @@ export class DeviceHealth {
     if (isForked && member.record.hasGoneBack) this.#noteCopy();
     if (cause === 'restored-there') member.update({ hasGoneBack: true });
     this.noteRestore(text);
-    if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind?.(member);
+    if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind(member);
   }
 
   /** Two devices with one key each take the other's doings for a restore, which is then not believed. */
@@ -74,7 +74,8 @@ export class DeviceHealth {
 
   get #sinceCopySeen(): number {
     const { copySeenAt = Number.NEGATIVE_INFINITY } = this.member.record;
-    return this.node.services.time.now() - copySeenAt;
+    // The clock may have been put back since.
+    return Math.abs(this.node.services.time.now() - copySeenAt);
   }
 
   get #copyText(): string {

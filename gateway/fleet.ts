@@ -23,7 +23,7 @@ export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
   onRemoving(member: Member): void;
   onRemoved(name: string): void;
   /** A device that has been removed has called. */
-  onTurnedAway?(name: string): void;
+  onTurnedAway(name: string): void;
   onStep(from: string, content: Value | undefined): void;
   /** Sees to the receivers that are away from home. @returns the message for the others, if there are any */
   divert(parcel: Parcel, from: string): Parcel | undefined;
@@ -124,7 +124,7 @@ export class Fleet {
     if (known) return known;
     const formerName = this.#removedKeys.get(key);
     if (formerName !== undefined) {
-      this.events.onTurnedAway?.(formerName);
+      this.events.onTurnedAway(formerName);
       return 'removed';
     }
     const invite = this.invites.check(secret);

@@ -57,11 +57,11 @@ export interface MemberEvents {
   /** One end has gone back in time, so orders that it was sent may never be answered. */
   onReset(member: Member): void;
   /** The device has told this gateway things that it no longer knows, so the gateway's data is an older copy. */
-  onBehind?(member: Member): void;
+  onBehind(member: Member): void;
   /** A device has reported an agent that is not on record as being there. */
-  onStrayReport?(device: string, name: string, status: AgentStatus | undefined): void;
+  onStrayReport(device: string, name: string, status: AgentStatus | undefined): void;
   /** A message has come from such an agent. @returns whether it is kept, and so is not dropped as a forgery */
-  holdStray?(device: string, parcel: Parcel): boolean;
+  holdStray(device: string, parcel: Parcel): boolean;
 }
 
 const NO_LABELS: Labels = {};
@@ -88,7 +88,7 @@ export class Member implements NodeTarget {
       receive: (parcel) => {
         const { sender } = parcel.message;
         if (events.placeOf(sender) === name) events.forward(parcel, this);
-        else if (!events.holdStray?.(name, parcel)) this.#refuseForgery(sender);
+        else if (!events.holdStray(name, parcel)) this.#refuseForgery(sender);
       },
       hasRoom: () => true,
       mustWait: (parcel) => node.mustWait(parcel),
@@ -231,7 +231,7 @@ export class Member implements NodeTarget {
         : this.#isHosting(name);
       const status = Array.isArray(row) ? statusFromRow(name, row) : undefined;
       if (isHere) this.#hearOfAgent(name, status);
-      else this.events.onStrayReport?.(this.name, name, status);
+      else this.events.onStrayReport(this.name, name, status);
     }
     if (report.notice !== undefined) this.events.onChange(this);
   }

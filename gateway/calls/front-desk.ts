@@ -13,7 +13,7 @@ export class FrontDesk implements Reception {
     private readonly fleet: Fleet,
     private readonly handOver: Owners['handOver'],
     /** While it is not, no hello is answered: any refusal would tell a device something untrue. */
-    private readonly isOpen: () => boolean = () => true,
+    private readonly isOpen: () => boolean,
   ) {}
 
   admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void {
