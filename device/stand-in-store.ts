@@ -1,7 +1,7 @@
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import { MidgeError } from '../runtime/errors.ts';
 import { readSpareRows } from '../runtime/nodejs/spare-rows.ts';
-import { DAMAGE, PAST_ALL_KEYS } from '../runtime/store/damage.ts';
+import { DAMAGE } from '../runtime/store/damage.ts';
 import { MemoryStore } from '../runtime/store/memory-store.ts';
 import { PARTITION } from './device.ts';
 
@@ -16,7 +16,10 @@ export class StandInStore extends MemoryStore {
     const rows = isOfDisk ? readSpareRows(folder) : [];
     if (!isOfDisk || rows.length === 0) throw error;
     const store = new StandInStore();
-    await store.commit(PARTITION, await store.claim(PARTITION), [...rows, [DAMAGE, encodeCbor([['', PAST_ALL_KEYS]])]]);
+    await store.commit(PARTITION, await store.claim(PARTITION), [
+      ...rows,
+      [DAMAGE, encodeCbor(['the use of all that it holds'])],
+    ]);
     const fault = new MidgeError('storage', `${error.message} Mend the disk, and start the device again.`);
     store.commit = () => Promise.reject(fault);
     return store;

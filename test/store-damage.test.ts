@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -6,6 +6,7 @@ import { decodeStored } from '../runtime/encoding/cbor.ts';
 import { withLmdbFile } from '../runtime/nodejs/lmdb-file.ts';
 import { openRows } from '../runtime/nodejs/lmdb-rows.ts';
 import { LmdbStore } from '../runtime/nodejs/lmdb-store.ts';
+import { readSpareRows } from '../runtime/nodejs/spare-rows.ts';
 import { seededRandom } from '../runtime/seeded-random.ts';
 import { DAMAGE, isVital, mayBeLost } from '../runtime/store/damage.ts';
 import { scratch } from './support/command.ts';
@@ -48,7 +49,7 @@ async function openHarmed(harm, folder = scratch()) {
   const { rows, files } = await ready();
   const file = Buffer.from(files['midge.mdb']);
   writeFileSync(join(folder, 'midge.mdb'), harm(file) ?? file);
-  writeFileSync(join(folder, 'identity.spare'), files['identity.spare']);
+  writeFileSync(join(folder, 'midge.spare'), files['midge.spare']);
   const store = new LmdbStore(folder);
   const found = await rowsOf(store);
   const losses = found.has(DAMAGE) ? decodeStored(await store.get('device', DAMAGE)) : undefined;
@@ -179,9 +180,29 @@ test.each(['device', 'gateway'])(
   },
 );
 
+test('a commit succeeds though the spare cannot be written, and the next one writes it', async () => {
+  const folder = scratch();
+  const store = new LmdbStore(folder);
+  const epoch = await store.claim('device');
+  const obstacle = join(folder, 'midge.spare');
+  mkdirSync(obstacle);
+  await store.commit('device', epoch, [['identity', Buffer.from('who I am')]]);
+  rmSync(obstacle, { recursive: true });
+  await store.commit('device', epoch, [['more', Buffer.alloc(1)]]);
+  await store.close();
+  expect(readSpareRows(folder).map(([key]) => key)).toEqual(['identity']);
+});
+
+test.runIf(process.getuid?.() === 0)("a repair under sudo leaves the files to the folder's owner", async () => {
+  const folder = scratch();
+  chownSync(folder, 1234, 1234);
+  await openHarmed(() => Buffer.alloc(0), folder);
+  expect(statSync(join(folder, 'midge.mdb')).uid).toBe(1234);
+});
+
 test('a repair that the power cut short is finished', async () => {
   const { folder } = await openHarmed(() => undefined);
-  writeFileSync(join(folder, 'midge.mdb.rebuilt-whole'), worn.files['midge.mdb']);
+  writeFileSync(join(folder, 'midge.mdb.whole'), worn.files['midge.mdb']);
   rmSync(join(folder, 'midge.mdb'));
   const store = new LmdbStore(folder);
   expect(await rowsOf(store)).toEqual(worn.rows);

@@ -21,7 +21,7 @@ test('LMDB keeps rows from one opening to the next, in files private to their ow
   const second = new LmdbStore(folder);
   expect([...(await second.get('a', 'key'))]).toEqual([1]);
   await second.close();
-  expect(readdirSync(folder).map((file) => statSync(join(folder, file)).mode & 0o777)).toEqual([0o600, 0o600]);
+  expect(readdirSync(folder).map((file) => statSync(join(folder, file)).mode & 0o777)).toEqual(Array(4).fill(0o600));
 });
 
 test('LMDB names the folder whose file is not a database', () => {

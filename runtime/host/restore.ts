@@ -1,4 +1,5 @@
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
+import { MidgeError } from '../errors.ts';
 import { type Loss, mayBeLost, readLosses } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
 import { Agent } from './agent.ts';
@@ -13,6 +14,7 @@ import type { Works } from './works.ts';
 export async function restore(works: Works): Promise<(() => void)[]> {
   const { services, agents, apps, ids, dormitory, mail, shelf, space, tasks, timers } = works;
   const leftOpen: (() => void)[] = [];
+  const losses = await readLosses(services.journal);
   for (const part of [apps, shelf, space]) await part.restore();
   for await (const [name, bytes] of services.journal.scan('agent/')) {
     const agent = new Agent(name, services.node, decodeStored<Deployment>(bytes));
@@ -37,10 +39,10 @@ export async function restore(works: Works): Promise<(() => void)[]> {
       const agent = agents.get(name);
       if (agent) read(agent, bytes, id);
       // Its agent was lost to damage, and one that is deployed in its place must start afresh.
-      else services.journal.delete(`${kind}/${key}`);
+      else if (losses) services.journal.delete(`${kind}/${key}`);
+      else throw new MidgeError('storage', `the data holds ${kind} of "${name}", and no such agent. Restore a backup.`);
     }
   }
-  const losses = await readLosses(services.journal);
   if (losses) for (const agent of agents.values()) await stopIfDamaged(agent, losses, services.journal);
   return leftOpen;
 }

@@ -119,7 +119,10 @@ export class LmdbFile {
         const [first = 0, length] = entry < 0 ? [entries[++index], -entry] : [entry, 1];
         if (first === 0) continue;
         if (first < 2 || first + length - 1 > Math.min(lastPage, 2 * this.pages.count + 1024)) return false;
-        for (let page = first; page < first + length; page++) listed.add(page);
+        for (let page = first; page < first + length; page++) {
+          if (listed.has(page)) return false;
+          listed.add(page);
+        }
       }
       return true;
     });

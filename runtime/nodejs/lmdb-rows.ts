@@ -16,10 +16,10 @@ export const keyOf = (partition: string, key: string): Buffer => Buffer.from(`${
 export const copyKeyOf = (partition: string, key: string): Buffer => keyOf(`~${partition}`, key);
 
 /** A later format, where 0.1.0 looks for its own, so that it refuses the folder and does not take it for a new one. */
-const FORMAT_MARK = { key: ':format', value: Uint8Array.of(2) };
+const FORMAT_MARK = Uint8Array.of(2);
 
 export const isFormatMark = (key: Buffer, value: Buffer): boolean =>
-  value[0] !== 1 && key.toString('latin1').endsWith(FORMAT_MARK.key) && parseKey(key)?.isFormatOne === true;
+  value[0] !== 1 && /^[\w-]+:format$/.test(key.toString('latin1'));
 
 export function parseKey(
   bytes: Buffer,
@@ -33,7 +33,7 @@ export function writeRow(rows: Rows, partition: string, [key, value]: Write): vo
   const write = (place: Buffer): void => void (value ? rows.put(place, seal(place, value)) : rows.remove(place));
   write(keyOf(partition, key));
   if (isVital(key)) write(copyKeyOf(partition, key));
-  if (key === 'format') void rows.put(Buffer.from(partition + FORMAT_MARK.key), FORMAT_MARK.value);
+  if (key === 'format') void rows.put(Buffer.from(`${partition}:format`), FORMAT_MARK);
 }
 
 export function openRows(path: string): Rows {

@@ -63,7 +63,9 @@ export class LmdbStore implements CopyableStore {
       throw error;
     }
     if (partition !== SPARE.partition) return;
-    if (this.#isSpareDue || writes.some(([key]) => SPARE.keys.includes(key))) await this.#keepSpare();
+    this.#isSpareDue ||= writes.some(([key]) => SPARE.keys.includes(key));
+    // The commit has succeeded whatever becomes of the spare, which stays due until it is written.
+    if (this.#isSpareDue) await this.#keepSpare().catch(() => undefined);
   }
 
   close(): Promise<void> {

@@ -9,7 +9,7 @@ import { writeFile } from './files.ts';
 
 export const SPARE = { partition: 'device', keys: ['identity', 'trust'] };
 
-const NAME = 'identity.spare';
+const NAME = 'midge.spare';
 
 /** None if the file is missing or damaged. */
 export function readSpareRows(folder: string): Row[] {

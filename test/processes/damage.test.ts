@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
+import { lockFolder } from '../../runtime/nodejs/lmdb-folder.ts';
 import { Site } from '../support/site.ts';
 
 const FILE = '.midge/devices/pi-1/midge.mdb';
@@ -74,6 +75,17 @@ test('a device whose store cannot even be repaired still tells its gateway why',
   await boot();
   expect(readFileSync(site.path('relay'), 'utf8')).toBe('0\n');
   await expect.poll(alerts).toMatch(/cannot open the data.*Mend the disk/);
+});
+
+test('a device that another process is repairing is left to it', async () => {
+  const { site, device } = await fleet();
+  await device.kill();
+  const damaged = Buffer.alloc(65_536, 0xa5);
+  writeFileSync(site.path(FILE), damaged);
+  const lock = lockFolder(site.path(FILE, '..'));
+  await site.refuses(/is in use by process/, 'device', '--data', site.path(FILE, '..'), '--mqtt', site.addresses.mqtt);
+  await lock.close();
+  expect(readFileSync(site.path(FILE)).equals(damaged)).toBe(true);
 });
 
 test('a gateway names what damage has cost it, and goes on', async () => {
