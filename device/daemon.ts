@@ -74,7 +74,7 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     for (const problem of problems) device.node.notice(problem, 'error');
     await io?.attach(device.node);
     const routes = [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes];
-    if (hasDisk) closer.add(await serveLocalApi(data, routes));
+    if (hasDisk) closer.add(await serveLocalApi(data, routes, device.node.idempotency));
     closer.add({ close: () => io?.shutDown() });
     await device.start();
     if (process.env.NOTIFY_SOCKET) closer.add((await import('./supervisor.ts')).reportToSystemd(device.node));

@@ -4,6 +4,7 @@ import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
 import { MidgeError, messageOf } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
 import { OWNER } from '../runtime/node/caller.ts';
+import type { Idempotency } from '../runtime/node/idempotency.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
 import { listen } from '../runtime/nodejs/listen.ts';
 import { isSameSecret } from '../runtime/nodejs/secrets.ts';
@@ -16,7 +17,11 @@ const MAX_BODY = 8 * MiB;
  * Lets whoever owns a device's data folder talk to its agents with no link. It is plain `node:http`, because the
  * gateway's web framework would add a fifth to a device's memory.
  */
-export async function serveLocalApi(folder: string, routes: readonly Route[]): Promise<{ close(): void }> {
+export async function serveLocalApi(
+  folder: string,
+  routes: readonly Route[],
+  idempotency: Idempotency,
+): Promise<{ close(): void }> {
   const token = loadApiToken(folder);
   const answer = async (request: IncomingMessage, signal: AbortSignal): Promise<unknown> => {
     if (!isSameSecret(request.headers.authorization ?? '', `Bearer ${token}`))
@@ -26,7 +31,9 @@ export async function serveLocalApi(folder: string, routes: readonly Route[]): P
     if (!route) throw new MidgeError('not-found', `${folder} is a device's folder, and this needs a gateway's.`);
     const input = request.method === 'POST' ? await bodyOf(request) : Object.fromEntries(searchParams);
     // A device keeps no audit log: it has one caller, and little disk.
-    return route.handle(input, { caller: OWNER, signal, record: () => 0 });
+    return idempotency
+      .guard(route, request.headers['idempotency-key'])
+      .handle(input, { caller: OWNER, signal, record: () => 0 });
   };
   const server = createServer((request, response) => {
     const caller = new AbortController();
