@@ -70,12 +70,15 @@ export function progressOf(
   const { id, agent, install, selector, to, by, startedAt, state, wave, waves } = rollout.record;
   const devices: DeviceProgress[] = [];
   const counts = Object.fromEntries(DEVICE_STATUSES.map((status) => [status, 0])) as Record<DeviceStatusName, number>;
+  let places = rollout.placesInWave;
   for (const target of targets) {
     const outcome = rollout.outcomes.get(target.name);
     if (!(install ? selects(selector, target) : outcome)) continue;
     const unlessHeld = statusOf(rollout, rollouts, target, now);
-    const hold = unlessHeld === 'sending' && !outcome ? whereabouts.holdOn(target, rollout) : undefined;
-    const status = hold ? 'held' : unlessHeld;
+    const isNext = unlessHeld === 'sending' && !outcome;
+    const hold = isNext ? whereabouts.holdOn(target, rollout) : undefined;
+    // Until a wave's places have been given out, more devices could have them than will.
+    const status = isNext && (hold || places-- <= 0) ? 'held' : unlessHeld;
     counts[status]++;
     const { reason = hold ?? null, bytes = 0 } = outcome ?? {};
     const reachedIn = outcome && outcome.status !== 'superseded' ? (outcome.wave ?? wave + 1) : null;

@@ -124,8 +124,13 @@ export class Rollout {
     return this.#outcomes.size - this.#superseded;
   }
 
+  /** How many more devices the present wave may reach. */
+  get placesInWave(): number {
+    return (this.record.waves[this.record.wave] ?? Number.POSITIVE_INFINITY) - this.reached;
+  }
+
   get hasRoomInWave(): boolean {
-    return this.reached < (this.record.waves[this.record.wave] ?? Number.POSITIVE_INFINITY);
+    return this.placesInWave > 0;
   }
 
   get hasTooManyFailures(): boolean {

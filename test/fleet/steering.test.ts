@@ -15,6 +15,12 @@ async function fleetOnV1(devices = { a: '', b: '', c: '', d: '' }) {
 const countsOf = async (fleet, id) => (await fleet.get('rollouts/:id', { id })).counts;
 const steer = (fleet, action, fields) => fleet.post(`rollouts/:id/${action}`, fields);
 
+test('a rollout that has just begun is sending to its canary alone', async () => {
+  const fleet = await fleetOnV1();
+  const { counts } = await fleet.post('rollouts', { bundle: toBase64(V2), to: 'all', ...ONE_BY_ONE });
+  expect(counts).toMatchObject({ sending: 1, held: 3 });
+});
+
 describe('going on', () => {
   test('a canary that fails during a pause halts the rollout, and resume does not pass it', async () => {
     const fleet = await fleetOnV1();
