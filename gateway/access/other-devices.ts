@@ -23,6 +23,5 @@ export function textShownTo(fleet: Fleet, caller: Caller, text: string, ...nodes
 export const rethrowFor =
   (fleet: Fleet, caller: Caller) =>
   (error: unknown): never => {
-    if (error instanceof MidgeError) error.message = textShownTo(fleet, caller, error.message);
-    throw error;
+    throw error instanceof MidgeError ? new MidgeError(error.code, textShownTo(fleet, caller, error.message)) : error;
   };
