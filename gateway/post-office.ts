@@ -106,6 +106,7 @@ export class PostOffice {
       release: RELEASE,
       numbering,
       secret: undefined,
+      clock: [this.node.run, this.node.services.time.stepped],
     };
   }
 

@@ -98,7 +98,7 @@ export class Finder {
       ...MANAGEMENT,
       conversationId: id,
       replyWith: id,
-      replyBy: new Date(time.now() + PATIENCE).toISOString(),
+      replyBy: new Date(time.deadlineNow() + PATIENCE).toISOString(),
     });
   }
 

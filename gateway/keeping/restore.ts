@@ -2,6 +2,7 @@ import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { MidgeError } from '../../runtime/errors.ts';
+import { UNSENT } from '../../runtime/link/outbox.ts';
 import { TOKEN_FILE } from '../../runtime/nodejs/api-file.ts';
 import { Closer } from '../../runtime/nodejs/closer.ts';
 import { makePrivateFolder, undoerOf } from '../../runtime/nodejs/files.ts';
@@ -30,7 +31,8 @@ const BATCH_BYTES = 4 * MiB;
 export function asRestored({ rows, files }: Contents, isConfirmed: boolean): Contents {
   async function* marked(): AsyncGenerator<Row> {
     for await (const row of rows)
-      if (row[0] !== RESTORE_KEY && (isConfirmed || !row[0].startsWith(SESSIONS))) yield row;
+      if (row[0] !== RESTORE_KEY && !row[0].startsWith(UNSENT) && (isConfirmed || !row[0].startsWith(SESSIONS)))
+        yield row;
     yield [RESTORE_KEY, encodeCbor({ isConfirmed } satisfies RestoreMark)];
   }
   return { rows: marked(), files: files.filter(([path]) => isConfirmed || path !== TOKEN_FILE) };

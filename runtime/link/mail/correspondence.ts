@@ -10,6 +10,7 @@ import type { KeyPair } from '../noise.ts';
 import { LANES } from '../outbox.ts';
 import { RETRY_WHEN_HELD_UP, Unpacker } from '../unpacker.ts';
 import { type Bag, sealBag } from './bag.ts';
+import { readerFor } from './deadlines.ts';
 import type { Mailer, Verdict } from './mailer.ts';
 
 /** A bag is closed once it holds this much. Messages are never split, so that no reboot can lose half of one. */
@@ -87,7 +88,7 @@ export class Correspondence {
     }
     if (outbox.count === 0) this.#resend.clear();
 
-    const unpacker = new Unpacker(channel, hello.numbering);
+    const unpacker = new Unpacker(channel, hello.numbering, readerFor(hello, this.peer.hello()));
     const news = cargo.filter(({ lane, number, items }) => number + items.length > unpacker.position(lane)[0]);
     // Old mail may come again at any time, and speaks for the present only in lanes where it brings news.
     channel.resume(
