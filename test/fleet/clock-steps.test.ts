@@ -1,11 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { Cluster } from '../support/branches.ts';
-import { PacketLink, SerialLink } from '../support/links.ts';
+import { MailSystem, PacketLink, SerialLink } from '../support/links.ts';
 import { MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { DAY, sign } from '../support/world.ts';
 
 const ADD = { performative: 'request', content: { action: 'add' } };
 const STEPS = [-2 * MINUTE, 2 * MINUTE, -40 * DAY, 40 * DAY];
+const ASKER = sign(
+  `actions: { ask(ctx, { timeout }) { ctx.request('probe@gateway', { action: 'add' }, { timeout }).catch(() => 0); } }`,
+  { name: 'asker', grants: ['send:*'] },
+);
 
 async function start(kind = 'packets') {
   const fleet = new OperatedFleet();
@@ -14,6 +18,7 @@ async function start(kind = 'packets') {
     fleet.nextAnswerer = () => fleet.branches[0];
   }
   const device = fleet.plugIn('pi', {}, kind === 'a serial line' ? SerialLink : PacketLink);
+  if (kind === 'mail too') new MailSystem(fleet).serve(device);
   await fleet.start();
   await fleet.deploy(release('1.0.0', '', { accept: ['operators', '*'] }), 'pi,gateway', { probation: 0 });
   await fleet.pass(5000);
@@ -86,8 +91,7 @@ describe.each(STEPS)("when the gateway's clock steps by %i ms", (step) => {
 
   test("so does a device's own request, which waits for the link", async () => {
     const { fleet, device, gateway, link } = await start();
-    const asker = `actions: { ask(ctx, { timeout }) { ctx.request('probe@gateway', { action: 'add' }, { timeout }).catch(() => 0); } }`;
-    await fleet.install(device, sign(asker, { name: 'asker', grants: ['send:*'] }));
+    await fleet.install(device, ASKER);
     link.isCut = true;
     for (const timeout of [2000, 90_000]) await device.call('asker@pi', 'ask', { timeout });
     gateway.clockError = step;
@@ -95,6 +99,27 @@ describe.each(STEPS)("when the gateway's clock steps by %i ms", (step) => {
     link.isCut = false;
     await fleet.pass(MINUTE);
     expect(await gateway.call('probe@gateway', 'add')).toBe(2);
+  });
+
+  test('deadlines hold both ways for a device that has fallen back to mail, and once it is back', async () => {
+    const { fleet, device, gateway, link, add, answers } = await start('mail too');
+    await fleet.install(device, ASKER);
+    link.isCut = true;
+    await fleet.until(() => fleet.statusOf('pi').state === 'by-mail' && !device.up.link);
+    gateway.clockError = step;
+    expect((await add(30_000, MINUTE)).reply.content).toBe(1);
+    // A mail takes two seconds.
+    expect((await add(1500, MINUTE)).reply.content.code).toBe('expired');
+    for (const timeout of [1500, 30_000]) await device.call('asker@pi', 'ask', { timeout });
+    await fleet.run(device.node.host.stop('probe'));
+    await add(5 * MINUTE);
+    await fleet.pass(10_000);
+    expect(await gateway.call('probe@gateway', 'add')).toBe(2);
+    await fleet.mend('pi');
+    await fleet.pass(3 * MINUTE);
+    expect(await answers()).toEqual([]);
+    await fleet.pass(2 * MINUTE);
+    expect(await answers()).toEqual(['expired']);
   });
 });
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
+import { restore } from '../support/restoring.ts';
 import { sign } from '../support/world.ts';
 
 const ADD = { performative: 'request', receivers: ['probe@pi'], content: { action: 'add' } };
@@ -94,4 +95,15 @@ test('a limited token neither sees nor cancels what another site sent, nor an or
   ]);
   for (const message of messages) await expect(cancel(message, token)).rejects.toMatchObject({ code: 'denied' });
   await expect(fleet.get('devices/:name/queue', { name: 'other' }, token)).rejects.toMatchObject({ code: 'denied' });
+});
+
+test('a gateway that has been restored does not claim that a message was never sent', async () => {
+  const { fleet, queue, cancel } = await withOfflineDevice();
+  await fleet.post('messages', { message: ADD });
+  const backup = await fleet.gateway.backup();
+  await fleet.mend('pi');
+  await fleet.cut('pi');
+  await restore(fleet, backup, true);
+  const [message] = (await queue({ kind: 'message' })).messages;
+  await expect(cancel(message)).rejects.toThrow('only pi can say whether it has run');
 });

@@ -29,3 +29,12 @@ test('what waits for an offline device is shown, repeated safely and cancelled, 
   await site.connectedDevice('pi', '--mqtt', site.addresses.mqtt);
   expect(await site.call('probe@pi', 'get')).toEqual([7, 7]);
 });
+
+test("a command that is repeated on a device's own API runs once", async () => {
+  const site = new Site();
+  await site.gateway();
+  await site.connectedDevice('pi', '--mqtt', site.addresses.mqtt);
+  await site.deploy('pi', undefined, { probation: 0 });
+  const flags = ['--idempotency-key', 'first-note', '--data', site.path('.midge/devices/pi')];
+  for (const _ of [1, 2]) expect(await site.say('send', 'probe', 'note', '{"number":7}', ...flags)).toBe('1');
+});
