@@ -46,6 +46,13 @@ export interface QueuePage {
   readonly messages: readonly QueuedMessage[];
 }
 
+export interface QueueSummary {
+  /** How many are for its agents, as against orders, questions and the gateway's own. */
+  readonly messages: number;
+  /** Operators' orders that it has yet to take, such as to stop an agent. */
+  readonly orders: readonly QueuedMessage[];
+}
+
 const QUESTIONS: readonly unknown[] = ['inspect', 'state', 'logs', 'io'];
 const SPACE_QUESTIONS: readonly unknown[] = ['get', 'list'];
 const DEPLOYMENTS: readonly unknown[] = ['install', 'remove', 'park'];
@@ -78,9 +85,9 @@ export class DeviceQueue {
     return { total: matching.length, counts, messages };
   }
 
-  orders(): readonly QueuedMessage[] {
-    const hasAny = this.member.channel.outbox.bytesFrom(GATEWAY_OPERATOR) > 0;
-    return hasAny ? this.page('order', 0, Number.POSITIVE_INFINITY).messages : [];
+  summary(): QueueSummary {
+    const { counts, messages: orders } = this.page('order', 0, Number.POSITIVE_INFINITY);
+    return { messages: counts.message, orders };
   }
 
   cancel(priority: Priority, number: number, record: Call['record']): QueuedMessage {

@@ -8,7 +8,7 @@ import { count, milliseconds, type Route, route } from '../../runtime/node/api.t
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../runtime/node/caller.ts';
 import { DAY } from '../../runtime/units.ts';
 import { nextStep } from '../deploying/next-step.ts';
-import { DeviceQueue, QUEUE_KINDS, type QueuedMessage, type QueuePage } from '../device-queue.ts';
+import { DeviceQueue, QUEUE_KINDS, type QueuedMessage, type QueuePage, type QueueSummary } from '../device-queue.ts';
 import { type DeviceStatus, statusOf } from '../device-status.ts';
 import type { Gateway } from '../gateway.ts';
 import { checkCount, hasAll, parseLabels } from '../labels.ts';
@@ -32,11 +32,9 @@ export interface WaitingDeployment {
   readonly version: string | null;
 }
 
-export interface ListedDevice extends DeviceStatus {
+export interface ListedDevice extends DeviceStatus, QueueSummary {
   /** None while it is online. */
   readonly deployments: readonly WaitingDeployment[];
-  /** Operators' orders that it has yet to take, such as to stop an agent. */
-  readonly orders: readonly QueuedMessage[];
 }
 
 export interface Listing {
@@ -68,7 +66,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
       mayOperate(gateway.travel.register, caller, addressOn(member.name, name)),
     ),
     deployments: member.presence ? [] : deploymentsFor(gateway, member),
-    orders: new DeviceQueue(node, member, caller).orders(),
+    ...new DeviceQueue(node, member, caller).summary(),
   });
   return [
     /** Lists devices and their agents, as last reported. */

@@ -21,8 +21,10 @@ test('an offline device is listed with the deployment and the order that wait fo
   const { fleet, listed, stop } = await withOfflineDevice();
   const rollout = await fleet.deploy(release('1.1.0'), 'pi');
   const { id } = await stop();
+  await fleet.post('messages', { message: ADD });
   await fleet.gateway.reboot();
   expect(await listed()).toMatchObject({
+    messages: 1,
     deployments: [{ rollout, agent: 'probe', action: 'install', version: '1.1.0' }],
     orders: [{ id, subject: 'stop', agent: 'probe' }],
   });
