@@ -14,7 +14,7 @@ export interface DeviceStatus {
   readonly gateway: string | null;
   /** Null if there has been none, or if it is not known. */
   readonly lastContact: string | null;
-  /** Set if it is not known, since the gateway crashed during the device's session: when that session began. */
+  /** Set if it is not known, since the gateway crashed during the device's session: the last that was stored. */
   readonly lastContactAfter: string | null;
   /** Messages that are waiting for it at the gateway. */
   readonly queued: number;

@@ -33,7 +33,7 @@ export interface MemberRecord {
   /** Its mail address, if it has written. */
   readonly mail?: string;
   readonly lastContact?: number;
-  /** Set for the length of a session, in which `lastContact` is not kept up. So a crash leaves it set. */
+  /** Set for the length of a session, in which `lastContact` lags. So a crash leaves it set. */
   readonly isInSession?: boolean;
   /** The last contact before the latest silence that raised an alert. */
   readonly reportedSilence?: number;
@@ -64,6 +64,7 @@ export interface MemberEvents {
   holdStray(device: string, parcel: Parcel): boolean;
 }
 
+const SAVE_CONTACT_EVERY = 60_000;
 const NO_LABELS: Labels = {};
 
 /** A device, as its gateway knows it. */
@@ -87,6 +88,7 @@ export class Member implements NodeTarget {
     this.channel = new Channel(node.services.journal, name, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
+        this.#saveContact();
         if (events.placeOf(sender) === name) events.forward(parcel, this);
         else if (!events.holdStray(name, parcel)) this.#refuseForgery(sender);
       },
@@ -280,6 +282,13 @@ export class Member implements NodeTarget {
       this.agents.set(name, status);
       journal.put(key, encodeCbor(status));
     } else if (this.agents.delete(name)) journal.delete(key);
+  }
+
+  /** It rides on a message's commit, and bounds what a crash leaves unknown. */
+  #saveContact(): void {
+    const now = this.node.services.time.now();
+    const isDue = Math.abs(now - (this.record.lastContact ?? 0)) > SAVE_CONTACT_EVERY;
+    if (isDue && this.presence) this.update({ lastContact: now });
   }
 
   #hearOfAgent(name: string, status: AgentStatus | undefined): void {

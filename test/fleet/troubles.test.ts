@@ -155,12 +155,18 @@ describe.each(['one gateway', 'several gateways'])('with %s', (size) => {
 
   test('after a crash, the last contact is said to be unknown until there is another', async () => {
     const [fleet, device] = await start('pi');
-    const { lastContact } = fleet.gateway.up.fleet.find('pi').record;
+    await fleet.pass(3 * MINUTE);
+    await fleet.gateway.ask('probe@pi', 'set', { isBroken: false });
+    const answeredAt = fleet.clock.wall();
     await fleet.pass(10 * MINUTE);
     for (const box of [device, ...fleet.branches]) box.crash();
     await fleet.gateway.reboot();
-    const began = new Date(lastContact).toISOString();
-    expect(fleet.statusOf('pi')).toMatchObject({ state: 'offline', lastContact: null, lastContactAfter: began });
+    const { state, lastContact, lastContactAfter } = fleet.statusOf('pi');
+    expect([state, lastContact, Math.round((answeredAt - Date.parse(lastContactAfter)) / 10_000)]).toEqual([
+      'offline',
+      null,
+      0,
+    ]);
     for (const box of [...fleet.branches, device]) await box.reboot();
     await fleet.pass(10_000);
     await fleet.run(device.up.close());
