@@ -5,6 +5,7 @@ import { rolloutRoutes } from '../../../gateway/routes/rollouts.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { OWNER } from '../../../runtime/node/caller.ts';
+import { writeReportFile } from '../../../runtime/reports/report-file.ts';
 import { filledVectorTile, pmtilesOf } from '../../../test/support/map-files.ts';
 import { midge } from '../deploy/project.js';
 import { Fleet } from '../fleet.js';
@@ -32,15 +33,55 @@ export async function startFleet(size) {
   writeFileSync(io, JSON.stringify({ inputs: { level: { driver: 'gpio', line: 4, simulate: true } } }));
   fleet.devices = [];
   for (const name of ['pi-1', 'pi-2']) {
-    const { token, mqtt } = await fleet.post('devices', { name, labels: ['kind=real'] });
+    const { token, mqtt } = await fleet.post('devices', { name, labels: ['kind=real', 'visitors=all'] });
     const flags = ['--join', token, '--mqtt', mqtt, '--config', io, '--data', join(fleet.folder, name)];
     const device = startProgram(['dist/midge.js', 'device', ...flags]);
     await device.printed(/is connected/);
     fleet.devices.push(device);
   }
   await midge('deploy', join(fleet.folder, 'counter.midge'), '--to', 'pi-1', '--probation', '0s', '--data', fleet.data);
+  const other = join(fleet.folder, 'other.midge');
+  await midge('build', 'scripts/bench/counter', '--key', join(fleet.folder, 'fleet.key'), '--out', other);
+  fleet.otherBundle = readFileSync(other, 'base64');
   return fleet;
 }
+
+/** @returns the id of a rollout that has failed on one device, which runs another app under that name */
+export async function haltedRollout(fleet) {
+  let rollout = await fleet.post('rollouts', {
+    bundle: fleet.otherBundle,
+    name: 'rover',
+    to: 'pi-1',
+    maxFailures: '0',
+  });
+  while (rollout.state === 'running')
+    rollout = await (await fleet.get(`rollouts/${rollout.id}?revision=${rollout.revision}&wait=30000`)).json();
+  return rollout.id;
+}
+
+/** @returns the number of a message that waits for `unit-0` */
+export async function queuedMessage(fleet) {
+  await fleet.post('messages', {
+    message: { performative: 'inform', receivers: ['sitrep@unit-0'], priority: 'urgent' },
+  });
+  const { messages } = await (await fleet.get('devices/unit-0/queue')).json();
+  return messages.findLast(({ priority }) => priority === 'urgent').number;
+}
+
+/** A file as a phone saves one, with a report that is new for each `number`. */
+export const reportFile = (number) =>
+  writeReportFile([
+    {
+      id: `${number}`.padStart(11, '0'),
+      author: 'sitrep@unit-0',
+      kind: 'flood',
+      severity: 'high',
+      observedAt: Date.now(),
+      isTimeGuessed: false,
+    },
+  ]);
+
+const batchOf = (name, samples) => ({ series: new Map([[name, samples]]), about: new Map(), isTimeUnsure: false });
 
 async function stock(gateway, bundle, { devices, several, reports, samples }) {
   const { fleet, fieldOffice, deployer, node } = gateway;
@@ -49,10 +90,7 @@ async function stock(gateway, bundle, { devices, several, reports, samples }) {
     fleet.invite(nameOf(index), 1000, { labels: { kind: 'unit', site: `site-${index % 100}` } });
     const contact = { key: toHex(node.services.randomBytes(32)), lastContact: Date.now() };
     fleet.find(nameOf(index)).update({ ...contact, profile: 'palm', release: '0.1.0' });
-    fieldOffice.telemetry.add(nameOf(index), {
-      series: new Map([['battery', [[Date.now(), 90]]]]),
-      isTimeUnsure: false,
-    });
+    fieldOffice.telemetry.add(nameOf(index), batchOf('battery', [[Date.now(), 90]]));
   });
 
   const install = rolloutRoutes(gateway).find(({ method, path }) => method === 'POST' && path === '/v1/rollouts');
@@ -81,6 +119,6 @@ async function stock(gateway, bundle, { devices, several, reports, samples }) {
     node.desk.receive(pack(message));
   });
   const levels = Array.from({ length: samples }, (_, index) => [Date.now() - (samples - index) * 500, index % 50]);
-  fieldOffice.telemetry.add('unit-0', { series: new Map([['level', levels]]), isTimeUnsure: false });
+  fieldOffice.telemetry.add('unit-0', batchOf('level', levels));
   await storeReports(gateway, reports, devices);
 }

@@ -5,6 +5,7 @@ import { promisify } from 'node:util';
 import { MIDGE, midge } from '../deploy/project.js';
 import { scratchFolder } from '../measuring.js';
 import { startProgram } from '../processes.js';
+import { haltedRollout, queuedMessage, reportFile } from './fleets.js';
 
 export const UNTIMED_VERBS = {
   'midge demo': 'It is a tour, paced for a reader.',
@@ -25,10 +26,11 @@ export async function allVerbs(path = []) {
 function shellOf(fleet, stopwatch) {
   const cwd = scratchFolder();
   const options = { cwd, env: { PATH: process.env.PATH, HOME: cwd, MIDGE_KEY: join(fleet.folder, 'fleet.key') } };
-  const run = (verb, args = [], { input = '', variant } = {}) =>
+  const run = (verb, args = [], { input = '', variant, env } = {}) =>
     stopwatch.time(`midge ${verb}`, variant, async () => {
       const running = promisify(execFile)(process.execPath, [MIDGE, ...verb.split(' '), ...args], {
         ...options,
+        env: { ...options.env, ...env },
         maxBuffer: 1e9,
       });
       running.child.stdin.end(input);
@@ -40,11 +42,12 @@ function shellOf(fleet, stopwatch) {
     /** For a verb that calls the gateway. */
     ask: (verb, ...args) => run(verb, [...args, '--data', fleet.data]),
     /** For one that does not end: until it prints that it is ready. */
-    async start(verb, args, ready) {
+    async start(verb, args, ready, meanwhile) {
       const program = await stopwatch.time(`midge ${verb}`, 'until ready', async () => {
         const program = startProgram([MIDGE, verb, ...args], options);
         return program.printed(ready).then(() => program);
       });
+      await meanwhile?.();
       await program.stop();
     },
   };
@@ -68,6 +71,7 @@ export async function tourLocalVerbs(fleet, stopwatch) {
   });
   await run('acl', ['--from', 'json', '--to', 'fipa-string'], { input });
   await run('trust rollback', ['new.midge', 'old.midge', '--key', 'own.key', '--out', 'back.order']);
+  await run('passphrase', ['own.key'], { env: { MIDGE_NEW_PASSPHRASE: 'a long enough passphrase' } });
   await run('io check', [join(fleet.folder, 'io.json')]);
   await run('io set', ['level', 'true', '--data', join(fleet.folder, 'pi-1')]);
   await start('dev', ['counter'], /is running the new build/);
@@ -80,7 +84,10 @@ export async function tourFleetVerbs(fleet, stopwatch, round) {
   if (round > 0) return;
   await shell.ask('backup', 'fleet.backup');
   await shell.run('restore', ['fleet.backup', '--data', 'restored']);
-  await shell.start('gateway', ['--data', 'restored', '--port', '0', '--mqtt-port', '0'], /is ready/);
+  await shell.start('gateway', ['--data', 'restored', '--port', '0', '--mqtt-port', '0'], /is ready/, async () => {
+    await shell.run('restore', ['--data', 'restored'], { variant: 'what waits' });
+    await shell.run('restore', ['--confirm', '--data', 'restored'], { variant: 'confirming' });
+  });
 }
 
 async function devices({ ask, run, start }, fleet, round) {
@@ -95,6 +102,9 @@ async function devices({ ask, run, start }, fleet, round) {
   await run('io safe', ['--data', 'spare']);
   await ask('label', 'spare', 'site=north');
   await ask('remove', 'spare');
+  const number = await queuedMessage(fleet);
+  await ask('queue list', 'unit-0');
+  await ask('queue cancel', 'unit-0', 'urgent', `${number}`);
   await start('sim', [`sim-${round}`, '--no-screen', '--gateway', fleet.url, '--token', fleet.token], /is connected/);
 }
 
@@ -102,11 +112,17 @@ async function agents({ ask }, fleet, round) {
   const [bundle, address] = [join(fleet.folder, 'counter.midge'), 'rover@pi-1'];
   await ask('deploy', bundle, '--as', 'guest', '--to', 'pi-2', '--probation', '0s');
   await ask('agent remove', 'guest@pi-2');
-  const { id } = await fleet.post('rollouts', { bundle: fleet.bundle, name: `verb-${round}`, to: 'kind=unit' });
+  const { id } = await fleet.post('rollouts', {
+    bundle: fleet.bundle,
+    name: `verb-${round}`,
+    to: 'kind=unit',
+    canary: '1',
+  });
+  await ask('rollout skip', `${id}`, '--wave', '1');
   for (const verb of ['pause', 'resume', 'status', 'abort']) await ask(`rollout ${verb}`, `${id}`);
+  await ask('rollout accept', `${await haltedRollout(fleet)}`, '--failures', '1');
   await ask('send', address, 'add');
   for (const verb of ['stop', 'start', 'inspect', 'state']) await ask(`agent ${verb}`, address);
-  await fleet.post('labels', { to: 'pi-2', set: ['visitors=all'] });
   for (const verb of ['clone', 'move']) await ask(`agent ${verb}`, address, 'pi-2');
   for (const verb of ['recall', 'route']) await ask(`agent ${verb}`, address);
   await ask('space put', 'pi-1', 'road', '"closed"');
@@ -116,7 +132,7 @@ async function agents({ ask }, fleet, round) {
   for (const verb of ['subscribe', 'track', 'cancel', 'forget']) await ask(`units ${verb}`, address);
 }
 
-async function field({ ask }, fleet, round) {
+async function field({ ask, cwd }, fleet, round) {
   const number = `${round + 20}`;
   await ask('reports list', '--newest', '--limit', '100');
   await ask('reports export', 'csv', '--kind', 'flood');
@@ -124,7 +140,11 @@ async function field({ ask }, fleet, round) {
   for (const verb of ['show', 'ack']) await ask(`reports ${verb}`, number);
   await ask('reports reply', number, 'A boat is on its way');
   await ask('reports notice', 'Leave the east bank by 18:00');
-  await ask('alerts ack', `${(await (await fleet.get('alerts')).json())[0].number}`);
+  writeFileSync(join(cwd, 'saved.json'), reportFile(2 * round + 1));
+  await ask('reports import', 'saved.json');
+  const [alert] = await (await fleet.get('alerts')).json();
+  for (const verb of ['alerts ack', 'alerts reopen']) await ask(verb, `${alert.number}`);
+  await ask('alerts acknowledged');
   for (const verb of ['reports count', 'reports webhook', 'alerts list', 'units list', 'telemetry list'])
     await ask(verb);
   await ask('telemetry show', 'unit-0', 'level', '--points', '24');
