@@ -13,6 +13,9 @@ import { remark } from './terminal.ts';
 
 type Method = 'GET' | 'POST' | 'DELETE';
 
+/** With these a proxy says that it got no answer, perhaps after it had passed the call on. */
+const PROXY_FAILURES = [502, 504];
+
 export interface ApiOptions {
   readonly data: string;
   readonly gateway?: string;
@@ -78,6 +81,8 @@ export class ApiClient {
   async #read<Result>(method: Method, response: IncomingMessage): Promise<Result> {
     const answer = await this.#reaching(method, text(response));
     if (!response.headers['content-type']?.includes('json')) {
+      if (method !== 'GET' && PROXY_FAILURES.includes(response.statusCode as number))
+        throw outcomeUnknown(`a proxy at ${this.address} answered ${response.statusCode}`);
       throw new MidgeError(
         'unreachable',
         `${this.address} answered ${response.statusCode}, and not as Midge does. Check the address.`,
@@ -91,10 +96,8 @@ export class ApiClient {
 
   #reaching<T>(method: Method, work: Promise<T>): Promise<T> {
     return work.catch((cause) => {
-      if (method !== 'GET' && isCutOff(cause)) {
-        const problem = `the connection to ${this.address} broke before it answered, so it is not known whether this was done. Check before you repeat it.`;
-        throw new MidgeError('interrupted', problem, { cause });
-      }
+      if (method !== 'GET' && isCutOff(cause))
+        throw outcomeUnknown(`the connection to ${this.address} broke before it answered`, cause);
       throw new MidgeError('unreachable', `cannot reach ${this.address}: ${systemReason(cause)}. Is it running?`, {
         cause,
       });
@@ -114,6 +117,11 @@ function locate({ data, gateway, token: given }: ApiOptions): { readonly address
     "give the API token in MIDGE_TOKEN or with --token. It is in the file api-token in the gateway's data folder.",
   );
 }
+
+const outcomeUnknown = (why: string, cause?: unknown): MidgeError =>
+  new MidgeError('interrupted', `${why}, so it is not known whether this was done. Check before you repeat it.`, {
+    cause,
+  });
 
 /** The connection had been made, so the call may have arrived. */
 const isCutOff = ({ code, syscall }: NodeJS.ErrnoException): boolean => code === 'ECONNRESET' || syscall === 'read';

@@ -59,11 +59,14 @@ test('the other followers go on through a restart too, and print nothing twice',
   for (const { output } of followers) expect(output.stdout.match(/earlier|later/g)).toEqual(['earlier', 'later']);
 });
 
-test('a change whose connection breaks is of unknown outcome, and a read is only unreachable', async () => {
-  const server = createServer(({ socket }) => socket.destroy()).listen(0, '127.0.0.1');
+test.each([
+  ['whose connection breaks', ({ socket }) => socket.destroy(), /cannot reach/],
+  ['that a proxy gives up on', (_, response) => response.writeHead(504).end('Timed out'), /answered 504, and not/],
+])('a change %s is of unknown outcome, and a read is only unreachable', async (_, answer, unreachable) => {
+  const server = createServer(answer).listen(0, '127.0.0.1');
   onTestFinished(() => server.close());
   await once(server, 'listening');
   const there = ['--gateway', `http://127.0.0.1:${server.address().port}`, '--token', 'any'];
   await new Site().refuses(/not known whether this was done/, 'send', 'relay@pi', 'on', ...there);
-  await new Site().refuses(/cannot reach/, 'ls', ...there);
+  await new Site().refuses(unreachable, 'ls', ...there);
 });
