@@ -6,7 +6,8 @@ test.each([
   ['50', ['50cm', 'A50'], ['150', '500']],
   ['1.5', ['1.5 m'], ['125', '1.55']],
   ['therm RIO', ['thermostat at Río'], ['thermostat']],
-  ['@pi site=north', ['x@pi-1 site=north'], ['pi site=north']],
+  ['@pi site=north', ['x@pi site=north'], ['pi site=north', 'x@pi-1 site=north', 'x@pilot site=north']],
+  ['x@pi', ['x@pi-1'], ['y@pi']],
   ['(a1', ['(a1)'], ['a1']],
   [' ', ['', 'anything'], []],
 ])('a search for %j finds %j, and not %j', (search, found, others) => {

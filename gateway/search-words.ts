@@ -10,12 +10,13 @@ export const wordsOf = (search: string): string[] => fold(search).match(/\S+/g) 
 
 /**
  * Makes a test of whether a folded text has a word. Part of a longer word will do, but not part of a longer number or
- * numbered name: `n-1` is in neither `n-10` nor `station-1`.
+ * numbered name: `n-1` is in neither `n-10` nor `station-1`. `@pi` is that node, and not `@pi-2` or `@pilot`.
  */
 export function testFor(word: string): (folded: string) => boolean {
-  if (!/\d/.test(word)) return (text) => text.includes(word);
+  const isNode = /^@[\w-]+$/.test(word);
+  if (!isNode && !/\d/.test(word)) return (text) => text.includes(word);
   const before = /^\d/.test(word) ? '(?<!\\d)' : /^[a-z]/.test(word) ? '(?<![a-z\\d])' : '';
-  const after = /\d$/.test(word) ? '(?!\\d)' : '';
+  const after = isNode ? '(?![\\w-])' : /\d$/.test(word) ? '(?!\\d)' : '';
   const pattern = new RegExp(before + word.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&') + after);
   return (text) => text.includes(word) && pattern.test(text);
 }
