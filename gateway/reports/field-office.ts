@@ -1,4 +1,4 @@
-import { GATEWAY, GATEWAY_OPERATOR, nodeOf } from '../../runtime/acl/address.ts';
+import { GATEWAY, GATEWAY_OPERATOR, nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { bounce } from '../../runtime/acl/replies.ts';
@@ -42,10 +42,7 @@ export class FieldOffice {
     this.book = new ReportBook(node, (entry, card) => this.#publish(entry, card));
     this.coordinator = new Coordinator(node, fleet, this.book);
     this.alerts = new Alerts(node.services, this.webhook);
-    this.units = new Units(
-      node.services,
-      (name) => name === GATEWAY || (fleet.has(name) && fleet.find(name).isReachable),
-    );
+    this.units = new Units(node.services, (address) => this.#isReachable(address));
     this.telemetry = new TelemetryArchive(node, retention.keepTelemetry);
     this.silences = new Silences(node, this.alerts);
     this.#feed = new Feed(node, this.book);
@@ -65,6 +62,13 @@ export class FieldOffice {
     this.book.close();
     this.#feed.close();
     this.webhook.close();
+  }
+
+  #isReachable(address: string): boolean {
+    const [name, home] = [nameOf(address), nodeOf(address)];
+    if (home === GATEWAY) return this.node.host.status(name)?.phase !== 'stopped';
+    const member = this.fleet.has(home) ? this.fleet.find(home) : undefined;
+    return member?.isReachable === true && member.agents.get(name)?.phase !== 'stopped';
   }
 
   #startSweeping(): void {

@@ -37,7 +37,7 @@ interface StoredUnit {
 
 /** An agent whose status the gateway has subscribed to. */
 export interface Unit extends StoredUnit {
-  /** Whether its device has a link. Without one, its silence does not mean that nothing has changed. */
+  /** False while its device is offline or it is stopped, when its silence does not mean that nothing has changed. */
   readonly isReachable: boolean;
 }
 
@@ -63,7 +63,7 @@ export class Units {
 
   constructor(
     private readonly services: Services,
-    private readonly isReachable: (node: string) => boolean,
+    private readonly isReachable: (address: string) => boolean,
   ) {
     this.bell = new Bell(services.clock);
   }
@@ -160,7 +160,7 @@ export class Units {
   #current(unit: StoredUnit): Unit {
     const isOver = unit.until !== null && Date.parse(unit.until) <= this.services.time.now();
     const subscription = isOver && unit.subscription !== 'refused' ? 'ended' : unit.subscription;
-    return { ...unit, subscription, isReachable: this.isReachable(nodeOf(unit.address)) };
+    return { ...unit, subscription, isReachable: this.isReachable(unit.address) };
   }
 
   #update(unit: StoredUnit, status: Value): void {
