@@ -4,6 +4,8 @@ export type Bounds = [west: number, south: number, east: number, north: number];
 /** How far it is from one longitude to another, going east: from 0 up to 360 degrees. */
 export const eastward = (from: number, to: number): number => to - from - 360 * Math.floor((to - from) / 360);
 
+export const widthOf = ([west, , east]: Bounds): number => east - west + (east < west ? 360 : 0);
+
 /** The copy of a longitude that is nearest to another, on a map that repeats the world. */
 export const nearest = (lon: number, to: number): number => lon + 360 * Math.round((to - lon) / 360);
 
@@ -27,9 +29,9 @@ export class Extent {
     if (lat > this.#north) this.#north = lat;
   }
 
-  addBounds([west, south, east, north]: Bounds): void {
-    const end = east < west ? east + 360 : east;
-    for (let lon = west; lon < end; lon++) this.add(south, wrapped(lon));
+  addBounds(bounds: Bounds): void {
+    const [west, south, east, north] = bounds;
+    for (let lon = west; lon < west + widthOf(bounds); lon++) this.add(south, wrapped(lon));
     this.add(south, wrapped(east));
     this.add(north, wrapped(east));
   }

@@ -1,5 +1,5 @@
 import * as L from 'leaflet';
-import { type Bounds, nearest } from '../../maps/extent.ts';
+import { type Bounds, nearest, widthOf } from '../../maps/extent.ts';
 import { kept } from '../data/kept.ts';
 
 /** Close enough to tell streets apart, and no closer, when there is only one place to show. */
@@ -32,8 +32,9 @@ export function createMap(element: HTMLElement): [L.Map, () => void] {
 }
 
 /** In the copy of the world that is nearest to what the map shows. */
-export function boundsOn(map: L.Map, [west, south, east, north]: Bounds): L.LatLngBounds {
-  const width = east - west + (east < west ? 360 : 0);
+export function boundsOn(map: L.Map, bounds: Bounds): L.LatLngBounds {
+  const [west, south, , north] = bounds;
+  const width = widthOf(bounds);
   const middle = nearest(west + width / 2, map.getCenter().lng);
   return L.latLngBounds([south, middle - width / 2], [north, middle + width / 2]);
 }

@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { versionOf } from '../records.ts';
 import { cot } from './cot.ts';
 import { csv } from './csv.ts';
+import { exportOf } from './download.ts';
 import { geojson } from './geojson.ts';
 
 const NOW = Date.UTC(2030, 0);
@@ -77,4 +78,10 @@ test('a data package has a file for each event and a table of the reports with n
     { tag: 'Contents' },
   ]);
   expect(manifest.flatMap(({ zipEntry }) => zipEntry ?? [])).toEqual(Object.keys(files));
+});
+
+test('more reports than a data package holds are refused before it is begun', async () => {
+  const exportOfSo = (total) => exportOf({ time: Date }, {}, { counts: async () => ({ total }) }, 'oldest', 'cot');
+  await expect(exportOfSo(20_000)).resolves.toBeDefined();
+  await expect(exportOfSo(20_001)).rejects.toThrow('holds 20000 reports, and there are 20001');
 });

@@ -1,5 +1,5 @@
 import { type Position, SEVERITIES, type Severity } from '../../../runtime/reports/report.ts';
-import { type Bounds, Extent, nearest, wrapped } from '../../maps/extent.ts';
+import { type Bounds, Extent, nearest, widthOf, wrapped } from '../../maps/extent.ts';
 import type { Group } from './block.ts';
 import type { Catch } from './sieve.ts';
 
@@ -53,8 +53,8 @@ export async function mapOf(tour: Tour, most: number): Promise<MapOfReports> {
   const { bounds } = extent;
   if (!bounds || singles.length <= most) return { markers: singles.map(({ marker }) => marker), bounds };
 
-  const [west, south, east, north] = bounds;
-  const width = east - west + (east < west ? 360 : 0);
+  const [west, south, , north] = bounds;
+  const width = widthOf(bounds);
   const across = Math.floor(Math.sqrt(most));
   const side = Math.max(width, north - south) / across || 1;
   // A correction may have moved a report out of the bounds since.
