@@ -5,6 +5,7 @@ import { MidgeError } from '../../runtime/errors.ts';
 import { LOG_LEVELS, type LogLine } from '../../runtime/host/log-book.ts';
 import { type Call, count, type Route, route } from '../../runtime/node/api.ts';
 import { checkReaches } from '../../runtime/node/caller.ts';
+import { rethrowFor } from '../access/other-devices.ts';
 import type { Gateway } from '../gateway.ts';
 import { giveOrder } from '../orders.ts';
 import { mayOperate } from '../travel/access.ts';
@@ -53,7 +54,7 @@ export function logRoutes(gateway: Gateway): Route[] {
       },
       (query, call): Promise<NodeLog> => {
         checkReaches(call.caller, query.node);
-        return readLog(gateway, query, call);
+        return readLog(gateway, query, call).catch(rethrowFor(gateway.fleet, call.caller));
       },
     ),
   ];
