@@ -46,7 +46,7 @@ function SignedIn(): JSX.Element {
 
 function SignInPage({ linkProblem }: { readonly linkProblem: string | undefined }): JSX.Element {
   const command = useCommand();
-  const submit = (form: FormData): void =>
+  const submit = (form: FormData): Promise<void> =>
     command.run(() => signIn(String(form.get('token')).trim(), 'that token is wrong, expired or revoked.'));
   return (
     <main class="sign-in" aria-busy={command.isBusy}>

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { card, Desk, follow, press, see } from '../support/console.ts';
 
@@ -48,6 +47,6 @@ test('a chart shows every digit, its unit and its gaps, and the export keeps to 
   expect(Math.min(...Object.values(labels))).toBeGreaterThanOrEqual(0);
 
   await page.getByLabel('Search inputs').fill('dose');
-  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'Export these')]);
-  expect(readFileSync(await download.path(), 'utf8').match(/gateway,\w+/g)).toEqual(['gateway,dose']);
+  const { text } = await desk.savedBy(page, () => press(page, 'Export these'));
+  expect(text.match(/gateway,\w+/g)).toEqual(['gateway,dose']);
 });

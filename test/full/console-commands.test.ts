@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { makeConsoleLink } from '../../cli/console-link.ts';
-import { card, Desk, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
+import { card, Desk, follow, holdNextAnswer, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 const UNKNOWN = 'it is not known whether this was done';
 const stored = (page) =>
@@ -116,19 +116,31 @@ test('an open log has the first lines after a reboot, and no error', async () =>
   await expect.poll(() => page.locator('.problem').count()).toBe(0);
 });
 
-test('a Stop whose answer was lost does not swallow the next one after a Start', async () => {
+test('a Stop whose answer was lost is not in doubt once the agent is seen stopped, nor does it swallow the next', async () => {
   const { page } = await deskWithProbe();
   await loseNextAnswer(page);
-  await press(page, 'Stop');
-  await see(page, UNKNOWN);
   for (const [order, phase] of [
+    ['Stop', 'stopped'],
     ['Start', 'started'],
     ['Stop', 'stopped'],
   ]) {
-    await page.locator('[aria-busy=true]').first().waitFor({ state: 'detached' });
     await press(page, order);
     await see(page.locator('.badge'), phase);
+    await page.locator('[aria-busy=true], .problem').first().waitFor({ state: 'detached' });
   }
+  await see(card(page, 'Memory'), 'It uses none while it is stopped');
+});
+
+test('an answer that comes while its page is closed is there when that is opened again', async () => {
+  const { page } = await deskWithProbe();
+  const passAnswer = await holdNextAnswer(page);
+  await press(page, 'Call');
+  await follow(page, 'Devices');
+  await see(page, 'No devices yet');
+  await passAnswer();
+  await page.goBack();
+  await see(card(page, 'Actions'), 'Called note');
+  await see(card(page, 'Actions').getByRole('status'), '1');
 });
 
 test('a call that fails while its page is closed says so when that is opened again', async () => {

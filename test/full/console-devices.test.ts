@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
-import { card, Desk, follow, press, see, visit } from '../support/console.ts';
+import { card, Desk, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 async function deskWithOfflineProbe() {
   const desk = await Desk.open();
@@ -45,10 +45,12 @@ test('an agent on an offline device is not green, and its waiting Stop outlasts 
   await see(page, 'device offline');
   expect(await page.locator('.badge.good').count()).toBe(0);
   await follow(page, 'probe@pi');
+  await loseNextAnswer(page);
   await press(page, 'Stop');
   await see(page, 'stop is waiting');
   await page.reload();
   await see(page, 'stop for probe');
+  await page.getByText('No answer came').waitFor({ state: 'detached' });
   await desk.simulate('pi', '--profile', 'pi');
   await see(page, /^stopped$/);
   await page.getByText('stop is waiting').waitFor({ state: 'detached' });

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { card, Desk, follow, press, see, visit } from '../support/console.ts';
 
@@ -76,6 +75,6 @@ test('telemetry is charted and exported', async () => {
   await follow(page, 'Charts');
   const chart = card(page, 'temperature on pi');
   await chart.getByRole('img', { name: /^From \d/ }).waitFor();
-  const [download] = await Promise.all([page.waitForEvent('download'), press(chart, 'Export CSV')]);
-  expect(readFileSync(await download.path(), 'utf8')).toMatch(/\n[^,]+Z,pi,temperature,\d/);
+  const { text } = await desk.savedBy(page, () => press(chart, 'Export CSV'));
+  expect(text).toMatch(/\n[^,]+Z,pi,temperature,\d/);
 });

@@ -1,6 +1,5 @@
-import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Desk, FLOOD, follow, press, see, visit } from '../support/console.ts';
+import { Desk, FLOOD, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 const placesIn = (page) => page.locator('.entries strong').allTextContents();
 
@@ -64,14 +63,9 @@ test('filters hold for the list, the map and an export, and through a reload', a
   await page.reload();
   await expect.poll(() => placesIn(page)).toEqual(['Río Claro']);
   await expect.poll(() => page.locator('.pin').count()).toBe(1);
-  const [download] = await Promise.all([page.waitForEvent('download'), press(page, 'CSV')]);
-  expect(download.suggestedFilename()).toBe('reports.csv');
-  expect(
-    readFileSync(await download.path(), 'utf8')
-      .trim()
-      .split('\n')
-      .slice(1),
-  ).toEqual([expect.stringContaining('Río Claro')]);
+  const { name, text } = await desk.savedBy(page, () => press(page, 'CSV'));
+  expect(name).toBe('reports.csv');
+  expect(text.trim().split('\n').slice(1)).toEqual([expect.stringContaining('Río Claro')]);
 });
 
 test('a crowd of reports is paged, and those at one spot are listed by a click', async () => {
@@ -103,7 +97,7 @@ test('a report by voice uses the deployed form, outlasts a reload, and is filed 
   await page.locator('.leaflet-container').click({ position: { x: 200, y: 200 } });
   await page.reload();
 
-  await page.route('**/v1/reports', (route) => route.fetch().then(() => route.abort()), { times: 1 });
+  await loseNextAnswer(page);
   await press(page, 'File report');
   await see(page.locator('form'), 'No answer came');
   await page.getByLabel('Notes').fill('One lane');

@@ -1,7 +1,7 @@
 import { copyFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
-import { Desk, FLOOD, follow, press, see, visit } from '../support/console.ts';
+import { Desk, FLOOD, follow, holdNextAnswer, loseNextAnswer, press, see, visit } from '../support/console.ts';
 import { findFlaws } from '../support/layout.ts';
 
 const placesIn = (page) => page.locator('.entries strong').allTextContents();
@@ -104,9 +104,9 @@ test('a reply and a notice outlast navigation and a reload, and arrive once thou
   await desk.simulate('team', '--baud', '1000000');
   await file(desk);
   const page = await desk.signIn();
-  for (const [place, label, action, path] of [
-    ['reports/1', 'Note what was answered', 'Add note', 'reports/1/replies'],
-    ['notice', 'Notice', 'Send to everyone', 'notices'],
+  for (const [place, label, action] of [
+    ['reports/1', 'Note what was answered', 'Add note'],
+    ['notice', 'Notice', 'Send to everyone'],
   ]) {
     const box = page.getByRole('textbox', { name: label });
     await visit(page, place);
@@ -114,7 +114,7 @@ test('a reply and a notice outlast navigation and a reload, and arrive once thou
     await visit(page, 'devices');
     await page.reload();
     await visit(page, place);
-    await page.route(`**/v1/${path}`, (route) => route.fetch().then(() => route.abort()), { times: 1 });
+    await loseNextAnswer(page);
     await press(page, action);
     await see(page, 'No answer came');
     await desk.process.kill();
@@ -164,6 +164,28 @@ test('in an outage the list and the markers stay, and a report can be taken down
   expect(await page.getByLabel('Called in by').inputValue()).toBe('');
 });
 
+test('a slow answer to File report takes neither what was typed since, nor the page that was opened since', async () => {
+  const desk = await Desk.open();
+  const page = await desk.signIn();
+  await follow(page, 'New report');
+  await fillGeneralForm(page, 'fire', 'Depot');
+  let passAnswer = await holdNextAnswer(page);
+  await press(page, 'File report');
+  await page.getByLabel('Notes').fill('Two hurt');
+  await passAnswer();
+  await see(page, 'File it again to send what you have typed since');
+
+  passAnswer = await holdNextAnswer(page);
+  await press(page, 'File report');
+  await follow(page, 'Devices');
+  await passAnswer();
+  await page.waitForFunction(() => !sessionStorage.getItem('midge-console-draft').includes('Two hurt'));
+  expect(page.url()).toMatch(/#\/devices$/);
+  await visit(page, 'voice');
+  await see(page, 'Report 1 was filed');
+  expect((await desk.api.get('reports')).reports).toMatchObject([{ place: 'Depot', notes: 'Two hurt' }]);
+});
+
 test('an open report shows what a correction changed and asks before it is acknowledged, and a critical one gives a sign', async () => {
   const desk = await Desk.open();
   const observedAt = new Date().toISOString();
@@ -199,7 +221,7 @@ test('a long history can be read to its start, in the console and with the comma
   expect((await desk.say('reports', 'show', '1')).match(/ {2}(filed|replied) /g)).toHaveLength(1001);
 }, 120_000);
 
-test('a unit that has lost its fix, or its link, does not look current', async () => {
+test('a unit that has lost its fix or its link, or is stopped, does not look current', async () => {
   const desk = await Desk.open();
   const collar = await desk.simulate('collar', '--baud', '1000000');
   await desk.deployShipped('status-monitor', 'collar');
@@ -214,6 +236,10 @@ test('a unit that has lost its fix, or its link, does not look current', async (
   await see(page.locator('.unit:not(.live)'), 'No fix: collar');
   expect(await desk.say('units')).toMatch(/no fix since .*, last at 13.30000,-87.20000/);
   await update(FLOOD.position);
+  await page.locator('.unit.live').waitFor();
+  await desk.say('agent', 'stop', 'status-monitor@collar');
+  await see(page.locator('.unit:not(.live)'), 'Offline: collar');
+  await desk.say('agent', 'start', 'status-monitor@collar');
   await page.locator('.unit.live').waitFor();
   await collar.kill();
   await see(page.locator('.unit:not(.live)'), 'Offline: collar');

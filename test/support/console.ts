@@ -1,6 +1,8 @@
+import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { makeConsoleLink } from '../../cli/console-link.ts';
-import { launchBrowser } from './browsers.ts';
+import { browserType, isFirefox, launchOptions } from './browsers.ts';
 import { freePort, Site } from './site.ts';
 
 export const FLOOD = { kind: 'flood', severity: 'high', place: 'Old ford', position: { lat: 13.3, lon: -87.2 } };
@@ -34,7 +36,8 @@ export class Desk extends Site {
 
   /** A new browser. The test fails if a page throws, breaks its policy, or asks anybody but the gateway for anything. */
   async browse(options = {}) {
-    const browser = await launchBrowser();
+    this.downloads = mkdtempSync(this.path('downloads-'));
+    const browser = await browserType.launch({ ...launchOptions(), downloadsPath: this.downloads });
     const page = await (await browser.newContext({ locale: 'en-GB', ...options })).newPage();
     const faults = [];
     this.requests = [];
@@ -52,6 +55,23 @@ export class Desk extends Site {
     return page;
   }
 
+  /** The name and the text of the one file that an act saves. */
+  async savedBy(page, act) {
+    if (!isFirefox) {
+      const [download] = await Promise.all([page.waitForEvent('download'), act()]);
+      return { name: download.suggestedFilename(), text: readFileSync(await download.path(), 'utf8') };
+    }
+    // Playwright has no event for a blob that Firefox saves. The file is empty until all of it has come.
+    await act();
+    const saved = () =>
+      readdirSync(this.downloads)
+        .filter((name) => !name.endsWith('.part'))
+        .map((name) => ({ name, text: readFileSync(join(this.downloads, name), 'utf8') }))
+        .find(({ text }) => text);
+    await expect.poll(saved).toBeDefined();
+    return saved();
+  }
+
   async signIn(options, api = this.api) {
     const page = await this.browse(options);
     await page.goto(await makeConsoleLink(api));
@@ -66,17 +86,23 @@ export const press = (scope, name) => scope.getByRole('button', { name, exact: t
 export const follow = (scope, name) => scope.getByRole('link', { name }).first().click();
 export const visit = (page, place) => page.goto(new URL(`#/${place}`, page.url()).href);
 
-/** The next change reaches the gateway, and its answer is lost on the way back. */
-export const loseNextAnswer = (page) =>
-  page.evaluate(() => {
+/** The next change reaches the gateway, and its answer waits until the returned function passes it on or loses it. */
+export async function holdNextAnswer(page) {
+  await page.evaluate(() => {
     const send = fetch;
+    const fate = new Promise((resolve) => Object.assign(globalThis, { settleAnswer: resolve }));
     globalThis.fetch = async (address, request) => {
       if (request.method === 'GET') return send(address, request);
       globalThis.fetch = send;
-      await send(address, request);
-      throw new TypeError('Failed to fetch');
+      const response = await send(address, request);
+      if ((await fate) === 'lose') throw new TypeError('Failed to fetch');
+      return response;
     };
   });
+  return (fate = 'pass') => page.evaluate((fate) => settleAnswer(fate), fate);
+}
+
+export const loseNextAnswer = async (page) => (await holdNextAnswer(page))('lose');
 
 /** The pointer comes to rest on an element. */
 export async function pointAt(locator) {

@@ -45,6 +45,7 @@ addEventListener('storage', ({ key, newValue }) => {
 });
 
 export const isReachable = signal(true);
+export const outagesEnded = signal(0);
 
 let skew = 0;
 /** By the gateway's clock: with no internet, this computer's may be far out. */
@@ -112,6 +113,7 @@ async function request<Body>(
     // A proxy or another gateway has answered for a gateway that is not there.
     if (response.status === 502 || response.status === 503) throw new Error(response.statusText);
     const answer = await (response.ok ? read(response) : response.json());
+    if (!isReachable.value) outagesEnded.value++;
     isReachable.value = true;
     if (response.ok) return answer;
     if (response.status !== 401) throw new MidgeError(answer.code, String(answer.message));

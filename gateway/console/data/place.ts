@@ -32,8 +32,8 @@ export function linkTo(page: string, item?: string | number, query: Fields = {})
   return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(query)].filter(Boolean).join('?');
 }
 
-/** Leads to a page's list with the search, filters and order that it last had. */
-export const linkToList = (page: string): string => linkTo(page, undefined, filtersOf(page).value);
+/** Leads to a page's list, or to an item beside it, with the search, filters and order that the list last had. */
+export const linkToList = (page: string, item?: number): string => linkTo(page, item, filtersOf(page).value);
 
 /** Takes a search or a sign-in code out of the address. */
 export function clearPlace(): void {

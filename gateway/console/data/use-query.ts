@@ -106,5 +106,8 @@ export function useQuery<Result>(
     };
   }, [isCutOff, answer]);
 
-  return { ...answer, isForEarlierQuery: answer?.data !== undefined && answer.address !== address, refresh };
+  const isForEarlierQuery = answer?.data !== undefined && answer.address !== address;
+  // With no new answer on its way, the old one would pass for it.
+  if (isForEarlierQuery && (isCutOff || answer.problem)) return { problem: answer.problem, refresh };
+  return { ...answer, isForEarlierQuery, refresh };
 }

@@ -5,11 +5,11 @@ import { within } from '../../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/commands.ts';
 import type { Receipt } from '../../../runtime/node/operator.ts';
 import { formatDuration } from '../../../runtime/units.ts';
-import { type Send, useCommand } from '../data/use-command.ts';
+import { commandFor, type Send } from '../data/use-command.ts';
 import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
-import { Badge, Json } from '../parts/text.tsx';
+import { Ago, Badge, Json, Said } from '../parts/text.tsx';
 
 interface Props {
   readonly address: string;
@@ -18,31 +18,35 @@ interface Props {
   readonly onDone: () => void;
 }
 
+interface Answered {
+  readonly action: string;
+  readonly receipt: Receipt;
+}
+
 const LIFETIMES = [COMMAND_LIFETIME, 300_000, 3_600_000];
 /** Long enough to hear that a command with the default lifetime has expired. */
 const WAIT = COMMAND_LIFETIME + 5000;
 
 export function Actions({ address, offered, onDone }: Props): JSX.Element {
   const draft = useDraft(`call/${address}`, { action: '', args: '', expires: String(COMMAND_LIFETIME) });
-  const command = useCommand(`call/${address}`);
+  const command = commandFor<Answered>(`call/${address}`);
+  const { success } = command;
   const { action } = draft.values;
   // The list may come at any time. It never takes the place of a name that is being typed, or that it lacks.
   const [isTyping, setTyping] = useState(false);
   const choices = !isTyping && (action === '' || offered?.includes(action)) ? offered : undefined;
-  const [receipt, setReceipt] = useState<Receipt>();
 
-  async function callAction(send: Send): Promise<void> {
-    setReceipt(undefined);
+  async function callAction(send: Send): Promise<Answered> {
     const typed = draft.values.args.trim();
     const args = typed ? within('the arguments', () => parseJson(typed)) : undefined;
     const content = { action: action.trim(), args };
     const message = { performative: 'request', receivers: [address], content };
     const expires = Number(draft.values.expires) || undefined;
-    const answer = await send<Receipt>('POST', 'messages', { message, expires, wait: WAIT });
+    const receipt = await send<Receipt>('POST', 'messages', { message, expires, wait: WAIT });
     onDone();
-    const failure = failureIn(answer);
+    const failure = failureIn(receipt);
     if (failure) throw failure;
-    setReceipt(answer);
+    return { action: content.action, receipt };
   }
 
   if (choices?.length === 0) {
@@ -103,7 +107,12 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
           {command.isBusy ? 'Waiting for the answer…' : 'Call'}
         </button>
         <CommandProblem command={command} />
-        <div role="status">{receipt && <Result receipt={receipt} />}</div>
+        {success && (
+          <small class="muted">
+            Called <Said text={success.result.action} /> <Ago time={success.time} />
+          </small>
+        )}
+        <div role="status">{success && <Result receipt={success.result.receipt} />}</div>
       </Form>
     </Card>
   );

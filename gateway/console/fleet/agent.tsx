@@ -1,14 +1,16 @@
 import type { JSX } from 'preact';
+import { useLayoutEffect } from 'preact/hooks';
 import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
 import { formatSize } from '../../../runtime/units.ts';
+import { OTHER_DEVICE } from '../../access/other-devices.ts';
 import type { Outcome } from '../../orders.ts';
 import type { Attributes } from '../../travel/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, linkToList } from '../data/place.ts';
-import { useCommand } from '../data/use-command.ts';
+import { commandFor, type Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
-import { CommandProblem, Problem } from '../parts/controls.tsx';
+import { CommandButton, CommandProblem, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
 import { Actions } from './actions.tsx';
@@ -19,12 +21,14 @@ import { Log } from './log.tsx';
 import { Waiting } from './queue.tsx';
 
 const WAIT = 30_000;
+const ORDER_FOR: Partial<Record<AgentDetails['phase'], string>> = { started: 'start', stopped: 'stop' };
 
 /** Its details cost the link bytes, so they are read when the page opens, after a change, and on request. */
 export function AgentPage({ address }: { readonly address: string }): JSX.Element {
   const travel = useQuery<Attributes[]>('agents', { address }, { every: 2000 });
   const [traveller] = travel.data ?? [];
-  const node = traveller && traveller.state !== 'ended' ? traveller.place : nodeOf(address);
+  const node =
+    traveller && traveller.state !== 'ended' && traveller.place !== OTHER_DEVICE ? traveller.place : nodeOf(address);
   const name = node === nodeOf(address) ? nameOf(address) : address;
   const path = `nodes/${node}/agents/${name}`;
   const listing = useListing(node);
@@ -38,13 +42,15 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   const orders = device && status ? ordersFor(device, status) : [];
 
   // One for both buttons, so that a Stop after a Start is never taken for a repeat of an earlier Stop.
-  const ordering = useCommand(`order/${address}`);
+  const ordering = commandFor(`order/${address}`);
   const order =
-    (action: 'start' | 'stop') =>
-    ({ detail }: MouseEvent): void => {
-      const fields = { wait: isOnline ? WAIT : 0 };
-      if (detail <= 1) ordering.run((send) => send('POST', `${path}/${action}`, fields).finally(listing.refresh));
-    };
+    (action: 'start' | 'stop'): Work =>
+    (send) =>
+      send('POST', `${path}/${action}`, { wait: isOnline ? WAIT : 0 }).finally(listing.refresh);
+  // A lost answer is not needed once the order is seen to wait, or to have been carried out.
+  const latestOrder = orders.at(-1)?.subject ?? (status && ORDER_FOR[status.phase]);
+  const isSettled = ordering.inDoubt === `${path}/${latestOrder}`;
+  useLayoutEffect(() => void (isSettled && ordering.dismiss()), [isSettled]);
 
   return (
     <Page
@@ -64,12 +70,12 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
         status &&
         mayDeploy && (
           <>
-            <button type="button" aria-busy={ordering.isBusy} onClick={order('start')}>
+            <CommandButton command={ordering} work={order('start')}>
               Start
-            </button>
-            <button type="button" aria-busy={ordering.isBusy} onClick={order('stop')}>
+            </CommandButton>
+            <CommandButton command={ordering} work={order('stop')}>
               Stop
-            </button>
+            </CommandButton>
           </>
         )
       }
@@ -116,26 +122,33 @@ function Details({
   readonly onRefresh: () => void;
 }): JSX.Element {
   const { heap, turns, failures, cpuMilliseconds, mail, timers, state, stateBytes, config, pinned, awake } = details;
+  const hasHeap = details.phase !== 'stopped';
   return (
     <>
       <Card
         title="Memory"
         tools={
           <>
-            <span class="muted">{pinned ? 'pinned awake' : awake ? 'awake' : 'asleep'}</span>
+            {hasHeap && <span class="muted">{pinned ? 'pinned awake' : awake ? 'awake' : 'asleep'}</span>}
             <button type="button" class="plain" onClick={onRefresh}>
               Refresh
             </button>
           </>
         }
       >
-        <p class="figure">
-          {formatSize(heap.used)} <small>of {formatSize(heap.limit)}</small>
-        </p>
-        <progress aria-label="Heap in use" value={heap.used} max={heap.limit} />
+        {hasHeap ? (
+          <>
+            <p class="figure">
+              {formatSize(heap.used)} <small>of {formatSize(heap.limit)}</small>
+            </p>
+            <progress aria-label="Heap in use" value={heap.used} max={heap.limit} />
+          </>
+        ) : (
+          <p class="muted">It uses none while it is stopped.</p>
+        )}
         <Facts
           facts={[
-            ['At its peak', formatSize(heap.peak)],
+            ['At its peak', hasHeap && formatSize(heap.peak)],
             ['Turns', `${formatCount(turns)}, of which ${formatCount(failures)} failed`],
             ['Processor', `${cpuMilliseconds} ms`],
             ['Mailbox', `${formatCount(mail)} waiting`],

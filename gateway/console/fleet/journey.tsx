@@ -1,5 +1,6 @@
 import type { JSX } from 'preact';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
+import { OTHER_DEVICE } from '../../access/other-devices.ts';
 import type { Attributes, RouteEntry } from '../../travel/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
@@ -24,7 +25,7 @@ const STOPS_SHOWN = 12;
 const WAIT = 70_000;
 
 const Node = ({ name }: { readonly name: string }): JSX.Element =>
-  name === GATEWAY ? <span>{name}</span> : <a href={linkTo('devices', name)}>{name}</a>;
+  name === GATEWAY || name === OTHER_DEVICE ? <span>{name}</span> : <a href={linkTo('devices', name)}>{name}</a>;
 
 const Whereabouts = ({ agent: { state, place, destination } }: { readonly agent: Attributes }): JSX.Element => (
   <span class="marks">

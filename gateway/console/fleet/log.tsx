@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { LogLine } from '../../../runtime/host/log-book.ts';
 import { ANOTHER_RUN, LogCursor } from '../../log-cursor.ts';
 import type { NodeLog } from '../../routes/logs.ts';
-import { get, NoAnswer } from '../data/api.ts';
+import { get } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/repeating.ts';
 import { useProblem } from '../data/use-problem.ts';
 import { Problem } from '../parts/controls.tsx';
@@ -38,7 +38,7 @@ export function Log({ node, name, isOnline }: Props): JSX.Element | null {
     const query = { name, ...cursor.query, follow: mustHurry.current ? undefined : true };
     const page = await get<NodeLog>(`nodes/${node}/logs`, query, { signal, holds: HOLDS }).catch((error) => {
       mustHurry.current = true;
-      if (!signal.aborted) setError(error instanceof NoAnswer ? undefined : error);
+      if (!signal.aborted) setError(error);
       throw error;
     });
     mustHurry.current = false;

@@ -1,4 +1,3 @@
-import { signal, untracked } from '@preact/signals';
 import type { GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
 import type { JSX } from 'preact';
@@ -6,8 +5,9 @@ import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/errors.ts';
 import type { TileFacts } from '../../maps/tiles.ts';
 import type { MapContents } from '../../routes/map.ts';
-import { isReachable, NoAnswer } from '../data/api.ts';
+import { outagesEnded } from '../data/api.ts';
 import { isDark } from '../data/theme.ts';
+import { useProblem } from '../data/use-problem.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';
 import type { Camera } from './camera.ts';
@@ -20,22 +20,18 @@ interface Props {
   readonly camera: Camera;
 }
 
-/** Rises when an outage ends, since tiles that were asked for meanwhile are missing. */
-const contacts = signal(0);
-isReachable.subscribe((isBack) => void (isBack && untracked(() => contacts.value++)));
-
 /** All that is under the reports, with its switches and its credits. It waits until the map knows where to look. */
 export function Backdrop({ map, camera, isAimed }: Props & { readonly isAimed: boolean }): JSX.Element {
   const { data: contents } = useQuery<MapContents>('map');
   const { tiles, overlays = [] } = contents ?? {};
-  const [problem, setProblem] = useState<string>();
+  const [problem, setError] = useProblem();
   const read: TileReader = async (z, x, y, signal) => {
     try {
       const tile = await getTile(z, x, y, signal);
-      setProblem(undefined);
+      setError(undefined);
       return tile;
     } catch (error) {
-      if (!signal?.aborted && !(error instanceof NoAnswer)) setProblem(messageOf(error));
+      if (!signal?.aborted) setError(error);
       return new Blob();
     }
   };
@@ -98,7 +94,8 @@ function Overlay({ map, name, index, camera }: Props & { readonly name: string; 
 /** @returns why the layer is missing, if it is */
 function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): string | undefined {
   const [problem, setProblem] = useState<string>();
-  const [theme, contact] = [isDark.value, contacts.value];
+  // It is made again after an outage, since tiles that were asked for meanwhile are missing.
+  const [theme, outages] = [isDark.value, outagesEnded.value];
   useLayoutEffect(() => {
     if (!isWanted) return;
     let isCurrent = true;
@@ -115,6 +112,6 @@ function useLayer(map: L.Map, make: () => Promise<L.Layer>, isWanted: boolean): 
       isCurrent = false;
       added?.remove();
     };
-  }, [map, isWanted, theme, contact]);
+  }, [map, isWanted, theme, outages]);
   return problem;
 }

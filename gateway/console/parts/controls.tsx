@@ -24,13 +24,13 @@ export function Problem({ text }: { readonly text: string | null | undefined }):
 export function CommandProblem({ command }: { readonly command: Command }): JSX.Element {
   return (
     <>
-      {command.isInDoubt && (
+      {command.inDoubt && (
         <p class="problem" role="alert">
           No answer came, so it is not known whether this was done.{' '}
           {command.isSafeToRepeat
             ? 'It is safe to send it again unchanged: it will not be done twice.'
             : 'Check before you send it again.'}
-          <button type="button" class="plain" onClick={command.dismiss}>
+          <button type="button" class="plain" onClick={() => command.dismiss()}>
             Dismiss
           </button>
         </p>
@@ -64,6 +64,8 @@ interface CommandButtonProps {
   readonly work: Work;
   /** Asked first, for an act that is dangerous or cannot be undone. */
   readonly confirm?: Confirmation;
+  /** One that other controls share. Whoever gives it shows its problem. */
+  readonly command?: Command;
   readonly class?: string;
   readonly children: ComponentChildren;
 }
@@ -72,8 +74,9 @@ interface CommandButtonProps {
  * It is never disabled while it works, which would take the keyboard's focus from it. It ignores the second half of
  * a double click, by when another command may be in that place.
  */
-export function CommandButton({ work, confirm, class: className, children }: CommandButtonProps): JSX.Element {
-  const command = useCommand();
+export function CommandButton(props: CommandButtonProps): JSX.Element {
+  const own = useCommand();
+  const { work, confirm, command = own, class: className, children } = props;
   // As they were at the click, so that a yes is to what was asked.
   const [asked, setAsked] = useState<{ readonly confirm: Confirmation; readonly work: Work }>();
   function onClick({ detail }: MouseEvent): void {
@@ -86,7 +89,7 @@ export function CommandButton({ work, confirm, class: className, children }: Com
       <button type="button" class={className} aria-busy={command.isBusy} onClick={onClick}>
         {children}
       </button>
-      <CommandProblem command={command} />
+      <CommandProblem command={own} />
       {asked && (
         <ConfirmDialog
           {...asked.confirm}

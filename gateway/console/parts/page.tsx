@@ -111,8 +111,8 @@ interface LoadedProps<Result> {
 
 /** Shows a query's latest answer. If a later call failed, it says why, and how old the answer is. */
 export function Loaded<Result>({ query, children }: LoadedProps<Result>): ComponentChildren {
-  const { data, problem, time, isForEarlierQuery } = query;
-  if (data === undefined || (isForEarlierQuery && (problem || !isReachable.value))) {
+  const { data, problem, time } = query;
+  if (data === undefined) {
     if (problem) return <Problem text={problem} />;
     return <p class="loading">{isReachable.value ? 'Loading…' : 'This will load when the gateway is back.'}</p>;
   }

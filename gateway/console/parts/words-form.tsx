@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { useCommand } from '../data/use-command.ts';
+import { commandFor } from '../data/use-command.ts';
 import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from './controls.tsx';
 
@@ -14,8 +14,8 @@ interface Props<Result> {
 /** Something to say to people in the field. The text stays until the gateway has it, and arrives once. */
 export function WordsForm<Result>({ label, action, path, onSent }: Props<Result>): JSX.Element {
   const draft = useDraft(path, { text: '' });
-  const command = useCommand(path);
-  const submit = (): void =>
+  const command = commandFor(path);
+  const submit = (): Promise<void> =>
     command.run(async (send) => {
       const result = await send<Result>('POST', path, draft.values);
       draft.clear();

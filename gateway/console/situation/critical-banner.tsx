@@ -14,10 +14,7 @@ export function CriticalBanner(): JSX.Element | null {
   const { data } = useQuery<ReportPage>('reports', WAITING, { every: 1500 });
   const [latest, ...others] = data?.reports.filter(({ number }) => page !== 'reports' || String(number) !== item) ?? [];
   if (!latest) return null;
-  const link =
-    page === 'reports'
-      ? linkTo(page, latest.number, query)
-      : linkToList('reports').replace('reports', `$&/${latest.number}`);
+  const link = page === 'reports' ? linkTo(page, latest.number, query) : linkToList('reports', latest.number);
   return (
     <a class="banner alert critical" href={link}>
       <Icon name="reports" />

@@ -1,5 +1,5 @@
 import { HOUR, MINUTE } from '../../../runtime/units.ts';
-import { type Fields, isReachable, now, queryOf } from '../data/api.ts';
+import { type Fields, now, queryOf } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
 
@@ -37,11 +37,6 @@ export function useFiltered<Result>(
 ): Query<Result> {
   const asked = { ...useFilter(), ...fields };
   const key = queryOf({ ...asked, since: usePlace().query.hours });
-  const query = useQuery<Result>(
-    revision === undefined ? undefined : path,
-    asked,
-    every ? { key, every } : { key, revision },
-  );
-  // In an outage, the answer for other filters would stay and pass for this one's.
-  return query.isForEarlierQuery && !isReachable.value ? { refresh: query.refresh } : query;
+  const freshness = every ? { key, every } : { key, revision };
+  return useQuery(revision === undefined ? undefined : path, asked, freshness);
 }

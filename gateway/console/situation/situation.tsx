@@ -39,17 +39,17 @@ export function Situation(): JSX.Element {
   // Read ahead of need, so that a report can be taken down in an outage.
   const apps = useQuery<AppForms[]>(mayFile ? 'forms' : undefined, {}, { revision: page === 'voice' });
   const [picker, setPicker] = useState<Picker>();
-  const opener = useOpenUnit(units);
+  const openUnit = useOpenUnit(units);
 
   function panel(): JSX.Element {
     if (page === 'voice' && mayFile) return <VoicePanel apps={apps} picker={picker} setPicker={setPicker} />;
     if (page === 'notice' && maySend) return <NoticePanel />;
     if (number) return <ReportPanel key={number} report={report} listed={listed} />;
-    if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} problem={opener.problem} />;
+    if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} />;
     return (
       <>
         <Tabs />
-        {page === 'units' ? <UnitList units={units} onOpen={opener.open} /> : <ReportList {...listing} />}
+        {page === 'units' ? <UnitList units={units} onOpen={openUnit} /> : <ReportList {...listing} />}
       </>
     );
   }
@@ -61,7 +61,7 @@ export function Situation(): JSX.Element {
         revision={revision}
         units={units.data}
         selected={report.data ?? unit}
-        onOpenUnit={opener.open}
+        onOpenUnit={openUnit}
         onPick={page === 'voice' ? picker?.take : undefined}
       />
     </main>

@@ -1,10 +1,10 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Unit } from '../../reports/units.ts';
-import { call, now } from '../data/api.ts';
+import { now } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
-import { useProblem } from '../data/use-problem.ts';
+import { type Command, commandFor, type Send } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 
 /** A click that is forgotten must not spend a link's bytes for ever. */
@@ -27,22 +27,21 @@ export function nameOfUnit({ address, status }: Unit): string {
     : nodeOf(address);
 }
 
-export const subscribe = (address: string): Promise<Unit> =>
-  call('POST', `units/${address}/subscription`, {
+export const subscriptionCommand = (address: string): Command => commandFor(`subscription/${address}`);
+
+export const subscribe = (send: Send, address: string): Promise<Unit> =>
+  send('POST', `units/${address}/subscription`, {
     onChange: true,
     until: new Date(now() + SUBSCRIPTION_LENGTH).toISOString(),
   });
 
 /** A click on a unit shows it, and subscribes to its status unless the gateway already has. */
-export function useOpenUnit(units: Query<Unit[]>): { open(address: string): void; problem: string | undefined } {
+export function useOpenUnit(units: Query<Unit[]>): (address: string) => void {
   const maySend = useMay('send');
   const { query } = usePlace();
-  const [problem, setError] = useProblem();
-  function open(address: string): void {
-    setError(undefined);
+  return (address) => {
     go(linkTo('units', address, query));
     if (maySend && !isFollowed(units.data?.find((unit) => unit.address === address)))
-      subscribe(address).then(units.refresh, setError);
-  }
-  return { open, problem };
+      subscriptionCommand(address).run((send) => subscribe(send, address).then(units.refresh));
+  };
 }

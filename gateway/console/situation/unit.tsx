@@ -3,12 +3,12 @@ import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { TRACK_LENGTH } from '../../reports/track.ts';
 import type { Unit } from '../../reports/units.ts';
-import { call } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
+import type { Work } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
-import { CommandButton, Problem } from '../parts/controls.tsx';
-import { Back, Heading } from '../parts/page.tsx';
+import { CommandButton, CommandProblem, Problem } from '../parts/controls.tsx';
+import { Back, Heading, Loaded } from '../parts/page.tsx';
 import {
   Ago,
   Badge,
@@ -21,7 +21,7 @@ import {
   Said,
   type Tone,
 } from '../parts/text.tsx';
-import { doubtAbout, isFollowed, nameOfUnit, subscribe } from './subscribing.ts';
+import { doubtAbout, isFollowed, nameOfUnit, subscribe, subscriptionCommand } from './subscribing.ts';
 
 const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
   pending: ['busy', 'waiting for it'],
@@ -44,17 +44,24 @@ export function Subscription({ unit }: { readonly unit: Unit | undefined }): JSX
 interface Props {
   readonly address: string;
   readonly units: Query<Unit[]>;
-  /** Why the click that opened it did not subscribe. */
-  readonly problem: string | undefined;
 }
 
-export function UnitPanel({ address, units, problem }: Props): JSX.Element {
-  const unit = units.data?.find((known) => known.address === address);
-  const toggle = (): Promise<void> =>
-    (isFollowed(unit) ? call('DELETE', `units/${address}/subscription`) : subscribe(address)).then(units.refresh);
+export function UnitPanel({ address, units }: Props): JSX.Element {
   return (
     <article class="scroll sheet">
       <Back to={linkTo('units', undefined, usePlace().query)}>Units</Back>
+      <Loaded query={units}>{() => <UnitDetails address={address} units={units} />}</Loaded>
+    </article>
+  );
+}
+
+function UnitDetails({ address, units }: Props): JSX.Element {
+  const unit = units.data?.find((known) => known.address === address);
+  const command = subscriptionCommand(address);
+  const toggle: Work = (send) =>
+    (isFollowed(unit) ? send('DELETE', `units/${address}/subscription`) : subscribe(send, address)).then(units.refresh);
+  return (
+    <>
       <div>
         <Heading>
           <Said text={unit ? nameOfUnit(unit) : nodeOf(address)} />
@@ -64,7 +71,7 @@ export function UnitPanel({ address, units, problem }: Props): JSX.Element {
           <a href={linkTo('agents', address)}>{address}</a>
         </p>
       </div>
-      <Problem text={problem ?? unit?.problem} />
+      <Problem text={unit?.problem} />
       {unit && <Status status={unit.status} />}
       {unit && (
         <Facts
@@ -83,9 +90,12 @@ export function UnitPanel({ address, units, problem }: Props): JSX.Element {
         />
       )}
       {useMay('send') && (
-        <CommandButton work={toggle}>{isFollowed(unit) ? 'Unsubscribe' : 'Subscribe for an hour'}</CommandButton>
+        <CommandButton command={command} work={toggle}>
+          {isFollowed(unit) ? 'Unsubscribe' : 'Subscribe for an hour'}
+        </CommandButton>
       )}
-    </article>
+      <CommandProblem command={command} />
+    </>
   );
 }
 

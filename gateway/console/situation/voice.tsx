@@ -1,18 +1,19 @@
 import type { JSX } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
 import type { Setting } from '../../../runtime/forms/moment.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
 import type { AppForms } from '../../routes/forms.ts';
+import type { ReportDetails } from '../../routes/reports.ts';
 import { isReachable, now } from '../data/api.ts';
 import { kept } from '../data/kept.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';
-import { type Send, useCommand } from '../data/use-command.ts';
+import { commandFor, type Send } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
 import { CommandButton, CommandProblem, Form } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
-import { formatPosition } from '../parts/text.tsx';
+import { Ago, formatPosition } from '../parts/text.tsx';
 import type { Picker } from './situation.tsx';
 import {
   type Draft,
@@ -56,9 +57,17 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   const initial = (): Draft['entries'] => initialEntries(form, setting());
   const { fields, values } = readForm(form, { ...initial(), ...entriesFor(form, draft) });
   const [refusals, setRefusals] = useState(0);
-  const filing = useCommand('draft');
+  const filing = commandFor<ReportDetails>('draft');
+  const filed = filing.success;
   const { query } = usePlace();
   useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
+  const isOpen = useRef(true);
+  useLayoutEffect(
+    () => () => {
+      isOpen.current = false;
+    },
+    [],
+  );
 
   const enter = (field: string, input: Input): void => {
     current.value = edited(current.value, {
@@ -72,11 +81,15 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
     else filing.run(file);
   }
 
-  async function file(send: Send): Promise<void> {
-    current.value = named(draft);
-    const { number } = await fileDraft(send, current.value, form, values);
+  /** On a slow link the user may have typed more, or left the page, by the time that the answer comes. */
+  async function file(send: Send): Promise<ReportDetails> {
+    const sent = named(draft);
+    current.value = sent;
+    const report = await fileDraft(send, sent, form, values);
+    if (current.value !== sent) return report;
     current.value = { ...newDraft(), form: form.key };
-    go(linkTo('reports', number, query));
+    if (isOpen.current) go(linkTo('reports', report.number, query));
+    return report;
   }
 
   async function discard(): Promise<void> {
@@ -134,6 +147,13 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
         </CommandButton>
       </div>
       <CommandProblem command={filing} />
+      {filed && (
+        <p role="status">
+          <a href={linkTo('reports', filed.result.number, query)}>Report {filed.result.number}</a> was filed{' '}
+          <Ago time={filed.time} />.
+          {draft.earlierIds.includes(filed.result.id) && ' File it again to send what you have typed since.'}
+        </p>
+      )}
     </Form>
   );
 }
