@@ -1,9 +1,12 @@
 import { once } from 'node:events';
 import { Agent, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { haltedRollout, queuedMessage, reportFile } from './fleets.js';
 
 export const UNTIMED_ROUTES = {
   'GET /v1/io': 'Only a device answers it. `midge io list` times the same list.',
+  'GET /v1/restore': 'Only a restored gateway answers it. `midge restore` times it.',
+  'POST /v1/restore/confirm': 'The same.',
 };
 
 export async function allRoutes(fleet) {
@@ -41,13 +44,16 @@ export async function tourRoutes(fleet, stopwatch, round) {
   if (round === 0) await call('GET backup');
 }
 
-async function devices(call, _, round) {
+async function devices(call, fleet, round) {
   const name = `new-${round}`;
   await call('GET devices');
   await call('GET devices', { to: 'site=site-1' }, { variant: 'one site' });
   await call('POST devices', { name });
   await call('DELETE invites/:name', { name });
   await call('DELETE devices/:name', { name });
+  const number = await queuedMessage(fleet);
+  await call('GET devices/:name/queue', { name: 'unit-0' });
+  await call('DELETE devices/:name/queue/:priority/:number', { name: 'unit-0', priority: 'urgent', number });
   await call('POST labels', { to: 'kind=unit', set: [`round=${round}`] }, { variant: 'every device' });
   for (const path of ['addresses', 'metrics', 'openapi.json', 'forms', 'map', 'trace', 'outbox', 'inbox'])
     await call(`GET ${path}`);
@@ -70,13 +76,17 @@ async function access(call) {
   await call('DELETE console/session', {}, { token: secret });
 }
 
-async function rollouts(call, { bundle }, round) {
+async function rollouts(call, fleet, round) {
+  const { bundle } = fleet;
   const everywhere = { name: `app-${round}`, to: 'kind=unit' };
   await call('POST rollouts', { bundle, name: 'sitrep', to: 'unit-1' }, { variant: 'one device' });
   await call('POST rollouts', { bundle, name: 'sitrep', to: 'kind=unit', dryRun: true }, { variant: 'dry run' });
   const { id } = await call('POST rollouts', { bundle, ...everywhere }, { variant: 'every device' });
   await call('GET rollouts/:id', { id });
   for (const action of ['pause', 'resume', 'abort']) await call(`POST rollouts/:id/${action}`, { id });
+  const staged = await fleet.post('rollouts', { bundle, ...everywhere, canary: '1' });
+  await call('POST rollouts/:id/skip', { id: staged.id, wave: 1 });
+  await call('POST rollouts/:id/accept', { id: await haltedRollout(fleet), failures: 1 });
   await call('POST removals', everywhere, { variant: 'every device' });
   await call('GET rollouts');
 }
@@ -119,6 +129,7 @@ async function reports(call, _, round) {
   for (const path of ['reports/counts', 'reports/map', 'webhook']) await call(`GET ${path}`);
   await call('GET reports/counts', { text: 'marker 77' }, { variant: 'by text' });
   await call('GET reports/export', { format: 'csv', kind: 'flood' }, { variant: 'a fifth of them' });
+  await call('POST reports/import', { file: reportFile(2 * round) });
   await call('POST notices', { text: 'Leave the east bank by 18:00' });
   const [{ number }] = await call('GET alerts');
   for (const action of ['acknowledge', 'reopen']) await call(`POST alerts/:number/${action}`, { number });
