@@ -32,7 +32,7 @@ const Point = v.pipe(
   ),
   v.check(
     ([lon = 0, lat = 0]) => Math.abs(lon) <= 360 && Math.abs(lat) <= 90,
-    `expected [longitude, latitude] in degrees. ${ADVICE}`,
+    ({ input }) => `expected [longitude, latitude] in degrees, but got [${input.slice(0, 2).join(', ')}]. ${ADVICE}`,
   ),
 );
 

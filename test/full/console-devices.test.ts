@@ -23,6 +23,9 @@ test('a queue shows a waiting deployment and every message, and one that is canc
   const numbers = Array.from({ length: 115 }, (_, number) => number);
   for (const number of numbers) await desk.call('probe@pi', 'note', { number }, 0);
   await desk.call('node@pi', 'io', {}, 0);
+  await follow(page, 'Devices');
+  await see(page, '115 messages waiting');
+  await visit(page, 'devices/pi');
   await see(queue, '1 deployment, 115 messages');
   await press(queue, 'Later');
   await expect.poll(() => queue.locator('tbody tr').count()).toBe(15);

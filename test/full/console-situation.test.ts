@@ -201,9 +201,9 @@ test('an open report shows what a correction changed and asks before it is ackno
   await see(page, 'Acknowledged by owner');
 
   await file(desk, { severity: 'critical', place: 'Dam', position: undefined });
-  await follow(page.getByRole('alert'), 'Critical report 2: Dam');
+  await follow(page.getByRole('alert'), 'Critical: Dam (report 2)');
   await page.getByRole('heading', { name: 'Dam' }).waitFor();
-  expect(await page.getByText('Critical report').count()).toBe(0);
+  expect(await page.getByText('Critical: ').count()).toBe(0);
   await follow(page, 'Reports');
   await follow(page, '1 report with no position');
   await expect.poll(() => placesIn(page)).toEqual(['Dam']);

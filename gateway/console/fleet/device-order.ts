@@ -1,11 +1,14 @@
 import { isInTrouble } from '../../../runtime/host/status.ts';
-import type { DeviceStatus } from '../../device-status.ts';
+import type { ListedDevice } from '../../routes/devices.ts';
 
 /** From this share of frames lost, a link is worth a look. */
 export const NOTABLE_LOSS = 0.05;
 
+/** As its queue lists them, so without the questions that the console asks as it looks. */
+export const waitingFor = ({ messages, orders }: ListedDevice): number => messages + orders.length;
+
 /** Gravest first. */
-const TROUBLES: readonly ((device: DeviceStatus) => boolean)[] = [
+const TROUBLES: readonly ((device: ListedDevice) => boolean)[] = [
   ({ problem }) => problem !== null,
   ({ state }) => state === 'offline',
   ({ agents }) => agents.some(isInTrouble),
@@ -22,14 +25,14 @@ const RANKS = {
     label: 'Longest silent first',
     of: (device) => new Date(device.lastContact ?? device.lastContactAfter ?? 0).getTime(),
   },
-  queue: { label: 'Longest queue first', of: ({ queued }) => -queued },
+  queue: { label: 'Longest queue first', of: (device) => -waitingFor(device) },
   loss: { label: 'Highest loss first', of: ({ errorRate }) => -errorRate },
-} satisfies Record<string, { readonly label: string; of(device: DeviceStatus): number }>;
+} satisfies Record<string, { readonly label: string; of(device: ListedDevice): number }>;
 
 export const ORDERS = Object.entries(RANKS).map(([value, { label }]) => [value, label] as const);
 
 /** Those of one rank keep their order, which is by name. */
-export function inOrder<Device extends DeviceStatus>(devices: readonly Device[], order = ''): Device[] {
+export function inOrder(devices: readonly ListedDevice[], order = ''): ListedDevice[] {
   const { of } = RANKS[Object.hasOwn(RANKS, order) ? (order as keyof typeof RANKS) : ''];
   return devices.toSorted((a, b) => of(a) - of(b));
 }

@@ -8,7 +8,7 @@ import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, counted, formatCount, formatMoment, Said, type Tone, Trouble } from '../parts/text.tsx';
-import { inOrder, NOTABLE_LOSS, ORDERS } from './device-order.ts';
+import { inOrder, NOTABLE_LOSS, ORDERS, waitingFor } from './device-order.ts';
 import { useListing } from './listing.ts';
 
 interface OfDevice {
@@ -42,7 +42,8 @@ function troubleOf({ problem, agents }: DeviceStatus): string {
   return [problem, names.length > 0 && `In trouble: ${names.join(', ')}`].filter(Boolean).join('\n');
 }
 
-function Queued({ device: { queued, deployments } }: { readonly device: ListedDevice }): JSX.Element {
+function Queued({ device }: { readonly device: ListedDevice }): JSX.Element {
+  const [queued, { deployments }] = [waitingFor(device), device];
   return (
     <span class="marks">
       {queued > 0 ? <Badge tone="medium">{formatCount(queued)}</Badge> : deployments.length === 0 && 0}
@@ -66,7 +67,7 @@ export function DevicesPage(): JSX.Element {
   const { text, order } = usePlace().query;
   const all = listing.data?.devices ?? [];
   const online = all.filter(({ state }) => state === 'online').length;
-  const queued = all.reduce((sum, device) => sum + device.queued, 0);
+  const queued = all.reduce((sum, device) => sum + waitingFor(device), 0);
   return (
     <Page
       title="Devices"

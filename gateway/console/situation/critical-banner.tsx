@@ -19,7 +19,7 @@ export function CriticalBanner(): JSX.Element | null {
     <a class="banner alert critical" href={link}>
       <Icon name="reports" />
       <strong>
-        <Said text={`Critical report ${latest.number}: ${whereOf(latest)}`} />
+        <Said text={`Critical: ${whereOf(latest)} (report ${latest.number})`} />
       </strong>
       <span>{others.length > 0 ? `Open 1 of ${others.length + 1}${data?.next ? '+' : ''}` : 'Open it'}</span>
     </a>
