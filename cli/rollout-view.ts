@@ -31,7 +31,7 @@ export function describeDevice({ status, reason, bytes }: DeviceProgress, { app,
     sending: app === null ? 'removing' : `sending${size}`,
     offline: 'offline; it follows when the device connects',
     held: reason ? `held back: ${reason}` : 'held back',
-    superseded: 'has gone on to a later rollout',
+    superseded: 'has had a later change',
     failed: `failed: ${reason}`,
   };
   return phrases[status];

@@ -6,7 +6,7 @@ import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { Mailer } from '../runtime/link/mail/mailer.ts';
 import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
-import type { Caller } from '../runtime/node/caller.ts';
+import { type Caller, OWNER } from '../runtime/node/caller.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node, openJournal } from '../runtime/node/node.ts';
 import { PI } from '../runtime/profiles.ts';
@@ -147,6 +147,10 @@ export class Gateway {
       onRestored: () => this.travel.census.doubtAll(),
       onSuspected: (device) => this.travel.census.doubt(device),
       alert: (text) => this.#alert(text),
+      acknowledge: (text) => {
+        const { alerts } = this.fieldOffice;
+        for (const alert of alerts.list(OWNER)) if (alert.text === text) alerts.acknowledge(alert.number, OWNER);
+      },
     });
     this.audit.checkAdmits = (caller) => this.restoration.checkAdmits(caller);
     const desk = new FrontDesk(

@@ -1,4 +1,4 @@
-import { selects } from '../labels.ts';
+import { covers, selects } from '../labels.ts';
 import { nextStep } from './next-step.ts';
 import type { Knowledge } from './resync.ts';
 import type { Rollout } from './rollout.ts';
@@ -51,7 +51,9 @@ function supersede(history: readonly Rollout[], view: Target): Rollout[] {
     if (status ? status !== 'failed' : rollout.record.install && selecting.includes(rollout))
       rollout.note(view.name, 'superseded');
   }
-  const latest = selecting.find((rollout) => rollout.statusOn(view) === 'superseded');
+  const superseded = selecting.filter((rollout) => rollout.statusOn(view) === 'superseded');
+  const decidesAnywhere = ({ id, record }: Rollout): boolean =>
+    !superseded.some((later) => later.id > id && covers(later.record.selector, record.selector));
   // After the first device, the operator has been asked, and may have resumed it.
-  return latest?.record.install && latest.isLive && latest.superseded === 1 ? [latest] : [];
+  return superseded.filter((one) => one.record.install && one.isLive && one.superseded === 1 && decidesAnywhere(one));
 }

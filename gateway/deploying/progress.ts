@@ -8,7 +8,7 @@ import type { Whereabouts } from './whereabouts.ts';
 /**
  * `silent` devices were on probation, and have not said how it ended.
  * `offline` devices get it when they next connect. `held` ones wait for a later wave, or for the rollout to go on.
- * `superseded` ones have gone on to a later rollout.
+ * `superseded` ones have had a later change: a rollout, or one that the gateway lost in a restore.
  */
 export const DEVICE_STATUSES = [
   'done',
@@ -124,8 +124,9 @@ export function inReadingOrder({ devices, waves }: Progress): DeviceProgress[] {
   const order: readonly DeviceStatusName[] = ['failed', 'silent', 'offline', 'sending', 'probation', 'done', 'held'];
   const rankOf = ({ status }: DeviceProgress): number =>
     order.includes(status) ? order.indexOf(status) : order.length;
+  const byName = new Intl.Collator('en', { numeric: true }).compare;
   const isCanary = ({ wave }: DeviceProgress): number => Number(waves > 1 && wave === 1);
-  return devices.toSorted((a, b) => isCanary(b) - isCanary(a) || rankOf(a) - rankOf(b));
+  return devices.toSorted((a, b) => isCanary(b) - isCanary(a) || rankOf(a) - rankOf(b) || byName(a.name, b.name));
 }
 
 /** A session can outlive its device by minutes, so a probation that is overdue counts too. */

@@ -21,6 +21,8 @@ export interface RestorationEvents {
   onRestored(): void;
   onSuspected(device: string): void;
   alert(text: string): void;
+  /** What an alert with this text said is no longer so. */
+  acknowledge(text: string): void;
 }
 
 const UNCONFIRMED =
@@ -110,6 +112,7 @@ export class Restoration {
 
   confirm(): void {
     this.#set(undefined);
+    this.events.acknowledge(UNCONFIRMED);
     this.node.services.journal.afterCommit(() => {
       for (const start of this.#deferred.splice(0))
         start().catch((error) => this.node.notice(messageOf(error), 'error'));

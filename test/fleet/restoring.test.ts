@@ -128,11 +128,39 @@ describe.each(Object.entries(WAYS_BACK))('a gateway that is restored %s', (_, go
     const { fleet, backup } = await backedUp();
     await removeAgent(fleet, 'all');
     await goBack(fleet, backup);
-    expect(await alertsOf(fleet)).toMatch(/restored from a backup|data is an older copy/);
+    expect(JSON.stringify([await fleet.get('alerts'), await fleet.get('alerts/acknowledged')])).toMatch(
+      /restored from a backup|data is an older copy/,
+    );
   });
 });
 
 describe('what nobody can know after a restore', () => {
+  test('the alert that asks for a confirmation ends with it', async () => {
+    const fleet = await OperatedFleet.of({ a: '' });
+    await restore(fleet, await fleet.gateway.backup());
+    await fleet.pass(1000);
+    expect(await alertsOf(fleet)).toMatch(/until its owner confirms/);
+    await confirm(fleet);
+    expect(await fleet.get('alerts')).toEqual([]);
+  });
+
+  test('a change pauses the rollout for the whole fleet, though a later one was for its site', async () => {
+    const fleet = await OperatedFleet.of({ a: 'site=north' });
+    const ids = [];
+    for (const [bundle, to] of [
+      [V1, 'all'],
+      [V1, 'all'],
+      [V2, 'site=north'],
+    ])
+      ids.push(await fleet.deploy(bundle, to, AT_ONCE));
+    const backup = await fleet.gateway.backup();
+    await fleet.deploy(V3, 'all', AT_ONCE);
+    await restore(fleet, backup);
+    await confirm(fleet);
+    const states = await Promise.all(ids.map(async (id) => (await fleet.progress(id)).state));
+    expect(states).toEqual(['complete', 'paused', 'paused']);
+  });
+
   test('no device or token is let in until the owner has confirmed, through a restart too', async () => {
     const fleet = await OperatedFleet.of({ kept: '', stolen: '' });
     const tokens = {};
