@@ -21,11 +21,16 @@ export class ClockWatch {
     return 0;
   }
 
+  /** For how long the machine has been suspended since `reset`, where it can tell. */
+  slept(): number {
+    return (this.clock.slept?.() ?? 0) - this.#slept;
+  }
+
   /** The part of the jump that is not sleep. */
   step(): number {
     const jump = this.jump();
     if (jump === 0) return 0;
-    const step = Math.round(jump - ((this.clock.slept?.() ?? 0) - this.#slept));
+    const step = Math.round(jump - this.slept());
     if (Math.abs(step) > NOTICEABLE_SHIFT) return step;
     this.reset();
     return 0;

@@ -47,9 +47,12 @@ export class NodeTime {
     return Math.floor(usesWall ? this.clock.wall() : this.#offset + this.clock.monotonic());
   }
 
-  /** The time that deadlines go by. It follows a step of the gateway's clock only once they have all been moved too. */
+  /**
+   * The time that deadlines go by. On a device it counts a suspension at once. On a gateway it follows a step of the
+   * clock only once they have all been moved too.
+   */
   deadlineNow(): number {
-    if (!this.setsFleetTime) return this.now();
+    if (!this.setsFleetTime) return this.now() + (this.mayBeBehind ? Math.round(this.#ownClock.slept()) : 0);
     const step = this.#ownClock.step();
     if (step !== 0 && !this.#isReviewDue) {
       this.#isReviewDue = true;

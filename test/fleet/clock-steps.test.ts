@@ -154,6 +154,21 @@ test('a command that came due while its device was suspended does not run', asyn
   expect(await answers()).toEqual(['expired']);
 });
 
+test("nor does one that was in the device's mailbox, though the link is still down", async () => {
+  const { fleet, device, link, add, answers } = await start();
+  await fleet.run(device.node.host.stop('probe'));
+  for (const expires of [5 * MINUTE, 20 * MINUTE]) await add(expires);
+  await fleet.pass(1000);
+  link.isCut = true;
+  device.clockError = fleet.gateway.clockError = 10 * MINUTE;
+  for (const { node } of [device, fleet.gateway]) node.services.clock.slept = () => 10 * MINUTE;
+  await fleet.run(device.node.host.start('probe'));
+  await fleet.pass(1000);
+  link.isCut = false;
+  await fleet.pass(MINUTE);
+  expect(await answers()).toEqual(['expired', 1]);
+});
+
 test('the time for which a gateway was suspended is not taken for a step', async () => {
   const { fleet, gateway, add, answers } = await start();
   await fleet.cut('pi');
