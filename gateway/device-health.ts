@@ -8,6 +8,7 @@ import { alertAbout } from './trouble-alerts.ts';
 
 /** A copy that is kept out calls every minute. That is stored only this often. */
 const SAVE_SIGHTING_EVERY = 3_600_000;
+const SHOW_RESTORE_FOR = 7 * DAY;
 
 /** What an operator should know is wrong with one device: what it says itself, and what its gateway has worked out. */
 export class DeviceHealth {
@@ -19,8 +20,11 @@ export class DeviceHealth {
   ) {}
 
   get problems(): string[] {
-    const { troubles = {}, problem } = this.member.record;
-    return [...Object.values(troubles), ...(this.#hasCopy ? [this.#copyText] : []), ...(problem ? [problem] : [])];
+    const { troubles = {}, problem, lastRestore } = this.member.record;
+    const lines = Object.values(troubles);
+    if (this.#hasCopy) lines.push(this.#copyText);
+    if (lastRestore && this.#since(lastRestore.at) < SHOW_RESTORE_FOR) lines.push(lastRestore.text);
+    return problem ? [...lines, problem] : lines;
   }
 
   /** Unlike a past restore, these go on until somebody acts. */
@@ -62,32 +66,31 @@ export class DeviceHealth {
   }
 
   /** Two devices with one key each take the other's doings for a restore, which is then not believed. */
-  noteRestore(problem: string, logged = problem): void {
+  noteRestore(text: string, logged = text): void {
     if (this.#hasCopy) return;
     this.node.notice(logged);
-    this.member.update({ problem });
+    this.member.update({ lastRestore: { text, at: this.node.services.time.now() } });
   }
 
   get #hasCopy(): boolean {
-    return this.#sinceCopySeen < DAY;
-  }
-
-  get #sinceCopySeen(): number {
-    const { copySeenAt = Number.NEGATIVE_INFINITY } = this.member.record;
-    // The clock may have been put back since.
-    return Math.abs(this.node.services.time.now() - copySeenAt);
+    return this.#since(this.member.record.copySeenAt) < DAY;
   }
 
   get #copyText(): string {
     return `two devices are using the key of ${this.member.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
   }
 
+  /** The clock may have been put back meanwhile. */
+  #since(time = Number.NEGATIVE_INFINITY): number {
+    return Math.abs(this.node.services.time.now() - time);
+  }
+
   #noteCopy(): void {
     const { node, member } = this;
-    if (this.#sinceCopySeen < SAVE_SIGHTING_EVERY) return;
+    if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
     if (!this.#hasCopy) {
       // The copy's first call looked like a restore.
-      member.update({ problem: undefined });
+      member.update({ lastRestore: undefined });
       node.notice(this.#copyText, 'error');
       alertAbout(node, member.name, this.#copyText);
     }

@@ -39,6 +39,8 @@ export interface MemberRecord {
   readonly reportedSilence?: number;
   /** Something that an operator should look into. */
   readonly problem?: string;
+  /** The latest time that either end went back to older data, or its store was repaired. */
+  readonly lastRestore?: { readonly text: string; readonly at: number };
   /** What it last said was wrong with it. */
   readonly troubles?: TroubleTexts;
   /** When a second device with its key was last noticed. */

@@ -268,7 +268,7 @@ test('a ping that comes late does not bring back a trouble that is over', async 
   expect([fleet.statusOf('pi').problem, (await alertsOf(fleet)).length]).toEqual([null, 1]);
 });
 
-test('a repair is still told as one after a session that never began, and a reboot', async () => {
+test('a repair is still told as one after a session that never began and a reboot, and is shown for a week', async () => {
   const fleet = await OperatedFleet.of({ pi: '' });
   const device = fleet.device('pi');
   await fleet.deploy(pump(), 'pi', { probation: 0 });
@@ -290,4 +290,7 @@ test('a repair is still told as one after a session that never began, and a rebo
     expect.stringContaining('repaired'),
     expect.not.stringContaining('restored'),
   ]);
+  await fleet.run(device.up.close());
+  await fleet.pass(7 * DAY);
+  expect(fleet.statusOf('pi').problem).toBeNull();
 });
