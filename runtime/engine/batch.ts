@@ -4,7 +4,7 @@ import type { Answer, Syscall } from '../sdk/abi.ts';
 import { callBuiltin } from './builtins.ts';
 import { ImagePool } from './image-pool.ts';
 import type { Arguments, Caller, Instance } from './instance.ts';
-import { callIntl } from './intl.ts';
+import type { IntlCalls } from './intl.ts';
 import { Cost } from './meter.ts';
 import type { EnginePlatform } from './platform.ts';
 import type { Turn } from './slice.ts';
@@ -31,6 +31,7 @@ export class Batch implements Workbench, Caller {
   milliseconds = 0;
   readonly #startedAt: number;
   #turn: Pick<Turn, 'syscall' | 'now'> | undefined;
+  #intl: IntlCalls | undefined;
   #tape = new Tape();
 
   constructor(
@@ -57,22 +58,22 @@ export class Batch implements Workbench, Caller {
     return !this.clock || this.clock.monotonic() - this.#startedAt < BATCH_TIME;
   }
 
-  enter(turn: Pick<Turn, 'syscall' | 'now'>): Tape {
+  enter(turn: Pick<Turn, 'syscall' | 'now'>, intl: IntlCalls): Tape {
     this.#turn = turn;
+    this.#intl = intl;
     this.#tape = new Tape();
     this.instance.serve(this);
     return this.#tape;
   }
 
   syscall(name: Syscall, args: Arguments): Answer {
-    const { meter } = this.instance;
     try {
       const bulky = callBuiltin(name, args, this.platform.randomBytes);
       if (bulky) this.#tape.isWhole = false;
-      return bulky ?? this.#tape.record(callIntl(name, args, meter) ?? this.#turn?.syscall(name, args));
+      return bulky ?? this.#tape.record(this.#intl?.answer(name, args) ?? this.#turn?.syscall(name, args));
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
-      meter.charge(Cost.refusal);
+      args.meter.charge(Cost.refusal);
       return this.#tape.record({ code: error.code, message: error.message });
     }
   }

@@ -93,8 +93,8 @@ export class Engine {
     const batch = new Batch(workshop, this.platform);
     workshop.resident = undefined;
     try {
-      return loadProgram(instance, source, (syscall, work) => {
-        batch.enter({ syscall, now });
+      return loadProgram(instance, source, (syscall, intl, work) => {
+        batch.enter({ syscall, now }, intl);
         instance.meter.start(500 + (5 * source.code.length) / KiB);
         this.#guard(work);
         instance.meter.stop();

@@ -73,9 +73,29 @@ export class HeapLimit {
   /** Whether a turn has kept more than it may. A heap that loaded past its limit may stay so, while its state does not grow. */
   get isPassed(): boolean {
     const { instance, program } = this;
+    // Such a state would load far past the limit, and the agent could then put that room to other uses.
+    const { unsharedStateBytes } = instance;
+    if (unsharedStateBytes > program.memory && unsharedStateBytes > this.used) return true;
     if (instance.fence.top <= program.limit) return false;
     const hasGrown = instance.stateSize > instance.note('loadedStateSize');
     return this.used > Math.max(program.memory, hasGrown ? 0 : instance.note('allowance'));
+  }
+
+  /**
+   * Takes back for good whatever room past the limit the agent has stopped using.
+   * @returns whether there was any
+   */
+  tighten(): boolean {
+    const { instance, program } = this;
+    const { top, room } = instance.fence;
+    const allowance = instance.note('allowance');
+    const needed = allowance > program.memory ? Math.min(allowance, this.used + LEAST_ROOM) : allowance;
+    const fence = Math.min(instance.note('fence'), Math.max(program.limit, top + LEAST_ROOM));
+    if (needed === allowance && room <= Math.max(SMALLEST_TOP, fence - top)) return false;
+    instance.setNote('allowance', needed);
+    instance.setNote('fence', fence);
+    this.#moveFence(fence);
+    return true;
   }
 
   get #loan(): number {

@@ -2,7 +2,7 @@ import { formatPath, MAX_DEPTH, setProperty, type Value } from '../encoding/valu
 import { MidgeError } from '../errors.ts';
 import { formatSize } from '../units.ts';
 import type { HeapView } from './heap-view.ts';
-import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Shape, Tag } from './layout.ts';
+import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Rope, Shape, Tag } from './layout.ts';
 import { Cost, type Meter } from './meter.ts';
 
 /** What an agent threw. */
@@ -16,6 +16,10 @@ const MAX_ERROR_TEXT = 2000;
 const ALIAS_BYTES = 40;
 /** In CBOR, a float. Any other number, and any count, takes fewer bytes. */
 const LONGEST_HEAD = 9;
+/** V8 keeps an object with more properties as a hash table. */
+const MOST_FAST_KEYS = 128;
+/** Any number of shapes may share a key, and each would keep its own copy. */
+const LONGEST_KEPT_KEY = 64;
 const ARRAY_INDEX = /^(0|[1-9]\d{0,8})$/;
 const DATA_HINT = 'Only JSON values and Uint8Array can be kept or sent.';
 
@@ -52,6 +56,8 @@ export class HeapReader {
   #slack = 0;
   #values = 0;
   #deepest = 0;
+  #unsharedBytes = 0;
+  readonly #ropes = new Set<number>();
   readonly #shared = new Map<number, Reading>();
   #maxDepth = 0;
   /** Off while it only checks. Building the copy is most of the work. */
@@ -77,6 +83,11 @@ export class HeapReader {
 
   get mostBytes(): number {
     return this.#size + this.#slack;
+  }
+
+  /** What its joined texts and its byte arrays take once loaded. Here they may share their parts or their buffer. */
+  get unsharedBytes(): number {
+    return this.#unsharedBytes;
   }
 
   /**
@@ -105,7 +116,9 @@ export class HeapReader {
     if (message) return { message, stack: '' };
     try {
       const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
-      return { message: typeof value === 'string' ? value : String(JSON.stringify(value)), stack: '' };
+      const text = typeof value === 'string' ? value : String(JSON.stringify(value));
+      this.meter.charge(text.length * Cost.character);
+      return { message: text, stack: '' };
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       return { message: error.message, stack: '' };
@@ -119,6 +132,8 @@ export class HeapReader {
     this.#size = 0;
     this.#slack = 0;
     this.#values = 0;
+    this.#unsharedBytes = 0;
+    if (this.#ropes.size > 0) this.#ropes.clear();
     if (this.#shared.size > 0) this.#shared.clear();
     this.#maxDepth = MAX_DEPTH + wrappers;
     if (this.#ancestors.length > 0) this.#ancestors = [];
@@ -127,6 +142,8 @@ export class HeapReader {
       return this.#value(slot);
     } catch (error) {
       if (!(error instanceof NotData)) throw error;
+      // It was thrown again at each level.
+      this.meter.charge(error.path.length * Cost.syscall * 2);
       throw new MidgeError('handler-error', `${formatPath(root, error.path)} is ${error.message}`);
     }
   }
@@ -144,8 +161,9 @@ export class HeapReader {
       case Tag.null:
         return null;
       case Tag.string:
-      case Tag.rope:
         return this.#text(slot);
+      case Tag.rope:
+        return this.#rope(slot);
       case Tag.object:
         return this.#object(heap.word(slot));
       case Tag.undefined:
@@ -169,6 +187,15 @@ export class HeapReader {
     const isNarrow = heap.isNarrowText(slot);
     this.#count(length, isNarrow ? length : 2 * length);
     return isNarrow && !this.#isCopying ? null : this.#wellFormed(heap.text(slot, this.#limit));
+  }
+
+  /** Text that was joined, and still refers to its parts. */
+  #rope(slot: number): string | null {
+    const { heap } = this;
+    const rope = heap.word(slot);
+    if (!this.#ropes.has(rope)) this.#unsharedBytes += heap.textLength(slot) * (1 + heap.byte(rope + Rope.isWide));
+    this.#ropes.add(rope);
+    return this.#text(slot);
   }
 
   /** An object that is at several places is read once, and is one object in the copy too. */
@@ -205,8 +232,10 @@ export class HeapReader {
     if (classId === ClassId.uint8Array) {
       const length = heap.word(object + JsObject.elementCount);
       this.#count(length, 0);
+      this.#unsharedBytes += length;
       return this.#isCopying ? heap.copy(heap.word(object + JsObject.elements), length) : null;
     }
+    this.meter.charge(Cost.object);
     const prototype = heap.prototypeOf(object);
     const isArray = classId === ClassId.array && prototype === this.#arrayPrototype;
     const isPlain = classId === ClassId.object && (prototype === this.#objectPrototype || prototype === 0);
@@ -245,7 +274,7 @@ export class HeapReader {
     const { heap } = this;
     const keys = this.#keysOf(heap.word(object + JsObject.shape));
     const slots = heap.word(object + JsObject.slots);
-    this.meter.charge(keys.length * Cost.value);
+    this.meter.charge(keys.length * (keys.length > MOST_FAST_KEYS ? Cost.lookup : Cost.value));
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index];
       const slot = slots + index * 8;
@@ -259,7 +288,7 @@ export class HeapReader {
 
   /** The key for each slot, or `undefined` where the property is deleted or hidden. */
   #keysOf(shape: number): (string | undefined)[] {
-    const isWorthKeeping = this.#size > 256;
+    let isWorthKeeping = this.#size > 256;
     const known = isWorthKeeping ? this.#keysByShape.get(shape) : undefined;
     if (known) return known;
     const { heap } = this;
@@ -275,6 +304,7 @@ export class HeapReader {
       const key = heap.atomText(atom) ?? this.#refuse('an object with a symbol for a key');
       if (flags & Property.notPlainValue) this.#refuse(`an object with a getter or setter "${key}"`);
       keys.push(this.#wellFormed(key));
+      isWorthKeeping &&= key.length <= LONGEST_KEPT_KEY;
     }
     if (isWorthKeeping) this.#keysByShape.set(shape, keys);
     return keys;

@@ -37,7 +37,7 @@ export class HeapView {
   }
 
   copy(address: number, length: number): Uint8Array {
-    this.meter.charge(length * Cost.byte);
+    this.meter.charge(Cost.byteArray + length * Cost.byte);
     return this.#bytes.slice(address, address + length);
   }
 
@@ -128,9 +128,9 @@ export class HeapView {
     const length = Math.min(header & LENGTH_MASK, most);
     this.meter.charge(Cost.value + length * Cost.byte);
     const start = string + JsString.characters;
-    if (header < 0) return decodeUnits(this.#halves.subarray(start >> 1, (start >> 1) + length), utf16);
+    if (header < 0) return this.#decode(this.#halves.subarray(start >> 1, (start >> 1) + length), utf16);
     const bytes = this.#bytes;
-    if (length > LONGEST_CACHED_TEXT) return decodeUnits(bytes.subarray(start, start + length), ascii);
+    if (length > LONGEST_CACHED_TEXT) return this.#decode(bytes.subarray(start, start + length), ascii);
     const place = (string >> 3) & 1023;
     const recent = this.#recent[place] as string;
     let same = 0;
@@ -142,15 +142,17 @@ export class HeapView {
     this.#recent[place] = text;
     return text;
   }
-}
 
-/** One character a unit. The decoder is faster, but only right for ASCII and for whole surrogate pairs. */
-function decodeUnits(units: Uint8Array | Uint16Array, decoder: TextDecoder): string {
-  const decoded = decoder.decode(units);
-  if (decoded.length === units.length && !decoded.includes('\ufffd')) return decoded;
-  let text = '';
-  for (let start = 0; start < units.length; start += 4096) {
-    text += Reflect.apply(String.fromCharCode, undefined, units.subarray(start, start + 4096));
+  /** One character a unit. The decoder is faster, but only right for ASCII and for whole surrogate pairs. */
+  #decode(units: Uint8Array | Uint16Array, decoder: TextDecoder): string {
+    const decoded = decoder.decode(units);
+    const isRight = decoded.length === units.length && !decoded.includes('\ufffd');
+    if (!isRight || decoder !== ascii) this.meter.charge(units.length * Cost.character);
+    if (isRight) return decoded;
+    let text = '';
+    for (let start = 0; start < units.length; start += 4096) {
+      text += Reflect.apply(String.fromCharCode, undefined, units.subarray(start, start + 4096));
+    }
+    return text;
   }
-  return text;
 }

@@ -1,7 +1,7 @@
 import { utf8 } from '../encoding/bytes.ts';
 import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
+import { MidgeError, refuse } from '../errors.ts';
 import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
 import { prelude } from '../sdk/prelude.ts';
 import { KiB, MiB } from '../units.ts';
@@ -25,7 +25,11 @@ export interface Arguments {
   read(index: number, label: string, limit: number, wrappers?: number): Value | undefined;
   /** Reads one property, and leaves the rest of the object unread. */
   readProperty(index: number, key: string, limit: number): Value | undefined;
+  /** Refuses anything but text. */
+  readText(index: number, limit: number): string;
   readThrown(index: number): Thrown;
+  /** Reading is charged for, and so is the answer. Any other work that is not small and fixed must be too. */
+  readonly meter: Pick<Meter, 'charge'>;
 }
 
 /** Whoever is running code in the instance. */
@@ -191,6 +195,11 @@ export class Instance implements Callbacks, Arguments {
     return this.#reader.leastBytes;
   }
 
+  /** Just after the state was read or checked: see `HeapReader.unsharedBytes`. */
+  get unsharedStateBytes(): number {
+    return this.#reader.unsharedBytes;
+  }
+
   /** `Math.random` would otherwise repeat in every copy of an image. */
   seed(eightBytes: Uint8Array): void {
     this.#bytes.set(eightBytes, this.#context + Context.randomState);
@@ -258,6 +267,11 @@ export class Instance implements Callbacks, Arguments {
     const property =
       this.#heap.tag(slot) === Tag.object ? this.#heap.findOwnSlot(this.#heap.word(slot), key) : undefined;
     return property === undefined ? undefined : this.#reader.read(property, key, limit);
+  }
+
+  readText(index: number, limit: number): string {
+    const text = this.read(index, 'the text', limit);
+    return typeof text === 'string' ? text : refuse('expected text.');
   }
 
   readThrown(index: number): Thrown {

@@ -12,7 +12,7 @@ import {
   unsigned,
   withSection,
 } from './wasm-format.ts';
-import { instructionEnd, isBulk, isCostly } from './wasm-instructions.ts';
+import { instructionEnd, isBulk, isCostly, isLongDivision } from './wasm-instructions.ts';
 import { Writer } from './wasm-writer.ts';
 
 /*
@@ -20,10 +20,10 @@ import { Writer } from './wasm-writer.ts';
  * traps once there is none. So no built-in can run for ever, and the same work always costs the same.
  *
  * A call or a round costs the loads, stores, calls and floating-point operations in its code, up to a cap, since long
- * code is mostly branches that are not taken. Of the weights tried, these follow real time most closely.
+ * code is mostly branches that are not taken. A 64-bit division costs as much as a round.
  */
 
-const CALL = { base: 4, cap: 32 };
+const CALL = { base: 4, cap: 20 };
 const ROUND_CAP = 8;
 const BYTES_A_UNIT_LOG2 = 4;
 /** A loop runs up a tally in a local, which is much faster than a global, and pays it at this size or on return. */
@@ -133,6 +133,7 @@ function survey(body: Uint8Array, start: number): { cost: number; sites: Site[] 
       payer = round;
     } else if (opcode === Op.return) found.sites.push({ kind: 'return', at, depth: payers.length });
     else if (isBulk(body, at)) found.sites.push({ kind: 'bulk', at });
+    else if (isLongDivision(opcode)) found.sites.push({ kind: 'round', at, cost: ROUND_CAP });
     else if (isCostly(opcode)) payer.cost++;
   }
   return found;

@@ -54,6 +54,26 @@ test.each([
   ['10n.toLocaleString("de")', 'BigInt.toLocaleString cannot take a locale'],
 ])('%s throws', (expression, message) => expect(evaluate(expression)).rejects.toThrow(message));
 
+test('a bundle may use 64 formats, goes on using those, and takes none from another', async () => {
+  const actions = `show: (ctx, timeZone) => ${NOON}.toLocaleTimeString('en-GB', { timeZone })`;
+  const [agent, other] = [await bareAgent(actions), await bareAgent(actions)];
+  for (const zone of ['UTC', ...Intl.supportedValuesOf('timeZone').slice(0, 63)]) await agent.call('show', zone);
+  await expect(agent.call('show', 'Europe/Berlin')).rejects.toThrow('64 combinations');
+  expect([await agent.call('show', 'UTC'), await other.call('show', 'Europe/Berlin')]).toEqual([
+    '12:00:00',
+    '14:00:00',
+  ]);
+});
+
+test.each(['', ", 'de'", ', undefined, { numeric: true }'])(
+  'the default budget sorts 3,000 names by localeCompare(b%s)',
+  async (settings) => {
+    const sort = `sort: () => names.sort((a, b) => a.localeCompare(b${settings}))[0]`;
+    const preamble = 'const names = Array.from({ length: 3000 }, (_, n) => "pump " + ((n * 7919) % 3000))';
+    expect(await (await bareAgent(sort, { preamble, memory: 1024 * KiB, budget: 100 })).call('sort')).toBe('pump 0');
+  },
+);
+
 test.each(['toLocaleString', 'toLocaleDateString', 'toLocaleTimeString'])(
   '%s takes options as in Node',
   async (method) => {

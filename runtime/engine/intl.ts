@@ -1,53 +1,107 @@
 import { isObject, type Value } from '../encoding/value.ts';
-import { messageOf, quote, refuse } from '../errors.ts';
+import { MidgeError, messageOf, quote, refuse } from '../errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { localTime } from '../time-zones.ts';
 import { KiB } from '../units.ts';
-import { formatDate } from './date-formats.ts';
+import { type DatePart, dateOptions } from './date-options.ts';
 import type { Arguments } from './instance.ts';
-import { Cost, type Meter } from './meter.ts';
+import { Cost } from './meter.ts';
 
 const MAX_TEXT = 64 * KiB;
 const MAX_SETTINGS = 1 * KiB;
+const MAX_FORMATS = 64;
+/** ICU sorts a run of combining marks in quadratic time. */
+const LONG_RUNS_OF_MARKS = /\p{M}{16,}/gu;
 
-type Format = (value: never, locale: string, options: object) => Value;
+/** Takes a method's receiver and its argument, both as text. */
+type Format = (subject: string, other: string) => Value;
+type Maker = (locale: string, options: object) => Format;
 
-/** By the prototype and the method that each stands for. */
-const FORMATS: Record<string, Format> = {
-  'Date.toLocaleString': (time: number, locale, options) => formatDate(['date', 'time'], time, locale, options),
-  'Date.toLocaleDateString': (time: number, locale, options) => formatDate(['date'], time, locale, options),
-  'Date.toLocaleTimeString': (time: number, locale, options) => formatDate(['time'], time, locale, options),
-  'Number.toLocaleString': (digits: string, locale, options) => Number(digits).toLocaleString(locale, options),
-  'String.toLocaleUpperCase': (text: string, locale) => String(text).toLocaleUpperCase(locale),
-  'String.toLocaleLowerCase': (text: string, locale) => String(text).toLocaleLowerCase(locale),
-  'String.localeCompare': (pair: string[], locale, options) =>
-    String(pair?.[0]).localeCompare(String(pair?.[1]), locale, options),
+const dates =
+  (...parts: DatePart[]): Maker =>
+  (locale, options) => {
+    const { format } = new Intl.DateTimeFormat(locale, dateOptions(parts, options));
+    return (time) => format(Number(time));
+  };
+
+const numbers: Maker = (locale, options) => {
+  const { format } = new Intl.NumberFormat(locale, options);
+  return (digits) => format(Number(digits));
 };
 
-/** Answers the syscalls that need zones or locales, of which QuickJS knows none. The host's own never show through. */
-export function callIntl(name: Syscall, args: Arguments, meter: Meter): Answer {
-  if (name === 'localTime') {
-    meter.charge(Cost.timeZone);
+/** By the prototype and the method that each stands for. */
+const DATE_MAKERS = new Map<unknown, Maker>([
+  ['Date.toLocaleString', dates('date', 'time')],
+  ['Date.toLocaleDateString', dates('date')],
+  ['Date.toLocaleTimeString', dates('time')],
+]);
+const MAKERS = new Map<unknown, Maker>([
+  ...DATE_MAKERS,
+  ['Number.toLocaleString', numbers],
+  ['String.toLocaleUpperCase', (locale) => (text) => text.toLocaleUpperCase(locale)],
+  ['String.toLocaleLowerCase', (locale) => (text) => text.toLocaleLowerCase(locale)],
+  ['String.localeCompare', (locale, options) => new Intl.Collator(locale, options).compare],
+]);
+
+/**
+ * Answers one bundle's syscalls that need zones or locales, of which QuickJS knows none. The host's own never show.
+ * A format takes tens of KiB that V8 does not count, and so is slow to free. So each is kept, and they are limited.
+ */
+export class IntlCalls {
+  readonly #formats = new Map<string, Format>();
+
+  answer(name: Syscall, args: Arguments): Answer {
+    if (name === 'locale') return [this.#format(args)];
+    if (name !== 'localTime') return undefined;
+    args.meter.charge(Cost.timeZone);
     return [localTime(args.read(0, 'the zone', MAX_SETTINGS), args.read(1, 'the moment', MAX_SETTINGS))];
   }
-  if (name !== 'locale') return undefined;
-  meter.charge(Cost.locale);
-  const method = String(args.read(0, 'the method', MAX_SETTINGS));
-  const value = args.read(1, 'the value', MAX_TEXT);
-  const locales = args.readProperty(2, 'locales', MAX_SETTINGS);
-  const options = args.readProperty(2, 'options', MAX_SETTINGS) ?? {};
-  if (!Object.hasOwn(FORMATS, method)) refuse(`${method} cannot take a locale or options here.`);
-  if (!isObject(options)) refuse(`the options must be an object, not ${quote(options)}.`);
-  try {
-    return [(FORMATS[method] as Format)(value as never, knownLocale(locales), options)];
-  } catch (error) {
-    return refuse(messageOf(error));
+
+  #format(args: Arguments): Value {
+    const settings = [args.read(2, 'the locale with its options', MAX_SETTINGS) ?? null].flat();
+    const key = JSON.stringify(settings);
+    const [subject, other] = [args.readText(0, MAX_TEXT), args.readText(1, MAX_TEXT)];
+    args.meter.charge(key.length * Cost.character + costOf(subject) + costOf(other));
+    const format = this.#formats.get(key) ?? this.#add(key, settings, args);
+    if (DATE_MAKERS.has(settings[0])) args.meter.charge(Cost.timeZone);
+    return refusingErrors(() => format(subject, other));
   }
+
+  /** Only a failure is charged for, so that what a turn costs does not depend on the turns before it. */
+  #add(key: string, [method, locales, options]: readonly Value[], { meter }: Arguments): Format {
+    const make = MAKERS.get(method) ?? refuse(`${method} cannot take a locale or options here.`);
+    if (options !== null && !isObject(options)) refuse(`the options must be an object, not ${quote(options)}.`);
+    if (this.#formats.size >= MAX_FORMATS)
+      throw new MidgeError('quota', `a bundle may use ${MAX_FORMATS} combinations of a locale and options.`);
+    try {
+      const format = refusingErrors(() => make(knownLocale(locales), options ?? {}));
+      this.#formats.set(key, format);
+      return format;
+    } catch (error) {
+      meter.charge(Cost.locale * (1 + [locales].flat().length));
+      throw error;
+    }
+  }
+}
+
+function costOf(text: string): number {
+  const runs = text.match(LONG_RUNS_OF_MARKS) ?? [];
+  return Cost.character * runs.reduce((steps, { length }) => steps + length ** 2 / 4, 2 * text.length);
 }
 
 /** `Intl` would fall back on the host's locale. */
 function knownLocale(locales: Value | undefined): string {
-  const wanted = Intl.getCanonicalLocales(locales as string[] | undefined);
+  if (locales !== null && ![locales].flat().every((locale) => typeof locale === 'string'))
+    refuse(`a locale must be text such as "en-GB", not ${quote(locales)}.`);
+  const wanted = Intl.getCanonicalLocales((locales ?? []) as string[]);
   if (wanted.length === 0) return 'en-US';
   return Intl.DateTimeFormat.supportedLocalesOf(wanted)[0] ?? refuse(`this node has no locale ${quote(locales)}.`);
+}
+
+function refusingErrors<T>(work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    return refuse(messageOf(error));
+  }
 }

@@ -82,7 +82,7 @@ export const IS_FAST_ARRAY = 1 << 3;
 export const Shape = { propertyCount: 32, prototype: 44, properties: 48 } as const;
 export const Property = { writable: 2 << 26, enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
 export const JsString = { length: 4, kind: 8, characters: 16 } as const;
-export const Rope = { left: 16, right: 24 } as const;
+export const Rope = { isWide: 8, left: 16, right: 24 } as const;
 
 /** A value is 8 bytes: a payload and then a tag. Any other tag is the shifted high half of a float. */
 export const Tag = {

@@ -5,15 +5,25 @@ const GRACE = 2;
 export const FULL_TANK = 2 ** 53;
 const UNLIMITED = BigInt(FULL_TANK);
 
-/** What the host's work for an agent costs, in milliseconds. */
+/** What the host's work for an agent costs, in milliseconds: the least that it takes on the reference machine. */
 export const Cost = {
-  syscall: 0.5e-3,
+  syscall: 0.35e-3,
   /** Making an error. */
-  refusal: 5e-3,
+  refusal: 8e-3,
   value: 20e-6,
+  object: 50e-6,
+  /** A property of an object so wide that V8 keeps it as a hash table, or a key or pattern that is looked at. */
+  lookup: 100e-6,
+  byteArray: 250e-6,
   byte: 0.2e-6,
+  /** Of text that is not ASCII, or that is worked on. */
+  character: 2e-6,
+  receiver: 0.2e-3,
   timeZone: 5e-3,
+  /** Looking for one. */
   locale: 20e-3,
+  /** Making a new instance after a trap. */
+  rebuild: 10,
 } as const;
 
 /** Stops the host's own work, as a trap stops the engine's. */

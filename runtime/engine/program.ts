@@ -9,6 +9,7 @@ import { Fault } from './faults.ts';
 import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';
 import type { Arguments, Instance } from './instance.ts';
+import { IntlCalls } from './intl.ts';
 import { HEAP_START } from './layout.ts';
 
 /** The file name that a bundle's code has in stack traces. */
@@ -31,6 +32,7 @@ export interface Program {
   readonly memory: number;
   readonly loadedBytes: number;
   readonly outline: Outline;
+  readonly intl: IntlCalls;
   readonly forms: Forms | undefined;
   readonly shape: ImageShape;
   readonly base: Int32Array;
@@ -44,7 +46,7 @@ export interface Program {
 export function loadProgram(
   instance: Instance,
   { code, memory }: Source,
-  run: (syscall: (name: Syscall, args: Arguments) => Answer, work: () => void) => void,
+  run: (syscall: (name: Syscall, args: Arguments) => Answer, intl: IntlCalls, work: () => void) => void,
 ): Program {
   let outline: Outline | undefined;
   let forms: Value | undefined;
@@ -59,16 +61,17 @@ export function loadProgram(
   instance.reset();
   instance.fence.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
   instance.planCollection();
-  run(syscall, () => {
+  const intl = new IntlCalls();
+  run(syscall, intl, () => {
     for (const [mention, install] of OPTIONAL_GLOBALS) if (mention.test(code)) instance.install(String(install));
     instance.runScript(code, BUNDLE_FILE);
     instance.collect();
   });
   if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
-  return { outline, forms: forms === undefined ? undefined : checkForms(forms), ...fence(instance, memory) };
+  return { outline, intl, forms: forms === undefined ? undefined : checkForms(forms), ...fence(instance, memory) };
 }
 
-function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'forms'> {
+function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'forms'> {
   const { fence, words } = instance;
   const holes = fence.holes();
   const loadedBytes = fence.top - HEAP_START - holes.bytes;

@@ -3,7 +3,9 @@ import { Fault, faultFrom, leavesInstanceSound, outOfMemory, timedOut, tooDeep }
 import { HeapLimit } from './heap-limit.ts';
 import { difference, imageLengthOf, rebuild, type Snapshot } from './image.ts';
 import type { Instance } from './instance.ts';
+import type { IntlCalls } from './intl.ts';
 import { Attempt } from './layout.ts';
+import { Cost } from './meter.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import type { Tape } from './tape.ts';
 
@@ -19,7 +21,7 @@ export interface Workbench {
   resident: object | undefined;
   hasTimeFor(sliceTime: number): boolean;
   /** @returns the tape that the turn is recorded on */
-  enter(turn: Turn): Tape;
+  enter(turn: Turn, intl: IntlCalls): Tape;
   randomBytes(length: number): Uint8Array;
   takeImage(length: number): Int32Array;
   recycle(image: Int32Array): void;
@@ -112,6 +114,7 @@ export class SliceRun<T extends Turn> {
     const fault = this.#faultFrom(error);
     const turn = this.#running ?? this.#forfeit();
     if (this.#running) this.#endTurn();
+    this.#milliseconds += Cost.rebuild;
     if (turn) this.#failed = { turn, fault };
     return turn !== undefined;
   }
@@ -129,7 +132,7 @@ export class SliceRun<T extends Turn> {
     this.#wake();
     this.bench.resident = undefined;
     const attempt = instance.prepareTurn();
-    const tape = this.bench.enter(turn);
+    const tape = this.bench.enter(turn, this.slice.program.intl);
     instance.meter.start(this.slice.budget);
     this.#running = turn;
     const outcome = this.#execute(turn, attempt, tape);
@@ -179,11 +182,14 @@ export class SliceRun<T extends Turn> {
       // Only the last state of a slice is kept, and a first turn is often the last.
       const state = this.#done.length === 0 ? instance.readState(stateLimit) : undefined;
       if (state === undefined) instance.checkState(stateLimit);
-      if (!resetFence && !heapLimit.isPassed) return state;
-      // A replay would neither move the fence nor collect.
-      tape.isWhole = false;
-      instance.meter.exempt(resetFence ?? (() => instance.collect()));
-      return heapLimit.isPassed ? outOfMemory(program.memory) : state;
+      if (resetFence || heapLimit.isPassed) {
+        // A replay would neither move the fence nor collect.
+        tape.isWhole = false;
+        instance.meter.exempt(resetFence ?? (() => instance.collect()));
+        if (heapLimit.isPassed) return outOfMemory(program.memory);
+      }
+      if (heapLimit.tighten()) tape.isWhole = false;
+      return state;
     } catch (error) {
       if (!leavesInstanceSound(error)) throw error;
       return this.#faultFrom(error);

@@ -28,6 +28,9 @@ for (const [first, last, count] of RANGES) NUMBERS_AFTER.fill(count, first, last
 export const isCostly = (opcode: number): boolean =>
   opcode === 0x10 || opcode === 0x11 || (opcode >= 0x28 && opcode <= 0x3e) || (opcode >= 0x99 && opcode <= 0xa6);
 
+/** A quotient or remainder of 64-bit integers. */
+export const isLongDivision = (opcode: number): boolean => opcode >= 0x7f && opcode <= 0x82;
+
 /** Whether the instruction there copies or fills memory. */
 export const isBulk = (code: Uint8Array, at: number): boolean =>
   code[at] === Op.extended && (code[at + 1] === MEMORY_COPY || code[at + 1] === MEMORY_FILL);

@@ -1,5 +1,6 @@
 import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
+import { encodeCbor } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import { MidgeError } from '../errors.ts';
 import { SpaceCalls } from '../space/calls.ts';
@@ -26,12 +27,25 @@ export type Effect =
   | { readonly kind: 'watch'; readonly prefix: string; readonly isWanted: boolean }
   | { readonly kind: 'finish'; readonly task: Task };
 
+/** How many bytes of the agent's data an effect holds, if it is not a message. */
+function payloadOf(effect: Effect): number {
+  if (effect.kind === 'space') return effect.change.item?.value.length ?? 0;
+  if (effect.kind === 'call') return encodeCbor(effect.args).length;
+  return effect.kind === 'wish' && 'state' in effect.wish ? encodeCbor(effect.wish.state).length : 0;
+}
+
 /** One turn's effects, held to the agent's quotas together with those of the uncommitted turns before it. */
 export class Effects {
   readonly all: Effect[] = [];
+  /** It has asked to move or to end. */
+  isLeaving = false;
+  #copies: Set<string> | undefined;
   #sentBytes = 0;
+  #payloadBytes = 0;
   #newWaits = 0;
-  #timerChanges: ReadonlyMap<string, boolean> | undefined;
+  /** Its timers' names, once they differ from those that are committed. */
+  #timers: Set<string> | undefined;
+  #earlierTimers: ReadonlySet<string> | undefined;
   #earlierSpaceCalls: SpaceCalls | undefined;
   #spaceCalls: SpaceCalls | undefined;
 
@@ -42,7 +56,7 @@ export class Effects {
     if (!earlier) return;
     this.#sentBytes = earlier.#sentBytes;
     this.#newWaits = earlier.#newWaits;
-    this.#timerChanges = earlier.#timerChanges;
+    this.#earlierTimers = earlier.#timers ?? earlier.#earlierTimers;
     this.#earlierSpaceCalls = earlier.#spaceCalls ?? earlier.#earlierSpaceCalls;
   }
 
@@ -51,8 +65,9 @@ export class Effects {
     return this.#spaceCalls;
   }
 
-  hasWished(isSuch: (wish: Wish) => boolean): boolean {
-    return this.all.some((effect) => effect.kind === 'wish' && isSuch(effect.wish));
+  /** Whether it has asked for a copy with that address. */
+  hasMade(address: string): boolean {
+    return this.#copies?.has(address) ?? false;
   }
 
   add(effect: Effect): undefined {
@@ -60,9 +75,19 @@ export class Effects {
     if (this.all.length >= MAX_EFFECTS && kind !== 'finish') {
       throw new MidgeError('quota', `one turn may send messages, set timers and write outputs ${MAX_EFFECTS} times.`);
     }
+    const [payload, { outbox }] = [this.#payloadBytes + payloadOf(effect), this.stage.services.profile];
+    if (payload > outbox)
+      throw new MidgeError(
+        'quota',
+        `one turn may hand ${formatSize(outbox)} to the space, drivers and spawned agents.`,
+      );
+    this.#payloadBytes = payload;
     this.all.push(effect);
     if (kind === 'wait' || kind === 'call') this.#newWaits++;
     else if (kind === 'wake') this.#newWaits--;
+    else if (kind === 'wish' && 'address' in effect.wish)
+      this.#copies = (this.#copies ?? new Set()).add(effect.wish.address);
+    else if (kind === 'wish') this.isLeaving = true;
   }
 
   send(message: Message): undefined {
@@ -91,12 +116,10 @@ export class Effects {
 
   setTimer(name: string, schedule: Schedule | undefined): undefined {
     const { agent, services } = this.stage;
-    const changes = new Map(this.#timerChanges).set(name, schedule !== undefined);
-    let count = agent.timers?.size ?? 0;
-    for (const [changed, isSet] of changes) count += Number(isSet) - Number(agent.timers?.has(changed) ?? false);
-    if (count > services.profile.timers)
+    this.#timers ??= new Set(this.#earlierTimers ?? agent.timers?.keys());
+    if (schedule && !this.#timers.has(name) && this.#timers.size >= services.profile.timers)
       throw new MidgeError('quota', `an agent may have ${services.profile.timers} timers.`);
     this.add({ kind: 'timer', name, schedule });
-    this.#timerChanges = changes;
+    this.#timers[schedule ? 'add' : 'delete'](name);
   }
 }

@@ -2,6 +2,7 @@ import type { Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
+import { Cost } from '../engine/meter.ts';
 import { MidgeError, quote, refuse, suggest } from '../errors.ts';
 import type { IoUse } from '../io/drivers.ts';
 import { isReport } from '../reports/wire-form.ts';
@@ -32,9 +33,9 @@ export function answer(turn: AgentTurn, name: Syscall, args: Arguments): Answer 
     case 'fail':
       return turn.failTask(short(0), args.readThrown(1));
     case 'send':
-      return send(turn, messageFrom(stage, args));
+      return send(turn, messageFrom(stage, args), args);
     case 'reply':
-      return send(turn, replyFrom(stage, short(1), args));
+      return send(turn, replyFrom(stage, short(1), args), args);
     case 'request':
       return [request(turn, short(0), args)];
     case 'report':
@@ -48,6 +49,7 @@ export function answer(turn: AgentTurn, name: Syscall, args: Arguments): Answer 
     case 'every':
       return setTimer(turn, short(0), { span: delayFrom(short(1), 1), repeats: true });
     case 'at':
+      args.meter.charge(Cost.timeZone);
       return setTimer(turn, short(0), { span: 0, repeats: true, daily: parseDaily(short(1), short(2)) });
     case 'cancel':
       return setTimer(turn, short(0), undefined);
@@ -90,12 +92,13 @@ function checkMaySend({ stage, task, effects }: AgentTurn, message: Message): vo
   if (isReport(message)) throw new MidgeError('denied', 'only ctx.report can file a report.');
   for (const receiver of message.receivers) {
     if (receiver === task?.question?.sender || maySend(stage, receiver)) continue;
-    if (effects.hasWished((wish) => 'address' in wish && wish.address === receiver)) continue;
+    if (effects.hasMade(receiver)) continue;
     throw ungranted(stage, `write to ${receiver}`, `send:${receiver}`);
   }
 }
 
-function send(turn: AgentTurn, message: Message): undefined {
+function send(turn: AgentTurn, message: Message, { meter }: Arguments): undefined {
+  meter.charge(message.receivers.length * Cost.receiver);
   checkMaySend(turn, message);
   post(turn, message);
 }
@@ -178,10 +181,9 @@ const unitOf = ({ services }: Stage, name: string): string | undefined =>
 
 /** @returns the address of the copy, if it is for one */
 function makeWish(turn: AgentTurn, wish: Wish): string | undefined {
-  const isLeaving = ({ cause }: Wish): boolean => cause === 'move' || cause === 'end';
   if (turn.isHook('stop') || turn.isHook('dispose'))
     throw new MidgeError('conflict', 'an agent that is stopping cannot move, end or be copied.');
-  if (isLeaving(wish) && turn.effects.hasWished(isLeaving))
+  if (!('address' in wish) && turn.effects.isLeaving)
     throw new MidgeError('conflict', 'this turn has called moveTo or dispose already.');
   turn.effects.add({ kind: 'wish', wish });
   turn.isLast = true;
@@ -197,5 +199,5 @@ function useSpace(turn: AgentTurn, name: SpaceCall, args: Arguments): Value | un
 
 function log(turn: AgentTurn, level: Value | undefined, args: Arguments): undefined {
   const known = LOG_LEVELS.find((candidate) => candidate === level) ?? 'info';
-  turn.log(known, () => String(args.read(1, 'the line', MAX_LOG_BYTES)));
+  turn.log(known, () => args.readText(1, MAX_LOG_BYTES));
 }

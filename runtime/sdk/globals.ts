@@ -153,13 +153,17 @@ function installLocales([, , call]: Kernel): void {
       const key = method ? `toLocale${method}` : 'localeCompare';
       const plain = prototype[key];
       if (!plain || (name === 'String' && method === 'String')) continue;
-      const value = function (this: unknown, ...args: unknown[]): unknown {
-        const [locales, options] = method ? args : args.slice(1);
-        const isInvalidDate = name === 'Date' && Number.isNaN(Number(this));
-        if (isInvalidDate || (locales ?? options) === undefined) return plain.apply(this, args);
-        const subject = name === 'Date' ? Number(this) : String(this);
-        return call('locale', `${name}.${key}`, method ? subject : [subject, String(args[0])], { locales, options });
-      };
+      const format = (subject: unknown, other: unknown, locales: unknown = null, options: unknown = null): unknown =>
+        call('locale', `${subject}`, `${other}`, [`${name}.${key}`, locales, options]);
+      function compare(this: unknown, other: unknown, locales: unknown, options: unknown): unknown {
+        return (locales ?? options) === undefined ? plain.call(this, other) : format(this, other, locales, options);
+      }
+      function convert(this: unknown, locales: unknown, options: unknown): unknown {
+        const subject = name === 'Date' ? Number(this) : this;
+        const isPlain = (locales ?? options) === undefined || Number.isNaN(name === 'Date' && subject);
+        return isPlain ? plain.call(this) : format(subject, '', locales, options);
+      }
+      const value = method ? convert : compare;
       Object.defineProperty(prototype, key, { value, writable: true, configurable: true });
     }
   }

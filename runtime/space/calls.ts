@@ -1,5 +1,6 @@
 import type { Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
+import { Cost } from '../engine/meter.ts';
 import { MidgeError } from '../errors.ts';
 import type { Effect } from '../host/effects.ts';
 import { checkGranted } from '../host/grants.ts';
@@ -40,8 +41,10 @@ export class SpaceCalls {
     const key = args.read(0, 'the key', KiB);
     if (call === 'space.get') return this.#transaction.get(key);
     if (call === 'space.take') return this.#transaction.take(key);
-    if (call === 'space.list')
-      return this.#transaction.list(key, args.readProperty(1, 'after', KiB), args.readProperty(1, 'limit', KiB));
+    if (call === 'space.list') {
+      const [after, limit] = [args.readProperty(1, 'after', KiB), args.readProperty(1, 'limit', KiB)];
+      return this.#transaction.list(key, after, limit, (lookups) => args.meter.charge(lookups * Cost.lookup));
+    }
     if (call !== 'space.put') return this.#watch(checkKey(key, 0), call === 'space.watch');
     const value = args.read(1, 'the value', this.stage.services.profile.message);
     this.#transaction.put(key, value, args.read(2, 'the access list', LONGEST_ACCESS_LIST));

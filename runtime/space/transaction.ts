@@ -66,15 +66,25 @@ export class SpaceTransaction {
     this.#change(key, item);
   }
 
-  list(start: Value | undefined, last: Value | undefined, limit: Value | undefined = PAGE_ITEMS): Listed[] {
+  /** @param onWork hears how many keys and patterns are looked at, which may be many more than are listed */
+  list(
+    start: Value | undefined,
+    last: Value | undefined,
+    limit: Value | undefined = PAGE_ITEMS,
+    onWork?: (lookups: number) => void,
+  ): Listed[] {
     const [prefix, after] = [checkKey(start ?? '', 0), checkKey(last ?? '', 0)];
     if (typeof limit !== 'number' || limit < 1) throw new MidgeError('bad-input', '"limit" must be a number from 1.');
     const page: Listed[] = [];
     let room = PAGE_BYTES;
+    onWork?.(this.#pending.size / 2);
     for (const key of this.#keysFrom([prefix, after].sort()[1] as string)) {
       if (!key.startsWith(prefix) || page.length >= Math.min(limit, PAGE_ITEMS)) break;
-      const item = key === after ? undefined : this.find(key);
-      if (!item) continue;
+      const item = key === after ? undefined : this.#at(key);
+      if (!item || !mayRead(this.who, this.store.node, item)) {
+        onWork?.(item ? 1 + (item.read.length + item.write.length) / 4 : 1);
+        continue;
+      }
       room -= sizeOf(key, item);
       if (room < 0 && page.length > 0) break;
       page.push({ key, value: decodeStored<Value>(item.value), owner: item.owner });

@@ -28,6 +28,15 @@ async function fill(rig) {
   return (await rig.state()).rows.length;
 }
 
+const JOINED = 'page + page + page + (1000 + n) + page';
+
+/** Its texts share their parts, which they will not once they are loaded. */
+async function overdrawn() {
+  const rig = await HostRig.with(keeper(JOINED));
+  await rig.call('add', { count: 7 });
+  return rig;
+}
+
 describe('whatever a turn committed loads again', () => {
   test.each([
     ['small records', '{ at: 1.9e12 + n, level: n / 7, status: "ok", unit: "metres" }'],
@@ -78,14 +87,30 @@ describe('whatever a turn committed loads again', () => {
   });
 
   test('a state that loads past the limit may change, but not grow, however often it restarts', async () => {
-    const rig = await HostRig.with(keeper('page + page + page + (1000 + n) + page'));
-    await rig.call('add', { count: 20 });
+    const rig = await overdrawn();
     for (const _ of [1, 2]) {
       await rig.restart();
       expect((await rig.inspect()).heap.used).toBeGreaterThan(256 * KiB);
       expect(await rig.call('add', { count: 1 })).toMatchObject(OUT_OF_MEMORY);
-      expect(await rig.call('rotate')).toBe(20);
+      expect(await rig.call('rotate')).toBe(7);
     }
+  });
+
+  test('room past the limit is gone once the agent has stopped using it', async () => {
+    const rig = await overdrawn();
+    await rig.restart();
+    expect(await rig.call('halve')).toBe(3);
+    while ((await rig.call('hoard', { bytes: 4000 })) === 'kept');
+    expect((await rig.inspect()).heap.used).toBeLessThanOrEqual(256 * KiB);
+  });
+
+  test.each([
+    ['joined texts', JOINED, 7],
+    ['joined texts of wide characters', `${JOINED} + "€"`, 3],
+    ['views of one buffer', 'sheet.subarray(0)', 524],
+  ])('%s cannot make a state that would load at many times the limit', async (_, row, most) => {
+    const rig = await HostRig.with(keeper(row));
+    expect(await fill(rig)).toBe(most);
   });
 
   test('a large default state makes way for the stored one', async () => {
