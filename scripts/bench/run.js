@@ -11,6 +11,8 @@ await build({
   bundle: true,
   splitting: true,
   packages: 'external',
+  // Node cannot import these by their exports' names.
+  alias: { mgrs: './node_modules/mgrs', pluscodes: './node_modules/pluscodes' },
   platform: 'node',
   format: 'esm',
   target: 'node20.19',
