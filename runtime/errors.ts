@@ -84,9 +84,12 @@ export function suggest(typed: string, known: readonly string[]): string {
   return isClose ? `Did you mean "${nearest}"?` : `Expected one of: ${known.slice(0, 24).join(', ')}.`;
 }
 
+/** JSON writes each byte as a property, which is slow. */
+const shortenBytes = (_: string, part: unknown): unknown => (part instanceof Uint8Array ? part.subarray(0, 16) : part);
+
 /** Outside text, quoted and shortened for an error message. */
 export function quote(text: unknown): string {
-  const json = withoutLikelySecrets((JSON.stringify(text) ?? 'nothing').slice(0, 1024));
+  const json = withoutLikelySecrets((JSON.stringify(text, shortenBytes) ?? 'nothing').slice(0, 1024));
   return json.length > 80 ? `${json.slice(0, 77).toWellFormed()}...` : json;
 }
 
