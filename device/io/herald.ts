@@ -1,9 +1,6 @@
-import { addressOf, MANAGER } from '../../runtime/acl/address.ts';
-import { pack } from '../../runtime/acl/cbor-form.ts';
-import type { Message } from '../../runtime/acl/message.ts';
 import type { Node } from '../../runtime/node/node.ts';
-import { alert } from '../../runtime/sdk/alert.ts';
-import type { Outgoing, Severity } from '../../runtime/sdk/types.ts';
+import { raiseAlert } from '../../runtime/node/node-alert.ts';
+import type { Severity } from '../../runtime/sdk/types.ts';
 
 const LONGEST_ALERT = 1000;
 
@@ -23,10 +20,8 @@ export class Herald {
 
   alert(text: string, severity: Severity): void {
     this.#tell((node) => {
-      const sender = addressOf(MANAGER, node.services.node);
-      const send = (message: Outgoing): void => node.services.post.send(pack({ ...message, sender } as Message));
       node.notice(text, severity === 'medium' ? 'warn' : 'error');
-      alert({ send }, text.slice(0, LONGEST_ALERT).toWellFormed(), severity);
+      raiseAlert(node.services, text.slice(0, LONGEST_ALERT).toWellFormed(), severity);
     });
   }
 

@@ -13,7 +13,7 @@ export async function makeSafe(data: string): Promise<PointStatus[]> {
   const source = recallOutputs(data);
   if (!source) return [];
   const config = await readConfig(source);
-  const lock = await lockFolder(data);
+  const lock = await keepDeviceOut(data);
   const { outputs, problems } = await shutDown(config);
   await lock?.close();
   if (problems.length > 0) throw new MidgeError('io-error', problems.join('\n'));
@@ -42,10 +42,9 @@ async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; probl
 }
 
 /** A running device keeps its outputs. Data that is damaged must not keep them from being made safe. */
-async function lockFolder(data: string): Promise<{ close(): Promise<void> } | undefined> {
+async function keepDeviceOut(data: string): Promise<{ close(): Promise<void> } | undefined> {
   try {
-    const { LmdbStore } = await import('../../runtime/nodejs/lmdb-store.ts');
-    return new LmdbStore(data);
+    return (await import('../../runtime/nodejs/lmdb-folder.ts')).lockFolder(data);
   } catch (error) {
     if (!(error instanceof MidgeError && error.code === 'conflict')) return undefined;
     throw new MidgeError(
