@@ -24,6 +24,10 @@ function readMgrs(text: string): Position | undefined {
   if (!/^(\d\d){2,5}$/.test(digits) || (second && second.length !== first.length)) {
     refuse('MGRS needs 2 to 5 digits east, and as many north, such as 29S MC 8783 8582.');
   }
+  // `29S MC 8783` is as likely the start of `29S MC 8783 8582` as a square of one kilometre.
+  if (/[a-z] \d{4}$/.test(text)) {
+    refuse(`Is the northing missing? If not, type ${first.slice(0, 2)} ${first.slice(2)} after the letters.`);
+  }
   const reference = `${zone}${band}${square}${digits}`;
   if (!MGRS_SQUARE.test(`${zone}${band}${square}`) || !liesIn(reference, `${Number(zone)}${band}`)) {
     refuse('There is no such MGRS square. Check the zone and the letters.');

@@ -33,11 +33,14 @@ test.each([
 test.each([
   '38.72° -9.14°',
   '38.72-9.14',
+  '38.72 -9.14.',
+  'maps.google.com/?q=38.72,-9.14',
   'Lat: 38.72, Long: -9.14',
   'geo:38.72,-9.14;u=35',
   'GEO:38.72,-9.14,120;crs=wgs84;u=35',
   'geo:38.72,-9.14?z=17',
   'geo:38.72,-9.14?q=Mill+Road',
+  'geo:38.72,-9.14;u=35?q=Mill+Road',
   'geo:0,0?q=38.72,-9.14(Mill)',
   'https://maps.google.com/?q=38.72,-9.14',
   'My location: https://maps.google.com/maps?q=38.72%2C-9.14&z=17',
@@ -55,6 +58,7 @@ test.each([
 
 test.each([
   ['38S MB 44 88', 33.33424, 44.40363],
+  ['38SMB4488', 33.33424, 44.40363],
   ['4QFJ12345678', 21.30948, -157.91682],
   ['04q fj 1234 5678', 21.30948, -157.91682],
   ['8FVC9G8F+6X', 47.36556, 8.52494],
@@ -63,6 +67,8 @@ test.each([
 ])('%s', (typed, lat, lon) => expect(metresBetween(readLocation(typed), { lat, lon })).toBeLessThan(2));
 
 test.each([
+  ['38 43.2', 'degrees and minutes'],
+  ['13.3 - 87.2', 'could be a minus'],
   ['38.7 9.1W', 'One half needs'],
   ['13-18.07 87-11.4', 'could be a minus'],
   ['https://maps.app.goo.gl/x7Qw', 'No position can be read'],
@@ -72,12 +78,14 @@ test.each([
   ['https://maps.google.com/?q=12,14+Mill+Road', 'No position can be read'],
   ['geo:0,0?q=Mill+Road', 'gives no position'],
   ['geo:38.72,-9.14;crs=moon', 'WGS 84'],
-  ['geo:38.72', 'longitude is missing'],
+  ['geo:0,0?z=3', 'gives no position'],
+  ['geo:38.72', 'gives no position'],
   ['9G8F+6X Zürich', 'whole plus code'],
   ['8FVC0000+', 'whole plus code'],
   ['XXXXXXXX+XX', 'whole plus code'],
   ['29S MC 87830', 'as many north'],
   ['29S MC 87830 858', 'as many north'],
+  ['29S MC 8783', 'Is the northing missing? If not, type 87 83'],
   ['29S MC', 'as many north'],
   ['29S AC 87830 85711', 'no such MGRS square'],
   ['29T MC 87830 85711', 'no such MGRS square'],

@@ -36,12 +36,15 @@ function readAngles(text: string): Position {
   if (/(?<![a-z])o(?![a-z])/.test(text)) refuse('"O" is east in some languages and west in others. Type E or W.');
   const tokens = withoutHyphens(text).match(TOKEN) ?? [];
   const [pair, another] = waysToSplit(tokens);
-  // `38 43.2` is a position, but with a letter or a degree sign it is one angle.
+  // `38 43` is a position, but with a letter or a degree sign it is one angle.
   const half = angleFrom(tokens);
   if (half && (!pair || !/^[\d .+-]*$/.test(text) || /^\d+-/.test(text))) {
     refuse(`The ${isLongitude(half) ? 'latitude' : 'longitude'} is missing. ${EXAMPLE}`);
   }
   if (!pair) refuse(EXAMPLE);
+  if (half && /^-?\d+ [0-5]?\d\.\d+$/.test(text)) {
+    refuse('Is that degrees and minutes? Add the longitude, or else put ";" between the halves.');
+  }
   if (another) refuse('It is not clear where latitude ends. Put ";" after it.');
   const [lat, lon] = isLongitude(pair[0]) || isLatitude(pair[1]) ? [pair[1], pair[0]] : pair;
   const isSideLeftOut = pair.some(({ hemisphere }) => hemisphere) && pair.some((one) => !one.hemisphere && !one.sign);
@@ -55,14 +58,15 @@ export function writeLocation({ lat, lon }: Position): string {
 
 const withoutWords = (text: string): string =>
   text
-    .replace(/^\(|\)$/g, '')
+    .replace(/^\(|\)?\.?$/g, '')
     .replace(/^lat(?:itude)?[ :=]+(.*?)(?:lng|lon(?:g|gitude)?)[ :=]+/, '$1')
     .replace(/(?<![a-z])(north|south|east|west)(?![a-z])/g, (word) => word.charAt(0));
 
 /** At sea and in the air, `13-18.07N` is degrees and minutes. Where there are no letters, a hyphen may be a sign. */
 function withoutHyphens(text: string): string {
   const isSeparator = /[nsew]/.test(text) || /^\d+-[\d.]+$/.test(text);
-  if (!isSeparator && /^-?\d+-\d/.test(text)) refuse('A hyphen here could be a minus. Add N or S, and E or W.');
+  if (!isSeparator && /^-?\d+-\d|[\d°] - \d/.test(text))
+    refuse('A hyphen here could be a minus. Add N or S, and E or W.');
   return isSeparator ? text.replace(/(?<=\d)[-:](?=\d)/g, ' ') : text;
 }
 

@@ -33,13 +33,15 @@ const MAPS: readonly (readonly [host: RegExp, ...places: RegExp[]])[] = [
 ];
 
 /** RFC 5870, and Android's form, in which a query stands in for `0,0`. */
-const GEO_URI = [parameter('q'), pair('^geo:(?!.*[?&]q=)', ', ?', `(?:,${NUMBER})?(?=$|[;?])`)];
-const LABELLED_GEO_URI = pair(String.raw`^geo:(?![0.]+,[0.]+\?)`, ',', String.raw`\?`);
+const GEO_URI = [parameter('q'), pair(String.raw`^geo:(?![0.]+,[0.]+(?:$|\?))`, ', ?', `(?:,${NUMBER})?(?=$|[;?])`)];
+
+/** Some apps leave out `https://`. */
+const LINK = /(?:https?:\/\/|^(?=[a-z.]+\.[a-z]+\/))([^/?# ]+)(\S*)/;
 
 /** @returns the text that gives a link's position, or nothing if there is no link */
 export function positionInLink(text: string): string | undefined {
   if (text.startsWith('geo:')) return positionInGeoUri(unescaped(text));
-  const [, host, rest = ''] = /https?:\/\/([^/?# ]+)(\S*)/.exec(text) ?? [];
+  const [, host, rest = ''] = LINK.exec(text) ?? [];
   if (host === undefined) return undefined;
   if (host === 'plus.codes') return unescaped(rest).slice(1);
   const [, ...places] = MAPS.find(([name]) => name.test(host)) ?? [];
@@ -49,11 +51,9 @@ export function positionInLink(text: string): string | undefined {
   );
 }
 
-function positionInGeoUri(uri: string): string | undefined {
+function positionInGeoUri(uri: string): string {
   if (/;crs=(?!wgs84(;|\?|$))/.test(uri)) refuse('Only WGS 84 positions are read.');
-  if (uri.includes('?'))
-    return firstOf([...GEO_URI, LABELLED_GEO_URI], uri) ?? refuse('That link names a place, and gives no position.');
-  return firstOf(GEO_URI, uri) ?? uri.slice('geo:'.length);
+  return firstOf(GEO_URI, uri) ?? refuse('That link gives no position, as geo:38.72,-9.14 does.');
 }
 
 function firstOf(places: readonly RegExp[], link: string): string | undefined {

@@ -28,7 +28,14 @@ const TIMES = [
   String.raw`(?<hour>\d\d)(?<joined>)(?<minute>\d\d)${OFFSET}$`,
 ].map((pattern) => new RegExp(`(?<=^|[ ,日])(?:at )?${pattern}`));
 
-const SPAN = /(?:\d[:h]\d\d|\dh|\d ?[ap]\.?m\.?) ?(?:-|to|till|until) ?\d|(?:^| )\d\d?\.\d\d ?(?:-|to) ?\d\d?\.\d\d$/;
+const UNTIL = ' ?(?:-|to|till|until) ?';
+const SPAN = new RegExp(
+  [
+    String.raw`\d(?:[:h]\d\d|h| ?[ap]\.?m\.?)${UNTIL}\d`,
+    String.raw`(?:^| )\d\d?${UNTIL}\d\d? ?[ap]\.?m\.?$`,
+    String.raw`(?:^| )\d\d?\.\d\d${UNTIL}\d\d?\.\d\d$`,
+  ].join('|'),
+);
 /** As programs write a moment. Nobody writes a span of time so. */
 const TIMESTAMP = /^\d{4}-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d:\d\d)/;
 

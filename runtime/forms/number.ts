@@ -23,9 +23,16 @@ export function readNumber(typed: string, unit = '', isWhole = false): number {
   const [, amount, word] = /^(.*\d) ?([\p{L}°%]\D*)$/u.exec(plain) ?? [];
   if (!amount || !word) return readAmount(plain, isWhole);
   if (!unit) refuse(`Type a number in digits alone: ${quote(word)} is not read.`);
-  const converted = convert(readAmount(amount, false), word, suffix);
+  if (symbolOf(word) === suffix) return readAmount(amount, isWhole);
+  const converted = convert(readAmount(amount, false), symbolOf(word), suffix);
   const advice = converted === undefined ? `Type a number of ${unit}.` : `Type ${writeNumber(converted)}.`;
   return refuse(`This is asked in ${unit}, not ${quote(word)}. ${advice}`);
+}
+
+/** `kilometres` is `km`. Any other word stays as it is. */
+function symbolOf(word: string): string {
+  const [, prefix = '', unit] = /^(milli|centi|kilo)?(met(?:re|er)|lit(?:re|er)|gram|tonne)s?$/.exec(word) ?? [];
+  return unit ? prefix.charAt(0) + unit.charAt(0) : word;
 }
 
 function convert(amount: number, from: string, to: string): number | undefined {
@@ -43,6 +50,8 @@ function readAmount(text: string, isWhole: boolean): number {
   }
   const [whole, fraction] = mark ? [digits, ''] : splitAtDecimalMark(digits);
   if (!/\d/.test(digits) || !(/^\d*$/.test(whole) || GROUPED.test(whole))) refuse('Type a number, such as 12 or 3.5.');
+  // `12,00` is more likely a slip for `12,000` than a way to write 12.
+  if (isWhole && /^00+$/.test(fraction)) refuse('Is that in thousands? Type the whole number in digits alone.');
   const value = Number(`${sign}0${whole.replace(/\D/g, '')}.${fraction}`);
   // Adding zero turns negative zero into zero.
   return Math.abs(value) <= Number.MAX_SAFE_INTEGER ? value + 0 : refuse('That number is too large.');

@@ -44,8 +44,15 @@ describe('numbers', () => {
     expect(readForm(form, { it: { input: typed, now: 0, zone: 'UTC' } }).values).toEqual({ it: 12_000 });
   });
 
+  test.each(['12,00', '12.0000'])('%s is asked again as a whole number', (typed) =>
+    expect(() => readNumber(typed, '', true)).toThrow('in thousands'),
+  );
+
+  test('the unit may be spelt out', () => expect(readNumber('1.5 metres', 'm')).toBe(1.5));
+
   test.each([
     ['50cm', 'm', 'This is asked in m, not "cm". Type 0.5.'],
+    ['50 centimetres', 'm', 'Type 0.5.'],
     ['57 CM', 'm', 'Type 0.57.'],
     ['5mm', 'm', 'Type 0.005.'],
     ['1234 kg', 't', 'Type 1.2340.'],
@@ -178,6 +185,7 @@ describe('dates and times', () => {
     '7:00 - 8:00',
     '15:00-16:00',
     '7am to 8am',
+    '7-8am',
     '13.10 - 14.30',
     '2030-03-04 07:00-08:00',
   ])('%s is a span, and no time with an offset', (typed) =>
