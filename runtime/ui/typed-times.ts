@@ -2,7 +2,7 @@ import { attempt } from '../forms/attempt.ts';
 import { type Entry, readForm } from '../forms/input.ts';
 import { readMoment, type TakenFromClock, takenFromClock } from '../forms/moment.ts';
 import type { TypedTime } from '../reports/time-mender.ts';
-import { HOUR } from '../units.ts';
+import { DAY, HOUR } from '../units.ts';
 import type { Sheet } from './sheet.ts';
 
 /* What becomes of the times in a form when its device learns that its clock was wrong. */
@@ -27,10 +27,7 @@ export function typedTimeIn({ form, entries }: Sheet, moment: number, run: numbe
   if (!entry) return undefined;
   return {
     isSure: !restsOnGuess(entry),
-    after: (shift) =>
-      entry.guessedIn === run
-        ? attempt(() => readMoment(entry.input as string, withClockShifted(entry, shift))).value
-        : undefined,
+    after: (shift) => (entry.guessedIn === run ? momentOf(withClockShifted(entry, shift)) : undefined),
   };
 }
 
@@ -39,8 +36,14 @@ export const restsOnGuess = (entry: Entry): boolean => entry.guessedIn !== undef
 
 function withClockShifted(entry: Entry, shift: number): Entry {
   const { input, now, zone } = entry;
-  const keepsDay = Math.abs(shift) < DRIFT && takenBy(entry) === 'day';
-  return { input, now: keepsDay ? now : now + shift, zone };
+  const asTyped = { input, now, zone };
+  const shifted = { input, now: now + shift, zone };
+  if (takenBy(entry) !== 'day' || Math.abs(shift) >= DAY) return shifted;
+  // Only the clock has crossed midnight, if that would turn a time that had passed into one that is still to come.
+  return Math.abs(shift) < DRIFT || (hasPassed(asTyped) && !hasPassed(shifted)) ? asTyped : shifted;
 }
+
+const momentOf = (entry: Entry): number | undefined => attempt(() => readMoment(String(entry.input), entry)).value;
+const hasPassed = (entry: Entry): boolean => Number(momentOf(entry)) <= entry.now;
 
 const takenBy = ({ input }: Entry): TakenFromClock => attempt(() => takenFromClock(String(input))).value ?? 'nothing';

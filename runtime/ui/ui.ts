@@ -72,7 +72,11 @@ export class Ui {
     log.listen(({ agent }) => agent === MANAGER && announce());
     time.onShift((shift) => {
       this.#draftShelf.update((draft) => withTimeLearnt(draft, node.run, shift));
-      this.#sentShelf.update((sent) => withTimeLearnt(sent, node.run, shift));
+      this.#sentShelf.update((sent) => {
+        const mended = withTimeLearnt(sent, node.run, shift);
+        // It was typed by the wrong clock, so it was filed by that clock too.
+        return mended && { ...mended, submittedAt: sent.submittedAt + shift };
+      });
     });
     node.deliveries.onAdvance = (id, from) => this.#submissions.follow(id, from);
     node.desk.addClerk((message) => {

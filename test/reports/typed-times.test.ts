@@ -45,6 +45,14 @@ test.each([
   const meant = ['01-01 01:00', '12-31 19:00', '12-20 08:00', '01-01 01:20'];
   expect(await arrivals()).toEqual(meant.map((time) => time.replace(' ', 'T')));
   expect(shown()).toEqual(meant);
+  expect(new Date(ui().outbox()[0].submittedAt).toISOString()).toContain('01-01T01:30');
+});
+
+test('a time read off a clock that is hours slow is not moved to the coming evening', async () => {
+  const { ui, fill, arrivals, shown } = await offline(-3 * HOUR);
+  ui().submit(fill('22:00'));
+  expect(await arrivals()).toEqual(['12-31T22:00']);
+  expect(shown()).toEqual(['12-31 22:00']);
 });
 
 test('after a second boot, only a time that came from the clock is unsure, and so is its correction', async () => {
