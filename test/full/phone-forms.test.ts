@@ -54,7 +54,7 @@ test('a tap on a choice counts, though it brings up an error above it', async ()
 });
 
 test('a position is filled in once, and never into a field that is being typed in', async () => {
-  const { page, tap, sees, field, pick } = await joinedPhone(await fieldGateway());
+  const { page, touch, tap, sees, field, pick } = await joinedPhone(await fieldGateway());
   const moveTo = (latitude, accuracy) => page.context().setGeolocation({ latitude, longitude: 2, accuracy });
   await moveTo(1, 90);
   await tap('Road');
@@ -69,7 +69,7 @@ test('a position is filled in once, and never into a field that is being typed i
   await tap('City');
   await pick('Low');
   await sees('3000 m out');
-  await field('Position').tap();
+  await touch(field('Position'));
   await moveTo(1, 5);
   await sees('5 m out');
   await page.keyboard.type('10 20');

@@ -1,8 +1,8 @@
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { scratch } from '../support/command.ts';
 import { fieldGateway } from '../support/field-gateway.ts';
-import { joinedPhone, phoneHome, switchOn, thumbOn, trusting } from '../support/phone.ts';
+import { joinedPhone, phoneHome, savedOn, switchOn, thumbOn, trusting } from '../support/phone.ts';
 
 const NAME = 'relief.local';
 const gatewayAt = (port = '0') => fieldGateway(['--name', NAME, '--phone-port', port]);
@@ -104,15 +104,15 @@ test('a phone moves to the gateway that has taken the place of its own, with its
 
 test("a file of reports counts once, through the new gateway's app and through the command", async () => {
   const [first, second] = await Promise.all([gatewayAt(), gatewayAt()]);
-  const old = await switchOn(trusting(await strandedPhone(first), second), { name: NAME });
+  const home = trusting(await strandedPhone(first), second);
+  const old = await switchOn(home, { name: NAME });
   await old.page.goto(first.url);
   await old.tap('Phone');
   await old.field('paste').fill(second.join);
   await old.sees('It has its own app');
   await old.snap('elsewhere');
-  const file = join(scratch(), 'reports.json');
-  const [download] = await Promise.all([old.page.waitForEvent('download'), old.tap('Save undelivered reports')]);
-  await download.saveAs(file);
+  await old.tap('Save undelivered reports');
+  const file = await savedOn(home);
 
   const fresh = thumbOn(await old.page.context().newPage());
   await fresh.join(await old.page.getByRole('link').getAttribute('href'));
@@ -128,4 +128,45 @@ test("a file of reports counts once, through the new gateway's app and through t
   await fresh.sees(/^delivered$/);
   expect(await second.run('reports', 'import', file)).toEqual([{ added: 0, known: 1 }]);
   expect(await second.run('reports')).toMatchObject([{ place: 'Ford', device: 'phone-anna' }]);
+});
+
+/** In a page: makes the app's database, from each of its stores' keys and values. */
+function createDatabase(stores) {
+  const request = indexedDB.open('midge', 1);
+  request.onupgradeneeded = () => {
+    for (const [name, rows] of Object.entries(stores)) {
+      const store = request.result.createObjectStore(name);
+      for (const [key, value] of rows) store.put(Array.isArray(value) ? Uint8Array.from(value) : value, key);
+    }
+  };
+  return new Promise((resolve) => request.addEventListener('success', () => resolve(request.result.close())));
+}
+
+test('the store of a 0.1.0 phone opens with its inbox, its draft and its unsent report', async () => {
+  const gateway = await gatewayAt();
+  const { page, tap, sees, field } = await switchOn(phoneHome(gateway.root), { name: NAME });
+  await page.goto(`${gateway.url}icon.png`);
+  await page.evaluate(createDatabase, JSON.parse(gunzipSync(readFileSync('test/fixtures/0.1.0/phone.json.gz'))));
+  await page.goto(gateway.join);
+  await tap('Inbox');
+  await sees('Boats in 20 min');
+  await tap('Outbox');
+  await sees(/^delivered$/);
+  await sees(/^queued$/);
+  await tap('Report');
+  await tap('Half done');
+  expect(await field('Wind').inputValue()).toBe('80,5');
+  await tap('Send');
+  await sees('Not delivered');
+  await tap('Done');
+
+  page.once('dialog', (dialog) => dialog.accept());
+  await tap('Move to that gateway');
+  await tap('Join');
+  await expect
+    .poll(() => gateway.run('reports'))
+    .toMatchObject([
+      { place: 'Mill', notes: 'المياه ترتفع', observedAt: '2026-12-30T08:00:00.000Z' },
+      { place: 'Half done', details: { windKmh: 80.5 }, observedAt: '2026-12-30T09:30:00.000Z' },
+    ]);
 });

@@ -4,6 +4,7 @@ import encodeQR from 'qr';
 import { expect, test } from 'vitest';
 import { formatJoinToken, parseJoinToken } from '../../runtime/link/join-token.ts';
 import { buildServiceWorker } from '../../scripts/build-phone.js';
+import { isFirefox } from '../support/browsers.ts';
 import { scratch } from '../support/command.ts';
 import { fieldGateway } from '../support/field-gateway.ts';
 import { joinedPhone, phoneHome, switchOn } from '../support/phone.ts';
@@ -20,7 +21,8 @@ function cameraOn(text) {
   return ['--use-fake-device-for-media-stream', `--use-file-for-fake-video-capture=${file}`];
 }
 
-test('the app is installable, and joins only once it has been opened as an app', async () => {
+test('the app is installable, and joins only once it has been opened as an app', async ({ skip }) => {
+  skip(isFirefox, 'installing takes DevTools calls');
   const gateway = await fieldGateway();
   const browser = await switchOn(phoneHome(gateway.root), { name: gateway.name, permissions: undefined });
   await browser.page.goto(gateway.setup.url);
@@ -48,7 +50,8 @@ test('the app is installable, and joins only once it has been opened as an app',
   await app.sees('Kept until you erase it');
 });
 
-test('an installed app that has its own storage scans the code, and is told if its name is taken', async () => {
+test('an installed app that has its own storage scans the code, and is told if its name is taken', async ({ skip }) => {
+  skip(isFirefox, 'installing takes DevTools calls, and its fake camera plays no file');
   const gateway = await fieldGateway();
   await (await joinedPhone(gateway)).switchOff();
   const withCamera = { name: gateway.name, args: cameraOn(gateway.join), permissions: ['camera'] };
@@ -104,8 +107,10 @@ test('a phone that was removed joins again with its unsent report, and one that 
   await tap('Done');
   await sees('This phone has been removed');
   await snap('removed');
-  const [{ join: url }] = await gateway.run('enroll', 'phone-anna', '--profile', 'phone');
-  await field('paste').fill(url);
+  const codeFor = async (name) => (await gateway.run('enroll', name, '--profile', 'phone'))[0].join;
+  await field('paste').fill(await codeFor('eva'));
+  await sees('That code is for eva, and this phone is phone-anna.');
+  await field('paste').fill(await codeFor('phone-anna'));
   await tap('Join again');
   await tap('Outbox');
   await sees('delivered');
@@ -120,9 +125,8 @@ test('a phone that was removed joins again with its unsent report, and one that 
 test('without the certificate, the browser refuses the page, and the app warns whoever goes on', async () => {
   const { name, url } = await fieldGateway();
   const { page, sees } = await switchOn(phoneHome(), { name });
-  await expect(page.goto(url)).rejects.toThrow('ERR_CERT_AUTHORITY_INVALID');
-  await page.locator('#details-button').click();
-  await page.locator('#proceed-link').click();
+  await expect(page.goto(url)).rejects.toThrow(/ERR_CERT_AUTHORITY_INVALID|SEC_ERROR_UNKNOWN_ISSUER/);
+  for (const step of [/^Advanced/, /^Proceed to/]) await page.getByText(step).click();
   await sees('This app will not open offline');
 });
 
@@ -134,16 +138,13 @@ test("a phone takes the gateway's new release whole, and not while a form is ope
   const [command, app] = [join(installed, 'dist/midge.js'), join(installed, 'dist/web/phone')];
   const first = await fieldGateway(undefined, undefined, command);
   const { page, tap, sees, beginWeather } = await joinedPhone(first);
-  const release = () =>
-    page
-      .workers()
-      .at(-1)
-      ?.evaluate(() => self.release ?? 'old');
+  // The new Worker shows itself by a lock, since Playwright cannot look into Firefox's Workers.
+  const locksHeld = () => page.evaluate(async () => (await navigator.locks.query()).held.map(({ name }) => name));
   await beginWeather('Dyke');
 
   await first.kill();
   await sees('Offline');
-  appendFileSync(join(app, 'worker.js'), '\nself.release = "new";');
+  appendFileSync(join(app, 'worker.js'), '\nnavigator.locks.request("new", () => new Promise(() => {}));');
   await buildServiceWorker(app);
   const fetched = page.evaluate(
     () => new Promise((resolve) => navigator.serviceWorker.addEventListener('controllerchange', () => resolve())),
@@ -152,9 +153,9 @@ test("a phone takes the gateway's new release whole, and not while a form is ope
   await fetched;
   await second.kill();
   await sees('Offline');
-  expect(await release()).toBe('old');
+  expect(await locksHeld()).toEqual(['midge node']);
   await tap('Back');
-  await expect.poll(release).toBe('new');
+  await expect.poll(locksHeld).toContain('new');
   await sees('Dyke');
   expect(await page.evaluate(() => caches.keys())).toHaveLength(1);
 });

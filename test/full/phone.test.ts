@@ -150,7 +150,7 @@ test("a draft shows its agent's refusal, answers that no longer fit, and that it
 
 test('a position is not filled in over what was typed, nor when it is rough or the draft is old', async () => {
   const gateway = await fieldGateway();
-  const { page, tap, sees, field, pick } = await joinedPhone(gateway, { permissions: [] });
+  const { page, touch, tap, sees, field, pick } = await joinedPhone(gateway, { permissions: [] });
   const context = page.context();
   const moveTo = (latitude, accuracy) => context.setGeolocation({ latitude, longitude: 2, accuracy });
   await tap('Road');
@@ -158,7 +158,7 @@ test('a position is not filled in over what was typed, nor when it is rough or t
   await sees('Location is turned off');
   await tap('Back');
   await context.grantPermissions(['geolocation']);
-  await page.getByText('draft').tap();
+  await touch(page.getByText('draft'));
   await field('Place').fill('Elsewhere');
   expect(await page.locator('.locator p').textContent()).toBe('');
   await tap('Back');

@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
 import { browserType, isFirefox, launchOptions } from './browsers.ts';
@@ -34,7 +34,9 @@ export async function switchOn(home, { name, address = '127.0.0.1', args = [], .
     args: isFirefox
       ? []
       : ['--no-proxy-server', `--host-resolver-rules=MAP ${name} ${address}, MAP * ~NOTFOUND`, ...args],
-    firefoxUserPrefs: { 'network.proxy.type': 0, 'network.dns.forceResolve': address },
+    // A position that has not been granted is denied with no prompt, as in Chromium.
+    firefoxUserPrefs: { 'network.proxy.type': 0, 'network.dns.forceResolve': address, 'permissions.default.geo': 2 },
+    downloadsPath: join(home, 'downloads'),
     viewport: { width: 390, height: 780 },
     deviceScaleFactor: 2,
     isMobile: true,
@@ -45,7 +47,11 @@ export async function switchOn(home, { name, address = '127.0.0.1', args = [], .
   });
   context.setDefaultTimeout(20_000);
   const faults = [];
-  context.on('weberror', (error) => faults.push(error.error().stack));
+  context.on('weberror', (event) => {
+    const { stack } = event.error();
+    // Firefox gives its own note of a failed WebSocket as the page's error.
+    if (!stack.includes('establish a connection to the server at wss:')) faults.push(stack);
+  });
   context.on('console', (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
   onTestFinished(async () => {
     await context.close();
@@ -74,7 +80,7 @@ function layoutFaults() {
 
 /** What a user does with a page. Set SCREENSHOTS to a folder to see what `snap` saw. */
 export function thumbOn(page) {
-  // Playwright has no touch screen for Firefox.
+  // In Firefox, Playwright's `tap` does nothing, and does not say so.
   const touch = (target) => (isFirefox ? target.click() : target.tap());
   const tap = (name) => touch(page.getByRole('button', { name }).first());
   const sees = (text) => page.getByText(text).first().waitFor();
@@ -82,6 +88,7 @@ export function thumbOn(page) {
   const pick = (name) => touch(page.locator('label', { hasText: name }).first());
   return {
     page,
+    touch,
     tap,
     sees,
     field,
@@ -124,6 +131,17 @@ export function thumbOn(page) {
       }
     },
   };
+}
+
+/** The file that a phone has saved. Playwright has no event for it in Firefox, where it is empty until it is whole. */
+export async function savedOn(home) {
+  const folder = join(home, 'downloads');
+  const saved = () =>
+    readdirSync(folder)
+      .map((name) => join(folder, name))
+      .find((file) => !/\.(part|crdownload)$/.test(file) && statSync(file).size > 0);
+  await expect.poll(saved).toBeDefined();
+  return saved();
 }
 
 export async function joinedPhone(gateway, options = {}) {

@@ -1,6 +1,5 @@
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
 import { MidgeError, messageOf } from '../../../runtime/errors.ts';
-import type { Refusal } from '../../../runtime/link/greetings.ts';
 import { inviteIdOf, type JoinToken } from '../../../runtime/link/join-token.ts';
 import { WANTED_GATEWAY } from '../../../runtime/link/socket-address.ts';
 import { SOCKET_NAME } from '../../../runtime/link/socket-path.ts';
@@ -16,8 +15,6 @@ import { undeliveredReports } from './undelivered.ts';
 export interface PhoneView extends DeviceView {
   /** It has joined, now or at some time before, so there is something to use. */
   readonly hasJoined: boolean;
-  /** Why the gateway turned it away when it last called. */
-  readonly refusal: Refusal | undefined;
   /** The id of the code that it was last given, since it was opened. A refusal says nothing of any other. */
   readonly invite: string | undefined;
   /** A gateway answers at the app's address, and is not the one that the phone wants. */
@@ -64,12 +61,11 @@ export class Phone {
   /** Nothing, until it has been given a join token. */
   view(): PhoneView | undefined {
     if (!this.#device) return undefined;
-    const { ui, node, refusal, enrolment } = this.#device;
+    const { ui, node, enrolment } = this.#device;
     const apps = node.host.list().map(({ name, version }) => `${name} ${version}`);
     return {
       ...ui.device(),
       hasJoined: enrolment.isEnrolled || apps.length > 0,
-      refusal,
       invite: this.#invite,
       meetsAnotherGateway: this.#meetsAnotherGateway,
       gateway: fingerprintOf(enrolment.gatewayKey),

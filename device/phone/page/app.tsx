@@ -42,7 +42,7 @@ function Running(): JSX.Element | null {
   const answer = useAnswer(async () => ({ view: await phone.view() }));
   const view = answer?.view;
   // A gateway that has been upgraded has restarted, so the link has come back or been refused.
-  useEffect(() => void fetchRelease(), [view?.isOnline, view?.refusal]);
+  useEffect(() => void fetchRelease(), [view?.isOnline, view?.turnedAway]);
   const mayRestart = answer !== undefined && isOutdated.value && place.value.sheet === undefined;
   useEffect(() => {
     if (mayRestart) Promise.resolve(view && ui.saved()).then(() => location.reload(), complain);

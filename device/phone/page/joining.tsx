@@ -111,7 +111,7 @@ function Outcome({ view, elsewhere }: { readonly view: PhoneView; readonly elsew
       </Notice>
     );
   }
-  if (view.refusal) return <Notice title="Not joined">{REFUSALS[view.refusal]}</Notice>;
+  if (view.turnedAway) return <Notice title="Not joined">{REFUSALS[view.turnedAway]}</Notice>;
   return <NetworkHelp title="Calling the gateway. If this goes on:" />;
 }
 

@@ -1,13 +1,14 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
+import { admitsName } from '../../../runtime/link/join-token.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
 import { attempt, phone } from './connection.ts';
 import { Button, Notice } from './frame.tsx';
 import { dropInvitation, invitation } from './invitation.ts';
 import { OtherGateway } from './other-gateway.tsx';
-import { REFUSALS } from './refusals.ts';
+import { REFUSALS, wrongNameIn } from './refusals.ts';
 
 const WAITING = 'Reports are waiting on this phone';
 
@@ -33,10 +34,10 @@ export function Membership({ view }: { readonly view: PhoneView }): JSX.Element 
   if (!turnedAway) return null;
   if (turnedAway === 'protocol' || turnedAway === 'cloned')
     return <Notice title={WAITING}>{REFUSALS[turnedAway]}</Notice>;
-  if (!given) {
+  if (!given || !admitsName(given.token, view.name)) {
     return (
       <Notice title={WAITING}>
-        {REFUSALS[turnedAway]}
+        {given ? wrongNameIn(given.token, view.name) : REFUSALS[turnedAway]}
         <CodeReader />
       </Notice>
     );

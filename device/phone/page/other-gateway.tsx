@@ -7,6 +7,7 @@ import { attempt, phone, ui } from './connection.ts';
 import { eraseAndRestart } from './erasing.ts';
 import { Button, Notice } from './frame.tsx';
 import { dropInvitation, type Invitation, typedName } from './invitation.ts';
+import { wrongNameIn } from './refusals.ts';
 import { carryReports, checkNoneCarried, SaveReports } from './report-files.tsx';
 
 interface Props {
@@ -70,7 +71,7 @@ export function OpenApp({ address }: { readonly address: URL }): JSX.Element {
 
 /** Apps and their data were signed for and placed by the former gateway, so only the reports go along. */
 async function move(token: JoinToken, name: string): Promise<void> {
-  if (!admitsName(token, name)) refuse(`That code does not admit ${name}. Ask the coordinator for one that does.`);
+  if (!admitsName(token, name)) refuse(wrongNameIn(token, name));
   checkNoneCarried();
   const [drafts, outbox] = await Promise.all([ui.drafts(), ui.outbox()]);
   if (drafts.length > 0) refuse('Send or discard the drafts first. Sending needs no gateway.');

@@ -1,4 +1,5 @@
 import type { Refusal } from '../../../runtime/link/greetings.ts';
+import type { JoinToken } from '../../../runtime/link/join-token.ts';
 
 const ASK = 'Ask the coordinator for a new code.';
 
@@ -13,3 +14,6 @@ export const REFUSALS: Readonly<Record<Refusal, string>> = {
   'name-taken': 'Another phone has that name. Choose another.',
   protocol: 'The gateway has a newer release, which this app is fetching.',
 };
+
+export const wrongNameIn = (token: JoinToken, name: string): string =>
+  `That code is for ${token.isShared ? `names that begin with ${token.name}-` : token.name}, and this phone is ${name}. ${ASK}`;
