@@ -25,7 +25,7 @@ export interface Codes extends FieldSite {
 /** Starts a gateway and makes it ready for phones. That goes through the API, so the audit log has it all. */
 export function startInTheField(
   options: ServerOptions & { readonly key?: string },
-): Promise<{ server: GatewayServer; phones: Codes; reminder?: string }> {
+): Promise<{ server: GatewayServer; phones: Codes }> {
   const { data } = options;
   return Closer.guarding(async (closer) => {
     const key = await findFleetKey(options);
@@ -36,7 +36,7 @@ export function startInTheField(
     if (server.gateway.deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key);
     const { token, expiresAt } = await api.call<Enrolment>('POST', 'devices', INVITATION);
     if (key?.madeAt) remark(`The fleet's new key is ${key.madeAt}. It signs what devices run: keep a copy, in secret.`);
-    return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt }, reminder: key?.reminder };
+    return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt } };
   }, undoerOf(data));
 }
 
