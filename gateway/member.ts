@@ -1,4 +1,3 @@
-import { addressOf, isName, nodeOf } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
 import { type Failure, isComplaint } from '../runtime/acl/replies.ts';
@@ -13,7 +12,6 @@ import type { TroubleTexts } from '../runtime/link/records.ts';
 import type { Labels } from '../runtime/node/caller.ts';
 import { Expiry, returnToSender } from '../runtime/node/expiry.ts';
 import type { Node } from '../runtime/node/node.ts';
-import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../runtime/profiles.ts';
 import type { Reader } from '../runtime/store/read-ahead.ts';
 import { formatSize } from '../runtime/units.ts';
@@ -21,7 +19,7 @@ import type { Ending, Presence } from './calls/call.ts';
 import { Tickets } from './calls/tickets.ts';
 import type { NodeTarget } from './deploying/target.ts';
 import { DeviceHealth } from './device-health.ts';
-import { alertIfWorse } from './trouble-alerts.ts';
+import { takeReport } from './status-reports.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
 export interface MemberRecord {
@@ -222,22 +220,7 @@ export class Member implements NodeTarget {
 
   /** Takes in a `StatusReport`. */
   readReport(report: Value | undefined): void {
-    if (!isObject(report)) return;
-    if (typeof report.notice === 'string') {
-      const problem = textIn(report.notice).replace(/^this node/, this.name);
-      this.health.noteRestore(problem, `${this.name} reports: ${problem}`);
-      for (const name of this.agents.keys()) this.noteAgent(name, undefined);
-      this.events.onReset(this);
-    }
-    for (const [name, row] of Object.entries(isObject(report.agents) ? report.agents : {})) {
-      const isHere = isName(name)
-        ? this.events.placeOf(addressOf(name, this.name)) === this.name
-        : this.#isHosting(name);
-      const status = Array.isArray(row) ? statusFromRow(name, row) : undefined;
-      if (isHere) this.#hearOfAgent(name, status);
-      else this.events.onStrayReport(this.name, name, status);
-    }
-    if (report.notice !== undefined) this.events.onChange(this);
+    if (isObject(report)) takeReport(this.node, this, report);
   }
 
   /** False after a crash in mid-session: the last contact then came at some time after `lastContact`. */
@@ -291,16 +274,6 @@ export class Member implements NodeTarget {
     const now = this.node.services.time.now();
     const isDue = Math.abs(now - (this.record.lastContact ?? 0)) > SAVE_CONTACT_EVERY;
     if (isDue && this.presence) this.update({ lastContact: now });
-  }
-
-  #hearOfAgent(name: string, status: AgentStatus | undefined): void {
-    if (status) alertIfWorse(this.node, this.name, this.agents.get(name), status);
-    this.noteAgent(name, status);
-    this.events.onReport(this, name);
-  }
-
-  #isHosting(visitor: string): boolean {
-    return nodeOf(visitor) !== this.name && this.events.placeOf(visitor) === this.name;
   }
 
   #tooLarge(): Failure {
