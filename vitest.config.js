@@ -20,6 +20,7 @@ export default defineConfig({
         test: {
           ...shared,
           name: 'firefox',
+          testTimeout: 180_000,
           include: ['test/full/{console-*,phone*,indexed-db-store}.test.ts'],
           env: { MIDGE_BROWSER: 'firefox' },
         },

@@ -1,4 +1,17 @@
-import { chownSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  chownSync,
+  closeSync,
+  constants,
+  existsSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  readlinkSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -206,5 +219,28 @@ test('a repair that the power cut short is finished', async () => {
   rmSync(join(folder, 'midge.mdb'));
   const store = new LmdbStore(folder);
   expect(await rowsOf(store)).toEqual(worn.rows);
+  await store.close();
+});
+
+test.runIf(process.platform === 'linux')('a store goes on after the last write of a commit has failed', async () => {
+  const folder = scratch();
+  const store = new LmdbStore(folder);
+  const epoch = await store.claim('a');
+  await store.commit('a', epoch, [['old', Buffer.of(1)]]);
+  // LMDB writes its meta pages through a descriptor of their own, and /dev/full takes that one's place.
+  const isForMeta = (number) =>
+    existsSync(`/proc/self/fd/${number}`) &&
+    readlinkSync(`/proc/self/fd/${number}`) === join(folder, 'midge.mdb') &&
+    Number.parseInt(/flags:\s*(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${number}`))[1], 8) & constants.O_DSYNC;
+  const descriptor = Number(readdirSync('/proc/self/fd').find(isForMeta));
+  expect(descriptor).toBeGreaterThan(2);
+  closeSync(descriptor);
+  const others = [];
+  while (others.at(-1) !== descriptor) others.push(openSync('/dev/full', 'w'));
+  for (const other of others.slice(0, -1)) closeSync(other);
+
+  await expect(store.commit('a', epoch, [['new', Buffer.of(2)]])).rejects.toThrow('No space left');
+  await store.commit('a', epoch, [['new', Buffer.of(2)]]);
+  expect(Object.fromEntries(await rowsOf(store, 'a'))).toMatchObject({ old: '01', new: '02' });
   await store.close();
 });

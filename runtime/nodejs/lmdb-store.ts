@@ -12,14 +12,16 @@ export { STORE_FILE } from './lmdb-folder.ts';
 /** The embedded store: one LMDB file in a data folder that no other process may be using. */
 export class LmdbStore implements CopyableStore {
   onDamage?: (key: string) => void;
-  readonly #rows: Rows;
+  /** Nothing between a failure that LMDB cannot go on from and the next use. */
+  #open: Rows | undefined;
+  #isClosed = false;
   readonly #epochs = new Map<string, number>();
   /** It may also be behind after a power cut, or damaged. */
   #isSpareDue = true;
 
   constructor(private readonly folder: string) {
     try {
-      this.#rows = openFolder(folder);
+      this.#open = openFolder(folder);
     } catch (error) {
       if (error instanceof MidgeError) throw error;
       throw new MidgeError('storage', `cannot open the data in ${folder}: ${messageOf(error)}.`);
@@ -53,14 +55,16 @@ export class LmdbStore implements CopyableStore {
 
   async commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void> {
     if (this.#epochs.get(partition) !== epoch) throw staleEpoch();
+    const rows = this.#rows;
     try {
-      await this.#rows.batch(() => {
-        for (const write of writes) writeRow(this.#rows, partition, write);
+      await rows.batch(() => {
+        for (const write of writes) writeRow(rows, partition, write);
       });
     } catch (error) {
       // lmdb puts the real cause in a second rejected promise.
-      await (error as { commitError?: Promise<never> }).commitError;
-      throw error;
+      const cause = await (error as { commitError?: Promise<never> }).commitError?.catch((reason) => reason);
+      if (hasPanicked(rows)) await this.#shut();
+      throw cause ?? error;
     }
     if (partition !== SPARE.partition) return;
     this.#isSpareDue ||= writes.some(([key]) => SPARE.keys.includes(key));
@@ -69,7 +73,20 @@ export class LmdbStore implements CopyableStore {
   }
 
   close(): Promise<void> {
-    return this.#rows.close();
+    this.#isClosed = true;
+    return this.#shut();
+  }
+
+  get #rows(): Rows {
+    if (this.#isClosed) throw new MidgeError('storage', `the data in ${this.folder} has been closed.`);
+    this.#open ??= openFolder(this.folder);
+    return this.#open;
+  }
+
+  async #shut(): Promise<void> {
+    const rows = this.#open;
+    this.#open = undefined;
+    await rows?.close();
   }
 
   async #keepSpare(): Promise<void> {
@@ -91,5 +108,16 @@ export class LmdbStore implements CopyableStore {
     const copy = sealed && unseal(place, sealed);
     if (copy) return copy;
     throw new MidgeError('storage', `stored data is damaged: ${describeLosses([key])}. The next start sets it aside.`);
+  }
+}
+
+/** After a meta page could not be written, LMDB begins no transaction. Trying a write then leaves a lock held for ever. */
+function hasPanicked(rows: Rows): boolean {
+  try {
+    rows.resetReadTxn();
+    rows.useReadTransaction().done();
+    return false;
+  } catch {
+    return true;
   }
 }
