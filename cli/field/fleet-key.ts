@@ -14,7 +14,6 @@ export interface FleetKey {
   readonly rootKey?: Uint8Array;
   /** Its file, if it has just been made. */
   readonly madeAt?: string;
-  readonly reminder?: undefined;
 }
 
 interface Options {
