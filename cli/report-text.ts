@@ -33,10 +33,11 @@ export function describeInFull(report: ReportDetails): string {
 }
 
 function describeEntry(entry: HistoryEntry): string[] {
-  if (!('id' in entry))
-    return [
-      columns(entry.at, `${entry.type} by ${entry.by}`, entry.text && JSON.stringify(entry.text), entry.delivery),
-    ];
+  if (!('id' in entry)) {
+    const { at, type, by, text, delivery } = entry;
+    const outcome = delivery === 'not-sent' ? 'not sent: its device is not in this fleet' : delivery;
+    return [columns(at, `${type} by ${by}`, text && JSON.stringify(text), outcome)];
+  }
   const isUnchanged = entry.type === 'corrected' && entry.changes.length === 0;
   const changes = isUnchanged ? ['nothing changed'] : entry.changes.map(describeChange);
   return [columns(entry.receivedAt, entry.type, ...describeVersion(entry)), ...changes.map((line) => `  ${line}`)];

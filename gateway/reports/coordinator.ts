@@ -1,15 +1,15 @@
-import { addressOf, GATEWAY_OPERATOR, OPERATOR } from '../../runtime/acl/address.ts';
+import { addressOf, GATEWAY, GATEWAY_OPERATOR, OPERATOR } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { MidgeError, quote } from '../../runtime/errors.ts';
 import type { Call } from '../../runtime/node/api.ts';
 import type { Caller } from '../../runtime/node/caller.ts';
-import type { DeliveryStatus } from '../../runtime/node/deliveries.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { newReportId } from '../../runtime/reports/checks.ts';
 import type { Report } from '../../runtime/reports/report.ts';
 import type { Fleet } from '../fleet.ts';
 import type { ReportBook } from './book.ts';
+import type { AnswerDelivery } from './history.ts';
 import type { Card } from './ledger.ts';
 import { type Answer, isoTime, isPossibleTime } from './records.ts';
 
@@ -63,8 +63,9 @@ export class Coordinator {
   }
 
   /** How far an answer has got, while the gateway remembers. */
-  deliveryOf({ messageId }: Answer, device: string): DeliveryStatus | null {
-    return this.node.deliveries.statusOf(messageId ?? '', GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
+  deliveryOf({ messageId }: Answer, device: string): AnswerDelivery | null {
+    if (messageId === null) return device === GATEWAY ? null : 'not-sent';
+    return this.node.deliveries.statusOf(messageId, GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
   }
 
   async #takenDownAs(id: string): Promise<Card | undefined> {

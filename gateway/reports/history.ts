@@ -9,9 +9,12 @@ export interface VersionEntry extends Version {
   readonly changes: readonly Difference[];
 }
 
+/** `not-sent`: the report's device was not in the fleet. */
+export type AnswerDelivery = DeliveryStatus | 'not-sent';
+
 export interface AnswerEntry extends Answer {
   readonly type: 'acknowledged' | 'replied';
-  readonly delivery: DeliveryStatus | null;
+  readonly delivery: AnswerDelivery | null;
 }
 
 export type HistoryEntry = VersionEntry | AnswerEntry;
@@ -28,7 +31,7 @@ const PAGE = 1000;
 export async function historyOf(
   ledger: Ledger,
   card: Card,
-  deliveryOf: (answer: Answer) => DeliveryStatus | null,
+  deliveryOf: (answer: Answer) => AnswerDelivery | null,
   upTo = card.entries,
 ): Promise<History> {
   const until = Math.min(upTo, card.entries);

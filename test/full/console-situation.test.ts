@@ -209,6 +209,19 @@ test('an open report shows what a correction changed and asks before it is ackno
   await expect.poll(() => placesIn(page)).toEqual(['Dam']);
 });
 
+test('a reply to a device that has left the fleet says that it was not sent', async () => {
+  const desk = await Desk.open();
+  await desk.simulate('team', '--baud', '1000000');
+  await desk.deployShipped('sitrep', 'team');
+  await desk.fileOn('team', FLOOD);
+  const page = await desk.signIn({ viewport: { width: 320, height: 640 } });
+  await follow(page, 'Old ford');
+  await desk.api.call('DELETE', 'devices/team');
+  expect(await desk.say('reports', 'reply', '1', 'A boat is coming')).toContain('not sent');
+  await see(page.getByRole('listitem').filter({ hasText: 'A boat is coming' }), 'not sent');
+  expect(await page.locator('.sheet').evaluate((sheet) => sheet.scrollWidth - sheet.clientWidth)).toBe(0);
+});
+
 test('a long history can be read to its start, in the console and with the command', async () => {
   const desk = await Desk.open();
   await file(desk);

@@ -1,10 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Value } from '../../../runtime/encoding/value.ts';
-import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
 import type { Position } from '../../../runtime/reports/report.ts';
 import type { Difference } from '../../reports/differences.ts';
-import type { AnswerEntry, History, VersionEntry } from '../../reports/history.ts';
+import type { AnswerDelivery, AnswerEntry, History, VersionEntry } from '../../reports/history.ts';
 import type { ReportDetails } from '../../routes/reports.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Loaded } from '../parts/page.tsx';
@@ -22,12 +21,13 @@ import {
 
 const VERSION_EVENTS = { filed: 'Received', corrected: 'Corrected', overtaken: 'An earlier version came late' };
 
-const DELIVERIES: Record<DeliveryStatus, readonly [Tone, string]> = {
+const DELIVERIES: Record<AnswerDelivery, readonly [Tone, string]> = {
   queued: ['busy', 'on its way'],
   'at-gateway': ['busy', 'on its way'],
   delivered: ['good', 'delivered'],
   expired: ['bad', 'expired'],
   refused: ['bad', 'refused'],
+  'not-sent': ['bad', 'not sent'],
 };
 
 export function ReportHistory({ report }: { readonly report: ReportDetails }): JSX.Element {
@@ -105,6 +105,7 @@ function AnswerEvent({ entry: { type, by, at, text, delivery } }: { readonly ent
     <>
       <strong>{capitalised(type)}</strong> by {by} <Ago time={at} />{' '}
       {delivery && <Badge tone={DELIVERIES[delivery][0]}>{DELIVERIES[delivery][1]}</Badge>}
+      {delivery === 'not-sent' && <p class="muted">Its device is not in this fleet.</p>}
       {text && (
         <p>
           <Said text={text} />
