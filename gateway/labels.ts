@@ -34,10 +34,11 @@ export function parseLabels(pairs: readonly string[]): Labels {
   for (const pair of pairs.flatMap((text) => text.split(','))) {
     const [key = '', value = '', ...rest] = pair.split('=').map((part) => part.trim().normalize());
     if (rest.length > 0 || !KEY.test(key) || !VALUE.test(value)) {
-      throw new MidgeError(
-        'bad-input',
-        `${quote(pair)} is not a label such as site=north. Use letters, digits, ".", "-" and "_".`,
-      );
+      const isRestOfList = !pair.includes('=') && Object.keys(labels).length > 0;
+      const remedy = isRestOfList
+        ? 'For a list in one label, use dots: visitors=a.b.'
+        : 'Use letters, digits, ".", "-" and "_".';
+      throw new MidgeError('bad-input', `${quote(pair)} is not a label such as site=north. ${remedy}`);
     }
     if (Object.hasOwn(labels, key) && labels[key] !== value) {
       throw new MidgeError('bad-input', `a device has one value for "${key}", and two are given.`);

@@ -3,7 +3,6 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import { startGateway } from '../../gateway/server.ts';
-import { VISITORS_LABEL } from '../../gateway/travel/admission.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import type { Closer } from '../../runtime/nodejs/closer.ts';
 import { randomBytes } from '../../runtime/nodejs/system.ts';
@@ -25,6 +24,7 @@ export async function startSandbox(closer: Closer, profile: Profile): Promise<Sa
   closer.add({ close: () => rmSync(folder, { recursive: true, force: true }) });
   const [data, secretKey] = [join(folder, 'gateway'), randomBytes(32)];
   const ignore = (): void => undefined;
+  // So that an agent which tries to move is given the real reason why it cannot, and no advice on options.
   const visitors = { ...DEFAULT_VISITORS, publishers: ['*'] };
   const ports = { host: '127.0.0.1', port: 0, linePort: 0, mqttPort: 0 };
   const { gateway, mqtt } = closer.add(
@@ -33,7 +33,7 @@ export async function startSandbox(closer: Closer, profile: Profile): Promise<Sa
   closer.add(
     await startSimulator({
       data: join(folder, DEVICE),
-      token: await gateway.enroll(DEVICE, ENROLMENT_TIME, { labels: { [VISITORS_LABEL]: 'all' } }),
+      token: await gateway.enroll(DEVICE, ENROLMENT_TIME),
       profile,
       link: { kind: 'mqtt', address: mqtt },
       onLog: ignore,

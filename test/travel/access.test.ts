@@ -117,6 +117,7 @@ describe('a token that is limited to the north learns no southern name', () => {
     await fleet.pass(30 * MINUTE);
     await expectHidden(fleet, token, [
       ['get', 'agents/:address/state'],
+      ['get', 'nodes/:node/logs', { node: 'a', name: 'scout' }],
       ['get', 'nodes/:node/agents/:name', { node: 'a', name: 'scout' }],
     ]);
   });
@@ -159,6 +160,7 @@ describe('by default', () => {
     const { fleet, move } = await closedFleet();
     await fleet.post('labels', { to: 'b', set: ['visitors=census'] });
     await expect(move('b')).rejects.toThrow('visitors=census.scout');
+    await expect(fleet.post('labels', { to: 'b', set: ['visitors=census,scout'] })).rejects.toThrow('use dots');
     await fleet.post('labels', { to: 'b', set: ['visitors=census.scout'] });
     expect((await move('b')).result.place).toBe('b');
     await fleet.post('labels', { to: 'b', unset: ['visitors'] });
