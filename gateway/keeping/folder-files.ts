@@ -11,7 +11,7 @@ import { MiB } from '../../runtime/units.ts';
 export const FILES_PARTITION = 'files';
 
 /** The signing key that `--field` makes is the owner's and not the gateway's: no backup or database gets it. */
-const NOT_SECRETS = /^(midge\.mdb|sleepers\.tmp|api-url|uses-database|fleet\.key)/;
+const NOT_SECRETS = /^(midge\.(mdb|guard)|sleepers\.tmp|api-url|uses-database|fleet\.key)/;
 const PLAIN_PATH = /^\w[\w.-]*(\/\w[\w.-]*)*$/;
 
 export function readFolderFiles(folder: string): Row[] {
