@@ -23,7 +23,7 @@ export function describeAgent(details: AgentDetails, address: string): string {
     heap: `${formatSize(heap.used)} used, ${formatSize(heap.peak)} at its peak, of ${formatSize(heap.limit)}`,
     turns: details.turns,
     failures: details.failures,
-    cpu: `${details.cpuMilliseconds} ms`,
+    cpu: `${details.cpuMilliseconds} ms of counted work`,
     mail: `${details.mail} waiting`,
     timers: details.timers.join(', ') || 'none',
     actions: details.actions.join(', ') || 'none',

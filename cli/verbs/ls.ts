@@ -48,7 +48,9 @@ function printListing({ devices, agents, dropped }: Listing): void {
     print('');
     printTable(['AGENT', 'APP', 'VERSION', 'PHASE'], rows);
   }
-  const notes = devices.flatMap((device) => notesOn(device).map((note) => `${device.name}: ${note}`));
+  const notes = devices.flatMap((device) =>
+    notesOn(device).map((note) => (note.startsWith(`${device.name} `) ? note : `${device.name}: ${note}`)),
+  );
   if (notes.length > 0) print('');
   for (const note of notes) print(note.replace(/\s+/g, ' '));
   if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);

@@ -80,10 +80,21 @@ function contentOf(
   { performative }: Options,
 ): Value | undefined {
   const parse = (text: string | undefined): Value | undefined =>
-    text === undefined ? text : parseValue(`${text.slice(0, 60)} (put JSON in single quotes)`, text);
+    text === undefined
+      ? text
+      : parseValue(text.slice(0, 60) + (isWellFormed(text) ? '' : ' (put JSON in single quotes)'), text);
   if (performative === undefined && first !== undefined) return { action: first, args: parse(second) };
   if (performative !== undefined && second === undefined) return parse(first);
   refuse('give an action and its arguments, or --performative and a content.');
+}
+
+function isWellFormed(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return true;
+  } catch {
+    return false;
+  }
 }
 
 function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {
