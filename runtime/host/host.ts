@@ -11,7 +11,7 @@ import type { Forms } from '../sdk/forms.ts';
 import type { InformationSpace } from '../space/space.ts';
 import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
-import type { InstallOptions } from './deployment.ts';
+import { type InstallOptions, tellsOfLostBundle } from './deployment.ts';
 import { formsOf } from './forms.ts';
 import type { InstallOutcome } from './installer.ts';
 import type { Porter } from './porter.ts';
@@ -291,7 +291,10 @@ export class Host {
   async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
     const error = await this.#works.lifecycle.start(agent, reason);
     if (error?.code === 'storage' && agent.problem) return this.#startLater(agent);
-    if (!error || !agent.deployment.probation || error.code === 'untrusted') return;
+    const { probation } = agent.deployment;
+    if (!error || !probation || error.code === 'untrusted') return;
+    // The gateway sends a lost bundle again. Until then, an earlier version is better than none.
+    if (tellsOfLostBundle(error.message) && !probation.fallback) return;
     await this.#works.probations.fail(agent, `it did not start: ${error.message}`);
   }
 
