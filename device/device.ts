@@ -132,9 +132,9 @@ export class Device {
       mustWait: (parcel) => node.mustWait(parcel),
       largestMessage: () => linkLimitOf(options.profile),
       notice: (text) => node.notice(text),
-      onBreak: ({ text }) => {
+      onBreak: ({ cause, text }) => {
         node.notice(text);
-        this.#reporter.reportAll(text);
+        this.#reporter.reportAll(text, cause === 'copied');
       },
     });
     this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);

@@ -26,12 +26,12 @@ export class Reporter {
   }
 
   /** One end has been restored from a backup or repaired, so what the gateway knows is anybody's guess. */
-  reportAll(notice: string): void {
+  reportAll(notice: string, isCopied = false): void {
     for (const name of new Set([...this.#told.keys(), ...this.node.host.list().map(({ name }) => name)])) {
       this.#told.set(name, '');
       this.#note(name);
     }
-    this.#send({ notice });
+    this.#send(isCopied ? { notice, copied: true } : { notice });
   }
 
   #note(name: string): void {

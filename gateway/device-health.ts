@@ -1,10 +1,11 @@
+import type { AgentStatus } from '../runtime/host/status.ts';
 import type { Break } from '../runtime/link/channel.ts';
 import type { TroubleTexts } from '../runtime/link/records.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { DAY } from '../runtime/units.ts';
 import { Boots } from './calls/boots.ts';
 import type { Member } from './member.ts';
-import { alertAbout } from './trouble-alerts.ts';
+import { alertAbout, alertIfWorse } from './trouble-alerts.ts';
 
 /** A copy that is kept out calls every minute. That is stored only this often. */
 const SAVE_SIGHTING_EVERY = 3_600_000;
@@ -13,6 +14,7 @@ const SHOW_RESTORE_FOR = 7 * DAY;
 /** What an operator should know is wrong with one device: what it says itself, and what its gateway has worked out. */
 export class DeviceHealth {
   readonly boots = new Boots();
+  readonly #forgotten = new Map<string, AgentStatus>();
 
   constructor(
     private readonly node: Node,
@@ -44,22 +46,35 @@ export class DeviceHealth {
       if (!Object.hasOwn(troubles, kind)) node.notice(`${member.name} no longer reports: ${text}`, 'info');
   }
 
+  /** Call it before the device's agents are forgotten, so that a trouble that is reported again raises no new alert. */
+  keepAgentTroubles(): void {
+    for (const [name, status] of this.member.agents)
+      if (status.problem || status.failing) this.#forgotten.set(name, status);
+  }
+
+  /** Call it before the status is stored. */
+  hearOfAgent(name: string, status: AgentStatus | undefined): void {
+    const { node, member } = this;
+    if (status) alertIfWorse(node, member.name, member.agents.get(name) ?? this.#forgotten.get(name), status);
+    this.#forgotten.delete(name);
+  }
+
   /** That boot of the device is taking the session. */
   noteBoot(run: number): void {
-    if (this.boots.note(run)) this.#noteCopy();
+    if (this.boots.note(run)) this.noteCopy();
   }
 
   /** Whether that boot is known to be a copy of the one that has the session. */
   keepsOut(run: number): boolean {
     const isCopy = this.member.presence !== undefined && run === this.boots.clone;
-    if (isCopy) this.#noteCopy();
+    if (isCopy) this.noteCopy();
     return isCopy;
   }
 
   /** The gateway has found a break in the device's numbering. */
   noteBreak({ cause, text, isForked }: Break): void {
     const { member } = this;
-    if (isForked && member.record.hasGoneBack) this.#noteCopy();
+    if (isForked && member.record.hasGoneBack) this.noteCopy();
     if (cause === 'restored-there') member.update({ hasGoneBack: true });
     this.noteRestore(text);
     if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind(member);
@@ -70,6 +85,18 @@ export class DeviceHealth {
     if (this.#hasCopy) return;
     this.node.notice(logged);
     this.member.update({ lastRestore: { text, at: this.node.services.time.now() } });
+  }
+
+  noteCopy(): void {
+    const { node, member } = this;
+    if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
+    if (!this.#hasCopy) {
+      // The copy's first call looked like a restore.
+      member.update({ lastRestore: undefined });
+      node.notice(this.#copyText, 'error');
+      alertAbout(node, member.name, this.#copyText);
+    }
+    member.update({ copySeenAt: node.services.time.now() });
   }
 
   get #hasCopy(): boolean {
@@ -83,17 +110,5 @@ export class DeviceHealth {
   /** The clock may have been put back meanwhile. */
   #since(time = Number.NEGATIVE_INFINITY): number {
     return Math.abs(this.node.services.time.now() - time);
-  }
-
-  #noteCopy(): void {
-    const { node, member } = this;
-    if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
-    if (!this.#hasCopy) {
-      // The copy's first call looked like a restore.
-      member.update({ lastRestore: undefined });
-      node.notice(this.#copyText, 'error');
-      alertAbout(node, member.name, this.#copyText);
-    }
-    member.update({ copySeenAt: node.services.time.now() });
   }
 }

@@ -220,7 +220,7 @@ export class Member implements NodeTarget {
 
   /** Takes in a `StatusReport`. */
   readReport(report: Value | undefined): void {
-    if (isObject(report)) takeReport(this.node, this, report);
+    if (isObject(report)) takeReport(this, report);
   }
 
   /** False after a crash in mid-session: the last contact then came at some time after `lastContact`. */

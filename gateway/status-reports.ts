@@ -1,16 +1,16 @@
 import { addressOf, isName, nodeOf } from '../runtime/acl/address.ts';
 import { isObject, type ValueObject } from '../runtime/encoding/value.ts';
-import type { Node } from '../runtime/node/node.ts';
 import { statusFromRow, textIn } from '../runtime/node/status-report.ts';
 import type { Member } from './member.ts';
-import { alertIfWorse } from './trouble-alerts.ts';
 
 /** Brings what the gateway knows of a device's agents up to date with a `StatusReport` from it. */
-export function takeReport(node: Node, member: Member, { notice, agents }: ValueObject): void {
+export function takeReport(member: Member, { notice, copied, agents }: ValueObject): void {
   const { events } = member;
   if (typeof notice === 'string') {
     const text = textIn(notice).replace(/^this node/, member.name);
+    if (copied === true) member.health.noteCopy();
     member.health.noteRestore(text, `${member.name} reports: ${text}`);
+    member.health.keepAgentTroubles();
     for (const name of member.agents.keys()) member.noteAgent(name, undefined);
     events.onReset(member);
   }
@@ -20,7 +20,7 @@ export function takeReport(node: Node, member: Member, { notice, agents }: Value
       events.onStrayReport(member.name, name, status);
       continue;
     }
-    if (status) alertIfWorse(node, member.name, member.agents.get(name), status);
+    member.health.hearOfAgent(name, status);
     member.noteAgent(name, status);
     events.onReport(member, name);
   }

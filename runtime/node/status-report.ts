@@ -8,6 +8,8 @@ export type StatusReport = {
   readonly agents?: Readonly<Record<string, Value>>;
   /** One end has gone back in time. The gateway forgets what it knew of the device, and hears all of it again. */
   readonly notice?: string;
+  /** With a notice: the cause is a second device with this one's key. */
+  readonly copied?: true;
 };
 
 /** The content of the gateway's `confirm` to a device, when one of its messages has reached another device. */

@@ -200,6 +200,36 @@ test('two copies that are never on together are found out, and the diagnosis end
   expect(fleet.statusOf('pi').problem).toBeNull();
 });
 
+test('a copy that only the device has noticed raises an alert, and a failing agent no second one', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  await fleet.deploy(pump('true'), 'pi', { probation: 0 });
+  await fleet.pass(10_000);
+  await fleet.cut('pi');
+  await fleet.gateway.ask('probe@pi', 'set', {}, {}, 100);
+  // As a copy on the same MQTT topic would.
+  const { outbox } = fleet.gateway.up.fleet.find('pi').channel;
+  outbox.acknowledge(1, outbox.end(1));
+  await fleet.mend('pi');
+  expect(await alertsOf(fleet)).toEqual([
+    expect.stringContaining('keeps failing'),
+    expect.stringContaining('two devices'),
+  ]);
+});
+
+test('a version whose bundle is lost during its probation has not failed it', async () => {
+  const fleet = await OperatedFleet.of({ pi: '' });
+  const device = fleet.device('pi');
+  const id = await fleet.deploy(pump(), 'pi');
+  device.node.services.journal.delete(`bundle/${device.node.host.status('probe').bundle}`);
+  await fleet.pass(100);
+  await device.reboot();
+  await fleet.pass(2 * MINUTE);
+  expect([await fleet.progress(id), device.log]).toEqual([
+    { state: 'complete', pi: 'done' },
+    expect.not.stringContaining('failed its probation'),
+  ]);
+});
+
 test("the gateway's own full disk raises an alert, which is kept once there is room", async () => {
   const fleet = await OperatedFleet.of({});
   fleet.gateway.isDiskFull = true;
