@@ -31,6 +31,7 @@ test.each([
   [`${NOON}.toLocaleTimeString()`, '12:00:00 PM'],
   [`${NOON}.toLocaleDateString(undefined, { timeZone: 'Pacific/Auckland' })`, '7/2/2030'],
   [`${NOON}.toLocaleString(['xx', 'de'], { weekday: 'long' })`, 'Montag'],
+  [`ctx.localTime('America/Denver', ${NOON}).time`, '06:00:00'],
   ['new Date(NaN).toLocaleString("de")', 'Invalid Date'],
   ['(1234.5).toLocaleString("de")', '1.234,5'],
   ['(1 / 0).toLocaleString("de")', '∞'],

@@ -143,7 +143,8 @@ function installSpace([, ctx, call]: Kernel): void {
 }
 
 function installLocalTime([, ctx, call]: Kernel): void {
-  ctx.localTime = (zone, moment = Date.now()) => call('localTime', zone, moment) as never;
+  ctx.localTime = (zone, moment = Date.now()) =>
+    call('localTime', zone, moment instanceof Date ? moment.getTime() : moment) as never;
 }
 
 /** QuickJS has these methods, but ignores their locale and options. */

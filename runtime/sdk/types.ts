@@ -85,8 +85,8 @@ export interface Context<State = unknown, Config = Record<string, Value>> extend
   cancel(name: string): void;
   /** Whether `Date.now()` is the gateway's time. Until then it is only the device's own guess. */
   isTimeKnown(): boolean;
-  /** What the clocks show in a zone such as `'Europe/Lisbon'`: now, or at a moment in milliseconds since 1970. */
-  localTime(zone: string, moment?: number): LocalTime;
+  /** What the clocks show in a zone such as `'Europe/Lisbon'`: now, or at a `Date` or milliseconds since 1970. */
+  localTime(zone: string, moment?: number | Date): LocalTime;
 }
 
 export type Weekday = 'mon' | 'tue' | 'wed' | 'thu' | 'fri' | 'sat' | 'sun';
