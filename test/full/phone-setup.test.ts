@@ -122,12 +122,21 @@ test('a phone that was removed joins again with its unsent report, and one that 
   await sees('Install Midge');
 });
 
-test('without the certificate, the browser refuses the page, and the app warns whoever goes on', async () => {
-  const { name, url } = await fieldGateway();
+test('without the certificate, the browser refuses the page, and the app warns if it will not open offline', async () => {
+  const { name, url, kill } = await fieldGateway();
   const { page, sees } = await switchOn(phoneHome(), { name });
   await expect(page.goto(url)).rejects.toThrow(/ERR_CERT_AUTHORITY_INVALID|SEC_ERROR_UNKNOWN_ISSUER/);
-  for (const step of [/^Advanced/, /^Proceed to/]) await page.getByText(step).click();
-  await sees('This app will not open offline');
+  await page.getByRole('button', { name: 'Advanced' }).click();
+  await page.getByRole(isFirefox ? 'button' : 'link', { name: 'Proceed to' }).click();
+  if (!isFirefox) return sees('This app will not open offline');
+
+  // Firefox keeps an offline copy for a site that its user has made an exception for.
+  await sees('Install Midge');
+  await page.evaluate(() => navigator.serviceWorker.ready.then(() => undefined));
+  await kill();
+  await page.reload();
+  await sees('Install Midge');
+  expect(await page.getByRole('alert').count()).toBe(0);
 });
 
 test("a phone takes the gateway's new release whole, and not while a form is open", async () => {
