@@ -81,7 +81,8 @@ export class Apps {
     const app = await this.#cached(id, async () => {
       const bytes = await this.services.journal.get(`bundle/${id}`);
       const bundle = bytes && this.verify(bytes);
-      if (bundle?.id !== id) throw new MidgeError('bad-bundle', `${LOST_BUNDLE}. Deploy it again.`);
+      if (bundle?.id !== id)
+        throw new MidgeError('bad-bundle', `${LOST_BUNDLE}. A gateway that deployed it sends it again.`);
       return this.#compile(bundle);
     });
     // It may have been loaded under an earlier trust list.
