@@ -145,7 +145,8 @@ function createDatabase(stores) {
 test('the store of a 0.1.0 phone opens with its inbox, its draft and its unsent report', async () => {
   const gateway = await gatewayAt();
   const { page, tap, sees, field } = await switchOn(phoneHome(gateway.root), { name: NAME });
-  await page.goto(`${gateway.url}icon.png`);
+  await page.route('**/blank', (route) => route.fulfill({ contentType: 'text/html', body: '<p>' }), { times: 1 });
+  await page.goto(`${gateway.url}blank`);
   await page.evaluate(createDatabase, JSON.parse(gunzipSync(readFileSync('test/fixtures/0.1.0/phone.json.gz'))));
   await page.goto(gateway.join);
   await tap('Inbox');
