@@ -228,11 +228,11 @@ export class Device {
 
   async #recallRepair(): Promise<void> {
     const { journal } = this;
-    if (await readLosses(journal)) {
-      journal.put(REPAIRED, encodeCbor(true));
-      this.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
-    }
+    if (await readLosses(journal)) journal.put(REPAIRED, encodeCbor(true));
     this.#isRepairUntold = this.channel.isRepaired = (await journal.get(REPAIRED)) !== undefined;
+    // At each boot until it is told, since the repair also hides any other break in the numbering.
+    if (this.#isRepairUntold)
+      this.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
   }
 
   #noteRepairTold(): void {

@@ -1,3 +1,4 @@
+import { tellsOfLostBundle } from '../../runtime/host/deployment.ts';
 import { covers, selects } from '../labels.ts';
 import { nextStep } from './next-step.ts';
 import type { Knowledge } from './resync.ts';
@@ -41,7 +42,8 @@ function isAsPlanned(history: readonly Rollout[], view: Target, agent: string): 
   const step = nextStep(history, view, agent);
   if (!running) return step?.action !== 'install';
   const placer = history.find(({ id }) => id === rolloutIdIn(running.tag));
-  return placer !== undefined && (!step || step.rollout.id > placer.id);
+  const isRepair = step?.rollout === placer && tellsOfLostBundle(running.problem);
+  return placer !== undefined && (!step || step.rollout.id > placer.id || isRepair);
 }
 
 function supersede(history: readonly Rollout[], view: Target): Rollout[] {

@@ -37,7 +37,9 @@ export function auditCommands({ world, witness, commands }) {
     if (rerun && !wasForgotten) fault('ran twice');
     if (run && failure && !wasForgotten && !witness.saw(['restore'], [world.gateway], sentAt))
       fault(`ran, and its sender was told "${failure.content.message}"`);
-    if (isAccepted && answers.length === 0 && !witness.saw(LOSSES, ends, sentAt)) fault('was never answered');
+    const isStillWaiting = device.node.host.status('pump')?.phase === 'stopped';
+    if (isAccepted && answers.length === 0 && !isStillWaiting && !witness.saw(LOSSES, ends, sentAt))
+      fault('was never answered');
     if (!run && answers.some(({ performative }) => performative === 'inform')) fault('was answered, and never ran');
     const overtaken = all.find((each) => each.device === device && each.number > number && each.at < run?.at);
     if (overtaken && !witness.saw(['restore', 'ruin'], [device], sentAt)) fault(`ran after ${overtaken.number}`);

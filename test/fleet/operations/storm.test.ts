@@ -3,9 +3,15 @@ import { World } from '../../support/world.ts';
 import { seeds } from '../seeds.ts';
 import { operationsStorm } from './storm.ts';
 
-test.each(seeds(1 / 4))('commands, outputs, rollouts and listings keep their promises, with seed %i', async (seed) => {
-  expect(await operationsStorm(seed)).toEqual([]);
-});
+/** A device loses its bundle while the gateway is restored; a device is restored to just after a repair. */
+const ONCE_FAILED = [3568, 3572];
+
+test.each([...seeds(1 / 4), ...ONCE_FAILED])(
+  'commands, outputs, rollouts and listings keep their promises, with seed %i',
+  async (seed) => {
+    expect(await operationsStorm(seed)).toEqual([]);
+  },
+);
 
 test.each(seeds(1 / 100))('seed %i replays exactly', async (seed) => {
   const worlds = [new World(seed), new World(seed)];
