@@ -42,7 +42,8 @@ export function auditCommands({ world, witness, commands }) {
       fault('was never answered');
     if (!run && answers.some(({ performative }) => performative === 'inform')) fault('was answered, and never ran');
     const overtaken = all.find((each) => each.device === device && each.number > number && each.at < run?.at);
-    if (overtaken && !witness.saw(['restore', 'ruin'], [device], sentAt)) fault(`ran after ${overtaken.number}`);
+    // A backup may hold a command that an earlier restore had taken out of the queue.
+    if (overtaken && !witness.saw(['restore', 'ruin'], ends, sentAt)) fault(`ran after ${overtaken.number}`);
 
     // A gateway that is off cannot tell a step of its clock from the passing of time.
     const isTimeUnknown =
