@@ -56,7 +56,10 @@ test('a gateway whose disk is full gives a backup, from the first write that fai
 
   limitFiles('unlimited');
   await expect.poll(health).toBe(200);
-  expect((await site.api.get('audit')).filter(({ action }) => action === 'back up')).toHaveLength(2);
+  // The second entry is in the commit after the one that was failing.
+  await expect
+    .poll(async () => (await site.api.get('audit')).filter(({ action }) => action === 'back up'))
+    .toHaveLength(2);
   await site.say('restore', 'second.backup', '--data', 'new');
   await site.gateway('--data', 'new', '--mqtt-port', '0', '--line-port', '0');
   expect(await site.say('token', 'list', '--data', 'new')).toContain('ci');
