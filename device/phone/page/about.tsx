@@ -4,7 +4,7 @@ import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
 import { attempt } from './connection.ts';
 import { eraseAndRestart } from './erasing.ts';
-import { Button, Facts } from './frame.tsx';
+import { Button, Facts, GatewayAddress } from './frame.tsx';
 import { isDataKept, offlineCopy } from './installation.ts';
 import { dropInvitation, invitation, typedName } from './invitation.ts';
 import { isOutOfReach } from './network-help.tsx';
@@ -24,7 +24,7 @@ export function About({ view, unsent }: { readonly view: PhoneView; readonly uns
       <Facts
         facts={[
           ['Name', view.name],
-          ['Gateway', location.host],
+          ['Gateway', <GatewayAddress key="address" />],
           ['Opens offline', offlineCopy.value === 'kept' ? 'Yes' : 'Not yet'],
           ['Storage', isDataKept.value ? 'Kept until you erase it' : 'The browser may clear it if space runs out'],
           ['Apps', view.apps.join(', ') || 'None yet'],

@@ -105,7 +105,7 @@ export function Card({ title, detail, onClick, children }: CardProps): JSX.Eleme
   );
 }
 
-export function Facts({ facts }: { readonly facts: readonly (readonly [string, string])[] }): JSX.Element {
+export function Facts({ facts }: { readonly facts: readonly (readonly [string, ComponentChildren])[] }): JSX.Element {
   return (
     <dl class="card">
       {facts.map(([label, text]) => (
@@ -116,4 +116,9 @@ export function Facts({ facts }: { readonly facts: readonly (readonly [string, s
       ))}
     </dl>
   );
+}
+
+/** The gateway's address, which may be broken over lines only between its parts. */
+export function GatewayAddress(): JSX.Element {
+  return <>{location.host.split(/(?=[.:])/).flatMap((part) => [part, <wbr key={part} />])}</>;
 }

@@ -7,7 +7,7 @@ import { inviteIdOf } from '../../../runtime/link/join-token.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
 import { attempt, phone } from './connection.ts';
-import { Button, Frame, Notice } from './frame.tsx';
+import { Button, Frame, GatewayAddress, Notice } from './frame.tsx';
 import { installOffer, isInstalled, wasJustInstalled } from './installation.ts';
 import { dropInvitation, type Invitation, invitation, typedName } from './invitation.ts';
 import { NetworkHelp } from './network-help.tsx';
@@ -106,7 +106,7 @@ function Outcome({ view, elsewhere }: { readonly view: PhoneView; readonly elsew
   if (view.meetsAnotherGateway) {
     return (
       <Notice title="That code is for another gateway">
-        This app belongs to {location.host}. Go back, and scan the code on its screen.
+        This app belongs to <GatewayAddress />. Go back, and scan the code on its screen.
         {elsewhere && <OpenApp address={elsewhere} />}
       </Notice>
     );
