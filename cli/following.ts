@@ -31,14 +31,16 @@ export class Follower {
     this.#api = new ApiClient(options);
   }
 
-  /** With `--follow`, this waits until there is something past `after`. */
-  async news<Result>(path: string, query: Record<string, unknown>): Promise<Result> {
-    // The first call must not wait: an address that never answers is a mistake, and one that stops is an outage.
-    const waits = this.options.follow && this.#wasAnswered;
-    const ask = (): Promise<Result> => this.#api.get(path, { ...query, wait: waits ? LONGEST_WAIT : undefined });
-    const result = await (waits ? throughOutage(ask) : ask());
+  async read<Result>(path: string, query: Record<string, unknown>): Promise<Result> {
+    const ask = (): Promise<Result> => this.#api.get(path, query);
+    const result = await (this.#isPatient ? throughOutage(ask) : ask());
     this.#wasAnswered = true;
     return result;
+  }
+
+  /** With `--follow`, this waits until there is something past `after`. */
+  news<Result>(path: string, query: Record<string, unknown>): Promise<Result> {
+    return this.read(path, { ...query, wait: this.#isPatient ? LONGEST_WAIT : undefined });
   }
 
   /**
@@ -52,5 +54,10 @@ export class Follower {
       after = numbers.reduce((latest, number) => Math.max(latest, number), after);
     } while (this.options.follow);
     return after > 0;
+  }
+
+  /** The first call must not wait: an address that never answers is a mistake, and one that stops is an outage. */
+  get #isPatient(): boolean {
+    return this.options.follow === true && this.#wasAnswered;
   }
 }

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { StoredReport } from '../gateway/reports/records.ts';
 import type { ReportChanges, ReportPage } from '../gateway/routes/reports.ts';
 import { SEVERITIES } from '../runtime/reports/report.ts';
-import { ApiClient, type ApiOptions } from './api-client.ts';
+import type { ApiOptions } from './api-client.ts';
 import { Follower } from './following.ts';
 import { describeReport } from './report-text.ts';
 import { printEach, remark } from './terminal.ts';
@@ -50,13 +50,13 @@ export function withFilters(command: Command): Command {
 }
 
 export async function listReports(options: ListOptions): Promise<void> {
-  const api = new ApiClient(options);
+  const follower = new Follower(options);
   const filter = filterOf(options);
   const printed = new Map<number, string>();
   let { after, limit: left = Number.POSITIVE_INFINITY } = options;
   let first: ReportPage | undefined;
   do {
-    const page = await api.get<ReportPage>('reports', {
+    const page = await follower.read<ReportPage>('reports', {
       ...filter,
       order: orderOf(options),
       after,
@@ -73,7 +73,6 @@ export async function listReports(options: ListOptions): Promise<void> {
 
   if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
   const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
-  const follower = new Follower(options);
   for (let { change } = first; options.follow; ) {
     const news = await follower.news<ReportChanges>('reports/changes', { ...filter, after: change, limit: PAGE });
     printEach(news.reports.filter(isNews), options, describeReport);

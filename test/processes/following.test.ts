@@ -59,6 +59,20 @@ test('the other followers go on through a restart too, and print nothing twice',
   for (const { output } of followers) expect(output.stdout.match(/earlier|later/g)).toEqual(['earlier', 'later']);
 });
 
+test('a follower of reports outlasts an outage that begins just after its list', async () => {
+  const list = JSON.stringify({ reports: [], next: null, change: 0 });
+  const server = createServer(({ url, socket }, response) =>
+    url.startsWith('/v1/reports/changes')
+      ? socket.destroy()
+      : response.writeHead(200, { 'content-type': 'application/json' }).end(list),
+  ).listen(0, '127.0.0.1');
+  onTestFinished(() => server.close());
+  await once(server, 'listening');
+  const there = ['--gateway', `http://127.0.0.1:${server.address().port}`, '--token', 'any'];
+  const follower = new Site().start('reports', '--follow', ...there);
+  expect(await follower.printed(/Trying again/)).toBeTruthy();
+});
+
 test.each([
   ['whose connection breaks', ({ socket }) => socket.destroy(), /cannot reach/],
   ['that a proxy gives up on', (_, response) => response.writeHead(504).end('Timed out'), /answered 504, and not/],
