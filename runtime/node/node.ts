@@ -59,8 +59,6 @@ export class Node {
   /** Names that the node's own code answers to, such as a gateway's `df`. */
   readonly residents = new Map<string, (message: Message) => void>();
   readonly border: Border;
-  /** What the store lost, if it had to be repaired at this start. */
-  repair: string | undefined;
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
@@ -128,7 +126,7 @@ export class Node {
 
   async boot(): Promise<void> {
     this.troubles.boot();
-    this.repair = await reportRepair(this.services);
+    await reportRepair(this.services);
     await this.host.boot();
     this.border.resume();
     this.#manager.begin();

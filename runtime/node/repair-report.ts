@@ -5,18 +5,14 @@ import { raiseAlert } from './node-alert.ts';
 
 const LONGEST_ALERT = 1000;
 
-/**
- * Raises an alert if the store had to be repaired when it was opened.
- * @returns what it said
- */
-export async function reportRepair(services: Services): Promise<string | undefined> {
+/** Raises an alert if the store had to be repaired when it was opened. */
+export async function reportRepair(services: Services): Promise<void> {
   const { node, journal, log } = services;
   const losses = await readLosses(journal);
-  if (!losses) return undefined;
+  if (!losses) return;
   const outcome = losses.length > 0 ? `Lost: ${describeLosses(losses)}.` : 'Nothing was lost.';
   const text = `the stored data of ${node} was damaged, so its disk may be failing. ${outcome}`.slice(0, LONGEST_ALERT);
   log.add(MANAGER, 'error', text);
   raiseAlert(services, text, losses.length > 0 ? 'critical' : 'high');
   journal.delete(DAMAGE);
-  return text;
 }
