@@ -1,10 +1,8 @@
 import type { Pool } from 'pg';
 import { staleEpoch } from '../../runtime/store/memory-store.ts';
-import type { CopyableStore, Row, Store, Write } from '../../runtime/store/store.ts';
+import { type CopyableStore, PAST_ALL_KEYS, type Row, type Store, type Write } from '../../runtime/store/store.ts';
 import { writeFailure } from './relay.ts';
 
-/** Sorts after every character that a key may hold. */
-const HIGHEST = '\x7f';
 const PAGE = 1024;
 
 /** One column for both, or the planner may walk a whole partition to find a few keys. */
@@ -58,7 +56,7 @@ export class PostgresRows implements Store {
   }
 
   async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
-    const values = [...['', prefix, after, prefix + HIGHEST].map((key) => pathOf(partition, key)), limit];
+    const values = [...['', prefix, after, prefix + PAST_ALL_KEYS].map((key) => pathOf(partition, key)), limit];
     return (await this.database.query<[string, Buffer]>({ name: 'range', text: RANGE, values, rowMode: 'array' })).rows;
   }
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { DAMAGE, isVital, type Loss, mayBeLost, PAST_ALL_KEYS } from '../store/damage.ts';
-import type { Row } from '../store/store.ts';
+import { DAMAGE, isVital, type Loss, mayBeLost } from '../store/damage.ts';
+import { PAST_ALL_KEYS, type Row } from '../store/store.ts';
 import { MiB } from '../units.ts';
 import { isKeyIntact, unseal } from './checksums.ts';
 import type { FoundRow, LmdbFile } from './lmdb-file.ts';

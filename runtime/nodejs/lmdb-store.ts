@@ -1,7 +1,7 @@
 import { MidgeError, messageOf } from '../errors.ts';
-import { describeLosses, isVital, PAST_ALL_KEYS } from '../store/damage.ts';
+import { describeLosses, isVital } from '../store/damage.ts';
 import { staleEpoch } from '../store/memory-store.ts';
-import type { CopyableStore, Row, Write } from '../store/store.ts';
+import { type CopyableStore, PAST_ALL_KEYS, type Row, type Write } from '../store/store.ts';
 import { unseal } from './checksums.ts';
 import { openFolder } from './lmdb-folder.ts';
 import { copyKeyOf, keyOf, type Rows, writeRow } from './lmdb-rows.ts';

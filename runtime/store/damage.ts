@@ -1,5 +1,6 @@
 import { decodeStored } from '../encoding/cbor.ts';
 import type { Journal } from './journal.ts';
+import { PAST_ALL_KEYS } from './store.ts';
 
 /** A store that has been repaired leaves its losses under this key, until the node has reported them. */
 export const DAMAGE = 'damage';
@@ -55,6 +56,3 @@ function describeLoss(loss: Loss): string {
   const [after, before] = [loss[0] && `after ${loss[0]}`, loss[1] !== PAST_ALL_KEYS && `before ${loss[1]}`];
   return after || before ? `records ${[after, before].filter(Boolean).join(' and ')}` : 'all that it held';
 }
-
-/** Sorts after every character that a key may hold. */
-export const PAST_ALL_KEYS = '\x7f';

@@ -25,3 +25,6 @@ export interface CopyableStore extends Store {
 /** A number as part of a key, so that keys sort as their numbers do. */
 export const sortable = (number: number): string => number.toString(36).padStart(11, '0');
 export const fromSortable = (text: string): number => Number.parseInt(text, 36);
+
+/** Sorts after every character that a key may hold. */
+export const PAST_ALL_KEYS = '\x7f';

@@ -1,14 +1,12 @@
 import { type DBSchema, type IDBPDatabase, openDB, unwrap } from 'idb';
 import { staleEpoch } from '../../../runtime/store/memory-store.ts';
-import type { Row, Store, Write } from '../../../runtime/store/store.ts';
+import { PAST_ALL_KEYS, type Row, type Store, type Write } from '../../../runtime/store/store.ts';
 
 interface Schema extends DBSchema {
   epochs: { key: string; value: number };
   rows: { key: [partition: string, key: string]; value: Uint8Array };
 }
 
-/** Sorts after every character that a key may hold. */
-const HIGHEST = '\x7f';
 /** By default a browser reports a commit before it is on disk. */
 const DURABLE = { durability: 'strict' } as const;
 
@@ -30,7 +28,7 @@ export class IndexedDbStore implements Store {
   }
 
   async range(partition: string, prefix: string, after: string, limit: number): Promise<Row[]> {
-    const [start, end] = [after < prefix ? prefix : `${after}\0`, prefix + HIGHEST];
+    const [start, end] = [after < prefix ? prefix : `${after}\0`, prefix + PAST_ALL_KEYS];
     if (start > end) return [];
     const range = IDBKeyRange.bound([partition, start], [partition, end]);
     const { store } = (await this.#database()).transaction('rows');

@@ -1,7 +1,8 @@
 import { RESTORE_KEY } from '../../../gateway/keeping/restoration.ts';
 import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { SPARE } from '../../../runtime/nodejs/spare-rows.ts';
-import { DAMAGE, isVital, PAST_ALL_KEYS } from '../../../runtime/store/damage.ts';
+import { DAMAGE, isVital } from '../../../runtime/store/damage.ts';
+import { PAST_ALL_KEYS } from '../../../runtime/store/store.ts';
 
 const STEPS = [-86_400_000, -120_000, -7000, 7000, 120_000, 86_400_000];
 
