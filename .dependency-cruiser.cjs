@@ -6,9 +6,9 @@ module.exports = {
     forbid('runtime-imports-nothing-above', source('^runtime/'), { path: '^(cli|device|gateway)/' }),
     forbid('device-stands-alone', source('^device/'), { path: '^(cli|gateway)/' }),
     forbid('gateway-stands-alone', source('^gateway/'), { path: '^(cli|device)/' }),
-    forbid('runtime-needs-no-node', source('^runtime/(?!nodejs/)'), { dependencyTypes: ['core'] }),
-    forbid('runtime-needs-no-nodejs', source('^runtime/(?!nodejs/)'), { path: '^runtime/nodejs/' }),
-    forbid('only-the-engine-touches-quickjs', source('^(?!runtime/(engine|nodejs)/)'), { path: 'quickjs' }),
+    forbid('runtime-needs-no-node', source('^runtime/(?!platform/node/)'), { dependencyTypes: ['core'] }),
+    forbid('runtime-needs-no-nodejs', source('^runtime/(?!platform/node/)'), { path: '^runtime/platform/node/' }),
+    forbid('only-the-engine-touches-quickjs', source('^(?!runtime/(engine|platform)/)'), { path: 'quickjs' }),
     forbid('bundles-use-the-public-sdk', source('^firmware-bundles/'), {
       pathNot: '^(firmware-bundles/|runtime/sdk/index\\.ts$)',
     }),

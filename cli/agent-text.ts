@@ -1,5 +1,5 @@
+import { formatSize } from '../runtime/base/units.ts';
 import type { AgentDetails, AgentStatus } from '../runtime/host/status.ts';
-import { formatSize } from '../runtime/units.ts';
 
 export function describePhase(status: AgentStatus): string {
   const { phase, parked, onProbation, slowed, problem, failing, setback, version } = status;

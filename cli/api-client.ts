@@ -3,11 +3,11 @@ import type { IncomingMessage } from 'node:http';
 import type { Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { type ErrorCode, MidgeError } from '../runtime/base/errors.ts';
 import { stringifyJson } from '../runtime/encoding/json.ts';
-import { type ErrorCode, MidgeError } from '../runtime/errors.ts';
-import { findApi } from '../runtime/nodejs/api-file.ts';
-import { systemReason } from '../runtime/nodejs/files.ts';
-import { parseUrl } from '../runtime/nodejs/link-address.ts';
+import { findApi } from '../runtime/platform/node/api-file.ts';
+import { systemReason } from '../runtime/platform/node/files.ts';
+import { parseUrl } from '../runtime/platform/node/link-address.ts';
 import { NOTICE_TIME, retryUntil, START_TIME } from './patience.ts';
 import { remark } from './terminal.ts';
 

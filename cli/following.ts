@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from './api-client.ts';
 import { remark } from './terminal.ts';
 

@@ -1,9 +1,9 @@
 import { createPrivateKey, generateKeyPairSync } from 'node:crypto';
 import { existsSync, rmSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MidgeError, refuse } from '../runtime/errors.ts';
-import { makeFolder, readText, replacePrivateFile, writeFile } from '../runtime/nodejs/files.ts';
-import { MAX_KEY_FILE, rawKey } from '../runtime/nodejs/public-key.ts';
+import { MidgeError, refuse } from '../runtime/base/errors.ts';
+import { makeFolder, readText, replacePrivateFile, writeFile } from '../runtime/platform/node/files.ts';
+import { MAX_KEY_FILE, rawKey } from '../runtime/platform/node/public-key.ts';
 import { isLocked, isWeaklyLocked, lockedPem } from './key-lock.ts';
 import { askNewPassphrase, askPassphrase } from './passphrase.ts';
 import { remark, shellWord } from './terminal.ts';

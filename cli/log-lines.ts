@@ -1,6 +1,6 @@
-import { ANOTHER_RUN, LogCursor } from '../gateway/log-cursor.ts';
-import type { NodeLog } from '../gateway/routes/logs.ts';
-import type { LogLine } from '../runtime/host/log-book.ts';
+import { ANOTHER_RUN, LogCursor } from '../gateway/client/log-cursor.ts';
+import type { NodeLog } from '../gateway/core/routes/logs.ts';
+import type { LogLine } from '../runtime/host/log-buffer.ts';
 import type { ApiClient } from './api-client.ts';
 import { throughOutage } from './following.ts';
 import { remark } from './terminal.ts';

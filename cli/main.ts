@@ -1,4 +1,4 @@
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
 import { createProgram } from './program.ts';
 import { endWithOutput } from './signals.ts';
 import { remark } from './terminal.ts';

@@ -1,16 +1,16 @@
 import { decodeMessage, encodeMessage } from '../runtime/acl/cbor-form.ts';
 import { messageFromJson } from '../runtime/acl/json-form.ts';
 import type { Message } from '../runtime/acl/message.ts';
+import { MidgeError, refuse } from '../runtime/base/errors.ts';
+import { harmless } from '../runtime/base/harmless.ts';
+import { formatSize, MiB } from '../runtime/base/units.ts';
 import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
-import { MidgeError, refuse } from '../runtime/errors.ts';
 import { readBits, writeBits } from '../runtime/fipa/bit-form.ts';
 import { readPost, writePost } from '../runtime/fipa/http-form.ts';
 import { readKqml, writeKqml } from '../runtime/fipa/kqml-form.ts';
 import { readString, writeString } from '../runtime/fipa/string-form.ts';
 import { readXml, writeXml } from '../runtime/fipa/xml-form.ts';
-import { harmless } from '../runtime/harmless.ts';
-import { decodeText } from '../runtime/nodejs/files.ts';
-import { formatSize, MiB } from '../runtime/units.ts';
+import { decodeText } from '../runtime/platform/node/files.ts';
 import type { FormName } from './verbs/acl.ts';
 
 /** Room for the largest message in its wordiest form. */

@@ -1,8 +1,8 @@
 import { InvalidArgumentError, Option } from 'commander';
+import { messageOf, within } from '../runtime/base/errors.ts';
+import { DEVICE_PROFILES } from '../runtime/base/profiles.ts';
 import { fromJson, parseJson } from '../runtime/encoding/json.ts';
 import type { Value } from '../runtime/encoding/value.ts';
-import { messageOf, within } from '../runtime/errors.ts';
-import { DEVICE_PROFILES } from '../runtime/profiles.ts';
 
 /** For an option that may be given many times. */
 export const collect = (value: string, earlier: readonly string[] = []): string[] => [...earlier, value];

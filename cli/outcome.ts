@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { Outcome } from '../gateway/orders.ts';
-import { parseDuration } from '../runtime/units.ts';
+import type { Outcome } from '../gateway/core/devices/orders.ts';
+import { parseDuration } from '../runtime/base/units.ts';
 import { parsedBy } from './options.ts';
 import { print, printJson, remark } from './terminal.ts';
 

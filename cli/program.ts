@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { RELEASE } from '../runtime/release.ts';
+import { RELEASE } from '../runtime/base/release.ts';
 import { remark } from './terminal.ts';
 import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';

@@ -1,5 +1,5 @@
-import type { Counts } from '../gateway/reports/index/search.ts';
-import { MidgeError } from '../runtime/errors.ts';
+import type { Counts } from '../gateway/features/reports/index/search.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
 import { ApiClient } from './api-client.ts';
 import { type Filtered, filterOf, orderOf } from './report-list.ts';
 import { remark } from './terminal.ts';

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { StoredReport } from '../gateway/reports/records.ts';
-import type { ReportChanges, ReportPage } from '../gateway/routes/reports.ts';
-import { SEVERITIES } from '../runtime/reports/report.ts';
+import type { StoredReport } from '../gateway/features/reports/records.ts';
+import type { ReportChanges, ReportPage } from '../gateway/features/reports/routes.ts';
+import { SEVERITIES } from '../runtime/features/reports/report.ts';
 import type { ApiOptions } from './api-client.ts';
 import { Follower } from './following.ts';
 import { describeReport } from './report-text.ts';

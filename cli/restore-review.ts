@@ -1,4 +1,4 @@
-import type { RestoreReview } from '../gateway/routes/restoration.ts';
+import type { RestoreReview } from '../gateway/features/backup/routes.ts';
 import { formatLabels } from '../runtime/node/caller.ts';
 import { describeRollout } from './rollout-view.ts';
 import { print, printTable } from './terminal.ts';

@@ -1,5 +1,5 @@
-import { adviceOn } from '../gateway/deploying/advice.ts';
-import type { Preview } from '../gateway/deploying/preview.ts';
+import { adviceOn } from '../gateway/features/deploy/advice.ts';
+import type { Preview } from '../gateway/features/deploy/preview.ts';
 import {
   type DeviceProgress,
   describeCounts,
@@ -7,8 +7,8 @@ import {
   isFinished,
   type Progress,
   type RolloutSummary,
-} from '../gateway/deploying/progress.ts';
-import { formatDuration } from '../runtime/units.ts';
+} from '../gateway/features/deploy/progress.ts';
+import { formatDuration } from '../runtime/base/units.ts';
 import { print, printJson, printTable } from './terminal.ts';
 
 export function describeRollout({ agent, app, version, to }: RolloutSummary): string {

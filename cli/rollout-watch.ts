@@ -1,9 +1,9 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { Option } from 'commander';
-import { isFinished, type Progress } from '../gateway/deploying/progress.ts';
-import { shareOf } from '../gateway/deploying/waves.ts';
-import { MidgeError } from '../runtime/errors.ts';
-import { parseDuration } from '../runtime/units.ts';
+import { isFinished, type Progress } from '../gateway/features/deploy/progress.ts';
+import { shareOf } from '../gateway/features/deploy/waves.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
+import { parseDuration } from '../runtime/base/units.ts';
 import type { ApiClient } from './api-client.ts';
 import { parsedBy } from './options.ts';
 import { PENDING } from './outcome.ts';

@@ -1,7 +1,7 @@
+import { alertAbout } from '../gateway/core/devices/trouble-alerts.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../gateway/server.ts';
-import { alertAbout } from '../gateway/trouble-alerts.ts';
 import { GATEWAY, MANAGER } from '../runtime/acl/address.ts';
-import { refuse } from '../runtime/errors.ts';
+import { refuse } from '../runtime/base/errors.ts';
 import { consoleLink } from './console-link.ts';
 import { openKeyWarning } from './field/open-key.ts';
 import { dropUnwritableLog, untilSignalled } from './signals.ts';
@@ -51,7 +51,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
     await stopping;
     return server.close();
   }
-  const { runClusterMember } = await import('../gateway/cluster/cluster.ts');
+  const { runClusterMember } = await import('../gateway/features/cluster/cluster.ts');
   const stop = new AbortController();
   void stopping.then(() => stop.abort());
   await runClusterMember({

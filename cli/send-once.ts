@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
-import { MidgeError } from '../runtime/errors.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from './api-client.ts';
 import { shellWord } from './terminal.ts';
 

@@ -1,6 +1,6 @@
-import { harmless } from '../runtime/harmless.ts';
-import type { LogLine } from '../runtime/host/log-book.ts';
-import { withoutLikelySecrets } from '../runtime/secrets.ts';
+import { harmless } from '../runtime/base/harmless.ts';
+import { withoutLikelySecrets } from '../runtime/base/secrets.ts';
+import type { LogLine } from '../runtime/host/log-buffer.ts';
 
 export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { checkGrant } from '../runtime/bundle/manifest.ts';
-import { DEFAULT_VISITORS, type VisitorPolicy } from '../runtime/travel/visitors.ts';
+import { DEFAULT_VISITORS, type VisitorPolicy } from '../runtime/features/mobility/visitors.ts';
 import { commaList, parsedBy } from './options.ts';
 
 export interface VisitorOptions {

@@ -1,9 +1,14 @@
 import { GATEWAY, GATEWAY_MANAGER } from '../runtime/acl/address.ts';
 import type { Parcel } from '../runtime/acl/cbor-form.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
+import { linkLimitOf, type Profile } from '../runtime/base/profiles.ts';
+import { RELEASE } from '../runtime/base/release.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
-import { MidgeError } from '../runtime/errors.ts';
-import type { LogLine } from '../runtime/host/log-book.ts';
-import type { Drivers } from '../runtime/io/drivers.ts';
+import type { Drivers } from '../runtime/features/io/drivers.ts';
+import type { VisitorPolicy } from '../runtime/features/mobility/visitors.ts';
+import { TimeCorrector } from '../runtime/features/reports/time-corrector.ts';
+import { Ui } from '../runtime/features/ui/ui.ts';
+import type { LogLine } from '../runtime/host/log-buffer.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import { type Hello, PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
 import type { JoinToken } from '../runtime/link/join-token.ts';
@@ -13,19 +18,14 @@ import { Expiry } from '../runtime/node/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node, openJournal } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
-import { linkLimitOf, type Profile } from '../runtime/profiles.ts';
-import { RELEASE } from '../runtime/release.ts';
-import { TimeMender } from '../runtime/reports/time-mender.ts';
 import { readLosses } from '../runtime/store/damage.ts';
 import type { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
-import type { VisitorPolicy } from '../runtime/travel/visitors.ts';
-import { Ui } from '../runtime/ui/ui.ts';
 import type { Credentials } from './dialer.ts';
 import { GatewayClock } from './gateway-clock.ts';
 import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
-import { Reporter } from './reporter.ts';
+import { StatusReporter } from './status-reporter.ts';
 import { travelLinkOver } from './travel-link.ts';
 import { TroubleMail } from './trouble-mail.ts';
 import { Uplink } from './uplink.ts';
@@ -76,10 +76,10 @@ export class Device {
   readonly ui: Ui;
   /** Why the gateway turned it away, unless it has let it in since. */
   refusal: Refusal | undefined;
-  readonly #reporter: Reporter;
+  readonly #reporter: StatusReporter;
   readonly #expiry: Expiry;
   readonly #gatewayClock: GatewayClock;
-  readonly #timeMender: TimeMender;
+  readonly #timeMender: TimeCorrector;
   /** Its store has been repaired, and no gateway is known to have had a hello that says so. */
   #isRepairUntold = false;
   #uplink: Uplink | undefined;
@@ -123,7 +123,7 @@ export class Device {
     private identity: Identity,
     private readonly options: DeviceOptions,
   ) {
-    this.#reporter = new Reporter(node);
+    this.#reporter = new StatusReporter(node);
     this.ui = new Ui(node, options.zone);
     this.channel = new Channel(journal, GATEWAY, identity.name, node.run, {
       receive: (parcel) => this.#receive(parcel),
@@ -146,7 +146,7 @@ export class Device {
     );
     node.services.time.onStep((...steps) => this.#expiry.followStep(...steps));
     this.#gatewayClock = new GatewayClock(journal, node.services.time);
-    this.#timeMender = new TimeMender(node.services.time, this.channel.outbox, (report, observedAt) =>
+    this.#timeMender = new TimeCorrector(node.services.time, this.channel.outbox, (report, observedAt) =>
       this.ui.typedTimeOf(report, observedAt),
     );
   }

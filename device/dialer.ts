@@ -1,4 +1,4 @@
-import { Alarm } from '../runtime/clock.ts';
+import { Alarm } from '../runtime/base/clock.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import { beginHandshake, decodeWelcome, type Hello, helloToItem, type Welcome } from '../runtime/link/greetings.ts';
 import type { Handshake, KeyPair } from '../runtime/link/noise.ts';

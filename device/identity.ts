@@ -1,7 +1,7 @@
 import { checkName } from '../runtime/acl/address.ts';
+import { MidgeError } from '../runtime/base/errors.ts';
 import { type RandomBytes, sameBytes, toHex } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeStored } from '../runtime/encoding/cbor.ts';
-import { MidgeError } from '../runtime/errors.ts';
 import { admitsName, type JoinToken } from '../runtime/link/join-token.ts';
 import { KEY_BYTES } from '../runtime/link/noise.ts';
 import type { Journal } from '../runtime/store/journal.ts';

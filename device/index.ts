@@ -1,11 +1,11 @@
 /* `midge-agents/device`: a device inside your own Node program. */
 
+import { DEVICE_PROFILES } from '../runtime/base/profiles.ts';
 import { parseJoinToken } from '../runtime/link/join-token.ts';
-import { type Embedded, type EmbeddingOptions, embedded, linksIn } from '../runtime/nodejs/embedding.ts';
-import { DEVICE_PROFILES } from '../runtime/profiles.ts';
+import { type Embedded, type EmbeddingOptions, embedded, linksIn } from '../runtime/platform/node/embedding.ts';
 import { startDevice as startDaemon } from './daemon.ts';
 
-export { MidgeError } from '../runtime/errors.ts';
+export { MidgeError } from '../runtime/base/errors.ts';
 
 export interface DeviceOptions extends EmbeddingOptions {
   /** The token from `midge enroll`. Needed until the device has joined. */

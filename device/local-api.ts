@@ -1,14 +1,14 @@
 import { createServer, type IncomingMessage } from 'node:http';
 import { text } from 'node:stream/consumers';
+import { MidgeError, messageOf } from '../runtime/base/errors.ts';
+import { formatSize, MiB } from '../runtime/base/units.ts';
 import { parseJson, stringifyJson } from '../runtime/encoding/json.ts';
-import { MidgeError, messageOf } from '../runtime/errors.ts';
 import { httpStatusOf, type Route } from '../runtime/node/api.ts';
 import { OWNER } from '../runtime/node/caller.ts';
 import type { Idempotency } from '../runtime/node/idempotency.ts';
-import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
-import { listen } from '../runtime/nodejs/listen.ts';
-import { isSameSecret } from '../runtime/nodejs/secrets.ts';
-import { formatSize, MiB } from '../runtime/units.ts';
+import { loadApiToken, saveApiUrl } from '../runtime/platform/node/api-file.ts';
+import { listen } from '../runtime/platform/node/listen.ts';
+import { isSameSecret } from '../runtime/platform/node/secrets.ts';
 
 const LOOPBACK = '127.0.0.1';
 const MAX_BODY = 8 * MiB;

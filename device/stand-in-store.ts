@@ -1,6 +1,6 @@
+import { MidgeError } from '../runtime/base/errors.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
-import { MidgeError } from '../runtime/errors.ts';
-import { readSpareRows } from '../runtime/nodejs/spare-rows.ts';
+import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
 import { DAMAGE } from '../runtime/store/damage.ts';
 import { MemoryStore } from '../runtime/store/memory-store.ts';
 import { PARTITION } from './device.ts';

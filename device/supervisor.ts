@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { setTimeout as delay } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { messageOf } from '../runtime/errors.ts';
+import { messageOf } from '../runtime/base/errors.ts';
 import type { Node } from '../runtime/node/node.ts';
 
 /** One late report must not be enough to have a healthy device killed. */

@@ -1,7 +1,7 @@
 import { GATEWAY } from '../runtime/acl/address.ts';
+import type { TravelLink } from '../runtime/features/mobility/records.ts';
+import { SIDE_LANES, stepParcel } from '../runtime/features/mobility/steps.ts';
 import type { Channel } from '../runtime/link/channel.ts';
-import type { TravelLink } from '../runtime/travel/papers.ts';
-import { SIDE_LANES, stepParcel } from '../runtime/travel/steps.ts';
 
 /** @param channel is opened after the node that needs this */
 export function travelLinkOver(node: string, channel: () => Channel): TravelLink {

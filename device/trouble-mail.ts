@@ -1,4 +1,4 @@
-import { Alarm } from '../runtime/clock.ts';
+import { Alarm } from '../runtime/base/clock.ts';
 import { sealBag } from '../runtime/link/mail/bag.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import type { Credentials } from './dialer.ts';

@@ -1,4 +1,4 @@
-import { Alarm } from '../runtime/clock.ts';
+import { Alarm } from '../runtime/base/clock.ts';
 import type { NodeTime } from '../runtime/host/time.ts';
 import type { Channel } from '../runtime/link/channel.ts';
 import type { Refusal } from '../runtime/link/greetings.ts';

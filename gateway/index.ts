@@ -1,14 +1,14 @@
 /* `midge-agents/gateway`: a gateway inside your own Node program. */
 
+import { DAY } from '../runtime/base/units.ts';
 import { formatJoinToken } from '../runtime/link/join-token.ts';
-import { loadApiToken } from '../runtime/nodejs/api-file.ts';
-import { type Embedded, type EmbeddingOptions, embedded, linksIn } from '../runtime/nodejs/embedding.ts';
-import { readPublicKey } from '../runtime/nodejs/public-key.ts';
-import { DAY } from '../runtime/units.ts';
-import { parseLabels } from './labels.ts';
+import { loadApiToken } from '../runtime/platform/node/api-file.ts';
+import { type Embedded, type EmbeddingOptions, embedded, linksIn } from '../runtime/platform/node/embedding.ts';
+import { readPublicKey } from '../runtime/platform/node/public-key.ts';
+import { parseLabels } from './core/devices/labels.ts';
 import { startGateway as startServer } from './server.ts';
 
-export { MidgeError } from '../runtime/errors.ts';
+export { MidgeError } from '../runtime/base/errors.ts';
 
 export interface GatewayOptions extends EmbeddingOptions {
   /** The file of the fleet's public key. Needed the first time. */

@@ -1,33 +1,33 @@
 import { fromHex } from '../runtime/encoding/bytes.ts';
 import { OWNER } from '../runtime/node/caller.ts';
-import { loadApiToken, saveApiUrl } from '../runtime/nodejs/api-file.ts';
-import { Closer } from '../runtime/nodejs/closer.ts';
-import { undoerOf } from '../runtime/nodejs/files.ts';
-import { openMailer } from '../runtime/nodejs/links.ts';
-import { openMachine } from '../runtime/nodejs/machine.ts';
-import type { MailSettings } from '../runtime/nodejs/mail-settings.ts';
-import { MqttTransport } from '../runtime/nodejs/mqtt-transport.ts';
-import { keyPairFrom } from '../runtime/nodejs/x25519.ts';
+import { loadApiToken, saveApiUrl } from '../runtime/platform/node/api-file.ts';
+import { Closer } from '../runtime/platform/node/closer.ts';
+import { undoerOf } from '../runtime/platform/node/files.ts';
+import { openMailer } from '../runtime/platform/node/links.ts';
+import { openMachine } from '../runtime/platform/node/machine.ts';
+import type { MailSettings } from '../runtime/platform/node/mail-settings.ts';
+import { MqttTransport } from '../runtime/platform/node/mqtt-transport.ts';
+import { keyPairFrom } from '../runtime/platform/node/x25519.ts';
 import type { CopyableStore } from '../runtime/store/store.ts';
-import { SignIns } from './access/sign-ins.ts';
-import { digestOf } from './access/tokens.ts';
-import { serveApi } from './api-server.ts';
-import type { BridgeAddresses } from './bridge/bridge.ts';
-import type { BridgeSettings } from './bridge/settings.ts';
-import { Gateway, type GatewayOptions } from './gateway.ts';
-import { healthOf } from './health.ts';
-import { checkIsNotShared } from './keeping/shared-folder.ts';
-import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './links.ts';
-import { type AtlasOptions, openAtlas } from './maps/atlas.ts';
-import { PHONE_APP } from './phones/apps.ts';
-import type { FieldOptions, FieldSite } from './phones/field-site.ts';
-import { SocketListener } from './phones/socket-listener.ts';
-import { loadWebhookKey } from './reports/webhook-key.ts';
-import type { Addresses } from './routes/devices.ts';
-import { gatewayRoutes } from './routes/index.ts';
-import { mapRoutes } from './routes/map.ts';
-import { signInRoutes } from './routes/sign-ins.ts';
-import { withUpkeep } from './routes/upkeep.ts';
+import { SignIns } from './core/access/sign-ins.ts';
+import { digestOf } from './core/access/tokens.ts';
+import { serveApi } from './core/api/api-server.ts';
+import { Gateway, type GatewayOptions } from './core/gateway.ts';
+import type { Addresses } from './core/routes/devices.ts';
+import { healthOf } from './core/routes/health.ts';
+import { gatewayRoutes } from './core/routes/index.ts';
+import { signInRoutes } from './core/routes/sign-ins.ts';
+import { withUpkeep } from './core/routes/upkeep.ts';
+import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './core/sessions/links.ts';
+import { checkIsNotShared } from './features/backup/shared-folder.ts';
+import type { BridgeAddresses } from './features/bridge/bridge.ts';
+import type { BridgeSettings } from './features/bridge/settings.ts';
+import { type AtlasOptions, openAtlas } from './features/maps/atlas.ts';
+import { mapRoutes } from './features/maps/routes.ts';
+import { PHONE_APP } from './features/phones/apps.ts';
+import type { FieldOptions, FieldSite } from './features/phones/field-site.ts';
+import { SocketListener } from './features/phones/socket-listener.ts';
+import { loadWebhookKey } from './features/webhook/webhook-key.ts';
 
 export interface ServerOptions extends GatewayOptions, AtlasOptions, LinkOptions {
   readonly data: string;
@@ -68,7 +68,8 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const atlas = closer.add(await openAtlas(options));
     const machine = { ...(await openMachine(data, undefined, options.store)), keyPairFrom };
     closer.add(machine.store);
-    const bridge = options.bridge && new (await import('./bridge/bridge.ts')).Bridge(options.bridge, host, publicHost);
+    const bridge =
+      options.bridge && new (await import('./features/bridge/bridge.ts')).Bridge(options.bridge, host, publicHost);
     const gateway = closer.add(await (bridge ? bridge.openGateway(machine, options) : Gateway.open(machine, options)));
     if (bridge) await closer.add(bridge).start(gateway);
     gateway.fieldOffice.webhook.start(options.webhook, () => loadWebhookKey(data));
@@ -79,7 +80,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     const links = behind ?? (await openLinks(options, role, (transport) => gateway.attach(transport)));
     let { mqtt } = links;
     if (mqtt === undefined) {
-      const { startBroker } = await import('./broker.ts');
+      const { startBroker } = await import('./core/sessions/broker.ts');
       const broker = await startBroker(gateway, host, options.mqttPort);
       const client = new MqttTransport(`mqtt://${broker.login}@${ownHost}:${broker.port}`, role, 'mqtt');
       await gateway.attach({
@@ -93,7 +94,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
     await gateway.attach(sockets);
     const site =
       options.field &&
-      (await (await import('./phones/field-site.ts')).openFieldSite(gateway, sockets, options.field, closer));
+      (await (await import('./features/phones/field-site.ts')).openFieldSite(gateway, sockets, options.field, closer));
 
     const addresses = { mqtt, line: links.line, phone: site?.url };
     const owners = digestOf(loadApiToken(data));

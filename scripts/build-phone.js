@@ -10,7 +10,10 @@ const SERVICE_WORKER = 'service-worker.js';
 const hashOf = (contents, encoding) => createHash('sha256').update(contents).digest(encoding);
 
 export async function buildPhone() {
-  await buildWebApp('phone-setup', ['gateway/phones/setup/index.html', 'gateway/phones/setup/style.css']);
+  await buildWebApp('phone-setup', [
+    'gateway/features/phones/setup/index.html',
+    'gateway/features/phones/setup/style.css',
+  ]);
   const entryPoints = {
     index: 'device/phone/public/index.html',
     app: 'device/phone/public/app.webmanifest',

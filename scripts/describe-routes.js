@@ -2,7 +2,9 @@ import { STATUS_CODES } from 'node:http';
 import ts from 'typescript';
 import { JsonSchemas, membersOf } from './json-schemas.js';
 
-const ROUTE_FILES = [...ts.sys.readDirectory('gateway/routes'), 'runtime/node/operator-routes.ts'];
+const ROUTE_FILES = ['gateway', 'runtime']
+  .flatMap((folder) => ts.sys.readDirectory(folder, ['.ts']))
+  .filter((file) => /routes(\/[\w-]+)?\.ts$/.test(file));
 
 /** Reads each `route(...)` of the gateway's: the comment above it, and the type that its handler returns. */
 export function describeRoutes() {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { testAgent } from '../cli/testing/index.ts';
-import { filingIn, isReport } from '../runtime/reports/wire-form.ts';
+import { filingIn, isReport } from '../runtime/features/reports/wire-form.ts';
 
 describe('thermostat', () => {
   const start = (temperature, options) =>

@@ -15,12 +15,12 @@ import {
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { seededRandom } from '../runtime/base/seeded-random.ts';
 import { decodeStored } from '../runtime/encoding/cbor.ts';
-import { withLmdbFile } from '../runtime/nodejs/lmdb-file.ts';
-import { openRows } from '../runtime/nodejs/lmdb-rows.ts';
-import { LmdbStore } from '../runtime/nodejs/lmdb-store.ts';
-import { readSpareRows } from '../runtime/nodejs/spare-rows.ts';
-import { seededRandom } from '../runtime/seeded-random.ts';
+import { withLmdbFile } from '../runtime/platform/node/lmdb-file.ts';
+import { openRows } from '../runtime/platform/node/lmdb-rows.ts';
+import { LmdbStore } from '../runtime/platform/node/lmdb-store.ts';
+import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
 import { DAMAGE, isVital, mayBeLost } from '../runtime/store/damage.ts';
 import { scratch } from './support/command.ts';
 

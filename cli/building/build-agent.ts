@@ -1,5 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { MidgeError, within } from '../../runtime/base/errors.ts';
+import { PI } from '../../runtime/base/profiles.ts';
 import { type Draft, signBundle } from '../../runtime/bundle/bundle.ts';
 import { type Manifest, parseManifest } from '../../runtime/bundle/manifest.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
@@ -7,9 +9,7 @@ import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
-import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
-import { PI } from '../../runtime/profiles.ts';
+import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
 import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';
 import { compile } from './compile.ts';

@@ -1,10 +1,10 @@
 import { existsSync, statSync } from 'node:fs';
+import { MidgeError, refuse } from '../../runtime/base/errors.ts';
+import { PI } from '../../runtime/base/profiles.ts';
+import { MiB } from '../../runtime/base/units.ts';
 import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { MidgeError, refuse } from '../../runtime/errors.ts';
-import { readBytes, readText } from '../../runtime/nodejs/files.ts';
-import { PI } from '../../runtime/profiles.ts';
-import { MiB } from '../../runtime/units.ts';
+import { readBytes, readText } from '../../runtime/platform/node/files.ts';
 import { isShipped } from './shipped.ts';
 
 export interface BundleSource {

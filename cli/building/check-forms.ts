@@ -1,7 +1,7 @@
+import { refuse } from '../../runtime/base/errors.ts';
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../../runtime/bundle/manifest.ts';
 import type { Program } from '../../runtime/engine/program.ts';
-import { refuse } from '../../runtime/errors.ts';
-import { SUBMIT } from '../../runtime/forms/values.ts';
+import { SUBMIT } from '../../runtime/features/forms/values.ts';
 
 /** Loading has checked the descriptions. This checks that a user could see the forms, and send them. */
 export function checkFormsAreUsable({ forms, outline }: Program, { grants, accept }: Manifest): void {

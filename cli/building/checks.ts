@@ -1,11 +1,11 @@
 import { PERFORMATIVES } from '../../runtime/acl/message.ts';
+import { MidgeError, quote, refuse, suggest } from '../../runtime/base/errors.ts';
+import { DEVICE_PROFILES, PI } from '../../runtime/base/profiles.ts';
+import { formatSize } from '../../runtime/base/units.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
-import { MidgeError, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { hasGrant } from '../../runtime/host/grants.ts';
-import { DEVICE_PROFILES, PI } from '../../runtime/profiles.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
 import type { Agent } from '../../runtime/sdk/types.ts';
-import { formatSize } from '../../runtime/units.ts';
 
 const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
   'state',

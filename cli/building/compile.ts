@@ -2,8 +2,8 @@ import { existsSync, realpathSync } from 'node:fs';
 import { isBuiltin } from 'node:module';
 import { join } from 'node:path';
 import { type BuildFailure, build, type Plugin } from 'esbuild';
-import { MidgeError } from '../../runtime/errors.ts';
-import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { PACKAGE_ROOT } from '../../runtime/platform/node/package-root.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 
 const ENTRY_FILES = ['agent.ts', 'agent.js'];

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
+import { PACKAGE_ROOT } from '../../runtime/platform/node/package-root.ts';
 
 /** The folder of an agent that ships with Midge. */
 export const shipped = (name: string): string => join(PACKAGE_ROOT, 'firmware-bundles', name);

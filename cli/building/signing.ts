@@ -1,6 +1,6 @@
-import type { Preview } from '../../gateway/deploying/preview.ts';
+import type { Preview } from '../../gateway/features/deploy/preview.ts';
+import { refuse } from '../../runtime/base/errors.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { refuse } from '../../runtime/errors.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from './bundle-source.ts';
 
 type Signer = (why: string) => Promise<Uint8Array>;
@@ -18,7 +18,7 @@ export function signerOf(source: string | undefined): Signer {
 export async function obtainBundle(target: string, signer: Signer): Promise<BundleSource> {
   if (!isFolder(target)) return readBundleFile(target);
   const key = await signer(`${target} is a folder, so it must be signed first.`);
-  const { createEngine } = await import('../../runtime/nodejs/engine-platform.ts');
+  const { createEngine } = await import('../../runtime/platform/node/engine-platform.ts');
   return buildFolder(target, key, createEngine());
 }
 

@@ -1,23 +1,23 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import type { LineState } from '../../device/sim/simulator.ts';
-import type { Progress } from '../../gateway/deploying/progress.ts';
-import type { Listing } from '../../gateway/routes/devices.ts';
+import type { Listing } from '../../gateway/core/routes/devices.ts';
+import type { Progress } from '../../gateway/features/deploy/progress.ts';
 import type { Message } from '../../runtime/acl/message.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { MidgeError } from '../../runtime/errors.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
-import { makeFolder, writeFile } from '../../runtime/nodejs/files.ts';
-import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
+import { makeFolder, writeFile } from '../../runtime/platform/node/files.ts';
+import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { ApiClient } from '../api-client.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
 import { shipped } from '../building/shipped.ts';
 import { generateKeyFiles, readSecretKey } from '../keys.ts';
 import { followRollout } from '../rollout-watch.ts';
-import type { Stage } from './stage.ts';
 import { valleyOverlays } from './valley.ts';
+import type { DemoWorkspace } from './workspace.ts';
 
 export const PATIENCE = 20_000;
 
@@ -28,7 +28,7 @@ export class DemoFleet {
   readonly palmData: string;
   readonly #engine = createEngine();
 
-  constructor(private readonly stage: Stage) {
+  constructor(private readonly stage: DemoWorkspace) {
     this.keyFile = join(stage.folder, 'fleet.key');
     this.gatewayData = join(stage.folder, 'gateway');
     this.palmData = join(stage.folder, 'palm-1');

@@ -1,15 +1,15 @@
 import { join } from 'node:path';
-import { MidgeError } from '../../runtime/errors.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import { makeConsoleLink } from '../console-link.ts';
 import { untilSignalled } from '../signals.ts';
 import { print, shellWord } from '../terminal.ts';
 import { DemoFleet } from './demo-fleet.ts';
 import { Flood } from './flood.ts';
-import { COMMAND, Stage } from './stage.ts';
 import { STEPS } from './steps.ts';
+import { COMMAND, DemoWorkspace } from './workspace.ts';
 
 export async function runDemo(stays: boolean): Promise<void> {
-  const stage = new Stage();
+  const stage = new DemoWorkspace();
   const stopping = untilSignalled();
   try {
     const fleet = new DemoFleet(stage);
@@ -37,7 +37,7 @@ async function perform(fleet: DemoFleet): Promise<void> {
   }
 }
 
-async function stay(fleet: DemoFleet, stage: Stage): Promise<never> {
+async function stay(fleet: DemoFleet, stage: DemoWorkspace): Promise<never> {
   print('\nEvery step held. Now three teams and two boats are going out into a flood.');
   const flood = new Flood(fleet);
   await flood.begin();
@@ -46,7 +46,7 @@ async function stay(fleet: DemoFleet, stage: Stage): Promise<never> {
   return flood.unfold();
 }
 
-function invitation({ gatewayData, keyFile, palmData }: DemoFleet, { folder }: Stage, link: string): string {
+function invitation({ gatewayData, keyFile, palmData }: DemoFleet, { folder }: DemoWorkspace, link: string): string {
   return `
 Watch it in the console:
 

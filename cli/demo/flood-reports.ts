@@ -1,4 +1,4 @@
-import type { Report, Severity } from '../../runtime/reports/report.ts';
+import type { Report, Severity } from '../../runtime/features/reports/report.ts';
 import { inValley } from './valley.ts';
 
 export interface Sighting {

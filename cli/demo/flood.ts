@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ReportPage } from '../../gateway/routes/reports.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import type { ReportPage } from '../../gateway/features/reports/routes.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import { type DemoFleet, PATIENCE } from './demo-fleet.ts';
 import { EARLIER, LATER, type Sighting } from './flood-reports.ts';
 import { inValley } from './valley.ts';

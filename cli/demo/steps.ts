@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Listing } from '../../gateway/routes/devices.ts';
-import type { ReportChanges } from '../../gateway/routes/reports.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import type { Listing } from '../../gateway/core/routes/devices.ts';
+import type { ReportChanges } from '../../gateway/features/reports/routes.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { describeReport } from '../report-text.ts';
 import { type DemoFleet, PATIENCE } from './demo-fleet.ts';

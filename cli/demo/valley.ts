@@ -1,4 +1,4 @@
-import type { Position } from '../../runtime/reports/report.ts';
+import type { Position } from '../../runtime/features/reports/report.ts';
 
 /* An invented river on a real coast, the Gulf of Fonseca. None of its places exists. */
 

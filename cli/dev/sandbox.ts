@@ -3,11 +3,11 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import { startGateway } from '../../gateway/server.ts';
+import type { Profile } from '../../runtime/base/profiles.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
-import type { Closer } from '../../runtime/nodejs/closer.ts';
-import { randomBytes } from '../../runtime/nodejs/system.ts';
-import type { Profile } from '../../runtime/profiles.ts';
-import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
+import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
+import type { Closer } from '../../runtime/platform/node/closer.ts';
+import { randomBytes } from '../../runtime/platform/node/system.ts';
 
 export interface Sandbox {
   readonly data: string;

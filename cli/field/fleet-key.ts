@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
-import { makePrivateFolder } from '../../runtime/nodejs/files.ts';
-import { STORE_FILE } from '../../runtime/nodejs/lmdb-store.ts';
+import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
+import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
 import { generateKeyFiles, readSecretKey, unlockKey } from '../keys.ts';
 import { askNewPassphrase } from '../passphrase.ts';
 import { fleetKeyIn } from './open-key.ts';

@@ -1,6 +1,6 @@
-import type { ReportImport } from '../../gateway/routes/report-import.ts';
-import { readText } from '../../runtime/nodejs/files.ts';
-import { MiB } from '../../runtime/units.ts';
+import type { ReportImport } from '../../gateway/features/reports/import-routes.ts';
+import { MiB } from '../../runtime/base/units.ts';
+import { readText } from '../../runtime/platform/node/files.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { printOne } from '../terminal.ts';
 

@@ -2,8 +2,8 @@ import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import { domainToASCII } from 'node:url';
 import { type Command, InvalidArgumentError } from 'commander';
-import type { FieldOptions } from '../../gateway/phones/field-site.ts';
-import { refuse } from '../../runtime/errors.ts';
+import type { FieldOptions } from '../../gateway/features/phones/field-site.ts';
+import { refuse } from '../../runtime/base/errors.ts';
 import { keyOption, portNumber } from '../options.ts';
 
 export interface FieldFlags {

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import type { TerminalScreen } from '../../device/screen/terminal-screen.ts';
-import { refuse } from '../../runtime/errors.ts';
-import type { Ui } from '../../runtime/ui/ui.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import type { Ui } from '../../runtime/features/ui/ui.ts';
 import type { ProfileChoice } from '../options.ts';
 import { remark } from '../terminal.ts';
 

@@ -1,12 +1,12 @@
 import { once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
+import { MidgeError, refuse } from '../../runtime/base/errors.ts';
+import type { Profile } from '../../runtime/base/profiles.ts';
+import { formatSize } from '../../runtime/base/units.ts';
 import { parseJson } from '../../runtime/encoding/json.ts';
-import { MidgeError, refuse } from '../../runtime/errors.ts';
 import type { Solo } from '../../runtime/node/solo.ts';
-import { decodeText } from '../../runtime/nodejs/files.ts';
-import { linesOf } from '../../runtime/nodejs/lines.ts';
-import type { Profile } from '../../runtime/profiles.ts';
-import { formatSize } from '../../runtime/units.ts';
+import { decodeText } from '../../runtime/platform/node/files.ts';
+import { linesOf } from '../../runtime/platform/node/lines.ts';
 import { MAX_MESSAGE_TEXT } from '../message-forms.ts';
 import { remark } from '../terminal.ts';
 

@@ -1,5 +1,5 @@
 import type { Daemon } from '../../device/daemon.ts';
-import type { MidgeError } from '../../runtime/errors.ts';
+import type { MidgeError } from '../../runtime/base/errors.ts';
 import { dropUnwritableLog, untilSignalled } from '../signals.ts';
 import type { Display } from './display.ts';
 

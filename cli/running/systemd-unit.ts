@@ -1,8 +1,8 @@
 import { realpathSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import { refuse } from '../../runtime/errors.ts';
-import { withoutLikelySecrets, withoutSecrets } from '../../runtime/secrets.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { withoutLikelySecrets, withoutSecrets } from '../../runtime/base/secrets.ts';
 import { print } from '../terminal.ts';
 
 export const UNIT_OPTION = ['--print-unit', 'print a systemd unit that runs this command, and start nothing'] as const;

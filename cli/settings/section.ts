@@ -1,7 +1,7 @@
 import { dirname, resolve } from 'node:path';
+import { located } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { located } from '../../runtime/errors.ts';
-import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
+import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 
 /** Settings that have a schema of their own, such as the drivers'. */
 export interface Section {

@@ -1,7 +1,7 @@
 import type { Config } from '../../device/io/config.ts';
-import type { BridgeSettings } from '../../gateway/bridge/settings.ts';
+import type { BridgeSettings } from '../../gateway/features/bridge/settings.ts';
 import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
-import { type MailSettings, parseMailSettings } from '../../runtime/nodejs/mail-settings.ts';
+import { type MailSettings, parseMailSettings } from '../../runtime/platform/node/mail-settings.ts';
 import { addressFrom, pathFrom } from './paths.ts';
 import { type GivenSection, nestedIn, readSection, sectionIn } from './section.ts';
 
@@ -12,7 +12,7 @@ export const readMail = (given: GivenSection, role: 'device' | 'gateway'): Promi
 
 export const readBridge = (given: GivenSection): Promise<BridgeSettings> =>
   readSection(given, async ({ fields, folder }) => {
-    const { parseBridgeSettings } = await import('../../gateway/bridge/settings.ts');
+    const { parseBridgeSettings } = await import('../../gateway/features/bridge/settings.ts');
     const parts = Object.entries(fields).map(([name, part]) => [
       name,
       isObject(part) ? withAddressesFrom(folder, part) : part,

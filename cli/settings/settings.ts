@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
+import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/errors.ts';
 import { addressFrom, pathFrom } from './paths.ts';
 import { nestedIn, type Section, sectionIn } from './section.ts';
 

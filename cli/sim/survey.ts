@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Addresses, Listing } from '../../gateway/routes/devices.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import { writeFile } from '../../runtime/nodejs/files.ts';
-import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
+import type { Addresses, Listing } from '../../gateway/core/routes/devices.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { writeFile } from '../../runtime/platform/node/files.ts';
+import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import type { ApiClient } from '../api-client.ts';
 import { remark } from '../terminal.ts';
 

@@ -1,6 +1,8 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import type { Message } from '../../runtime/acl/message.ts';
+import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
+import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { traceMapper } from '../../runtime/bundle/source-map.ts';
@@ -8,14 +10,12 @@ import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
 import { formatPath, isObject, MAX_DEPTH, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { type FakeCalls, FakeDrivers } from '../../runtime/io/fake-drivers.ts';
+import { type FakeCalls, FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
 import { Solo } from '../../runtime/node/solo.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
-import { randomBytes } from '../../runtime/nodejs/system.ts';
-import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
+import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { MemoryStore } from '../../runtime/store/memory-store.ts';
-import { VirtualClock } from '../../runtime/virtual-clock.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
 import { orShipped } from '../building/shipped.ts';
 

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
-import type { TrustStatus } from '../../gateway/routes/admin.ts';
+import type { TrustStatus } from '../../gateway/core/routes/admin.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { describeChange } from '../../runtime/bundle/trust-changes.ts';
 import { follow, readTrustList, signTrustList, type TrustList, trusting } from '../../runtime/bundle/trust-list.ts';
 import { fromBase64, sameBytes, toBase64 } from '../../runtime/encoding/bytes.ts';
-import { MidgeError } from '../../runtime/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { unlockKey } from '../keys.ts';
 import { print, printJson, shellWord } from '../terminal.ts';

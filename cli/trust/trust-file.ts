@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
+import { MidgeError, refuse, within } from '../../runtime/base/errors.ts';
+import { MiB } from '../../runtime/base/units.ts';
 import { follow, readTrustList, type TrustList, trusting } from '../../runtime/bundle/trust-list.ts';
 import { fromBase64, toBase64 } from '../../runtime/encoding/bytes.ts';
-import { MidgeError, refuse, within } from '../../runtime/errors.ts';
-import { readText, writeFile } from '../../runtime/nodejs/files.ts';
-import { readPublicKey } from '../../runtime/nodejs/public-key.ts';
-import { MiB } from '../../runtime/units.ts';
+import { readText, writeFile } from '../../runtime/platform/node/files.ts';
+import { readPublicKey } from '../../runtime/platform/node/public-key.ts';
 
 /* A trust file holds a fleet's signed lists, oldest first, one to a line in base64, after a line that names it. */
 

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { Outcome } from '../../gateway/orders.ts';
-import { refuse } from '../../runtime/errors.ts';
-import { OCCASIONS, type ShelvedState } from '../../runtime/host/shelf.ts';
+import type { Outcome } from '../../gateway/core/devices/orders.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { OCCASIONS, type SavedState } from '../../runtime/host/saved-states.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { agentPath, splitAddress } from '../agent-address.ts';
 import { describeAgent, describePhase } from '../agent-text.ts';
@@ -42,7 +42,7 @@ export const agent: Verb = (program) => {
   add('stop', 'stop an agent; it keeps its state and its mail', ['POST', '/stop'], briefly);
   add('start', 'start a stopped agent', ['POST', '/start'], briefly);
   add('inspect', "show an agent's heap, turns, failures and state", ['GET', ''], describeAgent);
-  add<ShelvedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
+  add<SavedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
     JSON.stringify(state),
   ).addOption(new Option('--before <event>', 'the state that its latest swap or rollback replaced').choices(OCCASIONS));
 

@@ -1,5 +1,5 @@
-import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/reports/acknowledged-alerts.ts';
-import type { Alert } from '../../gateway/reports/alerts.ts';
+import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/features/alerts/acknowledged-alerts.ts';
+import type { Alert } from '../../gateway/features/alerts/alerts.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { Follower, type FollowOptions } from '../following.ts';

@@ -1,4 +1,4 @@
-import type { AuditEntry } from '../../gateway/access/audit.ts';
+import type { AuditEntry } from '../../gateway/core/access/audit.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { numberFrom } from '../options.ts';

@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { createWriteStream, existsSync, renameSync, rmSync, statSync } from 'node:fs';
 import { finished } from 'node:stream/promises';
-import { MidgeError } from '../../runtime/errors.ts';
-import { systemReason } from '../../runtime/nodejs/files.ts';
-import { formatSize } from '../../runtime/units.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { formatSize } from '../../runtime/base/units.ts';
+import { systemReason } from '../../runtime/platform/node/files.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { print, printJson } from '../terminal.ts';

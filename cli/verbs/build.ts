@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { MidgeError } from '../../runtime/errors.ts';
-import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
-import { formatSize, GiB } from '../../runtime/units.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { formatSize, GiB } from '../../runtime/base/units.ts';
+import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/files.ts';
 import { sourceMapFileOf } from '../building/bundle-source.ts';
 import { orShipped } from '../building/shipped.ts';
 import { keyOption } from '../options.ts';
@@ -18,7 +18,7 @@ export const build: Verb = (program) =>
       const [{ buildAgent }, { unlockKey }, { createEngine }] = await Promise.all([
         import('../building/build-agent.ts'),
         import('../keys.ts'),
-        import('../../runtime/nodejs/engine-platform.ts'),
+        import('../../runtime/platform/node/engine-platform.ts'),
       ]);
       const { bytes, sourceMap, manifest, loadedBytes } = await buildAgent(
         orShipped(folder),

@@ -1,4 +1,4 @@
-import { parseDuration } from '../../runtime/units.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { type LinkTerms, makeConsoleLink } from '../console-link.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { checkName } from '../../runtime/acl/address.ts';
-import { refuse } from '../../runtime/errors.ts';
-import { DEVICE_PROFILES } from '../../runtime/profiles.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
 import { homeFolder } from '../api-options.ts';
 import { linkOptions } from '../link-options.ts';
 import { joinOption, type ProfileChoice, profileOption } from '../options.ts';

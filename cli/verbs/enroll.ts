@@ -1,7 +1,7 @@
-import type { Enrolment } from '../../gateway/routes/devices.ts';
-import { refuse } from '../../runtime/errors.ts';
+import type { Enrolment } from '../../gateway/core/routes/devices.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
-import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';

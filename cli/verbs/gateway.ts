@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
-import type { AtlasOptions } from '../../gateway/maps/atlas.ts';
-import { parseDuration } from '../../runtime/units.ts';
+import type { AtlasOptions } from '../../gateway/features/maps/atlas.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { linkOptions } from '../link-options.ts';
@@ -80,14 +80,14 @@ export const gateway: Verb = (program) => {
     const { trust, data, port } = options;
     const field = fieldOptionsOf(command);
     if (trust === undefined && !field && options.store === undefined && !existsSync(data)) {
-      throw (await import('../../gateway/identity.ts')).lacksRootKey();
+      throw (await import('../../gateway/core/identity.ts')).lacksRootKey();
     }
     const bridge = options.bridge === undefined ? undefined : await readBridge(options.bridge);
     const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'gateway');
     if (options.printUnit) return printUnit('gateway', data);
     const [{ runGateway }, { readPublicKey }] = await Promise.all([
       import('../run-gateway.ts'),
-      import('../../runtime/nodejs/public-key.ts'),
+      import('../../runtime/platform/node/public-key.ts'),
     ]);
     await runGateway({
       ...options,

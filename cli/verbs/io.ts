@@ -1,7 +1,7 @@
+import { refuse } from '../../runtime/base/errors.ts';
+import { formatDuration } from '../../runtime/base/units.ts';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
-import { refuse } from '../../runtime/errors.ts';
-import type { PointStatus } from '../../runtime/io/drivers.ts';
-import { formatDuration } from '../../runtime/units.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { parseValue } from '../options.ts';

@@ -1,4 +1,4 @@
-import { refuse } from '../../runtime/errors.ts';
+import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { logLines } from '../log-lines.ts';

@@ -1,8 +1,8 @@
-import type { DeviceStatus } from '../../gateway/device-status.ts';
-import type { ListedDevice, Listing } from '../../gateway/routes/devices.ts';
+import type { DeviceStatus } from '../../gateway/core/devices/device-status.ts';
+import type { ListedDevice, Listing } from '../../gateway/core/routes/devices.ts';
+import { formatDuration } from '../../runtime/base/units.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
-import { formatDuration } from '../../runtime/units.ts';
 import { describePhase } from '../agent-text.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';

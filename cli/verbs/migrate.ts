@@ -13,7 +13,7 @@ export const migrate: Verb = (program) =>
     .addOption(gatewayDataOption("the gateway's data folder"))
     .addOption(storeOption().makeOptionMandatory())
     .action(async ({ data, store }: { data: string; store: string }) => {
-      const { moveToDatabase } = await import('../../gateway/keeping/restore.ts');
+      const { moveToDatabase } = await import('../../gateway/features/backup/restore.ts');
       const old = await moveToDatabase(data, store);
       print(`Moved. Start each gateway with --store from now on. The old store is kept as ${old}.`);
     });

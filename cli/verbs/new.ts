@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readdirSync, symlinkSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { checkName } from '../../runtime/acl/address.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import { makeFolder, readBytes, writeFile } from '../../runtime/nodejs/files.ts';
-import { PACKAGE_ROOT } from '../../runtime/nodejs/package-root.ts';
-import { MiB } from '../../runtime/units.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { MiB } from '../../runtime/base/units.ts';
+import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/files.ts';
+import { PACKAGE_ROOT } from '../../runtime/platform/node/package-root.ts';
 import { print, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

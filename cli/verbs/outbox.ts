@@ -1,4 +1,4 @@
-import { MidgeError } from '../../runtime/errors.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';

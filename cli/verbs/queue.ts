@@ -1,4 +1,4 @@
-import type { QueuedMessage, QueuePage } from '../../gateway/device-queue.ts';
+import type { QueuedMessage, QueuePage } from '../../gateway/core/devices/device-queue.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { print, printJson, printList } from '../terminal.ts';

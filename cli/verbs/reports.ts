@@ -1,11 +1,11 @@
 import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
-import type { Counts } from '../../gateway/reports/index/search.ts';
-import { kindFrom } from '../../gateway/reports/kind.ts';
-import type { WebhookStatus } from '../../gateway/reports/webhook.ts';
-import type { ReportDetails } from '../../gateway/routes/reports.ts';
-import { attempt } from '../../runtime/forms/attempt.ts';
-import { readLocation } from '../../runtime/forms/location.ts';
-import { type Position, SEVERITIES } from '../../runtime/reports/report.ts';
+import type { Counts } from '../../gateway/features/reports/index/search.ts';
+import { kindFrom } from '../../gateway/features/reports/kind.ts';
+import type { ReportDetails } from '../../gateway/features/reports/routes.ts';
+import type { WebhookStatus } from '../../gateway/features/webhook/webhook.ts';
+import { attempt } from '../../runtime/features/forms/attempt.ts';
+import { readLocation } from '../../runtime/features/forms/location.ts';
+import { type Position, SEVERITIES } from '../../runtime/features/reports/report.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { importReports } from '../field/import-reports.ts';

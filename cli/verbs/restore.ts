@@ -1,5 +1,5 @@
-import type { RestoreReview } from '../../gateway/routes/restoration.ts';
-import { refuse } from '../../runtime/errors.ts';
+import type { RestoreReview } from '../../gateway/features/backup/routes.ts';
+import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
 import { storeOption } from '../options.ts';
@@ -35,8 +35,8 @@ export const restore: Verb = (program) =>
 async function unpack(file: string, { data, store, confirm, json }: Options): Promise<void> {
   if (json) refuse('--json is for `midge restore` with no file.');
   const [{ readBackup }, { asRestored, restoreToDatabase, restoreToFolder }] = await Promise.all([
-    import('../../gateway/keeping/backup.ts'),
-    import('../../gateway/keeping/restore.ts'),
+    import('../../gateway/features/backup/backup.ts'),
+    import('../../gateway/features/backup/restore.ts'),
   ]);
   const contents = asRestored(await readBackup(file), confirm ?? false);
   await (store === undefined ? restoreToFolder(contents, data) : restoreToDatabase(contents, store));

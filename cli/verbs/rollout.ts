@@ -1,4 +1,4 @@
-import type { Progress, RolloutSummary } from '../../gateway/deploying/progress.ts';
+import type { Progress, RolloutSummary } from '../../gateway/features/deploy/progress.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';

@@ -1,11 +1,11 @@
 import { Option } from 'commander';
-import type { DeviceReceipt } from '../../gateway/routes/agents.ts';
+import type { DeviceReceipt } from '../../gateway/core/routes/agents.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
+import { MidgeError, refuse } from '../../runtime/base/errors.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, refuse } from '../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
-import { parseDuration } from '../../runtime/units.ts';
 import { splitAddress } from '../agent-address.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';

@@ -1,7 +1,7 @@
 import type { Outages } from '../../device/sim/simulated-line.ts';
-import { refuse } from '../../runtime/errors.ts';
-import type { LinkAddress } from '../../runtime/nodejs/links.ts';
-import { parseDuration } from '../../runtime/units.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
+import type { LinkAddress } from '../../runtime/platform/node/links.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../api-options.ts';
 import { linkOptions } from '../link-options.ts';
 import { collect, joinOption, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';

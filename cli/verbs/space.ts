@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { Outcome } from '../../gateway/orders.ts';
+import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
-import type { ItemDetails } from '../../runtime/space/orders.ts';
+import type { ItemDetails } from '../../runtime/features/space/orders.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { commaList, parseValue } from '../options.ts';

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/routes/telemetry.ts';
-import type { ShownSample } from '../../gateway/telemetry/archive.ts';
-import type { Chart } from '../../gateway/telemetry/chart.ts';
-import { formatNumber } from '../../runtime/format-number.ts';
-import { formatDuration } from '../../runtime/units.ts';
+import type { ShownSample } from '../../gateway/features/telemetry/archive.ts';
+import type { Chart } from '../../gateway/features/telemetry/chart.ts';
+import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/features/telemetry/routes.ts';
+import { formatNumber } from '../../runtime/base/format-number.ts';
+import { formatDuration } from '../../runtime/base/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { Follower, type FollowOptions } from '../following.ts';

@@ -1,7 +1,7 @@
-import type { TokenRecord } from '../../gateway/access/tokens.ts';
-import { quote, refuse, suggest } from '../../runtime/errors.ts';
+import type { TokenRecord } from '../../gateway/core/access/tokens.ts';
+import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
-import { parseDuration } from '../../runtime/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { collect, commaList, parsedBy } from '../options.ts';

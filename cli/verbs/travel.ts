@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import type { Outcome } from '../../gateway/orders.ts';
-import type { Attributes, RouteEntry } from '../../gateway/travel/views.ts';
-import { parseDuration } from '../../runtime/units.ts';
+import type { Outcome } from '../../gateway/core/devices/orders.ts';
+import type { Attributes, RouteEntry } from '../../gateway/features/mobility/views.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { homePath } from '../agent-address.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';

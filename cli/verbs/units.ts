@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import type { TrackPoint } from '../../gateway/reports/track.ts';
-import type { Unit } from '../../gateway/reports/units.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import { parseDuration } from '../../runtime/units.ts';
+import type { TrackPoint } from '../../gateway/features/units/track.ts';
+import type { Unit } from '../../gateway/features/units/units.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../api-options.ts';
 import { Follower, type FollowOptions } from '../following.ts';

@@ -1,5 +1,5 @@
+import { within } from '../../runtime/base/errors.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
-import { within } from '../../runtime/errors.ts';
 import { readBundleFile } from '../building/bundle-source.ts';
 import { collect } from '../options.ts';
 import { print, printJson } from '../terminal.ts';

@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
-import { systemReason } from '../../runtime/nodejs/files.ts';
+import { systemReason } from '../../runtime/platform/node/files.ts';
 
 /** The end of what a program says about its failure. */
 const KEPT_COMPLAINT = 250;

@@ -1,4 +1,4 @@
-import { KiB } from '../../runtime/units.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { Child } from './child.ts';
 
 /**

@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
 import { lstat, open, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { KiB } from '../../runtime/base/units.ts';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { KiB } from '../../runtime/units.ts';
 import { type Driver, role } from '../io/driver.ts';
 import { duration, filePath, orElse } from '../io/settings.ts';
 

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { messageOf, quote } from '../../runtime/errors.ts';
-import { KiB } from '../../runtime/units.ts';
+import { messageOf, quote } from '../../runtime/base/errors.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { Child } from './child.ts';
 
 /** The chips behind a Raspberry Pi's header. A Pi 5's is `gpiochip4` before kernel 6.6.45, and `gpiochip0` after. */

@@ -1,6 +1,6 @@
 import { readdir, readlink } from 'node:fs/promises';
-import { messageOf } from '../../runtime/errors.ts';
-import { KiB } from '../../runtime/units.ts';
+import { messageOf } from '../../runtime/base/errors.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { Child } from './child.ts';
 
 /* libgpiod's tools, whose options changed between versions 1 and 2. Levels here are electrical: true is high. */

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
-import { refuse } from '../../runtime/errors.ts';
-import { object } from '../../runtime/fields.ts';
-import { formatSize, parseSize } from '../../runtime/units.ts';
+import { refuse } from '../../runtime/base/errors.ts';
+import { formatSize, parseSize } from '../../runtime/base/units.ts';
+import { object } from '../../runtime/encoding/fields.ts';
 import { type ArgumentRules, checkPlaceholders, filled } from '../io/arguments.ts';
 import { LARGEST_RESULT } from '../io/call.ts';
 import { type Driver, type Place, role } from '../io/driver.ts';

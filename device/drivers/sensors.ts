@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { quote } from '../../runtime/errors.ts';
+import { quote } from '../../runtime/base/errors.ts';
 import { type Driver, role } from '../io/driver.ts';
 import { tidy } from '../io/point-settings.ts';
 import { optional, orElse, textLike } from '../io/settings.ts';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { openPort } from '../../runtime/nodejs/serial-port.ts';
-import { type InTurn, oneAtATime } from '../../runtime/one-at-a-time.ts';
+import { type InTurn, oneAtATime } from '../../runtime/base/one-at-a-time.ts';
+import { openPort } from '../../runtime/platform/node/serial-port.ts';
 import type { Wire } from '../io/driver.ts';
 import { filePath, orElse, text, whole } from '../io/settings.ts';
 import { eachLine } from './text-lines.ts';

@@ -1,8 +1,8 @@
 import { constants } from 'node:fs';
 import { open, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { quote } from '../../runtime/errors.ts';
-import { systemReason } from '../../runtime/nodejs/files.ts';
+import { quote } from '../../runtime/base/errors.ts';
+import { systemReason } from '../../runtime/platform/node/files.ts';
 import type { Port } from '../io/driver.ts';
 import { textLike } from '../io/settings.ts';
 import { FileReader } from './file-reader.ts';

@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
-import { linesOf } from '../../runtime/nodejs/lines.ts';
-import { KiB } from '../../runtime/units.ts';
+import { KiB } from '../../runtime/base/units.ts';
+import { linesOf } from '../../runtime/platform/node/lines.ts';
 
 const LONGEST_LINE = 4 * KiB;
 const [CR, LF] = [0x0d, 0x0a];

@@ -1,6 +1,6 @@
+import { quote } from '../../runtime/base/errors.ts';
+import type { Readers } from '../../runtime/encoding/fields.ts';
 import { isObject, isRounded, type Value } from '../../runtime/encoding/value.ts';
-import { quote } from '../../runtime/errors.ts';
-import type { Readers } from '../../runtime/fields.ts';
 import { checkPlaceholders, filled } from '../io/arguments.ts';
 import type { Port, Wire } from '../io/driver.ts';
 import { problemOf } from '../io/plain-data.ts';

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { refuse } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { refuse } from '../../runtime/errors.ts';
 import type { Driver, Kind, Place, Port, Role, Wire } from '../io/driver.ts';
 import { problemOf } from '../io/plain-data.ts';
 import { SHARED_SETTINGS } from '../io/point-settings.ts';

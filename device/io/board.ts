@@ -1,7 +1,7 @@
-import type { Clock } from '../../runtime/clock.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
+import { MidgeError, quote, suggest } from '../../runtime/base/errors.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, quote, suggest } from '../../runtime/errors.ts';
-import type { Drivers, IoUse, PointStatus, Release } from '../../runtime/io/drivers.ts';
+import type { Drivers, IoUse, PointStatus, Release } from '../../runtime/features/io/drivers.ts';
 import { Call } from './call.ts';
 import type { Config } from './config.ts';
 import type { Kind } from './driver.ts';

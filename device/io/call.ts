@@ -1,12 +1,12 @@
-import type { Clock } from '../../runtime/clock.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
+import { MidgeError, within } from '../../runtime/base/errors.ts';
+import { oneAtATime } from '../../runtime/base/one-at-a-time.ts';
+import { MiB } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, within } from '../../runtime/errors.ts';
-import type { PointStatus } from '../../runtime/io/drivers.ts';
-import { oneAtATime } from '../../runtime/one-at-a-time.ts';
-import { MiB } from '../../runtime/units.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import { checkArguments } from './arguments.ts';
 import type { Plan } from './config.ts';
-import { Connection } from './connection.ts';
+import { DriverConnection } from './connection.ts';
 import { plainData, problemOf } from './plain-data.ts';
 import type { CallSettings } from './point-settings.ts';
 import { withinTime } from './time-limit.ts';
@@ -17,7 +17,7 @@ export const LARGEST_RESULT = MiB;
 /** Something that a driver does on demand: one at a time, at most once, and never after its time is up. */
 export class Call {
   readonly kind = 'call';
-  readonly #connection: Connection;
+  readonly #connection: DriverConnection;
   #problem: string | undefined;
   readonly #inTurn = oneAtATime();
   readonly #unfinished = new Set<AbortController>();
@@ -26,7 +26,7 @@ export class Call {
     readonly plan: Plan<CallSettings>,
     private readonly clock: Clock,
   ) {
-    this.#connection = new Connection(clock, plan, {
+    this.#connection = new DriverConnection(clock, plan, {
       onOpen: () => {
         this.#problem = undefined;
       },

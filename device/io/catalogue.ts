@@ -1,5 +1,5 @@
+import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { quote, refuse, suggest } from '../../runtime/errors.ts';
 import type { Driver, Place } from './driver.ts';
 
 const sensors = () => import('../drivers/sensors.ts');

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
+import { located, quote, refuse, within } from '../../runtime/base/errors.ts';
+import { object, readFields } from '../../runtime/encoding/fields.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { located, quote, refuse, within } from '../../runtime/errors.ts';
-import { object, readFields } from '../../runtime/fields.ts';
 import { findDriver } from './catalogue.ts';
 import type { Driver, Kind, Place, Port, Role, Wire } from './driver.ts';
 import {

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Alarm, type Clock } from '../../runtime/base/clock.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { Plan } from './config.ts';
 import type { Port } from './driver.ts';
@@ -18,7 +18,7 @@ export interface ConnectionEvents {
 }
 
 /** Keeps one driver's port open, for as long as that takes. */
-export class Connection {
+export class DriverConnection {
   port: Port | undefined;
   /** What is behind the port is away. */
   isOffline = false;

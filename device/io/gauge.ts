@@ -1,7 +1,7 @@
-import type { Clock } from '../../runtime/clock.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import type { PointStatus } from '../../runtime/io/drivers.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import type { Reading, Severity } from '../../runtime/sdk/types.ts';
 
 /** What an input, an output or a call tells the rest of the device. */

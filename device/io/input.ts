@@ -1,10 +1,10 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Alarm, type Clock } from '../../runtime/base/clock.ts';
+import { quote } from '../../runtime/base/errors.ts';
+import { formatDuration, KiB } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { quote } from '../../runtime/errors.ts';
-import type { PointStatus } from '../../runtime/io/drivers.ts';
-import { formatDuration, KiB } from '../../runtime/units.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import type { Plan } from './config.ts';
-import { Connection } from './connection.ts';
+import { DriverConnection } from './connection.ts';
 import type { Port } from './driver.ts';
 import { Gauge, isSame, type PointEvents } from './gauge.ts';
 import { plainData, problemOf } from './plain-data.ts';
@@ -21,7 +21,7 @@ const ABSOLUTE_ZERO = new Map<string | undefined, number>([
 export class Input {
   readonly kind = 'input';
   readonly gauge: Gauge;
-  readonly #connection: Connection;
+  readonly #connection: DriverConnection;
   readonly #nextPoll: Alarm;
   readonly #staleness: Alarm;
   readonly #bounce: Alarm;
@@ -38,7 +38,7 @@ export class Input {
     events: PointEvents,
   ) {
     this.gauge = new Gauge(plan.name, clock, events);
-    this.#connection = new Connection(clock, plan, {
+    this.#connection = new DriverConnection(clock, plan, {
       onOpen: (port) => this.#begin(port),
       onSample: (raw) => this.#take(raw),
       onUnusable: (text) => this.#passOver(text),

@@ -3,16 +3,16 @@ import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { fromJson } from '../../runtime/encoding/json.ts';
 import { type Route, route } from '../../runtime/node/api.ts';
 import type { Node } from '../../runtime/node/node.ts';
-import { systemClock } from '../../runtime/nodejs/system.ts';
+import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Board } from './board.ts';
 import type { Config } from './config.ts';
-import { Herald } from './herald.ts';
+import { IoNotifier } from './notifier.ts';
 import { LIVE_MARK } from './remembered.ts';
 
 /** A device's inputs and outputs over one run of its daemon. */
 export class DeviceIo {
   readonly board: Board;
-  readonly #herald = new Herald();
+  readonly #herald = new IoNotifier();
   #node: Node | undefined;
 
   /** Outputs take their safe values here, before anything else can go wrong. */

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
+import { MidgeError, messageOf } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { MidgeError, messageOf } from '../../runtime/errors.ts';
-import type { PointStatus } from '../../runtime/io/drivers.ts';
-import { systemClock } from '../../runtime/nodejs/system.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
+import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Board, UNHEARD } from './board.ts';
 import { type Config, type ConfigSource, readConfig } from './config.ts';
 import { recallOutputs } from './remembered.ts';
@@ -44,7 +44,7 @@ async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; probl
 /** A running device keeps its outputs. Data that is damaged must not keep them from being made safe. */
 async function keepDeviceOut(data: string): Promise<{ close(): Promise<void> } | undefined> {
   try {
-    return (await import('../../runtime/nodejs/lmdb-folder.ts')).lockFolder(data);
+    return (await import('../../runtime/platform/node/lmdb-folder.ts')).lockFolder(data);
   } catch (error) {
     if (!(error instanceof MidgeError && error.code === 'conflict')) return undefined;
     throw new MidgeError(

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Alarm, type Clock } from '../../runtime/base/clock.ts';
 
 /** A broker that starts a moment after the device is no cause for alarm. */
 const GRACE = 5000;

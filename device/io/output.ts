@@ -1,10 +1,10 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Alarm, type Clock } from '../../runtime/base/clock.ts';
+import { MidgeError, quote } from '../../runtime/base/errors.ts';
+import { formatDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { MidgeError, quote } from '../../runtime/errors.ts';
-import type { PointStatus, Release } from '../../runtime/io/drivers.ts';
-import { formatDuration } from '../../runtime/units.ts';
+import type { PointStatus, Release } from '../../runtime/features/io/drivers.ts';
 import type { Plan } from './config.ts';
-import { Connection } from './connection.ts';
+import { DriverConnection } from './connection.ts';
 import { Gauge, type PointEvents } from './gauge.ts';
 import { Outage } from './outage.ts';
 import { problemOf } from './plain-data.ts';
@@ -18,7 +18,7 @@ const TRIAL_TIME = 10_000;
 export class Output {
   readonly kind = 'output';
   readonly gauge: Gauge;
-  readonly #connection: Connection;
+  readonly #connection: DriverConnection;
   readonly #onTime: Alarm;
   readonly #rest: Alarm;
   readonly #trial: Alarm;
@@ -40,7 +40,7 @@ export class Output {
     const { name, settings } = plan;
     this.#wanted = settings.safe;
     this.gauge = new Gauge(name, clock, events);
-    this.#connection = new Connection(
+    this.#connection = new DriverConnection(
       clock,
       plan,
       {

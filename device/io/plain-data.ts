@@ -1,8 +1,8 @@
+import { messageOf } from '../../runtime/base/errors.ts';
+import { withoutSecrets } from '../../runtime/base/secrets.ts';
+import { formatSize } from '../../runtime/base/units.ts';
 import { fromJson, stringifyJson, toJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { messageOf } from '../../runtime/errors.ts';
-import { withoutSecrets } from '../../runtime/secrets.ts';
-import { formatSize } from '../../runtime/units.ts';
 
 const LONGEST_PROBLEM = 300;
 

@@ -2,8 +2,8 @@ import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { replacePrivateFile } from '../../runtime/nodejs/files.ts';
-import { readJsonObject } from '../../runtime/nodejs/json-file.ts';
+import { replacePrivateFile } from '../../runtime/platform/node/files.ts';
+import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import type { ConfigSource } from './config.ts';
 
 /* The outputs that a device last started with. By the time that it dies, its own file may have been edited. */

@@ -1,6 +1,6 @@
-import type { Cancel, Clock } from '../../runtime/clock.ts';
+import type { Cancel, Clock } from '../../runtime/base/clock.ts';
+import { formatDuration, MINUTE } from '../../runtime/base/units.ts';
 import type { Severity } from '../../runtime/sdk/types.ts';
-import { formatDuration, MINUTE } from '../../runtime/units.ts';
 import type { PointEvents } from './gauge.ts';
 
 const PERIOD = 10 * MINUTE;

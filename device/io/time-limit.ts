@@ -1,6 +1,6 @@
-import type { Clock } from '../../runtime/clock.ts';
-import { MidgeError } from '../../runtime/errors.ts';
-import { formatDuration } from '../../runtime/units.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { formatDuration } from '../../runtime/base/units.ts';
 
 /** Rejects with a `timeout` once the time is up, and aborts the signal, whether or not `work` then ends. */
 export function withinTime<T>(

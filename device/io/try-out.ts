@@ -1,5 +1,5 @@
-import type { PointStatus } from '../../runtime/io/drivers.ts';
-import { systemClock } from '../../runtime/nodejs/system.ts';
+import type { PointStatus } from '../../runtime/features/io/drivers.ts';
+import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Board, UNHEARD } from './board.ts';
 import type { Config } from './config.ts';
 import { withinTime } from './time-limit.ts';

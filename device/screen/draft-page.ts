@@ -1,5 +1,5 @@
-import { type FieldView, labelsOf } from '../../runtime/forms/input.ts';
-import type { DraftView } from '../../runtime/ui/drafts.ts';
+import { type FieldView, labelsOf } from '../../runtime/features/forms/input.ts';
+import type { DraftView } from '../../runtime/features/ui/drafts.ts';
 import { FieldPage } from './field-page.ts';
 import { type Item, Menu } from './menu.ts';
 import { type Page, paragraph, type Shell, warning } from './page.ts';

@@ -1,5 +1,5 @@
-import { type FieldView, type Input, isBlank } from '../../runtime/forms/input.ts';
-import { describeRange, type Option } from '../../runtime/forms/values.ts';
+import { type FieldView, type Input, isBlank } from '../../runtime/features/forms/input.ts';
+import { describeRange, type Option } from '../../runtime/features/forms/values.ts';
 import type { Field } from '../../runtime/sdk/forms.ts';
 import { Editor } from './editor.ts';
 import { type Item, Menu, type MenuContent } from './menu.ts';

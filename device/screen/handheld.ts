@@ -1,5 +1,5 @@
-import { attempt } from '../../runtime/forms/attempt.ts';
-import type { Ui } from '../../runtime/ui/ui.ts';
+import { attempt } from '../../runtime/features/forms/attempt.ts';
+import type { Ui } from '../../runtime/features/ui/ui.ts';
 import { spread, toWidth } from './cells.ts';
 import { homePage } from './home.ts';
 import {

@@ -1,7 +1,7 @@
-import { writeMoment } from '../../runtime/forms/moment.ts';
-import type { InboxItem } from '../../runtime/ui/inbox.ts';
-import { isUnderWay, needsAttention } from '../../runtime/ui/submissions.ts';
-import { captionOf, EMPTY_INBOX, KIND_WORDS, shortStatusOf, textOf } from '../../runtime/ui/wording.ts';
+import { writeMoment } from '../../runtime/features/forms/moment.ts';
+import type { InboxItem } from '../../runtime/features/ui/inbox.ts';
+import { isUnderWay, needsAttention } from '../../runtime/features/ui/submissions.ts';
+import { captionOf, EMPTY_INBOX, KIND_WORDS, shortStatusOf, textOf } from '../../runtime/features/ui/wording.ts';
 import { draftPage, fillIn } from './draft-page.ts';
 import { Menu } from './menu.ts';
 import { type Page, paragraph, type Shell } from './page.ts';

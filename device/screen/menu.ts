@@ -1,4 +1,4 @@
-import { plainly } from '../../runtime/forms/keyboard.ts';
+import { plainly } from '../../runtime/features/forms/keyboard.ts';
 import { spread } from './cells.ts';
 import {
   BODY_ROWS,

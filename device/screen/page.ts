@@ -1,4 +1,4 @@
-import type { Ui } from '../../runtime/ui/ui.ts';
+import type { Ui } from '../../runtime/features/ui/ui.ts';
 import { wrap } from './cells.ts';
 
 export const COLUMNS = 32;

@@ -1,6 +1,6 @@
-import { writeMoment } from '../../runtime/forms/moment.ts';
-import { hasFailed } from '../../runtime/ui/submissions.ts';
-import { fullStatusOf } from '../../runtime/ui/wording.ts';
+import { writeMoment } from '../../runtime/features/forms/moment.ts';
+import { hasFailed } from '../../runtime/features/ui/submissions.ts';
+import { fullStatusOf } from '../../runtime/features/ui/wording.ts';
 import { type Page, paragraph, type Shell } from './page.ts';
 import { Reader } from './reader.ts';
 

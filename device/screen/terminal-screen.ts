@@ -1,5 +1,5 @@
 import type { ReadStream, WriteStream } from 'node:tty';
-import type { Ui } from '../../runtime/ui/ui.ts';
+import type { Ui } from '../../runtime/features/ui/ui.ts';
 import { Handheld } from './handheld.ts';
 import { readKeys } from './keys.ts';
 import type { Key } from './page.ts';

@@ -1,4 +1,4 @@
-import type { Clock } from '../../runtime/clock.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
 import { type Config, readConfig } from '../io/config.ts';
 import { type Port, role } from '../io/driver.ts';
 

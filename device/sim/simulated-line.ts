@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Alarm, type Clock } from '../../runtime/base/clock.ts';
 import { type CableFaults, SimulatedCable } from '../../runtime/link/serial/simulated-cable.ts';
 import type { Wire, WireProtocol } from '../../runtime/link/serial/wire.ts';
 

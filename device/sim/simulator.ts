@@ -1,9 +1,9 @@
 import * as v from 'valibot';
 import type { CableFaults } from '../../runtime/link/serial/simulated-cable.ts';
 import { route } from '../../runtime/node/api.ts';
-import type { LinkAddress } from '../../runtime/nodejs/links.ts';
-import { serialTransport } from '../../runtime/nodejs/stream-transport.ts';
-import { systemClock } from '../../runtime/nodejs/system.ts';
+import type { LinkAddress } from '../../runtime/platform/node/links.ts';
+import { serialTransport } from '../../runtime/platform/node/stream-transport.ts';
+import { systemClock } from '../../runtime/platform/node/system.ts';
 import { type Daemon, type DaemonOptions, startDevice } from '../daemon.ts';
 import { roomConfig } from './room.ts';
 import { type Outages, SimulatedLine } from './simulated-line.ts';

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../runtime/acl/address.ts';
-import { SEVERITIES } from '../../runtime/reports/report.ts';
-import type { Alert } from '../reports/alerts.ts';
+import { SEVERITIES } from '../../runtime/features/reports/report.ts';
+import type { Alert } from '../features/alerts/alerts.ts';
 import { useMay } from './data/holder.ts';
 import { linkTo, usePlace } from './data/place.ts';
 import type { Send } from './data/use-command.ts';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import type { Holder } from '../routes/sign-ins.ts';
+import type { Holder } from '../core/routes/sign-ins.ts';
 import { isReachable, NoAnswer, session } from './data/api.ts';
 import { HolderContext } from './data/holder.ts';
 import { clearPlace } from './data/place.ts';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
 import { formatLabels } from '../../runtime/node/caller.ts';
-import type { Alert } from '../reports/alerts.ts';
+import type { Alert } from '../features/alerts/alerts.ts';
 import { AlertBanner, AlertsPage } from './alerts.tsx';
 import { isReachable } from './data/api.ts';
 import { useHolder } from './data/holder.ts';

@@ -1,4 +1,4 @@
-import { MidgeError, quote } from '../errors.ts';
+import { MidgeError, quote } from '../base/errors.ts';
 
 export const GATEWAY = 'gateway';
 /** The people who run a node have this name on it. */

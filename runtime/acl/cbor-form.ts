@@ -1,6 +1,6 @@
+import { MidgeError, quote } from '../base/errors.ts';
 import { type Cbor, decodeCbor, encodeCbor, toValue } from '../encoding/cbor.ts';
 import { isObject, type Value } from '../encoding/value.ts';
-import { MidgeError, quote } from '../errors.ts';
 import { checkMessage, type Message, PERFORMATIVES, PRIORITIES } from './message.ts';
 
 /** Lets small numbers stand for names that both ends of a session know. */

@@ -1,5 +1,5 @@
+import { MidgeError, quote, suggest } from '../base/errors.ts';
 import { isObject, type Value } from '../encoding/value.ts';
-import { MidgeError, quote, suggest } from '../errors.ts';
 import { isAddress } from './address.ts';
 
 /** FIPA SC00037. The order is that of SC00069, and gives each its number in CBOR. */

@@ -1,5 +1,5 @@
+import type { ErrorCode } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
-import type { ErrorCode } from '../errors.ts';
 import type { Message, Performative } from './message.ts';
 
 /** The part of a message that it takes to answer it. */

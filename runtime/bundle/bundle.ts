@@ -1,11 +1,11 @@
 import { sha256 } from '@noble/hashes/sha2.js';
+import { MidgeError, quote, within } from '../base/errors.ts';
+import { PI, type Profile } from '../base/profiles.ts';
+import { RELEASE } from '../base/release.ts';
+import { formatSize } from '../base/units.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { MidgeError, quote, within } from '../errors.ts';
-import { PI, type Profile } from '../profiles.ts';
-import { RELEASE } from '../release.ts';
 import { LATEST_RUNTIME, runtimeNeededBy } from '../sdk/abi.ts';
-import { formatSize } from '../units.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
 import { checkRights, publisherOf, type TrustList } from './trust-list.ts';

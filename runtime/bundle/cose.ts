@@ -1,8 +1,8 @@
 import * as ed25519 from '@noble/ed25519';
 import { sha512 } from '@noble/hashes/sha2.js';
+import { MidgeError } from '../base/errors.ts';
 import { concatBytes, NO_BYTES } from '../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 
 ed25519.hashes.sha512 = sha512;
 

@@ -1,10 +1,10 @@
 import { checkName } from '../acl/address.ts';
+import { quote, refuse, suggest } from '../base/errors.ts';
+import { PI, PROFILE_NAMES, type ProfileName } from '../base/profiles.ts';
+import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../base/units.ts';
+import { type Readers, readFields } from '../encoding/fields.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { quote, refuse, suggest } from '../errors.ts';
-import { type Readers, readFields } from '../fields.ts';
-import { PI, PROFILE_NAMES, type ProfileName } from '../profiles.ts';
-import { parseLimits, type TravelLimits } from '../travel/limits.ts';
-import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../units.ts';
+import { parseLimits, type TravelLimits } from '../features/mobility/limits.ts';
 import { parseServices, type Service } from './services.ts';
 import { isVersion } from './version.ts';
 

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { checked } from '../checking.ts';
+import { checked } from '../base/checking.ts';
 
 const text = v.pipe(v.string(), v.nonEmpty(), v.maxLength(256));
 const texts = v.optional(v.array(text));

@@ -1,8 +1,8 @@
 import { sha256 } from '@noble/hashes/sha2.js';
+import { MidgeError } from '../base/errors.ts';
 import { sameBytes, toHex } from '../encoding/bytes.ts';
 import { decodeCbor, encodeCbor, toValue } from '../encoding/cbor.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
 import { contentTypeOf, hasValidSignature, keyIdOf, parseSign1, type Sign1, serialize, sign } from './cose.ts';
 
 const CONTENT_TYPES = {

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { deflateSync } from 'fflate';
 import { expect, test } from 'vitest';
+import { MidgeError } from '../base/errors.ts';
 import { utf8 } from '../encoding/bytes.ts';
-import { MidgeError } from '../errors.ts';
 import { packBundle, unpackBundle } from './transfer.ts';
 
 const bytes = fc.uint8Array({ minLength: 1, maxLength: 3000, size: 'max' });

@@ -1,8 +1,8 @@
 import { deflateSync, Inflate } from 'fflate';
 import { applyDelta, createDelta, getDeltaTargetSize } from 'fossil-delta';
+import { MidgeError, messageOf } from '../base/errors.ts';
+import { KiB } from '../base/units.ts';
 import { concatBytes } from '../encoding/bytes.ts';
-import { MidgeError, messageOf } from '../errors.ts';
-import { KiB } from '../units.ts';
 import { checkSize } from './bundle.ts';
 
 /* A bundle on its way to a node: deflated (RFC 1951), after being made a Fossil delta if the node holds another. */

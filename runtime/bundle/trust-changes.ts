@@ -1,5 +1,5 @@
+import { MidgeError } from '../base/errors.ts';
 import { sameBytes } from '../encoding/bytes.ts';
-import { MidgeError } from '../errors.ts';
 import { fingerprintOf } from './signed.ts';
 import { everyPublisher, type Publisher, type TrustList } from './trust-list.ts';
 

@@ -1,8 +1,8 @@
 import { matchesPattern } from '../acl/address.ts';
+import { MidgeError } from '../base/errors.ts';
 import { sameBytes } from '../encoding/bytes.ts';
 import { stringifyJson } from '../encoding/json.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
 import type { Manifest } from './manifest.ts';
 import { damaged, fingerprintOf, openDocument, signDocument } from './signed.ts';
 

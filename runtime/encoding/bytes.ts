@@ -1,5 +1,5 @@
 import base64 from 'base64-js';
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 
 export { bytesToHex as toHex, concatBytes, hexToBytes as fromHex, utf8ToBytes as utf8 } from '@noble/hashes/utils.js';
 

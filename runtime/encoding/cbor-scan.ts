@@ -1,4 +1,4 @@
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 import { strictUtf8 } from './bytes.ts';
 import { MAX_DEPTH } from './value.ts';
 

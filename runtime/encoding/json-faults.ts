@@ -1,5 +1,5 @@
 import { type ParseErrorCode, printParseErrorCode, visit } from 'jsonc-parser';
-import { MidgeError, quote } from '../errors.ts';
+import { MidgeError, quote } from '../base/errors.ts';
 import { isRounded, MAX_DEPTH, roundingFault } from './value.ts';
 
 /** The parser recurses. Anything this deep is refused later anyway, by its path. */

@@ -1,4 +1,4 @@
-import { MidgeError, within } from '../errors.ts';
+import { MidgeError, within } from '../base/errors.ts';
 import { fromBase64, toBase64 } from './bytes.ts';
 import { checkJsonText, mayRepeatKeys, mayRound } from './json-faults.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from './value.ts';

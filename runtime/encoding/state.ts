@@ -1,4 +1,4 @@
-import { refuse } from '../errors.ts';
+import { refuse } from '../base/errors.ts';
 import { concatBytes, sameBytes } from './bytes.ts';
 import { decodeStored, encodeCbor } from './cbor.ts';
 import { setProperty, type Value } from './value.ts';

@@ -1,5 +1,5 @@
-import type { Clock } from '../clock.ts';
-import { MidgeError } from '../errors.ts';
+import type { Clock } from '../base/clock.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { callBuiltin } from './builtins.ts';
 import { ImagePool } from './image-pool.ts';

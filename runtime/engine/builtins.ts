@@ -1,6 +1,6 @@
+import { MiB } from '../base/units.ts';
 import { type RandomBytes, utf8 } from '../encoding/bytes.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
-import { MiB } from '../units.ts';
 import type { Arguments } from './instance.ts';
 import { Cost } from './meter.ts';
 

@@ -3,8 +3,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SEEDED, text, value } from '../../test/support/arbitraries.ts';
 import { bareAgent } from '../../test/support/bare-agent.ts';
+import { MiB } from '../base/units.ts';
 import { MAX_DEPTH } from '../encoding/value.ts';
-import { MiB } from '../units.ts';
 
 const agent = await bareAgent(
   `echo: (ctx, input) => (ctx.state = input),

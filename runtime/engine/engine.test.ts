@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { bareAgent } from '../../test/support/bare-agent.ts';
-import { MiB } from '../units.ts';
+import { MiB } from '../base/units.ts';
 import { Instance } from './instance.ts';
 import { Tape } from './tape.ts';
 

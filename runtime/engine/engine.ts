@@ -1,5 +1,5 @@
-import { afterTimeout, type Cancel, type Clock } from '../clock.ts';
-import { KiB } from '../units.ts';
+import { afterTimeout, type Cancel, type Clock } from '../base/clock.ts';
+import { KiB } from '../base/units.ts';
 import { Batch, Workshop } from './batch.ts';
 import { Fault, faultFrom, leavesInstanceSound } from './faults.ts';
 import type { Snapshot } from './image.ts';

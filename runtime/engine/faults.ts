@@ -1,5 +1,5 @@
-import { type ErrorCode, MidgeError, messageOf } from '../errors.ts';
-import { formatDuration, formatSize } from '../units.ts';
+import { type ErrorCode, MidgeError, messageOf } from '../base/errors.ts';
+import { formatDuration, formatSize } from '../base/units.ts';
 import { GuestError } from './instance.ts';
 
 /** Why a turn, or the loading of a bundle, failed. */

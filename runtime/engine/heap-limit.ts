@@ -1,4 +1,4 @@
-import { KiB, MiB } from '../units.ts';
+import { KiB, MiB } from '../base/units.ts';
 import { outOfMemory } from './faults.ts';
 import type { Instance } from './instance.ts';
 import { SCRATCH_START } from './layout.ts';

@@ -1,6 +1,6 @@
+import { MidgeError } from '../base/errors.ts';
+import { formatSize } from '../base/units.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
-import { formatSize } from '../units.ts';
 import type { HeapView } from './heap-view.ts';
 import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Rope, Shape, Tag } from './layout.ts';
 import { Cost, type Meter } from './meter.ts';

@@ -1,4 +1,4 @@
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 
 /** QuickJS's binary object format, as `JS_ReadObject` in quickjs.c reads it. */
 const FORMAT_VERSION = 5;

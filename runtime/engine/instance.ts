@@ -1,10 +1,10 @@
+import { MidgeError, refuse } from '../base/errors.ts';
+import { KiB, MiB } from '../base/units.ts';
 import { utf8 } from '../encoding/bytes.ts';
 import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError, refuse } from '../errors.ts';
 import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
 import { prelude } from '../sdk/prelude.ts';
-import { KiB, MiB } from '../units.ts';
 import { Fence } from './fence.ts';
 import { HeapReader, type Thrown, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';

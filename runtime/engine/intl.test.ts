@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { bareAgent } from '../../test/support/bare-agent.ts';
-import { HOUR, KiB, MINUTE } from '../units.ts';
+import { HOUR, KiB, MINUTE } from '../base/units.ts';
 
 const NOON = 'new Date("2030-07-01T12:00:00Z")';
 

@@ -1,8 +1,8 @@
+import { MidgeError, messageOf, quote, refuse } from '../base/errors.ts';
+import { KiB } from '../base/units.ts';
 import { isObject, type Value } from '../encoding/value.ts';
-import { MidgeError, messageOf, quote, refuse } from '../errors.ts';
+import { localTime } from '../host/time-zones.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
-import { localTime } from '../time-zones.ts';
-import { KiB } from '../units.ts';
 import { type DatePart, dateOptions } from './date-options.ts';
 import type { Arguments } from './instance.ts';
 import { Cost } from './meter.ts';

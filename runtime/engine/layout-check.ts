@@ -1,4 +1,4 @@
-import { KiB } from '../units.ts';
+import { KiB } from '../base/units.ts';
 import type { Fence } from './fence.ts';
 import type { HeapView } from './heap-view.ts';
 import { Context, Malloc, Runtime, Tag } from './layout.ts';

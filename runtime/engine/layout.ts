@@ -1,4 +1,4 @@
-import { MiB } from '../units.ts';
+import { MiB } from '../base/units.ts';
 
 /*
  * Where things are in the memory of quickjs-emscripten 0.32.0 (release-sync; QuickJS 2025-09-13, dlmalloc, wasm32).

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { BareAgent, bareAgent, sharedEngine } from '../../test/support/bare-agent.ts';
-import { KiB, MiB } from '../units.ts';
+import { KiB, MiB } from '../base/units.ts';
 
 const COUNT = 'count(ctx) { return ctx.state.n = (ctx.state.n ?? 0) + 1 }';
 

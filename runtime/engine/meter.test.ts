@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { bareAgent } from '../../test/support/bare-agent.ts';
-import { createEngine } from '../nodejs/engine-platform.ts';
-import { MiB } from '../units.ts';
+import { MiB } from '../base/units.ts';
+import { createEngine } from '../platform/node/engine-platform.ts';
 
 const HANG = 'Array.prototype.indexOf.call({ length: 2 ** 53 }, 1)';
 const WIDE = 'const wide = {}; for (let n = 0; n < 2e4; n++) wide["k" + n] = undefined';

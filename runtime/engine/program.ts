@@ -1,10 +1,10 @@
+import { MidgeError } from '../base/errors.ts';
+import { formatSize, KiB, MiB } from '../base/units.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
-import { checkForms, MAX_FORMS_BYTES } from '../forms/description.ts';
+import { checkForms, MAX_FORMS_BYTES } from '../features/forms/description.ts';
 import type { Answer, Outline, Syscall } from '../sdk/abi.ts';
 import type { Forms } from '../sdk/forms.ts';
 import { OPTIONAL_GLOBALS } from '../sdk/globals.ts';
-import { formatSize, KiB, MiB } from '../units.ts';
 import { Fault } from './faults.ts';
 import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';

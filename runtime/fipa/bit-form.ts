@@ -1,6 +1,6 @@
 import { type Message, PERFORMATIVES } from '../acl/message.ts';
+import { refuse } from '../base/errors.ts';
 import { concatBytes, utf8 } from '../encoding/bytes.ts';
-import { refuse } from '../errors.ts';
 import { BitReader, DIGITS, END, LENGTH_SIZES, STRING, WORD } from './bit-reader.ts';
 import { atom } from './expression.ts';
 import { emptyFlat, type Flat, flatten, NO_URLS, onceEach, type UrlOf, unflatten } from './flat.ts';

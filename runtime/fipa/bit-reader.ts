@@ -1,4 +1,4 @@
-import { refuse } from '../errors.ts';
+import { refuse } from '../base/errors.ts';
 import { decodeUtf8 } from './charset.ts';
 import { type Expression, textOf } from './expression.ts';
 

@@ -1,5 +1,5 @@
+import { quote, refuse } from '../base/errors.ts';
 import { strictUtf8 } from '../encoding/bytes.ts';
-import { quote, refuse } from '../errors.ts';
 
 const CHUNK = 8192;
 

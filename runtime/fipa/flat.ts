@@ -1,8 +1,8 @@
 import { checkMessage, type Message } from '../acl/message.ts';
+import { quote, refuse, within } from '../base/errors.ts';
 import { fromBase64, toBase64 } from '../encoding/bytes.ts';
 import { fromJson, parseJson, stringifyJson } from '../encoding/json.ts';
 import { isObject, setProperty, type Value } from '../encoding/value.ts';
-import { quote, refuse, within } from '../errors.ts';
 import { parseDate, writeDate } from './date.ts';
 import { addressFrom } from './names.ts';
 

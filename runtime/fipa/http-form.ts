@@ -1,6 +1,6 @@
 import type { Message } from '../acl/message.ts';
+import { quote, refuse, within } from '../base/errors.ts';
 import { concatBytes, toHex, utf8 } from '../encoding/bytes.ts';
-import { quote, refuse, within } from '../errors.ts';
 import { readBits, writeBits } from './bit-form.ts';
 import { decodeAs, decodeLatin1 } from './charset.ts';
 import { readEnvelope, writeEnvelope } from './envelope.ts';

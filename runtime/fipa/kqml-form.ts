@@ -1,6 +1,6 @@
 import { addressOf, nameOf, nodeOf } from '../acl/address.ts';
 import { type Message, PERFORMATIVES, type Performative } from '../acl/message.ts';
-import { MidgeError, quote, refuse, suggest } from '../errors.ts';
+import { MidgeError, quote, refuse, suggest } from '../base/errors.ts';
 import { type Expression, isList, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, textContent, unflatten } from './flat.ts';
 import { isNil, KQML, labelOf, listOrString, parseKqml, wordOrString } from './kqml-syntax.ts';

@@ -1,4 +1,4 @@
-import { quote, refuse } from '../errors.ts';
+import { quote, refuse } from '../base/errors.ts';
 import { type Dialect, type Expression, isList, parseExpression } from './expression.ts';
 import { onceEach } from './flat.ts';
 

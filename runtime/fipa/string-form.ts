@@ -1,5 +1,5 @@
 import type { Message } from '../acl/message.ts';
-import { quote, refuse, suggest } from '../errors.ts';
+import { quote, refuse, suggest } from '../base/errors.ts';
 import { atom, type Dialect, type Expression, isList, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, NO_URLS, textContent, type UrlOf, unflatten } from './flat.ts';
 import { fipaNameOf } from './names.ts';

@@ -1,5 +1,5 @@
 import type { Message } from '../acl/message.ts';
-import { quote, refuse, suggest } from '../errors.ts';
+import { quote, refuse, suggest } from '../base/errors.ts';
 import { emptyFlat, flatten, LABELS, NO_URLS, onceEach, textContent, type UrlOf, unflatten } from './flat.ts';
 import { fipaNameOf } from './names.ts';
 import { attribute, childrenOf, escapeXml, parseXml, type XmlElement } from './xml.ts';

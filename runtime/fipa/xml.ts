@@ -1,5 +1,5 @@
 import { SaxesParser } from 'saxes';
-import { refuse } from '../errors.ts';
+import { refuse } from '../base/errors.ts';
 
 export interface XmlElement {
   readonly name: string;

@@ -1,7 +1,7 @@
 import { addressOn } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import type { Question } from '../acl/replies.ts';
-import type { Cancel } from '../clock.ts';
+import type { Cancel } from '../base/clock.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Problem } from '../sdk/abi.ts';
@@ -9,7 +9,7 @@ import type { Reading } from '../sdk/types.ts';
 import type { App } from './apps.ts';
 import type { ContactList } from './contact-list.ts';
 import type { Deployment } from './deployment.ts';
-import type { Berth } from './dormitory.ts';
+import type { Berth } from './heap-cache.ts';
 import type { Mailbox } from './mailbox.ts';
 import type { Timer } from './timers.ts';
 
@@ -50,7 +50,7 @@ export interface Wait {
 }
 
 /** Work other than mail. It is not durable: a timer that is lost with it falls due again at boot. */
-export type Chore =
+export type InternalEvent =
   | { readonly kind: 'tick'; readonly timer: Timer }
   | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined; readonly result?: Value }
   | { readonly kind: 'input'; readonly reading: Reading<Value> }
@@ -75,7 +75,7 @@ export class Agent {
   stateBytes = 0;
 
   mailbox: Mailbox | undefined;
-  chores: Chore[] | undefined;
+  chores: InternalEvent[] | undefined;
   /** Who has written to it, and so may be answered without a grant. */
   writers: ContactList | undefined;
   /** Replies that may come in although `accept` does not name their sender. */
@@ -124,12 +124,12 @@ export class Agent {
     return (this.mailbox?.hasUrgent || this.chores?.some(({ kind }) => kind === 'input')) ?? false;
   }
 
-  addChore(chore: Chore): void {
+  addEvent(chore: InternalEvent): void {
     this.chores ??= [];
     this.chores.push(chore);
   }
 
-  removeChores(isDone: (chore: Chore) => boolean): void {
+  removeEvents(isDone: (chore: InternalEvent) => boolean): void {
     const left = this.chores?.filter((chore) => !isDone(chore));
     this.chores = left?.length ? left : undefined;
   }

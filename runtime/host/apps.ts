@@ -1,12 +1,12 @@
+import { MidgeError } from '../base/errors.ts';
 import { type Bundle, checkSuits, verifyBundle } from '../bundle/bundle.ts';
 import type { Manifest } from '../bundle/manifest.ts';
 import { checkRights, follow, type TrustList } from '../bundle/trust-list.ts';
 import { sameBytes } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Program } from '../engine/program.ts';
-import { MidgeError } from '../errors.ts';
-import type { IoUse } from '../io/drivers.ts';
-import { asVisiting, DEFAULT_VISITORS } from '../travel/visitors.ts';
+import type { IoUse } from '../features/io/drivers.ts';
+import { asVisiting, DEFAULT_VISITORS } from '../features/mobility/visitors.ts';
 import { LOST_BUNDLE } from './deployment.ts';
 import type { Services } from './services.ts';
 

@@ -1,4 +1,4 @@
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../base/clock.ts';
 
 /** Smaller corrections are not worth moving timers or deadlines for. */
 export const NOTICEABLE_SHIFT = 1000;

@@ -1,4 +1,4 @@
-import { Alarm } from '../clock.ts';
+import { Alarm } from '../base/clock.ts';
 import type { Services } from './services.ts';
 
 /** Whatever holds the deadlines is searched no more often than this. */

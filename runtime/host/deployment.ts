@@ -1,7 +1,7 @@
+import { DAY, MINUTE } from '../base/units.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import type { ValueObject } from '../encoding/value.ts';
-import { DAY, MINUTE } from '../units.ts';
 import type { StoredTimer } from './timers.ts';
 
 /** What is stored about how an agent is deployed. */

@@ -1,15 +1,15 @@
 import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError } from '../base/errors.ts';
+import { formatSize } from '../base/units.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
-import { SpaceCalls } from '../space/calls.ts';
-import type { Change } from '../space/items.ts';
-import type { Wish } from '../travel/wishes.ts';
-import { formatSize } from '../units.ts';
+import type { MigrationRequest } from '../features/mobility/requests.ts';
+import { SpaceCalls } from '../features/space/calls.ts';
+import type { Change } from '../features/space/items.ts';
 import type { Task, Wait } from './agent.ts';
-import type { Stage } from './stage.ts';
 import type { Schedule } from './timers.ts';
+import type { TurnContext } from './turn-context.ts';
 
 const MAX_EFFECTS = 1024;
 const MAX_WAITS = 1024;
@@ -22,7 +22,7 @@ export type Effect =
   | { readonly kind: 'wake'; readonly id: number }
   | { readonly kind: 'write'; readonly name: string; readonly value: Value }
   | { readonly kind: 'call'; readonly wait: Wait; readonly name: string; readonly args: Value | undefined }
-  | { readonly kind: 'wish'; readonly wish: Wish }
+  | { readonly kind: 'wish'; readonly wish: MigrationRequest }
   | { readonly kind: 'space'; readonly change: Change }
   | { readonly kind: 'watch'; readonly prefix: string; readonly isWanted: boolean }
   | { readonly kind: 'finish'; readonly task: Task };
@@ -50,7 +50,7 @@ export class Effects {
   #spaceCalls: SpaceCalls | undefined;
 
   constructor(
-    private readonly stage: Stage,
+    private readonly stage: TurnContext,
     earlier: Effects | undefined,
   ) {
     if (!earlier) return;

@@ -1,4 +1,4 @@
-import { Damping } from '../damping.ts';
+import { Damping } from '../base/damping.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';

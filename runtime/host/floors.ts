@@ -1,8 +1,8 @@
+import { MidgeError } from '../base/errors.ts';
 import type { SignedRollbackOrder } from '../bundle/rollback-order.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { compareVersions } from '../bundle/version.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Deployment } from './deployment.ts';
 

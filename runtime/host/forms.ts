@@ -1,4 +1,4 @@
-import { SUBMIT } from '../forms/values.ts';
+import { SUBMIT } from '../features/forms/values.ts';
 import type { Forms } from '../sdk/forms.ts';
 import type { App } from './apps.ts';
 

@@ -1,9 +1,9 @@
 import { matchesPattern, nameOf, nodeOf } from '../acl/address.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Manifest } from '../bundle/manifest.ts';
-import { MidgeError } from '../errors.ts';
-import type { IoUse } from '../io/drivers.ts';
+import type { IoUse } from '../features/io/drivers.ts';
 import type { Services } from './services.ts';
-import type { Stage } from './stage.ts';
+import type { TurnContext } from './turn-context.ts';
 
 export function hasGrant({ grants }: Manifest, kind: string, target: string): boolean {
   return grants.some((grant) => grant.startsWith(kind) && matchesPattern(grant.slice(kind.length), target));
@@ -14,7 +14,7 @@ export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoU
   return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
 }
 
-export function maySend({ agent, app, services }: Stage, receiver: string): boolean {
+export function maySend({ agent, app, services }: TurnContext, receiver: string): boolean {
   if (receiver === agent.address || agent.writers?.has(receiver)) return true;
   const isLocal = nodeOf(receiver) === services.node;
   return app.manifest.grants.some((grant) => {
@@ -27,11 +27,11 @@ export function maySend({ agent, app, services }: Stage, receiver: string): bool
 }
 
 /** @param grants any one of them will do */
-export function checkGranted(stage: Stage, deed: string, ...grants: [string, ...string[]]): void {
+export function checkGranted(stage: TurnContext, deed: string, ...grants: [string, ...string[]]): void {
   if (!grants.some((grant) => stage.app.manifest.grants.includes(grant))) throw ungranted(stage, deed, grants[0]);
 }
 
-export function ungranted({ agent, services }: Stage, deed: string, grant: string): MidgeError {
+export function ungranted({ agent, services }: TurnContext, deed: string, grant: string): MidgeError {
   // The grant may be in its manifest, and withheld here.
   const caveat = agent.isVisitor
     ? ` It is visiting, so ${services.node} must allow that with --visitor-grants too.`

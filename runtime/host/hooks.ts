@@ -8,13 +8,13 @@ import type { Agent, Phase } from './agent.ts';
 import type { App } from './apps.ts';
 import type { Deployment } from './deployment.ts';
 import type { Ids } from './ids.ts';
-import type { Ledger, Parts } from './ledger.ts';
 import { Rehearsal } from './rehearsal.ts';
 import type { AgentTurn } from './turn.ts';
+import type { Parts, TurnCommitter } from './turn-committer.ts';
 
 const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
 
-const OFF_THE_RECORD: Pick<Ledger, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
+const OFF_THE_RECORD: Pick<TurnCommitter, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
 
 const ANY = Number.POSITIVE_INFINITY;
 
@@ -33,7 +33,7 @@ function overdraftFor({ app: running }: Agent, { program: { memory } }: App, rea
 export class Hooks {
   constructor(
     private readonly parts: Parts,
-    private readonly ledger: Ledger,
+    private readonly ledger: TurnCommitter,
     private readonly ids: Ids,
     private readonly enter: (agent: Agent, phase: Phase) => void,
   ) {}

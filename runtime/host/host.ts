@@ -1,26 +1,26 @@
 import { addressOf } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
+import { giveWay } from '../base/clock.ts';
+import { MidgeError, quote, suggest } from '../base/errors.ts';
+import { formatSize } from '../base/units.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
-import { giveWay } from '../clock.ts';
 import { decodeState } from '../encoding/state.ts';
 import { withoutUndefined } from '../encoding/value.ts';
-import { MidgeError, quote, suggest } from '../errors.ts';
-import type { PointStatus } from '../io/drivers.ts';
+import type { PointStatus } from '../features/io/drivers.ts';
+import type { AgentTransfer } from '../features/mobility/transfer.ts';
+import type { InformationSpace } from '../features/space/space.ts';
 import type { Forms } from '../sdk/forms.ts';
-import type { InformationSpace } from '../space/space.ts';
-import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
+import { assemble, type HostComponents } from './components.ts';
 import { type InstallOptions, tellsOfLostBundle } from './deployment.ts';
+import { waitFor } from './dispatch.ts';
 import { formsOf } from './forms.ts';
 import type { InstallOutcome } from './installer.ts';
-import type { Porter } from './porter.ts';
 import { restore } from './restore.ts';
-import { waitFor } from './routing.ts';
+import type { Occasion, SavedState } from './saved-states.ts';
 import type { Services } from './services.ts';
-import type { Occasion, ShelvedState } from './shelf.ts';
 import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
-import { assemble, type Works } from './works.ts';
 
 export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 
@@ -32,8 +32,8 @@ const QUICK_TURN = 10;
 
 /** The agents of one node. */
 export class Host {
-  readonly porter: Porter;
-  readonly #works: Works;
+  readonly porter: AgentTransfer;
+  readonly #works: HostComponents;
   readonly #listeners = new Set<(status: AgentStatus) => void>();
   /** Each fails a task that the last run left open. */
   #leftOpen: (() => void)[] = [];
@@ -169,13 +169,13 @@ export class Host {
     return this.#works.apps.find(idPrefix);
   }
 
-  async state(name: string): Promise<ShelvedState> {
+  async state(name: string): Promise<SavedState> {
     const { version, state = {} } = await this.inspect(name);
     return { version, time: this.services.time.now(), state };
   }
 
   /** The state that an agent's latest swap or rollback replaced. */
-  async replacedState(name: string, occasion: Occasion): Promise<ShelvedState> {
+  async replacedState(name: string, occasion: Occasion): Promise<SavedState> {
     const shelved = await this.#works.shelf.get(this.#find(name).name, occasion);
     if (shelved) return shelved;
     throw new MidgeError('not-found', `${name} has had no ${occasion} on ${this.services.node}.`);
@@ -313,7 +313,7 @@ export class Host {
   }
 
   #tellOfLink(agent: Agent): void {
-    if (agent.app?.program.outline.hook.includes('link')) agent.addChore({ kind: 'link', up: this.#isLinkUp });
+    if (agent.app?.program.outline.hook.includes('link')) agent.addEvent({ kind: 'link', up: this.#isLinkUp });
     this.#works.scheduler.wake(agent);
   }
 

@@ -1,15 +1,15 @@
 import { checkName } from '../acl/address.ts';
+import { located, MidgeError, messageOf } from '../base/errors.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import { verifyRollbackOrder } from '../bundle/rollback-order.ts';
 import { checkRights } from '../bundle/trust-list.ts';
-import { located, MidgeError, messageOf } from '../errors.ts';
 import { Agent } from './agent.ts';
 import type { Apps } from './apps.ts';
 import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
 import type { Floors, Settle } from './floors.ts';
-import type { Parts } from './ledger.ts';
 import type { Lifecycle, RehearsedStop } from './lifecycle.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
+import type { Parts } from './turn-committer.ts';
 
 export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
 

@@ -1,17 +1,17 @@
+import { MidgeError, messageOf } from '../base/errors.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
 import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError, messageOf } from '../errors.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
 import type { Agent, Phase } from './agent.ts';
 import type { App, Apps } from './apps.ts';
 import { eraseContacts } from './contacts.ts';
 import type { Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
-import type { Ledger, Parts } from './ledger.ts';
 import { noticeIn } from './notices.ts';
 import type { Rehearsal } from './rehearsal.ts';
 import { pardon } from './throttle.ts';
+import type { Parts, TurnCommitter } from './turn-committer.ts';
 
 const INTERRUPTIONS: Partial<Record<StopReason, string>> = { shutdown: 'the node shut down', move: 'the agent moved' };
 
@@ -51,7 +51,7 @@ export class Lifecycle {
   constructor(
     private readonly parts: Parts,
     private readonly apps: Apps,
-    private readonly ledger: Ledger,
+    private readonly ledger: TurnCommitter,
     private readonly hooks: Hooks,
     private readonly events: LifecycleEvents,
   ) {}
@@ -164,7 +164,7 @@ export class Lifecycle {
     const { phase } = agent;
     return () => {
       // The rehearsal put it to sleep, and an empty turn wakes it again.
-      if (agent.app && agent.deployment.pinned) agent.addChore({ kind: 'forget', waits: [] });
+      if (agent.app && agent.deployment.pinned) agent.addEvent({ kind: 'forget', waits: [] });
       this.#settle(agent, phase);
     };
   }

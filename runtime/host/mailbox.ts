@@ -1,7 +1,7 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
-import { Queue } from '../queue.ts';
+import { Queue } from '../base/queue.ts';
 
 export interface Letter {
   /** Where it is stored. */

@@ -1,13 +1,13 @@
 import { addressOn, isAddress } from '../acl/address.ts';
 import { checkMessage, type Message, type Performative } from '../acl/message.ts';
 import { type Question, replyTo } from '../acl/replies.ts';
+import { MidgeError } from '../base/errors.ts';
 import { isObject, type Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
-import { MidgeError } from '../errors.ts';
-import { checkReport, newReportId } from '../reports/checks.ts';
-import { messageOfFiling } from '../reports/wire-form.ts';
+import { checkReport, newReportId } from '../features/reports/checks.ts';
+import { messageOfFiling } from '../features/reports/wire-form.ts';
 import { checkGranted } from './grants.ts';
-import type { Stage } from './stage.ts';
+import type { TurnContext } from './turn-context.ts';
 
 /*
  * Reads the arguments of `ctx.send`, `reply`, `request` and `report` as well-formed messages from the agent itself.
@@ -25,11 +25,11 @@ const QUESTION_FIELDS = [
 
 const REQUEST_FIELDS = ['performative', 'priority', 'protocol', 'conversationId', 'inReplyTo', 'language', 'ontology'];
 
-export function messageFrom(stage: Stage, args: Arguments): Message {
+export function messageFrom(stage: TurnContext, args: Arguments): Message {
   return addressed(stage, args.read(0, 'message', stage.services.profile.message, 1));
 }
 
-export function replyFrom({ agent, services }: Stage, performative: Value | undefined, args: Arguments): Message {
+export function replyFrom({ agent, services }: TurnContext, performative: Value | undefined, args: Arguments): Message {
   const limit = services.profile.message;
   const question: Record<string, Value | undefined> = {};
   for (const field of QUESTION_FIELDS) question[field] = args.readProperty(0, field, limit);
@@ -38,7 +38,7 @@ export function replyFrom({ agent, services }: Stage, performative: Value | unde
   return checkMessage(replyTo(question as Question, agent.address, performative as Performative, content));
 }
 
-export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments, timeout: number): Message {
+export function requestFrom(stage: TurnContext, to: Value | undefined, args: Arguments, timeout: number): Message {
   const { time, profile } = stage.services;
   const message = addressed(stage, { performative: 'request', receivers: [to ?? null] });
   const content = args.read(1, 'content', profile.message);
@@ -52,7 +52,7 @@ export function requestFrom(stage: Stage, to: Value | undefined, args: Arguments
   return message;
 }
 
-export function reportFrom(stage: Stage, args: Arguments): Message {
+export function reportFrom(stage: TurnContext, args: Arguments): Message {
   const { time, profile, randomBytes } = stage.services;
   checkGranted(stage, 'file reports', 'report');
   const report = checkReport(args.read(0, 'report', profile.message));
@@ -63,7 +63,7 @@ export function reportFrom(stage: Stage, args: Arguments): Message {
   return messageOfFiling({ ...report, id: newReportId(randomBytes), observedAt, isTimeGuessed }, stage.agent.address);
 }
 
-function addressed({ agent, services }: Stage, fields: Value | undefined): Message {
+function addressed({ agent, services }: TurnContext, fields: Value | undefined): Message {
   if (!isObject(fields)) return checkMessage(fields);
   const resolve = (name: Value): Value => (typeof name === 'string' ? addressOn(services.node, name) : name);
   const receivers = Array.isArray(fields.receivers) ? fields.receivers.map(resolve) : fields.receivers;

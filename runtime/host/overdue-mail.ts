@@ -1,7 +1,7 @@
 import type { Agent } from './agent.ts';
 import { DeadlineAlarm } from './deadline-alarm.ts';
-import type { Parts } from './ledger.ts';
-import { expired } from './routing.ts';
+import { expired } from './dispatch.ts';
+import type { Parts } from './turn-committer.ts';
 
 /** Returns mail when its deadline passes, so that a sender need not wait for a stopped or busy agent to reach it. */
 export class OverdueMail {

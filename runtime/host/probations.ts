@@ -1,16 +1,16 @@
-import type { Cancel } from '../clock.ts';
+import type { Cancel } from '../base/clock.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';
-import { MidgeError } from '../errors.ts';
 import type { Agent } from './agent.ts';
 import type { Apps } from './apps.ts';
 import type { Deployment, Probation } from './deployment.ts';
 import type { Floors } from './floors.ts';
 import type { Hooks } from './hooks.ts';
-import type { Parts } from './ledger.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import { Streaks } from './streaks.ts';
 import type { AgentTurn } from './turn.ts';
+import type { Parts } from './turn-committer.ts';
 
 /** Time served is saved this often at most, so that a device that is only ever on briefly still gets there. */
 const SHORTEST_STEP = 15_000;

@@ -1,10 +1,10 @@
 import type { Value } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
-import type { Ledger, Parts } from './ledger.ts';
-import { turnForHook } from './routing.ts';
-import type { Stage } from './stage.ts';
+import { turnForHook } from './dispatch.ts';
 import { AgentTurn } from './turn.ts';
+import type { Parts, TurnCommitter } from './turn-committer.ts';
+import type { TurnContext } from './turn-context.ts';
 
 type Cue = (previous: AgentTurn | undefined) => AgentTurn;
 
@@ -20,8 +20,8 @@ export class Rehearsal {
    */
   constructor(
     private readonly parts: Parts,
-    private readonly ledger: Pick<Ledger, 'count' | 'report'>,
-    private readonly stage: Stage,
+    private readonly ledger: Pick<TurnCommitter, 'count' | 'report'>,
+    private readonly stage: TurnContext,
     public snapshot: Snapshot,
     private readonly overdraft: number,
   ) {}

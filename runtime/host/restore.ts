@@ -1,17 +1,17 @@
+import { MidgeError } from '../base/errors.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import { type Loss, mayBeLost, readLosses } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
 import { Agent } from './agent.ts';
+import type { HostComponents } from './components.ts';
 import { restoreContact } from './contacts.ts';
 import { bundlesOf, type Deployment } from './deployment.ts';
-import type { Works } from './works.ts';
 
 /**
  * Reads what the last run stored, and starts nothing.
  * @returns for each task that it left open, a way to tell whoever was waiting
  */
-export async function restore(works: Works): Promise<(() => void)[]> {
+export async function restore(works: HostComponents): Promise<(() => void)[]> {
   const { services, agents, apps, ids, dormitory, mail, shelf, space, tasks, timers } = works;
   const leftOpen: (() => void)[] = [];
   const losses = await readLosses(services.journal);

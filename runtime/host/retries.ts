@@ -1,7 +1,7 @@
 import { MANAGER } from '../acl/address.ts';
-import type { Cancel } from '../clock.ts';
-import { messageOf } from '../errors.ts';
-import type { InTurn } from '../one-at-a-time.ts';
+import type { Cancel } from '../base/clock.ts';
+import { messageOf } from '../base/errors.ts';
+import type { InTurn } from '../base/one-at-a-time.ts';
 import type { Services } from './services.ts';
 
 const RETRY_AFTER = 30_000;

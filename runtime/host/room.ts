@@ -1,9 +1,9 @@
+import { MidgeError } from '../base/errors.ts';
+import { formatSize } from '../base/units.ts';
 import type { Bundle } from '../bundle/bundle.ts';
-import { MidgeError } from '../errors.ts';
-import { formatSize } from '../units.ts';
 import type { Agent } from './agent.ts';
 import type { Apps } from './apps.ts';
-import type { Parts } from './ledger.ts';
+import type { Parts } from './turn-committer.ts';
 
 /* Refusals, with the numbers, of what a node has no room for. */
 

@@ -1,5 +1,5 @@
+import { Queue } from '../base/queue.ts';
 import { SLICE_TIME } from '../engine/batch.ts';
-import { Queue } from '../queue.ts';
 import type { Agent } from './agent.ts';
 
 const isReady = (agent: Agent): boolean => agent.hasWork && !agent.isResting;

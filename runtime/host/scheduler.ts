@@ -1,23 +1,23 @@
 import { MANAGER } from '../acl/address.ts';
 import { pack } from '../acl/cbor-form.ts';
 import { isAsking, replyTo } from '../acl/replies.ts';
-import { Alarm, type Cancel } from '../clock.ts';
+import { Alarm, type Cancel } from '../base/clock.ts';
+import { messageOf } from '../base/errors.ts';
+import { type InTurn, oneAtATime } from '../base/one-at-a-time.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
-import { messageOf } from '../errors.ts';
-import { type InTurn, oneAtATime } from '../one-at-a-time.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
+import { explainUnhandled, lapseOf, turnForEvent, turnForLetter } from './dispatch.ts';
 import type { Ids } from './ids.ts';
-import type { Ledger, Parts } from './ledger.ts';
 import { noticeIn } from './notices.ts';
 import { OverdueMail } from './overdue-mail.ts';
-import { explainUnhandled, lapseOf, turnForChore, turnForLetter } from './routing.ts';
 import { RunQueue } from './run-queue.ts';
-import type { Stage } from './stage.ts';
 import { Throttle } from './throttle.ts';
 import type { AgentTurn } from './turn.ts';
+import type { Parts, TurnCommitter } from './turn-committer.ts';
+import type { TurnContext } from './turn-context.ts';
 
 const AGENTS_A_BATCH = 128;
 /** Turns may run this many writes ahead of the disk. */
@@ -61,7 +61,7 @@ export class Scheduler {
 
   constructor(
     private readonly parts: Parts,
-    private readonly ledger: Ledger,
+    private readonly ledger: TurnCommitter,
     private readonly ids: Ids,
     private readonly events: SchedulerEvents,
   ) {
@@ -142,7 +142,7 @@ export class Scheduler {
   #sliceFor(agent: Agent): Slice<AgentTurn> {
     const { dormitory, services, timers } = this.parts;
     const app = agent.app as App;
-    const stage: Stage = { services, agent, app, ids: this.ids, space: this.parts.space };
+    const stage: TurnContext = { services, agent, app, ids: this.ids, space: this.parts.space };
     this.#answerUnhandled(stage);
     dormitory.fetch(agent);
     // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
@@ -156,7 +156,7 @@ export class Scheduler {
       stateLimit: this.parts.stateLimit(agent),
       staysAwake: dormitory.shouldStayAwake(agent, app.program.memory),
       next(done) {
-        if (chore && done.length === 0) return turnForChore(stage, chore, timers);
+        if (chore && done.length === 0) return turnForEvent(stage, chore, timers);
         if (done.at(-1)?.isLast) return undefined;
         const letter = agent.mailbox?.at(done.length + letters);
         return letter && turnForLetter(stage, letter, done.at(-1));
@@ -165,7 +165,7 @@ export class Scheduler {
   }
 
   /** Deals with the letters at the front that are too late, or that no handler takes. */
-  #answerUnhandled(stage: Stage): void {
+  #answerUnhandled(stage: TurnContext): void {
     const { agent, services } = stage;
     const { mail } = this.parts;
     for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {

@@ -1,15 +1,15 @@
+import type { Clock } from '../base/clock.ts';
+import type { Profile } from '../base/profiles.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
-import type { Clock } from '../clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Drivers } from '../io/drivers.ts';
-import type { Profile } from '../profiles.ts';
+import type { Drivers } from '../features/io/drivers.ts';
+import type { MigrationRequest } from '../features/mobility/requests.ts';
+import type { VisitorPolicy } from '../features/mobility/visitors.ts';
 import type { Journal } from '../store/journal.ts';
-import type { VisitorPolicy } from '../travel/visitors.ts';
-import type { Wish } from '../travel/wishes.ts';
 import type { Agent } from './agent.ts';
-import type { Spill } from './dormitory.ts';
-import type { LogBook } from './log-book.ts';
+import type { Spill } from './heap-cache.ts';
+import type { LogBuffer } from './log-buffer.ts';
 import type { Post } from './post.ts';
 import type { NodeTime } from './time.ts';
 
@@ -25,11 +25,11 @@ export interface Services {
   readonly journal: Journal;
   readonly engine: Engine;
   readonly post: Post;
-  readonly log: LogBook;
+  readonly log: LogBuffer;
   readonly drivers?: Drivers;
   readonly visitors?: VisitorPolicy;
   /** Hears, within its turn's commit, that an agent wants to move, be copied or end. A node that runs alone lacks it. */
-  onWish?(agent: Agent, wish: Wish): void;
+  onWish?(agent: Agent, wish: MigrationRequest): void;
   /** Throws if an agent that the node lacks is only away, or on the move. */
   checkIsNotAway?(name: string): void;
   /** Without it, sleeping agents stay in RAM however many there are. */

@@ -1,21 +1,21 @@
 import type { Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
+import { MidgeError, quote, refuse, suggest } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
 import { Cost } from '../engine/meter.ts';
-import { MidgeError, quote, refuse, suggest } from '../errors.ts';
-import type { IoUse } from '../io/drivers.ts';
-import { isReport } from '../reports/wire-form.ts';
+import type { IoUse } from '../features/io/drivers.ts';
+import { type MigrationRequest, neighboursQuestion, wishFrom } from '../features/mobility/requests.ts';
+import { isReport } from '../features/reports/wire-form.ts';
+import type { SpaceCall } from '../features/space/calls.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
-import type { SpaceCall } from '../space/calls.ts';
-import { neighboursQuestion, type Wish, wishFrom } from '../travel/wishes.ts';
 import { parseDaily } from './daily.ts';
 import { grantedNames, hasGrant, maySend, ungranted } from './grants.ts';
-import { LOG_LEVELS } from './log-book.ts';
+import { LOG_LEVELS } from './log-buffer.ts';
 import { messageFrom, replyFrom, reportFrom, requestFrom } from './outgoing.ts';
-import type { Stage } from './stage.ts';
 import { LONGEST_DELAY, type Schedule, timerHandlerOf } from './timers.ts';
 import type { AgentTurn } from './turn.ts';
+import type { TurnContext } from './turn-context.ts';
 
 /** `console` cuts a line at 2,000 characters, each of up to three bytes. */
 const MAX_LOG_BYTES = 8192;
@@ -152,7 +152,7 @@ function delayFrom(value: Value | undefined, least: number): number {
   return refuse(`a delay must be a number of milliseconds from ${least} to a year, not ${quote(value)}.`);
 }
 
-function pointFor(stage: Stage, use: IoUse, name: Value | undefined): string {
+function pointFor(stage: TurnContext, use: IoUse, name: Value | undefined): string {
   if (typeof name !== 'string' || !hasGrant(stage.app.manifest, `io:${use}:`, name))
     throw ungranted(stage, `${use} ${quote(name)}`, `io:${use}:${name}`);
   if (stage.services.drivers?.has(use, name)) return name;
@@ -171,16 +171,16 @@ function call({ task, effects }: AgentTurn, name: string, args: Value | undefine
   return wait.id;
 }
 
-function namesFor({ services, app }: Stage, use: Value | undefined): string[] {
+function namesFor({ services, app }: TurnContext, use: Value | undefined): string[] {
   if (use === 'read' || use === 'write' || use === 'call') return grantedNames(services, app.manifest, use);
   return refuse(`ctx.io.names takes "read", "write" or "call", not ${quote(use)}.`);
 }
 
-const unitOf = ({ services }: Stage, name: string): string | undefined =>
+const unitOf = ({ services }: TurnContext, name: string): string | undefined =>
   services.drivers?.describe().find((point) => point.name === name)?.unit;
 
 /** @returns the address of the copy, if it is for one */
-function makeWish(turn: AgentTurn, wish: Wish): string | undefined {
+function makeWish(turn: AgentTurn, wish: MigrationRequest): string | undefined {
   if (turn.isHook('stop') || turn.isHook('dispose'))
     throw new MidgeError('conflict', 'an agent that is stopping cannot move, end or be copied.');
   if (!('address' in wish) && turn.effects.isLeaving)

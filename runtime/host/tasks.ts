@@ -1,11 +1,11 @@
 import type { Failure, Question } from '../acl/replies.ts';
+import { MidgeError, messageOf } from '../base/errors.ts';
+import { formatDuration } from '../base/units.ts';
 import { decodeStored, encodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
-import { MidgeError, messageOf } from '../errors.ts';
 import type { Problem } from '../sdk/abi.ts';
-import { formatDuration } from '../units.ts';
 import type { Agent, Task, Wait } from './agent.ts';
-import type { MailRoom } from './mail-room.ts';
+import type { Mailboxes } from './mailboxes.ts';
 import type { Services } from './services.ts';
 
 const MAX_OPEN_TASKS = 1024;
@@ -21,7 +21,7 @@ const interrupted = (why: string): Failure => ({
 export class Tasks {
   constructor(
     private readonly services: Services,
-    private readonly mail: MailRoom,
+    private readonly mail: Mailboxes,
     private readonly onDue: (agent: Agent) => void,
   ) {}
 
@@ -66,14 +66,14 @@ export class Tasks {
   abandon(agent: Agent, waits: readonly number[]): void {
     if (waits.length === 0) return;
     for (const id of waits) this.endWait(agent, id);
-    agent.addChore({ kind: 'forget', waits });
+    agent.addEvent({ kind: 'forget', waits });
   }
 
   /** The agent's heap is going, and every continuation with it. */
   interruptAll(agent: Agent, why: string): void {
     for (const task of [...(agent.tasks?.values() ?? [])]) this.fail(agent, task, interrupted(why));
     for (const id of [...(agent.waits?.keys() ?? [])]) this.endWait(agent, id);
-    agent.removeChores(({ kind }) => kind === 'forget' || kind === 'link');
+    agent.removeEvents(({ kind }) => kind === 'forget' || kind === 'link');
   }
 
   beginWait(agent: Agent, wait: Wait): void {
@@ -82,7 +82,7 @@ export class Tasks {
     if (!Number.isFinite(wait.milliseconds)) return;
     wait.cancel = this.services.clock.after(wait.milliseconds, () => {
       const message = `${wait.peer} did not answer within ${formatDuration(wait.milliseconds)}.`;
-      agent.addChore({
+      agent.addEvent({
         kind: 'wake',
         wait,
         problem: wait.peer === undefined ? undefined : { code: 'timeout', message },
@@ -97,7 +97,7 @@ export class Tasks {
     const askedAt = clock.monotonic();
     const wake = (result: Value | undefined, problem?: Problem): void => {
       if (agent.waits?.get(wait.id) !== wait) return;
-      agent.addChore({ kind: 'wake', wait, problem, result });
+      agent.addEvent({ kind: 'wake', wait, problem, result });
       this.onDue(agent);
     };
     this.beginWait(agent, wait);
@@ -114,7 +114,7 @@ export class Tasks {
     const wait = agent.waits?.get(id);
     if (!wait) return;
     wait.cancel?.();
-    agent.removeChores((chore) => chore.kind === 'wake' && chore.wait === wait);
+    agent.removeEvents((chore) => chore.kind === 'wake' && chore.wait === wait);
     agent.waits?.delete(id);
     if (agent.waits?.size === 0) agent.waits = undefined;
   }

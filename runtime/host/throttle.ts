@@ -1,6 +1,6 @@
-import type { Cancel, Clock } from '../clock.ts';
+import type { Cancel, Clock } from '../base/clock.ts';
+import type { ErrorCode } from '../base/errors.ts';
 import type { Fault } from '../engine/faults.ts';
-import type { ErrorCode } from '../errors.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 

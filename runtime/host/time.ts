@@ -1,5 +1,5 @@
 import type { Message } from '../acl/message.ts';
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../base/clock.ts';
 import { ClockWatch, NOTICEABLE_SHIFT } from './clock-watch.ts';
 
 /** Hears by how much the time has moved, and by how much to move the deadlines of messages from earlier boots. */

@@ -1,7 +1,7 @@
-import type { Cancel } from '../clock.ts';
+import type { Cancel } from '../base/clock.ts';
+import { DAY, HOUR } from '../base/units.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { withoutUndefined } from '../encoding/value.ts';
-import { DAY, HOUR } from '../units.ts';
 import type { Agent } from './agent.ts';
 import { NOTICEABLE_SHIFT } from './clock-watch.ts';
 import { type Daily, nextDaily } from './daily.ts';
@@ -165,7 +165,7 @@ export class Timers {
     timer.cancel?.();
     timer.cancel = clock.after(wait, () => {
       if (daily && timer.due > time.now()) return this.#arm(agent, timer);
-      agent.addChore({ kind: 'tick', timer });
+      agent.addEvent({ kind: 'tick', timer });
       this.onDue(agent);
     });
   }
@@ -173,7 +173,7 @@ export class Timers {
   #disarm(agent: Agent, timer: Timer): void {
     timer.cancel?.();
     timer.cancel = undefined;
-    agent.removeChores((chore) => chore.kind === 'tick' && chore.timer === timer);
+    agent.removeEvents((chore) => chore.kind === 'tick' && chore.timer === timer);
   }
 
   #drop(agent: Agent, timer: Timer): void {

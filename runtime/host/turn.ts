@@ -1,18 +1,18 @@
 import { replyTo } from '../acl/replies.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
 import { Fault, faultFrom, outOfMemory } from '../engine/faults.ts';
 import type { Thrown } from '../engine/heap-reader.ts';
 import { type Arguments, GuestError } from '../engine/instance.ts';
 import { withTrace } from '../engine/program.ts';
 import type { Turn } from '../engine/slice.ts';
-import { MidgeError } from '../errors.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
-import type { Chore, Task, Wait } from './agent.ts';
+import type { InternalEvent, Task, Wait } from './agent.ts';
 import { Effects } from './effects.ts';
-import type { LogLevel } from './log-book.ts';
+import type { LogLevel } from './log-buffer.ts';
 import type { Letter } from './mailbox.ts';
-import type { Stage } from './stage.ts';
 import { answer } from './syscalls.ts';
+import type { TurnContext } from './turn-context.ts';
 
 const MAX_LOG_LINES = 100;
 
@@ -29,10 +29,10 @@ export class AgentTurn implements Turn {
   #refusal: MidgeError | undefined;
 
   constructor(
-    readonly stage: Stage,
+    readonly stage: TurnContext,
     readonly event: TurnEvent,
     readonly task: Task | undefined,
-    readonly cause: Letter | Chore | undefined,
+    readonly cause: Letter | InternalEvent | undefined,
     private readonly previous: AgentTurn | undefined,
   ) {
     this.effects = new Effects(stage, previous?.effects);

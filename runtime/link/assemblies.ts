@@ -1,8 +1,8 @@
+import { KiB } from '../base/units.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Writer } from '../store/journal.ts';
 import type { Reader } from '../store/read-ahead.ts';
 import { sortable } from '../store/store.ts';
-import { KiB } from '../units.ts';
 
 /** Which message is coming in parts. */
 export interface Heading {

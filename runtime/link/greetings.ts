@@ -1,6 +1,6 @@
+import { MidgeError } from '../base/errors.ts';
 import { utf8 } from '../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import type { LinkedMachine } from '../node/machine.ts';
 import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair } from './noise.ts';
 import type { Numbering } from './outbox.ts';

@@ -1,10 +1,10 @@
 import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { checkName, isName } from '../acl/address.ts';
+import { MidgeError } from '../base/errors.ts';
 import { concatBytes, fromBase64, sameBytes, toBase64, toHex, utf8 } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { scanCbor } from '../encoding/cbor-scan.ts';
-import { MidgeError } from '../errors.ts';
 import type { KeyPair } from './noise.ts';
 
 const PREFIX = 'midge1.';

@@ -1,6 +1,6 @@
 import { addressOf, MANAGER } from '../acl/address.ts';
 import type { NameWriter } from '../acl/cbor-form.ts';
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 
 /** Both ends start with these. The first 24 cost one byte, so most of that range is left for a session's own. */
 const firstNames = (device: string): string[] => [

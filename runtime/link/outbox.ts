@@ -1,11 +1,11 @@
 import { type Parcel, unpack } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
+import { Queue } from '../base/queue.ts';
+import { KiB } from '../base/units.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { Queue } from '../queue.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Reader } from '../store/read-ahead.ts';
 import { fromSortable, sortable } from '../store/store.ts';
-import { KiB } from '../units.ts';
 
 export const LANES: readonly number[] = PRIORITIES.map((_, lane) => lane);
 

@@ -1,5 +1,5 @@
 import { messageToItem, type NameWriter } from '../acl/cbor-form.ts';
-import { MiB } from '../units.ts';
+import { MiB } from '../base/units.ts';
 import { LANES, type Sendable } from './outbox.ts';
 import { RecordType } from './records.ts';
 

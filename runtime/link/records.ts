@@ -1,5 +1,5 @@
+import { MidgeError } from '../base/errors.ts';
 import { type Cbor, decodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
 /** The first item of a record. Types 0 to 2 are whole messages, in the lane of that number. */

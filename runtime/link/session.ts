@@ -1,7 +1,7 @@
 import { messageFromItem } from '../acl/cbor-form.ts';
-import { Alarm, type Clock } from '../clock.ts';
+import { Alarm, type Clock } from '../base/clock.ts';
+import { MidgeError } from '../base/errors.ts';
 import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import type { Conduit } from './channel.ts';
 import { KnownNames, NameTable } from './names.ts';
 import { LANES, type Numbering } from './outbox.ts';

@@ -1,5 +1,5 @@
-import { Alarm, type Clock } from '../clock.ts';
-import { KiB } from '../units.ts';
+import { Alarm, type Clock } from '../base/clock.ts';
+import { KiB } from '../base/units.ts';
 import type { Path } from './transport.ts';
 
 /* Packets over a WebSocket, one to a message. The gateway echoes an empty message, as a page cannot send a ping. */

@@ -1,7 +1,7 @@
 import { messageFromItem, type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Cbor } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import { type Assembly, joined } from './assemblies.ts';
 import type { Conduit } from './channel.ts';
 import type { Cursor } from './intake.ts';

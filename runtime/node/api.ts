@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { checked } from '../checking.ts';
+import { checked } from '../base/checking.ts';
+import type { ErrorCode, MidgeError } from '../base/errors.ts';
 import { fromBase64 } from '../encoding/bytes.ts';
-import type { ErrorCode, MidgeError } from '../errors.ts';
 import type { Action, Caller } from './caller.ts';
 
 export interface Call {

@@ -1,4 +1,4 @@
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 
 /** What an API token can be allowed to do. `admin` includes the rest. */
 export const ACTIONS = ['read', 'send', 'deploy', 'enroll', 'admin'] as const;

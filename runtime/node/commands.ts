@@ -1,5 +1,5 @@
+import { type ErrorCode, MidgeError } from '../base/errors.ts';
 import { isObject } from '../encoding/value.ts';
-import { type ErrorCode, MidgeError } from '../errors.ts';
 import type { Receipt } from './operator.ts';
 
 /* What the command line and the console both know of a command. */

@@ -1,14 +1,14 @@
 import { type Parcel, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import type { Failure } from '../acl/replies.ts';
+import { MidgeError, refuse } from '../base/errors.ts';
+import { Signal } from '../base/signal.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { utf8 } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { fromJson, stringifyJson } from '../encoding/json.ts';
-import { MidgeError, refuse } from '../errors.ts';
 import type { Services } from '../host/services.ts';
 import type { Call, Route } from './api.ts';
-import { Bell } from './bell.ts';
 import { type KeyedCall, KeyedCalls, replyKeyOf, resultKeyOf } from './keyed-calls.ts';
 
 const KEY = /^[\w-]{8,64}$/;
@@ -34,7 +34,7 @@ export interface KeyedMessage {
 export class Idempotency {
   readonly #calls: KeyedCalls;
   readonly #running = new Set<string>();
-  readonly #ended: Bell;
+  readonly #ended: Signal;
   /** Of the calls that are running, by id. */
   readonly #messages = new Map<string, KeyedMessage>();
   /** Results that must not or cannot be stored. */
@@ -42,7 +42,7 @@ export class Idempotency {
 
   constructor(private readonly services: Services) {
     this.#calls = new KeyedCalls(services);
-    this.#ended = new Bell(services.clock);
+    this.#ended = new Signal(services.clock);
   }
 
   restore(): Promise<void> {

@@ -2,13 +2,13 @@ import { addressOf, GATEWAY, OPERATOR } from '../acl/address.ts';
 import { type Parcel, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
+import { Queue } from '../base/queue.ts';
+import { Signal } from '../base/signal.ts';
+import { MiB } from '../base/units.ts';
 import { viewOf } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Services } from '../host/services.ts';
-import { Queue } from '../queue.ts';
 import { fromSortable, sortable } from '../store/store.ts';
-import { MiB } from '../units.ts';
-import { Bell } from './bell.ts';
 
 /** A message that came for the operators. */
 export interface Received {
@@ -37,7 +37,7 @@ const timeIn = (row: Uint8Array): number => viewOf(row).getFloat64(0);
 
 /** The messages that have come for a node's operators. They are read from the store. */
 export class Inbox {
-  readonly #arrival: Bell;
+  readonly #arrival: Signal;
   /** A device's messages, oldest first. Nobody may ever read them, so they are kept to the size of a mailbox. */
   readonly #kept: Queue<Kept> | undefined;
   #keptBytes = 0;
@@ -47,7 +47,7 @@ export class Inbox {
   #last = 0;
 
   constructor(private readonly services: Services) {
-    this.#arrival = new Bell(services.clock);
+    this.#arrival = new Signal(services.clock);
     this.#kept = services.node === GATEWAY ? undefined : new Queue();
   }
 

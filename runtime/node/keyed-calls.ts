@@ -1,7 +1,7 @@
+import { MidgeError } from '../base/errors.ts';
+import { DAY } from '../base/units.ts';
 import { decodeStored, encodeStored } from '../encoding/cbor.ts';
-import { MidgeError } from '../errors.ts';
 import type { Services } from '../host/services.ts';
-import { DAY } from '../units.ts';
 
 const MOST_FOR_A_CALLER = 50_000;
 

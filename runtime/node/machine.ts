@@ -1,7 +1,7 @@
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../base/clock.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Spill } from '../host/dormitory.ts';
+import type { Spill } from '../host/heap-cache.ts';
 import type { KeyPairFrom } from '../link/noise.ts';
 import type { Store } from '../store/store.ts';
 

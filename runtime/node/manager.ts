@@ -2,17 +2,17 @@ import { addressOf, GATEWAY_MANAGER, isOperator, MANAGER, nodeOf } from '../acl/
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { bounce, failureReply, replyTo } from '../acl/replies.ts';
+import { MidgeError, messageOf } from '../base/errors.ts';
+import { linkLimitOf } from '../base/profiles.ts';
+import { formatSize, KiB } from '../base/units.ts';
 import type { ValueObject } from '../encoding/value.ts';
-import { MidgeError, messageOf } from '../errors.ts';
+import type { Mobility } from '../features/mobility/mobility.ts';
+import { lapseOf } from '../host/dispatch.ts';
 import type { Host } from '../host/host.ts';
-import type { LogLine } from '../host/log-book.ts';
+import type { LogLine } from '../host/log-buffer.ts';
 import { sendBack } from '../host/post.ts';
-import { lapseOf } from '../host/routing.ts';
 import type { Services } from '../host/services.ts';
-import { linkLimitOf } from '../profiles.ts';
 import { fromSortable, sortable } from '../store/store.ts';
-import type { Border } from '../travel/border.ts';
-import { formatSize, KiB } from '../units.ts';
 import { carryOut, orderIn } from './orders.ts';
 
 const LOG_PAGE_CHARACTERS = 8 * KiB;
@@ -32,7 +32,7 @@ export class Manager {
   constructor(
     private readonly services: Services,
     private readonly host: Host,
-    private readonly border: Border,
+    private readonly border: Mobility,
   ) {
     this.#address = addressOf(MANAGER, services.node);
     this.#lastOrder = new Promise((resolve) => {

@@ -2,27 +2,27 @@ import { GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf, OPERATOR } from '../
 import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
+import type { Profile } from '../base/profiles.ts';
 import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
+import type { Drivers } from '../features/io/drivers.ts';
+import { Mobility } from '../features/mobility/mobility.ts';
+import type { TravelLink } from '../features/mobility/records.ts';
+import { type GatewayStep, isStep } from '../features/mobility/steps.ts';
+import type { VisitorPolicy } from '../features/mobility/visitors.ts';
 import { Host } from '../host/host.ts';
-import { LogBook, type LogLine } from '../host/log-book.ts';
+import { LogBuffer, type LogLine } from '../host/log-buffer.ts';
 import type { Post } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { NodeTime } from '../host/time.ts';
-import type { Drivers } from '../io/drivers.ts';
-import type { Profile } from '../profiles.ts';
 import { describeLosses } from '../store/damage.ts';
 import { Journal } from '../store/journal.ts';
-import { Border } from '../travel/border.ts';
-import type { TravelLink } from '../travel/papers.ts';
-import { type GatewayStep, isStep } from '../travel/steps.ts';
-import type { VisitorPolicy } from '../travel/visitors.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { Deliveries } from './deliveries.ts';
-import { Desk } from './desk.ts';
 import { Idempotency } from './idempotency.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager.ts';
+import { OperatorEndpoint } from './operator-endpoint.ts';
 import { reportRepair } from './repair-report.ts';
 import { Troubles } from './troubles.ts';
 
@@ -52,19 +52,19 @@ const DISK = 'disk';
 export class Node {
   /** Differs for each boot. */
   readonly run: number;
-  readonly desk: Desk;
+  readonly operator: OperatorEndpoint;
   readonly deliveries: Deliveries;
   readonly idempotency: Idempotency;
   readonly troubles: Troubles;
   /** Names that the node's own code answers to, such as a gateway's `df`. */
   readonly residents = new Map<string, (message: Message) => void>();
-  readonly border: Border;
+  readonly border: Mobility;
   readonly #manager: Manager;
 
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
     const { name, profile, rootKey, drivers, visitors, outside } = options;
     const time = new NodeTime(machine.clock, options.trustsOwnClock, name === GATEWAY);
-    const log = new LogBook(time);
+    const log = new LogBuffer(time);
     log.listen(options.onLog);
     const sendOutside = (parcel: Parcel): void => {
       node.deliveries.sent(parcel.message, time.now());
@@ -101,7 +101,7 @@ export class Node {
         'damage',
         `its disk may be failing: stored data has gone bad (${describeLosses([key])}). Restart Midge to repair it.`,
       );
-    await node.desk.inbox.restore();
+    await node.operator.inbox.restore();
     await node.deliveries.restore();
     await node.idempotency.restore();
     await node.border.restore();
@@ -115,12 +115,12 @@ export class Node {
     private readonly events: Pick<NodeOptions, 'onMessage' | 'onAnswer' | 'onQuestion' | 'travel'>,
   ) {
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
-    this.desk = new Desk(services);
+    this.operator = new OperatorEndpoint(services);
     this.deliveries = new Deliveries(services.journal, services.node);
     this.idempotency = new Idempotency(services);
     this.troubles = new Troubles(services.clock);
     if (services.journal.trouble) this.troubles.set(DISK, services.journal.trouble.message);
-    this.border = new Border(services, host, events.travel);
+    this.border = new Mobility(services, host, events.travel);
     this.#manager = new Manager(services, host, this.border);
   }
 
@@ -154,7 +154,7 @@ export class Node {
       const name = nameOf(receiver);
       if (isReply && (name === OPERATOR || name === MANAGER)) this.events.onAnswer?.(parcel.message, name);
       if (isReply && name === OPERATOR) this.idempotency.hear(parcel);
-      if (name === OPERATOR) this.desk.receive(parcel);
+      if (name === OPERATOR) this.operator.receive(parcel);
       else if (this.residents.has(name)) this.residents.get(name)?.(parcel.message);
       else if (name !== MANAGER) this.host.deliver(name, parcel);
       else if (!isReply) this.#order(parcel);

@@ -1,14 +1,14 @@
 import * as v from 'valibot';
 import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError } from '../base/errors.ts';
 import { stringifyJson } from '../encoding/json.ts';
-import { MidgeError } from '../errors.ts';
 import { type Call, count, milliseconds, type Route, route } from './api.ts';
 import { type Caller, checkMay, checkReaches } from './caller.ts';
-import type { Draft } from './desk.ts';
 import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
 import { ask, draftFromJson, expiring, type Receipt } from './operator.ts';
+import type { Draft } from './operator-endpoint.ts';
 
 export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
 
@@ -42,7 +42,7 @@ export function operatorRoutes(node: Node): Route[] {
 /** Sends a message for a caller who may send it, and on the record. */
 export function command(node: Node, draft: Draft, wait: number, call: Call): Promise<Receipt> {
   const { caller, signal, record, idFor } = call;
-  const { performative, receivers, replyTo = [], content, replyWith: fresh = node.desk.newId() } = draft;
+  const { performative, receivers, replyTo = [], content, replyWith: fresh = node.operator.newId() } = draft;
   for (const address of [...receivers, ...replyTo]) {
     checkReaches(caller, nodeOf(address));
     // A node's manager takes every kind of order.
@@ -73,11 +73,11 @@ export async function readInbox(
   wait: number,
   call: Call,
 ): Promise<Received[]> {
-  const { desk, services } = node;
+  const { operator, services } = node;
   const end = services.clock.monotonic() + wait;
   for (let seen = after; ; ) {
-    await desk.inbox.untilAfter(seen, end - services.clock.monotonic(), call.signal);
-    const page = await desk.inbox.read(seen, limit);
+    await operator.inbox.untilAfter(seen, end - services.clock.monotonic(), call.signal);
+    const page = await operator.inbox.read(seen, limit);
     const visible = page.flatMap((received) => shownTo(call.caller, received) ?? []);
     if (visible.length > 0 || page.length === 0 || call.signal.aborted) return visible;
     seen = (page.at(-1) as Received).number;

@@ -1,13 +1,13 @@
 import { addressOn, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError } from '../base/errors.ts';
+import { linkLimitOf, PI } from '../base/profiles.ts';
 import { isObject } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
-import { linkLimitOf, PI } from '../profiles.ts';
 import type { DeliveryStatus } from './deliveries.ts';
-import type { Draft } from './desk.ts';
 import type { KeyedMessage } from './idempotency.ts';
 import type { Node } from './node.ts';
+import type { Draft } from './operator-endpoint.ts';
 
 /** What an operator hears back about a message. */
 export interface Receipt {
@@ -30,22 +30,22 @@ export interface Patience {
 /** Sends a message as the node's operator, and waits for its reply. */
 export async function ask(node: Node, draft: Draft, patience: Patience): Promise<Receipt> {
   const { wait, signal, mayHear = () => true } = patience;
-  const { desk, deliveries, idempotency, services } = node;
-  const id = draft.replyWith ?? desk.newId();
+  const { operator, deliveries, idempotency, services } = node;
+  const id = draft.replyWith ?? operator.newId();
   const receiver = draft.receivers[0] as string;
   let reply: Message | undefined;
   let finish = (): void => undefined;
   const finished = new Promise<void>((resolve) => {
     finish = resolve;
   });
-  const stopListening = desk.awaitReply(id, {
+  const stopListening = operator.awaitReply(id, {
     mayHear,
     onReply(message) {
       reply = message;
       finish();
     },
   });
-  const tracker = deliveries.track(id, desk.address, draft.receivers);
+  const tracker = deliveries.track(id, operator.address, draft.receivers);
   // A reply that has been taken is called back after its commit, and must not be missed.
   const giveUp = (): void => {
     stopListening();
@@ -66,7 +66,7 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
     const largest = nameOf(receiver) === MANAGER ? linkLimitOf(PI) : services.profile.message;
     const stored = keyed?.isSent
       ? findEarlierReply(keyed)
-      : desk.send({ ...draft, replyWith: id }, largest, keyed?.noteSent);
+      : operator.send({ ...draft, replyWith: id }, largest, keyed?.noteSent);
     // Whoever does not wait looks in the inbox, so even an answer that beats the timer must go there.
     if (wait === 0) giveUp();
     await stored;
@@ -81,13 +81,14 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
 }
 
 /** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
-export function draftFromJson({ desk, services }: Node, json: unknown): Draft {
+export function draftFromJson({ operator, services }: Node, json: unknown): Draft {
   const resolve = (receiver: unknown): unknown =>
     typeof receiver === 'string' ? addressOn(services.node, receiver) : receiver;
   const fields =
     isObject(json) && Array.isArray(json.receivers) ? { ...json, receivers: json.receivers.map(resolve) } : json;
-  const { sender, ...draft } = messageFromJson(fields, { sender: desk.address });
-  if (sender !== desk.address) throw new MidgeError('denied', `operators send as ${desk.address}. Leave "sender" out.`);
+  const { sender, ...draft } = messageFromJson(fields, { sender: operator.address });
+  if (sender !== operator.address)
+    throw new MidgeError('denied', `operators send as ${operator.address}. Leave "sender" out.`);
   return draft;
 }
 

@@ -1,16 +1,16 @@
 import { GATEWAY_MANAGER } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError, quote } from '../base/errors.ts';
+import type { Profile } from '../base/profiles.ts';
 import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { MidgeError, quote } from '../errors.ts';
+import type { Mobility } from '../features/mobility/mobility.ts';
+import { remove, sendOff } from '../features/mobility/orders.ts';
+import { useSpace } from '../features/space/orders.ts';
 import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
-import { OCCASIONS } from '../host/shelf.ts';
-import type { Profile } from '../profiles.ts';
-import { useSpace } from '../space/orders.ts';
-import type { Border } from '../travel/border.ts';
-import { remove, sendOff } from '../travel/orders.ts';
+import { OCCASIONS } from '../host/saved-states.ts';
 import { statusToRow } from './status-report.ts';
 
 /* What a node's manager can be asked to do. docs/protocol.md gives each order's arguments. */
@@ -25,7 +25,7 @@ export function orderIn({ content }: Message): Order {
   return { action, args: isObject(args) ? args : {} };
 }
 
-export async function carryOut(host: Host, border: Border, profile: Profile, message: Message): Promise<Value> {
+export async function carryOut(host: Host, border: Mobility, profile: Profile, message: Message): Promise<Value> {
   const { action, args } = orderIn(message);
   const { name, lists } = args;
   if (action === 'install') return host.install(await bundleIn(args, host, profile), installOptionsIn(args, message));

@@ -2,16 +2,16 @@ import { addressOf, GATEWAY_OPERATOR, nameOf } from '../acl/address.ts';
 import { pack } from '../acl/cbor-form.ts';
 import { messageFromJson } from '../acl/json-form.ts';
 import type { Message } from '../acl/message.ts';
+import { MidgeError } from '../base/errors.ts';
+import type { Profile } from '../base/profiles.ts';
 import { verifyBundle } from '../bundle/bundle.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import type { ValueObject } from '../encoding/value.ts';
-import { MidgeError } from '../errors.ts';
+import type { Drivers } from '../features/io/drivers.ts';
 import { Host } from '../host/host.ts';
-import { LogBook, type LogLine } from '../host/log-book.ts';
+import { LogBuffer, type LogLine } from '../host/log-buffer.ts';
 import type { Post } from '../host/post.ts';
 import { NodeTime } from '../host/time.ts';
-import type { Drivers } from '../io/drivers.ts';
-import type { Profile } from '../profiles.ts';
 import { describeLosses, readLosses } from '../store/damage.ts';
 import { Journal } from '../store/journal.ts';
 import type { Machine } from './machine.ts';
@@ -45,7 +45,7 @@ export class Solo {
       );
     }
     const time = new NodeTime(machine.clock, true);
-    const log = new LogBook(time);
+    const log = new LogBuffer(time);
     log.listen(options.onLog);
     const post: Post = {
       backlog: () => 0,

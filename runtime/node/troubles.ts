@@ -1,5 +1,5 @@
-import type { Clock } from '../clock.ts';
-import { Damping } from '../damping.ts';
+import type { Clock } from '../base/clock.ts';
+import { Damping } from '../base/damping.ts';
 import { LONGEST_TROUBLE, type TroubleTexts } from '../link/records.ts';
 
 /** What is wrong with a node itself. It is held in RAM and goes to the gateway outside the queue, so it needs no disk. */

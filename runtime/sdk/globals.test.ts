@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SEEDED, text } from '../../test/support/arbitraries.ts';
 import { bareAgent } from '../../test/support/bare-agent.ts';
-import { KiB } from '../units.ts';
+import { KiB } from '../base/units.ts';
 
 const memory = 256 * KiB;
 

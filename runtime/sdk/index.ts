@@ -2,8 +2,8 @@ import type { Forms } from './forms.ts';
 import type { Agent, Value } from './types.ts';
 
 export { type Frame, isFrame, parseSl, type Term, type Word, writeSl } from '../fipa/sl.ts';
-export { metresBetween } from '../reports/distance.ts';
 export { alert } from './alert.ts';
+export { metresBetween } from './distance.ts';
 export type * from './forms.ts';
 export * from './initiators.ts';
 export { type Itinerary, type ItineraryOptions, itinerary, type Skipped } from './itinerary.ts';

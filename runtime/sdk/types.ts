@@ -1,7 +1,7 @@
 import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
 import type { Service } from '../bundle/services.ts';
 import type { Value } from '../encoding/value.ts';
-import type { Position, Report, Severity } from '../reports/report.ts';
+import type { Position, Report, Severity } from '../features/reports/report.ts';
 import type { Forms, Submission } from './forms.ts';
 import type { Space, SpaceChange } from './space.ts';
 import type { Arrival, MoveFailure, Travel } from './travel.ts';

@@ -1,7 +1,7 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
+import { VirtualClock } from '../base/virtual-clock.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
-import { VirtualClock } from '../virtual-clock.ts';
 import { Journal } from './journal.ts';
 import { MemoryStore } from './memory-store.ts';
 import { sortable } from './store.ts';

@@ -1,6 +1,6 @@
-import type { Clock } from '../clock.ts';
+import type { Clock } from '../base/clock.ts';
+import { MidgeError, messageOf } from '../base/errors.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { MidgeError, messageOf } from '../errors.ts';
 import type { Row, Store, Write } from './store.ts';
 
 /** The version of everything that a node stores. */

@@ -1,4 +1,4 @@
-import { MidgeError } from '../errors.ts';
+import { MidgeError } from '../base/errors.ts';
 import type { Row, Store, Write } from './store.ts';
 
 /** A store that lasts as long as the object does: for runs that keep nothing, and for simulations. */

@@ -1,6 +1,6 @@
 // Figures that follow from the protocol and the line: the real gateway and device on a virtual clock.
 
-import { SEVERITIES } from '../../runtime/reports/report.ts';
+import { SEVERITIES } from '../../runtime/features/reports/report.ts';
 import { Field, shipped } from '../../test/support/field.ts';
 
 const KINDS = ['flood', 'bridge', 'road', 'mudslide', 'evacuation'];

@@ -1,5 +1,5 @@
 // Figures that follow from the protocol and the line, not the machine: the real gateway and device on a virtual clock.
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { SerialLink } from '../../test/support/links.ts';
 import { sign, World } from '../../test/support/world.ts';
 
@@ -13,7 +13,7 @@ async function connect(faults, options, seed) {
   await world.install(device, sign('on: { request() {}, inform() {} }', { name: 'sensor', memory: '256KiB' }));
   await world.pass(10_000);
   const send = (fields) =>
-    world.gateway.node.desk.send({ performative: 'inform', receivers: ['sensor@handheld'], ...fields });
+    world.gateway.node.operator.send({ performative: 'inform', receivers: ['sensor@handheld'], ...fields });
   return { world, device, link, send, isDrained: () => world.statusOf('handheld').queued === 0 };
 }
 

@@ -1,9 +1,9 @@
 // Fills a gateway's store before the real process starts on it, with the gateway's own code.
-import { Gateway } from '../../gateway/gateway.ts';
-import { openMachine } from '../../runtime/nodejs/machine.ts';
-import { readPublicKey } from '../../runtime/nodejs/public-key.ts';
-import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
-import { newReportId } from '../../runtime/reports/checks.ts';
+import { Gateway } from '../../gateway/core/gateway.ts';
+import { newReportId } from '../../runtime/features/reports/checks.ts';
+import { openMachine } from '../../runtime/platform/node/machine.ts';
+import { readPublicKey } from '../../runtime/platform/node/public-key.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { sampleReport } from './report-figures.js';
 
 /** @returns a `prepare` for `Fleet.start` */

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { pack, unpack } from '../../runtime/acl/cbor-form.ts';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { SEEDED } from '../support/arbitraries.ts';
 import { PacketLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';

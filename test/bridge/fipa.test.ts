@@ -1,8 +1,8 @@
 import { writeFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { expect, test } from 'vitest';
-import { HttpConnection } from '../../gateway/bridge/http-connection.ts';
-import { parseBridgeSettings } from '../../gateway/bridge/settings.ts';
+import { HttpConnection } from '../../gateway/features/bridge/http-connection.ts';
+import { parseBridgeSettings } from '../../gateway/features/bridge/settings.ts';
 import { writeDate } from '../../runtime/fipa/date.ts';
 import { readPost, writePost } from '../../runtime/fipa/http-form.ts';
 import { parseSl } from '../../runtime/fipa/sl.ts';

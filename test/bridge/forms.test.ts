@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { messageFromJson } from '../../runtime/acl/json-form.ts';
 import { PERFORMATIVES, PRIORITIES } from '../../runtime/acl/message.ts';
-import { MidgeError } from '../../runtime/errors.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
 import { readBits, writeBits } from '../../runtime/fipa/bit-form.ts';
 import { readPost, writePost } from '../../runtime/fipa/http-form.ts';
 import { readKqml, writeKqml } from '../../runtime/fipa/kqml-form.ts';

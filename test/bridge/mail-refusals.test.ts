@@ -4,11 +4,11 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { SMTPServer } from 'smtp-server';
 import { expect, onTestFinished, test } from 'vitest';
-import { Border } from '../../gateway/bridge/border.ts';
-import { MailAgents } from '../../gateway/bridge/mail-agents.ts';
-import { parseBridgeSettings } from '../../gateway/bridge/settings.ts';
-import { MailAccount } from '../../runtime/nodejs/mail-account.ts';
-import { kindOf } from '../../runtime/nodejs/mail-refusals.ts';
+import { MailAgents } from '../../gateway/features/bridge/mail-agents.ts';
+import { PeerExchange } from '../../gateway/features/bridge/peer-exchange.ts';
+import { parseBridgeSettings } from '../../gateway/features/bridge/settings.ts';
+import { MailAccount } from '../../runtime/platform/node/mail-account.ts';
+import { kindOf } from '../../runtime/platform/node/mail-refusals.ts';
 import { World } from '../support/world.ts';
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];
@@ -73,7 +73,7 @@ async function mailServers() {
 test('mail that is refused for now outlasts giveUp, holds up nobody else, and arrives in order', async () => {
   const [world, servers] = [await new World().start(), await mailServers()];
   const { node, fleet } = world.gateway.up;
-  const border = new Border(node, fleet, ['mail'], servers.settings.giveUp);
+  const border = new PeerExchange(node, fleet, ['mail'], servers.settings.giveUp);
   const agents = new MailAgents(servers.settings.mail, border);
   onTestFinished(() => agents.close());
   await agents.start();
@@ -86,7 +86,7 @@ test('mail that is refused for now outlasts giveUp, holds up nobody else, and ar
     ['second', 'ann', 'bob'],
   ])
     await world.run(
-      node.desk.send({ performative: 'inform', receivers: names.map((name) => `${name}@mail`), content }),
+      node.operator.send({ performative: 'inform', receivers: names.map((name) => `${name}@mail`), content }),
     );
   await passing(() => servers.taken).toEqual(['bob second']);
   await world.pass(20 * HOUR);

@@ -5,7 +5,7 @@ import { Readable } from 'node:stream';
 import { Aedes } from 'aedes';
 import { connectAsync } from 'mqtt';
 import { expect, onTestFinished, test } from 'vitest';
-import { KqmlSplitter } from '../../gateway/bridge/kqml-splitter.ts';
+import { KqmlSplitter } from '../../gateway/features/bridge/kqml-splitter.ts';
 import { Arrivals, BridgedSite } from '../support/peers.ts';
 
 const ECHO = `on: { request: (ctx, message) => ctx.reply(message, 'inform', message.content) }`;

@@ -53,7 +53,7 @@ async function market(isOffline = false) {
   const use = (name, ...args) => box.call(at('buyer'), 'use', { name, args: ['cheap', ...args] });
   const begin = async (name, ...args) => {
     const content = { action: 'use', args: { name, args: ['cheap', ...args] } };
-    await world.run(box.node.desk.send({ performative: 'request', receivers: [at('buyer')], content }));
+    await world.run(box.node.operator.send({ performative: 'request', receivers: [at('buyer')], content }));
     await world.pass(100);
   };
   const set = (level) => box.call(at('cheap'), 'set', { level });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { lineOf } from '../../gateway/telemetry/line.ts';
-import { formatNumber } from '../../runtime/format-number.ts';
-import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
+import { lineOf } from '../../gateway/features/telemetry/line.ts';
+import { formatNumber } from '../../runtime/base/format-number.ts';
+import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import { Field, shipped } from '../support/field.ts';
 import { HOUR } from '../support/host-rig.ts';
 import { PacketLink } from '../support/links.ts';

@@ -10,7 +10,7 @@ import { availabilityTopics } from '../../device/drivers/mqtt-availability.ts';
 import { Receiver } from '../../device/drivers/nmea.ts';
 import { Board, UNHEARD } from '../../device/io/board.ts';
 import { readConfig } from '../../device/io/config.ts';
-import { VirtualClock } from '../../runtime/virtual-clock.ts';
+import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { scratch } from '../support/command.ts';
 import { openBoard } from '../support/workbench.ts';
 

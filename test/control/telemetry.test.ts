@@ -1,8 +1,8 @@
 import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
+import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
-import { PALM } from '../../runtime/profiles.ts';
 import { Field, shipped } from '../support/field.ts';
 import { HOUR } from '../support/host-rig.ts';
 import { PacketLink } from '../support/links.ts';

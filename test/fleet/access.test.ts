@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { Audit } from '../../gateway/access/audit.ts';
-import { digestOf } from '../../gateway/access/tokens.ts';
-import { gatewayRoutes } from '../../gateway/routes/index.ts';
+import { Audit } from '../../gateway/core/access/audit.ts';
+import { digestOf } from '../../gateway/core/access/tokens.ts';
+import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 
 const ADD = { performative: 'request', content: { action: 'add' } };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { KiB, MiB } from '../../runtime/units.ts';
+import { KiB, MiB } from '../../runtime/base/units.ts';
 import { Cluster } from '../support/branches.ts';
 import { PacketLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
@@ -16,7 +16,7 @@ async function onABranch() {
   await world.install(device, sign('state: { count: 0 }, actions: { add: (ctx) => ++ctx.state.count }'));
   await world.pass(1000);
   const tell = (content, priority) =>
-    world.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content, priority }));
+    world.run(device.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'], content, priority }));
   const heard = async () => (await world.gateway.inbox()).map(({ content }) => content);
   return { world, branch, device, link, tell, heard };
 }

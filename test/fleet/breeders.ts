@@ -1,7 +1,7 @@
 import { sign } from '../support/world.ts';
 import { isHeldAt, stateOf } from './rovers.ts';
 
-/* The storm's agents that copy themselves, and the check that each copy is made once or its parent told once. */
+/* The simulation's agents that copy themselves, and the check that each copy is made once or its parent told once. */
 
 export const BREEDERS = ['breeder@a', 'breeder@gateway'];
 const LETTERS = 3;

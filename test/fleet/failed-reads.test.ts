@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { Rounds } from '../../gateway/cluster/rounds.ts';
+import { SingleFlight } from '../../gateway/features/cluster/single-flight.ts';
 import { MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 
 /** Makes one read of a key with this prefix fail, after `skipped` that work. @returns whether it has */
@@ -40,7 +40,7 @@ test('a round that throws is reported once, and the next one serves those who wa
   const failure = new Error('input/output error');
   const round = vi.fn().mockRejectedValueOnce(failure).mockResolvedValue(true);
   const reported = [];
-  const rounds = new Rounds(round, (error) => {
+  const rounds = new SingleFlight(round, (error) => {
     reported.push(error);
     rounds.ask();
   });

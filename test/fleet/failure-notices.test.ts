@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
 import { DAY, sign } from '../support/world.ts';
 
@@ -90,7 +90,7 @@ test("failures that a device's own inbox has no room for go to the gateway's, un
   const ids = Array.from({ length: 700 }, (_, number) => `m${number}`);
   const send = async (from, to) => {
     for (const replyWith of ids.slice(from, to))
-      void palm.node.desk.send({ performative: 'inform', receivers: ['nobody@palm'], replyWith });
+      void palm.node.operator.send({ performative: 'inform', receivers: ['nobody@palm'], replyWith });
     await fleet.pass(10_000);
   };
   const inbox = async () => (await palm.inbox()).map(({ inReplyTo }) => inReplyTo);
@@ -107,7 +107,7 @@ test('a device that has to drop failures, as its link has been down for long, ra
   const { fleet, palm, deadLetters } = await withSender();
   await fleet.cut('palm');
   for (let count = 0; count < 600; count++)
-    void palm.node.desk.send({ performative: 'failure', receivers: ['nobody@palm'], content: 'x'.repeat(3000) });
+    void palm.node.operator.send({ performative: 'failure', receivers: ['nobody@palm'], content: 'x'.repeat(3000) });
   await fleet.pass(1000);
   await fleet.mend('palm');
   await fleet.pass(MINUTE);

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { beginHandshake } from '../../runtime/link/greetings.ts';
 import { seal } from '../../runtime/link/noise.ts';
-import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { MailSystem, PacketLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { gatewayRoutes } from '../../gateway/routes/index.ts';
+import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
 import { MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';

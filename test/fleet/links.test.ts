@@ -1,7 +1,7 @@
 import { describe, expect, test, vi } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { PacketType } from '../../runtime/link/packet.ts';
-import { PALM } from '../../runtime/profiles.ts';
 import { PacketLink, SerialLink } from '../support/links.ts';
 import { DAY, START, sign, World } from '../support/world.ts';
 
@@ -258,7 +258,7 @@ describe('links', () => {
     await gateway.ask('probe@pi', 'add', { padding: new Uint8Array(100_000) }, { priority: 'bulk' }, 2000);
     for (let count = 1; count <= 20; count++) {
       await world.pass(500 + world.random() * 500);
-      void gateway.node.desk.send({ performative: 'inform', receivers: ['ops@pi'], priority: 'urgent' });
+      void gateway.node.operator.send({ performative: 'inform', receivers: ['ops@pi'], priority: 'urgent' });
       expect(await world.until(() => device.up.channel.intake.latest()[0]?.[1] === count)).toBeLessThan(300);
     }
   });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { LogCursor } from '../../gateway/log-cursor.ts';
-import { LogBook } from '../../runtime/host/log-book.ts';
+import { LogCursor } from '../../gateway/client/log-cursor.ts';
+import { LogBuffer } from '../../runtime/host/log-buffer.ts';
 import { Field } from '../support/field.ts';
 import { PacketLink } from '../support/links.ts';
 
@@ -35,7 +35,7 @@ test('an agent that comes back to a node does not repeat its lines there', () =>
 });
 
 test('a log says where it has dropped lines that its reader has not seen', () => {
-  const log = new LogBook({ now: () => 0 });
+  const log = new LogBuffer({ now: () => 0 });
   log.add('quiet', 'info', 'only');
   for (let number = 2; number <= 251; number++) log.add('chatty', 'info', String(number));
   expect(textsOf(log.read(10, 'chatty')).slice(0, 2)).toEqual([expect.stringContaining('were dropped'), '52']);

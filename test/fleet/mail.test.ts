@@ -3,7 +3,7 @@ import { MailSystem, PacketLink } from '../support/links.ts';
 import { DAY, sign, World } from '../support/world.ts';
 
 const report = (box, content) =>
-  box.world.run(box.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
+  box.world.run(box.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
 const reports = async ({ gateway }) =>
   (await gateway.inbox()).filter(({ sender }) => sender === 'ops@far').map(({ content }) => content);
 
@@ -88,7 +88,12 @@ test('mail that comes out of order waits for its turn, and none is taken twice h
 test('late mail from an earlier boot is not taken for a restored device', async () => {
   const { world, device, mail } = await byMail();
   mail.isCut = true;
-  void device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], priority: 'bulk', content: 'b' });
+  void device.node.operator.send({
+    performative: 'inform',
+    receivers: ['ops@gateway'],
+    priority: 'bulk',
+    content: 'b',
+  });
   await world.pass(2000);
   const late = mail.sent.at(-1);
   await device.reboot();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { OperatedFleet, release } from '../support/operated-fleet.ts';
 
 test('an answer that no link would carry is refused with its size', async () => {

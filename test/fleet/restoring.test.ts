@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { RESTORE_KEY } from '../../gateway/keeping/restoration.ts';
+import { RESTORE_KEY } from '../../gateway/features/backup/restoration.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
 import { Cluster } from '../support/branches.ts';

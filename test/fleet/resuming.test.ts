@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { KiB } from '../../runtime/base/units.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
-import { KiB } from '../../runtime/units.ts';
 import { SerialLink } from '../support/links.ts';
 import { OperatedFleet, release } from '../support/operated-fleet.ts';
 

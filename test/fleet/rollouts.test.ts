@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { signRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
 import { toBase64, toHex } from '../../runtime/encoding/bytes.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
-import { PALM } from '../../runtime/profiles.ts';
 import { MailSystem, SerialLink } from '../support/links.ts';
 import { FAILS_ITS_TICKS, MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { ROOT_SECRET } from '../support/world.ts';

@@ -1,7 +1,7 @@
-import { nameOn } from '../../gateway/travel/ports.ts';
+import { nameOn } from '../../gateway/features/mobility/ports.ts';
 import { nodeOf } from '../../runtime/acl/address.ts';
 
-/* The storm's agents that move, and the check that each is always in exactly one place. */
+/* The simulation's agents that move, and the check that each is always in exactly one place. */
 
 export const ROVERS = ['rover@a', 'rover@b', 'rover@gateway'];
 

@@ -42,7 +42,7 @@ test.each([[{}], [{ bitErrorRate: 1e-4, delay: 50, maxPacket: 64, stations: 20 }
     for (const device of devices) {
       await world.install(device, ECHO);
       for (const content of [1, 2, 3])
-        void device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content });
+        void device.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'], content });
     }
     devices[4].crash();
     await expectEcho(world, 'd11', 2000);

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { describePhase } from '../../cli/agent-text.ts';
-import { metricsOf } from '../../gateway/metrics.ts';
+import { metricsOf } from '../../gateway/core/routes/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { PacketType } from '../../runtime/link/packet.ts';
 import { DAMAGE } from '../../runtime/store/damage.ts';
@@ -140,7 +140,7 @@ describe.each(['one gateway', 'several gateways'])('with %s', (size) => {
     const [fleet, original, copy] = await start('pi', 'pi');
     const talk = async (device) => {
       for (const _ of [1, 2, 3])
-        await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'] }));
+        await fleet.run(device.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'] }));
       await fleet.gateway.ask('probe@pi', 'set', { isBroken: false });
     };
     Object.assign(copy, { token: original.token, disk: await original.backup() });
@@ -183,7 +183,7 @@ test('two copies that are never on together are found out, and the diagnosis end
   const shift = async (device, messages) => {
     await device.reboot();
     for (let sent = 0; sent < messages; sent++)
-      await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'] }));
+      await fleet.run(device.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'] }));
     await fleet.pass(5000);
     await fleet.run(device.up.close());
   };
@@ -249,7 +249,7 @@ test.each([0, 1, 2])(
     await fleet.deploy(pump(), 'pi', { probation: 0 });
     await fleet.cut('pi');
     for (const content of [0, 1, 2])
-      await fleet.run(device.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
+      await fleet.run(device.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
     device.crash();
     const [key] = (await device.disk.range('device', 'outbox/', '', 10))[lost];
     await device.disk.commit('device', await device.disk.claim('device'), [

@@ -2,12 +2,12 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { SocketTransport } from '../../device/phone/node/socket-transport.ts';
-import { SocketListener } from '../../gateway/phones/socket-listener.ts';
+import { SocketListener } from '../../gateway/features/phones/socket-listener.ts';
+import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { LONGEST_SILENCE, MAX_PACKET } from '../../runtime/link/transport.ts';
-import { listen } from '../../runtime/nodejs/listen.ts';
-import { VirtualClock } from '../../runtime/virtual-clock.ts';
+import { SocketTransport } from '../../runtime/platform/browser/socket-transport.ts';
+import { listen } from '../../runtime/platform/node/listen.ts';
 
 /** One end of the link, with its own clock, and all that it has been told. */
 async function endOf(create) {

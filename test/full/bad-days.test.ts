@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { KiB } from '../../runtime/units.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { program } from '../support/programs.ts';
 import { Site } from '../support/site.ts';
 

@@ -197,9 +197,9 @@ test('voice reports from a tab and its duplicate are both filed, each with the t
   const desk = await Desk.open();
   const page = await desk.signIn();
   await follow(page, 'New report');
-  await page.getByLabel('Kind').waitFor();
+  await page.getByRole('textbox', { name: 'Kind' }).waitFor();
   const [twin] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => void window.open(location.href))]);
-  await twin.getByLabel('Kind').waitFor();
+  await twin.getByRole('textbox', { name: 'Kind' }).waitFor();
   const opened = await twin.getByLabel('Time seen').inputValue();
   // An hour on, with no answer from the gateway to correct the page's clock by.
   await twin.route('**/v1/**', (route) => route.abort());
@@ -208,7 +208,7 @@ test('voice reports from a tab and its duplicate are both filed, each with the t
     const { now } = Date;
     Date.now = () => now() + 3_600_000;
   });
-  await twin.getByLabel('Kind').fill('fire');
+  await twin.getByRole('textbox', { name: 'Kind' }).fill('fire');
   await expect.poll(() => twin.getByLabel('Time seen').inputValue()).not.toBe(opened);
   await twin.unrouteAll();
 
@@ -216,7 +216,7 @@ test('voice reports from a tab and its duplicate are both filed, each with the t
     [page, 'Quay'],
     [twin, 'Mill'],
   ]) {
-    await tab.getByLabel('Kind').fill('fire');
+    await tab.getByRole('textbox', { name: 'Kind' }).fill('fire');
     await tab.getByRole('radio', { name: 'High' }).check();
     await tab.getByLabel('Place', { exact: true }).fill(place);
     await tab.getByLabel('Time seen').fill(opened);

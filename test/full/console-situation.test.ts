@@ -9,7 +9,7 @@ const file = (desk, fields) => desk.api.call('POST', 'reports', { ...FLOOD, ...f
 const topOf = async (locator) => Math.round((await locator.boundingBox()).y);
 
 async function fillGeneralForm(page, kind, place) {
-  await page.getByLabel('Kind').fill(kind);
+  await page.getByRole('textbox', { name: 'Kind' }).fill(kind);
   await page.getByRole('radio', { name: 'High' }).check();
   await page.getByLabel('Place', { exact: true }).fill(place);
 }

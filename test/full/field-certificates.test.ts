@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readOwnCertificate } from '../../gateway/phones/own-certificate.ts';
+import { readOwnCertificate } from '../../gateway/features/phones/own-certificate.ts';
 import { midge, scratch } from '../support/command.ts';
 import { fieldGateway } from '../support/field-gateway.ts';
 import { certificate, program } from '../support/programs.ts';

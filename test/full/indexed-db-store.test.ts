@@ -3,7 +3,7 @@ import { afterAll, expect, test } from 'vitest';
 import { launchBrowser } from '../support/browsers.ts';
 import { bytes, storeSuite } from '../support/store-suite.ts';
 
-const entryPoints = ['device/phone/node/indexed-db-store.ts'];
+const entryPoints = ['runtime/platform/browser/indexed-db-store.ts'];
 const { outputFiles } = await build({ entryPoints, bundle: true, write: false, globalName: 'midge' });
 const browser = await launchBrowser();
 const page = await browser.newPage();

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { fromHex, toHex } from '../../runtime/encoding/bytes.ts';
 import { Handshake, seal, unseal } from '../../runtime/link/noise.ts';
-import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 
 const { vectors } = JSON.parse(readFileSync('../shared/vectors/noise-cacophony.json', 'utf8'));
 

@@ -3,7 +3,7 @@ import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { connectAsync } from 'mqtt';
 import { expect, onTestFinished, test } from 'vitest';
-import { seededRandom } from '../../runtime/seeded-random.ts';
+import { seededRandom } from '../../runtime/base/seeded-random.ts';
 import { certificate, plugIn, program, startMosquitto } from '../support/programs.ts';
 import { freePort, Site } from '../support/site.ts';
 

@@ -1,10 +1,10 @@
 import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { PALM } from '../../runtime/base/profiles.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { encodeState } from '../../runtime/encoding/state.ts';
-import { PALM } from '../../runtime/profiles.ts';
-import { KiB } from '../../runtime/units.ts';
 import { SEEDED, value } from '../support/arbitraries.ts';
 import { bundleOf, counter, HostRig } from '../support/host-rig.ts';
 

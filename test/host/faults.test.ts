@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
-import { MiB } from '../../runtime/units.ts';
+import { MiB } from '../../runtime/base/units.ts';
+import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import { bundleOf, counter, HOUR, HostRig, OPS } from '../support/host-rig.ts';
 
 const SMALL = { memory: '128KiB', turn: '2s' };

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { signRollbackOrder } from '../../runtime/bundle/rollback-order.ts';
-import { PALM } from '../../runtime/profiles.ts';
 import { bundleOf, counter, HostRig, KEY } from '../support/host-rig.ts';
 
 const MINUTE = 60_000;

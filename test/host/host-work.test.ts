@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { KiB } from '../../runtime/units.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { bundleOf, HostRig } from '../support/host-rig.ts';
 
 const MANIFEST = { memory: '4MiB', grants: ['send:*', 'space'] };

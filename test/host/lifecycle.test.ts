@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { bundleOf, counter, HostRig } from '../support/host-rig.ts';
 
 const HOOKS = ['create', 'start', 'stop', 'dispose']

@@ -1,6 +1,6 @@
 import { expect, test, vi } from 'vitest';
 import { Instance } from '../../runtime/engine/instance.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { bareAgent } from '../support/bare-agent.ts';
 import { counter, HostRig } from '../support/host-rig.ts';
 

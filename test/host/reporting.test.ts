@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { filingIn, isReport } from '../../runtime/reports/wire-form.ts';
+import { filingIn, isReport } from '../../runtime/features/reports/wire-form.ts';
 import { bundleOf, HostRig, START } from '../support/host-rig.ts';
 
 const ACTIONS = 'actions: { file: (ctx, report) => ctx.report(report), send: (ctx, message) => ctx.send(message) }';

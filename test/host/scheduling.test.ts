@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
-import { SpillFile } from '../../runtime/nodejs/spill-file.ts';
-import { PALM } from '../../runtime/profiles.ts';
-import { KiB, MiB } from '../../runtime/units.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
+import { KiB, MiB } from '../../runtime/base/units.ts';
+import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
+import { SpillFile } from '../../runtime/platform/node/spill-file.ts';
 import { scratch } from '../support/command.ts';
 import { counter, HostRig, OPS, START } from '../support/host-rig.ts';
 

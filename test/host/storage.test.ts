@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
-import { PI } from '../../runtime/profiles.ts';
+import { PI } from '../../runtime/base/profiles.ts';
 import { counter, HOUR, HostRig, OPS } from '../support/host-rig.ts';
 
 test('killed at any point: all that was acknowledged is there, once and in order', async () => {

@@ -6,8 +6,8 @@ import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
 import { brokerPasswordOf, inviteIdOf, parseJoinToken } from '../../runtime/link/join-token.ts';
 import { Topics } from '../../runtime/link/topics.ts';
-import { randomBytes } from '../../runtime/nodejs/system.ts';
-import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
+import { randomBytes } from '../../runtime/platform/node/system.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { Site } from '../support/site.ts';
 
 const OTHER = '00/00000000000000';

@@ -4,7 +4,7 @@ import { get } from 'node:http';
 import { join } from 'node:path';
 import decodeQR from 'qr/decode.js';
 import { expect, test } from 'vitest';
-import { readFolderFiles } from '../../gateway/keeping/folder-files.ts';
+import { readFolderFiles } from '../../gateway/features/backup/folder-files.ts';
 import { midge, scratch, startMidge } from '../support/command.ts';
 import { fieldGateway, ON_LOOPBACK } from '../support/field-gateway.ts';
 

@@ -99,7 +99,7 @@ test('times that cannot be corrected, after another boot, are marked', async () 
 test('a malformed report is refused to its sender and kept in the inbox', async () => {
   const field = await Field.start();
   const report = { performative: 'inform', receivers: ['ops@gateway'], protocol: 'midge-report', content: [9, 0] };
-  await field.world.run(field.handheld.node.desk.send({ ...report, ontology: 'flood' }));
+  await field.world.run(field.handheld.node.operator.send({ ...report, ontology: 'flood' }));
   await field.drain();
   const [reply] = await field.handheld.inbox();
   expect(reply.content).toEqual({ code: 'bad-input', message: '"severity" is required.' });

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { SEVERITIES } from '../../runtime/features/reports/report.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
-import { SEVERITIES } from '../../runtime/reports/report.ts';
 import { Field } from '../support/field.ts';
 import { DAY, START } from '../support/world.ts';
 
@@ -129,7 +129,7 @@ test('a long history comes a page at a time', async () => {
 
 describe('retention', () => {
   const tell = (field, content) =>
-    field.world.run(field.gateway.node.desk.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
+    field.world.run(field.gateway.node.operator.send({ performative: 'inform', receivers: ['ops@gateway'], content }));
   const inbox = async (field) => (await field.api('GET /v1/inbox')).map(({ message }) => message.content);
 
   test('by default, no report and no message is ever erased', async () => {
@@ -183,7 +183,7 @@ describe('retention', () => {
 test('a page of the inbox ends early when its messages are large', async () => {
   const field = await gatewayAlone();
   const draft = { performative: 'inform', receivers: ['ops@gateway'], content: 'x'.repeat(1_000_000) };
-  for (let count = 0; count < 10; count++) await field.world.run(field.gateway.node.desk.send(draft));
+  for (let count = 0; count < 10; count++) await field.world.run(field.gateway.node.operator.send(draft));
   expect(numbers(await field.api('GET /v1/inbox'))).toHaveLength(9);
   expect(numbers(await field.api('GET /v1/inbox', { after: 9 }))).toEqual([10]);
 });
@@ -219,7 +219,7 @@ test("a unit's status that is too large to hold goes to the inbox", async () => 
   };
   units.subscribe('ops@gateway', {});
   for (const content of ['small', 'x'.repeat(20_000)])
-    await field.world.run(field.gateway.node.desk.send({ ...update, content }));
+    await field.world.run(field.gateway.node.operator.send({ ...update, content }));
   expect(units.find('ops@gateway', OWNER).status).toBe('small');
   expect((await field.gateway.inbox()).map(({ content }) => content.length)).toEqual([20_000]);
 });

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openAtlas } from '../../gateway/maps/atlas.ts';
+import { openAtlas } from '../../gateway/features/maps/atlas.ts';
 import { scratch } from '../support/command.ts';
 import { pmtilesOf } from '../support/map-files.ts';
 

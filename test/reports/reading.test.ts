@@ -1,5 +1,5 @@
 import { beforeAll, describe, expect, test } from 'vitest';
-import { kindFrom } from '../../gateway/reports/kind.ts';
+import { kindFrom } from '../../gateway/features/reports/kind.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
 import { Field } from '../support/field.ts';
 import { DAY, START } from '../support/world.ts';

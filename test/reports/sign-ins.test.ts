@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { SignIns } from '../../gateway/access/sign-ins.ts';
-import { digestOf } from '../../gateway/access/tokens.ts';
+import { SignIns } from '../../gateway/core/access/sign-ins.ts';
+import { digestOf } from '../../gateway/core/access/tokens.ts';
 import { World } from '../support/world.ts';
 
 const [MINUTE, DAY] = [60_000, 86_400_000];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { TRACED_MESSAGES, Trace } from '../../gateway/trace.ts';
+import { TRACED_MESSAGES, Trace } from '../../gateway/features/trace/trace.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { OWNER } from '../../runtime/node/caller.ts';
 import { Field } from '../support/field.ts';

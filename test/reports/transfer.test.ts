@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { undeliveredReports } from '../../device/phone/node/undelivered.ts';
-import { readReportFile, writeReportFile } from '../../runtime/reports/report-file.ts';
+import { readReportFile, writeReportFile } from '../../runtime/features/reports/report-file.ts';
 import { Field } from '../support/field.ts';
 
 const IMPORT = 'POST /v1/reports/import';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DAY, HOUR, MINUTE } from '../../runtime/units.ts';
+import { DAY, HOUR, MINUTE } from '../../runtime/base/units.ts';
 import { Field, shipped } from '../support/field.ts';
 
 /** A handheld with sitrep, which has booted out of range at about 01:00 with a wrong clock. */

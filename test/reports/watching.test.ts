@@ -69,7 +69,7 @@ test('watch refuses a bad pattern, and a device cannot follow reports', async ()
   await expect(watching({ count: 0 })).rejects.toThrow(/count must be/);
   const field = await Field.start();
   const subscribe = { performative: 'subscribe', receivers: ['ops@gateway'], ontology: 'midge-reports' };
-  await field.world.run(field.handheld.node.desk.send(subscribe));
+  await field.world.run(field.handheld.node.operator.send(subscribe));
   await field.drain();
   expect(await field.handheld.inbox()).toMatchObject([{ content: { code: 'denied' } }]);
 });

@@ -1,6 +1,6 @@
+import { KiB, MiB } from '../../runtime/base/units.ts';
 import { GuestError } from '../../runtime/engine/instance.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
-import { KiB, MiB } from '../../runtime/units.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 
 export const sharedEngine = createEngine();
 

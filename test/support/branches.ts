@@ -1,7 +1,7 @@
-import { Branch } from '../../gateway/cluster/branch.ts';
-import { OWNER } from '../../gateway/cluster/relay.ts';
-import { LEASE_MILLISECONDS } from '../../gateway/cluster/roll.ts';
-import { PARTITION } from '../../gateway/identity.ts';
+import { PARTITION } from '../../gateway/core/identity.ts';
+import { Branch } from '../../gateway/features/cluster/branch.ts';
+import { LEASE_MILLISECONDS } from '../../gateway/features/cluster/membership.ts';
+import { OWNER } from '../../gateway/features/cluster/relay.ts';
 import { decodeStored } from '../../runtime/encoding/cbor.ts';
 import { Box } from './world.ts';
 

@@ -1,4 +1,4 @@
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { PacketLink } from './links.ts';
 import { sign, World } from './world.ts';
 
@@ -45,7 +45,7 @@ export async function fieldTeam(bundle = formApp()) {
     taken: async () => (await world.run(palm.node.host.inspect('probe'))).state.taken,
     async tell(content, inReplyTo) {
       const message = { performative: 'inform', receivers: ['ops@palm'], content, ...(inReplyTo && { inReplyTo }) };
-      await world.run(world.gateway.node.desk.send(message));
+      await world.run(world.gateway.node.operator.send(message));
       await world.pass(1000);
     },
   };

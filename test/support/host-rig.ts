@@ -1,20 +1,20 @@
 import { setImmediate as nextLoop } from 'node:timers/promises';
 import { nameOf, nodeOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { PI } from '../../runtime/base/profiles.ts';
+import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { trusting } from '../../runtime/bundle/trust-list.ts';
+import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import { Host } from '../../runtime/host/host.ts';
-import { LogBook } from '../../runtime/host/log-book.ts';
+import { LogBuffer } from '../../runtime/host/log-buffer.ts';
 import { NodeTime } from '../../runtime/host/time.ts';
-import { FakeDrivers } from '../../runtime/io/fake-drivers.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
-import { randomBytes } from '../../runtime/nodejs/system.ts';
-import { PI } from '../../runtime/profiles.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
+import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 import { Journal } from '../../runtime/store/journal.ts';
 import { MemoryStore } from '../../runtime/store/memory-store.ts';
-import { VirtualClock } from '../../runtime/virtual-clock.ts';
 
 export const KEY = new Uint8Array(32).fill(7);
 export const START = Date.UTC(2030, 0);
@@ -72,7 +72,7 @@ export class HostRig {
     const onTrouble = (trouble) => this.troubles.push(trouble?.code);
     const journal = await Journal.open(this.store, 'node', clock, { onTrouble });
     const time = new NodeTime(clock, this.options.trustsOwnClock ?? true);
-    const log = new LogBook(time);
+    const log = new LogBuffer(time);
     log.listen(({ text }) => this.logs.push(text));
     const send = (parcel) => {
       for (const receiver of parcel.message.receivers) {

@@ -1,5 +1,5 @@
-import { digestOf } from '../../gateway/access/tokens.ts';
-import { gatewayRoutes } from '../../gateway/routes/index.ts';
+import { digestOf } from '../../gateway/core/access/tokens.ts';
+import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';

@@ -7,7 +7,7 @@ import { expect, onTestFinished } from 'vitest';
 import { buildAgent } from '../../cli/building/build-agent.ts';
 import { readSecretKey } from '../../cli/keys.ts';
 import { readBody, writePost } from '../../runtime/fipa/http-form.ts';
-import { createEngine } from '../../runtime/nodejs/engine-platform.ts';
+import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { writeAgent } from './command.ts';
 import { Site } from './site.ts';
 

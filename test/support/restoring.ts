@@ -1,4 +1,4 @@
-import { asRestored } from '../../gateway/keeping/restore.ts';
+import { asRestored } from '../../gateway/features/backup/restore.ts';
 import { MemoryStore } from '../../runtime/store/memory-store.ts';
 
 /** Starts a world's gateway on a backup, as `midge restore` leaves it. */

@@ -1,5 +1,5 @@
 import { buildAgent } from '../../cli/building/build-agent.ts';
-import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
+import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
 import { OperatedFleet } from './operated-fleet.ts';
 import { engine, ROOT_SECRET, sign } from './world.ts';
 

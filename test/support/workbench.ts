@@ -2,7 +2,7 @@ import { expect, onTestFinished } from 'vitest';
 import { Board } from '../../device/io/board.ts';
 import { readConfig } from '../../device/io/config.ts';
 import { role } from '../../device/io/driver.ts';
-import { systemClock } from '../../runtime/nodejs/system.ts';
+import { systemClock } from '../../runtime/platform/node/system.ts';
 import { HostRig } from './host-rig.ts';
 
 /** The real inputs, outputs and calls on a virtual clock, over a driver whose other end is the test. */

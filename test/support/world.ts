@@ -1,20 +1,20 @@
 import { createHash } from 'node:crypto';
 import { setImmediate } from 'node:timers/promises';
 import { Device } from '../../device/device.ts';
-import { statusOf } from '../../gateway/device-status.ts';
-import { Gateway } from '../../gateway/gateway.ts';
+import { statusOf } from '../../gateway/core/devices/device-status.ts';
+import { Gateway } from '../../gateway/core/gateway.ts';
+import { sleep } from '../../runtime/base/clock.ts';
+import { PI } from '../../runtime/base/profiles.ts';
+import { seededRandom } from '../../runtime/base/seeded-random.ts';
+import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
-import { sleep } from '../../runtime/clock.ts';
 import { Engine } from '../../runtime/engine/engine.ts';
 import { ask } from '../../runtime/node/operator.ts';
-import { enginePlatform } from '../../runtime/nodejs/engine-platform.ts';
-import { keyPairFrom } from '../../runtime/nodejs/x25519.ts';
-import { PI } from '../../runtime/profiles.ts';
+import { enginePlatform } from '../../runtime/platform/node/engine-platform.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
-import { seededRandom } from '../../runtime/seeded-random.ts';
 import { MemoryStore } from '../../runtime/store/memory-store.ts';
-import { VirtualClock } from '../../runtime/virtual-clock.ts';
 
 /* A whole fleet in one process: the real gateway, device and engine, on a virtual clock, with seeded faults. */
 
@@ -100,7 +100,7 @@ export class Box {
   async inbox() {
     const all = [];
     for (;;) {
-      const page = await this.node.desk.inbox.read(all.at(-1)?.number ?? 0, 1e9);
+      const page = await this.node.operator.inbox.read(all.at(-1)?.number ?? 0, 1e9);
       if (page.length === 0) return all.map(({ message }) => message);
       for (const received of page) all.push(received);
     }

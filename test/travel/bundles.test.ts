@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { MINUTE } from '../support/operated-fleet.ts';
 import { scoutingFleet, shipped } from '../support/travelling.ts';
 

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { readBundle } from '../../runtime/bundle/bundle.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { packBundle } from '../../runtime/bundle/transfer.ts';
 import { withPublisher, withRevoked } from '../../runtime/bundle/trust-changes.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
-import { PALM } from '../../runtime/profiles.ts';
-import { DEFAULT_VISITORS } from '../../runtime/travel/visitors.ts';
+import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
 import { keyPair, MINUTE } from '../support/operated-fleet.ts';
 import { scout, scoutingFleet } from '../support/travelling.ts';
 import { sign } from '../support/world.ts';
@@ -113,7 +113,7 @@ describe('a move', () => {
     await fleet.deploy(scout(), 'b');
     await call('go', { to: 'b' });
     const draft = { performative: 'request', receivers: ['scout@a', 'scout@b', 'scout@a'], content: { action: 'add' } };
-    await fleet.run(fleet.gateway.node.desk.send(draft));
+    await fleet.run(fleet.gateway.node.operator.send(draft));
     await fleet.pass(1000);
     expect([await call('add'), await call('add', {}, 'scout@b')]).toEqual([2, 2]);
   });

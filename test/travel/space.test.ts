@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { PALM } from '../../runtime/profiles.ts';
+import { PALM } from '../../runtime/base/profiles.ts';
 import { scout, scoutingFleet } from '../support/travelling.ts';
 
 const WATCHER = 'spaceChanged(ctx, { key, change }) { ctx.state.events.push(change + " " + key); }';
@@ -36,7 +36,7 @@ describe('the information space', () => {
     const args =
       'for (const { key } of ctx.space.list("job/", { limit: 1 })) ctx.state.events.push(ctx.space.take(key))';
     const take = { performative: 'request', receivers: ['scout@a', 'other@a'], content: { action: 'run', args } };
-    await fleet.run(Promise.all(Array.from({ length: 20 }, () => a.node.desk.send(take))));
+    await fleet.run(Promise.all(Array.from({ length: 20 }, () => a.node.operator.send(take))));
     const shares = [await run('ctx.state.events.slice(1)'), await other('ctx.state.events.slice(1)')];
     expect(shares.flat().sort((x, y) => x - y)).toEqual(Array.from({ length: 30 }, (_, n) => n));
     expect(shares.map(({ length }) => length)).not.toContain(0);

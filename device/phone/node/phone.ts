@@ -1,15 +1,15 @@
+import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
+import { oneAtATime } from '../../../runtime/base/one-at-a-time.ts';
+import { PHONE } from '../../../runtime/base/profiles.ts';
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
-import { MidgeError, messageOf } from '../../../runtime/errors.ts';
+import { readReportFile, writeReportFile } from '../../../runtime/features/reports/report-file.ts';
+import type { DeviceView, Ui } from '../../../runtime/features/ui/ui.ts';
 import { inviteIdOf, type JoinToken } from '../../../runtime/link/join-token.ts';
 import { WANTED_GATEWAY } from '../../../runtime/link/socket-address.ts';
 import { SOCKET_NAME } from '../../../runtime/link/socket-path.ts';
-import { oneAtATime } from '../../../runtime/one-at-a-time.ts';
-import { PHONE } from '../../../runtime/profiles.ts';
-import { readReportFile, writeReportFile } from '../../../runtime/reports/report-file.ts';
-import type { DeviceView, Ui } from '../../../runtime/ui/ui.ts';
+import { type BrowserMachine, openBrowserMachine } from '../../../runtime/platform/browser/machine.ts';
+import { SocketTransport } from '../../../runtime/platform/browser/socket-transport.ts';
 import { Device } from '../../device.ts';
-import { type BrowserMachine, openBrowserMachine } from './machine.ts';
-import { SocketTransport } from './socket-transport.ts';
 import { undeliveredReports } from './undelivered.ts';
 
 export interface PhoneView extends DeviceView {

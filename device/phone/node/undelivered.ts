@@ -1,6 +1,6 @@
+import type { SavedReport } from '../../../runtime/features/reports/report-file.ts';
+import { filingIn, isReport } from '../../../runtime/features/reports/wire-form.ts';
 import { LANES, type Outbox } from '../../../runtime/link/outbox.ts';
-import type { SavedReport } from '../../../runtime/reports/report-file.ts';
-import { filingIn, isReport } from '../../../runtime/reports/wire-form.ts';
 
 /** The reports on disk that the gateway has not confirmed, a lane at a time, so each before its correction. */
 export function undeliveredReports(outbox: Outbox): SavedReport[] {

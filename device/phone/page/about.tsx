@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { RELEASE } from '../../../runtime/release.ts';
+import { RELEASE } from '../../../runtime/base/release.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';
 import { attempt } from './connection.ts';

@@ -1,8 +1,8 @@
 import { signal } from '@preact/signals';
 import { proxy, type Remote, wrap } from 'comlink';
 import { useEffect, useRef, useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
-import type { Ui } from '../../../runtime/ui/ui.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
+import type { Ui } from '../../../runtime/features/ui/ui.ts';
 import type { Phone } from '../node/phone.ts';
 
 /* The page's side of the Worker that runs the node. */

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { type FieldView, type Input, isBlank } from '../../../runtime/forms/input.ts';
-import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
-import type { DraftView } from '../../../runtime/ui/drafts.ts';
+import { type FieldView, type Input, isBlank } from '../../../runtime/features/forms/input.ts';
+import { Fields, focusFirstProblem } from '../../../runtime/features/forms/web/fields.tsx';
+import type { DraftView } from '../../../runtime/features/ui/drafts.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui } from './connection.ts';
 import { Button, Frame, Notice } from './frame.tsx';

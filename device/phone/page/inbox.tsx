@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { writeMoment } from '../../../runtime/forms/moment.ts';
-import type { InboxItem } from '../../../runtime/ui/inbox.ts';
-import type { SubmissionView } from '../../../runtime/ui/submissions.ts';
-import { captionOf, EMPTY_INBOX, KIND_WORDS, textOf } from '../../../runtime/ui/wording.ts';
+import { writeMoment } from '../../../runtime/features/forms/moment.ts';
+import type { InboxItem } from '../../../runtime/features/ui/inbox.ts';
+import type { SubmissionView } from '../../../runtime/features/ui/submissions.ts';
+import { captionOf, EMPTY_INBOX, KIND_WORDS, textOf } from '../../../runtime/features/ui/wording.ts';
 import { complain, ui } from './connection.ts';
 
 interface Props {

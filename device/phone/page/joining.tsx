@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { isName } from '../../../runtime/acl/address.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { MidgeError } from '../../../runtime/errors.ts';
 import { inviteIdOf } from '../../../runtime/link/join-token.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { CodeReader } from './code-reader.tsx';

@@ -1,4 +1,4 @@
-import type { Input } from '../../../runtime/forms/input.ts';
+import type { Input } from '../../../runtime/features/forms/input.ts';
 import { ui } from './connection.ts';
 
 /* A reload ends the Worker, with whatever it has not committed. So the tab holds each input until it is on disk. */

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { type Input, isBlank } from '../../../runtime/forms/input.ts';
-import { writeLocation } from '../../../runtime/forms/location.ts';
+import { type Input, isBlank } from '../../../runtime/features/forms/input.ts';
+import { writeLocation } from '../../../runtime/features/forms/location.ts';
 import { Button } from './frame.tsx';
 
 /** Metres. The first is filled in at once, and a fix worse than the second only if the user takes it. */

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { NETWORK_ADVICE } from '../../../runtime/ui/network-advice.ts';
+import { NETWORK_ADVICE } from '../../../runtime/features/ui/network-advice.ts';
 import type { PhoneView } from '../node/phone.ts';
 
 /** Offline, and no gateway has said why. */

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { refuse } from '../../../runtime/errors.ts';
+import { refuse } from '../../../runtime/base/errors.ts';
 import { admitsName, type JoinToken } from '../../../runtime/link/join-token.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, phone, ui } from './connection.ts';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { writeMoment } from '../../../runtime/forms/moment.ts';
-import { hasFailed, isUnderWay, type SubmissionView } from '../../../runtime/ui/submissions.ts';
-import { shortStatusOf } from '../../../runtime/ui/wording.ts';
+import { writeMoment } from '../../../runtime/features/forms/moment.ts';
+import { hasFailed, isUnderWay, type SubmissionView } from '../../../runtime/features/ui/submissions.ts';
+import { shortStatusOf } from '../../../runtime/features/ui/wording.ts';
 import { Card } from './frame.tsx';
 import { showSheet } from './places.ts';
 

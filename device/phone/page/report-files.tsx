@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { messageOf, refuse } from '../../../runtime/errors.ts';
+import { messageOf, refuse } from '../../../runtime/base/errors.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, phone, useAnswer } from './connection.ts';
 import { Button, Notice } from './frame.tsx';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import type { DraftView } from '../../../runtime/ui/drafts.ts';
-import type { SubmissionView } from '../../../runtime/ui/submissions.ts';
-import type { OfferedForm } from '../../../runtime/ui/ui.ts';
+import type { DraftView } from '../../../runtime/features/ui/drafts.ts';
+import type { SubmissionView } from '../../../runtime/features/ui/submissions.ts';
+import type { OfferedForm } from '../../../runtime/features/ui/ui.ts';
 import { attempt, ui } from './connection.ts';
 import { begunHere } from './draft.tsx';
 import { Button, Card } from './frame.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Input } from '../../../runtime/forms/input.ts';
+import type { Input } from '../../../runtime/features/forms/input.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui, useAnswer } from './connection.ts';
 import { Draft } from './draft.tsx';

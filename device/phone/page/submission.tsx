@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
-import { writeMoment } from '../../../runtime/forms/moment.ts';
-import { hasFailed, type SubmissionView } from '../../../runtime/ui/submissions.ts';
-import { fullStatusOf } from '../../../runtime/ui/wording.ts';
+import { writeMoment } from '../../../runtime/features/forms/moment.ts';
+import { hasFailed, type SubmissionView } from '../../../runtime/features/ui/submissions.ts';
+import { fullStatusOf } from '../../../runtime/features/ui/wording.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { attempt, ui } from './connection.ts';
 import { Button, Facts, Frame } from './frame.tsx';

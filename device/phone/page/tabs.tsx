@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { isUnderWay, needsAttention } from '../../../runtime/ui/submissions.ts';
+import { isUnderWay, needsAttention } from '../../../runtime/features/ui/submissions.ts';
 import type { PhoneView } from '../node/phone.ts';
 import { About } from './about.tsx';
 import { ui, useAnswer } from './connection.ts';

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { MidgeError } from '../../../runtime/errors.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
 
 export type Fields = Readonly<Record<string, unknown>>;
 type Method = 'GET' | 'POST' | 'DELETE';

@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import { type Action, isLimited } from '../../../runtime/node/caller.ts';
-import type { Holder } from '../../routes/sign-ins.ts';
+import type { Holder } from '../../core/routes/sign-ins.ts';
 
 export const HolderContext = createContext<Holder>({ name: '', actions: [], labels: {} });
 

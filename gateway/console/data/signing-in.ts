@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import { MidgeError } from '../../../runtime/errors.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
 import { call, NoAnswer, OutcomeUnknown, session, UnknownSecret } from './api.ts';
 import { kept, SIGN_OUTS, wipeEveryTab, wipeThisTab } from './kept.ts';
 import { clearPlace } from './place.ts';

@@ -1,8 +1,8 @@
 import { type Signal, signal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
+import { messageOf } from '../../../runtime/base/errors.ts';
+import { HOUR } from '../../../runtime/base/units.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { messageOf } from '../../../runtime/errors.ts';
-import { HOUR } from '../../../runtime/units.ts';
 import { call, type Fields, NoAnswer, now, OutcomeUnknown, outagesEnded, session, UnknownSecret } from './api.ts';
 import { kept } from './kept.ts';
 

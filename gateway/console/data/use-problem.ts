@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
 import { NoAnswer } from './api.ts';
 
 /** Why a read that is not a query failed. That the gateway cannot be reached is said once, for the whole page. */

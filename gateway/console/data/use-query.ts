@@ -1,7 +1,7 @@
 import { computed, signal } from '@preact/signals';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { MidgeError, messageOf } from '../../../runtime/errors.ts';
-import { keepLatest } from '../../keep-latest.ts';
+import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
+import { keepLatest } from '../../../runtime/base/keep-latest.ts';
 import { type Fields, get, isReachable, NoAnswer, now, queryOf, session } from './api.ts';
 import { pause, RETRY_GAP } from './repeating.ts';
 

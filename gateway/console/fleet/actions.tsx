@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
+import { within } from '../../../runtime/base/errors.ts';
+import { formatDuration } from '../../../runtime/base/units.ts';
 import { parseJson } from '../../../runtime/encoding/json.ts';
-import { within } from '../../../runtime/errors.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/commands.ts';
 import type { Receipt } from '../../../runtime/node/operator.ts';
-import { formatDuration } from '../../../runtime/units.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
 import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from '../parts/controls.tsx';

@@ -1,11 +1,11 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
 import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { formatSize } from '../../../runtime/base/units.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
-import { formatSize } from '../../../runtime/units.ts';
-import { OTHER_DEVICE } from '../../access/other-devices.ts';
-import type { Outcome } from '../../orders.ts';
-import type { Attributes } from '../../travel/views.ts';
+import { OTHER_DEVICE } from '../../core/access/other-devices.ts';
+import type { Outcome } from '../../core/devices/orders.ts';
+import type { Attributes } from '../../features/mobility/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, linkToList } from '../data/place.ts';
 import { commandFor, type Work } from '../data/use-command.ts';

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import { type AgentStatus, isInTrouble } from '../../../runtime/host/status.ts';
-import type { QueuedMessage } from '../../device-queue.ts';
-import type { ListedDevice } from '../../routes/devices.ts';
+import type { QueuedMessage } from '../../core/devices/device-queue.ts';
+import type { ListedDevice } from '../../core/routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';

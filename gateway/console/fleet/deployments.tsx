@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { formatSize } from '../../../runtime/units.ts';
+import { formatSize } from '../../../runtime/base/units.ts';
 import {
   DEVICE_STATUSES,
   type DeviceProgress,
@@ -8,8 +8,8 @@ import {
   inReadingOrder,
   type ProgressState,
   type RolloutSummary,
-} from '../../deploying/progress.ts';
-import type { RolloutView } from '../../routes/rollout-views.ts';
+} from '../../features/deploy/progress.ts';
+import type { RolloutView } from '../../features/deploy/rollout-views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import { formatSize } from '../../../runtime/units.ts';
-import type { DeviceStatus } from '../../device-status.ts';
+import { formatSize } from '../../../runtime/base/units.ts';
+import type { DeviceStatus } from '../../core/devices/device-status.ts';
 import { linkTo, linkToList } from '../data/place.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';

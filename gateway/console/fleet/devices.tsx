@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { isInTrouble } from '../../../runtime/host/status.ts';
 import { formatLabels, type Labels } from '../../../runtime/node/caller.ts';
-import type { DeviceStatus } from '../../device-status.ts';
-import type { ListedDevice } from '../../routes/devices.ts';
+import type { DeviceStatus } from '../../core/devices/device-status.ts';
+import type { ListedDevice } from '../../core/routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';

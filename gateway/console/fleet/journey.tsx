@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
-import { OTHER_DEVICE } from '../../access/other-devices.ts';
-import type { Attributes, RouteEntry } from '../../travel/views.ts';
+import { OTHER_DEVICE } from '../../core/access/other-devices.ts';
+import type { Attributes, RouteEntry } from '../../features/mobility/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
 import type { Work } from '../data/use-command.ts';

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import type { Listing } from '../../routes/devices.ts';
+import type { Listing } from '../../core/routes/devices.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
 
 /** So that `pi-2` comes before `pi-10`. */

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { PointStatus } from '../../../runtime/io/drivers.ts';
+import type { PointStatus } from '../../../runtime/features/io/drivers.ts';
 import { isShown } from '../data/repeating.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Card, Loaded } from '../parts/page.tsx';

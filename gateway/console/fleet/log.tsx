@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import type { LogLine } from '../../../runtime/host/log-book.ts';
-import { ANOTHER_RUN, LogCursor } from '../../log-cursor.ts';
-import type { NodeLog } from '../../routes/logs.ts';
+import type { LogLine } from '../../../runtime/host/log-buffer.ts';
+import { ANOTHER_RUN, LogCursor } from '../../client/log-cursor.ts';
+import type { NodeLog } from '../../core/routes/logs.ts';
 import { get } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/repeating.ts';
 import { useProblem } from '../data/use-problem.ts';

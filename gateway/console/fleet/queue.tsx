@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { nameOf } from '../../../runtime/acl/address.ts';
-import { harmless } from '../../../runtime/harmless.ts';
-import type { QueuedMessage, QueuePage } from '../../device-queue.ts';
-import type { ListedDevice, WaitingDeployment } from '../../routes/devices.ts';
+import { harmless } from '../../../runtime/base/harmless.ts';
+import type { QueuedMessage, QueuePage } from '../../core/devices/device-queue.ts';
+import type { ListedDevice, WaitingDeployment } from '../../core/routes/devices.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { DeviceProgress, Progress } from '../../deploying/progress.ts';
-import { outOfTouchIn } from '../../deploying/waves.ts';
+import type { DeviceProgress, Progress } from '../../features/deploy/progress.ts';
+import { outOfTouchIn } from '../../features/deploy/waves.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
 import { CommandButton } from '../parts/controls.tsx';
 import { counted } from '../parts/text.tsx';

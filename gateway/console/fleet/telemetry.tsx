@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useMemo, useState } from 'preact/hooks';
-import { formatDuration } from '../../../runtime/units.ts';
-import type { SeriesList, SeriesSummary } from '../../routes/telemetry.ts';
-import type { Chart } from '../../telemetry/chart.ts';
-import { lineOf } from '../../telemetry/line.ts';
+import { formatDuration } from '../../../runtime/base/units.ts';
+import type { Chart } from '../../features/telemetry/chart.ts';
+import { lineOf } from '../../features/telemetry/line.ts';
+import type { SeriesList, SeriesSummary } from '../../features/telemetry/routes.ts';
 import { now, saveFile } from '../data/api.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';

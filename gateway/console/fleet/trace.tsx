@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isComplaint } from '../../../runtime/acl/replies.ts';
-import { formatSize } from '../../../runtime/units.ts';
-import { LARGEST_TRACED, TRACED_MESSAGES, type TraceEntry } from '../../trace.ts';
+import { formatSize } from '../../../runtime/base/units.ts';
+import { LARGEST_TRACED, TRACED_MESSAGES, type TraceEntry } from '../../features/trace/trace.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Chooser, Search } from '../parts/controls.tsx';

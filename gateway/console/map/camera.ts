@@ -1,5 +1,5 @@
 import * as L from 'leaflet';
-import { type Bounds, nearest, widthOf } from '../../maps/extent.ts';
+import { type Bounds, nearest, widthOf } from '../../features/maps/extent.ts';
 import { kept } from '../data/kept.ts';
 
 /** Close enough to tell streets apart, and no closer, when there is only one place to show. */

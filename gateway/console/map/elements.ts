@@ -1,4 +1,4 @@
-import { harmless } from '../../../runtime/harmless.ts';
+import { harmless } from '../../../runtime/base/harmless.ts';
 
 /** Leaflet takes a string for HTML, so it is only ever given these. */
 export function textElement(text: string, className = ''): HTMLElement {

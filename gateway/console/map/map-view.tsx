@@ -1,11 +1,11 @@
 import * as L from 'leaflet';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { harmless } from '../../../runtime/harmless.ts';
-import type { Position } from '../../../runtime/reports/report.ts';
-import { type Bounds, Extent } from '../../maps/extent.ts';
-import type { StoredReport } from '../../reports/records.ts';
-import type { Unit } from '../../reports/units.ts';
+import { harmless } from '../../../runtime/base/harmless.ts';
+import type { Position } from '../../../runtime/features/reports/report.ts';
+import { type Bounds, Extent } from '../../features/maps/extent.ts';
+import type { StoredReport } from '../../features/reports/records.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { usePlace } from '../data/place.ts';
 import { Icon } from '../parts/icon.tsx';
 import { capitalised } from '../parts/text.tsx';

@@ -1,6 +1,6 @@
 import * as L from 'leaflet';
-import type { Position } from '../../../runtime/reports/report.ts';
-import { nearest } from '../../maps/extent.ts';
+import type { Position } from '../../../runtime/features/reports/report.ts';
+import { nearest } from '../../features/maps/extent.ts';
 
 /* The map repeats the world, and each thing is drawn once: in the copy that is nearest to what the map shows. */
 

@@ -1,6 +1,6 @@
 import type { Feature, GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
-import { type Bounds, Extent, wrapped } from '../../maps/extent.ts';
+import { type Bounds, Extent, wrapped } from '../../features/maps/extent.ts';
 import { themeColour } from '../data/theme.ts';
 import { textElement } from './elements.ts';
 import { moveNearView } from './near-view.ts';

@@ -1,5 +1,5 @@
 import * as L from 'leaflet';
-import type { TileFacts } from '../../maps/tiles.ts';
+import type { TileFacts } from '../../features/maps/tiles.ts';
 
 export type TileReader = (z: number, x: number, y: number, signal?: AbortSignal) => Promise<Blob>;
 

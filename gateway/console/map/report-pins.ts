@@ -1,6 +1,6 @@
 import type * as L from 'leaflet';
-import { SEVERITIES } from '../../../runtime/reports/report.ts';
-import type { Marker } from '../../reports/index/markers.ts';
+import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
+import type { Marker } from '../../features/reports/index/markers.ts';
 import type { Fields } from '../data/api.ts';
 import { go, linkTo } from '../data/place.ts';
 import { counted, formatCount } from '../parts/text.tsx';

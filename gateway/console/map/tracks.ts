@@ -1,7 +1,7 @@
 import * as L from 'leaflet';
-import { nearest } from '../../maps/extent.ts';
-import { TRACK_LENGTH, type TrackPoint } from '../../reports/track.ts';
-import type { Unit } from '../../reports/units.ts';
+import { nearest } from '../../features/maps/extent.ts';
+import { TRACK_LENGTH, type TrackPoint } from '../../features/units/track.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { get } from '../data/api.ts';
 import { moveNearView } from './near-view.ts';
 

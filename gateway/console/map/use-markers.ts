@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import type { MapOfReports } from '../../reports/index/markers.ts';
+import type { MapOfReports } from '../../features/reports/index/markers.ts';
 import type { Query } from '../data/use-query.ts';
 import { useFiltered } from '../situation/filter.ts';
 import type { Camera } from './camera.ts';

@@ -1,6 +1,6 @@
 import type * as L from 'leaflet';
 import { GeomType, LineSymbolizer, leafletLayer, type PaintRule, PolygonSymbolizer } from 'protomaps-leaflet';
-import type { TileFacts } from '../../maps/tiles.ts';
+import type { TileFacts } from '../../features/maps/tiles.ts';
 import { isDark, themeColour } from '../data/theme.ts';
 import type { TileReader } from './raster-tiles.ts';
 

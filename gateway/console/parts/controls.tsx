@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { searchFor } from '../../search-words.ts';
+import { searchFor } from '../../core/api/search-words.ts';
 import { refine, usePlace } from '../data/place.ts';
 import { type Command, useCommand, type Work } from '../data/use-command.ts';
 import { type Confirmation, ConfirmDialog } from './confirm.tsx';

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useErrorBoundary, useLayoutEffect, useRef } from 'preact/hooks';
-import { messageOf } from '../../../runtime/errors.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
 import { isReachable } from '../data/api.ts';
 import type { Query } from '../data/use-query.ts';
 import { KEY_FILE } from './commands.ts';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { Line } from '../../telemetry/line.ts';
+import type { Line } from '../../features/telemetry/line.ts';
 import { isDark, themeColour } from '../data/theme.ts';
 import { formatMoment, formatReading } from './text.tsx';
 

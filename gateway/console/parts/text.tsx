@@ -1,10 +1,10 @@
 import { signal } from '@preact/signals';
 import { type ComponentChildren, Fragment, type JSX } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { formatNumber } from '../../../runtime/format-number.ts';
-import { writeLocation } from '../../../runtime/forms/location.ts';
-import { harmless } from '../../../runtime/harmless.ts';
-import type { Position, Severity } from '../../../runtime/reports/report.ts';
+import { formatNumber } from '../../../runtime/base/format-number.ts';
+import { harmless } from '../../../runtime/base/harmless.ts';
+import { writeLocation } from '../../../runtime/features/forms/location.ts';
+import type { Position, Severity } from '../../../runtime/features/reports/report.ts';
 import { now } from '../data/api.ts';
 
 export type Tone = Severity | 'good' | 'busy' | 'bad' | 'quiet';

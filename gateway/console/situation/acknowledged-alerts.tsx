@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { AcknowledgedAlert, AcknowledgedPage } from '../../reports/acknowledged-alerts.ts';
+import type { AcknowledgedAlert, AcknowledgedPage } from '../../features/alerts/acknowledged-alerts.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Send } from '../data/use-command.ts';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import type { Alert } from '../../reports/alerts.ts';
+import type { Alert } from '../../features/alerts/alerts.ts';
 import { linkTo } from '../data/place.ts';
 import { resumeFollowing } from '../map/camera.ts';
 import { Ago, Badge, formatPosition, Said } from '../parts/text.tsx';

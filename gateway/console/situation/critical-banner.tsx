@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { ReportPage } from '../../routes/reports.ts';
+import type { ReportPage } from '../../features/reports/routes.ts';
 import { linkTo, linkToList, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Icon } from '../parts/icon.tsx';

@@ -1,4 +1,4 @@
-import { HOUR, MINUTE } from '../../../runtime/units.ts';
+import { HOUR, MINUTE } from '../../../runtime/base/units.ts';
 import { type Fields, now, queryOf } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
 import { type Query, useQuery } from '../data/use-query.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { SEVERITIES } from '../../../runtime/reports/report.ts';
+import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
 import { Chooser, Search } from '../parts/controls.tsx';
 import { capitalised } from '../parts/text.tsx';
 

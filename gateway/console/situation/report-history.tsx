@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Value } from '../../../runtime/encoding/value.ts';
-import type { Position } from '../../../runtime/reports/report.ts';
-import type { Difference } from '../../reports/differences.ts';
-import type { AnswerDelivery, AnswerEntry, History, VersionEntry } from '../../reports/history.ts';
-import type { ReportDetails } from '../../routes/reports.ts';
+import type { Position } from '../../../runtime/features/reports/report.ts';
+import type { Difference } from '../../features/reports/differences.ts';
+import type { AnswerDelivery, AnswerEntry, History, VersionEntry } from '../../features/reports/history.ts';
+import type { ReportDetails } from '../../features/reports/routes.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Loaded } from '../parts/page.tsx';
 import {

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
-import type { Counts } from '../../reports/index/search.ts';
-import type { ReportPage } from '../../routes/reports.ts';
+import type { Counts } from '../../features/reports/index/search.ts';
+import type { ReportPage } from '../../features/reports/routes.ts';
 import { queryOf, saveFile } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { StoredReport } from '../../reports/records.ts';
+import type { StoredReport } from '../../features/reports/records.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Icon } from '../parts/icon.tsx';
 import type { SteadyRow } from '../parts/steady.tsx';

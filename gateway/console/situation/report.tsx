@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import type { StoredReport } from '../../reports/records.ts';
-import type { ReportDetails } from '../../routes/reports.ts';
+import type { StoredReport } from '../../features/reports/records.ts';
+import type { ReportDetails } from '../../features/reports/routes.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';

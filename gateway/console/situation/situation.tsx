@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import type { Position } from '../../../runtime/reports/report.ts';
-import type { Unit } from '../../reports/units.ts';
-import type { AppForms } from '../../routes/forms.ts';
-import type { ReportDetails } from '../../routes/reports.ts';
+import type { Position } from '../../../runtime/features/reports/report.ts';
+import type { AppForms } from '../../features/reports/form-routes.ts';
+import type { ReportDetails } from '../../features/reports/routes.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { useMay } from '../data/holder.ts';
 import { usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';

@@ -1,6 +1,6 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
-import type { Unit } from '../../reports/units.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { now } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { addressOf, nodeOf } from '../../../runtime/acl/address.ts';
-import type { Unit } from '../../reports/units.ts';
-import type { Listing } from '../../routes/devices.ts';
+import type { Listing } from '../../core/routes/devices.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { type Query, useQuery } from '../data/use-query.ts';

@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
-import { TRACK_LENGTH } from '../../reports/track.ts';
-import type { Unit } from '../../reports/units.ts';
+import { TRACK_LENGTH } from '../../features/units/track.ts';
+import type { Unit } from '../../features/units/units.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Work } from '../data/use-command.ts';

@@ -1,5 +1,5 @@
 import { signal } from '@preact/signals';
-import type { ReportPage } from '../../routes/reports.ts';
+import type { ReportPage } from '../../features/reports/routes.ts';
 import { get } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/repeating.ts';
 

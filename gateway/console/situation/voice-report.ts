@@ -1,12 +1,12 @@
-import { MidgeError } from '../../../runtime/errors.ts';
-import type { Entry } from '../../../runtime/forms/input.ts';
-import { newReportId } from '../../../runtime/reports/checks.ts';
-import { SEVERITIES } from '../../../runtime/reports/report.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import type { Entry } from '../../../runtime/features/forms/input.ts';
+import { newReportId } from '../../../runtime/features/reports/checks.ts';
+import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
+import { isInputFor } from '../../../runtime/features/ui/sheet.ts';
 import type { Form, FormValues } from '../../../runtime/sdk/forms.ts';
-import { isInputFor } from '../../../runtime/ui/sheet.ts';
-import { kindFrom } from '../../reports/kind.ts';
-import type { AppForms } from '../../routes/forms.ts';
-import type { ReportDetails } from '../../routes/reports.ts';
+import type { AppForms } from '../../features/reports/form-routes.ts';
+import { kindFrom } from '../../features/reports/kind.ts';
+import type { ReportDetails } from '../../features/reports/routes.ts';
 import type { Send } from '../data/use-command.ts';
 import { capitalised } from '../parts/text.tsx';
 

@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/forms/input.ts';
-import type { Setting } from '../../../runtime/forms/moment.ts';
-import { Fields, focusFirstProblem } from '../../../runtime/forms/web/fields.tsx';
-import type { AppForms } from '../../routes/forms.ts';
-import type { ReportDetails } from '../../routes/reports.ts';
+import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/features/forms/input.ts';
+import type { Setting } from '../../../runtime/features/forms/moment.ts';
+import { Fields, focusFirstProblem } from '../../../runtime/features/forms/web/fields.tsx';
+import type { AppForms } from '../../features/reports/form-routes.ts';
+import type { ReportDetails } from '../../features/reports/routes.ts';
 import { isReachable, now } from '../data/api.ts';
 import { kept } from '../data/kept.ts';
 import { go, linkTo, usePlace } from '../data/place.ts';

@@ -1,8 +1,8 @@
 import { messageToItem } from '../../acl/cbor-form.ts';
-import { Alarm, sleep } from '../../clock.ts';
-import { messageOf } from '../../errors.ts';
+import { Alarm, sleep } from '../../base/clock.ts';
+import { messageOf } from '../../base/errors.ts';
+import { MiB } from '../../base/units.ts';
 import type { LinkedMachine } from '../../node/machine.ts';
-import { MiB } from '../../units.ts';
 import type { Channel } from '../channel.ts';
 import type { Hello } from '../greetings.ts';
 import type { Receipt } from '../intake.ts';

@@ -1,4 +1,4 @@
-import { Alarm } from '../../clock.ts';
+import { Alarm } from '../../base/clock.ts';
 import { FrameDecoder } from './framing.ts';
 import { allowanceOn, FROM_STATION, Station } from './station.ts';
 import { millisecondsPerByte, type Wire, type WireProtocol } from './wire.ts';

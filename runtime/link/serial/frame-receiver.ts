@@ -1,4 +1,4 @@
-import { MiB } from '../../units.ts';
+import { MiB } from '../../base/units.ts';
 import { ACK_HISTORY, type Frame, framesBetween, MAX_LINE_PACKET, type Piece } from './frames.ts';
 
 /** The sender never has packets under way whose ids are further apart than this. */

@@ -1,4 +1,4 @@
-import { Alarm } from '../../clock.ts';
+import { Alarm } from '../../base/clock.ts';
 import { RoundTrip } from '../round-trip.ts';
 import type { Path } from '../transport.ts';
 import { FrameReceiver } from './frame-receiver.ts';

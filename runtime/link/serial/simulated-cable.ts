@@ -1,5 +1,5 @@
-import { Alarm, type Clock } from '../../clock.ts';
-import { Queue } from '../../queue.ts';
+import { Alarm, type Clock } from '../../base/clock.ts';
+import { Queue } from '../../base/queue.ts';
 import { millisecondsPerByte } from './wire.ts';
 
 export interface CableFaults {

@@ -1,4 +1,4 @@
-import type { Clock } from '../../clock.ts';
+import type { Clock } from '../../base/clock.ts';
 import type { RandomBytes } from '../../encoding/bytes.ts';
 import type { TransportEvents } from '../transport.ts';
 import { framingOverhead, MAX_PAYLOAD } from './framing.ts';

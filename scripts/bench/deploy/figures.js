@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { buildAgent } from '../../../cli/building/build-agent.ts';
-import { createEngine } from '../../../runtime/nodejs/engine-platform.ts';
+import { createEngine } from '../../../runtime/platform/node/engine-platform.ts';
 import { SerialLink } from '../../../test/support/links.ts';
 import { MINUTE, OperatedFleet } from '../../../test/support/operated-fleet.ts';
 import { ROOT_SECRET } from '../../../test/support/world.ts';

@@ -1,6 +1,6 @@
 import { unzipSync } from 'fflate';
-import { openDatabase } from '../../../gateway/cluster/database.ts';
-import { PostgresStore } from '../../../gateway/cluster/postgres-store.ts';
+import { openDatabase } from '../../../gateway/features/cluster/database.ts';
+import { PostgresStore } from '../../../gateway/features/cluster/postgres-store.ts';
 import { timeConsole } from '../console-figures.js';
 import { medianOf, timed } from '../deploy/figures.js';
 import { Fleet } from '../fleet.js';

@@ -1,5 +1,5 @@
 import { compile } from '../../../cli/building/compile.ts';
-import { KiB, MiB } from '../../../runtime/units.ts';
+import { KiB, MiB } from '../../../runtime/base/units.ts';
 import { deviceFootprint } from '../device-footprint.js';
 import { sideBySide } from '../measuring.js';
 import { nodeRedFootprint } from '../node-red-footprint.js';

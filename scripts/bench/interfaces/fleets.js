@@ -1,11 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { tagOf } from '../../../gateway/deploying/tags.ts';
-import { rolloutRoutes } from '../../../gateway/routes/rollouts.ts';
+import { rolloutRoutes } from '../../../gateway/features/deploy/routes.ts';
+import { tagOf } from '../../../gateway/features/deploy/tags.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { writeReportFile } from '../../../runtime/features/reports/report-file.ts';
 import { OWNER } from '../../../runtime/node/caller.ts';
-import { writeReportFile } from '../../../runtime/reports/report-file.ts';
 import { filledVectorTile, pmtilesOf } from '../../../test/support/map-files.ts';
 import { midge } from '../deploy/project.js';
 import { Fleet } from '../fleet.js';
@@ -115,8 +115,8 @@ async function stock(gateway, bundle, { devices, several, reports, samples }) {
     };
     fieldOffice.alerts.raise({ text: 'The water is rising' }, sender);
     fieldOffice.units.subscribe(sender, {});
-    node.desk.receive(pack({ ...message, protocol: 'fipa-subscribe', conversationId: 'map' }));
-    node.desk.receive(pack(message));
+    node.operator.receive(pack({ ...message, protocol: 'fipa-subscribe', conversationId: 'map' }));
+    node.operator.receive(pack(message));
   });
   const levels = Array.from({ length: samples }, (_, index) => [Date.now() - (samples - index) * 500, index % 50]);
   fieldOffice.telemetry.add('unit-0', batchOf('level', levels));

@@ -1,13 +1,13 @@
 import { Device } from '../../../device/device.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
+import { PI } from '../../../runtime/base/profiles.ts';
+import { newReportId } from '../../../runtime/features/reports/checks.ts';
+import { messageOfFiling } from '../../../runtime/features/reports/wire-form.ts';
 import { brokerPasswordOf, inviteIdOf } from '../../../runtime/link/join-token.ts';
-import { createEngine } from '../../../runtime/nodejs/engine-platform.ts';
-import { MqttTransport } from '../../../runtime/nodejs/mqtt-transport.ts';
-import { randomBytes, systemClock } from '../../../runtime/nodejs/system.ts';
-import { keyPairFrom } from '../../../runtime/nodejs/x25519.ts';
-import { PI } from '../../../runtime/profiles.ts';
-import { newReportId } from '../../../runtime/reports/checks.ts';
-import { messageOfFiling } from '../../../runtime/reports/wire-form.ts';
+import { createEngine } from '../../../runtime/platform/node/engine-platform.ts';
+import { MqttTransport } from '../../../runtime/platform/node/mqtt-transport.ts';
+import { randomBytes, systemClock } from '../../../runtime/platform/node/system.ts';
+import { keyPairFrom } from '../../../runtime/platform/node/x25519.ts';
 import { MemoryStore } from '../../../runtime/store/memory-store.ts';
 import { sampleReport } from '../report-figures.js';
 

@@ -1,12 +1,12 @@
 // The gateway runs in this process, with its own broker. The device is a process of its own. Both flush to disk.
 import { compile } from '../../../cli/building/compile.ts';
-import { giveOrder } from '../../../gateway/orders.ts';
+import { giveOrder } from '../../../gateway/core/devices/orders.ts';
 import { startGateway } from '../../../gateway/server.ts';
 import { signBundle } from '../../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../../runtime/bundle/cose.ts';
 import { formatJoinToken } from '../../../runtime/link/join-token.ts';
 import { ask } from '../../../runtime/node/operator.ts';
-import { randomBytes } from '../../../runtime/nodejs/system.ts';
+import { randomBytes } from '../../../runtime/platform/node/system.ts';
 import { median, scratchFolder } from '../measuring.js';
 import { startProgram } from '../processes.js';
 import { defineTrial } from '../trial.js';

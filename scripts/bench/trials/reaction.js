@@ -6,7 +6,7 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { Board, UNHEARD } from '../../../device/io/board.ts';
 import { readConfig } from '../../../device/io/config.ts';
 import { role } from '../../../device/io/driver.ts';
-import { systemClock } from '../../../runtime/nodejs/system.ts';
+import { systemClock } from '../../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../../runtime/sdk/abi.ts';
 import { BenchNode } from '../bench-node.js';
 import { median } from '../measuring.js';

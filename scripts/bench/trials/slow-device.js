@@ -1,6 +1,6 @@
 import { startDevice } from '../../../device/daemon.ts';
+import { PI } from '../../../runtime/base/profiles.ts';
 import { parseJoinToken } from '../../../runtime/link/join-token.ts';
-import { PI } from '../../../runtime/profiles.ts';
 import { slowDownDisk } from '../slow-disk.js';
 
 const { token, mqtt, data, flush } = JSON.parse(process.argv[2]);

@@ -1,6 +1,6 @@
 // Turns a second going round many agents, on a node with room for only one to be awake.
-import { PI } from '../../../runtime/profiles.ts';
-import { KiB } from '../../../runtime/units.ts';
+import { PI } from '../../../runtime/base/profiles.ts';
+import { KiB } from '../../../runtime/base/units.ts';
 import { BenchNode } from '../bench-node.js';
 import { rateOf } from '../measuring.js';
 import { defineTrial } from '../trial.js';

@@ -1,6 +1,6 @@
-import { RESTORE_KEY } from '../../../gateway/keeping/restoration.ts';
+import { RESTORE_KEY } from '../../../gateway/features/backup/restoration.ts';
 import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import { SPARE } from '../../../runtime/nodejs/spare-rows.ts';
+import { SPARE } from '../../../runtime/platform/node/spare-rows.ts';
 import { DAMAGE, isVital } from '../../../runtime/store/damage.ts';
 import { PAST_ALL_KEYS } from '../../../runtime/store/store.ts';
 

@@ -1,7 +1,7 @@
 import { Board } from '../../../device/io/board.ts';
 import { readConfig } from '../../../device/io/config.ts';
 import { role } from '../../../device/io/driver.ts';
-import { Herald } from '../../../device/io/herald.ts';
+import { IoNotifier } from '../../../device/io/notifier.ts';
 import { sign } from '../../support/world.ts';
 
 /*
@@ -37,7 +37,7 @@ export function wirePump(device, onWrite) {
   const wire = role({ settings: {}, open: () => ({ write: onWrite }) });
   device.openDrivers = async (clock) => {
     const fields = { outputs: { pump: { driver: 'wire' } } };
-    const herald = new Herald();
+    const herald = new IoNotifier();
     device.onOpened = ({ node }) => herald.attach(node);
     const board = new Board(await readConfig({ fields, folder: '.' }, { wire: { output: wire } }), clock, herald);
     await board.open();

@@ -1,0 +1,83 @@
+import { addressOf, GATEWAY_MANAGER, MANAGER } from '../runtime/acl/address.ts';
+import { pack } from '../runtime/acl/cbor-form.ts';
+import { toBase64 } from '../runtime/encoding/bytes.ts';
+import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
+import type { Value } from '../runtime/encoding/value.ts';
+import type { Node } from '../runtime/node/node.ts';
+import { isLasting, type StatusReport, statusToRow } from '../runtime/node/status-report.ts';
+
+const AGENTS_A_REPORT = 100;
+
+/** Keeps the gateway's list of a device's agents true. It sends only changes, so a plain reboot costs no bytes. */
+export class StatusReporter {
+  /** For each agent, what the gateway was last told. Equal statuses share one string. */
+  readonly #told = new Map<string, string>();
+  readonly #changed = new Set<string>();
+  #lastSummary = '';
+
+  constructor(private readonly node: Node) {
+    node.host.onStatus((status) => isLasting(status) && this.#note(status.name));
+  }
+
+  async restore(): Promise<void> {
+    for await (const [name, bytes] of this.node.services.journal.scan('told/')) {
+      this.#told.set(name, this.#shared(decodeStored<string>(bytes)));
+    }
+  }
+
+  /** One end has been restored from a backup or repaired, so what the gateway knows is anybody's guess. */
+  reportAll(notice: string, isCopied = false): void {
+    for (const name of new Set([...this.#told.keys(), ...this.node.host.list().map(({ name }) => name)])) {
+      this.#told.set(name, '');
+      this.#note(name);
+    }
+    this.#send(isCopied ? { notice, copied: true } : { notice });
+  }
+
+  #note(name: string): void {
+    // In the same commit as the change itself.
+    if (this.#changed.size === 0) queueMicrotask(() => this.#flush());
+    this.#changed.add(name);
+  }
+
+  #flush(): void {
+    const { journal } = this.node.services;
+    const changes: [string, Value][] = [];
+    for (const name of this.#changed) {
+      const status = this.node.host.status(name);
+      if (status && !isLasting(status)) continue;
+      const row = status ? statusToRow(status) : null;
+      const summary = this.#shared(toBase64(encodeCbor(row)));
+      if (row ? this.#told.get(name) === summary : !this.#told.delete(name)) continue;
+      if (row) this.#told.set(name, summary);
+      if (row) journal.put(`told/${name}`, encodeCbor(summary));
+      else journal.delete(`told/${name}`);
+      if (!this.#isImplied(name) || status?.problem || status?.failing) changes.push([name, row]);
+    }
+    this.#changed.clear();
+    while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });
+  }
+
+  /** The gateway decides each move, so it knows who has come and gone. */
+  #isImplied(name: string): boolean {
+    const { papers } = this.node.border;
+    return papers.passing.has(papers.addressOf(name));
+  }
+
+  #shared(summary: string): string {
+    if (summary !== this.#lastSummary) this.#lastSummary = summary;
+    return this.#lastSummary;
+  }
+
+  #send(content: StatusReport): void {
+    const { node, post } = this.node.services;
+    post.send(
+      pack({
+        performative: 'inform',
+        sender: addressOf(MANAGER, node),
+        receivers: [GATEWAY_MANAGER],
+        content,
+      }),
+    );
+  }
+}

@@ -1,0 +1,114 @@
+import { DAY } from '../../../runtime/base/units.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
+import type { Break } from '../../../runtime/link/channel.ts';
+import type { TroubleTexts } from '../../../runtime/link/records.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import { Boots } from '../sessions/boots.ts';
+import type { Member } from './member.ts';
+import { alertAbout, alertIfWorse } from './trouble-alerts.ts';
+
+/** A copy that is kept out calls every minute. That is stored only this often. */
+const SAVE_SIGHTING_EVERY = 3_600_000;
+const SHOW_RESTORE_FOR = 7 * DAY;
+
+/** What an operator should know is wrong with one device: what it says itself, and what its gateway has worked out. */
+export class DeviceHealth {
+  readonly boots = new Boots();
+  readonly #forgotten = new Map<string, AgentStatus>();
+
+  constructor(
+    private readonly node: Node,
+    private readonly member: Member,
+  ) {}
+
+  get problems(): string[] {
+    const { troubles = {}, problem, lastRestore } = this.member.record;
+    const lines = Object.values(troubles);
+    if (this.#hasCopy) lines.push(this.#copyText);
+    if (lastRestore && this.#since(lastRestore.at) < SHOW_RESTORE_FOR) lines.push(lastRestore.text);
+    return problem ? [...lines, problem] : lines;
+  }
+
+  /** Unlike a past restore, these go on until somebody acts. */
+  get isInTrouble(): boolean {
+    return this.#hasCopy || Object.keys(this.member.record.troubles ?? {}).length > 0;
+  }
+
+  /** Takes in all that a device says is wrong with it now. */
+  hearTroubles(troubles: TroubleTexts): void {
+    const { node, member } = this;
+    const known = member.record.troubles ?? {};
+    if (JSON.stringify(troubles) === JSON.stringify(known)) return;
+    member.update({ troubles });
+    for (const [kind, text] of Object.entries(troubles))
+      if (!Object.hasOwn(known, kind)) alertAbout(node, member.name, `${member.name}: ${text}`);
+    for (const [kind, text] of Object.entries(known))
+      if (!Object.hasOwn(troubles, kind)) node.notice(`${member.name} no longer reports: ${text}`, 'info');
+  }
+
+  /** Call it before the device's agents are forgotten, so that a trouble that is reported again raises no new alert. */
+  keepAgentTroubles(): void {
+    for (const [name, status] of this.member.agents)
+      if (status.problem || status.failing) this.#forgotten.set(name, status);
+  }
+
+  /** Call it before the status is stored. */
+  hearOfAgent(name: string, status: AgentStatus | undefined): void {
+    const { node, member } = this;
+    if (status) alertIfWorse(node, member.name, member.agents.get(name) ?? this.#forgotten.get(name), status);
+    this.#forgotten.delete(name);
+  }
+
+  /** That boot of the device is taking the session. */
+  noteBoot(run: number): void {
+    if (this.boots.note(run)) this.noteCopy();
+  }
+
+  /** Whether that boot is known to be a copy of the one that has the session. */
+  keepsOut(run: number): boolean {
+    const isCopy = this.member.presence !== undefined && run === this.boots.clone;
+    if (isCopy) this.noteCopy();
+    return isCopy;
+  }
+
+  /** The gateway has found a break in the device's numbering. */
+  noteBreak({ cause, text, isForked }: Break): void {
+    const { member } = this;
+    if (isForked && member.record.hasGoneBack) this.noteCopy();
+    if (cause === 'restored-there') member.update({ hasGoneBack: true });
+    this.noteRestore(text);
+    if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind(member);
+  }
+
+  /** Two devices with one key each take the other's doings for a restore, which is then not believed. */
+  noteRestore(text: string, logged = text): void {
+    if (this.#hasCopy) return;
+    this.node.notice(logged);
+    this.member.update({ lastRestore: { text, at: this.node.services.time.now() } });
+  }
+
+  noteCopy(): void {
+    const { node, member } = this;
+    if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
+    if (!this.#hasCopy) {
+      // The copy's first call looked like a restore.
+      member.update({ lastRestore: undefined });
+      node.notice(this.#copyText, 'error');
+      alertAbout(node, member.name, this.#copyText);
+    }
+    member.update({ copySeenAt: node.services.time.now() });
+  }
+
+  get #hasCopy(): boolean {
+    return this.#since(this.member.record.copySeenAt) < DAY;
+  }
+
+  get #copyText(): string {
+    return `two devices are using the key of ${this.member.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
+  }
+
+  /** The clock may have been put back meanwhile. */
+  #since(time = Number.NEGATIVE_INFINITY): number {
+    return Math.abs(this.node.services.time.now() - time);
+  }
+}

@@ -1,0 +1,95 @@
+import type { Services } from '../../../runtime/host/services.ts';
+import type { Refusal } from '../../../runtime/link/greetings.ts';
+import { inviteIdOf } from '../../../runtime/link/join-token.ts';
+import type { Labels } from '../../../runtime/node/caller.ts';
+import { Table } from '../../../runtime/store/table.ts';
+
+/** A join token, as the gateway keeps it. Spent ones stay, so that their holder can be told so. */
+export type Invite = {
+  /** The device's name or, for a shared token, how its devices' names start. */
+  readonly name: string;
+  readonly isShared: boolean;
+  readonly labels: Labels;
+  readonly expiresAt: number;
+  readonly usesLeft: number;
+};
+
+const SECRET_BYTES = 16;
+/** For each name. The holder of any other is told only that it is unknown. */
+const KEPT_ENDED = 8;
+
+export class Invites {
+  readonly #byId: Table<Invite>;
+  readonly #idsByName = new Map<string, string[]>();
+
+  constructor(private readonly services: Services) {
+    this.#byId = new Table(services.journal, 'invite/');
+  }
+
+  async restore(): Promise<void> {
+    await this.#byId.restore();
+    for (const id of this.#byId.keys()) this.#index(id, this.#byId.get(id) as Invite);
+  }
+
+  has(id: string): boolean {
+    return this.#byId.has(id);
+  }
+
+  /** Those that could still be used. */
+  get live(): Invite[] {
+    return this.#byId.values().filter((invite) => this.#isLive(invite));
+  }
+
+  /** @returns the secret for its join token */
+  issue(invite: Invite): Uint8Array {
+    const secret = this.services.randomBytes(SECRET_BYTES);
+    const id = inviteIdOf(secret);
+    this.#forgetOld(invite.name);
+    this.#byId.set(id, invite);
+    this.#index(id, invite);
+    return secret;
+  }
+
+  check(secret: Uint8Array | undefined): Invite | Refusal {
+    const invite = secret && this.#byId.get(inviteIdOf(secret));
+    if (!invite) return 'unknown';
+    if (invite.usesLeft === 0) return 'spent';
+    return this.#hasExpired(invite) ? 'expired' : invite;
+  }
+
+  spend(secret: Uint8Array, invite: Invite): void {
+    this.#byId.set(inviteIdOf(secret), { ...invite, usesLeft: invite.usesLeft - 1 });
+  }
+
+  /** @returns how many could still have been used */
+  withdraw(name: string, isUnwanted: (invite: Invite) => boolean): number {
+    const live = this.#named(name).filter(([, invite]) => this.#isLive(invite) && isUnwanted(invite));
+    for (const [id, invite] of live) this.#byId.set(id, { ...invite, expiresAt: 0 });
+    return live.length;
+  }
+
+  #isLive(invite: Invite): boolean {
+    return invite.usesLeft > 0 && !this.#hasExpired(invite);
+  }
+
+  #hasExpired({ expiresAt }: Invite): boolean {
+    return expiresAt < this.services.time.now();
+  }
+
+  #named(name: string): [id: string, Invite][] {
+    return (this.#idsByName.get(name) ?? []).map((id) => [id, this.#byId.get(id) as Invite]);
+  }
+
+  #forgetOld(name: string): void {
+    const named = this.#named(name);
+    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) this.#byId.delete(id);
+    this.#idsByName.set(
+      name,
+      named.map(([id]) => id).filter((id) => this.has(id)),
+    );
+  }
+
+  #index(id: string, { name }: Invite): void {
+    this.#idsByName.set(name, [...(this.#idsByName.get(name) ?? []), id]);
+  }
+}

@@ -1,0 +1,289 @@
+import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { type Failure, isComplaint } from '../../../runtime/acl/replies.ts';
+import { quote } from '../../../runtime/base/errors.ts';
+import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../../../runtime/base/profiles.ts';
+import { formatSize } from '../../../runtime/base/units.ts';
+import { decodeStored, encodeCbor, encodeStored } from '../../../runtime/encoding/cbor.ts';
+import { isObject, type Value } from '../../../runtime/encoding/value.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
+import { Channel } from '../../../runtime/link/channel.ts';
+import type { Hello } from '../../../runtime/link/greetings.ts';
+import type { Correspondence } from '../../../runtime/link/mail/correspondence.ts';
+import type { TroubleTexts } from '../../../runtime/link/records.ts';
+import type { Labels } from '../../../runtime/node/caller.ts';
+import { Expiry, returnToSender } from '../../../runtime/node/expiry.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Reader } from '../../../runtime/store/read-ahead.ts';
+import type { NodeTarget } from '../../features/deploy/target.ts';
+import type { Ending, Presence } from '../sessions/connection.ts';
+import { Tickets } from '../sessions/tickets.ts';
+import { DeviceHealth } from './device-health.ts';
+import { takeReport } from './status-reports.ts';
+
+/** What is stored about a device. Until it has joined, there is only its name. */
+export interface MemberRecord {
+  /** Its X25519 key, in hex. */
+  readonly key?: string;
+  readonly labels?: Labels;
+  readonly profile?: string;
+  readonly release?: string;
+  /** Its mail address, if it has written. */
+  readonly mail?: string;
+  readonly lastContact?: number;
+  /** Set for the length of a session, in which `lastContact` lags. So a crash leaves it set. */
+  readonly isInSession?: boolean;
+  /** The last contact before the latest silence that raised an alert. */
+  readonly reportedSilence?: number;
+  /** Something that an operator should look into. */
+  readonly problem?: string;
+  /** The latest time that either end went back to older data, or its store was repaired. */
+  readonly lastRestore?: { readonly text: string; readonly at: number };
+  /** What it last said was wrong with it. */
+  readonly troubles?: TroubleTexts;
+  /** When a second device with its key was last noticed. */
+  readonly copySeenAt?: number;
+  /** Its numbering has gone back, with no repair to explain it. */
+  readonly hasGoneBack?: boolean;
+}
+
+export interface MemberEvents {
+  forward(parcel: Parcel, from: Member): void;
+  /** The node that an agent is on, which alone may speak for it. */
+  placeOf(address: string): string;
+  /** It has come, gone, or been given other labels. */
+  onChange(member: Member): void;
+  onReport(member: Member, agent: string): void;
+  /** One end has gone back in time, so orders that it was sent may never be answered. */
+  onReset(member: Member): void;
+  /** The device has told this gateway things that it no longer knows, so the gateway's data is an older copy. */
+  onBehind(member: Member): void;
+  /** A device has reported an agent that is not on record as being there. */
+  onStrayReport(device: string, name: string, status: AgentStatus | undefined): void;
+  /** A message has come from such an agent. @returns whether it is kept, and so is not dropped as a forgery */
+  holdStray(device: string, parcel: Parcel): boolean;
+}
+
+const SAVE_CONTACT_EVERY = 60_000;
+const NO_LABELS: Labels = {};
+
+/** A device, as its gateway knows it. */
+export class Member implements NodeTarget {
+  readonly channel: Channel;
+  readonly agents = new Map<string, AgentStatus>();
+  presence: Presence | undefined;
+  correspondence: Correspondence | undefined;
+  readonly tickets = new Tickets();
+  readonly health: DeviceHealth;
+  readonly #expiry: Expiry;
+  readonly #isBehind = (node: string): boolean => node === this.name;
+
+  constructor(
+    private readonly node: Node,
+    readonly name: string,
+    public record: MemberRecord,
+    readonly events: MemberEvents,
+  ) {
+    this.health = new DeviceHealth(node, this);
+    this.channel = new Channel(node.services.journal, name, name, node.run, {
+      receive: (parcel) => {
+        const { sender } = parcel.message;
+        this.#saveContact();
+        if (events.placeOf(sender) === name) events.forward(parcel, this);
+        else if (!events.holdStray(name, parcel)) this.#refuseForgery(sender);
+      },
+      hasRoom: () => true,
+      mustWait: (parcel) => node.mustWait(parcel),
+      largestMessage: () => linkLimitOf(this.profile),
+      notice: (text) => node.notice(text),
+      onTroubles: (troubles) => this.health.hearTroubles(troubles),
+      onBreak: (found) => this.health.noteBreak(found),
+    });
+    this.#expiry = new Expiry(node.services, this.channel.outbox, this.#isBehind);
+  }
+
+  get knownProfile(): Profile | undefined {
+    return Object.values(DEVICE_PROFILES).find(({ name }) => name === this.record.profile);
+  }
+
+  get profile(): Profile {
+    return this.knownProfile ?? PI;
+  }
+
+  get labels(): Labels {
+    return this.record.labels ?? NO_LABELS;
+  }
+
+  /** The id of its latest boot, once it has connected. */
+  get run(): number | undefined {
+    return this.health.boots.latest;
+  }
+
+  get isReachable(): boolean {
+    return this.presence !== undefined || this.correspondence !== undefined;
+  }
+
+  async restore(reader: Reader): Promise<void> {
+    await this.channel.restore(reader);
+    this.#expiry.resume();
+    for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
+      this.agents.set(name, decodeStored<AgentStatus>(bytes));
+    }
+  }
+
+  update(changes: MemberRecord): void {
+    this.record = { ...this.record, ...changes };
+    this.node.services.journal.put(`member/${this.name}`, () => encodeStored(this.record));
+  }
+
+  /** Queues a message for the device, or tells its sender why not. */
+  post(parcel: Parcel): void {
+    const refusal = this.refusal(parcel);
+    if (refusal) {
+      this.returnToSender(parcel.message, refusal);
+      return;
+    }
+    if (!this.presence && this.record.mail === undefined) this.channel.outbox.hold();
+    this.#expiry.post(parcel);
+  }
+
+  refusal({ message, bytes }: Parcel): Failure | undefined {
+    const { outbox } = this.channel;
+    const { storage, outbox: share } = this.profile;
+    // A failure cannot itself be refused to anybody, so it gets more room.
+    const allowance = isComplaint(message) ? 2 : 1;
+    if (bytes.length > linkLimitOf(this.profile)) return this.#tooLarge();
+    if (outbox.bytes < (storage / 4) * allowance && outbox.bytesFrom(message.sender) < share * allowance)
+      return undefined;
+    return {
+      code: 'quota',
+      message: `too much is waiting for ${this.name} at the gateway. Try again once it has caught up.`,
+    };
+  }
+
+  returnToSender(message: Message, failure: Failure): void {
+    returnToSender(this.node.services, message, this.#isBehind, failure);
+  }
+
+  /** The device has proved that it is there, and is what it says. */
+  greet({ profile, release, troubles = {}, isRepaired = false }: Hello): void {
+    const hasProfileChanged = profile !== this.record.profile;
+    this.update({ profile, release, lastContact: this.node.services.time.now(), isInSession: !!this.presence });
+    // This is mail, then. What a session says is more recent than any.
+    if (!this.presence) {
+      this.health.hearTroubles(troubles);
+      this.channel.isRepaired = isRepaired;
+    }
+    this.channel.outbox.release();
+    this.events.onChange(this);
+    if (!hasProfileChanged) return;
+    const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
+    for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
+  }
+
+  /** The device has a new session, in place of any other. */
+  connect(presence: Presence, hello: Hello): void {
+    const former = this.presence;
+    this.presence = presence;
+    former?.end('replaced');
+    this.greet(hello);
+    this.health.noteBoot(hello.run);
+    if (former?.link !== presence.link) this.node.notice(`${this.name} is connected over ${presence.link}.`, 'info');
+  }
+
+  /** A session has ended. It may be one that has been replaced since. */
+  disconnect(presence: Presence, cause: Ending): void {
+    if (presence !== this.presence || cause === 'replaced') return;
+    this.update({ lastContact: this.lastContact, isInSession: false });
+    this.presence = undefined;
+    if (cause === 'closing') return;
+    this.events.onChange(this);
+    this.node.notice(`${this.name} is offline.`, 'info');
+    this.correspondence?.wake();
+  }
+
+  /** The gateway's clock has been set. */
+  followStep(step: number, ofEarlierBoots: number): void {
+    this.#expiry.followStep(step, ofEarlierBoots);
+  }
+
+  relabel(labels: Labels): void {
+    this.update({ labels });
+    this.events.onChange(this);
+  }
+
+  withdraw(isUnwanted: (message: Message) => boolean): Message[] {
+    const withdrawn = this.channel.outbox.withdraw(({ message }) => isUnwanted(message));
+    if (withdrawn.length > 0) this.presence?.onWithdrawn?.();
+    return withdrawn;
+  }
+
+  /** Takes in a `StatusReport`. */
+  readReport(report: Value | undefined): void {
+    if (isObject(report)) takeReport(this, report);
+  }
+
+  /** False after a crash in mid-session: the last contact then came at some time after `lastContact`. */
+  get isLastContactKnown(): boolean {
+    return this.presence !== undefined || !this.record.isInSession;
+  }
+
+  get lastContact(): number | undefined {
+    const { time, clock } = this.node.services;
+    return this.presence
+      ? Math.round(time.now() - (clock.monotonic() - this.presence.lastHeardAt))
+      : this.record.lastContact;
+  }
+
+  close(): void {
+    this.#expiry.close();
+    this.correspondence?.abandon();
+    this.correspondence = undefined;
+  }
+
+  /** Forgets the device. Whoever was waiting on it is told. */
+  erase(): void {
+    const { journal } = this.node.services;
+    const { presence } = this;
+    this.presence = undefined;
+    // It calls again, and so learns why it is no longer answered.
+    presence?.end('lost');
+    this.close();
+    this.channel.intake.erase();
+    this.channel.assemblies.clear();
+    for (const name of this.agents.keys()) journal.delete(`member-agent/${this.name}/${name}`);
+    journal.delete(`member/${this.name}`);
+    const failure = {
+      code: 'not-found',
+      message: `${this.name} was removed before it confirmed that it had the message.`,
+    } as const;
+    for (const message of this.channel.outbox.erase()) this.returnToSender(message, failure);
+  }
+
+  noteAgent(name: string, status: AgentStatus | undefined): void {
+    const { journal } = this.node.services;
+    const key = `member-agent/${this.name}/${name}`;
+    if (status) {
+      this.agents.set(name, status);
+      journal.put(key, encodeCbor(status));
+    } else if (this.agents.delete(name)) journal.delete(key);
+  }
+
+  /** It rides on a message's commit, and bounds what a crash leaves unknown. */
+  #saveContact(): void {
+    const now = this.node.services.time.now();
+    const isDue = Math.abs(now - (this.record.lastContact ?? 0)) > SAVE_CONTACT_EVERY;
+    if (isDue && this.presence) this.update({ lastContact: now });
+  }
+
+  #tooLarge(): Failure {
+    const { name, bundle, message } = this.profile;
+    const limits = `bundles of up to ${formatSize(bundle)} and messages of up to ${formatSize(message)}`;
+    return { code: 'too-large', message: `${this.name} is a ${name}, which takes ${limits}.` };
+  }
+
+  #refuseForgery(sender: string): void {
+    this.channel.counts.dropped++;
+    this.node.notice(`dropped a message from ${this.name} that claimed to be from ${quote(sender)}.`);
+  }
+}

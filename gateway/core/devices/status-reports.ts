@@ -1,0 +1,34 @@
+import { addressOf, isName, nodeOf } from '../../../runtime/acl/address.ts';
+import { isObject, type ValueObject } from '../../../runtime/encoding/value.ts';
+import { statusFromRow, textIn } from '../../../runtime/node/status-report.ts';
+import type { Member } from './member.ts';
+
+/** Brings what the gateway knows of a device's agents up to date with a `StatusReport` from it. */
+export function takeReport(member: Member, { notice, copied, agents }: ValueObject): void {
+  const { events } = member;
+  if (typeof notice === 'string') {
+    const text = textIn(notice).replace(/^this node/, member.name);
+    if (copied === true) member.health.noteCopy();
+    member.health.noteRestore(text, `${member.name} reports: ${text}`);
+    member.health.keepAgentTroubles();
+    for (const name of member.agents.keys()) member.noteAgent(name, undefined);
+    events.onReset(member);
+  }
+  for (const [name, row] of Object.entries(isObject(agents) ? agents : {})) {
+    const status = Array.isArray(row) ? statusFromRow(name, row) : undefined;
+    if (!isOn(member, name)) {
+      events.onStrayReport(member.name, name, status);
+      continue;
+    }
+    member.health.hearOfAgent(name, status);
+    member.noteAgent(name, status);
+    events.onReport(member, name);
+  }
+  if (notice !== undefined) events.onChange(member);
+}
+
+/** A device gives its own agents' names, and its visitors' whole addresses. */
+function isOn({ name: device, events }: Member, agent: string): boolean {
+  if (isName(agent)) return events.placeOf(addressOf(agent, device)) === device;
+  return nodeOf(agent) !== device && events.placeOf(agent) === device;
+}

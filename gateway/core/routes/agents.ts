@@ -1,0 +1,110 @@
+import * as v from 'valibot';
+import { addressOf, addressOn, checkName } from '../../../runtime/acl/address.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import { isObject } from '../../../runtime/encoding/value.ts';
+import { OCCASIONS } from '../../../runtime/host/saved-states.ts';
+import { type Call, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { checkReaches } from '../../../runtime/node/caller.ts';
+import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator.ts';
+import { command, SENDING } from '../../../runtime/node/operator-routes.ts';
+import { mayOperate } from '../../features/mobility/access.ts';
+import { pursue } from '../../features/mobility/pursuit.ts';
+import { giveOrder, type Order, type Outcome } from '../devices/orders.ts';
+import type { Gateway } from '../gateway.ts';
+import { logRoutes } from './logs.ts';
+import { noDevices, select } from './selecting.ts';
+
+export type DeviceReceipt = Receipt & { readonly device: string };
+
+const AGENT = { node: v.string(), name: v.string(), wait: v.optional(milliseconds, 30_000) };
+
+const SLOW_QUESTION = { isQuestion: true, mayGoByMail: true };
+
+const Points = v.array(
+  v.looseObject({ name: v.string(), kind: v.string(), driver: v.string(), writer: v.nullish(v.string()) }),
+);
+
+export function agentRoutes(gateway: Gateway): Route[] {
+  const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
+    checkReaches(caller, order.node);
+    return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
+  };
+  /** An agent that is away is still its home's to operate. */
+  const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
+    checkReaches(call.caller, node);
+    return pursue(gateway, addressOn(node, name), wait, call, order);
+  };
+  const change = (action: 'start' | 'stop'): Route =>
+    /** Starts or stops an agent. A stopped one keeps its state and its mail. */
+    route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
+      about(node, name, wait, call, () => {
+        const [address, fresh] = [addressOn(node, name), gateway.node.operator.newId()];
+        const id = call.idFor?.(address, fresh) ?? fresh;
+        call.record(action, address, id);
+        // It is in the lane of installs, so that it overtakes none.
+        return { id, action, args: {}, priority: 'bulk' };
+      }),
+    );
+
+  return [
+    change('start'),
+    change('stop'),
+
+    /** Asks a node for an agent's heap, turns, failures, timers and state. */
+    route('GET', '/v1/nodes/:node/agents/:name', 'read', AGENT, ({ node, name, wait }, call) =>
+      about(node, name, wait, call, () => ({ action: 'inspect', args: {}, ...SLOW_QUESTION })),
+    ),
+
+    /** Asks a device for the values of its inputs and outputs. */
+    route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
+      const { result } = await question({ node, action: 'io', args: {} }, wait, call);
+      if (!v.is(Points, result))
+        throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
+      const mayName = (agent: string): boolean =>
+        mayOperate(gateway.travel.register, call.caller, addressOn(node, agent));
+      return result.map((point) =>
+        point.writer && !mayName(point.writer) ? { ...point, writer: 'a visitor' } : point,
+      );
+    }),
+
+    /** Asks a node for an agent's state, or for the one that a swap or a rollback set aside. */
+    route(
+      'GET',
+      '/v1/nodes/:node/agents/:name/state',
+      'read',
+      { ...AGENT, before: v.optional(v.picklist(OCCASIONS)) },
+      ({ node, name, before, wait }, call) =>
+        about(node, name, wait, call, () => ({
+          action: 'state',
+          args: { before },
+          priority: 'bulk',
+          ...SLOW_QUESTION,
+        })),
+    ),
+
+    ...logRoutes(gateway),
+
+    /** Sends a message to the agent of one name on each of some devices. */
+    route(
+      'POST',
+      '/v1/broadcasts',
+      'send',
+      { ...SENDING, agent: v.string(), to: v.string() },
+      ({ message, agent, to, wait, expires }, call): Promise<DeviceReceipt[]> => {
+        const { node } = gateway;
+        const { selector, targets } = select(gateway, to, call.caller);
+        if (targets.length === 0) throw noDevices(selector);
+        if (!isObject(message) || 'receivers' in message || 'replyWith' in message) {
+          throw new MidgeError('bad-input', '"message" must be an object without "receivers" and "replyWith".');
+        }
+        const draft = expiring(node, draftFromJson(node, { ...message, receivers: [checkName(agent)] }), expires);
+        return Promise.all(
+          targets.map(async ({ name }) => ({
+            device: name,
+            ...(await command(node, { ...draft, receivers: [addressOf(agent, name)] }, wait, call)),
+          })),
+        );
+      },
+    ),
+  ];
+}

@@ -1,0 +1,54 @@
+import { isIPv6 } from 'node:net';
+import { hostname } from 'node:os';
+import type { Transport } from '../../../runtime/link/transport.ts';
+import { LineListener } from '../../../runtime/platform/node/line-listener.ts';
+import { type LinkAddress, openTransport } from '../../../runtime/platform/node/links.ts';
+import type { MqttRole } from '../../../runtime/platform/node/mqtt-transport.ts';
+
+export interface LinkOptions {
+  readonly host: string;
+  readonly linePort: number;
+  readonly links: readonly LinkAddress[];
+}
+
+/** Where devices call. */
+export interface LinkAddresses {
+  /** The first outside broker, if there is one. */
+  readonly mqtt: string | undefined;
+  readonly line: string;
+}
+
+export const LOOPBACK = '127.0.0.1';
+const EVERY_INTERFACE = ['0.0.0.0', '::'];
+
+/** Opens the serial lines and outside brokers that a gateway was given, and its port for lines over TCP. */
+export async function openLinks(
+  { host, linePort, links }: LinkOptions,
+  role: MqttRole,
+  attach: (transport: Transport) => Promise<void>,
+): Promise<LinkAddresses> {
+  for (const link of links) await attach(await openTransport(link, role));
+  const listener = new LineListener(host, linePort);
+  await attach(listener);
+  return { mqtt: brokersIn(links)[0], line: `tcp://${hostsOf(host).publicHost}:${listener.port}` };
+}
+
+/** As devices would be told of them. */
+export const brokersIn = (links: readonly LinkAddress[]): string[] =>
+  links.filter(({ kind }) => kind === 'mqtt').map(({ address }) => forDevices(address));
+
+/** What this computer, and what others, call an address that the gateway listens on. */
+export function hostsOf(host: string): { readonly ownHost: string; readonly publicHost: string } {
+  const literal = isIPv6(host) ? `[${host}]` : host;
+  return EVERY_INTERFACE.includes(host)
+    ? { ownHost: LOOPBACK, publicHost: hostname() }
+    : { ownHost: literal, publicHost: literal };
+}
+
+/** The gateway's login and certificate files are its own. */
+function forDevices(address: string): string {
+  const url = new URL(address);
+  const settings = [...url.searchParams].filter(([name]) => name === 'prefix' || name === 'rate');
+  const query = settings.map((setting) => setting.join('=')).join('&');
+  return `${url.protocol}//${url.host}${url.pathname}${query && `?${query}`}`;
+}

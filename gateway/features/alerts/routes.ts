@@ -1,0 +1,42 @@
+import * as v from 'valibot';
+import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { patience, upTo } from '../../core/api/fields.ts';
+import type { Reports } from '../reports/reports.ts';
+
+export function alertRoutes({ node, alerts }: Reports): Route[] {
+  const { journal } = node.services;
+  return [
+    /** Lists the alerts that nobody has acknowledged. */
+    route(
+      'GET',
+      '/v1/alerts',
+      'read',
+      { after: v.optional(count(), 0), wait: patience },
+      async ({ after, wait }, { caller, signal }) => {
+        await alerts.bell.until(() => alerts.list(caller, after).length > 0, wait, signal);
+        return journal.settled(alerts.list(caller, after));
+      },
+    ),
+
+    /** Gives a page of the alerts that have been acknowledged, the latest first. */
+    route(
+      'GET',
+      '/v1/alerts/acknowledged',
+      'read',
+      { after: v.optional(count()), limit: upTo(1000, 100) },
+      ({ after, limit }, { caller }) => journal.settled(alerts.acknowledged.page(caller, limit, after)),
+    ),
+
+    /** Acknowledges an alert, which takes it off the list of open ones. */
+    route('POST', '/v1/alerts/:number/acknowledge', 'send', { number: count() }, ({ number }, { caller, record }) => {
+      record('acknowledge', `alert ${number}`);
+      return alerts.acknowledge(number, caller);
+    }),
+
+    /** Undoes an acknowledgement: the alert is open again, under the number `reopenedAs`. */
+    route('POST', '/v1/alerts/:number/reopen', 'send', { number: count() }, ({ number }, { caller, record }) => {
+      record('reopen', `alert ${number}`);
+      return alerts.reopen(number, caller);
+    }),
+  ];
+}

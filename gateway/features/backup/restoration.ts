@@ -1,0 +1,136 @@
+import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
+import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { type Caller, OWNER } from '../../../runtime/node/caller.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import type { Member } from '../../core/devices/member.ts';
+import { adviceOn } from '../deploy/advice.ts';
+import type { Deployer, Findings } from '../deploy/deployer.ts';
+
+/** The row that `midge restore` adds to a backup's own. */
+export const RESTORE_KEY = 'restore';
+
+export type RestoreMark = {
+  readonly isConfirmed: boolean;
+  /** When a gateway first ran on it. */
+  readonly startedAt?: number;
+};
+
+export interface RestorationEvents {
+  /** Once for each restore, at the first start. */
+  onRestored(): void;
+  onSuspected(device: string): void;
+  alert(text: string): void;
+  /** What an alert with this text said is no longer so. */
+  acknowledge(text: string): void;
+}
+
+const UNCONFIRMED =
+  'this gateway has been restored from a backup, and lets in no device or named token until its owner confirms them. Run `midge restore` to see what waits.';
+
+/**
+ * A gateway that has been restored from a backup. It cannot know which devices were removed since, or which tokens
+ * revoked, and their holders cannot be asked. So it lets none in until its owner has confirmed them.
+ */
+export class Restoration {
+  #mark: RestoreMark | undefined;
+  readonly #deferred: (() => Promise<void>)[] = [];
+  #hasSuspected = false;
+  /** Of those that devices have reported. */
+  #latestTrustList = 0;
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly deployer: Deployer,
+    private readonly events: RestorationEvents,
+  ) {}
+
+  async restore(): Promise<void> {
+    const { journal, time } = this.node.services;
+    const stored = await journal.get(RESTORE_KEY);
+    if (!stored) return;
+    const { isConfirmed, startedAt } = decodeStored<RestoreMark>(stored);
+    this.#set(isConfirmed ? undefined : { isConfirmed, startedAt: startedAt ?? time.now() });
+    if (startedAt === undefined) this.#begin();
+    else this.node.notice(UNCONFIRMED, 'error');
+  }
+
+  /**
+   * A device has told the gateway things that it no longer knows, as after a folder was copied back or a database
+   * failed over. It is one device's word, which must not shut the others out.
+   */
+  suspect(device: Member): void {
+    const cause = this.deployer.resync.causeFor(device.name);
+    if (cause === 'restore' || cause === 'claim') return;
+    this.deployer.doubt(device, 'claim');
+    this.events.onSuspected(device.name);
+    if (this.#hasSuspected) return;
+    this.#hasSuspected = true;
+    this.events.alert(
+      `${device.name} says that this gateway's data is an older copy. If it is, devices that were removed since and tokens that were revoked are good again: check \`midge ls\`, \`midge token list\` and \`midge rollout list\`.`,
+    );
+  }
+
+  /** Leaves to the owner what a device's report cannot settle. */
+  takeIn(device: string, { outdated, trustList }: Findings): void {
+    for (const rollout of outdated) {
+      const { id, agent } = rollout.record;
+      rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
+      const advice = adviceOn(this.deployer.progressOf(rollout));
+      this.events.alert([`Rollout ${id} goes to no more devices.`, ...advice].join(' '));
+    }
+    // A device keeps what a list says and not the signed list, so it cannot give that back.
+    const own = this.deployer.trust.current.number;
+    if (trustList > Math.max(own, this.#latestTrustList)) {
+      this.#latestTrustList = trustList;
+      const danger = 'so the gateway and new devices may trust a key that has been revoked';
+      this.events.alert(
+        `${device} has trust list ${trustList} and the gateway only ${own}, ${danger}. Run \`midge trust push\`.`,
+      );
+    }
+  }
+
+  /** Nothing, unless a restore is waiting to be confirmed. */
+  get waitingSince(): number | undefined {
+    return this.#mark?.startedAt;
+  }
+
+  get isWaiting(): boolean {
+    return this.#mark !== undefined;
+  }
+
+  checkAdmits({ name }: Caller): void {
+    if (this.isWaiting && name !== OWNER.name) throw new MidgeError('denied', UNCONFIRMED);
+  }
+
+  /** Runs `start` now, or else leaves it for the confirmation. */
+  async onceConfirmed(start: () => Promise<void>): Promise<void> {
+    if (this.isWaiting) this.#deferred.push(start);
+    else await start();
+  }
+
+  confirm(): void {
+    this.#set(undefined);
+    this.events.acknowledge(UNCONFIRMED);
+    this.node.services.journal.afterCommit(() => {
+      for (const start of this.#deferred.splice(0))
+        start().catch((error) => this.node.notice(messageOf(error), 'error'));
+    });
+  }
+
+  #begin(): void {
+    for (const device of this.fleet.members) if (device.record.key) this.deployer.doubt(device, 'restore');
+    this.events.onRestored();
+    if (!this.isWaiting) return;
+    this.deployer.pauseUnfinished();
+    this.events.alert(UNCONFIRMED);
+  }
+
+  #set(mark: RestoreMark | undefined): void {
+    const { journal } = this.node.services;
+    this.#mark = mark;
+    if (mark) journal.put(RESTORE_KEY, encodeCbor(mark));
+    else journal.delete(RESTORE_KEY);
+  }
+}

@@ -1,0 +1,141 @@
+import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf, OPERATOR } from '../../../runtime/acl/address.ts';
+import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { bounce, type Failure, isAsking, isComplaint } from '../../../runtime/acl/replies.ts';
+import { MidgeError, quote } from '../../../runtime/base/errors.ts';
+import { formatSize, MiB } from '../../../runtime/base/units.ts';
+import { fromHex } from '../../../runtime/encoding/bytes.ts';
+import { copyFor } from '../../../runtime/features/mobility/steps.ts';
+import { isReport } from '../../../runtime/features/reports/wire-form.ts';
+import { returnToSender } from '../../../runtime/node/expiry.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import { Backpressure } from './backpressure.ts';
+import { folderOf, itemFrom, OUTBOXES, PeerQueue, receiversOn } from './peer-queue.ts';
+import { MAIL } from './settings.ts';
+
+/** The most that a message may take in any form, with its envelope. */
+export const MAX_INCOMING = 4 * MiB;
+
+const denied = (message: string): Failure => ({ code: 'denied', message });
+
+/** Where messages cross between the fleet and its peers, whatever carries them. The rules for peers are all here. */
+export class PeerExchange {
+  readonly #outboxes = new Map<string, PeerQueue>();
+  readonly #turnstiles = new Map<string, Backpressure>();
+  #lastWarning = '';
+
+  constructor(
+    readonly node: Node,
+    private readonly fleet: Fleet,
+    peers: readonly string[],
+    giveUp: number,
+  ) {
+    for (const peer of peers) {
+      if (fleet.has(peer))
+        throw new MidgeError('conflict', `"${peer}" names both a device and a peer. Rename the peer.`);
+      const outbox = new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer));
+      this.#outboxes.set(peer, outbox);
+      this.#turnstiles.set(peer, new Backpressure(node));
+      fleet.peers.set(peer, { post: (parcel) => this.#letOut(parcel, peer) });
+    }
+  }
+
+  /** What was waiting for a peer that the settings no longer name goes back to its sender. */
+  async restore(): Promise<void> {
+    const { services } = this.node;
+    const byFolder = new Map([...this.#outboxes].map(([peer, outbox]) => [folderOf(peer), outbox]));
+    const orphans: [string, Message][] = [];
+    for await (const [key, row] of services.journal.scan(OUTBOXES)) {
+      const [folder = '', number = ''] = key.split('/');
+      const [outbox, item] = [byFolder.get(`${folder}/`), itemFrom(number, row)];
+      outbox?.restore(item);
+      if (outbox) continue;
+      orphans.push([new TextDecoder().decode(fromHex(folder)), item.message]);
+      services.journal.delete(OUTBOXES + key);
+    }
+    for (const [peer, message] of orphans) {
+      const failure = { code: 'not-found', message: `${peer} is no longer a peer of the gateway.` } as const;
+      returnToSender(services, message, (node) => node === peer, failure);
+    }
+  }
+
+  outboxOf(peer: string): PeerQueue {
+    return this.#outboxes.get(peer) as PeerQueue;
+  }
+
+  /** Throws if a message is not that peer's to send. The verdict is the same whenever it is asked for. */
+  vet(peer: string, claimed: Message): Parcel {
+    const own = (address: string): string => {
+      if (nodeOf(address).toLowerCase() === peer.toLowerCase()) return addressOf(nameOf(address), peer);
+      throw new MidgeError(
+        'denied',
+        `${peer} may send as, and have replies sent to, NAME@${peer}, not ${quote(address)}.`,
+      );
+    };
+    const message = { ...claimed, sender: own(claimed.sender), receivers: [...new Set(claimed.receivers)] };
+    if (claimed.replyTo) message.replyTo = claimed.replyTo.map(own);
+    const parcel = pack(message);
+    const limit = this.node.services.profile.message;
+    if (parcel.bytes.length <= limit) return parcel;
+    throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(limit)}.`);
+  }
+
+  /** Runs `take`, which may `admit` one message, once the receivers of that peer's earlier ones are keeping up. */
+  inTurn(peer: string, take: () => void): void {
+    this.#turnstiles.get(peer)?.enter(take);
+  }
+
+  /** Takes a message that passes `vet` into the journal's current commit. Any other refusal goes back as a message. */
+  admit(peer: string, claimed: Message, screen?: (receiver: string) => Failure | undefined): void {
+    const whole = this.vet(peer, claimed);
+    const { message } = whole;
+    const outbox = this.outboxOf(peer);
+    const receivers = message.receivers.filter((receiver) => {
+      const refusal = screen?.(receiver) ?? this.#refusal(message, receiver);
+      if (refusal && isComplaint(message))
+        this.warn(`dropped a ${message.performative} from ${message.sender}: ${refusal.message}`);
+      else if (refusal) outbox.post(pack(bounce(message, receiver, refusal)));
+      return !refusal;
+    });
+    if (receivers.length === 0) return;
+    const parcel = copyFor(whole, receivers);
+    this.fleet.takeIn(parcel, peer);
+    this.#turnstiles.get(peer)?.onAdmitted(parcel);
+    outbox.wake();
+  }
+
+  /** Logs a problem, unless it is the same as the last. */
+  warn(text: string): void {
+    if (text !== this.#lastWarning) this.node.notice(text);
+    this.#lastWarning = text;
+  }
+
+  close(): void {
+    for (const part of [...this.#outboxes.values(), ...this.#turnstiles.values()]) part.close();
+  }
+
+  #letOut(parcel: Parcel, peer: string): void {
+    const { sender } = parcel.message;
+    // So that the answer to an operator at a device is let in, as one to the gateway's is.
+    if (nameOf(sender) === OPERATOR && nodeOf(sender) !== GATEWAY)
+      this.node.deliveries.sent(parcel.message, this.node.services.time.now());
+    const outbox = this.outboxOf(peer);
+    // A mail server may take a mail for one recipient and refuse it for another, so each has its own.
+    if (peer !== MAIL) outbox.post(parcel);
+    else for (const receiver of receiversOn(peer, parcel.message)) outbox.post(copyFor(parcel, [receiver]));
+  }
+
+  /** An agent's own node goes on to apply its `accept`. Operators and managers have none. */
+  #refusal(message: Message, receiver: string): Failure | undefined {
+    const { sender, inReplyTo = '' } = message;
+    const [name, node] = [nameOf(receiver), nodeOf(receiver)];
+    if (node !== GATEWAY && !this.fleet.has(node))
+      return { code: 'not-found', message: `${receiver} is not in this fleet, which passes nothing on.` };
+    if (isReport(message)) return denied("only the fleet's own agents can file reports.");
+    const isAnswer = (): boolean => !isAsking(message) && !!this.node.deliveries.statusOf(inReplyTo, receiver, sender);
+    if (name === MANAGER || (name === OPERATOR && !isAnswer()))
+      return denied(`${receiver} does not accept messages from ${sender}.`);
+    return undefined;
+  }
+}

@@ -1,0 +1,233 @@
+import { nodeOf } from '../../../runtime/acl/address.ts';
+import { type Parcel, unpack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { type Failure, isComplaint } from '../../../runtime/acl/replies.ts';
+import { Alarm } from '../../../runtime/base/clock.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import { Queue } from '../../../runtime/base/queue.ts';
+import { DAY, formatDuration, MiB } from '../../../runtime/base/units.ts';
+import { concatBytes, toHex, utf8, viewOf } from '../../../runtime/encoding/bytes.ts';
+import { returnToSender } from '../../../runtime/node/expiry.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import { Deferral } from '../../../runtime/platform/node/mail-refusals.ts';
+import { fromSortable, sortable } from '../../../runtime/store/store.ts';
+
+/** The same in every attempt at one message. Numbers rise within a run, which is one boot of the gateway. */
+export interface Stamp {
+  readonly run: number;
+  readonly number: number;
+}
+
+/** One way of getting messages to one peer. */
+export interface Carrier {
+  /** How many messages it takes at once. They must arrive in the order given. */
+  readonly window: number;
+  /**
+   * Resolves once the peer has it. After an `unreachable` it is tried again, and after a `Deferral` it holds up only
+   * what is for the same receivers. Any other `MidgeError` is final.
+   */
+  carry(message: Message, stamp: Stamp): Promise<void>;
+}
+
+interface Item extends Stamp, Parcel {
+  readonly queuedAt: number;
+  mayHaveArrived: boolean;
+}
+
+export const OUTBOXES = 'bridge-out/';
+const HEADER_BYTES = 12;
+const CAPACITY = 64 * MiB;
+/** All that is unanswered may be waiting in the peer's memory. */
+const MOST_IN_FLIGHT = 2 * MiB;
+const RETRY = { first: 100, longest: 10_000 };
+/** As long as a mail server would keep trying (RFC 5321, 4.5.4.1). A daily limit outlasts the usual `giveUp`. */
+const LONGEST_DEFERRAL = 5 * DAY;
+
+export function itemFrom(number: string, row: Uint8Array): Item {
+  const [run, queuedAt] = [viewOf(row).getUint32(0), viewOf(row).getFloat64(4)];
+  return { ...unpack(row.subarray(HEADER_BYTES)), run, number: fromSortable(number), queuedAt, mayHaveArrived: true };
+}
+
+const byNumber = (a: Item, b: Item): number => a.number - b.number;
+
+export const folderOf = (peer: string): string => `${toHex(utf8(peer))}/`;
+
+/** What is waiting for one peer: on disk, in order, and tried until it is taken or given up. */
+export class PeerQueue {
+  #waiting = new Queue<Item>();
+  #failed: Item[] = [];
+  #deferred: Item[] = [];
+  /** The receivers of those. */
+  readonly #deferredFor = new Set<string>();
+  #lastDeferral = '';
+  #inFlight = 0;
+  #bytesInFlight = 0;
+  #bytes = 0;
+  #lastNumber = 0;
+  #pause = RETRY.first;
+  #problem = '';
+  #carrier: Carrier | undefined;
+  readonly #prefix: string;
+  readonly #retry: Alarm;
+  readonly #retryDeferred: Alarm;
+
+  constructor(
+    private readonly node: Node,
+    private readonly peer: string,
+    private readonly giveUp: number,
+    private readonly onTaken: (message: Message) => void,
+  ) {
+    this.#prefix = OUTBOXES + folderOf(peer);
+    this.#retry = new Alarm(node.services.clock, () => this.#resume());
+    this.#retryDeferred = new Alarm(node.services.clock, () => this.#takeUpDeferred());
+  }
+
+  restore(item: Item): void {
+    this.#lastNumber = item.number;
+    this.#bytes += item.bytes.length;
+    this.#waiting.push(item);
+  }
+
+  open(carrier: Carrier): void {
+    this.#carrier = carrier;
+    this.#pump();
+  }
+
+  post({ message, bytes }: Parcel): void {
+    const { journal, time } = this.node.services;
+    // A failure cannot itself be refused to anybody, so it gets more room.
+    if (this.#bytes > CAPACITY * (isComplaint(message) ? 2 : 1)) {
+      this.#bounce(message, { code: 'quota', message: `too much is waiting for ${this.peer} at the gateway.` });
+      return;
+    }
+    const [run, number, queuedAt] = [this.node.run, ++this.#lastNumber, time.now()];
+    const header = new Uint8Array(HEADER_BYTES);
+    viewOf(header).setUint32(0, run);
+    viewOf(header).setFloat64(4, queuedAt);
+    this.#bytes += bytes.length;
+    journal.put(this.#prefix + sortable(number), concatBytes(header, bytes));
+    journal.afterCommit(() => {
+      this.#waiting.push({ message, bytes, run, number, queuedAt, mayHaveArrived: false });
+      this.#pump();
+    });
+  }
+
+  /** The peer has shown that it is there, so the next attempt need not wait. */
+  wake(): void {
+    if (!this.#retry.isSet || this.#pause <= 2 * RETRY.first) return;
+    this.#pause = RETRY.first;
+    this.#retry.set(RETRY.first);
+  }
+
+  close(): void {
+    this.#carrier = undefined;
+    this.#retryDeferred.clear();
+    this.#retry.clear();
+  }
+
+  #pump(): void {
+    while (this.#carrier && this.#failed.length === 0 && this.#inFlight < this.#carrier.window) {
+      const item = this.#bytesInFlight < MOST_IN_FLIGHT && this.#waiting.shift();
+      if (!item) return;
+      if (this.#dropIfLate(item)) continue;
+      if (this.#isBehindDeferred(item)) this.#setAside(item);
+      else void this.#attempt(this.#carrier, item);
+    }
+  }
+
+  async #attempt(carrier: Carrier, item: Item): Promise<void> {
+    this.#inFlight++;
+    this.#bytesInFlight += item.bytes.length;
+    const outcome = await carrier.carry(item.message, item).catch((error: Error) => error);
+    this.#inFlight--;
+    this.#bytesInFlight -= item.bytes.length;
+    if (!this.#carrier) return;
+    if (!outcome) {
+      if (this.#problem) this.node.notice(`${this.peer} takes messages again.`, 'info');
+      [this.#pause, this.#problem] = [RETRY.first, ''];
+      this.#remove(item);
+      this.onTaken(item.message);
+    } else if (!(outcome instanceof MidgeError)) {
+      this.node.notice(String(outcome.stack), 'error');
+      this.#drop(item, { code: 'io-error', message: 'the gateway failed to send it. Its log has the details.' });
+    } else if (outcome instanceof Deferral) this.#defer(item, outcome);
+    else if (outcome.code !== 'unreachable') this.#drop(item, outcome);
+    else {
+      if (outcome.message !== this.#problem) this.node.notice(`${this.peer}: ${outcome.message} Trying again.`);
+      this.#problem = outcome.message;
+      item.mayHaveArrived = true;
+      this.#failed.push(item);
+    }
+    if (this.#failed.length === 0) this.#pump();
+    else if (this.#inFlight === 0) {
+      this.#retry.set(this.#pause);
+      this.#pause = Math.min(2 * this.#pause, RETRY.longest);
+    }
+  }
+
+  #defer(item: Item, deferral: Deferral): void {
+    if (deferral.message !== this.#lastDeferral) this.node.notice(`${this.peer}: ${deferral.message} Trying again.`);
+    [this.#lastDeferral, this.#problem] = [deferral.message, ''];
+    const isOverdue = this.node.services.time.now() > item.queuedAt + Math.max(this.giveUp, LONGEST_DEFERRAL);
+    if (isOverdue) this.#drop(item, deferral);
+    else this.#setAside(item);
+  }
+
+  #isBehindDeferred({ message }: Item): boolean {
+    return this.#deferredFor.size > 0 && message.receivers.some((receiver) => this.#deferredFor.has(receiver));
+  }
+
+  #setAside(item: Item): void {
+    this.#deferred.push(item);
+    for (const receiver of receiversOn(this.peer, item.message)) this.#deferredFor.add(receiver);
+    if (!this.#retryDeferred.isSet) this.#retryDeferred.set(RETRY.longest);
+  }
+
+  #takeUpDeferred(): void {
+    const waiting = new Queue<Item>();
+    for (const item of [...this.#deferred.splice(0), ...this.#waiting].sort(byNumber)) waiting.push(item);
+    this.#waiting = waiting;
+    this.#deferredFor.clear();
+    this.#pump();
+  }
+
+  #resume(): void {
+    const items = [...this.#failed.sort(byNumber), ...this.#waiting];
+    const waiting = new Queue<Item>();
+    this.#retry.clear();
+    for (const item of items) if (!this.#dropIfLate(item)) waiting.push(item);
+    [this.#failed, this.#waiting] = [[], waiting];
+    this.#pump();
+  }
+
+  #dropIfLate(item: Item): boolean {
+    const now = this.node.services.time.now();
+    const { replyBy } = item.message;
+    const isExpired = replyBy !== undefined && now > Date.parse(replyBy);
+    // After a long stop, a message gets one attempt before the peer is blamed.
+    if (!isExpired && !(this.#problem && now > item.queuedAt + this.giveUp)) return false;
+    const limit = isExpired ? `by its deadline, ${replyBy}` : `within ${formatDuration(this.giveUp)}`;
+    const fate = item.mayHaveArrived ? 'confirm the message' : 'get the message';
+    const message = `${this.peer} did not ${fate} ${limit}${this.#problem ? `: ${this.#problem}` : '.'}`;
+    this.#drop(item, { code: isExpired ? 'expired' : 'unreachable', message });
+    return true;
+  }
+
+  #drop(item: Item, failure: Failure): void {
+    this.#remove(item);
+    this.#bounce(item.message, failure);
+  }
+
+  #remove({ number, bytes }: Item): void {
+    this.#bytes -= bytes.length;
+    this.node.services.journal.delete(this.#prefix + sortable(number));
+  }
+
+  #bounce(message: Message, failure: Failure): void {
+    returnToSender(this.node.services, message, (node) => node === this.peer, failure);
+  }
+}
+
+export const receiversOn = (peer: string, { receivers }: Message): string[] => [
+  ...new Set(receivers.filter((receiver) => nodeOf(receiver) === peer)),
+];

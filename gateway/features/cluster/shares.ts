@@ -1,0 +1,55 @@
+import { createHash } from 'node:crypto';
+import { GROUPS } from '../../../runtime/link/topics.ts';
+import type { MqttTransport } from '../../../runtime/platform/node/mqtt-transport.ts';
+import type { Lease } from './membership.ts';
+
+const rank = (gateway: string, group: string): string =>
+  createHash('sha256')
+    .update(gateway + group)
+    .digest('hex');
+
+/** Each group goes to the gateway that ranks it highest, so that no other moves when a gateway comes or goes. */
+export const groupsOf = (id: string, gateways: readonly string[]): string[] =>
+  gateways.includes(id)
+    ? GROUPS.filter((group) => gateways.every((other) => rank(other, group) <= rank(id, group)))
+    : [];
+
+/** Has this gateway answer its share of the devices on the brokers. Each gateway works the same shares out. */
+export class Shares {
+  readonly brokers: MqttTransport[] = [];
+  #among = '';
+  #hasWarned = false;
+
+  constructor(
+    private readonly id: string,
+    private readonly notice: (text: string) => void,
+  ) {}
+
+  get connected(): number {
+    return this.brokers.filter(({ isConnected }) => isConnected).length;
+  }
+
+  /** A gateway gets no share if it has other brokers than the lead, or has lost one that others still reach. */
+  review(leases: readonly Lease[]): void {
+    const alike = leases.filter(({ brokers }) => brokers === leases[0]?.brokers);
+    const most = Math.max(...alike.map(({ connected }) => connected));
+    const gateways = alike.filter(({ connected }) => connected === most).map(({ id }) => id);
+    if (leases[0])
+      this.#warnUnless(
+        alike.some(({ id }) => id === this.id),
+        leases[0],
+      );
+    if (String(gateways) === this.#among) return;
+    this.#among = String(gateways);
+    const groups = groupsOf(this.id, gateways);
+    for (const broker of this.brokers) broker.serve(groups);
+  }
+
+  #warnUnless(isAlike: boolean, { brokers }: Lease): void {
+    if (!isAlike && !this.#hasWarned)
+      this.notice(
+        `this gateway serves no device over MQTT, since its --mqtt is not the lead's, which is ${brokers || 'none'}.`,
+      );
+    this.#hasWarned = !isAlike;
+  }
+}

@@ -1,0 +1,65 @@
+import { messageFromItem, pack } from '../../../runtime/acl/cbor-form.ts';
+import { Queue } from '../../../runtime/base/queue.ts';
+import type { Entry, Sendable } from '../../../runtime/link/outbox.ts';
+import { cargoIn, type Run, recordsIn } from '../../../runtime/link/records.ts';
+
+type Copy = Omit<Entry, 'run'>;
+
+interface Lane {
+  first: number;
+  readonly entries: Queue<Copy>;
+}
+
+/** A branch's copy of the front of a device's outbox. The outbox itself is the lead's. */
+export class Window implements Sendable {
+  readonly listeners = new Set<() => void>();
+  readonly #lanes: readonly Lane[];
+
+  constructor(
+    firsts: readonly number[],
+    private readonly onAcknowledged: (lane: number, next: number) => void,
+  ) {
+    this.#lanes = firsts.map((first) => ({ first, entries: new Queue<Copy>() }));
+  }
+
+  first(lane: number): number {
+    return this.#lane(lane).first;
+  }
+
+  at(lane: number, number: number): Copy | undefined {
+    const { first, entries } = this.#lane(lane);
+    return number >= first ? entries.at(number - first) : undefined;
+  }
+
+  acknowledge(lane: number, next: number): void {
+    if (next <= this.first(lane)) return;
+    this.#skipTo(lane, next);
+    this.onAcknowledged(lane, next);
+  }
+
+  /** Takes what the lead has passed on. Something that comes a second time may have been withdrawn meanwhile. */
+  fill(firsts: readonly number[], records: Uint8Array): void {
+    for (const [lane, first] of firsts.entries()) this.#skipTo(lane, first);
+    for (const record of recordsIn(records)) {
+      const { lane, number, items } = cargoIn(record) as Run;
+      const { first, entries } = this.#lane(lane);
+      for (const [index, item] of items.entries()) {
+        const known = this.at(lane, number + index);
+        if (known && item === null) known.parcel = undefined;
+        if (number + index !== first + entries.length) continue;
+        // Another gateway may have sent it.
+        entries.push({ parcel: item === null ? undefined : pack(messageFromItem(item)), wasSent: true });
+      }
+    }
+    for (const listener of this.listeners) listener();
+  }
+
+  #skipTo(index: number, next: number): void {
+    const lane = this.#lane(index);
+    for (; lane.first < next; lane.first++) lane.entries.shift();
+  }
+
+  #lane(index: number): Lane {
+    return this.#lanes[index] as Lane;
+  }
+}

@@ -1,0 +1,181 @@
+import { addressOf, GATEWAY_MANAGER, MANAGER } from '../../../runtime/acl/address.ts';
+import { pack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { Alarm } from '../../../runtime/base/clock.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
+import { DAY } from '../../../runtime/base/units.ts';
+import { isObject, type Value, type ValueObject } from '../../../runtime/encoding/value.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import { ask } from '../../../runtime/node/operator.ts';
+import { statusToRow, textIn } from '../../../runtime/node/status-report.ts';
+import { Table } from '../../../runtime/store/table.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import type { Member } from '../../core/devices/member.ts';
+
+/** What the gateway knew of a device, when one of the two went back in time. */
+export type Knowledge = {
+  /** The gateway knows of a `restore`, or has only this device's `claim` of one, or the device has been `reset`. */
+  readonly cause: 'restore' | 'claim' | 'reset';
+  /** The id of the last rollout that may be from before. */
+  readonly lastRollout: number;
+  readonly tags: readonly (readonly [agent: string, tag: string])[];
+  /** The agents that it was waiting for news of. */
+  readonly unsettled: readonly string[];
+};
+
+export interface ResyncEvents {
+  /** The device's agents are now as it has reported them. @param trustList the number of the one that it has */
+  onReported(device: Member, before: Knowledge, trustList: number): void;
+  /** It is time to call `isUpToDate` again. */
+  onRetry(device: Member): void;
+}
+
+const RETRY_AFTER = 30_000;
+/** The first is how release 0.1.0 refuses an order that it does not know. */
+const CANNOT_REPORT: readonly unknown[] = ['bad-input', 'too-large'];
+
+/** Asks devices what they run, when their data or the gateway's is an older copy. */
+export class Resync {
+  readonly #pending: Table<Knowledge>;
+  readonly #asked = new Set<string>();
+  readonly #failed = new Set<Member>();
+  readonly #retry: Alarm;
+  readonly #closing = new AbortController();
+  /** An answer to an earlier boot's question may be older than the restore. */
+  readonly #thread: string;
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly events: ResyncEvents,
+  ) {
+    this.#pending = new Table(node.services.journal, 'resync/');
+    this.#thread = `report${node.run}`;
+    this.#retry = new Alarm(node.services.clock, () => {
+      for (const device of this.#failed) {
+        this.#asked.delete(device.name);
+        events.onRetry(device);
+      }
+      this.#failed.clear();
+    });
+  }
+
+  restore(): Promise<void> {
+    return this.#pending.restore();
+  }
+
+  /** The devices that have yet to report. */
+  get pending(): string[] {
+    return this.#pending.keys();
+  }
+
+  /** Why a device has yet to report, if it has. */
+  causeFor(device: string): Knowledge['cause'] | undefined {
+    return this.#pending.get(device)?.cause;
+  }
+
+  /** @param ordered the agents with an order that the device has not answered */
+  begin({ name, agents }: Member, terms: Pick<Knowledge, 'cause' | 'lastRollout'>, ordered: readonly string[]): void {
+    const onProbation = [...agents.values()].filter((agent) => agent.onProbation).map((agent) => agent.name);
+    this.#pending.set(name, {
+      ...terms,
+      tags: [...agents.values()].map((agent) => [agent.name, agent.tag]),
+      unsettled: [...new Set([...onProbation, ...ordered])],
+    });
+  }
+
+  /** For a device that can be reached. If it is not, it is asked. */
+  isUpToDate(device: string): boolean {
+    if (!this.#pending.has(device)) return true;
+    if (this.#asked.has(device)) return false;
+    this.#asked.add(device);
+    // In the lane of installs: it follows any that are waiting, and by mail it shows the device a break in that lane.
+    const order = { ...orderFor(device, 'report', {}), replyWith: this.#thread, priority: 'bulk' } as const;
+    this.node.services.post.send(pack({ ...order, sender: GATEWAY_MANAGER }));
+    return false;
+  }
+
+  /**
+   * The device is reporting all its agents by itself, and may have lost the question. It is asked all the same: orders
+   * from before may still be on their way, and their answers would be taken for those of new ones.
+   */
+  noteReset(device: string): void {
+    const before = this.#pending.get(device);
+    this.#pending.set(device, { ...(before ?? { cause: 'reset', lastRollout: 0, tags: [] }), unsettled: [] });
+    this.#asked.delete(device);
+  }
+
+  forget(device: string): void {
+    this.#pending.delete(device);
+    this.#asked.delete(device);
+  }
+
+  /** @returns whether it was the answer to this question */
+  hear(from: string, { inReplyTo, performative, content, params }: Message): boolean {
+    if (inReplyTo !== this.#thread) return false;
+    const before = this.#pending.get(from);
+    if (!before) return true;
+    const device = this.fleet.find(from);
+    const { agents, trust, code } = isObject(content) ? content : ({} as ValueObject);
+    if (performative !== 'failure' && isObject(agents)) {
+      const gone = before.tags.map(([name]) => [name, null]);
+      this.#finish(device, { ...Object.fromEntries(gone), ...agents }, trust);
+    } else if (CANNOT_REPORT.includes(code) && params?.delivery === undefined) this.#inspectUnsettled(device, before);
+    else this.#askLater(device);
+    return true;
+  }
+
+  close(): void {
+    this.#closing.abort();
+    this.#retry.clear();
+  }
+
+  /**
+   * Release 0.1.0 has reported everything by now, if it was sent anything after the backup. If it was not, only the
+   * agents that were unsettled then can have changed.
+   */
+  #inspectUnsettled(device: Member, { unsettled }: Knowledge): void {
+    const rows = unsettled.map(async (name) => [name, await this.#inspect(device.name, name)]);
+    Promise.all([this.#ask(device.name, 'trust', { lists: [] }), Promise.all(rows)])
+      .then(([trust, found]) => this.#finish(device, Object.fromEntries(found), trust))
+      .catch((error) => {
+        if (this.#closing.signal.aborted) return;
+        this.node.notice(`${device.name} has not said what it runs: ${messageOf(error)}`);
+        this.#askLater(device);
+      });
+  }
+
+  async #inspect(device: string, name: string): Promise<Value> {
+    const details = await this.#ask(device, 'inspect', { name });
+    return details === undefined ? null : statusToRow(details as AgentStatus);
+  }
+
+  /** As an operator, whose answers are not bare. @returns nothing if the device has no such agent */
+  async #ask(device: string, action: string, args: ValueObject): Promise<Value | undefined> {
+    const { reply } = await ask(this.node, orderFor(device, action, args), { wait: DAY, signal: this.#closing.signal });
+    if (reply?.performative === 'inform') return reply.content;
+    const { code, message = 'it did not answer.' } = isObject(reply?.content) ? reply.content : ({} as ValueObject);
+    if (code === 'not-found') return undefined;
+    throw new Error(textIn(message));
+  }
+
+  #finish(device: Member, agents: ValueObject, trust: Value | undefined): void {
+    const before = this.#pending.get(device.name);
+    if (!before) return;
+    device.readReport({ agents });
+    this.forget(device.name);
+    this.events.onReported(device, before, Number(trust));
+  }
+
+  #askLater(device: Member): void {
+    this.#failed.add(device);
+    if (!this.#retry.isSet) this.#retry.set(RETRY_AFTER);
+  }
+}
+
+const orderFor = (device: string, action: string, args: ValueObject) => ({
+  performative: 'request' as const,
+  receivers: [addressOf(MANAGER, device)],
+  content: { action, args },
+});

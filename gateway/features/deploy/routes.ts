@@ -1,0 +1,197 @@
+import * as v from 'valibot';
+import { checkName, isName } from '../../../runtime/acl/address.ts';
+import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
+import { type Bundle, verifyBundle } from '../../../runtime/bundle/bundle.ts';
+import { verifyRollbackOrder } from '../../../runtime/bundle/rollback-order.ts';
+import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../../runtime/host/deployment.ts';
+import { base64, type Call, count, type Route, route } from '../../../runtime/node/api.ts';
+import type { Caller } from '../../../runtime/node/caller.ts';
+import { patience } from '../../core/api/fields.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { noDevices, select } from '../../core/routes/selecting.ts';
+import { checkConfig } from './config.ts';
+import { newerBundles, type Preview, previewInstall, previewRemoval } from './preview.ts';
+import { type Install, REMOVAL, type Rollout } from './rollout.ts';
+import { isVisible, maySteer, type RolloutView, viewOf, withReasonsFor } from './rollout-views.ts';
+import { planWaves, shareOf } from './waves.ts';
+
+const LISTED = 100;
+
+const optionalText = v.optional(v.string());
+const dryRun = v.optional(v.boolean(), false);
+
+const INSTALL = {
+  bundle: base64,
+  to: v.string(),
+  sourceMap: optionalText,
+  name: optionalText,
+  config: v.optional(v.unknown()),
+  pinned: v.optional(v.boolean()),
+  probation: v.optional(v.pipe(count(), v.maxValue(LONGEST_PROBATION, 'it may be a day at most')), DEFAULT_PROBATION),
+  swapOut: optionalText,
+  /** Signed orders. An empty list asks what a rollback would do. */
+  rollback: v.optional(v.pipe(v.array(base64), v.maxLength(256))),
+  canary: optionalText,
+  wave: optionalText,
+  maxFailures: optionalText,
+  dryRun,
+};
+type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
+
+export function rolloutRoutes(gateway: Gateway): Route[] {
+  const { deployer } = gateway;
+  const steer = (
+    id: number,
+    { caller, record }: Call,
+    action: string,
+    change: (rollout: Rollout) => void,
+  ): RolloutView => {
+    const rollout = find(gateway, id, caller);
+    if (!maySteer(rollout, caller))
+      throw new MidgeError('denied', `rollout ${id} is for more devices than the token "${caller.name}" is.`);
+    record(action, `rollout ${id}`);
+    change(rollout);
+    return viewOf(gateway, rollout, caller);
+  };
+  const control = (action: 'pause' | 'resume' | 'abort'): Route =>
+    /** Pauses a rollout, resumes one that is paused, or aborts one. */
+    route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, call) =>
+      steer(id, call, action, (rollout) => deployer.steering[action](rollout)),
+    );
+
+  return [
+    /** Begins to deploy a bundle, or with `dryRun` says what each device would do. */
+    route('POST', '/v1/rollouts', 'deploy', INSTALL, (input, call) => install(gateway, input, call)),
+
+    /** Begins to remove an agent and its state, or with `dryRun` says which devices have it. */
+    route(
+      'POST',
+      '/v1/removals',
+      'deploy',
+      { name: v.string(), to: v.string(), dryRun },
+      ({ name, to, dryRun }, call) => remove(gateway, checkName(name), to, dryRun, call),
+    ),
+
+    /** Lists unfinished rollouts, and the latest others. */
+    route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): Omit<RolloutView, 'devices'>[] =>
+      deployer.rollouts.all
+        .filter(({ record }, index, all) => record.state !== 'complete' || index >= all.length - LISTED)
+        .filter((rollout) => isVisible(gateway, rollout, caller))
+        .map((rollout) => {
+          const { devices: _, ...summary } = viewOf(gateway, rollout, caller);
+          return summary;
+        }),
+    ),
+
+    // Whoever may deploy must be able to see how it goes.
+    /** Gives each device's progress in a rollout, and with `wait` waits for a change from `revision`. */
+    route(
+      'GET',
+      '/v1/rollouts/:id',
+      ['read', 'deploy'],
+      { id: count(), revision: v.optional(count()), wait: patience },
+      async ({ id, revision, wait }, { caller, signal }): Promise<RolloutView> => {
+        const rollout = find(gateway, id, caller);
+        if (rollout.revision === revision) await deployer.news.wait(wait, signal);
+        return viewOf(gateway, rollout, caller);
+      },
+    ),
+
+    control('pause'),
+    control('resume'),
+    control('abort'),
+
+    /** Lets a halted rollout go on. `failures` must be the number of devices that it has failed on. */
+    route('POST', '/v1/rollouts/:id/accept', 'deploy', { id: count(), failures: count() }, ({ id, failures }, call) =>
+      steer(id, call, `accept failures (${failures})`, (rollout) =>
+        deployer.steering.acceptFailures(rollout, failures),
+      ),
+    ),
+
+    /** Starts the next wave without waiting for the present one. `wave` must be the number of the present one. */
+    route('POST', '/v1/rollouts/:id/skip', 'deploy', { id: count(), wave: count() }, ({ id, wave }, call) =>
+      steer(id, call, `skip wave ${wave}`, (rollout) => deployer.steering.skipWave(rollout, wave)),
+    ),
+  ];
+}
+
+async function install(gateway: Gateway, input: InstallInput, call: Call): Promise<RolloutView | Preview> {
+  const { deployer } = gateway;
+  const { selector, targets } = select(gateway, input.to, call.caller);
+  // The device checks for itself. Checking here too spares the link, and tells the operator at once.
+  const bundle = verifyBundle(input.bundle, deployer.trust.current);
+  const agent = checkName(input.name ?? bundle.manifest.name);
+  const terms = termsOf(gateway, bundle, agent, input);
+  const waves = planWaves(targets.length, input.canary, input.wave);
+  const isStaged = input.canary !== undefined || input.wave !== undefined;
+  const tolerated = input.maxFailures ?? (isStaged ? '0' : undefined);
+  const maxFailures = tolerated === undefined ? null : shareOf(tolerated, targets.length, Math.floor);
+  if (isStaged && targets.length === 0) throw noDevices(selector);
+  deployer.rollouts.checkRoomForInstall();
+  if (terms.swapOut) checkSomebodyHas(gateway, terms.swapOut, targets);
+  if (input.dryRun) {
+    const previews = targets.map((target) =>
+      previewInstall(deployer, deployer.whereabouts.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
+    );
+    const devices = withReasonsFor(gateway, call.caller, await Promise.all(previews));
+    return { devices, waves, newer: newerBundles(deployer, targets, agent, bundle) };
+  }
+  const what = `${terms.app} ${terms.version} (${bundle.id.slice(0, 8)})${agent === terms.app ? '' : ` as ${agent}`}`;
+  const author = authorOf(call, terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
+  deployer.bundles.add(bundle, input.sourceMap);
+  const intent = { agent, to: input.to, selector, install: terms, waves, maxFailures, ...author };
+  return viewOf(gateway, deployer.begin(intent), call.caller);
+}
+
+function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
+  const { deployer } = gateway;
+  const { selector, targets } = select(gateway, to, call.caller);
+  const views = targets.map((target) => deployer.whereabouts.viewOf(target, agent));
+  checkSomebodyHas(gateway, agent, views);
+  if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
+  const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
+  return viewOf(gateway, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
+}
+
+/** Puts a rollout on the record. */
+const authorOf = ({ caller, record }: Call, action: string, subject: string) => ({
+  by: caller.name,
+  scope: caller.labels,
+  auditEntry: record(action, subject),
+});
+
+function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string, input: InstallInput): Install {
+  const rollbacks = (input.rollback ?? []).map((order) => {
+    const { from, to } = verifyRollbackOrder(order, deployer.trust.current);
+    if (to !== id) throw new MidgeError('bad-input', 'the rollback order is for going back to another bundle.');
+    return { from, order };
+  });
+  if (input.swapOut === agent) throw new MidgeError('bad-input', `${agent} cannot be swapped out for itself.`);
+  return {
+    bundle: id,
+    app: manifest.name,
+    version: manifest.version,
+    config: input.config === undefined ? null : checkConfig(input.config, manifest.config),
+    pinned: input.pinned ?? null,
+    probation: input.probation,
+    swapOut: input.swapOut === undefined ? null : checkName(input.swapOut),
+    rollbacks,
+  };
+}
+
+function checkSomebodyHas(
+  { deployer }: Gateway,
+  agent: string,
+  targets: readonly { agents: ReadonlyMap<string, unknown> }[],
+): void {
+  if (targets.some(({ agents }) => agents.has(agent)) || deployer.rollouts.callsFor(agent)) return;
+  // Not visitors, whose names give their homes away.
+  const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))].filter(isName);
+  throw new MidgeError('not-found', `there is no agent ${quote(agent)} there. ${suggest(agent, names.slice(0, 1000))}`);
+}
+
+function find(gateway: Gateway, id: number, caller: Caller): Rollout {
+  const rollout = gateway.deployer.rollouts.get(id);
+  if (rollout && isVisible(gateway, rollout, caller)) return rollout;
+  throw new MidgeError('not-found', `there is no rollout ${id}. \`midge rollout list\` shows the latest.`);
+}

@@ -1,0 +1,116 @@
+import { addressOf, isAddress, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { Alarm } from '../../../runtime/base/clock.ts';
+import { parseDate } from '../../../runtime/fipa/date.ts';
+import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
+import type { Services } from '../../../runtime/host/services.ts';
+import { agentIn, isSame, plainText } from './descriptions.ts';
+import { argument, Exception, type Functions } from './management.ts';
+import type { Platform } from './platform.ts';
+import { Register } from './register.ts';
+import type { Roster } from './roster.ts';
+
+/** One agent, as the AMS or the DF describes it. */
+export interface Entry {
+  readonly agent: string;
+  readonly description: Frame;
+  /** If given, other platforms see it only as far as this lets them reach it. */
+  readonly accept?: readonly string[];
+}
+
+type Row = { readonly agent: string; readonly sl: string; readonly until?: number };
+
+/** What agents have registered themselves, with the functions that change it. */
+export class Registrations {
+  readonly entries = new Map<string, Entry>();
+  readonly #register: Register<Row>;
+  readonly #leases: Alarm;
+
+  readonly functions: Functions = {
+    register: ([term], caller) => this.#put(this.#entryIn(term, caller, false)),
+    modify: ([term], caller) => this.#put(this.#entryIn(term, caller, true)),
+    deregister: ([term], caller) => this.#remove(this.#entryIn(term, caller, true).agent),
+  };
+
+  constructor(
+    private readonly services: Services,
+    private readonly platform: Platform,
+    private readonly roster: Roster,
+    private readonly kind: 'ams-agent-description' | 'df-agent-description',
+    private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void = () => undefined,
+  ) {
+    this.#register = new Register(services.journal, `${kind}/`);
+    this.#leases = new Alarm(services.clock, () => this.#endLeases());
+  }
+
+  async restore(isKept: (agent: string) => boolean): Promise<void> {
+    await this.#register.restore(isKept);
+    for (const [id, { agent, sl }] of this.#register.rows)
+      this.entries.set(id, this.#entryOf(agent, parseSl(sl) as Frame));
+    this.#endLeases();
+  }
+
+  forget(isGone: (agent: string) => boolean): void {
+    for (const { agent } of this.entries.values()) if (isGone(agent)) this.#remove(agent);
+  }
+
+  close(): void {
+    this.#leases.clear();
+  }
+
+  #entryIn(term: Term | undefined, caller: string, mustExist: boolean): Entry {
+    const description = argument(term, this.kind, 'description');
+    const name = agentIn(description.name);
+    if (!isAddress(name)) throw new Exception('refuse', ['missing-parameter', this.kind, 'name']);
+    const agent = this.platform.inward(name);
+    // A peer speaks for all of its agents. One of the fleet's speaks only for itself.
+    const isOwn = this.platform.isForeign(caller) ? isSame(nodeOf(agent), nodeOf(caller)) : agent === caller;
+    if (!isOwn) throw new Exception('refuse', 'unauthorised');
+    if (this.entries.has(idOf(agent)) !== mustExist)
+      throw new Exception('failure', mustExist ? 'not-registered' : 'already-registered');
+    return this.#entryOf(addressOf(nameOf(agent), nodeOf(caller)), description);
+  }
+
+  #entryOf(agent: string, description: Frame): Entry {
+    const { platform, roster } = this;
+    return {
+      agent,
+      description,
+      // No peer can reach another. One of the fleet's may have been swapped since it registered.
+      get accept() {
+        return platform.isForeign(agent) ? [addressOf('*', nodeOf(agent))] : roster.acceptOf(agent);
+      },
+    };
+  }
+
+  #put(entry: Entry): undefined {
+    const { agent, description } = entry;
+    const lease = description['lease-time'];
+    const until = lease === undefined ? undefined : parseDate(plainText(lease), this.services.time.now());
+    if (Number.isNaN(until)) throw new Exception('refuse', ['unrecognised-parameter-value', this.kind, 'lease-time']);
+    const before = this.entries.get(idOf(agent));
+    this.#register.set(idOf(agent), { agent, sl: writeSl(description), until });
+    this.entries.set(idOf(agent), entry);
+    this.onChange(before, entry);
+    this.#endLeases();
+  }
+
+  #remove(agent: string): undefined {
+    const before = this.entries.get(idOf(agent));
+    this.entries.delete(idOf(agent));
+    this.#register.delete(idOf(agent));
+    this.onChange(before, undefined);
+  }
+
+  #endLeases(): void {
+    const now = this.services.time.now();
+    let next = Number.POSITIVE_INFINITY;
+    for (const { agent, until = Number.POSITIVE_INFINITY } of this.#register.rows.values()) {
+      if (until <= now) this.#remove(agent);
+      else next = Math.min(next, until);
+    }
+    if (Number.isFinite(next)) this.#leases.set(next - now);
+  }
+}
+
+/** FIPA's names are the same in any case. */
+const idOf = (agent: string): string => agent.toLowerCase();

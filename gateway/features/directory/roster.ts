@@ -1,0 +1,106 @@
+import { addressOn, GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
+import { Alarm } from '../../../runtime/base/clock.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
+import { MINUTE } from '../../../runtime/base/units.ts';
+import type { Manifest } from '../../../runtime/bundle/manifest.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import type { BundleStore } from '../deploy/bundle-store.ts';
+import type { Whereabouts } from '../deploy/whereabouts.ts';
+import { descriptionOf } from './descriptions.ts';
+import type { Platform } from './platform.ts';
+import type { Entry } from './registrations.ts';
+
+const RETRY_AFTER = 5 * MINUTE;
+
+type Offer = Pick<Manifest, 'services' | 'accept'>;
+
+/** The fleet's agents and what they offer. That is read from the gateway's copy of a bundle, so no link carries it. */
+export class Roster {
+  /** The running agents that list services. */
+  readonly entries = new Map<string, Entry>();
+  readonly #offers = new Map<string, Offer>();
+  /** Set while a bundle could not be read, and so offers nothing. */
+  readonly #retry: Alarm;
+
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly library: BundleStore,
+    private readonly whereabouts: Whereabouts,
+    private readonly platform: Platform,
+    private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
+  ) {
+    this.#retry = new Alarm(node.services.clock, () => {
+      for (const [address, status] of this.agents()) if (this.#isUnread(status)) void this.review(GATEWAY, address);
+    });
+  }
+
+  *agents(): Generator<[address: string, AgentStatus, Offer | undefined]> {
+    const own = { name: GATEWAY, agents: this.node.host.list() };
+    for (const { name, agents } of [own, ...this.fleet.members])
+      for (const status of agents.values())
+        if (!status.parked) yield [addressOn(name, status.name), status, this.#offers.get(status.bundle)];
+  }
+
+  async restore(): Promise<void> {
+    for (const [address, status] of this.agents()) {
+      if (this.#isUnread(status)) await this.#read(status.bundle);
+      const entry = this.#entryOf(address, status);
+      if (entry) this.entries.set(address, entry);
+    }
+  }
+
+  /** An agent has come, gone or changed. */
+  async review(node: string, name: string): Promise<void> {
+    const address = addressOn(node, name);
+    const statusNow = (): AgentStatus | undefined => this.whereabouts.statusOf(address);
+    const status = statusNow();
+    if (status && this.#isUnread(status)) await this.#read(status.bundle);
+    this.#set(address, this.#entryOf(address, statusNow()));
+  }
+
+  acceptOf(address: string): readonly string[] {
+    return this.#offers.get(this.whereabouts.statusOf(address)?.bundle ?? '')?.accept ?? [];
+  }
+
+  forget(node: string): void {
+    for (const address of this.entries.keys()) if (nodeOf(address) === node) this.#set(address, undefined);
+  }
+
+  close(): void {
+    this.#retry.clear();
+  }
+
+  #set(address: string, entry: Entry | undefined): void {
+    const before = this.entries.get(address);
+    if (JSON.stringify(before) === JSON.stringify(entry)) return;
+    if (entry) this.entries.set(address, entry);
+    else this.entries.delete(address);
+    this.onChange(before, entry);
+  }
+
+  #isUnread({ bundle }: AgentStatus): boolean {
+    return !this.#offers.has(bundle) && this.library.has(bundle);
+  }
+
+  async #read(bundle: string): Promise<void> {
+    try {
+      const { services = [], accept } = (await this.library.get(bundle)).manifest;
+      this.#offers.set(bundle, { services, accept });
+    } catch (error) {
+      if (this.#retry.isSet) return;
+      this.node.notice(`the directory cannot read bundle ${bundle}, and will try again: ${messageOf(error)}`);
+      this.#retry.set(RETRY_AFTER);
+    }
+  }
+
+  #entryOf(agent: string, status: AgentStatus | undefined): Entry | undefined {
+    const isRunning = status && !status.parked && status.phase !== 'stopped' && status.phase !== 'concluded';
+    const offer = isRunning && this.#offers.get(status.bundle);
+    if (!offer || offer.services.length === 0) return undefined;
+    const description = descriptionOf(this.platform.identifierOf(agent), agent, offer.services);
+    return { agent, description, accept: offer.accept };
+  }
+}

@@ -1,0 +1,88 @@
+import { pack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { isObject } from '../../../runtime/encoding/value.ts';
+import type { Frame, Term } from '../../../runtime/fipa/sl.ts';
+import type { Services } from '../../../runtime/host/services.ts';
+import { frameIn, membersOf } from './descriptions.ts';
+import { callIn, checkTerms, Exception, MOST_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
+import { DF_ADDRESS, type Platform } from './platform.ts';
+import { Register } from './register.ts';
+import type { Entry } from './registrations.ts';
+import { isFound } from './search.ts';
+
+type Row = { readonly agent: string; readonly message: Message };
+type Query = { readonly reference: Term; readonly template: Frame };
+
+/** Who has subscribed to the DF. As in JADE, there is no `agree`, and an agent that has gone is shown with no services. */
+export class Subscriptions {
+  readonly #register: Register<Row>;
+  readonly #queries = new WeakMap<Message, Query | undefined>();
+
+  constructor(
+    private readonly services: Services,
+    private readonly platform: Platform,
+  ) {
+    this.#register = new Register(services.journal, 'df-subscription/');
+  }
+
+  restore(isKept: (agent: string) => boolean): Promise<void> {
+    return this.#register.restore(isKept);
+  }
+
+  add(message: Message, search: (template: Frame, asker: string, limit: number) => Entry[]): void {
+    const query = this.#queryIn(message);
+    try {
+      if (!query) throw notUnderstood();
+      checkTerms(query.template, 'template');
+      // Nothing reads these, and they could be far larger than the rest.
+      const { params: _, ...kept } = message;
+      this.#register.set(idOf(message), { agent: message.sender, message: kept });
+    } catch (error) {
+      if (!(error instanceof Exception)) throw error;
+      this.services.post.send(pack(slReply(message, DF_ADDRESS, error.performative, [error.proposition])));
+      return;
+    }
+    const found = search(query.template, message.sender, MOST_RESULTS).map(({ description }) => description);
+    if (found.length > 0) this.#tell(message, query, found);
+  }
+
+  /** A `cancel` ends a subscription, and so does word that its subscriber is not there. */
+  end(message: Message): void {
+    const { performative, content } = message;
+    const isGone = isObject(content) && (content.code === 'not-found' || content.code === 'denied');
+    if ((performative === 'cancel' || isGone) && this.#register.rows.has(idOf(message)))
+      this.#register.delete(idOf(message));
+  }
+
+  notify(before: Entry | undefined, after: Entry | undefined): void {
+    for (const { agent, message } of [...this.#register.rows.values()]) {
+      const query = this.#queryIn(message) as Query;
+      const isShown = (entry: Entry | undefined): entry is Entry =>
+        entry !== undefined && isFound(entry, query.template, agent, this.platform);
+      if (isShown(after)) this.#tell(message, query, [after.description]);
+      else if (isShown(before))
+        this.#tell(message, query, [{ $: before.description.$, name: before.description.name }]);
+    }
+  }
+
+  #tell(subscription: Message, query: Query, descriptions: readonly Frame[]): void {
+    const content = [['=', query.reference, ['sequence', ...descriptions]]];
+    const news = pack(slReply(subscription, DF_ADDRESS, 'inform', content));
+    if (descriptions.length === 1 || news.bytes.length <= this.platform.largestMessageTo(subscription.sender))
+      this.services.post.send(news);
+    else for (const description of descriptions) this.#tell(subscription, query, [description]);
+  }
+
+  /** Reads `(iota ?x (result (action DF (search TEMPLATE CONSTRAINTS)) ?x))`. */
+  #queryIn(message: Message): Query | undefined {
+    if (!this.#queries.has(message)) {
+      const reference = requestIn(message);
+      const call = callIn(membersOf(membersOf(reference)[1])[0]);
+      const template = call?.name === 'search' ? frameIn(call.args[0], 'df-agent-description') : undefined;
+      this.#queries.set(message, template && { reference: reference as Term, template });
+    }
+    return this.#queries.get(message);
+  }
+}
+
+const idOf = ({ sender, conversationId = '' }: Message): string => `${sender} ${conversationId}`;

@@ -1,0 +1,96 @@
+import { addressOf, GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
+import { linkLimitOf } from '../../../runtime/base/profiles.ts';
+import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { type Label, labelOf } from '../../../runtime/features/mobility/snapshot.ts';
+import {
+  type Departure,
+  type GatewayStep,
+  SIDE_LANES,
+  STEP_LANE,
+  stepParcel,
+  TRAVEL,
+} from '../../../runtime/features/mobility/steps.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
+import { LANES } from '../../../runtime/link/outbox.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import type { Member } from '../../core/devices/member.ts';
+import type { NodeTarget } from '../deploy/target.ts';
+
+/** What a node calls an agent: its name at home, and its whole address elsewhere. */
+export const nameOn = (node: string, address: string): string => (nodeOf(address) === node ? nameOf(address) : address);
+
+export function statusFrom(name: string, { app, version, bundle, tag, stopped }: Label): AgentStatus {
+  const calm = { parked: false, onProbation: false, setback: null, slowed: false, problem: null };
+  return { name, app, version, bundle: toHex(bundle), tag, phase: stopped ? 'stopped' : 'started', ...calm };
+}
+
+export const labelFrom = (status: AgentStatus): Label => labelOf({ ...status, stopped: status.phase === 'stopped' });
+
+/** The ways to each node that agents move between. The gateway's own is a call, with nothing ever under way. */
+export class Ports {
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    readonly targetOf: (node: string) => NodeTarget | undefined,
+  ) {}
+
+  /**
+   * No quota applies: a step that went missing would leave an agent frozen.
+   * @returns false if it is more than that node's link carries
+   */
+  send(to: string, step: GatewayStep, lane = STEP_LANE): boolean {
+    if (to === GATEWAY) this.node.border.hear(step, lane);
+    const member = this.member(to);
+    if (!member) return true;
+    const parcel = stepParcel(step, GATEWAY, to, lane);
+    const fits = parcel.bytes.length <= linkLimitOf(member.profile);
+    if (fits) member.channel.outbox.add(parcel);
+    return fits;
+  }
+
+  /** Gives a node an order about an agent, past any quota, and awaits no answer. */
+  order(to: string, action: 'stop' | 'remove', address: string): void {
+    const parcel = pack({
+      performative: 'request',
+      sender: GATEWAY_MANAGER,
+      receivers: [addressOf(MANAGER, to)],
+      content: { action, args: { name: nameOn(to, address) } },
+      replyWith: TRAVEL,
+      priority: 'bulk',
+    });
+    if (to === GATEWAY) this.node.deliver(parcel);
+    else this.member(to)?.channel.outbox.add(parcel);
+  }
+
+  post(to: string, parcel: Parcel): void {
+    if (to === GATEWAY) this.node.deliver(parcel);
+    else this.member(to)?.post(parcel);
+  }
+
+  /** The lanes in which something may reach a node later than a step that is sent now. */
+  busyTowards(node: string): number[] {
+    return this.member(node)?.channel.outbox.busyAmong(SIDE_LANES) ?? [];
+  }
+
+  /** The lanes in which something may be under way to or from the node that an agent has left. */
+  unsettledAt(node: string, { busy, taken }: Departure): number[] {
+    const outbox = this.member(node)?.channel.outbox;
+    return outbox ? LANES.filter((lane) => busy.includes(lane) || taken[lane] !== outbox.end(lane)) : [];
+  }
+
+  /** A device does not report an agent that comes or goes by a move. */
+  noteAgent(node: string, address: string, label: Label | null): void {
+    const name = nameOn(node, address);
+    this.targetOf(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
+  }
+
+  has(node: string): boolean {
+    return node === GATEWAY || this.fleet.has(node);
+  }
+
+  member(node: string): Member | undefined {
+    return this.fleet.has(node) ? this.fleet.find(node) : undefined;
+  }
+}

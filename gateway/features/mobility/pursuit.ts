@@ -1,0 +1,68 @@
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import type { Call } from '../../../runtime/node/api.ts';
+import { rethrowFor } from '../../core/access/other-devices.ts';
+import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { checkMayOperate } from './access.ts';
+import { nameOn } from './ports.ts';
+
+/** The gateway may hear that an order has missed before it hears of the move. */
+const PAUSE_AFTER_A_MISS = 250;
+
+/**
+ * Gives an order about an agent to the node where it is. One that is on the move is held at its next stop, and one
+ * that has slipped away is asked for again, for as long as the caller waits.
+ * @param orderFor runs just before each attempt
+ */
+export async function pursue<Result>(
+  gateway: Gateway,
+  address: string,
+  wait: number,
+  { caller, signal }: Call,
+  orderFor: (node: string) => Omit<Order, 'node'>,
+): Promise<Outcome<Result>> {
+  const { register, news, pursued } = gateway.travel;
+  checkMayOperate(register, caller, address);
+  const { clock } = gateway.node.services;
+  const end = clock.monotonic() + wait;
+  const left = (): number => Math.max(0, end - clock.monotonic());
+  const isAtRest = (): boolean => !register.get(address)?.move;
+  const pursuit = { address };
+  pursued.add(pursuit);
+  try {
+    for (;;) {
+      if (!isAtRest()) await news.until(isAtRest, left(), signal);
+      if (!isAtRest()) throw new MidgeError('interrupted', `${address} is on the move. Try again once it has landed.`);
+      const node = register.placeOf(address);
+      const { args, ...order } = orderFor(node);
+      try {
+        const name = nameOn(node, address);
+        const patience = { wait: left(), signal };
+        return await giveOrder<Result>(
+          gateway,
+          { ...order, node, args: { ...args, name }, about: address },
+          patience,
+        ).catch(rethrowFor(gateway.fleet, caller));
+      } catch (error) {
+        if (!(error instanceof MidgeError) || error.code !== 'interrupted' || left() === 0 || signal.aborted)
+          throw error;
+        if (isAtRest()) await news.wait(Math.min(left(), PAUSE_AFTER_A_MISS), signal);
+      }
+    }
+  } finally {
+    pursued.delete(pursuit);
+  }
+}
+
+/** An order that changes something, on the record. It is in the lane of installs, so that it overtakes none. */
+export function recorded(
+  gateway: Gateway,
+  { record }: Call,
+  action: string,
+  subject: string,
+  args: Order['args'] = {},
+): Omit<Order, 'node'> {
+  const id = gateway.node.operator.newId();
+  record(action, subject, id);
+  return { id, action, args, priority: 'bulk' };
+}

@@ -1,0 +1,90 @@
+import { addressOf, GATEWAY, GATEWAY_OPERATOR, OPERATOR } from '../../../runtime/acl/address.ts';
+import { pack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { MidgeError, quote } from '../../../runtime/base/errors.ts';
+import { newReportId } from '../../../runtime/features/reports/checks.ts';
+import type { Report } from '../../../runtime/features/reports/report.ts';
+import type { Call } from '../../../runtime/node/api.ts';
+import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
+import type { AnswerDelivery } from './history.ts';
+import { type Answer, isoTime, isPossibleTime } from './records.ts';
+import type { Card } from './report-log.ts';
+import type { ReportStore } from './report-store.ts';
+
+/** What the person at the gateway does about reports. An answer is sent in the commit that logs it. */
+export class Coordinator {
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly book: ReportStore,
+  ) {}
+
+  /**
+   * @param seenId the version that the coordinator read, so that a correction is not acknowledged unseen
+   * @returns nothing if the caller has no such report
+   */
+  acknowledge(number: number, seenId: string | undefined, { caller, record }: Call): Promise<Card | undefined> {
+    return this.book.answer(number, caller, (card) => {
+      record('acknowledge', `report ${number}`);
+      if (seenId !== undefined && seenId !== card.id)
+        throw new MidgeError('conflict', `report ${number} has been corrected. Read it again first.`);
+      return card.acknowledgedAt === null ? this.#answer(card, caller.name, null) : undefined;
+    });
+  }
+
+  reply(number: number, text: string, { caller, record }: Call): Promise<Card | undefined> {
+    return this.book.answer(number, caller, (card) => {
+      record('reply', `report ${number}: ${text}`);
+      return this.#answer(card, caller.name, text);
+    });
+  }
+
+  /** @returns the devices that it is queued for */
+  notify(text: string, caller: Caller): string[] {
+    const devices = [...this.fleet.members].map(({ name }) => name).filter((device) => caller.reaches(device));
+    for (const device of devices) this.#tell(device, { content: { text } });
+    return devices;
+  }
+
+  /** Files a report that came in by voice. With an id of the caller's own, a call can safely be repeated. */
+  async takeDown(report: Report, { record }: Call, id = newReportId(this.node.services.randomBytes)): Promise<Card> {
+    const isOrphan = report.corrects !== undefined && !(await this.#takenDownAs(report.corrects));
+    record('file report', `${report.severity} ${report.kind}`);
+    const now = this.node.services.time.now();
+    const { observedAt = now, corrects = '' } = report;
+    if (!isPossibleTime(observedAt, now))
+      throw new MidgeError('bad-input', `"observedAt" is wrong: it is now ${isoTime(now)}.`);
+    if (isOrphan)
+      throw new MidgeError('not-found', `no report that was filed at the gateway has the id ${quote(corrects)}.`);
+    this.book.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
+    return (await this.#takenDownAs(id)) as Card;
+  }
+
+  /** How far an answer has got, while the gateway remembers. */
+  deliveryOf({ messageId }: Answer, device: string): AnswerDelivery | null {
+    if (messageId === null) return device === GATEWAY ? null : 'not-sent';
+    return this.node.deliveries.statusOf(messageId, GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
+  }
+
+  async #takenDownAs(id: string): Promise<Card | undefined> {
+    await this.book.caughtUp();
+    return this.book.ledger.cardWithId(GATEWAY_OPERATOR, id);
+  }
+
+  #answer(card: Card, by: string, text: string | null): Answer {
+    const content = text === null ? { acknowledged: true } : { text };
+    const messageId = this.fleet.has(card.device) ? this.#tell(card.device, { inReplyTo: card.id, content }) : null;
+    return { at: isoTime(this.node.services.time.now()), by, text, messageId };
+  }
+
+  #tell(device: string, fields: Pick<Message, 'content' | 'inReplyTo'>): string {
+    const replyWith = this.node.operator.newId();
+    const receivers = [addressOf(OPERATOR, device)];
+    this.node.services.post.send(
+      pack({ performative: 'inform', sender: GATEWAY_OPERATOR, receivers, replyWith, ...fields }),
+    );
+    return replyWith;
+  }
+}

@@ -1,0 +1,41 @@
+import { GATEWAY } from '../../../runtime/acl/address.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import { verifyBundle } from '../../../runtime/bundle/bundle.ts';
+import { type Route, route } from '../../../runtime/node/api.ts';
+import { checkReaches } from '../../../runtime/node/caller.ts';
+import type { Forms } from '../../../runtime/sdk/forms.ts';
+import type { Gateway } from '../../core/gateway.ts';
+
+export interface AppForms {
+  readonly app: string;
+  readonly version: string;
+  readonly forms: Forms;
+}
+
+/** The forms of the deployed apps that file reports, so that one taken by voice gets the same questions. */
+export function formRoutes({ node, deployer }: Gateway): Route[] {
+  async function formsIn(id: string): Promise<AppForms[]> {
+    const { manifest, bytes } = await deployer.bundles.get(id);
+    if (!manifest.grants.includes('ui') || !manifest.grants.includes('report')) return [];
+    try {
+      // Loading runs the bundle's top level, so its key must still be trusted.
+      const { code } = verifyBundle(bytes, deployer.trust.current);
+      const { forms } = await node.services.engine.load({ code, memory: manifest.memory }, Date.now);
+      return forms ? [{ app: manifest.name, version: manifest.version, forms }] : [];
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      node.notice(`the console cannot offer the forms of ${manifest.name}: ${error.message}`);
+      return [];
+    }
+  }
+
+  return [
+    /** Lists the forms of the deployed apps that file reports. */
+    route('GET', '/v1/forms', 'read', {}, async (_, { caller }): Promise<AppForms[]> => {
+      checkReaches(caller, GATEWAY);
+      const installs = deployer.rollouts.all.flatMap(({ isLive, record }) => (isLive && record.install) || []);
+      const latestOfEach = new Map(installs.map(({ app, bundle }) => [app, bundle]));
+      return (await Promise.all([...latestOfEach.values()].map(formsIn))).flat();
+    }),
+  ];
+}

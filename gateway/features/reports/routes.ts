@@ -1,0 +1,159 @@
+import * as v from 'valibot';
+import { GATEWAY } from '../../../runtime/acl/address.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
+import { fromJson } from '../../../runtime/encoding/json.ts';
+import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../../runtime/features/reports/checks.ts';
+import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { checkReaches } from '../../../runtime/node/caller.ts';
+import { patience, upTo } from '../../core/api/fields.ts';
+import { changedSince } from './changes.ts';
+import { exportOf, FORMAT_NAMES } from './exports/download.ts';
+import { FILTER_FIELDS, Moment } from './filter.ts';
+import { type History, historyOf } from './history.ts';
+import { ORDERS } from './index/search.ts';
+import type { StoredReport } from './records.ts';
+import type { Card } from './report-log.ts';
+import type { Reports } from './reports.ts';
+
+export interface ReportPage {
+  readonly reports: readonly StoredReport[];
+  /** The `after` for the next page, if there is one. */
+  readonly next: number | null;
+  /** The `after` from which to follow changes. */
+  readonly change: number;
+}
+
+export interface ReportChanges {
+  readonly reports: readonly StoredReport[];
+  /** The numbers of reports that have changed, and do not match the filter. */
+  readonly others: readonly number[];
+  readonly change: number;
+}
+
+export interface ReportDetails extends StoredReport, History {}
+
+const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
+
+export function reportRoutes({ node, book, coordinator, webhook }: Reports): Route[] {
+  const { services } = node;
+  const { journal } = services;
+  const { ledger } = book;
+
+  /** @param end how many entries of its history to give the last of */
+  async function detailsOf(number: number, card: Card | undefined, end?: number): Promise<ReportDetails> {
+    const report = card && (await ledger.report(card));
+    if (!report) throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
+    const history = await historyOf(ledger, card, (answer) => coordinator.deliveryOf(answer, card.device), end);
+    return journal.settled({ ...report, ...history });
+  }
+
+  return [
+    /** Gives a page of the reports that fit the filters. */
+    route(
+      'GET',
+      '/v1/reports',
+      'read',
+      { ...FILTER_FIELDS, order, after: v.optional(count()), limit: upTo(1000, 100) },
+      async ({ order, after, limit, ...filter }, call): Promise<ReportPage> => {
+        const search = await book.search(filter, call);
+        const { value: numbers = [] } = await search.numbers(order, limit + 1, after).next();
+        const next = numbers.length > limit ? (numbers[limit - 1] as number) : null;
+        return journal.settled({ reports: await ledger.reports(numbers.slice(0, limit)), next, change: search.change });
+      },
+    ),
+
+    /** Gives the reports that have come or changed since the change `after`. */
+    route(
+      'GET',
+      '/v1/reports/changes',
+      'read',
+      { ...FILTER_FIELDS, after: count(), limit: upTo(1000, 100), wait: patience },
+      async ({ after, limit, wait, ...filter }, call): Promise<ReportChanges> => {
+        const { cards, change } = await changedSince(services, book, { after, limit, wait }, call);
+        const reports = await (await book.search(filter, call)).among(await ledger.reports(cards));
+        const matching = new Set(reports.map(({ number }) => number));
+        const others = cards.map(({ number }) => number).filter((number) => !matching.has(number));
+        return journal.settled({ reports, others, change });
+      },
+    ),
+
+    /** Counts reports, by severity and by kind. */
+    route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, async (filter, call) =>
+      journal.settled(await (await book.search(filter, call)).counts()),
+    ),
+
+    /** Gives reports as markers for a map, with those that lie close together as one. */
+    route(
+      'GET',
+      '/v1/reports/map',
+      'read',
+      { ...FILTER_FIELDS, limit: upTo(5000, 500) },
+      async ({ limit, ...filter }, call) => journal.settled(await (await book.search(filter, call)).map(limit)),
+    ),
+
+    /** Exports reports as CSV, GeoJSON or a TAK data package. */
+    route(
+      'GET',
+      '/v1/reports/export',
+      'read',
+      { ...FILTER_FIELDS, order, format: v.picklist(FORMAT_NAMES, `expected one of ${FORMAT_NAMES.join(', ')}`) },
+      async ({ order, format, ...filter }, call) =>
+        exportOf(services, ledger, await book.search(filter, call), order, format),
+    ),
+
+    /** Gives a report with its corrections and answers. */
+    route(
+      'GET',
+      '/v1/reports/:number',
+      'read',
+      { number: count(), upTo: v.optional(count()) },
+      async (input, { caller }) => {
+        await book.caughtUp();
+        return detailsOf(input.number, await book.find(input.number, caller), input.upTo);
+      },
+    ),
+
+    /** Files a report that came in by voice. */
+    route(
+      'POST',
+      '/v1/reports',
+      'send',
+      { ...REPORT_FIELDS, observedAt: v.optional(Moment), id: v.optional(ReportId) },
+      async ({ id, ...fields }, call) => {
+        checkReaches(call.caller, GATEWAY);
+        const card = await coordinator.takeDown(checkReport(fromJson(fields, 'report')), call, id);
+        return detailsOf(card.number, card);
+      },
+    ),
+
+    /** Acknowledges a report, and tells its device. */
+    route(
+      'POST',
+      '/v1/reports/:number/acknowledge',
+      'send',
+      { number: count(), id: v.optional(ReportId) },
+      async ({ number, id }, call) => detailsOf(number, await coordinator.acknowledge(number, id, call)),
+    ),
+
+    /** Answers a report, to its device's inbox. */
+    route(
+      'POST',
+      '/v1/reports/:number/replies',
+      'send',
+      { number: count(), text: Words },
+      async ({ number, text }, call) => detailsOf(number, await coordinator.reply(number, text, call)),
+    ),
+
+    /** Sends a notice to every device's inbox. */
+    route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {
+      record('notice', text);
+      return { devices: coordinator.notify(text, caller) };
+    }),
+
+    /** Says how the webhook is doing. */
+    route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
+      checkReaches(caller, GATEWAY);
+      return journal.settled(webhook.status());
+    }),
+  ];
+}

@@ -1,0 +1,24 @@
+import * as v from 'valibot';
+import { text } from '../../../runtime/features/reports/checks.ts';
+import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { upTo } from '../../core/api/fields.ts';
+import type { Gateway } from '../../core/gateway.ts';
+
+export function traceRoutes({ node, trace }: Gateway): Route[] {
+  return [
+    /** Lists the latest messages through the gateway, newest first. For the next page, `before` is the last one's `number`. */
+    route(
+      'GET',
+      '/v1/trace',
+      'read',
+      {
+        limit: upTo(1000, 100),
+        before: v.optional(count()),
+        text: v.optional(text(200)),
+        management: v.optional(v.literal('true')),
+      },
+      ({ management, ...query }, { caller }) =>
+        node.services.journal.settled(trace.read({ ...query, management: management !== undefined }, caller)),
+    ),
+  ];
+}

@@ -1,0 +1,71 @@
+import * as v from 'valibot';
+import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
+import { count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { checkReaches } from '../../../runtime/node/caller.ts';
+import { patience } from '../../core/api/fields.ts';
+import { Moment } from '../reports/filter.ts';
+import type { Reports } from '../reports/reports.ts';
+
+const address = v.pipe(
+  v.string(),
+  v.regex(/^[\w-]{1,63}@[\w-]{1,63}$/, 'expected an agent as NAME@DEVICE, such as status-monitor@collar-7'),
+);
+
+export function unitRoutes({ node, fleet, units }: Reports): Route[] {
+  const { journal } = node.services;
+  return [
+    /** Lists each unit's latest status. */
+    route(
+      'GET',
+      '/v1/units',
+      'read',
+      { after: v.optional(count(), 0), wait: patience },
+      async ({ after, wait }, { caller, signal }) => {
+        await units.bell.until(() => units.list(caller, after).length > 0, wait, signal);
+        return journal.settled(units.list(caller, after));
+      },
+    ),
+
+    /** Gives a unit with its track. */
+    route('GET', '/v1/units/:address', 'read', { address }, async ({ address }, { caller }) => {
+      const unit = await journal.settled(units.find(address, caller));
+      return { ...unit, track: await units.track(unit) };
+    }),
+
+    /** Subscribes to a unit's status, and waits for the first update. */
+    route(
+      'POST',
+      '/v1/units/:address/subscription',
+      'send',
+      {
+        address,
+        every: v.optional(v.pipe(milliseconds, v.minValue(1000, 'expected a second or more'))),
+        onChange: v.optional(v.boolean()),
+        until: v.optional(Moment),
+        wait: patience,
+      },
+      async ({ address, wait, ...terms }, { caller, signal, record }) => {
+        checkReaches(caller, nodeOf(address));
+        if (nodeOf(address) !== GATEWAY) fleet.find(nodeOf(address));
+        record('subscribe', address);
+        units.subscribe(address, terms);
+        await units.bell.until(() => !units.isPending(address), wait, signal);
+        return journal.settled(units.find(address, caller));
+      },
+    ),
+
+    /** Ends a subscription. The last status and the track stay. */
+    route('DELETE', '/v1/units/:address/subscription', 'send', { address }, ({ address }, { caller, record }) => {
+      record('unsubscribe', address);
+      units.cancel(units.find(address, caller));
+      return units.find(address, caller);
+    }),
+
+    /** Ends a subscription, and erases the status and the track. */
+    route('DELETE', '/v1/units/:address', 'send', { address }, ({ address }, { caller, record }) => {
+      record('forget unit', address);
+      units.forget(units.find(address, caller));
+      return { address };
+    }),
+  ];
+}

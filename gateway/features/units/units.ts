@@ -1,0 +1,201 @@
+import * as v from 'valibot';
+import { GATEWAY_OPERATOR, nodeOf } from '../../../runtime/acl/address.ts';
+import { pack } from '../../../runtime/acl/cbor-form.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { MidgeError, quote } from '../../../runtime/base/errors.ts';
+import { Signal } from '../../../runtime/base/signal.ts';
+import { KiB } from '../../../runtime/base/units.ts';
+import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { isObject, type Value } from '../../../runtime/encoding/value.ts';
+import { PositionSchema } from '../../../runtime/features/reports/checks.ts';
+import type { Services } from '../../../runtime/host/services.ts';
+import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Terms } from '../../../runtime/sdk/topic.ts';
+import { sortable } from '../../../runtime/store/store.ts';
+import { isoTime, isPossibleTime } from '../reports/records.ts';
+import { TRACK_LENGTH, type TrackPoint } from './track.ts';
+
+interface StoredUnit {
+  readonly address: string;
+  readonly subscription: 'pending' | 'active' | 'ended' | 'refused';
+  readonly every: number | null;
+  readonly until: string | null;
+  /** Why it was refused. */
+  readonly problem: string | null;
+  /** The content of its latest update, as it came. */
+  readonly status: Value;
+  readonly heardAt: string | null;
+  /** The end of its track. */
+  readonly position: TrackPoint | null;
+  /** When its updates stopped giving a position, if they have. `position` is then only the last that is known. */
+  readonly fixLostAt: string | null;
+  /** How many points its track has ever had. */
+  readonly points: number;
+  /** Rises with each change to any unit. */
+  readonly change: number;
+}
+
+/** An agent whose status the gateway has subscribed to. */
+export interface Unit extends StoredUnit {
+  /** False while its device is offline or it is stopped, when its silence does not mean that nothing has changed. */
+  readonly isReachable: boolean;
+}
+
+/** The same for every unit, so that subscribing again replaces the terms. */
+const CONVERSATION = { protocol: 'fipa-subscribe', conversationId: 'map' };
+const CANCELLATION = 'end';
+const MOST_UNITS = 20_000;
+const LARGEST_STATUS = 16 * KiB;
+
+const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallback(v.number(), 0) });
+
+const pointKey = (address: string, point: number): string => `unit-track/${address}/${sortable(point)}`;
+
+/** @param heardAt when `status` came */
+const fixLostAt = (unit: StoredUnit, status: Value, heardAt: string | null): string | null =>
+  unit.position && !v.is(Fix, status) ? (unit.fixLostAt ?? heardAt) : null;
+
+/** The latest status and the track of each unit on the map. Changes are part of the journal's current commit. */
+export class Units {
+  readonly bell: Signal;
+  readonly #units = new Map<string, StoredUnit>();
+  #lastChange = 0;
+
+  constructor(
+    private readonly services: Services,
+    private readonly isReachable: (address: string) => boolean,
+  ) {
+    this.bell = new Signal(services.clock);
+  }
+
+  async restore(): Promise<void> {
+    const { journal } = this.services;
+    const count = await journal.get('unit-changes');
+    this.#lastChange = count ? decodeStored<number>(count) : 0;
+    for await (const [address, bytes] of journal.scan('unit/')) {
+      const unit = decodeStored<StoredUnit>(bytes);
+      // Release 0.1.0 did not note it.
+      this.#units.set(address, { ...unit, fixLostAt: fixLostAt(unit, unit.status, unit.heardAt) });
+    }
+  }
+
+  subscribe(address: string, terms: Terms & { readonly until?: number }): void {
+    const { every, until } = terms;
+    if (until !== undefined && until <= this.services.time.now())
+      throw new MidgeError('bad-input', `"until" is wrong: ${isoTime(until)} has passed.`);
+    if (this.#units.size >= MOST_UNITS && !this.#units.has(address))
+      throw new MidgeError('quota', `there are ${MOST_UNITS} units already. Erase one with \`midge units forget\`.`);
+    const unit = this.#units.get(address) ?? {
+      address,
+      status: null,
+      heardAt: null,
+      position: null,
+      fixLostAt: null,
+      points: 0,
+    };
+    const shown = { every: every ?? null, until: until === undefined ? null : isoTime(until) };
+    this.#save({ ...unit, ...shown, subscription: 'pending', problem: null });
+    this.#send(address, { performative: 'subscribe', content: { ...terms } });
+  }
+
+  cancel({ isReachable, ...unit }: Unit): void {
+    if (unit.subscription === 'refused') return;
+    this.#save({ ...unit, subscription: 'ended' });
+    this.#send(unit.address, { performative: 'cancel', replyWith: CANCELLATION });
+  }
+
+  forget(unit: Unit): void {
+    const { journal } = this.services;
+    const { address, points } = unit;
+    this.cancel(unit);
+    this.#units.delete(address);
+    journal.delete(`unit/${address}`);
+    for (let point = Math.max(0, points - TRACK_LENGTH); point < points; point++)
+      journal.delete(pointKey(address, point));
+  }
+
+  /** @returns whether the message belongs to one of these subscriptions, and is not too large to hold in RAM */
+  receive({ protocol, conversationId, performative, sender, inReplyTo, content = null }: Message): boolean {
+    if (protocol !== CONVERSATION.protocol || conversationId !== CONVERSATION.conversationId) return false;
+    if (inReplyTo === CANCELLATION || performative === 'agree') return true;
+    const unit = this.#units.get(sender);
+    if (performative === 'inform') {
+      if (unit && encodeCbor(content).length > LARGEST_STATUS) return false;
+      if (unit) this.#update(unit, content);
+      // It has been forgotten, or the gateway has been restored from a backup.
+      else this.#send(sender, { performative: 'cancel', replyWith: CANCELLATION });
+    } else if (unit && ['refuse', 'failure', 'not-understood'].includes(performative)) {
+      const reason = isObject(content) && typeof content.message === 'string' ? content.message : performative;
+      this.#save({ ...unit, subscription: 'refused', problem: reason.slice(0, 600).toWellFormed() });
+    }
+    return true;
+  }
+
+  isPending(address: string): boolean {
+    return this.#units.get(address)?.subscription === 'pending';
+  }
+
+  find(address: string, caller: Caller): Unit {
+    const unit = this.#units.get(address);
+    if (unit && caller.reaches(nodeOf(address))) return this.#current(unit);
+    throw new MidgeError('not-found', `there is no unit ${quote(address)}. Add one with \`midge units subscribe\`.`);
+  }
+
+  list(caller: Caller, after = 0): Unit[] {
+    const units = [...this.#units.values()].filter(
+      ({ address, change }) => change > after && caller.reaches(nodeOf(address)),
+    );
+    return units.map((unit) => this.#current(unit));
+  }
+
+  /** Oldest first. */
+  async track({ address }: Unit): Promise<TrackPoint[]> {
+    const track: TrackPoint[] = [];
+    for await (const [, bytes] of this.services.journal.scan(`unit-track/${address}/`))
+      track.push(decodeStored<TrackPoint>(bytes));
+    return track;
+  }
+
+  /** A unit says nothing when its time is up. */
+  #current(unit: StoredUnit): Unit {
+    const isOver = unit.until !== null && Date.parse(unit.until) <= this.services.time.now();
+    const subscription = isOver && unit.subscription !== 'refused' ? 'ended' : unit.subscription;
+    return { ...unit, subscription, isReachable: this.isReachable(unit.address) };
+  }
+
+  #update(unit: StoredUnit, status: Value): void {
+    const { journal, time } = this.services;
+    const now = time.now();
+    let { position, points } = unit;
+    const fix = v.safeParse(Fix, status);
+    if (fix.success && (fix.output.position.lat !== position?.lat || fix.output.position.lon !== position.lon)) {
+      position = { ...fix.output.position, at: isoTime(isPossibleTime(fix.output.at, now) ? fix.output.at : now) };
+      if (points >= TRACK_LENGTH) journal.delete(pointKey(unit.address, points - TRACK_LENGTH));
+      journal.put(pointKey(unit.address, points++), encodeCbor(position));
+    }
+    const subscription = unit.subscription === 'pending' ? 'active' : unit.subscription;
+    const heardAt = isoTime(now);
+    this.#save({
+      ...unit,
+      subscription,
+      status,
+      heardAt,
+      position,
+      fixLostAt: fixLostAt(unit, status, heardAt),
+      points,
+    });
+  }
+
+  #save(fields: Omit<StoredUnit, 'change'>): void {
+    const { journal } = this.services;
+    const unit = { ...fields, change: ++this.#lastChange };
+    this.#units.set(unit.address, unit);
+    journal.put(`unit/${unit.address}`, () => encodeCbor(unit));
+    journal.put('unit-changes', () => encodeCbor(this.#lastChange));
+    this.bell.ring();
+  }
+
+  #send(address: string, fields: Pick<Message, 'performative' | 'content' | 'replyWith'>): void {
+    this.services.post.send(pack({ ...fields, ...CONVERSATION, sender: GATEWAY_OPERATOR, receivers: [address] }));
+  }
+}

@@ -1,0 +1,174 @@
+import { messageOf, within } from '../../../runtime/base/errors.ts';
+import { Signal } from '../../../runtime/base/signal.ts';
+import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { stringifyJson } from '../../../runtime/encoding/json.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
+import { isoTime } from '../reports/records.ts';
+import { StoredQueue } from '../reports/stored-queue.ts';
+import { type Endpoint, post, type Setback, type WebhookEvent } from './webhook-post.ts';
+
+export interface WebhookStatus {
+  /** Without its path or login, which may be secret. */
+  readonly origin: string | null;
+  readonly queued: number;
+  /** Events that the receiver has refused, and that are offered again now and then. */
+  readonly setAside: number;
+  readonly problem: string | null;
+}
+
+type Failure = Setback & { readonly event: WebhookEvent };
+
+const FIRST_RETRY = 1000;
+const LONGEST_RETRY = 300_000;
+const LONGEST_RETRY_AFTER = 3_600_000;
+/** An event that is refused makes way for the next, once this many attempts in a row have failed. */
+const PATIENCE = 3;
+
+/** A durable queue of events for one receiver, which gets them in order, but for those it refuses. None is given up on. */
+export class Webhook {
+  #url: string | null = null;
+  #problem: string | null = null;
+  readonly #queue: StoredQueue<WebhookEvent>;
+  readonly #aside: StoredQueue<WebhookEvent>;
+  readonly #bell: Signal;
+  readonly #stopping = new AbortController();
+
+  constructor(private readonly node: Node) {
+    const { journal, clock } = node.services;
+    this.#queue = new StoredQueue(journal, 'webhook-event');
+    this.#aside = new StoredQueue(journal, 'webhook-aside');
+    this.#bell = new Signal(clock);
+  }
+
+  async restore(): Promise<void> {
+    const stored = await this.node.services.journal.get('webhook');
+    if (stored) this.#url = decodeStored<{ url: string | null }>(stored).url;
+    await Promise.all([this.#queue.restore(), this.#aside.restore()]);
+  }
+
+  /** @param address a new one, or `false` to end the webhook. Without it, the last one stays. */
+  start(address: string | false | undefined, loadKey: () => Uint8Array): void {
+    const wanted = address === false ? null : (address ?? this.#url);
+    if (wanted === null) {
+      for (const queue of [this.#queue, this.#aside]) while (queue.length > 0) queue.shift();
+    } else {
+      const url = within('--webhook', () => parseUrl(wanted, ['http', 'https'], 'https://example.org/hook'));
+      const endpoint = { url, key: loadKey() };
+      Promise.all([this.#deliverInOrder(endpoint), this.#offerAgain(endpoint)]).catch((error) =>
+        this.#stop(messageOf(error)),
+      );
+    }
+    if (wanted === this.#url) return;
+    this.#url = wanted;
+    this.node.services.journal.put('webhook', encodeCbor({ url: wanted }));
+  }
+
+  /** Queues an event in the journal's current commit, if there is a webhook. `type` is such as `alert.raised`. */
+  publish(type: string, data: object): void {
+    if (this.#url === null) return;
+    const { time, randomBytes } = this.node.services;
+    const body = stringifyJson({ type, timestamp: isoTime(time.now()), data });
+    this.#queue.add({ id: `msg_${toHex(randomBytes(16))}`, body });
+    this.#bell.ring();
+  }
+
+  status(): WebhookStatus {
+    const origin = this.#url && new URL(this.#url).origin;
+    return { origin, queued: this.#queue.length, setAside: this.#aside.length, problem: this.#problem };
+  }
+
+  close(): void {
+    this.#stopping.abort();
+  }
+
+  async #deliverInOrder(endpoint: Endpoint): Promise<void> {
+    const { signal } = this.#stopping;
+    for (let failures = 0; ; ) {
+      await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
+      const setback = await this.#attempt(endpoint, this.#queue);
+      if (!setback) {
+        if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
+        failures = 0;
+        this.#problem = null;
+        continue;
+      }
+      this.#complain(setback.reason, 'Events wait, and are tried again.');
+      if (++failures >= PATIENCE && setback.isRefusal) {
+        this.#putAside(setback.event, this.#queue);
+        this.node.notice(`the webhook's event ${setback.event.id} is set aside, since ${setback.reason}.`);
+      }
+      await this.#pause(this.#delayAfter(failures - 1, setback));
+    }
+  }
+
+  /** Goes through those set aside: at the start, and then every few minutes. */
+  async #offerAgain(endpoint: Endpoint): Promise<void> {
+    for (; ; await this.#pause(LONGEST_RETRY)) {
+      for (let left = this.#aside.length; left > 0; left--) {
+        const setback = await this.#attempt(endpoint, this.#aside);
+        if (!setback) continue;
+        if (!setback.isRefusal) break;
+        this.#putAside(setback.event, this.#aside);
+        await this.#pause(this.#delayAfter(0, setback));
+      }
+    }
+  }
+
+  /** Posts a queue's oldest event, and removes it if it is taken. Throws if deliveries are to stop. */
+  async #attempt(endpoint: Endpoint, queue: StoredQueue<WebhookEvent>): Promise<Failure | undefined> {
+    const { journal, time } = this.node.services;
+    const { signal } = this.#stopping;
+    // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
+    await journal.committed();
+    signal.throwIfAborted();
+    const event = await this.#oldestIn(queue);
+    // Damage to the store may have cost it, which has raised an alert of its own.
+    const setback = event && (await post(endpoint, event, time.now(), signal));
+    signal.throwIfAborted();
+    if (setback?.isGone) throw new Error(setback.reason);
+    if (!setback) queue.shift();
+    return event && setback && { ...setback, event };
+  }
+
+  /** A store that fails may well work again. */
+  async #oldestIn(queue: StoredQueue<WebhookEvent>): Promise<WebhookEvent | undefined> {
+    for (; ; await this.#pause(FIRST_RETRY)) {
+      try {
+        const [event] = await queue.peek(1);
+        return event;
+      } catch (error) {
+        this.#complain(`its queue cannot be read: ${messageOf(error)}`, 'Events wait, and are tried again.');
+      }
+    }
+  }
+
+  #putAside(event: WebhookEvent, from: StoredQueue<WebhookEvent>): void {
+    from.shift();
+    this.#aside.add(event);
+  }
+
+  async #pause(milliseconds: number): Promise<void> {
+    const { signal } = this.#stopping;
+    await this.#bell.until(() => false, milliseconds, signal);
+    signal.throwIfAborted();
+  }
+
+  #delayAfter(failures: number, { retryAfter = 0 }: Setback): number {
+    const [random = 0] = this.node.services.randomBytes(1);
+    const backoff = Math.min(LONGEST_RETRY, FIRST_RETRY * 2 ** failures) * (1 - random / 512);
+    return Math.max(backoff, Math.min(retryAfter, LONGEST_RETRY_AFTER));
+  }
+
+  #complain(reason: string, outlook: string): void {
+    if (reason !== this.#problem)
+      this.node.notice(`the webhook at ${this.status().origin} failed: ${reason}. ${outlook}`);
+    this.#problem = reason;
+  }
+
+  #stop(reason: string): void {
+    if (!this.#stopping.signal.aborted) this.#complain(reason, 'Events wait until the gateway starts again.');
+    this.close();
+  }
+}

@@ -1,0 +1,85 @@
+import { MidgeError } from '../../base/errors.ts';
+import type { Manifest } from '../../bundle/manifest.ts';
+import type { Value } from '../../encoding/value.ts';
+import type { SliceResult } from '../../engine/slice.ts';
+import type { Agent } from '../../host/agent.ts';
+import { FailureRun } from '../../host/failure-run.ts';
+import { grantedNames } from '../../host/grants.ts';
+import type { Services } from '../../host/services.ts';
+import type { AgentTurn } from '../../host/turn.ts';
+import type { Release } from './drivers.ts';
+
+/** Which agent drives each output. One that loses its agent goes to its safe value. */
+export class Outputs {
+  readonly #writers = new Map<string, Agent>();
+  /** Only for agents that have outputs. */
+  readonly #failures = new Map<Agent, FailureRun>();
+  /** Releases that a write in the same commit still calls off, so that a handover does not flicker. */
+  readonly #releases = new Map<string, Release>();
+
+  constructor(private readonly services: Services) {}
+
+  writerOf(name: string): Agent | undefined {
+    return this.#writers.get(name);
+  }
+
+  /** An agent that is being swapped out for this one is not in the way. */
+  checkFree(agent: Agent, manifest: Manifest): void {
+    for (const name of grantedNames(this.services, manifest, 'write')) {
+      const writer = this.#writers.get(name);
+      if (!writer || writer === agent || writer.phase === 'stopping') continue;
+      throw new MidgeError(
+        'conflict',
+        `${writer.name} writes "${name}", and an output has one writer. Stop it, or deploy with --swap-out ${writer.name}.`,
+      );
+    }
+  }
+
+  /** Call it whenever an agent has come up or gone down. */
+  review(agent: Agent): void {
+    const held = agent.app ? grantedNames(this.services, agent.app.manifest, 'write') : [];
+    if (this.#failures.delete(agent))
+      for (const name of this.#outputsOf(agent)) {
+        if (held.includes(name)) continue;
+        this.#writers.delete(name);
+        this.#release(name, departureOf(agent));
+      }
+    for (const name of held) this.#writers.set(name, agent);
+    if (held.length > 0) this.#failures.set(agent, new FailureRun());
+  }
+
+  write(name: string, value: Value): void {
+    const { journal, drivers } = this.services;
+    this.#releases.delete(name);
+    // A release while it waits for the disk calls it off, or the output would come on for a moment, however much later.
+    journal.afterCommit(() => this.#releases.has(name) || drivers?.write(name, value));
+  }
+
+  observe(agent: Agent, result: SliceResult<AgentTurn>): void {
+    const verdict = this.#failures.get(agent)?.observe(agent, result);
+    if (verdict === undefined) return;
+    const release = { reason: `${agent.name} keeps failing: ${verdict}`, isPlanned: false };
+    for (const name of this.#outputsOf(agent)) this.#release(name, release);
+  }
+
+  /** No turn can run until the disk works again, so nothing would turn an output off. */
+  releaseAll(reason: string): void {
+    for (const name of this.#writers.keys()) this.#release(name, { reason, isPlanned: false });
+  }
+
+  #outputsOf(agent: Agent): string[] {
+    return [...this.#writers].filter(([, writer]) => writer === agent).map(([name]) => name);
+  }
+
+  /** At once, since the disk may be slow or dead. */
+  #release(name: string, release: Release): void {
+    this.#releases.set(name, release);
+    queueMicrotask(() => this.#releases.get(name) === release && this.services.drivers?.release(name, release));
+  }
+}
+
+function departureOf({ name, app, phase, problem, deployment }: Agent): Release {
+  if (problem) return { reason: `${name} cannot run: ${problem.replace(/\.$/, '')}`, isPlanned: false };
+  const fate = phase === 'concluded' ? 'removed' : deployment.parked ? 'swapped out' : 'stopped';
+  return { reason: app ? `this version of ${name} does not write it` : `${name} was ${fate}`, isPlanned: true };
+}

@@ -1,0 +1,265 @@
+import { nodeOf } from '../../acl/address.ts';
+import { laneOf, PRIORITIES } from '../../acl/message.ts';
+import type { Failure } from '../../acl/replies.ts';
+import type { Cancel } from '../../base/clock.ts';
+import { MidgeError } from '../../base/errors.ts';
+import { linkLimitOf } from '../../base/profiles.ts';
+import { formatSize, KiB } from '../../base/units.ts';
+import type { Bundle } from '../../bundle/bundle.ts';
+import { fromHex } from '../../encoding/bytes.ts';
+import { encodeCbor } from '../../encoding/cbor.ts';
+import type { Value, ValueObject } from '../../encoding/value.ts';
+import type { Agent } from '../../host/agent.ts';
+import { introduce } from '../../host/contacts.ts';
+import { type Deployment, deploymentOf } from '../../host/deployment.ts';
+import { noticeTo } from '../../host/notices.ts';
+import { DEFAULT_MOVE_TIMEOUT, type TravelLimits } from './limits.ts';
+import type { Leave, MigrationRecords } from './records.ts';
+import type { CopyRequest, MigrationRequest } from './requests.ts';
+import type { AgentSnapshot } from './snapshot.ts';
+import { type Departure, STEP_LANE } from './steps.ts';
+
+/** Longer than the gateway waits before it gives an order again. */
+const LONGEST_LINGER = 60_000;
+const EXPIRY_RECHECK = 600_000;
+/** More than a `depart` holds besides its luggage. */
+const STEP_OVERHEAD = KiB;
+
+type Trip = Pick<Departure, 'agent' | 'to' | 'cause' | 'timeout' | 'parent' | 'limits'>;
+
+export interface Newcomer {
+  readonly address: string;
+  readonly bundle: Bundle;
+  readonly to: string;
+  readonly timeout: number;
+  readonly state: Value;
+  readonly config: ValueObject;
+}
+
+/** Sees agents off: it freezes each as plain data, and hands it and its mail to the gateway. */
+export class Departures {
+  readonly #expiries = new Map<string, Cancel>();
+  readonly #lingering = new Map<string, Cancel>();
+
+  constructor(private readonly papers: MigrationRecords) {
+    papers.services.time.onShift(() => {
+      for (const address of papers.stays.keys()) this.#watchExpiry(address);
+    });
+  }
+
+  /** Before the agents boot, so that none takes a turn after the one in which it asked to leave. */
+  restore(): void {
+    for (const address of this.papers.stays.keys()) {
+      this.takeCharge(address);
+      const agent = this.#agentAt(address);
+      if (agent?.isLeaving) agent.phase = 'stopped';
+    }
+  }
+
+  /** Holds an agent that has come, or come up, to the terms of its stay. */
+  takeCharge(address: string): void {
+    const agent = this.#agentAt(address);
+    const { leave, passport } = this.papers.stays.get(address) ?? {};
+    if (agent && (leave || passport?.isOverdue)) agent.isLeaving = true;
+    this.#watchExpiry(address);
+  }
+
+  /** Takes up every departure that had to wait. */
+  resume(): void {
+    for (const address of this.papers.stays.keys()) this.#consider(address);
+  }
+
+  onWish(agent: Agent, wish: MigrationRequest): void {
+    if (wish.cause === 'end') this.leave(agent, { to: null, cause: 'end', timeout: DEFAULT_MOVE_TIMEOUT });
+    else if (wish.cause === 'move') this.leave(agent, { ...wish, limits: agent.app?.manifest.travel });
+    else this.#tellIfRefused(agent, wish, () => this.copy(agent, wish, agent.app?.manifest.travel));
+  }
+
+  /** The agent takes no more turns here. Only an ending overrules a move that it is about to make. */
+  leave(agent: Agent, leave: Leave): void {
+    if (!agent.isLeaving || leave.to === null) this.redirect(agent, leave);
+  }
+
+  /** An operator overrules anything but an ending. */
+  redirect(agent: Agent, leave: Leave): void {
+    const { stays } = this.papers;
+    const stay = stays.get(agent.address);
+    if (stay?.leave?.to === null) return;
+    agent.isLeaving = true;
+    stays.set(agent.address, { ...stay, leave });
+    this.#consider(agent.address);
+  }
+
+  /** A copy is born frozen, and leaves like any other agent, even if only to come back to this node. */
+  copy(parent: Agent, wish: CopyRequest, limits: TravelLimits | undefined): void {
+    const { host, services } = this.papers;
+    const { address, to, cause, timeout, state } = wish;
+    const own = host.porter.pack(parent);
+    const luggage: AgentSnapshot = {
+      ...own,
+      ...(state && { state: encodeCbor(state), aliases: [], timers: [] }),
+      stopped: false,
+      writers: [...own.writers, parent.address],
+      awaited: [`${parent.address} `],
+    };
+    this.#checkFits(luggage);
+    introduce(parent, address, services.journal);
+    this.#freeze(address, luggage, parent.deployment);
+    this.#depart({ agent: address, to, cause, timeout, limits, parent: parent.address }, luggage);
+  }
+
+  /** Packs an agent that an operator has posted, whose bundle has been checked. @returns how to send it off */
+  prepare({ address, bundle, to, timeout, state, config }: Newcomer): () => void {
+    const { name: app, version } = bundle.manifest;
+    const label = { app, version, bundle: fromHex(bundle.id), tag: '', stopped: false };
+    const luggage = { ...label, config, state: encodeCbor(state), timers: [], writers: [], awaited: [] };
+    this.#checkFits(luggage);
+    return () => {
+      this.papers.code.add(bundle);
+      this.#freeze(address, luggage, deploymentOf(bundle, { config }, undefined));
+      this.#depart({ agent: address, to, cause: 'post', timeout }, luggage);
+    };
+  }
+
+  /** Keeps an agent here until `release`, or for a minute. */
+  linger(address: string): void {
+    this.#lingering.get(address)?.();
+    this.#lingering.set(
+      address,
+      this.papers.services.clock.after(LONGEST_LINGER, () => this.release(address)),
+    );
+  }
+
+  release(address: string): void {
+    this.#lingering.get(address)?.();
+    if (this.#lingering.delete(address)) this.#consider(address);
+  }
+
+  /** The node itself ends a journey, so that cutting its link gives an agent no more time. */
+  #watchExpiry(address: string): void {
+    const { stays, services } = this.papers;
+    const { passport, leave } = stays.get(address) ?? {};
+    const agent = this.#agentAt(address);
+    this.#expiries.get(address)?.();
+    this.#expiries.delete(address);
+    if (!passport || !agent || leave) return;
+    const left = services.time.isKnown ? passport.expiresAt - services.time.now() : EXPIRY_RECHECK;
+    if (left > 0) {
+      const wake = (): void => this.#watchExpiry(address);
+      this.#expiries.set(address, services.clock.after(Math.min(left, EXPIRY_RECHECK), wake));
+    } else {
+      const to = passport.isCopy ? null : nodeOf(address);
+      this.redirect(agent, { to, cause: 'expiry', timeout: DEFAULT_MOVE_TIMEOUT });
+    }
+  }
+
+  /** The agent is no longer here. */
+  forget(address: string): void {
+    this.papers.stays.delete(address);
+    this.#watchExpiry(address);
+    this.release(address);
+  }
+
+  close(): void {
+    for (const cancel of [...this.#expiries.values(), ...this.#lingering.values()]) cancel();
+  }
+
+  #consider(address: string): void {
+    if (this.papers.stays.get(address)?.leave) this.papers.pass(address, () => this.#seeOff(address));
+  }
+
+  async #seeOff(address: string): Promise<void> {
+    const { stays, mail, host } = this.papers;
+    const agent = this.#agentAt(address);
+    const { leave, passport } = stays.get(address) ?? {};
+    if (!agent || !leave || (leave.to !== null && this.#lingering.has(address))) return;
+    const isEnding = leave.to === null;
+    if (agent.deployment.parked && !isEnding) return this.#stayAfterAll(agent);
+    await host.porter.stop(agent, isEnding && !leave.hasRunLastHooks);
+    // Its hooks took time, in which its journey may have expired or an operator may have ended it.
+    if (stays.get(address)?.leave !== leave) return;
+    if (isEnding) stays.set(address, { passport, leave: { ...leave, hasRunLastHooks: true } });
+    if (isEnding && !passport) return this.#disposeAtHome(agent);
+    // What it sent to another agent that is frozen here would otherwise come after what it sends from its next node.
+    if (mail.hasNewerFrom(address)) return;
+    const packed = host.porter.pack(agent);
+    const luggage = isEnding ? { ...packed, timers: [], writers: [], awaited: [], config: {} } : packed;
+    const { to, cause, timeout, limits } = leave;
+    const isSent = this.#tellIfRefused(agent, leave, () => {
+      this.#checkFits(luggage);
+      this.#takeOut(agent, luggage);
+      this.#depart({ agent: address, to, cause, timeout, limits: passport ? undefined : limits }, luggage);
+    });
+    if (!isSent) await this.#stayAfterAll(agent);
+  }
+
+  #takeOut(agent: Agent, luggage: AgentSnapshot): void {
+    const { host, link, away } = this.papers;
+    const { address, deployment } = agent;
+    this.#freeze(address, luggage, deployment);
+    if (!agent.isVisitor) away.set(address, { pinned: deployment.pinned, bundle: deployment.bundle });
+    for (const { message, bytes } of host.porter.takeOut(agent))
+      link.tell({ step: 'mail', agent: address, parcel: bytes }, laneOf(message));
+  }
+
+  #freeze(address: string, luggage: AgentSnapshot, deployment: Deployment): void {
+    this.papers.code.keep(deployment.bundle);
+    this.papers.passages.set(address, { stage: 'departed', luggage, deployment });
+  }
+
+  #depart({ limits, parent, ...trip }: Trip, luggage: AgentSnapshot): void {
+    const { link } = this.papers;
+    const given = { ...(limits && { limits }), ...(parent && { parent }) };
+    link.tell({ step: 'depart', ...trip, ...given, luggage, busy: link.busyLanes(), taken: link.taken() }, STEP_LANE);
+  }
+
+  /** It needs no word from the gateway, only to tell it so ahead of the status report, or it would be installed again. */
+  #disposeAtHome(agent: Agent): void {
+    this.papers.link.tell(
+      { step: 'disposed', agent: agent.address, tag: agent.deployment.tag },
+      PRIORITIES.indexOf('normal'),
+    );
+    this.papers.passing.delete(agent.address);
+    this.papers.host.porter.erase(agent);
+  }
+
+  async #stayAfterAll(agent: Agent): Promise<void> {
+    const { stays, host, services } = this.papers;
+    const { passport, leave } = stays.get(agent.address) ?? {};
+    const isExpired = leave?.cause === 'expiry';
+    agent.isLeaving = false;
+    if (passport) stays.set(agent.address, { passport });
+    else stays.delete(agent.address);
+    if (isExpired) services.log.add(agent.name, 'error', 'its journey is over, and it cannot be sent home.');
+    else {
+      if (!agent.deployment.stopped && !agent.deployment.parked) await host.porter.restart(agent);
+      this.#watchExpiry(agent.address);
+    }
+  }
+
+  #checkFits(luggage: AgentSnapshot): void {
+    const size = encodeCbor(luggage).length + STEP_OVERHEAD;
+    const limit = linkLimitOf(this.papers.services.profile);
+    if (size <= limit) return;
+    const sizes = `${formatSize(size)}, and this node's link carries ${formatSize(limit)}`;
+    throw new MidgeError('too-large', `its state, timers and contacts come to ${sizes}.`);
+  }
+
+  /** @returns whether the attempt worked */
+  #tellIfRefused(agent: Agent, trip: { to: string | null; address?: string }, attempt: () => void): boolean {
+    try {
+      attempt();
+      return true;
+    } catch (error) {
+      if (!(error instanceof MidgeError)) throw error;
+      const failure: Failure = { code: error.code, message: error.message };
+      const input = { to: trip.to, ...failure, ...(trip.address && { copy: trip.address }) };
+      this.papers.host.deliver(agent.name, noticeTo(agent.address, { hook: 'moveFailed', input }));
+      return false;
+    }
+  }
+
+  #agentAt(address: string): Agent | undefined {
+    return this.papers.host.porter.agents.get(this.papers.nameOf(address));
+  }
+}

@@ -1,0 +1,119 @@
+import * as v from 'valibot';
+import { addressOf, isName, MANAGER, nameOf, nodeOf } from '../../acl/address.ts';
+import { type Parcel, pack } from '../../acl/cbor-form.ts';
+import { type Message, PRIORITIES } from '../../acl/message.ts';
+import type { Failure } from '../../acl/replies.ts';
+import type { Value } from '../../encoding/value.ts';
+import { LIMIT_FIELDS, MoveTimeout } from './limits.ts';
+import { AgentSnapshot, Bytes, Label } from './snapshot.ts';
+
+/* What a node and its gateway say to each other about a move. docs/protocol.md tells it in order. */
+
+export const TRAVEL = 'travel';
+
+/** Steps go in the bulk lane, and so stay in order, unless their whole point is to go in another. */
+export const STEP_LANE = PRIORITIES.indexOf('bulk');
+export const SIDE_LANES: readonly number[] = [0, 1];
+
+/** Why an agent is on the move. With the last three, it comes into being by that move. */
+const CAUSES = ['move', 'recall', 'expiry', 'end', 'clone', 'spawn', 'post'] as const;
+export type Cause = (typeof CAUSES)[number];
+
+export const isBirth = (cause: Cause): boolean => cause === 'clone' || cause === 'spawn' || cause === 'post';
+
+const name = v.pipe(v.string(), v.check(isName));
+const address = v.pipe(
+  v.string(),
+  v.check((text) => text.includes('@') && isName(nameOf(text)) && isName(nodeOf(text))),
+);
+const number = v.pipe(v.number(), v.safeInteger());
+const step = <Kind extends string, Entries extends v.ObjectEntries>(kind: Kind, entries: Entries) =>
+  v.object({ step: v.literal(kind), agent: address, ...entries });
+
+/** An agent that a node has, or has frozen, in its answer to a `census`. */
+const Sighting = v.object({
+  agent: address,
+  label: Label,
+  stage: v.picklist(['alive', 'frozen', 'offered']),
+  passport: v.optional(v.object({ expiresAt: v.pipe(v.number(), v.finite()), isCopy: v.boolean() })),
+});
+
+export type Sighting = v.InferOutput<typeof Sighting>;
+
+/** The gateway hears from devices that it trusts only about themselves, so it checks every field. */
+export const NodeStep = v.variant('step', [
+  step('depart', {
+    /** Null if it is to end. */
+    to: v.nullable(name),
+    cause: v.picklist(CAUSES),
+    timeout: MoveTimeout,
+    luggage: AgentSnapshot,
+    parent: v.optional(address),
+    limits: v.optional(v.object(LIMIT_FIELDS)),
+    /** The lanes in which this node has messages that the gateway has not acknowledged. */
+    busy: v.array(number),
+    /** For each lane, how far this node had got in the gateway's messages. */
+    taken: v.array(number),
+  }),
+  step('mail', { parcel: Bytes }),
+  step('flushed', { epoch: number, mark: v.string() }),
+  step('lack', { epoch: number }),
+  step('code', { epoch: number, packed: Bytes }),
+  step('ready', { epoch: number, busy: v.array(number) }),
+  step('refuse', { epoch: number, code: v.string(), message: v.string() }),
+  step('disposed', { tag: v.string() }),
+  step('census', { epoch: number, sightings: v.array(Sighting), away: v.array(address) }),
+]);
+
+export type NodeStep = v.InferOutput<typeof NodeStep>;
+export type Departure = Extract<NodeStep, { step: 'depart' }>;
+
+/** What a node must know of an agent that is on a journey. */
+export type MigrationMetadata = {
+  readonly expiresAt: number;
+  /** It was cloned, spawned or posted, so at its expiry it ends. Any other goes home. */
+  readonly isCopy: boolean;
+  /** It has expired and could not go home. It stays stopped, and tries again at `expiresAt`. */
+  readonly isOverdue?: boolean;
+};
+
+export type Entry = {
+  readonly from: string;
+  readonly to: string | null;
+  readonly cause: Cause;
+  /** Null once its journey is over. */
+  readonly passport: MigrationMetadata | null;
+  /** Set if the move has failed, and the agent goes on where it was. */
+  readonly failure?: Failure;
+  /** An order for it follows, which it must not run away from. */
+  readonly lingers?: true;
+};
+
+export type GatewayStep = { readonly agent: string } & (
+  | { readonly step: 'offer'; readonly epoch: number; readonly cause: Cause; readonly luggage: AgentSnapshot }
+  | { readonly step: 'flush' | 'census'; readonly epoch: number; readonly mark: string }
+  | { readonly step: 'fetch'; readonly epoch: number }
+  | { readonly step: 'code'; readonly epoch: number; readonly packed: Uint8Array }
+  | { readonly step: 'turn-back'; readonly epoch: number }
+  | { readonly step: 'enter'; readonly entry: Entry }
+  | { readonly step: 'drop'; readonly hasEnded?: true }
+);
+
+export function stepParcel(content: NodeStep | GatewayStep, from: string, to: string, lane: number): Parcel {
+  return pack({
+    performative: 'inform',
+    sender: addressOf(MANAGER, from),
+    receivers: [addressOf(MANAGER, to)],
+    ontology: TRAVEL,
+    content: content as Value,
+    priority: PRIORITIES[lane],
+  });
+}
+
+/** A message as it goes to one of its receivers, which takes another way than the rest. */
+export function copyFor(parcel: Parcel, receivers: readonly string[]): Parcel {
+  const { message } = parcel;
+  return receivers.length === message.receivers.length ? parcel : pack({ ...message, receivers: [...receivers] });
+}
+
+export const isStep = ({ ontology, sender }: Message): boolean => ontology === TRAVEL && nameOf(sender) === MANAGER;

@@ -1,0 +1,100 @@
+import { MiB } from '../base/units.ts';
+import type { NodeTime } from './time.ts';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error'] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+export type LogLine = {
+  /** Rises by one for each line since the node started. */
+  readonly number: number;
+  readonly time: number;
+  readonly agent: string;
+  /** The bundle whose lines a stack trace in `text` refers to, if there is one. */
+  readonly bundle: string;
+  readonly level: LogLevel;
+  readonly text: string;
+};
+
+const KEPT_LINES = 200;
+const KEPT_CHARACTERS = 2 * MiB;
+const LINE_OVERHEAD = 64;
+const BURST = 2000;
+const LINES_A_SECOND = 100;
+const DROPPED = 'older lines were dropped here: a node keeps only its latest.';
+/** Of agents that have lost all of their lines, how many still say so. */
+const KEPT_NOTICES = 1000;
+
+interface Chapter {
+  readonly lines: LogLine[];
+  /** The latest line that was dropped to make room. */
+  dropped?: Pick<LogLine, 'number' | 'time' | 'agent'>;
+  allowance: number;
+  refilledAt: number;
+}
+
+/** Recent log lines, in RAM only. Each agent has its own rate and its own pages, so a flood costs nobody else. */
+export class LogBuffer {
+  readonly #chapters = new Map<string, Chapter>();
+  readonly #listeners = new Set<(line: LogLine) => void>();
+  #count = 0;
+  #characters = 0;
+
+  constructor(private readonly time: NodeTime) {}
+
+  add(agent: string, level: LogLevel, text: string, bundle = ''): void {
+    const time = this.time.now();
+    const chapter = this.#chapters.get(agent) ?? { lines: [], allowance: BURST, refilledAt: time };
+    this.#chapters.set(agent, chapter);
+    // The date can be set back, which must not silence an agent until it has caught up.
+    const refill = (Math.abs(time - chapter.refilledAt) * LINES_A_SECOND) / 1000;
+    if (refill >= LINES_A_SECOND)
+      Object.assign(chapter, { allowance: Math.min(BURST, chapter.allowance + refill), refilledAt: time });
+    if (chapter.allowance < 0) return;
+    const isOverQuota = --chapter.allowance < 0;
+    const notice = `quota: more than ${LINES_A_SECOND} log lines a second. Some are being dropped.`;
+    const line: LogLine = isOverQuota
+      ? { number: ++this.#count, time, agent, bundle, level: 'warn', text: notice }
+      : { number: ++this.#count, time, agent, bundle, level, text };
+    this.#keep(chapter, line);
+    for (const listener of this.#listeners) listener(line);
+  }
+
+  /** The lines after a given one, oldest first. A warning stands for those that are no longer kept. */
+  read(after: number, agent?: string): LogLine[] {
+    const chapters = agent === undefined ? [...this.#chapters.values()] : [this.#chapters.get(agent)];
+    // A number from the future was counted before this node restarted.
+    const first = after > this.#count ? 0 : after;
+    const lines = chapters
+      .flatMap((chapter) => (chapter ? linesOf(chapter) : []))
+      .filter(({ number }) => number > first);
+    return lines.sort((a, b) => a.number - b.number);
+  }
+
+  listen(listener: (line: LogLine) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  #keep(chapter: Chapter, line: LogLine): void {
+    this.#characters += LINE_OVERHEAD + line.text.length;
+    if (chapter.lines.push(line) > KEPT_LINES) this.#drop(chapter, 1);
+    if (this.#characters <= KEPT_CHARACTERS) return;
+    const emptied: string[] = [];
+    for (const [agent, oldest] of this.#chapters) {
+      if (this.#characters <= KEPT_CHARACTERS * 0.75) break;
+      this.#drop(oldest, oldest.lines.length);
+      emptied.push(agent);
+    }
+    for (const agent of emptied.slice(0, -KEPT_NOTICES)) this.#chapters.delete(agent);
+  }
+
+  #drop(chapter: Chapter, count: number): void {
+    for (const { number, time, agent, text } of chapter.lines.splice(0, count)) {
+      this.#characters -= LINE_OVERHEAD + text.length;
+      chapter.dropped = { number, time, agent };
+    }
+  }
+}
+
+const linesOf = ({ dropped, lines }: Chapter): LogLine[] =>
+  dropped ? [{ ...dropped, bundle: '', level: 'warn', text: DROPPED }, ...lines] : lines;

@@ -1,0 +1,90 @@
+import { Alarm, type Clock } from '../../base/clock.ts';
+import { NO_BYTES } from '../../encoding/bytes.ts';
+import { ANOTHER_GATEWAY } from '../../link/socket-address.ts';
+import { SocketPath } from '../../link/socket-path.ts';
+import type { Transport, TransportEvents } from '../../link/transport.ts';
+
+/** A socket to an address that the gateway has left stays open, so this much silence is probed, and twice is the end. */
+const SILENCE = 10_000;
+const FIRST_RETRY = 500;
+const LONGEST_RETRY = 5000;
+
+/** A phone's end of its WebSocket. Each new socket looks the gateway's name up again. */
+export class SocketTransport implements Transport {
+  #events: TransportEvents | undefined;
+  #current: { readonly socket: WebSocket; readonly path: SocketPath } | undefined;
+  #retry = FIRST_RETRY;
+  readonly #redial: Alarm;
+  readonly #silence: Alarm;
+  readonly #deadline: Alarm;
+
+  constructor(
+    private readonly openSocket: () => WebSocket,
+    private readonly clock: Clock,
+    /** Hears, at the end of each attempt, whether another gateway than the phone's was there. */
+    private readonly onAnswer: (isAnotherGateway: boolean) => void,
+  ) {
+    this.#redial = new Alarm(clock, () => this.check());
+    this.#silence = new Alarm(clock, () => this.check());
+    this.#deadline = new Alarm(clock, () => this.#lose());
+  }
+
+  async start(events: TransportEvents): Promise<void> {
+    this.#events = events;
+    this.check();
+  }
+
+  /** Connects now, or makes sure of the connection: for when the phone wakes or finds a network. */
+  check(): void {
+    if (!this.#events || this.#deadline.isSet) return;
+    this.#deadline.set(SILENCE);
+    if (this.#current) this.#current.path.send(NO_BYTES);
+    else this.#connect(this.#events);
+  }
+
+  async close(): Promise<void> {
+    this.#events = undefined;
+    this.#lose();
+    this.#redial.clear();
+  }
+
+  #connect(events: TransportEvents): void {
+    this.#redial.clear();
+    const socket = this.openSocket();
+    const path = new SocketPath('websocket', socket, this.clock, events.ready);
+    this.#current = { socket, path };
+    socket.binaryType = 'arraybuffer';
+    socket.onopen = () => {
+      this.#hear();
+      events.up(path);
+    };
+    socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
+      this.#retry = FIRST_RETRY;
+      this.onAnswer(false);
+      this.#hear();
+      if (data.byteLength > 0) events.packet(path, new Uint8Array(data));
+    };
+    socket.onclose = ({ code }) => {
+      this.onAnswer(code === ANOTHER_GATEWAY);
+      this.#lose();
+    };
+  }
+
+  #hear(): void {
+    this.#deadline.clear();
+    this.#silence.set(SILENCE);
+  }
+
+  #lose(): void {
+    if (!this.#current) return;
+    const { socket, path } = this.#current;
+    this.#current = undefined;
+    this.#silence.clear();
+    this.#deadline.clear();
+    Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
+    path.close();
+    this.#redial.set(this.#retry);
+    this.#retry = Math.min(LONGEST_RETRY, 2 * this.#retry);
+    this.#events?.down(path);
+  }
+}
