@@ -1,0 +1,53 @@
+import type { Route } from './api.ts';
+
+/** A capability that plugs into a base: a node, or the gateway. Each is exported by its folder's `feature.ts`. */
+export interface Feature<Base, Self extends FeatureParts = FeatureParts> {
+  readonly name: string;
+  /** Builds the feature and reads its stored data. No agent runs yet, and the features before it in the list are open. */
+  open(base: Base): Self | Promise<Self>;
+}
+
+/** What an open feature adds. `object &` lets a feature that adds none of these have any shape. */
+export type FeatureParts = object & {
+  /** Its part of the HTTP API. */
+  routes?(): readonly Route[];
+  /** Runs once every feature is open and the agents are up. */
+  start?(): void | Promise<void>;
+  close?(): void | Promise<void>;
+};
+
+/** The open features of one base. They open and start in the order given, and close in reverse. */
+export class Features<Base> {
+  readonly #open = new Map<Feature<Base>, FeatureParts>();
+
+  get all(): FeatureParts[] {
+    return [...this.#open.values()];
+  }
+
+  async open(base: Base, list: readonly Feature<Base>[]): Promise<void> {
+    for (const feature of list) this.#open.set(feature, await feature.open(base));
+  }
+
+  /** For a feature that the caller can do without. */
+  find<Self extends FeatureParts>(feature: Feature<Base, Self>): Self | undefined {
+    return this.#open.get(feature) as Self | undefined;
+  }
+
+  use<Self extends FeatureParts>(feature: Feature<Base, Self>): Self {
+    const self = this.find(feature);
+    if (!self) throw new Error(`the feature "${feature.name}" is not open. List it before the features that use it.`);
+    return self;
+  }
+
+  async start(): Promise<void> {
+    for (const parts of this.all) await parts.start?.();
+  }
+
+  async close(): Promise<void> {
+    for (const parts of this.all.reverse()) {
+      // Features that close at once do so in one tick, so that no timer or commit runs between them.
+      const closing = parts.close?.();
+      if (closing) await closing;
+    }
+  }
+}
