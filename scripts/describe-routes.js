@@ -4,7 +4,7 @@ import { JsonSchemas, membersOf } from './json-schemas.js';
 
 const ROUTE_FILES = ['gateway', 'runtime']
   .flatMap((folder) => ts.sys.readDirectory(folder, ['.ts']))
-  .filter((file) => /routes(\/[\w-]+)?\.ts$/.test(file));
+  .filter((file) => /\broute\(\s*'[A-Z]+',/.test(ts.sys.readFile(file)) && !file.endsWith('.test.ts'));
 
 /** Reads each `route(...)` of the gateway's: the comment above it, and the type that its handler returns. */
 export function describeRoutes() {

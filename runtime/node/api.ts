@@ -9,35 +9,48 @@ export interface Call {
   /** Aborts if the caller goes away. */
   readonly signal: AbortSignal;
   /**
-   * Puts what is about to be done in the audit log, and gives the entry's number.
+   * Writes what is about to be done to the audit log, and returns the entry's number.
    * @param thread the `replyWith` of a message whose answer says how it ended
    */
   record(action: string, subject: string, thread?: string): number;
   /**
-   * Set if the call may be repeated. Gives the id for its next message about a subject: the fresh one, or that of an
-   * earlier attempt, which `ask` then does not send again.
+   * Set if the call may be repeated. Returns the id for its next message about a subject: `fresh` on the first
+   * attempt, and the same id on a repeat, so that `ask` does not send the message twice.
    */
   idFor?(subject: string, fresh: string): string;
 }
 
-/** One call of an HTTP API, whatever server carries it. Its input is the path's, query's and body's fields together. */
-export interface Route {
-  readonly method: 'GET' | 'POST' | 'DELETE';
-  readonly path: string;
+export type Method = 'GET' | 'POST' | 'DELETE';
+
+/**
+ * One call of an HTTP API, whatever server carries it. Its input is the path's, query's and body's fields together.
+ * The API client takes its types from the type arguments, so let a list of routes infer its type: `Route[]` erases them.
+ */
+export interface Route<M extends Method = Method, Path extends string = string, Input = unknown, Result = unknown> {
+  readonly method: M;
+  readonly path: Path;
   /** The caller must be allowed one of these, if there are any. */
   readonly needs: readonly Action[];
-  readonly schema: v.GenericSchema;
-  handle(input: unknown, call: Call): unknown;
+  readonly schema: v.GenericSchema<Input, unknown>;
+  handle(input: unknown, call: Call): Result;
 }
 
+/** The routes that a list of features serves, as a union. */
+export type RoutesOf<Features extends readonly { open(base: never): unknown }[]> = RoutesIn<
+  Awaited<ReturnType<Features[number]['open']>>
+>;
+type RoutesIn<Parts> = Parts extends { readonly routes: readonly (infer Each)[] } ? Each : never;
+
+type Fields<Entries extends v.ObjectEntries> = v.StrictObjectSchema<Entries, undefined>;
+
 /** The comment above each use of this, and the type that `handle` returns, go into the OpenAPI description. */
-export function route<Entries extends v.ObjectEntries>(
-  method: Route['method'],
-  path: string,
+export function route<M extends Method, Path extends string, Entries extends v.ObjectEntries, Result>(
+  method: M,
+  path: Path,
   needs: Action | readonly Action[],
   fields: Entries,
-  handle: (input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, call: Call) => unknown,
-): Route {
+  handle: (input: v.InferOutput<Fields<Entries>>, call: Call) => Result,
+): Route<M, Path, v.InferInput<Fields<Entries>>, Result> {
   const schema = v.strictObject(fields);
   return {
     method,
