@@ -39,7 +39,7 @@ export interface Route<M extends Method = Method, Path extends string = string, 
 export type RoutesOf<Features extends readonly { open(base: never): unknown }[]> = RoutesIn<
   Awaited<ReturnType<Features[number]['open']>>
 >;
-type RoutesIn<Parts> = Parts extends { readonly routes: readonly (infer Each)[] } ? Each : never;
+type RoutesIn<Parts> = Parts extends { routes(...given: never[]): readonly (infer Each)[] } ? Each : never;
 
 type Fields<Entries extends v.ObjectEntries> = v.StrictObjectSchema<Entries, undefined>;
 
