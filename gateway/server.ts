@@ -1,4 +1,5 @@
 import { fromHex } from '../runtime/encoding/bytes.ts';
+import type { Route } from '../runtime/node/api.ts';
 import { OWNER } from '../runtime/node/caller.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/platform/node/api-file.ts';
 import { Closer } from '../runtime/platform/node/closer.ts';
@@ -17,7 +18,7 @@ import type { Addresses } from './core/routes/devices.ts';
 import { healthOf } from './core/routes/health.ts';
 import { gatewayRoutes } from './core/routes/index.ts';
 import { signInRoutes } from './core/routes/sign-ins.ts';
-import { withUpkeep } from './core/routes/upkeep.ts';
+import { upkeepRoutes } from './core/routes/upkeep.ts';
 import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './core/sessions/links.ts';
 import { checkIsNotShared } from './features/backup/shared-folder.ts';
 import type { BridgeAddresses } from './features/bridge/bridge.ts';
@@ -102,9 +103,14 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       token === owners ? OWNER : gateway.callerWith(token),
     );
     await signIns.restore();
-    const routes = [...gatewayRoutes(gateway, addresses), ...signInRoutes(signIns), ...mapRoutes(atlas)];
+    const routes: Route[] = [
+      ...gatewayRoutes(gateway, addresses),
+      ...signInRoutes(signIns),
+      ...mapRoutes(atlas),
+      ...upkeepRoutes(() => routes, gateway, machine.store as CopyableStore, data),
+    ];
     const api = closer.add(
-      await serveApi(withUpkeep(routes, gateway, machine.store as CopyableStore, data), {
+      await serveApi(routes, {
         ...(behind ? { host: LOOPBACK, port: 0 } : options),
         apps: [{ name: 'console', prefix: '/' }, PHONE_APP],
         identify: (secret) => signIns.identify(secret),

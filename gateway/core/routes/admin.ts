@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { describeChange } from '../../../runtime/bundle/trust-changes.ts';
 import { readTrustList } from '../../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../../runtime/encoding/bytes.ts';
-import { base64, count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { base64, count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { ACTIONS, formatLabels } from '../../../runtime/node/caller.ts';
 import { restorationRoutes } from '../../features/backup/routes.ts';
 import { parseLabels } from '../devices/labels.ts';
@@ -17,7 +17,7 @@ export interface TrustStatus {
   readonly behind: readonly string[];
 }
 
-export function adminRoutes(gateway: Gateway): Route[] {
+export function adminRoutes(gateway: Gateway) {
   const { deployer, tokens, audit, fleet, rootKey } = gateway;
   const { trust, errands } = deployer;
   const trustStatus = (isVisible: (node: string) => boolean): TrustStatus => ({

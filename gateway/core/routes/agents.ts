@@ -3,7 +3,7 @@ import { addressOf, addressOn, checkName } from '../../../runtime/acl/address.ts
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import { OCCASIONS } from '../../../runtime/host/saved-states.ts';
-import { type Call, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { type Call, milliseconds, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator.ts';
 import { command, SENDING } from '../../../runtime/node/operator-routes.ts';
@@ -24,7 +24,7 @@ const Points = v.array(
   v.looseObject({ name: v.string(), kind: v.string(), driver: v.string(), writer: v.nullish(v.string()) }),
 );
 
-export function agentRoutes(gateway: Gateway): Route[] {
+export function agentRoutes(gateway: Gateway) {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
     checkReaches(caller, order.node);
     return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
@@ -34,7 +34,7 @@ export function agentRoutes(gateway: Gateway): Route[] {
     checkReaches(call.caller, node);
     return pursue(gateway, addressOn(node, name), wait, call, order);
   };
-  const change = (action: 'start' | 'stop'): Route =>
+  const change = (action: 'start' | 'stop') =>
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */
     route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
       about(node, name, wait, call, () => {

@@ -5,7 +5,7 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { formatJoinToken } from '../../../runtime/link/join-token.ts';
-import { count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../../runtime/node/caller.ts';
 import { nextStep } from '../../features/deploy/next-step.ts';
 import { mayOperate } from '../../features/mobility/access.ts';
@@ -60,7 +60,7 @@ export interface Enrolment extends Addresses {
 const MOST_USES = 1_000_000;
 const pairs = v.optional(v.array(v.string()), []);
 
-export function deviceRoutes(gateway: Gateway, addresses: Addresses): Route[] {
+export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
   const { fleet, node } = gateway;
   const queueOf = (name: string, caller: Caller): DeviceQueue => {
     checkReaches(caller, name);

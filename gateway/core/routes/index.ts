@@ -1,4 +1,3 @@
-import type { Route } from '../../../runtime/node/api.ts';
 import { operatorRoutes } from '../../../runtime/node/operator-routes.ts';
 import { alertRoutes } from '../../features/alerts/routes.ts';
 import { rolloutRoutes } from '../../features/deploy/routes.ts';
@@ -16,7 +15,7 @@ import { agentRoutes } from './agents.ts';
 import { type Addresses, deviceRoutes } from './devices.ts';
 import { streamRoutes } from './stream.ts';
 
-export const gatewayRoutes = (gateway: Gateway, addresses: Addresses): Route[] => [
+export const gatewayRoutes = (gateway: Gateway, addresses: Addresses) => [
   ...operatorRoutes(gateway.node),
   ...streamRoutes(gateway),
   ...deviceRoutes(gateway, addresses),

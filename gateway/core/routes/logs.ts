@@ -3,7 +3,7 @@ import { addressOf, addressOn, GATEWAY, MANAGER } from '../../../runtime/acl/add
 import type { Clock } from '../../../runtime/base/clock.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { LOG_LEVELS, type LogLine } from '../../../runtime/host/log-buffer.ts';
-import { type Call, count, type Route, route } from '../../../runtime/node/api.ts';
+import { type Call, count, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { mayOperate } from '../../features/mobility/access.ts';
 import { nameOn } from '../../features/mobility/ports.ts';
@@ -38,7 +38,7 @@ const LogPage = v.object({
   ),
 });
 
-export function logRoutes(gateway: Gateway): Route[] {
+export function logRoutes(gateway: Gateway) {
   return [
     /** Asks a node for a page of its log, or of one agent's. If it has restarted since `run`, `after` counts as 0. */
     route(

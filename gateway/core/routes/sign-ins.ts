@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { DAY } from '../../../runtime/base/units.ts';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import type { SignIns } from '../access/sign-ins.ts';
 
@@ -9,7 +9,7 @@ export type Holder = Pick<Caller, 'name' | 'actions' | 'labels'>;
 
 const ANY_HOLDER = [] as const;
 
-export function signInRoutes(signIns: SignIns): Route[] {
+export function signInRoutes(signIns: SignIns) {
   return [
     /** Makes a code that signs a browser in, at `/#code=CODE`. */
     route(

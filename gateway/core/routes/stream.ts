@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
-import { type Call, count, type Route, route } from '../../../runtime/node/api.ts';
+import { type Call, count, route } from '../../../runtime/node/api.ts';
 import { readInbox } from '../../../runtime/node/operator-routes.ts';
 import { Download } from '../api/download.ts';
 import type { Gateway } from '../gateway.ts';
@@ -9,7 +9,7 @@ const PAGE = 100;
 /** An empty line this often keeps proxies from ending a quiet stream. */
 const HEARTBEAT = 15_000;
 
-export function streamRoutes({ node }: Gateway): Route[] {
+export function streamRoutes({ node }: Gateway) {
   async function* lines(after: number, call: Call): AsyncGenerator<string> {
     // The headers go out with the first line.
     yield '\n';

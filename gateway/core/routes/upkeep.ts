@@ -5,11 +5,9 @@ import type { CopyableStore } from '../../../runtime/store/store.ts';
 import { Download } from '../api/download.ts';
 import type { Gateway } from '../gateway.ts';
 
-/** Adds the calls about the gateway itself to the rest. Each loads its code when it is first made. */
-export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: CopyableStore, folder: string): Route[] {
-  const all: Route[] = [
-    ...routes,
-
+/** The calls about the gateway itself. Each loads its code when it is first made. */
+export function upkeepRoutes(all: () => readonly Route[], gateway: Gateway, store: CopyableStore, folder: string) {
+  return [
     /** Gives metrics, in the text format of Prometheus. */
     route('GET', '/v1/metrics', 'read', {}, async (_, { caller }) => {
       if (isLimited(caller))
@@ -28,7 +26,6 @@ export function withUpkeep(routes: readonly Route[], gateway: Gateway, store: Co
     }),
 
     /** Gives this description. */
-    route('GET', '/v1/openapi.json', 'read', {}, async () => (await import('../api/openapi.ts')).describeApi(all)),
+    route('GET', '/v1/openapi.json', 'read', {}, async () => (await import('../api/openapi.ts')).describeApi(all())),
   ];
-  return all;
 }

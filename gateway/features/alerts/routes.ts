@@ -1,9 +1,9 @@
 import * as v from 'valibot';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
 import type { Reports } from '../reports/reports.ts';
 
-export function alertRoutes({ node, alerts }: Reports): Route[] {
+export function alertRoutes({ node, alerts }: Reports) {
   const { journal } = node.services;
   return [
     /** Lists the alerts that nobody has acknowledged. */

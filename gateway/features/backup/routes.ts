@@ -1,5 +1,5 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { type Route, route } from '../../../runtime/node/api.ts';
+import { route } from '../../../runtime/node/api.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
 import type { TokenRecord } from '../../core/access/tokens.ts';
 import type { Invite } from '../../core/devices/invites.ts';
@@ -21,7 +21,7 @@ export interface RestoreReview {
   readonly rollouts: readonly RolloutSummary[];
 }
 
-export const restorationRoutes = (gateway: Gateway): Route[] => [
+export const restorationRoutes = (gateway: Gateway) => [
   /** Lists what a gateway that was restored from a backup will let in once that is confirmed. */
   route('GET', '/v1/restore', 'admin', {}, () => reviewOf(gateway)),
 

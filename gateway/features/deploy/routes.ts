@@ -4,7 +4,7 @@ import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { type Bundle, verifyBundle } from '../../../runtime/bundle/bundle.ts';
 import { verifyRollbackOrder } from '../../../runtime/bundle/rollback-order.ts';
 import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../../runtime/host/deployment.ts';
-import { base64, type Call, count, type Route, route } from '../../../runtime/node/api.ts';
+import { base64, type Call, count, route } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { patience } from '../../core/api/fields.ts';
 import type { Gateway } from '../../core/gateway.ts';
@@ -38,7 +38,7 @@ const INSTALL = {
 };
 type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 
-export function rolloutRoutes(gateway: Gateway): Route[] {
+export function rolloutRoutes(gateway: Gateway) {
   const { deployer } = gateway;
   const steer = (
     id: number,
@@ -53,7 +53,7 @@ export function rolloutRoutes(gateway: Gateway): Route[] {
     change(rollout);
     return viewOf(gateway, rollout, caller);
   };
-  const control = (action: 'pause' | 'resume' | 'abort'): Route =>
+  const control = (action: 'pause' | 'resume' | 'abort') =>
     /** Pauses a rollout, resumes one that is paused, or aborts one. */
     route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, call) =>
       steer(id, call, action, (rollout) => deployer.steering[action](rollout)),

@@ -1,5 +1,5 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import { Download } from '../../core/api/download.ts';
 import type { Atlas } from './atlas.ts';
 import type { TileFacts } from './tiles.ts';
@@ -12,7 +12,7 @@ export interface MapContents {
 
 const MAX_ZOOM = 24;
 
-export function mapRoutes({ tiles, overlays }: Atlas): Route[] {
+export function mapRoutes({ tiles, overlays }: Atlas) {
   return [
     /** Says what tiles and overlays the map has. */
     route('GET', '/v1/map', 'read', {}, (): MapContents => {

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { addressOf, isName, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../../runtime/features/mobility/limits.ts';
-import { type Call, count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { type Call, count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { type Caller, checkReaches } from '../../../runtime/node/caller.ts';
 import { nodeShownTo } from '../../core/access/other-devices.ts';
 import { Located } from '../../core/api/located.ts';
@@ -19,7 +19,7 @@ const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
 const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
 
-export function travellerRoutes(gateway: Gateway): Route[] {
+export function travellerRoutes(gateway: Gateway) {
   const { register } = gateway.travel;
   const change = (action: string, address: string, call: Call, wait: number): Promise<Outcome<unknown>> => {
     checkExists(gateway, address, call.caller);

@@ -1,7 +1,7 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { verifyBundle } from '../../../runtime/bundle/bundle.ts';
-import { type Route, route } from '../../../runtime/node/api.ts';
+import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import type { Forms } from '../../../runtime/sdk/forms.ts';
 import type { Gateway } from '../../core/gateway.ts';
@@ -13,7 +13,7 @@ export interface AppForms {
 }
 
 /** The forms of the deployed apps that file reports, so that one taken by voice gets the same questions. */
-export function formRoutes({ node, deployer }: Gateway): Route[] {
+export function formRoutes({ node, deployer }: Gateway) {
   async function formsIn(id: string): Promise<AppForms[]> {
     const { manifest, bytes } = await deployer.bundles.get(id);
     if (!manifest.grants.includes('ui') || !manifest.grants.includes('report')) return [];

@@ -3,7 +3,7 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { refuse } from '../../../runtime/base/errors.ts';
 import { oneAtATime } from '../../../runtime/base/one-at-a-time.ts';
 import { devicesOf, readReportFile } from '../../../runtime/features/reports/report-file.ts';
-import { type Route, route } from '../../../runtime/node/api.ts';
+import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import type { Reports } from './reports.ts';
 
@@ -13,7 +13,7 @@ export interface ReportImport {
   readonly known: number;
 }
 
-export function reportImportRoutes({ node, book }: Reports): Route[] {
+export function reportImportRoutes({ node, book }: Reports) {
   // So that two calls with one file do not both say that they added it.
   const inTurn = oneAtATime();
   return [

@@ -3,7 +3,7 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../../runtime/features/reports/checks.ts';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
 import { changedSince } from './changes.ts';
@@ -34,7 +34,7 @@ export interface ReportDetails extends StoredReport, History {}
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
 
-export function reportRoutes({ node, book, coordinator, webhook }: Reports): Route[] {
+export function reportRoutes({ node, book, coordinator, webhook }: Reports) {
   const { services } = node;
   const { journal } = services;
   const { ledger } = book;

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkAccess, checkKey } from '../../../runtime/features/space/items.ts';
-import { type Call, count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { type Call, count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
 import type { Gateway } from '../../core/gateway.ts';
@@ -10,7 +10,7 @@ const NODE = { node: v.string(), wait: v.optional(milliseconds, 30_000) };
 const ITEM = { ...NODE, key: v.string() };
 const optionalText = v.optional(v.string());
 
-export function spaceRoutes(gateway: Gateway): Route[] {
+export function spaceRoutes(gateway: Gateway) {
   /** A change waits for a node that is offline. A question does not. */
   const use = (node: string, wait: number, args: Order['args'], call: Call): Promise<Outcome<unknown>> => {
     const isQuestion = args.verb === 'get' || args.verb === 'list';

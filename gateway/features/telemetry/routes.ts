@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import { text } from '../../../runtime/features/reports/checks.ts';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import { CSV_MEDIA_TYPE, csvOf } from '../../core/api/csv.ts';
 import { Download } from '../../core/api/download.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
@@ -41,7 +41,7 @@ const COLUMNS: Record<string, (row: ExportRow) => unknown> = {
   isTimeUnsure: ([, { isTimeUnsure }]) => isTimeUnsure,
 };
 
-export function telemetryRoutes({ node, telemetry }: Reports): Route[] {
+export function telemetryRoutes({ node, telemetry }: Reports) {
   const { journal, time } = node.services;
 
   async function* rowsOf(all: readonly Series[], span: Span): AsyncGenerator<ExportRow[]> {

@@ -1,10 +1,10 @@
 import * as v from 'valibot';
 import { text } from '../../../runtime/features/reports/checks.ts';
-import { count, type Route, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api.ts';
 import { upTo } from '../../core/api/fields.ts';
 import type { Gateway } from '../../core/gateway.ts';
 
-export function traceRoutes({ node, trace }: Gateway): Route[] {
+export function traceRoutes({ node, trace }: Gateway) {
   return [
     /** Lists the latest messages through the gateway, newest first. For the next page, `before` is the last one's `number`. */
     route(

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
-import { count, milliseconds, type Route, route } from '../../../runtime/node/api.ts';
+import { count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { patience } from '../../core/api/fields.ts';
 import { Moment } from '../reports/filter.ts';
@@ -11,7 +11,7 @@ const address = v.pipe(
   v.regex(/^[\w-]{1,63}@[\w-]{1,63}$/, 'expected an agent as NAME@DEVICE, such as status-monitor@collar-7'),
 );
 
-export function unitRoutes({ node, fleet, units }: Reports): Route[] {
+export function unitRoutes({ node, fleet, units }: Reports) {
   const { journal } = node.services;
   return [
     /** Lists each unit's latest status. */
