@@ -1,58 +1,51 @@
 // Builds dist/: the command, the SDK, the testing kit and their types.
-import { execFileSync } from 'node:child_process';
-import { chmodSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { buildEngine, builtEngine } from './build-engine.js';
 import { buildKit } from './build-kit.js';
 import { buildPhone } from './build-phone.js';
 import { ALIASES, buildWebApp } from './build-web.js';
+import { minifyLibraries } from './minify-libraries.js';
 import { bundle, writeNotices } from './notices.js';
 
+const SDK = { sdk: 'runtime/sdk/index.ts' };
+const NODE_APIS = { testing: 'cli/testing/index.ts', device: 'device/index.ts', gateway: 'gateway/index.ts' };
+
+const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 const withTypes = !process.argv.includes('--no-types');
 
 if (withTypes) rmSync('dist', { recursive: true, force: true });
 
 const common = { bundle: true, format: 'esm', target: 'node20.19', outdir: 'dist', logLevel: 'warning' };
+const forNode = { ...common, platform: 'node', minifyWhitespace: true };
+const REQUIRE =
+  "import { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);";
 
 // On its own, since agents' bundles take it in.
-await bundle({ ...common, entryPoints: { sdk: 'runtime/sdk/index.ts' } });
+await bundle({ ...common, entryPoints: SDK });
 
 // Bundled, a device starts sooner and in far less memory. Split, it loads only the transports that it uses.
 await bundle({
-  ...common,
-  entryPoints: {
-    midge: 'cli/main.ts',
-    testing: 'cli/testing/index.ts',
-    device: 'device/index.ts',
-    gateway: 'gateway/index.ts',
-  },
-  platform: 'node',
-  plugins: [builtEngine],
+  ...forNode,
+  entryPoints: { midge: 'cli/main.ts', ...NODE_APIS },
+  plugins: [builtEngine, minifyLibraries],
   splitting: true,
   chunkNames: 'chunks/[name]-[hash]',
-  minifyWhitespace: true,
-  // The MQTT client brings a copy of Node's streams and a SOCKS client, which would slow a device's start.
-  alias: { ...ALIASES, 'readable-stream': 'node:stream', socks: './scripts/unused.js' },
-  external: [
-    '@fastify/static',
-    'aedes',
-    'esbuild',
-    'fastify',
-    'imapflow',
-    'lmdb',
-    'nodemailer',
-    'pg',
-    'postal-mime',
-    'prom-client',
-    'serialport',
-    'bufferutil',
-    'utf-8-validate',
-  ],
-  banner: {
-    js: "#!/usr/bin/env node\nimport { createRequire as requireFrom } from 'node:module';\nconst require = requireFrom(import.meta.url);",
+  alias: {
+    ...ALIASES,
+    lmdb: '#lmdb',
+    // The MQTT client brings a copy of Node's streams and a SOCKS client, which would slow a device's start.
+    'readable-stream': 'node:stream',
+    socks: './scripts/unused.js',
   },
+  // Only packages with native code are installed. The WebSocket library's two are optional, and are not.
+  external: [...Object.keys(manifest.dependencies), '#lmdb', 'bufferutil', 'utf-8-validate'],
+  banner: { js: `#!/usr/bin/env node\n${REQUIRE}` },
 });
 chmodSync('dist/midge.js', 0o755);
+
+// LMDB finds its binary, one of the optional dependencies, by the name in the package.json beside its code.
+await bundle({ ...forNode, entryPoints: { 'lmdb/index': 'lmdb' }, banner: { js: REQUIRE } });
+writeFileSync('dist/lmdb/package.json', JSON.stringify({ name: 'lmdb', type: 'module' }));
 
 await buildEngine();
 
@@ -80,8 +73,4 @@ if (Math.max(...sources.map(changedAt)) >= changedAt('dist/routes.json')) {
 
 writeNotices('dist/THIRD-PARTY-NOTICES.txt');
 
-if (withTypes) {
-  const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
-  const declarationsOnly = ['--declaration', '--emitDeclarationOnly', '--noCheck', '--outDir', 'dist/types'];
-  execFileSync(process.execPath, [tsc, ...declarationsOnly], { stdio: 'inherit' });
-}
+if (withTypes) await (await import('./build-types.js')).buildTypes({ ...SDK, ...NODE_APIS });

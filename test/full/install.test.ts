@@ -38,7 +38,16 @@ test.each([
 ])('from %s, Midge installs into an empty folder and works there', { timeout: 400_000 }, async (_, sourceOf) => {
   const folder = scratch();
   writeFileSync(join(folder, 'package.json'), '{ "type": "module" }');
-  await run(folder, 'npm', 'install', '--prefer-offline', '--no-audit', await sourceOf(await repository()));
+  await run(
+    folder,
+    'npm',
+    'install',
+    '--prefer-offline',
+    '--no-audit',
+    '--engine-strict',
+    await sourceOf(await repository()),
+  );
+  expect(Number.parseInt(await run(folder, 'du', '-sb', 'node_modules'), 10)).toBeLessThan(40_000_000);
   const midge = (...args) => run(folder, join(folder, 'node_modules/.bin/midge'), ...args);
 
   expect(await midge('demo')).toContain('Every step held');
@@ -51,7 +60,7 @@ test.each([
   const [, example] = /```js\n(.*?)```/s.exec(readFileSync('docs/embedding.md', 'utf8'));
   for (const file of ['embed.js', 'embed.ts']) writeFileSync(join(folder, file), example);
   expect(await run(folder, process.execPath, 'embed.js')).toBe('ops@pi-1 hello\n');
-  const options = '--noEmit --strict --skipLibCheck --module nodenext --target es2023'.split(' ');
+  const options = '--noEmit --strict --module nodenext --target es2023'.split(' ');
   writeFileSync(
     join(folder, 'wrong.ts'),
     `import { startGateway } from 'midge-agents/gateway';\n// @ts-expect-error\nstartGateway({ data: 1 });`,
@@ -65,4 +74,9 @@ test.each([
     'wrong.ts',
     'counter/agent.ts',
   );
+});
+
+test('the binaries that are installed for LMDB are those of the version that is bundled', () => {
+  const [own, lmdb] = ['.', 'node_modules/lmdb'].map((folder) => JSON.parse(readFileSync(`${folder}/package.json`)));
+  expect(own.optionalDependencies).toEqual(lmdb.optionalDependencies);
 });
