@@ -1,5 +1,5 @@
 import { decodeStored } from '../encoding/cbor.ts';
-import type { Journal } from './journal.ts';
+import type { Reader } from './reader.ts';
 import { PAST_ALL_KEYS } from './store.ts';
 
 /** A store that has been repaired leaves its losses under this key, until the node has reported them. */
@@ -9,7 +9,7 @@ export const DAMAGE = 'damage';
 export type Loss = string | readonly [after: string, before: string];
 
 /** Nothing if there was no damage, and none if it could all be repaired. */
-export async function readLosses(journal: Pick<Journal, 'get'>): Promise<Loss[] | undefined> {
+export async function readLosses(journal: Pick<Reader, 'get'>): Promise<Loss[] | undefined> {
   const stored = await journal.get(DAMAGE);
   return stored && decodeStored<Loss[]>(stored);
 }

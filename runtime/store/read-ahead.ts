@@ -1,40 +1,45 @@
-import type { Journal } from './journal.ts';
+import type { Reader as TableReader } from './reader.ts';
 import type { Row } from './store.ts';
 
-/** Gets the key `KIND/OWNER`, or scans the prefix `KIND/OWNER/`. */
-export interface Reader {
-  get(key: string): Promise<Uint8Array | undefined>;
-  scan(prefix: string): AsyncIterable<Row>;
-}
+export type Reader = TableReader & { scan(prefix: string): AsyncIterable<Row> };
 
-/** Reads each kind of row once for all its owners, so that a fleet starts in a few queries and not six for each device. */
+/**
+ * Reads each table once for all owners, so that a fleet starts in a few queries and not six for each device.
+ * It serves only `table.get(reader, owner)` and whole scans of `table.under(owner)`.
+ */
 export class ReadAhead implements Reader {
-  readonly #kinds = new Map<string, Map<string, Row[]>>();
+  readonly #tables = new Map<string, Map<string, Row[]>>();
 
-  constructor(private readonly journal: Pick<Journal, 'scan'>) {}
+  constructor(private readonly source: TableReader) {}
 
   async get(key: string): Promise<Uint8Array | undefined> {
     return (await this.#rowsOf(key))[0]?.[1];
   }
 
+  async *pages(prefix: string): AsyncIterable<Row[]> {
+    yield await this.#rowsOf(prefix);
+  }
+
   async *scan(prefix: string): AsyncIterable<Row> {
-    yield* await this.#rowsOf(prefix);
+    for (const [key, value] of await this.#rowsOf(prefix)) yield [key.slice(prefix.length), value];
   }
 
   async #rowsOf(path: string): Promise<Row[]> {
-    const [kind = '', owner = ''] = path.split('/');
-    return (this.#kinds.get(kind) ?? (await this.#read(kind))).get(owner) ?? [];
+    const [table = '', owner = ''] = path.split('/');
+    return (this.#tables.get(table) ?? (await this.#read(table))).get(owner) ?? [];
   }
 
-  async #read(kind: string): Promise<Map<string, Row[]>> {
+  async #read(table: string): Promise<Map<string, Row[]>> {
     const owners = new Map<string, Row[]>();
-    for await (const [key, value] of this.journal.scan(`${kind}/`)) {
-      const [owner = ''] = key.split('/', 1);
-      const rows = owners.get(owner) ?? [];
-      owners.set(owner, rows);
-      rows.push([key.slice(owner.length + 1), value]);
+    for await (const page of this.source.pages(`${table}/`, '')) {
+      for (const row of page) {
+        const [, owner = ''] = row[0].split('/', 2);
+        const rows = owners.get(owner) ?? [];
+        owners.set(owner, rows);
+        rows.push(row);
+      }
     }
-    this.#kinds.set(kind, owners);
+    this.#tables.set(table, owners);
     return owners;
   }
 }
