@@ -51,7 +51,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
     await stopping;
     return server.close();
   }
-  const { runClusterMember } = await import('../gateway/features/cluster/cluster.ts');
+  const { runClusterMember } = await import('../gateway/cluster/member.ts');
   const stop = new AbortController();
   void stopping.then(() => stop.abort());
   await runClusterMember({

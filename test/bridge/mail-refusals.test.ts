@@ -73,8 +73,8 @@ async function mailServers() {
 test('mail that is refused for now outlasts giveUp, holds up nobody else, and arrives in order', async () => {
   const [world, servers] = [await new World().start(), await mailServers()];
   const { node, fleet } = world.gateway.up;
-  const border = new PeerExchange(node, fleet, ['mail'], servers.settings.giveUp);
-  const agents = new MailAgents(servers.settings.mail, border);
+  const exchange = new PeerExchange(node, fleet, ['mail'], servers.settings.giveUp);
+  const agents = new MailAgents(servers.settings.mail, exchange);
   onTestFinished(() => agents.close());
   await agents.start();
   const passing = (read) => expect.poll(() => world.pass(1000).then(read), { interval: 5, timeout: 20_000 });

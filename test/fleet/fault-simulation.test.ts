@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Branch } from '../../gateway/cluster/branch.ts';
 import { World } from '../support/world.ts';
 import { simulateFaults } from './fault-simulation.ts';
 import { seeds } from './seeds.ts';
@@ -77,7 +78,8 @@ test.each([...seeds(1 / 4), OVERTAKEN_CALL])(
 );
 
 test('the simulation catches a branch that acknowledges what it has not stored', async () => {
-  const acknowledgeEarly = ({ up }) => up.spool && Object.assign(up.spool, { afterCommit: (effect) => effect() });
+  const acknowledgeEarly = ({ up }) =>
+    up instanceof Branch && Object.assign(up.journal, { afterCommit: (effect) => effect() });
   expect(await faultWith(acknowledgeEarly, LOSS, { hasBranches: true })).toBeDefined();
 });
 

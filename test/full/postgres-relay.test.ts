@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { PostgresRelay } from '../../gateway/cluster/postgres-relay.ts';
 import { openDatabase } from '../../gateway/features/cluster/database.ts';
-import { PostgresRelay } from '../../gateway/features/cluster/postgres-relay.ts';
 import { OWNER, TO_LEAD } from '../../gateway/features/cluster/relay.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { startPostgres } from '../support/postgres.ts';

@@ -1,13 +1,13 @@
+import { Branch } from '../../gateway/cluster/branch.ts';
+import { LEASE_MILLISECONDS } from '../../gateway/cluster/membership.ts';
 import { PARTITION } from '../../gateway/core/identity.ts';
-import { Branch } from '../../gateway/features/cluster/branch.ts';
-import { LEASE_MILLISECONDS } from '../../gateway/features/cluster/membership.ts';
 import { OWNER } from '../../gateway/features/cluster/relay.ts';
 import { decodeStored } from '../../runtime/encoding/cbor.ts';
 import { Box } from './world.ts';
 
 /* Branches for a `World`. Its gateway is their lead, and the gateway's disk is their database. */
 
-const BEAT_EVERY = 500;
+const HEARTBEAT_INTERVAL = 500;
 
 export class Cluster {
   /** The share of notifications that are lost, and of writes that seem to fail after they have been made. */
@@ -44,7 +44,7 @@ export class Cluster {
       const notice = (text) => box.logs.push({ text });
       const store = this.#storeFor(box, machine.clock);
       const branch = new Branch(machine, { id, own: box.own, store, now: () => world.clock.wall(), notice });
-      for (const link of box.links) await link(machine, life).start(branch.switchboard);
+      for (const link of box.links) await link(machine, life).start(branch.acceptor);
       return Object.assign(branch, { id });
     });
     return Object.assign(box, { url, stalledUntil: 0 });
@@ -72,13 +72,13 @@ export class Cluster {
         const lost = [];
         for (const device of devices) if (!(await this.#isOwner(branch, device))) lost.push(device);
         if (lost.length === 0) await write([row]);
-        this.#ring(() => world.gateway.up?.branches.collect());
+        this.#notify(() => world.gateway.up?.branches.collect());
         return lost;
       }),
     };
   }
 
-  #ring(hear) {
+  #notify(hear) {
     if (this.world.random() >= this.faults.deafness) this.world.clock.after(1, hear);
   }
 
@@ -90,11 +90,11 @@ export class Cluster {
       box.up.review();
     }
     if (gateway.up) {
-      gateway.up.branches.ring = (id) => this.#ring(() => branches.find(({ up }) => up?.id === id)?.up.collect());
-      gateway.up.branches.muster(
+      gateway.up.branches.notify = (id) => this.#notify(() => branches.find(({ up }) => up?.id === id)?.up.collect());
+      gateway.up.branches.updateBranches(
         branches.flatMap(({ lease }) => (now - lease?.renewedAt < LEASE_MILLISECONDS ? lease : [])),
       );
     }
-    clock.after(BEAT_EVERY, () => this.#beat());
+    clock.after(HEARTBEAT_INTERVAL, () => this.#beat());
   }
 }

@@ -3,44 +3,44 @@ import { Alarm } from '../../../runtime/base/clock.ts';
 import { Queue } from '../../../runtime/base/queue.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 
-/** The longest is well within the time that a peer waits for an answer. */
-const HOLD = { step: 20, longest: 10_000 };
+/** The longest wait is well within a peer's timeout for an answer. */
+const WAIT = { pollEvery: 20, longest: 10_000 };
 
-/** Lets one peer's messages in, in order, and no faster than quick agents handle them, so that no backlog is refused. */
+/** Admits one peer's messages in order, and pauses while a receiver catches up, so that a backlog overflows no mailbox. */
 export class Backpressure {
-  readonly #line = new Queue<() => void>();
+  readonly #waiting = new Queue<() => void>();
   readonly #alarm: Alarm;
-  /** The message that found a mailbox filling up. */
-  #crowding: { readonly parcel: Parcel; readonly since: number } | undefined;
+  /** The last message admitted, if it found a mailbox nearly full. */
+  #blockedBy: { readonly parcel: Parcel; readonly since: number } | undefined;
 
   constructor(private readonly node: Node) {
-    this.#alarm = new Alarm(node.services.clock, () => this.#turn());
+    this.#alarm = new Alarm(node.services.clock, () => this.#release());
   }
 
-  /** Runs `take` once all that came before it has been let in. */
+  /** Runs `take` once all earlier messages have been admitted. */
   enter(take: () => void): void {
-    this.#line.push(take);
-    if (!this.#alarm.isSet) this.#turn();
+    this.#waiting.push(take);
+    if (!this.#alarm.isSet) this.#release();
   }
 
   onAdmitted(parcel: Parcel): void {
-    if (this.node.mustWait(parcel)) this.#crowding = { parcel, since: this.node.services.clock.monotonic() };
+    if (this.node.mustWait(parcel)) this.#blockedBy = { parcel, since: this.node.services.clock.monotonic() };
   }
 
   close(): void {
     this.#alarm.clear();
   }
 
-  #turn(): void {
-    while (this.#line.length > 0 && !this.#isHeld()) this.#line.shift()?.();
-    if (this.#line.length > 0) this.#alarm.set(HOLD.step);
+  #release(): void {
+    while (this.#waiting.length > 0 && !this.#isBlocked()) this.#waiting.shift()?.();
+    if (this.#waiting.length > 0) this.#alarm.set(WAIT.pollEvery);
   }
 
-  #isHeld(): boolean {
-    if (!this.#crowding) return false;
-    const { parcel, since } = this.#crowding;
-    if (this.node.services.clock.monotonic() - since < HOLD.longest && this.node.mustWait(parcel)) return true;
-    this.#crowding = undefined;
+  #isBlocked(): boolean {
+    if (!this.#blockedBy) return false;
+    const { parcel, since } = this.#blockedBy;
+    if (this.node.services.clock.monotonic() - since < WAIT.longest && this.node.mustWait(parcel)) return true;
+    this.#blockedBy = undefined;
     return false;
   }
 }

@@ -3,7 +3,7 @@ import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
 import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
 import { Gateway, type GatewayOptions } from '../../core/gateway.ts';
-import { FipaCarrier, transportAddress } from './fipa-carrier.ts';
+import { FipaClient, transportAddress } from './fipa-client.ts';
 import { FipaServer } from './fipa-server.ts';
 import { KqmlPeers } from './kqml-peers.ts';
 import { MqttTopics } from './mqtt-topics.ts';
@@ -21,7 +21,7 @@ export interface BridgeAddresses {
 export class Bridge {
   readonly addresses: BridgeAddresses = {};
   readonly #closer = new Closer();
-  #border!: PeerExchange;
+  #exchange!: PeerExchange;
   #spellings!: Spellings;
   #server: FipaServer | undefined;
 
@@ -47,12 +47,12 @@ export class Bridge {
       ...(mqtt ? [MQTT] : []),
     ];
     directory.platform.name = platform;
-    this.#border = new PeerExchange(node, fleet, peers, giveUp);
-    await this.#border.restore();
+    this.#exchange = new PeerExchange(node, fleet, peers, giveUp);
+    await this.#exchange.restore();
     if (!fipa) return;
     this.#spellings = new Spellings(node.services.journal, directory.roster);
     await this.#spellings.restore();
-    this.#server = this.#closer.add(new FipaServer(fipa, this.#border, directory.platform, this.#spellings));
+    this.#server = this.#closer.add(new FipaServer(fipa, this.#exchange, directory.platform, this.#spellings));
     const port = await this.#server.listen(this.host);
     const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${this.publicHost}:${port}/acc`);
     this.addresses.fipa = transportAddress(url);
@@ -61,27 +61,27 @@ export class Bridge {
 
   async start({ directory, own }: Gateway): Promise<void> {
     const { fipa, kqml, mail, mqtt } = this.settings;
-    const [border, closer] = [this.#border, this.#closer];
+    const [exchange, closer] = [this.#exchange, this.#closer];
     this.#server?.start();
     if (fipa)
       for (const peer of Object.keys(fipa.peers))
-        border.outboxOf(peer).open(closer.add(new FipaCarrier(peer, fipa, directory.platform, this.#spellings)));
+        exchange.queueOf(peer).open(closer.add(new FipaClient(peer, fipa, directory.platform, this.#spellings)));
     if (kqml) {
-      const port = await closer.add(new KqmlPeers(kqml, border)).start(this.host);
+      const port = await closer.add(new KqmlPeers(kqml, exchange)).start(this.host);
       this.addresses.kqml = `tcp://${this.publicHost}:${port}`;
     }
     if (mqtt) {
-      const topics = closer.add(within('"mqtt.url"', () => new MqttTopics(mqtt, border)));
+      const topics = closer.add(within('"mqtt.url"', () => new MqttTopics(mqtt, exchange)));
       topics.start(`bridge${fingerprintOf(own.publicKey)}`);
     }
     if (mail) {
       const { MailAgents } = await import('./mail-agents.ts');
-      await closer.add(new MailAgents(mail, border)).start();
+      await closer.add(new MailAgents(mail, exchange)).start();
     }
   }
 
   close(): Promise<void> {
-    this.#border?.close();
+    this.#exchange?.close();
     return this.#closer.close();
   }
 }

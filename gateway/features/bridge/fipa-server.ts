@@ -9,46 +9,46 @@ import { httpStatusOf } from '../../../runtime/node/api.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
 import type { Platform } from '../directory/platform.ts';
 import { fromAmsFailure } from './ams-failure.ts';
-import { callerOn, capCallers } from './callers.ts';
 import { MAX_INCOMING, type PeerExchange } from './peer-exchange.ts';
+import { capPeerConnections, identifyPeer } from './peer-identity.ts';
+import { DuplicateFilter, parseSequence, SEQUENCE_HEADER } from './sequence.ts';
 import type { FipaSettings } from './settings.ts';
 import type { Spellings } from './spellings.ts';
-import { parseStamp, STAMP_HEADER, Stamps } from './stamps.ts';
 
-/** JADE keeps a connection only for this spelling, and stalls on a body. */
-const KEEPING = ['Connection', 'Keep-Alive', 'Content-Length', '0', STAMP_HEADER, 'kept'];
-const CLOSING = KEEPING.with(1, 'close');
-const IDLE = 300_000;
-/** For requests that await their turn. Only a peer that sends far ahead of its answers gets there. */
-const MOST_WAITING = 64 * MiB;
+/** JADE keeps a connection open only for this exact spelling, and stalls if the response has a body. */
+const KEEP_ALIVE_HEADERS = ['Connection', 'Keep-Alive', 'Content-Length', '0', SEQUENCE_HEADER, 'kept'];
+const CLOSE_HEADERS = KEEP_ALIVE_HEADERS.with(1, 'close');
+const IDLE_TIMEOUT = 300_000;
+/** For requests held by backpressure. Only a peer that pipelines far ahead of its answers reaches it. */
+const MAX_WAITING_BYTES = 64 * MiB;
 const REQUEST_OVERHEAD = 4 * KiB;
 
 /** Takes FIPA's HTTP transport (SC00084) from peers. A 200 means that the message is on disk. */
 export class FipaServer {
   readonly #server: Server;
-  readonly #callers = new WeakMap<Socket, string | undefined>();
-  readonly #stamps = new Map<string, Stamps>();
+  readonly #peerOfSocket = new WeakMap<Socket, string | undefined>();
+  readonly #seen = new Map<string, DuplicateFilter>();
   /** Requests wait here until the gateway is up. */
   #early: (() => void)[] | undefined = [];
   #waitingBytes = 0;
 
   constructor(
     private readonly settings: FipaSettings,
-    private readonly border: PeerExchange,
+    private readonly exchange: PeerExchange,
     private readonly platform: Platform,
     private readonly spellings: Spellings,
   ) {
     const { cert, key } = settings;
     try {
-      // A peer's certificate is pinned, so no authority has a say.
+      // A peer's certificate is pinned by its fingerprint, so no authority is checked.
       this.#server = cert
         ? createSecureServer({ cert, key, requestCert: true, rejectUnauthorized: false })
         : createServer();
     } catch (error) {
       throw new MidgeError('bad-input', `"fipa.cert" and "fipa.key" are not a pair in PEM: ${messageOf(error)}.`);
     }
-    this.#server.keepAliveTimeout = IDLE;
-    capCallers(this.#server, settings.peers, (text) => border.warn(`refused a FIPA connection: ${text}`));
+    this.#server.keepAliveTimeout = IDLE_TIMEOUT;
+    capPeerConnections(this.#server, settings.peers, (text) => exchange.warn(`refused a FIPA connection: ${text}`));
     this.#server.on('request', (request, response) => {
       if (this.#early) this.#early.push(() => this.#receive(request, response));
       else this.#receive(request, response);
@@ -58,7 +58,7 @@ export class FipaServer {
   /** @returns the port */
   async listen(host: string): Promise<number> {
     for (const peer of Object.keys(this.settings.peers))
-      this.#stamps.set(peer, await Stamps.open(this.border.node.services.journal, peer));
+      this.#seen.set(peer, await DuplicateFilter.open(this.exchange.node.services.journal, peer));
     return listen(this.#server, host, this.settings.port, '"fipa.port" in the bridge settings');
   }
 
@@ -73,8 +73,8 @@ export class FipaServer {
 
   #receive(request: IncomingMessage, response: ServerResponse): void {
     const { socket, method } = request;
-    if (!this.#callers.has(socket)) this.#callers.set(socket, callerOn(socket, this.settings.peers));
-    const peer = this.#callers.get(socket);
+    if (!this.#peerOfSocket.has(socket)) this.#peerOfSocket.set(socket, identifyPeer(socket, this.settings.peers));
+    const peer = this.#peerOfSocket.get(socket);
     if (peer === undefined || method !== 'POST') {
       const error =
         peer === undefined
@@ -101,35 +101,37 @@ export class FipaServer {
 
   #queue(peer: string, request: IncomingMessage, body: Buffer, response: ServerResponse): void {
     const cost = body.length + REQUEST_OVERHEAD;
-    if (this.#waitingBytes + cost > MOST_WAITING) return void request.socket.destroy();
+    if (this.#waitingBytes + cost > MAX_WAITING_BYTES) return void request.socket.destroy();
     this.#waitingBytes += cost;
-    this.border.inTurn(peer, () => {
+    this.exchange.whenReady(peer, () => {
       this.#waitingBytes -= cost;
       this.#take(peer, request, body, response);
     });
   }
 
   #take(peer: string, { headers, socket }: IncomingMessage, body: Buffer, response: ServerResponse): void {
-    const { node } = this.border;
+    const { node } = this.exchange;
     const { journal } = node.services;
-    // Hanging up has the peer send all that is unanswered again, in order.
+    // Hang up, so that the peer resends every unanswered message in order.
     if (journal.trouble) socket.destroy();
     if (socket.destroyed) return;
-    const stamps = this.#stamps.get(peer) as Stamps;
-    const stamp = parseStamp(headers[STAMP_HEADER]);
+    const seen = this.#seen.get(peer) as DuplicateFilter;
+    const sequence = parseSequence(headers[SEQUENCE_HEADER]);
     try {
       const { message, intended } = readBody(headers['content-type'] ?? '', body);
       const receivers = intended.map((receiver) => this.platform.inward(receiver));
       const posted = fromAmsFailure(checkMessage({ ...message, receivers }));
-      // Only another Midge gateway sends stamps, and there two names may differ in case alone.
-      const claimed = stamp ? posted : this.spellings.respell(posted, peer);
-      // A repeat may be one that was refused, and whose answer was lost.
-      if (stamp && stamps.has(stamp)) this.border.vet(peer, claimed);
+      // Only another Midge gateway sends a sequence header, and its names are case-sensitive.
+      const claimed = sequence ? posted : this.spellings.respell(posted, peer);
+      // Validate a duplicate too: the first copy may have been refused, and that answer lost.
+      if (sequence && seen.has(sequence)) this.exchange.validate(peer, claimed);
       else {
-        this.border.admit(peer, claimed);
-        if (stamp) stamps.add(stamp);
+        this.exchange.admit(peer, claimed);
+        if (sequence) seen.add(sequence);
       }
-      journal.afterCommit(() => response.writeHead(200, response.shouldKeepAlive ? KEEPING : CLOSING).end());
+      journal.afterCommit(() =>
+        response.writeHead(200, response.shouldKeepAlive ? KEEP_ALIVE_HEADERS : CLOSE_HEADERS).end(),
+      );
     } catch (error) {
       if (!(error instanceof MidgeError)) node.notice(String((error as Error).stack), 'error');
       this.#refuse(response, peer, error instanceof MidgeError ? error : new MidgeError('io-error', 'it failed.'));
@@ -137,7 +139,7 @@ export class FipaServer {
   }
 
   #refuse(response: ServerResponse, caller: string | undefined, error: MidgeError): void {
-    this.border.warn(`refused a FIPA message from ${caller}: ${error.message}`);
+    this.exchange.warn(`refused a FIPA message from ${caller}: ${error.message}`);
     response.statusCode = httpStatusOf(error);
     response.setHeader('Content-Type', 'text/plain; charset=utf-8').end(`${error.message}\r\n`);
   }

@@ -12,12 +12,12 @@ export interface Answer {
   readonly head: string;
 }
 
-const SILENCE = 30_000;
+const RESPONSE_TIMEOUT = 30_000;
 const LONGEST_ANSWER = 64 * KiB;
 
 /**
- * One kept-alive connection, on which requests may follow each other without waiting. HTTP clients cannot keep one to
- * JADE, whose answers give no length: such a body is taken to run until the next status line.
+ * One kept-alive, pipelined connection. Ordinary HTTP clients cannot keep one open to JADE, whose responses give no
+ * length: such a body is taken to run until the next status line.
  */
 export class HttpConnection {
   readonly #socket: Socket;
@@ -31,7 +31,7 @@ export class HttpConnection {
     let reason = 'the connection closed';
     this.#socket = isSecure ? connectTls({ ...target, ...tls, servername: isIP(host) ? '' : host }) : connect(target);
     this.#socket.setNoDelay().setEncoding('latin1');
-    this.#socket.setTimeout(SILENCE, () => this.close(`no answer in ${formatDuration(SILENCE)}`));
+    this.#socket.setTimeout(RESPONSE_TIMEOUT, () => this.close(`no answer in ${formatDuration(RESPONSE_TIMEOUT)}`));
     this.#socket.on('data', (text: string) => this.#read(text));
     this.#socket.on('error', (error) => {
       reason = systemReason(error);
@@ -42,8 +42,8 @@ export class HttpConnection {
     });
   }
 
-  /** One that has ended stays in use until it has failed all that it holds, so that nothing overtakes those. */
-  get isSpent(): boolean {
+  /** A closed connection stays in use until it has rejected its pending requests, so that no later one overtakes them. */
+  get isFinished(): boolean {
     return !this.#socket.writable && this.#pending.length === 0;
   }
 

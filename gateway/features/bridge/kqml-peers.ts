@@ -8,18 +8,18 @@ import { readKqml, writeKqml, writeKqmlError } from '../../../runtime/fipa/kqml-
 import { systemReason } from '../../../runtime/platform/node/files.ts';
 import { hostOf } from '../../../runtime/platform/node/link-address.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
-import { callerOn, capCallers } from './callers.ts';
 import { KqmlSplitter } from './kqml-splitter.ts';
 import type { PeerExchange } from './peer-exchange.ts';
+import { capPeerConnections, identifyPeer } from './peer-identity.ts';
 import { receiversOn } from './peer-queue.ts';
 import type { KqmlSettings } from './settings.ts';
 
-const PATIENCE = 30_000;
+const TIMEOUT = 30_000;
 
 /** Answering one of these with an error could go on for ever. */
 const isComplaint = (message: string): boolean => /^\(\s*(error|sorry)\b/i.test(message);
 
-/** KQML over TCP, one message after another. KQML has no acknowledgement, so a message that is written is done with. */
+/** KQML over TCP, one message after another. KQML has no acknowledgement, so a message counts as delivered once written. */
 export class KqmlPeers {
   readonly #server = createServer();
   /** Each connection's peer, oldest first. */
@@ -27,16 +27,16 @@ export class KqmlPeers {
 
   constructor(
     private readonly settings: KqmlSettings,
-    private readonly border: PeerExchange,
+    private readonly exchange: PeerExchange,
   ) {
-    capCallers(this.#server, settings.peers, (text) => border.warn(`refused a KQML connection: ${text}`));
+    capPeerConnections(this.#server, settings.peers, (text) => exchange.warn(`refused a KQML connection: ${text}`));
     this.#server.on('connection', (socket) => socket.destroyed || this.#accept(socket));
   }
 
   /** @returns the port */
   async start(host: string): Promise<number> {
     for (const peer of Object.keys(this.settings.peers))
-      this.border.outboxOf(peer).open({ window: 1, carry: (message) => this.#carry(peer, message) });
+      this.exchange.queueOf(peer).open({ maxInFlight: 1, send: (message) => this.#send(peer, message) });
     return listen(this.#server, host, this.settings.port, '"kqml.port" in the bridge settings');
   }
 
@@ -46,14 +46,14 @@ export class KqmlPeers {
   }
 
   #accept(socket: Socket): void {
-    const peer = callerOn(socket, this.settings.peers);
+    const peer = identifyPeer(socket, this.settings.peers);
     if (peer === undefined) {
-      this.border.warn(`refused a KQML connection from ${socket.remoteAddress}, which is not a peer.`);
+      this.exchange.warn(`refused a KQML connection from ${socket.remoteAddress}, which is not a peer.`);
       socket.destroy();
       return;
     }
     this.#adopt(socket, peer);
-    this.border.outboxOf(peer).wake();
+    this.exchange.queueOf(peer).wake();
   }
 
   #adopt(socket: Socket, peer: string): Socket {
@@ -62,51 +62,51 @@ export class KqmlPeers {
       let fault: unknown;
       socket.pause();
       try {
-        for (const bytes of splitter.split(chunk)) this.border.inTurn(peer, () => this.#take(socket, peer, bytes));
+        for (const bytes of splitter.split(chunk)) this.exchange.whenReady(peer, () => this.#take(socket, peer, bytes));
       } catch (error) {
         fault = error;
       }
-      this.border.inTurn(peer, () => (fault ? this.#hangUp(socket, peer, fault) : this.#readOn(socket)));
+      this.exchange.whenReady(peer, () => (fault ? this.#hangUp(socket, peer, fault) : this.#resume(socket)));
     });
     socket.on('error', () => undefined).on('close', () => this.#sockets.delete(socket));
     this.#sockets.set(socket, peer);
-    return socket.setNoDelay().setKeepAlive(true, PATIENCE);
+    return socket.setNoDelay().setKeepAlive(true, TIMEOUT);
   }
 
   #take(socket: Socket, peer: string, bytes: Buffer): void {
     try {
-      this.border.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
+      this.exchange.admit(peer, readKqml(decodeUtf8(bytes), { sender: peer, receiver: GATEWAY }));
     } catch (error) {
       this.#complain(socket, peer, error, bytes.toString());
     }
   }
 
-  /** A peer writes no faster than the disk takes its messages, or than it reads its errors. */
-  #readOn(socket: Socket): void {
+  /** Resumes reading only once the peer's messages are on disk, or it has read its errors. */
+  #resume(socket: Socket): void {
     if (socket.writableNeedDrain) socket.once('drain', () => socket.resume());
-    else this.border.node.services.journal.afterCommit(() => socket.resume());
+    else this.exchange.node.services.journal.afterCommit(() => socket.resume());
   }
 
   /** The rest is read and dropped, since closing on unread data resets the connection and may lose the error. */
   #hangUp(socket: Socket, peer: string, fault: unknown): void {
     this.#complain(socket, peer, fault, '');
     socket.removeAllListeners('data').resume().end();
-    setTimeout(() => socket.destroy(), PATIENCE).unref();
+    setTimeout(() => socket.destroy(), TIMEOUT).unref();
   }
 
   #complain(socket: Socket, peer: string, error: unknown, source: string): void {
     if (!(error instanceof MidgeError)) throw error;
-    this.border.warn(`refused a KQML message from ${peer}: ${error.message}`);
+    this.exchange.warn(`refused a KQML message from ${peer}: ${error.message}`);
     if (!isComplaint(source)) socket.write(`${writeKqmlError(error.message, source)}\n`);
   }
 
-  async #carry(peer: string, message: Message): Promise<void> {
+  async #send(peer: string, message: Message): Promise<void> {
     const lines = receiversOn(peer, message).map(
       (receiver) => `${writeKqml({ ...message, receivers: [receiver] }, { sender: GATEWAY, receiver: peer })}\n`,
     );
     const latest = [...this.#sockets].findLast(([socket, owner]) => owner === peer && socket.writable)?.[0];
     const socket = latest ?? this.#dial(peer);
-    const deadline = setTimeout(() => socket.destroy(new Error('it takes nothing')), PATIENCE).unref();
+    const deadline = setTimeout(() => socket.destroy(new Error('it takes nothing')), TIMEOUT).unref();
     try {
       if (socket.connecting) await once(socket, 'connect');
       await new Promise((resolve, reject) =>

@@ -18,7 +18,7 @@ export class KqmlSplitter {
   #state: 'gap' | 'word' | 'string' | 'count' = 'gap';
   /** The number in a `#N"` so far. */
   #count = 0;
-  /** Bytes that are content whatever they are. */
+  /** How many of the next bytes to skip: an escaped character, or the body of a counted string. */
   #literal = 0;
 
   /** Throws if the stream cannot be KQML, after which nothing more of it can be read. */

@@ -26,16 +26,16 @@ export class MailAgents {
 
   constructor(
     private readonly settings: MailAgentSettings,
-    private readonly border: PeerExchange,
+    private readonly exchange: PeerExchange,
   ) {
-    this.#account = new MailAccount(settings.account, border.node.services.clock);
+    this.#account = new MailAccount(settings.account, exchange.node.services.clock);
   }
 
   async start(): Promise<void> {
-    const { node } = this.border;
+    const { node } = this.exchange;
     const stored = await node.services.journal.get(TAKEN_KEY);
     if (stored) this.#taken = decodeStored<string[]>(stored);
-    this.border.outboxOf(MAIL).open({ window: 1, carry: (message) => this.#carry(message) });
+    this.exchange.queueOf(MAIL).open({ maxInFlight: 1, send: (message) => this.#send(message) });
     this.#account.watch({ collect: (folder) => this.#collect(folder), notice: (text) => node.notice(text) });
   }
 
@@ -43,7 +43,7 @@ export class MailAgents {
     return this.#account.close();
   }
 
-  async #carry(message: Message): Promise<void> {
+  async #send(message: Message): Promise<void> {
     const { senders } = this.settings;
     const to = receiversOn(MAIL, message).map((receiver) => {
       if (Object.hasOwn(senders, nameOf(receiver))) return senders[nameOf(receiver)]?.address as string;
@@ -61,20 +61,20 @@ export class MailAgents {
       for (const uid of await find({ from: address })) await offer(uid, (source) => this.#read(source));
   }
 
-  /** Mail that is not proved gets no answer, or a forged From would have the gateway write to anybody. */
+  /** Mail without its sender's secret gets no answer, or a forged From could make the gateway write to anybody. */
   async #read(source: Buffer): Promise<Verdict> {
     const mail = await PostalMime.parse(source).catch(() => undefined);
     if (!mail || isAutomatic(mail)) return 'foreign';
     const from = mail.from?.address?.toLowerCase();
     const guess = /^[ \t]*secret:[ \t]*(\S+)/im.exec(mail.text ?? '')?.[1] ?? '';
-    const isProved = ([, { address, secret }]: [string, MailAgentSettings['senders'][string]]): boolean =>
+    const isAuthentic = ([, { address, secret }]: [string, MailAgentSettings['senders'][string]]): boolean =>
       address === from && isSameSecret(guess, secret);
-    const [name] = Object.entries(this.settings.senders).find(isProved) ?? [];
+    const [name] = Object.entries(this.settings.senders).find(isAuthentic) ?? [];
     if (name === undefined) {
-      this.border.warn(`left a mail from ${quote(from)} alone: it has no "Secret:" line with that sender's secret.`);
+      this.exchange.warn(`left a mail from ${quote(from)} alone: it has no "Secret:" line with that sender's secret.`);
       return 'foreign';
     }
-    const { journal } = this.border.node.services;
+    const { journal } = this.exchange.node.services;
     const digest = createHash('sha256').update(mail.messageId ? `${name} ${mail.messageId}` : source);
     const id = digest.digest('base64').slice(0, 22);
     if (!this.#taken.includes(id)) {
@@ -91,12 +91,12 @@ export class MailAgents {
       const message = readXml(xmlIn(mail), sender);
       if (message.replyTo?.some((address) => address !== sender))
         refuse(`answers go to ${sender}. Leave reply-to out.`);
-      this.border.admit(MAIL, message);
+      this.exchange.admit(MAIL, message);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       const content = { code: error.code, message: error.message };
       const complaint: Message = { performative: 'not-understood', sender: AMS_ADDRESS, receivers: [sender], content };
-      this.border.outboxOf(MAIL).post(pack(complaint));
+      this.exchange.queueOf(MAIL).post(pack(complaint));
     }
   }
 }

@@ -13,7 +13,7 @@ import { Pacer } from '../../../runtime/platform/node/mqtt-pacer.ts';
 import { MAX_INCOMING, type PeerExchange } from './peer-exchange.ts';
 import { MQTT, type MqttSettings } from './settings.ts';
 
-const WINDOW = 64;
+const MAX_IN_FLIGHT = 64;
 const DEFAULT_SENDER = addressOf('client', MQTT);
 
 /** Chosen agents' messages as JSON on a broker: `PREFIX/to/NODE/AGENT` in, and `PREFIX/from/NODE/AGENT` out. */
@@ -24,37 +24,37 @@ export class MqttTopics {
 
   constructor(
     private readonly settings: MqttSettings,
-    private readonly border: PeerExchange,
+    private readonly exchange: PeerExchange,
   ) {
     this.#broker = brokerAt(settings.url);
-    this.#pacer = this.#broker.rate ? new Pacer(border.node.services.clock, this.#broker.rate) : undefined;
+    this.#pacer = this.#broker.rate ? new Pacer(exchange.node.services.clock, this.#broker.rate) : undefined;
   }
 
   /** @param clientId the same at each boot, so that the broker keeps what comes while the gateway is down */
   start(clientId: string): void {
     const { label, prefix } = this.#broker;
-    const outbox = this.border.outboxOf(MQTT);
+    const queue = this.exchange.queueOf(MQTT);
     const client = connectTo(this.#broker, { clientId, clean: false, resubscribe: false });
     this.#client = client;
     client.on('connect', () => {
       (client.stream as Partial<Socket>).setNoDelay?.(true);
       client.subscribe(`${prefix}/to/+/+`, { qos: 1 }, (error) => {
-        if (error) this.border.warn(`${label} would not subscribe to ${prefix}/to/#. Check its access rules.`);
-        else this.border.node.notice(`the bridge is on ${label}, under ${prefix}/.`, 'info');
+        if (error) this.exchange.warn(`${label} would not subscribe to ${prefix}/to/#. Check its access rules.`);
+        else this.exchange.node.notice(`the bridge is on ${label}, under ${prefix}/.`, 'info');
       });
-      outbox.wake();
+      queue.wake();
     });
-    // The outbox does the resending, since it also knows when to stop.
+    // The peer's queue does the resending, since it also knows when to give up.
     client.on('close', () => {
       for (const id of Object.keys(client.outgoing)) client.removeOutgoingMessage(Number(id));
     });
-    client.on('error', (error) => this.border.warn(`${label}: ${systemReason(error)}. Trying again.`));
+    client.on('error', (error) => this.exchange.warn(`${label}: ${systemReason(error)}. Trying again.`));
     client.handleMessage = (packet, acknowledge) =>
-      this.border.inTurn(MQTT, () => {
+      this.exchange.whenReady(MQTT, () => {
         this.#take(packet);
-        this.border.node.services.journal.afterCommit(acknowledge);
+        this.exchange.node.services.journal.afterCommit(acknowledge);
       });
-    outbox.open({ window: WINDOW, carry: (message) => this.#carry(client, message) });
+    queue.open({ maxInFlight: MAX_IN_FLIGHT, send: (message) => this.#send(client, message) });
   }
 
   async close(): Promise<void> {
@@ -76,16 +76,16 @@ export class MqttTopics {
       const message = messageFromJson(json, { performative: 'request', sender: DEFAULT_SENDER, receivers: [receiver] });
       if (message.receivers.some((other) => other !== receiver))
         throw new MidgeError('bad-input', 'the topic names the receiver. Leave "receivers" out.');
-      this.border.admit(MQTT, message, (address) => this.#refusal(address));
+      this.exchange.admit(MQTT, message, (address) => this.#refusal(address));
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
-      this.border.warn(`refused a message on ${quote(topic)}: ${error.message}`);
+      this.exchange.warn(`refused a message on ${quote(topic)}: ${error.message}`);
       const report = stringifyJson({ topic, code: error.code, message: error.message });
       this.#paced(() => this.#client?.publish(`${prefix}/errors`, report));
     }
   }
 
-  async #carry(client: MqttClient, message: Message): Promise<void> {
+  async #send(client: MqttClient, message: Message): Promise<void> {
     const { sender, performative, params } = message;
     const refusal = performative === 'failure' && params?.delivery ? undefined : this.#refusal(sender);
     if (refusal) throw new MidgeError(refusal.code, refusal.message);

@@ -19,10 +19,10 @@ export const MAX_INCOMING = 4 * MiB;
 
 const denied = (message: string): Failure => ({ code: 'denied', message });
 
-/** Where messages cross between the fleet and its peers, whatever carries them. The rules for peers are all here. */
+/** Where messages cross between the fleet and its peers, over any transport. It holds all the access rules for peers. */
 export class PeerExchange {
-  readonly #outboxes = new Map<string, PeerQueue>();
-  readonly #turnstiles = new Map<string, Backpressure>();
+  readonly #queues = new Map<string, PeerQueue>();
+  readonly #backpressure = new Map<string, Backpressure>();
   #lastWarning = '';
 
   constructor(
@@ -34,23 +34,23 @@ export class PeerExchange {
     for (const peer of peers) {
       if (fleet.has(peer))
         throw new MidgeError('conflict', `"${peer}" names both a device and a peer. Rename the peer.`);
-      const outbox = new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer));
-      this.#outboxes.set(peer, outbox);
-      this.#turnstiles.set(peer, new Backpressure(node));
-      fleet.peers.set(peer, { post: (parcel) => this.#letOut(parcel, peer) });
+      const queue = new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer));
+      this.#queues.set(peer, queue);
+      this.#backpressure.set(peer, new Backpressure(node));
+      fleet.peers.set(peer, { post: (parcel) => this.#enqueue(parcel, peer) });
     }
   }
 
   /** What was waiting for a peer that the settings no longer name goes back to its sender. */
   async restore(): Promise<void> {
     const { services } = this.node;
-    const byFolder = new Map([...this.#outboxes].map(([peer, outbox]) => [folderOf(peer), outbox]));
+    const byFolder = new Map([...this.#queues].map(([peer, queue]) => [folderOf(peer), queue]));
     const orphans: [string, Message][] = [];
     for await (const [key, row] of services.journal.scan(OUTBOXES)) {
       const [folder = '', number = ''] = key.split('/');
-      const [outbox, item] = [byFolder.get(`${folder}/`), itemFrom(number, row)];
-      outbox?.restore(item);
-      if (outbox) continue;
+      const [queue, item] = [byFolder.get(`${folder}/`), itemFrom(number, row)];
+      queue?.restore(item);
+      if (queue) continue;
       orphans.push([new TextDecoder().decode(fromHex(folder)), item.message]);
       services.journal.delete(OUTBOXES + key);
     }
@@ -60,12 +60,12 @@ export class PeerExchange {
     }
   }
 
-  outboxOf(peer: string): PeerQueue {
-    return this.#outboxes.get(peer) as PeerQueue;
+  queueOf(peer: string): PeerQueue {
+    return this.#queues.get(peer) as PeerQueue;
   }
 
-  /** Throws if a message is not that peer's to send. The verdict is the same whenever it is asked for. */
-  vet(peer: string, claimed: Message): Parcel {
+  /** Throws if the peer may not send this message. It depends on no state, so a duplicate gets the same verdict. */
+  validate(peer: string, claimed: Message): Parcel {
     const own = (address: string): string => {
       if (nodeOf(address).toLowerCase() === peer.toLowerCase()) return addressOf(nameOf(address), peer);
       throw new MidgeError(
@@ -82,27 +82,27 @@ export class PeerExchange {
   }
 
   /** Runs `take`, which may `admit` one message, once the receivers of that peer's earlier ones are keeping up. */
-  inTurn(peer: string, take: () => void): void {
-    this.#turnstiles.get(peer)?.enter(take);
+  whenReady(peer: string, take: () => void): void {
+    this.#backpressure.get(peer)?.enter(take);
   }
 
-  /** Takes a message that passes `vet` into the journal's current commit. Any other refusal goes back as a message. */
+  /** Takes a message that passes `validate` into the journal's current commit. Any other refusal goes back as a message. */
   admit(peer: string, claimed: Message, screen?: (receiver: string) => Failure | undefined): void {
-    const whole = this.vet(peer, claimed);
+    const whole = this.validate(peer, claimed);
     const { message } = whole;
-    const outbox = this.outboxOf(peer);
+    const queue = this.queueOf(peer);
     const receivers = message.receivers.filter((receiver) => {
       const refusal = screen?.(receiver) ?? this.#refusal(message, receiver);
       if (refusal && isComplaint(message))
         this.warn(`dropped a ${message.performative} from ${message.sender}: ${refusal.message}`);
-      else if (refusal) outbox.post(pack(bounce(message, receiver, refusal)));
+      else if (refusal) queue.post(pack(bounce(message, receiver, refusal)));
       return !refusal;
     });
     if (receivers.length === 0) return;
     const parcel = copyFor(whole, receivers);
     this.fleet.takeIn(parcel, peer);
-    this.#turnstiles.get(peer)?.onAdmitted(parcel);
-    outbox.wake();
+    this.#backpressure.get(peer)?.onAdmitted(parcel);
+    queue.wake();
   }
 
   /** Logs a problem, unless it is the same as the last. */
@@ -112,21 +112,21 @@ export class PeerExchange {
   }
 
   close(): void {
-    for (const part of [...this.#outboxes.values(), ...this.#turnstiles.values()]) part.close();
+    for (const part of [...this.#queues.values(), ...this.#backpressure.values()]) part.close();
   }
 
-  #letOut(parcel: Parcel, peer: string): void {
+  #enqueue(parcel: Parcel, peer: string): void {
     const { sender } = parcel.message;
-    // So that the answer to an operator at a device is let in, as one to the gateway's is.
+    // Record a request from a device's operator, so that `#refusal` lets its answer in.
     if (nameOf(sender) === OPERATOR && nodeOf(sender) !== GATEWAY)
       this.node.deliveries.sent(parcel.message, this.node.services.time.now());
-    const outbox = this.outboxOf(peer);
-    // A mail server may take a mail for one recipient and refuse it for another, so each has its own.
-    if (peer !== MAIL) outbox.post(parcel);
-    else for (const receiver of receiversOn(peer, parcel.message)) outbox.post(copyFor(parcel, [receiver]));
+    const queue = this.queueOf(peer);
+    // A mail server may take a mail for one recipient and refuse it for another, so each gets a separate mail.
+    if (peer !== MAIL) queue.post(parcel);
+    else for (const receiver of receiversOn(peer, parcel.message)) queue.post(copyFor(parcel, [receiver]));
   }
 
-  /** An agent's own node goes on to apply its `accept`. Operators and managers have none. */
+  /** An agent's `accept` rules are applied later, by its own node. Operators and managers have none, so they are guarded here. */
   #refusal(message: Message, receiver: string): Failure | undefined {
     const { sender, inReplyTo = '' } = message;
     const [name, node] = [nameOf(receiver), nodeOf(receiver)];

@@ -13,23 +13,23 @@ import { Deferral } from '../../../runtime/platform/node/mail-refusals.ts';
 import { fromSortable, sortable } from '../../../runtime/store/store.ts';
 
 /** The same in every attempt at one message. Numbers rise within a run, which is one boot of the gateway. */
-export interface Stamp {
+export interface SequenceId {
   readonly run: number;
   readonly number: number;
 }
 
 /** One way of getting messages to one peer. */
-export interface Carrier {
+export interface PeerTransport {
   /** How many messages it takes at once. They must arrive in the order given. */
-  readonly window: number;
+  readonly maxInFlight: number;
   /**
    * Resolves once the peer has it. After an `unreachable` it is tried again, and after a `Deferral` it holds up only
    * what is for the same receivers. Any other `MidgeError` is final.
    */
-  carry(message: Message, stamp: Stamp): Promise<void>;
+  send(message: Message, sequence: SequenceId): Promise<void>;
 }
 
-interface Item extends Stamp, Parcel {
+interface Item extends SequenceId, Parcel {
   readonly queuedAt: number;
   mayHaveArrived: boolean;
 }
@@ -38,7 +38,7 @@ export const OUTBOXES = 'bridge-out/';
 const HEADER_BYTES = 12;
 const CAPACITY = 64 * MiB;
 /** All that is unanswered may be waiting in the peer's memory. */
-const MOST_IN_FLIGHT = 2 * MiB;
+const MAX_BYTES_IN_FLIGHT = 2 * MiB;
 const RETRY = { first: 100, longest: 10_000 };
 /** As long as a mail server would keep trying (RFC 5321, 4.5.4.1). A daily limit outlasts the usual `giveUp`. */
 const LONGEST_DEFERRAL = 5 * DAY;
@@ -66,7 +66,7 @@ export class PeerQueue {
   #lastNumber = 0;
   #pause = RETRY.first;
   #problem = '';
-  #carrier: Carrier | undefined;
+  #transport: PeerTransport | undefined;
   readonly #prefix: string;
   readonly #retry: Alarm;
   readonly #retryDeferred: Alarm;
@@ -88,8 +88,8 @@ export class PeerQueue {
     this.#waiting.push(item);
   }
 
-  open(carrier: Carrier): void {
-    this.#carrier = carrier;
+  open(transport: PeerTransport): void {
+    this.#transport = transport;
     this.#pump();
   }
 
@@ -120,28 +120,28 @@ export class PeerQueue {
   }
 
   close(): void {
-    this.#carrier = undefined;
+    this.#transport = undefined;
     this.#retryDeferred.clear();
     this.#retry.clear();
   }
 
   #pump(): void {
-    while (this.#carrier && this.#failed.length === 0 && this.#inFlight < this.#carrier.window) {
-      const item = this.#bytesInFlight < MOST_IN_FLIGHT && this.#waiting.shift();
+    while (this.#transport && this.#failed.length === 0 && this.#inFlight < this.#transport.maxInFlight) {
+      const item = this.#bytesInFlight < MAX_BYTES_IN_FLIGHT && this.#waiting.shift();
       if (!item) return;
       if (this.#dropIfLate(item)) continue;
       if (this.#isBehindDeferred(item)) this.#setAside(item);
-      else void this.#attempt(this.#carrier, item);
+      else void this.#attempt(this.#transport, item);
     }
   }
 
-  async #attempt(carrier: Carrier, item: Item): Promise<void> {
+  async #attempt(transport: PeerTransport, item: Item): Promise<void> {
     this.#inFlight++;
     this.#bytesInFlight += item.bytes.length;
-    const outcome = await carrier.carry(item.message, item).catch((error: Error) => error);
+    const outcome = await transport.send(item.message, item).catch((error: Error) => error);
     this.#inFlight--;
     this.#bytesInFlight -= item.bytes.length;
-    if (!this.#carrier) return;
+    if (!this.#transport) return;
     if (!outcome) {
       if (this.#problem) this.node.notice(`${this.peer} takes messages again.`, 'info');
       [this.#pause, this.#problem] = [RETRY.first, ''];

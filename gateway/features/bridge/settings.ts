@@ -114,7 +114,7 @@ export type KqmlSettings = NonNullable<BridgeSettings['kqml']>;
 export type MailAgentSettings = NonNullable<BridgeSettings['mail']>;
 export type MqttSettings = NonNullable<BridgeSettings['mqtt']>;
 
-/** How a peer is known when it calls. It must meet each of these that is given. */
+/** How a peer is identified when it connects. It must match each of these that is given. */
 export interface Credentials {
   from?: string[];
   /** Its SHA-256 fingerprint. */
@@ -132,8 +132,8 @@ export function parseBridgeSettings(fields: unknown, folder: string) {
   if (!fipa?.cert !== !fipa?.key) refuse('"fipa.cert" and "fipa.key" go together.');
   if (!fipa?.cert && Object.values(fipa?.peers ?? {}).some(({ certificate }) => certificate))
     refuse('a peer can show its "certificate" only over TLS. Add "fipa.cert" and "fipa.key".');
-  tieDown('fipa', fipa?.peers ?? {});
-  tieDown('kqml', kqml?.peers ?? {});
+  resolveSources('fipa', fipa?.peers ?? {});
+  resolveSources('kqml', kqml?.peers ?? {});
   if (!mail) return { ...settings, mail };
   const { senders, ...account } = mail;
   return { ...settings, mail: { senders, account: within('"mail"', () => parseMailSettings(account, 'gateway')) } };
@@ -146,20 +146,20 @@ function checkDistinct(names: readonly string[]): void {
 }
 
 /** Fills in each peer's source from its URL, and refuses peers that could not be told apart. */
-function tieDown(section: string, peers: Record<string, Credentials>): void {
+function resolveSources(section: string, peers: Record<string, Credentials>): void {
   const earlier: [string, Credentials][] = [];
   for (const [name, peer] of Object.entries(peers)) {
     const host = peer.url ? hostOf(peer.url) : '';
     if (!peer.certificate && isIP(host)) peer.from ??= [sourceOf(host)];
     if (!peer.certificate && !peer.from)
       refuse(`"${section}.peers.${name}" needs "from", the IP addresses that it calls from.`);
-    const [twin] = earlier.find(([, other]) => couldPassFor(peer, other)) ?? [];
+    const [twin] = earlier.find(([, other]) => couldImpersonate(peer, other)) ?? [];
     if (twin) refuse(`${twin} could speak as ${name}. Give each its own "from" address or its own "certificate".`);
     earlier.push([name, peer]);
   }
 }
 
-function couldPassFor(a: Credentials, b: Credentials): boolean {
+function couldImpersonate(a: Credentials, b: Credentials): boolean {
   const sharesSource = !a.from || !b.from || a.from.some((source) => b.from?.includes(source));
   return a.certificate && b.certificate
     ? a.certificate === b.certificate && sharesSource

@@ -3,10 +3,10 @@ import type { Message } from '../../../runtime/acl/message.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { Table } from '../../../runtime/store/table.ts';
 import { acceptedAs } from '../directory/any-case.ts';
+import type { Catalog } from '../directory/catalog.ts';
 import { isSame } from '../directory/descriptions.ts';
-import type { Roster } from '../directory/roster.ts';
 
-const MOST_KEPT = 16_384;
+const MAX_SPELLINGS = 16_384;
 
 const keyOf = (own: string, foreign: string): string => `${own} ${foreign.toLowerCase()}`;
 
@@ -19,7 +19,7 @@ export class Spellings {
 
   constructor(
     journal: Journal,
-    private readonly roster: Pick<Roster, 'acceptOf'>,
+    private readonly catalog: Pick<Catalog, 'acceptOf'>,
   ) {
     this.#written = new Table(journal, 'bridge-spelling/');
   }
@@ -28,25 +28,25 @@ export class Spellings {
     return this.#written.restore();
   }
 
-  /** One of the fleet's agents is writing to these. */
-  note(sender: string, receivers: readonly string[]): void {
+  /** Records how one of the fleet's agents spells its receivers. */
+  record(sender: string, receivers: readonly string[]): void {
     for (const address of receivers) {
       const key = keyOf(sender, address);
       if (this.#written.get(key)?.address !== address) this.#written.set(key, { address });
     }
-    if (this.#written.size <= MOST_KEPT) return;
-    // Those that are still in use come back with their next message.
-    for (const key of this.#written.keys().slice(0, MOST_KEPT / 8)) this.#written.delete(key);
+    if (this.#written.size <= MAX_SPELLINGS) return;
+    // Drop the oldest. Any that is still in use is recorded again with its next message.
+    for (const key of this.#written.keys().slice(0, MAX_SPELLINGS / 8)) this.#written.delete(key);
   }
 
-  /** JADE posts a message once for each of its receivers. */
+  /** Corrects the case of a message's sender. One receiver is enough, since JADE posts a separate copy to each. */
   respell(message: Message, peer: string): Message {
     const { receivers } = message;
     const sender = addressOf(nameOf(message.sender), peer);
     const receiver = receivers[0] as string;
     if (receivers.length > 1 || !isSame(nodeOf(message.sender), peer)) return message;
     const written = this.#written.get(keyOf(receiver, sender))?.address;
-    const rules = this.roster.acceptOf(receiver);
+    const rules = this.catalog.acceptOf(receiver);
     const spelling =
       written && message.inReplyTo !== undefined ? written : (acceptedAs(sender, rules) ?? written ?? sender);
     return spelling === message.sender ? message : { ...message, sender: spelling };

@@ -6,15 +6,15 @@ import type { Node } from '../../../runtime/node/node.ts';
 import type { Row } from '../../../runtime/store/store.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { AdmissionControl } from '../../core/sessions/admission.ts';
-import { BranchContact } from './branch-contact.ts';
-import { NoteReader } from './note-reader.ts';
+import { BatchReader } from './batch-reader.ts';
 import { Owners } from './owners.ts';
-import { type CallNote, helloIn, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
+import { helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
+import { RemoteBranch } from './remote-branch.ts';
 import { RemoteConnection } from './remote-connection.ts';
 import { SingleFlight } from './single-flight.ts';
 
 /** A gateway whose lease is running. */
-export interface Colleague {
+export interface LiveBranch {
   readonly id: string;
   readonly url: string;
 }
@@ -26,81 +26,81 @@ export interface Colleague {
 export class Branches {
   /** Packets that belonged to no device. */
   dropped = 0;
-  /** Tells a branch that there is something to read. */
-  ring: (branch: string) => void = () => undefined;
+  /** Tells a branch that there are rows to read. */
+  notify: (branch: string) => void = () => undefined;
   readonly owners: Owners;
-  readonly #contacts = new Map<string, BranchContact>();
-  readonly #rounds = new SingleFlight(
+  readonly #branches = new Map<string, RemoteBranch>();
+  readonly #reads = new SingleFlight(
     () => this.#collect(),
     (error) => this.node.notice(`cannot take in what the other gateways have stored: ${messageOf(error)}`),
   );
-  readonly #notes: NoteReader<ToLead>;
-  #contactCount = 0;
+  readonly #reader: BatchReader<ToLead>;
+  #generation = 0;
   #hasLeftovers = false;
   #isClosed = false;
 
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly desk: AdmissionControl,
+    private readonly admission: AdmissionControl,
   ) {
-    this.#notes = new NoteReader(node.services.clock);
+    this.#reader = new BatchReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
     const { time } = node.services;
     time.onStep(() => {
-      for (const contact of this.#contacts.values()) contact.tell({ kind: 'clock', time: time.now() });
+      for (const branch of this.#branches.values()) branch.send({ kind: 'clock', time: time.now() });
     });
   }
 
   async restore(): Promise<void> {
     await this.owners.restore();
-    // Not a round, which would wait quietly for a store that cannot be read.
+    // Not `catchUp`, which would wait in silence if the store cannot be read.
     for await (const row of this.node.services.journal.scan(TO_LEAD)) await this.#takeRow(row, false);
     await this.#sweep();
   }
 
-  /** A branch has stored something. */
+  /** Reads the rows that the branches have written. */
   collect(): void {
-    this.#rounds.ask();
+    this.#reads.ask();
   }
 
   /** Takes all that the branches have stored so far. @returns false if the gateway has closed instead */
   async catchUp(): Promise<boolean> {
-    await this.#rounds.next();
+    await this.#reads.next();
     return !this.#isClosed;
   }
 
-  /** Takes note of which gateways are there. The devices of any that has gone are offline until they call another. */
-  muster(colleagues: readonly Colleague[]): void {
+  /** Called at each heartbeat. The devices of a branch that has gone are offline until they connect to another. */
+  updateBranches(live: readonly LiveBranch[]): void {
     if (this.#isClosed) return;
-    // Branches go by this gateway's clock as the leases show it, and would follow a step unannounced.
+    // Branches read this gateway's clock from the leases, so look for a step before they follow it unannounced.
     this.node.services.time.review();
-    for (const contact of this.#contacts.values()) {
-      if (colleagues.some(({ id }) => id === contact.id)) continue;
-      this.#contacts.delete(contact.id);
+    for (const branch of this.#branches.values()) {
+      if (live.some(({ id }) => id === branch.id)) continue;
+      this.#branches.delete(branch.id);
       this.#hasLeftovers = true;
-      contact.end('lost');
+      branch.end('lost');
     }
-    for (const { id, url } of colleagues) {
-      const contact = this.#contactWith(id);
-      contact.url = url;
-      contact.dropSilent(this.node.services.clock.monotonic());
+    for (const { id, url } of live) {
+      const branch = this.#branchWithId(id);
+      branch.url = url;
+      branch.dropSilent(this.node.services.clock.monotonic());
     }
     this.collect();
   }
 
   close(): void {
     this.#isClosed = true;
-    for (const contact of this.#contacts.values()) contact.end('closing');
+    for (const branch of this.#branches.values()) branch.end('closing');
   }
 
-  #contactWith(id: string): BranchContact {
+  #branchWithId(id: string): RemoteBranch {
     const { services, run } = this.node;
-    const contact =
-      this.#contacts.get(id) ??
-      new BranchContact(services.journal, id, `${run}-${this.#contactCount++}`, () => this.ring(id));
-    this.#contacts.set(id, contact);
-    return contact;
+    const branch =
+      this.#branches.get(id) ??
+      new RemoteBranch(services.journal, id, `${run}-${this.#generation++}`, () => this.notify(id));
+    this.#branches.set(id, branch);
+    return branch;
   }
 
   async #collect(): Promise<boolean> {
@@ -108,12 +108,12 @@ export class Branches {
     const rows = await this.#read(TO_LEAD);
     for (const row of rows ?? []) await this.#takeRow(row, true);
     if (this.#hasLeftovers) await this.#sweep();
-    // Until their deletion is on disk, the next round would read them again.
+    // Until their deletion is on disk, the next read would find them again.
     if (rows?.length) await journal.committed();
     return rows !== undefined || this.#isClosed;
   }
 
-  /** Nothing, if the store cannot be read just now. Each branch keeps its rows to a few MiB. */
+  /** Undefined if the store cannot be read just now. Each branch keeps its rows to a few MiB. */
   async #read(prefix: string): Promise<Row[] | undefined> {
     const rows: Row[] = [];
     try {
@@ -124,14 +124,14 @@ export class Branches {
     }
   }
 
-  /** Deletes what was written for contacts that are over. */
+  /** Deletes the rows that were written for branches that have gone. */
   async #sweep(): Promise<void> {
     const { journal } = this.node.services;
     this.#hasLeftovers = false;
     await journal.committed();
     const rows = await this.#read(TO_BRANCH);
     this.#hasLeftovers ||= !rows;
-    const current = [...this.#contacts.values()].map(({ prefix }) => prefix);
+    const current = [...this.#branches.values()].map(({ prefix }) => prefix);
     for (const [end] of rows ?? [])
       if (!current.some((prefix) => (TO_BRANCH + end).startsWith(prefix))) journal.delete(TO_BRANCH + end);
   }
@@ -139,10 +139,10 @@ export class Branches {
   /** @param isAnswered false for what was stored before this gateway started, of which only messages still matter */
   async #takeRow(row: Row, isAnswered: boolean): Promise<void> {
     const [key] = row;
-    const [branch = ''] = key.split('/');
-    await this.#notes.read(row, async (note) => {
-      if (note.kind === 'message') await this.#takeMessage(note);
-      else if (isAnswered && !this.#isClosed) this.#answer(note, this.#contactWith(branch));
+    const [id = ''] = key.split('/');
+    await this.#reader.read(row, async (event) => {
+      if (event.kind === 'message') await this.#takeMessage(event);
+      else if (isAnswered && !this.#isClosed) this.#answer(event, this.#branchWithId(id));
     });
     if (!this.#isClosed) this.node.services.journal.delete(TO_LEAD + key);
   }
@@ -155,33 +155,33 @@ export class Branches {
     if (!this.#isClosed && channel?.intake.advance(receipt)) channel.take(receipt[0], parcel);
   }
 
-  #answer(note: Exclude<ToLead, { kind: 'message' }>, branch: BranchContact): void {
-    if (note.kind === 'hello') {
-      const { question, key, hello } = note;
-      this.desk.admit(key, helloIn(hello), (verdict) => branch.tell({ kind: 'verdict', question, verdict }));
-    } else if (note.kind === 'traffic') {
-      this.dropped += note.dropped;
-      for (const traffic of note.calls) branch.calls.get(traffic.call)?.addTraffic(traffic);
-    } else if (note.kind === 'claim') this.#grant(note, branch);
-    else if (note.kind === 'present') this.#adopt(note, branch);
-    else if (note.kind === 'acknowledged') branch.calls.get(note.call)?.acknowledge(note.lane, note.next);
-    else if (note.kind === 'troubles') branch.calls.get(note.call)?.member.health.hearTroubles(note.troubles);
-    else branch.calls.get(note.call)?.end('lost');
+  #answer(event: Exclude<ToLead, { kind: 'message' }>, branch: RemoteBranch): void {
+    if (event.kind === 'hello') {
+      const { question, key, hello } = event;
+      this.admission.admit(key, helloIn(hello), (verdict) => branch.send({ kind: 'verdict', question, verdict }));
+    } else if (event.kind === 'traffic') {
+      this.dropped += event.dropped;
+      for (const traffic of event.calls) branch.connections.get(traffic.call)?.addTraffic(traffic);
+    } else if (event.kind === 'claim') this.#grant(event, branch);
+    else if (event.kind === 'present') this.#adopt(event, branch);
+    else if (event.kind === 'acknowledged') branch.connections.get(event.call)?.acknowledge(event.lane, event.next);
+    else if (event.kind === 'troubles') branch.connections.get(event.call)?.member.health.hearTroubles(event.troubles);
+    else branch.connections.get(event.call)?.end('lost');
   }
 
-  #grant(note: CallNote, branch: BranchContact): void {
-    if (branch.calls.has(note.call)) return;
-    this.desk.seat({ ...note, hello: helloIn(note.hello) }, branch.id, (member) => {
-      if (member && !branch.isOver) new RemoteConnection(branch, member, note, this.node.services.clock).grant();
-      else branch.tell({ kind: 'end', call: note.call, cause: 'lost' });
+  #grant(event: SessionInfo, branch: RemoteBranch): void {
+    if (branch.connections.has(event.call)) return;
+    this.admission.seat({ ...event, hello: helloIn(event.hello) }, branch.id, (member) => {
+      if (member && !branch.isOver) new RemoteConnection(branch, member, event, this.node.services.clock).grant();
+      else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
     });
   }
 
-  #adopt(note: ToLead & { kind: 'present' }, branch: BranchContact): void {
-    if (branch.calls.has(note.call)) return;
-    const member = this.fleet.withKey(note.device);
-    if (member && this.owners.isSettledOn(note.device, branch.id))
-      new RemoteConnection(branch, member, note, this.node.services.clock).adopt(note.silentFor ?? 0);
-    else branch.tell({ kind: 'end', call: note.call, cause: 'lost' });
+  #adopt(event: ToLead & { kind: 'present' }, branch: RemoteBranch): void {
+    if (branch.connections.has(event.call)) return;
+    const member = this.fleet.withKey(event.device);
+    if (member && this.owners.isSettledOn(event.device, branch.id))
+      new RemoteConnection(branch, member, event, this.node.services.clock).adopt(event.silentFor ?? 0);
+    else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
   }
 }

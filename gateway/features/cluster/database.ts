@@ -23,7 +23,7 @@ const SCHEMA = `
     id text primary key, url text not null, brokers text not null, connected integer not null, skew double precision not null,
     backend integer not null, joined_at timestamptz not null default now(), expires_at timestamptz not null)`;
 
-/** A plan that was made while a table was small is kept as it grows, so each must use the index. */
+/** A query plan made while a table was small is kept as it grows, so force every plan to use the index. */
 const SESSION_SETTINGS = 'set enable_seqscan = off; set jit = off';
 
 const CONNECT_TIMEOUT = 5000;

@@ -26,7 +26,7 @@ export class Owners {
 
   /**
    * Fences out the device's former owner, takes all that it had stored, and only then runs `done`.
-   * @param branch none for the lead's own switchboard
+   * @param branch undefined for a session that the lead holds itself
    */
   handOver(device: string, branch: string | undefined, done: () => void): void {
     if (branch === undefined && this.isSettledOn(device, undefined)) {

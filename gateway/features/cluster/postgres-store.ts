@@ -5,7 +5,7 @@ import { writeFailure } from './relay.ts';
 
 const PAGE = 1024;
 
-/** One column for both, or the planner may walk a whole partition to find a few keys. */
+/** Partition and key share one column, or the planner may walk a whole partition to find a few keys. */
 export const pathOf = (partition: string, key: string): string => `${partition}:${key}`;
 
 const RANGE = `
@@ -14,8 +14,8 @@ const RANGE = `
 
 /*
  * One statement, so that a gateway which is paused halfway holds no lock. The lock on the epoch makes a claim wait for a
- * commit that is under way, and any later commit see the claim. Attempts are numbered, because one that was given up
- * for lost may still arrive, and would undo those that came after it.
+ * commit that is under way, and any later commit see the claim. Attempts are numbered, because one that timed out
+ * may still arrive, and would overwrite later commits.
  */
 const COMMIT = `
   with fence as (update midge_partitions set attempt = $8 where name = $1 and epoch = $2 and attempt < $8 returning 1),
@@ -33,7 +33,7 @@ export class PostgresRows implements Store {
   #attempts = 0;
   #reading: { readonly paths: string[]; readonly values: Promise<Map<string, Buffer>> } | undefined;
 
-  /** @param database a pool or one connection, which stays its opener's to close */
+  /** @param database a pool or one connection, which the caller closes */
   constructor(private readonly database: Pick<Pool, 'query'>) {}
 
   async claim(partition: string): Promise<number> {
@@ -69,7 +69,7 @@ export class PostgresRows implements Store {
       end += length;
       return end - length;
     });
-    // In one buffer, which travels as it is. A list of them would be spelt out in hex.
+    // One buffer is sent as binary. An array of buffers would be sent in hex.
     const bytes = Buffer.concat(puts.map(([, value]) => value));
     const deleted = last.filter(([, value]) => value === undefined).map(([path]) => path);
     const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted, ++this.#attempts];

@@ -8,8 +8,9 @@ import type { Row } from '../../../runtime/store/store.ts';
 import type { Admission, Ending } from '../../core/sessions/connection.ts';
 
 /*
- * What the lead and the branches tell each other. Each batch of notes is a row in their database, which its reader
- * deletes. The lead does so in the commit that acts on it, so a message that a branch has stored is taken once.
+ * The relay: the events that the lead and the branches send each other. Each batch of events is a row in their
+ * database, which its reader deletes. The lead deletes it in the commit that acts on it, so each message is taken once.
+ * Kinds and field names are stored, and are read by gateways of other releases.
  */
 
 export const RELAY = 'relay/';
@@ -19,13 +20,13 @@ export const TO_BRANCH = `${RELAY}down/`;
 /** Then a device's key. The row holds the id of the branch that owns it. */
 export const OWNER = 'owner/';
 
-/** What a branch needs of the database. Its rows are among the lead's. */
+/** What a branch needs of the database. Its rows are in the lead's partition. */
 export interface RelayStore {
   /** The first rows under a prefix. */
   range(prefix: string, limit: number): Promise<Row[]>;
   /**
-   * Writes a row and tells the lead, but only if the branch owns all these devices at that moment.
-   * @returns those that it does not own
+   * Writes a row and notifies the lead, but only if the branch owns all these devices at that moment.
+   * @returns the devices that it does not own
    */
   post(row: Row, branch: string, devices: readonly string[]): Promise<string[]>;
   delete(keys: readonly string[]): Promise<void>;
@@ -34,9 +35,9 @@ export interface RelayStore {
 export const writeFailure = (error: unknown): MidgeError =>
   new MidgeError('storage', `cannot write to the database: ${messageOf(error)}.`);
 
-/** A call, as its branch describes it. */
-export interface CallNote {
-  /** The branch's own number for it. */
+/** A device's connection, as its branch describes it. */
+export interface SessionInfo {
+  /** The branch's number for the connection. Every event's `call` is one of these. */
   readonly call: number;
   readonly device: string;
   readonly hello: WireHello;
@@ -46,18 +47,19 @@ export interface CallNote {
 
 export interface Traffic {
   readonly call: number;
-  /** Since the last such note. */
+  /** Since the last traffic report. */
   readonly counts: Counts;
   readonly silentFor: number;
   readonly lossRate: number | null;
 }
 
 export type ToLead =
+  /** Asks whether a device may connect. The `verdict` carries the same `question` number. */
   | { readonly kind: 'hello'; readonly question: number; readonly key: Uint8Array; readonly hello: WireHello }
-  /** Asks for a device that has proved itself. */
-  | ({ readonly kind: 'claim' } & CallNote)
-  /** Answers a roll call, for a device that the branch has already. */
-  | ({ readonly kind: 'present'; readonly silentFor?: number } & CallNote)
+  /** Asks to own a device that has completed its handshake. The answer is a `grant` or an `end`. */
+  | ({ readonly kind: 'claim' } & SessionInfo)
+  /** Answers a `roll-call`, once for each session that the branch holds. */
+  | ({ readonly kind: 'present'; readonly silentFor?: number } & SessionInfo)
   | { readonly kind: 'message'; readonly device: string; readonly receipt: Receipt; readonly bytes: Uint8Array | null }
   | { readonly kind: 'acknowledged'; readonly call: number; readonly lane: number; readonly next: number }
   | { readonly kind: 'gone'; readonly call: number }
@@ -68,24 +70,26 @@ export interface Grant {
   readonly name: string;
   readonly largestMessage: number;
   readonly taken: readonly Receipt[];
-  /** For each lane of the device's outbox, its first number. */
+  /** The number of the first message in each lane of the device's outbox. */
   readonly firsts: readonly number[];
 }
 
 export type ToBranch =
-  /** The lead knows none of the branch's calls: one of the two is new, or has been away. */
+  /** Asks the branch to list its sessions, because one of the two has just started or come back. */
   | { readonly kind: 'roll-call' }
-  /** The lead's clock has been set, and says this now. */
+  /** The lead's clock has been set to this time. */
   | { readonly kind: 'clock'; readonly time: number }
   | { readonly kind: 'verdict'; readonly question: number; readonly verdict: Admission | Refusal }
   | ({ readonly kind: 'grant'; readonly call: number } & Grant)
   /** Records of whole messages from the outbox, as a packet would hold them. */
   | { readonly kind: 'cargo'; readonly call: number; readonly firsts: readonly number[]; readonly records: Uint8Array }
+  /** How far the lead has got with the device's messages, after some came by mail. */
   | { readonly kind: 'taken'; readonly call: number; readonly taken: readonly Receipt[] }
+  /** Asks the device to open a new session. */
   | { readonly kind: 'nudge'; readonly call: number }
   | { readonly kind: 'end'; readonly call: number; readonly cause: Ending };
 
 export type WireHello = ReturnType<typeof helloToItem>;
 export const helloIn = (hello: WireHello): Hello => helloFromItem(hello as Parameters<typeof helloFromItem>[0]);
 
-export const encodeNotes = (notes: readonly (ToLead | ToBranch)[]): Uint8Array => encodeCbor(notes);
+export const encodeBatch = (events: readonly (ToLead | ToBranch)[]): Uint8Array => encodeCbor(events);

@@ -8,27 +8,27 @@ import { Packer } from '../../../runtime/link/packer.ts';
 import { PATIENCE } from '../../../runtime/link/session.ts';
 import type { Member } from '../../core/devices/member.ts';
 import type { Ending, Presence } from '../../core/sessions/connection.ts';
-import type { BranchContact } from './branch-contact.ts';
-import { type CallNote, helloIn, type Traffic } from './relay.ts';
+import { helloIn, type SessionInfo, type Traffic } from './relay.ts';
+import type { RemoteBranch } from './remote-branch.ts';
 
-/** A session that a branch holds, as the lead knows it. It passes the device's outbox on, a window at a time. */
+/** The lead's view of a session that a branch holds. It feeds the branch the head of the device's outbox. */
 export class RemoteConnection implements Presence {
   readonly link: string;
   lossRate: number | undefined;
   lastHeardAt: number;
-  readonly #call: number;
+  readonly #number: number;
   readonly #hello: Hello;
-  /** None for a session that was found at a roll call: the lead cannot know what that has been told of the outbox. */
+  /** Undefined for an adopted session: this lead cannot know how much of the outbox an earlier one sent it. */
   #packer: Packer | undefined;
   readonly #renewal: Alarm;
 
   constructor(
-    private readonly branch: BranchContact,
+    private readonly branch: RemoteBranch,
     readonly member: Member,
-    { call, hello, link }: CallNote,
+    { call, hello, link }: SessionInfo,
     private readonly clock: Clock,
   ) {
-    this.#call = call;
+    this.#number = call;
     this.#hello = helloIn(hello);
     this.link = link;
     this.lastHeardAt = clock.monotonic();
@@ -45,11 +45,11 @@ export class RemoteConnection implements Presence {
     this.#packer = new Packer(channel.outbox);
     this.#connect();
     const grant = { name, largestMessage: channel.events.largestMessage(), taken: this.#taken, firsts: this.#firsts };
-    this.branch.tell({ kind: 'grant', call: this.#call, ...grant });
+    this.branch.send({ kind: 'grant', call: this.#number, ...grant });
     this.#feed();
   }
 
-  /** Goes on with a session that has begun already, until there is something to send it. */
+  /** Keeps a session that an earlier lead granted. The device must reconnect once there is something to send it. */
   adopt(silentFor: number): void {
     this.lastHeardAt -= silentFor;
     this.#connect();
@@ -72,15 +72,15 @@ export class RemoteConnection implements Presence {
   }
 
   onMail(): void {
-    this.branch.tell({ kind: 'taken', call: this.#call, taken: this.#taken });
+    this.branch.send({ kind: 'taken', call: this.#number, taken: this.#taken });
     this.#feed();
   }
 
   end(cause: Ending): void {
-    if (!this.branch.calls.delete(this.#call)) return;
+    if (!this.branch.connections.delete(this.#number)) return;
     this.#renewal.clear();
     this.member.channel.outbox.listeners.delete(this.#feed);
-    this.branch.tell({ kind: 'end', call: this.#call, cause });
+    this.branch.send({ kind: 'end', call: this.#number, cause });
     this.member.disconnect(this, cause);
   }
 
@@ -93,19 +93,19 @@ export class RemoteConnection implements Presence {
   }
 
   #connect(): void {
-    this.branch.calls.set(this.#call, this);
+    this.branch.connections.set(this.#number, this);
     this.member.channel.outbox.listeners.add(this.#feed);
     this.member.connect(this, this.#hello);
   }
 
   readonly #feed = (): void => {
-    const [packer, call] = [this.#packer, this.#call];
+    const [packer, call] = [this.#packer, this.#number];
     if (packer?.hasMore) {
       const records: unknown[][] = [];
       while (packer.hasMore) packer.fill(records, Number.POSITIVE_INFINITY);
-      this.branch.tell({ kind: 'cargo', call, firsts: this.#firsts, records: encodeCbor(records) });
+      this.branch.send({ kind: 'cargo', call, firsts: this.#firsts, records: encodeCbor(records) });
     } else if (!packer && this.member.channel.outbox.count > 0 && !this.#renewal.isSet) {
-      this.branch.tell({ kind: 'nudge', call });
+      this.branch.send({ kind: 'nudge', call });
       this.#renewal.set(PATIENCE);
     }
   };

@@ -1,4 +1,4 @@
-/** Does one job again and again, never twice at once. Requests that come meanwhile share the next round. */
+/** Runs a job on demand, never twice at once. Requests that come during a run share the next one. */
 export class SingleFlight {
   #waiting: (() => void)[] = [];
   #isWanted = false;
@@ -6,11 +6,11 @@ export class SingleFlight {
   #hasThrown = false;
 
   /**
-   * @param round says whether it got through. If not, those who waited for it wait for the next that is asked for
-   * @param onError for a round that may throw, which then has not got through. It hears once of a run of such rounds
+   * @param job says whether it succeeded. If not, callers of `next` keep waiting for a later run
+   * @param onError is told of the first in a series of runs that throw. Such a run counts as failed
    */
   constructor(
-    private readonly round: () => Promise<boolean>,
+    private readonly job: () => Promise<boolean>,
     private readonly onError?: (error: unknown) => void,
   ) {}
 
@@ -19,7 +19,7 @@ export class SingleFlight {
     if (!this.#isRunning) void this.#run();
   }
 
-  /** Resolves once a round that began after this call has got through. */
+  /** Resolves once a run that began after this call has succeeded. */
   next(): Promise<void> {
     return new Promise((resolve) => {
       this.#waiting.push(resolve);
@@ -41,9 +41,9 @@ export class SingleFlight {
 
   async #try(): Promise<boolean> {
     try {
-      const hasGotThrough = await this.round();
+      const hasSucceeded = await this.job();
       this.#hasThrown = false;
-      return hasGotThrough;
+      return hasSucceeded;
     } catch (error) {
       if (!this.onError) throw error;
       if (!this.#hasThrown) this.onError(error);

@@ -1,6 +1,6 @@
 import { addressOf, matchesPattern, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 
-/* FIPA's names are the same in any case, and Midge's are not. These find Midge's spelling of a name. */
+/* FIPA's names ignore case, and Midge's do not. These find Midge's spelling of a name. */
 
 /** The one name that differs from `name` only in case, if there is just one. */
 export function spellingOf(name: string, names: Iterable<string>): string | undefined {
@@ -10,7 +10,7 @@ export function spellingOf(name: string, names: Iterable<string>): string | unde
   return alike.size === 1 ? [...alike][0] : undefined;
 }
 
-/** A peer's agent, spelled so that one of an agent's `accept` rules takes it, if any does in some case. */
+/** A peer's agent, respelled to match one of an agent's `accept` rules, if any matches when case is ignored. */
 export function acceptedAs(address: string, rules: readonly string[]): string | undefined {
   if (rules.some((rule) => matchesPattern(rule, address))) return address;
   const spellings = rules

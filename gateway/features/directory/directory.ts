@@ -8,11 +8,11 @@ import type { Node } from '../../../runtime/node/node.ts';
 import { isLasting } from '../../../runtime/node/status-report.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Deployer } from '../deploy/deployer.ts';
+import { Catalog } from './catalog.ts';
 import { Finder } from './finder.ts';
 import { argument, type Functions, limitIn, perform, slReply } from './management.ts';
 import { AMS, AMS_ADDRESS, DF, DF_ADDRESS, Platform } from './platform.ts';
 import { type Entry, Registrations } from './registrations.ts';
-import { Roster } from './roster.ts';
 import { firstOf, isFound } from './search.ts';
 import { Subscriptions } from './subscriptions.ts';
 
@@ -24,9 +24,9 @@ const TOO_LARGE = ['internal-error', 'the answer does not fit in one message. Gi
 /** The gateway's `ams` and `df` (FIPA SC00023): who is in the fleet, and what each offers. */
 export class Directory {
   readonly platform: Platform;
-  readonly roster: Roster;
-  readonly #agents: Registrations;
-  readonly #offers: Registrations;
+  readonly roster: Catalog;
+  readonly #amsRegistrations: Registrations;
+  readonly #dfRegistrations: Registrations;
   readonly #subscriptions: Subscriptions;
   readonly #finder: Finder;
 
@@ -40,9 +40,9 @@ export class Directory {
     const notify = (before: Entry | undefined, after: Entry | undefined): void =>
       this.#subscriptions.notify(before, after);
     this.platform = new Platform(fleet, deployer);
-    this.roster = new Roster(node, fleet, bundles, whereabouts, this.platform, notify);
-    this.#agents = new Registrations(services, this.platform, this.roster, AMS_KIND);
-    this.#offers = new Registrations(services, this.platform, this.roster, DF_KIND, notify);
+    this.roster = new Catalog(node, fleet, bundles, whereabouts, this.platform, notify);
+    this.#amsRegistrations = new Registrations(services, this.platform, this.roster, AMS_KIND);
+    this.#dfRegistrations = new Registrations(services, this.platform, this.roster, DF_KIND, notify);
     this.#subscriptions = new Subscriptions(services, this.platform);
     this.#finder = new Finder(services, this.platform, this.#searchDf);
     node.residents.set(AMS, (message) => this.#perform(message, AMS_ADDRESS, this.#amsFunctions));
@@ -53,22 +53,24 @@ export class Directory {
   async restore(): Promise<void> {
     const isKept = (agent: string): boolean =>
       nodeOf(agent) === GATEWAY || this.fleet.has(nodeOf(agent)) || this.platform.isForeign(agent);
-    for (const part of [this.#subscriptions, this.#agents, this.#offers, this.roster]) await part.restore(isKept);
+    for (const part of [this.#subscriptions, this.#amsRegistrations, this.#dfRegistrations, this.roster])
+      await part.restore(isKept);
   }
 
-  /** A device has been removed, or has lost track of its past. */
+  /** Drops the entries of a device that has been removed or reset. */
   forget(device: string): void {
     this.roster.forget(device);
-    for (const part of [this.#agents, this.#offers]) part.forget((agent) => nodeOf(agent) === device);
+    for (const part of [this.#amsRegistrations, this.#dfRegistrations])
+      part.forget((agent) => nodeOf(agent) === device);
   }
 
   close(): void {
-    for (const part of [this.#agents, this.#offers, this.#finder, this.roster]) part.close();
+    for (const part of [this.#amsRegistrations, this.#dfRegistrations, this.#finder, this.roster]) part.close();
   }
 
   #receiveAtDf(message: Message): void {
     const { performative, content } = message;
-    if (this.#finder.hear(message)) return;
+    if (this.#finder.takeRemoteAnswer(message)) return;
     if (performative === 'cancel' || performative === 'failure') this.#subscriptions.end(message);
     else if (performative === 'subscribe') this.#subscriptions.add(message, this.#searchDf);
     else if (performative === 'request' && isObject(content)) this.#finder.find(message, content);
@@ -83,7 +85,7 @@ export class Directory {
   }
 
   readonly #searchDf = (template: Frame, asker: string, limit: number): Entry[] =>
-    this.#search(template, asker, limit, this.roster.entries.values(), this.#offers);
+    this.#search(template, asker, limit, this.roster.entries.values(), this.#dfRegistrations);
 
   #search(template: Frame, asker: string, limit: number, own: Iterable<Entry>, { entries }: Registrations): Entry[] {
     return firstOf(limit, (entry) => isFound(entry, template, asker, this.platform), own, entries.values());
@@ -91,7 +93,7 @@ export class Directory {
 
   get #dfFunctions(): Functions {
     return {
-      ...this.#offers.functions,
+      ...this.#dfRegistrations.functions,
       search: ([template, constraints], caller) =>
         descriptionsOf(this.#searchDf(argument(template, DF_KIND, 'template'), caller, limitIn(constraints))),
     };
@@ -99,15 +101,15 @@ export class Directory {
 
   get #amsFunctions(): Functions {
     return {
-      ...this.#agents.functions,
+      ...this.#amsRegistrations.functions,
       search: ([template, constraints], caller) =>
         descriptionsOf(
           this.#search(
             argument(template, AMS_KIND, 'template'),
             caller,
             limitIn(constraints),
-            this.#population(),
-            this.#agents,
+            this.#fleetAgents(),
+            this.#amsRegistrations,
           ),
         ),
       'get-description': () => {
@@ -119,14 +121,14 @@ export class Directory {
     };
   }
 
-  *#population(): Generator<Entry> {
+  *#fleetAgents(): Generator<Entry> {
     const describe = (agent: string, state: string): Entry => ({
       agent,
       description: { $: AMS_KIND, name: this.platform.identifierOf(agent), state },
     });
     for (const agent of [AMS_ADDRESS, DF_ADDRESS]) yield describe(agent, 'active');
-    for (const [agent, { phase }, offer] of this.roster.agents())
-      yield { ...describe(agent, phase === 'stopped' ? 'suspended' : 'active'), accept: offer?.accept ?? [] };
+    for (const [agent, { phase }, listing] of this.roster.agents())
+      yield { ...describe(agent, phase === 'stopped' ? 'suspended' : 'active'), accept: listing?.accept ?? [] };
   }
 }
 

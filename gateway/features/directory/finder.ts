@@ -13,21 +13,21 @@ import { type Frame, isFrame, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { count } from '../../../runtime/node/api.ts';
 import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from './descriptions.ts';
-import { expressionIn, MANAGEMENT, MOST_RESULTS, MOST_TERMS } from './management.ts';
+import { expressionIn, MANAGEMENT, MAX_RESULTS, MAX_TERMS } from './management.ts';
 import { DF, DF_ADDRESS, type Platform } from './platform.ts';
 import type { Entry } from './registrations.ts';
 
 const QUERY = v.strictObject({
   ...v.partial(v.object(SERVICE_FIELDS)).entries,
   platform: v.optional(v.string()),
-  limit: v.optional(count(MOST_RESULTS), 20),
+  limit: v.optional(count(MAX_RESULTS), 20),
 });
-const PATIENCE = 60_000;
-const MOST_ABROAD = 1024;
+const REMOTE_TIMEOUT = 60_000;
+const MAX_REMOTE_SEARCHES = 1024;
 
 /** Answers `ctx.find`, so that an agent needs no SL. For another platform, it asks that platform's DF. */
 export class Finder {
-  readonly #abroad = new Map<string, { readonly question: Message; readonly cancel: Cancel }>();
+  readonly #remoteSearches = new Map<string, { readonly question: Message; readonly cancel: Cancel }>();
 
   constructor(
     private readonly services: Services,
@@ -40,8 +40,8 @@ export class Finder {
       if (action !== 'find') throw new MidgeError('not-found', `df has no action ${quote(action)}. It has "find".`);
       const { platform, limit, ...service } = checked(QUERY, args, 'a search');
       const template = { $: 'df-agent-description', services: ['set', serviceFrame(service)] };
-      if (countTerms(template) > MOST_TERMS.template) throw new MidgeError('too-large', 'the search lists too much.');
-      if (platform !== undefined) this.#askAbroad(question, addressOf(DF, platform), template, limit);
+      if (countTerms(template) > MAX_TERMS.template) throw new MidgeError('too-large', 'the search lists too much.');
+      if (platform !== undefined) this.#searchRemotely(question, addressOf(DF, platform), template, limit);
       else this.#answer(question, this.search(template, question.sender, limit));
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -50,12 +50,12 @@ export class Finder {
   }
 
   /** @returns whether it was another DF's answer */
-  hear(answer: Message): boolean {
+  takeRemoteAnswer(answer: Message): boolean {
     const { sender, inReplyTo, performative, content } = answer;
     const thread = `${sender} ${inReplyTo}`;
-    const { question, cancel } = this.#abroad.get(thread) ?? {};
+    const { question, cancel } = this.#remoteSearches.get(thread) ?? {};
     if (!question || performative === 'agree') return question !== undefined;
-    this.#abroad.delete(thread);
+    this.#remoteSearches.delete(thread);
     cancel?.();
     const results = performative === 'inform' ? membersOf(expressionIn(answer))[1] : undefined;
     if (results === undefined) {
@@ -74,21 +74,22 @@ export class Finder {
   }
 
   close(): void {
-    for (const { cancel } of this.#abroad.values()) cancel();
+    for (const { cancel } of this.#remoteSearches.values()) cancel();
   }
 
-  #askAbroad(question: Message, df: string, template: Frame, limit: number): void {
+  #searchRemotely(question: Message, df: string, template: Frame, limit: number): void {
     const { clock, time, randomBytes } = this.services;
     if (this.platform.isForeign(question.sender) || !this.platform.isForeign(df))
       throw new MidgeError('not-found', `${quote(df)} is on no peer of this gateway's bridge.`);
-    if (this.#abroad.size >= MOST_ABROAD) throw new MidgeError('quota', 'too many searches are under way.');
+    if (this.#remoteSearches.size >= MAX_REMOTE_SEARCHES)
+      throw new MidgeError('quota', 'too many searches are under way.');
     const id = `find-${toHex(randomBytes(8))}`;
     const thread = `${df} ${id}`;
-    const cancel = clock.after(PATIENCE, () => {
-      this.#abroad.delete(thread);
+    const cancel = clock.after(REMOTE_TIMEOUT, () => {
+      this.#remoteSearches.delete(thread);
       this.#send(failureReply(question, DF_ADDRESS, { code: 'timeout', message: `${df} did not answer.` }));
     });
-    this.#abroad.set(thread, { question, cancel });
+    this.#remoteSearches.set(thread, { question, cancel });
     const search = ['search', template, { $: 'search-constraints', 'max-results': limit }];
     this.#send({
       performative: 'request',
@@ -98,7 +99,7 @@ export class Finder {
       ...MANAGEMENT,
       conversationId: id,
       replyWith: id,
-      replyBy: new Date(time.deadlineNow() + PATIENCE).toISOString(),
+      replyBy: new Date(time.deadlineNow() + REMOTE_TIMEOUT).toISOString(),
     });
   }
 

@@ -7,10 +7,10 @@ import { countTerms, frameIn, membersOf, plainText } from './descriptions.ts';
 /* The conversation that the AMS and the DF share (SC00023). */
 
 export const MANAGEMENT = { ontology: 'FIPA-Agent-Management', language: 'fipa-sl0', protocol: 'fipa-request' };
-export const MOST_RESULTS = 1000;
+export const MAX_RESULTS = 1000;
 const LONGEST_REQUEST = 16 * KiB;
 /** Matching a template to a description takes the product of their sizes. */
-export const MOST_TERMS = { template: 128, description: 1024 };
+export const MAX_TERMS = { template: 128, description: 1024 };
 
 /** One of the ontology's exceptions, such as `already-registered`. */
 export class Exception extends Error {
@@ -78,20 +78,20 @@ export function perform(request: Message, from: string, functions: Functions): M
   }
 }
 
-export function argument(term: Term | undefined, kind: string, use: keyof typeof MOST_TERMS): Frame {
+export function argument(term: Term | undefined, kind: string, use: keyof typeof MAX_TERMS): Frame {
   const frame = frameIn(term, kind);
   if (!frame) throw new Exception('refuse', ['missing-argument', kind]);
   checkTerms(frame, use);
   return frame;
 }
 
-export function checkTerms(frame: Frame, use: keyof typeof MOST_TERMS): void {
-  if (countTerms(frame) > MOST_TERMS[use])
-    throw new Exception('failure', ['internal-error', `a ${use} may have ${MOST_TERMS[use]} terms.`]);
+export function checkTerms(frame: Frame, use: keyof typeof MAX_TERMS): void {
+  if (countTerms(frame) > MAX_TERMS[use])
+    throw new Exception('failure', ['internal-error', `a ${use} may have ${MAX_TERMS[use]} terms.`]);
 }
 
 /** The standard's default is one result, and a negative number means all. */
 export function limitIn(constraints: Term | undefined): number {
   const wanted = frameIn(constraints, 'search-constraints')?.['max-results'];
-  return typeof wanted !== 'number' ? 1 : wanted < 0 ? MOST_RESULTS : Math.min(wanted, MOST_RESULTS);
+  return typeof wanted !== 'number' ? 1 : wanted < 0 ? MAX_RESULTS : Math.min(wanted, MAX_RESULTS);
 }

@@ -41,7 +41,7 @@ export class Platform {
     return this.fleet.has(node) ? addressOf(`${nameOf(address)}.${node}`, this.name) : address;
   }
 
-  /** A name that is in the fleet as it is spelled comes ahead of one that differs in case. */
+  /** The reverse of `outward`. An exact match wins over one that differs in case. */
   inward(address: string): string {
     if (nodeOf(address).toLowerCase() !== this.name.toLowerCase()) return address;
     const [, agent = '', suffix] = /^(.+)\.([^.]+)$/.exec(nameOf(address)) ?? [];

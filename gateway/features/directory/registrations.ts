@@ -3,17 +3,17 @@ import { Alarm } from '../../../runtime/base/clock.ts';
 import { parseDate } from '../../../runtime/fipa/date.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
+import { AgentTable } from './agent-table.ts';
+import type { Catalog } from './catalog.ts';
 import { agentIn, isSame, plainText } from './descriptions.ts';
 import { argument, Exception, type Functions } from './management.ts';
 import type { Platform } from './platform.ts';
-import { Register } from './register.ts';
-import type { Roster } from './roster.ts';
 
 /** One agent, as the AMS or the DF describes it. */
 export interface Entry {
   readonly agent: string;
   readonly description: Frame;
-  /** If given, other platforms see it only as far as this lets them reach it. */
+  /** If given, an agent of another platform finds the entry only if these rules accept it. */
   readonly accept?: readonly string[];
 }
 
@@ -22,7 +22,7 @@ type Row = { readonly agent: string; readonly sl: string; readonly until?: numbe
 /** What agents have registered themselves, with the functions that change it. */
 export class Registrations {
   readonly entries = new Map<string, Entry>();
-  readonly #register: Register<Row>;
+  readonly #table: AgentTable<Row>;
   readonly #leases: Alarm;
 
   readonly functions: Functions = {
@@ -34,17 +34,17 @@ export class Registrations {
   constructor(
     private readonly services: Services,
     private readonly platform: Platform,
-    private readonly roster: Roster,
+    private readonly catalog: Catalog,
     private readonly kind: 'ams-agent-description' | 'df-agent-description',
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void = () => undefined,
   ) {
-    this.#register = new Register(services.journal, `${kind}/`);
+    this.#table = new AgentTable(services.journal, `${kind}/`);
     this.#leases = new Alarm(services.clock, () => this.#endLeases());
   }
 
   async restore(isKept: (agent: string) => boolean): Promise<void> {
-    await this.#register.restore(isKept);
-    for (const [id, { agent, sl }] of this.#register.rows)
+    await this.#table.restore(isKept);
+    for (const [id, { agent, sl }] of this.#table.rows)
       this.entries.set(id, this.#entryOf(agent, parseSl(sl) as Frame));
     this.#endLeases();
   }
@@ -62,7 +62,7 @@ export class Registrations {
     const name = agentIn(description.name);
     if (!isAddress(name)) throw new Exception('refuse', ['missing-parameter', this.kind, 'name']);
     const agent = this.platform.inward(name);
-    // A peer speaks for all of its agents. One of the fleet's speaks only for itself.
+    // A peer may register any of its agents. An agent of the fleet may register only itself.
     const isOwn = this.platform.isForeign(caller) ? isSame(nodeOf(agent), nodeOf(caller)) : agent === caller;
     if (!isOwn) throw new Exception('refuse', 'unauthorised');
     if (this.entries.has(idOf(agent)) !== mustExist)
@@ -71,13 +71,13 @@ export class Registrations {
   }
 
   #entryOf(agent: string, description: Frame): Entry {
-    const { platform, roster } = this;
+    const { platform, catalog } = this;
     return {
       agent,
       description,
-      // No peer can reach another. One of the fleet's may have been swapped since it registered.
+      // Peers cannot reach each other. A fleet agent's rules are read each time, since its bundle may have been replaced.
       get accept() {
-        return platform.isForeign(agent) ? [addressOf('*', nodeOf(agent))] : roster.acceptOf(agent);
+        return platform.isForeign(agent) ? [addressOf('*', nodeOf(agent))] : catalog.acceptOf(agent);
       },
     };
   }
@@ -88,7 +88,7 @@ export class Registrations {
     const until = lease === undefined ? undefined : parseDate(plainText(lease), this.services.time.now());
     if (Number.isNaN(until)) throw new Exception('refuse', ['unrecognised-parameter-value', this.kind, 'lease-time']);
     const before = this.entries.get(idOf(agent));
-    this.#register.set(idOf(agent), { agent, sl: writeSl(description), until });
+    this.#table.set(idOf(agent), { agent, sl: writeSl(description), until });
     this.entries.set(idOf(agent), entry);
     this.onChange(before, entry);
     this.#endLeases();
@@ -97,14 +97,14 @@ export class Registrations {
   #remove(agent: string): undefined {
     const before = this.entries.get(idOf(agent));
     this.entries.delete(idOf(agent));
-    this.#register.delete(idOf(agent));
+    this.#table.delete(idOf(agent));
     this.onChange(before, undefined);
   }
 
   #endLeases(): void {
     const now = this.services.time.now();
     let next = Number.POSITIVE_INFINITY;
-    for (const { agent, until = Number.POSITIVE_INFINITY } of this.#register.rows.values()) {
+    for (const { agent, until = Number.POSITIVE_INFINITY } of this.#table.rows.values()) {
       if (until <= now) this.#remove(agent);
       else next = Math.min(next, until);
     }
@@ -112,5 +112,5 @@ export class Registrations {
   }
 }
 
-/** FIPA's names are the same in any case. */
+/** FIPA's names ignore case. */
 const idOf = (agent: string): string => agent.toLowerCase();

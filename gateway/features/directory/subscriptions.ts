@@ -3,10 +3,10 @@ import type { Message } from '../../../runtime/acl/message.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Frame, Term } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
+import { AgentTable } from './agent-table.ts';
 import { frameIn, membersOf } from './descriptions.ts';
-import { callIn, checkTerms, Exception, MOST_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
+import { callIn, checkTerms, Exception, MAX_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
 import { DF_ADDRESS, type Platform } from './platform.ts';
-import { Register } from './register.ts';
 import type { Entry } from './registrations.ts';
 import { isFound } from './search.ts';
 
@@ -15,18 +15,18 @@ type Query = { readonly reference: Term; readonly template: Frame };
 
 /** Who has subscribed to the DF. As in JADE, there is no `agree`, and an agent that has gone is shown with no services. */
 export class Subscriptions {
-  readonly #register: Register<Row>;
+  readonly #table: AgentTable<Row>;
   readonly #queries = new WeakMap<Message, Query | undefined>();
 
   constructor(
     private readonly services: Services,
     private readonly platform: Platform,
   ) {
-    this.#register = new Register(services.journal, 'df-subscription/');
+    this.#table = new AgentTable(services.journal, 'df-subscription/');
   }
 
   restore(isKept: (agent: string) => boolean): Promise<void> {
-    return this.#register.restore(isKept);
+    return this.#table.restore(isKept);
   }
 
   add(message: Message, search: (template: Frame, asker: string, limit: number) => Entry[]): void {
@@ -34,43 +34,42 @@ export class Subscriptions {
     try {
       if (!query) throw notUnderstood();
       checkTerms(query.template, 'template');
-      // Nothing reads these, and they could be far larger than the rest.
+      // Do not store `params`: nothing reads them, and they could be far larger than the rest.
       const { params: _, ...kept } = message;
-      this.#register.set(idOf(message), { agent: message.sender, message: kept });
+      this.#table.set(idOf(message), { agent: message.sender, message: kept });
     } catch (error) {
       if (!(error instanceof Exception)) throw error;
       this.services.post.send(pack(slReply(message, DF_ADDRESS, error.performative, [error.proposition])));
       return;
     }
-    const found = search(query.template, message.sender, MOST_RESULTS).map(({ description }) => description);
-    if (found.length > 0) this.#tell(message, query, found);
+    const found = search(query.template, message.sender, MAX_RESULTS).map(({ description }) => description);
+    if (found.length > 0) this.#inform(message, query, found);
   }
 
-  /** A `cancel` ends a subscription, and so does word that its subscriber is not there. */
+  /** A `cancel` ends a subscription, and so does a failure to deliver to its subscriber. */
   end(message: Message): void {
     const { performative, content } = message;
     const isGone = isObject(content) && (content.code === 'not-found' || content.code === 'denied');
-    if ((performative === 'cancel' || isGone) && this.#register.rows.has(idOf(message)))
-      this.#register.delete(idOf(message));
+    if ((performative === 'cancel' || isGone) && this.#table.rows.has(idOf(message))) this.#table.delete(idOf(message));
   }
 
   notify(before: Entry | undefined, after: Entry | undefined): void {
-    for (const { agent, message } of [...this.#register.rows.values()]) {
+    for (const { agent, message } of [...this.#table.rows.values()]) {
       const query = this.#queryIn(message) as Query;
       const isShown = (entry: Entry | undefined): entry is Entry =>
         entry !== undefined && isFound(entry, query.template, agent, this.platform);
-      if (isShown(after)) this.#tell(message, query, [after.description]);
+      if (isShown(after)) this.#inform(message, query, [after.description]);
       else if (isShown(before))
-        this.#tell(message, query, [{ $: before.description.$, name: before.description.name }]);
+        this.#inform(message, query, [{ $: before.description.$, name: before.description.name }]);
     }
   }
 
-  #tell(subscription: Message, query: Query, descriptions: readonly Frame[]): void {
+  #inform(subscription: Message, query: Query, descriptions: readonly Frame[]): void {
     const content = [['=', query.reference, ['sequence', ...descriptions]]];
     const news = pack(slReply(subscription, DF_ADDRESS, 'inform', content));
     if (descriptions.length === 1 || news.bytes.length <= this.platform.largestMessageTo(subscription.sender))
       this.services.post.send(news);
-    else for (const description of descriptions) this.#tell(subscription, query, [description]);
+    else for (const description of descriptions) this.#inform(subscription, query, [description]);
   }
 
   /** Reads `(iota ?x (result (action DF (search TEMPLATE CONSTRAINTS)) ?x))`. */

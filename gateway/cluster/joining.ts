@@ -1,27 +1,27 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Pool } from 'pg';
-import { MidgeError } from '../../../runtime/base/errors.ts';
-import { readTrustList } from '../../../runtime/bundle/trust-list.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import { loadApiToken, TOKEN_FILE, wantsNewToken } from '../../../runtime/platform/node/api-file.ts';
-import { makePrivateFolder } from '../../../runtime/platform/node/files.ts';
-import { STORE_FILE } from '../../../runtime/platform/node/lmdb-store.ts';
-import { randomBytes } from '../../../runtime/platform/node/system.ts';
-import { checkFormat } from '../../../runtime/store/journal.ts';
-import type { Row } from '../../../runtime/store/store.ts';
-import { checkRoot, IDENTITY_KEY, type Identity, newIdentity, PARTITION } from '../../core/identity.ts';
-import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from '../backup/folder-files.ts';
-import { lastUserOf, markAsShared } from '../backup/shared-folder.ts';
-import { TRUST_LISTS } from '../deploy/trust-history.ts';
-import { loadWebhookKey } from '../webhook/webhook-key.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { readTrustList } from '../../runtime/bundle/trust-list.ts';
+import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { loadApiToken, TOKEN_FILE, wantsNewToken } from '../../runtime/platform/node/api-file.ts';
+import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
+import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
+import { randomBytes } from '../../runtime/platform/node/system.ts';
+import { checkFormat } from '../../runtime/store/journal.ts';
+import type { Row } from '../../runtime/store/store.ts';
+import { checkRoot, IDENTITY_KEY, type Identity, newIdentity, PARTITION } from '../core/identity.ts';
+import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from '../features/backup/folder-files.ts';
+import { lastUserOf, markAsShared } from '../features/backup/shared-folder.ts';
+import { PostgresStore, pathOf } from '../features/cluster/postgres-store.ts';
+import { TRUST_LISTS } from '../features/deploy/trust-history.ts';
+import { loadWebhookKey } from '../features/webhook/webhook-key.ts';
 import { addressOfRunning } from './membership.ts';
-import { NEW_SECRETS, ring } from './postgres-relay.ts';
-import { PostgresStore, pathOf } from './postgres-store.ts';
+import { NEW_SECRETS, notify } from './postgres-relay.ts';
 
 const ALL = Number.MAX_SAFE_INTEGER;
 
-/** Gives each gateway of a database the same key and the same secrets. The first to offer one sets it. */
+/** Gives each gateway of a database the same key and the same secrets. The first gateway to write each one decides it. */
 export async function joinFleet(
   pool: Pool,
   id: string,
@@ -51,7 +51,7 @@ async function shareIdentity(pool: Pool, rootKey: Uint8Array | undefined): Promi
   const format = await store.get(PARTITION, 'format');
   if (format) checkFormat(format);
   if (!(await store.get(PARTITION, IDENTITY_KEY)))
-    await offer(pool, PARTITION, [IDENTITY_KEY, encodeCbor(newIdentity(rootKey, randomBytes))]);
+    await insertIfAbsent(pool, PARTITION, [IDENTITY_KEY, encodeCbor(newIdentity(rootKey, randomBytes))]);
   const identity = decodeStored<Identity>((await store.get(PARTITION, IDENTITY_KEY)) as Uint8Array);
   const latestList = (await store.range(PARTITION, TRUST_LISTS, '', ALL)).at(-1);
   checkRoot(rootKey, identity.rootKey, latestList ? readTrustList(latestList[1]).root : identity.rootKey);
@@ -64,16 +64,16 @@ async function shareSecrets(pool: Pool, folder: string): Promise<void> {
   if (isReplacing) await pool.query('delete from midge_rows where path = $1', [pathOf(FILES_PARTITION, TOKEN_FILE)]);
   loadApiToken(folder);
   loadWebhookKey(folder);
-  for (const file of readFolderFiles(folder)) await offer(pool, FILES_PARTITION, file);
-  if (isReplacing) await ring(pool, NEW_SECRETS);
+  for (const file of readFolderFiles(folder)) await insertIfAbsent(pool, FILES_PARTITION, file);
+  if (isReplacing) await notify(pool, NEW_SECRETS);
   await fetchSecrets(pool, folder);
 }
 
-/** Another gateway may have replaced one since this one joined. */
+/** Copies the shared secrets to the folder. Another gateway may have replaced one since this one joined. */
 export async function fetchSecrets(pool: Pool, folder: string): Promise<void> {
   writeFolderFiles(folder, await new PostgresStore(pool).range(FILES_PARTITION, '', '', ALL));
 }
 
-async function offer(pool: Pool, partition: string, [key, value]: Row): Promise<void> {
+async function insertIfAbsent(pool: Pool, partition: string, [key, value]: Row): Promise<void> {
   await pool.query('insert into midge_rows values ($1, $2) on conflict do nothing', [pathOf(partition, key), value]);
 }

@@ -1,5 +1,5 @@
-import type { GatewayServer } from '../../server.ts';
-import { inTime } from './heartbeat.ts';
+import type { GatewayServer } from '../server.ts';
+import { withinLease } from './heartbeat.ts';
 
 export interface LeadershipEvents {
   /** @param onFenced to call when another has claimed the store. A start that is fenced may never settle */
@@ -9,11 +9,11 @@ export interface LeadershipEvents {
   notice(text: string, level?: 'info'): void;
 }
 
-const REST_AFTER_FAILURE = 3000;
+const PAUSE_AFTER_FAILURE = 3000;
 
 /** Runs the fleet's lead in this process, whenever it is this gateway's turn. */
 export class Leadership {
-  /** Once it has read the fleet. */
+  /** Set once the lead has started. */
   server: GatewayServer | undefined;
   /** It is this gateway's turn, and its last attempt failed. */
   isStuck = false;
@@ -24,14 +24,14 @@ export class Leadership {
   constructor(private readonly events: LeadershipEvents) {}
 
   review(isOwnTurn: boolean): void {
-    const isRested = this.#failedAt === undefined || performance.now() - this.#failedAt > REST_AFTER_FAILURE;
+    const mayRetry = this.#failedAt === undefined || performance.now() - this.#failedAt > PAUSE_AFTER_FAILURE;
     this.isStuck = isOwnTurn && this.#failedAt !== undefined;
     if (this.#term && !isOwnTurn) this.#stepDown();
-    else if (!this.#term && isOwnTurn && isRested) void this.#begin();
+    else if (!this.#term && isOwnTurn && mayRetry) void this.#begin();
   }
 
   async close(): Promise<void> {
-    if (this.server) this.#closing = inTime(this.server.close());
+    if (this.server) this.#closing = withinLease(this.server.close());
     this.#term = this.server = undefined;
     await this.#closing;
   }
@@ -45,7 +45,7 @@ export class Leadership {
     await this.events
       .start(() => isCurrent() && this.#stepDown())
       .then(
-        (server) => (isCurrent() ? this.#take(server) : inTime(server.close())),
+        (server) => (isCurrent() ? this.#take(server) : withinLease(server.close())),
         (error: unknown) => isCurrent() && this.#fail(error),
       );
   }

@@ -1,13 +1,13 @@
 import { expect, test } from 'vitest';
-import { GROUPS } from '../../../runtime/link/topics.ts';
-import { groupsOf, Shares } from './shares.ts';
+import { GROUPS } from '../../runtime/link/topics.ts';
+import { groupsOf, TopicAssignment } from './topic-assignment.ts';
 
 const THREE = ['north', 'south', 'east'];
 
 test('each group has one gateway, and each gateway a fair share', () => {
-  const shares = THREE.map((id) => groupsOf(id, THREE));
-  expect(shares.flat().sort()).toEqual(GROUPS);
-  for (const { length } of shares) expect(length).toBeGreaterThan(GROUPS.length / 4);
+  const assignment = THREE.map((id) => groupsOf(id, THREE));
+  expect(assignment.flat().sort()).toEqual(GROUPS);
+  for (const { length } of assignment) expect(length).toBeGreaterThan(GROUPS.length / 4);
 });
 
 test('when a gateway goes, only its groups move', () => {
@@ -30,9 +30,9 @@ test.each([
   ];
   const [served, notices] = [{}, []];
   for (const { id } of leases) {
-    const shares = new Shares(id, (text) => notices.push(text));
-    shares.brokers.push({ serve: (groups) => Object.assign(served, { [id]: groups }) });
-    for (const _beat of [1, 2]) shares.review(leases);
+    const assignment = new TopicAssignment(id, (text) => notices.push(text));
+    assignment.brokers.push({ serve: (groups) => Object.assign(served, { [id]: groups }) });
+    for (const _beat of [1, 2]) assignment.review(leases);
   }
   expect([served, notices]).toEqual([{ north: GROUPS, south: [] }, expectedNotices]);
 });

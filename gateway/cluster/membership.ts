@@ -1,14 +1,14 @@
 import { randomUUID } from 'node:crypto';
 import type { Pool, PoolClient } from 'pg';
-import type { Colleague } from './branches.ts';
+import type { LiveBranch } from '../features/cluster/branches.ts';
 
 /** By the database's clock, so the gateways' own need not agree. */
 export const LEASE_MILLISECONDS = 4000;
 
-export interface Lease extends Colleague {
-  /** The addresses of the brokers that it was given. */
+export interface Lease extends LiveBranch {
+  /** The addresses of its MQTT brokers. */
   readonly brokers: string;
-  /** To how many of those. */
+  /** How many of those it is connected to. */
   readonly connected: number;
   /** By how many milliseconds its clock is ahead of the database's. */
   readonly skew: number;
@@ -37,26 +37,26 @@ const RENEW = `
  */
 export class Membership {
   readonly id = randomUUID();
-  #isGivingWay = false;
+  #isYielding = false;
 
-  /** Goes to the back of the line, at the next renewal. */
-  giveWay(): void {
-    this.#isGivingWay = true;
+  /** Makes this gateway the newest member at its next renewal, so that another leads. */
+  yieldLead(): void {
+    this.#isYielding = true;
   }
 
   /**
    * Renews this gateway's lease, which also ends with the connection.
-   * @param connection one that nothing else waits on, or a wait would shorten the lease and pass for skew
-   * @returns all that are running, the lead's first
+   * @param connection must be otherwise idle: time spent in a queue would shorten the lease and be measured as skew
+   * @returns the running leases, the lead's first
    */
-  async answer(connection: PoolClient, { url, brokers, connected }: Omit<Lease, 'id' | 'skew'>): Promise<Lease[]> {
-    const values = [this.id, url, brokers, connected, Date.now(), this.#isGivingWay];
-    this.#isGivingWay = false;
+  async renew(connection: PoolClient, { url, brokers, connected }: Omit<Lease, 'id' | 'skew'>): Promise<Lease[]> {
+    const values = [this.id, url, brokers, connected, Date.now(), this.#isYielding];
+    this.#isYielding = false;
     return (await connection.query<Lease>({ name: 'renew', text: RENEW, values })).rows;
   }
 }
 
-/** Where that gateway is, if it is running. */
+/** The URL of that gateway, if it is running. */
 export async function addressOfRunning(pool: Pool, id: string): Promise<string | undefined> {
   return (await pool.query(`select url from midge_gateways where id = $1 and ${IS_RUNNING}`, [id])).rows[0]?.url;
 }

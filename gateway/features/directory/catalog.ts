@@ -14,20 +14,20 @@ import type { Entry } from './registrations.ts';
 
 const RETRY_AFTER = 5 * MINUTE;
 
-type Offer = Pick<Manifest, 'services' | 'accept'>;
+type Listing = Pick<Manifest, 'services' | 'accept'>;
 
-/** The fleet's agents and what they offer. That is read from the gateway's copy of a bundle, so no link carries it. */
-export class Roster {
+/** The fleet's agents and what they offer. Services are read from the gateway's copy of each bundle, so no link carries them. */
+export class Catalog {
   /** The running agents that list services. */
   readonly entries = new Map<string, Entry>();
-  readonly #offers = new Map<string, Offer>();
-  /** Set while a bundle could not be read, and so offers nothing. */
+  readonly #listings = new Map<string, Listing>();
+  /** Set while some bundle could not be read. Its agents list no services until then. */
   readonly #retry: Alarm;
 
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly library: BundleStore,
+    private readonly bundles: BundleStore,
     private readonly whereabouts: Whereabouts,
     private readonly platform: Platform,
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
@@ -37,11 +37,11 @@ export class Roster {
     });
   }
 
-  *agents(): Generator<[address: string, AgentStatus, Offer | undefined]> {
+  *agents(): Generator<[address: string, AgentStatus, Listing | undefined]> {
     const own = { name: GATEWAY, agents: this.node.host.list() };
     for (const { name, agents } of [own, ...this.fleet.members])
       for (const status of agents.values())
-        if (!status.parked) yield [addressOn(name, status.name), status, this.#offers.get(status.bundle)];
+        if (!status.parked) yield [addressOn(name, status.name), status, this.#listings.get(status.bundle)];
   }
 
   async restore(): Promise<void> {
@@ -62,7 +62,7 @@ export class Roster {
   }
 
   acceptOf(address: string): readonly string[] {
-    return this.#offers.get(this.whereabouts.statusOf(address)?.bundle ?? '')?.accept ?? [];
+    return this.#listings.get(this.whereabouts.statusOf(address)?.bundle ?? '')?.accept ?? [];
   }
 
   forget(node: string): void {
@@ -82,13 +82,13 @@ export class Roster {
   }
 
   #isUnread({ bundle }: AgentStatus): boolean {
-    return !this.#offers.has(bundle) && this.library.has(bundle);
+    return !this.#listings.has(bundle) && this.bundles.has(bundle);
   }
 
   async #read(bundle: string): Promise<void> {
     try {
-      const { services = [], accept } = (await this.library.get(bundle)).manifest;
-      this.#offers.set(bundle, { services, accept });
+      const { services = [], accept } = (await this.bundles.get(bundle)).manifest;
+      this.#listings.set(bundle, { services, accept });
     } catch (error) {
       if (this.#retry.isSet) return;
       this.node.notice(`the directory cannot read bundle ${bundle}, and will try again: ${messageOf(error)}`);
@@ -98,9 +98,9 @@ export class Roster {
 
   #entryOf(agent: string, status: AgentStatus | undefined): Entry | undefined {
     const isRunning = status && !status.parked && status.phase !== 'stopped' && status.phase !== 'concluded';
-    const offer = isRunning && this.#offers.get(status.bundle);
-    if (!offer || offer.services.length === 0) return undefined;
-    const description = descriptionOf(this.platform.identifierOf(agent), agent, offer.services);
-    return { agent, description, accept: offer.accept };
+    const listing = isRunning && this.#listings.get(status.bundle);
+    if (!listing || listing.services.length === 0) return undefined;
+    const description = descriptionOf(this.platform.identifierOf(agent), agent, listing.services);
+    return { agent, description, accept: listing.accept };
   }
 }

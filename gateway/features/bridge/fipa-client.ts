@@ -5,22 +5,22 @@ import { writePost } from '../../../runtime/fipa/http-form.ts';
 import type { Platform } from '../directory/platform.ts';
 import { toAmsFailure } from './ams-failure.ts';
 import { HttpConnection } from './http-connection.ts';
-import { type Carrier, receiversOn, type Stamp } from './peer-queue.ts';
+import { type PeerTransport, receiversOn, type SequenceId } from './peer-queue.ts';
+import { SEQUENCE_HEADER, sequenceHeader } from './sequence.ts';
 import type { FipaSettings } from './settings.ts';
 import type { Spellings } from './spellings.ts';
-import { STAMP_HEADER, stampLine } from './stamps.ts';
 
-const STAMPED_WINDOW = 256;
+const PIPELINE_DEPTH = 256;
 
-/** With its port, which JADE needs even when it is the usual one. */
+/** Always includes the port, which JADE needs even when it is the default. */
 export function transportAddress({ protocol, hostname, port, pathname }: URL): string {
   return `${protocol}//${hostname}:${port || (protocol === 'https:' ? 443 : 80)}${pathname}`;
 }
 
 /** Posts messages to one FIPA platform, at the address in the settings and no other. */
-export class FipaCarrier implements Carrier {
-  /** One at a time, unless the peer knows a repeat: then a broken connection can repeat only one message. */
-  window = 1;
+export class FipaClient implements PeerTransport {
+  /** One at a time, so that a broken connection repeats at most one message. More once the peer shows that it drops duplicates. */
+  maxInFlight = 1;
   #connection: HttpConnection | undefined;
   readonly #settings: FipaSettings['peers'][string];
   readonly #address: string;
@@ -35,22 +35,22 @@ export class FipaCarrier implements Carrier {
     this.#address = transportAddress(this.#settings.url);
   }
 
-  async carry(message: Message, stamp: Stamp): Promise<void> {
+  async send(message: Message, sequence: SequenceId): Promise<void> {
     const { peer, platform } = this;
     const { url, form, ca } = this.#settings;
     const urlOf = (agent: string): string | undefined =>
       nodeOf(agent) === peer ? this.#address : nodeOf(agent) === platform.name ? platform.url : undefined;
-    const posting = { url, form, urlOf, intended: receiversOn(peer, message), headers: stampLine(stamp) };
-    this.spellings.note(message.sender, posting.intended);
+    const posting = { url, form, urlOf, intended: receiversOn(peer, message), headers: sequenceHeader(sequence) };
+    this.spellings.record(message.sender, posting.intended);
     const request = writePost(this.#outward(toAmsFailure(message, platform)), posting);
-    if (!this.#connection || this.#connection.isSpent)
+    if (!this.#connection || this.#connection.isFinished)
       this.#connection = new HttpConnection(url, { ca, cert: this.fipa.cert, key: this.fipa.key });
     const { status, head } = await this.#connection.send(request);
     if (status >= 300) {
       const code = status === 413 ? 'too-large' : status === 401 || status === 403 ? 'denied' : 'bad-input';
       throw new MidgeError(code, `${peer} refused the message with status ${status}. Its log may say why.`);
     }
-    this.window = head.includes(STAMP_HEADER) ? STAMPED_WINDOW : 1;
+    this.maxInFlight = head.includes(SEQUENCE_HEADER) ? PIPELINE_DEPTH : 1;
   }
 
   close(): void {

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { GROUPS } from '../../../runtime/link/topics.ts';
-import type { MqttTransport } from '../../../runtime/platform/node/mqtt-transport.ts';
+import { GROUPS } from '../../runtime/link/topics.ts';
+import type { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
 import type { Lease } from './membership.ts';
 
 const rank = (gateway: string, group: string): string =>
@@ -14,10 +14,10 @@ export const groupsOf = (id: string, gateways: readonly string[]): string[] =>
     ? GROUPS.filter((group) => gateways.every((other) => rank(other, group) <= rank(id, group)))
     : [];
 
-/** Has this gateway answer its share of the devices on the brokers. Each gateway works the same shares out. */
-export class Shares {
+/** Subscribes this gateway to its share of the brokers' topic groups. Every gateway computes the same assignment. */
+export class TopicAssignment {
   readonly brokers: MqttTransport[] = [];
-  #among = '';
+  #gateways = '';
   #hasWarned = false;
 
   constructor(
@@ -34,13 +34,10 @@ export class Shares {
     const alike = leases.filter(({ brokers }) => brokers === leases[0]?.brokers);
     const most = Math.max(...alike.map(({ connected }) => connected));
     const gateways = alike.filter(({ connected }) => connected === most).map(({ id }) => id);
-    if (leases[0])
-      this.#warnUnless(
-        alike.some(({ id }) => id === this.id),
-        leases[0],
-      );
-    if (String(gateways) === this.#among) return;
-    this.#among = String(gateways);
+    const hasLeadsBrokers = alike.some(({ id }) => id === this.id);
+    if (leases[0]) this.#warnUnless(hasLeadsBrokers, leases[0]);
+    if (String(gateways) === this.#gateways) return;
+    this.#gateways = String(gateways);
     const groups = groupsOf(this.id, gateways);
     for (const broker of this.brokers) broker.serve(groups);
   }

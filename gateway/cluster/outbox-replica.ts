@@ -1,7 +1,7 @@
-import { messageFromItem, pack } from '../../../runtime/acl/cbor-form.ts';
-import { Queue } from '../../../runtime/base/queue.ts';
-import type { Entry, Sendable } from '../../../runtime/link/outbox.ts';
-import { cargoIn, type Run, recordsIn } from '../../../runtime/link/records.ts';
+import { messageFromItem, pack } from '../../runtime/acl/cbor-form.ts';
+import { Queue } from '../../runtime/base/queue.ts';
+import type { Entry, Sendable } from '../../runtime/link/outbox.ts';
+import { cargoIn, type Run, recordsIn } from '../../runtime/link/records.ts';
 
 type Copy = Omit<Entry, 'run'>;
 
@@ -10,8 +10,8 @@ interface Lane {
   readonly entries: Queue<Copy>;
 }
 
-/** A branch's copy of the front of a device's outbox. The outbox itself is the lead's. */
-export class Window implements Sendable {
+/** A branch's copy of the head of a device's outbox. The outbox itself stays with the lead. */
+export class OutboxReplica implements Sendable {
   readonly listeners = new Set<() => void>();
   readonly #lanes: readonly Lane[];
 
@@ -37,7 +37,7 @@ export class Window implements Sendable {
     this.onAcknowledged(lane, next);
   }
 
-  /** Takes what the lead has passed on. Something that comes a second time may have been withdrawn meanwhile. */
+  /** Adds the lead's records. A known message that comes again as `null` has been withdrawn. */
   fill(firsts: readonly number[], records: Uint8Array): void {
     for (const [lane, first] of firsts.entries()) this.#skipTo(lane, first);
     for (const record of recordsIn(records)) {
@@ -47,7 +47,7 @@ export class Window implements Sendable {
         const known = this.at(lane, number + index);
         if (known && item === null) known.parcel = undefined;
         if (number + index !== first + entries.length) continue;
-        // Another gateway may have sent it.
+        // It counts as sent, since the device's former owner may have sent it.
         entries.push({ parcel: item === null ? undefined : pack(messageFromItem(item)), wasSent: true });
       }
     }

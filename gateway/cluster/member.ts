@@ -1,27 +1,27 @@
-import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
-import type { KeyPair } from '../../../runtime/link/noise.ts';
-import type { Transport } from '../../../runtime/link/transport.ts';
-import { saveApiUrl } from '../../../runtime/platform/node/api-file.ts';
-import { Closer } from '../../../runtime/platform/node/closer.ts';
-import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
-import { MqttTransport } from '../../../runtime/platform/node/mqtt-transport.ts';
-import { randomBytes, systemClock } from '../../../runtime/platform/node/system.ts';
-import { keyPairFrom } from '../../../runtime/platform/node/x25519.ts';
-import { type Health, healthOf } from '../../core/routes/health.ts';
-import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../../core/sessions/links.ts';
-import { type GatewayServer, type ServerOptions, startGateway } from '../../server.ts';
-import { openAtlas } from '../maps/atlas.ts';
-import { SocketListener } from '../phones/socket-listener.ts';
+import { MidgeError, messageOf } from '../../runtime/base/errors.ts';
+import type { KeyPair } from '../../runtime/link/noise.ts';
+import type { Transport } from '../../runtime/link/transport.ts';
+import { saveApiUrl } from '../../runtime/platform/node/api-file.ts';
+import { Closer } from '../../runtime/platform/node/closer.ts';
+import { parseUrl } from '../../runtime/platform/node/link-address.ts';
+import { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
+import { randomBytes, systemClock } from '../../runtime/platform/node/system.ts';
+import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
+import { type Health, healthOf } from '../core/routes/health.ts';
+import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../core/sessions/links.ts';
+import { type Database, openDatabase } from '../features/cluster/database.ts';
+import { PostgresStore } from '../features/cluster/postgres-store.ts';
+import { openAtlas } from '../features/maps/atlas.ts';
+import { SocketListener } from '../features/phones/socket-listener.ts';
+import { type GatewayServer, type ServerOptions, startGateway } from '../server.ts';
 import { ApiProxy, type Lead } from './api-proxy.ts';
 import { Branch } from './branch.ts';
-import { type Database, openDatabase } from './database.ts';
-import { heartbeats, inTime } from './heartbeat.ts';
+import { heartbeats, withinLease } from './heartbeat.ts';
 import { fetchSecrets, joinFleet } from './joining.ts';
 import { Leadership } from './leadership.ts';
 import { type Lease, Membership } from './membership.ts';
 import { LEAD, NEW_SECRETS, PostgresRelay } from './postgres-relay.ts';
-import { PostgresStore } from './postgres-store.ts';
-import { Shares } from './shares.ts';
+import { TopicAssignment } from './topic-assignment.ts';
 
 type OwnAddresses = LinkAddresses & { readonly url: string };
 
@@ -30,7 +30,7 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
   readonly database: string;
   /** Where the other gateways reach this one's API, if not at its own host and port. */
   readonly advertise?: string;
-  /** Ends it, and its lease with it. */
+  /** Stops the gateway and ends its lease. */
   readonly signal: AbortSignal;
   /** Called once, when this gateway has taken the lead or found one. */
   onReady(addresses: GatewayServer | OwnAddresses): void;
@@ -43,15 +43,15 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
  */
 export async function runClusterMember(options: ClusterOptions): Promise<void> {
   if (options.advertise !== undefined) parseUrl(options.advertise, ['http'], '--advertise http://10.0.0.5:7400');
-  // Only the lead uses them, but a mistake should show now and not at a takeover.
+  // Only the lead uses the maps, but a wrong setting should fail at the start and not at a takeover.
   await (await openAtlas(options)).close();
   const closer = new Closer();
   try {
     const pool = await openDatabase(options.database);
-    closer.add({ close: () => inTime(pool.end()) });
-    const roll = new Membership();
-    const { secretKey } = await joinFleet(pool, roll.id, options.data, options.rootKey);
-    await new ClusterMember(options, pool, roll, keyPairFrom(secretKey), closer).run();
+    closer.add({ close: () => withinLease(pool.end()) });
+    const membership = new Membership();
+    const { secretKey } = await joinFleet(pool, membership.id, options.data, options.rootKey);
+    await new ClusterMember(options, pool, membership, keyPairFrom(secretKey), closer).run();
   } finally {
     await closer.close();
   }
@@ -60,13 +60,13 @@ export async function runClusterMember(options: ClusterOptions): Promise<void> {
 class ClusterMember {
   readonly #relay: PostgresRelay;
   readonly #branch: Branch;
-  readonly #shares: Shares;
-  readonly #front = new ApiProxy({ lead: () => this.#lead, health: () => this.#health });
+  readonly #assignment: TopicAssignment;
+  readonly #proxy = new ApiProxy({ lead: () => this.#lead, health: () => this.#health });
   readonly #refused = new AbortController();
   #leadership: Leadership | undefined;
   /** The lead's is the first. */
   #leases: readonly Lease[] = [];
-  /** Between this machine's two clocks, when its own skew was measured. A step since then must not count. */
+  /** Wall clock minus monotonic clock when the skew was measured, so that a later step of the wall clock is ignored. */
   #clockOffset = Date.now() - performance.now();
   #needsSecrets = false;
   #isReady = false;
@@ -74,11 +74,11 @@ class ClusterMember {
   constructor(
     private readonly options: ClusterOptions,
     private readonly pool: Database,
-    private readonly roll: Membership,
+    private readonly membership: Membership,
     private readonly own: KeyPair,
     private readonly closer: Closer,
   ) {
-    const { id } = this.roll;
+    const { id } = this.membership;
     this.#relay = closer.add(
       new PostgresRelay(pool, (reader) => {
         if (reader === LEAD) this.#server?.gateway.branches.collect();
@@ -90,14 +90,14 @@ class ClusterMember {
       performance.now() + this.#clockOffset + (this.#leases[0]?.skew ?? 0) - (this.#ownLease?.skew ?? 0);
     const machine = { clock: systemClock, keyPairFrom, randomBytes };
     this.#branch = new Branch(machine, { id, own, store: this.#relay, now, notice: options.notice });
-    this.#shares = new Shares(id, options.notice);
+    this.#assignment = new TopicAssignment(id, options.notice);
   }
 
   async run(): Promise<void> {
     const { options, closer } = this;
-    // The branch closes before its links, so that their closing is no news.
+    // The branch closes before its links, so that it does not report their sessions as lost.
     const links = await this.#openLinks().finally(() => closer.add(this.#branch));
-    const port = await closer.add(this.#front).listen(options.host, options.port);
+    const port = await closer.add(this.#proxy).listen(options.host, options.port);
     const { ownHost, publicHost } = hostsOf(options.host);
     const addresses = { ...links, url: `http://${ownHost}:${port}` };
     const advertised = options.advertise ?? `http://${publicHost}:${port}`;
@@ -115,10 +115,10 @@ class ClusterMember {
     const renew = async (): Promise<Lease[]> => {
       const connection = await this.#relay.listen();
       const offset = Date.now() - performance.now();
-      const leases = await this.roll.answer(connection, {
+      const leases = await this.membership.renew(connection, {
         url: advertised,
         brokers,
-        connected: this.#shares.connected,
+        connected: this.#assignment.connected,
       });
       this.#clockOffset = offset;
       return leases;
@@ -139,40 +139,40 @@ class ClusterMember {
   }
 
   get #ownLease(): Lease | undefined {
-    return this.#leases.find(({ id }) => id === this.roll.id);
+    return this.#leases.find(({ id }) => id === this.membership.id);
   }
 
   get #lead(): Lead | undefined {
     const [first] = this.#leases;
     if (this.#server) return { url: `http://${LOOPBACK}:${this.#server.apiPort}`, isHere: true };
-    return first && first.id !== this.roll.id ? { url: first.url, isHere: false } : undefined;
+    return first && first.id !== this.membership.id ? { url: first.url, isHere: false } : undefined;
   }
 
   get #health(): Health {
-    if (!this.#ownLease || this.#branch.spool.trouble) return 'storage-failing';
+    if (!this.#ownLease || this.#branch.journal.trouble) return 'storage-failing';
     if (this.#leadership?.isStuck) return 'cannot-lead';
     return this.#server ? healthOf(this.#server.gateway) : 'ok';
   }
 
   async #openLinks(): Promise<LinkAddresses> {
     const attach = async (transport: Transport): Promise<void> => {
-      await transport.start(this.#branch.switchboard);
+      await transport.start(this.#branch.acceptor);
       this.closer.add(transport);
-      if (transport instanceof MqttTransport) this.#shares.brokers.push(transport);
+      if (transport instanceof MqttTransport) this.#assignment.brokers.push(transport);
     };
     const sockets = new SocketListener(systemClock, this.own.publicKey);
     await attach(sockets);
-    sockets.listenOn(this.#front.server);
+    sockets.listenOn(this.#proxy.server);
     return openLinks(this.options, { gatewayKey: this.own.publicKey, isShared: true }, attach);
   }
 
   #review(leases: readonly Lease[]): void {
     this.#leases = leases;
-    this.#leadership?.review(leases[0]?.id === this.roll.id);
-    this.#server?.gateway.branches.muster(leases);
-    this.#shares.review(leases);
+    this.#leadership?.review(leases[0]?.id === this.membership.id);
+    this.#server?.gateway.branches.updateBranches(leases);
+    this.#assignment.review(leases);
     this.#branch.review();
-    this.#front.review();
+    this.#proxy.review();
     if (this.#needsSecrets) void this.#fetchSecrets();
   }
 
@@ -181,7 +181,7 @@ class ClusterMember {
     return startGateway({ ...this.options, store: Object.assign(new PostgresStore(this.pool), { onFenced }), behind });
   }
 
-  /** A lead reads the owner's token as it starts, which it does again at the next heartbeat. */
+  /** A lead reads the owner's token only as it starts, so it closes here and starts again at the next heartbeat. */
   #takeNewSecrets(): void {
     void this.#leadership?.close();
     void this.#fetchSecrets();
@@ -190,13 +190,13 @@ class ClusterMember {
   /** If it fails, the next heartbeat tries again. */
   async #fetchSecrets(): Promise<void> {
     this.#needsSecrets = false;
-    const isDone = await inTime(fetchSecrets(this.pool, this.options.data).then(() => true));
+    const isDone = await withinLease(fetchSecrets(this.pool, this.options.data).then(() => true));
     this.#needsSecrets ||= !isDone;
   }
 
   #onLeading(server: GatewayServer): void {
-    server.gateway.branches.ring = (reader) => this.#relay.ring(reader);
-    server.gateway.branches.muster(this.#leases);
+    server.gateway.branches.notify = (reader) => this.#relay.notify(reader);
+    server.gateway.branches.updateBranches(this.#leases);
     this.#announce(server);
   }
 
@@ -204,7 +204,7 @@ class ClusterMember {
   #onFailedToLead(error: unknown): void {
     if (!this.#isReady && error instanceof MidgeError && error.code !== 'storage') this.#refused.abort(error);
     else this.options.notice(`this gateway could not take the lead: ${messageOf(error)}`);
-    this.roll.giveWay();
+    this.membership.yieldLead();
   }
 
   #announce(addresses: GatewayServer | OwnAddresses): void {

@@ -5,10 +5,10 @@ import { decodeStored, encodeStored } from '../../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { Exception } from './management.ts';
 
-const MOST_A_NODE = 1000;
+const MAX_ROWS_PER_NODE = 1000;
 
-/** Durable rows that agents have asked for, with a quota for each node or platform. */
-export class Register<Row extends { readonly agent: string }> {
+/** Stored rows that belong to agents, with a quota for each node or platform. */
+export class AgentTable<Row extends { readonly agent: string }> {
   readonly rows = new Map<string, Row>();
 
   constructor(
@@ -16,7 +16,7 @@ export class Register<Row extends { readonly agent: string }> {
     private readonly prefix: string,
   ) {}
 
-  /** @param isKept whether its agent still has a way here */
+  /** @param isKept whether the agent's device or peer still exists */
   async restore(isKept: (agent: string) => boolean): Promise<void> {
     for await (const [, bytes] of this.journal.scan(this.prefix)) {
       const row = decodeStored<Row & { id: string }>(bytes);
@@ -26,9 +26,9 @@ export class Register<Row extends { readonly agent: string }> {
   }
 
   set(id: string, row: Row): void {
-    const neighbours = [...this.rows.values()].filter(({ agent }) => nodeOf(agent) === nodeOf(row.agent));
-    if (neighbours.length >= MOST_A_NODE && !this.rows.has(id))
-      throw new Exception('failure', ['internal-error', `${nodeOf(row.agent)} may have ${MOST_A_NODE} entries.`]);
+    const onSameNode = [...this.rows.values()].filter(({ agent }) => nodeOf(agent) === nodeOf(row.agent));
+    if (onSameNode.length >= MAX_ROWS_PER_NODE && !this.rows.has(id))
+      throw new Exception('failure', ['internal-error', `${nodeOf(row.agent)} may have ${MAX_ROWS_PER_NODE} entries.`]);
     this.rows.set(id, row);
     this.journal.put(this.#keyOf(id), encodeStored({ ...row, id }));
   }

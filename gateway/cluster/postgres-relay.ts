@@ -1,13 +1,13 @@
 import type { Pool, PoolClient } from 'pg';
-import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import type { Row } from '../../../runtime/store/store.ts';
-import { PARTITION } from '../../core/identity.ts';
-import { PostgresStore, pathOf } from './postgres-store.ts';
-import { OWNER, type RelayStore } from './relay.ts';
+import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import type { Row } from '../../runtime/store/store.ts';
+import { PARTITION } from '../core/identity.ts';
+import { PostgresStore, pathOf } from '../features/cluster/postgres-store.ts';
+import { OWNER, type RelayStore } from '../features/cluster/relay.ts';
 
-/** In place of a branch's id. */
+/** A notification's payload is a branch's id, or one of these. */
 export const LEAD = 'lead';
-/** In place of a reader: all are to fetch their secrets again. */
+/** Every gateway is to fetch the secrets again. */
 export const NEW_SECRETS = 'secrets';
 
 /*
@@ -21,7 +21,7 @@ const POST = `
     on conflict (path) do update set value = excluded.value)
   select pg_notify('midge', '${LEAD}'), array(select unnest($1::text[]) except select path from owned) as lost`;
 
-export const ring = (pool: Pool, reader: string): Promise<unknown> =>
+export const notify = (pool: Pool, reader: string): Promise<unknown> =>
   pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] });
 
 const OWNERS = pathOf(PARTITION, OWNER);
@@ -30,10 +30,10 @@ const OWNERS = pathOf(PARTITION, OWNER);
 export class PostgresRelay implements RelayStore {
   #listener: PoolClient | undefined;
 
-  /** @param onRing is given the id of whoever has something to read, or `LEAD` */
+  /** @param onNotification is given the payload: who has rows to read */
   constructor(
     private readonly pool: Pool,
-    private readonly onRing: (reader: string) => void,
+    private readonly onNotification: (reader: string) => void,
   ) {}
 
   range(prefix: string, limit: number): Promise<Row[]> {
@@ -52,8 +52,8 @@ export class PostgresRelay implements RelayStore {
   }
 
   /** If it fails, the reader finds the rows at its next heartbeat. */
-  ring(reader: string): void {
-    ring(this.pool, reader).catch(() => undefined);
+  notify(reader: string): void {
+    notify(this.pool, reader).catch(() => undefined);
   }
 
   /** Starts listening, unless it is already. @returns that connection, which is otherwise idle */
@@ -62,7 +62,7 @@ export class PostgresRelay implements RelayStore {
     const client = await this.pool.connect();
     this.close();
     this.#listener = client;
-    client.on('notification', ({ payload = '' }) => this.onRing(payload));
+    client.on('notification', ({ payload = '' }) => this.onNotification(payload));
     await client.query('listen midge');
     return client;
   }

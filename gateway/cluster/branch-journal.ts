@@ -1,13 +1,13 @@
-import { type Clock, giveWay, sleep } from '../../../runtime/base/clock.ts';
-import type { MidgeError } from '../../../runtime/base/errors.ts';
-import { Queue } from '../../../runtime/base/queue.ts';
-import { MiB } from '../../../runtime/base/units.ts';
-import { sortable } from '../../../runtime/store/store.ts';
-import { encodeNotes, type RelayStore, TO_LEAD, type ToLead, writeFailure } from './relay.ts';
-import { SingleFlight } from './single-flight.ts';
+import { type Clock, giveWay, sleep } from '../../runtime/base/clock.ts';
+import type { MidgeError } from '../../runtime/base/errors.ts';
+import { Queue } from '../../runtime/base/queue.ts';
+import { MiB } from '../../runtime/base/units.ts';
+import { sortable } from '../../runtime/store/store.ts';
+import { encodeBatch, type RelayStore, TO_LEAD, type ToLead, writeFailure } from '../features/cluster/relay.ts';
+import { SingleFlight } from '../features/cluster/single-flight.ts';
 
 /** A device that notes are written for only while this branch owns it. */
-export interface Holding {
+export interface Ownership {
   readonly device: string;
   /** It has been lost. Nothing more is written for it, even if the device comes back, or there would be a gap. */
   isFenced: boolean;
@@ -17,27 +17,27 @@ export interface Holding {
 }
 
 interface Entry {
-  readonly note: ToLead;
-  readonly holding: Holding | undefined;
+  readonly event: ToLead;
+  readonly ownership: Ownership | undefined;
 }
 
 /** A row that the lead may not have read yet. */
 interface Written {
   readonly key: string;
   readonly size: number;
-  readonly messages: readonly (readonly [Holding, lane: number])[];
+  readonly messages: readonly (readonly [Ownership, lane: number])[];
 }
 
 /** While this much is waiting for the lead, devices keep their messages. It is some 30,000 reports. */
-const MOST_UNREAD = 8 * MiB;
+const MAX_UNREAD = 8 * MiB;
 const RETRY_MILLISECONDS = 500;
 
 /** A branch's journal: it commits notes for the lead in batches, and holds acknowledgements back until then. */
-export class Spool {
+export class BranchJournal {
   trouble: MidgeError | undefined;
   #entries: Entry[] = [];
   #effects: (() => void)[] = [];
-  readonly #rounds = new SingleFlight(() => this.#commitBatch());
+  readonly #reads = new SingleFlight(() => this.#commitBatch());
   readonly #prefix: string;
   readonly #unread = new Queue<Written>();
   readonly #reviews = new SingleFlight(() => this.#review());
@@ -54,18 +54,18 @@ export class Spool {
   }
 
   get hasRoom(): boolean {
-    return this.#unreadBytes < MOST_UNREAD;
+    return this.#unreadBytes < MAX_UNREAD;
   }
 
-  post(note: ToLead, holding?: Holding): void {
-    this.#entries.push({ note, holding });
-    if (note.kind === 'message' && holding) count(holding, note.receipt[0], 1);
-    this.#rounds.ask();
+  post(event: ToLead, ownership?: Ownership): void {
+    this.#entries.push({ event, ownership });
+    if (event.kind === 'message' && ownership) count(ownership, event.receipt[0], 1);
+    this.#reads.ask();
   }
 
   afterCommit(effect: () => void): void {
     this.#effects.push(effect);
-    this.#rounds.ask();
+    this.#reads.ask();
   }
 
   /** Finds out how far the lead has read. */
@@ -84,7 +84,7 @@ export class Spool {
     const isRead = (key: string): boolean => key <= last.key && (!rows[0] || key < rows[0][0]);
     for (let row = this.#unread.at(0); row && isRead(row.key); row = this.#unread.at(0)) {
       this.#unreadBytes -= row.size;
-      for (const [holding, lane] of row.messages) count(holding, lane, -1);
+      for (const [ownership, lane] of row.messages) count(ownership, lane, -1);
       this.#unread.shift();
     }
     return true;
@@ -102,22 +102,22 @@ export class Spool {
   }
 
   async #tryToWrite(key: string, all: readonly Entry[]): Promise<boolean> {
-    const entries = all.filter(({ holding }) => !holding?.isFenced);
-    const holdings = new Set(entries.flatMap(({ holding }) => holding ?? []));
+    const entries = all.filter(({ ownership }) => !ownership?.isFenced);
+    const ownerships = new Set(entries.flatMap(({ ownership }) => ownership ?? []));
     if (entries.length === 0) return true;
-    const bytes = encodeNotes(entries.map(({ note }) => note));
+    const bytes = encodeBatch(entries.map(({ event }) => event));
     try {
-      const devices = new Set([...holdings].map(({ device }) => device));
+      const devices = new Set([...ownerships].map(({ device }) => device));
       const lost = new Set(await this.store.post([key, bytes], this.branch, [...devices]));
       this.trouble = undefined;
-      for (const holding of holdings) if (lost.has(holding.device)) fence(holding);
+      for (const ownership of ownerships) if (lost.has(ownership.device)) fence(ownership);
       if (lost.size > 0) return false;
     } catch (error) {
       this.trouble = writeFailure(error);
       return false;
     }
-    const messages = entries.flatMap(({ note, holding }) =>
-      note.kind === 'message' && holding ? [[holding, note.receipt[0]] as const] : [],
+    const messages = entries.flatMap(({ event, ownership }) =>
+      event.kind === 'message' && ownership ? [[ownership, event.receipt[0]] as const] : [],
     );
     this.#unread.push({ key, size: bytes.length, messages });
     this.#unreadBytes += bytes.length;
@@ -125,11 +125,11 @@ export class Spool {
   }
 }
 
-function count({ unread }: Holding, lane: number, change: number): void {
+function count({ unread }: Ownership, lane: number, change: number): void {
   unread[lane] = (unread[lane] ?? 0) + change;
 }
 
-function fence(holding: Holding): void {
-  holding.isFenced = true;
-  holding.onFenced();
+function fence(ownership: Ownership): void {
+  ownership.isFenced = true;
+  ownership.onFenced();
 }
