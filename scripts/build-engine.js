@@ -3,7 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { build } from 'esbuild';
 
-export const ENGINE_FILE = 'dist/engine.wasm';
+/** Nodes read the copy that phones are served, so that the package holds only one. */
+const ENGINE_FILE = 'dist/web/phone/engine.wasm';
 
 export async function buildEngine() {
   const entryPoints = ['runtime/engine/instrument.ts'];
@@ -21,6 +22,6 @@ export const builtEngine = {
       import { join } from 'node:path';
       import { PACKAGE_ROOT } from './package-root.ts';
       export const readEngineFile = () => readFileSync(join(PACKAGE_ROOT, '${ENGINE_FILE}'));`;
-    esbuild.onLoad({ filter: /[\\/]nodejs[\\/]engine-file\.ts$/ }, () => ({ contents }));
+    esbuild.onLoad({ filter: /[\\/]engine-file\.ts$/ }, () => ({ contents }));
   },
 };

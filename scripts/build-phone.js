@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from 'esbuild';
-import { ENGINE_FILE } from './build-engine.js';
+import { buildEngine } from './build-engine.js';
 import { buildWebApp } from './build-web.js';
 
 const SERVICE_WORKER = 'service-worker.js';
@@ -21,11 +21,12 @@ export async function buildPhone() {
     page: 'device/phone/page/main.tsx',
     style: 'device/phone/page/style.css',
     worker: 'device/phone/node/worker.ts',
-    engine: ENGINE_FILE,
   };
   // The prelude is handed to QuickJS as text, so an agent would see shortened names.
   const options = { minify: false, minifyWhitespace: true, minifySyntax: true };
-  await buildServiceWorker(await buildWebApp('phone', entryPoints, options));
+  const folder = await buildWebApp('phone', entryPoints, options);
+  await buildEngine();
+  await buildServiceWorker(folder);
 }
 
 /** It lists the hashes of the files beside it, so it changes whenever any of them does. */

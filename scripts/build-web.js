@@ -5,7 +5,7 @@ import { bundle } from './notices.js';
 // Its main file is UMD, whose imports esbuild cannot follow.
 export const ALIASES = { 'jsonc-parser': 'jsonc-parser/lib/esm/main.js' };
 
-const COPIED = ['.html', '.png', '.svg', '.wasm', '.webmanifest'];
+const COPIED = ['.html', '.png', '.svg', '.webmanifest'];
 
 /**
  * @param entryPoints each output's name, without its extension, and its source: a script, a style sheet or a file to copy

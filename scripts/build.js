@@ -1,6 +1,6 @@
 // Builds dist/: the command, the SDK, the testing kit and their types.
 import { chmodSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { buildEngine, builtEngine } from './build-engine.js';
+import { builtEngine } from './build-engine.js';
 import { buildKit } from './build-kit.js';
 import { buildPhone } from './build-phone.js';
 import { ALIASES, buildWebApp } from './build-web.js';
@@ -46,8 +46,6 @@ chmodSync('dist/midge.js', 0o755);
 // LMDB finds its binary, one of the optional dependencies, by the name in the package.json beside its code.
 await bundle({ ...forNode, entryPoints: { 'lmdb/index': 'lmdb' }, banner: { js: REQUIRE } });
 writeFileSync('dist/lmdb/package.json', JSON.stringify({ name: 'lmdb', type: 'module' }));
-
-await buildEngine();
 
 buildKit('dist/kit');
 
