@@ -1,0 +1,9 @@
+import { expect, test } from 'vitest';
+import { Backoff } from './backoff.ts';
+
+test('the delay doubles up to its limit, and starts again after a reset', () => {
+  const backoff = new Backoff(100, 500);
+  expect(Array.from({ length: 5 }, () => backoff.next())).toEqual([100, 200, 400, 500, 500]);
+  backoff.reset();
+  expect(backoff.next()).toBe(100);
+});
