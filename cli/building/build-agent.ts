@@ -9,6 +9,7 @@ import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
+import { GUESTS } from '../../runtime/features/guests.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
 import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';
@@ -59,7 +60,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
 
 /** Loads the code and brings up its first state, as a node does before it runs any hook. */
 async function tryOut(engine: Engine, code: string, { name, memory, turn, config }: Manifest): Promise<Program> {
-  const program = await engine.load({ code, memory }, Date.now);
+  const program = await engine.load({ code, memory, guests: GUESTS }, Date.now);
   const restore: Turn = { event: ['restore', name, config], syscall: () => undefined, now: Date.now, conclude() {} };
   const next = (done: readonly Turn[]): Turn | undefined => (done.length === 0 ? restore : undefined);
   const slice = { program, snapshot: program.fresh, budget: turn, stateLimit: PI.state, staysAwake: false, next };

@@ -1,12 +1,15 @@
 import { refuse } from '../../runtime/base/errors.ts';
 import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../../runtime/bundle/manifest.ts';
 import type { Program } from '../../runtime/engine/program.ts';
+import { FORMS } from '../../runtime/features/forms/guest.ts';
 import { SUBMIT } from '../../runtime/features/forms/values.ts';
+import { declared } from '../../runtime/sdk/abi.ts';
 
 /** Loading has checked the descriptions. This checks that a user could see the forms, and send them. */
-export function checkFormsAreUsable({ forms, outline }: Program, { grants, accept }: Manifest): void {
+export function checkFormsAreUsable(program: Program, { grants, accept }: Manifest): void {
+  const { outline } = program;
   const hasHandler = outline.hook.includes(SUBMIT);
-  if (!forms) {
+  if (!declared(program, FORMS)) {
     if (hasHandler) refuse('it has "submit" but no "forms". An ordinary action belongs in "actions".');
     return;
   }

@@ -3,29 +3,25 @@ import { MidgeError, quote, refuse, suggest } from '../../runtime/base/errors.ts
 import { DEVICE_PROFILES, PI } from '../../runtime/base/profiles.ts';
 import { formatSize } from '../../runtime/base/units.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
+import { GUESTS } from '../../runtime/features/guests.ts';
 import { hasGrant } from '../../runtime/host/grants.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
-import type { Agent } from '../../runtime/sdk/types.ts';
+import type { KernelAgent } from '../../runtime/sdk/types.ts';
 
-const AGENT_PARTS: readonly (keyof Agent<unknown>)[] = [
+const KERNEL_HOOKS: readonly (keyof KernelAgent<never, never, never>)[] = [
   'state',
   'config',
   'create',
   'start',
   'stop',
   'link',
-  'arrive',
-  'moveFailed',
-  'spaceChanged',
   'dispose',
   'upgrade',
   'timers',
-  'inputs',
   'actions',
   'on',
-  'forms',
-  'submit',
 ];
+const AGENT_PARTS = [...KERNEL_HOOKS, ...GUESTS.flatMap(({ hooks = [] }) => hooks)];
 
 export function checkFits({ name, memory, profiles }: Manifest, size: number, areProfilesNamed: boolean): void {
   const named = Object.values(DEVICE_PROFILES).filter((profile) => areProfilesNamed && profiles.includes(profile.name));

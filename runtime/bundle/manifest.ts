@@ -4,8 +4,8 @@ import { PI, PROFILE_NAMES, type ProfileName } from '../base/profiles.ts';
 import { formatDuration, formatSize, KiB, parseDuration, parseSize } from '../base/units.ts';
 import { type Readers, readFields } from '../encoding/fields.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { parseLimits, type TravelLimits } from '../features/mobility/limits.ts';
 import { parseServices, type Service } from './services.ts';
+import { parseLimits, type TravelLimits } from './travel-limits.ts';
 import { isVersion } from './version.ts';
 
 /** `agent.json`, checked and with its defaults filled in. */

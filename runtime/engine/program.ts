@@ -1,10 +1,10 @@
 import { MidgeError } from '../base/errors.ts';
 import { formatSize, KiB, MiB } from '../base/units.ts';
 import type { Value } from '../encoding/value.ts';
-import { checkForms, MAX_FORMS_BYTES } from '../features/forms/description.ts';
-import type { Answer, Outline, Syscall } from '../sdk/abi.ts';
+import { GUESTS } from '../features/guests.ts';
+import type { Answer, Declaration, Guest, Outline, Syscall } from '../sdk/abi.ts';
 import type { Forms } from '../sdk/forms.ts';
-import { OPTIONAL_GLOBALS } from '../sdk/globals.ts';
+import { GLOBALS, installLocales, LOCAL_TIME } from '../sdk/globals.ts';
 import { Fault } from './faults.ts';
 import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';
@@ -25,6 +25,8 @@ export function withTrace(line: string, trace: string): string {
 export interface Source {
   readonly code: string;
   readonly memory: number;
+  /** What the node's features add inside QuickJS. */
+  readonly guests?: readonly Guest[];
 }
 
 /** A bundle's code, loaded once for all the agents that run it. */
@@ -34,6 +36,8 @@ export interface Program {
   readonly outline: Outline;
   readonly intl: IntlCalls;
   readonly forms: Forms | undefined;
+  /** Read these with `declared`. */
+  readonly declarations: ReadonlyMap<string, unknown>;
   readonly shape: ImageShape;
   readonly base: Int32Array;
   /** The heap of an agent that has not run yet. */
@@ -45,17 +49,18 @@ export interface Program {
 /** Compiling takes about twice the heap that the code then keeps, so it loads in more room and is fenced after. */
 export function loadProgram(
   instance: Instance,
-  { code, memory }: Source,
+  { code, memory, guests = GUESTS }: Source,
   run: (syscall: (name: Syscall, args: Arguments) => Answer, intl: IntlCalls, work: () => void) => void,
 ): Program {
   let outline: Outline | undefined;
-  let forms: Value | undefined;
+  const unchecked = new Map<Declaration, Value | undefined>();
   const syscall = (name: Syscall, args: Arguments): Answer => {
     if (name === 'log') return undefined;
     if (name !== 'define') return { code: 'denied', message: 'Timers and messages must wait for a handler or hook.' };
     const groups = args.read(0, 'the list of handlers', 64 * KiB);
     if (groups) outline = outlineFrom(groups);
-    forms = args.readProperty(1, 'forms', MAX_FORMS_BYTES);
+    for (const { declares } of guests)
+      if (declares) unchecked.set(declares, args.readProperty(1, declares.key, declares.maxBytes));
     return undefined;
   };
   instance.reset();
@@ -63,15 +68,23 @@ export function loadProgram(
   instance.planCollection();
   const intl = new IntlCalls();
   run(syscall, intl, () => {
-    for (const [mention, install] of OPTIONAL_GLOBALS) if (mention.test(code)) instance.install(String(install));
+    const members = [LOCAL_TIME, ...guests.flatMap(({ ctx }) => ctx ?? [])];
+    for (const addOn of [...GLOBALS, ...members]) {
+      const [target, before] = GLOBALS.includes(addOn) ? ['globalThis', '\\b'] : ['kernel[1]', '[.{,]\\s*'];
+      if (new RegExp(`${before}(${addOn.names.join('|')})\\b`).test(code))
+        instance.install(`(kernel) => Object.assign(${target}, (${addOn.create})(kernel))`);
+    }
+    if (/toLocale|localeCompare/.test(code)) instance.install(String(installLocales));
     instance.runScript(code, BUNDLE_FILE);
     instance.collect();
   });
   if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
-  return { outline, intl, forms: forms === undefined ? undefined : checkForms(forms), ...fence(instance, memory) };
+  const declarations = new Map<string, unknown>();
+  for (const [{ key, check }, value] of unchecked) if (value !== undefined) declarations.set(key, check(value));
+  return { outline, intl, declarations, forms: declarations.get('forms') as Forms, ...fence(instance, memory) };
 }
 
-function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'forms'> {
+function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'forms' | 'declarations'> {
   const { fence, words } = instance;
   const holes = fence.holes();
   const loadedBytes = fence.top - HEAP_START - holes.bytes;

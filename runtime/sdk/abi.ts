@@ -1,53 +1,17 @@
 import type { Value } from '../encoding/value.ts';
-import type { Space } from './space.ts';
-import type { Context } from './types.ts';
+import type { KernelContext } from './types.ts';
 
 /** A bundle's code hands its agent to the global function of this name. Stored bundles rely on it. */
 export const REGISTER = '__midge';
-
-export const USES_LOCAL_TIME = /[.{,]\s*localTime\b/;
 
 /** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */
 export const LATEST_RUNTIME = 2;
 
 /** The oldest runtime that can run this code, so that a bundle which asks for nothing new suits older nodes too. */
-export const runtimeNeededBy = (code: string): number =>
-  USES_LOCAL_TIME.test(code) || /\bio\.unit\(/.test(code) ? 2 : 1;
+export const runtimeNeededBy = (code: string): number => (/[.{,]\s*localTime\b|\bio\.unit\(/.test(code) ? 2 : 1);
 
-/** What code inside QuickJS can ask of the host. */
-export type Syscall =
-  | 'define'
-  | 'done'
-  | 'fail'
-  | 'send'
-  | 'reply'
-  | 'request'
-  | 'report'
-  | 'sleep'
-  | 'wake'
-  | 'after'
-  | 'every'
-  | 'at'
-  | 'cancel'
-  | 'read'
-  | 'write'
-  | 'call'
-  | 'names'
-  | 'unit'
-  | 'moveTo'
-  | 'clone'
-  | 'spawn'
-  | 'dispose'
-  | 'neighbours'
-  | 'here'
-  | `space.${keyof Space}`
-  | 'time'
-  | 'localTime'
-  | 'locale'
-  | 'log'
-  | 'random'
-  | 'encode'
-  | 'decode';
+/** The name of a call from inside QuickJS to the host, of up to 32 characters. */
+export type Syscall = string;
 
 /** A syscall's result in a list of one, or an error for the caller to throw. */
 export type Answer = readonly [Value | undefined] | Problem | undefined;
@@ -66,11 +30,46 @@ export type Outline = { readonly [Group in 'hook' | 'action' | 'on' | 'timers' |
 
 export type Continuation = (result: unknown, error?: Error) => void;
 
-/** What the prelude offers to the engine and to the optional globals. The engine reads the first two by position. */
+type Call<Result> = (name: Syscall, a?: unknown, b?: unknown, c?: unknown) => Result;
+
+/** What the prelude offers to the engine and to add-ons. The engine reads its elements by position. */
 export type Kernel = readonly [
   dispatch: (event: TurnEvent) => void,
-  ctx: Context,
-  call: (name: Syscall, a?: unknown, b?: unknown, c?: unknown) => unknown,
+  ctx: Omit<KernelContext, 'localTime'>,
+  /** Makes a syscall, and returns its result or throws its error. */
+  call: Call<never>,
+  /** Makes a syscall that returns the id of a wait, and settles when the host resumes that wait. */
+  awaiting: Call<Promise<never>>,
   waits: Record<number, Continuation>,
   finish: (task: number, result: unknown) => void,
 ];
+
+/** Members of `ctx`, or globals, that take heap only in the agents that use them. */
+export interface AddOn<Members = object> {
+  /** The keys of what `create` returns. */
+  readonly names: readonly string[];
+  /** Runs inside QuickJS, from its source text, so it may refer to nothing outside itself. */
+  readonly create: (kernel: Kernel) => Members;
+}
+
+/** Plain data in an agent's definition, which the host reads when the bundle loads. */
+export interface Declaration<Checked = unknown> {
+  readonly key: string;
+  readonly maxBytes: number;
+  /** Throws to refuse the bundle. */
+  check(value: Value): Checked;
+}
+
+/** What a feature adds inside QuickJS. */
+export interface Guest<Members = object> {
+  readonly ctx?: AddOn<Members>;
+  /** The keys that it adds to an agent's definition. `midge build` refuses unknown ones. */
+  readonly hooks?: readonly string[];
+  readonly declares?: Declaration;
+}
+
+/** What a loaded bundle declares, if anything. */
+export const declared = <Checked>(
+  program: { readonly declarations: ReadonlyMap<string, unknown> },
+  { key }: Declaration<Checked>,
+): Checked | undefined => program.declarations.get(key) as Checked | undefined;

@@ -1,7 +1,7 @@
-import type { Context, Severity } from './types.ts';
+import type { KernelContext, Severity } from './types.ts';
 
 /** Raises an alert at the gateway, where it stays until it is acknowledged. Needs the grant `send:ops@gateway`. */
-export function alert(ctx: Pick<Context, 'send'>, text: string, severity: Severity = 'high'): void {
+export function alert(ctx: Pick<KernelContext, 'send'>, text: string, severity: Severity = 'high'): void {
   ctx.send({
     performative: 'inform',
     receivers: ['ops@gateway'],

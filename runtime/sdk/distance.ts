@@ -1,4 +1,4 @@
-import type { Position } from '../features/reports/report.ts';
+import type { Position } from './types.ts';
 
 const EARTH_RADIUS = 6_371_008.8;
 

@@ -1,4 +1,4 @@
-import type { Position } from '../features/reports/report.ts';
+import type { Position } from './types.ts';
 
 /** Shows a field only while an earlier one has a certain answer. */
 export interface Condition {

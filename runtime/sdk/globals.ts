@@ -1,11 +1,12 @@
-import { type Kernel, USES_LOCAL_TIME } from './abi.ts';
+import type { AddOn, Kernel } from './abi.ts';
+import type { KernelContext } from './types.ts';
 
 /*
  * Globals that ordinary packages expect. Like the prelude, each function here runs inside QuickJS from its source
  * text, and may refer to nothing outside itself.
  */
 
-function installConsole([, , call]: Kernel): void {
+function createConsole([, , call]: Kernel): object {
   const show = (value: unknown): string => {
     if (value instanceof Error) return `${value}\n${value.stack}`.trimEnd();
     if (typeof value !== 'object') return String(value);
@@ -26,10 +27,10 @@ function installConsole([, , call]: Kernel): void {
     console[level] = (...values: unknown[]): unknown =>
       call('log', level, format(values).slice(0, 2000).toWellFormed());
   }
-  Object.assign(globalThis, { console });
+  return { console };
 }
 
-function installTimeouts([, , call, waits, finish]: Kernel): void {
+function createTimeouts([, , call, , waits, finish]: Kernel): object {
   const live: Record<number, number> = {};
   const arm = (repeats: boolean, run: (...args: unknown[]) => unknown, delay: unknown, ...args: unknown[]): number => {
     const wait = (id?: number): number => {
@@ -50,28 +51,28 @@ function installTimeouts([, , call, waits, finish]: Kernel): void {
     delete waits[wait];
     delete live[handle];
   };
-  Object.assign(globalThis, {
+  return {
     setTimeout: arm.bind(undefined, false),
     setInterval: arm.bind(undefined, true),
     clearTimeout: clear,
     clearInterval: clear,
-  });
+  };
 }
 
-function installMicrotasks([, , , , finish]: Kernel): void {
-  Object.assign(globalThis, { queueMicrotask: (run: () => void): void => finish(0, Promise.resolve().then(run)) });
+function createMicrotasks([, , , , , finish]: Kernel): object {
+  return { queueMicrotask: (run: () => void): void => finish(0, Promise.resolve().then(run)) };
 }
 
-function installCrypto([, , call]: Kernel): void {
+function createCrypto([, , call]: Kernel): object {
   const getRandomValues = (array: ArrayBufferView): ArrayBufferView => {
     const bytes = call('random', array.byteLength) as Uint8Array;
     new Uint8Array(array.buffer, array.byteOffset, array.byteLength).set(bytes);
     return array;
   };
-  Object.assign(globalThis, { crypto: { getRandomValues } });
+  return { crypto: { getRandomValues } };
 }
 
-function installTextEncoder([, , call]: Kernel): void {
+function createTextEncoder([, , call]: Kernel): object {
   class TextEncoder {
     readonly encoding = 'utf-8';
     encode(text: unknown = ''): Uint8Array {
@@ -85,10 +86,10 @@ function installTextEncoder([, , call]: Kernel): void {
       return { read: (call('decode', bytes.subarray(0, written), { ignoreBOM: true }) as string).length, written };
     }
   }
-  Object.assign(globalThis, { TextEncoder });
+  return { TextEncoder };
 }
 
-function installTextDecoder([, , call]: Kernel): void {
+function createTextDecoder([, , call]: Kernel): object {
   class TextDecoder {
     readonly encoding = 'utf-8';
     readonly fatal: boolean;
@@ -121,34 +122,19 @@ function installTextDecoder([, , call]: Kernel): void {
       return text as string;
     }
   }
-  Object.assign(globalThis, { TextDecoder });
+  return { TextDecoder };
 }
 
-function installTravel([, ctx, call, waits]: Kernel): void {
-  for (const name of ['moveTo', 'clone', 'spawn', 'dispose', 'here'] as const)
-    ctx[name] = call.bind(undefined, name) as never;
-  ctx.neighbours = (labels) => {
-    const wait = call('neighbours', labels) as number;
-    return new Promise((resolve, reject) => {
-      waits[wait] = (result, error) => (error ? reject(error) : resolve(result as string[]));
-    });
-  };
-}
-
-function installSpace([, ctx, call]: Kernel): void {
-  const space: Record<string, unknown> = {};
-  for (const name of ['put', 'get', 'take', 'list', 'watch', 'unwatch'] as const)
-    space[name] = call.bind(undefined, `space.${name}`);
-  Object.assign(ctx, { space });
-}
-
-function installLocalTime([, ctx, call]: Kernel): void {
-  ctx.localTime = (zone, moment = Date.now()) =>
-    call('localTime', zone, moment instanceof Date ? moment.getTime() : moment) as never;
-}
+export const LOCAL_TIME: AddOn<Pick<KernelContext, 'localTime'>> = {
+  names: ['localTime'],
+  create: ([, , call]) => ({
+    localTime: (zone, moment = Date.now()) =>
+      call('localTime', zone, moment instanceof Date ? moment.getTime() : moment),
+  }),
+};
 
 /** QuickJS has these methods, but ignores their locale and options. */
-function installLocales([, , call]: Kernel): void {
+export function installLocales([, , call]: Kernel): void {
   for (const { name, prototype } of [Date, Number, String, BigInt, Array, Object.getPrototypeOf(Uint8Array)]) {
     for (const method of ['String', 'DateString', 'TimeString', 'UpperCase', 'LowerCase', '']) {
       const key = method ? `toLocale${method}` : 'localeCompare';
@@ -170,16 +156,11 @@ function installLocales([, , call]: Kernel): void {
   }
 }
 
-/** Each is installed only if the agent's code mentions it, so that other agents pay no heap for it. */
-export const OPTIONAL_GLOBALS: readonly (readonly [mention: RegExp, install: (kernel: Kernel) => void])[] = [
-  [/\bconsole\b/, installConsole],
-  [/\b(set|clear)(Timeout|Interval)\b/, installTimeouts],
-  [/\bqueueMicrotask\b/, installMicrotasks],
-  [/\bcrypto\b/, installCrypto],
-  [/\bTextEncoder\b/, installTextEncoder],
-  [/\bTextDecoder\b/, installTextDecoder],
-  [/[.{,]\s*(moveTo|neighbours|spawn|clone|here)\b|\.dispose\b/, installTravel],
-  [/[.{,]\s*space\b/, installSpace],
-  [USES_LOCAL_TIME, installLocalTime],
-  [/toLocale|localeCompare/, installLocales],
+export const GLOBALS: readonly AddOn[] = [
+  { names: ['console'], create: createConsole },
+  { names: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval'], create: createTimeouts },
+  { names: ['queueMicrotask'], create: createMicrotasks },
+  { names: ['crypto'], create: createCrypto },
+  { names: ['TextEncoder'], create: createTextEncoder },
+  { names: ['TextDecoder'], create: createTextDecoder },
 ];

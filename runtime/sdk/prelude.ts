@@ -1,9 +1,9 @@
 import type { Answer, Continuation, Kernel, Problem, Syscall, TurnEvent } from './abi.ts';
-import type { Travel } from './travel.ts';
-import type { Agent, Context } from './types.ts';
+import type { KernelAgent } from './types.ts';
 
 type Host = (name: Syscall, a: unknown, b: unknown, c: unknown) => Answer;
 type Handlers = Record<string, (ctx: object, input: unknown, message?: unknown) => unknown>;
+type Agent = KernelAgent<object, object, object> & { inputs?: Handlers };
 
 /**
  * Runs inside QuickJS, from its source text, so it may refer to nothing outside itself. Every agent pays heap for
@@ -11,7 +11,7 @@ type Handlers = Record<string, (ctx: object, input: unknown, message?: unknown) 
  */
 export function prelude(host: Host, register: string): Kernel {
   const waits: Record<number, Continuation> = {};
-  let agent: Agent<object>;
+  let agent: Agent;
 
   const toError = (problem: Problem): Error => Object.assign(new Error(problem.message), { code: problem.code });
 
@@ -33,16 +33,8 @@ export function prelude(host: Host, register: string): Kernel {
     state: {} as unknown,
     self: '',
     config: {},
-    io: {
-      read: bound('read'),
-      write: bound('write'),
-      call: awaiting.bind(undefined, 'call'),
-      names: bound('names'),
-      unit: bound('unit'),
-    },
     send: bound('send'),
     reply: bound('reply'),
-    report: bound('report'),
     after: bound('after'),
     every: bound('every'),
     at: bound('at'),
@@ -50,7 +42,7 @@ export function prelude(host: Host, register: string): Kernel {
     isTimeKnown: bound('time'),
     request: awaiting.bind(undefined, 'request'),
     find: (args: unknown, options: unknown) => awaiting('request', 'df@gateway', { action: 'find', args }, options),
-  } satisfies Omit<Context, keyof Travel | 'space' | 'localTime'>;
+  } satisfies Kernel[1];
 
   const finish = (task: number, result: unknown): void => {
     const promise = result as PromiseLike<unknown> | undefined;
@@ -81,13 +73,13 @@ export function prelude(host: Host, register: string): Kernel {
       if (state !== defaults) agent = { ...agent, state: undefined };
       ctx.state = state;
       ctx.self = event[1];
-      ctx.config = event[2] as object;
+      ctx.config = event[2] as never;
     } else {
       finish(event[1], ((event[0] === 'hook' ? agent : agent[event[0]]) as Handlers)[event[2]]?.(ctx, event[3]));
     }
   };
 
-  Reflect.set(globalThis, register, (definition: Agent<object>) => {
+  Reflect.set(globalThis, register, (definition: Agent) => {
     agent = definition;
     Object.seal(ctx);
     call(
@@ -96,5 +88,5 @@ export function prelude(host: Host, register: string): Kernel {
       agent,
     );
   });
-  return [dispatch, ctx as unknown as Context, call, waits, finish];
+  return [dispatch, ctx, call, awaiting, waits, finish];
 }

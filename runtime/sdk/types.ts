@@ -1,12 +1,14 @@
 import type { Performative, Priority, Message as WireMessage } from '../acl/message.ts';
 import type { Service } from '../bundle/services.ts';
 import type { Value } from '../encoding/value.ts';
-import type { Position, Report, Severity } from '../features/reports/report.ts';
-import type { Forms, Submission } from './forms.ts';
-import type { Space, SpaceChange } from './space.ts';
-import type { Arrival, MoveFailure, Travel } from './travel.ts';
 
-export type { Performative, Position, Priority, Report, Service, Severity, Value };
+export type { Reading } from '../features/io/sdk.ts';
+export type { Performative, Priority, Service, Value };
+
+export type Severity = 'low' | 'medium' | 'high' | 'critical';
+
+/** Decimal degrees on WGS 84. */
+export type Position = { readonly lat: number; readonly lon: number };
 
 /** A FIPA ACL message. Its content comes from outside, so check it before relying on its shape. */
 export type Message<Content = unknown> = WireMessage<Content>;
@@ -36,35 +38,14 @@ export interface Provider {
   readonly services: readonly Partial<Service>[];
 }
 
-/** The inputs and outputs that the agent's grants name. */
-export interface Io {
-  /** An input's latest sample, or an output's present value. Throws if there is none, or if it is stale. */
-  read<Sample extends Value = number>(name: string): Sample;
-  /** Takes effect when the turn commits. Throws if the value is outside the output's range. */
-  write(name: string, value: Value): void;
-  /** Has a driver act, once, after the turn commits. Rejects with a `code` on the error. Awaiting it ends the turn. */
-  call<Result = Value>(name: string, args?: Value): Promise<Result>;
-  /** The names on this node that the agent's grants cover. */
-  names(use: 'read' | 'write' | 'call'): string[];
-  /** The `unit` that the device's configuration gives an input or an output, if any. */
-  unit(name: string): string | undefined;
-}
-
-/** A change to what `ctx.io.read` gives: a new value, or the reason why there is none. */
-export type Reading<Sample = Value> =
-  | { readonly name: string; readonly value: Sample; readonly error?: undefined }
-  | { readonly name: string; readonly value?: undefined; readonly error: string };
-
-export interface Context<State = unknown, Config = Record<string, Value>> extends Travel {
+/** The kernel's part of `ctx`. runtime/authoring/types.ts adds the features' parts. */
+export interface KernelContext<State = unknown, Config = Record<string, Value>> {
   /** Durable. It holds JSON values and `Uint8Array`, and is saved with each turn. */
   state: State;
   /** The agent's address, `name@node`. */
   readonly self: string;
   /** `config` from `agent.json`, with the deployment's overrides. */
   readonly config: Readonly<Config>;
-  readonly io: Io;
-  /** Needs the `space` grant. */
-  readonly space: Space;
   /** Needs a `send:` grant, unless each receiver has written to this agent. */
   send(message: Outgoing): void;
   reply(message: Answerable, performative: Performative, content?: unknown): void;
@@ -75,8 +56,6 @@ export interface Context<State = unknown, Config = Record<string, Value>> extend
   request<Result = unknown>(to: string, content: unknown, options?: RequestOptions): Promise<Result>;
   /** Asks the gateway's directory who offers a service. Needs the `send:df@gateway` grant. */
   find(search: Search, options?: Pick<RequestOptions, 'timeout' | 'priority'>): Promise<Provider[]>;
-  /** Files a report with the gateway. Needs the `report` grant. Returns its id, which is its message's `replyWith`. */
-  report(report: Report): string;
   /** Runs `timers[name]` once. Like every named timer it is durable, and replaces one of the same name. */
   after(name: string, milliseconds: number): void;
   every(name: string, milliseconds: number): void;
@@ -112,46 +91,32 @@ export interface Tick {
 export type StartReason = 'install' | 'boot' | 'swap' | 'rollback' | 'start' | 'arrival';
 export type StopReason = 'stop' | 'swap' | 'remove' | 'shutdown' | 'move';
 
-type Handler<State, Config, Input> = (ctx: Context<State, Config>, input: Input) => unknown;
+type Handler<Ctx, Input> = (ctx: Ctx, input: Input) => unknown;
 
 // biome-ignore lint/suspicious/noExplicitAny: an action may give its arguments any type, or none
 type Args = any;
 
-export interface Agent<State, Config = Record<string, Value>, All extends Forms = Forms> {
+/** The kernel's part of an agent's definition. */
+export interface KernelAgent<State, Config, Ctx> {
   /** The state of a new agent. */
   state?: State;
   /** Gives `ctx.config` its type: `config: {} as { unit: string }`. Its values come from `agent.json`. */
   config?: Config;
   /** Runs once in the agent's life, before its first `start`. */
-  create?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
+  create?(ctx: Ctx): unknown;
   /** Runs whenever the agent comes up from stored state. */
-  start?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StartReason }>;
-  stop?: Handler<NoInfer<State>, NoInfer<Config>, { readonly reason: StopReason }>;
+  start?: Handler<Ctx, { readonly reason: StartReason }>;
+  stop?: Handler<Ctx, { readonly reason: StopReason }>;
   /** Runs when the link to the gateway comes up or goes down, and after `start` if it is up then. */
-  link?: Handler<NoInfer<State>, NoInfer<Config>, { readonly up: boolean }>;
-  /** Runs once on the node that it has moved to, or been made on, after `start` and ahead of its mail. */
-  arrive?: Handler<NoInfer<State>, NoInfer<Config>, Arrival>;
-  /** Runs where it was, if it could not move or a copy of it could not be made. */
-  moveFailed?: Handler<NoInfer<State>, NoInfer<Config>, MoveFailure>;
-  /** Runs after another has changed an item under a prefix that `ctx.space.watch` named. */
-  spaceChanged?: Handler<NoInfer<State>, NoInfer<Config>, SpaceChange>;
+  link?: Handler<Ctx, { readonly up: boolean }>;
   /** Runs when the agent is removed, after `stop`. */
-  dispose?(ctx: Context<NoInfer<State>, NoInfer<Config>>): unknown;
+  dispose?(ctx: Ctx): unknown;
   /** Turns the state of an older version into this one's. Keys that it leaves out take their defaults. */
   upgrade?(old: NoInfer<State> & Record<string, unknown>, info: { readonly from: string }): Partial<NoInfer<State>>;
   /** Handlers for named timers. A timer `'retry:7'` goes to `retry`. */
-  timers?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Tick>>;
-  /** Handlers for changes to what the agent may read, by name or by a pattern such as `'door-*'`. */
-  inputs?: Record<string, Handler<NoInfer<State>, NoInfer<Config>, Reading>>;
+  timers?: Record<string, Handler<Ctx, Tick>>;
   /** Answers a `request` whose content is `{ action, args }`. The result goes back as `inform`, a throw as `failure`. */
-  actions?: Record<string, (ctx: Context<NoInfer<State>, NoInfer<Config>>, args: Args, message: Message) => unknown>;
-  /** What the device's user can fill in. Needs the `ui` grant. */
-  forms?: All;
-  /**
-   * Takes a filled-in form. A throw gives it back to the user, with the error's message. Return the id of the report
-   * or the `replyWith` of the message that it became, so that the user can follow its delivery and correct it.
-   */
-  submit?: Handler<NoInfer<State>, NoInfer<Config>, Submission<NoInfer<All>>>;
+  actions?: Record<string, (ctx: Ctx, args: Args, message: Message) => unknown>;
   /** Handlers for any other message, by performative. */
-  on?: { [Name in Performative]?: Handler<NoInfer<State>, NoInfer<Config>, Message> };
+  on?: { [Name in Performative]?: Handler<Ctx, Message> };
 }

@@ -1,4 +1,4 @@
-import type { Value } from '../encoding/value.ts';
+import type { Value } from '../../encoding/value.ts';
 
 export interface MoveOptions {
   /** How many milliseconds the destination has to get ready. The default is 60,000. */
@@ -33,4 +33,11 @@ export interface MoveFailure {
   readonly message: string;
   /** The address of the copy that was not made, if it was a `clone` or a `spawn` that failed. */
   readonly copy?: string;
+}
+
+export interface MobilityHooks<Ctx> {
+  /** Runs once on the node that it has moved to, or been made on, after `start` and ahead of its mail. */
+  arrive?: (ctx: Ctx, input: Arrival) => unknown;
+  /** Runs where it was, if it could not move or a copy of it could not be made. */
+  moveFailed?: (ctx: Ctx, input: MoveFailure) => unknown;
 }

@@ -1,6 +1,5 @@
 import { messageOf } from './thrown.ts';
-import type { Arrival, MoveFailure } from './travel.ts';
-import type { Context } from './types.ts';
+import type { Arrival, Context, MoveFailure } from './types.ts';
 
 /* A round of nodes. It runs in the agent, if the agent imports it. */
 
