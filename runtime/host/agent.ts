@@ -5,11 +5,10 @@ import type { Cancel } from '../base/clock.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Problem } from '../sdk/abi.ts';
-import type { Reading } from '../sdk/types.ts';
 import type { App } from './apps.ts';
 import type { ContactList } from './contact-list.ts';
 import type { Deployment } from './deployment.ts';
-import type { Berth } from './heap-cache.ts';
+import type { SpillLocation } from './heap-cache.ts';
 import type { Mailbox } from './mailbox.ts';
 import type { Timer } from './timers.ts';
 
@@ -49,11 +48,19 @@ export interface Wait {
   cancel?: Cancel;
 }
 
+/** A feature's call of one of the agent's handlers, queued with `addEvent`. It goes before agents with ordinary work. */
+export interface HandlerEvent {
+  readonly kind: 'handler';
+  readonly group: 'hook' | 'inputs';
+  name: string;
+  readonly input: object;
+}
+
 /** Work other than mail. It is not durable: a timer that is lost with it falls due again at boot. */
 export type InternalEvent =
   | { readonly kind: 'tick'; readonly timer: Timer }
   | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined; readonly result?: Value }
-  | { readonly kind: 'input'; readonly reading: Reading<Value> }
+  | HandlerEvent
   | { readonly kind: 'link'; readonly up: boolean }
   | { readonly kind: 'forget'; readonly waits: readonly number[] };
 
@@ -68,14 +75,14 @@ export class Agent {
   /** Set while its code is loaded. */
   app: App | undefined;
 
-  /** The heap and the saved state are either here, or on disk at `berth`: see `Dormitory`. */
+  /** The heap and the saved state are either here, or on disk at `spilled`: see `HeapCache`. */
   snapshot: Snapshot | undefined;
   state: Uint8Array | undefined;
-  berth: Berth | undefined;
+  spilled: SpillLocation | undefined;
   stateBytes = 0;
 
   mailbox: Mailbox | undefined;
-  chores: InternalEvent[] | undefined;
+  events: InternalEvent[] | undefined;
   /** Who has written to it, and so may be answered without a grant. */
   writers: ContactList | undefined;
   /** Replies that may come in although `accept` does not name their sender. */
@@ -89,13 +96,13 @@ export class Agent {
   /** It has asked to move or to end, and takes no more turns here. */
   isLeaving = false;
   /** What its last go left waiting, and so is first in the next. */
-  owed: 'mail' | 'chore' | undefined;
+  owed: 'mail' | 'event' | undefined;
   /** Processor time that it has had beyond its fair share, in milliseconds. */
   debt = 0;
   lastRanAt = Number.NEGATIVE_INFINITY;
   /** How often it has broken a limit lately. */
   strikes = 0;
-  cancelPardon: Cancel | undefined;
+  cancelStrikeReset: Cancel | undefined;
 
   turns = 0;
   failures = 0;
@@ -116,21 +123,21 @@ export class Agent {
   }
 
   get hasWork(): boolean {
-    return this.phase === 'started' && !this.isLeaving && (this.mailbox !== undefined || this.chores !== undefined);
+    return this.phase === 'started' && !this.isLeaving && (this.mailbox !== undefined || this.events !== undefined);
   }
 
   /** Whether it may jump the line: something in the world is waiting on it. */
   get isUrgent(): boolean {
-    return (this.mailbox?.hasUrgent || this.chores?.some(({ kind }) => kind === 'input')) ?? false;
+    return (this.mailbox?.hasUrgent || this.events?.some(({ kind }) => kind === 'handler')) ?? false;
   }
 
-  addEvent(chore: InternalEvent): void {
-    this.chores ??= [];
-    this.chores.push(chore);
+  addEvent(event: InternalEvent): void {
+    this.events ??= [];
+    this.events.push(event);
   }
 
-  removeEvents(isDone: (chore: InternalEvent) => boolean): void {
-    const left = this.chores?.filter((chore) => !isDone(chore));
-    this.chores = left?.length ? left : undefined;
+  removeEvents(isDone: (event: InternalEvent) => boolean): void {
+    const left = this.events?.filter((event) => !isDone(event));
+    this.events = left?.length ? left : undefined;
   }
 }

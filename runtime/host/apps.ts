@@ -1,14 +1,13 @@
 import { MidgeError } from '../base/errors.ts';
 import { type Bundle, checkSuits, verifyBundle } from '../bundle/bundle.ts';
-import type { Manifest } from '../bundle/manifest.ts';
 import { checkRights, follow, type TrustList } from '../bundle/trust-list.ts';
 import { sameBytes } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Program } from '../engine/program.ts';
-import type { IoUse } from '../features/io/drivers.ts';
-import { asVisiting, DEFAULT_VISITORS } from '../features/mobility/visitors.ts';
 import { LOST_BUNDLE } from './deployment.ts';
+import type { Extensions, HostEvents } from './extension.ts';
 import type { Services } from './services.ts';
+import type { StorageBudget } from './storage.ts';
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
 export interface App extends Pick<Bundle, 'id' | 'publisher' | 'manifest' | 'draft'> {
@@ -17,14 +16,18 @@ export interface App extends Pick<Bundle, 'id' | 'publisher' | 'manifest' | 'dra
 
 /** The bundles on a node: which may run here, which are stored, and which are loaded. */
 export class Apps {
-  storedBytes = 0;
   trust: TrustList;
   readonly #loaded = new Map<string, Promise<App>>();
   readonly #stored = new Map<string, { users: number; bytes: number }>();
   /** One bundle is often installed under many names, and checking its signature takes longer than all the rest. */
   #lastVerified: Bundle | undefined;
 
-  constructor(private readonly services: Services) {
+  constructor(
+    private readonly services: Services,
+    private readonly storage: StorageBudget,
+    private readonly events: HostEvents,
+    private readonly extensions: Extensions,
+  ) {
     this.trust = services.trust;
   }
 
@@ -55,21 +58,12 @@ export class Apps {
 
   /** An agent at home must be given all that it asks for. A visitor runs with what this node allows visitors. */
   asRunBy(agent: string, app: App): App {
-    const { node, visitors = DEFAULT_VISITORS } = this.services;
-    if (agent.includes('@')) return asVisiting(app, node, this.trust, visitors);
-    this.checkDrivers(app.manifest);
-    return app;
-  }
-
-  checkDrivers({ name, grants }: Manifest): void {
-    const { drivers } = this.services;
-    for (const [kind, direction, pin = '*'] of grants.map((grant) => grant.split(':'))) {
-      if (kind !== 'io' || pin.includes('*') || drivers?.has(direction as IoUse, pin)) continue;
-      throw new MidgeError(
-        'not-found',
-        `${name} needs to ${direction} "${pin}", which this node does not have. Name it in the device's --config file.`,
-      );
+    if (agent.includes('@')) {
+      if (this.extensions.asVisitor) return this.extensions.asVisitor(app);
+      throw new MidgeError('denied', `${this.services.node} takes no visitors.`);
     }
+    this.events.admitting.emit(app.manifest);
+    return app;
   }
 
   load(bundle: Bundle): Promise<App> {
@@ -128,7 +122,7 @@ export class Apps {
     const stored = this.#stored.get(id);
     if (!stored || --stored.users > 0) return;
     this.services.journal.delete(`bundle/${id}`);
-    this.storedBytes -= stored.bytes;
+    this.storage.used -= stored.bytes;
     this.#stored.delete(id);
     this.unloadIfUnused(id);
   }
@@ -139,7 +133,7 @@ export class Apps {
 
   #account(id: string, bytes: number): void {
     this.#stored.set(id, { users: 0, bytes });
-    this.storedBytes += bytes;
+    this.storage.used += bytes;
   }
 
   #cached(id: string, load: () => Promise<App>): Promise<App> {
@@ -150,13 +144,13 @@ export class Apps {
   }
 
   async #compile({ id, publisher, manifest, draft, code }: Bundle): Promise<App> {
-    const { engine, time } = this.services;
+    const { engine, time, guests } = this.services;
     return {
       id,
       publisher,
       manifest,
       draft,
-      program: await engine.load({ code, memory: manifest.memory }, () => time.now()),
+      program: await engine.load({ code, memory: manifest.memory, guests }, () => time.now()),
     };
   }
 }

@@ -1,17 +1,12 @@
 import { nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { type Failure, isAsking, isComplaint } from '../acl/replies.ts';
-import { quote, suggest } from '../base/errors.ts';
+import { MidgeError, quote, suggest } from '../base/errors.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { type Attempt, attempt } from '../features/forms/attempt.ts';
-import { checkSubmission, SUBMIT } from '../features/forms/values.ts';
-import { inputHandlerOf } from '../features/io/input-events.ts';
 import type { Problem } from '../sdk/abi.ts';
-import type { Submission } from '../sdk/forms.ts';
 import type { Agent, InternalEvent, Task, Wait } from './agent.ts';
-import { formsOf } from './forms.ts';
 import type { Ids } from './ids.ts';
-import type { Letter } from './mailbox.ts';
+import type { MailEntry } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
 import type { Services } from './services.ts';
 import { type Timers, timerHandlerOf } from './timers.ts';
@@ -19,7 +14,7 @@ import { AgentTurn } from './turn.ts';
 import type { TurnContext } from './turn-context.ts';
 
 /*
- * Which of an agent's handlers a letter or a chore goes to. A turn may be tried more than once, so this changes nothing.
+ * Which of an agent's handlers a entry or a event goes to. A turn may be tried more than once, so this changes nothing.
  */
 
 /** The wait that a message is the answer to, if any. */
@@ -47,90 +42,87 @@ export const expired = ({ replyBy }: Message): Failure => ({
   message: `the message was not handled by its deadline, ${replyBy}.`,
 });
 
-/** @returns nothing if the letter is to be dealt with without a turn */
-export function turnForLetter(
-  stage: TurnContext,
-  letter: Letter,
+/** @returns nothing if the entry is to be dealt with without a turn */
+export function turnForMail(
+  context: TurnContext,
+  entry: MailEntry,
   previous: AgentTurn | undefined,
 ): AgentTurn | undefined {
-  const { message } = letter;
-  if (lapseOf(stage.services, message)) return undefined;
+  const { message } = entry;
+  if (lapseOf(context.services, message)) return undefined;
   // `agree` only says that the real answer is on its way.
-  const wait = message.performative === 'agree' ? undefined : waitFor(stage.agent, stage.ids, message);
+  const wait = message.performative === 'agree' ? undefined : waitFor(context.agent, context.ids, message);
   if (wait && !previous?.hasResumed(wait))
     return new AgentTurn(
-      stage,
+      context,
       ['resume', wait.id, wait.isWhole ? message : message.content, problemIn(message)],
       wait.task,
-      letter,
+      entry,
       previous,
     );
 
   const notice = noticeIn(message);
   if (notice) {
-    const hasHook = stage.app.program.outline.hook.includes(notice.hook);
-    return hasHook ? turnForHook(stage, notice.hook, notice.input, previous, letter) : undefined;
+    const hasHook = context.app.program.outline.hook.includes(notice.hook);
+    return hasHook ? turnForHook(context, notice.hook, notice.input, previous, entry) : undefined;
   }
-  const submission = submissionIn(stage, message);
-  if (submission) {
-    const task: Task = { id: stage.ids.next(), question: message, isAction: true };
-    return (
-      submission.value && new AgentTurn(stage, ['hook', task.id, SUBMIT, submission.value], task, letter, previous)
-    );
+  const action = actionOf(message);
+  const input = hookInputIn(context, action, message);
+  if (input instanceof MidgeError) return undefined;
+  if (input) {
+    const task: Task = { id: context.ids.next(), question: message, isAction: true };
+    return new AgentTurn(context, ['hook', task.id, action as string, input], task, entry, previous);
   }
 
-  const { outline } = stage.app.program;
-  const action = actionOf(message);
+  const { outline } = context.app.program;
   const isAction = action !== undefined && outline.action.includes(action);
   if (!isAction && !outline.on.includes(message.performative)) return undefined;
   const complaint = isComplaint(message) ? message : undefined;
   const question = complaint || message.performative === 'inform' ? undefined : message;
-  const task: Task = { id: stage.ids.next(), question, isAction, complaint };
+  const task: Task = { id: context.ids.next(), question, isAction, complaint };
   const event = isAction
     ? (['action', task.id, action, message] as const)
     : (['on', task.id, message.performative, message] as const);
-  return new AgentTurn(stage, event, task, letter, previous);
+  return new AgentTurn(context, event, task, entry, previous);
 }
 
-export function turnForEvent(stage: TurnContext, chore: InternalEvent, timers: Timers): AgentTurn {
-  if (chore.kind === 'forget') return new AgentTurn(stage, ['forget', chore.waits], undefined, chore, undefined);
-  if (chore.kind === 'link') return turnForHook(stage, 'link', { up: chore.up }, undefined, chore);
-  if (chore.kind === 'wake') {
+export function turnForEvent(context: TurnContext, event: InternalEvent, timers: Timers): AgentTurn {
+  if (event.kind === 'forget') return new AgentTurn(context, ['forget', event.waits], undefined, event, undefined);
+  if (event.kind === 'link') return turnForHook(context, 'link', { up: event.up }, undefined, event);
+  if (event.kind === 'wake') {
     return new AgentTurn(
-      stage,
-      ['resume', chore.wait.id, chore.result, chore.problem],
-      chore.wait.task,
-      chore,
+      context,
+      ['resume', event.wait.id, event.result, event.problem],
+      event.wait.task,
+      event,
       undefined,
     );
   }
-  const task = unasked(stage);
-  if (chore.kind === 'input') {
-    const handler = inputHandlerOf(stage.app, chore.reading.name) as string;
-    return new AgentTurn(stage, ['inputs', task.id, handler, chore.reading], task, chore, undefined);
-  }
-  const { name } = chore.timer;
-  const tick = { name, late: timers.lateness(chore.timer) };
-  return new AgentTurn(stage, ['timers', task.id, timerHandlerOf(name), tick], task, chore, undefined);
+  const task = unasked(context);
+  if (event.kind === 'handler')
+    return new AgentTurn(context, [event.group, task.id, event.name, event.input], task, event, undefined);
+  const { name } = event.timer;
+  const tick = { name, late: timers.lateness(event.timer) };
+  return new AgentTurn(context, ['timers', task.id, timerHandlerOf(name), tick], task, event, undefined);
 }
 
 export function turnForHook(
-  stage: TurnContext,
+  context: TurnContext,
   hook: string,
   input: object,
   previous: AgentTurn | undefined,
-  cause?: InternalEvent | Letter,
+  cause?: InternalEvent | MailEntry,
 ): AgentTurn {
-  const task = unasked(stage);
-  return new AgentTurn(stage, ['hook', task.id, hook, input], task, cause, previous);
+  const task = unasked(context);
+  return new AgentTurn(context, ['hook', task.id, hook, input], task, cause, previous);
 }
 
 /** What to tell a sender that no handler is there for. */
-export function explainUnhandled(stage: TurnContext, message: Message): string {
-  const { agent, app } = stage;
-  const misfit = submissionIn(stage, message)?.problem;
-  if (misfit) return misfit;
+export function explainUnhandled(context: TurnContext, message: Message): string {
+  const { agent, app } = context;
   const action = actionOf(message);
+  const input = hookInputIn(context, action, message);
+  if (input instanceof MidgeError) return input.message;
   const actions = app.program.outline.action;
   if (action !== undefined) return `${agent.name} has no action ${quote(action)}. ${suggest(action, actions)}`;
   if (message.performative === 'request' && actions.length > 0)
@@ -146,11 +138,19 @@ function actionOf({ performative, content }: Message): string | undefined {
     : undefined;
 }
 
-/** Checked just before its turn, since the form may have been swapped while the message waited. */
-function submissionIn({ app }: TurnContext, message: Message): Attempt<Submission> | undefined {
-  const forms = formsOf(app);
-  if (!forms || actionOf(message) !== SUBMIT) return undefined;
-  return attempt(() => checkSubmission(forms, (message.content as ValueObject).args));
+/** For an action that a feature reads. That happens just before the turn, since the app may be swapped while mail waits. */
+function hookInputIn(
+  { app, extensions }: TurnContext,
+  action: string | undefined,
+  { content }: Message,
+): object | MidgeError | undefined {
+  if (action === undefined) return undefined;
+  try {
+    return extensions.actions.get(action)?.(app, (content as ValueObject).args);
+  } catch (error) {
+    if (error instanceof MidgeError) return error;
+    throw error;
+  }
 }
 
 function problemIn(message: Message): Problem | undefined {

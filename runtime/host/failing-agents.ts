@@ -3,8 +3,8 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
+import type { HostCore } from './core.ts';
 import { FailureRun } from './failure-run.ts';
-import type { Services } from './services.ts';
 import type { AgentTurn } from './turn.ts';
 
 const LONGEST_REASON = 200;
@@ -24,23 +24,24 @@ export class FailingAgents {
   /** Only for agents with a failure to their name. */
   readonly #watches = new Map<Agent, Watch>();
 
-  constructor(
-    private readonly services: Services,
-    private readonly onChange: (agent: Agent) => void,
-  ) {}
+  /** It must be the first to hear of a change, so that other listeners see the mark cleared. */
+  constructor(private readonly core: HostCore) {
+    core.events.changed.on((agent) => this.#review(agent));
+    core.events.ran.on((agent, result, fault) => this.#observe(agent, result, fault));
+  }
 
-  async restore(agents: ReadonlyMap<string, Agent>): Promise<void> {
-    for await (const [name, bytes] of this.services.journal.scan('failing/')) {
+  async restore(): Promise<void> {
+    for await (const [name, bytes] of this.core.services.journal.scan('failing/')) {
       const [bundle, tag, reason, handlers] = decodeStored<Row>(bytes);
-      const agent = agents.get(name);
+      const agent = this.core.agents.get(name);
       if (agent) {
         agent.failing = reason;
         this.#watch(agent, { bundle, tag }, new FailureRun(handlers));
-      } else this.services.journal.delete(`failing/${name}`);
+      } else this.core.services.journal.delete(`failing/${name}`);
     }
   }
 
-  observe(agent: Agent, result: SliceResult<AgentTurn>, fault: Fault | undefined): void {
+  #observe(agent: Agent, result: SliceResult<AgentTurn>, fault: Fault | undefined): void {
     const watch = this.#watches.get(agent) ?? (fault && this.#watch(agent, agent.deployment, new FailureRun()));
     if (!watch) return;
     const verdict = watch.run.observe(agent, result);
@@ -51,8 +52,8 @@ export class FailingAgents {
     else if (agent.failing === undefined && watch.run.isClean && !watch.damping.isRecent) this.#watches.delete(agent);
   }
 
-  /** Call it before a change of phase is told. An agent that is deployed anew or stopped on purpose starts clean. */
-  review(agent: Agent): void {
+  /** An agent that is deployed anew or stopped on purpose starts clean. */
+  #review(agent: Agent): void {
     const watch = this.#watches.get(agent);
     const { bundle, tag, stopped, parked } = agent.deployment;
     const isOver = stopped || parked || agent.phase === 'concluded';
@@ -67,10 +68,10 @@ export class FailingAgents {
   }
 
   #watch(agent: Agent, { bundle, tag }: Pick<Watch, 'bundle' | 'tag'>, run: FailureRun): Watch {
-    const damping = new Damping(this.services.clock, () => {
+    const damping = new Damping(this.core.services.clock, () => {
       this.#unmark(agent);
-      this.services.log.add(agent.name, 'info', 'works again.');
-      this.onChange(agent);
+      this.core.services.log.add(agent.name, 'info', 'works again.');
+      this.core.events.changed.emit(agent);
     });
     const watch = { bundle, tag, run, damping };
     this.#watches.set(agent, watch);
@@ -80,12 +81,12 @@ export class FailingAgents {
   #mark(agent: Agent, { bundle, tag, run }: Watch, reason: string): void {
     agent.failing = reason.slice(0, LONGEST_REASON).toWellFormed();
     const row: Row = [bundle, tag, agent.failing, run.failingHandlers];
-    this.services.journal.put(`failing/${agent.name}`, encodeCbor(row));
-    this.onChange(agent);
+    this.core.services.journal.put(`failing/${agent.name}`, encodeCbor(row));
+    this.core.events.changed.emit(agent);
   }
 
   #unmark(agent: Agent): void {
-    if (agent.failing !== undefined) this.services.journal.delete(`failing/${agent.name}`);
+    if (agent.failing !== undefined) this.core.services.journal.delete(`failing/${agent.name}`);
     agent.failing = undefined;
   }
 }

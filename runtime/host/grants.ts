@@ -1,17 +1,10 @@
 import { matchesPattern, nameOf, nodeOf } from '../acl/address.ts';
 import { MidgeError } from '../base/errors.ts';
 import type { Manifest } from '../bundle/manifest.ts';
-import type { IoUse } from '../features/io/drivers.ts';
-import type { Services } from './services.ts';
 import type { TurnContext } from './turn-context.ts';
 
 export function hasGrant({ grants }: Manifest, kind: string, target: string): boolean {
   return grants.some((grant) => grant.startsWith(kind) && matchesPattern(grant.slice(kind.length), target));
-}
-
-/** The node's inputs, outputs or calls that a manifest's grants cover. */
-export function grantedNames({ drivers }: Services, manifest: Manifest, use: IoUse): string[] {
-  return drivers?.names(use).filter((name) => hasGrant(manifest, `io:${use}:`, name)) ?? [];
 }
 
 export function maySend({ agent, app, services }: TurnContext, receiver: string): boolean {
@@ -27,8 +20,8 @@ export function maySend({ agent, app, services }: TurnContext, receiver: string)
 }
 
 /** @param grants any one of them will do */
-export function checkGranted(stage: TurnContext, deed: string, ...grants: [string, ...string[]]): void {
-  if (!grants.some((grant) => stage.app.manifest.grants.includes(grant))) throw ungranted(stage, deed, grants[0]);
+export function checkGranted(context: TurnContext, deed: string, ...grants: [string, ...string[]]): void {
+  if (!grants.some((grant) => context.app.manifest.grants.includes(grant))) throw ungranted(context, deed, grants[0]);
 }
 
 export function ungranted({ agent, services }: TurnContext, deed: string, grant: string): MidgeError {

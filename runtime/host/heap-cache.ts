@@ -2,6 +2,7 @@ import { concatBytes, NO_BYTES } from '../encoding/bytes.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Agent } from './agent.ts';
 import type { Services } from './services.ts';
+import type { StorageBudget } from './storage.ts';
 
 /** Scratch space on disk. It is a cache: nothing in it outlives the process. */
 export interface Spill {
@@ -12,26 +13,28 @@ export interface Spill {
 }
 
 /** Where a sleeping agent is on disk. Its heap comes first, then its state. */
-export interface Berth {
+export interface SpillLocation {
   readonly position: number;
   readonly heapBytes: number;
 }
 
 /** An agent that has had nothing to do for this long goes to sleep. */
-const DOZE_MILLISECONDS = 2000;
+const IDLE_BEFORE_SLEEP = 2000;
 /** What two typed arrays cost beyond their contents. */
 const SLEEPER_OVERHEAD = 512;
 
 /** Keeps agents' heaps within the profile's RAM: busy ones whole, idle ones as differences, the overflow on disk. */
 export class HeapCache {
-  storedStateBytes = 0;
   readonly #awake = new Map<Agent, number>();
   #awakeBytes = 0;
   #sleepingBytes = 0;
   /** Always left free, so that any sleeping agent can be woken for its turn. */
   #largestHeap = 0;
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly storage: StorageBudget,
+  ) {}
 
   /** How much of the profile's heap is taken for good by pinned agents other than these. */
   pinnedBytes(...except: readonly (Agent | undefined)[]): number {
@@ -42,24 +45,24 @@ export class HeapCache {
 
   shouldStayAwake(agent: Agent, memory: number): boolean {
     if (agent.deployment.pinned || this.#awake.has(agent)) return true;
-    const isBusy = this.services.clock.monotonic() - agent.lastRanAt < DOZE_MILLISECONDS;
+    const isBusy = this.services.clock.monotonic() - agent.lastRanAt < IDLE_BEFORE_SLEEP;
     return isBusy && this.#awakeBytes + memory + this.#largestHeap <= this.services.profile.heap;
   }
 
-  get hasDozers(): boolean {
+  get hasUnpinnedAwake(): boolean {
     for (const agent of this.#awake.keys()) if (!agent.deployment.pinned) return true;
     return false;
   }
 
   /** Makes sure that `agent.snapshot` and `agent.state` are in RAM. */
   fetch(agent: Agent): void {
-    const { berth } = agent;
-    if (!berth) return;
-    const bytes = (this.services.spill as Spill).take(berth.position, berth.heapBytes + agent.stateBytes);
-    const words = new Int32Array(bytes.buffer, 0, berth.heapBytes / 4);
-    agent.berth = undefined;
-    agent.snapshot = berth.heapBytes > 0 ? { isAsleep: true, words } : undefined;
-    agent.state = agent.stateBytes > 0 ? bytes.subarray(berth.heapBytes) : undefined;
+    const { spilled } = agent;
+    if (!spilled) return;
+    const bytes = (this.services.spill as Spill).take(spilled.position, spilled.heapBytes + agent.stateBytes);
+    const words = new Int32Array(bytes.buffer, 0, spilled.heapBytes / 4);
+    agent.spilled = undefined;
+    agent.snapshot = spilled.heapBytes > 0 ? { isAsleep: true, words } : undefined;
+    agent.state = agent.stateBytes > 0 ? bytes.subarray(spilled.heapBytes) : undefined;
     this.#sleepingBytes += sleepingCost(agent);
   }
 
@@ -67,7 +70,7 @@ export class HeapCache {
   keep(agent: Agent, snapshot: Snapshot | undefined, state: Uint8Array | undefined): void {
     this.fetch(agent);
     this.#sleepingBytes -= sleepingCost(agent);
-    this.storedStateBytes += (state?.length ?? 0) - agent.stateBytes;
+    this.storage.used += (state?.length ?? 0) - agent.stateBytes;
     agent.snapshot = snapshot;
     agent.state = state;
     agent.stateBytes = state?.length ?? 0;
@@ -91,10 +94,10 @@ export class HeapCache {
   }
 
   /** Puts to sleep those that are idle, and as many others as it takes to get back within the profile. */
-  async lightsOut(): Promise<void> {
+  async sleepIdle(): Promise<void> {
     const { clock } = this.services;
     for (const agent of [...this.#awake.keys()]) {
-      const isIdle = clock.monotonic() - agent.lastRanAt >= DOZE_MILLISECONDS;
+      const isIdle = clock.monotonic() - agent.lastRanAt >= IDLE_BEFORE_SLEEP;
       if (!agent.deployment.pinned && (isIdle || this.isCrowded)) await this.putToSleep(agent);
     }
   }
@@ -108,7 +111,7 @@ export class HeapCache {
     const heap = words ? new Uint8Array(words.buffer, words.byteOffset, words.byteLength) : NO_BYTES;
     const position = this.services.spill?.write(concatBytes(heap, agent.state ?? NO_BYTES));
     if (position === undefined) return false;
-    agent.berth = { position, heapBytes: heap.length };
+    agent.spilled = { position, heapBytes: heap.length };
     agent.snapshot = undefined;
     agent.state = undefined;
     return true;

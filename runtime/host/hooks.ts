@@ -6,11 +6,12 @@ import type { Snapshot } from '../engine/image.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
 import type { Agent, Phase } from './agent.ts';
 import type { App } from './apps.ts';
+import type { HostCore } from './core.ts';
 import type { Deployment } from './deployment.ts';
-import type { Ids } from './ids.ts';
 import { Rehearsal } from './rehearsal.ts';
 import type { AgentTurn } from './turn.ts';
-import type { Parts, TurnCommitter } from './turn-committer.ts';
+import type { TurnCommitter } from './turn-committer.ts';
+import { contextOf } from './turn-context.ts';
 
 const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
 
@@ -32,10 +33,8 @@ function overdraftFor({ app: running }: Agent, { program: { memory } }: App, rea
 /** Runs an agent's lifecycle hooks in rehearsal. Nothing that they do counts until `Lifecycle` enters it. */
 export class Hooks {
   constructor(
-    private readonly parts: Parts,
-    private readonly ledger: TurnCommitter,
-    private readonly ids: Ids,
-    private readonly enter: (agent: Agent, phase: Phase) => void,
+    private readonly core: HostCore,
+    private readonly committer: TurnCommitter,
   ) {}
 
   /** @param handedOver the state as the last version's `stop` hook left it, which is not stored yet */
@@ -46,7 +45,7 @@ export class Hooks {
     reason: StartReason,
     handedOver: Value | undefined,
   ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, this.ledger, overdraftFor(agent, app, reason));
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, this.committer, overdraftFor(agent, app, reason));
     let state = handedOver === undefined ? this.#storedState(agent) : handedOver;
     const config = configOf(app, deployment);
     const { version } = agent.deployment;
@@ -56,26 +55,26 @@ export class Hooks {
     if (isSeeded || (!upgradedFrom && deployment.bundle !== agent.deployment.bundle))
       state = await this.#withDefaults(agent, app, state);
     const hasStart = !deployment.stopped && app.program.outline.hook.includes('start');
-    this.enter(agent, 'loaded');
-    this.enter(agent, 'initializing');
+    this.setPhase(agent, 'loaded');
+    this.setPhase(agent, 'initializing');
     const creation = reason === 'install' ? [['create', {}] as const] : [];
     let fault = await rehearsal.play([config, state, upgradedFrom], creation, deployment.pinned || hasStart);
     if (fault || deployment.stopped) return { rehearsal, fault };
-    this.enter(agent, 'initialized');
-    this.enter(agent, 'starting');
+    this.setPhase(agent, 'initialized');
+    this.setPhase(agent, 'starting');
     fault = await rehearsal.play(undefined, [['start', { reason }]], deployment.pinned);
     return { rehearsal, fault };
   }
 
   /** A hook that throws or hangs is logged and undone, and the agent stops all the same. */
   async stop(agent: Agent, reason: StopReason): Promise<Rehearsal | undefined> {
-    const { dormitory } = this.parts;
+    const { heaps } = this.core;
     const { app } = agent;
     if (!app) return undefined;
-    this.enter(agent, 'stopping');
+    this.setPhase(agent, 'stopping');
     if (!app.program.outline.hook.some((hook) => hook === 'stop' || hook === 'dispose')) return undefined;
-    await dormitory.putToSleep(agent);
-    dormitory.fetch(agent);
+    await heaps.putToSleep(agent);
+    heaps.fetch(agent);
     const rehearsal = this.#rehearsal(agent, app, agent.snapshot as Snapshot);
     await rehearsal.play(undefined, [['stop', { reason }]]);
     return rehearsal;
@@ -106,6 +105,11 @@ export class Hooks {
     return !(await rehearsal.repeat(turn));
   }
 
+  setPhase(agent: Agent, phase: Phase): void {
+    agent.phase = phase;
+    this.core.events.changed.emit(agent);
+  }
+
   async #withDefaults(agent: Agent, app: App, state: Value | undefined): Promise<Value | undefined> {
     const blank = this.#rehearsal(agent, app, app.program.fresh);
     await blank.play([{}, undefined, undefined], []);
@@ -116,21 +120,14 @@ export class Hooks {
     agent: Agent,
     app: App,
     snapshot: Snapshot,
-    ledger: typeof OFF_THE_RECORD = this.ledger,
+    committer: typeof OFF_THE_RECORD = this.committer,
     overdraft = ANY,
   ): Rehearsal {
-    const { parts, ids } = this;
-    return new Rehearsal(
-      parts,
-      ledger,
-      { services: parts.services, agent, app, ids, space: parts.space },
-      snapshot,
-      overdraft,
-    );
+    return new Rehearsal(this.core, committer, contextOf(this.core, agent, app), snapshot, overdraft);
   }
 
   #storedState(agent: Agent): Value | undefined {
-    this.parts.dormitory.fetch(agent);
+    this.core.heaps.fetch(agent);
     return agent.state && decodeState(agent.state);
   }
 }

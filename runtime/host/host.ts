@@ -3,19 +3,23 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import type { Failure } from '../acl/replies.ts';
 import { giveWay } from '../base/clock.ts';
 import { MidgeError, quote, suggest } from '../base/errors.ts';
-import { formatSize } from '../base/units.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import { decodeState } from '../encoding/state.ts';
-import { withoutUndefined } from '../encoding/value.ts';
+import { forms, formsOf } from '../features/forms/feature.ts';
 import type { PointStatus } from '../features/io/drivers.ts';
-import type { AgentTransfer } from '../features/mobility/transfer.ts';
+import { type Io, io } from '../features/io/feature.ts';
+import { mobilityCalls } from '../features/mobility/requests.ts';
+import { AgentTransfer } from '../features/mobility/transfer.ts';
+import { asVisiting, DEFAULT_VISITORS } from '../features/mobility/visitors.ts';
+import { reports } from '../features/reports/feature.ts';
+import { space } from '../features/space/feature.ts';
 import type { InformationSpace } from '../features/space/space.ts';
 import type { Forms } from '../sdk/forms.ts';
 import type { Agent } from './agent.ts';
-import { assemble, type HostComponents } from './components.ts';
+import { createComponents, type HostComponents } from './components.ts';
 import { type InstallOptions, tellsOfLostBundle } from './deployment.ts';
 import { waitFor } from './dispatch.ts';
-import { formsOf } from './forms.ts';
+import type { HostEvents, HostExtension } from './extension.ts';
 import type { InstallOutcome } from './installer.ts';
 import { restore } from './restore.ts';
 import type { Occasion, SavedState } from './saved-states.ts';
@@ -33,8 +37,8 @@ const QUICK_TURN = 10;
 /** The agents of one node. */
 export class Host {
   readonly porter: AgentTransfer;
-  readonly #works: HostComponents;
-  readonly #listeners = new Set<(status: AgentStatus) => void>();
+  readonly components: HostComponents;
+  readonly events: HostEvents;
   /** Each fails a task that the last run left open. */
   #leftOpen: (() => void)[] = [];
   #isLinkUp = false;
@@ -43,75 +47,96 @@ export class Host {
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
-    host.#leftOpen = await restore(host.#works);
-    await host.#works.failingAgents.restore(host.#works.agents);
+    host.#leftOpen = await restore(host.components);
+    await host.components.failingAgents.restore();
+    await host.#wire();
     return host;
   }
 
-  private constructor(private readonly services: Services) {
-    this.#works = assemble(services, {
-      onStatus: (agent) => {
-        for (const listener of this.#listeners) listener(statusOf(agent));
-      },
-      onSettled: (agent) => (this.#isLinkUp ? this.#tellOfLink(agent) : this.#works.scheduler.wake(agent)),
-      isClosed: () => this.#isClosed,
-    });
-    this.porter = this.#works.porter;
+  private constructor(readonly services: Services) {
+    this.components = createComponents(services);
+    this.events = this.components.events;
+    this.events.settled.on((agent) =>
+      this.#isLinkUp ? this.#tellOfLink(agent) : this.components.scheduler.wake(agent),
+    );
+    this.porter = new AgentTransfer(this);
     services.time.onShift((shift) => {
-      for (const agent of this.#works.agents.values()) this.#works.timers.correct(agent, shift);
+      for (const agent of this.components.agents.values()) this.components.timers.correct(agent, shift);
     });
     services.time.onStep((step, ofEarlierBoots) => {
-      for (const agent of this.#works.agents.values()) {
-        this.#works.mail.followStep(agent, step, ofEarlierBoots);
-        if (step !== 0) this.#works.timers.followStep(agent, step);
+      for (const agent of this.components.agents.values()) {
+        this.components.mail.followStep(agent, step, ofEarlierBoots);
+        if (step !== 0) this.components.timers.followStep(agent, step);
       }
     });
+  }
+
+  // TEMPORARY: until the node opens these as features.
+  #io!: Io;
+  #space!: InformationSpace;
+  async #wire(): Promise<void> {
+    const { services } = this;
+    const base = { host: this };
+    this.#io = await io(services.drivers).open(base);
+    this.#space = await space.open(base);
+    await reports.open(base);
+    await forms.open(base);
+    this.extend({
+      calls: mobilityCalls(services.onWish),
+      asVisitor: (app) => asVisiting(app, services.node, this.trust, services.visitors ?? DEFAULT_VISITORS),
+    });
+    if (services.checkIsNotAway) this.events.missing.on(services.checkIsNotAway);
+  }
+
+  /** For a feature, before `boot`. */
+  extend(extension: HostExtension): void {
+    this.components.extensions.add(extension);
   }
 
   /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
     for (const fail of this.#leftOpen.splice(0)) fail();
-    for (const [index, agent] of [...this.#works.agents.values()].entries()) {
-      await this.#works.scheduler.exclusively(async () => {
+    for (const [index, agent] of [...this.components.agents.values()].entries()) {
+      await this.components.scheduler.exclusively(async () => {
         if (agent.phase === 'loaded' && !this.#isClosed) await this.#start(agent, 'boot');
       });
-      this.#works.scheduler.wake(agent);
+      this.components.scheduler.wake(agent);
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
     }
   }
 
   /** Puts a message in an agent's mailbox, as part of the journal's current commit, or tells its sender why not. */
   deliver(name: string, parcel: Parcel): void {
-    const { mail } = this.#works;
+    const { mail, storage } = this.components;
     const { message } = parcel;
-    const agent = this.#works.agents.get(name);
-    const wait = agent && waitFor(agent, this.#works.ids, message);
+    const agent = this.components.agents.get(name);
+    const wait = agent && waitFor(agent, this.components.ids, message);
     const refusal = agent
-      ? (mail.refusal(agent, parcel, wait !== undefined) ?? this.#storageRefusal(parcel))
+      ? (mail.refusal(agent, parcel, wait !== undefined) ?? storage.mailRefusal(parcel.bytes.length))
       : this.#missing(name);
     if (!agent || refusal) {
       mail.bounce(message, agent?.address ?? addressOf(name, this.services.node), refusal as Failure);
       return;
     }
     mail.accept(agent, parcel);
-    this.#works.scheduler.wake(agent);
+    this.components.scheduler.wake(agent);
   }
 
   async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
-    const { id, manifest } = this.#works.apps.verify(bytes);
+    const { id, manifest } = this.components.apps.verify(bytes);
     try {
       // Checking and compiling take longer than the swap, and the old version goes on in between.
-      if (this.#works.agents.get(options.name ?? manifest.name)?.app && !this.#works.apps.has(id)) {
+      if (this.components.agents.get(options.name ?? manifest.name)?.app && !this.components.apps.has(id)) {
         await this.#pause();
-        await this.#manage(() => this.#works.installer.prepare(bytes, options));
+        await this.manage(() => this.components.installer.prepare(bytes, options));
         await this.#pause();
       }
-      return await this.#manage(async () => {
-        const [agent, outcome] = await this.#works.installer.install(bytes, options);
+      return await this.manage(async () => {
+        const [agent, outcome] = await this.components.installer.install(bytes, options);
         return { ...statusOf(agent), outcome };
       });
     } finally {
-      this.#works.apps.unloadIfUnused(id);
+      this.components.apps.unloadIfUnused(id);
     }
   }
 
@@ -119,7 +144,7 @@ export class Host {
     return this.#change(name, async (agent) => {
       if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
       if (agent.phase === 'started') return;
-      await this.#works.installer.checkRoomToStart(agent);
+      await this.components.installer.checkRoomToStart(agent);
       await this.#start(agent, 'start');
       if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
     });
@@ -127,46 +152,55 @@ export class Host {
 
   stop(name: string): Promise<AgentStatus> {
     return this.#change(name, async (agent) =>
-      (await this.#works.lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
+      (await this.components.lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
     );
   }
 
   /** It loses its tag, so the gateway will bring it back as soon as any rollout calls for it. */
   park(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#works.installer.park(agent, ''));
+    return this.#change(name, (agent) => this.components.installer.park(agent, ''));
   }
 
   remove(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.#works.installer.remove(agent));
+    return this.#change(name, (agent) => this.components.installer.remove(agent));
+  }
+
+  /** Runs `job` while no turn is under way. Once the host is closed, it does nothing. */
+  exclusively(job: () => Promise<void>): Promise<void> {
+    const { scheduler, heaps } = this.components;
+    return scheduler.exclusively(async () => {
+      if (!this.#isClosed) await job();
+      if (heaps.isCrowded) await heaps.sleepIdle();
+    });
   }
 
   /** Runs `job` on an agent while no turn is under way. */
   withAgent<T>(name: string, job: (agent: Agent) => Promise<T>): Promise<T> {
-    return this.#manage(() => job(this.#find(name)));
+    return this.manage(() => job(this.#find(name)));
   }
 
   withSpace<T>(job: (space: InformationSpace) => T): Promise<T> {
-    return this.#manage(async () => job(this.#works.space));
+    return this.manage(async () => job(this.#space));
   }
 
   get trust(): TrustList {
-    return this.#works.apps.trust;
+    return this.components.apps.trust;
   }
 
   /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
   followTrust(documents: readonly Uint8Array[]): Promise<void> {
-    return this.#manage(async () => {
-      const halted = [...this.#works.agents.values()].filter(
+    return this.manage(async () => {
+      const halted = [...this.components.agents.values()].filter(
         ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
       );
-      await this.#works.installer.followTrust(documents);
+      await this.components.installer.followTrust(documents);
       for (const agent of halted) await this.#start(agent, 'start');
     });
   }
 
   /** The unchecked bytes of a stored bundle whose id starts so, for a delta to be applied to. */
   findBundle(idPrefix: string): Promise<Uint8Array | undefined> {
-    return this.#works.apps.find(idPrefix);
+    return this.components.apps.find(idPrefix);
   }
 
   async state(name: string): Promise<SavedState> {
@@ -176,16 +210,16 @@ export class Host {
 
   /** The state that an agent's latest swap or rollback replaced. */
   async replacedState(name: string, occasion: Occasion): Promise<SavedState> {
-    const shelved = await this.#works.shelf.get(this.#find(name).name, occasion);
-    if (shelved) return shelved;
+    const saved = await this.components.savedStates.get(this.#find(name).name, occasion);
+    if (saved) return saved;
     throw new MidgeError('not-found', `${name} has had no ${occasion} on ${this.services.node}.`);
   }
 
   /** @param stateLimit a larger state is left out */
   inspect(name: string, stateLimit = Number.POSITIVE_INFINITY): Promise<AgentDetails> {
-    return this.#works.scheduler.exclusively(async () => {
+    return this.components.scheduler.exclusively(async () => {
       const agent = this.#find(name);
-      this.#works.dormitory.fetch(agent);
+      this.components.heaps.fetch(agent);
       const { app, snapshot, state } = agent;
       const details = detailsOf(agent, app && snapshot ? await this.services.engine.measure(app.program, snapshot) : 0);
       return state && state.length <= stateLimit ? { ...details, state: decodeState(state) } : details;
@@ -193,37 +227,33 @@ export class Host {
   }
 
   list(): AgentStatus[] {
-    return [...this.#works.agents.values()].map(statusOf);
+    return [...this.components.agents.values()].map(statusOf);
   }
 
   status(name: string): AgentStatus | undefined {
-    const agent = this.#works.agents.get(name);
+    const agent = this.components.agents.get(name);
     return agent && statusOf(agent);
   }
 
   /** The node's inputs, outputs and calls, as they are now. */
   points(): PointStatus[] {
-    const points = this.services.drivers?.describe() ?? [];
-    return points.map((point) =>
-      withoutUndefined({ ...point, writer: this.#works.outputs.writerOf(point.name)?.name }),
-    );
+    return this.#io.points();
   }
 
   /** Puts every output at its safe value, until its agent writes it again. */
   releaseOutputs(reason: string): void {
-    this.#works.outputs.releaseAll(reason);
+    this.#io.outputs.releaseAll(reason);
   }
 
   /** Resolves once the node has shown that it can take a turn and commit it, or knows why it cannot. */
   async checkPulse(): Promise<void> {
-    await this.#works.scheduler.exclusively(async () => undefined);
+    await this.components.scheduler.exclusively(async () => undefined);
     await this.services.journal.settled();
   }
 
   /** The forms that an agent offers while it runs. */
   formsOf(name: string): Forms | undefined {
-    const app = this.#works.agents.get(name)?.app;
-    return app && formsOf(app);
+    return formsOf(this, name);
   }
 
   /** Whether an agent has no mail from others waiting, or less than this. */
@@ -235,7 +265,7 @@ export class Host {
   /** Whether an agent has no room for more mail now, and is quick enough that it soon will. */
   isCatchingUp(name: string, bytes: number): boolean {
     const { mailbox: quota } = this.services.profile;
-    const agent = this.#works.agents.get(name);
+    const agent = this.components.agents.get(name);
     if (!agent?.mailbox || this.hasRoom(name, quota.count / 2, quota.bytes / 2 - bytes)) return false;
     const turnTime = agent.cpuTime / Math.max(1, agent.turns) / (agent.app?.manifest.cpu ?? 1);
     return agent.phase !== 'stopped' && agent.strikes === 0 && turnTime < QUICK_TURN;
@@ -254,54 +284,53 @@ export class Host {
 
   /** Resolves after the next batch of turns. */
   progress(): Promise<void> {
-    return this.#works.scheduler.nextBatch();
+    return this.components.scheduler.nextBatch();
   }
 
   /** Tells the agents that have a `link` hook. */
   setLink(isUp: boolean): void {
     if (isUp === this.#isLinkUp) return;
     this.#isLinkUp = isUp;
-    for (const agent of this.#works.agents.values()) this.#tellOfLink(agent);
+    for (const agent of this.components.agents.values()) this.#tellOfLink(agent);
   }
 
   /** Hears of each change of phase, and of being slowed or failing. */
   onStatus(listener: (status: AgentStatus) => void): void {
-    this.#listeners.add(listener);
+    this.events.changed.on((agent) => this.#isClosed || listener(statusOf(agent)));
   }
 
   /** Resolves once no agent has a turn to take. */
   idle(): Promise<void> {
-    return this.#works.scheduler.idle();
+    return this.components.scheduler.idle();
   }
 
   /** Stops every agent. Waiting mail stays for the next run. */
   close(): Promise<void> {
     this.#isClosed = true;
-    this.#works.scheduler.close();
-    this.#works.failingAgents.close();
-    this.#works.retries.close();
-    this.#listeners.clear();
-    return this.#works.scheduler.exclusively(async () => {
-      for (const agent of this.#works.agents.values())
-        if (agent.app) (await this.#works.lifecycle.rehearseStop(agent, 'shutdown')).enter();
+    this.components.scheduler.close();
+    this.components.failingAgents.close();
+    this.components.retries.close();
+    return this.components.scheduler.exclusively(async () => {
+      for (const agent of this.components.agents.values())
+        if (agent.app) (await this.components.lifecycle.rehearseStop(agent, 'shutdown')).enter();
     });
   }
 
   /** A version on probation that no longer comes up has failed. One whose key is revoked stays stopped. */
   async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
-    const error = await this.#works.lifecycle.start(agent, reason);
+    const error = await this.components.lifecycle.start(agent, reason);
     if (error?.code === 'storage' && agent.problem) return this.#startLater(agent);
     const { probation } = agent.deployment;
     if (!error || !probation || error.code === 'untrusted') return;
     // The gateway sends a lost bundle again. Until then, an earlier version is better than none.
     if (tellsOfLostBundle(error.message) && !probation.fallback) return;
-    await this.#works.probations.fail(agent, `it did not start: ${error.message}`);
+    await this.components.probations.fail(agent, `it did not start: ${error.message}`);
   }
 
   /** The store may be readable again by then. */
   #startLater(agent: Agent): void {
     const { problem, deployment } = agent;
-    this.#works.retries.later(`the start of ${agent.name}`, async () => {
+    this.components.retries.later(`the start of ${agent.name}`, async () => {
       const isAsLeft = agent.phase === 'stopped' && agent.problem === problem && agent.deployment === deployment;
       if (isAsLeft) await this.#start(agent, 'boot');
     });
@@ -314,16 +343,17 @@ export class Host {
 
   #tellOfLink(agent: Agent): void {
     if (agent.app?.program.outline.hook.includes('link')) agent.addEvent({ kind: 'link', up: this.#isLinkUp });
-    this.#works.scheduler.wake(agent);
+    this.components.scheduler.wake(agent);
   }
 
-  #manage<T>(job: () => Promise<T>): Promise<T> {
-    return this.#works.scheduler.exclusively(async () => {
+  /** Runs an operator's order while no turn is under way. It fails if the disk does, or the host is closed. */
+  manage<T>(job: () => Promise<T>): Promise<T> {
+    return this.components.scheduler.exclusively(async () => {
       const { trouble } = this.services.journal;
       if (trouble) throw trouble;
       if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
       const result = await job();
-      if (this.#works.dormitory.isCrowded) await this.#works.dormitory.lightsOut();
+      if (this.components.heaps.isCrowded) await this.components.heaps.sleepIdle();
       return result;
     });
   }
@@ -336,21 +366,14 @@ export class Host {
   }
 
   #find(name: string): Agent {
-    const agent = this.#works.agents.get(name);
+    const agent = this.components.agents.get(name);
     if (agent) return agent;
-    this.services.checkIsNotAway?.(name);
-    const names = this.#works.agents.size <= 1000 ? ` ${suggest(name, [...this.#works.agents.keys()])}` : '';
+    this.events.missing.emit(name);
+    const names = this.components.agents.size <= 1000 ? ` ${suggest(name, [...this.components.agents.keys()])}` : '';
     throw new MidgeError('not-found', this.#missing(name).message + names);
   }
 
   #missing(name: string): Failure {
     return { code: 'not-found', message: `${this.services.node} has no agent ${quote(name)}.` };
-  }
-
-  #storageRefusal({ bytes }: Parcel): Failure | undefined {
-    const { node, profile } = this.services;
-    // Mail may go a little past the limit: a message is the only way to ask an agent to free some space.
-    if (bytes.length <= this.#works.freeStorage() + profile.message) return undefined;
-    return { code: 'quota', message: `${node} has used its ${formatSize(profile.storage)} of storage.` };
   }
 }

@@ -4,12 +4,11 @@ import type { Bundle } from '../bundle/bundle.ts';
 import { verifyRollbackOrder } from '../bundle/rollback-order.ts';
 import { checkRights } from '../bundle/trust-list.ts';
 import { Agent } from './agent.ts';
-import type { Apps } from './apps.ts';
+import type { HostCore } from './core.ts';
 import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
-import type { Floors, Settle } from './floors.ts';
+import type { Settle } from './floors.ts';
 import type { Lifecycle, RehearsedStop } from './lifecycle.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
-import type { Parts } from './turn-committer.ts';
 
 export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
 
@@ -25,17 +24,14 @@ interface Admission extends Arrival {
 /** Decides what code a node takes on, and what it gives up. Like `Lifecycle`, it needs the node to itself. */
 export class Installer {
   constructor(
-    private readonly parts: Parts,
-    private readonly agents: Map<string, Agent>,
-    private readonly apps: Apps,
-    private readonly floors: Floors,
+    private readonly core: HostCore,
     private readonly lifecycle: Lifecycle,
   ) {}
 
   /** Compiles a bundle ahead of `install`, so that the swap itself is brief. */
   async prepare(bytes: Uint8Array, options: InstallOptions): Promise<void> {
     const { bundle, deployment } = await this.#admit(bytes, options);
-    await this.apps.load(bundle).catch((error) => Promise.reject(didNotStart(deployment, error)));
+    await this.core.apps.load(bundle).catch((error) => Promise.reject(didNotStart(deployment, error)));
   }
 
   /** If anything fails, nothing has changed, and any older version goes on as it was. */
@@ -47,7 +43,7 @@ export class Installer {
       this.lifecycle.amend(existing, { tag: deployment.tag, setback: null });
       return [existing, 'unchanged'];
     }
-    const agent = existing ?? new Agent(name, this.parts.services.node, deployment);
+    const agent = existing ?? new Agent(name, this.core.services.node, deployment);
     const eviction = evicted && (await this.#rehearsePark(evicted));
     try {
       await this.#swap(agent, admission, options, () => eviction?.enter());
@@ -60,9 +56,8 @@ export class Installer {
 
   /** While it was stopped, its heap may have gone to a pinned agent. */
   async checkRoomToStart(agent: Agent): Promise<void> {
-    const app = await this.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
-    if (app)
-      checkHeap(this.parts, this.agents, app.manifest.memory, { pinned: agent.deployment.pinned, existing: agent });
+    const app = await this.core.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
+    if (app) checkHeap(this.core, app.manifest.memory, { pinned: agent.deployment.pinned, existing: agent });
   }
 
   /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
@@ -73,46 +68,46 @@ export class Installer {
 
   async remove(agent: Agent): Promise<void> {
     // Or removing an app during its probation would be a way to get an older version in.
-    if (agent.deployment.probation) await this.floors.raise(agent.deployment, agent.name);
+    if (agent.deployment.probation) await this.core.floors.raise(agent.deployment, agent.name);
     await this.lifecycle.remove(agent);
-    this.agents.delete(agent.name);
+    this.core.agents.delete(agent.name);
     this.lifecycle.conclude(agent);
     this.#release(agent.deployment);
   }
 
   /** Takes in signed trust lists, and stops what they no longer allow. */
   async followTrust(documents: readonly Uint8Array[]): Promise<void> {
-    if (!this.apps.followTrust(documents)) return;
-    const { trust } = this.apps;
-    for (const agent of this.agents.values()) {
+    if (!this.core.apps.followTrust(documents)) return;
+    const { trust } = this.core.apps;
+    for (const agent of this.core.agents.values()) {
       try {
         if (agent.app) checkRights(trust, agent.app);
       } catch (error) {
         this.lifecycle.halt(agent, messageOf(error));
       }
     }
-    for (const publisher of trust.revoked) await this.floors.forget(publisher);
+    for (const publisher of trust.revoked) await this.core.floors.forget(publisher);
   }
 
   async #admit(bytes: Uint8Array, options: InstallOptions): Promise<Admission> {
-    const bundle = this.apps.verify(bytes);
+    const bundle = this.core.apps.verify(bytes);
     const name = options.name ?? bundle.manifest.name;
-    const existing = this.agents.get(name);
-    if (!existing) this.parts.services.checkIsNotAway?.(name);
+    const existing = this.core.agents.get(name);
+    if (!existing) this.core.events.missing.emit(name);
     if (!existing) checkName(name);
-    if (!existing?.isVisitor) this.apps.checkDrivers(bundle.manifest);
+    if (!existing?.isVisitor) this.core.events.admitting.emit(bundle.manifest);
     const old = existing?.deployment;
     if (old && old.app !== bundle.manifest.name) {
       throw new MidgeError('conflict', `"${name}" runs ${old.app}. Remove it first, or choose another name.`);
     }
     const deployment = deploymentOf(bundle, options, old);
     const settle = await this.#checkVersion(name, deployment, old, options);
-    const other = options.swapOut === undefined ? undefined : this.agents.get(options.swapOut);
+    const other = options.swapOut === undefined ? undefined : this.core.agents.get(options.swapOut);
     const evicted = other === existing || other?.deployment.parked ? undefined : other;
     const admission = { name, bundle, deployment, pinned: deployment.pinned, existing, evicted, settle };
     if (existing && isInPlace(existing, deployment)) return admission;
-    checkStorage(this.parts, this.apps, this.agents, bundle, admission);
-    checkHeap(this.parts, this.agents, bundle.manifest.memory, admission);
+    checkStorage(this.core, bundle, admission);
+    checkHeap(this.core, bundle.manifest.memory, admission);
     return admission;
   }
 
@@ -122,37 +117,37 @@ export class Installer {
     old: Deployment | undefined,
     { rollback }: InstallOptions,
   ): Promise<Settle | undefined> {
-    const { trust } = this.apps;
+    const { trust } = this.core.apps;
     // Whoever stole a key may have signed any version at all.
     const running = old && !trust.revoked.includes(old.publisher) ? old : undefined;
-    if (!rollback) return void (await this.floors.checkIsNewest(wanted, running));
+    if (!rollback) return void (await this.core.floors.checkIsNewest(wanted, running));
     const order = verifyRollbackOrder(rollback, trust);
-    const runningFrom = [...this.agents.values()].filter(({ deployment }) => deployment.bundle === order.from);
+    const runningFrom = [...this.core.agents.values()].filter(({ deployment }) => deployment.bundle === order.from);
     const names = runningFrom.map((agent) => agent.name);
-    return this.floors.checkRollback(name, wanted, running, order, names);
+    return this.core.floors.checkRollback(name, wanted, running, order, names);
   }
 
   /** @param makeRoom runs just before the new version's first turns are entered */
   async #swap(agent: Agent, admission: Admission, options: InstallOptions, makeRoom: () => void): Promise<void> {
-    const { shelf, timers } = this.parts;
+    const { savedStates, timers } = this.core;
     const { bundle, deployment, existing, settle } = admission;
     const old = existing?.deployment;
     const lastGood = old?.probation?.fallback;
-    const app = await this.apps.load(bundle);
+    const app = await this.core.apps.load(bundle);
     const isRollback = settle !== undefined && old !== undefined;
     const isUndo = isRollback && lastGood?.bundle === bundle.id;
-    const state = isUndo ? (await shelf.get(agent.name, 'swap'))?.state : undefined;
+    const state = isUndo ? (await savedStates.get(agent.name, 'swap'))?.state : undefined;
     const reason = isRollback ? 'rollback' : old ? 'swap' : 'install';
-    const raiseFloor = options.probation ? undefined : await this.floors.prepareRaise(deployment, agent.name);
+    const raiseFloor = options.probation ? undefined : await this.core.floors.prepareRaise(deployment, agent.name);
     const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, { reason, state, mustStart: true });
 
     makeRoom();
     settle?.();
     raiseFloor?.();
-    this.apps.retain(bundle, agent.problem !== undefined);
-    this.agents.set(agent.name, agent);
-    if (old && isRollback) shelf.put(agent.name, 'rollback', old.version, swap.replacedState);
-    if (old && !lastGood) shelf.put(agent.name, 'swap', old.version, swap.replacedState);
+    this.core.apps.retain(bundle, agent.problem !== undefined);
+    this.core.agents.set(agent.name, agent);
+    if (old && isRollback) savedStates.put(agent.name, 'rollback', old.version, swap.replacedState);
+    if (old && !lastGood) savedStates.put(agent.name, 'swap', old.version, swap.replacedState);
     if (isUndo) timers.revive(agent, old.probation?.timers ?? []);
     const fallback = lastGood ?? (old && !old.parked ? { ...old, probation: null } : null);
     const orphans = [...(old?.probation?.timers ?? []), ...timers.unhandled(agent, app.program.outline.timers)];
@@ -164,7 +159,7 @@ export class Installer {
   /** Parking ends a probation, so it raises the floor as a removal does. */
   async #rehearsePark(agent: Agent): Promise<RehearsedStop> {
     const { deployment } = agent;
-    const raiseFloor = deployment.probation && (await this.floors.prepareRaise(deployment, agent.name));
+    const raiseFloor = deployment.probation && (await this.core.floors.prepareRaise(deployment, agent.name));
     const stop = await this.lifecycle.rehearseStop(agent, 'swap');
     const enter: RehearsedStop['enter'] = (changes) => {
       raiseFloor?.();
@@ -178,7 +173,7 @@ export class Installer {
   #release(deployment: Deployment, kept?: string): void {
     const bundles = bundlesOf(deployment);
     const skipped = bundles.indexOf(kept as string);
-    for (const [index, id] of bundles.entries()) if (index !== skipped) this.apps.release(id);
+    for (const [index, id] of bundles.entries()) if (index !== skipped) this.core.apps.release(id);
   }
 }
 

@@ -4,23 +4,17 @@ import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
 import type { Agent, Phase } from './agent.ts';
-import type { App, Apps } from './apps.ts';
+import type { App } from './apps.ts';
 import { eraseContacts } from './contacts.ts';
+import type { HostCore } from './core.ts';
 import type { Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import { noticeIn } from './notices.ts';
 import type { Rehearsal } from './rehearsal.ts';
-import { pardon } from './throttle.ts';
-import type { Parts, TurnCommitter } from './turn-committer.ts';
+import { resetStrikes } from './throttle.ts';
+import type { TurnCommitter } from './turn-committer.ts';
 
 const INTERRUPTIONS: Partial<Record<StopReason, string>> = { shutdown: 'the node shut down', move: 'the agent moved' };
-
-export interface LifecycleEvents {
-  /** Its phase or its deployment has changed. */
-  onChange(agent: Agent): void;
-  /** It has come up, or gone down. */
-  onSettled(agent: Agent): void;
-}
 
 export interface SwapTerms {
   readonly reason: StartReason;
@@ -49,11 +43,9 @@ function asUnread(error: unknown): never {
 /** Takes agents through their lives. Only one of these methods may be under way at a time, and no batch of turns. */
 export class Lifecycle {
   constructor(
-    private readonly parts: Parts,
-    private readonly apps: Apps,
-    private readonly ledger: TurnCommitter,
+    private readonly core: HostCore,
+    private readonly committer: TurnCommitter,
     private readonly hooks: Hooks,
-    private readonly events: LifecycleEvents,
   ) {}
 
   /**
@@ -63,8 +55,11 @@ export class Lifecycle {
   async start(agent: Agent, reason: 'boot' | 'start'): Promise<MidgeError | undefined> {
     if (agent.deployment.stopped) this.amend(agent, { stopped: false });
     try {
-      const app = this.apps.asRunBy(agent.name, await this.apps.loadStored(agent.deployment.bundle).catch(asUnread));
-      this.parts.outputs.checkFree(agent, app.manifest);
+      const app = this.core.apps.asRunBy(
+        agent.name,
+        await this.core.apps.loadStored(agent.deployment.bundle).catch(asUnread),
+      );
+      this.core.events.starting.emit(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
       this.#comeUp(agent, app, rehearsal);
@@ -79,7 +74,7 @@ export class Lifecycle {
   /** Stops an agent that must not run, without running any more of it. */
   halt(agent: Agent, problem: string): void {
     if (problem !== agent.problem) {
-      this.parts.services.log.add(agent.name, 'error', `stopped, with its state kept: ${problem}`);
+      this.core.services.log.add(agent.name, 'error', `stopped, with its state kept: ${problem}`);
     }
     agent.problem = problem;
     this.#goDown(agent, undefined, 'the agent was stopped');
@@ -93,7 +88,7 @@ export class Lifecycle {
     const enter = (changes?: Partial<Deployment>): void => {
       this.#goDown(agent, leaving, INTERRUPTIONS[reason] ?? 'the agent was stopped');
       // Ticks that changed nothing were not saved, and would otherwise look overdue at the next start.
-      if (agent.timers) this.parts.timers.save(agent);
+      if (agent.timers) this.core.timers.save(agent);
       if (changes) this.#save(agent, { ...agent.deployment, ...changes });
       this.#settle(agent, 'stopped');
     };
@@ -102,9 +97,9 @@ export class Lifecycle {
 
   /** If the new version cannot come up, this throws, and the agent goes on as it was. */
   async rehearseSwap(agent: Agent, signed: App, wanted: Deployment, terms: SwapTerms): Promise<RehearsedSwap> {
-    const app = this.apps.asRunBy(agent.name, signed);
-    const { dormitory, outputs, tasks } = this.parts;
-    if (!wanted.stopped) outputs.checkFree(agent, app.manifest);
+    const app = this.core.apps.asRunBy(agent.name, signed);
+    const { heaps, events, tasks } = this.core;
+    if (!wanted.stopped) events.starting.emit(agent, app.manifest);
     const abandon = this.#wayBack(agent);
     const leaving = await this.hooks.stop(agent, 'swap');
     const handedOver = terms.state === undefined ? leaving?.state : terms.state;
@@ -113,9 +108,9 @@ export class Lifecycle {
       if (terms.reason !== 'install') abandon();
       throw fault;
     }
-    dormitory.fetch(agent);
+    heaps.fetch(agent);
     const enter = (deployment: Deployment): void => {
-      if (leaving) this.ledger.enter(agent, leaving.turns, undefined, undefined);
+      if (leaving) this.committer.commit(agent, leaving.turns, undefined, undefined);
       tasks.interruptAll(agent, 'the agent was replaced by another version');
       this.#save(agent, deployment);
       if (deployment.stopped) this.#stayDown(agent, rehearsal);
@@ -127,36 +122,30 @@ export class Lifecycle {
   /** Runs its last hooks. `conclude` must follow at once. */
   async remove(agent: Agent): Promise<void> {
     const leaving = (await this.hooks.stop(agent, 'remove')) ?? (await this.#revive(agent));
-    this.enter(agent, 'concluding');
+    this.hooks.setPhase(agent, 'concluding');
     await leaving?.play(undefined, [['dispose', {}]]);
     this.#goDown(agent, leaving, 'the agent was removed');
   }
 
   /** Erases an agent that can no longer be reached, and returns its mail. */
   conclude(agent: Agent): void {
-    const { services, mail, dormitory, shelf } = this.parts;
-    for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
-      mail.consume(agent, letter);
-      if (!noticeIn(letter.message))
-        mail.bounce(letter.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
+    const { services, mail, heaps, savedStates } = this.core;
+    for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
+      mail.consume(agent, entry);
+      if (!noticeIn(entry.message))
+        mail.bounce(entry.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
     }
     for (const kind of ['agent', 'state', 'timers']) services.journal.delete(`${kind}/${agent.name}`);
     eraseContacts(agent, services.journal);
-    shelf.clear(agent.name);
-    this.parts.space.forget(agent);
-    dormitory.keep(agent, undefined, undefined);
+    savedStates.clear(agent.name);
+    heaps.keep(agent, undefined, undefined);
     this.#settle(agent, 'concluded');
   }
 
   /** Changes what is stored about an agent, in ways that it cannot tell. */
   amend(agent: Agent, changes: Partial<Deployment>): void {
     this.#save(agent, { ...agent.deployment, ...changes });
-    this.events.onChange(agent);
-  }
-
-  enter(agent: Agent, phase: Phase): void {
-    agent.phase = phase;
-    this.events.onChange(agent);
+    this.core.events.changed.emit(agent);
   }
 
   /** Puts an agent back as it is now, after a rehearsal that came to nothing. */
@@ -171,18 +160,18 @@ export class Lifecycle {
 
   /** An agent whose bundle no longer loads can still be removed. */
   async #revive(agent: Agent): Promise<Rehearsal | undefined> {
-    const loading = this.apps.loadStored(agent.deployment.bundle);
-    const app = await loading.then((signed) => this.apps.asRunBy(agent.name, signed)).catch(() => undefined);
+    const loading = this.core.apps.loadStored(agent.deployment.bundle);
+    const app = await loading.then((signed) => this.core.apps.asRunBy(agent.name, signed)).catch(() => undefined);
     return app && this.hooks.revive(agent, app);
   }
 
   #comeUp(agent: Agent, app: App, { turns, snapshot, state }: Rehearsal): void {
     agent.app = app;
-    pardon(agent);
+    resetStrikes(agent);
     agent.problem = undefined;
-    this.ledger.enter(agent, turns, snapshot, state);
+    this.committer.commit(agent, turns, snapshot, state);
     this.#settle(agent, 'started');
-    this.parts.timers.resume(agent, app.program.outline.timers);
+    this.core.timers.resume(agent, app.program.outline.timers);
   }
 
   /** An agent that an operator has stopped is upgraded, and stays stopped. */
@@ -193,20 +182,20 @@ export class Lifecycle {
   }
 
   #goDown(agent: Agent, leaving: Rehearsal | undefined, why: string): void {
-    this.ledger.enter(agent, leaving?.turns ?? [], undefined, leaving?.state);
-    this.parts.tasks.interruptAll(agent, why);
-    this.parts.timers.pause(agent);
-    pardon(agent);
+    this.committer.commit(agent, leaving?.turns ?? [], undefined, leaving?.state);
+    this.core.tasks.interruptAll(agent, why);
+    this.core.timers.pause(agent);
+    resetStrikes(agent);
     agent.app = undefined;
   }
 
   #save(agent: Agent, deployment: Deployment): void {
     agent.deployment = deployment;
-    this.parts.services.journal.put(`agent/${agent.name}`, () => encodeCbor(deployment));
+    this.core.services.journal.put(`agent/${agent.name}`, () => encodeCbor(deployment));
   }
 
   #settle(agent: Agent, phase: Phase): void {
-    this.enter(agent, phase);
-    this.events.onSettled(agent);
+    this.hooks.setPhase(agent, phase);
+    this.core.events.settled.emit(agent);
   }
 }

@@ -24,7 +24,7 @@ const DROPPED = 'older lines were dropped here: a node keeps only its latest.';
 /** Of agents that have lost all of their lines, how many still say so. */
 const KEPT_NOTICES = 1000;
 
-interface Chapter {
+interface AgentLog {
   readonly lines: LogLine[];
   /** The latest line that was dropped to make room. */
   dropped?: Pick<LogLine, 'number' | 'time' | 'agent'>;
@@ -34,7 +34,7 @@ interface Chapter {
 
 /** Recent log lines, in RAM only. Each agent has its own rate and its own pages, so a flood costs nobody else. */
 export class LogBuffer {
-  readonly #chapters = new Map<string, Chapter>();
+  readonly #logs = new Map<string, AgentLog>();
   readonly #listeners = new Set<(line: LogLine) => void>();
   #count = 0;
   #characters = 0;
@@ -43,30 +43,28 @@ export class LogBuffer {
 
   add(agent: string, level: LogLevel, text: string, bundle = ''): void {
     const time = this.time.now();
-    const chapter = this.#chapters.get(agent) ?? { lines: [], allowance: BURST, refilledAt: time };
-    this.#chapters.set(agent, chapter);
+    const log = this.#logs.get(agent) ?? { lines: [], allowance: BURST, refilledAt: time };
+    this.#logs.set(agent, log);
     // The date can be set back, which must not silence an agent until it has caught up.
-    const refill = (Math.abs(time - chapter.refilledAt) * LINES_A_SECOND) / 1000;
+    const refill = (Math.abs(time - log.refilledAt) * LINES_A_SECOND) / 1000;
     if (refill >= LINES_A_SECOND)
-      Object.assign(chapter, { allowance: Math.min(BURST, chapter.allowance + refill), refilledAt: time });
-    if (chapter.allowance < 0) return;
-    const isOverQuota = --chapter.allowance < 0;
+      Object.assign(log, { allowance: Math.min(BURST, log.allowance + refill), refilledAt: time });
+    if (log.allowance < 0) return;
+    const isOverQuota = --log.allowance < 0;
     const notice = `quota: more than ${LINES_A_SECOND} log lines a second. Some are being dropped.`;
     const line: LogLine = isOverQuota
       ? { number: ++this.#count, time, agent, bundle, level: 'warn', text: notice }
       : { number: ++this.#count, time, agent, bundle, level, text };
-    this.#keep(chapter, line);
+    this.#keep(log, line);
     for (const listener of this.#listeners) listener(line);
   }
 
   /** The lines after a given one, oldest first. A warning stands for those that are no longer kept. */
   read(after: number, agent?: string): LogLine[] {
-    const chapters = agent === undefined ? [...this.#chapters.values()] : [this.#chapters.get(agent)];
+    const logs = agent === undefined ? [...this.#logs.values()] : [this.#logs.get(agent)];
     // A number from the future was counted before this node restarted.
     const first = after > this.#count ? 0 : after;
-    const lines = chapters
-      .flatMap((chapter) => (chapter ? linesOf(chapter) : []))
-      .filter(({ number }) => number > first);
+    const lines = logs.flatMap((log) => (log ? linesOf(log) : [])).filter(({ number }) => number > first);
     return lines.sort((a, b) => a.number - b.number);
   }
 
@@ -75,26 +73,26 @@ export class LogBuffer {
     return () => this.#listeners.delete(listener);
   }
 
-  #keep(chapter: Chapter, line: LogLine): void {
+  #keep(log: AgentLog, line: LogLine): void {
     this.#characters += LINE_OVERHEAD + line.text.length;
-    if (chapter.lines.push(line) > KEPT_LINES) this.#drop(chapter, 1);
+    if (log.lines.push(line) > KEPT_LINES) this.#drop(log, 1);
     if (this.#characters <= KEPT_CHARACTERS) return;
     const emptied: string[] = [];
-    for (const [agent, oldest] of this.#chapters) {
+    for (const [agent, oldest] of this.#logs) {
       if (this.#characters <= KEPT_CHARACTERS * 0.75) break;
       this.#drop(oldest, oldest.lines.length);
       emptied.push(agent);
     }
-    for (const agent of emptied.slice(0, -KEPT_NOTICES)) this.#chapters.delete(agent);
+    for (const agent of emptied.slice(0, -KEPT_NOTICES)) this.#logs.delete(agent);
   }
 
-  #drop(chapter: Chapter, count: number): void {
-    for (const { number, time, agent, text } of chapter.lines.splice(0, count)) {
+  #drop(log: AgentLog, count: number): void {
+    for (const { number, time, agent, text } of log.lines.splice(0, count)) {
       this.#characters -= LINE_OVERHEAD + text.length;
-      chapter.dropped = { number, time, agent };
+      log.dropped = { number, time, agent };
     }
   }
 }
 
-const linesOf = ({ dropped, lines }: Chapter): LogLine[] =>
+const linesOf = ({ dropped, lines }: AgentLog): LogLine[] =>
   dropped ? [{ ...dropped, bundle: '', level: 'warn', text: DROPPED }, ...lines] : lines;

@@ -3,7 +3,7 @@ import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
 import { Queue } from '../base/queue.ts';
 
-export interface Letter {
+export interface MailEntry {
   /** Where it is stored. */
   readonly key: string;
   message: Message;
@@ -12,23 +12,23 @@ export interface Letter {
   isRewritten?: true;
 }
 
-export type Tally = { count: number; bytes: number };
+export type Usage = { count: number; bytes: number };
 
-export const letterOf = (key: string, { message, bytes }: Parcel): Letter => ({ key, message, size: bytes.length });
+export const entryOf = (key: string, { message, bytes }: Parcel): MailEntry => ({ key, message, size: bytes.length });
 
-const deadlineOf = ({ message: { replyBy } }: Letter): number =>
+const deadlineOf = ({ message: { replyBy } }: MailEntry): number =>
   replyBy === undefined ? Number.POSITIVE_INFINITY : Date.parse(replyBy);
 
 /** An agent's waiting mail: urgent first, and in order of arrival within one priority. */
 export class Mailbox {
   /** Counted apart, so that an agent that floods itself can still be reached. */
-  readonly fromSelf: Tally = { count: 0, bytes: 0 };
-  readonly fromOthers: Tally = { count: 0, bytes: 0 };
+  readonly fromSelf: Usage = { count: 0, bytes: 0 };
+  readonly fromOthers: Usage = { count: 0, bytes: 0 };
   /** Counted apart too, so that failures neither shut other mail out nor are shut out by it. */
-  readonly complaints: Tally = { count: 0, bytes: 0 };
-  /** No letter's deadline is earlier than this. */
+  readonly complaints: Usage = { count: 0, bytes: 0 };
+  /** No entry's deadline is earlier than this. */
   earliestDeadline = Number.POSITIVE_INFINITY;
-  readonly #lanes: (Queue<Letter> | undefined)[] = PRIORITIES.map(() => undefined);
+  readonly #lanes: (Queue<MailEntry> | undefined)[] = PRIORITIES.map(() => undefined);
 
   constructor(private readonly owner: string) {}
 
@@ -36,7 +36,7 @@ export class Mailbox {
     return this.fromSelf.count + this.fromOthers.count + this.complaints.count;
   }
 
-  tallyFor(message: Message): Tally {
+  usageFor(message: Message): Usage {
     if (isComplaint(message)) return this.complaints;
     return message.sender === this.owner ? this.fromSelf : this.fromOthers;
   }
@@ -45,15 +45,15 @@ export class Mailbox {
     return (this.#lanes[0]?.length ?? 0) > 0;
   }
 
-  add(letter: Letter): void {
-    const lane = laneOf(letter.message);
+  add(entry: MailEntry): void {
+    const lane = laneOf(entry.message);
     this.#lanes[lane] ??= new Queue();
-    this.#lanes[lane].push(letter);
-    this.#count(letter, 1);
-    this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
+    this.#lanes[lane].push(entry);
+    this.#count(entry, 1);
+    this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(entry));
   }
 
-  at(position: number): Letter | undefined {
+  at(position: number): MailEntry | undefined {
     let index = position;
     for (const lane of this.#lanes) {
       if (lane && index < lane.length) return lane.at(index);
@@ -62,38 +62,38 @@ export class Mailbox {
     return undefined;
   }
 
-  /** @param change says whether it has changed the letter's deadline */
-  changeDeadlines(change: (letter: Letter) => boolean): void {
-    for (const letter of this.#lanes.flatMap((lane) => [...(lane ?? [])]))
-      if (change(letter)) this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(letter));
+  /** @param change says whether it has changed the entry's deadline */
+  changeDeadlines(change: (entry: MailEntry) => boolean): void {
+    for (const entry of this.#lanes.flatMap((lane) => [...(lane ?? [])]))
+      if (change(entry)) this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(entry));
   }
 
   /** Brings the letters whose deadline has passed to the front of their priorities, and gives them in that order. */
-  bringOverdueForward(now: number): Letter[] {
+  bringOverdueForward(now: number): MailEntry[] {
     this.earliestDeadline = Number.POSITIVE_INFINITY;
     return this.#lanes.flatMap((lane, index) => {
-      const [overdue, inTime]: [Letter[], Letter[]] = [[], []];
-      for (const letter of lane ?? []) {
-        const deadline = deadlineOf(letter);
-        (deadline < now ? overdue : inTime).push(letter);
+      const [overdue, inTime]: [MailEntry[], MailEntry[]] = [[], []];
+      for (const entry of lane ?? []) {
+        const deadline = deadlineOf(entry);
+        (deadline < now ? overdue : inTime).push(entry);
         if (deadline >= now) this.earliestDeadline = Math.min(this.earliestDeadline, deadline);
       }
-      const sorted = new Queue<Letter>();
-      for (const letter of [...overdue, ...inTime]) sorted.push(letter);
+      const sorted = new Queue<MailEntry>();
+      for (const entry of [...overdue, ...inTime]) sorted.push(entry);
       this.#lanes[index] = sorted;
       return overdue;
     });
   }
 
-  /** The letter must be the oldest of its priority. */
-  remove(letter: Letter): void {
-    this.#lanes[laneOf(letter.message)]?.shift();
-    this.#count(letter, -1);
+  /** The entry must be the oldest of its priority. */
+  remove(entry: MailEntry): void {
+    this.#lanes[laneOf(entry.message)]?.shift();
+    this.#count(entry, -1);
   }
 
-  #count({ message, size }: Letter, sign: 1 | -1): void {
-    const tally = this.tallyFor(message);
-    tally.count += sign;
-    tally.bytes += sign * size;
+  #count({ message, size }: MailEntry, sign: 1 | -1): void {
+    const usage = this.usageFor(message);
+    usage.count += sign;
+    usage.bytes += sign * size;
   }
 }

@@ -5,10 +5,11 @@ import { formatSize } from '../base/units.ts';
 import { fromSortable, sortable } from '../store/store.ts';
 import type { Agent } from './agent.ts';
 import { isAwaitedReply, isBounce, mayStartConversation, rememberWriter } from './contacts.ts';
-import { type Letter, letterOf, Mailbox } from './mailbox.ts';
+import { entryOf, Mailbox, type MailEntry } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
 import { sendBack } from './post.ts';
 import type { Services } from './services.ts';
+import type { StorageBudget } from './storage.ts';
 import { afterStep } from './time.ts';
 
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
@@ -16,16 +17,18 @@ const MAX_FAILURE_TEXT = 600;
 
 /** Decides what gets into mailboxes, keeps it durable until it is handled, and tells senders what did not. */
 export class Mailboxes {
-  storedBytes = 0;
   #lastNumber = 0;
   #lastOfEarlierBoot = 0;
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly storage: StorageBudget,
+  ) {}
 
   restore(agent: Agent, number: string, bytes: Uint8Array): void {
     this.#lastNumber = Math.max(this.#lastNumber, fromSortable(number));
     this.#lastOfEarlierBoot = this.#lastNumber;
-    this.#add(agent, letterOf(`mail/${agent.name}/${number}`, unpack(bytes)));
+    this.#add(agent, entryOf(`mail/${agent.name}/${number}`, unpack(bytes)));
   }
 
   /** @returns why the message may not go in, if it may not */
@@ -45,7 +48,7 @@ export class Mailboxes {
       return { code: 'too-large', message: `${agent.address} takes messages of up to ${formatSize(profile.message)}.` };
     }
     const allowance = isAwaited ? 2 : 1;
-    const { count = 0, bytes: held = 0 } = agent.mailbox?.tallyFor(message) ?? {};
+    const { count = 0, bytes: held = 0 } = agent.mailbox?.usageFor(message) ?? {};
     // All that an agent can have waiting in its outbox may come back at once, each failure longer than its message.
     const isFull = isComplaint(message)
       ? held + bytes.length > 2 * profile.outbox
@@ -56,29 +59,29 @@ export class Mailboxes {
   accept(agent: Agent, parcel: Parcel): void {
     const { journal, time } = this.services;
     time.mendDeadline(parcel.message);
-    const letter = letterOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
-    journal.put(letter.key, parcel.bytes);
+    const entry = entryOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
+    journal.put(entry.key, parcel.bytes);
     if (!noticeIn(parcel.message)) rememberWriter(agent, parcel.message, journal);
-    this.#add(agent, letter);
+    this.#add(agent, entry);
   }
 
-  consume(agent: Agent, letter: Letter): void {
-    if (letter.isRewritten) this.services.journal.delete(letter.key);
-    else this.services.journal.retract(letter.key);
-    this.storedBytes -= letter.size;
-    agent.mailbox?.remove(letter);
+  consume(agent: Agent, entry: MailEntry): void {
+    if (entry.isRewritten) this.services.journal.delete(entry.key);
+    else this.services.journal.retract(entry.key);
+    this.storage.used -= entry.size;
+    agent.mailbox?.remove(entry);
     if (agent.mailbox?.count === 0) agent.mailbox = undefined;
   }
 
   /** The gateway's clock has been set. */
   followStep({ mailbox }: Agent, step: number, ofEarlierBoots: number): void {
-    mailbox?.changeDeadlines((letter) => {
-      const number = fromSortable(letter.key.slice(letter.key.lastIndexOf('/') + 1));
-      const message = afterStep(letter.message, number > this.#lastOfEarlierBoot ? step : ofEarlierBoots);
+    mailbox?.changeDeadlines((entry) => {
+      const number = fromSortable(entry.key.slice(entry.key.lastIndexOf('/') + 1));
+      const message = afterStep(entry.message, number > this.#lastOfEarlierBoot ? step : ofEarlierBoots);
       if (!message) return false;
-      letter.message = message;
-      letter.isRewritten = true;
-      this.services.journal.put(letter.key, pack(message).bytes);
+      entry.message = message;
+      entry.isRewritten = true;
+      this.services.journal.put(entry.key, pack(message).bytes);
       return true;
     });
   }
@@ -93,9 +96,9 @@ export class Mailboxes {
     this.services.post.send(pack(failureReply(question, agent.address, failure)));
   }
 
-  #add(agent: Agent, letter: Letter): void {
+  #add(agent: Agent, entry: MailEntry): void {
     agent.mailbox ??= new Mailbox(agent.address);
-    agent.mailbox.add(letter);
-    this.storedBytes += letter.size;
+    agent.mailbox.add(entry);
+    this.storage.used += entry.size;
   }
 }

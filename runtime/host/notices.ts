@@ -4,16 +4,15 @@ import type { Message } from '../acl/message.ts';
 import type { ValueObject } from '../encoding/value.ts';
 
 /*
- * A hook that must run exactly once, through any crash, is called by a letter in the agent's mailbox.
+ * A hook that must run exactly once, through any crash, is called by a message in the agent's mailbox.
  */
 
 const NOTICE = 'notice';
 
-export type Notice = { readonly hook: 'arrive' | 'moveFailed' | 'spaceChanged'; readonly input: ValueObject };
+export type Notice = { readonly hook: string; readonly input: ValueObject };
 
-/** It bears a name that no agent and no device can send under. */
-export function noticeTo(agent: string, content: Notice): Parcel {
-  const priority = content.hook === 'spaceChanged' ? 'normal' : 'urgent';
+/** Its sender is one that no agent or device can send as, so it cannot be forged. */
+export function noticeTo(agent: string, content: Notice, priority: Message['priority'] = 'urgent'): Parcel {
   return pack({
     performative: 'inform',
     sender: GATEWAY_MANAGER,

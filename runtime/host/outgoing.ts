@@ -4,13 +4,10 @@ import { type Question, replyTo } from '../acl/replies.ts';
 import { MidgeError } from '../base/errors.ts';
 import { isObject, type Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/instance.ts';
-import { checkReport, newReportId } from '../features/reports/checks.ts';
-import { messageOfFiling } from '../features/reports/wire-form.ts';
-import { checkGranted } from './grants.ts';
 import type { TurnContext } from './turn-context.ts';
 
 /*
- * Reads the arguments of `ctx.send`, `reply`, `request` and `report` as well-formed messages from the agent itself.
+ * Reads the arguments of `ctx.send`, `reply` and `request` as well-formed messages from the agent itself.
  */
 
 const QUESTION_FIELDS = [
@@ -25,8 +22,8 @@ const QUESTION_FIELDS = [
 
 const REQUEST_FIELDS = ['performative', 'priority', 'protocol', 'conversationId', 'inReplyTo', 'language', 'ontology'];
 
-export function messageFrom(stage: TurnContext, args: Arguments): Message {
-  return addressed(stage, args.read(0, 'message', stage.services.profile.message, 1));
+export function messageFrom(context: TurnContext, args: Arguments): Message {
+  return addressed(context, args.read(0, 'message', context.services.profile.message, 1));
 }
 
 export function replyFrom({ agent, services }: TurnContext, performative: Value | undefined, args: Arguments): Message {
@@ -38,9 +35,9 @@ export function replyFrom({ agent, services }: TurnContext, performative: Value 
   return checkMessage(replyTo(question as Question, agent.address, performative as Performative, content));
 }
 
-export function requestFrom(stage: TurnContext, to: Value | undefined, args: Arguments, timeout: number): Message {
-  const { time, profile } = stage.services;
-  const message = addressed(stage, { performative: 'request', receivers: [to ?? null] });
+export function requestFrom(context: TurnContext, to: Value | undefined, args: Arguments, timeout: number): Message {
+  const { time, profile } = context.services;
+  const message = addressed(context, { performative: 'request', receivers: [to ?? null] });
   const content = args.read(1, 'content', profile.message);
   if (content !== undefined) message.content = content;
   for (const field of REQUEST_FIELDS) {
@@ -50,17 +47,6 @@ export function requestFrom(stage: TurnContext, to: Value | undefined, args: Arg
   // Once the asker has given up, the request must not run.
   time.setDeadline(message, timeout);
   return message;
-}
-
-export function reportFrom(stage: TurnContext, args: Arguments): Message {
-  const { time, profile, randomBytes } = stage.services;
-  checkGranted(stage, 'file reports', 'report');
-  const report = checkReport(args.read(0, 'report', profile.message));
-  const now = time.now();
-  const { observedAt = now } = report;
-  // A time that the node's clock has not reached was not read from it: somebody typed it.
-  const isTimeGuessed = !time.isKnown && observedAt <= now;
-  return messageOfFiling({ ...report, id: newReportId(randomBytes), observedAt, isTimeGuessed }, stage.agent.address);
 }
 
 function addressed({ agent, services }: TurnContext, fields: Value | undefined): Message {

@@ -1,7 +1,7 @@
 import type { Agent } from './agent.ts';
+import type { HostCore } from './core.ts';
 import { DeadlineAlarm } from './deadline-alarm.ts';
 import { expired } from './dispatch.ts';
-import type { Parts } from './turn-committer.ts';
 
 /** Returns mail when its deadline passes, so that a sender need not wait for a stopped or busy agent to reach it. */
 export class OverdueMail {
@@ -11,12 +11,12 @@ export class OverdueMail {
 
   /** @param betweenTurns a turn under way counts on the order of its mailbox */
   constructor(
-    private readonly parts: Parts,
+    private readonly core: HostCore,
     betweenTurns: (job: () => void) => void,
   ) {
-    const { time } = parts.services;
+    const { time } = core.services;
     const sweep = (): void => betweenTurns(() => this.#sweep());
-    this.#alarm = new DeadlineAlarm(parts.services, sweep);
+    this.#alarm = new DeadlineAlarm(core.services, sweep);
     time.onShift(() => {
       for (const { mailbox } of this.#watched) mailbox?.changeDeadlines(({ message }) => time.mendDeadline(message));
       sweep();
@@ -38,16 +38,16 @@ export class OverdueMail {
   }
 
   #sweep(): void {
-    const { mail, services } = this.parts;
+    const { mail, services } = this.core;
     const now = services.time.deadlineNow();
     const agents = [...this.#watched];
     this.#watched.clear();
     this.#alarm.clear();
     for (const agent of agents) {
       const { mailbox } = agent;
-      for (const letter of mailbox && mailbox.earliestDeadline < now ? mailbox.bringOverdueForward(now) : []) {
-        mail.consume(agent, letter);
-        mail.bounce(letter.message, agent.address, expired(letter.message));
+      for (const entry of mailbox && mailbox.earliestDeadline < now ? mailbox.bringOverdueForward(now) : []) {
+        mail.consume(agent, entry);
+        mail.bounce(entry.message, agent.address, expired(entry.message));
       }
       this.watch(agent);
     }

@@ -3,14 +3,13 @@ import { MidgeError } from '../base/errors.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
-import type { Apps } from './apps.ts';
+import type { HostCore } from './core.ts';
 import type { Deployment, Probation } from './deployment.ts';
-import type { Floors } from './floors.ts';
 import type { Hooks } from './hooks.ts';
 import type { Lifecycle } from './lifecycle.ts';
+import type { Retries } from './retries.ts';
 import { Streaks } from './streaks.ts';
 import type { AgentTurn } from './turn.ts';
-import type { Parts } from './turn-committer.ts';
 
 /** Time served is saved this often at most, so that a device that is only ever on briefly still gets there. */
 const SHORTEST_STEP = 15_000;
@@ -32,18 +31,18 @@ interface Watch {
 export class Probations {
   readonly #watches = new Map<Agent, Watch>();
 
-  /** @param exclusively runs a job while no turn is under way */
   constructor(
-    private readonly parts: Parts,
-    private readonly apps: Apps,
-    private readonly floors: Floors,
+    private readonly core: HostCore,
     private readonly hooks: Hooks,
     private readonly lifecycle: Lifecycle,
-    private readonly exclusively: (job: () => Promise<void>) => void,
-  ) {}
+    private readonly retries: Retries,
+  ) {
+    core.events.settled.on((agent) => this.#review(agent));
+    core.events.ran.on((agent, result, fault) => this.#observe(agent, result, fault));
+  }
 
-  /** Call it whenever an agent has come up or gone down: only time spent running counts. */
-  review(agent: Agent): void {
+  /** Only time spent running counts. */
+  #review(agent: Agent): void {
     this.#watches.get(agent)?.cancel?.();
     this.#watches.delete(agent);
     if (agent.phase !== 'started' || !agent.deployment.probation) return;
@@ -52,7 +51,7 @@ export class Probations {
     this.#serve(agent, watch);
   }
 
-  observe(agent: Agent, { done, failed }: SliceResult<AgentTurn>, fault: Fault | undefined): void {
+  #observe(agent: Agent, { done, failed }: SliceResult<AgentTurn>, fault: Fault | undefined): void {
     const watch = agent.deployment.probation && this.#watches.get(agent);
     if (!watch) return;
     for (const turn of done) {
@@ -69,7 +68,7 @@ export class Probations {
 
   /** The version is good: its floor rises, and the one before it goes. */
   async pass(agent: Agent): Promise<void> {
-    await this.floors.raise(agent.deployment, agent.name);
+    await this.core.floors.raise(agent.deployment, agent.name);
     this.#end(agent, agent.deployment.setback);
   }
 
@@ -81,21 +80,21 @@ export class Probations {
     const hasGoneBack = fallback && (await this.#goBack(agent, { ...fallback, setback }, probation));
     if (!hasGoneBack) this.#end(agent, setback);
     const outcome = hasGoneBack ? `Went back to ${fallback.version}.` : 'There is no good version to go back to.';
-    this.parts.services.log.add(agent.name, 'error', `${version} failed its probation: ${why} ${outcome}`);
+    this.core.services.log.add(agent.name, 'error', `${version} failed its probation: ${why} ${outcome}`);
   }
 
   async #goBack(agent: Agent, fallback: Deployment, { timers }: Probation): Promise<boolean> {
-    const { shelf } = this.parts;
+    const { savedStates } = this.core;
     const failed = agent.deployment;
     const restored = { ...fallback, stopped: failed.stopped };
     try {
-      const app = await this.apps.loadStored(fallback.bundle);
-      const state = (await shelf.get(agent.name, 'swap'))?.state;
-      const raiseFloor = await this.floors.prepareRaise(restored, agent.name);
+      const app = await this.core.apps.loadStored(fallback.bundle);
+      const state = (await savedStates.get(agent.name, 'swap'))?.state;
+      const raiseFloor = await this.core.floors.prepareRaise(restored, agent.name);
       const swap = await this.lifecycle.rehearseSwap(agent, app, restored, { reason: 'rollback', state });
-      shelf.put(agent.name, 'rollback', failed.version, swap.replacedState);
-      this.parts.timers.revive(agent, timers);
-      this.apps.release(failed.bundle);
+      savedStates.put(agent.name, 'rollback', failed.version, swap.replacedState);
+      this.core.timers.revive(agent, timers);
+      this.core.apps.release(failed.bundle);
       raiseFloor();
       swap.enter(restored);
       return true;
@@ -108,14 +107,14 @@ export class Probations {
   #end(agent: Agent, setback: Deployment['setback']): void {
     const { probation } = agent.deployment;
     if (!probation) return;
-    if (probation.fallback) this.apps.release(probation.fallback.bundle);
+    if (probation.fallback) this.core.apps.release(probation.fallback.bundle);
     this.lifecycle.amend(agent, { probation: null, setback });
-    this.review(agent);
+    this.#review(agent);
   }
 
   /** @param served how much of the present step is behind it */
   #serve(agent: Agent, watch: Watch, served = 0): void {
-    const { journal } = this.parts.services;
+    const { journal } = this.core.services;
     const { left } = agent.deployment.probation as Probation;
     const step = Math.min(left, Math.max(SHORTEST_STEP, Math.ceil(left / 10)));
     const span = Math.min(step - served, Math.max(SHORTEST_SPAN, Math.ceil(step / SPANS_A_STEP)));
@@ -132,24 +131,30 @@ export class Probations {
   /** A timer whose last tick failed gets a little longer to show whether it always does. */
   async #conclude(agent: Agent, watch: Watch, overtime: number): Promise<void> {
     if (watch.failingTimers.size === 0 || overtime <= 0) return this.pass(agent);
-    const { journal } = this.parts.services;
+    const { journal } = this.core.services;
     this.#after(SHORTEST_SPAN, agent, watch, () =>
       this.#conclude(agent, watch, journal.trouble ? overtime : overtime - SHORTEST_SPAN),
     );
   }
 
   #after(milliseconds: number, agent: Agent, watch: Watch, job: () => Promise<void>): void {
-    watch.cancel = this.parts.services.clock.after(milliseconds, () => this.#whileWatched(agent, watch, job));
+    watch.cancel = this.core.services.clock.after(milliseconds, () => this.#whileWatched(agent, watch, job));
   }
 
   #whileWatched(agent: Agent, watch: Watch, job: () => Promise<void>): void {
-    this.exclusively(async () => (this.#watches.get(agent) === watch ? job() : undefined));
+    this.retries.run('a probation', async () => (this.#watches.get(agent) === watch ? job() : undefined));
   }
 
   async #tryOnFallback(agent: Agent, turn: AgentTurn): Promise<boolean | undefined> {
     const fallback = agent.deployment.probation?.fallback;
-    const app = fallback && (await this.apps.loadStored(fallback.bundle).catch(() => undefined));
+    const app = fallback && (await this.core.apps.loadStored(fallback.bundle).catch(() => undefined));
     if (!app) return undefined;
-    return this.hooks.wouldManage(agent, app, fallback, (await this.parts.shelf.get(agent.name, 'swap'))?.state, turn);
+    return this.hooks.wouldManage(
+      agent,
+      app,
+      fallback,
+      (await this.core.savedStates.get(agent.name, 'swap'))?.state,
+      turn,
+    );
   }
 }

@@ -1,9 +1,10 @@
 import type { Value } from '../encoding/value.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
+import type { HostCore } from './core.ts';
 import { turnForHook } from './dispatch.ts';
 import { AgentTurn } from './turn.ts';
-import type { Parts, TurnCommitter } from './turn-committer.ts';
+import type { TurnCommitter } from './turn-committer.ts';
 import type { TurnContext } from './turn-context.ts';
 
 type Cue = (previous: AgentTurn | undefined) => AgentTurn;
@@ -19,9 +20,9 @@ export class Rehearsal {
    * @param overdraft how far restored state may take the heap past its limit
    */
   constructor(
-    private readonly parts: Parts,
-    private readonly ledger: Pick<TurnCommitter, 'count' | 'report'>,
-    private readonly stage: TurnContext,
+    private readonly core: HostCore,
+    private readonly committer: Pick<TurnCommitter, 'count' | 'report'>,
+    private readonly context: TurnContext,
     public snapshot: Snapshot,
     private readonly overdraft: number,
   ) {}
@@ -32,51 +33,51 @@ export class Rehearsal {
     hooks: readonly (readonly [name: string, input: object])[],
     staysAwake = false,
   ): Promise<Fault | undefined> {
-    const { stage } = this;
-    const { agent, app } = stage;
+    const { context } = this;
+    const { agent, app } = context;
     const script = hooks
       .filter(([name]) => app.program.outline.hook.includes(name))
       .map(
         ([name, input]): Cue =>
           (previous) =>
-            turnForHook(stage, name, input, previous),
+            turnForHook(context, name, input, previous),
       );
     if (restore)
       script.unshift(
-        () => new AgentTurn(stage, ['restore', agent.address, ...restore], undefined, undefined, undefined),
+        () => new AgentTurn(context, ['restore', agent.address, ...restore], undefined, undefined, undefined),
       );
     return this.#perform(script, staysAwake);
   }
 
   /** Takes a turn that was first taken under other code. */
   repeat({ event, task }: AgentTurn): Promise<Fault | undefined> {
-    return this.#perform([() => new AgentTurn(this.stage, event, task, undefined, undefined)], false);
+    return this.#perform([() => new AgentTurn(this.context, event, task, undefined, undefined)], false);
   }
 
   async #perform(script: Cue[], staysAwake: boolean): Promise<Fault | undefined> {
     const { turns } = this;
-    const { agent, app, services } = this.stage;
+    const { agent, app, services } = this.context;
     while (script.length > 0) {
       const [result] = await services.engine.run<AgentTurn>([
         {
           program: app.program,
           snapshot: this.snapshot,
           budget: app.manifest.turn,
-          stateLimit: this.parts.stateLimit(agent),
+          stateLimit: this.core.storage.stateLimit(agent),
           overdraft: this.overdraft,
           staysAwake,
           next: (done) => script[done.length]?.(done.at(-1) ?? turns.at(-1)),
         },
       ]);
       if (!result) continue;
-      this.ledger.count(agent, result);
+      this.committer.count(agent, result);
       this.snapshot = result.snapshot;
       if (result.state !== undefined) this.state = result.state;
       turns.push(...result.done);
       script.splice(0, result.done.length);
       if (!result.failed) continue;
       const fault = result.failed.turn.explain(result.failed.fault);
-      this.ledger.report(agent, result.failed.turn, fault);
+      this.committer.report(agent, result.failed.turn, fault);
       return fault;
     }
     return undefined;

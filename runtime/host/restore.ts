@@ -3,19 +3,19 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { type Loss, mayBeLost, readLosses } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
 import { Agent } from './agent.ts';
-import type { HostComponents } from './components.ts';
 import { restoreContact } from './contacts.ts';
+import type { HostCore } from './core.ts';
 import { bundlesOf, type Deployment } from './deployment.ts';
 
 /**
  * Reads what the last run stored, and starts nothing.
  * @returns for each task that it left open, a way to tell whoever was waiting
  */
-export async function restore(works: HostComponents): Promise<(() => void)[]> {
-  const { services, agents, apps, ids, dormitory, mail, shelf, space, tasks, timers } = works;
+export async function restore(core: HostCore): Promise<(() => void)[]> {
+  const { services, agents, apps, ids, heaps, mail, savedStates, tasks, timers } = core;
   const leftOpen: (() => void)[] = [];
   const losses = await readLosses(services.journal);
-  for (const part of [apps, shelf, space]) await part.restore();
+  for (const part of [apps, savedStates]) await part.restore();
   for await (const [name, bytes] of services.journal.scan('agent/')) {
     const agent = new Agent(name, services.node, decodeStored<Deployment>(bytes));
     if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';
@@ -23,7 +23,7 @@ export async function restore(works: HostComponents): Promise<(() => void)[]> {
     for (const id of bundlesOf(agent.deployment)) await apps.adopt(id);
   }
   const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
-    state: (agent, bytes) => dormitory.keep(agent, undefined, new Uint8Array(bytes)),
+    state: (agent, bytes) => heaps.keep(agent, undefined, new Uint8Array(bytes)),
     writers: restoreContact('writers'),
     awaited: restoreContact('awaited'),
     timers: (agent, bytes) => timers.restore(agent, bytes),

@@ -2,8 +2,7 @@ import { MidgeError } from '../base/errors.ts';
 import { formatSize } from '../base/units.ts';
 import type { Bundle } from '../bundle/bundle.ts';
 import type { Agent } from './agent.ts';
-import type { Apps } from './apps.ts';
-import type { Parts } from './turn-committer.ts';
+import type { HostCore } from './core.ts';
 
 /* Refusals, with the numbers, of what a node has no room for. */
 
@@ -17,26 +16,25 @@ export interface Arrival {
   readonly evicted?: Agent;
 }
 
-type Agents = ReadonlyMap<string, Agent>;
-
-export function checkStorage(parts: Parts, apps: Apps, agents: Agents, bundle: Bundle, arrival: Arrival): void {
+export function checkStorage(core: HostCore, bundle: Bundle, arrival: Arrival): void {
+  const { apps, agents } = core;
   const { existing, evicted } = arrival;
-  const shelved = existing ? Math.max(0, existing.stateBytes - parts.shelf.sizeOf(existing.name, 'swap')) : 0;
-  const needed = (apps.has(bundle.id) ? 0 : bundle.bytes.length) + shelved;
-  const free = parts.freeStorage() + (evicted ? apps.freedBy(evicted.deployment.bundle) : 0);
+  const saved = existing ? Math.max(0, existing.stateBytes - core.savedStates.sizeOf(existing.name, 'swap')) : 0;
+  const needed = (apps.has(bundle.id) ? 0 : bundle.bytes.length) + saved;
+  const free = core.storage.free + (evicted ? apps.freedBy(evicted.deployment.bundle) : 0);
   if (needed <= free) return;
-  const left = `${formatSize(Math.max(0, free))} of ${formatSize(parts.services.profile.storage)}`;
+  const left = `${formatSize(Math.max(0, free))} of ${formatSize(core.services.profile.storage)}`;
   const numbers = `it needs ${formatSize(needed)} of storage, and ${left} is free`;
   throw noRoom(numbers, bystanders(agents, arrival), ({ deployment }) => apps.freedBy(deployment.bundle));
 }
 
 /** Every agent must be able to wake while all the pinned ones are awake. */
-export function checkHeap({ services, dormitory }: Parts, agents: Agents, memory: number, arrival: Arrival): void {
+export function checkHeap({ services, heaps, agents }: HostCore, memory: number, arrival: Arrival): void {
   const { pinned, existing, evicted } = arrival;
   const { heap } = services.profile;
   const sleepers = pinned ? bystanders(agents, arrival).filter(({ deployment }) => !deployment.pinned) : [];
   const reserved = sleepers.reduce((largest, agent) => Math.max(largest, heapOf(agent)), 0);
-  const free = heap - dormitory.pinnedBytes(existing, evicted) - reserved;
+  const free = heap - heaps.pinnedBytes(existing, evicted) - reserved;
   if (memory <= free) return;
   const takers = reserved > 0 ? 'pinned agents and room to wake the others' : 'pinned agents';
   const numbers = `it needs ${formatSize(memory)} of heap, and ${takers} leave ${formatSize(Math.max(0, free))} of ${formatSize(heap)}`;
@@ -45,7 +43,7 @@ export function checkHeap({ services, dormitory }: Parts, agents: Agents, memory
   );
 }
 
-const bystanders = (agents: Agents, { existing, evicted }: Arrival): Agent[] =>
+const bystanders = (agents: HostCore['agents'], { existing, evicted }: Arrival): Agent[] =>
   [...agents.values()].filter((agent) => agent !== existing && agent !== evicted);
 
 const heapOf = ({ app }: Agent): number => app?.program.memory ?? 0;

@@ -2,6 +2,7 @@ import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { decodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Services } from './services.ts';
+import type { StorageBudget } from './storage.ts';
 
 export const OCCASIONS = ['swap', 'rollback'] as const;
 /** What set a state aside. */
@@ -14,10 +15,12 @@ type Row = { readonly version: string; readonly time: number; readonly state: Ui
 
 /** Keeps, for each agent, the state that its latest swap replaced and the one that its latest rollback did. */
 export class SavedStates {
-  storedBytes = 0;
   readonly #sizes = new Map<string, number>();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly services: Services,
+    private readonly storage: StorageBudget,
+  ) {}
 
   async restore(): Promise<void> {
     for await (const [key, row] of this.services.journal.scan('shelf/')) this.#account(`shelf/${key}`, row.length);
@@ -51,7 +54,7 @@ export class SavedStates {
   }
 
   #account(key: string, size: number): void {
-    this.storedBytes += size - (this.#sizes.get(key) ?? 0);
+    this.storage.used += size - (this.#sizes.get(key) ?? 0);
     this.#sizes.set(key, size);
   }
 }

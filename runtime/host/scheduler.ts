@@ -4,45 +4,39 @@ import { isAsking, replyTo } from '../acl/replies.ts';
 import { Alarm, type Cancel } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import { type InTurn, oneAtATime } from '../base/one-at-a-time.ts';
-import type { Fault } from '../engine/faults.ts';
 import type { Snapshot } from '../engine/image.ts';
 import type { Slice, SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
-import { explainUnhandled, lapseOf, turnForEvent, turnForLetter } from './dispatch.ts';
-import type { Ids } from './ids.ts';
+import type { HostCore } from './core.ts';
+import { explainUnhandled, lapseOf, turnForEvent, turnForMail } from './dispatch.ts';
 import { noticeIn } from './notices.ts';
 import { OverdueMail } from './overdue-mail.ts';
 import { RunQueue } from './run-queue.ts';
 import { Throttle } from './throttle.ts';
 import type { AgentTurn } from './turn.ts';
-import type { Parts, TurnCommitter } from './turn-committer.ts';
-import type { TurnContext } from './turn-context.ts';
+import type { TurnCommitter } from './turn-committer.ts';
+import { contextOf, type TurnContext } from './turn-context.ts';
 
 const AGENTS_A_BATCH = 128;
 /** Turns may run this many writes ahead of the disk. */
 const MAX_BACKLOG = 20_000;
-const LIGHTS_OUT_EVERY = 2000;
+const SLEEP_CHECK_EVERY = 2000;
 
 /** Slow ticks must not keep mail waiting for ever, nor urgent mail the tick that turns an output off. */
-function owedAfter({ mailbox, chores }: Agent, { done, failed }: SliceResult<AgentTurn>): Agent['owed'] {
+function owedAfter({ mailbox, events }: Agent, { done, failed }: SliceResult<AgentTurn>): Agent['owed'] {
   const cause = (failed?.turn ?? done.at(-1))?.cause;
   if (!cause) return undefined;
   if ('kind' in cause) return mailbox && 'mail';
-  return chores && mailbox?.hasUrgent ? 'chore' : undefined;
+  return events && mailbox?.hasUrgent ? 'event' : undefined;
 }
 
-/** A batch is entered only after it has run, so two agents in one could both take the same item. */
-function upToSecondSpaceUser(agents: readonly Agent[]): readonly Agent[] {
-  let users = 0;
+/** Cuts a batch before its second agent with an exclusive grant: see `HostExtension`. */
+function untilSecondExclusive(agents: readonly Agent[], isExclusive: (grant: string) => boolean): readonly Agent[] {
+  let count = 0;
   const end =
-    agents.length > 1 ? agents.findIndex(({ app }) => app?.manifest.grants.includes('space') && ++users > 1) : -1;
+    agents.length > 1 ? agents.findIndex(({ app }) => app?.manifest.grants.some(isExclusive) && ++count > 1) : -1;
   return end < 0 ? agents : agents.slice(0, end);
-}
-
-export interface SchedulerEvents {
-  onSlowedChange(agent: Agent): void;
-  onRan(agent: Agent, result: SliceResult<AgentTurn>, fault: Fault | undefined): void;
 }
 
 /** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
@@ -51,29 +45,29 @@ export class Scheduler {
   readonly exclusively: InTurn = oneAtATime();
   readonly #queue = new RunQueue();
   readonly #throttle: Throttle;
-  readonly #lightsOut: Alarm;
+  readonly #sleepAlarm: Alarm;
   readonly #overdue: OverdueMail;
   readonly #stopWatchingEngine: Cancel;
+  readonly #isExclusive = (grant: string): boolean => this.core.extensions.exclusiveGrants.has(grant);
   #isPumping = false;
   #isClosed = false;
   readonly #onIdle: (() => void)[] = [];
   readonly #onBatch: (() => void)[] = [];
 
   constructor(
-    private readonly parts: Parts,
-    private readonly ledger: TurnCommitter,
-    private readonly ids: Ids,
-    private readonly events: SchedulerEvents,
+    private readonly core: HostCore,
+    private readonly committer: TurnCommitter,
   ) {
-    this.#throttle = new Throttle(parts.services.clock, events.onSlowedChange, (agent) => {
+    core.events.due.on((agent) => this.wake(agent));
+    this.#throttle = new Throttle(core.services.clock, core.events, (agent) => {
       this.wake(agent);
       this.#reportIfIdle();
     });
-    this.#overdue = new OverdueMail(parts, (job) => void this.exclusively(job));
-    this.#lightsOut = new Alarm(parts.services.clock, () => {
-      void this.exclusively(() => parts.dormitory.lightsOut()).finally(() => this.#planLightsOut());
+    this.#overdue = new OverdueMail(core, (job) => void this.exclusively(job));
+    this.#sleepAlarm = new Alarm(core.services.clock, () => {
+      void this.exclusively(() => core.heaps.sleepIdle()).finally(() => this.#planSleep());
     });
-    const { engine, log } = parts.services;
+    const { engine, log } = core.services;
     this.#stopWatchingEngine = engine.onTrouble((error) => {
       if (error) log.add(MANAGER, 'error', `no agent can run until the engine is rebuilt: ${messageOf(error)}`);
       else log.add(MANAGER, 'info', 'the engine is rebuilt, and agents run again.');
@@ -102,7 +96,7 @@ export class Scheduler {
 
   close(): void {
     this.#isClosed = true;
-    this.#lightsOut.clear();
+    this.#sleepAlarm.clear();
     this.#stopWatchingEngine();
     this.#throttle.close();
     this.#overdue.close();
@@ -110,14 +104,14 @@ export class Scheduler {
   }
 
   #pump(): void {
-    const { journal, clock } = this.parts.services;
+    const { journal, clock } = this.core.services;
     if (this.#isClosed) return;
     if (journal.trouble || journal.backlog > MAX_BACKLOG) {
       journal.afterCommit(() => this.#pump());
       return;
     }
     void this.exclusively(() => this.#runBatch()).finally(() => {
-      this.#planLightsOut();
+      this.#planSleep();
       for (const resolve of this.#onBatch.splice(0)) resolve();
       // Always through the event loop, so that a stream of work cannot keep the node from its links and its disk.
       clock.soon(() => {
@@ -129,53 +123,53 @@ export class Scheduler {
   }
 
   async #runBatch(): Promise<void> {
-    const { dormitory, services } = this.parts;
+    const { heaps, services } = this.core;
     if (this.#isClosed) return;
     const agents = this.#queue.take(AGENTS_A_BATCH);
-    const slices = upToSecondSpaceUser(agents).map((agent) => this.#sliceFor(agent));
+    const slices = untilSecondExclusive(agents, this.#isExclusive).map((agent) => this.#sliceFor(agent));
     const results = slices.length > 0 ? await services.engine.run(slices, services.clock) : [];
     this.#queue.putBack(agents, results.length);
     for (const [index, result] of results.entries()) this.#settle(agents[index] as Agent, result);
-    if (dormitory.isCrowded) await dormitory.lightsOut();
+    if (heaps.isCrowded) await heaps.sleepIdle();
   }
 
   #sliceFor(agent: Agent): Slice<AgentTurn> {
-    const { dormitory, services, timers } = this.parts;
+    const { heaps, timers } = this.core;
     const app = agent.app as App;
-    const stage: TurnContext = { services, agent, app, ids: this.ids, space: this.parts.space };
-    this.#answerUnhandled(stage);
-    dormitory.fetch(agent);
-    // Only the first turn may be a chore: any turn can cancel the timer behind a later one.
+    const context = contextOf(this.core, agent, app);
+    this.#answerUnhandled(context);
+    heaps.fetch(agent);
+    // Only the first turn may be a event: any turn can cancel the timer behind a later one.
     const isMailFirst = agent.mailbox && (agent.owed ? agent.owed === 'mail' : agent.mailbox.hasUrgent);
-    const chore = isMailFirst ? undefined : agent.chores?.[0];
-    const letters = chore ? -1 : 0;
+    const event = isMailFirst ? undefined : agent.events?.[0];
+    const mailOffset = event ? -1 : 0;
     return {
       program: app.program,
       snapshot: agent.snapshot as Snapshot,
       budget: app.manifest.turn,
-      stateLimit: this.parts.stateLimit(agent),
-      staysAwake: dormitory.shouldStayAwake(agent, app.program.memory),
+      stateLimit: this.core.storage.stateLimit(agent),
+      staysAwake: heaps.shouldStayAwake(agent, app.program.memory),
       next(done) {
-        if (chore && done.length === 0) return turnForEvent(stage, chore, timers);
+        if (event && done.length === 0) return turnForEvent(context, event, timers);
         if (done.at(-1)?.isLast) return undefined;
-        const letter = agent.mailbox?.at(done.length + letters);
-        return letter && turnForLetter(stage, letter, done.at(-1));
+        const entry = agent.mailbox?.at(done.length + mailOffset);
+        return entry && turnForMail(context, entry, done.at(-1));
       },
     };
   }
 
   /** Deals with the letters at the front that are too late, or that no handler takes. */
-  #answerUnhandled(stage: TurnContext): void {
-    const { agent, services } = stage;
-    const { mail } = this.parts;
-    for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
-      if (turnForLetter(stage, letter, undefined)) return;
-      const { message } = letter;
+  #answerUnhandled(context: TurnContext): void {
+    const { agent, services } = context;
+    const { mail } = this.core;
+    for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
+      if (turnForMail(context, entry, undefined)) return;
+      const { message } = entry;
       const lapse = lapseOf(services, message);
-      mail.consume(agent, letter);
+      mail.consume(agent, entry);
       if (lapse) mail.bounce(message, agent.address, lapse);
       else if (isAsking(message)) {
-        const content = { code: 'not-understood', message: explainUnhandled(stage, message) };
+        const content = { code: 'not-understood', message: explainUnhandled(context, message) };
         services.post.send(pack(replyTo(message, agent.address, 'not-understood', content)));
       } else if (message.performative === 'failure' || noticeIn(message)?.hook === 'moveFailed') {
         services.log.add(
@@ -190,14 +184,14 @@ export class Scheduler {
   #settle(agent: Agent, result: SliceResult<AgentTurn>): void {
     const { done, failed, snapshot, state, milliseconds } = result;
     const fault = failed?.turn.explain(failed.fault);
-    agent.lastRanAt = this.parts.services.clock.monotonic();
+    agent.lastRanAt = this.core.services.clock.monotonic();
     agent.owed = owedAfter(agent, result);
-    this.ledger.count(agent, result);
-    this.ledger.enter(agent, done, snapshot, state);
-    if (failed && fault) this.ledger.enterFailure(agent, failed.turn, fault);
+    this.committer.count(agent, result);
+    this.committer.commit(agent, done, snapshot, state);
+    if (failed && fault) this.committer.commitFailure(agent, failed.turn, fault);
     this.#queue.charge(agent, milliseconds);
     this.#throttle.judge(agent, fault, milliseconds);
-    this.events.onRan(agent, result, fault);
+    this.core.events.ran.emit(agent, result, fault);
     this.#queue.add(agent);
   }
 
@@ -205,8 +199,8 @@ export class Scheduler {
     if (!this.#isPumping && !this.#throttle.isHoldingAny) for (const resolve of this.#onIdle.splice(0)) resolve();
   }
 
-  #planLightsOut(): void {
-    if (!this.#isClosed && !this.#lightsOut.isSet && this.parts.dormitory.hasDozers)
-      this.#lightsOut.set(LIGHTS_OUT_EVERY);
+  #planSleep(): void {
+    if (!this.#isClosed && !this.#sleepAlarm.isSet && this.core.heaps.hasUnpinnedAwake)
+      this.#sleepAlarm.set(SLEEP_CHECK_EVERY);
   }
 }

@@ -6,6 +6,7 @@ import type { Engine } from '../engine/engine.ts';
 import type { Drivers } from '../features/io/drivers.ts';
 import type { MigrationRequest } from '../features/mobility/requests.ts';
 import type { VisitorPolicy } from '../features/mobility/visitors.ts';
+import type { Guest } from '../sdk/abi.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Agent } from './agent.ts';
 import type { Spill } from './heap-cache.ts';
@@ -24,6 +25,8 @@ export interface Services {
   readonly randomBytes: RandomBytes;
   readonly journal: Journal;
   readonly engine: Engine;
+  /** What the node's features add to `ctx` inside the engine. */
+  readonly guests?: readonly Guest[];
   readonly post: Post;
   readonly log: LogBuffer;
   readonly drivers?: Drivers;

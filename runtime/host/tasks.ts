@@ -1,10 +1,10 @@
 import type { Failure, Question } from '../acl/replies.ts';
-import { MidgeError, messageOf } from '../base/errors.ts';
 import { formatDuration } from '../base/units.ts';
 import { decodeStored, encodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Problem } from '../sdk/abi.ts';
 import type { Agent, Task, Wait } from './agent.ts';
+import type { HostEvents } from './extension.ts';
 import type { Mailboxes } from './mailboxes.ts';
 import type { Services } from './services.ts';
 
@@ -22,7 +22,7 @@ export class Tasks {
   constructor(
     private readonly services: Services,
     private readonly mail: Mailboxes,
-    private readonly onDue: (agent: Agent) => void,
+    private readonly events: HostEvents,
   ) {}
 
   /** A task that the last run left open can never go on. */
@@ -82,39 +82,22 @@ export class Tasks {
     if (!Number.isFinite(wait.milliseconds)) return;
     wait.cancel = this.services.clock.after(wait.milliseconds, () => {
       const message = `${wait.peer} did not answer within ${formatDuration(wait.milliseconds)}.`;
-      agent.addEvent({
-        kind: 'wake',
-        wait,
-        problem: wait.peer === undefined ? undefined : { code: 'timeout', message },
-      });
-      this.onDue(agent);
+      this.resume(agent, wait, undefined, wait.peer === undefined ? undefined : { code: 'timeout', message });
     });
   }
 
-  /** Runs only once its turn is on disk, so that no restart can run it again. */
-  call(agent: Agent, wait: Wait, name: string, args: Value | undefined): void {
-    const { journal, drivers, clock } = this.services;
-    const askedAt = clock.monotonic();
-    const wake = (result: Value | undefined, problem?: Problem): void => {
-      if (agent.waits?.get(wait.id) !== wait) return;
-      agent.addEvent({ kind: 'wake', wait, problem, result });
-      this.onDue(agent);
-    };
-    this.beginWait(agent, wait);
-    journal.afterCommit(() =>
-      drivers
-        ?.call(name, args, clock.monotonic() - askedAt)
-        .then(wake, (error) =>
-          wake(undefined, { code: error instanceof MidgeError ? error.code : 'io-error', message: messageOf(error) }),
-        ),
-    );
+  /** Queues the turn that ends a wait, unless the wait has ended already. */
+  resume(agent: Agent, wait: Wait, result: Value | undefined, problem?: Problem): void {
+    if (agent.waits?.get(wait.id) !== wait) return;
+    agent.addEvent({ kind: 'wake', wait, problem, result });
+    this.events.due.emit(agent);
   }
 
   endWait(agent: Agent, id: number): void {
     const wait = agent.waits?.get(id);
     if (!wait) return;
     wait.cancel?.();
-    agent.removeEvents((chore) => chore.kind === 'wake' && chore.wait === wait);
+    agent.removeEvents((event) => event.kind === 'wake' && event.wait === wait);
     agent.waits?.delete(id);
     if (agent.waits?.size === 0) agent.waits = undefined;
   }

@@ -3,18 +3,19 @@ import type { ErrorCode } from '../base/errors.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
+import type { HostEvents } from './extension.ts';
 
 const LIMIT_CODES: readonly ErrorCode[] = ['timeout', 'out-of-memory', 'stack-overflow', 'quota'];
 const STRIKES_TO_SLOW = 3;
-const PARDON_AFTER = 60_000;
+const STRIKES_LAST = 60_000;
 const SLOWED_SHARE = 0.25;
 const LONGEST_PENALTY = 5000;
 
 export const isSlowed = ({ strikes }: Agent): boolean => strikes >= STRIKES_TO_SLOW;
 
-export function pardon(agent: Agent): void {
-  agent.cancelPardon?.();
-  agent.cancelPardon = undefined;
+export function resetStrikes(agent: Agent): void {
+  agent.cancelStrikeReset?.();
+  agent.cancelStrikeReset = undefined;
   agent.strikes = 0;
 }
 
@@ -24,7 +25,7 @@ export class Throttle {
 
   constructor(
     private readonly clock: Clock,
-    private readonly onSlowedChange: (agent: Agent) => void,
+    private readonly events: HostEvents,
     private readonly onRested: (agent: Agent) => void,
   ) {}
 
@@ -48,12 +49,12 @@ export class Throttle {
   }
 
   #strike(agent: Agent): void {
-    if (++agent.strikes === STRIKES_TO_SLOW) this.onSlowedChange(agent);
-    agent.cancelPardon?.();
-    agent.cancelPardon = this.clock.after(PARDON_AFTER, () => {
+    if (++agent.strikes === STRIKES_TO_SLOW) this.events.changed.emit(agent);
+    agent.cancelStrikeReset?.();
+    agent.cancelStrikeReset = this.clock.after(STRIKES_LAST, () => {
       const wasSlowed = isSlowed(agent);
-      pardon(agent);
-      if (wasSlowed) this.onSlowedChange(agent);
+      resetStrikes(agent);
+      if (wasSlowed) this.events.changed.emit(agent);
     });
   }
 

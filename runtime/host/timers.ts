@@ -5,6 +5,7 @@ import { withoutUndefined } from '../encoding/value.ts';
 import type { Agent } from './agent.ts';
 import { NOTICEABLE_SHIFT } from './clock-watch.ts';
 import { type Daily, nextDaily } from './daily.ts';
+import type { HostEvents } from './extension.ts';
 import type { Services } from './services.ts';
 
 /** Once after `span` milliseconds, every `span` milliseconds, or daily. */
@@ -36,7 +37,7 @@ export const timerHandlerOf = (name: string): string => name.split(':', 1)[0] as
 export class Timers {
   constructor(
     private readonly services: Services,
-    private readonly onDue: (agent: Agent) => void,
+    private readonly events: HostEvents,
   ) {}
 
   restore(agent: Agent, bytes: Uint8Array): void {
@@ -147,7 +148,7 @@ export class Timers {
 
   #armAgain(agent: Agent): void {
     for (const timer of agent.timers?.values() ?? []) {
-      const isTicking = agent.chores?.some((chore) => chore.kind === 'tick' && chore.timer === timer);
+      const isTicking = agent.events?.some((event) => event.kind === 'tick' && event.timer === timer);
       if (timer.cancel && !isTicking) this.#arm(agent, timer);
     }
   }
@@ -166,14 +167,14 @@ export class Timers {
     timer.cancel = clock.after(wait, () => {
       if (daily && timer.due > time.now()) return this.#arm(agent, timer);
       agent.addEvent({ kind: 'tick', timer });
-      this.onDue(agent);
+      this.events.due.emit(agent);
     });
   }
 
   #disarm(agent: Agent, timer: Timer): void {
     timer.cancel?.();
     timer.cancel = undefined;
-    agent.removeEvents((chore) => chore.kind === 'tick' && chore.timer === timer);
+    agent.removeEvents((event) => event.kind === 'tick' && event.timer === timer);
   }
 
   #drop(agent: Agent, timer: Timer): void {

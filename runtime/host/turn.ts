@@ -10,7 +10,7 @@ import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
 import type { InternalEvent, Task, Wait } from './agent.ts';
 import { Effects } from './effects.ts';
 import type { LogLevel } from './log-buffer.ts';
-import type { Letter } from './mailbox.ts';
+import type { MailEntry } from './mailbox.ts';
 import { answer } from './syscalls.ts';
 import type { TurnContext } from './turn-context.ts';
 
@@ -22,20 +22,23 @@ export class AgentTurn implements Turn {
   logs: (readonly [LogLevel, string])[] | undefined;
   /** Another task, if it was that one's code that threw. */
   failedTask: Task | undefined;
-  /** It has asked to move, be copied or end, which must act on the state as it leaves it. */
+  /** Set by a call whose effect needs the state as this turn leaves it. No further turn joins the slice. */
   isLast = false;
+  /** Addresses that this turn may write to without a grant. */
+  allowedReceivers: Set<string> | undefined;
+  #locals: Map<unknown, unknown> | undefined;
   #isFinished = false;
   #fault: MidgeError | undefined;
   #refusal: MidgeError | undefined;
 
   constructor(
-    readonly stage: TurnContext,
+    readonly context: TurnContext,
     readonly event: TurnEvent,
     readonly task: Task | undefined,
-    readonly cause: Letter | InternalEvent | undefined,
+    readonly cause: MailEntry | InternalEvent | undefined,
     private readonly previous: AgentTurn | undefined,
   ) {
-    this.effects = new Effects(stage, previous?.effects);
+    this.effects = new Effects(context, previous?.effects);
   }
 
   /** The task that this turn began and did not finish. */
@@ -50,13 +53,27 @@ export class AgentTurn implements Turn {
   }
 
   get bundle(): string {
-    return this.stage.app.id;
+    return this.context.app.id;
   }
 
   /** How to name the code that it runs. */
   get handler(): string {
     const [group, , name] = this.event;
     return typeof name === 'string' && group !== 'resume' ? `"${name}"` : 'a callback';
+  }
+
+  /**
+   * A feature's state for this turn, made on first use. `create` is also its key, and is given the state of the latest
+   * uncommitted turn before this one. It must copy what it needs from that, since this turn may fail.
+   */
+  local<T>(create: (turn: AgentTurn, earlier: T | undefined) => T): T {
+    if (this.#locals?.has(create)) return this.#locals.get(create) as T;
+    let earlier: unknown;
+    for (let turn = this.previous; turn && earlier === undefined; turn = turn.previous)
+      earlier = turn.#locals?.get(create);
+    const made = create(this, earlier as T | undefined);
+    this.#locals = (this.#locals ?? new Map()).set(create, made);
+    return made;
   }
 
   isHook(name: string): boolean {
@@ -72,7 +89,7 @@ export class AgentTurn implements Turn {
   }
 
   now(): number {
-    return this.stage.services.time.now();
+    return this.context.services.time.now();
   }
 
   syscall(name: Syscall, args: Arguments): Answer {
@@ -88,7 +105,7 @@ export class AgentTurn implements Turn {
     for (const { message, stack } of unhandledRejections) {
       this.log('error', () => withTrace(`unhandled rejection: ${message}`, stack));
     }
-    const { memory } = this.stage.app.program;
+    const { memory } = this.context.app.program;
     // Without memory, QuickJS drops promise jobs, and the handler would wait for ever.
     const mayBeStuck = this.task !== undefined && !this.#isFinished;
     if (hasRunOutOfMemory && (this.#fault || mayBeStuck)) throw outOfMemory(memory);
@@ -114,8 +131,8 @@ export class AgentTurn implements Turn {
     if (!task) return;
     try {
       if (task.isAction && task.question) {
-        const result = args.read(1, 'the result', this.stage.services.profile.message);
-        this.effects.send(replyTo(task.question, this.stage.agent.address, 'inform', result));
+        const result = args.read(1, 'the result', this.context.services.profile.message);
+        this.effects.send(replyTo(task.question, this.context.agent.address, 'inform', result));
       }
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -127,7 +144,7 @@ export class AgentTurn implements Turn {
   }
 
   failTask(id: Value | undefined, thrown: Thrown): undefined {
-    this.#fault ??= faultFrom(new GuestError(thrown), this.stage.app.program.memory, false);
+    this.#fault ??= faultFrom(new GuestError(thrown), this.context.app.program.memory, false);
     this.failedTask ??= this.#findTask(id);
   }
 
@@ -140,7 +157,7 @@ export class AgentTurn implements Turn {
   }
 
   #findTask(id: Value | undefined): Task | undefined {
-    const open = this.stage.agent.tasks?.get(id as number);
+    const open = this.context.agent.tasks?.get(id as number);
     for (let turn: AgentTurn | undefined = this; turn && id !== 0 && !open; turn = turn.previous) {
       if (turn.openedTask?.id === id) return turn.openedTask;
     }

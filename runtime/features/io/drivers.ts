@@ -1,5 +1,5 @@
 import type { Value } from '../../encoding/value.ts';
-import type { Reading } from '../../sdk/types.ts';
+import type { Reading } from './sdk.ts';
 
 /** What a grant can allow: `io:read:NAME` and so on. */
 export type IoUse = 'read' | 'write' | 'call';

@@ -3,11 +3,11 @@ import type { Manifest } from '../../bundle/manifest.ts';
 import type { Value } from '../../encoding/value.ts';
 import type { SliceResult } from '../../engine/slice.ts';
 import type { Agent } from '../../host/agent.ts';
+import type { HostCore } from '../../host/core.ts';
 import { FailureRun } from '../../host/failure-run.ts';
-import { grantedNames } from '../../host/grants.ts';
-import type { Services } from '../../host/services.ts';
 import type { AgentTurn } from '../../host/turn.ts';
-import type { Release } from './drivers.ts';
+import type { Drivers, Release } from './drivers.ts';
+import { grantedNames } from './grants.ts';
 
 /** Which agent drives each output. One that loses its agent goes to its safe value. */
 export class Outputs {
@@ -17,15 +17,23 @@ export class Outputs {
   /** Releases that a write in the same commit still calls off, so that a handover does not flicker. */
   readonly #releases = new Map<string, Release>();
 
-  constructor(private readonly services: Services) {}
+  constructor(
+    private readonly core: HostCore,
+    private readonly drivers: Drivers | undefined,
+  ) {
+    if (!drivers) return;
+    core.events.starting.on((agent, manifest) => this.#checkFree(agent, manifest));
+    core.events.settled.on((agent) => this.#review(agent));
+    core.events.ran.on((agent, result) => this.#observe(agent, result));
+  }
 
   writerOf(name: string): Agent | undefined {
     return this.#writers.get(name);
   }
 
   /** An agent that is being swapped out for this one is not in the way. */
-  checkFree(agent: Agent, manifest: Manifest): void {
-    for (const name of grantedNames(this.services, manifest, 'write')) {
+  #checkFree(agent: Agent, manifest: Manifest): void {
+    for (const name of grantedNames(this.drivers, manifest, 'write')) {
       const writer = this.#writers.get(name);
       if (!writer || writer === agent || writer.phase === 'stopping') continue;
       throw new MidgeError(
@@ -35,9 +43,8 @@ export class Outputs {
     }
   }
 
-  /** Call it whenever an agent has come up or gone down. */
-  review(agent: Agent): void {
-    const held = agent.app ? grantedNames(this.services, agent.app.manifest, 'write') : [];
+  #review(agent: Agent): void {
+    const held = agent.app ? grantedNames(this.drivers, agent.app.manifest, 'write') : [];
     if (this.#failures.delete(agent))
       for (const name of this.#outputsOf(agent)) {
         if (held.includes(name)) continue;
@@ -49,13 +56,12 @@ export class Outputs {
   }
 
   write(name: string, value: Value): void {
-    const { journal, drivers } = this.services;
     this.#releases.delete(name);
     // A release while it waits for the disk calls it off, or the output would come on for a moment, however much later.
-    journal.afterCommit(() => this.#releases.has(name) || drivers?.write(name, value));
+    this.core.services.journal.afterCommit(() => this.#releases.has(name) || this.drivers?.write(name, value));
   }
 
-  observe(agent: Agent, result: SliceResult<AgentTurn>): void {
+  #observe(agent: Agent, result: SliceResult<AgentTurn>): void {
     const verdict = this.#failures.get(agent)?.observe(agent, result);
     if (verdict === undefined) return;
     const release = { reason: `${agent.name} keeps failing: ${verdict}`, isPlanned: false };
@@ -74,7 +80,7 @@ export class Outputs {
   /** At once, since the disk may be slow or dead. */
   #release(name: string, release: Release): void {
     this.#releases.set(name, release);
-    queueMicrotask(() => this.#releases.get(name) === release && this.services.drivers?.release(name, release));
+    queueMicrotask(() => this.#releases.get(name) === release && this.drivers?.release(name, release));
   }
 }
 

@@ -9,16 +9,14 @@ import { decodeState, joinState, splitState } from '../../encoding/state.ts';
 import type { Value } from '../../encoding/value.ts';
 import { Agent } from '../../host/agent.ts';
 import type { Apps } from '../../host/apps.ts';
+import type { HostComponents } from '../../host/components.ts';
 import { packContacts, saveContacts, unpackContacts } from '../../host/contacts.ts';
 import { nextDaily, parseDaily } from '../../host/daily.ts';
 import { bundlesOf, type Deployment, deploymentOf } from '../../host/deployment.ts';
-import type { Floors } from '../../host/floors.ts';
-import type { Lifecycle } from '../../host/lifecycle.ts';
+import type { Host } from '../../host/host.ts';
 import { noticeIn } from '../../host/notices.ts';
-import type { Probations } from '../../host/probations.ts';
 import { checkHeap, checkStorage } from '../../host/room.ts';
 import { type StoredTimer, storedTimer } from '../../host/timers.ts';
-import type { Parts } from '../../host/turn-committer.ts';
 import type { Absence } from './records.ts';
 import { type AgentSnapshot, labelOf } from './snapshot.ts';
 
@@ -39,15 +37,17 @@ export interface Landing {
  * all that it awaits, which `exclusively` gives it.
  */
 export class AgentTransfer {
-  constructor(
-    private readonly parts: Parts,
-    readonly agents: Map<string, Agent>,
-    readonly apps: Apps,
-    private readonly floors: Floors,
-    private readonly lifecycle: Lifecycle,
-    private readonly probations: Probations,
-    readonly exclusively: (job: () => Promise<void>) => Promise<void>,
-  ) {}
+  readonly agents: Map<string, Agent>;
+  readonly apps: Apps;
+  readonly exclusively: Host['exclusively'];
+  readonly #host: HostComponents;
+
+  constructor(host: Host) {
+    this.#host = host.components;
+    this.agents = host.components.agents;
+    this.apps = host.components.apps;
+    this.exclusively = (job) => host.exclusively(job);
+  }
 
   async manifestOf({ deployment }: Agent): Promise<Manifest> {
     return (await this.apps.loadStored(deployment.bundle)).manifest;
@@ -55,7 +55,7 @@ export class AgentTransfer {
 
   pack(agent: Agent): AgentSnapshot {
     const { deployment } = agent;
-    this.parts.dormitory.fetch(agent);
+    this.#host.heaps.fetch(agent);
     const state = splitState(agent.state ?? encodeCbor({}));
     const timers = [...(agent.timers?.values() ?? [])].map(storedTimer);
     return { ...labelOf(deployment), config: deployment.config, ...state, timers, ...packContacts(agent) };
@@ -63,28 +63,28 @@ export class AgentTransfer {
 
   /** Runs the hooks that an agent's leaving calls for. A version that is well enough to leave has passed its probation. */
   async stop(agent: Agent, isEnding: boolean): Promise<void> {
-    if (agent.deployment.probation && !isEnding) await this.probations.pass(agent);
-    if (isEnding) await this.lifecycle.remove(agent);
-    else if (agent.app) (await this.lifecycle.rehearseStop(agent, 'move')).enter();
+    if (agent.deployment.probation && !isEnding) await this.#host.probations.pass(agent);
+    if (isEnding) await this.#host.lifecycle.remove(agent);
+    else if (agent.app) (await this.#host.lifecycle.rehearseStop(agent, 'move')).enter();
   }
 
   async restart(agent: Agent): Promise<void> {
-    await this.lifecycle.start(agent, 'start');
+    await this.#host.lifecycle.start(agent, 'start');
   }
 
   checkCode(bytes: Uint8Array): Bundle {
     const bundle = this.apps.verify(bytes);
-    checkStorage(this.parts, this.apps, this.agents, bundle, { pinned: false });
+    checkStorage(this.#host, bundle, { pinned: false });
     return bundle;
   }
 
   /** Erases a stopped agent. @returns its waiting mail, less the notices that meant something only here */
   takeOut(agent: Agent): Parcel[] {
     const parcels: Parcel[] = [];
-    for (let letter = agent.mailbox?.at(0); letter; letter = agent.mailbox?.at(0)) {
-      this.parts.mail.consume(agent, letter);
-      const notice = noticeIn(letter.message);
-      if (!notice || 'copy' in notice.input) parcels.push(pack({ ...letter.message, receivers: [agent.address] }));
+    for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
+      this.#host.mail.consume(agent, entry);
+      const notice = noticeIn(entry.message);
+      if (!notice || 'copy' in notice.input) parcels.push(pack({ ...entry.message, receivers: [agent.address] }));
     }
     this.erase(agent);
     return parcels;
@@ -93,7 +93,7 @@ export class AgentTransfer {
   /** Any mail that it still has goes back. */
   erase(agent: Agent): void {
     this.agents.delete(agent.name);
-    this.lifecycle.conclude(agent);
+    this.#host.lifecycle.conclude(agent);
     for (const id of bundlesOf(agent.deployment)) this.apps.release(id);
   }
 
@@ -103,7 +103,7 @@ export class AgentTransfer {
    * @param absence how it left, if this is its home
    */
   async admit(name: string, luggage: AgentSnapshot, grant: string | undefined, absence: Absence): Promise<Deployment> {
-    const { profile, node } = this.parts.services;
+    const { profile, node } = this.#host.services;
     const { pinned } = absence;
     const signed = await this.apps.loadStored(toHex(luggage.bundle));
     const { manifest } = signed;
@@ -115,19 +115,19 @@ export class AgentTransfer {
     const granted = this.apps.asRunBy(name, signed).manifest;
     const fresh = deploymentOf(signed, { config: luggage.config, tag: luggage.tag, pinned }, undefined);
     // Had it stayed at home, it would have gone on as it is, however the floor has risen.
-    if (fresh.bundle !== absence.bundle) await this.floors.checkIsNewest(fresh, undefined);
-    this.parts.outputs.checkFree(new Agent(name, node, fresh), granted);
-    checkHeap(this.parts, this.agents, manifest.memory, { pinned });
-    this.#checkLuggage(luggage, Math.min(profile.state, this.parts.freeStorage()));
+    if (fresh.bundle !== absence.bundle) await this.#host.floors.checkIsNewest(fresh, undefined);
+    this.#host.events.starting.emit(new Agent(name, node, fresh), granted);
+    checkHeap(this.#host, manifest.memory, { pinned });
+    this.#checkLuggage(luggage, Math.min(profile.state, this.#host.storage.free));
     return { ...fresh, stopped: luggage.stopped };
   }
 
   /** An agent that does not come up is entered stopped, with all that it brought. */
   async land({ name, deployment, luggage, isNew, problem, onEntering }: Landing): Promise<void> {
-    const { services, dormitory, timers } = this.parts;
+    const { services, heaps, timers } = this.#host;
     const agent = new Agent(name, services.node, deployment);
     unpackContacts(agent, luggage);
-    const raiseFloor = await this.floors.prepareRaise(deployment, name);
+    const raiseFloor = await this.#host.floors.prepareRaise(deployment, name);
     const state = joinState(luggage);
     const start = problem ?? (await this.#rehearse(agent, decodeState(state), isNew));
     raiseFloor();
@@ -140,10 +140,10 @@ export class AgentTransfer {
     );
     onEntering();
     if (typeof start !== 'string') return start();
-    this.lifecycle.amend(agent, {});
+    this.#host.lifecycle.amend(agent, {});
     services.journal.put(`state/${name}`, state);
-    dormitory.keep(agent, undefined, state);
-    this.lifecycle.halt(agent, start);
+    heaps.keep(agent, undefined, state);
+    this.#host.lifecycle.halt(agent, start);
   }
 
   /** @returns how to enter its start, or why it has none */
@@ -151,7 +151,7 @@ export class AgentTransfer {
     const { deployment } = agent;
     try {
       const app = await this.apps.loadStored(deployment.bundle);
-      const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, {
+      const swap = await this.#host.lifecycle.rehearseSwap(agent, app, deployment, {
         reason: isNew ? 'install' : 'arrival',
         state,
       });
@@ -165,7 +165,7 @@ export class AgentTransfer {
   #checkLuggage(luggage: AgentSnapshot, room: number): void {
     const { timers } = luggage;
     const state = joinState(luggage);
-    const { profile, node } = this.parts.services;
+    const { profile, node } = this.#host.services;
     if (state.length > room) {
       const sizes = `${formatSize(state.length)}, and ${node} has room for ${formatSize(Math.max(0, room))}`;
       throw new MidgeError('too-large', `its state is ${sizes}.`);
@@ -181,7 +181,7 @@ export class AgentTransfer {
 
   /** A due time that another node guessed means nothing here, so such a timer starts again. */
   #reckoned(timer: StoredTimer): StoredTimer {
-    const { time } = this.parts.services;
+    const { time } = this.#host.services;
     const { span, daily } = timer.schedule;
     if (!timer.isGuess) return timer;
     return { ...timer, due: daily ? nextDaily(daily, time.now()) : time.now() + span, isGuess: !time.isKnown };

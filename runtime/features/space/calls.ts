@@ -3,60 +3,70 @@ import { KiB } from '../../base/units.ts';
 import type { Value } from '../../encoding/value.ts';
 import type { Arguments } from '../../engine/instance.ts';
 import { Cost } from '../../engine/meter.ts';
-import type { Effect } from '../../host/effects.ts';
+import type { CallHandler } from '../../host/extension.ts';
 import { checkGranted } from '../../host/grants.ts';
-import type { TurnContext } from '../../host/turn-context.ts';
-import type { Space } from '../../sdk/space.ts';
-import { checkKey } from './items.ts';
+import type { AgentTurn } from '../../host/turn.ts';
+import { type Change, checkKey } from './items.ts';
+import type { Space } from './sdk.ts';
+import type { InformationSpace } from './space.ts';
 import { SpaceTransaction } from './transaction.ts';
 
 const MOST_WATCHES = 16;
 const LONGEST_ACCESS_LIST = 16 * KiB;
 
-export type SpaceCall = `space.${keyof Space}`;
+/** The space as one turn sees it: with its own changes, and those of the uncommitted turns before it. */
+interface View {
+  readonly items: SpaceTransaction;
+  readonly watched: Set<string>;
+}
 
-/** One turn's use of `ctx.space`. It sees the turns before it that are not committed yet, and only notes its changes. */
-export class SpaceCalls {
-  readonly #transaction: SpaceTransaction;
-  readonly #watched: Set<string>;
+const keyIn = (args: Arguments): Value | undefined => args.read(0, 'the key', KiB);
 
-  constructor(
-    private readonly stage: TurnContext,
-    private readonly note: (effect: Effect) => void,
-    earlier: SpaceCalls | undefined,
-  ) {
-    const { agent, space } = stage;
-    checkGranted(stage, 'use the space', 'space');
-    const before = earlier ? earlier.#transaction : undefined;
-    this.#transaction = new SpaceTransaction(
-      space.items,
-      agent.address,
-      (change) => note({ kind: 'space', change }),
-      before,
-    );
-    this.#watched = new Set(earlier ? earlier.#watched : space.prefixesOf(agent.name));
+/** The host's side of `ctx.space`. */
+export function spaceCalls(space: InformationSpace): Record<`space.${keyof Space}`, CallHandler> {
+  function view({ context, effects }: AgentTurn, earlier: View | undefined): View {
+    checkGranted(context, 'use the space', 'space');
+    const { address, name } = context.agent;
+    const record = (change: Change): void =>
+      effects.add({ bytes: change.item?.value.length, commit: () => space.apply(change, address) });
+    return {
+      items: new SpaceTransaction(space.items, address, record, earlier?.items),
+      watched: new Set(earlier?.watched ?? space.prefixesOf(name)),
+    };
   }
 
-  answer(call: SpaceCall, args: Arguments): Value | undefined {
-    const key = args.read(0, 'the key', KiB);
-    if (call === 'space.get') return this.#transaction.get(key);
-    if (call === 'space.take') return this.#transaction.take(key);
-    if (call === 'space.list') {
-      const [after, limit] = [args.readProperty(1, 'after', KiB), args.readProperty(1, 'limit', KiB)];
-      return this.#transaction.list(key, after, limit, (lookups) => args.meter.charge(lookups * Cost.lookup));
-    }
-    if (call !== 'space.put') return this.#watch(checkKey(key, 0), call === 'space.watch');
-    const value = args.read(1, 'the value', this.stage.services.profile.message);
-    this.#transaction.put(key, value, args.read(2, 'the access list', LONGEST_ACCESS_LIST));
-    return undefined;
+  function writable(turn: AgentTurn): SpaceTransaction {
+    // In a swap, the next version's `start` runs before the `stop` hook commits, and would not see its changes.
+    if (turn.isHook('stop')) throw new MidgeError('conflict', 'a stop hook may only read the space.');
+    return turn.local(view).items;
   }
 
-  #watch(prefix: string, isWanted: boolean): undefined {
-    if (isWanted && !this.stage.app.program.outline.hook.includes('spaceChanged'))
+  function watch(turn: AgentTurn, args: Arguments, isWanted: boolean): undefined {
+    const { watched } = turn.local(view);
+    const prefix = checkKey(keyIn(args), 0);
+    if (isWanted && !turn.context.app.program.outline.hook.includes('spaceChanged'))
       throw new MidgeError('bad-input', 'an agent that watches the space needs a spaceChanged hook.');
-    if (isWanted && !this.#watched.has(prefix) && this.#watched.size >= MOST_WATCHES)
+    if (isWanted && !watched.has(prefix) && watched.size >= MOST_WATCHES)
       throw new MidgeError('quota', `an agent may watch ${MOST_WATCHES} prefixes.`);
-    this.note({ kind: 'watch', prefix, isWanted });
-    this.#watched[isWanted ? 'add' : 'delete'](prefix);
+    turn.effects.add({ isIdempotent: true, commit: (agent) => space.watch(agent, prefix, isWanted) });
+    watched[isWanted ? 'add' : 'delete'](prefix);
   }
+
+  return {
+    'space.get': (turn, args) => turn.local(view).items.get(keyIn(args)),
+    'space.take': (turn, args) => writable(turn).take(keyIn(args)),
+    'space.put': (turn, args) =>
+      void writable(turn).put(
+        keyIn(args),
+        args.read(1, 'the value', turn.context.services.profile.message),
+        args.read(2, 'the access list', LONGEST_ACCESS_LIST),
+      ),
+    'space.list'(turn, args) {
+      const { items } = turn.local(view);
+      const charge = (lookups: number): void => args.meter.charge(lookups * Cost.lookup);
+      return items.list(keyIn(args), args.readProperty(1, 'after', KiB), args.readProperty(1, 'limit', KiB), charge);
+    },
+    'space.watch': (turn, args) => watch(turn, args, true),
+    'space.unwatch': (turn, args) => watch(turn, args, false),
+  };
 }

@@ -1,5 +1,6 @@
 import { MiB } from '../../base/units.ts';
 import type { Services } from '../../host/services.ts';
+import type { StorageBudget } from '../../host/storage.ts';
 import { Table } from '../../store/table.ts';
 import { type Change, type StoredItem, sizeOf } from './items.ts';
 
@@ -16,7 +17,10 @@ export class ItemStore {
   readonly #sortedKeys: string[] = [];
   readonly #bytesByOwner = new Map<string, number>();
 
-  constructor({ journal, profile, node }: Services) {
+  constructor(
+    { journal, profile, node }: Services,
+    private readonly storage: StorageBudget,
+  ) {
     this.node = node;
     this.capacity = Math.min(profile.storage * SHARE_OF_STORAGE, LARGEST_SPACE);
     this.#items = new Table(journal, 'space/');
@@ -58,6 +62,7 @@ export class ItemStore {
     const change = sign * sizeOf(key, item);
     const total = this.bytesOf(item.owner) + change;
     this.storedBytes += change;
+    this.storage.used += change;
     if (total > 0) this.#bytesByOwner.set(item.owner, total);
     else this.#bytesByOwner.delete(item.owner);
   }

@@ -1,11 +1,12 @@
 import type { Agent } from '../../host/agent.ts';
-import type { Mailboxes } from '../../host/mailboxes.ts';
+import type { HostCore } from '../../host/core.ts';
 import { noticeTo } from '../../host/notices.ts';
-import type { Services } from '../../host/services.ts';
-import type { SpaceChange } from '../../sdk/space.ts';
 import { Table } from '../../store/table.ts';
 import { ItemStore } from './item-store.ts';
 import { type Change, mayRead } from './items.ts';
+import type { SpaceChange } from './sdk.ts';
+
+const HOOK = 'spaceChanged';
 
 /** A node's information space, and the agents that want to hear of changes to it. */
 export class InformationSpace {
@@ -15,14 +16,20 @@ export class InformationSpace {
   /** For each agent that has fallen behind, the prefixes for which it has been told so. */
   readonly #overrun = new Map<Agent, Set<string>>();
 
-  constructor(
-    private readonly services: Services,
-    private readonly agents: ReadonlyMap<string, Agent>,
-    private readonly mail: Mailboxes,
-    private readonly onDue: (agent: Agent) => void,
-  ) {
-    this.items = new ItemStore(services);
+  constructor(private readonly core: HostCore) {
+    const { services, storage, events } = core;
+    this.items = new ItemStore(services, storage);
     this.#watches = new Table(services.journal, 'space-watch/');
+    events.settled.on((agent) => {
+      if (agent.phase !== 'concluded') return;
+      // A removed agent's items stay.
+      this.#watches.delete(agent.name);
+      this.#overrun.delete(agent);
+    });
+    events.noticeHandled.on((agent, { hook, input }) => {
+      // It has caught up, so the next change needs a notice of its own.
+      if (hook === HOOK && input.change === 'many') this.#overrun.get(agent)?.delete(input.key as string);
+    });
   }
 
   async restore(): Promise<void> {
@@ -36,7 +43,7 @@ export class InformationSpace {
     const concerned = item ?? this.items.get(key);
     this.items.apply(change);
     for (const name of this.#watches.keys()) {
-      const agent = this.agents.get(name);
+      const agent = this.core.agents.get(name);
       const prefix = this.prefixesOf(name).find((start) => key.startsWith(start));
       if (!agent || !concerned || prefix === undefined || agent.address === by) continue;
       if (mayRead(agent.address, this.items.node, concerned))
@@ -56,25 +63,14 @@ export class InformationSpace {
     else this.#watches.delete(name);
   }
 
-  /** Its items stay. */
-  forget(agent: Agent): void {
-    this.#watches.delete(agent.name);
-    this.#overrun.delete(agent);
-  }
-
-  /** An agent has taken a notice, so a later change needs one of its own. */
-  noticeTaken(agent: Agent, { key, change }: SpaceChange): void {
-    if (change === 'many') this.#overrun.get(agent)?.delete(key);
-  }
-
   /** Notices fill at most half a mailbox. Past that, one stands for all the rest. */
   #notify(agent: Agent, prefix: string, news: SpaceChange): void {
     const overrun = this.#overrun.get(agent) ?? new Set<string>();
     if (overrun.has(prefix)) return;
-    const isBehind = (agent.mailbox?.fromOthers.count ?? 0) >= this.services.profile.mailbox.count / 2;
+    const isBehind = (agent.mailbox?.fromOthers.count ?? 0) >= this.core.services.profile.mailbox.count / 2;
     if (isBehind) this.#overrun.set(agent, overrun.add(prefix));
     const input = isBehind ? { key: prefix, change: 'many' } : { ...news };
-    this.mail.accept(agent, noticeTo(agent.address, { hook: 'spaceChanged', input }));
-    this.onDue(agent);
+    this.core.mail.accept(agent, noticeTo(agent.address, { hook: HOOK, input }, 'normal'));
+    this.core.events.due.emit(agent);
   }
 }

@@ -1,0 +1,36 @@
+import { withoutUndefined } from '../../encoding/value.ts';
+import type { Host } from '../../host/host.ts';
+import type { Feature } from '../../node/feature.ts';
+import { ioCalls } from './calls.ts';
+import type { Drivers, PointStatus } from './drivers.ts';
+import { checkDrivers } from './grants.ts';
+import { InputEvents } from './input-events.ts';
+import { Outputs } from './outputs.ts';
+
+/** `ctx.io` and the `inputs` handlers. On a node with no drivers, it refuses the agents that need some. */
+export const io = (drivers?: Drivers): Feature<{ readonly host: Host }, Io> => ({
+  name: 'io',
+  open: ({ host }) => new Io(host, drivers),
+});
+
+export class Io {
+  readonly outputs: Outputs;
+
+  constructor(
+    host: Host,
+    private readonly drivers: Drivers | undefined,
+  ) {
+    const { components, events } = host;
+    this.outputs = new Outputs(components, drivers);
+    const inputs = new InputEvents(events);
+    if (drivers) drivers.onChange = (reading) => inputs.announce(reading);
+    events.admitting.on((manifest) => checkDrivers(drivers, manifest));
+    host.extend({ calls: ioCalls(components, drivers, this.outputs) });
+  }
+
+  /** The node's inputs, outputs and calls, as they are now. */
+  points(): PointStatus[] {
+    const points = this.drivers?.describe() ?? [];
+    return points.map((point) => withoutUndefined({ ...point, writer: this.outputs.writerOf(point.name)?.name }));
+  }
+}
