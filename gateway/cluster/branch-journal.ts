@@ -1,15 +1,16 @@
-import { type Clock, giveWay, sleep } from '../../runtime/base/clock.ts';
-import type { MidgeError } from '../../runtime/base/errors.ts';
+import type { Clock } from '../../runtime/base/clock.ts';
 import { Queue } from '../../runtime/base/queue.ts';
 import { MiB } from '../../runtime/base/units.ts';
-import { sortable } from '../../runtime/store/store.ts';
+import { GroupCommit } from '../../runtime/store/group-commit.ts';
+import type { Write } from '../../runtime/store/store.ts';
+import type { StoredTable } from '../../runtime/store/table.ts';
 import { encodeBatch, type RelayStore, TO_LEAD, type ToLead, writeFailure } from '../features/cluster/relay.ts';
 import { SingleFlight } from '../features/cluster/single-flight.ts';
 
-/** A device that notes are written for only while this branch owns it. */
+/** A branch's claim on a device, for one connection. The device's events are written only while the claim holds. */
 export interface Ownership {
   readonly device: string;
-  /** It has been lost. Nothing more is written for it, even if the device comes back, or there would be a gap. */
+  /** Another branch has taken the device. This stays set even if it comes back, or its messages would have a gap. */
   isFenced: boolean;
   /** For each lane, how many of its messages the lead has yet to read. */
   readonly unread: number[];
@@ -29,43 +30,37 @@ interface Written {
 }
 
 /** While this much is waiting for the lead, devices keep their messages. It is some 30,000 reports. */
-const MAX_UNREAD = 8 * MiB;
+const MAX_UNREAD_BYTES = 8 * MiB;
 const RETRY_MILLISECONDS = 500;
+const PLACEHOLDER = new Uint8Array();
 
-/** A branch's journal: it commits notes for the lead in batches, and holds acknowledgements back until then. */
-export class BranchJournal {
-  trouble: MidgeError | undefined;
-  #entries: Entry[] = [];
-  #effects: (() => void)[] = [];
-  readonly #reads = new SingleFlight(() => this.#commitBatch());
-  readonly #prefix: string;
+/** A branch's journal. Each commit is one row of events for the lead, and acknowledgements wait for it. */
+export class BranchJournal extends GroupCommit {
+  readonly #table: StoredTable<Uint8Array>;
   readonly #unread = new Queue<Written>();
-  readonly #reviews = new SingleFlight(() => this.#review());
+  readonly #reviews = new SingleFlight(() => this.#forgetRead());
+  #open: Entry[] = [];
+  #sealed: readonly Entry[] = [];
   #unreadBytes = 0;
   #rows = 0;
-  #isClosed = false;
 
   constructor(
     private readonly store: RelayStore,
     private readonly branch: string,
-    private readonly clock: Clock,
+    clock: Clock,
   ) {
-    this.#prefix = `${TO_LEAD}${branch}/`;
+    super((writes) => this.#write((writes[0] as Write)[0]), clock, RETRY_MILLISECONDS);
+    this.#table = TO_LEAD.under(branch);
   }
 
   get hasRoom(): boolean {
-    return this.#unreadBytes < MAX_UNREAD;
+    return this.#unreadBytes < MAX_UNREAD_BYTES;
   }
 
   post(event: ToLead, ownership?: Ownership): void {
-    this.#entries.push({ event, ownership });
+    if (this.#open.length === 0) this.#table.putLazy(this, this.#rows++, this.#seal);
+    this.#open.push({ event, ownership });
     if (event.kind === 'message' && ownership) count(ownership, event.receipt[0], 1);
-    this.#reads.ask();
-  }
-
-  afterCommit(effect: () => void): void {
-    this.#effects.push(effect);
-    this.#reads.ask();
   }
 
   /** Finds out how far the lead has read. */
@@ -73,13 +68,33 @@ export class BranchJournal {
     this.#reviews.ask();
   }
 
-  close(): void {
-    this.#isClosed = true;
+  /** Ends the batch as its commit begins. `#write` encodes it, since each attempt may have to leave devices out. */
+  readonly #seal = (): Uint8Array => {
+    [this.#sealed, this.#open] = [this.#open, []];
+    return PLACEHOLDER;
+  };
+
+  async #write(key: string): Promise<void> {
+    const entries = this.#sealed.filter(({ ownership }) => !ownership?.isFenced);
+    if (entries.length === 0) return;
+    const ownerships = new Set(entries.flatMap(({ ownership }) => ownership ?? []));
+    const devices = new Set([...ownerships].map(({ device }) => device));
+    const bytes = encodeBatch(entries.map(({ event }) => event));
+    const lost = new Set(await this.store.post([key, bytes], this.branch, [...devices]).catch(writeFailure));
+    for (const ownership of ownerships) if (lost.has(ownership.device)) fence(ownership);
+    if (lost.size > 0) return this.#write(key);
+    const messages = entries.flatMap(({ event, ownership }) =>
+      event.kind === 'message' && ownership ? [[ownership, event.receipt[0]] as const] : [],
+    );
+    this.#unread.push({ key, size: bytes.length, messages });
+    this.#unreadBytes += bytes.length;
+    this.#sealed = [];
   }
 
-  async #review(): Promise<boolean> {
+  /** The lead deletes rows as it reads them, so all before the first that is left have been read. */
+  async #forgetRead(): Promise<boolean> {
     const last = this.#unread.at(this.#unread.length - 1);
-    const rows = last && (await this.store.range(this.#prefix, 1).catch(() => undefined));
+    const rows = last && (await this.store.range(this.#table.prefix, 1).catch(() => undefined));
     if (!last || !rows) return true;
     const isRead = (key: string): boolean => key <= last.key && (!rows[0] || key < rows[0][0]);
     for (let row = this.#unread.at(0); row && isRead(row.key); row = this.#unread.at(0)) {
@@ -87,40 +102,6 @@ export class BranchJournal {
       for (const [ownership, lane] of row.messages) count(ownership, lane, -1);
       this.#unread.shift();
     }
-    return true;
-  }
-
-  async #commitBatch(): Promise<boolean> {
-    await giveWay(this.clock);
-    const [entries, effects] = [this.#entries.splice(0), this.#effects.splice(0)];
-    const key = this.#prefix + sortable(this.#rows++);
-    while (!this.#isClosed && !(await this.#tryToWrite(key, entries))) {
-      if (this.trouble) await sleep(this.clock, RETRY_MILLISECONDS);
-    }
-    if (!this.#isClosed) for (const effect of effects) effect();
-    return true;
-  }
-
-  async #tryToWrite(key: string, all: readonly Entry[]): Promise<boolean> {
-    const entries = all.filter(({ ownership }) => !ownership?.isFenced);
-    const ownerships = new Set(entries.flatMap(({ ownership }) => ownership ?? []));
-    if (entries.length === 0) return true;
-    const bytes = encodeBatch(entries.map(({ event }) => event));
-    try {
-      const devices = new Set([...ownerships].map(({ device }) => device));
-      const lost = new Set(await this.store.post([key, bytes], this.branch, [...devices]));
-      this.trouble = undefined;
-      for (const ownership of ownerships) if (lost.has(ownership.device)) fence(ownership);
-      if (lost.size > 0) return false;
-    } catch (error) {
-      this.trouble = writeFailure(error);
-      return false;
-    }
-    const messages = entries.flatMap(({ event, ownership }) =>
-      event.kind === 'message' && ownership ? [[ownership, event.receipt[0]] as const] : [],
-    );
-    this.#unread.push({ key, size: bytes.length, messages });
-    this.#unreadBytes += bytes.length;
     return true;
   }
 }

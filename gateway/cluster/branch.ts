@@ -121,7 +121,8 @@ export class Branch implements Reception {
   close(): void {
     this.#traffic.clear();
     this.acceptor.close();
-    this.journal.close();
+    // Nothing is lost if the last commit fails: devices keep what has not been acknowledged.
+    this.journal.close().catch(() => undefined);
   }
 
   #askLead(pending: PendingHello): void {
@@ -133,9 +134,9 @@ export class Branch implements Reception {
   /** A row that could not be deleted is read again, which does no harm. */
   async #collect(): Promise<boolean> {
     const { store, id } = this.options;
-    const rows = await store.range(`${TO_BRANCH}${id}/`, ROWS_AT_A_TIME).catch(() => []);
+    const rows = await store.range(TO_BRANCH.under(id).prefix, ROWS_AT_A_TIME).catch(() => []);
     if (rows.length === 0) return true;
-    for (const row of rows) await this.#reader.read(row, (event) => this.#handle(event));
+    for (const [, batch] of rows) await this.#reader.read(batch, (event) => this.#handle(event));
     const isDeleted = await store.delete(rows.map(([key]) => key)).then(
       () => true,
       () => false,

@@ -1,9 +1,8 @@
 import type { Pool, PoolClient } from 'pg';
-import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import { PARTITION } from '../core/identity.ts';
 import { PostgresStore, pathOf } from '../features/cluster/postgres-store.ts';
-import { OWNER, type RelayStore } from '../features/cluster/relay.ts';
+import { OWNERS, type RelayStore } from '../features/cluster/relay.ts';
 
 /** A notification's payload is a branch's id, or one of these. */
 export const LEAD = 'lead';
@@ -24,7 +23,7 @@ const POST = `
 export const notify = (pool: Pool, reader: string): Promise<unknown> =>
   pool.query({ name: 'ring', text: "select pg_notify('midge', $1)", values: [reader] });
 
-const OWNERS = pathOf(PARTITION, OWNER);
+const OWNER_PATH = pathOf(PARTITION, OWNERS.prefix);
 
 /** The relay's rows in PostgreSQL, whose notifications say when there are new ones. */
 export class PostgresRelay implements RelayStore {
@@ -41,9 +40,14 @@ export class PostgresRelay implements RelayStore {
   }
 
   async post([key, value]: Row, branch: string, devices: readonly string[]): Promise<string[]> {
-    const values = [devices.map((device) => OWNERS + device), encodeCbor(branch), pathOf(PARTITION, key), value];
+    const values = [
+      devices.map((device) => OWNER_PATH + device),
+      OWNERS.codec.encode(branch),
+      pathOf(PARTITION, key),
+      value,
+    ];
     const { rows } = await this.pool.query<{ lost: string[] }>({ name: 'post', text: POST, values });
-    return rows.flatMap(({ lost }) => lost.map((path) => path.slice(OWNERS.length)));
+    return rows.flatMap(({ lost }) => lost.map((path) => path.slice(OWNER_PATH.length)));
   }
 
   async delete(keys: readonly string[]): Promise<void> {

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { PostgresRelay } from '../../gateway/cluster/postgres-relay.ts';
 import { openDatabase } from '../../gateway/features/cluster/database.ts';
-import { OWNER, TO_LEAD } from '../../gateway/features/cluster/relay.ts';
+import { OWNERS, TO_LEAD } from '../../gateway/features/cluster/relay.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { startPostgres } from '../support/postgres.ts';
 
@@ -10,10 +10,10 @@ test('a branch writes only while it owns every device that the row is for', asyn
   const lead = await pool.connect();
   onTestFinished(() => lead.release() ?? pool.end());
   const relay = new PostgresRelay(pool, () => undefined);
-  const post = (name, branch, ...devices) => relay.post([TO_LEAD + name, Uint8Array.of(1)], branch, devices);
+  const post = (name, branch, ...devices) => relay.post([TO_LEAD.keyOf(name), Uint8Array.of(1)], branch, devices);
   const give = (device, branch) =>
     lead.query("insert into midge_rows values ('gateway:' || $1, $2) on conflict (path) do update set value = $2", [
-      OWNER + device,
+      OWNERS.keyOf(device),
       encodeCbor(branch),
     ]);
   await give('a', 'north');
@@ -29,5 +29,8 @@ test('a branch writes only while it owns every device that the row is for', asyn
   expect(await post('after the handover', 'north', 'b')).toEqual(['b']);
   expect(await post('taken over', 'south', 'b')).toEqual([]);
 
-  expect((await relay.range(TO_LEAD, 10)).map(([key]) => key)).toEqual([`${TO_LEAD}owned`, `${TO_LEAD}taken over`]);
+  expect((await relay.range(TO_LEAD.prefix, 10)).map(([key]) => key)).toEqual([
+    `${TO_LEAD.prefix}owned`,
+    `${TO_LEAD.prefix}taken over`,
+  ]);
 });

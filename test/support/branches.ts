@@ -1,8 +1,8 @@
 import { Branch } from '../../gateway/cluster/branch.ts';
 import { LEASE_MILLISECONDS } from '../../gateway/cluster/membership.ts';
 import { PARTITION } from '../../gateway/core/identity.ts';
-import { OWNER } from '../../gateway/features/cluster/relay.ts';
-import { decodeStored } from '../../runtime/encoding/cbor.ts';
+import { OWNERS } from '../../gateway/features/cluster/relay.ts';
+import { readerOf } from '../../runtime/store/reader.ts';
 import { Box } from './world.ts';
 
 /* Branches for a `World`. Its gateway is their lead, and the gateway's disk is their database. */
@@ -28,8 +28,7 @@ export class Cluster {
   }
 
   async #isOwner(branch, device) {
-    const owner = await this.world.gateway.disk.get(PARTITION, OWNER + device);
-    return owner !== undefined && decodeStored(owner) === branch;
+    return (await OWNERS.get(readerOf(this.world.gateway.disk, PARTITION), device)) === branch;
   }
 
   /** Holds up all that a branch asks of the database, as a pause of its process would. */

@@ -4,18 +4,18 @@ import { addressOf, nameOf } from '../../../runtime/acl/address.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { MidgeError, quote, refuse } from '../../../runtime/base/errors.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { readXml, writeXml } from '../../../runtime/fipa/xml-form.ts';
 import type { Verdict } from '../../../runtime/link/mail/mailer.ts';
 import { decodeText } from '../../../runtime/platform/node/files.ts';
 import { type Folder, MailAccount } from '../../../runtime/platform/node/mail-account.ts';
 import { isSameSecret } from '../../../runtime/platform/node/secrets.ts';
+import { defineValue } from '../../../runtime/store/table.ts';
 import { AMS_ADDRESS } from '../directory/platform.ts';
 import type { PeerExchange } from './peer-exchange.ts';
 import { receiversOn } from './peer-queue.ts';
 import { MAIL, type MailAgentSettings } from './settings.ts';
 
-const TAKEN_KEY = 'bridge-mail-taken';
+const TAKEN = defineValue<string[]>('bridge-mail-taken');
 const REMEMBERED = 1024;
 
 /** People and programs that write XML ACL by mail. Each is `NAME@mail`, and is answered only at its own address. */
@@ -33,8 +33,7 @@ export class MailAgents {
 
   async start(): Promise<void> {
     const { node } = this.exchange;
-    const stored = await node.services.journal.get(TAKEN_KEY);
-    if (stored) this.#taken = decodeStored<string[]>(stored);
+    this.#taken = (await TAKEN.get(node.services.journal)) ?? [];
     this.exchange.queueOf(MAIL).open({ maxInFlight: 1, send: (message) => this.#send(message) });
     this.#account.watch({ collect: (folder) => this.#collect(folder), notice: (text) => node.notice(text) });
   }
@@ -79,7 +78,7 @@ export class MailAgents {
     const id = digest.digest('base64').slice(0, 22);
     if (!this.#taken.includes(id)) {
       this.#taken = [...this.#taken.slice(1 - REMEMBERED), id];
-      journal.put(TAKEN_KEY, encodeCbor(this.#taken));
+      TAKEN.put(journal, this.#taken);
       this.#admit(mail, addressOf(name, MAIL));
     }
     await journal.committed();

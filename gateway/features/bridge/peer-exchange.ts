@@ -9,9 +9,11 @@ import { copyFor } from '../../../runtime/features/mobility/steps.ts';
 import { isReport } from '../../../runtime/features/reports/wire-form.ts';
 import { returnToSender } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { TEXT } from '../../../runtime/store/codec.ts';
+import { DurableQueue } from '../../../runtime/store/durable-queue.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { Backpressure } from './backpressure.ts';
-import { folderOf, itemFrom, OUTBOXES, PeerQueue, receiversOn } from './peer-queue.ts';
+import { PEER_QUEUES, PeerQueue, receiversOn } from './peer-queue.ts';
 import { MAIL } from './settings.ts';
 
 /** The most that a message may take in any form, with its envelope. */
@@ -44,15 +46,14 @@ export class PeerExchange {
   /** What was waiting for a peer that the settings no longer name goes back to its sender. */
   async restore(): Promise<void> {
     const { services } = this.node;
-    const byFolder = new Map([...this.#queues].map(([peer, queue]) => [folderOf(peer), queue]));
+    const stored = new DurableQueue(services.journal, PEER_QUEUES);
     const orphans: [string, Message][] = [];
-    for await (const [key, row] of services.journal.scan(OUTBOXES)) {
-      const [folder = '', number = ''] = key.split('/');
-      const [queue, item] = [byFolder.get(`${folder}/`), itemFrom(number, row)];
-      queue?.restore(item);
-      if (queue) continue;
-      orphans.push([new TextDecoder().decode(fromHex(folder)), item.message]);
-      services.journal.delete(OUTBOXES + key);
+    for await (const queued of stored.replay()) {
+      const peer = TEXT.decode(fromHex(queued.owner));
+      this.#queues.get(peer)?.restore(queued);
+      if (this.#queues.has(peer)) continue;
+      orphans.push([peer, queued.item.message]);
+      stored.remove(queued.ticket);
     }
     for (const [peer, message] of orphans) {
       const failure = { code: 'not-found', message: `${peer} is no longer a peer of the gateway.` } as const;

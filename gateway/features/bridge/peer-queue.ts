@@ -1,7 +1,9 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { type Parcel, unpack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
-import { type Failure, isComplaint } from '../../../runtime/acl/replies.ts';
+import { quotaFor } from '../../../runtime/acl/quota.ts';
+import type { Failure } from '../../../runtime/acl/replies.ts';
+import { Backoff } from '../../../runtime/base/backoff.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { Queue } from '../../../runtime/base/queue.ts';
@@ -10,9 +12,10 @@ import { concatBytes, toHex, utf8, viewOf } from '../../../runtime/encoding/byte
 import { returnToSender } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { Deferral } from '../../../runtime/platform/node/mail-refusals.ts';
-import { fromSortable, sortable } from '../../../runtime/store/store.ts';
+import { DurableQueue, numberOf, type Queued, type Ticket } from '../../../runtime/store/durable-queue.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 
-/** The same in every attempt at one message. Numbers rise within a run, which is one boot of the gateway. */
+/** Identifies a message to its peer, and is the same in every attempt. Numbers rise within a run, which is one boot of the gateway. */
 export interface SequenceId {
   readonly run: number;
   readonly number: number;
@@ -23,51 +26,70 @@ export interface PeerTransport {
   /** How many messages it takes at once. They must arrive in the order given. */
   readonly maxInFlight: number;
   /**
-   * Resolves once the peer has it. After an `unreachable` it is tried again, and after a `Deferral` it holds up only
-   * what is for the same receivers. Any other `MidgeError` is final.
+   * Resolves once the peer has the message. After an `unreachable` it is tried again, and the whole queue waits. After
+   * a `Deferral`, only messages for the same receivers wait. Any other `MidgeError` is final.
    */
   send(message: Message, sequence: SequenceId): Promise<void>;
 }
 
-interface Item extends SequenceId, Parcel {
+interface Stored extends Parcel {
+  readonly run: number;
   readonly queuedAt: number;
+}
+
+interface Item extends Stored, SequenceId {
+  readonly ticket: Ticket;
   mayHaveArrived: boolean;
 }
 
-export const OUTBOXES = 'bridge-out/';
 const HEADER_BYTES = 12;
+
+/** By `keyOfPeer` and number. A row is `run` and `queuedAt`, then the message. */
+export const PEER_QUEUES = defineTable<Stored>('bridge-out', {
+  codec: {
+    encode({ run, queuedAt, bytes }) {
+      const row = concatBytes(new Uint8Array(HEADER_BYTES), bytes);
+      const header = viewOf(row);
+      header.setUint32(0, run);
+      header.setFloat64(4, queuedAt);
+      return row;
+    },
+    decode: (row) => ({
+      ...unpack(row.subarray(HEADER_BYTES)),
+      run: viewOf(row).getUint32(0),
+      queuedAt: viewOf(row).getFloat64(4),
+    }),
+  },
+});
+
 const CAPACITY = 64 * MiB;
-/** All that is unanswered may be waiting in the peer's memory. */
+/** The peer may have to hold all that is in flight in its memory. */
 const MAX_BYTES_IN_FLIGHT = 2 * MiB;
 const RETRY = { first: 100, longest: 10_000 };
 /** As long as a mail server would keep trying (RFC 5321, 4.5.4.1). A daily limit outlasts the usual `giveUp`. */
 const LONGEST_DEFERRAL = 5 * DAY;
 
-export function itemFrom(number: string, row: Uint8Array): Item {
-  const [run, queuedAt] = [viewOf(row).getUint32(0), viewOf(row).getFloat64(4)];
-  return { ...unpack(row.subarray(HEADER_BYTES)), run, number: fromSortable(number), queuedAt, mayHaveArrived: true };
-}
-
 const byNumber = (a: Item, b: Item): number => a.number - b.number;
 
-export const folderOf = (peer: string): string => `${toHex(utf8(peer))}/`;
+/** In hex, since a platform's name may hold a slash. */
+export const keyOfPeer = (peer: string): string => toHex(utf8(peer));
 
-/** What is waiting for one peer: on disk, in order, and tried until it is taken or given up. */
+/** The messages for one peer. They are stored, sent in order, and tried again until they are taken or given up. */
 export class PeerQueue {
   #waiting = new Queue<Item>();
   #failed: Item[] = [];
   #deferred: Item[] = [];
-  /** The receivers of those. */
+  /** The receivers of the deferred messages. */
   readonly #deferredFor = new Set<string>();
   #lastDeferral = '';
   #inFlight = 0;
   #bytesInFlight = 0;
   #bytes = 0;
-  #lastNumber = 0;
-  #pause = RETRY.first;
+  /** Why the last attempt failed, if it did. */
   #problem = '';
   #transport: PeerTransport | undefined;
-  readonly #prefix: string;
+  readonly #stored: DurableQueue<Stored>;
+  readonly #backoff = new Backoff(RETRY.first, RETRY.longest);
   readonly #retry: Alarm;
   readonly #retryDeferred: Alarm;
 
@@ -77,15 +99,15 @@ export class PeerQueue {
     private readonly giveUp: number,
     private readonly onTaken: (message: Message) => void,
   ) {
-    this.#prefix = OUTBOXES + folderOf(peer);
+    this.#stored = new DurableQueue(node.services.journal, PEER_QUEUES.under(keyOfPeer(peer)));
     this.#retry = new Alarm(node.services.clock, () => this.#resume());
-    this.#retryDeferred = new Alarm(node.services.clock, () => this.#takeUpDeferred());
+    this.#retryDeferred = new Alarm(node.services.clock, () => this.#resumeDeferred());
   }
 
-  restore(item: Item): void {
-    this.#lastNumber = item.number;
+  restore({ ticket, item }: Queued<Stored>): void {
+    this.#stored.last = numberOf(ticket);
     this.#bytes += item.bytes.length;
-    this.#waiting.push(item);
+    this.#waiting.push({ ...item, ticket, number: this.#stored.last, mayHaveArrived: true });
   }
 
   open(transport: PeerTransport): void {
@@ -95,27 +117,24 @@ export class PeerQueue {
 
   post({ message, bytes }: Parcel): void {
     const { journal, time } = this.node.services;
-    // A failure cannot itself be refused to anybody, so it gets more room.
-    if (this.#bytes > CAPACITY * (isComplaint(message) ? 2 : 1)) {
+    if (this.#bytes > quotaFor(message, CAPACITY)) {
       this.#bounce(message, { code: 'quota', message: `too much is waiting for ${this.peer} at the gateway.` });
       return;
     }
-    const [run, number, queuedAt] = [this.node.run, ++this.#lastNumber, time.now()];
-    const header = new Uint8Array(HEADER_BYTES);
-    viewOf(header).setUint32(0, run);
-    viewOf(header).setFloat64(4, queuedAt);
+    const [run, queuedAt] = [this.node.run, time.now()];
+    const ticket = this.#stored.push({ message, bytes, run, queuedAt });
+    const number = this.#stored.last;
     this.#bytes += bytes.length;
-    journal.put(this.#prefix + sortable(number), concatBytes(header, bytes));
     journal.afterCommit(() => {
-      this.#waiting.push({ message, bytes, run, number, queuedAt, mayHaveArrived: false });
+      this.#waiting.push({ message, bytes, run, queuedAt, ticket, number, mayHaveArrived: false });
       this.#pump();
     });
   }
 
   /** The peer has shown that it is there, so the next attempt need not wait. */
   wake(): void {
-    if (!this.#retry.isSet || this.#pause <= 2 * RETRY.first) return;
-    this.#pause = RETRY.first;
+    if (!this.#retry.isSet || this.#backoff.delay <= 2 * RETRY.first) return;
+    this.#backoff.reset();
     this.#retry.set(RETRY.first);
   }
 
@@ -144,7 +163,8 @@ export class PeerQueue {
     if (!this.#transport) return;
     if (!outcome) {
       if (this.#problem) this.node.notice(`${this.peer} takes messages again.`, 'info');
-      [this.#pause, this.#problem] = [RETRY.first, ''];
+      this.#problem = '';
+      this.#backoff.reset();
       this.#remove(item);
       this.onTaken(item.message);
     } else if (!(outcome instanceof MidgeError)) {
@@ -159,10 +179,7 @@ export class PeerQueue {
       this.#failed.push(item);
     }
     if (this.#failed.length === 0) this.#pump();
-    else if (this.#inFlight === 0) {
-      this.#retry.set(this.#pause);
-      this.#pause = Math.min(2 * this.#pause, RETRY.longest);
-    }
+    else if (this.#inFlight === 0) this.#retry.set(this.#backoff.next());
   }
 
   #defer(item: Item, deferral: Deferral): void {
@@ -183,7 +200,7 @@ export class PeerQueue {
     if (!this.#retryDeferred.isSet) this.#retryDeferred.set(RETRY.longest);
   }
 
-  #takeUpDeferred(): void {
+  #resumeDeferred(): void {
     const waiting = new Queue<Item>();
     for (const item of [...this.#deferred.splice(0), ...this.#waiting].sort(byNumber)) waiting.push(item);
     this.#waiting = waiting;
@@ -218,9 +235,9 @@ export class PeerQueue {
     this.#bounce(item.message, failure);
   }
 
-  #remove({ number, bytes }: Item): void {
+  #remove({ ticket, bytes }: Item): void {
     this.#bytes -= bytes.length;
-    this.node.services.journal.delete(this.#prefix + sortable(number));
+    this.#stored.remove(ticket);
   }
 
   #bounce(message: Message, failure: Failure): void {

@@ -1,11 +1,12 @@
 import { keepLatest } from '../../../runtime/base/keep-latest.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { folderOf, type SequenceId } from './peer-queue.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
+import { keyOfPeer, type SequenceId } from './peer-queue.ts';
 
 /** A header that other platforms ignore. A gateway answers with it too, to say that it drops duplicates. */
 export const SEQUENCE_HEADER = 'midge-stamp';
 const REMEMBERED_RUNS = 16;
+const LAST_SEEN = defineTable<[run: number, number: number][]>('bridge-stamps');
 
 export const sequenceHeader = ({ run, number }: SequenceId): string => `${SEQUENCE_HEADER}: ${run} ${number}\r\n`;
 
@@ -17,15 +18,15 @@ export function parseSequence(header: unknown): SequenceId | undefined {
 /** Recognises a message that a peer sends again, by the highest number seen in each of its latest runs. */
 export class DuplicateFilter {
   static async open(journal: Journal, peer: string): Promise<DuplicateFilter> {
-    const key = `bridge-stamps/${folderOf(peer)}`;
-    const stored = await journal.get(key);
-    return new DuplicateFilter(journal, key, new Map(stored ? decodeStored<[number, number][]>(stored) : []));
+    const row = LAST_SEEN.at(subkey(keyOfPeer(peer), ''));
+    const lastByRun = new Map(await row.get(journal));
+    const save = row.saver(journal, () => [...lastByRun]);
+    return new DuplicateFilter(lastByRun, save);
   }
 
   private constructor(
-    private readonly journal: Journal,
-    private readonly key: string,
     private readonly lastByRun: Map<number, number>,
+    private readonly save: () => void,
   ) {}
 
   has({ run, number }: SequenceId): boolean {
@@ -33,8 +34,7 @@ export class DuplicateFilter {
   }
 
   add({ run, number }: SequenceId): void {
-    const { lastByRun } = this;
-    keepLatest(lastByRun.set(run, number), REMEMBERED_RUNS);
-    this.journal.put(this.key, () => encodeCbor([...lastByRun]));
+    keepLatest(this.lastByRun.set(run, number), REMEMBERED_RUNS);
+    this.save();
   }
 }

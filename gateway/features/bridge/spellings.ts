@@ -1,11 +1,14 @@
 import { addressOf, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { acceptedAs } from '../directory/any-case.ts';
 import type { Catalog } from '../directory/catalog.ts';
 import { isSame } from '../directory/descriptions.ts';
 
+const SPELLINGS = defineTable<{ readonly address: string }>('bridge-spelling', { codec: RECORD });
 const MAX_SPELLINGS = 16_384;
 
 const keyOf = (own: string, foreign: string): string => `${own} ${foreign.toLowerCase()}`;
@@ -15,17 +18,18 @@ const keyOf = (own: string, foreign: string): string => `${own} ${foreign.toLowe
  * shown a FIPA sender as it wrote to it, or as its `accept` has it.
  */
 export class Spellings {
-  readonly #written: Table<{ readonly address: string }>;
+  readonly #written: MemoryTable<{ readonly address: string }>;
 
   constructor(
     journal: Journal,
     private readonly catalog: Pick<Catalog, 'acceptOf'>,
   ) {
-    this.#written = new Table(journal, 'bridge-spelling/');
+    this.#written = new MemoryTable(journal, SPELLINGS);
   }
 
-  restore(): Promise<void> {
-    return this.#written.restore();
+  async restore(): Promise<this> {
+    await this.#written.restore();
+    return this;
   }
 
   /** Records how one of the fleet's agents spells its receivers. */

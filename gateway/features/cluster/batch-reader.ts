@@ -1,6 +1,5 @@
 import { type Clock, giveWay } from '../../../runtime/base/clock.ts';
 import { decodeStored } from '../../../runtime/encoding/cbor.ts';
-import type { Row } from '../../../runtime/store/store.ts';
 import type { ToBranch, ToLead } from './relay.ts';
 
 const EVENTS_AT_A_TIME = 128;
@@ -11,8 +10,8 @@ export class BatchReader<Event extends ToLead | ToBranch> {
 
   constructor(private readonly clock: Clock) {}
 
-  async read([, bytes]: Row, handle: (event: Event) => Promise<void> | void): Promise<void> {
-    for (const event of decodeStored<Event[]>(bytes)) {
+  async read(batch: Uint8Array, handle: (event: Event) => Promise<void> | void): Promise<void> {
+    for (const event of decodeStored<Event[]>(batch)) {
       if (++this.#count % EVENTS_AT_A_TIME === 0) await giveWay(this.clock);
       await handle(event);
     }

@@ -3,7 +3,7 @@ import { sleep } from '../../../runtime/base/clock.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { RETRY_WHEN_HELD_UP } from '../../../runtime/link/unpacker.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import type { Row } from '../../../runtime/store/store.ts';
+import { type StoredTable, subkey } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { AdmissionControl } from '../../core/sessions/admission.ts';
 import { BatchReader } from './batch-reader.ts';
@@ -12,6 +12,8 @@ import { helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './re
 import { RemoteBranch } from './remote-branch.ts';
 import { RemoteConnection } from './remote-connection.ts';
 import { SingleFlight } from './single-flight.ts';
+
+type Batch = readonly [branch: string, key: string, events: Uint8Array];
 
 /** A gateway whose lease is running. */
 export interface LiveBranch {
@@ -55,7 +57,7 @@ export class Branches {
   async restore(): Promise<void> {
     await this.owners.restore();
     // Not `catchUp`, which would wait in silence if the store cannot be read.
-    for await (const row of this.node.services.journal.scan(TO_LEAD)) await this.#takeRow(row, false);
+    for await (const row of TO_LEAD.scanByOwner(this.node.services.journal)) await this.#takeRow(row, false);
     await this.#sweep();
   }
 
@@ -114,10 +116,10 @@ export class Branches {
   }
 
   /** Undefined if the store cannot be read just now. Each branch keeps its rows to a few MiB. */
-  async #read(prefix: string): Promise<Row[] | undefined> {
-    const rows: Row[] = [];
+  async #read(table: StoredTable<Uint8Array>): Promise<Batch[] | undefined> {
+    const rows: Batch[] = [];
     try {
-      for await (const row of this.node.services.journal.scan(prefix)) rows.push(row);
+      for await (const row of table.scanByOwner(this.node.services.journal)) rows.push(row);
       return rows;
     } catch {
       return undefined;
@@ -131,20 +133,19 @@ export class Branches {
     await journal.committed();
     const rows = await this.#read(TO_BRANCH);
     this.#hasLeftovers ||= !rows;
-    const current = [...this.#branches.values()].map(({ prefix }) => prefix);
-    for (const [end] of rows ?? [])
-      if (!current.some((prefix) => (TO_BRANCH + end).startsWith(prefix))) journal.delete(TO_BRANCH + end);
+    for (const [id, rest] of rows ?? []) {
+      const [key, current] = [subkey(id, rest), this.#branches.get(id)?.table.prefix];
+      if (!current || !TO_BRANCH.keyOf(key).startsWith(current)) TO_BRANCH.delete(journal, key);
+    }
   }
 
   /** @param isAnswered false for what was stored before this gateway started, of which only messages still matter */
-  async #takeRow(row: Row, isAnswered: boolean): Promise<void> {
-    const [key] = row;
-    const [id = ''] = key.split('/');
-    await this.#reader.read(row, async (event) => {
+  async #takeRow([id, key, events]: Batch, isAnswered: boolean): Promise<void> {
+    await this.#reader.read(events, async (event) => {
       if (event.kind === 'message') await this.#takeMessage(event);
       else if (isAnswered && !this.#isClosed) this.#answer(event, this.#branchWithId(id));
     });
-    if (!this.#isClosed) this.node.services.journal.delete(TO_LEAD + key);
+    if (!this.#isClosed) TO_LEAD.delete(this.node.services.journal, subkey(id, key));
   }
 
   async #takeMessage({ device, receipt, bytes }: ToLead & { kind: 'message' }): Promise<void> {

@@ -1,11 +1,11 @@
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import type { Member } from '../../core/devices/member.ts';
-import { OWNER } from './relay.ts';
+import { OWNERS } from './relay.ts';
 
 /** Which branch owns each device. The database takes a device's messages only from the branch that its row names. */
 export class Owners {
-  readonly #branches = new Map<string, string>();
+  readonly #branches: MemoryTable<string>;
   /** The latest handover of each device that has one under way. */
   readonly #handovers = new Map<string, Promise<void>>();
 
@@ -13,11 +13,12 @@ export class Owners {
   constructor(
     private readonly journal: Journal,
     private readonly catchUp: () => Promise<boolean>,
-  ) {}
+  ) {
+    this.#branches = new MemoryTable(journal, OWNERS);
+  }
 
   async restore(): Promise<void> {
-    for await (const [device, branch] of this.journal.scan(OWNER))
-      this.#branches.set(device, decodeStored<string>(branch));
+    await this.#branches.restore();
   }
 
   isSettledOn(device: string, branch: string | undefined): boolean {
@@ -33,7 +34,8 @@ export class Owners {
       done();
       return;
     }
-    this.#set(device, branch);
+    if (branch === undefined) this.#branches.delete(device);
+    else if (this.#branches.get(device) !== branch) this.#branches.set(device, branch);
     const handover = this.journal
       .committed()
       .then(this.catchUp)
@@ -45,17 +47,6 @@ export class Owners {
   }
 
   forget({ record: { key } }: Member): void {
-    if (key !== undefined) this.#set(key, undefined);
-  }
-
-  #set(device: string, branch: string | undefined): void {
-    if (this.#branches.get(device) === branch) return;
-    if (branch === undefined) {
-      this.#branches.delete(device);
-      this.journal.delete(OWNER + device);
-    } else {
-      this.#branches.set(device, branch);
-      this.journal.put(OWNER + device, encodeCbor(branch));
-    }
+    if (key !== undefined) this.#branches.delete(key);
   }
 }

@@ -73,9 +73,7 @@ export class PostgresRows implements Store {
     const bytes = Buffer.concat(puts.map(([, value]) => value));
     const deleted = last.filter(([, value]) => value === undefined).map(([path]) => path);
     const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted, ++this.#attempts];
-    const { rowCount } = await this.database
-      .query({ name: 'commit', text: COMMIT, values })
-      .catch((error) => Promise.reject(writeFailure(error)));
+    const { rowCount } = await this.database.query({ name: 'commit', text: COMMIT, values }).catch(writeFailure);
     if (rowCount !== 0) return;
     this.onFenced();
     throw staleEpoch();

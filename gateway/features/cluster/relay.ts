@@ -4,7 +4,9 @@ import type { Counts } from '../../../runtime/link/channel.ts';
 import { type Hello, helloFromItem, type helloToItem, type Refusal } from '../../../runtime/link/greetings.ts';
 import type { Receipt } from '../../../runtime/link/intake.ts';
 import type { TroubleTexts } from '../../../runtime/link/records.ts';
+import { BYTES } from '../../../runtime/store/codec.ts';
 import type { Row } from '../../../runtime/store/store.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Admission, Ending } from '../../core/sessions/connection.ts';
 
 /*
@@ -13,12 +15,14 @@ import type { Admission, Ending } from '../../core/sessions/connection.ts';
  * Kinds and field names are stored, and are read by gateways of other releases.
  */
 
+/** The prefix of both tables of batches. They are read as bytes, so that `BatchReader` can decode one at a time. */
 export const RELAY = 'relay/';
-/** Then the branch's id and the row's number. */
-export const TO_LEAD = `${RELAY}up/`;
-export const TO_BRANCH = `${RELAY}down/`;
-/** Then a device's key. The row holds the id of the branch that owns it. */
-export const OWNER = 'owner/';
+/** By the branch's id and the row's number. */
+export const TO_LEAD = defineTable('relay/up', { codec: BYTES });
+/** By the branch's id, its generation and the row's number. */
+export const TO_BRANCH = defineTable('relay/down', { codec: BYTES });
+/** The id of the branch that owns each device, by the device's key. */
+export const OWNERS = defineTable<string>('owner');
 
 /** What a branch needs of the database. Its rows are in the lead's partition. */
 export interface RelayStore {
@@ -32,8 +36,9 @@ export interface RelayStore {
   delete(keys: readonly string[]): Promise<void>;
 }
 
-export const writeFailure = (error: unknown): MidgeError =>
-  new MidgeError('storage', `cannot write to the database: ${messageOf(error)}.`);
+export function writeFailure(error: unknown): never {
+  throw new MidgeError('storage', `cannot write to the database: ${messageOf(error)}.`);
+}
 
 /** A device's connection, as its branch describes it. */
 export interface SessionInfo {

@@ -1,14 +1,14 @@
 import { LONGEST_SILENCE } from '../../../runtime/link/transport.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { sortable } from '../../../runtime/store/store.ts';
+import type { StoredTable } from '../../../runtime/store/table.ts';
 import { encodeBatch, TO_BRANCH, type ToBranch } from './relay.ts';
 import type { RemoteConnection } from './remote-connection.ts';
 
 /** The lead's view of one branch, for as long as both stay up and in touch. */
 export class RemoteBranch {
   readonly connections = new Map<number, RemoteConnection>();
-  /** The prefix of the rows that are written for it. */
-  readonly prefix: string;
+  /** The rows that are written for it. */
+  readonly table: StoredTable<Uint8Array>;
   url: string | undefined;
   isOver = false;
   #events: ToBranch[] | undefined;
@@ -24,7 +24,7 @@ export class RemoteBranch {
     generation: string,
     private readonly notify: () => void,
   ) {
-    this.prefix = `${TO_BRANCH}${id}/${generation}/`;
+    this.table = TO_BRANCH.under(id).under(generation);
     this.send({ kind: 'roll-call' });
   }
 
@@ -48,7 +48,7 @@ export class RemoteBranch {
 
   #openBatch(): ToBranch[] {
     const events: ToBranch[] = [];
-    this.journal.put(this.prefix + sortable(this.#rows++), () => {
+    this.table.putLazy(this.journal, this.#rows++, () => {
       this.#events = undefined;
       return encodeBatch(events);
     });

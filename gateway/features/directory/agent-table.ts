@@ -1,11 +1,14 @@
 import { sha256 } from '@noble/hashes/sha2.js';
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { toHex, utf8 } from '../../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeStored } from '../../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
+import type { StoredTable } from '../../../runtime/store/table.ts';
 import { Exception } from './management.ts';
 
 const MAX_ROWS_PER_NODE = 1000;
+
+/** An id may be long, and need not be ASCII. */
+const keyOf = (id: string): string => toHex(sha256(utf8(id)));
 
 /** Stored rows that belong to agents, with a quota for each node or platform. */
 export class AgentTable<Row extends { readonly agent: string }> {
@@ -13,13 +16,12 @@ export class AgentTable<Row extends { readonly agent: string }> {
 
   constructor(
     private readonly journal: Journal,
-    private readonly prefix: string,
+    private readonly table: StoredTable<Row & { readonly id: string }>,
   ) {}
 
   /** @param isKept whether the agent's device or peer still exists */
   async restore(isKept: (agent: string) => boolean): Promise<void> {
-    for await (const [, bytes] of this.journal.scan(this.prefix)) {
-      const row = decodeStored<Row & { id: string }>(bytes);
+    for await (const [, row] of this.table.scan(this.journal)) {
       if (isKept(row.agent)) this.rows.set(row.id, row);
       else this.delete(row.id);
     }
@@ -30,15 +32,11 @@ export class AgentTable<Row extends { readonly agent: string }> {
     if (onSameNode.length >= MAX_ROWS_PER_NODE && !this.rows.has(id))
       throw new Exception('failure', ['internal-error', `${nodeOf(row.agent)} may have ${MAX_ROWS_PER_NODE} entries.`]);
     this.rows.set(id, row);
-    this.journal.put(this.#keyOf(id), encodeStored({ ...row, id }));
+    this.table.put(this.journal, keyOf(id), { ...row, id });
   }
 
   delete(id: string): void {
     this.rows.delete(id);
-    this.journal.delete(this.#keyOf(id));
-  }
-
-  #keyOf(id: string): string {
-    return this.prefix + toHex(sha256(utf8(id)));
+    this.table.delete(this.journal, keyOf(id));
   }
 }

@@ -3,6 +3,8 @@ import { Alarm } from '../../../runtime/base/clock.ts';
 import { parseDate } from '../../../runtime/fipa/date.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { AgentTable } from './agent-table.ts';
 import type { Catalog } from './catalog.ts';
 import { agentIn, isSame, plainText } from './descriptions.ts';
@@ -18,6 +20,11 @@ export interface Entry {
 }
 
 type Row = { readonly agent: string; readonly sl: string; readonly until?: number };
+
+const TABLES = {
+  'ams-agent-description': defineTable<Row & { id: string }>('ams-agent-description', { codec: RECORD }),
+  'df-agent-description': defineTable<Row & { id: string }>('df-agent-description', { codec: RECORD }),
+};
 
 /** What agents have registered themselves, with the functions that change it. */
 export class Registrations {
@@ -35,10 +42,10 @@ export class Registrations {
     private readonly services: Services,
     private readonly platform: Platform,
     private readonly catalog: Catalog,
-    private readonly kind: 'ams-agent-description' | 'df-agent-description',
+    private readonly kind: keyof typeof TABLES,
     private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void = () => undefined,
   ) {
-    this.#table = new AgentTable(services.journal, `${kind}/`);
+    this.#table = new AgentTable(services.journal, TABLES[kind]);
     this.#leases = new Alarm(services.clock, () => this.#endLeases());
   }
 

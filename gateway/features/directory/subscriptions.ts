@@ -3,6 +3,8 @@ import type { Message } from '../../../runtime/acl/message.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Frame, Term } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { AgentTable } from './agent-table.ts';
 import { frameIn, membersOf } from './descriptions.ts';
 import { callIn, checkTerms, Exception, MAX_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
@@ -13,6 +15,8 @@ import { isFound } from './search.ts';
 type Row = { readonly agent: string; readonly message: Message };
 type Query = { readonly reference: Term; readonly template: Frame };
 
+const SUBSCRIPTIONS = defineTable<Row & { id: string }>('df-subscription', { codec: RECORD });
+
 /** Who has subscribed to the DF. As in JADE, there is no `agree`, and an agent that has gone is shown with no services. */
 export class Subscriptions {
   readonly #table: AgentTable<Row>;
@@ -22,7 +26,7 @@ export class Subscriptions {
     private readonly services: Services,
     private readonly platform: Platform,
   ) {
-    this.#table = new AgentTable(services.journal, 'df-subscription/');
+    this.#table = new AgentTable(services.journal, SUBSCRIPTIONS);
   }
 
   restore(isKept: (agent: string) => boolean): Promise<void> {
