@@ -14,23 +14,32 @@ export const io = (drivers?: Drivers): Feature<{ readonly host: Host }, Io> => (
 });
 
 export class Io {
-  readonly outputs: Outputs;
+  readonly #outputs: Outputs;
 
   constructor(
     host: Host,
     private readonly drivers: Drivers | undefined,
   ) {
     const { components, events } = host;
-    this.outputs = new Outputs(components, drivers);
+    this.#outputs = new Outputs(components, drivers);
     const inputs = new InputEvents(events);
     if (drivers) drivers.onChange = (reading) => inputs.announce(reading);
     events.admitting.on((manifest) => checkDrivers(drivers, manifest));
-    host.extend({ calls: ioCalls(components, drivers, this.outputs) });
+    // No turn can run until the disk works again, so nothing else would turn an output off.
+    host.services.journal.troubleChanged.on((trouble) => {
+      if (trouble) this.releaseOutputs('the disk takes no writes, so no agent can act');
+    });
+    host.extend({ calls: ioCalls(components, drivers, this.#outputs) });
+  }
+
+  /** Puts every output at its safe value, until its agent writes it again. */
+  releaseOutputs(reason: string): void {
+    this.#outputs.releaseAll(reason);
   }
 
   /** The node's inputs, outputs and calls, as they are now. */
   points(): PointStatus[] {
     const points = this.drivers?.describe() ?? [];
-    return points.map((point) => withoutUndefined({ ...point, writer: this.outputs.writerOf(point.name)?.name }));
+    return points.map((point) => withoutUndefined({ ...point, writer: this.#outputs.writerOf(point.name)?.name }));
   }
 }

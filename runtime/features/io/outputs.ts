@@ -68,7 +68,6 @@ export class Outputs {
     for (const name of this.#outputsOf(agent)) this.#release(name, release);
   }
 
-  /** No turn can run until the disk works again, so nothing would turn an output off. */
   releaseAll(reason: string): void {
     for (const name of this.#writers.keys()) this.#release(name, { reason, isPlanned: false });
   }

@@ -8,9 +8,11 @@ import type { Arguments } from '../../engine/instance.ts';
 import type { Agent } from '../../host/agent.ts';
 import type { CallHandler } from '../../host/extension.ts';
 import { checkGranted } from '../../host/grants.ts';
+import type { Host } from '../../host/host.ts';
 import { ask, REQUEST_TIMEOUT, readShort } from '../../host/syscalls.ts';
 import type { AgentTurn } from '../../host/turn.ts';
 import type { TurnContext } from '../../host/turn-context.ts';
+import { mobilityGuest } from './guest.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from './limits.ts';
 import { TRAVEL } from './steps.ts';
 
@@ -97,6 +99,16 @@ export function mobilityCalls(
     },
   };
 }
+
+/** In place of mobility, on a node with no fleet: each call throws an error that says so. */
+export const alone = {
+  name: 'mobility',
+  guest: mobilityGuest,
+  open({ host }: { readonly host: Host }): object {
+    host.extend({ calls: mobilityCalls(undefined) });
+    return {};
+  },
+};
 
 function requestFrom({ services, agent, app }: TurnContext, call: Call, args: Arguments): MigrationRequest {
   if (call === 'dispose') return { cause: 'end' };

@@ -1,11 +1,10 @@
 import type { Value } from '../../encoding/value.ts';
+import type { Position, Severity } from '../../sdk/types.ts';
 
-/** Least grave first. */
-export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const;
-export type Severity = (typeof SEVERITIES)[number];
+export type { Position, Severity };
 
-/** Decimal degrees on WGS 84. */
-export type Position = { readonly lat: number; readonly lon: number };
+/** Least severe first. */
+export const SEVERITIES = ['low', 'medium', 'high', 'critical'] as const satisfies readonly Severity[];
 
 /** What somebody saw, as `ctx.report` takes it. */
 export interface Report {
