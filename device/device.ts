@@ -1,13 +1,16 @@
-import { GATEWAY, GATEWAY_MANAGER } from '../runtime/acl/address.ts';
-import type { Parcel } from '../runtime/acl/cbor-form.ts';
+import { GATEWAY } from '../runtime/acl/address.ts';
 import { MidgeError } from '../runtime/base/errors.ts';
 import { linkLimitOf, type Profile } from '../runtime/base/profiles.ts';
 import { RELEASE } from '../runtime/base/release.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
+import { NODE_FEATURES } from '../runtime/features/index.ts';
 import type { Drivers } from '../runtime/features/io/drivers.ts';
+import { linkOver } from '../runtime/features/mobility/channel-link.ts';
+import { mobility } from '../runtime/features/mobility/feature.ts';
 import type { VisitorPolicy } from '../runtime/features/mobility/visitors.ts';
 import { TimeCorrector } from '../runtime/features/reports/time-corrector.ts';
-import { Ui } from '../runtime/features/ui/ui.ts';
+import { ui } from '../runtime/features/ui/feature.ts';
+import type { Ui } from '../runtime/features/ui/ui.ts';
 import type { LogLine } from '../runtime/host/log-buffer.ts';
 import { Channel } from '../runtime/link/channel.ts';
 import { type Hello, PROTOCOL, type Refusal } from '../runtime/link/greetings.ts';
@@ -16,17 +19,16 @@ import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import { Expiry } from '../runtime/node/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
-import { Node, openJournal } from '../runtime/node/node.ts';
+import { Node } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
 import { readLosses } from '../runtime/store/damage.ts';
-import type { Journal } from '../runtime/store/journal.ts';
+import { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
 import type { Credentials } from './dialer.ts';
 import { GatewayClock } from './gateway-clock.ts';
 import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { StatusReporter } from './status-reporter.ts';
-import { travelLinkOver } from './travel-link.ts';
 import { TroubleMail } from './trouble-mail.ts';
 import { Uplink } from './uplink.ts';
 
@@ -72,7 +74,6 @@ const EXPLANATIONS: Record<Refusal, string> = {
 /** A node with links to a gateway. Its agents run whether or not any link is up. */
 export class Device {
   readonly channel: Channel;
-  /** It runs with or without a screen, since news of a submitted form can come at any time. */
   readonly ui: Ui;
   /** Why the gateway turned it away, unless it has let it in since. */
   refusal: Refusal | undefined;
@@ -92,26 +93,19 @@ export class Device {
   }
 
   static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
-    let device: Device | undefined;
-    const journal = await openJournal(machine, PARTITION, () => device?.node);
+    const journal = await Journal.open(machine.store, PARTITION, machine.clock);
     const identity = await loadIdentity(journal, options, machine.randomBytes);
     const node = await Node.open(machine, journal, {
       ...options,
       name: identity.name,
       rootKey: identity.rootKey,
       trustsOwnClock: options.trustsOwnClock ?? false,
-      travel: travelLinkOver(identity.name, () => (device as Device).channel),
-      outside: {
-        send: (parcel) => (device as Device).#post(parcel),
-        backlog: (sender) =>
-          (sender === undefined ? device?.channel.outbox.bytes : device?.channel.outbox.bytesFrom(sender)) ?? 0,
-      },
+      features: [...NODE_FEATURES, ui(options.zone)],
     });
-    device = new Device(machine, journal, node, identity, options);
+    const device = new Device(machine, journal, node, identity, options);
     await device.channel.restore();
     await device.#gatewayClock.restore();
     await device.#reporter.restore();
-    await device.ui.restore();
     await device.#recallRepair();
     return device;
   }
@@ -124,9 +118,9 @@ export class Device {
     private readonly options: DeviceOptions,
   ) {
     this.#reporter = new StatusReporter(node);
-    this.ui = new Ui(node, options.zone);
+    this.ui = node.features.use(ui());
     this.channel = new Channel(journal, GATEWAY, identity.name, node.run, {
-      receive: (parcel) => this.#receive(parcel),
+      receive: (parcel) => node.router.receive(parcel, GATEWAY),
       // Every message may need an answer, so none is taken while answers cannot leave.
       hasRoom: () => this.channel.outbox.bytes < options.profile.storage,
       mustWait: (parcel) => node.mustWait(parcel),
@@ -142,13 +136,24 @@ export class Device {
       node.services,
       this.channel.outbox,
       (receiverNode) => receiverNode !== identity.name,
-      (sender) => node.border.isFrozen(sender),
+      (sender) => node.features.use(mobility).records.frozen.has(sender),
     );
     node.services.time.onStep((...steps) => this.#expiry.followStep(...steps));
     this.#gatewayClock = new GatewayClock(journal, node.services.time);
     this.#timeMender = new TimeCorrector(node.services.time, this.channel.outbox, (report, observedAt) =>
       this.ui.typedTimeOf(report, observedAt),
     );
+    const { outbox } = this.channel;
+    node.router.uplink = {
+      send: (parcel) => this.#expiry.post(this.#timeMender.mend(parcel)),
+      backlog: (sender) => (sender === undefined ? outbox.bytes : outbox.bytesFrom(sender)),
+    };
+    node.router.addControlHandler(({ performative, content }) => {
+      if (performative !== 'confirm' || !Array.isArray(content)) return false;
+      node.deliveries.advance(...(content as Confirmation), 'delivered');
+      return true;
+    });
+    node.features.use(mobility).connect(linkOver(this.channel, identity.name));
   }
 
   get name(): string {
@@ -208,10 +213,10 @@ export class Device {
       this.#mail = new MailLink(machine, channel, mail, { ...credentials, hello }, events);
       this.#troubleMail = new TroubleMail(machine, mail, { ...credentials, hello }, events.isLive);
     }
-    node.troubles.onChange = () => {
+    node.troubles.changed.on(() => {
       this.#uplink?.beat();
       this.#troubleMail?.wake();
-    };
+    });
     await this.#uplink.start();
     await this.#mail?.start();
     await node.boot();
@@ -240,16 +245,6 @@ export class Device {
     this.#isRepairUntold = false;
   }
 
-  #post(parcel: Parcel): void {
-    this.#expiry.post(this.#timeMender.mend(parcel));
-  }
-
-  #receive(parcel: Parcel): void {
-    const { sender, performative, content } = parcel.message;
-    if (sender !== GATEWAY_MANAGER || performative !== 'confirm' || !Array.isArray(content)) this.node.deliver(parcel);
-    else this.node.deliveries.advance(...(content as Confirmation), 'delivered');
-  }
-
   #onLink(label: string | undefined): void {
     this.node.host.setLink(label !== undefined);
     this.ui.setLink(label !== undefined);
@@ -273,7 +268,7 @@ export class Device {
   #onRefused(refusal: Refusal): void {
     this.refusal = refusal;
     this.ui.setRefusal(refusal);
-    if (refusal === 'removed') this.node.border.expelVisitors();
+    if (refusal === 'removed') this.node.features.use(mobility).expelVisitors();
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
     else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
   }

@@ -3,6 +3,7 @@ import { pack } from '../runtime/acl/cbor-form.ts';
 import { toBase64 } from '../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Value } from '../runtime/encoding/value.ts';
+import { mobility } from '../runtime/features/mobility/feature.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { isLasting, type StatusReport, statusToRow } from '../runtime/node/status-report.ts';
 
@@ -60,8 +61,8 @@ export class StatusReporter {
 
   /** The gateway decides each move, so it knows who has come and gone. */
   #isImplied(name: string): boolean {
-    const { papers } = this.node.border;
-    return papers.passing.has(papers.addressOf(name));
+    const { records } = this.node.features.use(mobility);
+    return records.inTransfer.has(records.addressOf(name));
   }
 
   #shared(summary: string): string {

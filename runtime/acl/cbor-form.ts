@@ -99,6 +99,12 @@ export const decodeMessage = (bytes: Uint8Array): Message => messageFromItem(dec
 export const pack = (message: Message): Parcel => ({ message, bytes: encodeMessage(message) });
 export const unpack = (bytes: Uint8Array): Parcel => ({ message: decodeMessage(bytes), bytes });
 
+/** The same message, for some of its receivers. */
+export function copyFor(parcel: Parcel, receivers: readonly string[]): Parcel {
+  const { message } = parcel;
+  return receivers.length === message.receivers.length ? parcel : pack({ ...message, receivers: [...receivers] });
+}
+
 function shortenKeys(value: Value, names: NameWriter): unknown {
   if (Array.isArray(value)) return value.map((element) => shortenKeys(element, names));
   if (!isObject(value)) return value;

@@ -1,5 +1,6 @@
 import { GATEWAY, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
+import { Emitter } from '../base/emitter.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { isObject } from '../encoding/value.ts';
 import type { Journal } from '../store/journal.ts';
@@ -65,8 +66,8 @@ export const subjectOf = ({ performative, content }: Message): string =>
 
 /** What became of the latest messages that left this node. A message's id is its `replyWith`. */
 export class Deliveries {
-  /** Hears of each change of status, within the commit that makes it. */
-  onAdvance: ((id: string, from: string) => void) | undefined;
+  /** A message's status has changed. Listeners run within the commit that changes it. */
+  readonly advanced = new Emitter<[id: string, from: string]>();
   readonly #pages: Page[] = [];
   /** Oldest first. By id alone, since joining a key for each look-up slowed a busy gateway. */
   readonly #byId = new Map<string, Place[]>();
@@ -139,7 +140,7 @@ export class Deliveries {
     row[5] = status;
     row[6] = reason;
     this.#save(page);
-    this.onAdvance?.(id, from);
+    this.advanced.emit(id, from);
   }
 
   /** Call it before the message is sent, or to take up one that has been. */

@@ -1,14 +1,20 @@
+import type { Guest } from '../sdk/abi.ts';
 import type { Route } from './api.ts';
+import type { Orders } from './orders.ts';
 
 /** A capability that plugs into a base: a node, or the gateway. Each is exported by its folder's `feature.ts`. */
 export interface Feature<Base, Self extends FeatureParts = FeatureParts> {
   readonly name: string;
+  /** What it adds to `ctx` and to the hooks, inside QuickJS. */
+  readonly guest?: Guest;
   /** Builds the feature and reads its stored data. No agent runs yet, and the features before it in the list are open. */
   open(base: Base): Self | Promise<Self>;
 }
 
 /** What an open feature adds. `object &` lets a feature that adds none of these have any shape. */
 export type FeatureParts = object & {
+  /** What it adds to `node@NAME`, by action. An order replaces any earlier one of that name. */
+  readonly orders?: Orders;
   /** Its part of the HTTP API. */
   routes?(): readonly Route[];
   /** Runs once every feature is open and the agents are up. */
@@ -18,19 +24,19 @@ export type FeatureParts = object & {
 
 /** The open features of one base. They open and start in the order given, and close in reverse. */
 export class Features<Base> {
-  readonly #open = new Map<Feature<Base>, FeatureParts>();
+  readonly #open = new Map<string, FeatureParts>();
 
   get all(): FeatureParts[] {
     return [...this.#open.values()];
   }
 
   async open(base: Base, list: readonly Feature<Base>[]): Promise<void> {
-    for (const feature of list) this.#open.set(feature, await feature.open(base));
+    for (const feature of list) this.#open.set(feature.name, await feature.open(base));
   }
 
   /** For a feature that the caller can do without. */
   find<Self extends FeatureParts>(feature: Feature<Base, Self>): Self | undefined {
-    return this.#open.get(feature) as Self | undefined;
+    return this.#open.get(feature.name) as Self | undefined;
   }
 
   use<Self extends FeatureParts>(feature: Feature<Base, Self>): Self {

@@ -1,19 +1,18 @@
 import { addressOf, GATEWAY_MANAGER, isOperator, MANAGER, nodeOf } from '../acl/address.ts';
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import { bounce, failureReply, replyTo } from '../acl/replies.ts';
+import { bounce, failureReply, isComplaint, replyTo } from '../acl/replies.ts';
+import { Emitter } from '../base/emitter.ts';
 import { MidgeError, messageOf } from '../base/errors.ts';
 import { linkLimitOf } from '../base/profiles.ts';
 import { formatSize, KiB } from '../base/units.ts';
 import type { ValueObject } from '../encoding/value.ts';
-import type { Mobility } from '../features/mobility/mobility.ts';
 import { lapseOf } from '../host/dispatch.ts';
-import type { Host } from '../host/host.ts';
 import type { LogLine } from '../host/log-buffer.ts';
 import { sendBack } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { fromSortable, sortable } from '../store/store.ts';
-import { carryOut, orderIn } from './orders.ts';
+import { type Order, type OrderHandler, type Orders, orderIn, refuseOrder } from './orders.ts';
 
 const LOG_PAGE_CHARACTERS = 8 * KiB;
 const LONGEST_LOG_WAIT = 60_000;
@@ -23,17 +22,16 @@ const LONGEST_LOG_WAIT = 60_000;
  * once and in order like any other. They are stored until carried out, since that takes more than one commit.
  */
 export class Manager {
+  /** An order has been carried out or refused, and its answer sent. */
+  readonly answered = new Emitter<[order: Order]>();
+  readonly #handlers = new Map<unknown, OrderHandler>();
   readonly #address: string;
   #lastNumber = 0;
   #lastOrder: Promise<void>;
   #begin!: () => void;
   #isClosed = false;
 
-  constructor(
-    private readonly services: Services,
-    private readonly host: Host,
-    private readonly border: Mobility,
-  ) {
+  constructor(private readonly services: Services) {
     this.#address = addressOf(MANAGER, services.node);
     this.#lastOrder = new Promise((resolve) => {
       this.#begin = resolve;
@@ -47,6 +45,10 @@ export class Manager {
     }
   }
 
+  addOrders(orders: Orders): void {
+    for (const [action, handler] of Object.entries(orders)) this.#handlers.set(action, handler);
+  }
+
   /** Orders wait for this, so that they find the agents up. */
   begin(): void {
     this.#begin();
@@ -54,6 +56,8 @@ export class Manager {
 
   receive({ message, bytes }: Parcel): void {
     const { node, journal, post } = this.services;
+    // Replies and complaints are dropped: answering one could go on for ever.
+    if (message.inReplyTo !== undefined || isComplaint(message)) return;
     const mayOrder = isOperator(message.sender, node) || message.sender === GATEWAY_MANAGER;
     if (!mayOrder || message.performative !== 'request') {
       const refusal = { code: 'denied', message: `${this.#address} takes only requests from operators.` } as const;
@@ -80,8 +84,7 @@ export class Manager {
       const answer = await this.#answer(order);
       journal.retract(key);
       post.send(answer);
-      const { name } = orderIn(order).args;
-      if (typeof name === 'string') this.border.departures.release(this.border.papers.addressOf(name));
+      this.answered.emit(orderIn(order));
     });
   }
 
@@ -92,8 +95,10 @@ export class Manager {
     const isFromGateway = order.sender === GATEWAY_MANAGER;
     const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
-      const result = await carryOut(this.host, this.border, this.services.profile, order);
-      const isBare = isFromGateway && orderIn(order).action !== 'report';
+      const { action, args } = orderIn(order);
+      const carryOut = this.#handlers.get(action) ?? refuseOrder(order);
+      const result = await carryOut(args, order.sender, order);
+      const isBare = isFromGateway && action !== 'report';
       const answer = pack(replyTo(question, this.#address, 'inform', isBare ? undefined : result));
       if (nodeOf(order.sender) !== this.services.node) this.#checkFitsLink(answer);
       return answer;

@@ -1,28 +1,33 @@
-import { GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf, OPERATOR } from '../acl/address.ts';
+import { GATEWAY, MANAGER, nameOn, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
-import { laneOf, type Message } from '../acl/message.ts';
+import type { Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
+import type { MidgeError } from '../base/errors.ts';
 import type { Profile } from '../base/profiles.ts';
 import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
+import { NODE_FEATURES } from '../features/index.ts';
 import type { Drivers } from '../features/io/drivers.ts';
-import { Mobility } from '../features/mobility/mobility.ts';
-import type { TravelLink } from '../features/mobility/records.ts';
-import { type GatewayStep, isStep } from '../features/mobility/steps.ts';
+import { mobility } from '../features/mobility/feature.ts';
+import type { Mobility } from '../features/mobility/mobility.ts';
+import type { MigrationLink } from '../features/mobility/records.ts';
 import type { VisitorPolicy } from '../features/mobility/visitors.ts';
 import { Host } from '../host/host.ts';
 import { LogBuffer, type LogLine } from '../host/log-buffer.ts';
 import type { Post } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { NodeTime } from '../host/time.ts';
+import { Router } from '../router/router.ts';
 import { describeLosses } from '../store/damage.ts';
 import { Journal } from '../store/journal.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { Deliveries } from './deliveries.ts';
+import { type Feature, Features } from './feature.ts';
 import { Idempotency } from './idempotency.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager.ts';
 import { OperatorEndpoint } from './operator-endpoint.ts';
+import { kernelOrders } from './orders.ts';
 import { reportRepair } from './repair-report.ts';
 import { Troubles } from './troubles.ts';
 
@@ -32,54 +37,37 @@ export interface NodeOptions {
   /** The key that the node has pinned. */
   readonly rootKey: Uint8Array;
   readonly trustsOwnClock: boolean;
-  readonly drivers?: Drivers;
-  /** Takes messages that have a receiver on another node. */
-  readonly outside: Post;
-  readonly travel: TravelLink;
-  readonly visitors?: VisitorPolicy;
-  /** Takes a question about the fleet from an agent that travels. Says whether the message was one. */
-  onQuestion?(message: Message): boolean;
+  readonly features?: readonly Feature<Node>[];
   onLog(line: LogLine): void;
-  /** Sees each message that is sent on the node or comes to it. */
+  readonly drivers?: Drivers;
+  readonly visitors?: VisitorPolicy;
+  readonly outside?: Post;
+  readonly travel?: MigrationLink;
+  onQuestion?(message: Message): boolean;
   onMessage?(parcel: Parcel): void;
-  /** Sees each reply that comes for the node's operators or for its manager. */
   onAnswer?(message: Message, to: string): void;
 }
 
 const DISK = 'disk';
 
-/** What a device and a gateway both are: agents, a manager for them, a desk for operators, and the post between. */
+/** What a device and a gateway both are: a host of agents, a router, the services `ops` and `node`, and features. */
 export class Node {
+  readonly features = new Features<Node>();
   /** Differs for each boot. */
   readonly run: number;
   readonly operator: OperatorEndpoint;
+  readonly manager: Manager;
   readonly deliveries: Deliveries;
   readonly idempotency: Idempotency;
   readonly troubles: Troubles;
-  /** Names that the node's own code answers to, such as a gateway's `df`. */
-  readonly residents = new Map<string, (message: Message) => void>();
-  readonly border: Mobility;
-  readonly #manager: Manager;
 
+  /** Reads what is stored. No agent runs until `boot`. */
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
-    const { name, profile, rootKey, drivers, visitors, outside } = options;
+    const { name, profile, rootKey, drivers, visitors } = options;
     const time = new NodeTime(machine.clock, options.trustsOwnClock, name === GATEWAY);
     const log = new LogBuffer(time);
     log.listen(options.onLog);
-    const sendOutside = (parcel: Parcel): void => {
-      node.deliveries.sent(parcel.message, time.now());
-      outside.send(parcel);
-    };
-    const post: Post = {
-      backlog: (sender) => outside.backlog(sender),
-      deadLetter: (...letter) => deadLetters.add(...letter),
-      send(whole) {
-        const parcel = node.border.divert(whole, sendOutside);
-        if (!parcel) return;
-        node.#handOut(parcel);
-        if (parcel.message.receivers.some((receiver) => nodeOf(receiver) !== name)) sendOutside(parcel);
-      },
-    };
+    const router = new Router(name);
     const services: Services = {
       ...machine,
       node: name,
@@ -87,90 +75,65 @@ export class Node {
       trust: trusting(rootKey),
       time,
       journal,
-      post,
+      post: router,
       log,
       drivers,
       visitors,
       checkIsNotAway: (agent) => node.border.checkIsNotAway(agent),
-      onWish: (agent, wish) => node.border.departures.onWish(agent, wish),
+      onWish: (agent, wish) => node.border.departures.request(agent, wish),
     };
-    const deadLetters = new DeadLetters(services);
-    const node: Node = new Node(services, await Host.open(services), options);
-    machine.store.onDamage = (key) =>
-      node.troubles.set(
-        'damage',
-        `its disk may be failing: stored data has gone bad (${describeLosses([key])}). Restart Midge to repair it.`,
-      );
-    await node.operator.inbox.restore();
-    await node.deliveries.restore();
-    await node.idempotency.restore();
-    await node.border.restore();
-    await node.#manager.restore();
+    const node: Node = new Node(services, router, await Host.open(services));
+    machine.store.onDamage = (key) => node.#onDamage(key);
+    for (const part of [node.operator.inbox, node.deliveries, node.idempotency, node.manager]) await part.restore();
+    await node.features.open(node, options.features ?? NODE_FEATURES);
+    for (const { orders = {} } of node.features.all) node.manager.addOrders(orders);
+    node.#adapt(options);
     return node;
   }
 
   private constructor(
     readonly services: Services,
+    readonly router: Router,
     readonly host: Host,
-    private readonly events: Pick<NodeOptions, 'onMessage' | 'onAnswer' | 'onQuestion' | 'travel'>,
   ) {
+    const { journal, time } = services;
     this.run = viewOf(services.randomBytes(4)).getUint32(0);
     this.operator = new OperatorEndpoint(services);
-    this.deliveries = new Deliveries(services.journal, services.node);
+    this.manager = new Manager(services);
+    this.manager.addOrders(kernelOrders(host, services.profile));
+    this.deliveries = new Deliveries(journal, services.node);
     this.idempotency = new Idempotency(services);
     this.troubles = new Troubles(services.clock);
-    if (services.journal.trouble) this.troubles.set(DISK, services.journal.trouble.message);
-    this.border = new Mobility(services, host, events.travel);
-    this.#manager = new Manager(services, host, this.border);
+    if (journal.trouble) this.troubles.set(DISK, journal.trouble.message);
+    journal.troubleChanged.on((trouble) => this.#onDiskTrouble(trouble));
+
+    const deadLetters = new DeadLetters(services);
+    router.agents = host;
+    router.services.set(OPERATOR, (parcel) => this.operator.receive(parcel));
+    router.services.set(MANAGER, (parcel) => this.manager.receive(parcel));
+    router.addHandler(OPERATOR, (parcel) => {
+      if (parcel.message.inReplyTo !== undefined) this.idempotency.hear(parcel);
+      return false;
+    });
+    router.undeliverable.on((message, receiver, why) => deadLetters.add(message, receiver, why));
+    router.routed.on(({ message }, progress) => {
+      if (progress === 'here') this.deliveries.received(message);
+      else if (progress === 'leaving') this.deliveries.sent(message, time.now());
+    });
   }
 
   async boot(): Promise<void> {
     this.troubles.boot();
     await reportRepair(this.services);
     await this.host.boot();
-    this.border.resume();
-    this.#manager.begin();
-  }
-
-  /** Takes a message that has come from another node. */
-  deliver(whole: Parcel): void {
-    const { message } = whole;
-    if (isStep(message) && message.sender === GATEWAY_MANAGER && message.inReplyTo === undefined) {
-      this.border.hear(message.content as GatewayStep, laneOf(message));
-      return;
-    }
-    const parcel = this.border.receive(whole);
-    if (parcel) this.#handOut(parcel);
-  }
-
-  /** Hands a message to each of its receivers whose home is this node. */
-  #handOut(parcel: Parcel): void {
-    const { receivers, inReplyTo } = parcel.message;
-    const isReply = inReplyTo !== undefined;
-    this.events.onMessage?.(parcel);
-    this.deliveries.received(parcel.message);
-    for (const [index, receiver] of receivers.entries()) {
-      if (nodeOf(receiver) !== this.services.node || receivers.indexOf(receiver) < index) continue;
-      const name = nameOf(receiver);
-      if (isReply && (name === OPERATOR || name === MANAGER)) this.events.onAnswer?.(parcel.message, name);
-      if (isReply && name === OPERATOR) this.idempotency.hear(parcel);
-      if (name === OPERATOR) this.operator.receive(parcel);
-      else if (this.residents.has(name)) this.residents.get(name)?.(parcel.message);
-      else if (name !== MANAGER) this.host.deliver(name, parcel);
-      else if (!isReply) this.#order(parcel);
-    }
-  }
-
-  #order(parcel: Parcel): void {
-    // What a manager sends with no id, such as a confirmation, calls for nothing more if it cannot arrive.
-    if (!isComplaint(parcel.message) && !this.events.onQuestion?.(parcel.message)) this.#manager.receive(parcel);
+    await this.features.start();
+    this.manager.begin();
   }
 
   /** Whether a receiver here has a full mailbox only because a backlog is coming in faster than it can be handled. */
   mustWait({ message, bytes }: Parcel): boolean {
-    return message.receivers.some((receiver) =>
-      this.host.isCatchingUp(this.border.papers.nameOf(receiver), bytes.length),
-    );
+    const { node } = this.services;
+    return message.receivers.some((receiver) => this.host.isCatchingUp(nameOn(node, receiver), bytes.length));
   }
 
   /** Logs something about the node itself. */
@@ -179,25 +142,57 @@ export class Node {
   }
 
   async close(): Promise<void> {
-    await this.#manager.close();
+    await this.manager.close();
     await this.host.close();
-    this.border.close();
+    await this.features.close();
     this.troubles.close();
+  }
+
+  #onDiskTrouble(trouble: MidgeError | undefined): void {
+    if (trouble) {
+      this.host.releaseOutputs('the disk takes no writes, so no agent can act');
+      this.notice(`${trouble.message} No new work is taken until then.`, 'error');
+      this.troubles.set(DISK, trouble.message);
+    } else {
+      this.notice('storage works again.', 'info');
+      this.troubles.clear(DISK);
+    }
+  }
+
+  #onDamage(key: string): void {
+    const text = `its disk may be failing: stored data has gone bad (${describeLosses([key])}). Restart Midge to repair it.`;
+    this.troubles.set('damage', text);
+  }
+
+  // What follows serves the gateway until it uses the router itself.
+
+  readonly residents = {
+    set: (name: string, take: (message: Message) => void) =>
+      this.router.services.set(name, ({ message }) => take(message)),
+  };
+
+  get border(): Mobility {
+    return this.features.use(mobility);
+  }
+
+  deliver(parcel: Parcel): void {
+    this.router.deliver(parcel);
+  }
+
+  #adapt({ outside, travel, onQuestion, onMessage, onAnswer }: NodeOptions): void {
+    const { router } = this;
+    router.uplink = outside;
+    if (travel) this.border.connect(travel);
+    if (onMessage) router.routed.on((parcel, progress) => progress === 'here' && onMessage(parcel));
+    for (const name of [OPERATOR, MANAGER]) {
+      router.addHandler(name, ({ message }) => {
+        if (message.inReplyTo !== undefined) onAnswer?.(message, name);
+        return name === MANAGER && message.inReplyTo === undefined && !isComplaint(message) && !!onQuestion?.(message);
+      });
+    }
   }
 }
 
-/** Opens a node's journal, and tells the node, once there is one, when its disk fails or recovers. */
-export function openJournal(machine: Machine, partition: string, node: () => Node | undefined): Promise<Journal> {
-  return Journal.open(machine.store, partition, machine.clock, {
-    onTrouble(trouble) {
-      if (trouble) {
-        node()?.host.releaseOutputs('the disk takes no writes, so no agent can act');
-        node()?.notice(`${trouble.message} No new work is taken until then.`, 'error');
-        node()?.troubles.set(DISK, trouble.message);
-      } else {
-        node()?.notice('storage works again.', 'info');
-        node()?.troubles.clear(DISK);
-      }
-    },
-  });
+export function openJournal(machine: Machine, partition: string, _?: unknown): Promise<Journal> {
+  return Journal.open(machine.store, partition, machine.clock);
 }

@@ -6,12 +6,10 @@ import { formatSize } from '../base/units.ts';
 import { toBase64 } from '../encoding/bytes.ts';
 import { isObject } from '../encoding/value.ts';
 import type { Services } from '../host/services.ts';
+import type { Router } from '../router/router.ts';
 import { Inbox } from './inbox.ts';
 
 export type Draft = Omit<Message, 'sender'>;
-
-/** Deals with one kind of message in the journal's current commit. Says whether it took this one. */
-export type OperatorHandler = (message: Message) => boolean;
 
 /** Somebody who awaits the answer to a message. */
 export interface Waiter {
@@ -25,7 +23,6 @@ export class OperatorEndpoint {
   readonly address: string;
   readonly inbox: Inbox;
   readonly #waiting = new Map<string, Waiter>();
-  readonly #clerks: OperatorHandler[] = [];
   readonly #tag: string;
   #lastId = 0;
 
@@ -70,14 +67,12 @@ export class OperatorEndpoint {
     return () => this.#waiting.get(id) === waiter && this.#waiting.delete(id);
   }
 
-  /** What a clerk takes stays out of the inbox. */
-  addHandler(clerk: OperatorHandler): void {
-    this.#clerks.push(clerk);
+  addHandler(handler: (message: Message) => boolean): void {
+    (this.services.post as Router).addHandler(OPERATOR, ({ message }) => handler(message));
   }
 
   receive(parcel: Parcel): void {
     const { message } = parcel;
-    if (this.#clerks.some((clerk) => clerk(message))) return;
     const id = message.inReplyTo ?? '';
     const waiter = message.performative === 'agree' ? undefined : this.#waiting.get(id);
     if (waiter?.mayHear(nodeOf(message.sender))) {

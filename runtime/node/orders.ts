@@ -5,8 +5,6 @@ import type { Profile } from '../base/profiles.ts';
 import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import type { Mobility } from '../features/mobility/mobility.ts';
-import { remove, sendOff } from '../features/mobility/orders.ts';
 import { useSpace } from '../features/space/orders.ts';
 import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
@@ -25,26 +23,42 @@ export function orderIn({ content }: Message): Order {
   return { action, args: isObject(args) ? args : {} };
 }
 
-export async function carryOut(host: Host, border: Mobility, profile: Profile, message: Message): Promise<Value> {
-  const { action, args } = orderIn(message);
-  const { name, lists } = args;
-  if (action === 'install') return host.install(await bundleIn(args, host, profile), installOptionsIn(args, message));
-  if (action === 'trust' && Array.isArray(lists) && lists.every((list) => list instanceof Uint8Array)) {
-    await host.followTrust(lists);
-    return host.trust.number;
-  }
-  if (action === 'report') return reportOn(host);
-  if (action === 'io') return host.points();
-  if (action === 'space') return host.withSpace((space) => useSpace(space, profile, message.sender, args));
-  if (typeof name === 'string') {
-    const occasion = OCCASIONS.find((known) => known === args.before);
-    if (action === 'inspect') return host.inspect(name, profile.state / 2);
-    if (action === 'state') return occasion ? host.replacedState(name, occasion) : host.state(name);
-    if (action === 'start' || action === 'stop' || action === 'park') return host[action](name);
-    if (action === 'remove') return remove(border, name);
-    if (action === 'move' || action === 'recall' || action === 'clone') return sendOff(border, action, name, args);
-  }
-  throw new MidgeError('bad-input', `${quote(action)} is not an order, or lacks its arguments.`);
+/** Throws a `MidgeError` to refuse the order. */
+export type OrderHandler = (args: ValueObject, sender: string, message: Message) => Value | Promise<Value>;
+export type Orders = Readonly<Record<string, OrderHandler>>;
+
+export function refuseOrder(message: Message): never {
+  throw new MidgeError('bad-input', `${quote(orderIn(message).action)} is not an order, or lacks its arguments.`);
+}
+
+/** For an order whose `name` argument is an agent's. */
+export function agentOrder(carryOut: (name: string, args: ValueObject) => Promise<Value>): OrderHandler {
+  return (args, _, message) => (typeof args.name === 'string' ? carryOut(args.name, args) : refuseOrder(message));
+}
+
+/** The orders that every node takes. Features add more. */
+export function kernelOrders(host: Host, profile: Profile): Orders {
+  return {
+    install: async (args, _, message) =>
+      host.install(await bundleIn(args, host, profile), installOptionsIn(args, message)),
+    async trust({ lists }, _, message) {
+      if (!Array.isArray(lists) || !lists.every((list) => list instanceof Uint8Array)) refuseOrder(message);
+      await host.followTrust(lists);
+      return host.trust.number;
+    },
+    report: () => reportOn(host),
+    io: () => host.points(),
+    space: (args, sender) => host.withSpace((space) => useSpace(space, profile, sender, args)),
+    inspect: agentOrder((name) => host.inspect(name, profile.state / 2)),
+    state: agentOrder((name, { before }) => {
+      const occasion = OCCASIONS.find((known) => known === before);
+      return occasion ? host.replacedState(name, occasion) : host.state(name);
+    }),
+    start: agentOrder((name) => host.start(name)),
+    stop: agentOrder((name) => host.stop(name)),
+    park: agentOrder((name) => host.park(name)),
+    remove: agentOrder((name) => host.remove(name)),
+  };
 }
 
 /** Every agent and the trust list's number, for a gateway that has lost what it was told. */

@@ -1,16 +1,21 @@
 import type { Clock } from '../base/clock.ts';
 import { Damping } from '../base/damping.ts';
+import { Emitter } from '../base/emitter.ts';
 import { LONGEST_TROUBLE, type TroubleTexts } from '../link/records.ts';
 
 /** What is wrong with a node itself. It is held in RAM and goes to the gateway outside the queue, so it needs no disk. */
 export class Troubles {
-  /** @param begun the text of a kind that has just begun */
-  onChange: (begun?: string) => void = () => undefined;
+  /** A kind of trouble has begun, with this text, or has ended. */
+  readonly changed = new Emitter<[begun?: string]>();
   readonly #texts = new Map<string, string>();
   readonly #dampings = new Map<string, Damping>();
   #hasBooted = false;
 
   constructor(private readonly clock: Clock) {}
+
+  set onChange(listener: (begun?: string) => void) {
+    this.changed.on(listener);
+  }
 
   get hasAny(): boolean {
     return this.#texts.size > 0;
@@ -30,24 +35,24 @@ export class Troubles {
     const known = this.#texts.get(kind);
     this.#texts.set(kind, clipped);
     // New words for the same trouble wait for the next heartbeat.
-    if (known === undefined && this.#hasBooted) this.onChange(clipped);
+    if (known === undefined && this.#hasBooted) this.changed.emit(clipped);
   }
 
   clear(kind: string): void {
     if (!this.#texts.has(kind)) return;
     const end = (): void => {
       this.#texts.delete(kind);
-      this.onChange();
+      this.changed.emit();
     };
     const damping = this.#dampings.get(kind) ?? new Damping(this.clock, end);
     this.#dampings.set(kind, damping);
     damping.abate();
   }
 
-  /** Until its node has read all its data, nothing may act on a trouble. */
+  /** Troubles are announced only once the node has read all its data. */
   boot(): void {
     this.#hasBooted = true;
-    for (const text of this.#texts.values()) this.onChange(text);
+    for (const text of this.#texts.values()) this.changed.emit(text);
   }
 
   close(): void {

@@ -1,3 +1,4 @@
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { sign } from '../support/world.ts';
 import { isHeldAt, stateOf } from './rovers.ts';
 
@@ -54,11 +55,11 @@ export async function auditCopies(world) {
       else if (boxes.some((box) => isHeldAt(box, copy))) faults.push(`${copy} has ended, and left papers`);
     }
   }
-  const alive = boxes.flatMap(({ node: { host, border, services } }) =>
+  const alive = boxes.flatMap(({ node: { host, features, services } }) =>
     host
       .list()
       .filter(({ name }) => name.startsWith('breeder-'))
-      .map(({ name }) => `${border.papers.addressOf(name)} on ${services.node}`),
+      .map(({ name }) => `${features.use(mobility).records.addressOf(name)} on ${services.node}`),
   );
   if (String(alive.sort()) !== String(expected.sort())) faults.push(`copies: made [${expected}], alive [${alive}]`);
   return faults;

@@ -17,10 +17,10 @@ async function confirm(fleet) {
 
 /** Release 0.1.0 has no order `report`, and refuses it as it does any that it does not know. */
 function forgetHowToReport({ node }) {
-  const deliver = node.deliver.bind(node);
-  node.deliver = ({ message, ...parcel }) => {
+  const receive = node.router.receive.bind(node.router);
+  node.router.receive = ({ message, ...parcel }, from) => {
     const content = message.content?.action === 'report' ? { action: 'unheard-of' } : message.content;
-    deliver({ ...parcel, message: { ...message, content } });
+    receive({ ...parcel, message: { ...message, content } }, from);
   };
 }
 

@@ -1,5 +1,5 @@
-import { nameOn } from '../../gateway/features/mobility/ports.ts';
-import { nodeOf } from '../../runtime/acl/address.ts';
+import { nameOn, nodeOf } from '../../runtime/acl/address.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 
 /* The simulation's agents that move, and the check that each is always in exactly one place. */
 
@@ -15,8 +15,8 @@ export async function stateOf(world, address) {
 }
 
 export function isHeldAt({ node, up }, address) {
-  const { stays, away } = node.border.papers;
-  return stays.has(address) || away.has(address) || up.travel?.register.away.has(address);
+  const { hosted, away } = node.features.use(mobility).records;
+  return hosted.has(address) || away.has(address) || up.travel?.register.away.has(address);
 }
 
 /** After every commit on any disk, looks at what runs now and at what would run if all the power came back. */
@@ -48,6 +48,6 @@ export function watchRovers(boxes, faults) {
 
 export const areAtRest = (boxes) =>
   boxes.every(({ node }) => {
-    const { passages, stays } = node.border.papers;
-    return passages.size === 0 && stays.values().every(({ leave }) => !leave);
+    const { frozen, hosted } = node.features.use(mobility).records;
+    return frozen.size === 0 && hosted.values().every(({ leave }) => !leave);
   });

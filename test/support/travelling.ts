@@ -1,4 +1,5 @@
 import { buildAgent } from '../../cli/building/build-agent.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
 import { OperatedFleet } from './operated-fleet.ts';
 import { engine, ROOT_SECRET, sign } from './world.ts';
@@ -48,7 +49,7 @@ export async function scoutingFleet(bundle = scout(), options = {}) {
     /** The nodes that really have an agent of that address. */
     places: (address = 'scout@a') =>
       [fleet.gateway, ...fleet.devices]
-        .filter(({ up }) => up?.node.host.status(up.node.border.papers.nameOf(address)))
+        .filter(({ up }) => up?.node.host.status(up.node.features.use(mobility).records.nameOf(address)))
         .map(({ name = 'gateway' }) => name),
   };
 }

@@ -7,6 +7,7 @@ import { packBundle } from '../../runtime/bundle/transfer.ts';
 import { withPublisher, withRevoked } from '../../runtime/bundle/trust-changes.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
 import { keyPair, MINUTE } from '../support/operated-fleet.ts';
 import { scout, scoutingFleet } from '../support/travelling.ts';
@@ -18,7 +19,7 @@ const welcome = (box, policy) => Object.assign(box.node.services, { visitors: { 
 
 /** Lets a test change each step that a device sends, as a faulty device might. */
 function tamper(box, change) {
-  const { link } = box.node.border.papers;
+  const { link } = box.node.features.use(mobility).records;
   const { tell } = link;
   link.tell = (step, lane) => tell(change(step), lane);
 }
@@ -79,7 +80,7 @@ describe('a move', () => {
     await fleet.mend('b');
     await fleet.pass(2 * MINUTE);
     expect([places(), await events()]).toEqual([['a'], ['create', expect.stringMatching(reason)]]);
-    expect(fleet.device('b').node.border.papers.passages.size).toBe(0);
+    expect(fleet.device('b').node.features.use(mobility).records.frozen.size).toBe(0);
   });
 
   test('leaves the source frozen, through a restart, until it hears from the gateway', async () => {

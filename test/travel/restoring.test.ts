@@ -1,18 +1,19 @@
 import { describe, expect, test } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { MINUTE } from '../support/operated-fleet.ts';
 import { restore } from '../support/restoring.ts';
 import { scout, scoutingFleet } from '../support/travelling.ts';
 
 /** Release 0.1.0 refuses the order `report`, and echoes a step that it does not know. */
 function asFirstRelease({ node }) {
-  const deliver = node.deliver.bind(node);
-  node.deliver = ({ message, ...parcel }) => {
+  const receive = node.router.receive.bind(node.router);
+  node.router.receive = ({ message, ...parcel }, from) => {
     let { content } = message;
     if (content?.action === 'report') content = { action: 'unheard-of' };
     if (content?.step === 'census') content = { ...content, step: 'flush' };
-    deliver({ ...parcel, message: { ...message, content } });
+    receive({ ...parcel, message: { ...message, content } }, from);
   };
 }
 
@@ -153,7 +154,7 @@ describe('after midge restore', () => {
     fleet.links.b.isCut = false;
     await fleet.pass(10 * MINUTE);
     expect([places(), await call('add')]).toEqual([[isInBackup ? 'b' : 'a'], 1]);
-    expect(fleet.devices.map(({ node }) => node.border.papers.passages.size)).toEqual([0, 0, 0]);
+    expect(fleet.devices.map(({ node }) => node.features.use(mobility).records.frozen.size)).toEqual([0, 0, 0]);
   });
 });
 
@@ -170,7 +171,7 @@ test('a device that only says that the gateway was restored gains no agent by it
   const { fleet, call, places } = await scoutingFleet();
   await call('go', { to: 'b' });
   const { travel } = fleet.gateway.up;
-  const { link } = fleet.device('c').node.border.papers;
+  const { link } = fleet.device('c').node.features.use(mobility).records;
   const { tell } = link;
   const { label } = travel.register.get('scout@a');
   const sightings = ['scout@a', 'nobody@a', 'ops@gateway'].map((agent) => ({ agent, label, stage: 'alive' }));

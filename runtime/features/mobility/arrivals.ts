@@ -6,22 +6,24 @@ import type { Deployment } from '../../host/deployment.ts';
 import { type Notice, noticeTo } from '../../host/notices.ts';
 import { sendBack } from '../../host/post.ts';
 import type { Departures } from './departures.ts';
-import type { MigrationRecords, Passage, StepOf } from './records.ts';
+import type { FrozenAgent, MigrationRecords } from './records.ts';
 import type { AgentSnapshot } from './snapshot.ts';
-import { type Cause, type Entry, STEP_LANE } from './steps.ts';
+import { type Cause, type Entry, type GatewayStep, STEP_LANE } from './steps.ts';
 
 const LONGEST_REASON = 600;
+
+type StepOf<Kind> = Extract<GatewayStep, { step: Kind }>;
 
 /** Checks the agents that want to come, keeps them frozen, and lets each in only when the gateway says so. */
 export class Arrivals {
   constructor(
-    private readonly papers: MigrationRecords,
+    private readonly records: MigrationRecords,
     private readonly departures: Departures,
   ) {}
 
   /** Takes up what the last run left. */
   resume(): void {
-    for (const address of this.papers.passages.keys()) this.#consider(address);
+    for (const address of this.records.frozen.keys()) this.#consider(address);
   }
 
   offer({ agent, epoch, cause, luggage }: StepOf<'offer'>): void {
@@ -29,25 +31,25 @@ export class Arrivals {
   }
 
   takeCode({ agent, epoch, packed }: StepOf<'code'>): void {
-    const passage = this.papers.passages.get(agent);
-    if (passage?.stage === 'offered' && passage.epoch === epoch) this.#advance(agent, { ...passage, code: packed });
+    const record = this.records.frozen.get(agent);
+    if (record?.stage === 'offered' && record.epoch === epoch) this.#advance(agent, { ...record, code: packed });
   }
 
   /** A failed move ends as a move back to its source, which cannot refuse. */
   turnBack({ agent, epoch }: StepOf<'turn-back'>): void {
-    const passage = this.papers.passages.get(agent);
-    if (passage?.stage === 'departed') this.#promise(agent, epoch, passage.luggage, passage.deployment);
+    const record = this.records.frozen.get(agent);
+    if (record?.stage === 'departed') this.#promise(agent, epoch, record.luggage, record.deployment);
   }
 
   enter({ agent, entry }: StepOf<'enter'>): void {
-    const passage = this.papers.passages.get(agent);
-    if (passage && passage.stage !== 'offered') this.#advance(agent, { ...passage, stage: 'expected', entry });
+    const record = this.records.frozen.get(agent);
+    if (record && record.stage !== 'offered') this.#advance(agent, { ...record, stage: 'expected', entry });
   }
 
   /** The agent lives elsewhere, or nowhere. Mail that was written to it here goes on its way. */
   drop({ agent, hasEnded }: StepOf<'drop'>): void {
-    const { passages, away, mail, code, services, host } = this.papers;
-    passages.delete(agent);
+    const { frozen, away, mail, code, services, host } = this.records;
+    frozen.delete(agent);
     if (hasEnded) away.delete(agent);
     else if (nodeOf(agent) === services.node && !away.has(agent) && !host.status(nameOf(agent)))
       away.set(agent, { pinned: false });
@@ -60,68 +62,68 @@ export class Arrivals {
     this.departures.resume();
   }
 
-  #advance(address: string, passage: Passage): void {
-    this.papers.passages.set(address, passage);
+  #advance(address: string, record: FrozenAgent): void {
+    this.records.frozen.set(address, record);
     this.#consider(address);
   }
 
   #consider(address: string): void {
-    this.papers.pass(address, async () => {
-      const passage = this.papers.passages.get(address);
-      if (passage?.stage === 'offered' && passage.code !== 'asked') await this.#check(address, passage);
-      else if (passage?.stage === 'expected' && passage.entry) await this.#land(address, passage, passage.entry);
+    this.records.withTransfer(address, async () => {
+      const record = this.records.frozen.get(address);
+      if (record?.stage === 'offered' && record.code !== 'asked') await this.#check(address, record);
+      else if (record?.stage === 'expected' && record.entry) await this.#land(address, record, record.entry);
     });
   }
 
-  async #check(agent: string, passage: Extract<Passage, { stage: 'offered' }>): Promise<void> {
-    const { papers } = this;
-    const { passages, link, host } = papers;
-    const { epoch, cause, luggage } = passage;
+  async #check(agent: string, record: Extract<FrozenAgent, { stage: 'offered' }>): Promise<void> {
+    const { records } = this;
+    const { frozen, link, transfer } = records;
+    const { epoch, cause, luggage } = record;
     const id = toHex(luggage.bundle);
     // The gateway may call the move off while the code is being loaded.
-    const isStillWanted = (): boolean => passages.get(agent) === passage;
+    const isStillWanted = (): boolean => frozen.get(agent) === record;
     try {
-      if (passage.code instanceof Uint8Array) this.#store(id, passage.code);
-      else if (host.porter.apps.has(id)) papers.code.keep(id);
+      if (record.code instanceof Uint8Array) this.#store(id, record.code);
+      else if (transfer.apps.has(id)) records.code.keep(id);
       else {
-        passages.set(agent, { ...passage, code: 'asked' });
+        frozen.set(agent, { ...record, code: 'asked' });
         return link.tell({ step: 'lack', agent, epoch }, STEP_LANE);
       }
-      const deployment = await host.porter.admit(
-        papers.nameOf(agent),
+      const deployment = await transfer.admit(
+        records.nameOf(agent),
         luggage,
-        grantFor(cause, nodeOf(agent) === papers.services.node),
-        papers.away.get(agent) ?? { pinned: false },
+        grantFor(cause, nodeOf(agent) === records.services.node),
+        records.away.get(agent) ?? { pinned: false },
       );
       if (isStillWanted()) this.#promise(agent, epoch, luggage, deployment);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       if (!isStillWanted()) return;
       const message = error.message.slice(0, LONGEST_REASON).toWellFormed();
-      passages.set(agent, { ...passage, code: 'asked' });
+      frozen.set(agent, { ...record, code: 'asked' });
       link.tell({ step: 'refuse', agent, epoch, code: error.code, message }, STEP_LANE);
     }
   }
 
   #store(id: string, packed: Uint8Array): void {
-    const { host, services, code } = this.papers;
-    const bundle = host.porter.checkCode(unpackBundle(packed, undefined, services.profile.bundle));
+    const { transfer, services, code } = this.records;
+    const bundle = transfer.checkCode(unpackBundle(packed, undefined, services.profile.bundle));
     if (bundle.id !== id) throw new MidgeError('bad-bundle', 'the code that came is not the code that it runs.');
     code.add(bundle);
   }
 
   #promise(agent: string, epoch: number, luggage: AgentSnapshot, deployment: Deployment): void {
-    const { passages, link } = this.papers;
-    passages.set(agent, { stage: 'expected', luggage, deployment });
+    const { frozen, link } = this.records;
+    frozen.set(agent, { stage: 'expected', luggage, deployment });
     link.tell({ step: 'ready', agent, epoch, busy: link.busyLanes() }, STEP_LANE);
   }
 
-  async #land(address: string, passage: Extract<Passage, { stage: 'expected' }>, entry: Entry): Promise<void> {
-    const { passages, away, stays, mail, code, host } = this.papers;
+  async #land(address: string, record: Extract<FrozenAgent, { stage: 'expected' }>, entry: Entry): Promise<void> {
+    const { frozen, away, hosted, mail, code, host, transfer } = this.records;
     const { cause, passport, failure, lingers } = entry;
-    const name = this.papers.nameOf(address);
-    await host.porter.land({
-      ...passage,
+    const name = this.records.nameOf(address);
+    await transfer.land({
+      ...record,
       name,
       isNew: cause === 'spawn' || cause === 'post',
       problem:
@@ -129,15 +131,15 @@ export class Arrivals {
           ? `its journey is over, and it cannot go home yet: ${failure.message}`
           : undefined,
       onEntering: () => {
-        passages.delete(address);
+        frozen.delete(address);
         away.delete(address);
-        if (passport) stays.set(address, { passport });
+        if (passport) hosted.set(address, { passport });
         if (lingers) this.departures.linger(address);
         for (const parcel of [noticeTo(address, noticeOf(entry)), ...mail.take(address)]) host.deliver(name, parcel);
       },
     });
     code.trim();
-    this.departures.takeCharge(address);
+    this.departures.applyLimits(address);
     this.departures.resume();
   }
 }

@@ -14,7 +14,7 @@ import { introduce } from '../../host/contacts.ts';
 import { type Deployment, deploymentOf } from '../../host/deployment.ts';
 import { noticeTo } from '../../host/notices.ts';
 import { DEFAULT_MOVE_TIMEOUT, type TravelLimits } from './limits.ts';
-import type { Leave, MigrationRecords } from './records.ts';
+import type { MigrationRecords, PendingDeparture } from './records.ts';
 import type { CopyRequest, MigrationRequest } from './requests.ts';
 import type { AgentSnapshot } from './snapshot.ts';
 import { type Departure, STEP_LANE } from './steps.ts';
@@ -27,7 +27,7 @@ const STEP_OVERHEAD = KiB;
 
 type Trip = Pick<Departure, 'agent' | 'to' | 'cause' | 'timeout' | 'parent' | 'limits'>;
 
-export interface Newcomer {
+export interface PostedAgent {
   readonly address: string;
   readonly bundle: Bundle;
   readonly to: string;
@@ -41,60 +41,60 @@ export class Departures {
   readonly #expiries = new Map<string, Cancel>();
   readonly #lingering = new Map<string, Cancel>();
 
-  constructor(private readonly papers: MigrationRecords) {
-    papers.services.time.onShift(() => {
-      for (const address of papers.stays.keys()) this.#watchExpiry(address);
+  constructor(private readonly records: MigrationRecords) {
+    records.services.time.onShift(() => {
+      for (const address of records.hosted.keys()) this.#watchExpiry(address);
     });
   }
 
   /** Before the agents boot, so that none takes a turn after the one in which it asked to leave. */
   restore(): void {
-    for (const address of this.papers.stays.keys()) {
-      this.takeCharge(address);
-      const agent = this.#agentAt(address);
+    for (const address of this.records.hosted.keys()) {
+      this.applyLimits(address);
+      const agent = this.records.agentAt(address);
       if (agent?.isLeaving) agent.phase = 'stopped';
     }
   }
 
   /** Holds an agent that has come, or come up, to the terms of its stay. */
-  takeCharge(address: string): void {
-    const agent = this.#agentAt(address);
-    const { leave, passport } = this.papers.stays.get(address) ?? {};
+  applyLimits(address: string): void {
+    const agent = this.records.agentAt(address);
+    const { leave, passport } = this.records.hosted.get(address) ?? {};
     if (agent && (leave || passport?.isOverdue)) agent.isLeaving = true;
     this.#watchExpiry(address);
   }
 
   /** Takes up every departure that had to wait. */
   resume(): void {
-    for (const address of this.papers.stays.keys()) this.#consider(address);
+    for (const address of this.records.hosted.keys()) this.#consider(address);
   }
 
-  onWish(agent: Agent, wish: MigrationRequest): void {
-    if (wish.cause === 'end') this.leave(agent, { to: null, cause: 'end', timeout: DEFAULT_MOVE_TIMEOUT });
-    else if (wish.cause === 'move') this.leave(agent, { ...wish, limits: agent.app?.manifest.travel });
-    else this.#tellIfRefused(agent, wish, () => this.copy(agent, wish, agent.app?.manifest.travel));
+  request(agent: Agent, request: MigrationRequest): void {
+    if (request.cause === 'end') this.leave(agent, { to: null, cause: 'end', timeout: DEFAULT_MOVE_TIMEOUT });
+    else if (request.cause === 'move') this.leave(agent, { ...request, limits: agent.app?.manifest.travel });
+    else this.#tellIfRefused(agent, request, () => this.copy(agent, request, agent.app?.manifest.travel));
   }
 
   /** The agent takes no more turns here. Only an ending overrules a move that it is about to make. */
-  leave(agent: Agent, leave: Leave): void {
+  leave(agent: Agent, leave: PendingDeparture): void {
     if (!agent.isLeaving || leave.to === null) this.redirect(agent, leave);
   }
 
   /** An operator overrules anything but an ending. */
-  redirect(agent: Agent, leave: Leave): void {
-    const { stays } = this.papers;
-    const stay = stays.get(agent.address);
+  redirect(agent: Agent, leave: PendingDeparture): void {
+    const { hosted } = this.records;
+    const stay = hosted.get(agent.address);
     if (stay?.leave?.to === null) return;
     agent.isLeaving = true;
-    stays.set(agent.address, { ...stay, leave });
+    hosted.set(agent.address, { ...stay, leave });
     this.#consider(agent.address);
   }
 
   /** A copy is born frozen, and leaves like any other agent, even if only to come back to this node. */
-  copy(parent: Agent, wish: CopyRequest, limits: TravelLimits | undefined): void {
-    const { host, services } = this.papers;
-    const { address, to, cause, timeout, state } = wish;
-    const own = host.porter.pack(parent);
+  copy(parent: Agent, request: CopyRequest, limits: TravelLimits | undefined): void {
+    const { transfer, services } = this.records;
+    const { address, to, cause, timeout, state } = request;
+    const own = transfer.pack(parent);
     const luggage: AgentSnapshot = {
       ...own,
       ...(state && { state: encodeCbor(state), aliases: [], timers: [] }),
@@ -109,13 +109,13 @@ export class Departures {
   }
 
   /** Packs an agent that an operator has posted, whose bundle has been checked. @returns how to send it off */
-  prepare({ address, bundle, to, timeout, state, config }: Newcomer): () => void {
+  prepare({ address, bundle, to, timeout, state, config }: PostedAgent): () => void {
     const { name: app, version } = bundle.manifest;
     const label = { app, version, bundle: fromHex(bundle.id), tag: '', stopped: false };
     const luggage = { ...label, config, state: encodeCbor(state), timers: [], writers: [], awaited: [] };
     this.#checkFits(luggage);
     return () => {
-      this.papers.code.add(bundle);
+      this.records.code.add(bundle);
       this.#freeze(address, luggage, deploymentOf(bundle, { config }, undefined));
       this.#depart({ agent: address, to, cause: 'post', timeout }, luggage);
     };
@@ -126,7 +126,7 @@ export class Departures {
     this.#lingering.get(address)?.();
     this.#lingering.set(
       address,
-      this.papers.services.clock.after(LONGEST_LINGER, () => this.release(address)),
+      this.records.services.clock.after(LONGEST_LINGER, () => this.release(address)),
     );
   }
 
@@ -137,9 +137,9 @@ export class Departures {
 
   /** The node itself ends a journey, so that cutting its link gives an agent no more time. */
   #watchExpiry(address: string): void {
-    const { stays, services } = this.papers;
-    const { passport, leave } = stays.get(address) ?? {};
-    const agent = this.#agentAt(address);
+    const { hosted, services } = this.records;
+    const { passport, leave } = hosted.get(address) ?? {};
+    const agent = this.records.agentAt(address);
     this.#expiries.get(address)?.();
     this.#expiries.delete(address);
     if (!passport || !agent || leave) return;
@@ -155,7 +155,7 @@ export class Departures {
 
   /** The agent is no longer here. */
   forget(address: string): void {
-    this.papers.stays.delete(address);
+    this.records.hosted.delete(address);
     this.#watchExpiry(address);
     this.release(address);
   }
@@ -165,24 +165,25 @@ export class Departures {
   }
 
   #consider(address: string): void {
-    if (this.papers.stays.get(address)?.leave) this.papers.pass(address, () => this.#seeOff(address));
+    const { hosted, isLinked } = this.records;
+    if (isLinked && hosted.get(address)?.leave) this.records.withTransfer(address, () => this.#tryToDepart(address));
   }
 
-  async #seeOff(address: string): Promise<void> {
-    const { stays, mail, host } = this.papers;
-    const agent = this.#agentAt(address);
-    const { leave, passport } = stays.get(address) ?? {};
+  async #tryToDepart(address: string): Promise<void> {
+    const { hosted, mail, transfer } = this.records;
+    const agent = this.records.agentAt(address);
+    const { leave, passport } = hosted.get(address) ?? {};
     if (!agent || !leave || (leave.to !== null && this.#lingering.has(address))) return;
     const isEnding = leave.to === null;
-    if (agent.deployment.parked && !isEnding) return this.#stayAfterAll(agent);
-    await host.porter.stop(agent, isEnding && !leave.hasRunLastHooks);
+    if (agent.deployment.parked && !isEnding) return this.#cancelDeparture(agent);
+    await transfer.stop(agent, isEnding && !leave.hasRunLastHooks);
     // Its hooks took time, in which its journey may have expired or an operator may have ended it.
-    if (stays.get(address)?.leave !== leave) return;
-    if (isEnding) stays.set(address, { passport, leave: { ...leave, hasRunLastHooks: true } });
+    if (hosted.get(address)?.leave !== leave) return;
+    if (isEnding) hosted.set(address, { passport, leave: { ...leave, hasRunLastHooks: true } });
     if (isEnding && !passport) return this.#disposeAtHome(agent);
     // What it sent to another agent that is frozen here would otherwise come after what it sends from its next node.
     if (mail.hasNewerFrom(address)) return;
-    const packed = host.porter.pack(agent);
+    const packed = transfer.pack(agent);
     const luggage = isEnding ? { ...packed, timers: [], writers: [], awaited: [], config: {} } : packed;
     const { to, cause, timeout, limits } = leave;
     const isSent = this.#tellIfRefused(agent, leave, () => {
@@ -190,56 +191,56 @@ export class Departures {
       this.#takeOut(agent, luggage);
       this.#depart({ agent: address, to, cause, timeout, limits: passport ? undefined : limits }, luggage);
     });
-    if (!isSent) await this.#stayAfterAll(agent);
+    if (!isSent) await this.#cancelDeparture(agent);
   }
 
   #takeOut(agent: Agent, luggage: AgentSnapshot): void {
-    const { host, link, away } = this.papers;
+    const { transfer, link, away } = this.records;
     const { address, deployment } = agent;
     this.#freeze(address, luggage, deployment);
     if (!agent.isVisitor) away.set(address, { pinned: deployment.pinned, bundle: deployment.bundle });
-    for (const { message, bytes } of host.porter.takeOut(agent))
+    for (const { message, bytes } of transfer.takeOut(agent))
       link.tell({ step: 'mail', agent: address, parcel: bytes }, laneOf(message));
   }
 
   #freeze(address: string, luggage: AgentSnapshot, deployment: Deployment): void {
-    this.papers.code.keep(deployment.bundle);
-    this.papers.passages.set(address, { stage: 'departed', luggage, deployment });
+    this.records.code.keep(deployment.bundle);
+    this.records.frozen.set(address, { stage: 'departed', luggage, deployment });
   }
 
   #depart({ limits, parent, ...trip }: Trip, luggage: AgentSnapshot): void {
-    const { link } = this.papers;
+    const { link } = this.records;
     const given = { ...(limits && { limits }), ...(parent && { parent }) };
     link.tell({ step: 'depart', ...trip, ...given, luggage, busy: link.busyLanes(), taken: link.taken() }, STEP_LANE);
   }
 
   /** It needs no word from the gateway, only to tell it so ahead of the status report, or it would be installed again. */
   #disposeAtHome(agent: Agent): void {
-    this.papers.link.tell(
+    this.records.link.tell(
       { step: 'disposed', agent: agent.address, tag: agent.deployment.tag },
       PRIORITIES.indexOf('normal'),
     );
-    this.papers.passing.delete(agent.address);
-    this.papers.host.porter.erase(agent);
+    this.records.inTransfer.delete(agent.address);
+    this.records.transfer.erase(agent);
   }
 
-  async #stayAfterAll(agent: Agent): Promise<void> {
-    const { stays, host, services } = this.papers;
-    const { passport, leave } = stays.get(agent.address) ?? {};
+  async #cancelDeparture(agent: Agent): Promise<void> {
+    const { hosted, transfer, services } = this.records;
+    const { passport, leave } = hosted.get(agent.address) ?? {};
     const isExpired = leave?.cause === 'expiry';
     agent.isLeaving = false;
-    if (passport) stays.set(agent.address, { passport });
-    else stays.delete(agent.address);
+    if (passport) hosted.set(agent.address, { passport });
+    else hosted.delete(agent.address);
     if (isExpired) services.log.add(agent.name, 'error', 'its journey is over, and it cannot be sent home.');
     else {
-      if (!agent.deployment.stopped && !agent.deployment.parked) await host.porter.restart(agent);
+      if (!agent.deployment.stopped && !agent.deployment.parked) await transfer.restart(agent);
       this.#watchExpiry(agent.address);
     }
   }
 
   #checkFits(luggage: AgentSnapshot): void {
     const size = encodeCbor(luggage).length + STEP_OVERHEAD;
-    const limit = linkLimitOf(this.papers.services.profile);
+    const limit = linkLimitOf(this.records.services.profile);
     if (size <= limit) return;
     const sizes = `${formatSize(size)}, and this node's link carries ${formatSize(limit)}`;
     throw new MidgeError('too-large', `its state, timers and contacts come to ${sizes}.`);
@@ -254,12 +255,8 @@ export class Departures {
       if (!(error instanceof MidgeError)) throw error;
       const failure: Failure = { code: error.code, message: error.message };
       const input = { to: trip.to, ...failure, ...(trip.address && { copy: trip.address }) };
-      this.papers.host.deliver(agent.name, noticeTo(agent.address, { hook: 'moveFailed', input }));
+      this.records.host.deliver(agent.name, noticeTo(agent.address, { hook: 'moveFailed', input }));
       return false;
     }
-  }
-
-  #agentAt(address: string): Agent | undefined {
-    return this.papers.host.porter.agents.get(this.papers.nameOf(address));
   }
 }

@@ -1,5 +1,6 @@
-import { addressOn, nameOf, nodeOf } from '../../acl/address.ts';
+import { addressOn, nameOn } from '../../acl/address.ts';
 import { toHex } from '../../encoding/bytes.ts';
+import type { Agent } from '../../host/agent.ts';
 import type { Deployment } from '../../host/deployment.ts';
 import type { Host } from '../../host/host.ts';
 import { Retries } from '../../host/retries.ts';
@@ -9,30 +10,34 @@ import { CodeCache } from './code-cache.ts';
 import { HeldMail } from './held-mail.ts';
 import type { TravelLimits } from './limits.ts';
 import type { AgentSnapshot } from './snapshot.ts';
-import type { Cause, Entry, GatewayStep, MigrationMetadata, NodeStep } from './steps.ts';
+import type { Cause, Entry, MigrationMetadata, NodeStep } from './steps.ts';
+import type { AgentTransfer } from './transfer.ts';
 
-/** An agent that is frozen here, as plain data, until the gateway says where it is to live. */
-export type Passage = { readonly luggage: AgentSnapshot } & (
+/* `luggage` is an agent's snapshot and `passport` its migration metadata, as the store and the wire name them. */
+
+/** An agent that is frozen here, as plain data, until the gateway says where it is to run. */
+export type FrozenAgent = { readonly luggage: AgentSnapshot } & (
   | /** It has left. Mail that still comes for it from the gateway goes back. */ {
       readonly stage: 'departed';
       /** The epoch of the move for which the gateway has asked for its code. */
       readonly owesCodeFor?: number;
       readonly deployment: Deployment;
     }
-  | /** It wants to come, and has not been checked yet. */ {
+  | /** The gateway has offered it to this node, which has not checked it yet. */ {
       readonly stage: 'offered';
       readonly epoch: number;
       readonly cause: Cause;
       readonly code?: Uint8Array | 'asked';
     }
-  | /** This node has promised to take it, and with `entry` has been told to. */ {
+  | /** This node has promised to take it. `entry` is the gateway's go-ahead. */ {
       readonly stage: 'expected';
       readonly deployment: Deployment;
       readonly entry?: Entry;
     }
 );
 
-export type Leave = {
+export type PendingDeparture = {
+  /** Null if the agent is to end. */
   readonly to: string | null;
   readonly cause: Cause;
   readonly timeout: number;
@@ -40,14 +45,14 @@ export type Leave = {
   readonly hasRunLastHooks?: true;
 };
 
-/** About an agent that lives here for now. */
-export type Stay = { readonly passport?: MigrationMetadata; readonly leave?: Leave };
+/** An agent that is on this node in the course of a journey, or is about to leave it. */
+export type HostedAgent = { readonly passport?: MigrationMetadata; readonly leave?: PendingDeparture };
 
-/** About an agent that has left this, its home: how it was deployed here. */
+/** How an agent that has left this node, its home, was deployed here. */
 export type Absence = { readonly pinned: boolean; readonly bundle?: string };
 
-/** How a node reaches the gateway's register of travellers. On the gateway itself it is a plain call. */
-export interface TravelLink {
+/** How a node reaches the gateway's migration coordinator. On the gateway itself it is a plain call. */
+export interface MigrationLink {
   tell(step: NodeStep, lane: number): void;
   /** The lanes, other than that of the steps, in which messages for the gateway may still be on their way. */
   busyLanes(): number[];
@@ -57,59 +62,76 @@ export interface TravelLink {
   isAbroad?(address: string): boolean;
 }
 
-export type StepOf<Kind> = Extract<GatewayStep, { step: Kind }>;
-
-/** All that a node stores about travel, by agent's address. */
+/** All that a node stores about moves, by agent's address. */
 export class MigrationRecords {
-  readonly passages: Table<Passage>;
-  readonly stays: Table<Stay>;
-  /** Agents whose home is here, and which are not. */
+  readonly frozen: Table<FrozenAgent>;
+  readonly hosted: Table<HostedAgent>;
+  /** Agents whose home is here, and which are elsewhere. */
   readonly away: Table<Absence>;
   /** `older` mail has come from the gateway, `newer` mail from this node. */
   readonly mail: HeldMail;
   readonly code: CodeCache;
-  /** Agents that are being taken out or put in right now. The gateway knows of that without being told. */
-  readonly passing = new Set<string>();
+  /** Agents that are being taken out of the host or put into it. Status reports leave them out. */
+  readonly inTransfer = new Set<string>();
+  readonly transfer: AgentTransfer;
   readonly #retries: Retries;
+  #link: MigrationLink | undefined;
 
   constructor(
     readonly services: Services,
     readonly host: Host,
-    readonly link: TravelLink,
   ) {
     const { journal } = services;
+    this.transfer = host.porter;
     this.#retries = new Retries(services, async (job) => job());
-    this.passages = new Table(journal, 'passage/');
-    this.stays = new Table(journal, 'stay/');
+    this.frozen = new Table(journal, 'passage/');
+    this.hosted = new Table(journal, 'stay/');
     this.away = new Table(journal, 'away/');
     this.mail = new HeldMail(journal, 'passage-mail/');
-    this.code = new CodeCache(services, host.porter.apps, (id) =>
-      this.passages.values().some(({ luggage }) => toHex(luggage.bundle) === id),
+    this.code = new CodeCache(services, this.transfer.apps, (id) =>
+      this.frozen.values().some(({ luggage }) => toHex(luggage.bundle) === id),
     );
   }
 
   async restore(): Promise<void> {
-    for (const part of [this.passages, this.stays, this.away, this.mail, this.code]) await part.restore();
+    for (const part of [this.frozen, this.hosted, this.away, this.mail, this.code]) await part.restore();
+  }
+
+  get isLinked(): boolean {
+    return this.#link !== undefined;
+  }
+
+  get link(): MigrationLink {
+    if (!this.#link) throw new Error('mobility has no link to the gateway. Call `connect` before the node boots.');
+    return this.#link;
+  }
+
+  set link(link: MigrationLink) {
+    this.#link = link;
   }
 
   /** The host knows an agent by its name at home, and by its whole address elsewhere. */
   nameOf(address: string): string {
-    return nodeOf(address) === this.services.node ? nameOf(address) : address;
+    return nameOn(this.services.node, address);
   }
 
   addressOf(name: string): string {
     return addressOn(this.services.node, name);
   }
 
-  /** Runs `job` with the node to itself, and with the agent marked as passing. */
-  pass(address: string, job: () => Promise<void>): void {
+  agentAt(address: string): Agent | undefined {
+    return this.transfer.agents.get(this.nameOf(address));
+  }
+
+  /** Runs `job` while no turn is under way, with the agent in `inTransfer`. */
+  withTransfer(address: string, job: () => Promise<void>): void {
     this.retry(address, () =>
-      this.host.porter.exclusively(async () => {
-        this.passing.add(address);
+      this.transfer.exclusively(async () => {
+        this.inTransfer.add(address);
         try {
           await job();
         } finally {
-          this.passing.delete(address);
+          this.inTransfer.delete(address);
         }
       }),
     );

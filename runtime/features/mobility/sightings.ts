@@ -1,23 +1,23 @@
-import type { MigrationRecords, Passage } from './records.ts';
+import type { FrozenAgent, MigrationRecords } from './records.ts';
 import { labelOf } from './snapshot.ts';
 import type { MigrationMetadata, Sighting } from './steps.ts';
 
 /** Each agent that is on this node in the course of a journey, for a gateway that no longer trusts its own record. */
-export function sightingsIn(papers: MigrationRecords): Sighting[] {
-  const { stays, passages, host } = papers;
-  const staying = stays.keys().flatMap((agent): Sighting[] => {
-    const deployment = host.porter.agents.get(papers.nameOf(agent))?.deployment;
+export function sightingsIn(records: MigrationRecords): Sighting[] {
+  const { hosted, frozen } = records;
+  const staying = hosted.keys().flatMap((agent): Sighting[] => {
+    const deployment = records.agentAt(agent)?.deployment;
     return deployment
-      ? [{ agent, label: labelOf(deployment), stage: 'alive', ...termsOf(stays.get(agent)?.passport) }]
+      ? [{ agent, label: labelOf(deployment), stage: 'alive', ...termsOf(hosted.get(agent)?.passport) }]
       : [];
   });
-  return [...staying, ...passages.keys().map((agent) => inPassage(agent, passages.get(agent) as Passage))];
+  return [...staying, ...frozen.keys().map((agent) => frozenSighting(agent, frozen.get(agent) as FrozenAgent))];
 }
 
-function inPassage(agent: string, passage: Passage): Sighting {
-  const entry = passage.stage === 'expected' ? passage.entry : undefined;
-  const stage = entry ? 'alive' : passage.stage === 'offered' ? 'offered' : 'frozen';
-  return { agent, label: labelOf(passage.luggage), stage, ...termsOf(entry?.passport) };
+function frozenSighting(agent: string, record: FrozenAgent): Sighting {
+  const entry = record.stage === 'expected' ? record.entry : undefined;
+  const stage = entry ? 'alive' : record.stage === 'offered' ? 'offered' : 'frozen';
+  return { agent, label: labelOf(record.luggage), stage, ...termsOf(entry?.passport) };
 }
 
 const termsOf = (passport: MigrationMetadata | null | undefined): Pick<Sighting, 'passport'> =>

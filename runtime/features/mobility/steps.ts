@@ -110,10 +110,6 @@ export function stepParcel(content: NodeStep | GatewayStep, from: string, to: st
   });
 }
 
-/** A message as it goes to one of its receivers, which takes another way than the rest. */
-export function copyFor(parcel: Parcel, receivers: readonly string[]): Parcel {
-  const { message } = parcel;
-  return receivers.length === message.receivers.length ? parcel : pack({ ...message, receivers: [...receivers] });
-}
+export { copyFor } from '../../acl/cbor-form.ts';
 
 export const isStep = ({ ontology, sender }: Message): boolean => ontology === TRAVEL && nameOf(sender) === MANAGER;

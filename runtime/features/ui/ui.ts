@@ -1,4 +1,4 @@
-import { MANAGER } from '../../acl/address.ts';
+import { MANAGER, nameOn, OPERATOR } from '../../acl/address.ts';
 import type { Message } from '../../acl/message.ts';
 import { MidgeError } from '../../base/errors.ts';
 import { decodeStored, encodeCbor } from '../../encoding/cbor.ts';
@@ -64,7 +64,7 @@ export class Ui {
     this.#inbox = new UserInbox(
       this.#inboxShelf,
       this.#submissions,
-      (address) => node.host.formsOf(node.border.papers.nameOf(address)) !== undefined,
+      (address) => node.host.formsOf(nameOn(node.services.node, address)) !== undefined,
     );
 
     node.host.onStatus(announce);
@@ -78,8 +78,8 @@ export class Ui {
         return mended && { ...mended, submittedAt: sent.submittedAt + shift };
       });
     });
-    node.deliveries.onAdvance = (id, from) => this.#submissions.follow(id, from);
-    node.operator.addHandler((message) => {
+    node.deliveries.advanced.on((id, from) => this.#submissions.follow(id, from));
+    node.router.addHandler(OPERATOR, ({ message }) => {
       this.#inbox.note(message, time.now());
       return this.#submissions.takeAnswer(message);
     });
