@@ -1,3 +1,4 @@
+import { Backoff } from '../runtime/base/backoff.ts';
 import { Alarm } from '../runtime/base/clock.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import { beginHandshake, decodeWelcome, type Hello, helloToItem, type Welcome } from '../runtime/link/greetings.ts';
@@ -23,12 +24,12 @@ export interface Answer {
   readonly roundTrip: number;
 }
 
-/** Says hello over one link until the gateway answers. */
+/** Sends hellos over one link until the gateway answers. */
 export class Dialer {
   /** Set while the link's transport is connected. */
   path: Path | undefined;
   #attempts: { readonly handshake: Handshake; readonly sentAt: number }[] = [];
-  #retry = FIRST_RETRY;
+  readonly #retry = new Backoff(FIRST_RETRY, LONGEST_RETRY);
   #lastSentAt = Number.NEGATIVE_INFINITY;
   readonly #alarm: Alarm;
 
@@ -36,12 +37,12 @@ export class Dialer {
     private readonly machine: LinkedMachine,
     private readonly credentials: Credentials,
   ) {
-    this.#alarm = new Alarm(machine.clock, () => this.#sayHello());
+    this.#alarm = new Alarm(machine.clock, () => this.#sendHello());
   }
 
-  /** Starts, or starts afresh, but never more than once a second: anyone on the path can ask for this. */
+  /** Starts, or starts afresh, but never more than once a second: anyone on the path can trigger this with a nudge. */
   dial(delay = 0): void {
-    this.#retry = FIRST_RETRY;
+    this.#retry.reset();
     this.#alarm.set(Math.max(delay, this.#lastSentAt + FIRST_RETRY - this.machine.clock.monotonic()));
   }
 
@@ -65,14 +66,14 @@ export class Dialer {
     return undefined;
   }
 
-  #sayHello(): void {
+  #sendHello(): void {
     const { path, machine, credentials } = this;
     if (!path) return;
-    // Spread out, so that a fleet whose gateway comes back does not all call at once.
+    // Spread out, so that a fleet whose gateway comes back does not all connect at once.
     const jitter = 1 + (machine.randomBytes(1)[0] as number) / 1024;
-    this.#alarm.set(this.#retry * jitter + path.slack);
+    this.#alarm.set(this.#retry.delay * jitter + path.slack);
     if (!path.isIdle) return;
-    this.#retry = Math.min(LONGEST_RETRY, this.#retry * 2);
+    this.#retry.next();
     this.#lastSentAt = machine.clock.monotonic();
     const handshake = beginHandshake(machine, 'IK', credentials.own, credentials.gatewayKey);
     this.#attempts = [{ handshake, sentAt: this.#lastSentAt }, ...this.#attempts].slice(0, KEPT_ATTEMPTS);

@@ -9,7 +9,7 @@ import { HEARTBEAT, type Path, type Transport } from '../runtime/link/transport.
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { type Answer, type Credentials, Dialer } from './dialer.ts';
 
-/** A lesser link waits this long for each better one, so that the best is not beaten to it at every start. */
+/** A link waits this long for each link that is preferred to it, so that the best one usually connects first. */
 const HEAD_START = 2000;
 const PLAUSIBLE_TRIP = 1000;
 const RETRY_AFTER_REFUSAL = 60_000;
@@ -83,7 +83,7 @@ export class Uplink {
     this.#heartbeat.set(HEARTBEAT);
   }
 
-  /** The gateway has been heard from, so a welcome that is still on its way may be from before its last start. */
+  /** Ignores welcomes that are still on their way, since they may be from before the gateway's last start. */
   forgetAttempts(): void {
     for (const dialer of this.#dialers) dialer.forgetAttempts();
   }
@@ -97,13 +97,13 @@ export class Uplink {
   #receive(dialer: Dialer, path: Path, packet: Uint8Array): void {
     if (!this.#isWanted(dialer)) return;
     if (packet[0] === PacketType.nudge) {
-      // The gateway has no session for us. Anyone could say so, so the present one stays until there is a new one.
+      // The gateway has no session for this device. A nudge can be forged, so keep the current one until a new one begins.
       dialer.dial();
       return;
     }
     const answer = packet[0] === PacketType.welcome ? dialer.readWelcome(packet) : undefined;
     if (answer) this.#begin(dialer, path, answer);
-    // It takes no message, which may be overdue, until a new welcome has told it the time.
+    // A message may have expired unnoticed, so take none until a new welcome has set the time.
     else if (this.time.mayBeBehind) dialer.dial();
     else if (!isData(packet) || !this.#current?.session.receive(packet)) this.channel.counts.dropped++;
   }
@@ -118,7 +118,7 @@ export class Uplink {
     const learnTime = (time: number, trip: number): void => this.time.learn(Math.round(time + trip / 2));
     const previous = this.#current;
     this.events.onClock(welcome.numbering[0]?.at(-2) as number, welcome.stepped ?? 0);
-    // A hello may have waited for a cut line to mend, which says nothing of how long its answer took.
+    // The hello may have waited out a cut line, so its round trip can overstate how long the welcome took.
     learnTime(welcome.time, Math.min(roundTrip, PLAUSIBLE_TRIP + path.slack));
     previous?.session.close();
     this.channel.resume(welcome.numbering);
@@ -133,7 +133,7 @@ export class Uplink {
     });
     this.#current = { session, dialer };
     this.forgetAttempts();
-    for (const lesser of this.#dialers.slice(this.#dialers.indexOf(dialer))) lesser.stop();
+    for (const fallback of this.#dialers.slice(this.#dialers.indexOf(dialer))) fallback.stop();
     // The first packet also proves to the gateway that the hello was no replay.
     this.beat();
     if (previous?.dialer !== dialer) this.events.onLink(path.label);

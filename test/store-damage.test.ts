@@ -155,7 +155,7 @@ test('a row that goes bad while the store is open is never returned', async () =
   const folder = scratch();
   const store = new LmdbStore(folder);
   const heard = [];
-  store.onDamage = (key) => heard.push(key);
+  store.damaged.on((key) => heard.push(key));
   await store.commit('a', await store.claim('a'), [
     ['mail/pump/1', Buffer.from('limit: 21')],
     ['taken/gateway', Buffer.from('up to 21')],

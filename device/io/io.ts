@@ -1,18 +1,17 @@
 import * as v from 'valibot';
-import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { fromJson } from '../../runtime/encoding/json.ts';
-import { type Route, route } from '../../runtime/node/api.ts';
+import { route } from '../../runtime/node/api.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Board } from './board.ts';
 import type { Config } from './config.ts';
 import { IoNotifier } from './notifier.ts';
-import { LIVE_MARK } from './remembered.ts';
+import { OUTPUTS_LIVE } from './remembered.ts';
 
 /** A device's inputs and outputs over one run of its daemon. */
 export class DeviceIo {
   readonly board: Board;
-  readonly #herald = new IoNotifier();
+  readonly #notifier = new IoNotifier();
   #node: Node | undefined;
 
   /** Outputs take their safe values here, before anything else can go wrong. */
@@ -23,22 +22,22 @@ export class DeviceIo {
   }
 
   private constructor(config: Config) {
-    this.board = new Board(config, systemClock, this.#herald);
+    this.board = new Board(config, systemClock, this.#notifier);
   }
 
   async attach(node: Node): Promise<void> {
     const { journal } = node.services;
     const outputs = this.board.names('write');
     this.#node = node;
-    this.#herald.attach(node);
+    this.#notifier.attach(node);
     if (outputs.length === 0) return;
-    if (!(await journal.get(LIVE_MARK))) return journal.put(LIVE_MARK, encodeCbor(true));
+    if (!(await OUTPUTS_LIVE.get(journal))) return OUTPUTS_LIVE.put(journal, true);
     const text = `${node.services.node} has started after a crash or a power cut. Its outputs were forced to their safe values: ${outputs.join(', ')}.`;
-    this.#herald.alert(text, 'high');
+    this.#notifier.alert(text, 'high');
   }
 
   /** For the device's own API. */
-  routes(): Route[] {
+  routes() {
     const fields = { name: v.string(), value: v.optional(v.unknown()), problem: v.optional(v.string()) };
     return [
       route('POST', '/v1/io', 'admin', fields, ({ name, value, problem }) => {
@@ -51,11 +50,11 @@ export class DeviceIo {
   /** Comes before the agents stop and the links close, so that neither can hold it up. */
   async shutDown(): Promise<void> {
     for (const problem of await this.board.shutDown('the device is shutting down'))
-      this.#herald.alert(problem, 'critical');
-    this.#node?.services.journal.delete(LIVE_MARK);
+      this.#notifier.alert(problem, 'critical');
+    if (this.#node) OUTPUTS_LIVE.delete(this.#node.services.journal);
   }
 
   async close(): Promise<void> {
-    for (const problem of await this.board.close()) this.#herald.notice(problem, 'warn');
+    for (const problem of await this.board.close()) this.#notifier.notice(problem, 'warn');
   }
 }

@@ -4,12 +4,14 @@ import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
 import { replacePrivateFile } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
+import { defineValue } from '../../runtime/store/table.ts';
 import type { ConfigSource } from './config.ts';
 
-/* The outputs that a device last started with. By the time that it dies, its own file may have been edited. */
+/* The outputs that a device last started with. Its configuration file may have been edited by the time that it crashes. */
 
-/** Stored while outputs may be on, so that the next boot knows whether this run put them right. */
-export const LIVE_MARK = 'outputs-live';
+/** Stored while outputs may be on, so that the next boot knows whether this run made them safe. */
+export const OUTPUTS_LIVE = defineValue<true>('outputs-live');
+export const LIVE_MARK = OUTPUTS_LIVE.key;
 
 const pathIn = (data: string): string => join(data, 'outputs.json');
 

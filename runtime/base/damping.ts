@@ -1,3 +1,4 @@
+import { Backoff } from './backoff.ts';
 import { Alarm, type Clock } from './clock.ts';
 
 const SHORTEST_HOLD = 30_000;
@@ -6,12 +7,12 @@ const LONGEST_HOLD = 900_000;
 const MEMORY = 3_600_000;
 
 /**
- * Holds back the news that a trouble is over, and for twice as long each time that it comes back. So one that comes
- * and goes costs a few reports an hour, while its start is always told at once.
+ * Flap damping: delays the report that a trouble is over, and for twice as long each time that it returns. So a
+ * flapping trouble costs a few reports an hour, while its start is always reported at once.
  */
 export class Damping {
   readonly #alarm: Alarm;
-  #hold = SHORTEST_HOLD;
+  readonly #hold = new Backoff(SHORTEST_HOLD, LONGEST_HOLD);
   #endedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -20,7 +21,7 @@ export class Damping {
   ) {
     this.#alarm = new Alarm(clock, () => {
       this.#endedAt = clock.monotonic();
-      this.#hold = Math.min(LONGEST_HOLD, this.#hold * 2);
+      this.#hold.next();
       onOver();
     });
   }
@@ -38,8 +39,8 @@ export class Damping {
   /** The trouble is gone for now. */
   abate(): void {
     if (this.#alarm.isSet) return;
-    if (!this.isRecent) this.#hold = SHORTEST_HOLD;
-    this.#alarm.set(this.#hold);
+    if (!this.isRecent) this.#hold.reset();
+    this.#alarm.set(this.#hold.delay);
   }
 
   close(): void {

@@ -84,7 +84,7 @@ export function suggest(typed: string, known: readonly string[]): string {
   return isClose ? `Did you mean "${nearest}"?` : `Expected one of: ${known.slice(0, 24).join(', ')}.`;
 }
 
-/** JSON writes each byte as a property, which is slow. */
+/** JSON writes each byte as a property, which is slow for a large array. */
 const shortenBytes = (_: string, part: unknown): unknown => (part instanceof Uint8Array ? part.subarray(0, 16) : part);
 
 /** Outside text, quoted and shortened for an error message. */

@@ -1,6 +1,6 @@
 import type { Clock } from './clock.ts';
 
-/** Lets API calls wait for news, each for a limited time. */
+/** A condition variable: callers wait for a change, each for a limited time. */
 export class Signal {
   readonly #waiting = new Set<() => void>();
 

@@ -1,6 +1,6 @@
 import type { Cancel, Clock } from './clock.ts';
 
-interface Appointment {
+interface Timer {
   readonly at: number;
   readonly run: () => void;
 }
@@ -9,7 +9,7 @@ interface Appointment {
 export class VirtualClock implements Clock {
   #elapsed = 0;
   /** Latest first, so that the next one pops off the end. */
-  readonly #appointments: Appointment[] = [];
+  readonly #timers: Timer[] = [];
 
   /** @param settle resolves once every promise chain that can go on without this clock has done so */
   constructor(
@@ -26,12 +26,12 @@ export class VirtualClock implements Clock {
   }
 
   after(milliseconds: number, run: () => void): Cancel {
-    const appointment = { at: this.#elapsed + Math.max(0, milliseconds), run };
-    const position = this.#appointments.findLastIndex(({ at }) => at > appointment.at) + 1;
-    this.#appointments.splice(position, 0, appointment);
+    const timer = { at: this.#elapsed + Math.max(0, milliseconds), run };
+    const position = this.#timers.findLastIndex(({ at }) => at > timer.at) + 1;
+    this.#timers.splice(position, 0, timer);
     return () => {
-      const index = this.#appointments.lastIndexOf(appointment);
-      if (index >= 0) this.#appointments.splice(index, 1);
+      const index = this.#timers.lastIndexOf(timer);
+      if (index >= 0) this.#timers.splice(index, 1);
     };
   }
 
@@ -43,12 +43,12 @@ export class VirtualClock implements Clock {
   async advance(milliseconds: number, isDone?: () => boolean): Promise<void> {
     const end = this.#elapsed + milliseconds;
     for (await this.settle(); !isDone?.(); await this.settle()) {
-      const next = this.#appointments.at(-1);
+      const next = this.#timers.at(-1);
       if (!next || next.at > end) {
         this.#elapsed = end;
         return;
       }
-      this.#appointments.pop();
+      this.#timers.pop();
       this.#elapsed = next.at;
       next.run();
     }

@@ -1,17 +1,16 @@
 import { KiB } from '../base/units.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Writer } from '../store/journal.ts';
-import type { Reader } from '../store/read-ahead.ts';
-import { sortable } from '../store/store.ts';
+import type { Reader } from '../store/reader.ts';
+import { defineTable, subkey } from '../store/table.ts';
 
-/** Which message is coming in parts. */
+/** Identifies a message that arrives in parts. */
 export interface Heading {
   readonly run: number;
   readonly number: number;
   readonly total: number;
 }
 
-/** The start of a message that comes in parts. */
+/** The parts of a message that have arrived so far. */
 export interface Assembly extends Heading {
   readonly parts: Uint8Array[];
   length: number;
@@ -25,7 +24,10 @@ interface Saved {
 
 type Row = [run: number, number: number, total: number, bytes: Uint8Array];
 
-/** What a power cut can cost a transfer: this much, or for a large one this share of it. */
+/** Each peer's rows are numbered from 0. */
+const ASSEMBLIES = defineTable<Row>('assembly');
+
+/** Progress is stored every so many bytes, or every such share of a large message. A power cut loses no more. */
 const STEP = { bytes: KiB, share: 1 / 64 };
 const BULK = 2;
 
@@ -43,14 +45,13 @@ export class Assemblies {
   ) {}
 
   async restore(reader: Reader): Promise<void> {
-    const prefix = `assembly/${this.peer}/`;
-    for await (const [key, row] of reader.scan(prefix)) {
-      // What follows a row that was lost would be joined in the wrong place. The peer sends it again.
-      if (prefix + key !== this.#keyOf(this.#saved.rows)) {
-        this.journal.delete(prefix + key);
+    for await (const [index, row] of ASSEMBLIES.under(this.peer).scanNumbered(reader)) {
+      // Rows after a lost one would be joined at the wrong offset. The peer sends them again.
+      if (index !== this.#saved.rows) {
+        ASSEMBLIES.delete(this.journal, subkey(this.peer, index));
         continue;
       }
-      const [run, number, total, bytes] = decodeStored<Row>(row);
+      const [run, number, total, bytes] = row;
       const { parts, length } = this.#append(BULK, { run, number, total }, bytes);
       this.#saved = { rows: parts.length, parts: parts.length, length };
     }
@@ -71,7 +72,7 @@ export class Assemblies {
     const saved = this.#saved;
     if (lane !== BULK || length - saved.length < Math.max(STEP.bytes, total * STEP.share)) return;
     const row: Row = [run, number, total, joined(parts.slice(saved.parts), length - saved.length)];
-    this.journal.put(this.#keyOf(saved.rows), encodeCbor(row));
+    ASSEMBLIES.put(this.journal, subkey(this.peer, saved.rows), row);
     this.#saved = { rows: saved.rows + 1, parts: parts.length, length };
   }
 
@@ -79,7 +80,7 @@ export class Assemblies {
     if (!this.#lanes[lane]) return;
     this.#lanes[lane] = undefined;
     if (lane !== BULK) return;
-    for (let row = 0; row < this.#saved.rows; row++) this.journal.delete(this.#keyOf(row));
+    for (let row = 0; row < this.#saved.rows; row++) ASSEMBLIES.delete(this.journal, subkey(this.peer, row));
     this.#saved = { rows: 0, parts: 0, length: 0 };
   }
 
@@ -89,10 +90,6 @@ export class Assemblies {
     if (bytes.length > 0) assembly.parts.push(bytes);
     assembly.length += bytes.length;
     return assembly;
-  }
-
-  #keyOf(row: number): string {
-    return `assembly/${this.peer}/${sortable(row)}`;
   }
 }
 

@@ -1,6 +1,6 @@
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Journal } from '../store/journal.ts';
-import type { Reader } from '../store/read-ahead.ts';
+import type { Reader } from '../store/reader.ts';
 import { Assemblies } from './assemblies.ts';
 import { Intake, type Mismatch } from './intake.ts';
 import { LANES, type Numbering, Outbox, type Sendable } from './outbox.ts';
@@ -14,11 +14,11 @@ export interface ConduitEvents {
   /** The largest message to take, in bytes. */
   largestMessage(): number;
   notice(text: string): void;
-  /** All that the peer says is wrong with it now. */
+  /** The peer's complete list of current troubles. */
   onTroubles?(troubles: TroubleTexts): void;
 }
 
-/** A peer's numbering does not go on from what was last taken from it. */
+/** A peer's numbering does not continue from the last message taken from it. */
 export interface Break {
   readonly cause: 'restored-here' | 'restored-there' | 'copied';
   readonly text: string;
@@ -32,7 +32,7 @@ export interface ChannelEvents extends ConduitEvents {
   onBreak(found: Break): void;
 }
 
-/** Bytes are those of whole packets. */
+/** Byte counts include packet overhead. */
 export type Counts = Record<'sentBytes' | 'receivedBytes' | 'packets' | 'dropped' | 'resends', number>;
 
 export const noCounts = (): Counts => ({ sentBytes: 0, receivedBytes: 0, packets: 0, dropped: 0, resends: 0 });
@@ -59,7 +59,7 @@ export class Channel implements Conduit {
   readonly assemblies: Assemblies;
   /** Since this node started. */
   readonly counts = noCounts();
-  /** Either end's store has been repaired since the last session, so the next break is no news. */
+  /** Either end's store has been repaired since the last session, so the next break is expected and not reported. */
   isRepaired = false;
   #hasResumed = false;
 
@@ -88,7 +88,7 @@ export class Channel implements Conduit {
     if (parcel) this.events.receive(parcel);
   }
 
-  /** Takes note of a peer's numbering that is known to be its present one in these lanes, and reports any break in it. */
+  /** Accepts a peer's numbering, which must be known to be current in these lanes, and reports any break in it. */
   resume(numbering: Numbering, lanes = LANES): void {
     const found = this.#explain(this.intake.adopt(numbering, lanes));
     if (found && !this.isRepaired) this.events.onBreak(found);
@@ -99,7 +99,7 @@ export class Channel implements Conduit {
 
   #explain({ lostHere, isPeerRestored, isForked }: Mismatch): Break | undefined {
     const { peer, device } = this;
-    // A restore takes a restart. So a device that misses messages with no restart has a copy, which took them.
+    // A restore needs a restart. If a device misses messages without one, a copy of it must have taken them.
     const hasCopy = lostHere > 0 && this.#hasResumed && peer !== device;
     if (hasCopy) return { cause: 'copied', text: `two devices are using the key of ${device}.` };
     if (isPeerRestored)

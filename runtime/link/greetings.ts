@@ -1,8 +1,7 @@
 import { MidgeError } from '../base/errors.ts';
-import { utf8 } from '../encoding/bytes.ts';
+import { type RandomBytes, utf8 } from '../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
-import type { LinkedMachine } from '../node/machine.ts';
-import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair } from './noise.ts';
+import { Handshake, type HandshakeOptions, KEY_BYTES, type KeyPair, type KeyPairFrom } from './noise.ts';
 import type { Numbering } from './outbox.ts';
 import { countIn, listIn, malformed, numberingIn, type TroubleTexts, troublesIn } from './records.ts';
 
@@ -36,12 +35,18 @@ export type ClockMark = readonly [run: number, stepped: number];
 export const REFUSALS = ['unknown', 'spent', 'expired', 'removed', 'cloned', 'name-taken', 'protocol'] as const;
 export type Refusal = (typeof REFUSALS)[number];
 
-/** `stepped` is the sum of the steps that the gateway's clock has taken since it started. */
+/** The gateway's answer to a hello. `stepped` is as in a `ClockMark`. */
 export type Welcome =
   { readonly time: number; readonly numbering: Numbering; readonly stepped?: number } | { readonly refusal: Refusal };
 
+/** What a handshake needs of a machine, to make its ephemeral keys. */
+export interface KeySource {
+  readonly keyPairFrom: KeyPairFrom;
+  readonly randomBytes: RandomBytes;
+}
+
 export function beginHandshake(
-  { keyPairFrom, randomBytes }: Pick<LinkedMachine, 'keyPairFrom' | 'randomBytes'>,
+  { keyPairFrom, randomBytes }: KeySource,
   pattern: HandshakeOptions['pattern'],
   own: KeyPair,
   responderKey?: Uint8Array,

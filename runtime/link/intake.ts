@@ -1,6 +1,6 @@
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Writer } from '../store/journal.ts';
-import type { Reader } from '../store/read-ahead.ts';
+import type { Reader } from '../store/reader.ts';
+import { defineTable } from '../store/table.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
 /** One of a peer's runs, and the number after the last message that was taken from it. */
@@ -11,15 +11,20 @@ export type Receipt = readonly [lane: number, run: number, next: number];
 
 /** How a peer's numbering differs from what has been taken from it. */
 export interface Mismatch {
-  /** How many messages the peer is ahead by, which this end would have lost. */
+  /** How many messages the peer says were acknowledged that this end has no record of. */
   readonly lostHere: number;
-  /** The peer has lost some of its past. */
+  /** The peer's numbers have gone backwards. */
   readonly isPeerRestored: boolean;
-  /** The peer is just where it was before it once went back, as the other of two copies would be. */
+  /** The peer is back at the number that it had before an earlier rewind, which suggests two copies of it. */
   readonly isForked: boolean;
 }
 
-/** How far each of a peer's runs has been taken, in one lane. None is forgotten, since old mail can come again. */
+/** For each peer, the latest mark of each lane. */
+const TAKEN = defineTable<(Mark | null)[]>('taken', { keptTwice: true });
+/** The marks of earlier runs, by peer, lane and run. */
+const TAKEN_RUNS = defineTable<number>('taken-run', { keptTwice: true });
+
+/** How far each of a peer's runs has been taken, in one lane. No run is forgotten, since old mail can come again. */
 class Marks {
   latest: Mark | null = null;
   readonly earlier = new Map<number, number>();
@@ -62,7 +67,7 @@ export class Cursor {
     return this.#runOf(this.next);
   }
 
-  /** The last message taken, if the peer was still waiting to hear of it. */
+  /** The last message taken, if the peer's numbering shows it as unacknowledged. */
   get unacknowledged(): Mark | undefined {
     return this.next > (this.description[0] as number) ? [this.#runOf(this.next - 1), this.next] : undefined;
   }
@@ -93,26 +98,24 @@ export class Cursor {
 
 /** What one node has taken from one peer, so that nothing is taken twice, whichever link it comes by. */
 export class Intake {
+  readonly save: () => void;
   readonly #lanes: readonly Marks[];
-  readonly #encode = (): Uint8Array => encodeCbor(this.latest());
 
   constructor(
     private readonly journal: Writer,
     private readonly peer: string,
   ) {
     this.#lanes = LANES.map(
-      (lane) => new Marks(([run, next]) => journal.put(this.#runKey(lane, run), encodeCbor(next))),
+      (lane) => new Marks(([run, next]) => TAKEN_RUNS.put(journal, this.#runKey(lane, run), next)),
     );
+    this.save = TAKEN.at(peer).saver(journal, () => this.latest());
   }
 
   async restore(reader: Reader): Promise<void> {
-    const stored = await reader.get(`taken/${this.peer}`);
-    const latest = stored ? decodeStored<(Mark | null)[]>(stored) : [];
-    for (const [lane, marks] of this.#lanes.entries()) marks.latest = latest[lane] ?? null;
-    for await (const [key, next] of reader.scan(`taken-run/${this.peer}/`)) {
-      const [lane = 0, run = 0] = key.split('/').map(Number);
-      this.#lanes[lane]?.earlier.set(run, decodeStored<number>(next));
-    }
+    const latest = await TAKEN.get(reader, this.peer);
+    for (const [lane, marks] of this.#lanes.entries()) marks.latest = latest?.[lane] ?? null;
+    for await (const [lane, run, next] of TAKEN_RUNS.under(this.peer).scanByOwner(reader))
+      this.#lanes[Number(lane)]?.earlier.set(Number(run), next);
   }
 
   cursorsFor(numbering: Numbering): Cursor[] {
@@ -123,7 +126,7 @@ export class Intake {
     return this.#lanes.map(({ latest }) => latest);
   }
 
-  /** For the last message of each lane or, given a peer's numbering, for the last that it has yet to hear of. */
+  /** Acknowledges the last message of each lane or, given a peer's numbering, the last that is unacknowledged in it. */
   receipts(numbering?: Numbering): Receipt[] {
     const marks = numbering ? this.cursorsFor(numbering).map(({ unacknowledged }) => unacknowledged) : this.latest();
     return marks.flatMap((mark, lane): Receipt[] => (mark ? [[lane, ...mark]] : []));
@@ -138,17 +141,17 @@ export class Intake {
     );
   }
 
-  /** Moves up to what another intake has taken. @returns whether that is news */
+  /** Catches up with what another intake has taken. @returns whether this one was behind */
   advance([lane, run, next]: Receipt): boolean {
     const marks = this.#lanes[lane] as Marks;
-    const isNews = next > marks.takenOf(run);
-    if (isNews) marks.set([run, next]);
-    return isNews;
+    const wasBehind = next > marks.takenOf(run);
+    if (wasBehind) marks.set([run, next]);
+    return wasBehind;
   }
 
   /**
-   * Takes a peer's present numbering as the truth. If it does not go on from the last message taken, one of the two
-   * ends has gone back in time.
+   * Accepts a peer's current numbering. If it does not continue from the last message taken, one of the two ends has
+   * been restored from older data.
    */
   adopt(numbering: Numbering, lanes: readonly number[]): Mismatch {
     let lostHere = 0;
@@ -167,17 +170,13 @@ export class Intake {
     return { lostHere, isPeerRestored, isForked };
   }
 
-  save(): void {
-    this.journal.put(`taken/${this.peer}`, this.#encode);
-  }
-
   erase(): void {
-    this.journal.delete(`taken/${this.peer}`);
+    TAKEN.delete(this.journal, this.peer);
     for (const [lane, { earlier }] of this.#lanes.entries())
-      for (const run of earlier.keys()) this.journal.delete(this.#runKey(lane, run));
+      for (const run of earlier.keys()) TAKEN_RUNS.delete(this.journal, this.#runKey(lane, run));
   }
 
   #runKey(lane: number, run: number): string {
-    return `taken-run/${this.peer}/${lane}/${run}`;
+    return `${this.peer}/${lane}/${run}`;
   }
 }

@@ -57,7 +57,7 @@ export class NameTable implements NameWriter {
   }
 }
 
-/** The receiver's side. */
+/** The receiver's side of a session's table of names. */
 export class KnownNames {
   readonly #names: string[];
 

@@ -35,7 +35,7 @@ function cipherFor(key: Uint8Array, nonce: number, associated: Uint8Array): Retu
 export const seal = (key: Uint8Array, nonce: number, plaintext: Uint8Array, associated = NO_BYTES): Uint8Array =>
   cipherFor(key, nonce, associated).encrypt(plaintext);
 
-/** Throws unless the ciphertext is genuine. */
+/** Throws unless the ciphertext is authentic. */
 export const unseal = (key: Uint8Array, nonce: number, ciphertext: Uint8Array, associated = NO_BYTES): Uint8Array =>
   cipherFor(key, nonce, associated).decrypt(ciphertext);
 
@@ -53,7 +53,7 @@ export interface SessionKeys {
   readonly receiving: Uint8Array;
 }
 
-/** §5.2 and §5.3, as one value, so that a message that fails to read can be forgotten whole. */
+/** §5.2 and §5.3, as one value, so that it can be rolled back after a message that fails to read. */
 interface State {
   chainingKey: Uint8Array;
   hash: Uint8Array;
@@ -96,7 +96,7 @@ export class Handshake {
     return concatBytes(...parts, this.#encrypt(payload));
   }
 
-  /** @returns the payload, or nothing, with the handshake left as it was, if the message is not genuine */
+  /** @returns the payload, or undefined, with the handshake left as it was, if the message is not authentic */
   read(message: Uint8Array): Uint8Array | undefined {
     const before = { ...this.#state };
     let position = 0;

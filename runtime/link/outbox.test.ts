@@ -11,7 +11,7 @@ const clock = { soon: (run) => void setImmediate().then(run) };
 const step = fc.tuple(fc.constantFrom('add', 'add', 'add', 'commit', 'acknowledge', 'withdraw', 'reboot'), fc.nat(9));
 
 async function boot(store, run) {
-  const journal = await Journal.open(store, 'node', clock, {});
+  const journal = await Journal.open(store, 'node', clock);
   const outbox = new Outbox(journal, 'peer', run);
   await outbox.restore();
   return { journal, outbox };

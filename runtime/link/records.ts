@@ -46,7 +46,7 @@ export function laneIn(item: Cbor | undefined): number {
 
 export const recordsIn = (plaintext: Uint8Array): Cbor[][] => listIn(decodeCbor(plaintext)).map(listIn);
 
-/** @returns nothing if the record is of another type */
+/** @returns undefined if the record is of another type */
 export function cargoIn(record: readonly Cbor[]): Run | Part | undefined {
   const [type, ...fields] = record;
   if (LANES.includes(type as number))

@@ -1,19 +1,24 @@
+import { Backoff } from '../base/backoff.ts';
+
 /** Estimates how long an answer takes, as TCP does (RFC 6298). */
 export class RoundTrip {
   #smoothed: number | undefined;
   #variation = 0;
-  #backOff = 1;
+  readonly #factor: Backoff;
 
   constructor(
     private readonly firstGuess: number,
     private readonly margin: number,
-  ) {}
+    largestFactor: number,
+  ) {
+    this.#factor = new Backoff(1, largestFactor);
+  }
 
   /** How long to wait before sending again. */
   get timeout(): number {
     const estimate =
       this.#smoothed === undefined ? this.firstGuess : this.#smoothed + 4 * this.#variation + this.margin;
-    return estimate * this.#backOff;
+    return estimate * this.#factor.delay;
   }
 
   sample(milliseconds: number): void {
@@ -21,14 +26,14 @@ export class RoundTrip {
     const error = Math.abs(smoothed - milliseconds);
     this.#variation = this.#smoothed === undefined ? milliseconds / 2 : 0.75 * this.#variation + 0.25 * error;
     this.#smoothed = 0.875 * smoothed + 0.125 * milliseconds;
-    this.relax();
+    this.resetBackoff();
   }
 
-  backOff(most: number): void {
-    this.#backOff = Math.min(most, this.#backOff * 2);
+  backOff(): void {
+    this.#factor.next();
   }
 
-  relax(): void {
-    this.#backOff = 1;
+  resetBackoff(): void {
+    this.#factor.reset();
   }
 }

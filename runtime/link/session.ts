@@ -16,18 +16,18 @@ import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
 const ACK_DELAY = 20;
 /** Held messages are tried less often while their receiver makes no room. */
 const LONGEST_RETRY = 200;
-/** A peer that owes an answer and stays silent for this long, beyond what its path needs, is gone. */
+/** A peer is gone if it leaves a packet unanswered for this long, on top of its path's slack. */
 export const PATIENCE = 15_000;
 
-/** Ping ids go round, so that each takes one byte. */
+/** Ping ids wrap around, so that each takes one byte. */
 const PING_IDS = 24;
-/** A ping whose id is this little behind the last has been overtaken. Otherwise many in between were lost. */
+/** A ping up to this far behind the latest came out of order, so its troubles are stale. Further back, ids have wrapped. */
 const MOST_OVERTAKEN = 4;
 
 export interface SessionEvents {
   /** The time to answer a ping with. */
   now(): number;
-  /** What each ping says is wrong with this node. */
+  /** This node's troubles, which go with each ping. */
   troubles?(): TroubleTexts;
   /** The peer's time when it answered a ping. */
   onPong?(time: number, roundTrip: number): void;
@@ -43,16 +43,16 @@ export class Session {
   readonly #knownNames: KnownNames;
   readonly #packer: Packer;
   readonly #unpacker: Unpacker;
-  readonly #roundTrip = new RoundTrip(1000, 200);
+  readonly #roundTrip = new RoundTrip(1000, 200, 8);
   readonly #resend: Alarm;
   readonly #acknowledge: Alarm;
   readonly #retry: Alarm;
-  /** Records that go in the next packet, each under a key so that a newer one replaces it. */
-  readonly #notes = new Map<number, unknown[]>();
-  #areNotesUrgent = false;
+  /** Acknowledgements, pings and the like for the next packet. A newer record replaces one with the same key. */
+  readonly #control = new Map<number, unknown[]>();
+  #isControlUrgent = false;
   #isPumpScheduled = false;
   #isClosed = false;
-  /** When the oldest thing was sent that has had no answer of any kind. */
+  /** When the first packet was sent since the peer was last heard. */
   #unansweredSince: number | undefined;
   /** When the packet being timed was sent. One that is sent again is not timed, since its answer could be to either. */
   #timedSince: number | undefined;
@@ -75,7 +75,7 @@ export class Session {
     this.#packer = new Packer(channel.outbox, this.#names);
     this.#unpacker = new Unpacker(channel, peerNumbering, (item) => messageFromItem(item, this.#knownNames.lookUp));
     this.#resend = new Alarm(clock, () => this.#onTimeout());
-    this.#acknowledge = new Alarm(clock, () => this.#sendNotes());
+    this.#acknowledge = new Alarm(clock, () => this.#sendControl());
     this.#retry = new Alarm(clock, () => this.#takeHeld());
     channel.outbox.listeners.add(this.wake);
     // The peer may have missed the last acknowledgements of the session before.
@@ -116,23 +116,24 @@ export class Session {
     this.#ping = { id: this.#pings++ % PING_IDS, sentAt: this.clock.monotonic() };
     const troubles = this.events.troubles?.() ?? {};
     const extra = Object.keys(troubles).length > 0 ? [troubles] : [];
-    this.#notes.set(RecordType.ping, [RecordType.ping, this.#ping.id, ...extra]);
-    this.#sendNotes();
+    this.#control.set(RecordType.ping, [RecordType.ping, this.#ping.id, ...extra]);
+    this.#sendControl();
   }
 
-  /** Sends what there is to send, once the work at hand has added all that it will. */
+  /** Sends in a microtask, so that whatever the current task still adds shares the packet. */
   readonly wake = (): void => {
     if (this.#isPumpScheduled) return;
     this.#isPumpScheduled = true;
     queueMicrotask(() => {
       this.#isPumpScheduled = false;
-      while (!this.#isClosed && this.path.isReady && (this.#areNotesUrgent || this.#packer.hasMore)) this.#sendPacket();
+      while (!this.#isClosed && this.path.isReady && (this.#isControlUrgent || this.#packer.hasMore))
+        this.#sendPacket();
     });
   };
 
-  /** Tells the peer not to wait for this end. If that is lost, the silence tells it later. */
+  /** Tells the peer not to wait for this end. If the packet is lost, the peer times out. */
   sayGoodbye(): void {
-    this.#transmit([...this.#notes.values(), [RecordType.bye]]);
+    this.#transmit([...this.#control.values(), [RecordType.bye]]);
   }
 
   close(): void {
@@ -146,8 +147,8 @@ export class Session {
     const [type, first, second, third] = record;
     if (cargo) {
       const { journal, events } = this.channel;
-      // With nowhere to keep messages, only a sign of life goes back. The peer keeps them, and tries again.
-      if (journal.trouble || !events.hasRoom()) this.#note(RecordType.namesAck, [RecordType.namesAck, 0]);
+      // With no room for messages, answer with a record that only shows this end is alive. The peer resends them.
+      if (journal.trouble || !events.hasRoom()) this.#queueControl(RecordType.namesAck, [RecordType.namesAck, 0]);
       else {
         this.#unpacker.take(cargo);
         this.#acknowledgeAfterCommit(cargo.lane);
@@ -156,7 +157,7 @@ export class Session {
     } else if (type === RecordType.ack) this.#onAck(laneIn(first), countIn(second), countIn(third ?? 0));
     else if (type === RecordType.names) {
       this.#knownNames.define(countIn(first), record.slice(2));
-      this.#note(RecordType.namesAck, [RecordType.namesAck, this.#knownNames.count]);
+      this.#queueControl(RecordType.namesAck, [RecordType.namesAck, this.#knownNames.count]);
     } else if (type === RecordType.namesAck) this.#names.confirm(countIn(first));
     else if (type === RecordType.ping) this.#onPing(countIn(first), troublesIn(second));
     else if (type === RecordType.pong && first === this.#ping?.id) this.#onPong(countIn(second));
@@ -177,20 +178,20 @@ export class Session {
     this.#planRetry();
   }
 
-  /** The promise that nothing is lost rests on this: the peer hears of a message only once it is on disk. */
+  /** The peer deletes what is acknowledged, so a message must be on this end's disk first. */
   #acknowledgeAfterCommit(lane: number): void {
     const [next, offset] = this.#unpacker.position(lane);
     const record = offset > 0 ? [RecordType.ack, lane, next, offset] : [RecordType.ack, lane, next];
-    this.channel.journal.afterCommit(() => this.#note(lane, record));
+    this.channel.journal.afterCommit(() => this.#queueControl(lane, record));
   }
 
-  #note(key: number, record: unknown[]): void {
-    this.#notes.set(key, record);
+  #queueControl(key: number, record: unknown[]): void {
+    this.#control.set(key, record);
     if (!this.#isClosed && !this.#acknowledge.isSet) this.#acknowledge.set(ACK_DELAY);
   }
 
-  #sendNotes(): void {
-    this.#areNotesUrgent = true;
+  #sendControl(): void {
+    this.#isControlUrgent = true;
     this.wake();
   }
 
@@ -198,14 +199,14 @@ export class Session {
     if (!this.#packer.acknowledge(lane, { number, offset })) return;
     if (this.#timedSince !== undefined) this.#roundTrip.sample(this.lastHeardAt - this.#timedSince);
     this.#timedSince = undefined;
-    this.#roundTrip.relax();
+    this.#roundTrip.resetBackoff();
     this.#restartTimeout();
     this.wake();
   }
 
   #onPing(id: number, troubles: TroubleTexts): void {
-    this.#notes.set(RecordType.pong, [RecordType.pong, id, this.events.now()]);
-    this.#sendNotes();
+    this.#control.set(RecordType.pong, [RecordType.pong, id, this.events.now()]);
+    this.#sendControl();
     const behind = ((this.#peersLastPing ?? id) - id + PING_IDS) % PING_IDS;
     if (behind > 0 && behind <= MOST_OVERTAKEN) return;
     this.#peersLastPing = id;
@@ -222,9 +223,9 @@ export class Session {
 
   #sendPacket(): void {
     const wasQuiet = !this.#packer.hasInFlight && !this.#resend.isSet;
-    const records = [...this.#notes.values()];
-    this.#notes.clear();
-    this.#areNotesUrgent = false;
+    const records = [...this.#control.values()];
+    this.#control.clear();
+    this.#isControlUrgent = false;
     this.#acknowledge.clear();
     this.#packer.fill(records, this.path.packetSize - DATA_OVERHEAD);
     const definitions = this.#names.takeDefinitions();
@@ -258,7 +259,7 @@ export class Session {
       this.events.onGone();
       return;
     }
-    this.#roundTrip.backOff(8);
+    this.#roundTrip.backOff();
     this.#restartTimeout();
     if (!this.path.isIdle) return;
     this.channel.counts.resends++;

@@ -40,7 +40,7 @@ export class SocketPath implements Path {
     return !this.socket?.bufferedAmount;
   }
 
-  /** Drops what a peer that does not read would have this end hold. */
+  /** Drops the packet if the buffer is full, so that a peer that does not read cannot use up memory. */
   send(packet: Uint8Array): void {
     if (!this.isReady) return;
     this.socket?.send(packet);

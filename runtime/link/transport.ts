@@ -1,4 +1,4 @@
-/** One way to one peer. It moves opaque packets, and may lose, repeat or reorder them. */
+/** One route to one peer. It moves opaque packets, and may lose, repeat or reorder them. */
 export interface Path {
   /** The same for every packet that comes this way. */
   readonly id: string;
@@ -6,9 +6,9 @@ export interface Path {
   readonly label: string;
   /** How large a packet should be, so that it does not hold up an urgent one for long. */
   readonly packetSize: number;
-  /** It would send a packet at once. Asking first keeps the queue in the outbox, where urgent messages go first. */
+  /** It can send a packet at once. Asking first keeps the queue in the outbox, where urgent messages go first. */
   readonly isReady: boolean;
-  /** It is not still working on a packet, so silence means that one was lost. */
+  /** It has no packet left to deliver, so silence from the peer means that one was lost. */
   readonly isIdle: boolean;
   /** How many milliseconds it may need to get a packet across, retries included. */
   readonly slack: number;

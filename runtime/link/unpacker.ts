@@ -8,7 +8,7 @@ import type { Cursor } from './intake.ts';
 import type { Numbering } from './outbox.ts';
 import { malformed, type Part, type Run } from './records.ts';
 
-/** Records that came before their turn are held, up to this many, in case the missing one is only late. */
+/** Records that came out of order are held, up to this many, in case the missing one is only late. */
 const MAX_EARLY = 256;
 export const RETRY_WHEN_HELD_UP = 2;
 
@@ -52,7 +52,7 @@ export class Unpacker {
     }
   }
 
-  /** @returns false if it has come too early */
+  /** @returns false if it must be held and tried again */
   #takeIfDue(cargo: Run | Part): boolean {
     const [next, offset] = this.position(cargo.lane);
     if (cargo.number > next) return false;
@@ -82,7 +82,7 @@ export class Unpacker {
     return this.channel.assemblies.get(lane, { run, number: next });
   }
 
-  /** @returns false if its receiver needs a moment first */
+  /** @returns false if its receiver has no room yet */
   #accept(lane: number, read: () => Parcel | undefined): boolean {
     const parcel = this.#readOrDrop(read);
     if (parcel && this.channel.events.mustWait(parcel)) {

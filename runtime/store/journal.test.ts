@@ -2,9 +2,11 @@ import { setImmediate as settle } from 'node:timers/promises';
 import { expect, test, vi } from 'vitest';
 import { VirtualClock } from '../base/virtual-clock.ts';
 import { encodeCbor } from '../encoding/cbor.ts';
+import { BYTES } from './codec.ts';
 import { Journal } from './journal.ts';
 import { MemoryStore } from './memory-store.ts';
 import { sortable } from './store.ts';
+import { defineTable } from './table.ts';
 
 const ONE = Uint8Array.of(1);
 const TWO = Uint8Array.of(2);
@@ -12,7 +14,8 @@ const TWO = Uint8Array.of(2);
 async function open(store = new MemoryStore()) {
   const clock = new VirtualClock(0, settle);
   const troubles = [];
-  const journal = await Journal.open(store, 'p', clock, { onTrouble: (trouble) => troubles.push(trouble?.code) });
+  const journal = await Journal.open(store, 'p', clock);
+  journal.troubleChanged.on((trouble) => troubles.push(trouble?.code));
   await clock.advance(0);
   const commit = vi.spyOn(store, 'commit');
   return { store, clock, journal, troubles, commit, batches: () => commit.mock.calls.map(([, , writes]) => writes) };
@@ -106,7 +109,7 @@ test('a scan crosses pages, keeps to its prefix, and can start after a key', asy
   journal.put('mailbox', ONE);
   await clock.advance(0);
   const found = [];
-  for await (const [key] of journal.scan('mail/', keys[9])) found.push(key);
+  for await (const [key] of defineTable('mail', { codec: BYTES }).scan(journal, keys[9])) found.push(key);
   expect(found).toEqual(keys.slice(10));
 });
 

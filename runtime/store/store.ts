@@ -1,3 +1,5 @@
+import type { Emitter } from '../base/emitter.ts';
+
 export type Row = readonly [key: string, value: Uint8Array];
 /** A value of `undefined` deletes the key. */
 export type Write = readonly [key: string, value: Uint8Array | undefined];
@@ -12,7 +14,8 @@ export interface Store {
   /** Resolves once the writes are on disk. Rejects with a `conflict` if the epoch is stale. */
   commit(partition: string, epoch: number, writes: readonly Write[]): Promise<void>;
   close(): Promise<void>;
-  /** Hears of a row that has gone bad since the store was opened. Reading it fails. */
+  /** A row has gone bad since the store was opened. Reading it fails, unless it is kept twice. */
+  readonly damaged?: Emitter<[key: string]>;
   onDamage?(key: string): void;
 }
 

@@ -1,14 +1,21 @@
 import { concatBytes, NO_BYTES } from '../../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../../encoding/cbor.ts';
-import type { LinkedMachine } from '../../node/machine.ts';
-import { beginHandshake, type Hello, helloFromItem, helloToItem, REFUSALS, type Refusal } from '../greetings.ts';
+import {
+  beginHandshake,
+  type Hello,
+  helloFromItem,
+  helloToItem,
+  type KeySource,
+  REFUSALS,
+  type Refusal,
+} from '../greetings.ts';
 import type { Receipt } from '../intake.ts';
 import { KEY_BYTES, type KeyPair, seal, TAG_BYTES, unseal } from '../noise.ts';
 import { PacketType, typed } from '../packet.ts';
 import { cargoIn, countIn, laneIn, listIn, malformed, type Run } from '../records.ts';
 import { isMailAddress } from './mailer.ts';
 
-/** What one mail carries. It needs no session, so it says everything that a handshake would. */
+/** What one mail carries. It needs no session, so it includes a hello. */
 export interface Bag<Cargo = Run> {
   readonly hello: Hello;
   /** The sender's mail address, which a From line cannot be trusted for. */
@@ -31,12 +38,7 @@ function chunksOf(bytes: Uint8Array, size: number): Uint8Array[] {
   );
 }
 
-export function sealBag(
-  machine: LinkedMachine,
-  own: KeyPair,
-  recipientKey: Uint8Array,
-  bag: Bag<unknown[]>,
-): Uint8Array {
+export function sealBag(machine: KeySource, own: KeyPair, recipientKey: Uint8Array, bag: Bag<unknown[]>): Uint8Array {
   const handshake = beginHandshake(machine, 'X', own, recipientKey);
   const head = typed(PacketType.mail, handshake.write(NO_BYTES));
   const { sending } = handshake.split();
@@ -54,9 +56,9 @@ export function sealBag(
   );
 }
 
-/** @returns nothing unless it is whole, genuine and for this key */
+/** @returns undefined unless it is whole, authentic and for this key */
 export function openBag(
-  machine: LinkedMachine,
+  machine: KeySource,
   own: KeyPair,
   sealed: Uint8Array,
 ): { senderKey: Uint8Array; bag: Bag } | undefined {

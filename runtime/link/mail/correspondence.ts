@@ -1,10 +1,10 @@
 import { messageToItem } from '../../acl/cbor-form.ts';
-import { Alarm, sleep } from '../../base/clock.ts';
+import { Backoff } from '../../base/backoff.ts';
+import { Alarm, type Clock, sleep } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MiB } from '../../base/units.ts';
-import type { LinkedMachine } from '../../node/machine.ts';
 import type { Channel } from '../channel.ts';
-import type { Hello } from '../greetings.ts';
+import type { Hello, KeySource } from '../greetings.ts';
 import type { Receipt } from '../intake.ts';
 import type { KeyPair } from '../noise.ts';
 import { LANES } from '../outbox.ts';
@@ -21,30 +21,29 @@ const LONGEST_RESEND_FACTOR = 24;
 export interface Correspondent {
   readonly channel: Channel;
   readonly key: Uint8Array;
-  /** Where to write, or nothing while that is not known. */
+  /** The peer's mail address, once it is known. */
   address(): string | undefined;
   /** A session is carrying the channel, so that mail would only repeat it. */
   isLive(): boolean;
-  /** What this end says of itself. */
   hello(): Hello;
 }
 
-/** Carries one channel by mail, with the same numbers as any session: what goes both ways arrives once. */
+/** Carries one channel by mail, with the same numbers as a session, so a message sent by both arrives once. */
 export class Correspondence {
   readonly #sent = LANES.map(() => 0);
   readonly #gather: Alarm;
   readonly #resend: Alarm;
-  /** For the bags that came since the last reply. A peer that was restored knows nothing of its latest messages. */
+  /** For the bags that came since the last reply. A restored peer could not match the intake's latest marks. */
   #receipts: Receipt[] = [];
   #isBagOwed = false;
   #isIntroducing = false;
   #sending: Promise<void> | undefined;
-  #resendFactor = 1;
+  readonly #resendFactor = new Backoff(1, LONGEST_RESEND_FACTOR);
   #lastProblem = '';
   #isOpen = false;
 
   constructor(
-    private readonly machine: LinkedMachine,
+    private readonly machine: KeySource & { readonly clock: Clock },
     private readonly own: KeyPair,
     private readonly mailer: Mailer,
     private readonly peer: Correspondent,
@@ -53,26 +52,27 @@ export class Correspondence {
     this.#resend = new Alarm(machine.clock, () => {
       this.#sent.fill(0);
       this.#isBagOwed ||= this.#isIntroducing;
-      this.#resendFactor = Math.min(LONGEST_RESEND_FACTOR, this.#resendFactor * 2);
+      this.#resendFactor.next();
       this.wake();
     });
-    peer.channel.outbox.listeners.add(() => this.wake());
+    peer.channel.outbox.ready.on(() => this.wake());
   }
 
-  /** Nothing is sent before this, so that acknowledgements that are waiting can spare a resend. */
+  /** Starts sending. Call it after reading the mailbox, whose acknowledgements may make a resend needless. */
   open(): void {
     this.#isOpen = true;
     this.wake();
   }
 
-  /** Writes, with or without messages, until the other end has answered, and so knows where to write. */
+  /** Sends bags, even empty ones, until the peer answers, so that it learns this end's address. */
   introduce(): void {
     this.#isIntroducing = this.#isBagOwed = true;
     this.wake();
   }
 
   wake(): void {
-    if (this.#isOpen && !this.#gather.isSet && !this.#sending && this.#hasNews) this.#gather.set(this.mailer.gather);
+    if (this.#isOpen && !this.#gather.isSet && !this.#sending && this.#hasMailToSend)
+      this.#gather.set(this.mailer.gather);
   }
 
   async take({ hello, acknowledged, cargo, asks }: Bag): Promise<Verdict> {
@@ -84,16 +84,16 @@ export class Correspondence {
     for (const [lane, run, next] of acknowledged) {
       if (outbox.at(lane, next - 1)?.run !== run) continue;
       outbox.acknowledge(lane, next);
-      this.#resendFactor = 1;
+      this.#resendFactor.reset();
     }
     if (outbox.count === 0) this.#resend.clear();
 
     const unpacker = new Unpacker(channel, hello.numbering, readerFor(hello, this.peer.hello()));
-    const news = cargo.filter(({ lane, number, items }) => number + items.length > unpacker.position(lane)[0]);
-    // Old mail may come again at any time, and speaks for the present only in lanes where it brings news.
+    const fresh = cargo.filter(({ lane, number, items }) => number + items.length > unpacker.position(lane)[0]);
+    // Old mail may be delivered again, so trust its numbering only in lanes where it brings new messages.
     channel.resume(
       hello.numbering,
-      news.map(({ lane }) => lane),
+      fresh.map(({ lane }) => lane),
     );
     for (const run of cargo) unpacker.take(run);
     for (; unpacker.isHeldUp && !journal.trouble; unpacker.retry()) {
@@ -122,7 +122,7 @@ export class Correspondence {
     this.#resend.clear();
   }
 
-  get #hasNews(): boolean {
+  get #hasMailToSend(): boolean {
     const { peer } = this;
     if (peer.address() === undefined) return false;
     return (
@@ -144,11 +144,11 @@ export class Correspondence {
   async #send(): Promise<void> {
     const { machine, mailer, peer } = this;
     const { channel } = peer;
-    if (!this.#hasNews || channel.journal.trouble) return;
+    if (!this.#hasMailToSend || channel.journal.trouble) return;
     this.#isBagOwed = false;
     const receipts = [...this.#receipts.splice(0), ...channel.intake.receipts()];
     const acknowledged = [...new Map(receipts.map((receipt) => [String(receipt), receipt])).values()];
-    // An acknowledgement must not go out ahead of the commit that it speaks of.
+    // Acknowledge only what is on disk.
     await channel.journal.committed();
     const before = [...this.#sent];
     const cargo = peer.isLive() ? [] : this.#load();
@@ -165,7 +165,7 @@ export class Correspondence {
       channel.counts.sentBytes += sealed.length;
       this.#lastProblem = '';
       if ((cargo.length > 0 || this.#isIntroducing) && !this.#resend.isSet)
-        this.#resend.set(mailer.resend * this.#resendFactor);
+        this.#resend.set(mailer.resend * this.#resendFactor.delay);
     } catch (error) {
       this.#sent.splice(0, LANES.length, ...before);
       this.#isBagOwed = true;

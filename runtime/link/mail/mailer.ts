@@ -1,4 +1,4 @@
-/** `early` means that mail sent before it has not come yet, so it should be offered again later. */
+/** `early` mail has overtaken other mail, and should be offered again later. `foreign` mail is left in the mailbox. */
 export type Verdict = 'taken' | 'early' | 'foreign';
 
 export interface MailEvents {

@@ -10,7 +10,7 @@ const MISSES_BEFORE_DOUBT = 2;
 const SHORT_ALLOWANCE = 64;
 /** After this many it is asked only once in a while. */
 const MISSES_BEFORE_ABSENT = 3;
-/** The rest between rounds in which nobody had anything to say. */
+/** The pause after a round with no traffic. */
 const IDLE_PAUSE = 100;
 /** For a station to hear its turn and answer, on top of the channel's own delay. */
 const REACTION_TIME = 60;
@@ -83,7 +83,7 @@ export class BusMaster implements WireProtocol {
     this.#next.set(longestTurn + 2 * this.settings.delay + REACTION_TIME);
   }
 
-  /** All that are present, and one that is not, so that empty numbers cost the others little. */
+  /** Polls every station that is present and one absent one, so that unused numbers cost little time. */
   #planRound(): void {
     const all = this.#stations.map((_, index) => index);
     const absent = all.filter((index) => this.#isAbsent(index));

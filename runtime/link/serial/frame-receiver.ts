@@ -4,11 +4,11 @@ import { ACK_HISTORY, type Frame, framesBetween, MAX_LINE_PACKET, type Piece } f
 /** The sender never has packets under way whose ids are further apart than this. */
 export const PACKET_WINDOW = 64;
 const MAX_PIECES = 4096;
-/** For all unfinished packets together. Pieces are held before anything has shown who sent them. */
+/** For all unfinished packets together. Pieces are not yet authenticated, so their memory must be bounded. */
 const MAX_HELD = 2 * MiB;
 const PIECE_OVERHEAD = 64;
 
-interface Partial {
+interface PartialPacket {
   /** In order of offset. After a resend in another size, they may overlap. */
   readonly pieces: Piece[];
   total: number | undefined;
@@ -20,7 +20,7 @@ export class FrameReceiver {
   #latest: number | undefined;
   #missing = 0;
   #isAckDue = false;
-  readonly #partials = new Map<number, Partial>();
+  readonly #partials = new Map<number, PartialPacket>();
 
   /** @returns a packet, if this frame completes one */
   receive(frame: Exclude<Frame, { kind: 'ack' }>): Uint8Array | undefined {
@@ -66,7 +66,7 @@ export class FrameReceiver {
   }
 }
 
-function joinIfWhole({ pieces, total }: Partial): Uint8Array | undefined {
+function joinIfWhole({ pieces, total }: PartialPacket): Uint8Array | undefined {
   if (total === undefined) return undefined;
   let covered = 0;
   for (const { offset, bytes } of pieces) if (offset <= covered) covered = Math.max(covered, offset + bytes.length);

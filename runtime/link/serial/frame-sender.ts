@@ -5,12 +5,12 @@ import { ACK_HISTORY, FRAME_NUMBERS, type Frame, framesBetween, PIECE_HEADER, WH
 /** What a frame costs beyond its data, in bytes. */
 const FRAME_COST = 10;
 const SMALLEST_DATA = 16;
-/** How much of the record of losses is kept with each new frame. */
-const MEMORY = 0.99;
+/** The loss statistics decay by this factor with each frame. */
+const DECAY = 0.99;
 const MAX_FRAMES_IN_FLIGHT = 2048;
 
 /** Some of a packet's bytes that have yet to get across. */
-interface Stretch {
+interface Segment {
   /** Counts up from the line's start. Its low byte is the packet's id on the line. */
   readonly packet: number;
   readonly bytes: Uint8Array;
@@ -18,10 +18,10 @@ interface Stretch {
   readonly end: number;
 }
 
-export interface SentFrame extends Stretch {
+export interface SentFrame extends Segment {
   readonly number: number;
   readonly sentAt: number;
-  /** How many bytes had left the line, one way or another, when it was sent. */
+  /** How many bytes had been delivered or lost when it was sent. */
   readonly drainedBefore: number;
   /** It is overdue, and its bytes have been queued again. */
   isGivenUp: boolean;
@@ -31,14 +31,14 @@ export interface SentFrame extends Stretch {
 export class FrameSender {
   drainedBytes = 0;
   bytesInFlight = 0;
-  #waiting: Stretch[] = [];
+  #waiting: Segment[] = [];
   #sent: SentFrame[] = [];
   #nextPacket: number;
   #nextNumber: number;
   #losses = 0;
   #frames = 0;
   #exposure = 0;
-  #hasBeenHeard = false;
+  #hasBeenAcknowledged = false;
 
   /** @param largestFrame in bytes, before framing */
   constructor(
@@ -62,7 +62,7 @@ export class FrameSender {
   /** Whether to add another packet, given how many bytes may be waiting. */
   wantsPacket(backlog: number): boolean {
     const waitingBytes = this.#waiting.reduce((sum, { start, end }) => sum + end - start, 0);
-    const isRecent = ({ packet }: Stretch): boolean => this.#nextPacket - packet < PACKET_WINDOW;
+    const isRecent = ({ packet }: Segment): boolean => this.#nextPacket - packet < PACKET_WINDOW;
     return (
       waitingBytes <= backlog &&
       this.#waiting.every(isRecent) &&
@@ -90,18 +90,18 @@ export class FrameSender {
 
   /** @param room the most data that the frame may carry */
   take(now: number, room = Number.POSITIVE_INFINITY): Frame | undefined {
-    const stretch = this.hasWaiting ? this.#waiting.shift() : undefined;
-    if (!stretch) return undefined;
-    const { packet, bytes, start } = stretch;
-    const length = stretch.end - start;
+    const segment = this.hasWaiting ? this.#waiting.shift() : undefined;
+    if (!segment) return undefined;
+    const { packet, bytes, start } = segment;
+    const length = segment.end - start;
     const size = Math.min(room, this.frameSize);
     const isWhole = length === bytes.length && length <= size + PIECE_HEADER - WHOLE_HEADER;
     // Equal pieces, so that the last is not a wasteful scrap.
-    const end = isWhole ? stretch.end : start + Math.ceil(length / Math.ceil(length / size));
-    if (end < stretch.end) this.#waiting.unshift({ ...stretch, start: end });
+    const end = isWhole ? segment.end : start + Math.ceil(length / Math.ceil(length / size));
+    if (end < segment.end) this.#waiting.unshift({ ...segment, start: end });
     const number = this.#nextNumber;
     this.#nextNumber = (number + 1) % FRAME_NUMBERS;
-    this.#sent.push({ ...stretch, end, number, sentAt: now, drainedBefore: this.drainedBytes, isGivenUp: false });
+    this.#sent.push({ ...segment, end, number, sentAt: now, drainedBefore: this.drainedBytes, isGivenUp: false });
     this.bytesInFlight += end - start;
     if (isWhole) return { kind: 'packet', number, bytes };
     return {
@@ -124,11 +124,11 @@ export class FrameSender {
       const age = framesBetween(frame.number, number);
       const hasArrived = age === 0 || (age <= ACK_HISTORY && ((missing >>> (age - 1)) & 1) === 0);
       if (!frame.isGivenUp) this.#settle(frame, hasArrived);
-      else if (hasArrived) this.#pardon(frame);
+      else if (hasArrived) this.#cancelResend(frame);
     }
-    // What was lost before anybody was listening says nothing about noise.
-    if (settled.length > 0 && !this.#hasBeenHeard) this.#forgetLosses();
-    this.#hasBeenHeard ||= settled.length > 0;
+    // Frames lost before the peer first answered were not lost to noise.
+    if (settled.length > 0 && !this.#hasBeenAcknowledged) this.#forgetLosses();
+    this.#hasBeenAcknowledged ||= settled.length > 0;
     return settled.at(-1);
   }
 
@@ -141,12 +141,12 @@ export class FrameSender {
     this.#sent = this.#sent.slice(-MAX_FRAMES_IN_FLIGHT / 2);
   }
 
-  /** Nobody is there. The session keeps the messages, and the silence says nothing about noise. */
+  /** For when the peer is absent. The session still has the messages, and these losses were not noise. */
   clear(): void {
     this.#waiting = [];
     this.#sent = [];
     this.bytesInFlight = 0;
-    this.#hasBeenHeard = false;
+    this.#hasBeenAcknowledged = false;
     this.#forgetLosses();
   }
 
@@ -158,16 +158,16 @@ export class FrameSender {
     const { packet, bytes, start, end } = frame;
     this.bytesInFlight -= end - start;
     this.drainedBytes += end - start;
-    this.#frames = this.#frames * MEMORY + 1;
-    this.#losses = this.#losses * MEMORY + Number(!hasArrived);
+    this.#frames = this.#frames * DECAY + 1;
+    this.#losses = this.#losses * DECAY + Number(!hasArrived);
     // On average, a lost frame was hit half way through.
-    this.#exposure = this.#exposure * MEMORY + (end - start + FRAME_COST) / (hasArrived ? 1 : 2);
+    this.#exposure = this.#exposure * DECAY + (end - start + FRAME_COST) / (hasArrived ? 1 : 2);
     if (hasArrived) return;
     const place = this.#waiting.findLastIndex((other) => other.packet <= packet) + 1;
     this.#waiting.splice(place, 0, { packet, bytes, start, end });
   }
 
-  #pardon({ packet, start, end }: SentFrame): void {
+  #cancelResend({ packet, start, end }: SentFrame): void {
     this.#losses = Math.max(0, this.#losses - 1);
     this.#waiting = this.#waiting.filter((other) => other.packet !== packet || other.start < start || other.end > end);
   }

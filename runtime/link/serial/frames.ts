@@ -52,6 +52,6 @@ export function readFrame(bytes: Uint8Array): Frame | undefined {
   return { kind: 'piece', number, ...piece, bytes: bytes.subarray(PIECE_HEADER) };
 }
 
-/** How many frames `later` comes after `earlier`, allowing for the numbers going round. */
+/** How many frames `later` comes after `earlier`, allowing for the numbers wrapping around. */
 export const framesBetween = (earlier: number, later: number): number =>
   (later - earlier + FRAME_NUMBERS) % FRAME_NUMBERS;

@@ -23,7 +23,7 @@ export class Line implements Path, WireProtocol {
   readonly #decoder = new FrameDecoder();
   readonly #receiver = new FrameReceiver();
   readonly #sender: FrameSender;
-  readonly #roundTrip = new RoundTrip(1000, 50);
+  readonly #roundTrip = new RoundTrip(1000, 50, 4);
   readonly #pacer: Alarm;
   readonly #timeout: Alarm;
   readonly #byteTime: number;
@@ -89,10 +89,10 @@ export class Line implements Path, WireProtocol {
     this.wire.events.down(this);
   }
 
-  /** Twice what the line holds keeps it full while the rate is learnt, and bounds the queue if that is all we know. */
+  /** Twice the bandwidth-delay product keeps the line full while its rate is learnt, and bounds what can queue. */
   get #isWindowOpen(): boolean {
-    const holds = this.#bestRate > 0 ? this.#bestRate * this.#shortestTrip : 0;
-    return this.#sender.bytesInFlight < 2 * holds + 2 * this.packetSize;
+    const capacity = this.#bestRate > 0 ? this.#bestRate * this.#shortestTrip : 0;
+    return this.#sender.bytesInFlight < 2 * capacity + 2 * this.packetSize;
   }
 
   #pump(): void {
@@ -148,7 +148,7 @@ export class Line implements Path, WireProtocol {
   }
 
   #onTimeout(): void {
-    this.#roundTrip.backOff(4);
+    this.#roundTrip.backOff();
     this.#sender.giveUpOnSent();
     if (++this.#timeouts >= TIMEOUTS_BEFORE_GIVING_UP) {
       this.#sender.clear();

@@ -1,6 +1,6 @@
 import { afterTimeout, type Clock } from '../../base/clock.ts';
 
-/** A smaller difference between two clocks is their rounding. */
+/** A smaller difference between the two clocks is rounding, not sleep. */
 const LEAST_SLEEP = 1000;
 
 /**

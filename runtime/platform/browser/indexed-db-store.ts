@@ -49,7 +49,7 @@ export class IndexedDbStore implements Store {
           else rows.delete([partition, key]);
         }
       } catch (error) {
-        // Or what came before would commit.
+        // Otherwise the writes before the failure would commit.
         transaction.abort();
         throw error;
       }

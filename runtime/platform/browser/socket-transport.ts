@@ -1,19 +1,18 @@
+import { Backoff } from '../../base/backoff.ts';
 import { Alarm, type Clock } from '../../base/clock.ts';
 import { NO_BYTES } from '../../encoding/bytes.ts';
 import { ANOTHER_GATEWAY } from '../../link/socket-address.ts';
 import { SocketPath } from '../../link/socket-path.ts';
 import type { Transport, TransportEvents } from '../../link/transport.ts';
 
-/** A socket to an address that the gateway has left stays open, so this much silence is probed, and twice is the end. */
+/** A socket stays open when the gateway changes address. So probe after this much silence, and give up after as much again. */
 const SILENCE = 10_000;
-const FIRST_RETRY = 500;
-const LONGEST_RETRY = 5000;
 
 /** A phone's end of its WebSocket. Each new socket looks the gateway's name up again. */
 export class SocketTransport implements Transport {
   #events: TransportEvents | undefined;
   #current: { readonly socket: WebSocket; readonly path: SocketPath } | undefined;
-  #retry = FIRST_RETRY;
+  readonly #retry = new Backoff(500, 5000);
   readonly #redial: Alarm;
   readonly #silence: Alarm;
   readonly #deadline: Alarm;
@@ -21,7 +20,7 @@ export class SocketTransport implements Transport {
   constructor(
     private readonly openSocket: () => WebSocket,
     private readonly clock: Clock,
-    /** Hears, at the end of each attempt, whether another gateway than the phone's was there. */
+    /** Reports after each attempt whether a gateway other than the phone's own answered. */
     private readonly onAnswer: (isAnotherGateway: boolean) => void,
   ) {
     this.#redial = new Alarm(clock, () => this.check());
@@ -55,13 +54,13 @@ export class SocketTransport implements Transport {
     this.#current = { socket, path };
     socket.binaryType = 'arraybuffer';
     socket.onopen = () => {
-      this.#hear();
+      this.#onTraffic();
       events.up(path);
     };
     socket.onmessage = ({ data }: MessageEvent<ArrayBuffer>) => {
-      this.#retry = FIRST_RETRY;
+      this.#retry.reset();
       this.onAnswer(false);
-      this.#hear();
+      this.#onTraffic();
       if (data.byteLength > 0) events.packet(path, new Uint8Array(data));
     };
     socket.onclose = ({ code }) => {
@@ -70,7 +69,7 @@ export class SocketTransport implements Transport {
     };
   }
 
-  #hear(): void {
+  #onTraffic(): void {
     this.#deadline.clear();
     this.#silence.set(SILENCE);
   }
@@ -83,8 +82,7 @@ export class SocketTransport implements Transport {
     this.#deadline.clear();
     Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
     path.close();
-    this.#redial.set(this.#retry);
-    this.#retry = Math.min(LONGEST_RETRY, 2 * this.#retry);
+    this.#redial.set(this.#retry.next());
     this.#events?.down(path);
   }
 }

@@ -24,7 +24,7 @@ export function loadSecret(folder: string, file: string, make: () => string): st
 
 export const loadApiToken = (folder: string): string => loadSecret(folder, TOKEN_FILE, newSecret);
 
-/** Its owner has deleted the token of a node that has run there, to have another made. */
+/** Whether a node has run in the folder and its token has been deleted, which asks for a new one. */
 export const wantsNewToken = (folder: string): boolean =>
   readLine(folder, URL_FILE) !== '' && !readLine(folder, TOKEN_FILE);
 

@@ -23,7 +23,7 @@ export function systemReason(error: unknown): string {
 }
 
 function attempt<T>(action: string, path: string, work: () => T): T {
-  // Or a file would be made with a key for its name, and every listing would show it.
+  // Otherwise a secret that was given in place of a path would become a file's name.
   if (withoutSecrets(path) !== path && !existsSync(path))
     throw new MidgeError(
       'bad-input',
@@ -75,7 +75,7 @@ export function writeFile(
 }
 
 /** Leaves the old contents or the new, whenever the power goes. Only its owner can read the file. */
-export function replacePrivateFile(path: string, contents: string): void {
+export function replacePrivateFile(path: string, contents: string | Uint8Array): void {
   const target = existsSync(path) ? realpathSync(path) : path;
   const draft = `${target}.midge-draft`;
   attempt('write', path, () => {
@@ -103,7 +103,7 @@ export function makePrivateFolder(path: string): void {
   });
 }
 
-/** A way to take back a folder that is about to be made. One that is there already is never touched. */
+/** Returns a function that deletes the folder, unless it exists already. */
 export function undoerOf(folder: string): () => void {
   const isNew = !existsSync(folder);
   return () => (isNew ? rmSync(folder, { recursive: true, force: true }) : undefined);

@@ -6,7 +6,7 @@ import { serve, tune } from './wire-stream.ts';
 
 const MAX_INCOMING_LINES = 1024;
 
-/** Takes TCP connections, each of which is one serial line: from simulators, or from serial servers that call in. */
+/** Takes TCP connections, each of which is one serial line: from simulators, or from serial servers that dial in. */
 export class LineListener implements Transport {
   readonly #server = createServer();
   readonly #sockets = new Set<Socket>();

@@ -3,7 +3,7 @@ import type { AddressInfo, Server } from 'node:net';
 import { MidgeError } from '../../base/errors.ts';
 import { systemReason } from './files.ts';
 
-/** A whole fleet may call at once, and a call that finds the queue full waits ever longer to try again. */
+/** A whole fleet may connect at once, and a connection that finds the queue full waits ever longer to try again. */
 const BACKLOG = 4096;
 
 /**

@@ -1,10 +1,10 @@
 import { closeSync, openSync } from 'node:fs';
 import { LmdbPages, type Meta, type Page, type PageNode, type Tree, wordsIn } from './lmdb-pages.ts';
 
-/** A row as it lies in the file. Nothing stands for a place where rows may be missing. */
+/** A row as it lies in the file. Undefined stands for a place where rows may be missing. */
 export type FoundRow = readonly [key: Buffer, value: Buffer | undefined] | undefined;
 
-/** What is kept of a leaf while the rest of the tree is read. Nothing stands for a page that cannot be read. */
+/** What is kept of a leaf while the rest of the tree is read. Undefined stands for a page that cannot be read. */
 type Leaf = Readonly<Record<'number' | 'commit' | 'rows', number> & Record<'first' | 'last', string>> | undefined;
 
 /** One reading of a tree. */
@@ -21,7 +21,8 @@ function leafOf({ number, commit, nodes }: Page): Leaf {
 }
 
 const isBefore = (a: Leaf, b: Leaf): boolean => !a || !b || a.last < b.first;
-const areApart = (leaves: readonly Leaf[]): boolean => leaves.every((leaf, index) => isBefore(leaves[index - 1], leaf));
+const areDisjoint = (leaves: readonly Leaf[]): boolean =>
+  leaves.every((leaf, index) => isBefore(leaves[index - 1], leaf));
 const total = (leaves: readonly Leaf[], field: 'rows' | 'commit'): number =>
   leaves.reduce((sum, leaf) => sum + (leaf?.[field] ?? 0), 0);
 
@@ -38,7 +39,7 @@ export function withLmdbFile<T>(path: string, work: (file: LmdbFile) => T): T {
 export class LmdbFile {
   /** Whether LMDB can open it, so long as it reads no row. */
   readonly isHeaderSound: boolean;
-  /** Otherwise the latest commit may be lost. */
+  /** If not, the latest commit may be lost. */
   readonly hasBothMetas: boolean;
   readonly #meta: Meta | undefined;
 
@@ -82,7 +83,7 @@ export class LmdbFile {
     }
   }
 
-  /** The meta and both its roots bear its number, so one that is wrong is outvoted. */
+  /** The meta page and both its roots hold the commit's number, so the median survives damage to one. */
   #commitOf({ commit, free, main }: Meta): number {
     const roots = [free, main].map(({ root = 0 }) => this.pages.page(root)?.commit ?? commit);
     return [commit, ...roots].sort((a, b) => a - b)[1] as number;
@@ -90,7 +91,7 @@ export class LmdbFile {
 
   /**
    * Leaves are found in two ways: from the root, or as the pages that are not free. A wrong pointer spoils only one.
-   * Free pages hold old rows, which must not come back, so a way is trusted only if its leaves add up and keep apart.
+   * Free pages hold old rows, which must not come back, so a way is trusted only if its leaves hold the right number of rows and do not overlap.
    */
   #liveLeaves(meta: Meta): Leaf[] {
     const { leaves, pages } = this.#walk(meta.main);
@@ -103,11 +104,11 @@ export class LmdbFile {
       if (page?.isSound && !page.isBranch) unclaimed.push(leafOf(page));
     }
     const unfree = [...sure.filter(Boolean), ...unclaimed].sort((a, b) => (isBefore(a, b) ? -1 : 1));
-    const whole = [leaves, unfree].filter((found) => total(found, 'rows') === meta.main.rows && areApart(found));
+    const whole = [leaves, unfree].filter((found) => total(found, 'rows') === meta.main.rows && areDisjoint(found));
     return whole.sort((a, b) => total(b, 'commit') - total(a, 'commit'))[0] ?? sure;
   }
 
-  /** With the pages that list them. Nothing if the list is damaged. */
+  /** Includes the pages that hold the list. Undefined if the list is damaged. */
   #freePages({ free, lastPage }: Meta): Set<number> | undefined {
     const listed = new Set<number>();
     const { isSound, pages } = this.#walk(free, (_, value) => {

@@ -16,7 +16,7 @@ const FREE_TREE_FLAGS = 0x4008;
 const LARGEST_MAP = 2 ** 40;
 
 export interface Tree {
-  /** None if it is empty. */
+  /** Undefined if it is empty. */
   readonly root: number | undefined;
   readonly depth: number;
   readonly rows: number;
@@ -45,7 +45,7 @@ export interface Page {
   readonly isBranch: boolean;
   /** Whether the header and the nodes agree. If not, there may have been more nodes. */
   readonly isSound: boolean;
-  /** None where one cannot be read. */
+  /** Undefined where one cannot be read. */
   readonly nodes: readonly (PageNode | undefined)[];
 }
 
@@ -55,7 +55,7 @@ export const wordsIn = (bytes: Buffer): number[] =>
 const wordAt = (bytes: Buffer, offset: number): number =>
   WORD === 4 ? bytes.readInt32LE(offset) : bytes.readUInt32LE(offset) + bytes.readInt32LE(offset + 4) * 2 ** 32;
 
-/** Reads pages without LMDB, which trusts its file and so dies of a wrong pointer in it. */
+/** Reads pages without LMDB, which trusts its file and so crashes on a wrong pointer. */
 export class LmdbPages {
   readonly fileBytes: number;
   readonly pageSize: number;
@@ -70,7 +70,7 @@ export class LmdbPages {
     return Math.floor(this.fileBytes / this.pageSize);
   }
 
-  /** Nothing if no trace of it is left. */
+  /** Undefined if no trace of it is left. */
   meta(number: 0 | 1): Meta | undefined {
     const page = this.#read(number * this.pageSize, this.pageSize);
     const meta = page.subarray(PAGE_HEADER);

@@ -1,3 +1,4 @@
+import { Emitter } from '../../base/emitter.ts';
 import { MidgeError, messageOf } from '../../base/errors.ts';
 import { describeLosses, isVital } from '../../store/damage.ts';
 import { staleEpoch } from '../../store/memory-store.ts';
@@ -11,12 +12,13 @@ export { STORE_FILE } from './lmdb-folder.ts';
 
 /** The embedded store: one LMDB file in a data folder that no other process may be using. */
 export class LmdbStore implements CopyableStore {
+  readonly damaged = new Emitter<[key: string]>();
   onDamage?: (key: string) => void;
-  /** Nothing between a failure that LMDB cannot go on from and the next use. */
+  /** Undefined after a failure that LMDB cannot recover from, until the next use opens it again. */
   #open: Rows | undefined;
   #isClosed = false;
   readonly #epochs = new Map<string, number>();
-  /** It may also be behind after a power cut, or damaged. */
+  /** True at the start, since the spare may be damaged, or out of date after a power cut. */
   #isSpareDue = true;
 
   constructor(private readonly folder: string) {
@@ -103,6 +105,7 @@ export class LmdbStore implements CopyableStore {
 
   #copyOfDamaged(partition: string, key: string): Uint8Array {
     this.onDamage?.(key);
+    this.damaged.emit(key);
     const place = copyKeyOf(partition, key);
     const sealed = isVital(key) ? this.#rows.getBinary(place) : undefined;
     const copy = sealed && unseal(place, sealed);

@@ -6,7 +6,7 @@ import { Signal } from '../../base/signal.ts';
 import { MiB } from '../../base/units.ts';
 import type { Verdict } from '../../link/mail/mailer.ts';
 import { systemReason } from './files.ts';
-import { Backoff, Deferral, kindOf, type SmtpError } from './mail-refusals.ts';
+import { Cooldown, Deferral, kindOf, type SmtpError } from './mail-refusals.ts';
 import type { MailServer, MailSettings } from './mail-settings.ts';
 import { systemClock } from './system.ts';
 
@@ -26,7 +26,7 @@ export interface OutgoingMail {
 }
 
 export interface Folder {
-  /** The mail that fits an IMAP search, and has not been left alone. */
+  /** The mail that matches an IMAP search, and has not been dealt with or found foreign. */
   find(query: object): Promise<number[]>;
   /** Fetches a mail, and deletes it if it is taken. */
   offer(uid: number, read: (source: Buffer) => Promise<Verdict>): Promise<Verdict>;
@@ -46,7 +46,7 @@ export class MailAccount {
   #running: Promise<void> | undefined;
 
   /** By recipient, and under `ACCOUNT` for refusals that are not about one. */
-  readonly #backoffs = new Map<string, Backoff>();
+  readonly #cooldowns = new Map<string, Cooldown>();
 
   constructor(
     private readonly settings: MailSettings,
@@ -60,8 +60,8 @@ export class MailAccount {
   /** Throws a `Deferral` if the server refuses it for now, and then for a while without asking the server again. */
   async send(mail: OutgoingMail): Promise<void> {
     const { smtp } = this.settings;
-    const backoff = [ACCOUNT, mail.to].map((key) => this.#backoffs.get(key)).find((one) => one?.left);
-    if (backoff) throw new Deferral(backoff.reason);
+    const cooldown = [ACCOUNT, mail.to].map((key) => this.#cooldowns.get(key)).find((one) => one?.left);
+    if (cooldown) throw new Deferral(cooldown.reason);
     const transport = createTransport({
       ...connectionTo(smtp),
       requireTLS: smtp.tls === 'starttls',
@@ -76,14 +76,14 @@ export class MailAccount {
         headers: { 'Auto-Submitted': 'auto-generated' },
         ...mail,
       });
-      for (const key of [ACCOUNT, mail.to]) this.#backoffs.delete(key);
+      for (const key of [ACCOUNT, mail.to]) this.#cooldowns.delete(key);
     } catch (error) {
       const kind = kindOf(error as SmtpError);
       const reason = `cannot send mail${kind === 'account' ? '' : ` to ${mail.to}`} through ${smtp.host}: ${reasonOf(error)}.`;
       if (kind === 'final' || !kind) throw new MidgeError(kind ? 'denied' : 'unreachable', reason);
       const key = kind === 'account' ? ACCOUNT : mail.to;
-      const next = this.#backoffs.get(key) ?? new Backoff(this.clock);
-      this.#backoffs.set(key, next);
+      const next = this.#cooldowns.get(key) ?? new Cooldown(this.clock);
+      this.#cooldowns.set(key, next);
       next.refuse(reason);
       throw new Deferral(reason);
     } finally {
@@ -100,7 +100,7 @@ export class MailAccount {
   async #keepWatching(events: MailWatcher): Promise<void> {
     const { imap: server } = this.settings;
     const { signal } = this.#closing;
-    const logins = new Backoff(this.clock);
+    const logins = new Cooldown(this.clock);
     for (let lastProblem = ''; !signal.aborted; ) {
       const doSTARTTLS = server.tls === 'implicit' ? undefined : server.tls === 'starttls';
       // imapflow waits 15 s before it idles, unless told otherwise.
@@ -154,17 +154,17 @@ export class MailAccount {
 }
 
 function folderOn(imap: ImapFlow): Folder {
-  const leftAlone = new Set<number>();
+  const handled = new Set<number>();
   const offer = async (uid: number, read: (source: Buffer) => Promise<Verdict>): Promise<Verdict> => {
     const { size = 0 } = (await imap.fetchOne(String(uid), { size: true }, { uid: true })) || {};
     const { source } = (size <= MAX_MAIL && (await imap.fetchOne(String(uid), { source: true }, { uid: true }))) || {};
     const verdict = source ? await read(source) : 'foreign';
     if (verdict === 'taken') await imap.messageDelete(String(uid), { uid: true });
-    if (verdict !== 'early') leftAlone.add(uid);
+    if (verdict !== 'early') handled.add(uid);
     return verdict;
   };
   const find = async (query: object): Promise<number[]> =>
-    ((await imap.search({ ...query, deleted: false }, { uid: true })) || []).filter((uid) => !leftAlone.has(uid));
+    ((await imap.search({ ...query, deleted: false }, { uid: true })) || []).filter((uid) => !handled.has(uid));
 
   return { find, offer };
 }

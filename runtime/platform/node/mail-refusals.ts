@@ -1,6 +1,7 @@
+import { Backoff } from '../../base/backoff.ts';
 import type { Clock } from '../../base/clock.ts';
 import { MidgeError } from '../../base/errors.ts';
-import { MINUTE } from '../../base/units.ts';
+import { HOUR, MINUTE } from '../../base/units.ts';
 
 /** A mail server has said no for now. The mail should be kept, and offered again. */
 export class Deferral extends MidgeError {
@@ -25,7 +26,7 @@ const PASSING_WORDS = /quota|\brate\b|limit|too (many|fast|quickly)|temporar|\bl
 
 /**
  * @returns `final` if this mail will never be taken, `recipient` or `account` for whichever of those must wait, and
- * nothing if no server answered
+ * undefined if no server answered
  */
 export function kindOf({
   code,
@@ -43,15 +44,12 @@ export function kindOf({
   return responseCode >= 500 && (isLasting || !isPassing) ? 'final' : 'recipient';
 }
 
-const FIRST_PAUSE = MINUTE;
-const LONGEST_PAUSE = 60 * MINUTE;
-
 /** Pauses that double with each refusal. Providers lock an account that keeps on trying. */
-export class Backoff {
-  #pause = 0;
-  #until = 0;
+export class Cooldown {
   /** Why the last attempt was refused. */
   reason = '';
+  readonly #backoff = new Backoff(MINUTE, HOUR);
+  #until = 0;
 
   constructor(private readonly clock: Clock) {}
 
@@ -62,11 +60,11 @@ export class Backoff {
 
   refuse(reason: string): void {
     this.reason = reason;
-    this.#pause = Math.min(LONGEST_PAUSE, 2 * this.#pause || FIRST_PAUSE);
-    this.#until = this.clock.monotonic() + this.#pause;
+    this.#until = this.clock.monotonic() + this.#backoff.next();
   }
 
   reset(): void {
-    this.#pause = this.#until = 0;
+    this.#backoff.reset();
+    this.#until = 0;
   }
 }

@@ -8,7 +8,7 @@ import { systemClock } from './system.ts';
 
 /** Past this, messages wait in the outbox, where urgent ones can overtake. */
 const MAX_UNWRITTEN = 64 * KiB;
-/** Packets that are sent without asking for room, such as answers to hellos. Past this they are lost, and asked for again. */
+/** Bounds the packets that are sent without checking for room, such as welcomes. More are dropped, and peers retry. */
 const MAX_PACED = 1024;
 /** AWS IoT closes a connection that names more in one packet. */
 const FILTERS_A_PACKET = 8;

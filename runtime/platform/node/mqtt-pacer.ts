@@ -12,7 +12,7 @@ export class Pacer {
   /** @param onRoom runs when a period begins and nothing is waiting any more */
   constructor(clock: Clock, perSecond: number, onRoom: () => void = () => undefined) {
     this.#left = this.#burst = Math.max(1, Math.floor(perSecond / 11));
-    // A second can take in the end of one period more than fit in it.
+    // Any one second can overlap one more period than fits into it whole.
     this.#period = 1000 / (Math.floor(perSecond / this.#burst) - 1);
     this.#nextPeriod = new Alarm(clock, () => {
       this.#left = this.#burst;

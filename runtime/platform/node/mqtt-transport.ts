@@ -40,7 +40,7 @@ export class MqttTransport implements Transport {
   readonly #topics: Topics;
   readonly #own: DeviceTopics | undefined;
   readonly #connections: MqttConnection[] = [];
-  /** None for a gateway that answers every device over one connection. */
+  /** Undefined for a gateway that answers every device over one connection. */
   #groups: ReadonlySet<string> | undefined;
   #events: TransportEvents | undefined;
   #lastProblem = '';
@@ -77,7 +77,7 @@ export class MqttTransport implements Transport {
     for (let index = 0; index < count; index++) this.#connections.push(this.#connect(events));
   }
 
-  /** Answers these groups from now on. The devices of one that it gains or loses are asked to call again. */
+  /** Answers these groups from now on. The devices of one that it gains or loses are nudged to reconnect. */
   serve(groups: readonly string[]): void {
     const [before, after] = [this.#groups ?? new Set<string>(), new Set(groups)];
     this.#groups = after;
@@ -85,7 +85,7 @@ export class MqttTransport implements Transport {
       const lost = this.#groupsOn(connection, before).filter((group) => !after.has(group));
       connection.unsubscribe(lost.map(this.#filterOf));
       for (const group of lost) this.#events?.down(this.#pathTo(connection, group));
-      this.#takeUp(
+      this.#subscribeToGroups(
         connection,
         this.#groupsOn(connection, after).filter((group) => !before.has(group)),
       );
@@ -100,7 +100,7 @@ export class MqttTransport implements Transport {
 
   #connect(events: TransportEvents): MqttConnection {
     const own = this.#own;
-    // Random in part, or two copies of one device would throw each other off the broker before they could be told.
+    // Partly random, or two copies of one device would evict each other from the broker before the gateway noticed them.
     const clientId = (this.role.device ? fingerprintOf(this.role.device.publicKey) : 'midge') + toHex(randomBytes(3));
     const connection = new MqttConnection(this.#broker, { ...this.#options, clientId }, (path) => events.ready(path));
     const { client } = connection;
@@ -108,7 +108,7 @@ export class MqttTransport implements Transport {
     client.on('connect', () => {
       this.#lastProblem = '';
       if (own) this.#subscribe(connection, own.subscribesTo, () => events.up(main));
-      else if (this.#groups) this.#takeUp(connection, this.#groupsOn(connection, this.#groups));
+      else if (this.#groups) this.#subscribeToGroups(connection, this.#groupsOn(connection, this.#groups));
       else this.#subscribe(connection, [this.#topics.up('+/+')], () => this.#announce(connection, this.#groupsInUse()));
     });
     const start = this.#topics.up('').length;
@@ -141,7 +141,7 @@ export class MqttTransport implements Transport {
     return new Set(this.role.deviceKeys?.().map(groupOf) ?? GROUPS);
   }
 
-  #takeUp(connection: MqttConnection, groups: readonly string[]): void {
+  #subscribeToGroups(connection: MqttConnection, groups: readonly string[]): void {
     const inUse = this.#groupsInUse();
     this.#subscribe(connection, groups.map(this.#filterOf), (filters) =>
       this.#announce(

@@ -2,17 +2,17 @@ import { closeSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Spill } from '../../host/heap-cache.ts';
 
-/** Sleeping agents that do not fit in RAM, in a file that is never flushed and goes with the process. */
+/** Sleeping agents that do not fit in RAM, in a file that is unlinked at once and never flushed. */
 export class SpillFile implements Spill {
   #file: number | undefined;
   #end = 0;
-  /** Free places, by their size. Sizes are powers of two, so that places can be used again. */
+  /** Free slots, by their size. Sizes are powers of two, so that slots can be used again. */
   readonly #free = new Map<number, number[]>();
 
   constructor(private readonly folder: string) {}
 
   write(bytes: Uint8Array): number | undefined {
-    const size = placeFor(bytes.length);
+    const size = slotSizeFor(bytes.length);
     const free = this.#free.get(size);
     const position = free?.at(-1) ?? this.#end;
     try {
@@ -27,8 +27,8 @@ export class SpillFile implements Spill {
   take(position: number, length: number): Uint8Array {
     const bytes = new Uint8Array(length);
     readSync(this.#open(), bytes, 0, length, position);
-    const free = this.#free.get(placeFor(length)) ?? [];
-    this.#free.set(placeFor(length), free);
+    const free = this.#free.get(slotSizeFor(length)) ?? [];
+    this.#free.set(slotSizeFor(length), free);
     free.push(position);
     return bytes;
   }
@@ -48,4 +48,4 @@ export class SpillFile implements Spill {
   }
 }
 
-const placeFor = (length: number): number => 2 ** Math.ceil(Math.log2(Math.max(256, length)));
+const slotSizeFor = (length: number): number => 2 ** Math.ceil(Math.log2(Math.max(256, length)));
