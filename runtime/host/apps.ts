@@ -2,12 +2,17 @@ import { MidgeError } from '../base/errors.ts';
 import { type Bundle, checkSuits, verifyBundle } from '../bundle/bundle.ts';
 import { checkRights, follow, type TrustList } from '../bundle/trust-list.ts';
 import { sameBytes } from '../encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Program } from '../engine/program.ts';
+import { BYTES } from '../store/codec.ts';
+import { defineTable, defineValue } from '../store/table.ts';
 import { LOST_BUNDLE } from './deployment.ts';
 import type { Extensions, HostEvents } from './extension.ts';
 import type { Services } from './services.ts';
 import type { StorageBudget } from './storage.ts';
+
+/** By bundle id. */
+const BUNDLES = defineTable('bundle', { codec: BYTES, lostRow: 'a bundle' });
+const TRUST = defineValue<TrustList>('trust', { spare: true });
 
 /** A bundle that has been checked and loaded. Any number of agents may run it. */
 export interface App extends Pick<Bundle, 'id' | 'publisher' | 'manifest' | 'draft'> {
@@ -32,17 +37,16 @@ export class Apps {
   }
 
   async restore(): Promise<void> {
-    const stored = await this.services.journal.get('trust');
-    if (stored) this.trust = decodeStored<TrustList>(stored);
+    this.trust = (await TRUST.get(this.services.journal)) ?? this.trust;
   }
 
-  /** @returns whether any of these signed lists was news */
+  /** @returns whether any of these signed lists is newer than the one held */
   followTrust(documents: readonly Uint8Array[]): boolean {
     const trust = follow(this.trust, documents);
     if (trust === this.trust) return false;
     this.trust = trust;
     this.#lastVerified = undefined;
-    this.services.journal.put('trust', encodeCbor(trust));
+    TRUST.put(this.services.journal, trust);
     return true;
   }
 
@@ -73,7 +77,7 @@ export class Apps {
   /** The disk is no more trusted than the link: the signature is checked again. */
   async loadStored(id: string): Promise<App> {
     const app = await this.#cached(id, async () => {
-      const bytes = await this.services.journal.get(`bundle/${id}`);
+      const bytes = await BUNDLES.get(this.services.journal, id);
       const bundle = bytes && this.verify(bytes);
       if (bundle?.id !== id)
         throw new MidgeError('bad-bundle', `${LOST_BUNDLE}. A gateway that deployed it sends it again.`);
@@ -84,10 +88,10 @@ export class Apps {
     return app;
   }
 
-  /** The unchecked bytes of a stored bundle whose id starts so. */
+  /** The unchecked bytes of a stored bundle whose id has this prefix. */
   async find(idPrefix: string): Promise<Uint8Array | undefined> {
     const id = [...this.#stored.keys()].find((candidate) => candidate.startsWith(idPrefix));
-    return id === undefined ? undefined : this.services.journal.get(`bundle/${id}`);
+    return id === undefined ? undefined : BUNDLES.get(this.services.journal, id);
   }
 
   has(id: string): boolean {
@@ -100,9 +104,9 @@ export class Apps {
     return stored?.users === 1 ? stored.bytes : 0;
   }
 
-  /** Counts a user of a stored bundle that was found at boot. */
+  /** Counts a user of a stored bundle at boot, when its size is not known yet. */
   async adopt(id: string): Promise<void> {
-    if (!this.#stored.has(id)) this.#account(id, (await this.services.journal.get(`bundle/${id}`))?.length ?? 0);
+    if (!this.#stored.has(id)) this.#account(id, (await BUNDLES.get(this.services.journal, id))?.length ?? 0);
     this.share(id);
   }
 
@@ -113,7 +117,7 @@ export class Apps {
 
   /** @param rewrites stores the bytes even if they should be there already, since they may be damaged */
   retain({ id, bytes }: Bundle, rewrites: boolean): void {
-    if (rewrites || !this.#stored.has(id)) this.services.journal.put(`bundle/${id}`, bytes);
+    if (rewrites || !this.#stored.has(id)) BUNDLES.put(this.services.journal, id, bytes);
     if (!this.#stored.has(id)) this.#account(id, bytes.length);
     this.share(id);
   }
@@ -121,7 +125,7 @@ export class Apps {
   release(id: string): void {
     const stored = this.#stored.get(id);
     if (!stored || --stored.users > 0) return;
-    this.services.journal.delete(`bundle/${id}`);
+    BUNDLES.delete(this.services.journal, id);
     this.storage.used -= stored.bytes;
     this.#stored.delete(id);
     this.unloadIfUnused(id);

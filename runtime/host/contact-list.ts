@@ -1,6 +1,6 @@
-import { strictUtf8, utf8 } from '../encoding/bytes.ts';
 import type { Journal } from '../store/journal.ts';
-import { fromSortable, sortable } from '../store/store.ts';
+import { fromSortable } from '../store/store.ts';
+import type { StoredTable } from '../store/table.ts';
 
 const REMEMBERED = 1024;
 
@@ -22,8 +22,8 @@ export class ContactList {
   }
 
   /** Stores a list that was made by `of`. */
-  save(prefix: string, journal: Journal): void {
-    for (const [index, entry] of this.#entries.entries()) journal.put(prefix + sortable(index), utf8(entry));
+  save(rows: StoredTable<string>, journal: Journal): void {
+    for (const [index, entry] of this.#entries.entries()) rows.put(journal, index, entry);
   }
 
   has(entry: string): boolean {
@@ -35,25 +35,25 @@ export class ContactList {
   }
 
   /** Rows must come in order. */
-  restore(number: string, bytes: Uint8Array): void {
+  restore(number: string, entry: string): void {
     if (this.#entries.length === 0) this.#first = fromSortable(number);
-    this.#append(strictUtf8.decode(bytes));
+    this.#append(entry);
   }
 
-  /** A regular is added again only when it nears the end, which saves a write on every message. */
+  /** Whether it is in the newer half. Such an entry is not added again, which saves a write for each message. */
   isFresh(entry: string): boolean {
     const index = this.#entries.lastIndexOf(entry);
     return index >= 0 && this.#entries.length - index <= REMEMBERED / 2;
   }
 
-  add(entry: string, prefix: string, journal: Journal): void {
-    journal.put(prefix + sortable(this.#first + this.#entries.length), utf8(entry));
+  add(entry: string, rows: StoredTable<string>, journal: Journal): void {
+    rows.put(journal, this.#first + this.#entries.length, entry);
     this.#append(entry);
-    if (this.#entries.length > REMEMBERED) this.#dropOldest(prefix, journal);
+    if (this.#entries.length > REMEMBERED) this.#dropOldest(rows, journal);
   }
 
-  erase(prefix: string, journal: Journal): void {
-    while (this.#entries.length > 0) this.#dropOldest(prefix, journal);
+  erase(rows: StoredTable<string>, journal: Journal): void {
+    while (this.#entries.length > 0) this.#dropOldest(rows, journal);
   }
 
   /** Most lists hold one entry for good, and a first `push` would make room for 17. */
@@ -62,8 +62,8 @@ export class ContactList {
     else this.#entries.push(entry);
   }
 
-  #dropOldest(prefix: string, journal: Journal): void {
+  #dropOldest(rows: StoredTable<string>, journal: Journal): void {
     this.#entries.shift();
-    journal.delete(prefix + sortable(this.#first++));
+    rows.delete(journal, this.#first++);
   }
 }

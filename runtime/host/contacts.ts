@@ -5,8 +5,9 @@ import { ACCEPT_LOCAL, ACCEPT_OPERATORS } from '../bundle/manifest.ts';
 import type { Journal } from '../store/journal.ts';
 import type { Agent } from './agent.ts';
 import { ContactList } from './contact-list.ts';
+import { CONTACTS } from './tables.ts';
 
-/** Each is a list on the agent, and a prefix in the store: a conversation can go on after a restart. */
+/** Each is a list on the agent, and a table in the store, so that a conversation can go on after a restart. */
 const KINDS = ['writers', 'awaited'] as const;
 type Kind = (typeof KINDS)[number];
 
@@ -58,11 +59,7 @@ export function awaitReplies(agent: Agent, accept: readonly string[], message: M
   }
 }
 
-export function restoreContact(kind: Kind): (agent: Agent, bytes: Uint8Array, number: string) => void {
-  return (agent, bytes, number) => listOf(agent, kind).restore(number, bytes);
-}
-
-/** An agent and its copy may write to each other, and hear each other's answers and news. */
+/** An agent and its copy may write to each other, and each accepts the other's replies and `inform`s. */
 export function introduce(agent: Agent, copy: string, journal: Journal): void {
   remember(agent, 'writers', copy, journal);
   remember(agent, 'awaited', `${copy} `, journal);
@@ -79,21 +76,19 @@ export function unpackContacts(agent: Agent, lists: Record<Kind, readonly string
 }
 
 export function saveContacts(agent: Agent, journal: Journal): void {
-  for (const kind of KINDS) agent[kind]?.save(prefixOf(agent, kind), journal);
+  for (const kind of KINDS) agent[kind]?.save(CONTACTS[kind].under(agent.name), journal);
 }
 
 export function eraseContacts(agent: Agent, journal: Journal): void {
-  for (const kind of KINDS) agent[kind]?.erase(prefixOf(agent, kind), journal);
+  for (const kind of KINDS) agent[kind]?.erase(CONTACTS[kind].under(agent.name), journal);
 }
 
 function remember(agent: Agent, kind: Kind, entry: string, journal: Journal): void {
-  const list = listOf(agent, kind);
-  if (!list.isFresh(entry)) list.add(entry, prefixOf(agent, kind), journal);
+  const list = contactsOf(agent, kind);
+  if (!list.isFresh(entry)) list.add(entry, CONTACTS[kind].under(agent.name), journal);
 }
 
-function listOf(agent: Agent, kind: Kind): ContactList {
+export function contactsOf(agent: Agent, kind: Kind): ContactList {
   agent[kind] ??= new ContactList();
   return agent[kind];
 }
-
-const prefixOf = (agent: Agent, kind: Kind): string => `${kind}/${agent.name}/`;

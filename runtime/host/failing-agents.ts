@@ -1,7 +1,7 @@
 import { Damping } from '../base/damping.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';
+import { defineTable } from '../store/table.ts';
 import type { Agent } from './agent.ts';
 import type { HostCore } from './core.ts';
 import { FailureRun } from './failure-run.ts';
@@ -12,6 +12,8 @@ const LONGEST_REASON = 200;
 /** The deployment that was failing, how, and in which of its handlers. */
 type Row = [bundle: string, tag: string, reason: string, handlers: string[]];
 
+const FAILING = defineTable<Row>('failing');
+
 interface Watch {
   readonly bundle: string;
   readonly tag: string;
@@ -19,9 +21,9 @@ interface Watch {
   readonly damping: Damping;
 }
 
-/** Marks the agents that keep failing, until they work again. That is stored, since a restart is no recovery. */
+/** Marks the agents that keep failing, until they work again. The mark is stored, since a restart is no recovery. */
 export class FailingAgents {
-  /** Only for agents with a failure to their name. */
+  /** Only for agents that have failed lately. */
   readonly #watches = new Map<Agent, Watch>();
 
   /** It must be the first to hear of a change, so that other listeners see the mark cleared. */
@@ -31,13 +33,13 @@ export class FailingAgents {
   }
 
   async restore(): Promise<void> {
-    for await (const [name, bytes] of this.core.services.journal.scan('failing/')) {
-      const [bundle, tag, reason, handlers] = decodeStored<Row>(bytes);
+    const { journal } = this.core.services;
+    for await (const [name, [bundle, tag, reason, handlers]] of FAILING.scan(journal)) {
       const agent = this.core.agents.get(name);
       if (agent) {
         agent.failing = reason;
         this.#watch(agent, { bundle, tag }, new FailureRun(handlers));
-      } else this.core.services.journal.delete(`failing/${name}`);
+      } else FAILING.delete(journal, name);
     }
   }
 
@@ -80,13 +82,12 @@ export class FailingAgents {
 
   #mark(agent: Agent, { bundle, tag, run }: Watch, reason: string): void {
     agent.failing = reason.slice(0, LONGEST_REASON).toWellFormed();
-    const row: Row = [bundle, tag, agent.failing, run.failingHandlers];
-    this.core.services.journal.put(`failing/${agent.name}`, encodeCbor(row));
+    FAILING.put(this.core.services.journal, agent.name, [bundle, tag, agent.failing, run.failingHandlers]);
     this.core.events.changed.emit(agent);
   }
 
   #unmark(agent: Agent): void {
-    if (agent.failing !== undefined) this.core.services.journal.delete(`failing/${agent.name}`);
+    if (agent.failing !== undefined) FAILING.delete(this.core.services.journal, agent.name);
     agent.failing = undefined;
   }
 }

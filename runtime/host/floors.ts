@@ -2,20 +2,26 @@ import { MidgeError } from '../base/errors.ts';
 import type { SignedRollbackOrder } from '../bundle/rollback-order.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { compareVersions } from '../bundle/version.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import type { Journal } from '../store/journal.ts';
+import { defineTable, subkey } from '../store/table.ts';
 import type { Deployment } from './deployment.ts';
 
 type Build = Pick<Deployment, 'version' | 'bundle' | 'draft'>;
 
-/** The last rollback order that one key signed for one app, and the agents that it has yet to take back. */
+/** The last rollback order that one key signed for one app, and the agents that it has not been used on yet. */
 type Obeyed = { readonly counter: number; readonly remaining: readonly string[] };
 
-/** Writes down what an install has used up. It is called in the install's own commit. */
+/** By `PUBLISHER/APP`, or `PUBLISHER/APP/draft`. */
+const FLOORS = defineTable<Build>('floor', { keptTwice: true });
+/** By `SIGNER/APP/rollback`, among the floors. */
+const OBEYED = defineTable<Obeyed>('floor', { keptTwice: true });
+
+/** Stores a change that has been checked. Call it in the commit of the install that it belongs to. */
 export type Settle = () => void;
 
 /** Drafts have a floor of their own, so that they never keep out the release of the same version. */
-const floorKey = ({ publisher, app, draft }: Deployment): string => `floor/${publisher}/${app}${draft ? '/draft' : ''}`;
+const floorKey = ({ publisher, app, draft }: Deployment): string =>
+  subkey(publisher, draft ? subkey(app, 'draft') : app);
 
 /** A node knows a visitor by its whole address. */
 const isVisitor = (agent: string): boolean => agent.includes('@');
@@ -28,7 +34,7 @@ const isVisitor = (agent: string): boolean => agent.includes('@');
 export class Floors {
   constructor(private readonly journal: Journal) {}
 
-  /** @param running what the agent runs now, unless that no longer counts */
+  /** @param running what the agent runs, unless its key is revoked */
   async checkIsNewest(wanted: Deployment, running: Build | undefined): Promise<void> {
     const objection = await this.#objection(wanted, running);
     if (objection) throw objection;
@@ -47,12 +53,12 @@ export class Floors {
     runningFrom: readonly string[],
   ): Promise<Settle | undefined> {
     if (!(await this.#objection(wanted, running))) return undefined;
-    const floor = await this.#read<Build>(floorKey(wanted));
+    const floor = await FLOORS.get(this.journal, floorKey(wanted));
     if (order.app !== wanted.app || order.to !== wanted.bundle || order.from !== (running ?? floor)?.bundle) {
       throw new MidgeError('denied', 'the rollback order names other bundles than the one here and the one sent.');
     }
-    const key = `floor/${fingerprintOf(order.signer)}/${order.app}/rollback`;
-    const last = (await this.#read<Obeyed>(key)) ?? { counter: 0, remaining: [] };
+    const key = subkey(fingerprintOf(order.signer), subkey(order.app, 'rollback'));
+    const last = (await OBEYED.get(this.journal, key)) ?? { counter: 0, remaining: [] };
     const isNew = order.counter > last.counter;
     if (!isNew && !(order.counter === last.counter && last.remaining.includes(name))) {
       const counters = `Its counter is ${order.counter}, and this node has obeyed ${last.counter}`;
@@ -60,7 +66,7 @@ export class Floors {
     }
     const remaining = (isNew ? runningFrom : last.remaining).filter((agent) => agent !== name);
     return () => {
-      this.journal.put(key, encodeCbor({ counter: order.counter, remaining } satisfies Obeyed));
+      OBEYED.put(this.journal, key, { counter: order.counter, remaining });
       if (floor?.bundle === order.from && !isVisitor(name)) this.#set(wanted);
     };
   }
@@ -72,21 +78,20 @@ export class Floors {
   /** Reads now, so that the floor can rise in the same commit as a swap. */
   async prepareRaise(passed: Deployment, agent: string): Promise<Settle> {
     if (isVisitor(agent)) return () => undefined;
-    const floor = await this.#read<Build>(floorKey(passed));
+    const floor = await FLOORS.get(this.journal, floorKey(passed));
     return () => {
       if (!floor || compareBuilds(passed, floor) > 0) this.#set(passed);
     };
   }
 
-  async forget(publisher: string): Promise<void> {
-    const prefix = `floor/${publisher}/`;
-    for await (const [rest] of this.journal.scan(prefix)) this.journal.delete(prefix + rest);
+  forget(publisher: string): Promise<void> {
+    return FLOORS.under(publisher).clear(this.journal);
   }
 
   async #objection(wanted: Deployment, running: Build | undefined): Promise<MidgeError | undefined> {
     if (running?.bundle === wanted.bundle) return undefined;
     const keys = new Set([floorKey({ ...wanted, draft: 0 }), floorKey(wanted)]);
-    const floors = await Promise.all([...keys].map((key) => this.#read<Build>(key)));
+    const floors = await Promise.all([...keys].map((key) => FLOORS.get(this.journal, key)));
     const { app, version } = wanted;
     for (const floor of [running, ...floors]) {
       if (!floor || floor.bundle === wanted.bundle || compareBuilds(wanted, floor) > 0) continue;
@@ -100,14 +105,9 @@ export class Floors {
     return undefined;
   }
 
-  async #read<T>(key: string): Promise<T | undefined> {
-    const stored = await this.journal.get(key);
-    return stored && decodeStored<T>(stored);
-  }
-
   #set(deployment: Deployment): void {
     const { version, bundle, draft } = deployment;
-    this.journal.put(floorKey(deployment), encodeCbor({ version, bundle, draft } satisfies Build));
+    FLOORS.put(this.journal, floorKey(deployment), { version, bundle, draft });
   }
 }
 

@@ -17,7 +17,7 @@ import type { InformationSpace } from '../features/space/space.ts';
 import type { Forms } from '../sdk/forms.ts';
 import type { Agent } from './agent.ts';
 import { createComponents, type HostComponents } from './components.ts';
-import { type InstallOptions, tellsOfLostBundle } from './deployment.ts';
+import type { InstallOptions } from './deployment.ts';
 import { waitFor } from './dispatch.ts';
 import type { HostEvents, HostExtension } from './extension.ts';
 import type { InstallOutcome } from './installer.ts';
@@ -41,14 +41,12 @@ export class Host {
   readonly events: HostEvents;
   /** Each fails a task that the last run left open. */
   #leftOpen: (() => void)[] = [];
-  #isLinkUp = false;
   #isClosed = false;
 
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
     host.#leftOpen = await restore(host.components);
-    await host.components.failingAgents.restore();
     if (!services.guests) await host.#wire();
     return host;
   }
@@ -56,19 +54,7 @@ export class Host {
   private constructor(readonly services: Services) {
     this.components = createComponents(services);
     this.events = this.components.events;
-    this.events.settled.on((agent) =>
-      this.#isLinkUp ? this.#tellOfLink(agent) : this.components.scheduler.wake(agent),
-    );
     this.porter = new AgentTransfer(this);
-    services.time.onShift((shift) => {
-      for (const agent of this.components.agents.values()) this.components.timers.correct(agent, shift);
-    });
-    services.time.onStep((step, ofEarlierBoots) => {
-      for (const agent of this.components.agents.values()) {
-        this.components.mail.followStep(agent, step, ofEarlierBoots);
-        if (step !== 0) this.components.timers.followStep(agent, step);
-      }
-    });
   }
 
   // TEMPORARY: until the node opens these as features.
@@ -98,7 +84,7 @@ export class Host {
     for (const fail of this.#leftOpen.splice(0)) fail();
     for (const [index, agent] of [...this.components.agents.values()].entries()) {
       await this.components.scheduler.exclusively(async () => {
-        if (agent.phase === 'loaded' && !this.#isClosed) await this.#start(agent, 'boot');
+        if (agent.phase === 'loaded' && !this.#isClosed) await this.components.starter.start(agent, 'boot');
       });
       this.components.scheduler.wake(agent);
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
@@ -145,7 +131,7 @@ export class Host {
       if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
       if (agent.phase === 'started') return;
       await this.components.installer.checkRoomToStart(agent);
-      await this.#start(agent, 'start');
+      await this.components.starter.start(agent, 'start');
       if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
     });
   }
@@ -194,7 +180,7 @@ export class Host {
         ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
       );
       await this.components.installer.followTrust(documents);
-      for (const agent of halted) await this.#start(agent, 'start');
+      for (const agent of halted) await this.components.starter.start(agent, 'start');
     });
   }
 
@@ -289,9 +275,7 @@ export class Host {
 
   /** Tells the agents that have a `link` hook. */
   setLink(isUp: boolean): void {
-    if (isUp === this.#isLinkUp) return;
-    this.#isLinkUp = isUp;
-    for (const agent of this.components.agents.values()) this.#tellOfLink(agent);
+    this.components.linkHook.set(isUp);
   }
 
   /** Hears of each change of phase, and of being slowed or failing. */
@@ -316,34 +300,9 @@ export class Host {
     });
   }
 
-  /** A version on probation that no longer comes up has failed. One whose key is revoked stays stopped. */
-  async #start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
-    const error = await this.components.lifecycle.start(agent, reason);
-    if (error?.code === 'storage' && agent.problem) return this.#startLater(agent);
-    const { probation } = agent.deployment;
-    if (!error || !probation || error.code === 'untrusted') return;
-    // The gateway sends a lost bundle again. Until then, an earlier version is better than none.
-    if (tellsOfLostBundle(error.message) && !probation.fallback) return;
-    await this.components.probations.fail(agent, `it did not start: ${error.message}`);
-  }
-
-  /** The store may be readable again by then. */
-  #startLater(agent: Agent): void {
-    const { problem, deployment } = agent;
-    this.components.retries.later(`the start of ${agent.name}`, async () => {
-      const isAsLeft = agent.phase === 'stopped' && agent.problem === problem && agent.deployment === deployment;
-      if (isAsLeft) await this.#start(agent, 'boot');
-    });
-  }
-
   /** Lets turns, links and the disk have a go. */
   #pause(): Promise<void> {
     return giveWay(this.services.clock);
-  }
-
-  #tellOfLink(agent: Agent): void {
-    if (agent.app?.program.outline.hook.includes('link')) agent.addEvent({ kind: 'link', up: this.#isLinkUp });
-    this.components.scheduler.wake(agent);
   }
 
   /** Runs an operator's order while no turn is under way. It fails if the disk does, or the host is closed. */

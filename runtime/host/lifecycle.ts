@@ -1,5 +1,4 @@
 import { MidgeError, messageOf } from '../base/errors.ts';
-import { encodeCbor } from '../encoding/cbor.ts';
 import { encodeState } from '../encoding/state.ts';
 import type { Value } from '../encoding/value.ts';
 import type { StartReason, StopReason } from '../sdk/types.ts';
@@ -11,6 +10,7 @@ import type { Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import { noticeIn } from './notices.ts';
 import type { Rehearsal } from './rehearsal.ts';
+import { AGENTS, STATES, TIMERS } from './tables.ts';
 import { resetStrikes } from './throttle.ts';
 import type { TurnCommitter } from './turn-committer.ts';
 
@@ -135,7 +135,7 @@ export class Lifecycle {
       if (!noticeIn(entry.message))
         mail.bounce(entry.message, agent.address, { code: 'not-found', message: `${agent.address} was removed.` });
     }
-    for (const kind of ['agent', 'state', 'timers']) services.journal.delete(`${kind}/${agent.name}`);
+    for (const table of [AGENTS, STATES, TIMERS]) table.delete(services.journal, agent.name);
     eraseContacts(agent, services.journal);
     savedStates.clear(agent.name);
     heaps.keep(agent, undefined, undefined);
@@ -191,11 +191,12 @@ export class Lifecycle {
 
   #save(agent: Agent, deployment: Deployment): void {
     agent.deployment = deployment;
-    this.core.services.journal.put(`agent/${agent.name}`, () => encodeCbor(deployment));
+    AGENTS.putLazy(this.core.services.journal, agent.name, deployment);
   }
 
   #settle(agent: Agent, phase: Phase): void {
     this.hooks.setPhase(agent, phase);
     this.core.events.settled.emit(agent);
+    this.core.events.due.emit(agent);
   }
 }

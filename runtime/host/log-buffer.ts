@@ -1,3 +1,4 @@
+import { Emitter } from '../base/emitter.ts';
 import { MiB } from '../base/units.ts';
 import type { NodeTime } from './time.ts';
 
@@ -21,7 +22,7 @@ const LINE_OVERHEAD = 64;
 const BURST = 2000;
 const LINES_A_SECOND = 100;
 const DROPPED = 'older lines were dropped here: a node keeps only its latest.';
-/** Of agents that have lost all of their lines, how many still say so. */
+/** How many agents whose lines have all been dropped keep a warning that says so. */
 const KEPT_NOTICES = 1000;
 
 interface AgentLog {
@@ -32,10 +33,10 @@ interface AgentLog {
   refilledAt: number;
 }
 
-/** Recent log lines, in RAM only. Each agent has its own rate and its own pages, so a flood costs nobody else. */
+/** Recent log lines, in RAM only. Each agent has its own rate limit and its own lines, so a flood costs no other agent. */
 export class LogBuffer {
+  readonly added = new Emitter<[line: LogLine]>();
   readonly #logs = new Map<string, AgentLog>();
-  readonly #listeners = new Set<(line: LogLine) => void>();
   #count = 0;
   #characters = 0;
 
@@ -56,21 +57,20 @@ export class LogBuffer {
       ? { number: ++this.#count, time, agent, bundle, level: 'warn', text: notice }
       : { number: ++this.#count, time, agent, bundle, level, text };
     this.#keep(log, line);
-    for (const listener of this.#listeners) listener(line);
+    this.added.emit(line);
   }
 
   /** The lines after a given one, oldest first. A warning stands for those that are no longer kept. */
   read(after: number, agent?: string): LogLine[] {
     const logs = agent === undefined ? [...this.#logs.values()] : [this.#logs.get(agent)];
-    // A number from the future was counted before this node restarted.
+    // A number above the count is from before this node restarted.
     const first = after > this.#count ? 0 : after;
     const lines = logs.flatMap((log) => (log ? linesOf(log) : [])).filter(({ number }) => number > first);
     return lines.sort((a, b) => a.number - b.number);
   }
 
   listen(listener: (line: LogLine) => void): () => void {
-    this.#listeners.add(listener);
-    return () => this.#listeners.delete(listener);
+    return this.added.on(listener);
   }
 
   #keep(log: AgentLog, line: LogLine): void {

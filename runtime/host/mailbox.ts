@@ -2,10 +2,11 @@ import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
 import { Queue } from '../base/queue.ts';
+import type { Ticket } from '../store/durable-queue.ts';
 
+/** A message in a mailbox. */
 export interface MailEntry {
-  /** Where it is stored. */
-  readonly key: string;
+  readonly ticket: Ticket;
   message: Message;
   readonly size: number;
   /** Its row has been written more than once. */
@@ -14,7 +15,11 @@ export interface MailEntry {
 
 export type Usage = { count: number; bytes: number };
 
-export const entryOf = (key: string, { message, bytes }: Parcel): MailEntry => ({ key, message, size: bytes.length });
+export const entryOf = (ticket: Ticket, { message, bytes }: Parcel): MailEntry => ({
+  ticket,
+  message,
+  size: bytes.length,
+});
 
 const deadlineOf = ({ message: { replyBy } }: MailEntry): number =>
   replyBy === undefined ? Number.POSITIVE_INFINITY : Date.parse(replyBy);

@@ -1,8 +1,9 @@
 import { type Parcel, pack, unpack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
+import { quotaFor } from '../acl/quota.ts';
 import { type Failure, failureReply, isComplaint, type Question } from '../acl/replies.ts';
 import { formatSize } from '../base/units.ts';
-import { fromSortable, sortable } from '../store/store.ts';
+import { DurableQueue, numberOf } from '../store/durable-queue.ts';
 import type { Agent } from './agent.ts';
 import { isAwaitedReply, isBounce, mayStartConversation, rememberWriter } from './contacts.ts';
 import { entryOf, Mailbox, type MailEntry } from './mailbox.ts';
@@ -10,6 +11,7 @@ import { noticeIn } from './notices.ts';
 import { sendBack } from './post.ts';
 import type { Services } from './services.ts';
 import type { StorageBudget } from './storage.ts';
+import { MAIL } from './tables.ts';
 import { afterStep } from './time.ts';
 
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
@@ -17,18 +19,24 @@ const MAX_FAILURE_TEXT = 600;
 
 /** Decides what gets into mailboxes, keeps it durable until it is handled, and tells senders what did not. */
 export class Mailboxes {
-  #lastNumber = 0;
+  readonly #queue: DurableQueue<Uint8Array>;
   #lastOfEarlierBoot = 0;
 
   constructor(
     private readonly services: Services,
     private readonly storage: StorageBudget,
-  ) {}
+  ) {
+    this.#queue = new DurableQueue(services.journal, MAIL);
+  }
 
-  restore(agent: Agent, number: string, bytes: Uint8Array): void {
-    this.#lastNumber = Math.max(this.#lastNumber, fromSortable(number));
-    this.#lastOfEarlierBoot = this.#lastNumber;
-    this.#add(agent, entryOf(`mail/${agent.name}/${number}`, unpack(bytes)));
+  /** Mail for which `ownerOf` finds no agent is deleted. */
+  async restore(ownerOf: (name: string) => Agent | undefined): Promise<void> {
+    for await (const { ticket, owner, item } of this.#queue.replay()) {
+      const agent = ownerOf(owner);
+      if (agent) this.#add(agent, entryOf(ticket, unpack(item)));
+      else this.#queue.remove(ticket);
+    }
+    this.#lastOfEarlierBoot = this.#queue.last;
   }
 
   /** @returns why the message may not go in, if it may not */
@@ -51,7 +59,7 @@ export class Mailboxes {
     const { count = 0, bytes: held = 0 } = agent.mailbox?.usageFor(message) ?? {};
     // All that an agent can have waiting in its outbox may come back at once, each failure longer than its message.
     const isFull = isComplaint(message)
-      ? held + bytes.length > 2 * profile.outbox
+      ? held + bytes.length > quotaFor(message, profile.outbox)
       : count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance;
     return isFull ? { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` } : undefined;
   }
@@ -59,29 +67,27 @@ export class Mailboxes {
   accept(agent: Agent, parcel: Parcel): void {
     const { journal, time } = this.services;
     time.mendDeadline(parcel.message);
-    const entry = entryOf(`mail/${agent.name}/${sortable(++this.#lastNumber)}`, parcel);
-    journal.put(entry.key, parcel.bytes);
+    const entry = entryOf(this.#queue.push(parcel.bytes, agent.name), parcel);
     if (!noticeIn(parcel.message)) rememberWriter(agent, parcel.message, journal);
     this.#add(agent, entry);
   }
 
   consume(agent: Agent, entry: MailEntry): void {
-    if (entry.isRewritten) this.services.journal.delete(entry.key);
-    else this.services.journal.retract(entry.key);
+    this.#queue.remove(entry.ticket, entry.isRewritten);
     this.storage.used -= entry.size;
     agent.mailbox?.remove(entry);
     if (agent.mailbox?.count === 0) agent.mailbox = undefined;
   }
 
-  /** The gateway's clock has been set. */
+  /** Moves the deadlines of waiting mail after a step of the gateway's clock. */
   followStep({ mailbox }: Agent, step: number, ofEarlierBoots: number): void {
     mailbox?.changeDeadlines((entry) => {
-      const number = fromSortable(entry.key.slice(entry.key.lastIndexOf('/') + 1));
-      const message = afterStep(entry.message, number > this.#lastOfEarlierBoot ? step : ofEarlierBoots);
+      const isOfThisBoot = numberOf(entry.ticket) > this.#lastOfEarlierBoot;
+      const message = afterStep(entry.message, isOfThisBoot ? step : ofEarlierBoots);
       if (!message) return false;
       entry.message = message;
       entry.isRewritten = true;
-      this.services.journal.put(entry.key, pack(message).bytes);
+      this.#queue.replace(entry.ticket, pack(message).bytes);
       return true;
     });
   }

@@ -9,7 +9,7 @@ export class OverdueMail {
   readonly #alarm: DeadlineAlarm;
   #isClosed = false;
 
-  /** @param betweenTurns a turn under way counts on the order of its mailbox */
+  /** @param betweenTurns runs a job between batches, since a turn under way relies on the order of its mailbox */
   constructor(
     private readonly core: HostCore,
     betweenTurns: (job: () => void) => void,
@@ -17,11 +17,11 @@ export class OverdueMail {
     const { time } = core.services;
     const sweep = (): void => betweenTurns(() => this.#sweep());
     this.#alarm = new DeadlineAlarm(core.services, sweep);
-    time.onShift(() => {
+    time.corrected.on(() => {
       for (const { mailbox } of this.#watched) mailbox?.changeDeadlines(({ message }) => time.mendDeadline(message));
       sweep();
     });
-    time.onStep(sweep);
+    time.clockSet.on(sweep);
   }
 
   watch(agent: Agent): void {

@@ -1,61 +1,71 @@
 import { MidgeError } from '../base/errors.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
-import { type Loss, mayBeLost, readLosses } from '../store/damage.ts';
+import { type Loss, mayBeLost } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
+import { type StoredTable, subkey } from '../store/table.ts';
 import { Agent } from './agent.ts';
-import { restoreContact } from './contacts.ts';
-import type { HostCore } from './core.ts';
-import { bundlesOf, type Deployment } from './deployment.ts';
+import type { HostComponents } from './components.ts';
+import { contactsOf } from './contacts.ts';
+import { bundlesOf } from './deployment.ts';
+import { AGENTS, CONTACTS, MAIL, STATES, TASKS, TIMERS } from './tables.ts';
 
 /**
  * Reads what the last run stored, and starts nothing.
- * @returns for each task that it left open, a way to tell whoever was waiting
+ * @returns for each task that it left open, a function that tells whoever was waiting
  */
-export async function restore(core: HostCore): Promise<(() => void)[]> {
-  const { services, agents, apps, ids, heaps, mail, savedStates, tasks, timers } = core;
+export async function restore(components: HostComponents): Promise<(() => void)[]> {
+  const { services, agents, apps, ids, heaps, mail, savedStates, tasks, timers, failingAgents } = components;
+  const { journal } = services;
+  const { losses } = journal;
   const leftOpen: (() => void)[] = [];
-  const losses = await readLosses(services.journal);
-  for (const part of [apps, savedStates]) await part.restore();
-  for await (const [name, bytes] of services.journal.scan('agent/')) {
-    const agent = new Agent(name, services.node, decodeStored<Deployment>(bytes));
-    if (agent.deployment.stopped || agent.deployment.parked) agent.phase = 'stopped';
-    agents.set(name, agent);
-    for (const id of bundlesOf(agent.deployment)) await apps.adopt(id);
+
+  /** Nothing if the agent was lost to damage. Its rows must then go, so that one deployed in its place starts afresh. */
+  function ownerOf({ prefix }: { prefix: string }, name: string): Agent | undefined {
+    if (agents.has(name) || losses) return agents.get(name);
+    const kind = prefix.slice(0, -1);
+    throw new MidgeError('storage', `the data holds ${kind} of "${name}", and no such agent. Restore a backup.`);
   }
-  const readers: Record<string, (agent: Agent, bytes: Uint8Array, id: string) => unknown> = {
-    state: (agent, bytes) => heaps.keep(agent, undefined, new Uint8Array(bytes)),
-    writers: restoreContact('writers'),
-    awaited: restoreContact('awaited'),
-    timers: (agent, bytes) => timers.restore(agent, bytes),
-    mail: (agent, bytes, id) => mail.restore(agent, id, bytes),
-    task: (agent, bytes, id) => {
-      ids.reserve(Number(id));
-      leftOpen.push(() => tasks.failStored(agent, id, bytes));
-    },
-  };
-  for (const [kind, read] of Object.entries(readers)) {
-    for await (const [key, bytes] of services.journal.scan(`${kind}/`)) {
-      const [name = '', id = ''] = key.split('/');
-      const agent = agents.get(name);
-      if (agent) read(agent, bytes, id);
-      // Its agent was lost to damage, and one that is deployed in its place must start afresh.
-      else if (losses) services.journal.delete(`${kind}/${key}`);
-      else throw new MidgeError('storage', `the data holds ${kind} of "${name}", and no such agent. Restore a backup.`);
+
+  async function read<Row>(
+    table: StoredTable<Row>,
+    take: (agent: Agent, row: Row, key: string) => void,
+  ): Promise<void> {
+    for await (const [name, key, row] of table.scanByOwner(journal)) {
+      const agent = ownerOf(table, name);
+      if (agent) take(agent, row, key);
+      else table.delete(journal, key ? subkey(name, key) : name);
     }
   }
-  if (losses) for (const agent of agents.values()) await stopIfDamaged(agent, losses, services.journal);
+
+  await apps.restore();
+  await savedStates.restore();
+  for await (const [name, deployment] of AGENTS.scan(journal)) {
+    const agent = new Agent(name, services.node, deployment);
+    if (deployment.stopped || deployment.parked) agent.phase = 'stopped';
+    agents.set(name, agent);
+    for (const id of bundlesOf(deployment)) await apps.adopt(id);
+  }
+  await read(STATES, (agent, bytes) => heaps.keep(agent, undefined, new Uint8Array(bytes)));
+  await read(CONTACTS.writers, (agent, entry, key) => contactsOf(agent, 'writers').restore(key, entry));
+  await read(CONTACTS.awaited, (agent, entry, key) => contactsOf(agent, 'awaited').restore(key, entry));
+  await read(TIMERS, (agent, stored) => timers.restore(agent, stored));
+  await mail.restore((name) => ownerOf(MAIL, name));
+  await read(TASKS, (agent, question, id) => {
+    ids.reserve(Number(id));
+    leftOpen.push(() => tasks.failStored(agent, id, question));
+  });
+  if (losses) for (const agent of agents.values()) await stopIfDamaged(agent, losses, journal);
+  await failingAgents.restore();
   return leftOpen;
 }
 
 /** Without its state it would act on its defaults, and without a timer it might never switch something off. */
 async function stopIfDamaged(agent: Agent, losses: readonly Loss[], journal: Journal): Promise<void> {
-  for (const kind of ['state', 'timers']) {
-    const key = `${kind}/${agent.name}`;
-    if (!mayBeLost(key, losses) || (await journal.get(key))) continue;
+  for (const [kind, table] of Object.entries({ state: STATES, timers: TIMERS })) {
+    if (!mayBeLost(table.keyOf(agent.name), losses) || (await table.get(journal, agent.name))) continue;
     agent.phase = 'stopped';
     agent.problem = `damage to the disk cost it its ${kind}. To go on without, run \`midge agent start ${agent.address}\`.`;
     agent.deployment = { ...agent.deployment, stopped: true };
-    journal.put(`agent/${agent.name}`, encodeCbor(agent.deployment));
+    AGENTS.put(journal, agent.name, agent.deployment);
     return;
   }
 }

@@ -1,16 +1,17 @@
 import type { Failure, Question } from '../acl/replies.ts';
 import { formatDuration } from '../base/units.ts';
-import { decodeStored, encodeStored } from '../encoding/cbor.ts';
 import type { Value } from '../encoding/value.ts';
 import type { Problem } from '../sdk/abi.ts';
+import { subkey } from '../store/table.ts';
 import type { Agent, Task, Wait } from './agent.ts';
 import type { HostEvents } from './extension.ts';
 import type { Mailboxes } from './mailboxes.ts';
 import type { Services } from './services.ts';
+import { TASKS } from './tables.ts';
 
 const MAX_OPEN_TASKS = 1024;
 
-const keyOf = (agent: Agent, task: Task): string => `task/${agent.name}/${task.id}`;
+const keyOf = (agent: Agent, task: Task): string => subkey(agent.name, String(task.id));
 
 const interrupted = (why: string): Failure => ({
   code: 'interrupted',
@@ -26,9 +27,9 @@ export class Tasks {
   ) {}
 
   /** A task that the last run left open can never go on. */
-  failStored(agent: Agent, id: string, stored: Uint8Array): void {
-    this.services.journal.delete(`task/${agent.name}/${id}`);
-    this.mail.fail(agent, decodeStored<Question>(stored), interrupted('the node restarted'));
+  failStored(agent: Agent, id: string, question: Question): void {
+    TASKS.delete(this.services.journal, subkey(agent.name, id));
+    this.mail.fail(agent, question, interrupted('the node restarted'));
   }
 
   open(agent: Agent, task: Task): void {
@@ -37,7 +38,7 @@ export class Tasks {
     if (task.question) {
       const { sender, replyTo, replyWith, conversationId, protocol, ontology, priority } = task.question;
       const question: Question = { sender, replyTo, replyWith, conversationId, protocol, ontology, priority };
-      this.services.journal.put(keyOf(agent, task), () => encodeStored(question));
+      TASKS.putLazy(this.services.journal, keyOf(agent, task), question);
     }
     if (agent.tasks.size <= MAX_OPEN_TASKS) return;
     const [oldest] = agent.tasks.values();
@@ -48,7 +49,7 @@ export class Tasks {
   close(agent: Agent, task: Task): boolean {
     if (!agent.tasks?.delete(task.id)) return false;
     if (agent.tasks.size === 0) agent.tasks = undefined;
-    if (task.question) this.services.journal.retract(keyOf(agent, task));
+    if (task.question) TASKS.retract(this.services.journal, keyOf(agent, task));
     return true;
   }
 

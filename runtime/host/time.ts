@@ -1,17 +1,22 @@
 import type { Message } from '../acl/message.ts';
 import type { Clock } from '../base/clock.ts';
+import { Emitter } from '../base/emitter.ts';
 import { ClockWatch, NOTICEABLE_SHIFT } from './clock-watch.ts';
-
-/** Hears by how much the time has moved, and by how much to move the deadlines of messages from earlier boots. */
-export type StepListener = (step: number, ofEarlierBoots: number) => void;
 
 /**
  * The date, as a node tells it to its agents. A device may boot in 1970, so it learns the gateway's time and carries
  * on from there by its monotonic clock, which no jump of its own clock can move.
  */
 export class NodeTime {
-  /** The sum of the steps that a gateway's clock has taken in this boot. */
+  /** On a gateway, the sum of the steps (sudden changes) of its clock in this boot. */
   stepped = 0;
+  /** A device has learnt the time, or had it corrected by `shift` milliseconds. */
+  readonly corrected = new Emitter<[shift: number]>();
+  /**
+   * The gateway's clock has been set, so whatever holds deadlines must move them: by `step`, or by `ofEarlierBoots`
+   * for messages from before this boot.
+   */
+  readonly clockSet = new Emitter<[step: number, ofEarlierBoots: number]>();
   #offset: number;
   #isLearnt = false;
   /** What the node's guess was out by, when it first learnt the time. */
@@ -20,8 +25,6 @@ export class NodeTime {
   #hasRejoined = false;
   readonly #ownClock: ClockWatch;
   readonly #guessedDeadlines = new WeakSet<Message>();
-  readonly #listeners: ((shift: number) => void)[] = [];
-  readonly #stepListeners: StepListener[] = [];
 
   /** @param setsFleetTime true for a gateway, whose clock all deadlines go by */
   constructor(
@@ -49,20 +52,20 @@ export class NodeTime {
 
   /**
    * The time that deadlines go by. On a device it counts a suspension at once. On a gateway it follows a step of the
-   * clock only once they have all been moved too.
+   * clock only once `review` has moved every deadline by it.
    */
   deadlineNow(): number {
     if (!this.setsFleetTime) return this.now() + (this.mayBeBehind ? Math.round(this.#ownClock.slept()) : 0);
     const step = this.#ownClock.step();
     if (step !== 0 && !this.#isReviewDue) {
       this.#isReviewDue = true;
-      // This may be in the middle of a turn.
+      // Deferred, since this may be called in the middle of a turn.
       this.clock.soon(() => this.review());
     }
     return Math.floor(this.clock.wall() - step);
   }
 
-  /** Follows any step of a gateway's own clock now. */
+  /** On a gateway, announces any step that its clock has taken. */
   review(): void {
     const step = this.setsFleetTime ? this.#ownClock.step() : 0;
     this.#isReviewDue = false;
@@ -72,10 +75,10 @@ export class NodeTime {
     this.#announce(step);
   }
 
-  /** A device has found, after a boot, the same run of its gateway as before. @param missed its steps meanwhile */
+  /** A device has rebooted and found its gateway still in the same run. @param missed the gateway's steps in between */
   rejoin(missed: number): void {
     this.#hasRejoined = true;
-    if (missed !== 0) for (const listener of this.#stepListeners) listener(0, missed);
+    if (missed !== 0) this.clockSet.emit(0, missed);
   }
 
   learn(now: number): void {
@@ -89,10 +92,10 @@ export class NodeTime {
     this.#isLearnt = true;
     if (!wasKnown) this.#guessError = shift;
     if (Math.abs(step) > NOTICEABLE_SHIFT) this.#announce(step);
-    if (!wasKnown || Math.abs(shift) > NOTICEABLE_SHIFT) for (const listener of this.#listeners) listener(shift);
+    if (!wasKnown || Math.abs(shift) > NOTICEABLE_SHIFT) this.corrected.emit(shift);
   }
 
-  /** By the node's guess, if it does not know the time yet. */
+  /** On a node that does not know the time yet, the deadline is a guess, which `mendDeadline` corrects later. */
   setDeadline(message: Message, milliseconds: number): void {
     message.replyBy = new Date(this.deadlineNow() + milliseconds).toISOString();
     if (!this.isKnown) this.#guessedDeadlines.add(message);
@@ -103,32 +106,30 @@ export class NodeTime {
     return this.isKnown || this.#guessedDeadlines.has(message);
   }
 
-  /** Puts a guessed deadline right, in place, once the time is known. @returns whether it was one */
+  /** Corrects a guessed deadline in place, once the time is known. @returns whether it changed it */
   mendDeadline(message: Message): boolean {
     if (message.replyBy === undefined || !this.#isLearnt || !this.#guessedDeadlines.delete(message)) return false;
     message.replyBy = new Date(Date.parse(message.replyBy) + this.#guessError).toISOString();
     return true;
   }
 
-  /** A device has learnt the time, or been put right. */
   onShift(listener: (shift: number) => void): void {
-    this.#listeners.push(listener);
+    this.corrected.on(listener);
   }
 
-  /** The gateway's clock has been set, so whatever holds deadlines must move them. */
-  onStep(listener: StepListener): void {
-    this.#stepListeners.push(listener);
+  onStep(listener: (step: number, ofEarlierBoots: number) => void): void {
+    this.clockSet.on(listener);
   }
 
   #announce(step: number): void {
     // A clock that is put forward after a boot is often only catching up with the time for which the gateway was off.
     const ofEarlierBoots = this.#hasRejoined ? step : Math.min(0, step);
-    for (const listener of this.#stepListeners) listener(step, ofEarlierBoots);
+    this.clockSet.emit(step, ofEarlierBoots);
   }
 }
 
 /**
- * A waiting message keeps the time that it had left.
+ * Moves a message's deadline by a step of the clock, so that it keeps the time that it had left.
  * @returns nothing if it stays as it is
  */
 export function afterStep(message: Message, step: number): Message | undefined {

@@ -1,12 +1,12 @@
 import type { Cancel } from '../base/clock.ts';
 import { DAY, HOUR } from '../base/units.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { withoutUndefined } from '../encoding/value.ts';
 import type { Agent } from './agent.ts';
 import { NOTICEABLE_SHIFT } from './clock-watch.ts';
 import { type Daily, nextDaily } from './daily.ts';
 import type { HostEvents } from './extension.ts';
 import type { Services } from './services.ts';
+import { TIMERS } from './tables.ts';
 
 /** Once after `span` milliseconds, every `span` milliseconds, or daily. */
 export type Schedule = { readonly span: number; readonly repeats: boolean; readonly daily?: Daily };
@@ -40,8 +40,8 @@ export class Timers {
     private readonly events: HostEvents,
   ) {}
 
-  restore(agent: Agent, bytes: Uint8Array): void {
-    agent.timers = new Map(decodeStored<Timer[]>(bytes).map((timer) => [timer.name, timer]));
+  restore(agent: Agent, stored: readonly StoredTimer[]): void {
+    agent.timers = new Map(stored.map((timer) => [timer.name, timer]));
   }
 
   /** @returns whether anything changed */
@@ -84,10 +84,10 @@ export class Timers {
   }
 
   save(agent: Agent): void {
-    const key = `timers/${agent.name}`;
+    const { journal } = this.services;
     const timers = [...(agent.timers?.values() ?? [])];
-    if (timers.length === 0) this.services.journal.delete(key);
-    else this.services.journal.put(key, () => encodeCbor(timers.map(storedTimer)));
+    if (timers.length === 0) TIMERS.delete(journal, agent.name);
+    else TIMERS.putLazy(journal, agent.name, () => timers.map(storedTimer));
   }
 
   /** @param handlers those of the version now running. Timers that an older one left without a handler go. */

@@ -10,6 +10,7 @@ import { awaitReplies } from './contacts.ts';
 import type { HostCore } from './core.ts';
 import type { TurnEffect } from './effects.ts';
 import { noticeIn } from './notices.ts';
+import { STATES } from './tables.ts';
 import type { Timer } from './timers.ts';
 import type { AgentTurn } from './turn.ts';
 
@@ -88,7 +89,7 @@ export class TurnCommitter {
     heaps.fetch(agent);
     const encoded = state === undefined ? undefined : encodeState(state);
     const changed = encoded && !(agent.state && sameBytes(agent.state, encoded)) ? new Uint8Array(encoded) : undefined;
-    if (changed) services.journal.put(`state/${agent.name}`, changed);
+    if (changed) STATES.put(services.journal, agent.name, changed);
     heaps.keep(agent, snapshot, changed ?? agent.state);
     return changed !== undefined;
   }

@@ -16,6 +16,7 @@ import { bundlesOf, type Deployment, deploymentOf } from '../../host/deployment.
 import type { Host } from '../../host/host.ts';
 import { noticeIn } from '../../host/notices.ts';
 import { checkHeap, checkStorage } from '../../host/room.ts';
+import { STATES } from '../../host/tables.ts';
 import { type StoredTimer, storedTimer } from '../../host/timers.ts';
 import type { Absence } from './records.ts';
 import { type AgentSnapshot, labelOf } from './snapshot.ts';
@@ -141,7 +142,7 @@ export class AgentTransfer {
     onEntering();
     if (typeof start !== 'string') return start();
     this.#host.lifecycle.amend(agent, {});
-    services.journal.put(`state/${name}`, state);
+    STATES.put(services.journal, name, state);
     heaps.keep(agent, undefined, state);
     this.#host.lifecycle.halt(agent, start);
   }

@@ -28,7 +28,7 @@ export class TimeCorrector {
     outbox: Outbox,
     private readonly typedTimeOf: (report: Message, observedAt: number) => TypedTime | undefined,
   ) {
-    time.onShift((shift) => {
+    time.corrected.on((shift) => {
       if (this.#shift !== undefined) return;
       this.#shift = shift;
       outbox.amend((parcel) => this.mend(parcel));

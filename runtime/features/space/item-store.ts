@@ -1,8 +1,12 @@
 import { MiB } from '../../base/units.ts';
 import type { Services } from '../../host/services.ts';
 import type { StorageBudget } from '../../host/storage.ts';
-import { Table } from '../../store/table.ts';
+import { RECORD } from '../../store/codec.ts';
+import { MemoryTable } from '../../store/memory-table.ts';
+import { defineTable } from '../../store/table.ts';
 import { type Change, type StoredItem, sizeOf } from './items.ts';
+
+const ITEMS = defineTable<StoredItem>('space', { codec: RECORD });
 
 const SHARE_OF_STORAGE = 1 / 32;
 /** Turns read it without waiting, so all of it is in memory. */
@@ -13,7 +17,7 @@ export class ItemStore {
   readonly node: string;
   readonly capacity: number;
   storedBytes = 0;
-  readonly #items: Table<StoredItem>;
+  readonly #items: MemoryTable<StoredItem>;
   readonly #sortedKeys: string[] = [];
   readonly #bytesByOwner = new Map<string, number>();
 
@@ -23,7 +27,7 @@ export class ItemStore {
   ) {
     this.node = node;
     this.capacity = Math.min(profile.storage * SHARE_OF_STORAGE, LARGEST_SPACE);
-    this.#items = new Table(journal, 'space/');
+    this.#items = new MemoryTable(journal, ITEMS);
   }
 
   async restore(): Promise<void> {
@@ -67,7 +71,7 @@ export class ItemStore {
     else this.#bytesByOwner.delete(item.owner);
   }
 
-  /** That of the first key that is not less. */
+  /** The index of the first key that is not less than `key`. */
   #positionOf(key: string): number {
     let [low, high] = [0, this.#sortedKeys.length];
     while (low < high) {

@@ -1,25 +1,31 @@
 import type { Agent } from '../../host/agent.ts';
 import type { HostCore } from '../../host/core.ts';
 import { noticeTo } from '../../host/notices.ts';
-import { Table } from '../../store/table.ts';
+import { RECORD } from '../../store/codec.ts';
+import { MemoryTable } from '../../store/memory-table.ts';
+import { defineTable } from '../../store/table.ts';
 import { ItemStore } from './item-store.ts';
 import { type Change, mayRead } from './items.ts';
 import type { SpaceChange } from './sdk.ts';
+
+type Watches = { readonly prefixes: readonly string[] };
+
+/** By agent name. */
+const WATCHES = defineTable<Watches>('space-watch', { codec: RECORD });
 
 const HOOK = 'spaceChanged';
 
 /** A node's information space, and the agents that want to hear of changes to it. */
 export class InformationSpace {
   readonly items: ItemStore;
-  /** By agent's name. */
-  readonly #watches: Table<{ readonly prefixes: readonly string[] }>;
+  readonly #watches: MemoryTable<Watches>;
   /** For each agent that has fallen behind, the prefixes for which it has been told so. */
   readonly #overrun = new Map<Agent, Set<string>>();
 
   constructor(private readonly core: HostCore) {
     const { services, storage, events } = core;
     this.items = new ItemStore(services, storage);
-    this.#watches = new Table(services.journal, 'space-watch/');
+    this.#watches = new MemoryTable(services.journal, WATCHES);
     events.settled.on((agent) => {
       if (agent.phase !== 'concluded') return;
       // A removed agent's items stay.
@@ -40,13 +46,13 @@ export class InformationSpace {
   /** The change and its notices are in one commit. */
   apply(change: Change, by: string): void {
     const { key, item } = change;
-    const concerned = item ?? this.items.get(key);
+    const affected = item ?? this.items.get(key);
     this.items.apply(change);
     for (const name of this.#watches.keys()) {
       const agent = this.core.agents.get(name);
       const prefix = this.prefixesOf(name).find((start) => key.startsWith(start));
-      if (!agent || !concerned || prefix === undefined || agent.address === by) continue;
-      if (mayRead(agent.address, this.items.node, concerned))
+      if (!agent || !affected || prefix === undefined || agent.address === by) continue;
+      if (mayRead(agent.address, this.items.node, affected))
         this.#notify(agent, prefix, { key, change: item ? 'put' : 'taken' });
     }
   }
@@ -64,12 +70,12 @@ export class InformationSpace {
   }
 
   /** Notices fill at most half a mailbox. Past that, one stands for all the rest. */
-  #notify(agent: Agent, prefix: string, news: SpaceChange): void {
+  #notify(agent: Agent, prefix: string, change: SpaceChange): void {
     const overrun = this.#overrun.get(agent) ?? new Set<string>();
     if (overrun.has(prefix)) return;
     const isBehind = (agent.mailbox?.fromOthers.count ?? 0) >= this.core.services.profile.mailbox.count / 2;
     if (isBehind) this.#overrun.set(agent, overrun.add(prefix));
-    const input = isBehind ? { key: prefix, change: 'many' } : { ...news };
+    const input = isBehind ? { key: prefix, change: 'many' } : { ...change };
     this.core.mail.accept(agent, noticeTo(agent.address, { hook: HOOK, input }, 'normal'));
     this.core.events.due.emit(agent);
   }
