@@ -12,8 +12,8 @@ import { mobilityCalls } from '../features/mobility/requests.ts';
 import { AgentTransfer } from '../features/mobility/transfer.ts';
 import { asVisiting, DEFAULT_VISITORS } from '../features/mobility/visitors.ts';
 import { reports } from '../features/reports/feature.ts';
-import { space } from '../features/space/feature.ts';
-import type { InformationSpace } from '../features/space/space.ts';
+import { spaceCalls } from '../features/space/calls.ts';
+import { InformationSpace } from '../features/space/space.ts';
 import type { Forms } from '../sdk/forms.ts';
 import type { Agent } from './agent.ts';
 import { createComponents, type HostComponents } from './components.ts';
@@ -64,7 +64,9 @@ export class Host {
     const { services } = this;
     const base = { host: this };
     this.#io = await io(services.drivers).open(base);
-    this.#space = await space.open(base);
+    this.#space = new InformationSpace(this.components);
+    await this.#space.restore();
+    this.extend({ calls: spaceCalls(this.#space), exclusiveGrant: 'space' });
     await reports.open(base);
     await forms.open(base);
     this.extend({

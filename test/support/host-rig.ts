@@ -6,10 +6,16 @@ import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { trusting } from '../../runtime/bundle/trust-list.ts';
+import { forms } from '../../runtime/features/forms/feature.ts';
 import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
+import { io } from '../../runtime/features/io/feature.ts';
+import { alone } from '../../runtime/features/mobility/requests.ts';
+import { reports } from '../../runtime/features/reports/feature.ts';
+import { space } from '../../runtime/features/space/feature.ts';
 import { Host } from '../../runtime/host/host.ts';
 import { LogBuffer } from '../../runtime/host/log-buffer.ts';
 import { NodeTime } from '../../runtime/host/time.ts';
+import { Features } from '../../runtime/node/feature.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
@@ -69,28 +75,33 @@ export class HostRig {
   /** The last run, if any, just ends: its clock is never moved again, so what it had not committed is lost. */
   async powerOn(now = this.clock.wall(), beforeBoot = undefined) {
     const clock = new VirtualClock(now, settle);
-    const onTrouble = (trouble) => this.troubles.push(trouble?.code);
-    const journal = await Journal.open(this.store, 'node', clock, { onTrouble });
+    const journal = await Journal.open(this.store, 'node', clock);
+    journal.troubleChanged.on((trouble) => this.troubles.push(trouble?.code));
     const time = new NodeTime(clock, this.options.trustsOwnClock ?? true);
     const log = new LogBuffer(time);
-    log.listen(({ text }) => this.logs.push(text));
+    log.added.on(({ text }) => this.logs.push(text));
     const send = (parcel) => {
       for (const receiver of parcel.message.receivers) {
         if (nodeOf(receiver) === 'pi') host.deliver(nameOf(receiver), parcel);
         else journal.afterCommit(() => this.sent.push(parcel.message));
       }
     };
+    const drivers =
+      this.options.drivers ??
+      (await this.options.openDrivers?.(clock)) ??
+      new FakeDrivers(this.inputs, (...write) => this.writes.push(write));
+    const list = [alone, space, io(drivers), reports, forms];
     const host = await Host.open({
       ...{ node: 'pi', trust: trusting(publicKeyOf(KEY)), clock, time, randomBytes, journal, engine, log },
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
-      drivers:
-        this.options.drivers ??
-        (await this.options.openDrivers?.(clock)) ??
-        new FakeDrivers(this.inputs, (...write) => this.writes.push(write)),
+      guests: list.map(({ guest }) => guest),
       spill: this.options.spill,
     });
-    Object.assign(this, { clock, journal, time, host });
+    const features = new Features();
+    await features.open({ host }, list);
+    host.points = () => this.io.points(); // TEMPORARY
+    Object.assign(this, { clock, journal, time, host, io: features.use(io()) });
     await beforeBoot?.();
     await this.do(host.boot());
   }

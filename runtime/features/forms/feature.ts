@@ -3,12 +3,13 @@ import type { Host } from '../../host/host.ts';
 import type { Feature } from '../../node/feature.ts';
 import { declared } from '../../sdk/abi.ts';
 import type { Forms } from '../../sdk/forms.ts';
-import { FORMS } from './guest.ts';
+import { FORMS, formsGuest } from './guest.ts';
 import { checkSubmission, SUBMIT } from './values.ts';
 
 /** Checks each `submit` request against the agent's forms, and passes it to the `submit` hook. */
 export const forms: Feature<{ readonly host: Host }> = {
   name: 'forms',
+  guest: formsGuest,
   open({ host }) {
     host.extend({
       actions: {

@@ -1,23 +1,29 @@
+import { GATEWAY } from '../../acl/address.ts';
+import { MidgeError } from '../../base/errors.ts';
 import { withoutUndefined } from '../../encoding/value.ts';
 import type { Host } from '../../host/host.ts';
+import { route } from '../../node/api.ts';
 import type { Feature } from '../../node/feature.ts';
 import { ioCalls } from './calls.ts';
 import type { Drivers, PointStatus } from './drivers.ts';
 import { checkDrivers } from './grants.ts';
+import { ioGuest } from './guest.ts';
 import { InputEvents } from './input-events.ts';
 import { Outputs } from './outputs.ts';
 
 /** `ctx.io` and the `inputs` handlers. On a node with no drivers, it refuses the agents that need some. */
 export const io = (drivers?: Drivers): Feature<{ readonly host: Host }, Io> => ({
   name: 'io',
+  guest: ioGuest,
   open: ({ host }) => new Io(host, drivers),
 });
 
 export class Io {
+  readonly orders = { io: () => this.points() };
   readonly #outputs: Outputs;
 
   constructor(
-    host: Host,
+    private readonly host: Host,
     private readonly drivers: Drivers | undefined,
   ) {
     const { components, events } = host;
@@ -30,6 +36,16 @@ export class Io {
       if (trouble) this.releaseOutputs('the disk takes no writes, so no agent can act');
     });
     host.extend({ calls: ioCalls(components, drivers, this.#outputs) });
+  }
+
+  routes() {
+    return [
+      /** Lists a device's inputs and outputs, on its own API. A gateway has none. */
+      route('GET', '/v1/io', 'read', {}, () => {
+        if (this.host.services.node !== GATEWAY) return this.points();
+        throw new MidgeError('bad-input', 'a gateway has no inputs or outputs. Name a device, as in `midge io pi-1`.');
+      }),
+    ];
   }
 
   /** Puts every output at its safe value, until its agent writes it again. */

@@ -12,6 +12,7 @@ import type { Host } from '../../host/host.ts';
 import { ask, REQUEST_TIMEOUT, readShort } from '../../host/syscalls.ts';
 import type { AgentTurn } from '../../host/turn.ts';
 import type { TurnContext } from '../../host/turn-context.ts';
+import type { Feature } from '../../node/feature.ts';
 import { mobilityGuest } from './guest.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from './limits.ts';
 import { TRAVEL } from './steps.ts';
@@ -101,10 +102,10 @@ export function mobilityCalls(
 }
 
 /** In place of mobility, on a node with no fleet: each call throws an error that says so. */
-export const alone = {
+export const alone: Feature<{ readonly host: Host }> = {
   name: 'mobility',
   guest: mobilityGuest,
-  open({ host }: { readonly host: Host }): object {
+  open({ host }) {
     host.extend({ calls: mobilityCalls(undefined) });
     return {};
   },

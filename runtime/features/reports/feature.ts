@@ -4,6 +4,7 @@ import { checkGranted } from '../../host/grants.ts';
 import type { Host } from '../../host/host.ts';
 import type { Feature } from '../../node/feature.ts';
 import { checkReport, newReportId } from './checks.ts';
+import { reportsGuest } from './guest.ts';
 import { isReport, messageOfFiling } from './wire-form.ts';
 
 /** `ctx.report`: sends a report to the gateway as a message, and returns its id. */
@@ -22,6 +23,7 @@ const report: CallHandler = ({ context, effects }, args) => {
 
 export const reports: Feature<{ readonly host: Host }> = {
   name: 'reports',
+  guest: reportsGuest,
   open({ host }) {
     host.extend({ calls: { report } });
     host.events.sending.on((message) => {
