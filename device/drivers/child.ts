@@ -1,8 +1,8 @@
 import { type ChildProcessWithoutNullStreams, type SpawnOptions, spawn } from 'node:child_process';
 import { systemReason } from '../../runtime/platform/node/files.ts';
 
-/** The end of what a program says about its failure. */
-const KEPT_COMPLAINT = 250;
+/** How much of the end of standard error is kept, to explain a failure. */
+const KEPT_STDERR = 250;
 
 interface ChildOptions extends Pick<SpawnOptions, 'cwd' | 'env'> {
   /** What to call it when it fails, if it is started through another program. */
@@ -17,19 +17,19 @@ export class Child {
   #hasEnded = false;
 
   constructor([program = '', ...args]: readonly string[], { name = program, ...options }: ChildOptions = {}) {
-    let complaint = '';
+    let errorText = '';
     this.process = spawn(program, args, { ...options, detached: true });
     this.ended = new Promise((resolve) => {
       this.process.on('error', (error) => resolve(`cannot run ${program}: ${systemReason(error)}`));
       this.process.on('close', (code, signal) => {
         const how = code === null ? `was ended by ${signal}` : `exited with ${code}`;
         this.#hasEnded = true;
-        resolve(code === 0 ? undefined : `${name} ${how}${complaint && `: ${complaint.trim()}`}`);
+        resolve(code === 0 ? undefined : `${name} ${how}${errorText && `: ${errorText.trim()}`}`);
       });
     });
     this.process.stdin.on('error', () => undefined);
     this.process.stderr.setEncoding('utf8').on('data', (text) => {
-      complaint = (complaint + text).slice(-KEPT_COMPLAINT);
+      errorText = (errorText + text).slice(-KEPT_STDERR);
     });
   }
 
@@ -51,7 +51,7 @@ export class Child {
     await this.ended;
   }
 
-  /** All that it prints, once it has ended well. */
+  /** All that it prints, once it has exited with 0. */
   async output(limit: number, signal?: AbortSignal): Promise<string> {
     const chunks: Buffer[] = [];
     let length = 0;

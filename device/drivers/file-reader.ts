@@ -43,4 +43,4 @@ export class FileReader {
   }
 }
 
-const reasonIn = (complaint: string): string => complaint.trim().replace(/.*: /s, '').toLowerCase();
+const reasonIn = (errorText: string): string => errorText.trim().replace(/.*: /s, '').toLowerCase();

@@ -10,7 +10,7 @@ const PAGE = 8;
 const TEXT_BYTES = 64 * KiB;
 const NANOSECONDS_A_MILLISECOND = 1_000_000n;
 
-/** Sorts as the change that it stands for. A file's change time moves when it is copied or moved in, unlike its date. */
+/** Marks sort by change time, which unlike the modification time is updated when a file is copied or moved in. */
 const markOf = (nanoseconds: bigint, name = ''): string => `${nanoseconds.toString().padStart(20, '0')}/${name}`;
 const markAt = (milliseconds: number): string => markOf(BigInt(milliseconds) * NANOSECONDS_A_MILLISECOND);
 
@@ -32,22 +32,22 @@ async function pageAfter(path: string, after: Value | undefined, settle: number)
   if (typeof after !== 'string') return { documents: [], mark: latest, hasMore: false };
   const due = [];
   for (const name of names) {
-    const facts = await lstat(join(path, name), { bigint: true }).catch(() => undefined);
-    const mark = facts?.isFile() ? markOf(facts.ctimeNs, name) : '';
-    if (facts && mark > after && mark < latest) due.push({ name, mark, facts });
+    const stats = await lstat(join(path, name), { bigint: true }).catch(() => undefined);
+    const mark = stats?.isFile() ? markOf(stats.ctimeNs, name) : '';
+    if (stats && mark > after && mark < latest) due.push({ name, mark, stats });
   }
   const page = due.sort((a, b) => (a.mark < b.mark ? -1 : 1)).slice(0, PAGE);
-  const documents = page.map(async ({ name, facts }) => ({
+  const documents = page.map(async ({ name, stats }) => ({
     name,
-    size: Number(facts.size),
-    modifiedAt: Number(facts.mtimeMs),
+    size: Number(stats.size),
+    modifiedAt: Number(stats.mtimeMs),
     // One that cannot be read must not hold up those behind it.
     text: await textOf(join(path, name)).catch(() => ''),
   }));
   return { documents: await Promise.all(documents), mark: page.at(-1)?.mark ?? after, hasMore: due.length > PAGE };
 }
 
-/** Its beginning, or nothing if it is not text. */
+/** The start of a file, or an empty string if it is not text. */
 async function textOf(path: string): Promise<string> {
   const file = await open(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
   const { buffer, bytesRead } = await file.read(Buffer.alloc(TEXT_BYTES), 0, TEXT_BYTES, 0).finally(() => file.close());

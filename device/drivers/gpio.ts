@@ -55,7 +55,7 @@ class WatchedLine implements Port {
       await delay(TIME_TO_SETTLE);
       this.#isSettled = true;
     }
-    // An edge may come hard on the level's heels, and must not be undone by it.
+    // An edge may follow the first level at once, so return whichever came last.
     let latest: boolean | undefined;
     await this.#watch(signal, (isHigh) => {
       if (latest !== undefined) this.wire.sample(isHigh);
@@ -66,12 +66,12 @@ class WatchedLine implements Port {
 
   close(): Promise<void> {
     this.#isClosed = true;
-    return this.#letGo();
+    return this.#stopWatching();
   }
 
   /** Begins afresh, and resolves once the first level has been taken. */
   async #watch(signal: AbortSignal, take: (isHigh: boolean) => void): Promise<void> {
-    await this.#letGo();
+    await this.#stopWatching();
     if (this.#isClosed) throw new Error('it was closed');
     const watcher = new Child(this.tools.watch(this.pin), { name: 'gpiomon or gpioget' });
     this.#watcher = watcher;
@@ -85,7 +85,7 @@ class WatchedLine implements Port {
     });
   }
 
-  async #letGo(): Promise<void> {
+  async #stopWatching(): Promise<void> {
     const watcher = this.#watcher;
     this.#watcher = undefined;
     await watcher?.kill();

@@ -28,11 +28,11 @@ export interface Tools {
 }
 
 /** A tool that outlived a crashed device would keep its line busy. */
-const TIED = ['setpriv', '--pdeathsig', 'KILL'];
+const DIES_WITH_PARENT = ['setpriv', '--pdeathsig', 'KILL'];
 
 /** A line cannot be read while it is watched. In one shell, the watch begins as soon after the read as it can. */
 const oneThenOther = (read: string[], watch: string[]): string[] => [
-  ...TIED,
+  ...DIES_WITH_PARENT,
   'sh',
   '-c',
   `${read.join(' ')} && exec ${watch.join(' ')}`,
@@ -68,15 +68,22 @@ const VERSION_2: Tools = {
       ['gpioget', '--numeric', ...chosen2(pin), String(pin.line)],
       ['gpiomon', '--format=%e', ...chosen2(pin), String(pin.line)],
     ),
-  hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', ...chosen2(pin), settingOf(pin, isHigh)],
+  hold: (pin, isHigh) => [...DIES_WITH_PARENT, 'gpioset', '--banner', ...chosen2(pin), settingOf(pin, isHigh)],
   endsWithInput: false,
   hasBanner: true,
 };
 
-/** This mode is a choice made when it is compiled. At the end of its input it spins, so it too must be killed. */
+/** Only some builds of gpioset have this mode. It spins at the end of its input, so it too must be killed. */
 const VERSION_2_INTERACTIVE: Tools = {
   ...VERSION_2,
-  hold: (pin, isHigh) => [...TIED, 'gpioset', '--banner', '--interactive', ...chosen2(pin), settingOf(pin, isHigh)],
+  hold: (pin, isHigh) => [
+    ...DIES_WITH_PARENT,
+    'gpioset',
+    '--banner',
+    '--interactive',
+    ...chosen2(pin),
+    settingOf(pin, isHigh),
+  ],
   change: (pin, isHigh) => `set ${settingOf(pin, isHigh)}\nget ${pin.line}\n`,
 };
 

@@ -48,7 +48,7 @@ export async function followAvailability(
   client.on('close', cancelRepeats).on('message', (from, payload, { retain }) => {
     if (!topics.includes(from)) return;
     if (/offline/i.test(payload.toString())) offline.add(from);
-    // A retained "online" is no news. A fresh one is, even with no "offline" before it: the source has restarted.
+    // Ignore a retained "online". A fresh one with no "offline" before it means that the source has restarted.
     else if (!offline.delete(from) && retain) return;
     cancelRepeats();
     const cause = topics.find((topic) => offline.has(topic));

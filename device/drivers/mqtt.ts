@@ -73,14 +73,14 @@ export const mqtt: Driver = {
       const payload = Buffer.from(worded(wire.safe as Value, settings));
       const client = await connect(settings, wire, {
         will: { topic: settings.topic, payload, qos: 1, retain: false },
-        // The same each time, so that a dead connection's will goes out before the next one's first command.
+        // The same id each time, so that a dead connection's will goes out before the next one's first command.
         clientId: clientIdFrom(sha256(Buffer.from(`${hostname()} ${wire.folder} ${wire.name} ${settings.topic}`))),
       });
       await closingOnFailure(client, () => followAvailability(client, settings, wire));
       return {
         // Never retained: a plug that came back hours later would obey it.
         write: (value) => client.publishAsync(settings.topic, worded(value, settings), { qos: 1 }),
-        // With no farewell, so that the will is sent.
+        // Without a DISCONNECT, so that the broker sends the will.
         close: () => client.endAsync(true),
       };
     },

@@ -38,7 +38,7 @@ export class Receiver {
   #motion: Pick<Fix, 'speed' | 'course'> = {};
   readonly #checksummed = new Set<string>();
 
-  /** @returns nothing for noise and for other sentences */
+  /** @returns undefined for noise and for other sentences */
   read(line: string): Fix | undefined {
     const [, body = '', type, checksum] = SENTENCE.exec(line) ?? [];
     if (!type) return undefined;
@@ -61,7 +61,7 @@ export class Receiver {
 
   #readGga(fields: readonly string[]): Fix {
     const [quality = '', satellites, , altitude] = fields.slice(4);
-    // From 6 up, the position is reckoned, typed in or simulated.
+    // From 6 up, the position is dead-reckoned, typed in or simulated.
     if (!/^[1-5]$/.test(quality)) return this.#lose();
     this.#height = { altitude: given(altitude), satellites: given(satellites) };
     return this.#fixAt(fields);
@@ -86,7 +86,7 @@ export class Receiver {
   }
 }
 
-/** In the other modes, the position is reckoned, typed in, missing or simulated. */
+/** In the other modes, the position is dead-reckoned, typed in, missing or simulated. */
 const isMeasured = (status: string | undefined, mode: string): boolean => status === 'A' && !/[EMNS]/.test(mode);
 const given = (field: string | undefined): number | undefined => (field ? parseNumber(field) : undefined);
 const rounded = (amount: number, places: number): number => Number(amount.toFixed(places));

@@ -15,7 +15,7 @@ export interface PortSettings {
 
 export const PORT_SETTINGS = { port: filePath, baud: orElse(9600, whole(50, 12_000_000)), ending: orElse('\n', text) };
 
-/** An unplugged adapter does not always raise an event, but its device file goes. */
+/** An unplugged adapter does not always raise an event, but its device file disappears. */
 const PRESENCE_CHECK = 2000;
 
 interface User {

@@ -75,7 +75,7 @@ export const serial: Driver = {
 };
 
 interface Conversation extends Pick<Tap, 'send' | 'close'> {
-  /** Sends a line, and gives the first thing that `find` makes of those that follow. */
+  /** Sends a line, and returns the first value that `find` extracts from the lines that follow. */
   exchange(question: string, find: (line: string) => unknown, signal?: AbortSignal): Promise<unknown>;
 }
 

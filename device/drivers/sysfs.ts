@@ -14,11 +14,11 @@ const failing = (action: string, path: string) => (error: unknown) =>
 
 export const entriesOf = (folder: string): Promise<string[]> => readdir(folder).catch(failing('read', folder));
 
-/** For what the kernel has at hand, such as a name. A measurement goes through `polling`. */
+/** For an attribute that cannot block, such as a name. A measurement goes through `polling`. */
 export const readAttribute = (path: string): Promise<string> =>
   readFile(path, 'utf8').then((text) => text.trim(), failing('read', path));
 
-/** It never makes the file, so that a mistyped path is an error, nor leaves a plain one empty for a moment. */
+/** Never creates the file, so that a mistyped path is an error, and never leaves a plain file empty for a moment. */
 export async function writeAttribute(path: string, value: string | number): Promise<void> {
   const file = await open(path, constants.O_WRONLY | constants.O_NONBLOCK).catch(failing('write', path));
   try {

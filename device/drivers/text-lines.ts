@@ -12,7 +12,7 @@ export async function eachLine(stream: Readable, take: (line: string) => void): 
     try {
       for await (const chunk of stream) yield chunk.map((byte: number) => (byte === CR ? LF : byte));
     } catch {
-      // Its owner hears why from the port or the process.
+      // The port or the process reports the error itself.
     }
     hasEnded = true;
   }

@@ -35,14 +35,14 @@ const JSON_TOKEN = /"(?:\\.|[^"\\])*"?|[\d.eE+-]+/g;
 
 const wouldBeRounded = (word: string): boolean => /^\s*[+-]?\d{16,}\s*$/.test(word) && isRounded(BigInt(word));
 
-/** `Number` would read nothing at all as 0, and `parseFloat` would read "21,5" as 21. */
+/** `Number` would read empty text as 0, and `parseFloat` would read "21,5" as 21. */
 export function parseNumber(source: string): number {
   if (wouldBeRounded(source)) throw new Error(`it gave ${quote(source.trim())}, which is past 2^53. Read it as text`);
   if (/^\s*[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?\s*$/i.test(source)) return Number(source);
   throw new Error(`it gave ${quote(source.trim())}, which is not a number`);
 }
 
-/** @returns nothing if the text is about something else: it does not match, or lacks the field */
+/** @returns undefined if the text is about something else: it does not match, or lacks the field */
 export function findValue(source: string, { match, field, type }: Parsing): unknown {
   const found = match?.exec(source.trim());
   if (found === null) return undefined;

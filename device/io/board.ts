@@ -1,22 +1,24 @@
 import type { Clock } from '../../runtime/base/clock.ts';
+import { Emitter } from '../../runtime/base/emitter.ts';
 import { MidgeError, quote, suggest } from '../../runtime/base/errors.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { Drivers, IoUse, PointStatus, Release } from '../../runtime/features/io/drivers.ts';
+import type { Reading } from '../../runtime/features/io/sdk.ts';
 import { Call } from './call.ts';
 import type { Config } from './config.ts';
 import type { Kind } from './driver.ts';
-import type { PointEvents } from './gauge.ts';
 import { Input } from './input.ts';
 import { Output } from './output.ts';
 import { problemOf } from './plain-data.ts';
+import type { PointEvents } from './point-state.ts';
 import { RepeatedAlerts } from './repeated-alerts.ts';
 import type { Override } from './simulation.ts';
 import { withinTime } from './time-limit.ts';
 
-/** Agents start with their first samples at hand, unless one takes longer than a 1-wire conversion or two. */
+/** How long the start waits for first samples. It allows for two 1-wire conversions. */
 const START_UP_TIME = 2000;
 
-/** For a board that has no device to tell. */
+/** A notifier that discards everything, for a board with no node. */
 export const UNHEARD = { notice: () => undefined, alert: () => undefined };
 
 type Point = Input | Output | Call;
@@ -24,8 +26,9 @@ type Point = Input | Output | Call;
 const byName = <P extends Point>(points: readonly P[]): Map<string, P> =>
   new Map(points.map((point) => [point.plan.name, point]));
 
-/** All that a device's configuration file names. */
+/** The inputs, outputs and calls of a device's configuration file. */
 export class Board implements Drivers {
+  readonly changed = new Emitter<[reading: Reading]>();
   onChange: Drivers['onChange'];
   readonly #alerts: RepeatedAlerts;
   readonly #all: ReadonlyMap<string, Point>;
@@ -34,12 +37,15 @@ export class Board implements Drivers {
   constructor(
     config: Config,
     private readonly clock: Clock,
-    news: Omit<PointEvents, 'onChange'>,
+    notifier: Omit<PointEvents, 'onChange'>,
   ) {
-    this.#alerts = new RepeatedAlerts(clock, news);
+    this.#alerts = new RepeatedAlerts(clock, notifier);
     const events: PointEvents = {
-      onChange: (reading) => this.onChange?.(reading),
-      notice: (text, level) => news.notice(text, level),
+      onChange: (reading) => {
+        this.onChange?.(reading);
+        this.changed.emit(reading);
+      },
+      notice: (text, level) => notifier.notice(text, level),
       alert: (text, severity) => this.#alerts.raise(text, severity),
     };
     const inputs = config.inputs.map((plan) => new Input(plan, clock, events));
@@ -49,7 +55,7 @@ export class Board implements Drivers {
     this.#all = byName([...inputs, ...outputs, ...calls]);
   }
 
-  /** Every output takes its safe value. What is missing or slow goes on being tried. */
+  /** Every output takes its safe value. Points that are missing or slow are retried in the background. */
   async open(only?: Kind): Promise<void> {
     const points = [...this.#all.values()].filter(({ kind }) => kind === (only ?? kind));
     const opening = Promise.all(points.map((point) => point.open()));
@@ -65,7 +71,7 @@ export class Board implements Drivers {
   }
 
   read(name: string): Value {
-    return find(this.#byUse.read, name).gauge.read();
+    return find(this.#byUse.read, name).state.read();
   }
 
   check(name: string, value: Value): void {
@@ -109,11 +115,11 @@ export class Board implements Drivers {
     await Promise.all(outputs.map((output) => output.shutDown({ reason, isPlanned: true })));
     this.#alerts.flush();
     return outputs
-      .filter(({ gauge, plan }) => !gauge.shows(plan.settings.safe))
-      .map(({ gauge, plan }) => unsafe(plan.name, gauge.describe().problem));
+      .filter(({ state, plan }) => !state.is(plan.settings.safe))
+      .map(({ state, plan }) => unsafe(plan.name, state.describe().problem));
   }
 
-  /** @returns what went wrong with any output as it was let go */
+  /** @returns what went wrong with any output as it was closed */
   async close(): Promise<string[]> {
     this.#alerts.flush();
     const closing = [...this.#all].map(([name, point]) =>

@@ -20,7 +20,7 @@ export interface ConfigSource {
   readonly fields: ValueObject;
   /** Where its relative paths start. */
   readonly folder: string;
-  /** Every driver gives way to its simulated form. */
+  /** Replaces every driver with its simulated form. */
   readonly simulate?: boolean;
 }
 
@@ -40,10 +40,10 @@ export interface Config {
   readonly source?: ConfigSource;
 }
 
-/** A dot is left for telemetry to name the parts of a value with. */
+/** No dots: telemetry uses them to name the parts of a value. */
 const NAME = /^[a-z0-9][\w-]{0,62}$/i;
 const MAX_NAMES = 256;
-/** What a simulated port need not do, since its values are already in the agent's terms. */
+/** A simulated port's values are already in the agent's terms, so they are not converted. */
 const UNCONVERTED = { scale: undefined, offset: undefined, activeLow: false };
 
 /** Loads the code of the drivers that the file names, and of no others. Nothing is opened yet. */
@@ -93,7 +93,7 @@ function checkNames(names: readonly string[]): void {
 function planOf<Settings>(name: string, kind: Kind, role: Role, given: ValueObject, place: Place): Plan<Settings> {
   const read = (fields: ValueObject): never =>
     readFields(fields, { ...SHARED_SETTINGS[kind], ...role.settings } as never);
-  // A driver's own unit and range say nothing of a value that has been scaled.
+  // A driver's own unit and range do not apply to a value that has been scaled.
   const { unit: _unit, min: _min, max: _max, ...unscaled } = role.defaults ?? {};
   const isScaled = kind === 'input' && (given.scale ?? given.offset) !== undefined;
   let settings: ValueObject = read({ ...(isScaled ? unscaled : role.defaults), ...given });

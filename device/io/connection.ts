@@ -17,12 +17,12 @@ export interface ConnectionEvents {
   onFault(problem: string): void;
 }
 
-/** Keeps one driver's port open, for as long as that takes. */
+/** Keeps one driver's port open, and opens it again whenever it is lost. */
 export class DriverConnection {
   port: Port | undefined;
-  /** What is behind the port is away. */
+  /** The port works, but the equipment behind it is offline. */
   isOffline = false;
-  /** Stands for the port that is open or opening, so that an earlier one is not heard. */
+  /** Identifies the port that is open or opening, so that events from an earlier one are ignored. */
   #attempt: object | undefined;
   #work: Promise<void> = Promise.resolve();
   #isClosed = false;
@@ -64,9 +64,9 @@ export class DriverConnection {
     const { clock, plan, events, safe } = this;
     const isCurrent = (): boolean => this.#attempt === attempt;
     const whileCurrent =
-      <Args extends unknown[]>(hear: (...args: Args) => unknown) =>
+      <Args extends unknown[]>(listener: (...args: Args) => unknown) =>
       (...args: Args): void =>
-        void (isCurrent() && hear(...args));
+        void (isCurrent() && listener(...args));
     if (!isCurrent()) return;
     try {
       await withinTime(clock, OPENING_TIME, async () => {

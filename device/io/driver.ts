@@ -13,13 +13,13 @@ export interface Wire extends Place {
   readonly name: string;
   /** An output's safe value, as `write` would get it. */
   readonly safe?: Value;
-  /** For an input that is not polled: here is a new value. */
+  /** Delivers a new value, for an input that is not polled. */
   sample(value: unknown): void;
   /** There is no good value, until the next `sample`. */
   fault(problem: string): void;
-  /** Something has come that holds no value. If nothing better comes, the input's problem quotes it. */
+  /** Text has come that holds no value. If nothing better comes, the input's problem quotes it. */
   unusable(text: string): void;
-  /** The port works, but what is behind it is away. Samples do not count, and only the safe value is written. */
+  /** The port works, but the equipment behind it is offline. Samples do not count, and only the safe value is written. */
   offline(problem: string): void;
   /** It is back, or has restarted. An output is written again. */
   online(): void;

@@ -6,9 +6,9 @@ import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import type { Plan } from './config.ts';
 import { DriverConnection } from './connection.ts';
 import type { Port } from './driver.ts';
-import { Gauge, isSame, type PointEvents } from './gauge.ts';
 import { plainData, problemOf } from './plain-data.ts';
 import { converted, formatRange, type InputSettings, isInRange, isNumeric } from './point-settings.ts';
+import { isSame, type PointEvents, PointState } from './point-state.ts';
 import { withinTime } from './time-limit.ts';
 
 const LARGEST_SAMPLE = 4 * KiB;
@@ -20,15 +20,15 @@ const ABSOLUTE_ZERO = new Map<string | undefined, number>([
 /** Keeps an input's latest good sample, or the reason why there is none. */
 export class Input {
   readonly kind = 'input';
-  readonly gauge: Gauge;
+  readonly state: PointState;
   readonly #connection: DriverConnection;
   readonly #nextPoll: Alarm;
   readonly #staleness: Alarm;
-  readonly #bounce: Alarm;
+  readonly #debounce: Alarm;
   /** A new value that has not lasted for long enough to count. */
   #candidate: Value | undefined;
   #poll: Promise<void> | undefined;
-  /** What came last, if that held no value. */
+  /** The last text received, if it held no value. */
   #unusable: string | undefined;
   #isStale = false;
 
@@ -37,17 +37,17 @@ export class Input {
     private readonly clock: Clock,
     events: PointEvents,
   ) {
-    this.gauge = new Gauge(plan.name, clock, events);
+    this.state = new PointState(plan.name, clock, events);
     this.#connection = new DriverConnection(clock, plan, {
       onOpen: (port) => this.#begin(port),
       onSample: (raw) => this.#take(raw),
-      onUnusable: (text) => this.#passOver(text),
+      onUnusable: (text) => this.#noteUnusable(text),
       onOnline: (wasOffline) => wasOffline && this.#fail('nothing has come from it since it came back online'),
       onFault: (problem) => this.#fail(problem),
     });
     this.#nextPoll = new Alarm(clock, () => this.#begin(this.#connection.port));
     this.#staleness = new Alarm(clock, () => this.#goStale());
-    this.#bounce = new Alarm(clock, () => this.gauge.show(this.#candidate as Value));
+    this.#debounce = new Alarm(clock, () => this.state.set(this.#candidate as Value));
   }
 
   /** Resolves once a polled input has had its first try. */
@@ -57,13 +57,13 @@ export class Input {
   }
 
   close(): Promise<void> {
-    for (const alarm of [this.#nextPoll, this.#staleness, this.#bounce]) alarm.clear();
+    for (const alarm of [this.#nextPoll, this.#staleness, this.#debounce]) alarm.clear();
     return this.#connection.close();
   }
 
   describe(): Partial<PointStatus> {
     const { unit, min, max } = this.plan.settings;
-    return { ...this.gauge.describe(), unit, min, max };
+    return { ...this.state.describe(), unit, min, max };
   }
 
   #begin(port: Port | undefined): void {
@@ -85,18 +85,18 @@ export class Input {
     } catch (error) {
       if (isOpen()) this.#fail(problemOf(error));
     }
-    // A read that hangs must not be joined by another.
+    // Poll again only once the read has ended, even after its timeout, so that hung reads do not pile up.
     void Promise.allSettled([reading]).then(() => {
       if (isOpen()) this.#nextPoll.set(Math.max(0, began + every - this.clock.monotonic()));
     });
   }
 
   #take(raw: unknown): void {
-    const { gauge } = this;
+    const { state } = this;
     const { debounce } = this.plan.settings;
     let value: Value;
     try {
-      value = this.#sensible(raw);
+      value = this.#validate(raw);
     } catch (error) {
       this.#fail(problemOf(error));
       return;
@@ -104,16 +104,16 @@ export class Input {
     this.#unusable = undefined;
     this.#isStale = false;
     if (!this.#connection.port?.read) this.#awaitNextSample();
-    if (debounce === 0 || !gauge.hasValue || gauge.shows(value)) {
-      this.#bounce.clear();
-      gauge.show(value);
-    } else if (!this.#bounce.isSet || !isSame(this.#candidate, value)) {
+    if (debounce === 0 || !state.hasValue || state.is(value)) {
+      this.#debounce.clear();
+      state.set(value);
+    } else if (!this.#debounce.isSet || !isSame(this.#candidate, value)) {
       this.#candidate = value;
-      this.#bounce.set(debounce);
+      this.#debounce.set(debounce);
     }
   }
 
-  #sensible(raw: unknown): Value {
+  #validate(raw: unknown): Value {
     const { settings } = this.plan;
     const value = converted(plainData(raw, LARGEST_SAMPLE), settings);
     if (settings.activeLow && typeof value !== 'boolean') throw new Error(`it gave ${quote(value)}, not true or false`);
@@ -129,10 +129,10 @@ export class Input {
     if (stale !== undefined && !this.plan.simulation) this.#staleness.set(stale);
   }
 
-  #passOver(text: string): void {
+  #noteUnusable(text: string): void {
     this.#unusable = text;
     if (this.#isStale) this.#goStale();
-    else if (!this.gauge.hasValue) this.gauge.beforeFirst = this.#silence('yet');
+    else if (!this.state.hasValue) this.state.initialProblem = this.#silence('yet');
   }
 
   #goStale(): void {
@@ -147,8 +147,8 @@ export class Input {
 
   #fail(problem: string): void {
     this.#isStale = false;
-    this.#bounce.clear();
+    this.#debounce.clear();
     this.#staleness.clear();
-    this.gauge.fail(problem);
+    this.state.fail(problem);
   }
 }

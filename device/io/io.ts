@@ -47,7 +47,7 @@ export class DeviceIo {
     ];
   }
 
-  /** Comes before the agents stop and the links close, so that neither can hold it up. */
+  /** Call it before the agents stop and the links close, so that neither can hold it up. */
   async shutDown(): Promise<void> {
     for (const problem of await this.board.shutDown('the device is shutting down'))
       this.#notifier.alert(problem, 'critical');

@@ -7,7 +7,7 @@ import { Board, UNHEARD } from './board.ts';
 import { type Config, type ConfigSource, readConfig } from './config.ts';
 import { recallOutputs } from './remembered.ts';
 
-/** Puts the outputs of a device that is not running at their safe values, and says what those are. */
+/** Puts the outputs of a device that is not running at their safe values, and returns their status. */
 export async function makeSafe(data: string): Promise<PointStatus[]> {
   if (!existsSync(data)) throw new MidgeError('not-found', `no device has run in ${data}. Check --data.`);
   const source = recallOutputs(data);
@@ -20,7 +20,7 @@ export async function makeSafe(data: string): Promise<PointStatus[]> {
   return outputs;
 }
 
-/** After a crash, an output may be on that the next start does not name. @returns what went wrong */
+/** Makes safe the outputs that a crashed run had and the new configuration lacks. @returns what went wrong */
 export async function makeDroppedSafe(data: string, next: ConfigSource | undefined): Promise<string[]> {
   try {
     const last = recallOutputs(data);
@@ -41,7 +41,7 @@ async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; probl
   return { outputs, problems: [...problems, ...(await board.close())] };
 }
 
-/** A running device keeps its outputs. Data that is damaged must not keep them from being made safe. */
+/** Refuses if the device is running. Any other failure is ignored, so that damaged data cannot leave outputs on. */
 async function keepDeviceOut(data: string): Promise<{ close(): Promise<void> } | undefined> {
   try {
     return (await import('../../runtime/platform/node/lmdb-folder.ts')).lockFolder(data);

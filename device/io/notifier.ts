@@ -4,7 +4,7 @@ import type { Severity } from '../../runtime/sdk/types.ts';
 
 const LONGEST_ALERT = 1000;
 
-/** Carries a board's news to the node's log and to the gateway. Outputs come first at boot, so early news waits. */
+/** Passes a board's notices and alerts to the node. Outputs open before the node does, so early ones are queued. */
 export class IoNotifier {
   #node: Node | undefined;
   readonly #waiting: ((node: Node) => void)[] = [];

@@ -3,7 +3,7 @@ import { Alarm, type Clock } from '../../runtime/base/clock.ts';
 /** A broker that starts a moment after the device is no cause for alarm. */
 const GRACE = 5000;
 
-/** Reports, once, an output that has not worked for a while. One that works for only a moment each time has not. */
+/** Reports, once, an output that has been failing for a while. Working for a moment does not end an outage. */
 export class Outage {
   #phase: 'over' | 'unreported' | 'reported' = 'over';
   #problem: string | undefined;

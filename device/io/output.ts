@@ -5,26 +5,26 @@ import type { Value } from '../../runtime/encoding/value.ts';
 import type { PointStatus, Release } from '../../runtime/features/io/drivers.ts';
 import type { Plan } from './config.ts';
 import { DriverConnection } from './connection.ts';
-import { Gauge, type PointEvents } from './gauge.ts';
 import { Outage } from './outage.ts';
 import { problemOf } from './plain-data.ts';
 import { converted, misfitOf, type OutputSettings } from './point-settings.ts';
+import { type PointEvents, PointState } from './point-state.ts';
 import { withinTime } from './time-limit.ts';
 
-/** A port that keeps being lost must stay open this long to be switched on, or each try would switch its load. */
+/** A flapping port must stay open this long before it is switched on, or each reconnect would switch its load. */
 const TRIAL_TIME = 10_000;
 
 /** Brings an output to the value that is wanted of it, within the limits of the device's own file. */
 export class Output {
   readonly kind = 'output';
-  readonly gauge: Gauge;
+  readonly state: PointState;
   readonly #connection: DriverConnection;
   readonly #onTime: Alarm;
   readonly #rest: Alarm;
   readonly #trial: Alarm;
   readonly #outage: Outage;
   #wanted: Value;
-  #isOwed = false;
+  #isWriteDue = false;
   #writing: Promise<void> | undefined;
   /** Why writes are being ignored. */
   #held: string | undefined;
@@ -39,7 +39,7 @@ export class Output {
   ) {
     const { name, settings } = plan;
     this.#wanted = settings.safe;
-    this.gauge = new Gauge(name, clock, events);
+    this.state = new PointState(name, clock, events);
     this.#connection = new DriverConnection(
       clock,
       plan,
@@ -87,7 +87,7 @@ export class Output {
   shutDown(release: Release): Promise<void> {
     this.#isShutDown = true;
     this.#force(release);
-    // Even if it should be there already, since somebody may have switched it by hand.
+    // Write it even if it should be there already, since somebody may have switched it by hand.
     this.#want(this.plan.settings.safe);
     return this.open();
   }
@@ -100,7 +100,7 @@ export class Output {
   describe(): Partial<PointStatus> {
     const { unit, min, max, choices, safe, maxOn } = this.plan.settings;
     return {
-      ...this.gauge.describe(),
+      ...this.state.describe(),
       unit,
       min,
       max,
@@ -120,18 +120,18 @@ export class Output {
   /** Waits for the rest of this commit's writes, so that a value which lasts no time at all is never seen. */
   #want(value: Value): void {
     this.#wanted = value;
-    this.#isOwed = true;
+    this.#isWriteDue = true;
     this.#timeIfOn();
     this.#writing ??= Promise.resolve().then(() => this.#catchUp());
   }
 
   async #catchUp(): Promise<void> {
     const { settings } = this.plan;
-    for (let { port } = this.#connection; port && this.#isOwed; port = this.#connection.port) {
+    for (let { port } = this.#connection; port && this.#isWriteDue; port = this.#connection.port) {
       const [value, target] = [this.#wanted, port];
       const { isOffline } = this.#connection;
-      this.#isOwed = false;
-      // What is said to be offline may be listening all the same, so it is still told to go safe.
+      this.#isWriteDue = false;
+      // An output that is reported offline may still be listening, so the safe value is always sent.
       if ((isOffline || this.#trial.isSet) && value !== settings.safe) continue;
       try {
         await withinTime(this.clock, settings.timeout, () => target.write?.(converted(value, settings)));
@@ -143,17 +143,17 @@ export class Output {
     this.#writing = undefined;
   }
 
-  /** Only really being at the safe value starts the on-time afresh. */
+  /** The on-time is reset only by a confirmed write of the safe value. */
   #confirm(value: Value): void {
     if (value === this.plan.settings.safe) this.#onTime.clear();
     this.#timeIfOn();
     this.#outage.worked();
-    if (!this.gauge.shows(value)) this.gauge.show(value);
+    if (!this.state.is(value)) this.state.set(value);
   }
 
   #fail(problem: string): void {
     this.#trial.clear();
-    this.gauge.fail(problem);
+    this.state.fail(problem);
     this.#outage.failed(problem);
   }
 

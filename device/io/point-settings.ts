@@ -68,7 +68,7 @@ export function converted(value: Value, { scale, offset, activeLow }: Quantity):
   return tidy(value * (scale ?? 1) + (offset ?? 0));
 }
 
-/** What an output takes, if this is not such a value. */
+/** Describes the values that an output takes, or returns undefined if this is one of them. */
 export function misfitOf(value: Value, settings: Omit<OutputSettings, 'safe'>): string | undefined {
   const { choices } = settings;
   if (choices) return choices.includes(value as string) ? undefined : `one of ${choices.map(quote).join(', ')}`;
@@ -95,7 +95,7 @@ export function checkOutput(settings: Read<typeof SHARED_SETTINGS.output>, { tak
   if (takes === 'fraction' && !ends.every((end) => isInRange(end, { min: 0, max: 1 })))
     refuse('this driver takes from 0 to 1. For another range give "scale" too, such as 0.01 for 0 to 100.');
   if (rest !== undefined && maxOn === undefined) refuse('"rest" follows "maxOn", which is not given.');
-  // Zero is not off for a valve that must fail open, but it is what anybody would expect of a range that holds it.
+  // The default is false or zero. A valve that must fail open has to give "safe".
   const safe = settings.safe === undefined ? (isSwitch ? false : 0) : settings.safe;
   const misfit = misfitOf(safe, settings);
   if (misfit) refuse(`"safe" must be given as ${misfit}.`);

@@ -1,10 +1,10 @@
 import type { Cancel, Clock } from '../../runtime/base/clock.ts';
 import { formatDuration, MINUTE } from '../../runtime/base/units.ts';
 import type { Severity } from '../../runtime/sdk/types.ts';
-import type { PointEvents } from './gauge.ts';
+import type { PointEvents } from './point-state.ts';
 
 const PERIOD = 10 * MINUTE;
-/** How often the same alert is raised at once in a period. */
+/** How many times in a period the same alert is raised without delay. */
 const AT_ONCE = 5;
 
 interface Tally {

@@ -1,46 +1,31 @@
-import { decodeStored } from '../encoding/cbor.ts';
+import catalogue from './catalogue.json' with { type: 'json' };
 import type { Reader } from './reader.ts';
 import { PAST_ALL_KEYS } from './store.ts';
-
-/** A store that has been repaired leaves its losses under this key, until the node has reported them. */
-export const DAMAGE = 'damage';
+import { defineValue, type Safeguards } from './table.ts';
 
 /** The key of a row that was lost or, if that is unknown, the keys between which rows may have been. */
 export type Loss = string | readonly [after: string, before: string];
 
-/** Nothing if there was no damage, and none if it could all be repaired. */
-export async function readLosses(journal: Pick<Reader, 'get'>): Promise<Loss[] | undefined> {
-  const stored = await journal.get(DAMAGE);
-  return stored && decodeStored<Loss[]>(stored);
-}
+/** Written by a repair, and deleted once the node has reported it. Empty if everything could be saved. */
+export const LOSSES = defineValue<Loss[]>('damage');
+export const DAMAGE = LOSSES.key;
+export const readLosses = (journal: Pick<Reader, 'get'>): Promise<Loss[] | undefined> => LOSSES.get(journal);
 
 export const mayBeLost = (key: string, losses: readonly Loss[]): boolean =>
   losses.some((loss) => (typeof loss === 'string' ? key === loss : loss[0] < key && key < loss[1]));
 
-/**
- * Small rows whose loss would be taken to mean something: a counter would start again, a message would be taken a
- * second time, an old version would be let in. A store that can be damaged keeps them twice. Each has a key with no
- * slash, or is of one of these kinds.
- */
-const VITAL_KINDS = [
-  ...['agent', 'away', 'floor', 'passage', 'sent', 'stay', 'taken', 'taken-run'],
-  ...['member', 'member-agent', 'removed', 'resync', 'rollout', 'rollout-outcome', 'trust-list'],
-];
-const VITAL = new RegExp(`^([^/]*$|(${VITAL_KINDS.join('|')})/)`);
+const SAFEGUARDS = new Map(Object.entries(catalogue) as [name: string, Safeguards][]);
+const namesWith = (safeguard: keyof Safeguards): string[] =>
+  [...SAFEGUARDS].filter(([, safeguards]) => safeguards[safeguard]).map(([name]) => name);
 
-export const isVital = (key: string): boolean => VITAL.test(key);
+export const SPARE_KEYS: readonly string[] = namesWith('spare');
+
+const KEPT_TWICE = new RegExp(`^([^/]*$|(${namesWith('keptTwice').join('|')})/)`);
+
+/** Whether a store that can be damaged keeps a second copy: of each single value, and of the tables that ask for it. */
+export const isVital = (key: string): boolean => KEPT_TWICE.test(key);
 
 const MOST_NAMED = 8;
-const KINDS: Readonly<Record<string, (owner: string) => string>> = {
-  bundle: () => 'a bundle',
-  inbox: () => 'a message in the inbox',
-  mail: (agent) => `a message that waited for ${agent}`,
-  order: () => 'an order that waited',
-  outbox: (peer) => `messages that waited to go to ${peer}`,
-  state: (agent) => `the state of ${agent}`,
-  task: (agent) => `an open request to ${agent}`,
-  timers: (agent) => `the timers of ${agent}`,
-};
 
 export function describeLosses(losses: readonly Loss[]): string {
   const names = [...new Set(losses.map(describeLoss))];
@@ -50,8 +35,9 @@ export function describeLosses(losses: readonly Loss[]): string {
 
 function describeLoss(loss: Loss): string {
   if (typeof loss === 'string') {
-    const [kind = '', owner = ''] = loss.split('/');
-    return Object.hasOwn(KINDS, kind) ? `${KINDS[kind]?.(owner)} (${loss})` : loss;
+    const [table = '', owner = ''] = loss.split('/');
+    const name = SAFEGUARDS.get(table)?.lostRow?.split('{owner}').join(owner);
+    return name ? `${name} (${loss})` : loss;
   }
   const [after, before] = [loss[0] && `after ${loss[0]}`, loss[1] !== PAST_ALL_KEYS && `before ${loss[1]}`];
   return after || before ? `records ${[after, before].filter(Boolean).join(' and ')}` : 'all that it held';

@@ -1,6 +1,6 @@
 import type { Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
-import { DAMAGE, type Loss } from './damage.ts';
+import { LOSSES, type Loss } from './damage.ts';
 import { GroupCommit } from './group-commit.ts';
 import { type Reader, readerOf } from './reader.ts';
 import type { Row, Store } from './store.ts';
@@ -9,7 +9,6 @@ import { defineValue } from './table.ts';
 /** The version of everything that a node stores. */
 const CURRENT_FORMAT = 2;
 export const FORMAT = defineValue<number>('format');
-const LOSSES = defineValue<Loss[]>(DAMAGE);
 
 export type Writer = Pick<GroupCommit, 'put' | 'delete'>;
 

@@ -1,6 +1,9 @@
 import { crc32 } from 'node:zlib';
 
-/* A sealed value ends in half the CRC-32 of its key, by which a damaged one can still be named, and the CRC-32 of both. */
+/*
+ * A sealed value ends in two checks: half of its key's CRC-32, so that a row with a damaged value can still be named,
+ * and the CRC-32 of key and value together.
+ */
 
 const CHECK_BYTES = 6;
 
@@ -13,7 +16,7 @@ export function seal(key: Buffer, value: Uint8Array): Buffer {
   return sealed;
 }
 
-/** Nothing if it is damaged. */
+/** Undefined if it is damaged. */
 export function unseal(key: Buffer, sealed: Uint8Array): Buffer | undefined {
   const bytes = Buffer.from(sealed.buffer, sealed.byteOffset, sealed.length);
   const isIntact =

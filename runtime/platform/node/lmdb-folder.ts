@@ -37,7 +37,7 @@ const isOpenable = (path: string): boolean =>
 export function openFolder(folder: string): Rows {
   const path = join(folder, STORE_FILE);
   const spareRows = readSpareRows(folder);
-  // More likely an unfinished copy than damage, and only a device cannot wait for somebody to come and finish it.
+  // A short file is more likely an unfinished copy than damage. Repair it only on a device, which nobody may visit.
   if (spareRows.length === 0 && sizeOf(path) > 0 && withLmdbFile(path, ({ isCutShort }) => isCutShort))
     throw new Error(`${STORE_FILE} is cut short. ${WAYS_OUT}`);
   return guarding(folder, () => {
@@ -45,7 +45,7 @@ export function openFolder(folder: string): Rows {
     if (!existsSync(path) && existsSync(`${path}.whole`)) renameSync(`${path}.whole`, path);
     // A power cut during the first start can leave an empty file.
     if (sizeOf(path) === 0 && spareRows.length === 0) return lock(folder, STORE_FILE);
-    // Before the check, to which a running node's writes would look like damage.
+    // Lock before checking, since a running node's writes would look like damage.
     const rows = isOpenable(path) ? lock(folder, STORE_FILE) : undefined;
     const verdict = rows ? withLmdbFile(path, examine) : 'damaged';
     if (rows && verdict === 'sound') return rows;
@@ -104,7 +104,7 @@ function replace(folder: string, isDamaged: boolean, spareRows: readonly Row[]):
   if (isDamaged && size > 0) renameSync(path, `${path}.damaged`);
   renameSync(`${path}.whole`, path);
   if (process.platform === 'win32') return;
-  // Or a power cut could bring back the old file, after commits have gone to the new one.
+  // Sync the rename, or a power cut could bring back the old file, after commits have gone to the new one.
   const names = openSync(folder, 'r');
   fsyncSync(names);
   closeSync(names);

@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { MiB } from '../../base/units.ts';
-import { decodeStored, encodeCbor } from '../../encoding/cbor.ts';
-import { DAMAGE, isVital, type Loss, mayBeLost } from '../../store/damage.ts';
+import { isVital, LOSSES, type Loss, mayBeLost } from '../../store/damage.ts';
 import { PAST_ALL_KEYS, type Row } from '../../store/store.ts';
 import { isKeyIntact, unseal } from './checksums.ts';
 import type { FoundRow, LmdbFile } from './lmdb-file.ts';
@@ -12,7 +11,7 @@ import { SPARE } from './spare-rows.ts';
 const BATCH_BYTES = 4 * MiB;
 
 export interface Source {
-  /** Nothing if the file is gone. */
+  /** Undefined if the file is gone. */
   readonly file: LmdbFile | undefined;
   readonly isDamaged: boolean;
   readonly spareRows: readonly Row[];
@@ -34,7 +33,7 @@ export function rebuild({ file, isDamaged, spareRows }: Source, path: string): b
       if (!isDamaged) return true;
       const hasIdentity = (partition: string): boolean => {
         const losses = copier.lossesOf(partition, file);
-        writeRow(rows, partition, [DAMAGE, encodeCbor(losses)]);
+        writeRow(rows, partition, LOSSES.write(losses));
         return rows.doesExist(keyOf(partition, 'identity')) || !mayBeLost('identity', losses);
       };
       return copier.partitions.size > 0 && [...copier.partitions].every(hasIdentity);
@@ -48,10 +47,10 @@ export function rebuild({ file, isDamaged, spareRows }: Source, path: string): b
 
 class Copier {
   readonly partitions = new Set<string>();
-  /** Rows that are intact, or whose keys are. */
+  /** How many rows have an intact key. */
   #counted = 0;
   readonly #named: string[] = [];
-  /** Between whole keys of the file. */
+  /** Where rows may be missing, as pairs of keys with their partitions. */
   readonly #gaps: [after: string, before: string][] = [];
   #last = '';
   #isInGap = false;
@@ -84,10 +83,10 @@ class Copier {
     // If every row is accounted for, the gaps held none. If some are not and no gap was seen, they could be any.
     const isCounted = this.#counted === file?.rowCount;
     const gaps = isCounted ? [] : this.#gaps.length > 0 ? this.#gaps : [['', PAST_ALL_KEYS] as const];
-    const place = keyOf(partition, DAMAGE);
+    const place = keyOf(partition, LOSSES.key);
     const unreported = this.rows.getBinary(place);
     return [
-      ...(unreported ? decodeStored<Loss[]>(unseal(place, unreported) as Buffer) : []),
+      ...(unreported ? LOSSES.codec.decode(unseal(place, unreported) as Buffer) : []),
       ...named.filter((key) => !this.rows.doesExist(keyOf(partition, key))),
       ...gaps.map(([after, before]) => [within(after), within(before)] as const).filter(([a, b]) => a < b),
       ...(this.#counted > 0 && !file?.hasBothMetas ? ['perhaps its very last change'] : []),

@@ -4,7 +4,7 @@ import type { Write } from '../../store/store.ts';
 import { seal } from './checksums.ts';
 
 /*
- * A row's key in the file is PARTITION/KEY, and its value is sealed with checksums. A vital row has a copy at
+ * A row's key in the file is PARTITION/KEY, and its value is sealed with checksums. A twice-kept row has a copy at
  * ~PARTITION/KEY, on another page. Format 1 had PARTITION:KEY and no checksums.
  */
 
@@ -15,7 +15,7 @@ const KEY = /^(~?)([\w-]+)([/:])(.*)$/s;
 export const keyOf = (partition: string, key: string): Buffer => Buffer.from(`${partition}/${key}`, 'latin1');
 export const copyKeyOf = (partition: string, key: string): Buffer => keyOf(`~${partition}`, key);
 
-/** A later format, where 0.1.0 looks for its own, so that it refuses the folder and does not take it for a new one. */
+/** Stored where 0.1.0 looks for its format, so that it refuses the folder and does not take it for an empty one. */
 const FORMAT_MARK = Uint8Array.of(2);
 
 export const isFormatMark = (key: Buffer, value: Buffer): boolean =>

@@ -1,13 +1,14 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { decodeStored, encodeCbor } from '../../encoding/cbor.ts';
+import { SPARE_KEYS } from '../../store/damage.ts';
 import type { Row } from '../../store/store.ts';
 import { seal, unseal } from './checksums.ts';
 import { replacePrivateFile } from './files.ts';
 
 /* What a device needs to reach its gateway, in a file of its own, in case its store is damaged beyond repair. */
 
-export const SPARE = { partition: 'device', keys: ['identity', 'trust'] };
+export const SPARE = { partition: 'device', keys: SPARE_KEYS };
 
 const NAME = 'midge.spare';
 

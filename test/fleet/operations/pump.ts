@@ -37,9 +37,9 @@ export function wirePump(device, onWrite) {
   const wire = role({ settings: {}, open: () => ({ write: onWrite }) });
   device.openDrivers = async (clock) => {
     const fields = { outputs: { pump: { driver: 'wire' } } };
-    const herald = new IoNotifier();
-    device.onOpened = ({ node }) => herald.attach(node);
-    const board = new Board(await readConfig({ fields, folder: '.' }, { wire: { output: wire } }), clock, herald);
+    const notifier = new IoNotifier();
+    device.onOpened = ({ node }) => notifier.attach(node);
+    const board = new Board(await readConfig({ fields, folder: '.' }, { wire: { output: wire } }), clock, notifier);
     await board.open();
     return board;
   };

@@ -2,7 +2,8 @@ import type { Clock } from '../../runtime/base/clock.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
-import type { Reading, Severity } from '../../runtime/sdk/types.ts';
+import type { Reading } from '../../runtime/features/io/sdk.ts';
+import type { Severity } from '../../runtime/sdk/types.ts';
 
 /** What an input, an output or a call tells the rest of the device. */
 export interface PointEvents {
@@ -12,12 +13,12 @@ export interface PointEvents {
 }
 
 /** What is known of an input or an output: a value, or why there is none. */
-export class Gauge {
+export class PointState {
   #value: Value | undefined;
   #since = 0;
   #problem: string | undefined;
-  /** What to say until there is a value or a problem. */
-  beforeFirst = 'nothing has come from it yet';
+  /** Reported until there is a value or a problem. */
+  initialProblem = 'nothing has come from it yet';
 
   constructor(
     private readonly name: string,
@@ -33,18 +34,18 @@ export class Gauge {
     return this.#value !== undefined;
   }
 
-  shows(value: Value): boolean {
+  is(value: Value): boolean {
     return isSame(this.#value, value);
   }
 
   read(): Value {
-    if (this.#value === undefined) throw new MidgeError('io-error', this.#complaint);
+    if (this.#value === undefined) throw new MidgeError('io-error', this.#errorText);
     return this.#value;
   }
 
-  show(value: Value): void {
+  set(value: Value): void {
     const { name, events } = this;
-    const hasChanged = !this.shows(value);
+    const hasChanged = !this.is(value);
     if (this.hasProblem) events.notice(`"${name}" works again.`, 'info');
     this.#value = value;
     this.#since = this.clock.monotonic();
@@ -53,21 +54,21 @@ export class Gauge {
   }
 
   fail(problem: string): void {
-    const isNews = !this.hasProblem;
+    const isFirstFailure = !this.hasProblem;
     this.#value = undefined;
     this.#problem = problem;
-    if (!isNews) return;
-    this.events.notice(this.#complaint, 'warn');
-    this.events.onChange({ name: this.name, error: this.#complaint });
+    if (!isFirstFailure) return;
+    this.events.notice(this.#errorText, 'warn');
+    this.events.onChange({ name: this.name, error: this.#errorText });
   }
 
   describe(): Pick<PointStatus, 'value' | 'age' | 'problem'> {
-    if (this.#value === undefined) return { problem: this.#problem ?? this.beforeFirst };
+    if (this.#value === undefined) return { problem: this.#problem ?? this.initialProblem };
     return { value: this.#value, age: Math.round(this.clock.monotonic() - this.#since) };
   }
 
-  get #complaint(): string {
-    return `"${this.name}" has no value: ${this.#problem ?? this.beforeFirst}.`;
+  get #errorText(): string {
+    return `"${this.name}" has no value: ${this.#problem ?? this.initialProblem}.`;
   }
 }
 
