@@ -26,7 +26,7 @@ export type Phase =
 /** A handler's run from start to end, which spans several turns if it awaits. */
 export interface Task {
   readonly id: number;
-  /** Who hears of it if it fails. */
+  /** The request to answer with a `failure`, if the task fails. */
   readonly question: Question | undefined;
   /** Its result is sent as the reply. */
   readonly isAction: boolean;
@@ -48,7 +48,7 @@ export interface Wait {
   cancel?: Cancel;
 }
 
-/** A feature's call of one of the agent's handlers, queued with `addEvent`. It goes before agents with ordinary work. */
+/** A feature's call of one of the agent's handlers, queued with `addEvent`. It makes the agent urgent. */
 export interface HandlerEvent {
   readonly kind: 'handler';
   readonly group: 'hook' | 'inputs';
@@ -56,7 +56,7 @@ export interface HandlerEvent {
   readonly input: object;
 }
 
-/** Work other than mail. It is not durable: a timer that is lost with it falls due again at boot. */
+/** Work other than mail. It is not stored: a timer whose tick is lost falls due again at boot. */
 export type InternalEvent =
   | { readonly kind: 'tick'; readonly timer: Timer }
   | { readonly kind: 'wake'; readonly wait: Wait; readonly problem: Problem | undefined; readonly result?: Value }
@@ -70,12 +70,12 @@ export class Agent {
   phase: Phase = 'loaded';
   /** Why it is stopped, unless an operator stopped it. */
   problem: string | undefined;
-  /** How it keeps failing, until it has recovered. */
+  /** Why it counts as failing, until it has recovered. */
   failing: string | undefined;
   /** Set while its code is loaded. */
   app: App | undefined;
 
-  /** The heap and the saved state are either here, or on disk at `spilled`: see `HeapCache`. */
+  /** The heap and the saved state are either here, or spilled to disk: see `HeapCache`. */
   snapshot: Snapshot | undefined;
   state: Uint8Array | undefined;
   spilled: SpillLocation | undefined;
@@ -85,7 +85,7 @@ export class Agent {
   events: InternalEvent[] | undefined;
   /** Who has written to it, and so may be answered without a grant. */
   writers: ContactList | undefined;
-  /** Replies that may come in although `accept` does not name their sender. */
+  /** Replies that are let in although `accept` does not name their sender. */
   awaited: ContactList | undefined;
   timers: Map<string, Timer> | undefined;
   tasks: Map<number, Task> | undefined;
@@ -93,9 +93,9 @@ export class Agent {
 
   isQueued = false;
   isResting = false;
-  /** It has asked to move or to end, and takes no more turns here. */
+  /** Set by a feature that is about to take it off this node. It takes no more turns. */
   isLeaving = false;
-  /** What its last go left waiting, and so is first in the next. */
+  /** What its last slice left waiting, and so goes first in the next. */
   owed: 'mail' | 'event' | undefined;
   /** Processor time that it has had beyond its fair share, in milliseconds. */
   debt = 0;
@@ -126,7 +126,7 @@ export class Agent {
     return this.phase === 'started' && !this.isLeaving && (this.mailbox !== undefined || this.events !== undefined);
   }
 
-  /** Whether it may jump the line: something in the world is waiting on it. */
+  /** Whether it runs ahead of other agents: it has urgent mail, or an event such as a changed input. */
   get isUrgent(): boolean {
     return (this.mailbox?.hasUrgent || this.events?.some(({ kind }) => kind === 'handler')) ?? false;
   }

@@ -31,7 +31,7 @@ export function mayStartConversation(agent: Agent, accept: readonly string[], se
   return false;
 }
 
-/** A stranger cannot get a request in by dressing it as a reply. */
+/** A request never counts, so a stranger cannot get one in by giving it an `inReplyTo`. */
 export function isAwaitedReply({ awaited }: Agent, message: Message): boolean {
   if (!awaited || isAsking(message)) return false;
   return [message.inReplyTo, message.conversationId, ''].some(
@@ -39,7 +39,7 @@ export function isAwaitedReply({ awaited }: Agent, message: Message): boolean {
   );
 }
 
-/** Whether a node says that a message was not delivered, to a peer that the agent has lately written to in any thread. */
+/** Whether it is a node's delivery failure, for a peer that the agent has lately written to in any thread. */
 export function isBounce({ awaited }: Agent, { performative, params, sender }: Message): boolean {
   return performative === 'failure' && params?.delivery !== undefined && !!awaited?.hasStartingWith(`${sender} `);
 }

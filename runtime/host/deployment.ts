@@ -23,7 +23,7 @@ export type Deployment = {
   readonly stopped: boolean;
   /** It has been swapped out: its bundle is gone, and all else is kept for its return. */
   readonly parked: boolean;
-  /** The gateway's own mark, by which it knows what it asked for. */
+  /** An id from the gateway, by which it recognises the install that it ordered. */
   readonly tag: string;
   readonly probation: Probation | null;
   readonly setback: Setback | null;
@@ -59,9 +59,12 @@ export interface InstallOptions {
 export const DEFAULT_PROBATION = MINUTE;
 export const LONGEST_PROBATION = DAY;
 
-/** How a node of any release says so, in an agent's problem or setback. The gateway then sends the bundle again. */
+/**
+ * An agent's `problem` and a setback's `reason` are plain text on the wire, from nodes of every release. So the gateway
+ * can recognise a lost bundle, which it then sends again, only by these words or by those of a failed signature check.
+ */
 export const LOST_BUNDLE = 'its stored bundle is missing or replaced';
-/** Or that it fails its signature check. From the start of the text, since an agent's own error may quote these words. */
+/** Anchored, since an agent's own error may quote these words. */
 const LOST = new RegExp(`^(it did not start: )?(${LOST_BUNDLE}|the bundle is altered or damaged)`);
 export const tellsOfLostBundle = (text: string | null | undefined): boolean => LOST.test(text ?? '');
 
@@ -90,7 +93,7 @@ export function deploymentOf(
   };
 }
 
-/** Whether an agent could not tell the two apart. */
+/** Whether the two run the same code in the same way. */
 export function runsTheSame(a: Deployment, b: Deployment): boolean {
   const essence = ({ bundle, config, pinned, parked }: Deployment): string =>
     JSON.stringify([bundle, config, pinned, parked]);

@@ -14,7 +14,7 @@ import { AgentTurn } from './turn.ts';
 import type { TurnContext } from './turn-context.ts';
 
 /*
- * Which of an agent's handlers a entry or a event goes to. A turn may be tried more than once, so this changes nothing.
+ * Chooses the handler for a message or an internal event. A turn may be retried, so nothing here changes the agent.
  */
 
 /** The wait that a message is the answer to, if any. */
@@ -42,7 +42,7 @@ export const expired = ({ replyBy }: Message): Failure => ({
   message: `the message was not handled by its deadline, ${replyBy}.`,
 });
 
-/** @returns nothing if the entry is to be dealt with without a turn */
+/** @returns nothing if the message has expired, or no handler takes it */
 export function turnForMail(
   context: TurnContext,
   entry: MailEntry,
@@ -98,7 +98,7 @@ export function turnForEvent(context: TurnContext, event: InternalEvent, timers:
       undefined,
     );
   }
-  const task = unasked(context);
+  const task = taskWithoutSender(context);
   if (event.kind === 'handler')
     return new AgentTurn(context, [event.group, task.id, event.name, event.input], task, event, undefined);
   const { name } = event.timer;
@@ -113,11 +113,11 @@ export function turnForHook(
   previous: AgentTurn | undefined,
   cause?: InternalEvent | MailEntry,
 ): AgentTurn {
-  const task = unasked(context);
+  const task = taskWithoutSender(context);
   return new AgentTurn(context, ['hook', task.id, hook, input], task, cause, previous);
 }
 
-/** What to tell a sender that no handler is there for. */
+/** The text of the `not-understood` for a message that no handler takes. */
 export function explainUnhandled(context: TurnContext, message: Message): string {
   const { agent, app } = context;
   const action = actionOf(message);
@@ -130,7 +130,7 @@ export function explainUnhandled(context: TurnContext, message: Message): string
   return `${agent.name} does not handle ${message.performative}.`;
 }
 
-const unasked = ({ ids }: TurnContext): Task => ({ id: ids.next(), question: undefined, isAction: false });
+const taskWithoutSender = ({ ids }: TurnContext): Task => ({ id: ids.next(), question: undefined, isAction: false });
 
 function actionOf({ performative, content }: Message): string | undefined {
   return performative === 'request' && isObject(content) && typeof content.action === 'string'

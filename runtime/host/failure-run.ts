@@ -2,11 +2,11 @@ import type { SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
 import type { AgentTurn } from './turn.ts';
 
-/** For a handler that nobody asked for, such as a timer's: whatever else works, that job is not being done. */
+/** Failures in a row of one handler that has no sender, such as a timer's. Other handlers' successes do not reset it. */
 const OF_ONE_HANDLER = 3;
-/** For all handlers together. A failed request may be its sender's fault, and its sender hears of it. */
+/** Failures in a row of all handlers together. It is higher, since a failed request may be its sender's fault. */
 const OF_ALL = 5;
-/** This many more, so that a rollback comes first, and the last good version takes over with no flicker. */
+/** Added to both during a probation, so that a rollback comes first, and the last good version takes over with no flicker. */
 const ON_PROBATION = 3;
 
 /** Tells when an agent keeps failing, and so is no longer doing its job or in control of its outputs. */
@@ -45,7 +45,7 @@ export class FailureRun {
     const { turn, fault } = failed;
     const task = turn.failedTask ?? turn.task;
     const { code } = turn.explain(fault);
-    // Turning down bad commands is no failing in an agent whose timers show whether it works.
+    // An agent with timers is judged by those, and may throw to refuse a bad command.
     if (task?.question && code === 'handler-error' && timers) return undefined;
     const handler = task?.handler ?? turn.handler;
     const count = task?.question ? 0 : (this.#byHandler.get(handler) ?? 0) + 1;

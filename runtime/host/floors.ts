@@ -17,7 +17,7 @@ const FLOORS = defineTable<Build>('floor', { keptTwice: true });
 const OBEYED = defineTable<Obeyed>('floor', { keptTwice: true });
 
 /** Stores a change that has been checked. Call it in the commit of the install that it belongs to. */
-export type Settle = () => void;
+export type PreparedWrite = () => void;
 
 /** Drafts have a floor of their own, so that they never keep out the release of the same version. */
 const floorKey = ({ publisher, app, draft }: Deployment): string =>
@@ -51,7 +51,7 @@ export class Floors {
     running: Build | undefined,
     order: SignedRollbackOrder,
     runningFrom: readonly string[],
-  ): Promise<Settle | undefined> {
+  ): Promise<PreparedWrite | undefined> {
     if (!(await this.#objection(wanted, running))) return undefined;
     const floor = await FLOORS.get(this.journal, floorKey(wanted));
     if (order.app !== wanted.app || order.to !== wanted.bundle || order.from !== (running ?? floor)?.bundle) {
@@ -76,7 +76,7 @@ export class Floors {
   }
 
   /** Reads now, so that the floor can rise in the same commit as a swap. */
-  async prepareRaise(passed: Deployment, agent: string): Promise<Settle> {
+  async prepareRaise(passed: Deployment, agent: string): Promise<PreparedWrite> {
     if (isVisitor(agent)) return () => undefined;
     const floor = await FLOORS.get(this.journal, floorKey(passed));
     return () => {

@@ -20,14 +20,14 @@ export function maySend({ agent, app, services }: TurnContext, receiver: string)
 }
 
 /** @param grants any one of them will do */
-export function checkGranted(context: TurnContext, deed: string, ...grants: [string, ...string[]]): void {
-  if (!grants.some((grant) => context.app.manifest.grants.includes(grant))) throw ungranted(context, deed, grants[0]);
+export function checkGranted(context: TurnContext, action: string, ...grants: [string, ...string[]]): void {
+  if (!grants.some((grant) => context.app.manifest.grants.includes(grant))) throw ungranted(context, action, grants[0]);
 }
 
-export function ungranted({ agent, services }: TurnContext, deed: string, grant: string): MidgeError {
+export function ungranted({ agent, services }: TurnContext, action: string, grant: string): MidgeError {
   // The grant may be in its manifest, and withheld here.
   const caveat = agent.isVisitor
     ? ` It is visiting, so ${services.node} must allow that with --visitor-grants too.`
     : '';
-  return new MidgeError('denied', `${agent.name} may not ${deed}. Add "${grant}" to its grants.${caveat}`);
+  return new MidgeError('denied', `${agent.name} may not ${action}. Add "${grant}" to its grants.${caveat}`);
 }

@@ -28,7 +28,7 @@ export class HeapCache {
   readonly #awake = new Map<Agent, number>();
   #awakeBytes = 0;
   #sleepingBytes = 0;
-  /** Always left free, so that any sleeping agent can be woken for its turn. */
+  /** This much is always left free, so that any sleeping agent can be woken for its turn. */
   #largestHeap = 0;
 
   constructor(
@@ -36,7 +36,7 @@ export class HeapCache {
     private readonly storage: StorageBudget,
   ) {}
 
-  /** How much of the profile's heap is taken for good by pinned agents other than these. */
+  /** How much of the profile's heap is held by pinned agents other than these. */
   pinnedBytes(...except: readonly (Agent | undefined)[]): number {
     let bytes = 0;
     for (const [agent, memory] of this.#awake) if (agent.deployment.pinned && !except.includes(agent)) bytes += memory;

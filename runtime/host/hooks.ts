@@ -15,22 +15,23 @@ import { contextOf } from './turn-context.ts';
 
 const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
 
-const OFF_THE_RECORD: Pick<TurnCommitter, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
+const UNRECORDED: Pick<TurnCommitter, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
 
-const ANY = Number.POSITIVE_INFINITY;
+const UNLIMITED = Number.POSITIVE_INFINITY;
 
 /**
- * A state can take more heap when it is loaded than it did when it was made. What was committed here under the same
- * limit must load whatever it takes. Where the limit is new and lower, it must fit. Any other gets the benefit of the doubt.
+ * How far a restored state may take the heap past its limit, since loading a state can take more than making it did.
+ * One that was committed here under this limit must always load. Under a new and lower limit it must fit. One whose
+ * earlier limit is unknown gets half the limit again.
  */
 function overdraftFor({ app: running }: Agent, { program: { memory } }: App, reason: StartReason): number {
   if (reason === 'install') return 0;
-  if (reason !== 'swap' && reason !== 'arrival') return ANY;
+  if (reason !== 'swap' && reason !== 'arrival') return UNLIMITED;
   if (!running) return memory / 2;
-  return memory < running.program.memory ? 0 : ANY;
+  return memory < running.program.memory ? 0 : UNLIMITED;
 }
 
-/** Runs an agent's lifecycle hooks in rehearsal. Nothing that they do counts until `Lifecycle` enters it. */
+/** Runs an agent's lifecycle hooks in a `Rehearsal`. Nothing that they do counts until `Lifecycle` commits it. */
 export class Hooks {
   constructor(
     private readonly core: HostCore,
@@ -88,8 +89,8 @@ export class Hooks {
     return fault ? undefined : rehearsal;
   }
 
-  /** Whether another version would have managed a turn, from this state. Nothing if it has no handler for it. */
-  async wouldManage(
+  /** Whether another version would have completed a turn from this state. Nothing if it has no handler for it. */
+  async wouldSucceed(
     agent: Agent,
     app: App,
     deployment: Deployment,
@@ -99,7 +100,7 @@ export class Hooks {
     const [group, , name] = turn.event;
     if (group === 'resume' || group === 'restore' || group === 'forget') return undefined;
     if (!app.program.outline[group].includes(name)) return undefined;
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, OFF_THE_RECORD);
+    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, UNRECORDED);
     const restore = [configOf(app, deployment), state, undefined] as const;
     if (await rehearsal.play(restore, [['start', { reason: 'rollback' }]])) return undefined;
     return !(await rehearsal.repeat(turn));
@@ -120,8 +121,8 @@ export class Hooks {
     agent: Agent,
     app: App,
     snapshot: Snapshot,
-    committer: typeof OFF_THE_RECORD = this.committer,
-    overdraft = ANY,
+    committer: typeof UNRECORDED = this.committer,
+    overdraft = UNLIMITED,
   ): Rehearsal {
     return new Rehearsal(this.core, committer, contextOf(this.core, agent, app), snapshot, overdraft);
   }

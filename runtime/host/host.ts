@@ -28,7 +28,7 @@ import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './stat
 
 export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 
-/** Booting lets the links and the disk have a go after this many agents. */
+/** Booting yields to the links and the disk after this many agents. */
 const AGENTS_BETWEEN_PAUSES = 64;
 
 /** A link waits only for an agent whose turns average less than this, so that a slow one holds up nobody else. */
@@ -81,7 +81,7 @@ export class Host {
     this.components.extensions.add(extension);
   }
 
-  /** Tells those who were waiting on the last run, and starts every stored agent that was not stopped. */
+  /** Fails the requests that the last run left open, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
     for (const fail of this.#leftOpen.splice(0)) fail();
     for (const [index, agent] of [...this.components.agents.values()].entries()) {
@@ -113,7 +113,7 @@ export class Host {
   async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
     const { id, manifest } = this.components.apps.verify(bytes);
     try {
-      // Checking and compiling take longer than the swap, and the old version goes on in between.
+      // Checking and compiling take longer than the swap, so the old version keeps running between them.
       if (this.components.agents.get(options.name ?? manifest.name)?.app && !this.components.apps.has(id)) {
         await this.#pause();
         await this.manage(() => this.components.installer.prepare(bytes, options));
@@ -140,7 +140,7 @@ export class Host {
 
   stop(name: string): Promise<AgentStatus> {
     return this.#change(name, async (agent) =>
-      (await this.components.lifecycle.rehearseStop(agent, 'stop')).enter({ stopped: true }),
+      (await this.components.lifecycle.rehearseStop(agent, 'stop')).commit({ stopped: true }),
     );
   }
 
@@ -186,7 +186,7 @@ export class Host {
     });
   }
 
-  /** The unchecked bytes of a stored bundle whose id starts so, for a delta to be applied to. */
+  /** The unchecked bytes of a stored bundle whose id has this prefix, for a delta to be applied to. */
   findBundle(idPrefix: string): Promise<Uint8Array | undefined> {
     return this.components.apps.find(idPrefix);
   }
@@ -245,9 +245,9 @@ export class Host {
   }
 
   /** Whether an agent has no mail from others waiting, or less than this. */
-  hasRoom(name: string, letters: number, bytes: number): boolean {
+  hasRoom(name: string, messages: number, bytes: number): boolean {
     const held = this.#find(name).mailbox?.fromOthers;
-    return !held?.count || (held.count < letters && held.bytes < bytes);
+    return !held?.count || (held.count < messages && held.bytes < bytes);
   }
 
   /** Whether an agent has no room for more mail now, and is quick enough that it soon will. */
@@ -298,11 +298,11 @@ export class Host {
     this.components.retries.close();
     return this.components.scheduler.exclusively(async () => {
       for (const agent of this.components.agents.values())
-        if (agent.app) (await this.components.lifecycle.rehearseStop(agent, 'shutdown')).enter();
+        if (agent.app) (await this.components.lifecycle.rehearseStop(agent, 'shutdown')).commit();
     });
   }
 
-  /** Lets turns, links and the disk have a go. */
+  /** Yields to turns, links and the disk. */
   #pause(): Promise<void> {
     return giveWay(this.services.clock);
   }

@@ -6,7 +6,7 @@ import { checkRights } from '../bundle/trust-list.ts';
 import { Agent } from './agent.ts';
 import type { HostCore } from './core.ts';
 import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
-import type { Settle } from './floors.ts';
+import type { PreparedWrite } from './floors.ts';
 import type { Lifecycle, RehearsedStop } from './lifecycle.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
 
@@ -17,11 +17,11 @@ interface Admission extends Arrival {
   readonly name: string;
   readonly bundle: Bundle;
   readonly deployment: Deployment;
-  /** Set if it takes a rollback order. */
-  readonly settle: Settle | undefined;
+  /** Set if it needs a rollback order: marks that order as used. */
+  readonly useOrder: PreparedWrite | undefined;
 }
 
-/** Decides what code a node takes on, and what it gives up. Like `Lifecycle`, it needs the node to itself. */
+/** Installs, parks and removes agents, with the checks for each. No turn may be under way. */
 export class Installer {
   constructor(
     private readonly core: HostCore,
@@ -46,7 +46,7 @@ export class Installer {
     const agent = existing ?? new Agent(name, this.core.services.node, deployment);
     const eviction = evicted && (await this.#rehearsePark(evicted));
     try {
-      await this.#swap(agent, admission, options, () => eviction?.enter());
+      await this.#swap(agent, admission, options, () => eviction?.commit());
     } catch (error) {
       eviction?.abandon();
       throw didNotStart(deployment, error);
@@ -54,7 +54,7 @@ export class Installer {
     return [agent, existing ? 'swapped' : 'installed'];
   }
 
-  /** While it was stopped, its heap may have gone to a pinned agent. */
+  /** While an agent is stopped, a pinned agent may take the heap that it needs. */
   async checkRoomToStart(agent: Agent): Promise<void> {
     const app = await this.core.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
     if (app) checkHeap(this.core, app.manifest.memory, { pinned: agent.deployment.pinned, existing: agent });
@@ -63,11 +63,11 @@ export class Installer {
   /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
   async park(agent: Agent, tag = agent.deployment.tag): Promise<void> {
     if (agent.deployment.parked) return this.lifecycle.amend(agent, { tag });
-    (await this.#rehearsePark(agent)).enter({ tag });
+    (await this.#rehearsePark(agent)).commit({ tag });
   }
 
   async remove(agent: Agent): Promise<void> {
-    // Or removing an app during its probation would be a way to get an older version in.
+    // Otherwise removing an app during its probation would let an older version in.
     if (agent.deployment.probation) await this.core.floors.raise(agent.deployment, agent.name);
     await this.lifecycle.remove(agent);
     this.core.agents.delete(agent.name);
@@ -101,10 +101,10 @@ export class Installer {
       throw new MidgeError('conflict', `"${name}" runs ${old.app}. Remove it first, or choose another name.`);
     }
     const deployment = deploymentOf(bundle, options, old);
-    const settle = await this.#checkVersion(name, deployment, old, options);
+    const useOrder = await this.#checkVersion(name, deployment, old, options);
     const other = options.swapOut === undefined ? undefined : this.core.agents.get(options.swapOut);
     const evicted = other === existing || other?.deployment.parked ? undefined : other;
-    const admission = { name, bundle, deployment, pinned: deployment.pinned, existing, evicted, settle };
+    const admission = { name, bundle, deployment, pinned: deployment.pinned, existing, evicted, useOrder };
     if (existing && isInPlace(existing, deployment)) return admission;
     checkStorage(this.core, bundle, admission);
     checkHeap(this.core, bundle.manifest.memory, admission);
@@ -116,9 +116,9 @@ export class Installer {
     wanted: Deployment,
     old: Deployment | undefined,
     { rollback }: InstallOptions,
-  ): Promise<Settle | undefined> {
+  ): Promise<PreparedWrite | undefined> {
     const { trust } = this.core.apps;
-    // Whoever stole a key may have signed any version at all.
+    // Ignore the running version if its key is revoked: a thief may have signed any version number.
     const running = old && !trust.revoked.includes(old.publisher) ? old : undefined;
     if (!rollback) return void (await this.core.floors.checkIsNewest(wanted, running));
     const order = verifyRollbackOrder(rollback, trust);
@@ -127,14 +127,14 @@ export class Installer {
     return this.core.floors.checkRollback(name, wanted, running, order, names);
   }
 
-  /** @param makeRoom runs just before the new version's first turns are entered */
+  /** @param makeRoom runs just before the new version's first turns are committed */
   async #swap(agent: Agent, admission: Admission, options: InstallOptions, makeRoom: () => void): Promise<void> {
     const { savedStates, timers } = this.core;
-    const { bundle, deployment, existing, settle } = admission;
+    const { bundle, deployment, existing, useOrder } = admission;
     const old = existing?.deployment;
     const lastGood = old?.probation?.fallback;
     const app = await this.core.apps.load(bundle);
-    const isRollback = settle !== undefined && old !== undefined;
+    const isRollback = useOrder !== undefined && old !== undefined;
     const isUndo = isRollback && lastGood?.bundle === bundle.id;
     const state = isUndo ? (await savedStates.get(agent.name, 'swap'))?.state : undefined;
     const reason = isRollback ? 'rollback' : old ? 'swap' : 'install';
@@ -142,7 +142,7 @@ export class Installer {
     const swap = await this.lifecycle.rehearseSwap(agent, app, deployment, { reason, state, mustStart: true });
 
     makeRoom();
-    settle?.();
+    useOrder?.();
     raiseFloor?.();
     this.core.apps.retain(bundle, agent.problem !== undefined);
     this.core.agents.set(agent.name, agent);
@@ -153,7 +153,7 @@ export class Installer {
     const orphans = [...(old?.probation?.timers ?? []), ...timers.unhandled(agent, app.program.outline.timers)];
     const probation = options.probation && !isUndo ? { left: options.probation, fallback, timers: orphans } : null;
     if (old) this.#release(old, probation?.fallback?.bundle);
-    swap.enter({ ...deployment, probation });
+    swap.commit({ ...deployment, probation });
   }
 
   /** Parking ends a probation, so it raises the floor as a removal does. */
@@ -161,15 +161,15 @@ export class Installer {
     const { deployment } = agent;
     const raiseFloor = deployment.probation && (await this.core.floors.prepareRaise(deployment, agent.name));
     const stop = await this.lifecycle.rehearseStop(agent, 'swap');
-    const enter: RehearsedStop['enter'] = (changes) => {
+    const commit: RehearsedStop['commit'] = (changes) => {
       raiseFloor?.();
       this.#release(deployment);
-      stop.enter({ ...changes, parked: true, probation: null });
+      stop.commit({ ...changes, parked: true, probation: null });
     };
-    return { ...stop, enter };
+    return { ...stop, commit };
   }
 
-  /** @param kept one use of this bundle goes on */
+  /** @param kept a bundle that stays in use once, as the fallback */
   #release(deployment: Deployment, kept?: string): void {
     const bundles = bundlesOf(deployment);
     const skipped = bundles.indexOf(kept as string);
@@ -177,7 +177,7 @@ export class Installer {
   }
 }
 
-/** One that has failed its own probation is not in place: deploying it again gives it another. */
+/** Whether an install would change nothing. A version that has failed its probation is installed again, to get another. */
 function isInPlace({ problem, deployment: old }: Agent, wanted: Deployment): boolean {
   return !problem && runsTheSame(old, wanted) && old.setback?.tag !== old.tag;
 }

@@ -24,23 +24,23 @@ export interface SwapTerms {
   readonly mustStart?: boolean;
 }
 
-/** A swap whose hooks have run, and of which nothing counts until it is entered. */
+/** A swap whose hooks have run, and of which nothing counts until it is committed. */
 export interface RehearsedSwap {
-  /** As the old version left it. */
+  /** The state as the old version left it. */
   readonly replacedState: Uint8Array | undefined;
-  enter(deployment: Deployment): void;
+  commit(deployment: Deployment): void;
 }
 
 export interface RehearsedStop {
-  enter(changes?: Partial<Deployment>): void;
+  commit(changes?: Partial<Deployment>): void;
   abandon(): void;
 }
 
-function asUnread(error: unknown): never {
+function asStorageError(error: unknown): never {
   throw error instanceof MidgeError ? error : new MidgeError('storage', `cannot read its bundle: ${messageOf(error)}`);
 }
 
-/** Takes agents through their lives. Only one of these methods may be under way at a time, and no batch of turns. */
+/** Starts, stops, swaps and removes agents. Only one of these methods may run at a time, and never during a batch. */
 export class Lifecycle {
   constructor(
     private readonly core: HostCore,
@@ -57,7 +57,7 @@ export class Lifecycle {
     try {
       const app = this.core.apps.asRunBy(
         agent.name,
-        await this.core.apps.loadStored(agent.deployment.bundle).catch(asUnread),
+        await this.core.apps.loadStored(agent.deployment.bundle).catch(asStorageError),
       );
       this.core.events.starting.emit(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
@@ -83,16 +83,16 @@ export class Lifecycle {
 
   /** It keeps its state, its timers and its mail. */
   async rehearseStop(agent: Agent, reason: StopReason): Promise<RehearsedStop> {
-    const abandon = this.#wayBack(agent);
+    const abandon = this.#undoFor(agent);
     const leaving = await this.hooks.stop(agent, reason);
-    const enter = (changes?: Partial<Deployment>): void => {
+    const commit = (changes?: Partial<Deployment>): void => {
       this.#goDown(agent, leaving, INTERRUPTIONS[reason] ?? 'the agent was stopped');
       // Ticks that changed nothing were not saved, and would otherwise look overdue at the next start.
       if (agent.timers) this.core.timers.save(agent);
       if (changes) this.#save(agent, { ...agent.deployment, ...changes });
       this.#settle(agent, 'stopped');
     };
-    return { enter, abandon };
+    return { commit, abandon };
   }
 
   /** If the new version cannot come up, this throws, and the agent goes on as it was. */
@@ -100,7 +100,7 @@ export class Lifecycle {
     const app = this.core.apps.asRunBy(agent.name, signed);
     const { heaps, events, tasks } = this.core;
     if (!wanted.stopped) events.starting.emit(agent, app.manifest);
-    const abandon = this.#wayBack(agent);
+    const abandon = this.#undoFor(agent);
     const leaving = await this.hooks.stop(agent, 'swap');
     const handedOver = terms.state === undefined ? leaving?.state : terms.state;
     const { rehearsal, fault } = await this.hooks.start(agent, app, wanted, terms.reason, handedOver);
@@ -109,14 +109,14 @@ export class Lifecycle {
       throw fault;
     }
     heaps.fetch(agent);
-    const enter = (deployment: Deployment): void => {
+    const commit = (deployment: Deployment): void => {
       if (leaving) this.committer.commit(agent, leaving.turns, undefined, undefined);
       tasks.interruptAll(agent, 'the agent was replaced by another version');
       this.#save(agent, deployment);
       if (deployment.stopped) this.#stayDown(agent, rehearsal);
       else this.#comeUp(agent, app, rehearsal);
     };
-    return { replacedState: leaving?.state === undefined ? agent.state : encodeState(leaving.state), enter };
+    return { replacedState: leaving?.state === undefined ? agent.state : encodeState(leaving.state), commit };
   }
 
   /** Runs its last hooks. `conclude` must follow at once. */
@@ -127,7 +127,7 @@ export class Lifecycle {
     this.#goDown(agent, leaving, 'the agent was removed');
   }
 
-  /** Erases an agent that can no longer be reached, and returns its mail. */
+  /** Erases an agent that is out of `agents` already, and bounces its mail. */
   conclude(agent: Agent): void {
     const { services, mail, heaps, savedStates } = this.core;
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
@@ -142,14 +142,14 @@ export class Lifecycle {
     this.#settle(agent, 'concluded');
   }
 
-  /** Changes what is stored about an agent, in ways that it cannot tell. */
+  /** Changes parts of a deployment that need no restart of the agent. */
   amend(agent: Agent, changes: Partial<Deployment>): void {
     this.#save(agent, { ...agent.deployment, ...changes });
     this.core.events.changed.emit(agent);
   }
 
-  /** Puts an agent back as it is now, after a rehearsal that came to nothing. */
-  #wayBack(agent: Agent): () => void {
+  /** Returns a function that restores the agent's present phase, for when a rehearsal is abandoned. */
+  #undoFor(agent: Agent): () => void {
     const { phase } = agent;
     return () => {
       // The rehearsal put it to sleep, and an empty turn wakes it again.

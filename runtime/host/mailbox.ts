@@ -26,10 +26,10 @@ const deadlineOf = ({ message: { replyBy } }: MailEntry): number =>
 
 /** An agent's waiting mail: urgent first, and in order of arrival within one priority. */
 export class Mailbox {
-  /** Counted apart, so that an agent that floods itself can still be reached. */
+  /** Counted separately, so that an agent that floods itself can still be reached. */
   readonly fromSelf: Usage = { count: 0, bytes: 0 };
   readonly fromOthers: Usage = { count: 0, bytes: 0 };
-  /** Counted apart too, so that failures neither shut other mail out nor are shut out by it. */
+  /** Counted separately too, so that failures neither shut other mail out nor are shut out by it. */
   readonly complaints: Usage = { count: 0, bytes: 0 };
   /** No entry's deadline is earlier than this. */
   earliestDeadline = Number.POSITIVE_INFINITY;
@@ -73,7 +73,7 @@ export class Mailbox {
       if (change(entry)) this.earliestDeadline = Math.min(this.earliestDeadline, deadlineOf(entry));
   }
 
-  /** Brings the letters whose deadline has passed to the front of their priorities, and gives them in that order. */
+  /** Brings the messages whose deadline has passed to the front of their priorities, and gives them in that order. */
   bringOverdueForward(now: number): MailEntry[] {
     this.earliestDeadline = Number.POSITIVE_INFINITY;
     return this.#lanes.flatMap((lane, index) => {

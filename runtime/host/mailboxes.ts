@@ -17,7 +17,7 @@ import { afterStep } from './time.ts';
 /** Longer failure texts would not fit the smallest profile's messages. The log has them whole. */
 const MAX_FAILURE_TEXT = 600;
 
-/** Decides what gets into mailboxes, keeps it durable until it is handled, and tells senders what did not. */
+/** Decides what gets into mailboxes, keeps it durable until it is handled, and tells senders of refusals. */
 export class Mailboxes {
   readonly #queue: DurableQueue<Uint8Array>;
   #lastOfEarlierBoot = 0;

@@ -3,9 +3,7 @@ import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import type { ValueObject } from '../encoding/value.ts';
 
-/*
- * A hook that must run exactly once, through any crash, is called by a message in the agent's mailbox.
- */
+/* A notice calls one of an agent's hooks exactly once, through any crash, by being a message in its mailbox. */
 
 const NOTICE = 'notice';
 

@@ -11,12 +11,12 @@ import type { Retries } from './retries.ts';
 import { Streaks } from './streaks.ts';
 import type { AgentTurn } from './turn.ts';
 
-/** Time served is saved this often at most, so that a device that is only ever on briefly still gets there. */
+/** Progress is saved in steps of at least this, so that a device that is only ever on briefly still completes it. */
 const SHORTEST_STEP = 15_000;
-/** A step is served in spans, and one does not count if the disk was full, since no turn can run then. */
+/** A step is timed in spans. A span does not count if the disk was failing, since no turn can run then. */
 const SPANS_A_STEP = 15;
 const SHORTEST_SPAN = 1000;
-/** The gateway takes a device for silent once its verdict is 15 s late. */
+/** The longest extension. The gateway counts a device as silent once its verdict is 15 s late. */
 const OVERTIME = 12_000;
 const LONGEST_REASON = 400;
 
@@ -66,7 +66,7 @@ export class Probations {
     });
   }
 
-  /** The version is good: its floor rises, and the one before it goes. */
+  /** The version is good: its floor rises, and the fallback's bundle is released. */
   async pass(agent: Agent): Promise<void> {
     await this.core.floors.raise(agent.deployment, agent.name);
     this.#end(agent, agent.deployment.setback);
@@ -96,7 +96,7 @@ export class Probations {
       this.core.timers.revive(agent, timers);
       this.core.apps.release(failed.bundle);
       raiseFloor();
-      swap.enter(restored);
+      swap.commit(restored);
       return true;
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -112,7 +112,7 @@ export class Probations {
     this.#review(agent);
   }
 
-  /** @param served how much of the present step is behind it */
+  /** @param served how many milliseconds of this step have passed */
   #serve(agent: Agent, watch: Watch, served = 0): void {
     const { journal } = this.core.services;
     const { left } = agent.deployment.probation as Probation;
@@ -149,7 +149,7 @@ export class Probations {
     const fallback = agent.deployment.probation?.fallback;
     const app = fallback && (await this.core.apps.loadStored(fallback.bundle).catch(() => undefined));
     if (!app) return undefined;
-    return this.hooks.wouldManage(
+    return this.hooks.wouldSucceed(
       agent,
       app,
       fallback,

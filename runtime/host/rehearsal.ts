@@ -7,16 +7,16 @@ import { AgentTurn } from './turn.ts';
 import type { TurnCommitter } from './turn-committer.ts';
 import type { TurnContext } from './turn-context.ts';
 
-type Cue = (previous: AgentTurn | undefined) => AgentTurn;
+type TurnFactory = (previous: AgentTurn | undefined) => AgentTurn;
 
-/** Lifecycle turns that are run first and entered after, so that a swap happens whole or not at all. */
+/** Lifecycle turns that are run first and committed later, so that a swap happens whole or not at all. */
 export class Rehearsal {
   readonly turns: AgentTurn[] = [];
   /** As the last good turn left it. */
   state: Value | undefined;
 
   /**
-   * @param snapshot if it is asleep, it stays good whatever happens here
+   * @param snapshot if it is asleep, it stays valid whatever these turns do
    * @param overdraft how far restored state may take the heap past its limit
    */
   constructor(
@@ -38,7 +38,7 @@ export class Rehearsal {
     const script = hooks
       .filter(([name]) => app.program.outline.hook.includes(name))
       .map(
-        ([name, input]): Cue =>
+        ([name, input]): TurnFactory =>
           (previous) =>
             turnForHook(context, name, input, previous),
       );
@@ -54,7 +54,7 @@ export class Rehearsal {
     return this.#perform([() => new AgentTurn(this.context, event, task, undefined, undefined)], false);
   }
 
-  async #perform(script: Cue[], staysAwake: boolean): Promise<Fault | undefined> {
+  async #perform(script: TurnFactory[], staysAwake: boolean): Promise<Fault | undefined> {
     const { turns } = this;
     const { agent, app, services } = this.context;
     while (script.length > 0) {

@@ -4,7 +4,7 @@ import type { Bundle } from '../bundle/bundle.ts';
 import type { Agent } from './agent.ts';
 import type { HostCore } from './core.ts';
 
-/* Refusals, with the numbers, of what a node has no room for. */
+/* Checks that a node has the storage and the heap for an agent. A refusal gives the figures. */
 
 const NAMED_IN_A_REFUSAL = 3;
 
@@ -25,25 +25,25 @@ export function checkStorage(core: HostCore, bundle: Bundle, arrival: Arrival): 
   if (needed <= free) return;
   const left = `${formatSize(Math.max(0, free))} of ${formatSize(core.services.profile.storage)}`;
   const numbers = `it needs ${formatSize(needed)} of storage, and ${left} is free`;
-  throw noRoom(numbers, bystanders(agents, arrival), ({ deployment }) => apps.freedBy(deployment.bundle));
+  throw noRoom(numbers, otherAgents(agents, arrival), ({ deployment }) => apps.freedBy(deployment.bundle));
 }
 
 /** Every agent must be able to wake while all the pinned ones are awake. */
 export function checkHeap({ services, heaps, agents }: HostCore, memory: number, arrival: Arrival): void {
   const { pinned, existing, evicted } = arrival;
   const { heap } = services.profile;
-  const sleepers = pinned ? bystanders(agents, arrival).filter(({ deployment }) => !deployment.pinned) : [];
+  const sleepers = pinned ? otherAgents(agents, arrival).filter(({ deployment }) => !deployment.pinned) : [];
   const reserved = sleepers.reduce((largest, agent) => Math.max(largest, heapOf(agent)), 0);
   const free = heap - heaps.pinnedBytes(existing, evicted) - reserved;
   if (memory <= free) return;
   const takers = reserved > 0 ? 'pinned agents and room to wake the others' : 'pinned agents';
   const numbers = `it needs ${formatSize(memory)} of heap, and ${takers} leave ${formatSize(Math.max(0, free))} of ${formatSize(heap)}`;
-  throw noRoom(numbers, bystanders(agents, arrival), (agent) =>
+  throw noRoom(numbers, otherAgents(agents, arrival), (agent) =>
     pinned || agent.deployment.pinned ? heapOf(agent) : 0,
   );
 }
 
-const bystanders = (agents: HostCore['agents'], { existing, evicted }: Arrival): Agent[] =>
+const otherAgents = (agents: HostCore['agents'], { existing, evicted }: Arrival): Agent[] =>
   [...agents.values()].filter((agent) => agent !== existing && agent !== evicted);
 
 const heapOf = ({ app }: Agent): number => app?.program.memory ?? 0;

@@ -4,16 +4,16 @@ import type { Agent } from './agent.ts';
 
 const isReady = (agent: Agent): boolean => agent.hasWork && !agent.isResting;
 
-/** Whose go it is: round robin, with urgent mail and input events first, and a turn that took long paid for by sitting rounds out. */
+/** Chooses who runs next: round robin, with urgent agents first. An agent whose turn ran long skips rounds to pay for it. */
 export class RunQueue {
   readonly #waiting = new Queue<Agent>();
   readonly #urgent = new Set<Agent>();
   /** Picked for the last batch, which ended before it reached them. */
   #passedOver: Agent[] = [];
-  /** How many of the agents last taken had jumped the line. */
-  #jumped = 0;
-  /** The last batch reached none of those who were in line, so the next lets nobody jump it. */
-  #isLineOwed = false;
+  /** How many of the agents last taken were taken as urgent. */
+  #urgentTaken = 0;
+  /** The last batch reached only urgent agents, so the next takes none, lest the others starve. */
+  #skipsUrgent = false;
 
   get isEmpty(): boolean {
     return this.#waiting.length === 0 && this.#passedOver.length === 0;
@@ -30,14 +30,14 @@ export class RunQueue {
   /** Up to `most` agents. Each must come back through `putBack` or, if it has more work after running, `add`. */
   take(most: number): Agent[] {
     const inLine = this.#takeInLine(most);
-    const urgent = this.#isLineOwed ? [] : this.#takeUrgent(most);
-    this.#jumped = urgent.length;
+    const urgent = this.#skipsUrgent ? [] : this.#takeUrgent(most);
+    this.#urgentTaken = urgent.length;
     return urgent.length > 0 ? [...new Set([...urgent, ...inLine])] : inLine;
   }
 
-  /** @param reached how many of the agents last taken had their go */
+  /** @param reached how many of the agents last taken were run */
   putBack(agents: readonly Agent[], reached: number): void {
-    this.#isLineOwed = this.#jumped > 0 && reached <= this.#jumped && agents.length > this.#jumped;
+    this.#skipsUrgent = this.#urgentTaken > 0 && reached <= this.#urgentTaken && agents.length > this.#urgentTaken;
     for (const agent of agents.slice(reached)) {
       if (agent.isUrgent) this.#urgent.add(agent);
       if (!agent.isQueued) this.#passedOver.push(agent);
@@ -62,8 +62,8 @@ export class RunQueue {
     const picked: Agent[] = [];
     for (const agent of this.#urgent) {
       this.#urgent.delete(agent);
-      const mayJump = agent.debt === 0 && isReady(agent) && agent.isUrgent;
-      if (mayJump && picked.push(agent) >= most) break;
+      const mayGoFirst = agent.debt === 0 && isReady(agent) && agent.isUrgent;
+      if (mayGoFirst && picked.push(agent) >= most) break;
     }
     return picked;
   }

@@ -39,7 +39,7 @@ function untilSecondExclusive(agents: readonly Agent[], isExclusive: (grant: str
   return end < 0 ? agents : agents.slice(0, end);
 }
 
-/** Runs the agents that have work, a batch at a time, and lets management in between two batches. */
+/** Runs the agents that have work, a batch at a time, and runs management jobs between batches. */
 export class Scheduler {
   /** Runs a job while no turn is under way. */
   readonly exclusively: InTurn = oneAtATime();
@@ -74,13 +74,13 @@ export class Scheduler {
     });
   }
 
-  /** Takes note of an agent's work. If the agent is not running, that is only the deadlines of its mail. */
+  /** Queues an agent that has work. For one that is not running, it only watches the deadlines of its mail. */
   wake(agent: Agent): void {
     this.#overdue.watch(agent);
     this.#queue.add(agent);
     if (this.#isPumping || this.#queue.isEmpty) return;
     this.#isPumping = true;
-    // Before the journal's next commit, so that a message handled at once is never written as waiting.
+    // Start before the journal's next commit, so that a message handled at once is never written as waiting.
     this.#pump();
   }
 
@@ -113,7 +113,7 @@ export class Scheduler {
     void this.exclusively(() => this.#runBatch()).finally(() => {
       this.#planSleep();
       for (const resolve of this.#onBatch.splice(0)) resolve();
-      // Always through the event loop, so that a stream of work cannot keep the node from its links and its disk.
+      // Always yield to the event loop, so that a stream of work cannot keep the node from its links and its disk.
       clock.soon(() => {
         this.#isPumping = !this.#queue.isEmpty;
         if (this.#isPumping) this.#pump();
@@ -139,7 +139,7 @@ export class Scheduler {
     const context = contextOf(this.core, agent, app);
     this.#answerUnhandled(context);
     heaps.fetch(agent);
-    // Only the first turn may be a event: any turn can cancel the timer behind a later one.
+    // Only the first turn may be an internal event: any turn can cancel the timer behind a later one.
     const isMailFirst = agent.mailbox && (agent.owed ? agent.owed === 'mail' : agent.mailbox.hasUrgent);
     const event = isMailFirst ? undefined : agent.events?.[0];
     const mailOffset = event ? -1 : 0;
@@ -158,7 +158,7 @@ export class Scheduler {
     };
   }
 
-  /** Deals with the letters at the front that are too late, or that no handler takes. */
+  /** Removes the messages at the front that have expired or that no handler takes, and tells their senders. */
   #answerUnhandled(context: TurnContext): void {
     const { agent, services } = context;
     const { mail } = this.core;

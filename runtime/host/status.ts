@@ -9,7 +9,7 @@ export type AgentStatus = {
   readonly app: string;
   readonly version: string;
   readonly bundle: string;
-  /** The gateway's mark on the deployment. */
+  /** The gateway's id for the deployment. */
   readonly tag: string;
   readonly phase: Phase;
   /** It has been swapped out, and its state waits for its return. */
@@ -21,7 +21,7 @@ export type AgentStatus = {
   readonly slowed: boolean;
   /** Why it could not start. */
   readonly problem: string | null;
-  /** How it keeps failing, until it has recovered. */
+  /** Why it counts as failing, until it has recovered. */
   readonly failing?: string;
 };
 

@@ -4,12 +4,12 @@ import type { Fault } from '../engine/faults.ts';
 import type { Task } from './agent.ts';
 import type { AgentTurn } from './turn.ts';
 
-/** How many failures in a row condemn a version, once the last good one is known to have managed the same turns. */
+/** How many failures in a row fail a version, if the last good one completes the same turns. */
 const PROVEN = 3;
 /** How many it takes where there is nothing to compare with, and so the messages may be at fault. */
 const UNPROVEN = 5;
 
-/** Whether the last good version manages a turn, or nothing if it has no handler for it. */
+/** Whether the last good version completes a turn, or nothing if it has no handler for it. */
 export type Comparison = (turn: AgentTurn) => Promise<boolean | undefined>;
 
 interface Failure {
@@ -36,10 +36,10 @@ export class Streaks {
     }
   }
 
-  /** @returns whether there is now a case for `judge` */
+  /** @returns whether there are enough failures to call `judge` */
   failed(turn: AgentTurn, fault: Fault): boolean {
     const { event } = turn;
-    // A peer that refused or never answered, or an input with no sample, is not this version's doing.
+    // A peer that refused or never answered, or an input with no sample, is not this version's fault.
     if ((event[0] === 'resume' && event[3]) || fault.code === 'io-error') return false;
     const task = turn.failedTask ?? turn.task;
     const first = (task && this.#firstTurns.get(task)) ?? turn;
@@ -58,7 +58,7 @@ export class Streaks {
         const { turn, input } = failure;
         const didWork = await compare(turn);
         const isRepeat = input && counted.some((other) => other.input && sameBytes(other.input, input));
-        // One message counts many times only if it is all that this handler has had, and the old version took it.
+        // A repeated message counts again only if this handler has never worked, and the old version completes it.
         if (didWork === false || (isRepeat && (streak.hasEverWorked || !didWork))) continue;
         if (input && !didWork) needed = UNPROVEN;
         if (counted.push(failure) < needed) continue;

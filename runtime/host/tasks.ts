@@ -18,7 +18,7 @@ const interrupted = (why: string): Failure => ({
   message: `${why} while the request was being served. Part of it may have been done.`,
 });
 
-/** Handlers that are awaiting something. Only who asked is durable, so that a restart can tell them. */
+/** Handlers that are awaiting something. Only the request is stored, so that its sender can be told after a restart. */
 export class Tasks {
   constructor(
     private readonly services: Services,
@@ -70,7 +70,7 @@ export class Tasks {
     agent.addEvent({ kind: 'forget', waits });
   }
 
-  /** The agent's heap is going, and every continuation with it. */
+  /** Fails every task, since the agent's heap and its continuations are about to be dropped. */
   interruptAll(agent: Agent, why: string): void {
     for (const task of [...(agent.tasks?.values() ?? [])]) this.fail(agent, task, interrupted(why));
     for (const id of [...(agent.waits?.keys() ?? [])]) this.endWait(agent, id);

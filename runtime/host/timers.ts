@@ -25,9 +25,9 @@ export interface Timer {
 export type StoredTimer = Readonly<Omit<Timer, 'cancel'>>;
 
 export const LONGEST_DELAY = 366 * DAY;
-/** A daily timer looks at the clock this often, in case it has been set. */
+/** A daily timer checks the clock this often, in case the clock has been changed. */
 const DAILY_RECHECK = 600_000;
-/** A clock that moves by more than this was wrong, and is believed afresh. Over a smaller step, no day is run twice or missed. */
+/** After a larger step of the clock, daily timers are planned again. Across a smaller one, no day is run twice or missed. */
 const LARGEST_STEP = 3 * HOUR;
 const LONGEST_DAY = 25 * HOUR;
 
@@ -47,7 +47,7 @@ export class Timers {
   /** @returns whether anything changed */
   set(agent: Agent, name: string, schedule: Schedule | undefined): boolean {
     const old = agent.timers?.get(name);
-    // `start` sets the same timers at each boot, which must not put them off each time.
+    // `start` sets the same timers at each boot, which must not postpone them.
     if (old && schedule?.repeats && JSON.stringify(old.schedule) === JSON.stringify(schedule)) return false;
     if (old) this.#drop(agent, old);
     if (!schedule) return old !== undefined;
@@ -139,7 +139,7 @@ export class Timers {
     const before = this.services.time.now() - step;
     for (const timer of agent.timers.values()) {
       const { daily, span } = timer.schedule;
-      // One that was further off than its span was set in an earlier run, by the time that the clock has now caught up with.
+      // Skip a timer that was due later than its span allows: it was set in an earlier run, by a clock that was right.
       if (!daily && timer.due - before <= span + NOTICEABLE_SHIFT) timer.due += step;
     }
     this.save(agent);
@@ -156,7 +156,7 @@ export class Timers {
   #arm(agent: Agent, timer: Timer): void {
     const { clock, time } = this.services;
     const { span, daily } = timer.schedule;
-    // The clock was far ahead when this was set, and has been put right.
+    // The clock was far ahead when this was set, and has been corrected.
     if (daily && time.isKnown && (timer.setAt ?? timer.due - LONGEST_DAY) - time.now() > LARGEST_STEP) {
       planDaily(timer, daily, time.now());
       this.save(agent);

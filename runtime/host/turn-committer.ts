@@ -50,7 +50,7 @@ export class TurnCommitter {
         hasActed ||= effect.kind === undefined ? isRareTick || !effect.isIdempotent : effect.kind === 'send';
       }
     }
-    // A tick that did something is saved as done. One that did nothing may safely come again after a crash.
+    // A tick that did something is saved as done. One that did nothing may safely repeat after a crash.
     if (haveTimersChanged || (hasActed && tick) || (agent.timers && turns.some(callsAfterAwaiting)))
       this.core.timers.save(agent);
   }

@@ -20,7 +20,7 @@ const MAX_LOG_LINES = 100;
 export class AgentTurn implements Turn {
   readonly effects: Effects;
   logs: (readonly [LogLevel, string])[] | undefined;
-  /** Another task, if it was that one's code that threw. */
+  /** The task whose code threw, which may not be this turn's own. */
   failedTask: Task | undefined;
   /** Set by a call whose effect needs the state as this turn leaves it. No further turn joins the slice. */
   isLast = false;

@@ -5,14 +5,14 @@ import { counter, HOUR, HostRig, OPS } from '../support/host-rig.ts';
 
 test('killed at any point: all that was acknowledged is there, once and in order', async () => {
   const bundle = counter('', 'on: { inform(ctx, { content }) { (ctx.state.seen ??= []).push(content); } }');
-  const life = fc.record({ letters: fc.nat(5), steps: fc.nat(4), stopsFirst: fc.boolean() });
+  const life = fc.record({ messages: fc.nat(5), steps: fc.nat(4), stopsFirst: fc.boolean() });
   const property = fc.asyncProperty(fc.array(life, { minLength: 1, maxLength: 4 }), async (lives) => {
     const rig = await HostRig.with(bundle);
     const acknowledged = [];
     let number = 0;
-    for (const { letters, steps, stopsFirst } of lives) {
+    for (const { messages, steps, stopsFirst } of lives) {
       await rig.do(stopsFirst ? rig.host.stop('probe') : rig.host.start('probe'));
-      for (let left = letters; left > 0; left--) {
+      for (let left = messages; left > 0; left--) {
         const content = ++number;
         rig.deliver({ performative: 'inform', content });
         rig.journal.afterCommit(() => acknowledged.push(content));

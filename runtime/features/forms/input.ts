@@ -82,7 +82,7 @@ export function labelsOf(field: Field, input: Input): string {
   return [input].flat().map(labelOf).join(', ');
 }
 
-/** A guess stays a word, so that it comes right if the device learns the time. */
+/** While the time is a guess, this stays the word `now`, so that it can be corrected once the device learns the time. */
 function present({ now, zone, guessedIn }: Setting): string {
   if (!isClockSet(now)) return '';
   return guessedIn === undefined ? writeMoment(now, zone) : 'now';

@@ -36,7 +36,7 @@ const SPAN = new RegExp(
     String.raw`(?:^| )\d\d?\.\d\d${UNTIL}\d\d?\.\d\d$`,
   ].join('|'),
 );
-/** As programs write a moment. Nobody writes a span of time so. */
+/** An ISO 8601 timestamp, whose hyphens must not be read as a span of time. */
 const TIMESTAMP = /^\d{4}-\d\d-\d\d(?:t\d\d:\d\d| \d\d:\d\d:\d\d)/;
 
 /** What typed text takes from the clock: all of its `time`, as `now` does, its `day`, as `14:30` does, or no more than a year. */
@@ -63,7 +63,7 @@ export function readMoment(typed: string, { now, zone }: Setting): number {
   const moments = momentsAt(local, zone);
   if (time.offset) {
     const stated = local - readOffset(time.offset);
-    // As asked for below, when a time came twice.
+    // The error below asks for an offset when a local time occurs twice.
     const picksOne = moments.length > 1 && moments.includes(stated);
     if (time.offset.startsWith('-') && !picksOne && !TIMESTAMP.test(plainly(typed))) {
       refuse(`Is that a span of time? Type one time. For a zone, type UTC${time.offset} after it.`);

@@ -25,7 +25,7 @@ export interface Drivers {
   release(name: string, release: Release): void;
   /** Always settles: the driver has the time limit, of which `waited` milliseconds have gone. */
   call(name: string, args: Value | undefined, waited?: number): Promise<Value | undefined>;
-  /** The node's host hears of each change to what `read` gives. */
+  /** Called for each change to what `read` gives. */
   onChange: ((reading: Reading<Value>) => void) | undefined;
   describe(): PointStatus[];
 }
@@ -50,7 +50,7 @@ export type PointStatus = {
   readonly maxOn?: number;
   /** The agent that may write it. */
   readonly writer?: string;
-  /** Why it is held at its safe value against its agent's wish. */
+  /** Why it is held at its safe value although its agent has written another. */
   readonly held?: string;
   /** Why it was taken from its agent and made safe, if no agent has written it since. */
   readonly released?: string;

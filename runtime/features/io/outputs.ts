@@ -14,7 +14,7 @@ export class Outputs {
   readonly #writers = new Map<string, Agent>();
   /** Only for agents that have outputs. */
   readonly #failures = new Map<Agent, FailureRun>();
-  /** Releases that a write in the same commit still calls off, so that a handover does not flicker. */
+  /** Pending releases. A write in the same tick cancels one, so that an output does not flicker in a handover. */
   readonly #releases = new Map<string, Release>();
 
   constructor(
@@ -57,7 +57,7 @@ export class Outputs {
 
   write(name: string, value: Value): void {
     this.#releases.delete(name);
-    // A release while it waits for the disk calls it off, or the output would come on for a moment, however much later.
+    // A release that comes while this waits for the disk cancels it. Otherwise the output would come back on.
     this.core.services.journal.afterCommit(() => this.#releases.has(name) || this.drivers?.write(name, value));
   }
 
@@ -76,7 +76,7 @@ export class Outputs {
     return [...this.#writers].filter(([, writer]) => writer === agent).map(([name]) => name);
   }
 
-  /** At once, since the disk may be slow or dead. */
+  /** Does not wait for a commit, since the disk may be slow or dead. */
   #release(name: string, release: Release): void {
     this.#releases.set(name, release);
     queueMicrotask(() => this.#releases.get(name) === release && this.drivers?.release(name, release));

@@ -29,22 +29,22 @@ export interface Landing {
   readonly isNew: boolean;
   /** Why it must stay stopped, if it must. */
   readonly problem: string | undefined;
-  /** Runs in the commit that enters it, once it can take mail and before any of its effects. */
+  /** Runs in the commit that adds it, once it can take mail and before any of its effects. */
   onEntering(): void;
 }
 
 /**
- * Takes agents out of a host as plain data, and puts them in again. Like `Lifecycle`, it needs the node to itself for
- * all that it awaits, which `exclusively` gives it.
+ * Takes agents out of a host as plain data, and puts them in again. Call its async methods
+ * inside `host.exclusively`.
  */
 export class AgentTransfer {
   readonly agents: Map<string, Agent>;
   readonly apps: Apps;
   readonly exclusively: Host['exclusively'];
-  readonly #host: HostComponents;
+  readonly #components: HostComponents;
 
   constructor(host: Host) {
-    this.#host = host.components;
+    this.#components = host.components;
     this.agents = host.components.agents;
     this.apps = host.components.apps;
     this.exclusively = (job) => host.exclusively(job);
@@ -56,26 +56,26 @@ export class AgentTransfer {
 
   pack(agent: Agent): AgentSnapshot {
     const { deployment } = agent;
-    this.#host.heaps.fetch(agent);
+    this.#components.heaps.fetch(agent);
     const state = splitState(agent.state ?? encodeCbor({}));
     const timers = [...(agent.timers?.values() ?? [])].map(storedTimer);
     return { ...labelOf(deployment), config: deployment.config, ...state, timers, ...packContacts(agent) };
   }
 
-  /** Runs the hooks that an agent's leaving calls for. A version that is well enough to leave has passed its probation. */
+  /** Runs the hooks that an agent's leaving calls for. A version that leaves counts as having passed its probation. */
   async stop(agent: Agent, isEnding: boolean): Promise<void> {
-    if (agent.deployment.probation && !isEnding) await this.#host.probations.pass(agent);
-    if (isEnding) await this.#host.lifecycle.remove(agent);
-    else if (agent.app) (await this.#host.lifecycle.rehearseStop(agent, 'move')).enter();
+    if (agent.deployment.probation && !isEnding) await this.#components.probations.pass(agent);
+    if (isEnding) await this.#components.lifecycle.remove(agent);
+    else if (agent.app) (await this.#components.lifecycle.rehearseStop(agent, 'move')).commit();
   }
 
   async restart(agent: Agent): Promise<void> {
-    await this.#host.lifecycle.start(agent, 'start');
+    await this.#components.lifecycle.start(agent, 'start');
   }
 
   checkCode(bytes: Uint8Array): Bundle {
     const bundle = this.apps.verify(bytes);
-    checkStorage(this.#host, bundle, { pinned: false });
+    checkStorage(this.#components, bundle, { pinned: false });
     return bundle;
   }
 
@@ -83,7 +83,7 @@ export class AgentTransfer {
   takeOut(agent: Agent): Parcel[] {
     const parcels: Parcel[] = [];
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
-      this.#host.mail.consume(agent, entry);
+      this.#components.mail.consume(agent, entry);
       const notice = noticeIn(entry.message);
       if (!notice || 'copy' in notice.input) parcels.push(pack({ ...entry.message, receivers: [agent.address] }));
     }
@@ -91,45 +91,45 @@ export class AgentTransfer {
     return parcels;
   }
 
-  /** Any mail that it still has goes back. */
+  /** Bounces any mail that it still has. */
   erase(agent: Agent): void {
     this.agents.delete(agent.name);
-    this.#host.lifecycle.conclude(agent);
+    this.#components.lifecycle.conclude(agent);
     for (const id of bundlesOf(agent.deployment)) this.apps.release(id);
   }
 
   /**
-   * Puts an agent that wants to come through the checks of an install, and runs none of it. Its bundle must be stored.
+   * Makes the checks of an install for an arriving agent, and runs none of its code. Its bundle must be stored.
    * @param grant what its manifest must hold for it to have been sent at all
    * @param absence how it left, if this is its home
    */
-  async admit(name: string, luggage: AgentSnapshot, grant: string | undefined, absence: Absence): Promise<Deployment> {
-    const { profile, node } = this.#host.services;
+  async admit(name: string, snapshot: AgentSnapshot, grant: string | undefined, absence: Absence): Promise<Deployment> {
+    const { profile, node } = this.#components.services;
     const { pinned } = absence;
-    const signed = await this.apps.loadStored(toHex(luggage.bundle));
+    const signed = await this.apps.loadStored(toHex(snapshot.bundle));
     const { manifest } = signed;
     if (this.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
-    if (manifest.name !== luggage.app || manifest.version !== luggage.version)
-      throw new MidgeError('bad-bundle', `its bundle is not ${luggage.app} ${luggage.version}.`);
+    if (manifest.name !== snapshot.app || manifest.version !== snapshot.version)
+      throw new MidgeError('bad-bundle', `its bundle is not ${snapshot.app} ${snapshot.version}.`);
     if (grant && !manifest.grants.includes(grant))
       throw new MidgeError('denied', `${manifest.name} does not have the "${grant}" grant.`);
     const granted = this.apps.asRunBy(name, signed).manifest;
-    const fresh = deploymentOf(signed, { config: luggage.config, tag: luggage.tag, pinned }, undefined);
-    // Had it stayed at home, it would have gone on as it is, however the floor has risen.
-    if (fresh.bundle !== absence.bundle) await this.#host.floors.checkIsNewest(fresh, undefined);
-    this.#host.events.starting.emit(new Agent(name, node, fresh), granted);
-    checkHeap(this.#host, manifest.memory, { pinned });
-    this.#checkLuggage(luggage, Math.min(profile.state, this.#host.storage.free));
-    return { ...fresh, stopped: luggage.stopped };
+    const fresh = deploymentOf(signed, { config: snapshot.config, tag: snapshot.tag, pinned }, undefined);
+    // An agent that comes home with the bundle that it left with is exempt from a floor that has risen since.
+    if (fresh.bundle !== absence.bundle) await this.#components.floors.checkIsNewest(fresh, undefined);
+    this.#components.events.starting.emit(new Agent(name, node, fresh), granted);
+    checkHeap(this.#components, manifest.memory, { pinned });
+    this.#checkSnapshot(snapshot, Math.min(profile.state, this.#components.storage.free));
+    return { ...fresh, stopped: snapshot.stopped };
   }
 
-  /** An agent that does not come up is entered stopped, with all that it brought. */
-  async land({ name, deployment, luggage, isNew, problem, onEntering }: Landing): Promise<void> {
-    const { services, heaps, timers } = this.#host;
+  /** An agent that does not come up is added stopped, with all that it brought. */
+  async land({ name, deployment, luggage: snapshot, isNew, problem, onEntering }: Landing): Promise<void> {
+    const { services, heaps, timers } = this.#components;
     const agent = new Agent(name, services.node, deployment);
-    unpackContacts(agent, luggage);
-    const raiseFloor = await this.#host.floors.prepareRaise(deployment, name);
-    const state = joinState(luggage);
+    unpackContacts(agent, snapshot);
+    const raiseFloor = await this.#components.floors.prepareRaise(deployment, name);
+    const state = joinState(snapshot);
     const start = problem ?? (await this.#rehearse(agent, decodeState(state), isNew));
     raiseFloor();
     this.agents.set(name, agent);
@@ -137,36 +137,36 @@ export class AgentTransfer {
     saveContacts(agent, services.journal);
     timers.revive(
       agent,
-      luggage.timers.map((timer) => this.#reckoned(timer)),
+      snapshot.timers.map((timer) => this.#rescheduled(timer)),
     );
     onEntering();
     if (typeof start !== 'string') return start();
-    this.#host.lifecycle.amend(agent, {});
+    this.#components.lifecycle.amend(agent, {});
     STATES.put(services.journal, name, state);
     heaps.keep(agent, undefined, state);
-    this.#host.lifecycle.halt(agent, start);
+    this.#components.lifecycle.halt(agent, start);
   }
 
-  /** @returns how to enter its start, or why it has none */
+  /** @returns a function that commits its start, or why it cannot start */
   async #rehearse(agent: Agent, state: Value, isNew: boolean): Promise<(() => void) | string> {
     const { deployment } = agent;
     try {
       const app = await this.apps.loadStored(deployment.bundle);
-      const swap = await this.#host.lifecycle.rehearseSwap(agent, app, deployment, {
+      const swap = await this.#components.lifecycle.rehearseSwap(agent, app, deployment, {
         reason: isNew ? 'install' : 'arrival',
         state,
       });
-      return () => swap.enter(deployment);
+      return () => swap.commit(deployment);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       return error.message;
     }
   }
 
-  #checkLuggage(luggage: AgentSnapshot, room: number): void {
-    const { timers } = luggage;
-    const state = joinState(luggage);
-    const { profile, node } = this.#host.services;
+  #checkSnapshot(snapshot: AgentSnapshot, room: number): void {
+    const { timers } = snapshot;
+    const state = joinState(snapshot);
+    const { profile, node } = this.#components.services;
     if (state.length > room) {
       const sizes = `${formatSize(state.length)}, and ${node} has room for ${formatSize(Math.max(0, room))}`;
       throw new MidgeError('too-large', `its state is ${sizes}.`);
@@ -174,15 +174,15 @@ export class AgentTransfer {
     if (timers.length > profile.timers)
       throw new MidgeError('quota', `it has ${timers.length} timers, and ${node} allows ${profile.timers}.`);
     within('its state', () => {
-      toValue(decodeCbor(luggage.state));
+      toValue(decodeCbor(snapshot.state));
       decodeState(state);
     });
     for (const { schedule } of timers) if (schedule.daily) parseDaily('00:00', schedule.daily.zone);
   }
 
   /** A due time that another node guessed means nothing here, so such a timer starts again. */
-  #reckoned(timer: StoredTimer): StoredTimer {
-    const { time } = this.#host.services;
+  #rescheduled(timer: StoredTimer): StoredTimer {
+    const { time } = this.#components.services;
     const { span, daily } = timer.schedule;
     if (!timer.isGuess) return timer;
     return { ...timer, due: daily ? nextDaily(daily, time.now()) : time.now() + span, isGuess: !time.isKnown };

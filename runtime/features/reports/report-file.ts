@@ -10,7 +10,7 @@ import { REPORT_FIELDS, ReportId } from './checks.ts';
 import type { Filing } from './report.ts';
 
 /*
- * Reports that a device could not deliver, as a file. Each keeps its author and its id, by which a gateway knows a
+ * Reports that a device could not deliver, as a file. Each keeps its author and its id, by which a gateway identifies a
  * report, so it counts once however often and by whichever way it comes.
  */
 

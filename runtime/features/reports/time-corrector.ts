@@ -7,14 +7,14 @@ import { guessedTimeOf, withSureTime } from './wire-form.ts';
 
 /** A report's time as somebody typed it. `21:00` is 21:00 however wrong the clock was, and `10 min ago` is not. */
 export interface TypedTime {
-  /** It owes nothing to a clock that may be wrong. */
+  /** It does not depend on the device's clock. */
   readonly isSure: boolean;
   /** The right time, if this boot's clock turns out to be `shift` behind. Nothing, if that does not settle it. */
   after(shift: number): number | undefined;
 }
 
 /**
- * Puts right the reports, samples and deadlines that a device made before it learnt the time, and before it sends any.
+ * Corrects the reports, samples and deadlines that a device made before it learnt the time, and before it sends any.
  * Those of an earlier boot stay marked as guesses: nothing says how wrong its clock was.
  */
 export class TimeCorrector {
@@ -36,7 +36,7 @@ export class TimeCorrector {
     });
   }
 
-  /** For each message on its way to the outbox, since the time may be learnt between a turn and its commit. */
+  /** Call it for each message that enters the outbox, since the time may be learnt between a turn and its commit. */
   mend(parcel: Parcel): Parcel {
     const { message } = parcel;
     const isChanged = this.time.mendDeadline(message);

@@ -43,7 +43,7 @@ export class InformationSpace {
     await this.#watches.restore();
   }
 
-  /** The change and its notices are in one commit. */
+  /** Stores a change, and notifies its watchers in the same commit. */
   apply(change: Change, by: string): void {
     const { key, item } = change;
     const affected = item ?? this.items.get(key);
@@ -69,7 +69,7 @@ export class InformationSpace {
     else this.#watches.delete(name);
   }
 
-  /** Notices fill at most half a mailbox. Past that, one stands for all the rest. */
+  /** Notices fill at most half a mailbox. Past that, one `many` notice replaces the rest. */
   #notify(agent: Agent, prefix: string, change: SpaceChange): void {
     const overrun = this.#overrun.get(agent) ?? new Set<string>();
     if (overrun.has(prefix)) return;

@@ -6,9 +6,9 @@ import { isObject, type Value } from '../../encoding/value.ts';
 
 /*
  * Samples as a message: `{ series: { NAME: [time, value, step, value, ...] }, clock? }`, where each step is the
- * milliseconds since the sample before. `clock` is "guess" if the device had not learnt the time, which it puts right
+ * milliseconds since the sample before. `clock` is "guess" if the device had not learnt the time, which it corrects
  * once it has, and "unsure" if nothing can. `params.about` may describe the series. It is not in the content, since
- * a device that runs 0.1.0 puts right only the content that it knows.
+ * a device that runs 0.1.0 corrects only the content that it knows.
  */
 
 const SERIES_NAME = /^\w[\w.-]{0,99}$/;

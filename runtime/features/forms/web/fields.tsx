@@ -39,7 +39,7 @@ type QuestionProps = Omit<FieldsProps, 'fields'> & { readonly view: FieldView };
 function Question({ view, onEnter, showsAllProblems, extra }: QuestionProps): JSX.Element {
   const { name, field, options, input, reading } = view;
   const id = useId();
-  // Half of a position is not yet a mistake.
+  // Hide the problem while the user types: half of a position is not a mistake yet.
   const [hasFocus, setFocus] = useState(false);
   const isTyping = useHeldWhilePressed(hasFocus);
   const problem = showsAllProblems || !(isTyping || isBlank(input)) ? view.problem : undefined;

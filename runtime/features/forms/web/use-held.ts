@@ -1,6 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 
-/** A menu that opens keeps its `mouseup` to itself, so the next key ends a press too. */
+/** A menu that opens swallows the `mouseup`, so the next key ends a press too. */
 const RELEASES = ['mouseup', 'dragend', 'keydown'];
 
 /**
