@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { Emitter } from '../../runtime/base/emitter.ts';
 import { PALM } from '../../runtime/base/profiles.ts';
 import { bundleOf, counter, HostRig } from '../support/host-rig.ts';
 
@@ -187,7 +188,7 @@ describe('what is refused', () => {
     ['a bundle larger than the profile allows', bundleOf('', {}, `/*${'x'.repeat(40_000)}*/`), 'too-large'],
     ['an output that the node lacks', bundleOf('', { grants: ['io:write:pump'] }), 'not-found'],
   ])('%s', async (_, bundle, code) => {
-    const rig = await HostRig.with([], { profile: PALM, drivers: { has: () => false } });
+    const rig = await HostRig.with([], { profile: PALM, drivers: { has: () => false, changed: new Emitter() } });
     await expect(rig.install(bundle)).rejects.toMatchObject({ code });
   });
 

@@ -90,12 +90,12 @@ export class HostRig {
       this.options.drivers ??
       (await this.options.openDrivers?.(clock)) ??
       new FakeDrivers(this.inputs, (...write) => this.writes.push(write));
-    const list = [alone, space, io(drivers), reports, forms];
+    const list = [alone, space, io(drivers), reports, forms, ...(this.options.features ?? [])];
     const host = await Host.open({
       ...{ node: 'pi', trust: trusting(publicKeyOf(KEY)), clock, time, randomBytes, journal, engine, log },
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
-      guests: list.map(({ guest }) => guest),
+      guests: list.flatMap(({ guest }) => guest ?? []),
       spill: this.options.spill,
     });
     const features = new Features();

@@ -1,7 +1,7 @@
 import { forward, inverse, toPoint } from 'mgrs';
 import { decode } from 'pluscodes';
 import { refuse } from '../../base/errors.ts';
-import type { Position } from '../reports/report.ts';
+import type { Position } from '../../sdk/types.ts';
 
 /* MGRS references and plus codes, in lower case. Each names a small area, and is read as the middle of it. */
 

@@ -1,6 +1,6 @@
 import { refuse } from '../../base/errors.ts';
 import type { Field, FieldValue, Form, FormValues } from '../../sdk/forms.ts';
-import type { Position } from '../reports/report.ts';
+import type { Position } from '../../sdk/types.ts';
 import { attempt } from './attempt.ts';
 import { readLocation, writeLocation } from './location.ts';
 import { isClockSet, readMoment, type Setting, takenFromClock, writeMoment } from './moment.ts';

@@ -1,5 +1,5 @@
 import { refuse } from '../../base/errors.ts';
-import type { Position } from '../reports/report.ts';
+import type { Position } from '../../sdk/types.ts';
 import { readGridReference } from './grid-reference.ts';
 import { plainly } from './keyboard.ts';
 import { positionInLink } from './map-link.ts';

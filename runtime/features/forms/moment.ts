@@ -63,7 +63,7 @@ export function readMoment(typed: string, { now, zone }: Setting): number {
   const moments = momentsAt(local, zone);
   if (time.offset) {
     const stated = local - readOffset(time.offset);
-    // The error below asks for an offset when a local time occurs twice.
+    // When the clocks go back and a local time occurs twice, the user is asked to add an offset.
     const picksOne = moments.length > 1 && moments.includes(stated);
     if (time.offset.startsWith('-') && !picksOne && !TIMESTAMP.test(plainly(typed))) {
       refuse(`Is that a span of time? Type one time. For a zone, type UTC${time.offset} after it.`);

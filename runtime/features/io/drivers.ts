@@ -1,3 +1,4 @@
+import type { Emitter } from '../../base/emitter.ts';
 import type { Value } from '../../encoding/value.ts';
 import type { Reading } from './sdk.ts';
 
@@ -25,8 +26,10 @@ export interface Drivers {
   release(name: string, release: Release): void;
   /** Always settles: the driver has the time limit, of which `waited` milliseconds have gone. */
   call(name: string, args: Value | undefined, waited?: number): Promise<Value | undefined>;
-  /** Called for each change to what `read` gives. */
-  onChange: ((reading: Reading<Value>) => void) | undefined;
+  /** Each change to what `read` gives. */
+  readonly changed: Emitter<[reading: Reading]>;
+  /** TEMPORARY */
+  onChange?: (reading: Reading) => void;
   describe(): PointStatus[];
 }
 

@@ -1,6 +1,8 @@
+import { Emitter } from '../../base/emitter.ts';
 import { MidgeError, quote } from '../../base/errors.ts';
 import type { Value } from '../../encoding/value.ts';
 import type { Drivers, IoUse, PointStatus } from './drivers.ts';
+import type { Reading } from './sdk.ts';
 
 export type FakeCalls = Readonly<Record<string, (args: Value | undefined) => Value | undefined | Promise<Value>>>;
 
@@ -9,7 +11,7 @@ export type FakeCalls = Readonly<Record<string, (args: Value | undefined) => Val
  * any value, and nothing has a safe value.
  */
 export class FakeDrivers implements Drivers {
-  onChange: Drivers['onChange'];
+  readonly changed = new Emitter<[reading: Reading]>();
   /** Assigning to one of these is an input event. */
   readonly inputs: Record<string, Value | undefined>;
   readonly outputs: Record<string, Value>;
@@ -64,7 +66,7 @@ export class FakeDrivers implements Drivers {
   #change(values: Record<string, Value | undefined>, name: string, value: Value | undefined): void {
     const isSame = Object.hasOwn(values, name) && values[name] === value;
     values[name] = value;
-    if (!isSame) this.onChange?.(value === undefined ? { name, error: noSample(name) } : { name, value });
+    if (!isSame) this.changed.emit(value === undefined ? { name, error: noSample(name) } : { name, value });
   }
 }
 
