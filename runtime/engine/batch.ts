@@ -1,9 +1,10 @@
 import type { Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
+import type { Arguments } from './arguments.ts';
 import { callBuiltin } from './builtins.ts';
 import { ImagePool } from './image-pool.ts';
-import type { Arguments, Caller, Instance } from './instance.ts';
+import type { Caller, Instance } from './instance.ts';
 import type { IntlCalls } from './intl.ts';
 import { Cost } from './meter.ts';
 import type { EnginePlatform } from './platform.ts';

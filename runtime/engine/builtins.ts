@@ -1,7 +1,7 @@
 import { MiB } from '../base/units.ts';
 import { type RandomBytes, utf8 } from '../encoding/bytes.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
-import type { Arguments } from './instance.ts';
+import type { Arguments } from './arguments.ts';
 import { Cost } from './meter.ts';
 
 /** As in the Web Crypto API. */

@@ -1,6 +1,15 @@
 import { type ErrorCode, MidgeError, messageOf } from '../base/errors.ts';
 import { formatDuration, formatSize } from '../base/units.ts';
-import { GuestError } from './instance.ts';
+import type { Thrown } from './heap-reader.ts';
+
+/** The guest threw, and did not catch it. */
+export class GuestError extends Error {
+  constructor(readonly thrown: Thrown) {
+    super(thrown.message);
+  }
+}
+
+export const NO_MEMORY: Thrown = { message: 'out of memory', stack: '' };
 
 /** Why a turn, or the loading of a bundle, failed. */
 export class Fault extends MidgeError {

@@ -48,7 +48,7 @@ export class HeapLimit {
     const most = Math.min(memory + overdraft, Math.max(memory, this.used + LEAST_ROOM));
     this.#moveFence(instance.fence.top + memory);
     return () => {
-      if (this.used > memory) instance.collect();
+      if (this.used > memory) instance.collector.collect();
       const { used } = this;
       if (used > most) throw outOfMemory(memory);
       instance.setNote('allowance', Math.min(memory + overdraft, used + LEAST_ROOM));
@@ -64,7 +64,7 @@ export class HeapLimit {
     const [fence, before] = [instance.note('fence'), this.used];
     this.#moveFence(fence + this.#loan);
     return () => {
-      instance.collect();
+      instance.collector.collect();
       if (instance.highestTop > fence && this.used >= before) throw outOfMemory(this.program.memory);
       this.#moveFence(fence);
     };
@@ -106,6 +106,6 @@ export class HeapLimit {
     const { instance, program } = this;
     const farthest = Math.min(SCRATCH_START - KiB, program.limit - program.memory + LARGEST_IMAGE);
     instance.fence.room = Math.max(SMALLEST_TOP, Math.min(address, farthest) - instance.fence.top);
-    instance.planCollection();
+    instance.collector.plan();
   }
 }

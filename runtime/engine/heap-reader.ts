@@ -2,7 +2,7 @@ import { MidgeError } from '../base/errors.ts';
 import { formatSize } from '../base/units.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from '../encoding/value.ts';
 import type { HeapView } from './heap-view.ts';
-import { ClassId, Context, IS_FAST_ARRAY, JsObject, Property, Rope, Shape, Tag } from './layout.ts';
+import { ClassId, Context, JsObject, ObjectFlag, Property, Rope, Shape, Tag } from './layout.ts';
 import { Cost, type Meter } from './meter.ts';
 
 /** What an agent threw. */
@@ -253,7 +253,7 @@ export class HeapReader {
     const length = this.#value(heap.word(object + JsObject.slots)) as number;
     this.#size--;
     const array: Value[] = [];
-    if (heap.byte(object + JsObject.flags) & IS_FAST_ARRAY) {
+    if (heap.byte(object + JsObject.flags) & ObjectFlag.fastArray) {
       const elements = heap.word(object + JsObject.elements);
       const count = heap.word(object + JsObject.elementCount);
       this.meter.charge(count * Cost.value);

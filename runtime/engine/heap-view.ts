@@ -79,6 +79,26 @@ export class HeapView {
     return this.word(string + JsString.kind) >>> 30 === ATOM_IS_STRING ? this.#flatText(string) : undefined;
   }
 
+  /** How many references there are to each of those names that QuickJS has interned. */
+  countAtomReferences(names: ReadonlySet<string>): Map<string, number> {
+    const counts = new Map<string, number>();
+    const atoms = this.word(this.runtime + Runtime.atoms);
+    for (let atom = this.word(this.runtime + Runtime.atomCapacity) - 1; atom > 0; atom--) {
+      const string = this.word(atoms + atom * 4);
+      // The low bit marks a free entry.
+      if (string & 1 || this.word(string + JsString.length) >>> 0 > LONGEST_NAME) continue;
+      const name = this.atomText(atom);
+      if (name !== undefined && names.has(name)) counts.set(name, this.word(string + JsObject.referenceCount));
+    }
+    return counts;
+  }
+
+  /** The static entry of a built-in method, own or inherited, that QuickJS has not made yet. */
+  functionEntry(object: number, key: string): number {
+    const slot = this.findOwnSlot(object, key, Property.notPlainValue);
+    return slot ? this.word(slot + 4) : this.functionEntry(this.prototypeOf(object), key);
+  }
+
   classOf(object: number): number {
     return this.#halves[(object + JsObject.classId) >> 1] as number;
   }
@@ -102,13 +122,14 @@ export class HeapView {
     return name && name !== 'Object' ? `an instance of ${name}` : 'not a plain object';
   }
 
-  findOwnSlot(object: number, key: string): number | undefined {
+  findOwnSlot(object: number, key: string, kind = 0): number | undefined {
     const shape = this.word(object + JsObject.shape);
     for (let index = 0; index < this.word(shape + Shape.propertyCount); index++) {
       this.meter.charge(Cost.value);
       const property = shape + Shape.properties + index * 8;
       const atom = this.word(property + 4);
-      if (atom === 0 || this.word(property) & Property.notPlainValue || this.atomText(atom) !== key) continue;
+      if (atom === 0 || (this.word(property) & Property.notPlainValue) !== kind || this.atomText(atom) !== key)
+        continue;
       return this.word(object + JsObject.slots) + index * 8;
     }
     return undefined;

@@ -3,8 +3,8 @@ import { KiB } from '../base/units.ts';
 import { isObject, type Value } from '../encoding/value.ts';
 import { localTime } from '../host/time-zones.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
+import type { Arguments } from './arguments.ts';
 import { type DatePart, dateOptions } from './date-options.ts';
-import type { Arguments } from './instance.ts';
 import { Cost } from './meter.ts';
 
 const MAX_TEXT = 64 * KiB;

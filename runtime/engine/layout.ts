@@ -31,10 +31,12 @@ export type Attempt = (typeof Attempt)[keyof typeof Attempt];
 export const SCRATCH_START = 96 * MiB;
 export const Scratch = {
   argumentPointers: SCRATCH_START,
-  highestTop: SCRATCH_START + 4,
-  value: SCRATCH_START + 8,
-  fileName: SCRATCH_START + 16,
-  input: SCRATCH_START + 64,
+  highestTop: SCRATCH_START + 32,
+  value: SCRATCH_START + 40,
+  undefined: SCRATCH_START + 48,
+  fileName: SCRATCH_START + 64,
+  exoticMethods: SCRATCH_START + 128,
+  input: SCRATCH_START + 256,
 } as const;
 export const MEMORY_BYTES = 128 * MiB;
 
@@ -55,7 +57,9 @@ export const Runtime = {
   malloc: 0,
   realloc: 8,
   mallocState: 16,
+  atomCapacity: 44,
   atoms: 56,
+  classes: 68,
   collectables: 80,
   collectorThreshold: 108,
   exception: 136,
@@ -63,7 +67,7 @@ export const Runtime = {
   rejectionTracker: 160,
   stripFlags: 228,
 } as const;
-export const Context = { classPrototypes: 56, randomState: 224, interruptCounter: 232 } as const;
+export const Context = { classPrototypes: 56, global: 208, randomState: 224, interruptCounter: 232 } as const;
 
 /** Objects, shapes and code are all on one ring, by their `link`. An object's kind is 0. */
 export const Collectable = { kind: 4, kindMask: 0xf, link: 8, next: 4 } as const;
@@ -78,7 +82,11 @@ export const JsObject = {
   elements: 36,
   elementCount: 40,
 } as const;
-export const IS_FAST_ARRAY = 1 << 3;
+export const ObjectFlag = { extensible: 1, exotic: 4, fastArray: 8 } as const;
+export const JsClass = { size: 24, exoticMethods: 20 } as const;
+export const Descriptor = { size: 32, value: 8 } as const;
+/** A built-in method's entry in static memory. `takesMagic` is a value of `signature`. */
+export const FunctionEntry = { magic: 6, signature: 9, pointer: 12, takesMagic: 1 } as const;
 export const Shape = { propertyCount: 32, prototype: 44, properties: 48 } as const;
 export const Property = { writable: 2 << 26, enumerable: 4 << 26, notPlainValue: 0x30 << 26 } as const;
 export const JsString = { length: 4, kind: 8, characters: 16 } as const;
@@ -101,4 +109,4 @@ export const Tag = {
 } as const;
 export const FLOAT_TAG_SHIFT = 0x7ff80000 - Tag.bigInt + 1;
 
-export const ClassId = { object: 1, array: 2, error: 3, uint8Array: 23 } as const;
+export const ClassId = { object: 1, array: 2, error: 3, number: 4, string: 5, date: 10, uint8Array: 23 } as const;

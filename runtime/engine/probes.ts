@@ -1,8 +1,9 @@
 import { Malloc, Runtime, Scratch } from './layout.ts';
+import type { Native } from './locale-methods.ts';
 import { HEADER, Kind, load, name, Op, Section, section, sized, store, Type } from './wasm-format.ts';
 
 /*
- * QuickJS calls its allocator and its tracker of rejected promises through function pointers. A pointer is a place in
+ * QuickJS calls its allocator, its hooks and its built-in methods through function pointers. A pointer is a place in
  * the module's table, which takes only WebAssembly functions: this small module supplies them.
  */
 
@@ -11,6 +12,8 @@ const FUNCTIONS = [
   { id: 'malloc', takes: [i32, i32], gives: [i32] },
   { id: 'realloc', takes: [i32, i32, i32], gives: [i32] },
   { id: 'track', takes: [i32, i64, i64, i32, i32], gives: [] },
+  { id: 'getOwnProperty', takes: [i32, i32, i64, i32], gives: [i32] },
+  { id: 'localeMethod', takes: [i32, i64, i32, i32, i32], gives: [i64] },
 ];
 
 const [top, highest] = [load(Malloc.top), load(Scratch.highestTop)];
@@ -47,22 +50,26 @@ const PROBES = new WebAssembly.Module(
   ]),
 );
 
-/** Values come whole, as 64 bits. It is called again, with `isHandled`, if the promise gets a handler later. */
-export type RejectionTracker = (promise: bigint, reason: bigint, isHandled: boolean) => void;
+/** The host's functions, with the C signatures that QuickJS calls them by. A value is passed whole, as 64 bits. */
+interface HostFunctions {
+  /** Called for a rejected promise, and again with `isHandled` if the promise gets a handler later. */
+  track(context: number, promise: bigint, reason: bigint, isHandled: number): void;
+  getOwnProperty(context: number, descriptor: number, object: bigint, atom: number): number;
+  localeMethod: Native;
+}
 
 /** The pointers come out the same in every instance, so images can hold them. */
 export function attachProbes(
   table: WebAssembly.Table,
   memory: WebAssembly.Memory,
   runtime: number,
-  tracker: RejectionTracker,
-): void {
+  functions: HostFunctions,
+): { getOwnProperty: number; localeMethod: number } {
   const fields = new Int32Array(memory.buffer, runtime);
   const [malloc, realloc] = [Runtime.malloc, Runtime.realloc].map((field) => table.get(fields[field >> 2] as number));
-  const track = (_context: number, promise: bigint, reason: bigint, isHandled: number): void =>
-    tracker(promise, reason, isHandled !== 0);
-  const { exports } = new WebAssembly.Instance(PROBES, { engine: { malloc, realloc, track, memory } });
+  const { exports } = new WebAssembly.Instance(PROBES, { engine: { malloc, realloc, memory, ...functions } });
   fields[Runtime.malloc >> 2] = table.grow(1, exports.malloc);
   fields[Runtime.realloc >> 2] = table.grow(1, exports.realloc);
   fields[Runtime.rejectionTracker >> 2] = table.grow(1, exports.track);
+  return { getOwnProperty: table.grow(1, exports.getOwnProperty), localeMethod: table.grow(1, exports.localeMethod) };
 }

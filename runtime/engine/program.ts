@@ -2,13 +2,22 @@ import { MidgeError } from '../base/errors.ts';
 import { formatSize, KiB, MiB } from '../base/units.ts';
 import type { Value } from '../encoding/value.ts';
 import { GUESTS } from '../features/guests.ts';
-import type { Answer, Declaration, Guest, Outline, Syscall } from '../sdk/abi.ts';
+import {
+  type AddOn,
+  type Answer,
+  type Declaration,
+  type Guest,
+  type Outline,
+  REGISTER,
+  type Syscall,
+} from '../sdk/abi.ts';
 import type { Forms } from '../sdk/forms.ts';
-import { GLOBALS, installLocales, LOCAL_TIME } from '../sdk/globals.ts';
+import { LOCAL_TIME } from '../sdk/globals.ts';
+import type { Arguments } from './arguments.ts';
 import { Fault } from './faults.ts';
 import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';
-import type { Arguments, Instance } from './instance.ts';
+import type { Instance } from './instance.ts';
 import { IntlCalls } from './intl.ts';
 import { HEAP_START } from './layout.ts';
 
@@ -38,6 +47,7 @@ export interface Program {
   readonly forms: Forms | undefined;
   /** Read these with `declared`. */
   readonly declarations: ReadonlyMap<string, unknown>;
+  readonly members: readonly AddOn[];
   readonly shape: ImageShape;
   readonly base: Int32Array;
   /** The heap of an agent that has not run yet. */
@@ -65,26 +75,35 @@ export function loadProgram(
   };
   instance.reset();
   instance.fence.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
-  instance.planCollection();
+  instance.collector.plan();
   const intl = new IntlCalls();
+  const members = [LOCAL_TIME, ...guests.flatMap(({ ctx }) => ctx ?? [])];
+  instance.addOns.members = members;
   run(syscall, intl, () => {
-    const members = [LOCAL_TIME, ...guests.flatMap(({ ctx }) => ctx ?? [])];
-    for (const addOn of [...GLOBALS, ...members]) {
-      const [target, before] = GLOBALS.includes(addOn) ? ['globalThis', '\\b'] : ['kernel[1]', '[.{,]\\s*'];
-      if (new RegExp(`${before}(${addOn.names.join('|')})\\b`).test(code))
-        instance.install(`(kernel) => Object.assign(${target}, (${addOn.create})(kernel))`);
-    }
-    if (/toLocale|localeCompare/.test(code)) instance.install(String(installLocales));
-    instance.runScript(code, BUNDLE_FILE);
-    instance.collect();
+    instance.addOns.preloadAfter(() => {
+      instance.runScript(code, BUNDLE_FILE);
+      // The agent is registered, so the function that takes it need not stay in the heap.
+      instance.runScript(`Reflect.deleteProperty(this, '${REGISTER}')`, 'midge');
+    });
+    instance.collector.collect();
   });
   if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
   const declarations = new Map<string, unknown>();
   for (const [{ key, check }, value] of unchecked) if (value !== undefined) declarations.set(key, check(value));
-  return { outline, intl, declarations, forms: declarations.get('forms') as Forms, ...fence(instance, memory) };
+  return {
+    outline,
+    intl,
+    members,
+    declarations,
+    forms: declarations.get('forms') as Forms,
+    ...fence(instance, memory),
+  };
 }
 
-function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'forms' | 'declarations'> {
+function fence(
+  instance: Instance,
+  memory: number,
+): Omit<Program, 'outline' | 'intl' | 'forms' | 'declarations' | 'members'> {
   const { fence, words } = instance;
   const holes = fence.holes();
   const loadedBytes = fence.top - HEAP_START - holes.bytes;
@@ -97,9 +116,9 @@ function fence(instance: Instance, memory: number): Omit<Program, 'outline' | 'i
     );
   }
   const shape = new ImageShape(holes.spans);
-  instance.plugHoles();
+  instance.collector.plugHoles();
   fence.room = memory - loadedBytes;
-  instance.planCollection();
+  instance.collector.plan();
   instance.setNote('usedWhenCollected', fence.top);
   instance.setNote('fence', fence.top + fence.room);
   const base = new Int32Array(shape.lengthAt(fence.top));

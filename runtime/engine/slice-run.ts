@@ -94,7 +94,7 @@ export class SliceRun<T extends Turn> {
     const { base, limit, memory, loadedBytes } = this.slice.program;
     this.#wake();
     bench.resident = undefined;
-    bench.instance.tidy(limit - memory + loadedBytes);
+    bench.instance.collector.tidy(limit - memory + loadedBytes);
     const image = this.#capture();
     this.#checkIn({ isAsleep: true, words: difference(base, image) });
     bench.recycle(image);
@@ -185,7 +185,7 @@ export class SliceRun<T extends Turn> {
       if (resetFence || heapLimit.isPassed) {
         // A replay would neither move the fence nor collect.
         tape.isWhole = false;
-        instance.meter.exempt(resetFence ?? (() => instance.collect()));
+        instance.meter.exempt(resetFence ?? (() => instance.collector.collect()));
         if (heapLimit.isPassed) return outOfMemory(program.memory);
       }
       if (heapLimit.tighten()) tape.isWhole = false;
@@ -216,7 +216,7 @@ export class SliceRun<T extends Turn> {
     const { instance } = this.bench;
     this.#wake();
     this.bench.resident = undefined;
-    instance.collect();
+    instance.collector.collect();
     instance.setNote('attempt', attempt);
     this.#keep();
   }
@@ -270,7 +270,8 @@ export class SliceRun<T extends Turn> {
 
   #restore(snapshot: Snapshot): void {
     const { bench } = this;
-    const { shape, base, fresh } = this.slice.program;
+    const { shape, base, fresh, members } = this.slice.program;
+    bench.instance.addOns.members = members;
     if (!snapshot.isAsleep) {
       shape.copyIn(snapshot.words, bench.instance.words);
       return;

@@ -42,6 +42,7 @@ export type Kernel = readonly [
   awaiting: Call<Promise<never>>,
   waits: Record<number, Continuation>,
   finish: (task: number, result: unknown) => void,
+  formatForLocale: (method: string, subject: unknown, other: unknown, locales: unknown, options: unknown) => unknown,
 ];
 
 /** Members of `ctx`, or globals, that take heap only in the agents that use them. */

@@ -103,9 +103,67 @@ test('timeouts pass their arguments, intervals repeat, and both can be cleared',
 test.each(['console', 'TextEncoder', 'TextDecoder', 'setTimeout', 'queueMicrotask', 'crypto'])(
   '%s takes heap only in an agent that mentions it',
   async (name) => {
-    const probe = 'has: (ctx, name) => name in globalThis';
+    const probe = 'has: (ctx, name) => Object.keys(globalThis).includes(name)';
     const [without, using] = [await bareAgent(probe), await bareAgent(probe, { preamble: name })];
     expect([await without.call('has', name), await using.call('has', name)]).toEqual([false, true]);
     expect(using.program.loadedBytes).toBeGreaterThan(without.program.loadedBytes);
   },
 );
+
+test.each([
+  ["ctx['local' + 'Time']('UTC', 0).date", '1970-01-01'],
+  ["Object.keys(ctx['i' + 'o'])", ['read', 'write', 'call', 'names', 'unit']],
+  ["['sp' + 'ace', 'move' + 'To', 'rep' + 'ort', 'nothing'].map((name) => name in ctx)", [true, true, true, false]],
+  ["new globalThis['Text' + 'Encoder']().encode('a')[0]", 97],
+  ["eval('typeof set' + 'Timeout')", 'function'],
+  ["Object.hasOwn(globalThis, 'cry' + 'pto')", true],
+  ["(globalThis['con' + 'sole'] = 1, globalThis['con' + 'sole'])", 1],
+  ["(1234.5)['toLocale' + 'String']('de')", '1.234,5'],
+  ["'ä'['locale' + 'Compare']('z', 'sv')", 1],
+  ["(ctx['sp' + 'ace'], Object.isExtensible(ctx))", false],
+  ['[typeof nothing, ctx.nothing === undefined]', ['undefined', true]],
+])('a name that the code only computes is there too: %s', async (expression, result) => {
+  const agent = await bareAgent(`run: (ctx) => ${expression}, bad() { nothing }`, { staysAwake: false });
+  // The failure has the turns before it played again.
+  const outcomes = await agent.tryAll([['run'], ['run'], ['bad'], ['run']]);
+  expect(outcomes.map(({ result, fault }) => fault?.message ?? result)).toEqual([
+    result,
+    result,
+    "'nothing' is not defined",
+    result,
+  ]);
+});
+
+test('a name in a comment takes no heap', async () => {
+  const [plain, commented] = [await bareAgent(''), await bareAgent('', { preamble: '/* console, ctx.space */' })];
+  expect(commented.program.loadedBytes).toBe(plain.program.loadedBytes);
+});
+
+test("a feature's member of ctx is there only on a node with that feature", async () => {
+  const guests = [
+    {
+      ctx: {
+        names: ['beep'],
+        create([, , call]) {
+          return { beep: call.bind(undefined, 'beep') };
+        },
+      },
+    },
+  ];
+  const actions = 'has: (ctx, name) => name in ctx, run(ctx) { ctx.beep(440) }';
+  const [custom, usual] = [await bareAgent(actions, { guests }), await bareAgent(actions)];
+  expect([await usual.call('has', 'beep'), await custom.call('has', 'space')]).toEqual([false, false]);
+  expect((await custom.try('run')).calls).toMatchObject([{ name: 'beep', args: [440, undefined] }]);
+});
+
+test('with too little memory to install a global, the turn fails and a later one installs it', async () => {
+  const agent = await bareAgent(
+    `use(ctx, size) { const ballast = new Uint8Array(size); return typeof globalThis['Text' + 'Decoder'] + ballast[0] }`,
+  );
+  const outcomes = [];
+  for (let size = 128 * KiB - agent.program.loadedBytes; !outcomes.at(-1)?.result; size -= 64)
+    outcomes.push(await agent.try('use', size));
+  expect(new Set(outcomes.map(({ result, fault }) => result ?? fault.code))).toEqual(
+    new Set(['out-of-memory', 'function0']),
+  );
+});

@@ -133,29 +133,6 @@ export const LOCAL_TIME: AddOn<Pick<KernelContext, 'localTime'>> = {
   }),
 };
 
-/** QuickJS has these methods, but ignores their locale and options. */
-export function installLocales([, , call]: Kernel): void {
-  for (const { name, prototype } of [Date, Number, String, BigInt, Array, Object.getPrototypeOf(Uint8Array)]) {
-    for (const method of ['String', 'DateString', 'TimeString', 'UpperCase', 'LowerCase', '']) {
-      const key = method ? `toLocale${method}` : 'localeCompare';
-      const plain = prototype[key];
-      if (!plain || (name === 'String' && method === 'String')) continue;
-      const format = (subject: unknown, other: unknown, locales: unknown = null, options: unknown = null): unknown =>
-        call('locale', `${subject}`, `${other}`, [`${name}.${key}`, locales, options]);
-      function compare(this: unknown, other: unknown, locales: unknown, options: unknown): unknown {
-        return (locales ?? options) === undefined ? plain.call(this, other) : format(this, other, locales, options);
-      }
-      function convert(this: unknown, locales: unknown, options: unknown): unknown {
-        const subject = name === 'Date' ? Number(this) : this;
-        const isPlain = (locales ?? options) === undefined || Number.isNaN(name === 'Date' && subject);
-        return isPlain ? plain.call(this) : format(subject, '', locales, options);
-      }
-      const value = method ? convert : compare;
-      Object.defineProperty(prototype, key, { value, writable: true, configurable: true });
-    }
-  }
-}
-
 export const GLOBALS: readonly AddOn[] = [
   { names: ['console'], create: createConsole },
   { names: ['setTimeout', 'setInterval', 'clearTimeout', 'clearInterval'], create: createTimeouts },

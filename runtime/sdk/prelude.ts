@@ -79,6 +79,12 @@ export function prelude(host: Host, register: string): Kernel {
     }
   };
 
+  const formatForLocale: Kernel[6] = (method, subject, other, locales = null, options = null) => {
+    const value = method[0] === 'D' ? Number(subject) : subject;
+    if (method[0] === 'D' && Number.isNaN(value)) return 'Invalid Date';
+    return call('locale', `${value}`, `${other}`, [method, locales, options]);
+  };
+
   Reflect.set(globalThis, register, (definition: Agent) => {
     agent = definition;
     Object.seal(ctx);
@@ -88,5 +94,5 @@ export function prelude(host: Host, register: string): Kernel {
       agent,
     );
   });
-  return [dispatch, ctx, call, awaiting, waits, finish];
+  return [dispatch, ctx, call, awaiting, waits, finish, formatForLocale];
 }

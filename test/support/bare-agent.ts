@@ -1,14 +1,17 @@
 import { KiB, MiB } from '../../runtime/base/units.ts';
-import { GuestError } from '../../runtime/engine/instance.ts';
+import { GuestError } from '../../runtime/engine/faults.ts';
 import { GUESTS } from '../../runtime/features/guests.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 
 export const sharedEngine = createEngine();
 
 /** An agent in the real engine with no host around it. `actions` is source text. */
-export async function bareAgent(actions, { preamble = '', memory = 128 * KiB, engine = sharedEngine, ...rest } = {}) {
+export async function bareAgent(
+  actions,
+  { preamble = '', memory = 128 * KiB, engine = sharedEngine, guests = GUESTS, ...rest } = {},
+) {
   const code = `${preamble};__midge({ actions: { ${actions} } })`;
-  return new BareAgent(engine, await engine.load({ code, memory, guests: GUESTS }, Date.now), rest);
+  return new BareAgent(engine, await engine.load({ code, memory, guests }, Date.now), rest);
 }
 
 export class BareAgent {
