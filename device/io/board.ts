@@ -29,7 +29,7 @@ const byName = <P extends Point>(points: readonly P[]): Map<string, P> =>
 /** The inputs, outputs and calls of a device's configuration file. */
 export class Board implements Drivers {
   readonly changed = new Emitter<[reading: Reading]>();
-  onChange: Drivers['onChange'];
+  onChange: ((reading: Reading) => void) | undefined;
   readonly #alerts: RepeatedAlerts;
   readonly #all: ReadonlyMap<string, Point>;
   readonly #byUse: { read: Map<string, Input | Output>; write: Map<string, Output>; call: Map<string, Call> };

@@ -223,7 +223,7 @@ describe('MQTT', () => {
     const shed = { ...common, topic, field: 'temperature', availability: `${topic}/availability`, ask };
     const { board, shows } = await openBoard({ inputs: { shed } });
     const changes = [];
-    board.onChange = ({ value, error }) => changes.push(value ?? error);
+    board.changed.on(({ value, error }) => changes.push(value ?? error));
     await expect.poll(() => heard).toEqual([[ask.topic, ask.send, false]]);
     for (const state of ['{"temperature":21.5}', '{"battery":90}', '{"temperature":null}', '{"temperature":22}'])
       await publish(topic, state);

@@ -176,7 +176,7 @@ test('an output has one writer, at an install and at a start', async () => {
   await rig.do(rig.host.stop('probe'));
   await rig.install(rival);
   await expect(rig.do(rig.host.start('probe'))).rejects.toThrow('rival writes "pump"');
-  expect(rig.host.points()).toMatchObject([{ name: 'pump', writer: 'rival' }, { name: 'valve' }]);
+  expect(rig.io.points()).toMatchObject([{ name: 'pump', writer: 'rival' }, { name: 'valve' }]);
 });
 
 test('a deployment that needs a name the device lacks is refused, with the name', async () => {

@@ -16,7 +16,7 @@ async function pumping() {
     await bench.set('level', Number.NaN);
     await rig.advance(4000);
   }
-  return { bench, rig, trip, pump: () => rig.host.points().find(({ name }) => name === 'pump') };
+  return { bench, rig, trip, pump: () => rig.io.points().find(({ name }) => name === 'pump') };
 }
 
 test('a second trip within ten minutes raises a second alert at once', async () => {

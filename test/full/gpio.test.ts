@@ -39,7 +39,7 @@ test('an input starts from its level, and follows its edges once they settle', a
   const button = { driver: 'gpio', line: 4, bias: 'pull-up', activeLow: true, debounce: '200ms', every: '1h' };
   const { board, shows } = await openBoard({ inputs: { button } });
   const changes = [];
-  board.onChange = ({ value }) => changes.push(value);
+  board.changed.on(({ value }) => changes.push(value));
   await shows('button', false);
   await expect.poll(() => logOf(4)).toEqual(['read pull-up', 'watch pull-up', 'read pull-up', 'watch pull-up']);
   appendFileSync(join(folder, '4.edges'), Buffer.concat([false, true, false].map(edge)));
@@ -72,7 +72,7 @@ test('a gpioset that takes its time to fail never counts as a write, and raises 
   writeFileSync(join(folder, '17.late'), '');
   const { board, alerts, shown, shows } = await openBoard({ outputs: { relay: { driver: 'gpio', line: 17 } } });
   const values = [];
-  board.onChange = ({ value }) => values.push(value);
+  board.changed.on(({ value }) => values.push(value));
   board.write('relay', true);
   await expect.poll(() => alerts).toEqual([expect.stringMatching(/relay cannot be set.*gpioset exited with 1/)]);
   expect([values.filter((value) => value !== undefined), typeof shown('relay')]).toEqual([[], 'string']);

@@ -104,7 +104,7 @@ test.each(['zigbee2mqtt/shed/availability', 'zigbee2mqtt/bridge/state'])(
     const input = { ...common, topic: 'zigbee2mqtt/shed', field: 'temperature' };
     const { board, shows, shown } = await openBoard({ inputs: { shed: input, kept: { ...input, retained: true } } });
     const values = [];
-    board.onChange = ({ name, value }) => values.push([name, value]);
+    board.changed.on(({ name, value }) => values.push([name, value]));
     await say('zigbee2mqtt/shed', '{"temperature":99}');
     expect([shown('shed'), shown('kept')]).toEqual(Array(2).fill(`${availability} says that it is offline`));
     await say(availability, 'online', true);

@@ -56,7 +56,7 @@ test('a GPS gives a fix, and an error once it falls silent', async () => {
   const far = await peripheral(port);
   const { board, shows } = await openBoard({ inputs: { gps: { driver: 'nmea', port, stale: '1s' } } });
   const fixes = [];
-  board.onChange = ({ value }) => value && fixes.push(value);
+  board.changed.on(({ value }) => value && fixes.push(value));
   far.say('9,M,,*47\r\n$GPGGA,123519,4807.038,N,01131.000,E,1,08,0.9,545.4,M,46.9,M,,*47\r\n');
   await expect.poll(() => fixes).toEqual([{ lat: 48.1173, lon: 11.5166667, altitude: 545.4, satellites: 8 }]);
   await shows('gps', /nothing has come from it for 1 s/);

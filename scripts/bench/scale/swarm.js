@@ -42,11 +42,11 @@ export class Swarm {
     };
     const onRejected = (reason) => Promise.reject(reason);
     const device = await Device.open(machine, { profile: PI, token: this.token, openLinks, onLog() {}, onRejected });
-    device.channel.outbox.onAcknowledged = ({ replyWith }) => {
+    device.channel.outbox.acknowledged.on(({ replyWith }) => {
       const key = device.name + replyWith;
       if (this.#filedAt.has(key)) this.delays.push(performance.now() - this.#filedAt.get(key));
       this.#filedAt.delete(key);
-    };
+    });
     await device.start();
     this.devices.push(device);
   }
