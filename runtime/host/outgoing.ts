@@ -3,7 +3,7 @@ import { checkMessage, type Message, type Performative } from '../acl/message.ts
 import { type Question, replyTo } from '../acl/replies.ts';
 import { MidgeError } from '../base/errors.ts';
 import { isObject, type Value } from '../encoding/value.ts';
-import type { Arguments } from '../engine/instance.ts';
+import type { Arguments } from '../engine/arguments.ts';
 import type { TurnContext } from './turn-context.ts';
 
 /*

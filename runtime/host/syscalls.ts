@@ -2,7 +2,7 @@ import type { Message } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
 import { quote, refuse, suggest } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
-import type { Arguments } from '../engine/instance.ts';
+import type { Arguments } from '../engine/arguments.ts';
 import { Cost } from '../engine/meter.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { parseDaily } from './daily.ts';

@@ -1,9 +1,9 @@
 import { replyTo } from '../acl/replies.ts';
 import { MidgeError } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
-import { Fault, faultFrom, outOfMemory } from '../engine/faults.ts';
+import type { Arguments } from '../engine/arguments.ts';
+import { Fault, faultFrom, GuestError, outOfMemory } from '../engine/faults.ts';
 import type { Thrown } from '../engine/heap-reader.ts';
-import { type Arguments, GuestError } from '../engine/instance.ts';
 import { withTrace } from '../engine/program.ts';
 import type { Turn } from '../engine/slice.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';

@@ -1,7 +1,7 @@
 import { MidgeError, messageOf, quote, refuse } from '../../base/errors.ts';
 import { encodeCbor } from '../../encoding/cbor.ts';
 import type { Value } from '../../encoding/value.ts';
-import type { Arguments } from '../../engine/instance.ts';
+import type { Arguments } from '../../engine/arguments.ts';
 import type { Agent, Wait } from '../../host/agent.ts';
 import type { HostCore } from '../../host/core.ts';
 import type { CallHandler } from '../../host/extension.ts';

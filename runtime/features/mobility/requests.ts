@@ -4,7 +4,7 @@ import { MidgeError, quote } from '../../base/errors.ts';
 import { type RandomBytes, toHex } from '../../encoding/bytes.ts';
 import { encodeCbor } from '../../encoding/cbor.ts';
 import { isObject, type Value, type ValueObject } from '../../encoding/value.ts';
-import type { Arguments } from '../../engine/instance.ts';
+import type { Arguments } from '../../engine/arguments.ts';
 import type { Agent } from '../../host/agent.ts';
 import type { CallHandler } from '../../host/extension.ts';
 import { checkGranted } from '../../host/grants.ts';

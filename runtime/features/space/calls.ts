@@ -1,7 +1,7 @@
 import { MidgeError } from '../../base/errors.ts';
 import { KiB } from '../../base/units.ts';
 import type { Value } from '../../encoding/value.ts';
-import type { Arguments } from '../../engine/instance.ts';
+import type { Arguments } from '../../engine/arguments.ts';
 import { Cost } from '../../engine/meter.ts';
 import type { CallHandler } from '../../host/extension.ts';
 import { checkGranted } from '../../host/grants.ts';
