@@ -8,7 +8,7 @@ import { stringifyJson } from '../runtime/encoding/json.ts';
 import { findApi } from '../runtime/platform/node/api-file.ts';
 import { systemReason } from '../runtime/platform/node/files.ts';
 import { parseUrl } from '../runtime/platform/node/link-address.ts';
-import { NOTICE_TIME, retryUntil, START_TIME } from './patience.ts';
+import { NOTICE_TIME, retryUntil, START_TIME } from './api/retry.ts';
 import { remark } from './terminal.ts';
 
 type Method = 'GET' | 'POST' | 'DELETE';

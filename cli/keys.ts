@@ -4,8 +4,8 @@ import { dirname } from 'node:path';
 import { MidgeError, refuse } from '../runtime/base/errors.ts';
 import { makeFolder, readText, replacePrivateFile, writeFile } from '../runtime/platform/node/files.ts';
 import { MAX_KEY_FILE, rawKey } from '../runtime/platform/node/public-key.ts';
-import { isLocked, isWeaklyLocked, lockedPem } from './key-lock.ts';
-import { askNewPassphrase, askPassphrase } from './passphrase.ts';
+import { isLocked, isWeaklyLocked, lockedPem } from './keys/key-lock.ts';
+import { askNewPassphrase, askPassphrase } from './keys/passphrase.ts';
 import { remark, shellWord } from './terminal.ts';
 
 const AS_TEXT = 'the key given as text';

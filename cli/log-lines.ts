@@ -1,8 +1,8 @@
 import { ANOTHER_RUN, LogCursor } from '../gateway/client/log-cursor.ts';
 import type { NodeLog } from '../gateway/core/routes/logs.ts';
 import type { LogLine } from '../runtime/host/log-buffer.ts';
+import { throughOutage } from './api/follower.ts';
 import type { ApiClient } from './api-client.ts';
-import { throughOutage } from './following.ts';
 import { remark } from './terminal.ts';
 
 export interface LogQuery {

@@ -4,9 +4,9 @@ import { isFinished, type Progress } from '../gateway/features/deploy/progress.t
 import { shareOf } from '../gateway/features/deploy/waves.ts';
 import { MidgeError } from '../runtime/base/errors.ts';
 import { parseDuration } from '../runtime/base/units.ts';
+import { PENDING } from './api/outcome.ts';
 import type { ApiClient } from './api-client.ts';
 import { parsedBy } from './options.ts';
-import { PENDING } from './outcome.ts';
 import { describeDevice, describeRollout, describeState, printAdvice } from './rollout-view.ts';
 import { print, printJson } from './terminal.ts';
 

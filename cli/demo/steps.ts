@@ -3,7 +3,7 @@ import type { Listing } from '../../gateway/core/routes/devices.ts';
 import type { ReportChanges } from '../../gateway/features/reports/routes.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
-import { describeReport } from '../report-text.ts';
+import { describeReport } from '../reports/text.ts';
 import { type DemoFleet, PATIENCE } from './demo-fleet.ts';
 
 /** Does something to the fleet and says what it saw, or throws if that is not what Midge promises. */

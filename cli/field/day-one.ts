@@ -11,7 +11,7 @@ import { undoerOf } from '../../runtime/platform/node/files.ts';
 import { ApiClient } from '../api-client.ts';
 import { buildAgent } from '../building/build-agent.ts';
 import { shipped } from '../building/shipped.ts';
-import { joinUrlOf, printQrCode } from '../qr-code.ts';
+import { joinUrlOf, printQrCode } from '../terminal/qr-code.ts';
 import { print, remark } from '../terminal.ts';
 import { type FleetKey, findFleetKey } from './fleet-key.ts';
 

@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
 import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
+import { askNewPassphrase } from '../keys/passphrase.ts';
 import { generateKeyFiles, readSecretKey, unlockKey } from '../keys.ts';
-import { askNewPassphrase } from '../passphrase.ts';
 import { fleetKeyIn } from './open-key.ts';
 
 export interface FleetKey {

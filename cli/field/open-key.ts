@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isLocked } from '../key-lock.ts';
+import { isLocked } from '../keys/key-lock.ts';
 import { shellWord } from '../terminal.ts';
 
 export const fleetKeyIn = (data: string): string => join(data, 'fleet.key');

@@ -1,10 +1,10 @@
 import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/features/alerts/acknowledged-alerts.ts';
 import type { Alert } from '../../gateway/features/alerts/alerts.ts';
+import { Follower, type FollowOptions } from '../api/follower.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
-import { Follower, type FollowOptions } from '../following.ts';
+import { withApiOptions } from '../options/api.ts';
 import { serialNumber } from '../options.ts';
-import { formatPosition } from '../report-text.ts';
+import { formatPosition } from '../reports/text.ts';
 import { columns, printEach, printOne, remark } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 

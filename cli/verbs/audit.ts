@@ -1,6 +1,6 @@
 import type { AuditEntry } from '../../gateway/core/access/audit.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { numberFrom } from '../options.ts';
 import { printList } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

@@ -1,7 +1,7 @@
 import { parseDuration } from '../../runtime/base/units.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
 import { type LinkTerms, makeConsoleLink } from '../console-link.ts';
+import { withApiOptions } from '../options/api.ts';
 import { numberFrom, parsedBy } from '../options.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

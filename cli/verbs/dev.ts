@@ -1,5 +1,5 @@
 import type { ApiOptions } from '../api-client.ts';
-import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
+import { gatewayDataOption, withRemoteOptions } from '../options/api.ts';
 import { keyOption, type ProfileChoice, profileOption } from '../options.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -2,8 +2,9 @@ import { existsSync } from 'node:fs';
 import { checkName } from '../../runtime/acl/address.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
-import { homeFolder } from '../api-options.ts';
-import { linkOptions } from '../link-options.ts';
+import { homeFolder } from '../options/api.ts';
+import { linkOptions } from '../options/links.ts';
+import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
 import { joinOption, type ProfileChoice, profileOption } from '../options.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
 import { runDevices, type Starter } from '../running/run-devices.ts';
@@ -13,7 +14,6 @@ import { MAIL_OPTION, readDrivers, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
 import { formatLog, type LogFormat, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
-import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
 interface Options extends VisitorOptions {
   readonly join?: string;

@@ -3,7 +3,7 @@ import { refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
@@ -73,7 +73,7 @@ export const enroll: Verb = (program) =>
   });
 
 async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {
-  const { joinUrlOf, printQrCode } = await import('../qr-code.ts');
+  const { joinUrlOf, printQrCode } = await import('../terminal/qr-code.ts');
   const { name, token, expiresAt, phone } = enrolment;
   const join = joinUrlOf(phone ?? new URL(PHONE_PREFIX, api.address).href, token);
   if (json) return printJson({ ...enrolment, join });

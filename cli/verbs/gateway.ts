@@ -2,9 +2,10 @@ import { existsSync } from 'node:fs';
 import { Option } from 'commander';
 import type { AtlasOptions } from '../../gateway/features/maps/atlas.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
-import { gatewayDataOption } from '../api-options.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
-import { linkOptions } from '../link-options.ts';
+import { gatewayDataOption } from '../options/api.ts';
+import { linkOptions } from '../options/links.ts';
+import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
 import { collect, parsedBy, portNumber, storeOption } from '../options.ts';
 import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
@@ -12,7 +13,6 @@ import { MAIL_OPTION, readBridge, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
 import type { LogFormat } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
-import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../visitor-options.ts';
 
 interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
   readonly trust?: string;

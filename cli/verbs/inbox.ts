@@ -1,6 +1,6 @@
 import type { Received } from '../../runtime/node/inbox.ts';
-import { withApiOptions } from '../api-options.ts';
-import { Follower, type FollowOptions } from '../following.ts';
+import { Follower, type FollowOptions } from '../api/follower.ts';
+import { withApiOptions } from '../options/api.ts';
 import { numberFrom } from '../options.ts';
 import { printEach, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

@@ -3,7 +3,7 @@ import { formatDuration } from '../../runtime/base/units.ts';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { parseValue } from '../options.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
 import { printEach, printList, printOne, remark } from '../terminal.ts';

@@ -1,4 +1,4 @@
-import { askNewPassphrase } from '../passphrase.ts';
+import { askNewPassphrase } from '../keys/passphrase.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -1,6 +1,6 @@
 import { formatLabels, type Labels } from '../../runtime/node/caller.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { commaList, TARGETS } from '../options.ts';
 import { printJson, printTable } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

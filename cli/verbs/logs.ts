@@ -1,7 +1,7 @@
 import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
 import { logLines } from '../log-lines.ts';
+import { withApiOptions } from '../options/api.ts';
 import { formatLog, print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

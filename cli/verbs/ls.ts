@@ -5,7 +5,7 @@ import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
 import { describePhase } from '../agent-text.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { TARGETS } from '../options.ts';
 import { print, printJson, printTable } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

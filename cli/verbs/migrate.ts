@@ -1,4 +1,4 @@
-import { gatewayDataOption } from '../api-options.ts';
+import { gatewayDataOption } from '../options/api.ts';
 import { storeOption } from '../options.ts';
 import { print } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

@@ -1,7 +1,7 @@
 import { MidgeError } from '../../runtime/base/errors.ts';
 import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { printList } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

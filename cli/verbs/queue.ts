@@ -1,6 +1,6 @@
 import type { QueuedMessage, QueuePage } from '../../gateway/core/devices/device-queue.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { print, printJson, printList } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 

@@ -1,5 +1,5 @@
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -6,16 +6,16 @@ import type { WebhookStatus } from '../../gateway/features/webhook/webhook.ts';
 import { attempt } from '../../runtime/features/forms/attempt.ts';
 import { readLocation } from '../../runtime/features/forms/location.ts';
 import { type Position, SEVERITIES } from '../../runtime/features/reports/report.ts';
+import { sendOnce, withIdempotencyKey } from '../api/send-once.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
-import { importReports } from '../field/import-reports.ts';
+import { withApiOptions } from '../options/api.ts';
+import { timeOr } from '../options/time.ts';
 import { numberFrom, serialNumber } from '../options.ts';
-import { exportReports } from '../report-export.ts';
-import { type Filtered, filterOf, listReports, withFilters } from '../report-list.ts';
-import { describeInFull } from '../report-text.ts';
-import { sendOnce, withIdempotencyKey } from '../send-once.ts';
+import { exportReports } from '../reports/export.ts';
+import { importReports } from '../reports/import.ts';
+import { type Filtered, filterOf, listReports, withFilters } from '../reports/list.ts';
+import { describeInFull } from '../reports/text.ts';
 import { printOne } from '../terminal.ts';
-import { timeOr } from '../time-option.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 interface FileOptions extends ApiOptions {

@@ -1,9 +1,9 @@
 import type { RestoreReview } from '../../gateway/features/backup/routes.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { gatewayDataOption, withRemoteOptions } from '../api-options.ts';
+import { printPaused, printReview } from '../fleet/restore-review.ts';
+import { gatewayDataOption, withRemoteOptions } from '../options/api.ts';
 import { storeOption } from '../options.ts';
-import { printPaused, printReview } from '../restore-review.ts';
 import { print, printJson, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -1,6 +1,6 @@
 import type { Progress, RolloutSummary } from '../../gateway/features/deploy/progress.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { print, printJson, printList } from '../terminal.ts';

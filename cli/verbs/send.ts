@@ -6,11 +6,11 @@ import { parseDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
 import type { Receipt } from '../../runtime/node/operator.ts';
-import { splitAddress } from '../agent-address.ts';
+import { PENDING, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { splitAddress } from '../options/agent-address.ts';
+import { withApiOptions } from '../options/api.ts';
 import { moreTargets, parsedBy, parseValue, TARGETS } from '../options.ts';
-import { PENDING, timeoutOption } from '../outcome.ts';
 import { print, printJson, printTable, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -2,10 +2,10 @@ import type { Command } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
 import type { ItemDetails } from '../../runtime/features/space/orders.ts';
+import { printOutcome, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { commaList, parseValue } from '../options.ts';
-import { printOutcome, timeoutOption } from '../outcome.ts';
 import { printEach } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -4,12 +4,12 @@ import type { Chart } from '../../gateway/features/telemetry/chart.ts';
 import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/features/telemetry/routes.ts';
 import { formatNumber } from '../../runtime/base/format-number.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
+import { Follower, type FollowOptions } from '../api/follower.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
-import { Follower, type FollowOptions } from '../following.ts';
+import { withApiOptions } from '../options/api.ts';
+import { timeOr } from '../options/time.ts';
 import { numberFrom } from '../options.ts';
 import { columns, printEach, printJson, printTable, remark } from '../terminal.ts';
-import { timeOr } from '../time-option.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 type Spanned = ApiOptions & { readonly since?: string; readonly until?: string };

@@ -3,7 +3,7 @@ import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { collect, commaList, parsedBy } from '../options.ts';
 import { print, printJson, printList, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';

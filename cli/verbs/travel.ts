@@ -2,11 +2,11 @@ import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import type { Attributes, RouteEntry } from '../../gateway/features/mobility/views.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
-import { homePath } from '../agent-address.ts';
+import { PENDING, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
+import { homePath } from '../options/agent-address.ts';
+import { withApiOptions } from '../options/api.ts';
 import { parsedBy } from '../options.ts';
-import { PENDING, timeoutOption } from '../outcome.ts';
 import { print, printEach, printJson, printList, remark } from '../terminal.ts';
 import { verb } from '../verb.ts';
 

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { withApiOptions } from '../api-options.ts';
+import { withApiOptions } from '../options/api.ts';
 import { commaList, counterOption, keyOption } from '../options.ts';
 import { type Verb, verb } from '../verb.ts';
 

@@ -3,14 +3,14 @@ import type { TrackPoint } from '../../gateway/features/units/track.ts';
 import type { Unit } from '../../gateway/features/units/units.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
+import { Follower, type FollowOptions } from '../api/follower.ts';
+import { PENDING, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { withApiOptions } from '../api-options.ts';
-import { Follower, type FollowOptions } from '../following.ts';
+import { withApiOptions } from '../options/api.ts';
+import { timeOr } from '../options/time.ts';
 import { parsedBy } from '../options.ts';
-import { PENDING, timeoutOption } from '../outcome.ts';
-import { formatPosition } from '../report-text.ts';
+import { formatPosition } from '../reports/text.ts';
 import { columns, printEach, printOne, remark } from '../terminal.ts';
-import { timeOr } from '../time-option.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 interface SubscribeOptions extends ApiOptions {

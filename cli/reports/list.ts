@@ -1,12 +1,12 @@
 import type { Command } from 'commander';
-import type { StoredReport } from '../gateway/features/reports/records.ts';
-import type { ReportChanges, ReportPage } from '../gateway/features/reports/routes.ts';
-import { SEVERITIES } from '../runtime/features/reports/report.ts';
-import type { ApiOptions } from './api-client.ts';
-import { Follower } from './following.ts';
-import { describeReport } from './report-text.ts';
-import { printEach, remark } from './terminal.ts';
-import { timeOr } from './time-option.ts';
+import type { StoredReport } from '../../gateway/features/reports/records.ts';
+import type { ReportChanges, ReportPage } from '../../gateway/features/reports/routes.ts';
+import { SEVERITIES } from '../../runtime/features/reports/report.ts';
+import { Follower } from '../api/follower.ts';
+import type { ApiOptions } from '../api-client.ts';
+import { timeOr } from '../options/time.ts';
+import { printEach, remark } from '../terminal.ts';
+import { describeReport } from './text.ts';
 
 const FILTERS = [
   'numbers',

@@ -1,8 +1,8 @@
-import type { Counts } from '../gateway/features/reports/index/search.ts';
-import { MidgeError } from '../runtime/base/errors.ts';
-import { ApiClient } from './api-client.ts';
-import { type Filtered, filterOf, orderOf } from './report-list.ts';
-import { remark } from './terminal.ts';
+import type { Counts } from '../../gateway/features/reports/index/search.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { ApiClient } from '../api-client.ts';
+import { remark } from '../terminal.ts';
+import { type Filtered, filterOf, orderOf } from './list.ts';
 
 export async function exportReports(format: string, options: Filtered): Promise<void> {
   const api = new ApiClient(options);

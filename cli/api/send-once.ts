@@ -1,8 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
-import { MidgeError } from '../runtime/base/errors.ts';
-import { ApiClient, type ApiOptions } from './api-client.ts';
-import { shellWord } from './terminal.ts';
+import { MidgeError } from '../../runtime/base/errors.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { shellWord } from '../terminal.ts';
 
 export const withIdempotencyKey = (command: Command): Command =>
   command.option(

@@ -1,4 +1,4 @@
-import { MidgeError, refuse } from '../runtime/base/errors.ts';
+import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 
 const SHORTEST = 12;
 

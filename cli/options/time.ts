@@ -1,6 +1,6 @@
 import { InvalidArgumentError } from 'commander';
-import { isMoment, MOMENT_EXAMPLE } from '../runtime/acl/message.ts';
-import { parseDuration } from '../runtime/base/units.ts';
+import { isMoment, MOMENT_EXAMPLE } from '../../runtime/acl/message.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 
 /** Reads a time with a zone, or a span such as `2h`, which counts from now in the given direction. */
 export function timeOr(direction: 'ago' | 'from now'): (text: string) => string {

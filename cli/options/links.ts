@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { LinkAddress } from '../runtime/platform/node/links.ts';
+import type { LinkAddress } from '../../runtime/platform/node/links.ts';
 
 /** Adds the options that name links. The list that it returns fills as they are parsed, in the order given. */
 export function linkOptions(command: Command): LinkAddress[] {

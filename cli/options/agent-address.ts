@@ -1,4 +1,4 @@
-import { refuse } from '../runtime/base/errors.ts';
+import { refuse } from '../../runtime/base/errors.ts';
 
 function partsOf(address: string): [name: string, node: string] {
   const [, name, node] = /^([\w-]+)@([\w-]+)$/.exec(address) ?? [];
