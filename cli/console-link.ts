@@ -9,6 +9,6 @@ export interface LinkTerms {
 export const consoleLink = (gateway: string, code: string): string => `${gateway}/#code=${code}`;
 
 export async function makeConsoleLink(api: ApiClient, { expires, uses }: LinkTerms = {}): Promise<string> {
-  const { code } = await api.call<{ code: string }>('POST', 'console/links', { expires, uses });
+  const { code } = await api.call('POST', 'console/links', { expires, uses });
   return consoleLink(api.address, code);
 }

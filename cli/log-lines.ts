@@ -1,7 +1,6 @@
 import { ANOTHER_RUN, LogCursor } from '../gateway/client/log-cursor.ts';
-import type { NodeLog } from '../gateway/core/routes/logs.ts';
 import type { LogLine } from '../runtime/host/log-buffer.ts';
-import { throughOutage } from './api/follower.ts';
+import { Follower } from './api/follower.ts';
 import type { ApiClient } from './api-client.ts';
 import { remark } from './terminal.ts';
 
@@ -18,11 +17,11 @@ export async function* logLines(
   { name, follow }: LogQuery,
   cursor = new LogCursor(),
 ): AsyncGenerator<LogLine> {
+  const follower = new Follower({ follow });
   for (let hasMore = true; hasMore || follow; ) {
-    // The first call must not wait, so that a wrong name or address is told at once.
-    const waits = cursor.hasBegun ? follow : undefined;
-    const ask = (): Promise<NodeLog> => api.get(`nodes/${node}/logs`, { name, follow: waits, ...cursor.query });
-    const page = await (waits ? throughOutage(ask) : ask());
+    const page = await follower.read((wait) =>
+      api.get('nodes/:node/logs', { node, name, follow: wait ? true : undefined, ...cursor.query }),
+    );
     const { lines, isAnotherRun } = cursor.advance(page);
     if (isAnotherRun) remark(ANOTHER_RUN);
     yield* lines;

@@ -20,7 +20,7 @@ export interface WatchOptions {
 type Verdict = 'done' | 'failed' | 'pending';
 
 const EXIT_CODES: Record<Verdict, number> = { done: 0, failed: 1, pending: PENDING };
-/** Shorter than a proxy's patience. */
+/** Shorter than a proxy's usual timeout. */
 const LONGEST_POLL = 25_000;
 const NONE_YET = 'No device matches yet. Each gets it when it joins, or is given the label.';
 const NONE_TO_REMOVE = 'No device matches. Those that do later will not be given the agent.';
@@ -85,7 +85,7 @@ export async function followRollout(
 /** The rollout is stored, so a gateway that restarts meanwhile does not end the wait. */
 async function poll(api: ApiClient, known: Progress, wait: number): Promise<Progress> {
   try {
-    return await api.get<Progress>(`rollouts/${known.id}`, { revision: known.revision, wait });
+    return await api.get('rollouts/:id', { id: known.id, revision: known.revision, wait });
   } catch (error) {
     if (!(error instanceof MidgeError) || error.code !== 'unreachable') throw error;
     await delay(Math.min(wait, 1000));

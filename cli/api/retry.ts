@@ -1,15 +1,15 @@
 import { setTimeout as delay } from 'node:timers/promises';
 
-/** A script starts a node in the background and uses it on the next line. This is how long that line gives it. */
+/** How long a command waits for a local node, which a script may have started on the line before. */
 export const START_TIME = 5000;
 
-/** A person is told why nothing is happening after this long. */
+/** After this long, a terminal is told what the command is waiting for. */
 export const NOTICE_TIME = 1500;
 
 const PAUSE = 50;
 
 /**
- * Tries again while `isEarly` says that a failure may only mean "not yet".
+ * Retries while `isEarly` says that the failure may be temporary.
  * @param deadline in milliseconds since this process started
  */
 export async function retryUntil<T>(

@@ -1,5 +1,5 @@
-import { randomUUID } from 'node:crypto';
 import type { Command } from 'commander';
+import { type CallOptions, newIdempotencyKey } from '../../gateway/client/client.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { shellWord } from '../terminal.ts';
@@ -10,18 +10,17 @@ export const withIdempotencyKey = (command: Command): Command =>
     'do this once, however often it is run in a day with this key: 8 to 64 letters, digits, - and _',
   );
 
-/** The connection broke, or a gateway answered for a lead that went away. */
+/** The connection broke, or another gateway of the cluster answered because the lead has gone. */
 const isInDoubt = ({ code, cause }: MidgeError): boolean =>
   code === 'interrupted' || (code === 'unreachable' && !cause);
 
-/** Posts something that must not be done twice. If its answer is lost, the error says how to repeat it safely. */
+/** Makes a call that must not be done twice. If its answer is lost, the error says how to repeat it safely. */
 export async function sendOnce<Result>(
-  path: string,
-  fields: Record<string, unknown>,
-  { idempotencyKey = randomUUID(), ...options }: ApiOptions,
+  { idempotencyKey = newIdempotencyKey(), ...options }: ApiOptions & CallOptions,
+  send: (api: ApiClient, once: CallOptions) => Promise<Result>,
 ): Promise<Result> {
   try {
-    return await new ApiClient({ ...options, idempotencyKey }).call<Result>('POST', path, fields);
+    return await send(new ApiClient(options), { idempotencyKey });
   } catch (error) {
     if (!(error instanceof MidgeError && isInDoubt(error))) throw error;
     const advice = `To repeat it safely, add --idempotency-key ${shellWord(idempotencyKey)}`;

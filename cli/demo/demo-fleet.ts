@@ -1,13 +1,10 @@
 import { cpSync } from 'node:fs';
 import { join } from 'node:path';
-import type { LineState } from '../../device/sim/simulator.ts';
-import type { Listing } from '../../gateway/core/routes/devices.ts';
 import type { Progress } from '../../gateway/features/deploy/progress.ts';
 import type { Message } from '../../runtime/acl/message.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
-import type { Receipt } from '../../runtime/node/operator.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { makeFolder, writeFile } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
@@ -19,7 +16,7 @@ import { followRollout } from '../rollout-watch.ts';
 import { valleyOverlays } from './valley.ts';
 import type { DemoWorkspace } from './workspace.ts';
 
-export const PATIENCE = 20_000;
+export const TIMEOUT = 20_000;
 
 /** The fleet that the demo drives, through the same API that the other verbs use. */
 export class DemoFleet {
@@ -28,10 +25,10 @@ export class DemoFleet {
   readonly palmData: string;
   readonly #engine = createEngine();
 
-  constructor(private readonly stage: DemoWorkspace) {
-    this.keyFile = join(stage.folder, 'fleet.key');
-    this.gatewayData = join(stage.folder, 'gateway');
-    this.palmData = join(stage.folder, 'palm-1');
+  constructor(private readonly workspace: DemoWorkspace) {
+    this.keyFile = join(workspace.folder, 'fleet.key');
+    this.gatewayData = join(workspace.folder, 'gateway');
+    this.palmData = join(workspace.folder, 'palm-1');
     generateKeyFiles(this.keyFile);
   }
 
@@ -45,12 +42,12 @@ export class DemoFleet {
   }
 
   apiOf(device: string): ApiClient {
-    return new ApiClient({ data: join(this.stage.folder, device) });
+    return new ApiClient({ data: join(this.workspace.folder, device) });
   }
 
   startGateway(): Promise<number> {
     const overlays = Object.entries(valleyOverlays()).flatMap(([name, geoJson]) => {
-      const file = join(this.stage.folder, `${name}.geojson`);
+      const file = join(this.workspace.folder, `${name}.geojson`);
       writeFile(file, JSON.stringify(geoJson));
       return ['--overlay', file];
     });
@@ -65,7 +62,7 @@ export class DemoFleet {
       '--mqtt-port',
       '0',
     ];
-    return this.stage.start([...args, ...overlays], 'is ready');
+    return this.workspace.start([...args, ...overlays], 'is ready');
   }
 
   startDevice(name: string, profile: string): Promise<number> {
@@ -78,13 +75,13 @@ export class DemoFleet {
   }
 
   #simulate(args: readonly string[], count: number): Promise<number> {
-    const folders = ['--data', this.stage.folder, '--gateway-data', this.gatewayData];
-    return this.stage.start(['sim', ...args, ...folders], 'is connected', count);
+    const folders = ['--data', this.workspace.folder, '--gateway-data', this.gatewayData];
+    return this.workspace.start(['sim', ...args, ...folders], 'is connected', count);
   }
 
   /** Builds a copy of a bundle that ships with Midge, perhaps under another version. */
   buildShipped(name: string, version?: string): Promise<Build> {
-    const folder = join(this.stage.folder, name);
+    const folder = join(this.workspace.folder, name);
     cpSync(shipped(name), folder, { recursive: true });
     const manifest = readJsonObject(join(folder, 'agent.json'));
     return this.buildFrom(name, {
@@ -93,7 +90,7 @@ export class DemoFleet {
   }
 
   buildFrom(name: string, files: Record<string, string>): Promise<Build> {
-    const folder = join(this.stage.folder, name);
+    const folder = join(this.workspace.folder, name);
     makeFolder(folder);
     for (const [file, text] of Object.entries(files)) writeFile(join(folder, file), text);
     return buildAgent(folder, readSecretKey(this.keyFile), this.#engine);
@@ -101,8 +98,8 @@ export class DemoFleet {
 
   async rollOut({ bytes, sourceMap }: Build, to: string, config?: object): Promise<Progress> {
     const fields = { bundle: toBase64(bytes), sourceMap, to, config };
-    const begun = await this.gateway.call<Progress>('POST', 'rollouts', fields);
-    const { progress, verdict } = await followRollout(this.gateway, begun, { timeout: PATIENCE });
+    const begun = await this.gateway.call('POST', 'rollouts', fields);
+    const { progress, verdict } = await followRollout(this.gateway, begun, { timeout: TIMEOUT });
     if (verdict !== 'done') throw new MidgeError('conflict', `${to}: ${progress.devices[0]?.reason ?? verdict}`);
     return progress;
   }
@@ -110,7 +107,7 @@ export class DemoFleet {
   /** @returns the agent as the device then reports it, and the size of the transfer */
   async deploy(build: Build, to: string): Promise<AgentStatus & { readonly sent: number }> {
     const [outcome] = (await this.rollOut(build, to)).devices;
-    const { devices } = await this.gateway.get<Listing>('devices', { to });
+    const { devices } = await this.gateway.get('devices', { to });
     const agent = devices[0]?.agents.find(({ name }) => name === build.manifest.name);
     if (!agent || !outcome) throw new MidgeError('conflict', `${to} does not report ${build.manifest.name}.`);
     return { ...agent, sent: outcome.bytes };
@@ -123,18 +120,18 @@ export class DemoFleet {
     api = this.gateway,
   ): Promise<Message<Record<string, unknown>>> {
     const message = { performative: 'request', receivers: [receiver], content: { action, args } };
-    const { reply } = await api.call<Receipt>('POST', 'messages', { message, wait: PATIENCE });
+    const { reply } = await api.call('POST', 'messages', { message, wait: TIMEOUT });
     if (!reply) throw new MidgeError('unreachable', `${receiver} did not answer.`);
     return reply as Message<Record<string, unknown>>;
   }
 
-  setLine(cut?: boolean, device = 'palm-1'): Promise<LineState> {
+  setLine(cut?: boolean, device = 'palm-1') {
     return this.apiOf(device).call('POST', 'line', { cut });
   }
 
   /** All bytes so far, both ways: on the handheld's line with its framing, and in the Pi's packets. */
   async traffic(): Promise<number> {
-    const { devices } = await this.gateway.get<Listing>('devices');
+    const { devices } = await this.gateway.get('devices');
     const pi = devices.find(({ name }) => name === 'pi-1');
     const hasPalm = devices.some(({ name }) => name === 'palm-1');
     return (pi ? pi.sentBytes + pi.receivedBytes : 0) + (hasPalm ? (await this.setLine()).bytes : 0);

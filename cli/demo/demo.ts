@@ -9,16 +9,16 @@ import { STEPS } from './steps.ts';
 import { COMMAND, DemoWorkspace } from './workspace.ts';
 
 export async function runDemo(stays: boolean): Promise<void> {
-  const stage = new DemoWorkspace();
+  const workspace = new DemoWorkspace();
   const stopping = untilSignalled();
   try {
-    const fleet = new DemoFleet(stage);
+    const fleet = new DemoFleet(workspace);
     if (!(await Promise.race([perform(fleet).then(() => true), stopping])))
       throw new MidgeError('interrupted', 'the demo was stopped.');
-    if (stays) await Promise.race([stay(fleet, stage), stopping]);
+    if (stays) await Promise.race([stay(fleet, workspace), stopping]);
     else print('\nEvery step held. To keep the fleet up, and watch a flood in the web console, add --stay.');
   } finally {
-    await stage.close();
+    await workspace.close();
   }
 }
 
@@ -37,12 +37,12 @@ async function perform(fleet: DemoFleet): Promise<void> {
   }
 }
 
-async function stay(fleet: DemoFleet, stage: DemoWorkspace): Promise<never> {
+async function stay(fleet: DemoFleet, workspace: DemoWorkspace): Promise<never> {
   print('\nEvery step held. Now three teams and two boats are going out into a flood.');
   const flood = new Flood(fleet);
   await flood.begin();
   // This fleet is thrown away, so its link may be opened again and again.
-  print(invitation(fleet, stage, await makeConsoleLink(fleet.gateway, { uses: 1000, expires: 86_400_000 })));
+  print(invitation(fleet, workspace, await makeConsoleLink(fleet.gateway, { uses: 1000, expires: 86_400_000 })));
   return flood.unfold();
 }
 

@@ -1,7 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { ReportPage } from '../../gateway/features/reports/routes.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { type DemoFleet, PATIENCE } from './demo-fleet.ts';
+import { type DemoFleet, TIMEOUT } from './demo-fleet.ts';
 import { EARLIER, LATER, type Sighting } from './flood-reports.ts';
 import { inValley } from './valley.ts';
 
@@ -57,20 +56,24 @@ export class Flood {
   async #fileEarlierReports(): Promise<void> {
     const { gateway } = this.fleet;
     for (const [index, sighting] of EARLIER.entries()) {
-      const { change } = await gateway.get<ReportPage>('reports', { limit: 1 });
+      const { change } = await gateway.get('reports', { limit: 1 });
       await this.#file(sighting, (EARLIER.length - 1 - index) * MINUTES_BETWEEN_EARLIER_REPORTS);
-      const { reports } = await gateway.get<ReportPage>('reports/changes', { after: change, wait: PATIENCE });
+      const { reports } = await gateway.get('reports/changes', { after: change, wait: TIMEOUT });
       if (!reports[0]) throw new MidgeError('unreachable', `the report from ${sighting.team} did not arrive.`);
-      if (index < EARLIER.length / 2) await gateway.call('POST', `reports/${reports[0].number}/acknowledge`);
+      if (index < EARLIER.length / 2)
+        await gateway.call('POST', 'reports/:number/acknowledge', { number: reports[0].number });
     }
   }
 
   async #launchBoats(): Promise<void> {
-    const subscriptions = BOATS.map(({ device }) => `units/${monitorOn(device)}/subscription`);
-    await Promise.all(subscriptions.map((path) => this.fleet.gateway.call('POST', path, { wait: PATIENCE })));
+    const { gateway } = this.fleet;
+    const addresses = BOATS.map(({ device }) => monitorOn(device));
+    await Promise.all(
+      addresses.map((address) => gateway.call('POST', 'units/:address/subscription', { address, wait: TIMEOUT })),
+    );
     while (this.#step < STEPS_ALREADY_TAKEN) await this.#moveBoats();
     // One is left for a click on the map to subscribe to.
-    await this.fleet.gateway.call('DELETE', subscriptions.at(-1) as string);
+    await gateway.call('DELETE', 'units/:address/subscription', { address: addresses.at(-1) as string });
   }
 
   async #moveBoats(): Promise<void> {

@@ -1,10 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import type { Listing } from '../../gateway/core/routes/devices.ts';
-import type { ReportChanges } from '../../gateway/features/reports/routes.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { describeReport } from '../reports/text.ts';
-import { type DemoFleet, PATIENCE } from './demo-fleet.ts';
+import { type DemoFleet, TIMEOUT } from './demo-fleet.ts';
 
 /** Does something to the fleet and says what it saw, or throws if that is not what Midge promises. */
 export type Step = readonly [title: string, run: (fleet: DemoFleet) => Promise<string>];
@@ -27,8 +24,8 @@ function expect(holds: boolean, promise: string, seen: unknown): void {
 }
 
 /** @param wait how long to wait for the first */
-async function reportsAt({ gateway }: DemoFleet, wait = 0): Promise<ReportChanges['reports']> {
-  return (await gateway.get<ReportChanges>('reports/changes', { after: 0, wait })).reports;
+async function reportsAt({ gateway }: DemoFleet, wait = 0) {
+  return (await gateway.get('reports/changes', { after: 0, wait })).reports;
 }
 
 async function deployShipped(fleet: DemoFleet, name: string, device: string): Promise<string> {
@@ -44,7 +41,7 @@ export const STEPS: readonly Step[] = [
     async (fleet) => {
       const ids = await Promise.all([fleet.startDevice('palm-1', 'palm'), fleet.startDevice('pi-1', 'pi')]);
       await Promise.all(['palm-1', 'pi-1'].map((name) => fleet.request(`node@${name}`, 'logs', { name: 'nobody' })));
-      const { devices } = await fleet.gateway.get<Listing>('devices');
+      const { devices } = await fleet.gateway.get('devices');
       expect(devices.length === 2 && devices.every(({ state }) => state === 'online'), 'both devices online', devices);
       return `${devices.map(({ name, link }) => `${name} is online over ${link}`).join('; ')} (processes ${ids.join(', ')})`;
     },
@@ -58,7 +55,7 @@ export const STEPS: readonly Step[] = [
       const report = { kind: 'flood', severity: 'high', place: 'Mill Road bridge', notes: 'Water over the deck' };
       const { content } = await fleet.request('sitrep', 'file', report, fleet.handheld);
       const arrived = await reportsAt(fleet, CUT_MILLISECONDS);
-      const [delivery] = await fleet.handheld.get<Delivery[]>('outbox');
+      const [delivery] = await fleet.handheld.get('outbox');
       expect(content?.number === 1 && delivery?.status === 'queued' && arrived.length === 0, 'the report to wait', {
         content,
         delivery,
@@ -71,11 +68,10 @@ export const STEPS: readonly Step[] = [
     'Mend the line',
     async (fleet) => {
       await fleet.setLine(false);
-      await reportsAt(fleet, PATIENCE);
+      await reportsAt(fleet, TIMEOUT);
       // Once the handheld knows that it was delivered, it will not send it again.
-      const statusOf = async (): Promise<string | undefined> =>
-        (await fleet.handheld.get<Delivery[]>('outbox'))[0]?.status;
-      for (const end = Date.now() + PATIENCE; (await statusOf()) === 'queued' && Date.now() < end; ) await delay(10);
+      const statusOf = async (): Promise<string | undefined> => (await fleet.handheld.get('outbox'))[0]?.status;
+      for (const end = Date.now() + TIMEOUT; (await statusOf()) === 'queued' && Date.now() < end; ) await delay(10);
       const [status, arrived] = [await statusOf(), await reportsAt(fleet)];
       expect(arrived.length === 1 && status === 'delivered', 'the report to arrive once', { status, arrived });
       return `the report arrived once: ${arrived.map(describeReport)}`;
@@ -107,7 +103,7 @@ export const STEPS: readonly Step[] = [
       const bundle = Buffer.from((await fleet.buildShipped('thermostat', '3.0.0')).bytes);
       bundle.write('99', bundle.indexOf('target:20') + 'target:'.length);
       const { sender, content } = await fleet.request('node@pi-1', 'install', { bundle });
-      const { devices } = await fleet.gateway.get<Listing>('devices');
+      const { devices } = await fleet.gateway.get('devices');
       const version = devices.find(({ name }) => name === 'pi-1')?.agents[0]?.version;
       expect(content?.code === 'bad-bundle' && version === '2.0.0', 'the device to refuse it', { content, version });
       return `${sender} refused it, and version ${version} goes on: ${content?.message}`;

@@ -1,7 +1,6 @@
 import { resolve } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { LogCursor } from '../../gateway/client/log-cursor.ts';
-import type { Progress } from '../../gateway/features/deploy/progress.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
@@ -94,7 +93,7 @@ async function swapIn(
 ): Promise<{ bytes: number }> {
   const config = options.config === undefined ? undefined : readJsonObject(options.config);
   const fields = { bundle: toBase64(bytes), sourceMap, to: device, name: options.as, config, probation: 0 };
-  const { progress, verdict } = await followRollout(api, await api.call<Progress>('POST', 'rollouts', fields), {
+  const { progress, verdict } = await followRollout(api, await api.call('POST', 'rollouts', fields), {
     timeout: SWAP_TIMEOUT,
   });
   const [outcome] = progress.devices;

@@ -1,36 +1,26 @@
 import type { Command } from 'commander';
+import type { Input } from '../../gateway/client/calls.ts';
 import type { StoredReport } from '../../gateway/features/reports/records.ts';
-import type { ReportChanges, ReportPage } from '../../gateway/features/reports/routes.ts';
+import type { ReportPage } from '../../gateway/features/reports/routes.ts';
 import { SEVERITIES } from '../../runtime/features/reports/report.ts';
 import { Follower } from '../api/follower.ts';
-import type { ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { timeOr } from '../options/time.ts';
 import { printEach, remark } from '../terminal.ts';
 import { describeReport } from './text.ts';
 
-const FILTERS = [
-  'numbers',
-  'located',
-  'kind',
-  'severity',
-  'device',
-  'since',
-  'until',
-  'bbox',
-  'near',
-  'text',
-  'acknowledged',
-] as const;
 const PAGE = 1000;
 
-export type Filtered = ApiOptions & { readonly [Name in (typeof FILTERS)[number]]?: unknown } & {
-  readonly newest?: true;
-};
+type Filter = Input<'GET', 'reports/counts'>;
+export type Filtered = ApiOptions & Filter & { readonly newest?: true };
 type ListOptions = Filtered & { readonly after?: number; readonly limit?: number; readonly follow?: true };
 
-export const filterOf = (options: Filtered): Record<string, unknown> =>
-  Object.fromEntries(FILTERS.map((name) => [name, options[name]]));
-export const orderOf = ({ newest }: Filtered): string => (newest ? 'newest' : 'oldest');
+export function filterOf(options: Filtered): Filter {
+  const { numbers, located, kind, severity, device, since, until, bbox, near, text, acknowledged } = options;
+  return { numbers, located, kind, severity, device, since, until, bbox, near, text, acknowledged };
+}
+
+export const orderOf = ({ newest }: Filtered): 'newest' | 'oldest' => (newest ? 'newest' : 'oldest');
 
 export function withFilters(command: Command): Command {
   return command
@@ -50,18 +40,15 @@ export function withFilters(command: Command): Command {
 }
 
 export async function listReports(options: ListOptions): Promise<void> {
+  const api = new ApiClient(options);
   const follower = new Follower(options);
   const filter = filterOf(options);
   const printed = new Map<number, string>();
   let { after, limit: left = Number.POSITIVE_INFINITY } = options;
   let first: ReportPage | undefined;
   do {
-    const page = await follower.read<ReportPage>('reports', {
-      ...filter,
-      order: orderOf(options),
-      after,
-      limit: Math.min(left, PAGE),
-    });
+    const query = { ...filter, order: orderOf(options), after, limit: Math.min(left, PAGE) };
+    const page = await follower.read(() => api.get('reports', query));
     first ??= page;
     // What changes while the pages are read comes again as a change, and must not be printed twice.
     if (options.follow && page.change > first.change)
@@ -74,7 +61,9 @@ export async function listReports(options: ListOptions): Promise<void> {
   if (first.reports.length === 0 && !options.follow && !options.json) remark('There are no such reports.');
   const isNews = (report: StoredReport): boolean => printed.get(report.number) !== JSON.stringify(report);
   for (let { change } = first; options.follow; ) {
-    const news = await follower.news<ReportChanges>('reports/changes', { ...filter, after: change, limit: PAGE });
+    const news = await follower.read((wait) =>
+      api.get('reports/changes', { ...filter, after: change, limit: PAGE, wait }),
+    );
     printEach(news.reports.filter(isNews), options, describeReport);
     change = news.change;
   }

@@ -1,7 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { startSimulator } from '../../device/sim/simulator.ts';
-import type { Addresses, Enrolment } from '../../gateway/core/routes/devices.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
@@ -15,7 +14,7 @@ import { runDevices, type Starter } from '../running/run-devices.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
 import { formatLog } from '../terminal.ts';
 import type { SimOptions } from '../verbs/sim.ts';
-import { rememberAddresses, surveyFleet } from './survey.ts';
+import { type Addresses, rememberAddresses, surveyFleet } from './survey.ts';
 
 export async function simulate(
   base: string | undefined,
@@ -36,7 +35,7 @@ export async function simulate(
   const tokenFor = async (name: string): Promise<JoinToken | undefined> => {
     if (given) return given;
     if (!fleet?.joined.has(name))
-      return parseJoinToken((await api.call<Enrolment>('POST', 'devices', { name, labels: options.label })).token);
+      return parseJoinToken((await api.call('POST', 'devices', { name, labels: options.label })).token);
     if (existsSync(folderOf(name))) return undefined;
     throw new MidgeError('conflict', `the fleet already has a device ${name}. Choose another name.`);
   };

@@ -1,11 +1,14 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Addresses, Listing } from '../../gateway/core/routes/devices.ts';
+import type { Result } from '../../gateway/client/calls.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { writeFile } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import type { ApiClient } from '../api-client.ts';
 import { remark } from '../terminal.ts';
+
+/** Where devices can reach the gateway. */
+export type Addresses = Result<'GET', 'addresses'>;
 
 /** What simulated devices need to know of their gateway before they start. */
 export interface Survey {
@@ -26,7 +29,7 @@ export async function surveyFleet(
   folderOf: (name: string) => string,
 ): Promise<Survey> {
   try {
-    const [addresses, { devices }] = await Promise.all([api.get<Addresses>('addresses'), api.get<Listing>('devices')]);
+    const [addresses, { devices }] = await Promise.all([api.get('addresses'), api.get('devices')]);
     return { addresses, joined: new Set(devices.filter(({ state }) => state !== 'invited').map(({ name }) => name)) };
   } catch (error) {
     const files = names.map((name) => addressFileIn(folderOf(name)));

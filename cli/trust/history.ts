@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import type { TrustStatus } from '../../gateway/core/routes/admin.ts';
+import type { Result } from '../../gateway/client/calls.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
@@ -27,19 +27,19 @@ export interface History {
 /** The next list, and the key that signs it. */
 export type Amendment = (current: TrustList, rootKey: Uint8Array) => readonly (readonly [TrustList, Uint8Array])[];
 
-export function historyIn({ firstRoot, lists: texts, behind }: TrustStatus): History {
+export function historyIn({ firstRoot, lists: texts, behind }: Result<'GET', 'trust'>): History {
   const lists = texts.map(fromBase64);
   return { lists, current: follow(trusting(fromBase64(firstRoot)), lists), behind };
 }
 
 export async function loadHistory(options: Omit<TrustOptions, 'key'>, root?: Uint8Array): Promise<History> {
-  if (options.file === undefined) return historyIn(await new ApiClient(options).get<TrustStatus>('trust'));
+  if (options.file === undefined) return historyIn(await new ApiClient(options).get('trust'));
   const lists = root && !existsSync(options.file) ? [] : readTrustFile(options.file);
   if (lists.length === 0 && !root) throw new MidgeError('not-found', `${options.file} holds no list yet.`);
   return { lists, current: latestOf(lists, root as Uint8Array) };
 }
 
-export const pushHistory = (options: ApiOptions, lists: readonly Uint8Array[]): Promise<TrustStatus> =>
+export const pushHistory = (options: ApiOptions, lists: readonly Uint8Array[]) =>
   new ApiClient(options).call('POST', 'trust', { lists: lists.map(toBase64) });
 
 /** Signs a change with the root key, and hands it to the gateway or adds it to the file. */

@@ -1,20 +1,21 @@
 import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { refuse } from '../../runtime/base/errors.ts';
-import { OCCASIONS, type SavedState } from '../../runtime/host/saved-states.ts';
+import { OCCASIONS } from '../../runtime/host/saved-states.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { describeAgent, describePhase } from '../agent-text.ts';
 import { printOutcome, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { agentPath, splitAddress } from '../options/agent-address.ts';
+import { parseAddress, splitAddress } from '../options/agent-address.ts';
 import { withApiOptions } from '../options/api.ts';
 import { moreTargets, TARGETS } from '../options.ts';
 import { showPreview } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
 import { type Verb, verb } from '../verb.ts';
-import { addTravelVerbs } from './travel.ts';
+import { addMobilityVerbs } from './mobility.ts';
 
-type Options = ApiOptions & { readonly timeout: number; readonly before?: string };
+type Options = ApiOptions & { readonly timeout: number; readonly before?: (typeof OCCASIONS)[number] };
+type Target = { readonly node: string; readonly name: string; readonly wait: number };
 
 export const agent: Verb = (program) => {
   const parent = verb(
@@ -26,7 +27,7 @@ export const agent: Verb = (program) => {
   const add = <Result>(
     name: string,
     summary: string,
-    [method, suffix]: readonly ['GET' | 'POST', string],
+    ask: (api: ApiClient, target: Target, options: Options) => Promise<Outcome<Result>>,
     describe: (result: Result, address: string) => string,
   ): Command =>
     withApiOptions(
@@ -34,19 +35,36 @@ export const agent: Verb = (program) => {
         timeoutOption('30s'),
       ),
     ).action(async (address: string, options: Options) => {
-      const fields = { wait: options.timeout, before: options.before };
-      const outcome = await new ApiClient(options).call<Outcome<Result>>(method, agentPath(address) + suffix, fields);
+      const outcome = await ask(new ApiClient(options), { ...parseAddress(address), wait: options.timeout }, options);
       printOutcome(outcome, options.json, (result) => describe(result, address));
     });
   const briefly = (status: AgentStatus, address: string): string => `${address} is ${describePhase(status)}.`;
-  add('stop', 'stop an agent; it keeps its state and its mail', ['POST', '/stop'], briefly);
-  add('start', 'start a stopped agent', ['POST', '/start'], briefly);
-  add('inspect', "show an agent's heap, turns, failures and state", ['GET', ''], describeAgent);
-  add<SavedState>('state', "print an agent's state as JSON", ['GET', '/state'], ({ state }) =>
-    JSON.stringify(state),
+  add(
+    'stop',
+    'stop an agent; it keeps its state and its mail',
+    (api, target) => api.call('POST', 'nodes/:node/agents/:name/stop', target),
+    briefly,
+  );
+  add(
+    'start',
+    'start a stopped agent',
+    (api, target) => api.call('POST', 'nodes/:node/agents/:name/start', target),
+    briefly,
+  );
+  add(
+    'inspect',
+    "show an agent's heap, turns, failures and state",
+    (api, target) => api.get('nodes/:node/agents/:name', target),
+    describeAgent,
+  );
+  add(
+    'state',
+    "print an agent's state as JSON",
+    (api, target, { before }) => api.get('nodes/:node/agents/:name/state', { ...target, before }),
+    ({ state }) => JSON.stringify(state),
   ).addOption(new Option('--before <event>', 'the state that its latest swap or rollback replaced').choices(OCCASIONS));
 
-  addTravelVerbs(parent);
+  addMobilityVerbs(parent);
 
   withApiOptions(
     verb(
@@ -65,7 +83,8 @@ export const agent: Verb = (program) => {
     const [name, to] = splitAddress(address, options.to);
     if (to === undefined) refuse(`say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
     const api = new ApiClient(options);
-    if (options.dryRun) showPreview(await api.call('POST', 'removals', { name, to, dryRun: true }), options.json);
+    if (options.dryRun)
+      showPreview(await api.call('POST', 'removals', { name, to, dryRun: true as const }), options.json);
     else await watchRollout(api, await api.call('POST', 'removals', { name, to }), options);
   });
 };

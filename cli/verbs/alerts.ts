@@ -14,7 +14,8 @@ export const alerts: Verb = (program) => {
   withApiOptions(defaultVerb(parent, 'list', 'list the alerts that nobody has acknowledged', 'midge alerts --follow'))
     .option('-f, --follow', 'go on printing new ones')
     .action(async (options: FollowOptions) => {
-      const hasAny = await new Follower(options).each<Alert[]>('alerts', {}, (open) => {
+      const hasAny = await new Follower(options).each(async (query) => {
+        const open = await new ApiClient(options).get('alerts', query);
         printEach(open, options, describe);
         return open.map(({ number }) => number);
       });
@@ -24,14 +25,14 @@ export const alerts: Verb = (program) => {
   withApiOptions(verb(parent, 'ack', 'acknowledge an alert', 'midge alerts ack 3'))
     .argument('<number>', 'the alert', serialNumber)
     .action(async (number: number, options: ApiOptions) => {
-      const alert = await new ApiClient(options).call<AcknowledgedAlert>('POST', `alerts/${number}/acknowledge`);
+      const alert = await new ApiClient(options).call('POST', 'alerts/:number/acknowledge', { number });
       printOne(alert, options, () => `Acknowledged alert ${number}. To undo that: midge alerts reopen ${number}`);
     });
 
   withApiOptions(verb(parent, 'reopen', 'undo an acknowledgement', 'midge alerts reopen 3'))
     .argument('<number>', 'the alert', serialNumber)
     .action(async (number: number, options: ApiOptions) => {
-      const alert = await new ApiClient(options).call<AcknowledgedAlert>('POST', `alerts/${number}/reopen`);
+      const alert = await new ApiClient(options).call('POST', 'alerts/:number/reopen', { number });
       printOne(alert, options, ({ reopenedAs }) => `Reopened as alert ${reopenedAs}.`);
     });
 
@@ -44,7 +45,8 @@ async function listAcknowledged(options: ApiOptions): Promise<void> {
   const api = new ApiClient(options);
   let page: AcknowledgedPage | undefined;
   do {
-    page = await api.get<AcknowledgedPage>('alerts/acknowledged', { after: page?.next, limit: 1000 });
+    const after: number | undefined = page?.next ?? undefined;
+    page = await api.get('alerts/acknowledged', { after, limit: 1000 });
     printEach(page.alerts, options, describeAcknowledged);
   } while (page.next !== null);
   if (page.forgotten > 0) remark(`The ${page.forgotten} before those are no longer kept.`);

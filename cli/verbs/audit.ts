@@ -1,4 +1,3 @@
-import type { AuditEntry } from '../../gateway/core/access/audit.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { numberFrom } from '../options.ts';
@@ -15,19 +14,16 @@ export const audit: Verb = (program) =>
         numberFrom(0, Number.MAX_SAFE_INTEGER),
       ),
   ).action(async (options: ApiOptions & { limit: number; after?: number }) => {
-    const entries = await new ApiClient(options).get<AuditEntry[]>('audit', {
-      after: options.after,
-      limit: options.limit,
-    });
-    const row = ({ number, time, who, action, subject, outcome }: AuditEntry): string[] => [
-      String(number),
-      time,
-      who,
-      `${action} ${subject} => ${outcome}`,
-    ];
+    const { after, limit } = options;
+    const entries = await new ApiClient(options).get('audit', { after, limit });
     printList(entries, options, {
       header: ['#', 'TIME', 'WHO', 'WHAT => HOW IT ENDED'],
-      row,
+      row: ({ number, time, who, action, subject, outcome }) => [
+        String(number),
+        time,
+        who,
+        `${action} ${subject} => ${outcome}`,
+      ],
       ifNone: 'There are no entries.',
     });
   });

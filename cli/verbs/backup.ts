@@ -4,7 +4,7 @@ import { finished } from 'node:stream/promises';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { formatSize } from '../../runtime/base/units.ts';
 import { systemReason } from '../../runtime/platform/node/files.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, writeTo } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
@@ -25,13 +25,13 @@ export const backup: Verb = (program) =>
     else print(`Wrote ${file}, ${formatSize(bytes)}. It holds the gateway's keys, so keep it private.`);
   });
 
-/** Under another name until it is whole and on disk, so that a file of this name can always be relied on. */
+/** Writes under a temporary name first, so that a file with the final name is always complete. */
 async function download(api: ApiClient, file: string): Promise<void> {
   const partial = `${file}.partial`;
   const output = createWriteStream(partial, { mode: 0o600, flush: true });
   try {
     await once(output, 'open');
-    await api.download('backup', {}, output);
+    await api.download('backup', writeTo(output));
     await finished(output.end());
     renameSync(partial, file);
   } catch (error) {

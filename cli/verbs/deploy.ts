@@ -1,7 +1,4 @@
 import { Option } from 'commander';
-import type { Listing } from '../../gateway/core/routes/devices.ts';
-import type { Preview } from '../../gateway/features/deploy/preview.ts';
-import type { Progress } from '../../gateway/features/deploy/progress.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { KiB, parseDuration } from '../../runtime/base/units.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
@@ -83,10 +80,10 @@ export const deploy: Verb = (program) =>
       rollback: order?.map((file) => toBase64(readBytes(file, KiB))),
     };
     if (options.rollback) fields.rollback ??= [];
-    const preview = (): Promise<Preview> => api.call('POST', 'rollouts', { ...fields, dryRun: true });
+    const preview = () => api.call('POST', 'rollouts', { ...fields, dryRun: true as const });
     if (options.dryRun) return showPreview(await preview(), options.json);
     if (options.rollback && !order) fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
-    const begin = (): Promise<Progress> => api.call('POST', 'rollouts', { ...fields, sourceMap });
+    const begin = () => api.call('POST', 'rollouts', { ...fields, sourceMap });
     await watchRollout(api, await begin().catch((error) => untilEnrolled(api, to, error).then(begin)), options);
   });
 
@@ -94,7 +91,7 @@ export const deploy: Verb = (program) =>
 async function untilEnrolled(api: ApiClient, to: string, refusal: unknown): Promise<void> {
   const isMissing = (error: unknown): boolean => error instanceof MidgeError && error.code === 'not-found';
   const look = async (): Promise<void> => {
-    if ((await api.get<Listing>('devices', { to })).devices.length === 0) throw refusal;
+    if ((await api.get('devices', { to })).devices.length === 0) throw refusal;
   };
   if (!isMissing(refusal)) throw refusal;
   await retryUntil(performance.now() + ENROLMENT_TIME, look, isMissing).catch(() => Promise.reject(refusal));

@@ -1,4 +1,4 @@
-import type { Enrolment } from '../../gateway/core/routes/devices.ts';
+import type { Result } from '../../gateway/client/calls.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
@@ -46,12 +46,12 @@ export const enroll: Verb = (program) =>
     if (!name) refuse('give the name of the device, or --uses for a token that admits many.');
     const api = new ApiClient(options);
     if (options.withdraw) return withdraw(api, name, options.json);
-    const enrolment = await api.call<Enrolment>('POST', 'devices', { name, expires, replace, uses, labels });
+    const enrolment = await api.call('POST', 'devices', { name, expires, replace, uses, labels });
     if (profile === 'phone') return printPhoneCode(enrolment, api, options);
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
     const link = chosen.length > 0 ? chosen : ['--mqtt', enrolment.mqtt];
     const words = [
-      // On the command line, every user of the device could read it for as long as the device runs.
+      // In a variable, since every user of the device can read a running command's arguments.
       `MIDGE_JOIN=${enrolment.token}`,
       'midge',
       'device',
@@ -72,7 +72,11 @@ export const enroll: Verb = (program) =>
       );
   });
 
-async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json }: Options): Promise<void> {
+async function printPhoneCode(
+  enrolment: Result<'POST', 'devices'>,
+  api: ApiClient,
+  { uses, json }: Options,
+): Promise<void> {
   const { joinUrlOf, printQrCode } = await import('../terminal/qr-code.ts');
   const { name, token, expiresAt, phone } = enrolment;
   const join = joinUrlOf(phone ?? new URL(PHONE_PREFIX, api.address).href, token);
@@ -84,7 +88,7 @@ async function printPhoneCode(enrolment: Enrolment, api: ApiClient, { uses, json
 }
 
 async function withdraw(api: ApiClient, name: string, isJson: boolean | undefined): Promise<void> {
-  const result = await api.call('DELETE', `invites/${encodeURIComponent(name)}`);
+  const result = await api.call('DELETE', 'invites/:name', { name });
   if (isJson) printJson(result);
   else print(`No more devices can join as ${name}. Those that have joined stay.`);
 }

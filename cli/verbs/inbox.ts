@@ -1,5 +1,6 @@
 import type { Received } from '../../runtime/node/inbox.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
+import { ApiClient } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { numberFrom } from '../options.ts';
 import { printEach, remark } from '../terminal.ts';
@@ -17,9 +18,10 @@ export const inbox: Verb = (program) =>
       .option('-f, --follow', 'go on printing new ones'),
     'gateway or device',
   ).action(async (options: FollowOptions & { after: number }) => {
+    const api = new ApiClient(options);
     const follower = new Follower(options);
     for (let { after } = options; ; ) {
-      const page: Received[] = await follower.news('inbox', { after, limit: 1000 });
+      const page = await follower.read((wait) => api.get('inbox', { after, limit: 1000, wait }));
       printEach(page, options, describe);
       if (page.length === 0 && !options.follow)
         return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;

@@ -29,9 +29,9 @@ export const io: Verb = (program) => {
   )
     .argument('[device]', "leave it out if --data is the device's own folder")
     .action(async (device: string | undefined, options: ApiOptions) => {
-      const path = device === undefined ? 'io' : `nodes/${encodeURIComponent(device)}/io`;
+      const api = new ApiClient(options);
       show(
-        await new ApiClient(options).get<PointStatus[]>(path),
+        await (device === undefined ? api.get('io') : api.get('nodes/:node/io', { node: device })),
         options,
         'It has no inputs or outputs. Name them under "config" in its settings.',
       );
@@ -64,7 +64,8 @@ export const io: Verb = (program) => {
       if (json !== undefined && options.fault !== undefined) refuse('give a value or --fault, not both.');
       const value = json && parseValue('the value is JSON, such as true or 21.5', json);
       const fields = { name, value, problem: options.fault };
-      const point = await new ApiClient(options).call<PointStatus>('POST', 'io', fields);
+      const point = await new ApiClient(options).call('POST', 'io', fields);
+      if (!point) refuse(`there is no input or output "${name}".`);
       // An input with a debounce has not taken the value yet.
       const shown = shownValue({ ...point, value: value ?? point.value });
       printOne(point, options, () => `${name}: ${point.problem ?? (shown || 'set')}`);

@@ -1,4 +1,4 @@
-import { formatLabels, type Labels } from '../../runtime/node/caller.ts';
+import { formatLabels } from '../../runtime/node/caller.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { commaList, TARGETS } from '../options.ts';
@@ -19,7 +19,7 @@ export const label: Verb = (program) =>
       .option('--remove <keys>', 'take these labels off', commaList),
   ).action(async (to: string, set: string[], options: ApiOptions & { remove?: string[] }) => {
     const fields = { to, set, unset: options.remove };
-    const devices = await new ApiClient(options).call<{ name: string; labels: Labels }[]>('POST', 'labels', fields);
+    const devices = await new ApiClient(options).call('POST', 'labels', fields);
     if (options.json) printJson(devices);
     else
       printTable(

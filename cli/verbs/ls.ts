@@ -1,5 +1,4 @@
-import type { DeviceStatus } from '../../gateway/core/devices/device-status.ts';
-import type { ListedDevice, Listing } from '../../gateway/core/routes/devices.ts';
+import type { Result } from '../../gateway/client/calls.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatLabels } from '../../runtime/node/caller.ts';
@@ -17,10 +16,13 @@ export const ls: Verb = (program) =>
       TARGETS,
     ),
   ).action(async (to: string | undefined, options: ApiOptions) => {
-    const listing = await new ApiClient(options).get<Listing>('devices', { to });
+    const listing = await new ApiClient(options).get('devices', { to });
     if (options.json) printJson(listing);
     else printListing(listing);
   });
+
+type Listing = Result<'GET', 'devices'>;
+type Device = Listing['devices'][number];
 
 function printListing({ devices, agents, dropped }: Listing): void {
   const isShared = devices.some(({ gateway }) => gateway !== null);
@@ -56,7 +58,7 @@ function printListing({ devices, agents, dropped }: Listing): void {
   if (dropped > 0) print(`\nPackets that belonged to no session, and were dropped: ${dropped}`);
 }
 
-function agentRow(agent: AgentStatus, node: string, state: DeviceStatus['state']): string[] {
+function agentRow(agent: AgentStatus, node: string, state: Device['state']): string[] {
   const phase = describePhase(agent);
   return [
     agent.name.includes('@') ? `${agent.name} on ${node}` : `${agent.name}@${node}`,
@@ -66,7 +68,7 @@ function agentRow(agent: AgentStatus, node: string, state: DeviceStatus['state']
   ];
 }
 
-const notesOn = ({ problem, deployments = [], orders = [] }: ListedDevice): string[] => [
+const notesOn = ({ problem, deployments = [], orders = [] }: Device): string[] => [
   ...(problem?.split('\n') ?? []),
   ...deployments.map(
     ({ rollout, action, agent, version }) =>
@@ -75,14 +77,14 @@ const notesOn = ({ problem, deployments = [], orders = [] }: ListedDevice): stri
   ...orders.map(({ subject, agent }) => `an order is waiting: ${subject} ${agent ?? ''}`.trim()),
 ];
 
-function describeContact({ lastContact, lastContactAfter }: DeviceStatus): string {
+function describeContact({ lastContact, lastContactAfter }: Device): string {
   if (lastContactAfter) return 'unknown';
   if (lastContact === null) return 'never';
   const seconds = Math.round((Date.now() - Date.parse(lastContact)) / 1000);
   return seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
 }
 
-function deviceRow(device: DeviceStatus, isShared: boolean): string[] {
+function deviceRow(device: Device, isShared: boolean): string[] {
   const { name, profile, release, state, link, gateway, queued, errorRate, labels } = device;
   return [
     name,

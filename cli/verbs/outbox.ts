@@ -1,5 +1,4 @@
 import { MidgeError } from '../../runtime/base/errors.ts';
-import type { Delivery } from '../../runtime/node/deliveries.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { printList } from '../terminal.ts';
@@ -16,22 +15,21 @@ export const outbox: Verb = (program) =>
     ),
     'gateway or device',
   ).action(async (id: string | undefined, options: ApiOptions) => {
-    const deliveries = (await new ApiClient(options).get<Delivery[]>('outbox')).filter(
+    const deliveries = (await new ApiClient(options).get('outbox')).filter(
       (delivery) => (id ?? delivery.id) === delivery.id,
     );
     if (id !== undefined && deliveries.length === 0)
       throw new MidgeError('not-found', `no recent message has the id "${id}".`);
-    const row = ({ id, sentAt, from, to, subject, status, reason }: Delivery): string[] => [
-      id,
-      sentAt,
-      from,
-      to,
-      subject,
-      reason ? `${status}: ${reason}` : status,
-    ];
     printList(deliveries, options, {
       header: ['ID', 'SENT', 'FROM', 'TO', 'SUBJECT', 'STATUS'],
-      row,
+      row: ({ id, sentAt, from, to, subject, status, reason }) => [
+        id,
+        sentAt,
+        from,
+        to,
+        subject,
+        reason ? `${status}: ${reason}` : status,
+      ],
       ifNone: 'Nothing has been sent to another node yet.',
     });
   });

@@ -1,12 +1,11 @@
-import type { QueuedMessage, QueuePage } from '../../gateway/core/devices/device-queue.ts';
+import type { QueuedMessage } from '../../gateway/core/devices/device-queue.ts';
+import type { Priority } from '../../runtime/acl/message.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { print, printJson, printList } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const PAGE = 1000;
-
-const pathOf = (...parts: string[]): string => parts.map(encodeURIComponent).join('/');
 
 export const queue: Verb = (program) => {
   const parent = verb(program, 'queue', 'show or cancel the messages that wait for a device', 'midge queue pi-1');
@@ -28,9 +27,9 @@ export const queue: Verb = (program) => {
       'take back a message that has not been sent, and tell its sender',
       'midge queue cancel pi-1 normal 12',
     ),
-  ).action(async (device: string, priority: string, number: string, options: ApiOptions) => {
-    const path = pathOf('devices', device, 'queue', priority, number);
-    const cancelled = await new ApiClient(options).call<QueuedMessage>('DELETE', path);
+  ).action(async (device: string, priority: Priority, number: string, options: ApiOptions) => {
+    const fields = { name: device, priority, number };
+    const cancelled = await new ApiClient(options).call('DELETE', 'devices/:name/queue/:priority/:number', fields);
     if (options.json) printJson(cancelled);
     else print(`Cancelled ${cancelled.subject} for ${cancelled.to.join(', ')}. It has not run.`);
   });
@@ -39,10 +38,7 @@ export const queue: Verb = (program) => {
 async function readQueue(api: ApiClient, device: string): Promise<QueuedMessage[]> {
   const all: QueuedMessage[] = [];
   for (;;) {
-    const { messages } = await api.get<QueuePage>(pathOf('devices', device, 'queue'), {
-      offset: all.length,
-      limit: PAGE,
-    });
+    const { messages } = await api.get('devices/:name/queue', { name: device, offset: all.length, limit: PAGE });
     all.push(...messages);
     if (messages.length < PAGE) return all;
   }

@@ -12,7 +12,7 @@ export const remove: Verb = (program) =>
       'midge remove pi-1',
     ),
   ).action(async (name: string, options: ApiOptions) => {
-    const result = await new ApiClient(options).call('DELETE', `devices/${encodeURIComponent(name)}`);
+    const result = await new ApiClient(options).call('DELETE', 'devices/:name', { name });
     if (options.json) printJson(result);
     else print(`Removed ${name}. Messages that were waiting for it have gone back to their senders.`);
   });

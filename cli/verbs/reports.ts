@@ -2,10 +2,9 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import type { Counts } from '../../gateway/features/reports/index/search.ts';
 import { kindFrom } from '../../gateway/features/reports/kind.ts';
 import type { ReportDetails } from '../../gateway/features/reports/routes.ts';
-import type { WebhookStatus } from '../../gateway/features/webhook/webhook.ts';
 import { attempt } from '../../runtime/features/forms/attempt.ts';
 import { readLocation } from '../../runtime/features/forms/location.ts';
-import { type Position, SEVERITIES } from '../../runtime/features/reports/report.ts';
+import { type Position, SEVERITIES, type Severity } from '../../runtime/features/reports/report.ts';
 import { sendOnce, withIdempotencyKey } from '../api/send-once.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
@@ -19,7 +18,7 @@ import { printOne } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 interface FileOptions extends ApiOptions {
-  readonly severity: string;
+  readonly severity: Severity;
   readonly place?: string;
   readonly position?: Position;
   readonly observed?: string;
@@ -47,7 +46,7 @@ export const reports: Verb = (program) => {
 
   withFilters(add('count', 'count reports, by severity and by kind', 'count --since 1d')).action(
     async (options: Filtered) =>
-      printOne(await new ApiClient(options).get<Counts>('reports/counts', filterOf(options)), options, describeCounts),
+      printOne(await new ApiClient(options).get('reports/counts', filterOf(options)), options, describeCounts),
   );
 
   withFilters(
@@ -69,7 +68,7 @@ export const reports: Verb = (program) => {
     .argument('<number>', 'the report', serialNumber)
     .action(async (number: number, options: ApiOptions) =>
       printOne(
-        await new ApiClient(options).call<ReportDetails>('POST', `reports/${number}/acknowledge`),
+        await new ApiClient(options).call('POST', 'reports/:number/acknowledge', { number }),
         options,
         describeInFull,
       ),
@@ -78,15 +77,20 @@ export const reports: Verb = (program) => {
   addOnce('reply', "answer a report, to its device's inbox", 'reply 12 "A boat is on its way"')
     .argument('<number>', 'the report', serialNumber)
     .argument('<text>')
-    .action((number: number, text: string, options: ApiOptions) =>
-      change(`reports/${number}/replies`, { text }, options),
-    );
+    .action(async (number: number, text: string, options: ApiOptions) => {
+      const report = await sendOnce(options, (api, once) =>
+        api.call('POST', 'reports/:number/replies', { number, text }, once),
+      );
+      printOne(report, options, describeInFull);
+    });
 
   addOnce('notice <text>', "send a notice to every device's inbox", 'notice "Leave the east bank by 18:00"').action(
-    async (text: string, options: ApiOptions) =>
-      printOne(await sendOnce<{ devices: string[] }>('notices', { text }, options), options, ({ devices }) =>
+    async (text: string, options: ApiOptions) => {
+      const sent = await sendOnce(options, (api, once) => api.call('POST', 'notices', { text }, once));
+      printOne(sent, options, ({ devices }) =>
         devices.length > 0 ? `Queued for: ${devices.join(', ')}.` : 'There are no devices to tell.',
-      ),
+      );
+    },
   );
 
   addOnce(
@@ -105,13 +109,23 @@ export const reports: Verb = (program) => {
     .option('--notes <text>', 'what was seen')
     .option('--from <name>', 'who called it in')
     .option('--corrects <id>', 'the id of a report that was filed this way, which this one replaces')
-    .action((kind: string, options: FileOptions) => {
+    .action(async (kind: string, options: FileOptions) => {
       const { severity, place, position, observed, notes, from, corrects } = options;
       const details = from === undefined ? undefined : { from };
-      return change(
-        'reports',
-        { kind: kindFrom(kind), severity, place, position, observedAt: observed, notes, details, corrects },
+      const fields = {
+        kind: kindFrom(kind),
+        severity,
+        place,
+        position,
+        observedAt: observed,
+        notes,
+        details,
+        corrects,
+      };
+      printOne(
+        await sendOnce(options, (api, once) => api.call('POST', 'reports', fields, once)),
         options,
+        describeInFull,
       );
     });
 
@@ -120,26 +134,19 @@ export const reports: Verb = (program) => {
   );
 
   add('webhook', 'show how the webhook is doing', 'webhook').action(async (options: ApiOptions) =>
-    printOne(
-      await new ApiClient(options).get<WebhookStatus>('webhook'),
-      options,
-      ({ origin, queued, setAside, problem }) =>
-        origin
-          ? `${origin}: ${queued} waiting${problem ? `, since ${problem}` : ''}${setAside > 0 ? `; ${setAside} refused and set aside` : ''}.`
-          : 'There is no webhook. Start the gateway with --webhook URL.',
+    printOne(await new ApiClient(options).get('webhook'), options, ({ origin, queued, setAside, problem }) =>
+      origin
+        ? `${origin}: ${queued} waiting${problem ? `, since ${problem}` : ''}${setAside > 0 ? `; ${setAside} refused and set aside` : ''}.`
+        : 'There is no webhook. Start the gateway with --webhook URL.',
     ),
   );
 };
 
-async function change(path: string, fields: Record<string, unknown>, options: ApiOptions): Promise<void> {
-  printOne(await sendOnce<ReportDetails>(path, fields, options), options, describeInFull);
-}
-
 /** With every page of its history. */
 async function readInFull(api: ApiClient, number: number): Promise<ReportDetails> {
-  let report = await api.get<ReportDetails>(`reports/${number}`);
+  let report = await api.get('reports/:number', { number });
   while (report.earlier > 0) {
-    const { history, earlier } = await api.get<ReportDetails>(`reports/${number}`, { upTo: report.earlier });
+    const { history, earlier } = await api.get('reports/:number', { number, upTo: report.earlier });
     report = { ...report, history: [...history, ...report.history], earlier };
   }
   return report;

@@ -1,4 +1,3 @@
-import type { RestoreReview } from '../../gateway/features/backup/routes.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { printPaused, printReview } from '../fleet/restore-review.ts';
@@ -50,9 +49,7 @@ async function unpack(file: string, { data, store, confirm, json }: Options): Pr
 
 async function review(options: Options): Promise<void> {
   const api = new ApiClient(options);
-  const answer = await (options.confirm
-    ? api.call<RestoreReview>('POST', 'restore/confirm')
-    : api.get<RestoreReview>('restore'));
+  const answer = await (options.confirm ? api.call('POST', 'restore/confirm') : api.get('restore'));
   if (options.json) printJson(answer);
   else if (!options.confirm) printReview(answer);
   else {

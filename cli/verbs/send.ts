@@ -1,5 +1,5 @@
 import { Option } from 'commander';
-import type { DeviceReceipt } from '../../gateway/core/routes/agents.ts';
+import type { Result } from '../../gateway/client/calls.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
@@ -16,6 +16,7 @@ import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;
+  readonly idempotencyKey?: string;
   readonly performative?: string;
   readonly priority?: Priority;
   readonly expires: number | 'never';
@@ -49,7 +50,7 @@ export const send: Verb = (program) =>
       .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`'),
     'gateway or device',
   ).action(async (receiver: string, first: string | undefined, second: string | undefined, options: Options) => {
-    const { performative = 'request', priority, expires } = options;
+    const { performative = 'request', priority, expires, idempotencyKey } = options;
     const message = { performative, content: contentOf(first, second, options), priority };
     const isWaiting = options.wait && performative !== 'inform';
     const fields = {
@@ -60,12 +61,11 @@ export const send: Verb = (program) =>
     const api = new ApiClient(options);
     const [agent, to] = splitAddress(receiver, options.to);
     if (to !== undefined && (options.to !== undefined || /^all$|[=,]/.test(to))) {
-      return reportEach(await api.call('POST', 'broadcasts', { ...fields, agent, to }), isWaiting, options.json);
+      const receipts = await api.call('POST', 'broadcasts', { ...fields, agent, to }, { idempotencyKey });
+      return reportEach(receipts, isWaiting, options.json);
     }
-    const receipt = await api.call<Receipt>('POST', 'messages', {
-      ...fields,
-      message: { ...message, receivers: [receiver] },
-    });
+    const addressed = { ...fields, message: { ...message, receivers: [receiver] } };
+    const receipt = await api.call('POST', 'messages', addressed, { idempotencyKey });
     if (options.json) printJson(receipt);
     const failure = failureIn(receipt);
     if (failure?.code === 'not-found' && to === undefined)
@@ -97,10 +97,10 @@ function isWellFormed(text: string): boolean {
   }
 }
 
-function reportEach(receipts: readonly DeviceReceipt[], wasWaiting: boolean, isJson: boolean | undefined): void {
+function reportEach(receipts: Result<'POST', 'broadcasts'>, wasWaiting: boolean, isJson: boolean | undefined): void {
   if (receipts.some(failureIn)) process.exitCode = 1;
   else if (wasWaiting && receipts.some(({ reply }) => !reply)) process.exitCode = PENDING;
-  const row = (receipt: DeviceReceipt): string[] => {
+  const row = (receipt: (typeof receipts)[number]): string[] => {
     const { device, id, status, reply } = receipt;
     const failure = failureIn(receipt);
     if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];

@@ -15,20 +15,16 @@ interface Options extends ApiOptions {
   readonly write?: readonly string[];
 }
 
-const pathOf = (node: string): string => `nodes/${node === GATEWAY ? node : checkName(node)}/space`;
+const ITEM = 'nodes/:node/space/item';
+
+const target = (node: string, { timeout }: Options) => ({
+  node: node === GATEWAY ? node : checkName(node),
+  wait: timeout,
+});
 const valueIn = ({ value }: ItemDetails): string => JSON.stringify(value);
 
-async function useItem(
-  method: 'GET' | 'POST' | 'DELETE',
-  node: string,
-  fields: object,
-  options: Options,
-): Promise<void> {
-  const outcome = await new ApiClient(options).call<Outcome<ItemDetails>>(method, `${pathOf(node)}/item`, {
-    ...fields,
-    wait: options.timeout,
-  });
-  printOutcome(outcome, options.json, valueIn);
+async function showItem(answer: Promise<Outcome<ItemDetails>>, { json }: Options): Promise<void> {
+  printOutcome(await answer, json, valueIn);
 }
 
 export const space: Verb = (program) => {
@@ -41,11 +37,7 @@ export const space: Verb = (program) => {
       const api = new ApiClient(options);
       let after: string | undefined;
       do {
-        const { result = [] } = await api.get<Outcome<ItemDetails[]>>(pathOf(node), {
-          prefix,
-          after,
-          wait: options.timeout,
-        });
+        const { result = [] } = await api.get('nodes/:node/space', { ...target(node, options), prefix, after });
         printEach(result, options, (item) => `${item.key}  ${item.owner}  ${valueIn(item)}`);
         after = result.at(-1)?.key;
       } while (after !== undefined);
@@ -53,7 +45,8 @@ export const space: Verb = (program) => {
   );
 
   add('get <node> <key>', "print an item's value", 'midge space get pi-1 catalog/17').action(
-    (node: string, key: string, options: Options) => useItem('GET', node, { key }, options),
+    (node: string, key: string, options: Options) =>
+      showItem(new ApiClient(options).call('GET', ITEM, { ...target(node, options), key }), options),
   );
 
   add('put <node> <key> <json>', 'add or replace an item', `midge space put gateway roads/a3 '"closed"' --read '*'`)
@@ -62,10 +55,19 @@ export const space: Verb = (program) => {
     .action((node: string, key: string, json: string, options: Options) => {
       const { read, write } = options;
       const value = parseValue('the value', json);
-      return useItem('POST', node, { key, value, access: (read || write) && { read, write } }, options);
+      return showItem(
+        new ApiClient(options).call('POST', ITEM, {
+          ...target(node, options),
+          key,
+          value,
+          access: (read || write) && { read, write },
+        }),
+        options,
+      );
     });
 
   add('take <node> <key>', 'remove an item, and print its value', 'midge space take gateway roads/a3').action(
-    (node: string, key: string, options: Options) => useItem('DELETE', node, { key }, options),
+    (node: string, key: string, options: Options) =>
+      showItem(new ApiClient(options).call('DELETE', ITEM, { ...target(node, options), key }), options),
   );
 };

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { ShownSample } from '../../gateway/features/telemetry/archive.ts';
 import type { Chart } from '../../gateway/features/telemetry/chart.ts';
-import type { SamplePage, SeriesList, SeriesSummary } from '../../gateway/features/telemetry/routes.ts';
+import type { SeriesSummary } from '../../gateway/features/telemetry/routes.ts';
 import { formatNumber } from '../../runtime/base/format-number.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions, writeTo } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { timeOr } from '../options/time.ts';
 import { numberFrom } from '../options.ts';
@@ -32,7 +32,8 @@ export const telemetry: Verb = (program) => {
     .argument('[device]')
     .option('-f, --follow', 'go on printing as they change')
     .action(async (device: string | undefined, options: FollowOptions) => {
-      await new Follower(options).each<SeriesList>('telemetry', { device }, ({ series, retention }) => {
+      await new Follower(options).each(async (query) => {
+        const { series, retention } = await new ApiClient(options).get('telemetry', { device, ...query });
         if (options.json || options.follow) printEach(series, options, (one) => columns(...rowOf(one)));
         else if (series.length > 0) printTable(['DEVICE', 'NAME', 'TIME', 'VALUE'], series.map(rowOf));
         else remark(`There is no telemetry from the last ${formatDuration(retention)}. Deploy the telemetry bundle.`);
@@ -52,13 +53,18 @@ export const telemetry: Verb = (program) => {
     .option('--points <number>', 'thin them to this many steps (default span: a day)', numberFrom(1, 5000))
     .action(async (device: string, name: string, options: Spanned & { points?: number }) => {
       const api = new ApiClient(options);
-      const path = ['telemetry', device, name].map(encodeURIComponent).join('/');
       const { until, points } = options;
       let { since } = options;
       const show = options.json ? printJson : showChart;
-      if (points) return show(await api.get<Chart>(`${path}/chart`, { since, until, points }));
+      if (points) return show(await api.get('telemetry/:device/:name/chart', { device, name, since, until, points }));
       do {
-        const { samples, next } = await api.get<SamplePage>(path, { since, until, limit: 10_000 });
+        const { samples, next } = await api.get('telemetry/:device/:name', {
+          device,
+          name,
+          since,
+          until,
+          limit: 10_000,
+        });
         printEach(samples, options, (sample) => columns(...cellsOf(sample)));
         since = next ?? undefined;
       } while (since);
@@ -68,7 +74,7 @@ export const telemetry: Verb = (program) => {
     verb(parent, 'export [device] [name]', 'write samples as CSV', 'midge telemetry export pi-1 --since 7d > week.csv'),
   ).action((device: string | undefined, name: string | undefined, options: Spanned) => {
     const { since, until } = options;
-    return new ApiClient(options).download('telemetry/export', { device, name, since, until }, process.stdout);
+    return new ApiClient(options).download('telemetry/export', writeTo(process.stdout), { device, name, since, until });
   });
 };
 

@@ -1,4 +1,3 @@
-import type { TokenRecord } from '../../gateway/core/access/tokens.ts';
 import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
@@ -33,15 +32,13 @@ export const token: Verb = (program) => {
       .option('--label <key=value>', 'limit it to devices with this label; may be repeated', collect)
       .option('--expires <time>', 'how long it is good for (default: until it is revoked)', parsedBy(parseDuration)),
   ).action(async (name: string, options: CreateOptions) => {
-    const { allow: actions, label: labels, expires } = options;
-    const unknown = actions.find((action) => !(ACTIONS as readonly string[]).includes(action));
-    if (unknown !== undefined) refuse(`${quote(unknown)} is not an action. ${suggest(unknown, ACTIONS)}`);
-    const made = await new ApiClient(options).call<{ token: string }>('POST', 'tokens', {
-      name,
-      actions,
-      labels,
-      expires,
-    });
+    const { allow, label: labels, expires } = options;
+    const actions = allow.map(
+      (given) =>
+        ACTIONS.find((action) => action === given) ??
+        refuse(`${quote(given)} is not an action. ${suggest(given, ACTIONS)}`),
+    );
+    const made = await new ApiClient(options).call('POST', 'tokens', { name, actions, labels, expires });
     if (options.json) return printJson(made);
     remark('Its holder sets MIDGE_TOKEN to this. It cannot be shown again.');
     print(made.token);
@@ -49,16 +46,15 @@ export const token: Verb = (program) => {
 
   withApiOptions(verb(parent, 'list', 'show the tokens, without their secrets', 'midge token list')).action(
     async (options: ApiOptions) => {
-      const tokens = await new ApiClient(options).get<TokenRecord[]>('tokens');
-      const row = ({ name, actions, labels, expiresAt }: TokenRecord): string[] => [
-        name,
-        actions.join(','),
-        formatLabels(labels) || 'all',
-        expiresAt === null ? 'never' : new Date(expiresAt).toISOString(),
-      ];
+      const tokens = await new ApiClient(options).get('tokens');
       printList(tokens, options, {
         header: ['NAME', 'ALLOWS', 'DEVICES', 'EXPIRES'],
-        row,
+        row: ({ name, actions, labels, expiresAt }) => [
+          name,
+          actions.join(','),
+          formatLabels(labels) || 'all',
+          expiresAt === null ? 'never' : new Date(expiresAt).toISOString(),
+        ],
         ifNone: 'There are no named tokens. Make one with `midge token create`.',
       });
     },
@@ -66,7 +62,7 @@ export const token: Verb = (program) => {
 
   withApiOptions(verb(parent, 'revoke <name>', 'refuse a token from now on', 'midge token revoke ci')).action(
     async (name: string, options: ApiOptions) => {
-      const result = await new ApiClient(options).call('DELETE', `tokens/${encodeURIComponent(name)}`);
+      const result = await new ApiClient(options).call('DELETE', 'tokens/:name', { name });
       if (options.json) printJson(result);
       else print(`Revoked ${name}.`);
     },

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import type { TrackPoint } from '../../gateway/features/units/track.ts';
 import type { Unit } from '../../gateway/features/units/units.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
@@ -22,8 +21,6 @@ interface SubscribeOptions extends ApiOptions {
 
 const EXAMPLE = 'status-monitor@collar-7';
 
-const pathOf = (address: string): string => `units/${encodeURIComponent(address)}`;
-
 export const units: Verb = (program) => {
   const examples = [`midge units subscribe ${EXAMPLE} --every 30s --until 2h`, 'midge units --follow'];
   const parent = verb(program, 'units', 'follow the position and status of people and animals', ...examples);
@@ -33,7 +30,8 @@ export const units: Verb = (program) => {
   withApiOptions(defaultVerb(parent, 'list', "list each unit's latest status", 'midge units --follow'))
     .option('-f, --follow', 'go on printing updates')
     .action(async (options: FollowOptions) => {
-      const hasAny = await new Follower(options).each<Unit[]>('units', {}, (changed) => {
+      const hasAny = await new Follower(options).each(async (query) => {
+        const changed = await new ApiClient(options).get('units', query);
         printEach(changed, options, describe);
         return changed.map(({ change }) => change);
       });
@@ -47,8 +45,8 @@ export const units: Verb = (program) => {
     .addOption(timeoutOption('30s'))
     .action(async (address: string, options: SubscribeOptions) => {
       const { every, onChange, until, timeout: wait } = options;
-      const path = `${pathOf(address)}/subscription`;
-      const unit = await new ApiClient(options).call<Unit>('POST', path, { every, onChange, until, wait });
+      const terms = { address, every, onChange, until, wait };
+      const unit = await new ApiClient(options).call('POST', 'units/:address/subscription', terms);
       if (unit.subscription === 'refused')
         throw new MidgeError('denied', `${address} refused: ${columns(unit.problem)}`);
       printOne(unit, options, describe);
@@ -58,7 +56,7 @@ export const units: Verb = (program) => {
     });
 
   add('track', 'show where a unit has been').action(async (address: string, options: ApiOptions) => {
-    const { track, points } = await new ApiClient(options).get<Unit & { track: TrackPoint[] }>(pathOf(address));
+    const { track, points } = await new ApiClient(options).get('units/:address', { address });
     printEach(track, options, (point) => columns(point.at, formatPosition(point)));
     if (track.length === 0 && !options.json) remark(`${address} has given no position.`);
     if (points > track.length) remark(`The ${points - track.length} positions before those are no longer kept.`);
@@ -66,12 +64,20 @@ export const units: Verb = (program) => {
 
   add('cancel', 'end a subscription; the last status and the track stay').action(
     async (address: string, options: ApiOptions) =>
-      printOne(await new ApiClient(options).call<Unit>('DELETE', `${pathOf(address)}/subscription`), options, describe),
+      printOne(
+        await new ApiClient(options).call('DELETE', 'units/:address/subscription', { address }),
+        options,
+        describe,
+      ),
   );
 
   add('forget', 'end a subscription, and erase the status and the track').action(
     async (address: string, options: ApiOptions) =>
-      printOne(await new ApiClient(options).call('DELETE', pathOf(address)), options, () => `Forgot ${address}.`),
+      printOne(
+        await new ApiClient(options).call('DELETE', 'units/:address', { address }),
+        options,
+        () => `Forgot ${address}.`,
+      ),
   );
 };
 

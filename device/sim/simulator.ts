@@ -15,10 +15,17 @@ export interface SimulatorOptions extends Omit<DaemonOptions, 'links'> {
   readonly outages?: Outages;
 }
 
-export interface LineState {
+interface LineState {
   readonly cut: boolean;
   readonly bytes: number;
 }
+
+/** Cuts or mends the simulated line, and counts the bytes that have crossed it. */
+export const lineRoute = (line: SimulatedLine) =>
+  route('POST', '/v1/line', 'admin', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
+    line.isCut = cut ?? line.isCut;
+    return { cut: line.isCut, bytes: line.bytes };
+  });
 
 /** The real device code, in a simulated room, and if its link is serial, behind a simulated line. */
 export async function startSimulator(options: SimulatorOptions): Promise<Daemon> {
@@ -26,11 +33,12 @@ export async function startSimulator(options: SimulatorOptions): Promise<Daemon>
   const config = options.config ?? (await roomConfig(systemClock));
   if (link.kind !== 'serial' || !faults) return startDevice({ ...options, config, links: [link] });
   const line = new SimulatedLine(systemClock, faults, outages);
-  const control = route('POST', '/v1/line', 'admin', { cut: v.optional(v.boolean()) }, ({ cut }): LineState => {
-    line.isCut = cut ?? line.isCut;
-    return { cut: line.isCut, bytes: line.bytes };
-  });
   const transport = serialTransport(link.address, 'device', (protocol) => line.wrap(protocol));
-  const { device, close } = await startDevice({ ...options, config, links: [transport], extraRoutes: [control] });
+  const { device, close } = await startDevice({
+    ...options,
+    config,
+    links: [transport],
+    extraRoutes: [lineRoute(line)],
+  });
   return { device, close: () => close().finally(() => line.close()) };
 }

@@ -18,13 +18,13 @@ import { ALERT_COLUMNS } from './situation/alert-columns.tsx';
 import { CriticalBanner } from './situation/critical-banner.tsx';
 
 interface Props {
-  readonly alerts: Query<Alert[]>;
+  readonly alerts: Query<readonly Alert[]>;
 }
 
 const gravestFirst = (alerts: readonly Alert[]): Alert[] =>
   alerts.toSorted((a, b) => SEVERITIES.indexOf(b.severity) - SEVERITIES.indexOf(a.severity) || b.number - a.number);
 
-/** Stays over every page for as long as an alert is open. It acknowledges none: the one shown can change under a click. */
+/** Stays over every page for as long as an alert is open. It has no button to acknowledge, since the alert shown can change just before a click. */
 export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
   const { page, item } = usePlace();
   const [gravest] = page === 'alerts' && !item ? [] : gravestFirst(data);
@@ -68,7 +68,7 @@ function OpenAlerts({ alerts }: Props): JSX.Element {
   const command = useMay('deploy', 'fleet') ? deployCommand('watch', GATEWAY) : undefined;
   const [last, setLast] = useState<Alert>();
   async function act(send: Send, alert: Alert, action: 'acknowledge' | 'reopen'): Promise<void> {
-    await send('POST', `alerts/${alert.number}/${action}`);
+    await send('POST', `alerts/:number/${action}`, { number: alert.number });
     setLast(action === 'acknowledge' ? alert : undefined);
     alerts.refresh();
   }

@@ -1,10 +1,9 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
-import type { Holder } from '../core/routes/sign-ins.ts';
 import { isReachable, NoAnswer, session } from './data/api.ts';
 import { HolderContext } from './data/holder.ts';
 import { clearPlace } from './data/place.ts';
-import { noteHolder, sessionsToEnd, signIn } from './data/signing-in.ts';
+import { noteTokenName, sessionsToEnd, signIn } from './data/signing-in.ts';
 import { useCommand } from './data/use-command.ts';
 import { useQuery } from './data/use-query.ts';
 import { Form, Problem } from './parts/controls.tsx';
@@ -12,7 +11,7 @@ import { Shell } from './shell.tsx';
 
 const CODE = /^#code=(\w*)/;
 
-/** Lets in a browser that has a session, or a link or a token to trade for one. */
+/** Shows the console if there is a session, and otherwise trades a link's code or a token for one. */
 export function Gate(): JSX.Element | null {
   const secret = session.value;
   const signingIn = useCommand();
@@ -33,12 +32,12 @@ export function Gate(): JSX.Element | null {
 }
 
 function SignedIn(): JSX.Element {
-  const { data: holder, problem } = useQuery<Holder>('console/session');
+  const { data: identity, problem } = useQuery('console/session');
   const isCutOff = !isReachable.value;
-  if (!holder) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
-  noteHolder(holder.name);
+  if (!identity) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
+  noteTokenName(identity.name);
   return (
-    <HolderContext.Provider value={holder}>
+    <HolderContext.Provider value={identity}>
       <Shell />
     </HolderContext.Provider>
   );

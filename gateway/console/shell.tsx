@@ -34,7 +34,7 @@ type Section = keyof typeof SECTIONS;
 export function Shell(): JSX.Element {
   const place = usePlace();
   const section = Object.hasOwn(SECTIONS, place.page) ? (place.page as Section) : 'reports';
-  const alerts = useQuery<Alert[]>('alerts', {}, { every: 1500 });
+  const alerts = useQuery('alerts', {}, { every: 1500 });
   const open = alerts.data?.length ?? 0;
   const isCutOff = !isReachable.value;
   const { name, labels } = useHolder();
@@ -85,7 +85,7 @@ function CutOff(): JSX.Element {
   );
 }
 
-function pageAt(section: Section, { item }: Place, alerts: Query<Alert[]>): JSX.Element {
+function pageAt(section: Section, { item }: Place, alerts: Query<readonly Alert[]>): JSX.Element {
   switch (section) {
     case 'reports':
       return <Situation />;

@@ -3,7 +3,7 @@ import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { MidgeError } from '../base/errors.ts';
 import { stringifyJson } from '../encoding/json.ts';
-import { type Call, count, milliseconds, type Route, route } from './api.ts';
+import { type Call, count, milliseconds, route } from './api.ts';
 import { type Caller, checkMay, checkReaches } from './caller.ts';
 import type { Received } from './inbox.ts';
 import type { Node } from './node.ts';
@@ -13,7 +13,7 @@ import type { Draft } from './operator-endpoint.ts';
 export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
 
 /** What an operator can do at any node. */
-export function operatorRoutes(node: Node): Route[] {
+export function operatorRoutes(node: Node) {
   return [
     /** Sends a message as the operator, and waits for its reply. */
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>

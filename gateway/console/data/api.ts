@@ -1,17 +1,14 @@
 import { signal } from '@preact/signals';
 import { MidgeError } from '../../../runtime/base/errors.ts';
+import type { GatewayApi } from '../../client/calls.ts';
+import { type CallOptions, Client, ForeignReply, OutcomeUnknown, Refusal, type Request } from '../../client/client.ts';
 
-export type Fields = Readonly<Record<string, unknown>>;
-type Method = 'GET' | 'POST' | 'DELETE';
-
-export interface CallOptions {
+interface Options extends CallOptions {
   readonly signal?: AbortSignal;
   /** How many milliseconds the gateway may hold the call. The default is its `wait`. */
   readonly holds?: number;
-  /** What to show in place of the session's secret. */
+  /** A credential to send in place of the session's secret. */
   readonly secret?: string;
-  /** The gateway carries out a call once, however often it comes with this key. */
-  readonly idempotencyKey?: string;
 }
 
 /** The gateway itself did not answer. Nothing was changed, and the same call may well work later. */
@@ -21,18 +18,12 @@ export class NoAnswer extends MidgeError {
   }
 }
 
-/** A change was sent and its answer never came. */
-export class OutcomeUnknown extends MidgeError {
-  constructor() {
-    super('interrupted', 'no answer came, so it is not known whether this was done.');
-  }
-}
-
-/** The gateway does not know the secret that was shown. */
+/** The gateway does not know the secret that was sent. */
 export class UnknownSecret extends MidgeError {}
 
 const STORAGE_KEY = 'midge-console-session';
-const PATIENCE = 15_000;
+/** How long an answer may take, beyond the time for which the gateway may hold the call. */
+const TIMEOUT = 15_000;
 /** A smaller difference between the clocks is lost in the rounding of the Date header. */
 const LEAST_SKEW = 5000;
 
@@ -48,85 +39,67 @@ export const isReachable = signal(true);
 export const outagesEnded = signal(0);
 
 let skew = 0;
-/** By the gateway's clock: with no internet, this computer's may be far out. */
+/** The time by the gateway's clock. With no internet, this computer's may be far out. */
 export const now = (): number => Date.now() + skew;
 
-export const queryOf = (fields: Fields): string =>
-  String(
-    new URLSearchParams(
-      Object.entries(fields).flatMap(([name, value]) =>
-        value === undefined || value === '' ? [] : [[name, String(value)]],
-      ),
-    ),
-  );
-
-/** Bytes in the answer are still `{ "$bytes": ... }`. */
-export async function call<Result>(
-  method: Method,
-  path: string,
-  fields: Fields = {},
-  options: CallOptions = {},
-): Promise<Result> {
-  // A browser does not tell a call that never left from one that was cut off, so in an outage a harmless one goes first.
-  if (method !== 'GET' && !isReachable.value && !options.secret) await get('console/session');
-  return (await request(method, path, fields, options, (response) => response.json())) as Result;
-}
-
-export const get = <Result>(path: string, query?: Fields, options?: CallOptions): Promise<Result> =>
-  call('GET', path, query, options);
-
-export const getBlob = (path: string, options: CallOptions): Promise<Blob> =>
-  request('GET', path, {}, options, (response) => response.blob());
-
-/** A plain link could carry the session only in its address. */
-export async function saveFile(path: string, query: Fields): Promise<void> {
-  const file = await request('GET', path, query, { holds: 600_000 }, async (response) => {
-    const [, name = 'export'] = /filename="(.+)"/.exec(response.headers.get('content-disposition') ?? '') ?? [];
-    return { download: name, href: URL.createObjectURL(await response.blob()) };
-  });
-  Object.assign(document.createElement('a'), file).click();
-  setTimeout(() => URL.revokeObjectURL(file.href), 60_000);
-}
-
-async function request<Body>(
-  method: Method,
-  path: string,
-  fields: Fields,
-  { signal, holds = Number(fields.wait ?? 0), secret = session.value ?? '', idempotencyKey }: CallOptions,
-  read: (response: Response) => Promise<Body>,
-): Promise<Body> {
-  signal?.throwIfAborted();
-  const body = method === 'POST' ? JSON.stringify(fields) : undefined;
-  const headers = {
-    authorization: `Bearer ${secret}`,
-    ...(body && { 'content-type': 'application/json' }),
-    ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
-  };
-  const address = body ? `v1/${path}` : `v1/${path}?${queryOf(fields)}`;
-  const hangUp = new AbortController();
-  const abort = (): void => hangUp.abort();
-  const timer = setTimeout(abort, holds + PATIENCE);
-  signal?.addEventListener('abort', abort);
-  try {
-    const response = await fetch(address, { method, headers, body, signal: hangUp.signal, cache: 'no-store' });
-    noteTime(response);
-    // A proxy or another gateway has answered for a gateway that is not there.
-    if (response.status === 502 || response.status === 503) throw new Error(response.statusText);
-    const answer = await (response.ok ? read(response) : response.json());
-    if (!isReachable.value) outagesEnded.value++;
-    isReachable.value = true;
-    if (response.ok) return answer;
-    if (response.status !== 401) throw new MidgeError(answer.code, String(answer.message));
-    if (secret === session.value) session.value = null;
-    throw new UnknownSecret('denied', 'the session has ended. Sign in again.');
-  } catch (error) {
-    if (error instanceof MidgeError || signal?.aborted) throw error;
-    isReachable.value = false;
-    throw method === 'GET' ? new NoAnswer() : new OutcomeUnknown();
-  } finally {
-    clearTimeout(timer);
-    signal?.removeEventListener('abort', abort);
+/** The API client over `fetch`, with the session as its credential. It tracks whether the gateway can be reached. */
+class BrowserClient extends Client<GatewayApi, Response, Options> {
+  protected async exchange<Result>(
+    request: Request,
+    read: (response: Response) => Promise<Result>,
+    options: Options = {},
+  ): Promise<Result> {
+    const { method, url, body } = request;
+    // A browser cannot tell a call that never left from one that was cut off, so in an outage a harmless one goes first.
+    if (method !== 'GET' && !isReachable.value && !options.secret) await this.get('console/session');
+    const { signal, holds = request.wait, secret = session.value ?? '' } = options;
+    signal?.throwIfAborted();
+    const headers = { ...request.headers, authorization: `Bearer ${secret}` };
+    const controller = new AbortController();
+    const abort = (): void => controller.abort();
+    const timer = setTimeout(abort, holds + TIMEOUT);
+    signal?.addEventListener('abort', abort);
+    try {
+      const response = await fetch(url, { method, headers, body, signal: controller.signal, cache: 'no-store' });
+      noteTime(response);
+      // A proxy or another gateway has answered for a gateway that is not there.
+      if (response.status === 502 || response.status === 503) throw new ForeignReply(response.status);
+      const result = await read(response);
+      noteReachable();
+      return result;
+    } catch (error) {
+      if (error instanceof Refusal) {
+        noteReachable();
+        if (error.status !== 401) throw error;
+        if (secret === session.value) session.value = null;
+        throw new UnknownSecret('denied', 'the session has ended. Sign in again.');
+      }
+      if (signal?.aborted) throw error;
+      isReachable.value = false;
+      throw method === 'GET'
+        ? new NoAnswer()
+        : new OutcomeUnknown('no answer came, so it is not known whether this was done.');
+    } finally {
+      clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    }
   }
+}
+
+export const api = new BrowserClient();
+
+export const SLOW_EXPORT: Options = { holds: 600_000 };
+
+/** For `api.download`. A plain link would have to carry the session's secret in its address. */
+export async function saveFile(response: Response, name: string): Promise<void> {
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement('a'), { download: name, href }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+function noteReachable(): void {
+  if (!isReachable.value) outagesEnded.value++;
+  isReachable.value = true;
 }
 
 function noteTime({ headers }: Response): void {

@@ -1,18 +1,21 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import { type Action, isLimited } from '../../../runtime/node/caller.ts';
-import type { Holder } from '../../core/routes/sign-ins.ts';
+import type { Result } from '../../client/calls.ts';
 
-export const HolderContext = createContext<Holder>({ name: '', actions: [], labels: {} });
+/** The signed-in token's name, and what it allows. */
+type Identity = Result<'GET', 'console/session'>;
 
-export const useHolder = (): Holder => useContext(HolderContext);
+export const HolderContext = createContext<Identity>({ name: '', actions: [], labels: {} });
+
+export const useHolder = (): Identity => useContext(HolderContext);
 
 /**
- * The gateway decides. This only keeps from the page what it would refuse.
+ * Only for hiding controls that the gateway would refuse. The gateway enforces access itself.
  * @param scope `fleet` for an act that a token limited to a label may not do at all
  */
 export function useMay(action: Action, scope: 'own devices' | 'fleet' = 'own devices'): boolean {
-  const holder = useHolder();
-  if (scope === 'fleet' && isLimited(holder)) return false;
-  return holder.actions.some((allowed) => allowed === action || allowed === 'admin');
+  const identity = useHolder();
+  if (scope === 'fleet' && isLimited(identity)) return false;
+  return identity.actions.some((allowed) => allowed === action || allowed === 'admin');
 }

@@ -1,18 +1,22 @@
 import { signal } from '@preact/signals';
-import { type Fields, queryOf } from './api.ts';
+import { type Fields, queryOf } from '../../client/url.ts';
 import { kept } from './kept.ts';
 
 /** Where in the console the user is. It is all in the address, as `#/PAGE/ITEM?QUERY`, so a reload keeps it. */
 export interface Place {
   readonly page: string;
-  /** A name, a number or an address. It is safe in an API path. */
+  /** A name, a number or an agent's address. */
   readonly item: string | undefined;
   readonly query: Readonly<Record<string, string>>;
 }
 
+/** An emptied control means no filter. */
+const withoutBlanks = <T>(query: Readonly<Record<string, T>>): Record<string, T> =>
+  Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
+
 function readPlace(): Place {
   const [, page = 'reports', item, query] = /^#\/(\w+)(?:\/([\w@-]+))?(?:\?(.*))?$/.exec(location.hash) ?? [];
-  return { page, item, query: Object.fromEntries(new URLSearchParams(query)) };
+  return { page, item, query: withoutBlanks(Object.fromEntries(new URLSearchParams(query))) };
 }
 
 const place = signal(readPlace());
@@ -29,7 +33,7 @@ place.subscribe(({ page, item, query: { after: _, ...filters } }) => {
 export const usePlace = (): Place => place.value;
 
 export function linkTo(page: string, item?: string | number, query: Fields = {}): string {
-  return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(query)].filter(Boolean).join('?');
+  return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(withoutBlanks(query))].filter(Boolean).join('?');
 }
 
 /** Leads to a page's list, or to an item beside it, with the search, filters and order that the list last had. */

@@ -1,14 +1,15 @@
 import { signal } from '@preact/signals';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { call, NoAnswer, OutcomeUnknown, session, UnknownSecret } from './api.ts';
+import { OutcomeUnknown } from '../../client/client.ts';
+import { api, NoAnswer, session, UnknownSecret } from './api.ts';
 import { kept, SIGN_OUTS, wipeEveryTab, wipeThisTab } from './kept.ts';
 import { clearPlace } from './place.ts';
 import { RETRY_GAP } from './repeating.ts';
 
-/** How many sessions were signed out of here that the gateway has yet to end. */
+/** How many signed-out sessions the gateway has not ended yet. */
 export const sessionsToEnd = signal(0);
 
-const lastHolder = kept<string | null>('holder', null);
+const lastTokenName = kept<string | null>('holder', null);
 
 // Another tab has signed out, and this one's address may hold a search.
 addEventListener('storage', ({ key }) => key === SIGN_OUTS && clearPlace());
@@ -16,7 +17,7 @@ addEventListener('storage', ({ key }) => key === SIGN_OUTS && clearPlace());
 /** Trades a link's code, or a token, for a session. */
 export async function signIn(proof: string, refusal: string): Promise<void> {
   if (!/^[\x21-\x7e]+$/.test(proof)) throw new MidgeError('denied', refusal);
-  const { secret } = await call<{ secret: string }>('POST', 'console/session', {}, { secret: proof }).catch((error) => {
+  const { secret } = await api.call('POST', 'console/session', {}, { secret: proof }).catch((error) => {
     if (error instanceof OutcomeUnknown) throw new NoAnswer();
     throw error instanceof UnknownSecret ? new MidgeError('denied', refusal) : error;
   });
@@ -24,12 +25,12 @@ export async function signIn(proof: string, refusal: string): Promise<void> {
 }
 
 /** Drafts outlast a session that expires, but only for the same token. */
-export function noteHolder(name: string): void {
-  if ((lastHolder.peek() ?? name) !== name) wipeThisTab();
-  lastHolder.value = name;
+export function noteTokenName(name: string): void {
+  if ((lastTokenName.peek() ?? name) !== name) wipeThisTab();
+  lastTokenName.value = name;
 }
 
-/** It does not wait for the gateway. Until that hears of it, the secret is only in this page's memory. */
+/** Signs out at once. The secret stays only in this page's memory, until the gateway has ended the session. */
 export function signOut(): void {
   const secret = session.value;
   session.value = null;
@@ -42,7 +43,7 @@ export function signOut(): void {
 
 function endSession(secret: string): void {
   const ended = (): void => void sessionsToEnd.value--;
-  call('DELETE', 'console/session', {}, { secret }).then(ended, (error) =>
-    error instanceof UnknownSecret ? ended() : setTimeout(endSession, RETRY_GAP, secret),
-  );
+  api
+    .call('DELETE', 'console/session', {}, { secret })
+    .then(ended, (error) => (error instanceof UnknownSecret ? ended() : setTimeout(endSession, RETRY_GAP, secret)));
 }

@@ -2,12 +2,19 @@ import { type Signal, signal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { HOUR } from '../../../runtime/base/units.ts';
-import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { call, type Fields, NoAnswer, now, OutcomeUnknown, outagesEnded, session, UnknownSecret } from './api.ts';
+import type { Method } from '../../../runtime/node/api.ts';
+import type { Arguments, GatewayApi, ResultFor } from '../../client/calls.ts';
+import { newIdempotencyKey, OutcomeUnknown } from '../../client/client.ts';
+import { type Fields, fillPath } from '../../client/url.ts';
+import { api, NoAnswer, now, outagesEnded, session, UnknownSecret } from './api.ts';
 import { kept } from './kept.ts';
 
-/** Like `call`, but if its answer is lost, the gateway takes the same call from this command as a repeat. */
-export type Send = <Result>(method: 'POST' | 'DELETE', path: string, fields?: Fields) => Promise<Result>;
+/** Like `api.call`, but if its answer is lost, the gateway takes the same call from this command as a repeat. */
+export type Send = <M extends 'POST' | 'DELETE', Path extends keyof GatewayApi[M] & string, Given = object>(
+  method: M,
+  path: Path,
+  ...fields: Arguments<GatewayApi[M][Path], Given>
+) => Promise<ResultFor<GatewayApi[M][Path], Given>>;
 
 export type Work<Result = unknown> = (send: Send) => Promise<Result>;
 
@@ -34,12 +41,12 @@ export class Command<Result = unknown> {
     return this.#isBusy.value;
   }
 
-  /** What the latest work gave, and when. */
+  /** The latest work's result, and when it came. */
   get success(): { readonly result: Result; readonly time: number } | undefined {
     return this.#success.value;
   }
 
-  /** Why the latest work failed. That the gateway cannot be reached is said only until it is back. */
+  /** Why the latest work failed. A failure to reach the gateway is shown only until it is back. */
   get problem(): string | undefined {
     const failure = this.#failure.value;
     if (!failure || (failure.error instanceof NoAnswer && failure.outages < outagesEnded.value)) return undefined;
@@ -51,7 +58,7 @@ export class Command<Result = unknown> {
     return this.isBusy ? undefined : this.attempt.value?.path;
   }
 
-  /** Whether the gateway would still know that call for a repeat. */
+  /** Whether the gateway still remembers that call's idempotency key. */
   get isSafeToRepeat(): boolean {
     return now() - (this.attempt.value?.time ?? 0) < KEY_LIFETIME;
   }
@@ -62,7 +69,10 @@ export class Command<Result = unknown> {
     this.#isBusy.value = true;
     this.#failure.value = this.#success.value = undefined;
     try {
-      this.#success.value = { result: await work(this.#send), time: now() };
+      this.#success.value = {
+        result: await work((method, path, ...[fields]) => this.#send(method, path, fields as Fields)),
+        time: now(),
+      };
     } catch (error) {
       if (!(error instanceof OutcomeUnknown)) this.#failure.value = { error, outages: outagesEnded.value };
     } finally {
@@ -75,27 +85,29 @@ export class Command<Result = unknown> {
     this.attempt.value = null;
   }
 
-  readonly #send: Send = async <Answer>(...[method, path, fields]: Parameters<Send>): Promise<Answer> => {
+  async #send<Answer>(method: Method, pattern: string, given: Fields = {}): Promise<Answer> {
+    const [path, fields] = fillPath(pattern, given);
     const { attempt } = this;
     const earlier = attempt.value;
-    // How long it waits is no part of what is asked.
+    // A repeat with another `wait` is still the same call.
     const request = JSON.stringify([method, path, { ...fields, wait: undefined }]);
-    const current = earlier?.request === request ? earlier : { path, request, idempotencyKey: newKey(), time: now() };
+    const current =
+      earlier?.request === request ? earlier : { path, request, idempotencyKey: newIdempotencyKey(), time: now() };
     const settle = (left: Attempt | null): void => {
       if (attempt.value === current) attempt.value = left;
     };
-    // Before it is sent, since a reload may cut it off.
+    // Stored before it is sent, since a reload may cut the call off.
     attempt.value = current;
     try {
-      const answer = await call<Answer>(method, path, fields, { idempotencyKey: current.idempotencyKey });
+      const answer = await api.callUnchecked<Answer>(method, path, fields, { idempotencyKey: current.idempotencyKey });
       settle(null);
       return answer;
     } catch (error) {
-      const wasNotHeard = error instanceof NoAnswer || error instanceof UnknownSecret;
-      if (!(error instanceof OutcomeUnknown)) settle(wasNotHeard ? earlier : null);
+      const neverArrived = error instanceof NoAnswer || error instanceof UnknownSecret;
+      if (!(error instanceof OutcomeUnknown)) settle(neverArrived ? earlier : null);
       throw error;
     }
-  };
+  }
 }
 
 const named = new Map<string, Command>();
@@ -109,6 +121,3 @@ export function commandFor<Result>(id: string): Command<Result> {
 
 /** A command that ends with its component. */
 export const useCommand = (): Command => useMemo(() => new Command(), []);
-
-/** `crypto.randomUUID` is missing over plain HTTP. */
-const newKey = (): string => toHex(crypto.getRandomValues(new Uint8Array(16)));

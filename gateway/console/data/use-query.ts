@@ -2,15 +2,17 @@ import { computed, signal } from '@preact/signals';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { keepLatest } from '../../../runtime/base/keep-latest.ts';
-import { type Fields, get, isReachable, NoAnswer, now, queryOf, session } from './api.ts';
+import type { Arguments, GatewayApi, Result as ResultOf } from '../../client/calls.ts';
+import { type Fields, fillPath, queryOf } from '../../client/url.ts';
+import { api, isReachable, NoAnswer, now, session } from './api.ts';
 import { pause, RETRY_GAP } from './repeating.ts';
 
 export interface Query<Result> {
-  /** The latest answer for this path. It stays while another is awaited, and through a failure that may pass. */
+  /** The latest answer for this path. It stays during the next call, and after a temporary failure. */
   readonly data?: Result;
   /** When `data` came. */
   readonly time?: number;
-  /** Why the latest call failed. That the gateway cannot be reached is said once, for the whole page. */
+  /** Why the latest call failed. An outage is left out: the page shows one banner for that. */
   readonly problem?: string;
   /** `data` answers the query before this one, as when a filter has just been changed. */
   readonly isForEarlierQuery?: boolean;
@@ -20,9 +22,9 @@ export interface Query<Result> {
 export interface Freshness {
   /** Milliseconds between an answer and the next call. */
   readonly every?: number;
-  /** It is asked again when this changes. */
+  /** The call is repeated when this changes. */
   readonly revision?: unknown;
-  /** Stands for a query that drifts, such as one with a `since`: answers with one key are for the same question. */
+  /** Identifies a query whose fields drift, such as a moving `since`, so that its answers count as one query's. */
   readonly key?: string;
 }
 
@@ -40,17 +42,27 @@ const remembered = new Map<string, Answer<unknown>>();
 session.subscribe(() => remembered.clear());
 
 const shownInOutage = signal<readonly Answer<unknown>[]>([]);
-/** During an outage, when the oldest came of the answers on the page that are kept fresh. */
+/** During an outage, the time of the oldest polled answer on the page. */
 export const oldestShown = computed(
   () => shownInOutage.value.flatMap(({ time }) => time ?? []).sort((a, b) => a - b)[0],
 );
 
 /** Reads from the API, one call at a time. Without a path, it reads nothing. */
-export function useQuery<Result>(
-  path: string | undefined,
-  query: Fields = {},
-  { every = Number.POSITIVE_INFINITY, revision, key = queryOf(query) }: Freshness = {},
+export function useQuery<Path extends keyof GatewayApi['GET'], Given = object>(
+  path: Path | undefined,
+  ...[fields, freshness]: Arguments<GatewayApi['GET'][Path], Given, [freshness?: Freshness]>
+): Query<ResultOf<'GET', Path>> {
+  return useUncheckedQuery(path, fields as Fields, freshness);
+}
+
+/** Only for a hook whose own signature takes its types from the routes. */
+export function useUncheckedQuery<Result>(
+  pattern: string | undefined,
+  fields: Fields = {},
+  freshness: Freshness = {},
 ): Query<Result> {
+  const [path, query] = pattern === undefined ? [undefined, fields] : fillPath(pattern, fields);
+  const { every = Number.POSITIVE_INFINITY, revision, key = queryOf(query) } = freshness;
   const [latest, setLatest] = useState<Answer<Result>>({});
   const stale = useRef(new AbortController());
   const refresh = (): void => stale.current.abort();
@@ -59,7 +71,12 @@ export function useQuery<Result>(
   /** @returns how long to wait before the next call */
   async function read(path: string, signal: AbortSignal): Promise<number> {
     try {
-      const answer = { path, address, data: await get<Result>(path, query, { signal }), time: now() };
+      const answer = {
+        path,
+        address,
+        data: await api.callUnchecked<Result>('GET', path, query, { signal }),
+        time: now(),
+      };
       signal.throwIfAborted();
       remembered.delete(address);
       keepLatest(remembered.set(address, answer), REMEMBERED_ANSWERS);
@@ -94,7 +111,7 @@ export function useQuery<Result>(
 
   const isCutOff = !isReachable.value;
   const recalled = isCutOff ? (remembered.get(address) as Answer<Result> | undefined) : undefined;
-  // It is adopted, so that it stays from the end of the outage until the next answer.
+  // Keep the remembered answer on show from the end of the outage until the next answer.
   useLayoutEffect(() => recalled && setLatest(recalled), [recalled]);
   const answer = recalled ?? (latest.path === path ? latest : undefined);
 
@@ -107,7 +124,7 @@ export function useQuery<Result>(
   }, [isCutOff, answer]);
 
   const isForEarlierQuery = answer?.data !== undefined && answer.address !== address;
-  // With no new answer on its way, the old one would pass for it.
+  // No new answer is coming, so the earlier query's would be mistaken for this one's.
   if (isForEarlierQuery && (isCutOff || answer.problem)) return { problem: answer.problem, refresh };
   return { ...answer, isForEarlierQuery, refresh };
 }

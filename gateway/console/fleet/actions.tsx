@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { within } from '../../../runtime/base/errors.ts';
 import { formatDuration } from '../../../runtime/base/units.ts';
-import { parseJson } from '../../../runtime/encoding/json.ts';
+import { fromJson, parseJson } from '../../../runtime/encoding/json.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/commands.ts';
 import type { Receipt } from '../../../runtime/node/operator.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
@@ -32,7 +32,7 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
   const command = commandFor<Answered>(`call/${address}`);
   const { success } = command;
   const { action } = draft.values;
-  // The list may come at any time. It never takes the place of a name that is being typed, or that it lacks.
+  // The list may come at any time. It must not replace a name that is being typed, or one that it lacks.
   const [isTyping, setTyping] = useState(false);
   const choices = !isTyping && (action === '' || offered?.includes(action)) ? offered : undefined;
 
@@ -40,9 +40,10 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
     const typed = draft.values.args.trim();
     const args = typed ? within('the arguments', () => parseJson(typed)) : undefined;
     const content = { action: action.trim(), args };
-    const message = { performative: 'request', receivers: [address], content };
+    // A typed `{ "$bytes": … }` must become bytes here, or the client would escape it as data.
+    const message = fromJson({ performative: 'request', receivers: [address], content }, 'message', 1);
     const expires = Number(draft.values.expires) || undefined;
-    const receipt = await send<Receipt>('POST', 'messages', { message, expires, wait: WAIT });
+    const receipt = await send('POST', 'messages', { message, expires, wait: WAIT });
     onDone();
     const failure = failureIn(receipt);
     if (failure) throw failure;

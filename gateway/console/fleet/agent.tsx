@@ -4,8 +4,6 @@ import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
 import { OTHER_DEVICE } from '../../core/access/other-devices.ts';
-import type { Outcome } from '../../core/devices/orders.ts';
-import type { Attributes } from '../../features/mobility/views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, linkToList } from '../data/place.ts';
 import { commandFor, type Work } from '../data/use-command.ts';
@@ -25,18 +23,20 @@ const ORDER_FOR: Partial<Record<AgentDetails['phase'], string>> = { started: 'st
 
 /** Its details cost the link bytes, so they are read when the page opens, after a change, and on request. */
 export function AgentPage({ address }: { readonly address: string }): JSX.Element {
-  const travel = useQuery<Attributes[]>('agents', { address }, { every: 2000 });
-  const [traveller] = travel.data ?? [];
-  const node =
-    traveller && traveller.state !== 'ended' && traveller.place !== OTHER_DEVICE ? traveller.place : nodeOf(address);
+  const moved = useQuery('agents', { address }, { every: 2000 });
+  const [mobile] = moved.data ?? [];
+  const node = mobile && mobile.state !== 'ended' && mobile.place !== OTHER_DEVICE ? mobile.place : nodeOf(address);
   const name = node === nodeOf(address) ? nameOf(address) : address;
-  const path = `nodes/${node}/agents/${name}`;
   const listing = useListing(node);
   const [device] = listing.data?.devices ?? [];
   const status = (device ?? listing.data)?.agents.find((agent) => agent.name === name);
   const isOnline = node === GATEWAY || device?.state === 'online';
   const revision = `${status?.bundle} ${status?.phase} ${status?.failing}`;
-  const details = useQuery<Outcome<AgentDetails>>(status && isOnline ? path : undefined, { wait: WAIT }, { revision });
+  const details = useQuery(
+    status && isOnline ? 'nodes/:node/agents/:name' : undefined,
+    { node, name, wait: WAIT },
+    { revision },
+  );
   const mayDeploy = useMay('deploy');
   const maySend = useMay('send', nodeOf(address) === GATEWAY ? 'fleet' : 'own devices');
   const orders = device && status ? ordersFor(device, status) : [];
@@ -46,10 +46,12 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
   const order =
     (action: 'start' | 'stop'): Work =>
     (send) =>
-      send('POST', `${path}/${action}`, { wait: isOnline ? WAIT : 0 }).finally(listing.refresh);
-  // A lost answer is not needed once the order is seen to wait, or to have been carried out.
+      send('POST', `nodes/:node/agents/:name/${action}`, { node, name, wait: isOnline ? WAIT : 0 }).finally(
+        listing.refresh,
+      );
+  // Stop warning of a lost answer once the order shows up as queued or as carried out.
   const latestOrder = orders.at(-1)?.subject ?? (status && ORDER_FOR[status.phase]);
-  const isSettled = ordering.inDoubt === `${path}/${latestOrder}`;
+  const isSettled = ordering.inDoubt === `nodes/${node}/agents/${name}/${latestOrder}`;
   useLayoutEffect(() => void (isSettled && ordering.dismiss()), [isSettled]);
 
   return (
@@ -81,7 +83,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
       }
     >
       <CommandProblem command={ordering} />
-      {traveller && <Journey agent={traveller} onChange={travel.refresh} />}
+      {mobile && <Journey agent={mobile} onChange={moved.refresh} />}
       <Loaded query={listing}>
         {() =>
           status ? (
@@ -106,7 +108,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
               <Log key={node} node={node} name={name} isOnline={isOnline} />
             </>
           ) : (
-            travel.data && !traveller && <Problem text={`there is no agent "${name}" on ${node}.`} />
+            moved.data && !mobile && <Problem text={`there is no agent "${name}" on ${node}.`} />
           )
         }
       </Loaded>

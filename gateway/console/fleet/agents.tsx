@@ -2,7 +2,6 @@ import type { JSX } from 'preact';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import { type AgentStatus, isInTrouble } from '../../../runtime/host/status.ts';
 import type { QueuedMessage } from '../../core/devices/device-queue.ts';
-import type { ListedDevice } from '../../core/routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';
@@ -10,6 +9,7 @@ import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Badge, Breakable, Said, type Tone, Trouble } from '../parts/text.tsx';
 import { Travellers } from './journey.tsx';
+import type { ListedDevice } from './listing.ts';
 import { useListing } from './listing.ts';
 
 /** A device, or the gateway. */

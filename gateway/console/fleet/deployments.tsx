@@ -9,7 +9,6 @@ import {
   type ProgressState,
   type RolloutSummary,
 } from '../../features/deploy/progress.ts';
-import type { RolloutView } from '../../features/deploy/rollout-views.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
@@ -36,7 +35,7 @@ const STATUSES: Record<DeviceStatusName, Tone> = {
 const NOT_STEERABLE = 'It is for more devices than your token is, so you can follow it but not pause or abort it.';
 
 export function DeploymentsPage(): JSX.Element {
-  const rollouts = useQuery<RolloutSummary[]>('rollouts', {}, { every: 1000 });
+  const rollouts = useQuery('rollouts', {}, { every: 1000 });
   const mayDeploy = useMay('deploy');
   return (
     <Page
@@ -70,7 +69,7 @@ export function DeploymentsPage(): JSX.Element {
 }
 
 export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
-  const progress = useQuery<RolloutView>(`rollouts/${id}`, {}, { every: 1000 });
+  const progress = useQuery('rollouts/:id', { id }, { every: 1000 });
   const mayDeploy = useMay('deploy');
   const { data } = progress;
   return (

@@ -1,5 +1,5 @@
 import { isInTrouble } from '../../../runtime/host/status.ts';
-import type { ListedDevice } from '../../core/routes/devices.ts';
+import type { ListedDevice } from './listing.ts';
 
 /** From this share of frames lost, a link is worth a look. */
 export const NOTABLE_LOSS = 0.05;

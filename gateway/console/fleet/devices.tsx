@@ -2,13 +2,13 @@ import type { JSX } from 'preact';
 import { isInTrouble } from '../../../runtime/host/status.ts';
 import { formatLabels, type Labels } from '../../../runtime/node/caller.ts';
 import type { DeviceStatus } from '../../core/devices/device-status.ts';
-import type { ListedDevice } from '../../core/routes/devices.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, counted, formatCount, formatMoment, Said, type Tone, Trouble } from '../parts/text.tsx';
 import { inOrder, NOTABLE_LOSS, ORDERS, waitingFor } from './device-order.ts';
+import type { ListedDevice } from './listing.ts';
 import { useListing } from './listing.ts';
 
 interface OfDevice {

@@ -44,9 +44,9 @@ export function Journey({
   readonly onChange: () => void;
 }): JSX.Element {
   const { address, url, owner, parent, state, epoch, hops, limits, expiresAt, reason } = agent;
-  const log = useQuery<RouteEntry[]>(`agents/${address}/log`, {}, { revision: `${epoch} ${state}` });
+  const log = useQuery('agents/:address/log', { address }, { revision: `${epoch} ${state}` });
   const mayRecall = useMay('deploy') && state === 'visiting';
-  const recall: Work = (send) => send('POST', `agents/${address}/recall`, { wait: WAIT }).then(onChange);
+  const recall: Work = (send) => send('POST', 'agents/:address/recall', { address, wait: WAIT }).then(onChange);
   return (
     <div class="cards">
       <Card title="Journey" tools={mayRecall && <CommandButton work={recall}>Recall</CommandButton>}>
@@ -110,7 +110,7 @@ function Route({ entries }: { readonly entries: readonly RouteEntry[] }): JSX.El
 }
 
 export function Travellers(): JSX.Element | null {
-  const { data = [] } = useQuery<Attributes[]>('agents', {}, { every: 3000 });
+  const { data = [] } = useQuery('agents', {}, { every: 3000 });
   if (data.length === 0) return null;
   return (
     <Card title="Agents that have moved">

@@ -8,11 +8,11 @@ import { Reading, Said, Trouble } from '../parts/text.tsx';
 
 const EVERY = 2000;
 
-/** Each look is a question over the link, so there is none while nobody is looking or there is nothing to see. */
+/** Each read crosses the device's link, so it does not poll in a hidden tab or for a device with no points. */
 export function LiveValues({ node, isOnline }: { readonly node: string; readonly isOnline: boolean }): JSX.Element {
   const [hasNone, setHasNone] = useState(false);
   const isAsking = isShown.value && isOnline && !hasNone;
-  const points = useQuery<PointStatus[]>(isAsking ? `nodes/${node}/io` : undefined, { wait: 20_000 }, { every: EVERY });
+  const points = useQuery(isAsking ? 'nodes/:node/io' : undefined, { node, wait: 20_000 }, { every: EVERY });
   if (points.data?.length === 0) setHasNone(true);
   return (
     <Card title="Inputs and outputs">

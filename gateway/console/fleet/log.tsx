@@ -2,8 +2,7 @@ import type { JSX } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { LogLine } from '../../../runtime/host/log-buffer.ts';
 import { ANOTHER_RUN, LogCursor } from '../../client/log-cursor.ts';
-import type { NodeLog } from '../../core/routes/logs.ts';
-import { get } from '../data/api.ts';
+import { api } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/repeating.ts';
 import { useProblem } from '../data/use-problem.ts';
 import { Problem } from '../parts/controls.tsx';
@@ -35,8 +34,8 @@ export function Log({ node, name, isOnline }: Props): JSX.Element | null {
   useLongPoll(async (signal) => {
     if (!isOnline) return pause(Number.POSITIVE_INFINITY, signal);
     // After a failure it does not wait for a line, so that the error goes as soon as the node answers.
-    const query = { name, ...cursor.query, follow: mustHurry.current ? undefined : true };
-    const page = await get<NodeLog>(`nodes/${node}/logs`, query, { signal, holds: HOLDS }).catch((error) => {
+    const query = { node, name, ...cursor.query, follow: mustHurry.current ? undefined : true } as const;
+    const page = await api.get('nodes/:node/logs', query, { signal, holds: HOLDS }).catch((error) => {
       mustHurry.current = true;
       if (!signal.aborted) setError(error);
       throw error;

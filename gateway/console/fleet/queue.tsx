@@ -2,21 +2,21 @@ import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { nameOf } from '../../../runtime/acl/address.ts';
 import { harmless } from '../../../runtime/base/harmless.ts';
-import type { QueuedMessage, QueuePage } from '../../core/devices/device-queue.ts';
-import type { ListedDevice, WaitingDeployment } from '../../core/routes/devices.ts';
+import type { QueuedMessage } from '../../core/devices/device-queue.ts';
 import { linkTo } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Ago, Badge, counted, formatCount, formatMoment, Said } from '../parts/text.tsx';
+import type { ListedDevice } from './listing.ts';
 
 const PAGE = 100;
 
 const titleOf = ({ subject, agent, to }: QueuedMessage): string =>
   `${subject} for ${agent ?? to.map(nameOf).join(', ')}`;
 
-/** What waits at the gateway for a device, but for the questions that the console and the command ask as they look. */
+/** What waits at the gateway for a device, except the read-only questions that the console and the command ask. */
 export function Queue({
   device,
   onChange,
@@ -26,7 +26,7 @@ export function Queue({
 }): JSX.Element {
   const { name, orders, deployments } = device;
   const [offset, setOffset] = useState(0);
-  const queue = useQuery<QueuePage>(`devices/${name}/queue`, { kind: 'message', offset, limit: PAGE }, { every: 2000 });
+  const queue = useQuery('devices/:name/queue', { name, kind: 'message', offset, limit: PAGE }, { every: 2000 });
   const refresh = (): void => {
     queue.refresh();
     onChange();
@@ -62,7 +62,7 @@ export function Queue({
 function Deployment({
   deployment: { rollout, agent, action, version },
 }: {
-  readonly deployment: WaitingDeployment;
+  readonly deployment: ListedDevice['deployments'][number];
 }): JSX.Element {
   return (
     <p>
@@ -138,7 +138,9 @@ function Cancel({
         consequence: `${device} will never get it, and its sender is told so.`,
         action: 'Cancel it',
       }}
-      work={(send) => send('DELETE', `devices/${device}/queue/${priority}/${number}`).finally(onChange)}
+      work={(send) =>
+        send('DELETE', 'devices/:name/queue/:priority/:number', { name: device, priority, number }).finally(onChange)
+      }
     >
       Cancel
     </CommandButton>

@@ -1,15 +1,14 @@
 import type { JSX } from 'preact';
 import type { DeviceProgress, Progress } from '../../features/deploy/progress.ts';
 import { outOfTouchIn } from '../../features/deploy/waves.ts';
+import type { Work } from '../data/use-command.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
 import { CommandButton } from '../parts/controls.tsx';
 import { counted } from '../parts/text.tsx';
 
 interface Control {
   readonly label: string;
-  readonly action: 'pause' | 'resume' | 'abort' | 'accept' | 'skip';
-  /** What the operator saw, which the gateway checks. */
-  readonly fields?: Readonly<Record<string, number>>;
+  readonly work: Work;
   readonly confirm?: Confirmation;
 }
 
@@ -32,12 +31,12 @@ export function RolloutControls({
 }): JSX.Element {
   return (
     <>
-      {controlsFor(rollout).map(({ label, action, fields, confirm }) => (
+      {controlsFor(rollout).map(({ label, work, confirm }) => (
         <CommandButton
           // Pause and Resume are one button, which keeps the keyboard's focus.
-          key={confirm ? action : 'toggle'}
+          key={confirm?.action ?? 'toggle'}
           confirm={confirm}
-          work={(send) => send('POST', `rollouts/${rollout.id}/${action}`, fields).finally(onDone)}
+          work={(send) => work(send).finally(onDone)}
         >
           {label}
         </CommandButton>
@@ -46,14 +45,23 @@ export function RolloutControls({
   );
 }
 
+const steer =
+  ({ id }: Progress, action: 'pause' | 'resume' | 'abort'): Work =>
+  (send) =>
+    send('POST', `rollouts/:id/${action}`, { id });
+
 function controlsFor(rollout: Progress): Control[] {
   const { state } = rollout;
   if (state === 'halted') return [accepting(rollout), aborting(rollout)];
-  if (state === 'paused') return [{ label: 'Resume', action: 'resume' }, aborting(rollout)];
+  if (state === 'paused') return [{ label: 'Resume', work: steer(rollout, 'resume') }, aborting(rollout)];
   // Devices that join later would still be sent it.
   if (state === 'failed') return [aborting(rollout)];
   if (state !== 'running') return [];
-  return [...(rollout.isStalled ? [skipping(rollout)] : []), { label: 'Pause', action: 'pause' }, aborting(rollout)];
+  return [
+    ...(rollout.isStalled ? [skipping(rollout)] : []),
+    { label: 'Pause', work: steer(rollout, 'pause') },
+    aborting(rollout),
+  ];
 }
 
 function accepting(rollout: Progress): Control {
@@ -63,8 +71,8 @@ function accepting(rollout: Progress): Control {
   const pace = wave < waves ? 'wave by wave' : 'all at once';
   return {
     label: 'Resume',
-    action: 'accept',
-    fields: { failures: counts.failed },
+    // The gateway checks that this is still the number of failures.
+    work: (send) => send('POST', 'rollouts/:id/accept', { id: rollout.id, failures: counts.failed }),
     confirm: {
       question: `Send ${titleOf(rollout)} on in spite of ${counted(counts.failed, 'failure')}?`,
       consequence: `${cause}It will go to ${counted(counts.held, 'more device')}, ${pace}, and halt again at the next failure.`,
@@ -81,8 +89,7 @@ export function stallOf({ devices }: Progress): string {
 
 const skipping = (rollout: Progress): Control => ({
   label: 'Go on without waiting',
-  action: 'skip',
-  fields: { wave: rollout.wave },
+  work: (send) => send('POST', 'rollouts/:id/skip', { id: rollout.id, wave: rollout.wave }),
   confirm: {
     question: `Start wave ${rollout.wave + 1} of ${rollout.waves} now?`,
     consequence: `Wave ${rollout.wave} has not shown that ${titleOf(rollout)} works: it is waiting for ${stallOf(rollout)}. More devices will be sent it all the same.`,
@@ -90,11 +97,11 @@ const skipping = (rollout: Progress): Control => ({
   },
 });
 
-const aborting = ({ id }: Progress): Control => ({
+const aborting = (rollout: Progress): Control => ({
   label: 'Abort',
-  action: 'abort',
+  work: steer(rollout, 'abort'),
   confirm: {
-    question: `Abort rollout ${id} for good?`,
+    question: `Abort rollout ${rollout.id} for good?`,
     consequence: 'It will go to no more devices. Those that it has reached stay as they are.',
     action: 'Abort it',
   },

@@ -3,8 +3,8 @@ import { useMemo, useState } from 'preact/hooks';
 import { formatDuration } from '../../../runtime/base/units.ts';
 import type { Chart } from '../../features/telemetry/chart.ts';
 import { lineOf } from '../../features/telemetry/line.ts';
-import type { SeriesList, SeriesSummary } from '../../features/telemetry/routes.ts';
-import { now, saveFile } from '../data/api.ts';
+import type { SeriesSummary } from '../../features/telemetry/routes.ts';
+import { api, now, SLOW_EXPORT, saveFile } from '../data/api.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
@@ -23,7 +23,7 @@ const SPANS = [
 const CHARTS_AT_ONCE = 12;
 const POINTS = 400;
 
-/** It moves on a step at a time, so a long span is not read again for each new sample. */
+/** Advances in steps of one point, so that a long span is not read again for each new sample. */
 function startOf(span: number): string {
   const step = Math.max(2000, span / POINTS);
   return new Date(Math.floor(now() / step) * step - span).toISOString();
@@ -31,7 +31,7 @@ function startOf(span: number): string {
 
 export function TelemetryPage({ device }: { readonly device: string | undefined }): JSX.Element {
   const { text, minutes } = usePlace().query;
-  const list = useQuery<SeriesList>('telemetry', { device }, { every: 2000 });
+  const list = useQuery('telemetry', { device }, { every: 2000 });
   const [shown, setShown] = useState(CHARTS_AT_ONCE);
   const since = startOf(Number((SPANS.find(([value]) => value === minutes) ?? SPANS[0])[0]) * 60_000);
   const all = list.data?.series ?? [];
@@ -46,7 +46,9 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
           <>
             <Search label="Search inputs and devices" />
             <Chooser name="minutes" label="Span" options={SPANS} />
-            <CommandButton work={() => saveFile('telemetry/export', { device, text, since })}>
+            <CommandButton
+              work={() => api.download('telemetry/export', saveFile, { device, text, since }, SLOW_EXPORT)}
+            >
               {text ? 'Export these' : 'Export all'}
             </CommandButton>
           </>
@@ -81,13 +83,16 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
 
 function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonly since: string }): JSX.Element {
   const { device, name, value, unit, at, isTimeUnsure } = series;
-  const path = `telemetry/${device}/${encodeURIComponent(name)}/chart`;
-  const chart = useQuery<Chart>(path, { since, points: POINTS }, { key: usePlace().query.minutes ?? '' });
+  const query = { device, name, since, points: POINTS };
+  const chart = useQuery('telemetry/:device/:name/chart', query, { key: usePlace().query.minutes ?? '' });
   return (
     <Card
       title={`${name} on ${device}`}
       tools={
-        <CommandButton class="plain" work={() => saveFile('telemetry/export', { device, name, since })}>
+        <CommandButton
+          class="plain"
+          work={() => api.download('telemetry/export', saveFile, { device, name, since }, SLOW_EXPORT)}
+        >
           Export CSV
         </CommandButton>
       }

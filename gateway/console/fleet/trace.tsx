@@ -19,10 +19,11 @@ const CUTS = {
 
 export function TracePage(): JSX.Element {
   const { query } = usePlace();
-  const { text, management, after } = query;
-  const trace = useQuery<TraceEntry[]>('trace', { text, management, before: after, limit: SHOWN + 1 }, { every: 1000 });
+  const { text, after } = query;
+  const management = query.management ? true : undefined;
+  const trace = useQuery('trace', { text, management, before: after, limit: SHOWN + 1 }, { every: 1000 });
   const [held, setHeld] = useState<{ readonly query: object; readonly entries: readonly TraceEntry[] }>();
-  // Another search lets go of what was held.
+  // A new search ends the pause.
   const isPaused = held?.query === query;
   const hold = (): void => setHeld(isPaused ? held : { query, entries: trace.data ?? [] });
   return (

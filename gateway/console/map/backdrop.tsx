@@ -3,7 +3,6 @@ import * as L from 'leaflet';
 import type { JSX } from 'preact';
 import { useLayoutEffect, useMemo, useState } from 'preact/hooks';
 import { messageOf } from '../../../runtime/base/errors.ts';
-import type { MapContents } from '../../features/maps/routes.ts';
 import type { TileFacts } from '../../features/maps/tiles.ts';
 import { outagesEnded } from '../data/api.ts';
 import { isDark } from '../data/theme.ts';
@@ -22,7 +21,7 @@ interface Props {
 
 /** All that is under the reports, with its switches and its credits. It waits until the map knows where to look. */
 export function Backdrop({ map, camera, isAimed }: Props & { readonly isAimed: boolean }): JSX.Element {
-  const { data: contents } = useQuery<MapContents>('map');
+  const { data: contents } = useQuery('map');
   const { tiles, overlays = [] } = contents ?? {};
   const [problem, setError] = useProblem();
   const read: TileReader = async (z, x, y, signal) => {
@@ -69,7 +68,7 @@ async function tileLayer(camera: Camera, facts: TileFacts, read: TileReader): Pr
 
 function Overlay({ map, name, index, camera }: Props & { readonly name: string; readonly index: number }): JSX.Element {
   const [isOn, setOn] = useState(true);
-  const { data, problem } = useQuery<GeoJsonObject>(`map/overlays/${index}`);
+  const { data, problem } = useQuery('map/overlays/:index', { index });
   const layerProblem = useLayer(
     map,
     async () => {

@@ -1,7 +1,7 @@
 import type * as L from 'leaflet';
 import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
+import type { Fields } from '../../client/url.ts';
 import type { Marker } from '../../features/reports/index/markers.ts';
-import type { Fields } from '../data/api.ts';
 import { go, linkTo } from '../data/place.ts';
 import { counted, formatCount } from '../parts/text.tsx';
 import { boundsOn } from './camera.ts';

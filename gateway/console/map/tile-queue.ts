@@ -1,4 +1,4 @@
-import { getBlob } from '../data/api.ts';
+import { api } from '../data/api.ts';
 
 /** A browser has six connections to the gateway, and a slow tile server must not keep reports and alerts from them. */
 const AT_ONCE = 3;
@@ -12,7 +12,7 @@ export async function getTile(z: number, x: number, y: number, signal?: AbortSig
   if (underWay < AT_ONCE) underWay++;
   else await new Promise<void>((begin) => waiting.push(begin));
   try {
-    return await getBlob(`map/tiles/${z}/${x}/${y}`, { signal, holds: HOLDS });
+    return await api.download('map/tiles/:z/:x/:y', (tile) => tile.blob(), { z, x, y }, { signal, holds: HOLDS });
   } finally {
     const next = waiting.shift();
     if (next) next();

@@ -2,7 +2,7 @@ import * as L from 'leaflet';
 import { nearest } from '../../features/maps/extent.ts';
 import { TRACK_LENGTH, type TrackPoint } from '../../features/units/track.ts';
 import type { Unit } from '../../features/units/units.ts';
-import { get } from '../data/api.ts';
+import { api } from '../data/api.ts';
 import { moveNearView } from './near-view.ts';
 
 interface Track {
@@ -48,7 +48,7 @@ export class Tracks {
 
   async #read(address: string, track: Track): Promise<void> {
     try {
-      const unit = await get<Unit & { track: TrackPoint[] }>(`units/${address}`);
+      const unit = await api.get('units/:address', { address });
       this.#draw(track, [], unit.track);
       track.points = unit.points;
     } catch {

@@ -13,8 +13,8 @@ export function useMarkers(camera: Camera, revision: number | undefined): Query<
   const [isClustered, setClustered] = useState(false);
   const isClose = isClustered && !camera.isFollowing;
   const limit = MOST_MARKERS;
-  const all = useFiltered<MapOfReports>('reports/map', { limit }, revision, isClose ? OVERVIEW_GAP : undefined);
-  const inView = useFiltered<MapOfReports>(isClose ? 'reports/map' : undefined, { limit, bbox: camera.box }, revision);
+  const all = useFiltered('reports/map', revision, { limit }, isClose ? OVERVIEW_GAP : undefined);
+  const inView = useFiltered(isClose ? 'reports/map' : undefined, revision, { limit, bbox: camera.box });
   setClustered(all.data?.markers.some(({ count }) => count > 1) ?? false);
   return inView.data ? inView : all;
 }

@@ -1,23 +1,24 @@
 import type { JSX } from 'preact';
-import { commandFor } from '../data/use-command.ts';
+import { commandFor, type Send } from '../data/use-command.ts';
 import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from './controls.tsx';
 
 interface Props<Result> {
   readonly label: string;
   readonly action: string;
-  /** The call that takes the `text`. */
-  readonly path: string;
+  /** Names the draft, and the call that is in doubt, in the tab's storage. */
+  readonly id: string;
+  readonly post: (send: Send, text: string) => Promise<Result>;
   readonly onSent: (result: Result) => void;
 }
 
 /** Something to say to people in the field. The text stays until the gateway has it, and arrives once. */
-export function WordsForm<Result>({ label, action, path, onSent }: Props<Result>): JSX.Element {
-  const draft = useDraft(path, { text: '' });
-  const command = commandFor(path);
+export function WordsForm<Result>({ label, action, id, post, onSent }: Props<Result>): JSX.Element {
+  const draft = useDraft(id, { text: '' });
+  const command = commandFor(id);
   const submit = (): Promise<void> =>
     command.run(async (send) => {
-      const result = await send<Result>('POST', path, draft.values);
+      const result = await post(send, draft.values.text);
       draft.clear();
       onSent(result);
     });

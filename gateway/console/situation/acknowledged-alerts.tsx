@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import type { AcknowledgedAlert, AcknowledgedPage } from '../../features/alerts/acknowledged-alerts.ts';
+import type { AcknowledgedAlert } from '../../features/alerts/acknowledged-alerts.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Send } from '../data/use-command.ts';
@@ -13,9 +13,9 @@ import { ALERT_COLUMNS } from './alert-columns.tsx';
 export function AcknowledgedAlerts({ onReopen }: { readonly onReopen: () => void }): JSX.Element {
   const { after } = usePlace().query;
   const maySend = useMay('send');
-  const page = useQuery<AcknowledgedPage>('alerts/acknowledged', { after }, { every: 3000 });
+  const page = useQuery('alerts/acknowledged', { after }, { every: 3000 });
   async function reopen(send: Send, { number }: AcknowledgedAlert): Promise<void> {
-    await send('POST', `alerts/${number}/reopen`);
+    await send('POST', 'alerts/:number/reopen', { number });
     page.refresh();
     onReopen();
   }

@@ -1,17 +1,16 @@
 import type { JSX } from 'preact';
-import type { ReportPage } from '../../features/reports/routes.ts';
 import { linkTo, linkToList, usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Icon } from '../parts/icon.tsx';
 import { Said } from '../parts/text.tsx';
 import { whereOf } from './report-row.tsx';
 
-const WAITING = { severity: 'critical', acknowledged: false, order: 'newest', limit: 10 };
+const WAITING = { severity: 'critical', acknowledged: false, order: 'newest', limit: 10 } as const;
 
 /** Shows over every page the latest critical report that nobody has acknowledged, other than the one that is open. */
 export function CriticalBanner(): JSX.Element | null {
   const { page, item, query } = usePlace();
-  const { data } = useQuery<ReportPage>('reports', WAITING, { every: 1500 });
+  const { data } = useQuery('reports', WAITING, { every: 1500 });
   const [latest, ...others] = data?.reports.filter(({ number }) => page !== 'reports' || String(number) !== item) ?? [];
   if (!latest) return null;
   const link = page === 'reports' ? linkTo(page, latest.number, query) : linkToList('reports', latest.number);

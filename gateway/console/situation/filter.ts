@@ -1,7 +1,9 @@
 import { HOUR, MINUTE } from '../../../runtime/base/units.ts';
-import { type Fields, now, queryOf } from '../data/api.ts';
+import type { Arguments, GatewayApi, Input, Result } from '../../client/calls.ts';
+import { queryOf } from '../../client/url.ts';
+import { now } from '../data/api.ts';
 import { usePlace } from '../data/place.ts';
-import { type Query, useQuery } from '../data/use-query.ts';
+import { type Query, useUncheckedQuery } from '../data/use-query.ts';
 
 /** As the address has them. `hours` stands for the API's `since`, so that it means the same after a reload. */
 export const FILTER_NAMES = [
@@ -17,7 +19,7 @@ export const FILTER_NAMES = [
 ] as const;
 
 /** The filters in the address, as the API takes them. The list, the counts, the map and exports all obey them. */
-export function useFilter(): Fields {
+export function useFilter(): Input<'GET', 'reports/counts'> {
   const { query } = usePlace();
   const { hours, ...filter } = Object.fromEntries(FILTER_NAMES.map((name) => [name, query[name]]));
   const since =
@@ -27,16 +29,15 @@ export function useFilter(): Fields {
 
 /**
  * Asks about the reports that pass the filters, once the revision is known and whenever it changes.
- * @param every asks at this gap instead
+ * With `every`, it polls at that interval instead.
  */
-export function useFiltered<Result>(
-  path: string | undefined,
-  fields: Fields,
+export function useFiltered<Path extends 'reports' | 'reports/counts' | 'reports/map', Given = object>(
+  path: Path | undefined,
   revision: number | undefined,
-  every?: number,
-): Query<Result> {
+  ...[fields, every]: Arguments<GatewayApi['GET'][Path], Given, [every?: number]>
+): Query<Result<'GET', Path>> {
   const asked = { ...useFilter(), ...fields };
   const key = queryOf({ ...asked, since: usePlace().query.hours });
   const freshness = every ? { key, every } : { key, revision };
-  return useQuery(revision === undefined ? undefined : path, asked, freshness);
+  return useUncheckedQuery(revision === undefined ? undefined : path, asked, freshness);
 }

@@ -15,10 +15,11 @@ export function NoticePanel(): JSX.Element {
       <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
       <Heading>Notice to {audience}</Heading>
       <p class="muted">It goes to the inbox of each device, and waits for those that are offline.</p>
-      <WordsForm<{ devices: string[] }>
+      <WordsForm
         label="Notice"
         action={`Send to ${audience}`}
-        path="notices"
+        id="notices"
+        post={(send, text) => send('POST', 'notices', { text })}
         onSent={({ devices }) => setReached(devices.length)}
       />
       <p role="status">{reached !== undefined && `Queued for ${counted(reached, 'device')}.`}</p>

@@ -46,7 +46,7 @@ function Entries({
   readonly page: History;
 }): JSX.Element {
   const [showsEarlier, setShowsEarlier] = useState(false);
-  const before = useQuery<History>(showsEarlier ? `reports/${number}` : undefined, { upTo: earlier });
+  const before = useQuery(showsEarlier ? 'reports/:number' : undefined, { number, upTo: earlier });
   return (
     <>
       {showsEarlier && <Loaded query={before}>{(page) => <Entries number={number} page={page} />}</Loaded>}

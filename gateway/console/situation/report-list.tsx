@@ -1,7 +1,8 @@
 import type { JSX } from 'preact';
+import { queryOf } from '../../client/url.ts';
 import type { Counts } from '../../features/reports/index/search.ts';
 import type { ReportPage } from '../../features/reports/routes.ts';
-import { queryOf, saveFile } from '../data/api.ts';
+import { api, SLOW_EXPORT, saveFile } from '../data/api.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
 import type { Query } from '../data/use-query.ts';
@@ -16,7 +17,11 @@ import { Filters } from './report-filters.tsx';
 import { ReportRow } from './report-row.tsx';
 
 const PAGE_LENGTH = 50;
-const EXPORTS = { csv: 'CSV', geojson: 'GeoJSON', cot: 'ATAK package' };
+const EXPORTS = [
+  ['csv', 'CSV'],
+  ['geojson', 'GeoJSON'],
+  ['cot', 'ATAK package'],
+] as const;
 
 export interface Listing {
   readonly page: Query<ReportPage>;
@@ -27,10 +32,10 @@ export interface Listing {
 
 /** It is read while a report is open too, so that the list is there at once on the way back. */
 export function useListing(revision: number | undefined): Listing {
-  const paging = { order: 'newest', limit: PAGE_LENGTH, after: usePlace().query.after };
-  const page = useFiltered<ReportPage>('reports', paging, revision);
-  const counts = useFiltered<Counts>('reports/counts', {}, revision);
-  const unlocated = useFiltered<Counts>('reports/counts', { located: false }, revision);
+  const paging = { order: 'newest', limit: PAGE_LENGTH, after: usePlace().query.after } as const;
+  const page = useFiltered('reports', revision, paging);
+  const counts = useFiltered('reports/counts', revision);
+  const unlocated = useFiltered('reports/counts', revision, { located: false });
   return { page, counts: counts.data, unlocated: unlocated.data?.total ?? 0 };
 }
 
@@ -115,8 +120,12 @@ function Footer({ next, isFiltered, unlocated }: FooterProps): JSX.Element {
       )}
       <div class="row">
         <span class="muted">{isFiltered ? 'Export matches' : 'Export all'}</span>
-        {Object.entries(EXPORTS).map(([format, name]) => (
-          <CommandButton key={format} class="plain" work={() => saveFile('reports/export', { ...filter, format })}>
+        {EXPORTS.map(([format, name]) => (
+          <CommandButton
+            key={format}
+            class="plain"
+            work={() => api.download('reports/export', saveFile, { ...filter, format }, SLOW_EXPORT)}
+          >
             {name}
           </CommandButton>
         ))}

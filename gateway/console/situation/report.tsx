@@ -17,7 +17,7 @@ type Shown = StoredReport | ReportDetails;
 
 interface Props {
   readonly report: Query<ReportDetails>;
-  /** What the list has of it, which is shown until the rest comes, and so through an outage. */
+  /** The list's copy, shown until the details come, and so during an outage. */
   readonly listed: StoredReport | undefined;
 }
 
@@ -59,7 +59,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
           <Said text={notes} />
         </p>
       )}
-      {/* Apart from the gateway's own facts, so that a device cannot pass one of these off as one of those. */}
+      {/* In a list of their own, so that a device cannot pass its details off as the gateway's facts. */}
       {report.details && <Facts facts={factsIn(report.details)} />}
       <Facts
         facts={[
@@ -83,7 +83,8 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
         <WordsForm
           label={isByVoice ? 'Note what was answered' : `Reply to ${device}`}
           action={isByVoice ? 'Add note' : 'Send reply'}
-          path={`reports/${number}/replies`}
+          id={`reports/${number}/replies`}
+          post={(send, text) => send('POST', 'reports/:number/replies', { number, text })}
           onSent={onChange}
         />
       )}
@@ -103,7 +104,7 @@ function Acknowledge({ report: { number, id }, onChange }: ReportProps): JSX.Ele
     <CommandButton
       class="primary"
       confirm={id === openedId ? undefined : confirm}
-      work={(send) => send('POST', `reports/${number}/acknowledge`, { id }).finally(onChange)}
+      work={(send) => send('POST', 'reports/:number/acknowledge', { number, id }).finally(onChange)}
     >
       Acknowledge
     </CommandButton>

@@ -1,9 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Position } from '../../../runtime/features/reports/report.ts';
-import type { AppForms } from '../../features/reports/form-routes.ts';
-import type { ReportDetails } from '../../features/reports/routes.ts';
-import type { Unit } from '../../features/units/units.ts';
 import { useMay } from '../data/holder.ts';
 import { usePlace } from '../data/place.ts';
 import { useQuery } from '../data/use-query.ts';
@@ -28,16 +25,16 @@ export interface Picker {
 export function Situation(): JSX.Element {
   const { page, item } = usePlace();
   const revision = useRevision();
-  const units = useQuery<Unit[]>('units', {}, { every: 1000 });
+  const units = useQuery('units', {}, { every: 1000 });
   const number = page === 'reports' ? item : undefined;
-  // An answer's delivery is no change to its report, so it is polled.
-  const report = useQuery<ReportDetails>(number && `reports/${number}`, {}, { revision, every: 2000 });
+  // Polled too, since the delivery of an answer does not change the revision.
+  const report = useQuery(number ? 'reports/:number' : undefined, { number: number ?? 0 }, { revision, every: 2000 });
   const unit = page === 'units' ? units.data?.find(({ address }) => address === item) : undefined;
   const listing = useListing(revision);
   const listed = listing.page.data?.reports.find((each) => String(each.number) === number);
   const [maySend, mayFile] = [useMay('send'), useMay('send', 'fleet')];
-  // Read ahead of need, so that a report can be taken down in an outage.
-  const apps = useQuery<AppForms[]>(mayFile ? 'forms' : undefined, {}, { revision: page === 'voice' });
+  // Read in advance, so that a voice report can be filled in during an outage.
+  const apps = useQuery(mayFile ? 'forms' : undefined, {}, { revision: page === 'voice' });
   const [picker, setPicker] = useState<Picker>();
   const openUnit = useOpenUnit(units);
 

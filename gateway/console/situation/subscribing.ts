@@ -7,7 +7,7 @@ import { go, linkTo, usePlace } from '../data/place.ts';
 import { type Command, commandFor, type Send } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 
-/** A click that is forgotten must not spend a link's bytes for ever. */
+/** Limited, so that a forgotten subscription does not use the link for ever. */
 const SUBSCRIPTION_LENGTH = 3_600_000;
 
 export const isFollowed = (unit: Unit | undefined): boolean =>
@@ -20,7 +20,7 @@ export function doubtAbout(unit: Unit): string | undefined {
   return unit.subscription === 'active' ? undefined : isFollowed(unit) ? 'waiting for it' : 'not subscribed';
 }
 
-/** Whose status it is, if it has said. */
+/** The subject that its status names, or else its device. */
 export function nameOfUnit({ address, status }: Unit): string {
   return isObject(status) && typeof status.subject === 'string' && status.subject.trim()
     ? status.subject.slice(0, 100)
@@ -30,13 +30,14 @@ export function nameOfUnit({ address, status }: Unit): string {
 export const subscriptionCommand = (address: string): Command => commandFor(`subscription/${address}`);
 
 export const subscribe = (send: Send, address: string): Promise<Unit> =>
-  send('POST', `units/${address}/subscription`, {
+  send('POST', 'units/:address/subscription', {
+    address,
     onChange: true,
     until: new Date(now() + SUBSCRIPTION_LENGTH).toISOString(),
   });
 
 /** A click on a unit shows it, and subscribes to its status unless the gateway already has. */
-export function useOpenUnit(units: Query<Unit[]>): (address: string) => void {
+export function useOpenUnit(units: Query<readonly Unit[]>): (address: string) => void {
   const maySend = useMay('send');
   const { query } = usePlace();
   return (address) => {

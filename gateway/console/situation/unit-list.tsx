@@ -1,6 +1,5 @@
 import type { JSX } from 'preact';
 import { addressOf, nodeOf } from '../../../runtime/acl/address.ts';
-import type { Listing } from '../../core/routes/devices.ts';
 import type { Unit } from '../../features/units/units.ts';
 import { useMay } from '../data/holder.ts';
 import { linkTo, usePlace } from '../data/place.ts';
@@ -13,14 +12,14 @@ import { doubtAbout, nameOfUnit } from './subscribing.ts';
 import { Subscription } from './unit.tsx';
 
 interface Props {
-  readonly units: Query<Unit[]>;
+  readonly units: Query<readonly Unit[]>;
   readonly onOpen: (address: string) => void;
 }
 
 /** The units that the gateway knows, and the agents that could be one but have never been asked. */
 export function UnitList({ units, onOpen }: Props): JSX.Element {
   const { query } = usePlace();
-  const { data: listing } = useQuery<Listing>('devices', {}, { every: 5000 });
+  const { data: listing } = useQuery('devices', {}, { every: 5000 });
   const monitors = (listing?.devices ?? []).flatMap(({ name: device, agents }) =>
     agents.filter(({ app }) => app === 'status-monitor').map(({ name }) => addressOf(name, device)),
   );

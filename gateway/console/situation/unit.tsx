@@ -43,7 +43,7 @@ export function Subscription({ unit }: { readonly unit: Unit | undefined }): JSX
 
 interface Props {
   readonly address: string;
-  readonly units: Query<Unit[]>;
+  readonly units: Query<readonly Unit[]>;
 }
 
 export function UnitPanel({ address, units }: Props): JSX.Element {
@@ -59,7 +59,9 @@ function UnitDetails({ address, units }: Props): JSX.Element {
   const unit = units.data?.find((known) => known.address === address);
   const command = subscriptionCommand(address);
   const toggle: Work = (send) =>
-    (isFollowed(unit) ? send('DELETE', `units/${address}/subscription`) : subscribe(send, address)).then(units.refresh);
+    (isFollowed(unit) ? send('DELETE', 'units/:address/subscription', { address }) : subscribe(send, address)).then(
+      units.refresh,
+    );
   return (
     <>
       <div>

@@ -4,7 +4,7 @@ import { newReportId } from '../../../runtime/features/reports/checks.ts';
 import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
 import { isInputFor } from '../../../runtime/features/ui/sheet.ts';
 import type { Form, FormValues } from '../../../runtime/sdk/forms.ts';
-import type { AppForms } from '../../features/reports/form-routes.ts';
+import type { Input, Result } from '../../client/calls.ts';
 import { kindFrom } from '../../features/reports/kind.ts';
 import type { ReportDetails } from '../../features/reports/routes.ts';
 import type { Send } from '../data/use-command.ts';
@@ -12,14 +12,14 @@ import { capitalised } from '../parts/text.tsx';
 
 export interface VoiceForm extends Form {
   readonly key: string;
-  /** The report's, unless it has a field of that name. */
+  /** The report's kind, unless the form has a field `kind`. */
   readonly kind: string;
 }
 
 export interface Draft {
   readonly form?: string;
   readonly entries: Readonly<Record<string, Entry>>;
-  /** Set once it has been sent as it stands. Any sooner, and a duplicated tab would file another report under it. */
+  /** Set once it has been sent as it stands. Set earlier, a duplicated tab could file another report under it. */
   readonly id?: string;
   /** The ids under which it was sent before it was edited, latest first. Any of them may have arrived. */
   readonly earlierIds: readonly string[];
@@ -42,7 +42,7 @@ const GENERAL = {
 const FROM = { type: 'text', label: 'Called in by', max: 100 } as const;
 
 /** The deployed forms and a general one, each asking who called and how grave it is. */
-export function voiceForms(apps: readonly AppForms[]): VoiceForm[] {
+export function voiceForms(apps: Result<'GET', 'forms'>): VoiceForm[] {
   const deployed = apps.flatMap(({ app, forms }) =>
     Object.entries(forms).map(([kind, { title, fields }]) => ({
       key: `${app}/${kind}`,
@@ -67,7 +67,7 @@ export function edited({ id, ...draft }: Draft, changes: Partial<Draft>): Draft 
 
 export const named = (draft: Draft): Draft => ({ id: newId(), ...draft });
 
-/** Those that another form left, and that this one's field of the same name could not have made, are passed over. */
+/** Skips entries left by another form that do not fit this form's field of the same name. */
 export function entriesFor({ fields }: Form, { entries }: Draft): Draft['entries'] {
   return Object.fromEntries(
     Object.entries(entries).filter(([name, { input }]) => fields[name] && isInputFor(fields[name], input)),
@@ -83,7 +83,8 @@ export async function fileDraft(
 ): Promise<ReportDetails> {
   const { kind = form.kind, severity, place, position, observedAt, notes, ...details } = values;
   const report = {
-    ...{ id, severity, place, position, notes },
+    // A deployed form may give these any type. The gateway checks them.
+    ...({ id, severity, place, position, notes } as Omit<Input<'POST', 'reports'>, 'kind'>),
     kind: kindFrom(String(kind)),
     observedAt: typeof observedAt === 'number' ? new Date(observedAt).toISOString() : undefined,
     details: Object.keys(details).length > 0 ? details : undefined,

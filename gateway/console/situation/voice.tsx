@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type FieldView, type Input, initialEntries, readForm } from '../../../runtime/features/forms/input.ts';
 import type { Setting } from '../../../runtime/features/forms/moment.ts';
 import { Fields, focusFirstProblem } from '../../../runtime/features/forms/web/fields.tsx';
-import type { AppForms } from '../../features/reports/form-routes.ts';
+import type { Result } from '../../client/calls.ts';
 import type { ReportDetails } from '../../features/reports/routes.ts';
 import { isReachable, now } from '../data/api.ts';
 import { kept } from '../data/kept.ts';
@@ -35,7 +35,10 @@ const current = kept<Draft>('draft', newDraft());
 
 const setting = (): Setting => ({ now: now(), zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
 
-export function VoicePanel({ apps, ...picking }: Picking & { readonly apps: Query<AppForms[]> }): JSX.Element {
+export function VoicePanel({
+  apps,
+  ...picking
+}: Picking & { readonly apps: Query<Result<'GET', 'forms'>> }): JSX.Element {
   const isLacking = !apps.data && (!isReachable.value || apps.problem !== undefined);
   const offered = apps.data ?? (isLacking ? [] : undefined);
   return (

@@ -4,7 +4,7 @@ import type { Attributes, RouteEntry } from '../../gateway/features/mobility/vie
 import { parseDuration } from '../../runtime/base/units.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { homePath } from '../options/agent-address.ts';
+import { checkAddress } from '../options/agent-address.ts';
 import { withApiOptions } from '../options/api.ts';
 import { parsedBy } from '../options.ts';
 import { print, printEach, printJson, printList, remark } from '../terminal.ts';
@@ -12,9 +12,9 @@ import { verb } from '../verb.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly within?: number };
 
-/** Adds the parts of `midge agent` that concern travel. */
-export function addTravelVerbs(parent: Command): void {
-  const mover = (usage: string, summary: string, example: string): Command =>
+/** Adds the parts of `midge agent` that concern mobility. */
+export function addMobilityVerbs(parent: Command): void {
+  const addMove = (usage: string, summary: string, example: string): Command =>
     withApiOptions(
       verb(parent, usage, summary, example)
         .addOption(
@@ -25,30 +25,36 @@ export function addTravelVerbs(parent: Command): void {
         .addOption(timeoutOption('70s')),
     );
 
-  mover(
+  addMove(
     'move <name@home> <node>',
     'move an agent, with its state and its mail',
     'midge agent move scout@pi-1 pi-2',
-  ).action((address: string, to: string, options: Options) => send('move', address, to, options));
-  mover(
+  ).action((address: string, to: string, options: Options) =>
+    order(address, options, (api, terms) => api.call('POST', 'agents/:address/move', { ...terms, to })),
+  );
+  addMove(
     'clone <name@home> <node>',
     'make a copy of an agent, with its state, on a node',
     'midge agent clone scout@pi-1 pi-2',
-  ).action((address: string, to: string, options: Options) => send('clone', address, to, options));
-  mover('recall <name@home>', 'bring an agent home from wherever it is', 'midge agent recall scout@pi-1').action(
-    (address: string, options: Options) => send('recall', address, undefined, options),
+  ).action((address: string, to: string, options: Options) =>
+    order(address, options, (api, terms) => api.call('POST', 'agents/:address/clone', { ...terms, to })),
+  );
+  addMove('recall <name@home>', 'bring an agent home from wherever it is', 'midge agent recall scout@pi-1').action(
+    (address: string, options: Options) =>
+      order(address, options, (api, terms) => api.call('POST', 'agents/:address/recall', terms)),
   );
 
   withApiOptions(
     verb(parent, 'route <name@home>', "show an agent's travel log", 'midge agent route scout@pi-1'),
   ).action(async (address: string, options: ApiOptions) => {
-    printEach(await new ApiClient(options).get<RouteEntry[]>(`${homePath(address)}/log`), options, describeEntry);
+    const log = await new ApiClient(options).get('agents/:address/log', { address: checkAddress(address) });
+    printEach(log, options, describeEntry);
   });
 
   withApiOptions(
     verb(parent, 'travellers', 'list the agents that have moved, and where each is', 'midge agent travellers'),
   ).action(async (options: ApiOptions) => {
-    const all = await new ApiClient(options).get<Attributes[]>('agents');
+    const all = await new ApiClient(options).get('agents');
     printList(all, options, {
       header: ['AGENT', 'STATE', 'PLACE', 'OWNER', 'HOPS', 'EXPIRES'],
       row: rowOf,
@@ -57,13 +63,13 @@ export function addTravelVerbs(parent: Command): void {
   });
 }
 
-async function send(action: string, address: string, to: string | undefined, options: Options): Promise<void> {
-  const fields = { to, timeout: options.within, wait: options.timeout };
-  const outcome = await new ApiClient(options).call<Outcome<Attributes>>(
-    'POST',
-    `${homePath(address)}/${action}`,
-    fields,
-  );
+async function order(
+  address: string,
+  options: Options,
+  send: (api: ApiClient, terms: { address: string; timeout?: number; wait: number }) => Promise<Outcome<Attributes>>,
+): Promise<void> {
+  const terms = { address: checkAddress(address), timeout: options.within, wait: options.timeout };
+  const outcome = await send(new ApiClient(options), terms);
   const { result } = outcome;
   if (!result) process.exitCode = PENDING;
   if (options.json) printJson(outcome);
