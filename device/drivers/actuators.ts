@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Driver, role } from '../io/driver.ts';
-import { orElse, whole } from '../io/settings.ts';
+import { type Driver, role } from './kit/driver.ts';
+import { orElse, whole } from './kit/settings.ts';
 import { entryName, readAttribute, writeAttribute } from './sysfs.ts';
 import { parseNumber } from './text-values.ts';
 

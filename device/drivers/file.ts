@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
-import { type Driver, role } from '../io/driver.ts';
-import { filePath } from '../io/settings.ts';
+import { type Driver, role } from './kit/driver.ts';
+import { filePath } from './kit/settings.ts';
 import { polling, writeAttribute } from './sysfs.ts';
 import { parsing, simulatedOfType, valueIn, worded, wording } from './text-values.ts';
 

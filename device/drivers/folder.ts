@@ -3,8 +3,8 @@ import { lstat, open, readdir } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { KiB } from '../../runtime/base/units.ts';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { type Driver, role } from '../io/driver.ts';
-import { duration, filePath, orElse } from '../io/settings.ts';
+import { type Driver, role } from './kit/driver.ts';
+import { duration, filePath, orElse } from './kit/settings.ts';
 
 const PAGE = 8;
 const TEXT_BYTES = 64 * KiB;

@@ -1,10 +1,10 @@
 import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { type Driver, type Port, role, type Wire } from '../io/driver.ts';
-import { oneOf, optional, textLike, whole } from '../io/settings.ts';
 import { Child } from './child.ts';
 import { findChip } from './gpio-chip.ts';
+import { type Driver, type Port, role, type Wire } from './kit/driver.ts';
+import { oneOf, optional, textLike, whole } from './kit/settings.ts';
 import { BIASES, holdsLine, installedTools, type Pin, type Tools } from './libgpiod.ts';
 import { eachLine } from './text-lines.ts';
 

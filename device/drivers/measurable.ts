@@ -1,4 +1,4 @@
-import { formatRange, isInRange } from '../io/point-settings.ts';
+import { formatRange, isInRange } from './kit/point-settings.ts';
 
 /* What a sensor can measure. It gives other numbers when it is broken, or is misread by its kernel driver. */
 

@@ -1,5 +1,5 @@
 import type { MqttClient } from 'mqtt';
-import type { Wire } from '../io/driver.ts';
+import type { Wire } from './kit/driver.ts';
 
 /* Whether the thing behind a topic is there, as Zigbee2MQTT and Tasmota tell it. */
 

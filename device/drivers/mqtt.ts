@@ -10,8 +10,8 @@ import type { Value } from '../../runtime/encoding/value.ts';
 import { readBytes, systemReason } from '../../runtime/platform/node/files.ts';
 import { credentialsOf, parseUrl } from '../../runtime/platform/node/link-address.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
-import { type Driver, role, type Wire } from '../io/driver.ts';
-import { filePath, flag, listOf, optional, orElse, type Read, text, textLike } from '../io/settings.ts';
+import { type Driver, role, type Wire } from './kit/driver.ts';
+import { filePath, flag, listOf, optional, orElse, type Read, text, textLike } from './kit/settings.ts';
 import { followAvailability, subscribe } from './mqtt-availability.ts';
 import { findValue, offer, type Parsing, parsing, simulatedOfType, worded, wording } from './text-values.ts';
 

@@ -1,4 +1,4 @@
-import { type Driver, role } from '../io/driver.ts';
+import { type Driver, role } from './kit/driver.ts';
 import { PORT_SETTINGS, tap } from './serial-peripheral.ts';
 import { offer, parseNumber } from './text-values.ts';
 

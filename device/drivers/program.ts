@@ -2,11 +2,11 @@ import { resolve } from 'node:path';
 import { refuse } from '../../runtime/base/errors.ts';
 import { formatSize, parseSize } from '../../runtime/base/units.ts';
 import { object } from '../../runtime/encoding/fields.ts';
-import { type ArgumentRules, checkPlaceholders, filled } from '../io/arguments.ts';
-import { LARGEST_RESULT } from '../io/call.ts';
-import { type Driver, type Place, role } from '../io/driver.ts';
-import { listOf, orElse, text } from '../io/settings.ts';
 import { Child } from './child.ts';
+import { type ArgumentRules, checkPlaceholders, filled } from './kit/arguments.ts';
+import { type Driver, type Place, role } from './kit/driver.ts';
+import { LARGEST_RESULT } from './kit/plain-data.ts';
+import { listOf, orElse, text } from './kit/settings.ts';
 import { type Parsing, parsing, simulatedOfType, valueIn } from './text-values.ts';
 
 interface Settings extends Parsing {

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { quote } from '../../runtime/base/errors.ts';
-import { type Driver, role } from '../io/driver.ts';
-import { tidy } from '../io/point-settings.ts';
-import { optional, orElse, textLike } from '../io/settings.ts';
-import { drifting } from '../io/simulation.ts';
+import { type Driver, role } from './kit/driver.ts';
+import { tidy } from './kit/point-settings.ts';
+import { optional, orElse, textLike } from './kit/settings.ts';
+import { drifting } from './kit/simulation.ts';
 import { measurable } from './measurable.ts';
 import { entriesOf, entryName, findDevice, polling, readAttribute } from './sysfs.ts';
 import { parseNumber } from './text-values.ts';

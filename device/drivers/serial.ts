@@ -1,7 +1,7 @@
 import { EventEmitter, on } from 'node:events';
-import { type ArgumentRules, checkPlaceholders, filled } from '../io/arguments.ts';
-import { type Driver, role, type Wire } from '../io/driver.ts';
-import { optional, pattern, text } from '../io/settings.ts';
+import { type ArgumentRules, checkPlaceholders, filled } from './kit/arguments.ts';
+import { type Driver, role, type Wire } from './kit/driver.ts';
+import { optional, pattern, text } from './kit/settings.ts';
 import { PORT_SETTINGS, type PortSettings, type Tap, tap } from './serial-peripheral.ts';
 import {
   findValue,

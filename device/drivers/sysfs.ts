@@ -3,9 +3,9 @@ import { open, readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { quote } from '../../runtime/base/errors.ts';
 import { systemReason } from '../../runtime/platform/node/files.ts';
-import type { Port } from '../io/driver.ts';
-import { textLike } from '../io/settings.ts';
 import { FileReader } from './file-reader.ts';
+import type { Port } from './kit/driver.ts';
+import { textLike } from './kit/settings.ts';
 
 export const entryName = (example: string) => textLike(/^\w[\w:.@,+ -]*$/, `a name such as "${example}"`);
 

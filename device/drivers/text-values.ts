@@ -1,11 +1,11 @@
 import { quote } from '../../runtime/base/errors.ts';
 import type { Readers } from '../../runtime/encoding/fields.ts';
 import { isObject, isRounded, type Value } from '../../runtime/encoding/value.ts';
-import { checkPlaceholders, filled } from '../io/arguments.ts';
-import type { Port, Wire } from '../io/driver.ts';
-import { problemOf } from '../io/plain-data.ts';
-import { oneOf, optional, orElse, pattern, type Reader, text } from '../io/settings.ts';
-import { drifting } from '../io/simulation.ts';
+import { checkPlaceholders, filled } from './kit/arguments.ts';
+import type { Port, Wire } from './kit/driver.ts';
+import { problemOf } from './kit/plain-data.ts';
+import { oneOf, optional, orElse, pattern, type Reader, text } from './kit/settings.ts';
+import { drifting } from './kit/simulation.ts';
 
 /* Values as text, for the drivers whose other end speaks it. */
 

@@ -3,9 +3,9 @@ import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { refuse } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import type { Driver, Kind, Place, Port, Role, Wire } from '../io/driver.ts';
-import { problemOf } from '../io/plain-data.ts';
-import { SHARED_SETTINGS } from '../io/point-settings.ts';
+import type { Driver, Kind, Place, Port, Role, Wire } from './kit/driver.ts';
+import { problemOf } from './kit/plain-data.ts';
+import { SHARED_SETTINGS } from './kit/point-settings.ts';
 
 /** The default export of a user's module. */
 type UserModule = Partial<Record<Kind, (settings: ValueObject, wire: Wire) => Port | undefined | Promise<Port>>>;

@@ -4,15 +4,15 @@ import { MidgeError, quote, suggest } from '../../runtime/base/errors.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { Drivers, IoUse, PointStatus, Release } from '../../runtime/features/io/drivers.ts';
 import type { Reading } from '../../runtime/features/io/sdk.ts';
+import type { Kind } from '../drivers/kit/driver.ts';
+import { problemOf } from '../drivers/kit/plain-data.ts';
+import type { Override } from '../drivers/kit/simulation.ts';
 import { Call } from './call.ts';
 import type { Config } from './config.ts';
-import type { Kind } from './driver.ts';
 import { Input } from './input.ts';
 import { Output } from './output.ts';
-import { problemOf } from './plain-data.ts';
 import type { PointEvents } from './point-state.ts';
 import { RepeatedAlerts } from './repeated-alerts.ts';
-import type { Override } from './simulation.ts';
 import { withinTime } from './time-limit.ts';
 
 /** How long the start waits for first samples. It allows for two 1-wire conversions. */
@@ -29,7 +29,6 @@ const byName = <P extends Point>(points: readonly P[]): Map<string, P> =>
 /** The inputs, outputs and calls of a device's configuration file. */
 export class Board implements Drivers {
   readonly changed = new Emitter<[reading: Reading]>();
-  onChange: ((reading: Reading) => void) | undefined;
   readonly #alerts: RepeatedAlerts;
   readonly #all: ReadonlyMap<string, Point>;
   readonly #byUse: { read: Map<string, Input | Output>; write: Map<string, Output>; call: Map<string, Call> };
@@ -41,10 +40,7 @@ export class Board implements Drivers {
   ) {
     this.#alerts = new RepeatedAlerts(clock, notifier);
     const events: PointEvents = {
-      onChange: (reading) => {
-        this.onChange?.(reading);
-        this.changed.emit(reading);
-      },
+      onChange: (reading) => this.changed.emit(reading),
       notice: (text, level) => notifier.notice(text, level),
       alert: (text, severity) => this.#alerts.raise(text, severity),
     };

@@ -1,18 +1,16 @@
 import type { Clock } from '../../runtime/base/clock.ts';
 import { MidgeError, within } from '../../runtime/base/errors.ts';
 import { oneAtATime } from '../../runtime/base/one-at-a-time.ts';
-import { MiB } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
-import { checkArguments } from './arguments.ts';
+import { checkArguments } from '../drivers/kit/arguments.ts';
+import { LARGEST_RESULT, plainData, problemOf } from '../drivers/kit/plain-data.ts';
+import type { CallSettings } from '../drivers/kit/point-settings.ts';
 import type { Plan } from './config.ts';
 import { DriverConnection } from './connection.ts';
-import { plainData, problemOf } from './plain-data.ts';
-import type { CallSettings } from './point-settings.ts';
 import { withinTime } from './time-limit.ts';
 
 const MAX_WAITING = 16;
-export const LARGEST_RESULT = MiB;
 
 /** Something that a driver does on demand: one at a time, at most once, and never after its time is up. */
 export class Call {

@@ -1,6 +1,6 @@
 import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import type { Driver, Place } from './driver.ts';
+import type { Driver, Place } from '../drivers/kit/driver.ts';
 
 const sensors = () => import('../drivers/sensors.ts');
 const actuators = () => import('../drivers/actuators.ts');

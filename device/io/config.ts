@@ -2,8 +2,7 @@ import { resolve } from 'node:path';
 import { located, quote, refuse, within } from '../../runtime/base/errors.ts';
 import { object, readFields } from '../../runtime/encoding/fields.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
-import { findDriver } from './catalogue.ts';
-import type { Driver, Kind, Place, Port, Role, Wire } from './driver.ts';
+import type { Driver, Kind, Place, Port, Role, Wire } from '../drivers/kit/driver.ts';
 import {
   type CallSettings,
   checkOutput,
@@ -11,9 +10,10 @@ import {
   type InputSettings,
   type OutputSettings,
   SHARED_SETTINGS,
-} from './point-settings.ts';
-import { filePath, orElse, text } from './settings.ts';
-import { Simulation } from './simulation.ts';
+} from '../drivers/kit/point-settings.ts';
+import { filePath, orElse, text } from '../drivers/kit/settings.ts';
+import { Simulation } from '../drivers/kit/simulation.ts';
+import { findDriver } from './catalogue.ts';
 
 /** A device's configuration file, as it was written. */
 export interface ConfigSource {

@@ -1,8 +1,8 @@
 import { Alarm, type Clock } from '../../runtime/base/clock.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
+import type { Port } from '../drivers/kit/driver.ts';
+import { problemOf } from '../drivers/kit/plain-data.ts';
 import type { Plan } from './config.ts';
-import type { Port } from './driver.ts';
-import { problemOf } from './plain-data.ts';
 import { withinTime } from './time-limit.ts';
 
 const REOPEN_AFTER = 1000;

@@ -3,11 +3,11 @@ import { quote } from '../../runtime/base/errors.ts';
 import { formatDuration, KiB } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
+import type { Port } from '../drivers/kit/driver.ts';
+import { plainData, problemOf } from '../drivers/kit/plain-data.ts';
+import { converted, formatRange, type InputSettings, isInRange, isNumeric } from '../drivers/kit/point-settings.ts';
 import type { Plan } from './config.ts';
 import { DriverConnection } from './connection.ts';
-import type { Port } from './driver.ts';
-import { plainData, problemOf } from './plain-data.ts';
-import { converted, formatRange, type InputSettings, isInRange, isNumeric } from './point-settings.ts';
 import { isSame, type PointEvents, PointState } from './point-state.ts';
 import { withinTime } from './time-limit.ts';
 

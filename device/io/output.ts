@@ -3,11 +3,11 @@ import { MidgeError, quote } from '../../runtime/base/errors.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { PointStatus, Release } from '../../runtime/features/io/drivers.ts';
+import { problemOf } from '../drivers/kit/plain-data.ts';
+import { converted, misfitOf, type OutputSettings } from '../drivers/kit/point-settings.ts';
 import type { Plan } from './config.ts';
 import { DriverConnection } from './connection.ts';
 import { Outage } from './outage.ts';
-import { problemOf } from './plain-data.ts';
-import { converted, misfitOf, type OutputSettings } from './point-settings.ts';
 import { type PointEvents, PointState } from './point-state.ts';
 import { withinTime } from './time-limit.ts';
 

@@ -1,6 +1,6 @@
 import type { Clock } from '../../runtime/base/clock.ts';
+import { type Port, role } from '../drivers/kit/driver.ts';
 import { type Config, readConfig } from '../io/config.ts';
-import { type Port, role } from '../io/driver.ts';
 
 const UNHEATED = 14;
 const HEATED = 32;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { problemOf } from '../../device/io/plain-data.ts';
+import { problemOf } from '../../device/drivers/kit/plain-data.ts';
 import { bundleOf } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
 

@@ -1,7 +1,7 @@
 import { expect, onTestFinished } from 'vitest';
+import { role } from '../../device/drivers/kit/driver.ts';
 import { Board } from '../../device/io/board.ts';
 import { readConfig } from '../../device/io/config.ts';
-import { role } from '../../device/io/driver.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
 import { HostRig } from './host-rig.ts';
 

@@ -3,9 +3,9 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
+import { role } from '../../../device/drivers/kit/driver.ts';
 import { Board, UNHEARD } from '../../../device/io/board.ts';
 import { readConfig } from '../../../device/io/config.ts';
-import { role } from '../../../device/io/driver.ts';
 import { systemClock } from '../../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../../runtime/sdk/abi.ts';
 import { BenchNode } from '../bench-node.js';

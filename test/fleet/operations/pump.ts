@@ -1,6 +1,6 @@
+import { role } from '../../../device/drivers/kit/driver.ts';
 import { Board } from '../../../device/io/board.ts';
 import { readConfig } from '../../../device/io/config.ts';
-import { role } from '../../../device/io/driver.ts';
 import { IoNotifier } from '../../../device/io/notifier.ts';
 import { sign } from '../../support/world.ts';
 

@@ -1,9 +1,11 @@
-import { messageOf } from '../../runtime/base/errors.ts';
-import { withoutSecrets } from '../../runtime/base/secrets.ts';
-import { formatSize } from '../../runtime/base/units.ts';
-import { fromJson, stringifyJson, toJson } from '../../runtime/encoding/json.ts';
-import type { Value } from '../../runtime/encoding/value.ts';
+import { messageOf } from '../../../runtime/base/errors.ts';
+import { withoutSecrets } from '../../../runtime/base/secrets.ts';
+import { formatSize, MiB } from '../../../runtime/base/units.ts';
+import { fromJson, stringifyJson, toJson } from '../../../runtime/encoding/json.ts';
+import type { Value } from '../../../runtime/encoding/value.ts';
 
+/** The most that a call may return, in bytes. */
+export const LARGEST_RESULT = MiB;
 const LONGEST_PROBLEM = 300;
 
 /** A copy of what a driver gave, if it is something that an agent can be handed. */

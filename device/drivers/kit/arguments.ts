@@ -1,6 +1,6 @@
-import { quote, refuse, suggest, within } from '../../runtime/base/errors.ts';
-import { object, readFields } from '../../runtime/encoding/fields.ts';
-import type { Value } from '../../runtime/encoding/value.ts';
+import { quote, refuse, suggest, within } from '../../../runtime/base/errors.ts';
+import { object, readFields } from '../../../runtime/encoding/fields.ts';
+import type { Value } from '../../../runtime/encoding/value.ts';
 import { listOf, number, optional, pattern, type Reader, text } from './settings.ts';
 
 /* The arguments of a call: what the device's file allows, and how they get into a command. */

@@ -1,5 +1,5 @@
-import type { Readers } from '../../runtime/encoding/fields.ts';
-import type { Value, ValueObject } from '../../runtime/encoding/value.ts';
+import type { Readers } from '../../../runtime/encoding/fields.ts';
+import type { Value, ValueObject } from '../../../runtime/encoding/value.ts';
 
 /** Where a configuration file's paths start. */
 export interface Place {

@@ -1,5 +1,5 @@
-import { quote, refuse } from '../../runtime/base/errors.ts';
-import type { Value } from '../../runtime/encoding/value.ts';
+import { quote, refuse } from '../../../runtime/base/errors.ts';
+import type { Value } from '../../../runtime/encoding/value.ts';
 import { argumentRules } from './arguments.ts';
 import type { Role } from './driver.ts';
 import { duration, flag, listOf, number, optional, orElse, type Read, type Reader, text } from './settings.ts';

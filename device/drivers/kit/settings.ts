@@ -1,5 +1,5 @@
-import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/base/errors.ts';
-import { DAY, formatDuration, parseDuration } from '../../runtime/base/units.ts';
+import { kindOf, messageOf, quote, refuse, suggest } from '../../../runtime/base/errors.ts';
+import { DAY, formatDuration, parseDuration } from '../../../runtime/base/units.ts';
 
 /* Readers for the values in a device's configuration file. */
 

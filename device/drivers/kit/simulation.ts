@@ -1,4 +1,4 @@
-import type { Value } from '../../runtime/encoding/value.ts';
+import type { Value } from '../../../runtime/encoding/value.ts';
 import type { Kind, Port, Wire } from './driver.ts';
 
 /** What somebody has set a simulated port to. With neither field, it behaves as it did at first. */
