@@ -100,7 +100,6 @@ export class HostRig {
     });
     const features = new Features();
     await features.open({ host }, list);
-    host.points = () => this.io.points(); // TEMPORARY
     Object.assign(this, { clock, journal, time, host, io: features.use(io()) });
     await beforeBoot?.();
     await this.do(host.boot());

@@ -28,8 +28,6 @@ export interface Drivers {
   call(name: string, args: Value | undefined, waited?: number): Promise<Value | undefined>;
   /** Each change to what `read` gives. */
   readonly changed: Emitter<[reading: Reading]>;
-  /** TEMPORARY */
-  onChange?: (reading: Reading) => void;
   describe(): PointStatus[];
 }
 
