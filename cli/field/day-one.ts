@@ -1,3 +1,4 @@
+import { deployFeature } from '../../gateway/features/deploy/feature.ts';
 import type { FieldSite } from '../../gateway/features/phones/field-site.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../../gateway/server.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
@@ -32,7 +33,7 @@ export function startInTheField(
     const site = server.site as FieldSite;
     const api = new ApiClient({ data });
     // Once there is a rollout or a removal, what runs where is the owner's choice.
-    if (server.gateway.deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key);
+    if (server.gateway.use(deployFeature).deployer.rollouts.of('sitrep').length === 0) await deploySitrep(api, key);
     const { token, expiresAt } = await api.call('POST', 'devices', INVITATION);
     if (key?.madeAt) remark(`The fleet's new key is ${key.madeAt}. It signs what devices run: keep a copy, in secret.`);
     return { server, phones: { ...site, join: joinUrlOf(site.url, token), expiresAt } };

@@ -10,6 +10,7 @@ import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { type Health, healthOf } from '../core/routes/health.ts';
 import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../core/sessions/links.ts';
 import { type Database, openDatabase } from '../features/cluster/database.ts';
+import { clusterFeature } from '../features/cluster/feature.ts';
 import { PostgresStore } from '../features/cluster/postgres-store.ts';
 import { openAtlas } from '../features/maps/atlas.ts';
 import { SocketListener } from '../features/phones/socket-listener.ts';
@@ -81,7 +82,7 @@ class ClusterMember {
     const { id } = this.membership;
     this.#relay = closer.add(
       new PostgresRelay(pool, (reader) => {
-        if (reader === LEAD) this.#server?.gateway.branches.collect();
+        if (reader === LEAD) this.#server?.gateway.use(clusterFeature).collect();
         else if (reader === id) this.#branch.collect();
         else if (reader === NEW_SECRETS) this.#takeNewSecrets();
       }),
@@ -169,7 +170,7 @@ class ClusterMember {
   #review(leases: readonly Lease[]): void {
     this.#leases = leases;
     this.#leadership?.review(leases[0]?.id === this.membership.id);
-    this.#server?.gateway.branches.updateBranches(leases);
+    this.#server?.gateway.use(clusterFeature).updateBranches(leases);
     this.#assignment.review(leases);
     this.#branch.review();
     this.#proxy.review();
@@ -195,8 +196,8 @@ class ClusterMember {
   }
 
   #onLeading(server: GatewayServer): void {
-    server.gateway.branches.notify = (reader) => this.#relay.notify(reader);
-    server.gateway.branches.updateBranches(this.#leases);
+    server.gateway.use(clusterFeature).notify = (reader) => this.#relay.notify(reader);
+    server.gateway.use(clusterFeature).updateBranches(this.#leases);
     this.#announce(server);
   }
 

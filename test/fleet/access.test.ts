@@ -32,7 +32,7 @@ test('a message to a label has a status for each device', async () => {
 
 test('a token that may only read is refused by every call that changes anything', async () => {
   const { fleet, token } = await twoSites(['read'], []);
-  const changes = gatewayRoutes(fleet.gateway.up, {}).filter(({ method }) => method !== 'GET');
+  const changes = gatewayRoutes(fleet.gateway.up).filter(({ method }) => method !== 'GET');
   for (const { method, path } of changes)
     await expect(fleet.api(method, path.slice(4), {}, token)).rejects.toThrow('allows read');
   await expect(fleet.get('audit', {}, token)).rejects.toThrow('needs admin');
@@ -90,7 +90,7 @@ test('a token that is revoked while its call waits, or before its body has come,
   const { up } = fleet.gateway;
   const caller = up.callerWith(digestOf(token));
   const call = (path, input) => {
-    const route = gatewayRoutes(up, {}).find((each) => each.path === `/v1/${path}`);
+    const route = gatewayRoutes(up).find((each) => each.path === `/v1/${path}`);
     return up.audit.perform(route, input, caller, new AbortController().signal).catch(({ message }) => message);
   };
   const polling = call('inbox', { wait: 10 * MINUTE });
@@ -145,7 +145,7 @@ test("a flood of calls pushes only that token's own entries of the same kind out
   const fleet = await OperatedFleet.of({});
   const reopen = async () => {
     await fleet.gateway.reboot();
-    fleet.gateway.up.audit = new Audit(fleet.gateway.node.services, 3);
+    fleet.gateway.up.audit = new Audit(fleet.gateway.node.services, fleet.gateway.up.lockdown, 3);
     await fleet.gateway.up.audit.restore();
   };
   await reopen();

@@ -14,7 +14,7 @@ async function start() {
   await fleet.deploy(release('1.0.0'), 'all', { probation: 0 });
   const begin = (path, input, key = 'first-key', caller = OWNER) => {
     const { up } = fleet.gateway;
-    const route = gatewayRoutes(up, {}).find((each) => each.method === 'POST' && each.path === `/v1/${path}`);
+    const route = gatewayRoutes(up).find((each) => each.method === 'POST' && each.path === `/v1/${path}`);
     return up.audit.perform(up.node.idempotency.guard(route, key), input, caller, new AbortController().signal);
   };
   const post = (...call) => fleet.run(begin(...call));

@@ -168,13 +168,13 @@ describe('what each device should run', () => {
     const fleet = await settledOn(V1, { a: '' });
     await fleet.post('removals', { name: 'probe', to: 'all' });
     await fleet.pass(2000);
-    const { library, rollouts } = fleet.gateway.up.deployer;
+    const { bundles, rollouts } = fleet.gateway.up.deployer;
     rollouts.reserve(999);
     const deployOther = () => fleet.deploy(release('1.0.0', '', { name: 'other' }), 'a');
     await deployOther();
-    expect(library.has(bundleIdOf(V1))).toBe(true);
+    expect(bundles.has(bundleIdOf(V1))).toBe(true);
     await deployOther();
-    expect([library.has(bundleIdOf(V1)), rollouts.all.map(({ id }) => id)]).toEqual([false, [2, 1000, 1001]]);
+    expect([bundles.has(bundleIdOf(V1)), rollouts.all.map(({ id }) => id)]).toEqual([false, [2, 1000, 1001]]);
   });
 
   test('only the latest few join tokens that have ended are kept for a name', async () => {

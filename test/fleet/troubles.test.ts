@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { describePhase } from '../../cli/agent-text.ts';
-import { metricsOf } from '../../gateway/core/routes/metrics.ts';
+import { metricsOf } from '../../gateway/features/metrics/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { PacketType } from '../../runtime/link/packet.ts';
 import { DAMAGE } from '../../runtime/store/damage.ts';

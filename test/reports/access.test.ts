@@ -8,7 +8,7 @@ const address = 'observer@handheld';
 async function fieldWithNews() {
   const field = await Field.start();
   await field.file(FLOOD);
-  field.gateway.up.fieldOffice.alerts.raise({ text: 'Low battery' }, address);
+  field.gateway.up.alerts.raise({ text: 'Low battery' }, address);
   await field.api('POST /v1/units/:address/subscription', { address });
   return field;
 }
@@ -41,7 +41,7 @@ test('a token for other devices sees nothing of this one, and can do nothing to 
   expect([await call('GET /v1/alerts'), await call('GET /v1/units')]).toEqual([[], []]);
   expect(await call('POST /v1/notices', { text: 'Hello' })).toEqual({ devices: [] });
   await field.api('POST /v1/alerts/:number/acknowledge', { number: 1 });
-  field.gateway.up.fieldOffice.alerts.raise({ text: 'Still low' }, address);
+  field.gateway.up.alerts.raise({ text: 'Still low' }, address);
   expect(await call('GET /v1/alerts/acknowledged')).toMatchObject({ alerts: [] });
   const readings = [
     ['POST /v1/alerts/:number/acknowledge', { number: 2 }],

@@ -4,7 +4,7 @@ import { Field } from '../support/field.ts';
 
 async function alerted(...texts) {
   const field = await Field.start();
-  for (const text of texts) field.gateway.up.fieldOffice.alerts.raise({ text }, 'app@handheld');
+  for (const text of texts) field.gateway.up.alerts.raise({ text }, 'app@handheld');
   const act = (action, number) => field.api(`POST /v1/alerts/:number/${action}`, { number });
   return { field, act, acknowledged: (query) => field.api('GET /v1/alerts/acknowledged', query) };
 }
@@ -34,7 +34,7 @@ test('an alert that is reopened, however often, comes once more to whoever follo
 
 test('the list says how many acknowledged alerts it no longer has', async () => {
   const { field, act, acknowledged } = await alerted();
-  const { alerts } = field.gateway.up.fieldOffice;
+  const { alerts } = field.gateway.up;
   for (let count = 0; count < 10_002; count++) alerts.acknowledge(alerts.raise({ text: 'Help' }, 'a@b').number, OWNER);
   expect(await acknowledged({ after: 4 })).toMatchObject({ alerts: [{ number: 3 }], next: null, forgotten: 2 });
   await expect(act('reopen', 2)).rejects.toThrow('there is no acknowledged alert 2');

@@ -60,7 +60,7 @@ test('a correction replaces the report, keeps its history, and must be acknowled
 
 test('a correction that overtakes its report is not undone by it, and nobody else can correct it', async () => {
   const field = await Field.start();
-  const { book } = field.gateway.up.fieldOffice;
+  const { reports: book } = field.gateway.up;
   const file = (id, notes, corrects, author = 'observer@handheld') =>
     book.file({ ...FLOOD, id, notes, corrects, observedAt: START, isTimeGuessed: false }, author);
   file('b', 'right', 'a');

@@ -191,12 +191,12 @@ test('a page of the inbox ends early when its messages are large', async () => {
 test('once the fleet has very many open alerts, a quiet device can still raise a few', async () => {
   const { gateway } = await gatewayAlone();
   const raise = (device, count) => {
-    for (let left = count; left > 0; left--) gateway.up.fieldOffice.alerts.raise({ text: 'Help' }, `app@${device}`);
+    for (let left = count; left > 0; left--) gateway.up.alerts.raise({ text: 'Help' }, `app@${device}`);
   };
   for (let index = 0; index < 20; index++) raise(`noisy-${index}`, 1000);
   raise('quiet', 5);
   expect(() => raise('quiet', 1)).toThrow('quiet has 5 alerts');
-  gateway.up.fieldOffice.alerts.acknowledge(20_001, OWNER);
+  gateway.up.alerts.acknowledge(20_001, OWNER);
   raise('quiet', 1);
 });
 
@@ -210,7 +210,7 @@ test('records of journeys are kept for the latest agents to come home, and for a
 
 test("a unit's status that is too large to hold goes to the inbox", async () => {
   const field = await gatewayAlone();
-  const { units } = field.gateway.up.fieldOffice;
+  const { units } = field.gateway.up;
   const update = {
     performative: 'inform',
     receivers: ['ops@gateway'],

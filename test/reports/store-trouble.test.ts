@@ -87,7 +87,7 @@ test('the webhook goes on after a read that fails, and past an event that is los
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
   const field = await Field.start();
-  const { webhook } = field.gateway.up.fieldOffice;
+  const { webhook } = field.gateway.up;
   webhook.start(`http://127.0.0.1:${server.address().port}/`, () => new Uint8Array(32));
   const hasFailed = failOneRead(field, 'webhook-event/');
   for (const place of ['A', 'B', 'C']) webhook.publish('report.filed', { place });

@@ -138,7 +138,7 @@ describe('units at the gateway', () => {
     await field.api(`POST ${SUBSCRIPTION}`, { address, wait: 5000 });
     const update = { performative: 'inform', sender: address, protocol: 'fipa-subscribe', conversationId: 'map' };
     for (let step = 1; step <= 1005; step++)
-      field.gateway.up.fieldOffice.units.receive({ ...update, content: { position: { lat: 0, lon: step / 10 } } });
+      field.gateway.up.units.receive({ ...update, content: { position: { lat: 0, lon: step / 10 } } });
     const { track } = await field.api('GET /v1/units/:address', { address });
     expect([track.length, track[0].lon, track.at(-1).lon]).toEqual([1000, 0.6, 100.5]);
   });

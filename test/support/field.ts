@@ -53,7 +53,7 @@ export class Field {
     return reports.map(({ author = 'observer@handheld', ...report }) => {
       const id = newReportId(this.world.randomBytes);
       const filing = { id, observedAt: this.world.clock.wall(), isTimeGuessed: false, ...report };
-      this.gateway.up.fieldOffice.book.file(filing, author);
+      this.gateway.up.reports.file(filing, author);
       return filing.id;
     });
   }
@@ -66,7 +66,7 @@ export class Field {
   /** Calls one of the API's routes, named as in `GET /v1/reports/:number`. */
   api(name, input = {}, caller = OWNER) {
     const { up } = this.gateway;
-    const route = gatewayRoutes(up, {}).find(({ method, path }) => `${method} ${path}` === name);
+    const route = gatewayRoutes(up).find(({ method, path }) => `${method} ${path}` === name);
     return this.world.run(up.audit.perform(route, input, caller, new AbortController().signal));
   }
 

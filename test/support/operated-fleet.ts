@@ -60,7 +60,7 @@ export class OperatedFleet extends World {
 
   api(method, path, input = {}, token = undefined) {
     const { up } = this.gateway;
-    const route = gatewayRoutes(up, {}).find((each) => each.method === method && each.path === `/v1/${path}`);
+    const route = gatewayRoutes(up).find((each) => each.method === method && each.path === `/v1/${path}`);
     return this.run(
       up.audit.perform(route, input, token ? up.callerWith(digestOf(token)) : OWNER, new AbortController().signal),
     );

@@ -3,6 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Device } from '../../device/device.ts';
 import { statusOf } from '../../gateway/core/devices/device-status.ts';
 import { Gateway } from '../../gateway/core/gateway.ts';
+import { FEATURES } from '../../gateway/features/index.ts';
 import { sleep } from '../../runtime/base/clock.ts';
 import { PI } from '../../runtime/base/profiles.ts';
 import { seededRandom } from '../../runtime/base/seeded-random.ts';
@@ -147,6 +148,21 @@ export class Box {
   }
 }
 
+/** The parts of a gateway's features that tests reach into, as `world.gateway.up.deployer` and so on. */
+function partsOf(gateway) {
+  const open = Object.fromEntries(FEATURES.map((feature) => [feature.name, gateway.use(feature)]));
+  return {
+    alerts: open.alerts.alerts,
+    branches: open.cluster,
+    deployer: open.deploy.deployer,
+    directory: open.directory,
+    reports: open.reports.store,
+    travel: open.mobility.coordinator,
+    units: open.units.units,
+    webhook: open.webhook.webhook,
+  };
+}
+
 export class World {
   devices = [];
   branches = [];
@@ -166,14 +182,11 @@ export class World {
       while (await this.engine.wasRebuilding());
     });
     this.gateway = new Box(this, async (machine, life) => {
-      const gateway = await Gateway.open(machine, {
-        rootKey: ROOT_KEY,
-        onLog: (line) => this.gateway.logs.push(line),
-        ...this.gatewayOptions,
-      });
+      const options = { rootKey: ROOT_KEY, onLog: (line) => this.gateway.logs.push(line), ...this.gatewayOptions };
+      const gateway = await Gateway.open(machine, options, FEATURES);
       for (const link of this.gateway.links) await gateway.attach(link(machine, life));
       if (this.gateway.mailer) await gateway.attachMail(this.gateway.mailer(machine, life));
-      return gateway;
+      return Object.assign(gateway, partsOf(gateway));
     });
   }
 

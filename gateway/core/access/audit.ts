@@ -8,6 +8,7 @@ import type { Call, Route } from '../../../runtime/node/api.ts';
 import { type Caller, checkIsCurrent, checkMay } from '../../../runtime/node/caller.ts';
 import { fromSortable, sortable } from '../../../runtime/store/store.ts';
 import { AuditShares } from './audit-shares.ts';
+import type { Lockdown } from './lockdown.ts';
 
 export interface AuditEntry {
   readonly number: number;
@@ -31,14 +32,13 @@ const clipped = (text: string): string =>
 
 /** Who changed or commanded what, and how it ended. An entry is in the same commit as what it tells of. */
 export class Audit {
-  /** Throws if a caller is kept out for now, whatever its token allows. */
-  checkAdmits: (caller: Caller) => void = () => undefined;
   #last = 0;
   readonly #byThread = new Map<string, number>();
   readonly #shares: AuditShares;
 
   constructor(
     private readonly services: Services,
+    private readonly lockdown: Lockdown,
     entriesAShare = ENTRIES_A_SHARE,
   ) {
     this.#shares = new AuditShares(services.journal, entriesAShare, (number) => {
@@ -79,7 +79,7 @@ export class Audit {
       return entries.at(-1) as number;
     };
     try {
-      this.checkAdmits(caller);
+      this.lockdown.checkAdmits(caller);
       checkMay(caller, ...route.needs);
       const result = await route.handle(input, { caller, signal, record });
       const stored = this.#conclude(entries, caller, 'done');
@@ -105,7 +105,8 @@ export class Audit {
   }
 
   /** Looks at a message for the operators, in case it answers a command. */
-  hear({ inReplyTo = '', performative, content }: Message): void {
+  hear({ inReplyTo, performative, content }: Message): void {
+    if (inReplyTo === undefined) return;
     const number = this.#byThread.get(inReplyTo);
     if (number === undefined) return;
     const reason = isObject(content) && performative === 'failure' ? `: ${content.code}: ${content.message}` : '';

@@ -1,19 +1,17 @@
 import { setMaxListeners } from 'node:events';
-import type { Server } from 'node:http';
-import Fastify, { type FastifyError, type FastifyRequest } from 'fastify';
+import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest } from 'fastify';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { MiB } from '../../../runtime/base/units.ts';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import { httpStatusOf, type Route } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
-import { BUNDLE_TYPES, MULTIPART_TYPES, readPostedAgent } from '../../features/mobility/agent-media.ts';
-import { SocketRequest } from '../../features/phones/socket-request.ts';
 import { HEALTH_PATH } from '../routes/health.ts';
 import { Download } from './download.ts';
 import { inputOf, jsonIn } from './input.ts';
 import { Located } from './located.ts';
-import { isForPage, servePages, type WebApp } from './pages.ts';
+import { isForPage, servePages } from './pages.ts';
+import { SocketRequest } from './socket-request.ts';
 
 /** The largest bundle in base64, with its source map. */
 const MAX_BODY = 24 * MiB;
@@ -21,7 +19,8 @@ const MAX_BODY = 24 * MiB;
 export interface ApiServerOptions {
   readonly host: string;
   readonly port: number;
-  readonly apps?: readonly WebApp[];
+  /** Adds pages, body parsers and the like. A hook that it adds runs before the token is checked. */
+  extend(app: FastifyInstance): Promise<void>;
   /** Who holds an API token, if anybody does. */
   identify(token: string): Caller | undefined;
   /** @param key the call's `Idempotency-Key` header */
@@ -30,17 +29,10 @@ export interface ApiServerOptions {
   health(): string;
 }
 
-/** A browser that follows an agent's home URL shows no token. It is sent to the console, which signs it in. */
-function pageFor({ method, url, headers }: FastifyRequest): string | undefined {
-  const address = /^\/v1\/agents\/([\w-]+@[\w-]+)$/.exec(url)?.[1];
-  const isBrowsing = method === 'GET' && !headers.authorization && headers.accept?.includes('text/html');
-  return address && isBrowsing ? `../../#/agents/${address}` : undefined;
-}
-
 export async function serveApi(
   routes: readonly Route[],
   options: ApiServerOptions,
-): Promise<{ port: number; server: Server; close(): Promise<void> }> {
+): Promise<{ port: number; close(): Promise<void> }> {
   const app = Fastify({
     http: { IncomingMessage: SocketRequest },
     bodyLimit: MAX_BODY,
@@ -51,17 +43,11 @@ export async function serveApi(
     // Many clients name this type on every call, even one with no body.
     body.length === 0 ? undefined : jsonIn(body, 'the body'),
   );
-  app.addContentTypeParser(
-    [...BUNDLE_TYPES, ...MULTIPART_TYPES],
-    { parseAs: 'buffer' },
-    (request: FastifyRequest, body: Buffer) => readPostedAgent(request.headers['content-type'] ?? '', body),
-  );
+  await options.extend(app);
   const callers = new WeakMap<FastifyRequest, Caller>();
   // Before the body is read, so that a stranger cannot make the gateway hold one.
   app.addHook('onRequest', (request, reply, done) => {
     if (request.routeOptions.url === HEALTH_PATH || isForPage(request)) return done();
-    const page = pageFor(request);
-    if (page) return void reply.redirect(page);
     const caller = options.identify(/^Bearer (.+)$/i.exec(request.headers.authorization ?? '')?.[1] ?? '');
     if (caller && callers.set(request, caller)) return done();
     const message =
@@ -99,12 +85,11 @@ export async function serveApi(
       },
     });
   }
-  for (const webApp of options.apps ?? []) servePages(app, webApp);
+  servePages(app, { name: 'console', prefix: '/' });
   await app.ready();
   const port = await listen(app.server, options.host, options.port, '--port');
   return {
     port,
-    server: app.server,
     async close() {
       app.server.close().closeAllConnections();
       await app.close();

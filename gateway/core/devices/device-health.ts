@@ -77,7 +77,7 @@ export class DeviceHealth {
     if (isForked && member.record.hasGoneBack) this.noteCopy();
     if (cause === 'restored-there') member.update({ hasGoneBack: true });
     this.noteRestore(text);
-    if (cause === 'restored-here' && !this.#hasCopy) member.events.onBehind(member);
+    if (cause === 'restored-here' && !this.#hasCopy) member.fleet.foundStale.emit(member);
   }
 
   /** Two devices with one key each take the other's doings for a restore, which is then not believed. */

@@ -1,33 +1,23 @@
 import { addressOf, checkName, GATEWAY, GATEWAY_MANAGER, MANAGER, nodeOf } from '../../../runtime/acl/address.ts';
 import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { formatDuration } from '../../../runtime/base/units.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import type { Value } from '../../../runtime/encoding/value.ts';
 import { isStep } from '../../../runtime/features/mobility/steps.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Hello, Refusal } from '../../../runtime/link/greetings.ts';
 import { admitsName } from '../../../runtime/link/join-token.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
-import { returnToSender } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Confirmation } from '../../../runtime/node/status-report.ts';
 import { ReadAhead } from '../../../runtime/store/read-ahead.ts';
 import { Invites } from './invites.ts';
-import { checkCount } from './labels.ts';
-import { Member, type MemberEvents, type MemberRecord } from './member.ts';
+import { checkCount, type Labelled, type Selector, selects } from './labels.ts';
+import { Member, type MemberRecord } from './member.ts';
 import { watchGateway } from './trouble-alerts.ts';
-
-export interface FleetEvents extends Omit<MemberEvents, 'forward'> {
-  onRemoving(member: Member): void;
-  onRemoved(name: string): void;
-  /** A device that has been removed has called. */
-  onTurnedAway(name: string): void;
-  onStep(from: string, content: Value | undefined): void;
-  /** Sees to the receivers that are away from home. @returns the message for the others, if there are any */
-  divert(parcel: Parcel, from: string): Parcel | undefined;
-}
 
 export interface Invitation {
   /** Any device that has the name now is removed, and its labels pass to the new one. */
@@ -40,23 +30,46 @@ export interface Invitation {
 /** Leaves room for what a device adds to it. */
 const LONGEST_PREFIX = 52;
 
-/** The gateway's devices: who belongs, and which queue each message goes in. */
+/** The gateway's devices. It gives the router an endpoint for each, which is that device's queue. */
 export class Fleet {
+  /** A device has connected, disconnected, written by mail, or been given other labels. */
+  readonly changed = new Emitter<[member: Member]>();
+  /** A device has reported the status of one of its agents, or that the agent is gone. */
+  readonly reported = new Emitter<[member: Member, agent: string]>();
+  /** A device has reported an agent that `placeOf` puts elsewhere. */
+  readonly strayReported = new Emitter<[member: Member, agent: string, status: AgentStatus | undefined]>();
+  /** A device or the gateway has gone back to older data, so orders that were sent may never be answered. */
+  readonly reset = new Emitter<[member: Member]>();
+  /** A device's numbering shows that the gateway's data is an older copy. */
+  readonly foundStale = new Emitter<[member: Member]>();
+  /** A device is about to be removed, and can still be found. */
+  readonly removing = new Emitter<[member: Member]>();
+  readonly removed = new Emitter<[name: string]>();
+  /** A removed device has tried to connect, and is told that it was removed. */
+  readonly turnedAway = new Emitter<[name: string]>();
+
+  /** The node that an agent is on, which alone may send in its name. A feature that moves agents replaces this. */
+  placeOf: (address: string) => string = nodeOf;
+  /** Offered a message whose sender `placeOf` puts elsewhere. Unless it returns true, that is dropped as a forgery. */
+  holdStray: (device: string, parcel: Parcel) => boolean = () => false;
+
   readonly invites: Invites;
-  /** Other platforms, whose names no device may take. */
-  readonly peers = new Map<string, Pick<Member, 'post'>>();
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
-  /** With the name that each had. */
+  /** The name that each removed key had. */
   readonly #removedKeys = new Map<string, string>();
-  readonly #memberEvents: MemberEvents;
+  readonly peers = {
+    set: (name: string, peer: Pick<Member, 'post'>) => this.node.router.nodes.set(name, peer.post),
+    has: (name: string) => this.isPeer(name),
+  };
 
-  constructor(
-    private readonly node: Node,
-    private readonly events: FleetEvents,
-  ) {
+  constructor(private readonly node: Node) {
     this.invites = new Invites(node.services);
-    this.#memberEvents = { ...events, forward: (parcel, from) => this.#forward(parcel, from) };
+    node.router.addControlHandler((message, from) => {
+      const member = isStep(message) ? undefined : this.#byName.get(from);
+      member?.readReport(message.content);
+      return member !== undefined;
+    });
     watchGateway(node);
     node.services.time.onStep((step, ofEarlierBoots) => {
       node.notice(`the clock has been put ${step > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(step))}.`);
@@ -85,6 +98,16 @@ export class Fleet {
     return this.#byName.has(name);
   }
 
+  /** Whether a node is another platform: one that the router knows, and that is no device. */
+  isPeer(name: string): boolean {
+    return this.node.router.nodes.has(name) && !this.#byName.has(name);
+  }
+
+  get(name: string): Member | undefined {
+    return this.#byName.get(name);
+  }
+
+  /** Like `get`, but throws an error that suggests a name. */
   find(name: string): Member {
     const member = this.#byName.get(name);
     if (member) return member;
@@ -95,12 +118,20 @@ export class Fleet {
     throw new MidgeError('not-found', `there is no device ${quote(name)}. ${hint}`);
   }
 
+  /**
+   * The nodes that a selector means. Throws if it names a device that does not exist.
+   * @param own stands for the gateway
+   */
+  select<Own extends Labelled>(selector: Selector, own: Own): (Member | Own)[] {
+    const named = selector.names.map((name) => (name === GATEWAY ? own : this.find(name)));
+    return (named.length > 0 ? named : [...this.members]).filter((node) => selects(selector, node));
+  }
+
   /** @returns the secret for a join token. One for a single device replaces any earlier one for it. */
   invite(name: string, lifetime: number, { replaces, labels = {}, uses }: Invitation): Uint8Array {
     const isShared = uses !== undefined;
     checkName(name);
-    if (this.peers.has(name))
-      throw new MidgeError('conflict', `"${name}" is a peer of the bridge. Choose another name.`);
+    if (this.isPeer(name)) throw new MidgeError('conflict', `"${name}" is a peer of the bridge. Choose another name.`);
     if (isShared && (replaces || name.length > LONGEST_PREFIX)) {
       throw new MidgeError(
         'bad-input',
@@ -124,13 +155,13 @@ export class Fleet {
     if (known) return known;
     const formerName = this.#removedKeys.get(key);
     if (formerName !== undefined) {
-      this.events.onTurnedAway(formerName);
+      this.turnedAway.emit(formerName);
       return 'removed';
     }
     const invite = this.invites.check(secret);
     if (typeof invite === 'string') return invite;
     if (!admitsName(invite, name)) return 'unknown';
-    if (invite.isShared && (this.has(name) || this.peers.has(name))) return 'name-taken';
+    if (invite.isShared && (this.has(name) || this.isPeer(name))) return 'name-taken';
     const member = invite.isShared ? this.#add(name, { labels: invite.labels }) : this.find(name);
     this.invites.spend(secret as Uint8Array, invite);
     member.update({ key });
@@ -146,10 +177,11 @@ export class Fleet {
   remove(name: string): void {
     const member = this.find(name);
     const { key } = member.record;
-    this.events.onRemoving(member);
+    this.removing.emit(member);
     this.#byName.delete(name);
+    this.node.router.nodes.delete(name);
     this.#withdrawInvites(name);
-    this.events.onRemoved(name);
+    this.removed.emit(name);
     member.erase();
     if (key === undefined) return;
     this.#byKey.delete(key);
@@ -157,50 +189,14 @@ export class Fleet {
     this.node.services.journal.put(`removed/${key}`, encodeCbor(name));
   }
 
-  /** Takes a message from the gateway's own node. */
-  send(whole: Parcel): void {
-    const parcel = this.events.divert(whole, GATEWAY);
-    if (parcel) this.#route(parcel, GATEWAY);
-  }
-
-  /** @param except the node that it came from, which has seen to its own receivers */
-  #route(parcel: Parcel, except: string | undefined): void {
-    const { message } = parcel;
-    for (const name of new Set(message.receivers.map(nodeOf))) {
-      if (name === GATEWAY || name === except) continue;
-      const member = this.#byName.get(name) ?? this.peers.get(name);
-      if (member) member.post(parcel);
-      else
-        returnToSender(this.node.services, message, (node) => node === name, {
-          code: 'not-found',
-          message: `there is no device ${quote(name)}.`,
-        });
-    }
-  }
-
-  #forward(parcel: Parcel, from: Member): void {
-    const { sender, receivers, inReplyTo, content } = parcel.message;
-    if (inReplyTo === undefined && receivers[0] === GATEWAY_MANAGER && sender === addressOf(MANAGER, from.name)) {
-      if (isStep(parcel.message)) this.events.onStep(from.name, content);
-      else from.readReport(content);
-      return;
-    }
-    this.takeIn(parcel, from.name);
-  }
-
-  /** Gets a message from outside the gateway to each of its receivers, wherever that is. */
   takeIn(parcel: Parcel, from: string): void {
-    const rest = this.events.divert(parcel, from);
-    if (!rest) return;
-    this.node.deliver(rest);
-    // A message for one of its own agents alone was sent on while that agent was away.
-    this.#route(rest, parcel.message.receivers.length === 1 ? undefined : from);
+    this.node.router.receive(parcel, from);
   }
 
-  /** A device or a peer has the message. */
+  /** Tells the sender's node that a device or a peer has the message. */
   confirm(message: Message, device: string): void {
     const { sender, receivers, replyWith } = message;
-    const { placeOf } = this.events;
+    const { placeOf } = this;
     const origin = placeOf(sender);
     if (origin === GATEWAY) this.node.deliveries.handedOver(message, device, placeOf);
     if (origin === GATEWAY || replyWith === undefined) return;
@@ -218,9 +214,10 @@ export class Fleet {
   }
 
   #add(name: string, record: MemberRecord): Member {
-    const member = new Member(this.node, name, record, this.#memberEvents);
+    const member = new Member(this.node, this, name, record);
     member.channel.outbox.onAcknowledged = (message) => this.confirm(message, name);
     this.#byName.set(name, member);
+    this.node.router.nodes.set(name, (parcel) => member.post(parcel));
     if (record.key) this.#byKey.set(record.key, member);
     return member;
   }

@@ -12,13 +12,14 @@ import type { Hello } from '../../../runtime/link/greetings.ts';
 import type { Correspondence } from '../../../runtime/link/mail/correspondence.ts';
 import type { TroubleTexts } from '../../../runtime/link/records.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
-import { Expiry, returnToSender } from '../../../runtime/node/expiry.ts';
+import { Expiry } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { returnToSender } from '../../../runtime/router/router.ts';
 import type { Reader } from '../../../runtime/store/read-ahead.ts';
-import type { NodeTarget } from '../../features/deploy/target.ts';
 import type { Ending, Presence } from '../sessions/connection.ts';
 import { Tickets } from '../sessions/tickets.ts';
 import { DeviceHealth } from './device-health.ts';
+import type { Fleet } from './fleet.ts';
 import { takeReport } from './status-reports.ts';
 
 /** What is stored about a device. Until it has joined, there is only its name. */
@@ -47,28 +48,11 @@ export interface MemberRecord {
   readonly hasGoneBack?: boolean;
 }
 
-export interface MemberEvents {
-  forward(parcel: Parcel, from: Member): void;
-  /** The node that an agent is on, which alone may speak for it. */
-  placeOf(address: string): string;
-  /** It has come, gone, or been given other labels. */
-  onChange(member: Member): void;
-  onReport(member: Member, agent: string): void;
-  /** One end has gone back in time, so orders that it was sent may never be answered. */
-  onReset(member: Member): void;
-  /** The device has told this gateway things that it no longer knows, so the gateway's data is an older copy. */
-  onBehind(member: Member): void;
-  /** A device has reported an agent that is not on record as being there. */
-  onStrayReport(device: string, name: string, status: AgentStatus | undefined): void;
-  /** A message has come from such an agent. @returns whether it is kept, and so is not dropped as a forgery */
-  holdStray(device: string, parcel: Parcel): boolean;
-}
-
 const SAVE_CONTACT_EVERY = 60_000;
 const NO_LABELS: Labels = {};
 
 /** A device, as its gateway knows it. */
-export class Member implements NodeTarget {
+export class Member {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
   presence: Presence | undefined;
@@ -76,21 +60,20 @@ export class Member implements NodeTarget {
   readonly tickets = new Tickets();
   readonly health: DeviceHealth;
   readonly #expiry: Expiry;
-  readonly #isBehind = (node: string): boolean => node === this.name;
 
   constructor(
     private readonly node: Node,
+    readonly fleet: Fleet,
     readonly name: string,
     public record: MemberRecord,
-    readonly events: MemberEvents,
   ) {
     this.health = new DeviceHealth(node, this);
     this.channel = new Channel(node.services.journal, name, name, node.run, {
       receive: (parcel) => {
         const { sender } = parcel.message;
         this.#saveContact();
-        if (events.placeOf(sender) === name) events.forward(parcel, this);
-        else if (!events.holdStray(name, parcel)) this.#refuseForgery(sender);
+        if (fleet.placeOf(sender) === name) node.router.receive(parcel, name);
+        else if (!fleet.holdStray(name, parcel)) this.#refuseForgery(sender);
       },
       hasRoom: () => true,
       mustWait: (parcel) => node.mustWait(parcel),
@@ -99,7 +82,7 @@ export class Member implements NodeTarget {
       onTroubles: (troubles) => this.health.hearTroubles(troubles),
       onBreak: (found) => this.health.noteBreak(found),
     });
-    this.#expiry = new Expiry(node.services, this.channel.outbox, this.#isBehind);
+    this.#expiry = new Expiry(node.services, this.channel.outbox, (other) => other === name);
   }
 
   get knownProfile(): Profile | undefined {
@@ -125,10 +108,14 @@ export class Member implements NodeTarget {
 
   async restore(reader: Reader): Promise<void> {
     await this.channel.restore(reader);
-    this.#expiry.resume();
     for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
       this.agents.set(name, decodeStored<AgentStatus>(bytes));
     }
+  }
+
+  /** Starts to expire what waits for the device. The failures that this sends need every route in place. */
+  start(): void {
+    this.#expiry.resume();
   }
 
   update(changes: MemberRecord): void {
@@ -162,7 +149,7 @@ export class Member implements NodeTarget {
   }
 
   returnToSender(message: Message, failure: Failure): void {
-    returnToSender(this.node.services, message, this.#isBehind, failure);
+    returnToSender(this.node.router, message, this.name, failure);
   }
 
   /** The device has proved that it is there, and is what it says. */
@@ -175,7 +162,7 @@ export class Member implements NodeTarget {
       this.channel.isRepaired = isRepaired;
     }
     this.channel.outbox.release();
-    this.events.onChange(this);
+    this.fleet.changed.emit(this);
     if (!hasProfileChanged) return;
     const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
     for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
@@ -197,7 +184,7 @@ export class Member implements NodeTarget {
     this.update({ lastContact: this.lastContact, isInSession: false });
     this.presence = undefined;
     if (cause === 'closing') return;
-    this.events.onChange(this);
+    this.fleet.changed.emit(this);
     this.node.notice(`${this.name} is offline.`, 'info');
     this.correspondence?.wake();
   }
@@ -209,7 +196,7 @@ export class Member implements NodeTarget {
 
   relabel(labels: Labels): void {
     this.update({ labels });
-    this.events.onChange(this);
+    this.fleet.changed.emit(this);
   }
 
   withdraw(isUnwanted: (message: Message) => boolean): Message[] {

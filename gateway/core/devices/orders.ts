@@ -23,7 +23,11 @@ export interface Order {
 export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Result };
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
-export async function giveOrder<Result>(gateway: Gateway, order: Order, patience: Patience): Promise<Outcome<Result>> {
+export async function giveOrder<Result>(
+  gateway: Pick<Gateway, 'node' | 'fleet'>,
+  order: Order,
+  patience: Patience,
+): Promise<Outcome<Result>> {
   const { id, node, action, priority, isQuestion, mayGoByMail, about } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).presence !== undefined;
   const isByMail = !isOnline && gateway.fleet.find(node).isReachable;

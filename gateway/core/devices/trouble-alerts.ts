@@ -8,7 +8,7 @@ import { isLasting } from '../../../runtime/node/status-report.ts';
 
 /** It is a message in the name of that node's manager, so one that is past the node's quota is left in the inbox. */
 export function alertAbout(node: Node, name: string, text: string): void {
-  node.deliver(
+  node.router.deliver(
     pack({
       performative: 'inform',
       sender: addressOf(MANAGER, name),
@@ -17,6 +17,12 @@ export function alertAbout(node: Node, name: string, text: string): void {
       content: { text },
     }),
   );
+}
+
+/** Logs an error about the gateway itself, and raises it as an alert. */
+export function alertAboutGateway(node: Node, text: string): void {
+  node.notice(text, 'error');
+  alertAbout(node, GATEWAY, text);
 }
 
 /** Raises an alert if an agent has begun to fail, or can no longer run. */
@@ -28,7 +34,7 @@ export function alertIfWorse(node: Node, place: string, before: AgentStatus | un
 
 /** The gateway sends itself no pings and no reports. */
 export function watchGateway(node: Node): void {
-  node.troubles.onChange = (begun) => begun && alertAbout(node, GATEWAY, `${GATEWAY}: ${begun}`);
+  node.troubles.changed.on((begun) => begun && alertAbout(node, GATEWAY, `${GATEWAY}: ${begun}`));
   const troubled = new Map(node.host.list().flatMap((status) => (status.failing ? [[status.name, status]] : [])));
   node.host.onStatus((status) => {
     if (!isLasting(status)) return;

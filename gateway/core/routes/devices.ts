@@ -1,55 +1,14 @@
 import * as v from 'valibot';
-import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import { PRIORITIES } from '../../../runtime/acl/message.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
-import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { formatJoinToken } from '../../../runtime/link/join-token.ts';
 import { count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../../runtime/node/caller.ts';
-import { nextStep } from '../../features/deploy/next-step.ts';
-import { mayOperate } from '../../features/mobility/access.ts';
-import {
-  DeviceQueue,
-  QUEUE_KINDS,
-  type QueuedMessage,
-  type QueuePage,
-  type QueueSummary,
-} from '../devices/device-queue.ts';
-import { type DeviceStatus, statusOf } from '../devices/device-status.ts';
+import { DeviceQueue, QUEUE_KINDS, type QueuedMessage, type QueuePage } from '../devices/device-queue.ts';
 import { checkCount, hasAll, parseLabels } from '../devices/labels.ts';
-import type { Member } from '../devices/member.ts';
-import type { Gateway } from '../gateway.ts';
-import { noDevices, select } from './selecting.ts';
-
-/** Where devices can reach the gateway, without any of its own credentials. */
-export interface Addresses {
-  readonly mqtt: string;
-  readonly line: string;
-  /** The phone app, if the gateway serves it over HTTPS. */
-  readonly phone?: string;
-}
-
-/** What a device will be told to do about an agent when it is next reached. */
-export interface WaitingDeployment {
-  readonly rollout: number;
-  readonly agent: string;
-  readonly action: 'install' | 'remove' | 'park';
-  readonly version: string | null;
-}
-
-export interface ListedDevice extends DeviceStatus, QueueSummary {
-  /** None while it is online. */
-  readonly deployments: readonly WaitingDeployment[];
-}
-
-export interface Listing {
-  readonly devices: readonly ListedDevice[];
-  /** The gateway's own. */
-  readonly agents: readonly AgentStatus[];
-  /** Packets that belonged to no device. */
-  readonly dropped: number;
-}
+import type { Addresses, Gateway } from '../gateway.ts';
+import { selectSome } from './selecting.ts';
 
 export interface Enrolment extends Addresses {
   readonly name: string;
@@ -60,32 +19,13 @@ export interface Enrolment extends Addresses {
 const MOST_USES = 1_000_000;
 const pairs = v.optional(v.array(v.string()), []);
 
-export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
+export function deviceRoutes(gateway: Gateway) {
   const { fleet, node } = gateway;
   const queueOf = (name: string, caller: Caller): DeviceQueue => {
     checkReaches(caller, name);
     return new DeviceQueue(node, fleet.find(name), caller);
   };
-  const listed = (member: Member, caller: Caller): ListedDevice => ({
-    ...statusOf(member),
-    agents: [...member.agents.values()].filter(({ name }) =>
-      mayOperate(gateway.travel.register, caller, addressOn(member.name, name)),
-    ),
-    deployments: member.presence ? [] : deploymentsFor(gateway, member),
-    ...new DeviceQueue(node, member, caller).summary(),
-  });
   return [
-    /** Lists devices and their agents, as last reported. */
-    route('GET', '/v1/devices', 'read', { to: v.optional(v.string(), 'all') }, ({ to }, { caller }): Listing => {
-      const names = select(gateway, to, caller).targets.map(({ name }) => name);
-      const showsOwn = caller.reaches(GATEWAY) && (to === 'all' || names.includes(GATEWAY));
-      return {
-        devices: names.filter((name) => name !== GATEWAY).map((name) => listed(fleet.find(name), caller)),
-        agents: showsOwn ? node.host.list() : [],
-        dropped: showsOwn ? gateway.dropped : 0,
-      };
-    }),
-
     /** Lists the messages that wait for a device, in the order in which they will go. */
     route(
       'GET',
@@ -111,7 +51,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
     ),
 
     /** Says where devices can reach the gateway. */
-    route('GET', '/v1/addresses', 'read', {}, () => addresses),
+    route('GET', '/v1/addresses', 'read', {}, () => gateway.addresses),
 
     /** Makes a join token, for one device or with `uses` for many. */
     route(
@@ -133,7 +73,12 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
           `${uses === undefined ? name : `${uses} as ${name}-*`} ${formatLabels(labels)}`.trim(),
         );
         const token = formatJoinToken(await gateway.enroll(name, expires, { replaces: replace, labels, uses }));
-        return { name, token, expiresAt: new Date(node.services.time.now() + expires).toISOString(), ...addresses };
+        return {
+          name,
+          token,
+          expiresAt: new Date(node.services.time.now() + expires).toISOString(),
+          ...gateway.addresses,
+        };
       },
     ),
 
@@ -158,8 +103,7 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
       // A label brings a device whatever is deployed to it, configuration included.
       if (isLimited(call.caller))
         throw new MidgeError('denied', 'a token that is limited to a label cannot change labels.');
-      const { selector, targets } = select(gateway, to, call.caller);
-      if (targets.length === 0) throw noDevices(selector);
+      const targets = selectSome(fleet, to, call.caller);
       const given = parseLabels(set);
       const relabelled = targets.map(({ name, labels }) => {
         const kept = Object.entries(labels).filter(([key]) => !unset.includes(key));
@@ -170,16 +114,6 @@ export function deviceRoutes(gateway: Gateway, addresses: Addresses) {
       return relabelled.map(({ member, labels }) => ({ name: member.name, labels }));
     }),
   ];
-}
-
-function deploymentsFor({ deployer: { rollouts, whereabouts } }: Gateway, member: Member): WaitingDeployment[] {
-  return [...rollouts.agentsFor(member.name)].flatMap((agent) => {
-    const view = whereabouts.viewOf(member, agent);
-    // An agent that is away gets its orders where it is.
-    const step = view.host ? undefined : nextStep(rollouts.concerning(member.name, agent), view, agent);
-    const version = step?.action === 'install' ? step.install.version : null;
-    return step ? { rollout: step.rollout.id, agent, action: step.action, version } : [];
-  });
 }
 
 /** A limited token gives its own labels and no others, which could bring a device what is not its holder's to see. */

@@ -1,34 +1,24 @@
+import { type Route, route } from '../../../runtime/node/api.ts';
 import { operatorRoutes } from '../../../runtime/node/operator-routes.ts';
-import { alertRoutes } from '../../features/alerts/routes.ts';
-import { rolloutRoutes } from '../../features/deploy/routes.ts';
-import { travellerRoutes } from '../../features/mobility/routes.ts';
-import { formRoutes } from '../../features/reports/form-routes.ts';
-import { reportImportRoutes } from '../../features/reports/import-routes.ts';
-import { reportRoutes } from '../../features/reports/routes.ts';
-import { spaceRoutes } from '../../features/space/routes.ts';
-import { telemetryRoutes } from '../../features/telemetry/routes.ts';
-import { traceRoutes } from '../../features/trace/routes.ts';
-import { unitRoutes } from '../../features/units/routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { adminRoutes } from './admin.ts';
-import { agentRoutes } from './agents.ts';
-import { type Addresses, deviceRoutes } from './devices.ts';
-import { streamRoutes } from './stream.ts';
+import { broadcastRoutes } from './broadcasts.ts';
+import { deviceRoutes } from './devices.ts';
 
-export const gatewayRoutes = (gateway: Gateway, addresses: Addresses) => [
+export const coreRoutes = (gateway: Gateway) => [
   ...operatorRoutes(gateway.node),
-  ...streamRoutes(gateway),
-  ...deviceRoutes(gateway, addresses),
-  ...agentRoutes(gateway),
-  ...travellerRoutes(gateway),
-  ...spaceRoutes(gateway),
-  ...rolloutRoutes(gateway),
-  ...reportRoutes(gateway.fieldOffice),
-  ...reportImportRoutes(gateway.fieldOffice),
-  ...alertRoutes(gateway.fieldOffice),
-  ...telemetryRoutes(gateway.fieldOffice),
-  ...unitRoutes(gateway.fieldOffice),
-  ...formRoutes(gateway),
-  ...traceRoutes(gateway),
+  ...deviceRoutes(gateway),
+  ...broadcastRoutes(gateway),
   ...adminRoutes(gateway),
+];
+
+/** The core's routes, and those of every open feature. */
+export const gatewayRoutes = (gateway: Gateway): Route[] => [
+  ...coreRoutes(gateway),
+  ...gateway.features.all.flatMap((parts) => parts.routes?.() ?? []),
+];
+
+export const descriptionRoutes = (all: () => readonly Route[]) => [
+  /** Gives this description. */
+  route('GET', '/v1/openapi.json', 'read', {}, async () => (await import('../api/openapi.ts')).describeApi(all())),
 ];

@@ -1,23 +1,35 @@
 import { type Hello, PROTOCOL, type Refusal } from '../../../runtime/link/greetings.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import type { Owners } from '../../features/cluster/owners.ts';
+import type { Lockdown } from '../access/lockdown.ts';
 import type { Fleet } from '../devices/fleet.ts';
 import type { Member } from '../devices/member.ts';
 import type { Reception } from './acceptor.ts';
 import type { Admission, Caller, Connection, Ending } from './connection.ts';
 
-/** Decides who may connect, for this gateway's own switchboard and for those of its branches. */
+/** Makes a device, given by its key, belong to one gateway's sessions, and then calls `done`. */
+export type TakeOver = (device: string, done: () => void) => void;
+
+/** What the gateway must wait for if other gateways hold some of the fleet's sessions. */
+export interface SessionOwnership {
+  /** Takes a device for this gateway's own acceptor. */
+  readonly takeOver: TakeOver;
+  /** Takes in all that the others have acknowledged. Resolves to false if the gateway has closed instead. */
+  catchUp(): Promise<boolean>;
+}
+
+/** Decides who may connect, to this gateway or to another that shares its fleet. */
 export class AdmissionControl implements Reception {
+  ownership: SessionOwnership = { takeOver: (_, done) => done(), catchUp: async () => true };
+
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly handOver: Owners['handOver'],
-    /** While it is not, no hello is answered: any refusal would tell a device something untrue. */
-    private readonly isOpen: () => boolean,
+    private readonly lockdown: Lockdown,
   ) {}
 
   admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void {
-    if (!this.isOpen()) return;
+    // No answer, since any refusal would tell the device something untrue.
+    if (this.lockdown.isOn) return;
     const member = hello.protocol < PROTOCOL ? 'protocol' : this.fleet.admit(key, hello);
     if (typeof member === 'string') answer(member);
     else if (member.health.keepsOut(hello.run)) answer('cloned');
@@ -33,16 +45,16 @@ export class AdmissionControl implements Reception {
   }
 
   /**
-   * Makes a caller's device a branch's, or with no branch this gateway's own.
-   * @param done is given no member if the device has been removed, or has called again since
+   * Gives an admitted device's session to the gateway that `takeOver` stands for.
+   * @param done is given no member if the device has been removed, or has connected again since
    */
-  seat({ device, hello, admission }: Caller, branch: string | undefined, done: (member?: Member) => void): void {
+  seat({ device, hello, admission }: Caller, takeOver: TakeOver, done: (member?: Member) => void): void {
     const member = this.fleet.withKey(device);
     if (!member || admission.run !== this.node.run || !member.tickets.spend(admission.ticket)) {
       done();
       return;
     }
-    this.handOver(device, branch, () => {
+    takeOver(device, () => {
       const isLatest = this.fleet.withKey(device) === member && member.tickets.isLatest(admission.ticket);
       if (isLatest) {
         // First, since a copy explains any break in the numbering.
@@ -55,7 +67,7 @@ export class AdmissionControl implements Reception {
   }
 
   connect(call: Connection): void {
-    this.seat(call.offer, undefined, (member) => {
+    this.seat(call.offer, this.ownership.takeOver, (member) => {
       if (!member || call.isOver) return call.end('lost');
       member.connect(call, call.offer.hello);
       call.begin(member.channel);

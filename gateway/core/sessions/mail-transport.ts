@@ -10,9 +10,9 @@ import type { KeyPair } from '../../../runtime/link/noise.ts';
 import { LANES, type Numbering } from '../../../runtime/link/outbox.ts';
 import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import type { Branches } from '../../features/cluster/branches.ts';
 import type { Fleet } from '../devices/fleet.ts';
 import type { Member } from '../devices/member.ts';
+import type { AdmissionControl } from './admission.ts';
 
 const BOUNCE_PREFIX = 'mail to it bounced';
 
@@ -27,7 +27,7 @@ export class MailTransport {
     private readonly node: Node,
     private readonly own: KeyPair,
     private readonly fleet: Fleet,
-    private readonly branches: Branches,
+    private readonly admission: AdmissionControl,
     private readonly mailer: Mailer,
   ) {}
 
@@ -51,7 +51,7 @@ export class MailTransport {
 
   async #take(sealed: Uint8Array): Promise<Verdict> {
     // A bag's numbering leaves out all that any gateway has acknowledged, so that must be taken first.
-    if (this.node.services.journal.trouble || !(await this.branches.catchUp())) return 'early';
+    if (this.node.services.journal.trouble || !(await this.admission.ownership.catchUp())) return 'early';
     const opened = openBag(this.machine, this.own, sealed);
     const member = opened ? this.fleet.admit(opened.senderKey, opened.bag.hello) : 'unknown';
     // A stranger gets no answer, or the gateway could be made to send mail to anybody.

@@ -9,8 +9,8 @@ import { PositionSchema, SeveritySchema, Words } from '../../../runtime/features
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { sortable } from '../../../runtime/store/store.ts';
-import { isoTime } from '../reports/records.ts';
-import type { Webhook } from '../webhook/webhook.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { isoTime } from '../../core/times.ts';
 import { type AcknowledgedAlert, AcknowledgedAlerts } from './acknowledged-alerts.ts';
 
 const AlertSchema = v.strictObject({
@@ -45,7 +45,7 @@ export class Alerts {
 
   constructor(
     private readonly services: Services,
-    private readonly webhook: Webhook,
+    private readonly published: Gateway['published'],
   ) {
     this.bell = new Signal(services.clock);
     this.acknowledged = new AcknowledgedAlerts(services.journal);
@@ -80,7 +80,7 @@ export class Alerts {
     this.#open.delete(number);
     this.#count(alert, -1);
     journal.delete(`alert/${sortable(number)}`);
-    this.webhook.publish('alert.acknowledged', { ...alert, by: caller.name });
+    this.published.emit('alert.acknowledged', { ...alert, by: caller.name });
     return this.acknowledged.add(alert, caller.name, isoTime(time.now()));
   }
 
@@ -112,7 +112,7 @@ export class Alerts {
     this.#index(alert);
     journal.put(`alert/${sortable(alert.number)}`, encodeCbor(alert));
     journal.put('alert-count', encodeCbor(alert.number));
-    this.webhook.publish('alert.raised', alert);
+    this.published.emit('alert.raised', alert);
     this.bell.ring();
     return alert;
   }

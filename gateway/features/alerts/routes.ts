@@ -1,9 +1,10 @@
 import * as v from 'valibot';
 import { count, route } from '../../../runtime/node/api.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
-import type { Reports } from '../reports/reports.ts';
+import type { Alerts } from './alerts.ts';
 
-export function alertRoutes({ node, alerts }: Reports) {
+export function alertRoutes(node: Node, alerts: Alerts) {
   const { journal } = node.services;
   return [
     /** Lists the alerts that nobody has acknowledged. */

@@ -5,7 +5,7 @@ import { formatDuration } from '../../../runtime/base/units.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { silenceIn } from '../../core/devices/labels.ts';
 import type { Member } from '../../core/devices/member.ts';
-import { isoTime } from '../reports/records.ts';
+import { isoTime } from '../../core/times.ts';
 import type { Alerts } from './alerts.ts';
 
 const FOR_A_FIXED_DEVICE = 600_000;

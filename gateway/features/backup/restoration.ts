@@ -1,11 +1,14 @@
-import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import { type Caller, OWNER } from '../../../runtime/node/caller.ts';
+import { OWNER } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import type { Lockdown } from '../../core/access/lockdown.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
+import { alertAboutGateway } from '../../core/devices/trouble-alerts.ts';
+import type { Alerts } from '../alerts/alerts.ts';
 import { adviceOn } from '../deploy/advice.ts';
 import type { Deployer, Findings } from '../deploy/deployer.ts';
+import type { Census } from '../mobility/census.ts';
 
 /** The row that `midge restore` adds to a backup's own. */
 export const RESTORE_KEY = 'restore';
@@ -16,15 +19,6 @@ export type RestoreMark = {
   readonly startedAt?: number;
 };
 
-export interface RestorationEvents {
-  /** Once for each restore, at the first start. */
-  onRestored(): void;
-  onSuspected(device: string): void;
-  alert(text: string): void;
-  /** What an alert with this text said is no longer so. */
-  acknowledge(text: string): void;
-}
-
 const UNCONFIRMED =
   'this gateway has been restored from a backup, and lets in no device or named token until its owner confirms them. Run `midge restore` to see what waits.';
 
@@ -34,7 +28,6 @@ const UNCONFIRMED =
  */
 export class Restoration {
   #mark: RestoreMark | undefined;
-  readonly #deferred: (() => Promise<void>)[] = [];
   #hasSuspected = false;
   /** Of those that devices have reported. */
   #latestTrustList = 0;
@@ -43,7 +36,9 @@ export class Restoration {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly deployer: Deployer,
-    private readonly events: RestorationEvents,
+    private readonly lockdown: Lockdown,
+    private readonly census: Census,
+    private readonly alerts: Alerts,
   ) {}
 
   async restore(): Promise<void> {
@@ -52,6 +47,7 @@ export class Restoration {
     if (!stored) return;
     const { isConfirmed, startedAt } = decodeStored<RestoreMark>(stored);
     this.#set(isConfirmed ? undefined : { isConfirmed, startedAt: startedAt ?? time.now() });
+    if (!isConfirmed) this.lockdown.begin(UNCONFIRMED);
     if (startedAt === undefined) this.#begin();
     else this.node.notice(UNCONFIRMED, 'error');
   }
@@ -64,10 +60,11 @@ export class Restoration {
     const cause = this.deployer.resync.causeFor(device.name);
     if (cause === 'restore' || cause === 'claim') return;
     this.deployer.doubt(device, 'claim');
-    this.events.onSuspected(device.name);
+    this.census.doubt(device.name);
     if (this.#hasSuspected) return;
     this.#hasSuspected = true;
-    this.events.alert(
+    alertAboutGateway(
+      this.node,
       `${device.name} says that this gateway's data is an older copy. If it is, devices that were removed since and tokens that were revoked are good again: check \`midge ls\`, \`midge token list\` and \`midge rollout list\`.`,
     );
   }
@@ -78,14 +75,15 @@ export class Restoration {
       const { id, agent } = rollout.record;
       rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
       const advice = adviceOn(this.deployer.progressOf(rollout));
-      this.events.alert([`Rollout ${id} goes to no more devices.`, ...advice].join(' '));
+      alertAboutGateway(this.node, [`Rollout ${id} goes to no more devices.`, ...advice].join(' '));
     }
     // A device keeps what a list says and not the signed list, so it cannot give that back.
     const own = this.deployer.trust.current.number;
     if (trustList > Math.max(own, this.#latestTrustList)) {
       this.#latestTrustList = trustList;
       const danger = 'so the gateway and new devices may trust a key that has been revoked';
-      this.events.alert(
+      alertAboutGateway(
+        this.node,
         `${device} has trust list ${trustList} and the gateway only ${own}, ${danger}. Run \`midge trust push\`.`,
       );
     }
@@ -96,35 +94,19 @@ export class Restoration {
     return this.#mark?.startedAt;
   }
 
-  get isWaiting(): boolean {
-    return this.#mark !== undefined;
-  }
-
-  checkAdmits({ name }: Caller): void {
-    if (this.isWaiting && name !== OWNER.name) throw new MidgeError('denied', UNCONFIRMED);
-  }
-
-  /** Runs `start` now, or else leaves it for the confirmation. */
-  async onceConfirmed(start: () => Promise<void>): Promise<void> {
-    if (this.isWaiting) this.#deferred.push(start);
-    else await start();
-  }
-
   confirm(): void {
     this.#set(undefined);
-    this.events.acknowledge(UNCONFIRMED);
-    this.node.services.journal.afterCommit(() => {
-      for (const start of this.#deferred.splice(0))
-        start().catch((error) => this.node.notice(messageOf(error), 'error'));
-    });
+    for (const { text, number } of this.alerts.list(OWNER))
+      if (text === UNCONFIRMED) this.alerts.acknowledge(number, OWNER);
+    this.lockdown.end();
   }
 
   #begin(): void {
     for (const device of this.fleet.members) if (device.record.key) this.deployer.doubt(device, 'restore');
-    this.events.onRestored();
-    if (!this.isWaiting) return;
+    this.census.doubtAll();
+    if (!this.#mark) return;
     this.deployer.pauseUnfinished();
-    this.events.alert(UNCONFIRMED);
+    alertAboutGateway(this.node, UNCONFIRMED);
   }
 
   #set(mark: RestoreMark | undefined): void {

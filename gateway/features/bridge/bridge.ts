@@ -1,8 +1,9 @@
 import { within } from '../../../runtime/base/errors.ts';
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
-import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
-import { Gateway, type GatewayOptions } from '../../core/gateway.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { hostsOf } from '../../core/sessions/links.ts';
+import { directoryFeature } from '../directory/feature.ts';
 import { FipaClient, transportAddress } from './fipa-client.ts';
 import { FipaServer } from './fipa-server.ts';
 import { KqmlPeers } from './kqml-peers.ts';
@@ -26,20 +27,23 @@ export class Bridge {
   #server: FipaServer | undefined;
 
   constructor(
+    private readonly gateway: Gateway,
     private readonly settings: BridgeSettings,
     private readonly host: string,
-    private readonly publicHost: string,
   ) {}
 
   /** The bridge is in place before any agent runs, so that the first message to a peer finds its outbox. */
-  openGateway(machine: LinkedMachine, options: GatewayOptions): Promise<Gateway> {
-    return Gateway.open(machine, { ...options, prepare: (gateway) => this.#prepare(gateway) }).catch(async (error) => {
+  async open(): Promise<this> {
+    await this.#prepare().catch(async (error) => {
       await this.close();
       throw error;
     });
+    return this;
   }
 
-  async #prepare({ node, fleet, directory }: Gateway): Promise<void> {
+  async #prepare(): Promise<void> {
+    const { node, fleet } = this.gateway;
+    const directory = this.gateway.use(directoryFeature);
     const { platform, giveUp, fipa, kqml, mail, mqtt } = this.settings;
     const peers = [
       ...Object.keys({ ...fipa?.peers, ...kqml?.peers }),
@@ -54,12 +58,13 @@ export class Bridge {
     await this.#spellings.restore();
     this.#server = this.#closer.add(new FipaServer(fipa, this.#exchange, directory.platform, this.#spellings));
     const port = await this.#server.listen(this.host);
-    const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${this.publicHost}:${port}/acc`);
+    const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${hostsOf(this.host).publicHost}:${port}/acc`);
     this.addresses.fipa = transportAddress(url);
     directory.platform.url = this.addresses.fipa;
   }
 
-  async start({ directory, own }: Gateway): Promise<void> {
+  async start(): Promise<void> {
+    const directory = this.gateway.use(directoryFeature);
     const { fipa, kqml, mail, mqtt } = this.settings;
     const [exchange, closer] = [this.#exchange, this.#closer];
     this.#server?.start();
@@ -68,11 +73,11 @@ export class Bridge {
         exchange.queueOf(peer).open(closer.add(new FipaClient(peer, fipa, directory.platform, this.#spellings)));
     if (kqml) {
       const port = await closer.add(new KqmlPeers(kqml, exchange)).start(this.host);
-      this.addresses.kqml = `tcp://${this.publicHost}:${port}`;
+      this.addresses.kqml = `tcp://${hostsOf(this.host).publicHost}:${port}`;
     }
     if (mqtt) {
       const topics = closer.add(within('"mqtt.url"', () => new MqttTopics(mqtt, exchange)));
-      topics.start(`bridge${fingerprintOf(own.publicKey)}`);
+      topics.start(`bridge${fingerprintOf(this.gateway.own.publicKey)}`);
     }
     if (mail) {
       const { MailAgents } = await import('./mail-agents.ts');

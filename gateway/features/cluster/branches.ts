@@ -5,7 +5,8 @@ import { RETRY_WHEN_HELD_UP } from '../../../runtime/link/unpacker.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { type StoredTable, subkey } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
-import type { AdmissionControl } from '../../core/sessions/admission.ts';
+import type { SessionAcceptor } from '../../core/sessions/acceptor.ts';
+import type { AdmissionControl, TakeOver } from '../../core/sessions/admission.ts';
 import { BatchReader } from './batch-reader.ts';
 import { Owners } from './owners.ts';
 import { helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
@@ -26,8 +27,6 @@ export interface LiveBranch {
  * branches, but may have been restored from a backup that caught their messages on the way.
  */
 export class Branches {
-  /** Packets that belonged to no device. */
-  dropped = 0;
   /** Tells a branch that there are rows to read. */
   notify: (branch: string) => void = () => undefined;
   readonly owners: Owners;
@@ -45,6 +44,7 @@ export class Branches {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly admission: AdmissionControl,
+    private readonly acceptor: Pick<SessionAcceptor, 'dropped'>,
   ) {
     this.#reader = new BatchReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
@@ -54,8 +54,7 @@ export class Branches {
     });
   }
 
-  async restore(): Promise<void> {
-    await this.owners.restore();
+  async start(): Promise<void> {
     // Not `catchUp`, which would wait in silence if the store cannot be read.
     for await (const row of TO_LEAD.scanByOwner(this.node.services.journal)) await this.#takeRow(row, false);
     await this.#sweep();
@@ -161,7 +160,7 @@ export class Branches {
       const { question, key, hello } = event;
       this.admission.admit(key, helloIn(hello), (verdict) => branch.send({ kind: 'verdict', question, verdict }));
     } else if (event.kind === 'traffic') {
-      this.dropped += event.dropped;
+      this.acceptor.dropped += event.dropped;
       for (const traffic of event.calls) branch.connections.get(traffic.call)?.addTraffic(traffic);
     } else if (event.kind === 'claim') this.#grant(event, branch);
     else if (event.kind === 'present') this.#adopt(event, branch);
@@ -172,7 +171,8 @@ export class Branches {
 
   #grant(event: SessionInfo, branch: RemoteBranch): void {
     if (branch.connections.has(event.call)) return;
-    this.admission.seat({ ...event, hello: helloIn(event.hello) }, branch.id, (member) => {
+    const takeOver: TakeOver = (device, done) => this.owners.handOver(device, branch.id, done);
+    this.admission.seat({ ...event, hello: helloIn(event.hello) }, takeOver, (member) => {
       if (member && !branch.isOver) new RemoteConnection(branch, member, event, this.node.services.clock).grant();
       else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
     });

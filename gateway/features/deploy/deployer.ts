@@ -1,13 +1,15 @@
 import { addressOn, GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Audit } from '../../core/access/audit.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { type Selector, selects } from '../../core/devices/labels.ts';
 import type { Member } from '../../core/devices/member.ts';
-import type { LocationRegistry } from '../mobility/location-registry.ts';
+import { alertAboutGateway } from '../../core/devices/trouble-alerts.ts';
+import type { LocationRegistry } from '../locations/location-registry.ts';
 import { BundleStore } from './bundle-store.ts';
 import { adoptLostChanges } from './lost-changes.ts';
 import { PendingCommands } from './pending-commands.ts';
@@ -37,12 +39,6 @@ export interface Findings {
   readonly trustList: number;
 }
 
-export interface DeployerEvents {
-  /** A device has said what it runs, to a gateway whose data is an older copy. */
-  onReported(device: string, findings: Findings): void;
-  alert(text: string): void;
-}
-
 /** Keeps what each node should run, and moves rollouts along as nodes report. */
 export class Deployer {
   readonly trust: TrustHistory;
@@ -59,8 +55,9 @@ export class Deployer {
   });
   /** Rings when a rollout has moved. */
   readonly news: Signal;
-  /** Told of each new rollout. */
-  onBegin: (rollout: Rollout) => void = () => undefined;
+  readonly begun = new Emitter<[rollout: Rollout]>();
+  /** A device has said what it runs, to a gateway whose data is an older copy. */
+  readonly resynced = new Emitter<[device: string, findings: Findings]>();
   readonly #own: NodeTarget;
   readonly #moved = new Set<Rollout>();
   readonly #overfull = new WeakSet<Target>();
@@ -69,11 +66,10 @@ export class Deployer {
 
   constructor(
     private readonly node: Node,
-    private readonly fleet: Fleet,
+    readonly fleet: Fleet,
     private readonly audit: Audit,
     private readonly register: LocationRegistry,
     rootKey: Uint8Array,
-    private readonly events: DeployerEvents,
   ) {
     const { services } = node;
     this.trust = new TrustHistory(services.journal, rootKey);
@@ -95,27 +91,27 @@ export class Deployer {
   async restore(): Promise<void> {
     if (!(await this.trust.restore())) {
       const lost = `trust list ${this.trust.current.number + 1} has been lost, so the gateway knows none after it`;
-      this.events.alert(`${lost}. Give them again with \`midge trust push\`.`);
+      alertAboutGateway(this.node, `${lost}. Give them again with \`midge trust push\`.`);
     }
     for (const part of [this.rollouts, this.errands, this.resync]) await part.restore();
     this.#lastIdAtStart = this.rollouts.lastId;
     this.bundles.restore(this.#bundlesInUse);
-    for (const rollout of this.rollouts.all) {
-      // Release 0.1.0 did not count failures during a pause.
-      rollout.haltIfFailing();
-      if (rollout.record.state === 'running') rollout.touch();
-    }
+    // Release 0.1.0 did not count failures during a pause.
+    for (const rollout of this.rollouts.all) rollout.haltIfFailing();
+  }
+
+  start(): void {
+    for (const rollout of this.rollouts.all) if (rollout.record.state === 'running') rollout.touch();
     this.reconciler.review(this.#own);
   }
 
   targetOf(node: string): NodeTarget | undefined {
-    return node === GATEWAY ? this.#own : this.fleet.has(node) ? this.fleet.find(node) : undefined;
+    return node === GATEWAY ? this.#own : this.fleet.get(node);
   }
 
   /** Throws if the selector names a device that does not exist. */
   targetsOf(selector: Selector): Target[] {
-    const named = selector.names.map((name) => (name === GATEWAY ? this.#own : this.fleet.find(name)));
-    return (named.length > 0 ? named : [...this.fleet.members]).filter((target) => selects(selector, target));
+    return this.fleet.select(selector, this.#own);
   }
 
   begin(intent: Intent): Rollout {
@@ -124,7 +120,7 @@ export class Deployer {
     for (const earlier of this.rollouts.overtakenBy(rollout)) if (earlier.record.state === 'running') earlier.touch();
     this.#prune(rollout);
     this.#reviewTargetsOf(rollout);
-    this.onBegin(rollout);
+    this.begun.emit(rollout);
     return rollout;
   }
 
@@ -229,7 +225,7 @@ export class Deployer {
     if (before.cause !== 'reset') {
       const outdated = adoptLostChanges(this, device, before);
       // One device's word decides what that device runs, and no more.
-      this.events.onReported(device.name, { outdated: before.cause === 'restore' ? outdated : [], trustList });
+      this.resynced.emit(device.name, { outdated: before.cause === 'restore' ? outdated : [], trustList });
     }
     this.reconsider(device);
   }

@@ -1,7 +1,7 @@
 import { type Caller, isLimited } from '../../../runtime/node/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
 import { hasAll } from '../../core/devices/labels.ts';
-import type { Gateway } from '../../core/gateway.ts';
+import type { Deployer } from './deployer.ts';
 import type { Progress } from './progress.ts';
 import type { Rollout } from './rollout.ts';
 
@@ -14,7 +14,7 @@ export interface RolloutView extends Progress {
 
 const OTHERS = 'other devices';
 
-export const isVisible = ({ deployer }: Gateway, rollout: Rollout, caller: Caller): boolean =>
+export const isVisible = (deployer: Deployer, rollout: Rollout, caller: Caller): boolean =>
   hasAll(rollout.record.selector.labels, caller.labels) || deployer.progressOf(rollout, caller.reaches).total > 0;
 
 export function maySteer({ record }: Rollout, caller: Caller): boolean {
@@ -22,8 +22,8 @@ export function maySteer({ record }: Rollout, caller: Caller): boolean {
   return hasAll(labels, caller.labels) || (names.length > 0 && names.every(caller.reaches));
 }
 
-export function viewOf(gateway: Gateway, rollout: Rollout, caller: Caller): RolloutView {
-  const view = { ...gateway.deployer.progressOf(rollout, caller.reaches), isSteerable: maySteer(rollout, caller) };
+export function viewOf(deployer: Deployer, rollout: Rollout, caller: Caller): RolloutView {
+  const view = { ...deployer.progressOf(rollout, caller.reaches), isSteerable: maySteer(rollout, caller) };
   if (!isLimited(caller)) return view;
   const { names } = rollout.record.selector;
   const own = names.filter(caller.reaches);
@@ -32,13 +32,13 @@ export function viewOf(gateway: Gateway, rollout: Rollout, caller: Caller): Roll
     to: own.length === names.length ? view.to : [own.join(), OTHERS].filter(Boolean).join(' and '),
     // An agent that has ended itself is the author of its removal.
     by: view.by.replace(/(?<=@).*/, (home) => nodeShownTo(caller, home)),
-    devices: withReasonsFor(gateway, caller, view.devices),
+    devices: withReasonsFor(deployer, caller, view.devices),
   };
 }
 
 /** A reason may name the node that an agent is visiting, or the homes of a node's visitors. */
 export function withReasonsFor<Device extends { readonly reason: string | null }>(
-  { fleet }: Gateway,
+  { fleet }: Deployer,
   caller: Caller,
   devices: readonly Device[],
 ): Device[] {

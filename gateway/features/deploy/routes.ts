@@ -7,9 +7,9 @@ import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../../runtime/host/depl
 import { base64, type Call, count, route } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { patience } from '../../core/api/fields.ts';
-import type { Gateway } from '../../core/gateway.ts';
-import { noDevices, select } from '../../core/routes/selecting.ts';
+import { noDevices, selectorFor } from '../../core/routes/selecting.ts';
 import { checkConfig } from './config.ts';
+import type { Deployer } from './deployer.ts';
 import { newerBundles, type Preview, previewInstall, previewRemoval } from './preview.ts';
 import { type Install, REMOVAL, type Rollout } from './rollout.ts';
 import { isVisible, maySteer, type RolloutView, viewOf, withReasonsFor } from './rollout-views.ts';
@@ -38,20 +38,19 @@ const INSTALL = {
 };
 type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 
-export function rolloutRoutes(gateway: Gateway) {
-  const { deployer } = gateway;
+export function rolloutRoutes(deployer: Deployer) {
   const steer = (
     id: number,
     { caller, record }: Call,
     action: string,
     change: (rollout: Rollout) => void,
   ): RolloutView => {
-    const rollout = find(gateway, id, caller);
+    const rollout = find(deployer, id, caller);
     if (!maySteer(rollout, caller))
       throw new MidgeError('denied', `rollout ${id} is for more devices than the token "${caller.name}" is.`);
     record(action, `rollout ${id}`);
     change(rollout);
-    return viewOf(gateway, rollout, caller);
+    return viewOf(deployer, rollout, caller);
   };
   const control = (action: 'pause' | 'resume' | 'abort') =>
     /** Pauses a rollout, resumes one that is paused, or aborts one. */
@@ -61,7 +60,7 @@ export function rolloutRoutes(gateway: Gateway) {
 
   return [
     /** Begins to deploy a bundle, or with `dryRun` says what each device would do. */
-    route('POST', '/v1/rollouts', 'deploy', INSTALL, (input, call) => install(gateway, input, call)),
+    route('POST', '/v1/rollouts', 'deploy', INSTALL, (input, call) => install(deployer, input, call)),
 
     /** Begins to remove an agent and its state, or with `dryRun` says which devices have it. */
     route(
@@ -69,16 +68,16 @@ export function rolloutRoutes(gateway: Gateway) {
       '/v1/removals',
       'deploy',
       { name: v.string(), to: v.string(), dryRun },
-      ({ name, to, dryRun }, call) => remove(gateway, checkName(name), to, dryRun, call),
+      ({ name, to, dryRun }, call) => remove(deployer, checkName(name), to, dryRun, call),
     ),
 
     /** Lists unfinished rollouts, and the latest others. */
     route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): Omit<RolloutView, 'devices'>[] =>
       deployer.rollouts.all
         .filter(({ record }, index, all) => record.state !== 'complete' || index >= all.length - LISTED)
-        .filter((rollout) => isVisible(gateway, rollout, caller))
+        .filter((rollout) => isVisible(deployer, rollout, caller))
         .map((rollout) => {
-          const { devices: _, ...summary } = viewOf(gateway, rollout, caller);
+          const { devices: _, ...summary } = viewOf(deployer, rollout, caller);
           return summary;
         }),
     ),
@@ -91,9 +90,9 @@ export function rolloutRoutes(gateway: Gateway) {
       ['read', 'deploy'],
       { id: count(), revision: v.optional(count()), wait: patience },
       async ({ id, revision, wait }, { caller, signal }): Promise<RolloutView> => {
-        const rollout = find(gateway, id, caller);
+        const rollout = find(deployer, id, caller);
         if (rollout.revision === revision) await deployer.news.wait(wait, signal);
-        return viewOf(gateway, rollout, caller);
+        return viewOf(deployer, rollout, caller);
       },
     ),
 
@@ -115,42 +114,41 @@ export function rolloutRoutes(gateway: Gateway) {
   ];
 }
 
-async function install(gateway: Gateway, input: InstallInput, call: Call): Promise<RolloutView | Preview> {
-  const { deployer } = gateway;
-  const { selector, targets } = select(gateway, input.to, call.caller);
+async function install(deployer: Deployer, input: InstallInput, call: Call): Promise<RolloutView | Preview> {
+  const selector = selectorFor(input.to, call.caller);
+  const targets = deployer.targetsOf(selector);
   // The device checks for itself. Checking here too spares the link, and tells the operator at once.
   const bundle = verifyBundle(input.bundle, deployer.trust.current);
   const agent = checkName(input.name ?? bundle.manifest.name);
-  const terms = termsOf(gateway, bundle, agent, input);
+  const terms = termsOf(deployer, bundle, agent, input);
   const waves = planWaves(targets.length, input.canary, input.wave);
   const isStaged = input.canary !== undefined || input.wave !== undefined;
   const tolerated = input.maxFailures ?? (isStaged ? '0' : undefined);
   const maxFailures = tolerated === undefined ? null : shareOf(tolerated, targets.length, Math.floor);
   if (isStaged && targets.length === 0) throw noDevices(selector);
   deployer.rollouts.checkRoomForInstall();
-  if (terms.swapOut) checkSomebodyHas(gateway, terms.swapOut, targets);
+  if (terms.swapOut) checkSomebodyHas(deployer, terms.swapOut, targets);
   if (input.dryRun) {
     const previews = targets.map((target) =>
       previewInstall(deployer, deployer.whereabouts.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
     );
-    const devices = withReasonsFor(gateway, call.caller, await Promise.all(previews));
+    const devices = withReasonsFor(deployer, call.caller, await Promise.all(previews));
     return { devices, waves, newer: newerBundles(deployer, targets, agent, bundle) };
   }
   const what = `${terms.app} ${terms.version} (${bundle.id.slice(0, 8)})${agent === terms.app ? '' : ` as ${agent}`}`;
   const author = authorOf(call, terms.rollbacks.length > 0 ? 'roll back' : 'deploy', `${what} to ${input.to}`);
   deployer.bundles.add(bundle, input.sourceMap);
   const intent = { agent, to: input.to, selector, install: terms, waves, maxFailures, ...author };
-  return viewOf(gateway, deployer.begin(intent), call.caller);
+  return viewOf(deployer, deployer.begin(intent), call.caller);
 }
 
-function remove(gateway: Gateway, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
-  const { deployer } = gateway;
-  const { selector, targets } = select(gateway, to, call.caller);
-  const views = targets.map((target) => deployer.whereabouts.viewOf(target, agent));
-  checkSomebodyHas(gateway, agent, views);
+function remove(deployer: Deployer, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
+  const selector = selectorFor(to, call.caller);
+  const views = deployer.targetsOf(selector).map((target) => deployer.whereabouts.viewOf(target, agent));
+  checkSomebodyHas(deployer, agent, views);
   if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
   const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
-  return viewOf(gateway, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
+  return viewOf(deployer, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
 }
 
 /** Puts a rollout on the record. */
@@ -160,7 +158,7 @@ const authorOf = ({ caller, record }: Call, action: string, subject: string) => 
   auditEntry: record(action, subject),
 });
 
-function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string, input: InstallInput): Install {
+function termsOf(deployer: Deployer, { id, manifest }: Bundle, agent: string, input: InstallInput): Install {
   const rollbacks = (input.rollback ?? []).map((order) => {
     const { from, to } = verifyRollbackOrder(order, deployer.trust.current);
     if (to !== id) throw new MidgeError('bad-input', 'the rollback order is for going back to another bundle.');
@@ -180,7 +178,7 @@ function termsOf({ deployer }: Gateway, { id, manifest }: Bundle, agent: string,
 }
 
 function checkSomebodyHas(
-  { deployer }: Gateway,
+  deployer: Deployer,
   agent: string,
   targets: readonly { agents: ReadonlyMap<string, unknown> }[],
 ): void {
@@ -190,8 +188,8 @@ function checkSomebodyHas(
   throw new MidgeError('not-found', `there is no agent ${quote(agent)} there. ${suggest(agent, names.slice(0, 1000))}`);
 }
 
-function find(gateway: Gateway, id: number, caller: Caller): Rollout {
-  const rollout = gateway.deployer.rollouts.get(id);
-  if (rollout && isVisible(gateway, rollout, caller)) return rollout;
+function find(deployer: Deployer, id: number, caller: Caller): Rollout {
+  const rollout = deployer.rollouts.get(id);
+  if (rollout && isVisible(deployer, rollout, caller)) return rollout;
   throw new MidgeError('not-found', `there is no rollout ${id}. \`midge rollout list\` shows the latest.`);
 }

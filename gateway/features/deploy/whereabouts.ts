@@ -1,8 +1,8 @@
-import { addressOf, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { addressOf, nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
-import { installHold } from '../mobility/install-hold.ts';
-import type { LocationRegistry } from '../mobility/location-registry.ts';
-import { nameOn, statusFrom } from '../mobility/ports.ts';
+import type { LocationRegistry } from '../locations/location-registry.ts';
+import { statusFrom } from '../locations/status.ts';
+import { installHold } from './install-hold.ts';
 import type { Rollout } from './rollout.ts';
 import type { Target } from './target.ts';
 

@@ -10,6 +10,7 @@ import {
 import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
+import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { HeldMail, type Pile } from '../../../runtime/features/mobility/held-mail.ts';
 import { DEFAULT_LIMITS } from '../../../runtime/features/mobility/limits.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
@@ -19,8 +20,8 @@ import { Table } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
 import type { Deployer } from '../deploy/deployer.ts';
+import { hasPlace, type LocationRegistry } from '../locations/location-registry.ts';
 import type { Journeys } from './journeys.ts';
-import { hasPlace, type LocationRegistry } from './location-registry.ts';
 import type { MissingAgents } from './missing.ts';
 import type { Moves } from './moves.ts';
 import { labelFrom, type Ports } from './ports.ts';
@@ -226,7 +227,7 @@ export class Census {
     const { agent, stage } = sighting;
     const [known, place] = [register.get(agent), register.placeOf(agent)];
     if (place === device && stage === 'alive' && !known?.move && !known?.missingUntil) return;
-    if (place === GATEWAY) node.border.expel(agent, `it has moved to ${device} since the backup`);
+    if (place === GATEWAY) node.features.use(mobility).expel(agent, `it has moved to ${device} since the backup`);
     moves.relocate(journeys.recover(agent, device, sighting), device, sighting);
   }
 
@@ -240,7 +241,7 @@ export class Census {
   }
 
   #releaseMail(device: string, disputes: Inquiry['disputes']): void {
-    const { node, fleet, register, ports } = this.parts;
+    const { node, register, ports } = this.parts;
     for (const [pile, parcels] of Object.entries(this.#mail.takeApart(device)) as [Pile, Parcel[]][]) {
       for (const parcel of parcels) {
         const agent = pile === 'older' ? (parcel.message.receivers[0] as string) : parcel.message.sender;
@@ -248,7 +249,7 @@ export class Census {
         else if (register.placeOf(agent) !== device)
           node.notice(`dropped mail of ${agent} from ${device}, which does not have it.`);
         else if (pile === 'older') ports.post(device, parcel);
-        else fleet.takeIn(parcel, device);
+        else node.router.receive(parcel, device);
       }
     }
   }

@@ -3,6 +3,7 @@ import { addressOn, GATEWAY, GATEWAY_MANAGER, nameOf, nodeOf } from '../../../ru
 import { type Parcel, pack, unpack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { failureReply, replyTo } from '../../../runtime/acl/replies.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
@@ -11,18 +12,19 @@ import { toHex } from '../../../runtime/encoding/bytes.ts';
 import type { Value } from '../../../runtime/encoding/value.ts';
 import { HeldMail } from '../../../runtime/features/mobility/held-mail.ts';
 import { labelOf } from '../../../runtime/features/mobility/snapshot.ts';
-import { copyFor, type Departure, isBirth, NodeStep, TRAVEL } from '../../../runtime/features/mobility/steps.ts';
+import { type Departure, isBirth, NodeStep, TRAVEL } from '../../../runtime/features/mobility/steps.ts';
 import { sendBack } from '../../../runtime/host/post.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import type { Resolver } from '../../../runtime/router/router.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { hasAll, type Labelled, parseLabels, selects } from '../../core/devices/labels.ts';
 import type { Deployer } from '../deploy/deployer.ts';
 import type { Rollout } from '../deploy/rollout.ts';
 import { runsFirstRelease, type Target } from '../deploy/target.ts';
+import { hasPlace, type LocationRegistry, type LogEntry, type Traveller } from '../locations/location-registry.ts';
 import { Census } from './census.ts';
 import { Journeys } from './journeys.ts';
-import { hasPlace, type LocationRegistry, type LogEntry, type Traveller } from './location-registry.ts';
 import { MissingAgents } from './missing.ts';
 import { Moves } from './moves.ts';
 import { Orphans } from './orphans.ts';
@@ -35,13 +37,14 @@ const NAME_OVERHEAD = 4;
 
 /** The gateway's part in travel: it decides moves, and knows where mail for each agent goes. */
 export class MigrationCoordinator {
-  readonly register: LocationRegistry;
+  /** An agent has come to rest, or ended. */
+  readonly settled = new Emitter<[address: string]>();
+  /** Rings once that is on disk. */
+  readonly news: Signal;
   readonly journeys: Journeys;
   readonly moves: Moves;
   readonly census: Census;
   readonly orphans: Orphans;
-  /** Rings when an agent has come to rest, or ended. */
-  readonly news: Signal;
   /** Agents that an operator is waiting to give an order about. */
   readonly pursued = new Set<{ readonly address: string }>();
   readonly #ports: Ports;
@@ -50,14 +53,12 @@ export class MigrationCoordinator {
   readonly #mail: HeldMail;
 
   constructor(
-    private readonly node: Node,
-    private readonly fleet: Fleet,
-    private readonly deployer: Deployer,
-    register: LocationRegistry,
-    private readonly onChange: (address: string) => void,
+    readonly node: Node,
+    readonly fleet: Fleet,
+    readonly deployer: Deployer,
+    readonly register: LocationRegistry,
   ) {
     const { services } = node;
-    this.register = register;
     this.news = new Signal(services.clock);
     this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
     this.#mail = new HeldMail(services.journal, 'travel-mail/');
@@ -86,7 +87,7 @@ export class MigrationCoordinator {
       ports: this.#ports,
       missing: this.#missing,
     });
-    deployer.onBegin = (rollout) => this.#onRollout(rollout);
+    deployer.begun.on((rollout) => this.#onRollout(rollout));
   }
 
   async restore(): Promise<void> {
@@ -139,22 +140,14 @@ export class MigrationCoordinator {
       this.deployer.retire(step.agent, step.tag);
   }
 
-  /**
-   * Gives each receiver that is away a copy of its own, now or once its move is decided.
-   * @returns the message for the other receivers, if there are any
-   */
-  forward(parcel: Parcel, from: string): Parcel | undefined {
+  /** The endpoint of a receiver that is away, which gets its copy now or once its move is decided. */
+  readonly resolve: Resolver = (address, { receivers }, from) => {
     const { away } = this.register;
-    const { receivers } = parcel.message;
-    // A node sees to its own agents, but for those that are away, each of which it names alone.
-    const isOurs = (address: string): boolean =>
-      away.has(address) && (receivers.length === 1 || nodeOf(address) !== from);
-    if (away.size === 0 || !receivers.some((address) => away.has(address))) return parcel;
-    for (const address of new Set(receivers.filter(isOurs)))
-      this.#pass(away.get(address) as Traveller, copyFor(parcel, [address]));
-    const rest = receivers.filter((address) => !away.has(address));
-    return rest.some((address) => nodeOf(address) !== from) ? copyFor(parcel, rest) : undefined;
-  }
+    const traveller = away.size > 0 ? away.get(address) : undefined;
+    if (!traveller) return undefined;
+    // A node has seen to its own agents. For one that is away, it has sent a separate copy that names no other.
+    return receivers.length === 1 || nodeOf(address) !== from ? (copy) => this.#pass(traveller, copy) : () => undefined;
+  };
 
   /** Answers `ctx.neighbours`. @returns whether that is what the message was */
   answer(question: Message): boolean {
@@ -230,7 +223,9 @@ export class MigrationCoordinator {
     if (bundles.has(id))
       return bundles.get(id).then(async (bundle) => (await bundles.transferOf(bundle, undefined)).bytes);
     const { host } = this.node;
-    return host.porter.apps.has(id) ? host.findBundle(id).then((bytes) => packBundle(bytes as Uint8Array)) : undefined;
+    return host.components.apps.has(id)
+      ? host.findBundle(id).then((bytes) => packBundle(bytes as Uint8Array))
+      : undefined;
   }
 
   /** An operator has said anew what an agent is to be. A removal in the agent's own name only records that it has ended. */
@@ -251,7 +246,7 @@ export class MigrationCoordinator {
     const isOffCourse = cause === 'loss' || cause === 'restore';
     if (ended && !isOffCourse && !isBirth(cause)) this.deployer.retire(address, label?.tag ?? '');
     this.deployer.reconciler.follow(address, isOffCourse);
-    this.onChange(address);
+    this.settled.emit(address);
     this.node.services.journal.afterCommit(() => this.news.ring());
   }
 }

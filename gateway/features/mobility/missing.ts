@@ -4,7 +4,8 @@ import { MINUTE } from '../../../runtime/base/units.ts';
 import { DeadlineAlarm } from '../../../runtime/host/deadline-alarm.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
-import type { LocationRegistry, Traveller } from './location-registry.ts';
+import type { LocationRegistry, Traveller } from '../locations/location-registry.ts';
+import { whyMissing } from '../locations/location-registry.ts';
 
 /** Most are accounted for within seconds, and need no alert. */
 const ALERT_AFTER = MINUTE;
@@ -64,13 +65,4 @@ export class MissingAgents {
     this.#alarm.watch(until);
     if (!this.#reminder.isSet) this.#reminder.set(ALERT_AFTER);
   }
-}
-
-/** What operators are told of an agent while it is missing. */
-export function whyMissing({ address, place, ended, outlivesRemoval, missingUntil = 0 }: Traveller): string {
-  const why = outlivesRemoval ? 'was removed, but runs release 0.1.0' : 'has not heard that it was removed';
-  const cause = ended
-    ? `${address} may still be running on ${place}, which ${why}`
-    : `${address} is not where the gateway's backup had it, and no device has reported it yet`;
-  return `${cause}. It is given up at ${new Date(missingUntil).toISOString()}, or when it is deployed again.`;
 }

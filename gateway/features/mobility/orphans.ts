@@ -1,7 +1,7 @@
 import { nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Deployer } from '../deploy/deployer.ts';
-import type { LocationRegistry, Traveller } from './location-registry.ts';
+import type { LocationRegistry, Traveller } from '../locations/location-registry.ts';
 import type { Ports } from './ports.ts';
 
 /** Ends the copies of an agent that an operator has removed. One that ends itself leaves its copies be. */

@@ -4,8 +4,8 @@ import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import { OWNER } from '../../../runtime/node/caller.ts';
 import type { Deployer } from '../deploy/deployer.ts';
 import { rolloutIdIn } from '../deploy/tags.ts';
+import type { Journey } from '../locations/location-registry.ts';
 import { VISITORS_LABEL } from './admission.ts';
-import type { Journey } from './location-registry.ts';
 
 export type Owner = Pick<Journey, 'owner' | 'labels'>;
 

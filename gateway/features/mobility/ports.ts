@@ -1,7 +1,7 @@
-import { addressOf, GATEWAY, GATEWAY_MANAGER, MANAGER, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { addressOf, GATEWAY, GATEWAY_MANAGER, MANAGER, nameOn } from '../../../runtime/acl/address.ts';
 import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
 import { linkLimitOf } from '../../../runtime/base/profiles.ts';
-import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { type Label, labelOf } from '../../../runtime/features/mobility/snapshot.ts';
 import {
   type Departure,
@@ -17,14 +17,7 @@ import type { Node } from '../../../runtime/node/node.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
 import type { NodeTarget } from '../deploy/target.ts';
-
-/** What a node calls an agent: its name at home, and its whole address elsewhere. */
-export const nameOn = (node: string, address: string): string => (nodeOf(address) === node ? nameOf(address) : address);
-
-export function statusFrom(name: string, { app, version, bundle, tag, stopped }: Label): AgentStatus {
-  const calm = { parked: false, onProbation: false, setback: null, slowed: false, problem: null };
-  return { name, app, version, bundle: toHex(bundle), tag, phase: stopped ? 'stopped' : 'started', ...calm };
-}
+import { statusFrom } from '../locations/status.ts';
 
 export const labelFrom = (status: AgentStatus): Label => labelOf({ ...status, stopped: status.phase === 'stopped' });
 
@@ -41,7 +34,7 @@ export class Ports {
    * @returns false if it is more than that node's link carries
    */
   send(to: string, step: GatewayStep, lane = STEP_LANE): boolean {
-    if (to === GATEWAY) this.node.border.hear(step, lane);
+    if (to === GATEWAY) this.node.features.use(mobility).hear(step, lane);
     const member = this.member(to);
     if (!member) return true;
     const parcel = stepParcel(step, GATEWAY, to, lane);
@@ -60,12 +53,12 @@ export class Ports {
       replyWith: TRAVEL,
       priority: 'bulk',
     });
-    if (to === GATEWAY) this.node.deliver(parcel);
+    if (to === GATEWAY) this.node.router.deliver(parcel);
     else this.member(to)?.channel.outbox.add(parcel);
   }
 
   post(to: string, parcel: Parcel): void {
-    if (to === GATEWAY) this.node.deliver(parcel);
+    if (to === GATEWAY) this.node.router.deliver(parcel);
     else this.member(to)?.post(parcel);
   }
 
@@ -91,6 +84,6 @@ export class Ports {
   }
 
   member(node: string): Member | undefined {
-    return this.fleet.has(node) ? this.fleet.find(node) : undefined;
+    return this.fleet.get(node);
   }
 }

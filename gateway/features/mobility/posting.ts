@@ -3,14 +3,15 @@ import { addressOf, checkName, GATEWAY, nameOf } from '../../../runtime/acl/addr
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
+import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout, type TravelLimits } from '../../../runtime/features/mobility/limits.ts';
 import { newCopyAddress } from '../../../runtime/features/mobility/requests.ts';
 import { base64, type Call, count, milliseconds } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
-import type { Gateway } from '../../core/gateway.ts';
 import { checkConfig } from '../deploy/config.ts';
-import { checkDestination } from './access.ts';
-import type { Traveller } from './location-registry.ts';
+import { checkDestination } from '../locations/access.ts';
+import type { Traveller } from '../locations/location-registry.ts';
+import type { MigrationCoordinator } from './coordinator.ts';
 
 export const POSTED = {
   bundle: base64,
@@ -30,14 +31,14 @@ type Posted = v.InferOutput<v.ObjectSchema<typeof POSTED, undefined>>;
 
 /** Gives an agent a home at the gateway, and sends it to its first node. @returns its record, as it was before it left */
 export function postAgent(
-  gateway: Gateway,
+  coordinator: MigrationCoordinator,
   input: Posted,
   { caller, record }: Call,
 ): Pick<Traveller, 'address' | 'logged'> {
-  const { node, travel, deployer } = gateway;
+  const { node, deployer, register, journeys } = coordinator;
   const { to, timeout } = input;
-  checkDestination(gateway, caller, to);
-  const bundle = node.host.porter.checkCode(input.bundle);
+  checkDestination(coordinator.fleet, caller, to);
+  const bundle = node.features.use(mobility).records.transfer.checkCode(input.bundle);
   const { name: app, version, travel: signed } = bundle.manifest;
   const state = fromJson(input.state, 'state');
   if (!isObject(state)) throw new MidgeError('bad-input', '"state" must be an object.');
@@ -51,13 +52,13 @@ export function postAgent(
   const isDeployed = deployer.rollouts
     .of(nameOf(address))
     .some(({ record }) => record.selector.names.includes(GATEWAY));
-  if (isDeployed || node.host.status(nameOf(address)) || travel.register.away.has(address))
+  if (isDeployed || node.host.status(nameOf(address)) || register.away.has(address))
     throw new MidgeError('conflict', `there is an agent ${address} already. Choose another name, or leave it out.`);
   const lowered = (limit: keyof TravelLimits): number => Math.min(signed[limit], input[limit] ?? signed[limit]);
   const limits = { lifetime: lowered('lifetime'), hops: lowered('hops'), copies: lowered('copies') };
   record('post agent', `${app} ${version} (${bundle.id.slice(0, 8)}) as ${address} to ${to}`);
-  const depart = node.border.departures.prepare({ address, bundle, to, timeout, state, config });
-  const { logged } = travel.journeys.enrol(address, { owner: caller.name, labels: caller.labels }, limits);
+  const depart = node.features.use(mobility).departures.prepare({ address, bundle, to, timeout, state, config });
+  const { logged } = journeys.enrol(address, { owner: caller.name, labels: caller.labels }, limits);
   depart();
   return { address, logged };
 }

@@ -1,10 +1,10 @@
+import { nameOn } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import type { Call } from '../../../runtime/node/api.ts';
 import { rethrowFor } from '../../core/access/other-devices.ts';
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
-import type { Gateway } from '../../core/gateway.ts';
-import { checkMayOperate } from './access.ts';
-import { nameOn } from './ports.ts';
+import { checkMayOperate } from '../locations/access.ts';
+import type { MigrationCoordinator } from './coordinator.ts';
 
 /** The gateway may hear that an order has missed before it hears of the move. */
 const PAUSE_AFTER_A_MISS = 250;
@@ -15,15 +15,15 @@ const PAUSE_AFTER_A_MISS = 250;
  * @param orderFor runs just before each attempt
  */
 export async function pursue<Result>(
-  gateway: Gateway,
+  coordinator: MigrationCoordinator,
   address: string,
   wait: number,
   { caller, signal }: Call,
   orderFor: (node: string) => Omit<Order, 'node'>,
 ): Promise<Outcome<Result>> {
-  const { register, news, pursued } = gateway.travel;
+  const { register, news, pursued } = coordinator;
   checkMayOperate(register, caller, address);
-  const { clock } = gateway.node.services;
+  const { clock } = coordinator.node.services;
   const end = clock.monotonic() + wait;
   const left = (): number => Math.max(0, end - clock.monotonic());
   const isAtRest = (): boolean => !register.get(address)?.move;
@@ -39,10 +39,10 @@ export async function pursue<Result>(
         const name = nameOn(node, address);
         const patience = { wait: left(), signal };
         return await giveOrder<Result>(
-          gateway,
+          coordinator,
           { ...order, node, args: { ...args, name }, about: address },
           patience,
-        ).catch(rethrowFor(gateway.fleet, caller));
+        ).catch(rethrowFor(coordinator.fleet, caller));
       } catch (error) {
         if (!(error instanceof MidgeError) || error.code !== 'interrupted' || left() === 0 || signal.aborted)
           throw error;
@@ -56,13 +56,13 @@ export async function pursue<Result>(
 
 /** An order that changes something, on the record. It is in the lane of installs, so that it overtakes none. */
 export function recorded(
-  gateway: Gateway,
+  coordinator: MigrationCoordinator,
   { record }: Call,
   action: string,
   subject: string,
   args: Order['args'] = {},
 ): Omit<Order, 'node'> {
-  const id = gateway.node.operator.newId();
+  const id = coordinator.node.operator.newId();
   record(action, subject, id);
   return { id, action, args, priority: 'bulk' };
 }

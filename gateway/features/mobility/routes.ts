@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { addressOf, isName, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { addressOf, isName, nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../../runtime/features/mobility/limits.ts';
 import { type Call, count, milliseconds, route } from '../../../runtime/node/api.ts';
@@ -7,10 +7,9 @@ import { type Caller, checkReaches } from '../../../runtime/node/caller.ts';
 import { nodeShownTo } from '../../core/access/other-devices.ts';
 import { Located } from '../../core/api/located.ts';
 import type { Outcome } from '../../core/devices/orders.ts';
-import type { Gateway } from '../../core/gateway.ts';
-import { checkDestination, mayOperate } from './access.ts';
-import type { Traveller } from './location-registry.ts';
-import { nameOn } from './ports.ts';
+import { checkDestination, mayOperate } from '../locations/access.ts';
+import type { Traveller } from '../locations/location-registry.ts';
+import type { MigrationCoordinator } from './coordinator.ts';
 import { POSTED, postAgent } from './posting.ts';
 import { pursue, recorded } from './pursuit.ts';
 import { type Attributes, attributesOf, entryShownTo, homeUrlOf, routeOf } from './views.ts';
@@ -19,11 +18,11 @@ const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
 const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
 
-export function travellerRoutes(gateway: Gateway) {
-  const { register } = gateway.travel;
+export function travellerRoutes(coordinator: MigrationCoordinator) {
+  const { register } = coordinator;
   const change = (action: string, address: string, call: Call, wait: number): Promise<Outcome<unknown>> => {
-    checkExists(gateway, address, call.caller);
-    return pursue(gateway, address, wait, call, () => recorded(gateway, call, action, address));
+    checkExists(coordinator, address, call.caller);
+    return pursue(coordinator, address, wait, call, () => recorded(coordinator, call, action, address));
   };
   /** Gives the order, and waits for the move that follows it. */
   const send = async (
@@ -32,21 +31,21 @@ export function travellerRoutes(gateway: Gateway) {
     call: Call,
   ) => {
     const { address, to, timeout, wait } = input;
-    checkExists(gateway, address, call.caller);
+    checkExists(coordinator, address, call.caller);
     const destination = to ?? nodeOf(address);
-    checkDestination(gateway, call.caller, destination);
-    const end = gateway.node.services.clock.monotonic() + wait;
+    checkDestination(coordinator.fleet, call.caller, destination);
+    const end = coordinator.node.services.clock.monotonic() + wait;
     let first = 0;
-    const { result: mover, ...receipt } = await pursue(gateway, address, wait, call, (node) => {
+    const { result: mover, ...receipt } = await pursue(coordinator, address, wait, call, (node) => {
       if (action !== 'clone' && node === destination)
         throw new MidgeError('conflict', `${address} is on ${node} already.`);
       first = register.get(address)?.logged ?? 0;
-      return recorded(gateway, call, action, to ? `${address} to ${to}` : address, { to, timeout });
+      return recorded(coordinator, call, action, to ? `${address} to ${to}` : address, { to, timeout });
     });
-    const left = end - gateway.node.services.clock.monotonic();
+    const left = end - coordinator.node.services.clock.monotonic();
     const result =
       typeof mover === 'string'
-        ? await outcomeOf(gateway, mover, mover === address ? first : 0, left, call)
+        ? await outcomeOf(coordinator, mover, mover === address ? first : 0, left, call)
         : undefined;
     return { ...receipt, result } satisfies Outcome<Attributes>;
   };
@@ -56,23 +55,23 @@ export function travellerRoutes(gateway: Gateway) {
     route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
       (address === undefined ? register.all : [register.get(address) ?? []].flat())
         .filter((one) => mayOperate(register, caller, one.address))
-        .map((one) => attributesOf(gateway, one, caller)),
+        .map((one) => attributesOf(coordinator, one, caller)),
     ),
 
     /** Gives an agent a home at the gateway, and sends it to its first node. */
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
-      const { address, logged } = postAgent(gateway, input, call);
-      await outcomeOf(gateway, address, logged, input.wait, call);
+      const { address, logged } = postAgent(coordinator, input, call);
+      await outcomeOf(coordinator, address, logged, input.wait, call);
       return new Located(
         201,
         homeUrlOf(address),
-        attributesOf(gateway, register.get(address) as Traveller, call.caller),
+        attributesOf(coordinator, register.get(address) as Traveller, call.caller),
       );
     }),
 
     /** Redirects to the agent on the node where it is now. */
     route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
-      checkExists(gateway, address, caller);
+      checkExists(coordinator, address, caller);
       const place = register.placeOf(address);
       const node = caller.reaches(place) ? place : nodeOf(address);
       return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, {
@@ -83,24 +82,28 @@ export function travellerRoutes(gateway: Gateway) {
 
     /** Gives a traveller's owner, place, hops and limits. */
     route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
-      attributesOf(gateway, recordOf(gateway, address, caller), caller),
+      attributesOf(coordinator, recordOf(coordinator, address, caller), caller),
     ),
 
     /** Gives what was last reported of a traveller, which needs no link. */
     route('GET', '/v1/agents/:address/status', 'read', AGENT, ({ address }, { caller }) => {
-      const { state, place, reason, status } = attributesOf(gateway, recordOf(gateway, address, caller), caller);
+      const { state, place, reason, status } = attributesOf(
+        coordinator,
+        recordOf(coordinator, address, caller),
+        caller,
+      );
       return { state, place, reason, status };
     }),
 
     /** Gives an agent's travel log. */
     route('GET', '/v1/agents/:address/log', 'read', AGENT, ({ address }, { caller }) =>
-      routeOf(gateway, recordOf(gateway, address, caller).address, caller),
+      routeOf(coordinator, recordOf(coordinator, address, caller).address, caller),
     ),
 
     /** Asks for an agent's state, wherever it is. */
     route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) => {
-      checkExists(gateway, address, call.caller);
-      return pursue(gateway, address, wait, call, () => ({
+      checkExists(coordinator, address, call.caller);
+      return pursue(coordinator, address, wait, call, () => ({
         action: 'state',
         args: {},
         priority: 'bulk',
@@ -128,34 +131,34 @@ export function travellerRoutes(gateway: Gateway) {
 
     /** Ends a copy, or a posted agent and its copies. */
     route('DELETE', '/v1/agents/:address', 'deploy', WAITING, ({ address, wait }, call) => {
-      if (!recordOf(gateway, address, call.caller).isCopy)
+      if (!recordOf(coordinator, address, call.caller).isCopy)
         throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);
-      gateway.travel.orphans.endCopies((family) => family === address);
+      coordinator.orphans.endCopies((family) => family === address);
       return change('remove', address, call, wait);
     }),
   ];
 }
 
 /** It must be one that the caller may touch, whether it has ever moved or not. */
-function checkExists(gateway: Gateway, address: string, caller: Caller): void {
-  const traveller = gateway.travel.register.get(address);
+function checkExists(coordinator: MigrationCoordinator, address: string, caller: Caller): void {
+  const traveller = coordinator.register.get(address);
   const [name, home] = [nameOf(address), nodeOf(address)];
   if (!isName(name) || addressOf(name, home) !== address)
     throw new MidgeError('bad-input', `expected an agent as NAME@NODE, but got ${quote(address)}.`);
   if (!traveller?.isCopy) checkReaches(caller, home);
   if (traveller) {
-    const { state, reason } = attributesOf(gateway, recordOf(gateway, address, caller), caller);
+    const { state, reason } = attributesOf(coordinator, recordOf(coordinator, address, caller), caller);
     if (state === 'missing') throw new MidgeError('unreachable', reason as string);
     if (state === 'ended' && traveller.isCopy) throw new MidgeError('not-found', `${address} has ended: ${reason}`);
   }
-  const place = gateway.travel.register.placeOf(address);
-  if (traveller?.move || gateway.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
+  const place = coordinator.register.placeOf(address);
+  if (traveller?.move || coordinator.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
 }
 
-function recordOf({ travel }: Gateway, address: string, caller: Caller): Traveller {
-  const traveller = travel.register.get(address);
-  if (traveller && mayOperate(travel.register, caller, address)) return traveller;
+function recordOf({ register }: MigrationCoordinator, address: string, caller: Caller): Traveller {
+  const traveller = register.get(address);
+  if (traveller && mayOperate(register, caller, address)) return traveller;
   throw new MidgeError(
     'not-found',
     `no agent ${quote(address)} has travelled. \`midge agent travellers\` shows those that have.`,
@@ -167,19 +170,19 @@ function recordOf({ travel }: Gateway, address: string, caller: Caller): Travell
  * @param first how many entries its log had before
  */
 async function outcomeOf(
-  gateway: Gateway,
+  coordinator: MigrationCoordinator,
   address: string,
   first: number,
   wait: number,
   { caller, signal }: Call,
 ): Promise<Attributes | undefined> {
-  const { register, news } = gateway.travel;
+  const { register, news } = coordinator;
   const isDecided = (): boolean => (register.get(address)?.logged ?? 0) > first;
   await news.until(isDecided, wait, signal);
   if (!isDecided()) return undefined;
   const traveller = register.get(address) as Traveller;
   const entry = await register.entryOf(address, first);
-  if (!entry?.code) return attributesOf(gateway, traveller, caller);
-  const { to, reason } = entryShownTo(gateway, caller, entry);
+  if (!entry?.code) return attributesOf(coordinator, traveller, caller);
+  const { to, reason } = entryShownTo(coordinator, caller, entry);
   throw new MidgeError(entry.code, `${address} did not reach ${to}: ${reason}`);
 }

@@ -1,12 +1,12 @@
-import { nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
 import type { TravelLimits } from '../../../runtime/features/mobility/limits.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
-import type { Gateway } from '../../core/gateway.ts';
-import type { LogEntry, Traveller } from './location-registry.ts';
-import { whyMissing } from './missing.ts';
-import { nameOn, statusFrom } from './ports.ts';
+import type { LogEntry, Traveller } from '../locations/location-registry.ts';
+import { whyMissing } from '../locations/location-registry.ts';
+import { statusFrom } from '../locations/status.ts';
+import type { MigrationCoordinator } from './coordinator.ts';
 
 /** What the API says of an agent that travels. */
 export interface Attributes {
@@ -36,7 +36,11 @@ export type RouteEntry = Omit<LogEntry, 'time'> & { readonly time: string };
 
 export const homeUrlOf = (address: string): string => `/v1/agents/${address}`;
 
-export function attributesOf({ deployer, fleet }: Gateway, traveller: Traveller, caller: Caller): Attributes {
+export function attributesOf(
+  { deployer, fleet }: MigrationCoordinator,
+  traveller: Traveller,
+  caller: Caller,
+): Attributes {
   const { address, isCopy, parent, journey, place, epoch, label, move, ended } = traveller;
   const reported = ended ? undefined : deployer.targetOf(place)?.agents.get(nameOn(place, address));
   const status = reported ?? (label && statusFrom(nameOf(address), label));
@@ -67,11 +71,15 @@ export function attributesOf({ deployer, fleet }: Gateway, traveller: Traveller,
   };
 }
 
-export async function routeOf(gateway: Gateway, address: string, caller: Caller): Promise<RouteEntry[]> {
-  return (await gateway.travel.register.logOf(address)).map((entry) => entryShownTo(gateway, caller, entry));
+export async function routeOf(
+  coordinator: MigrationCoordinator,
+  address: string,
+  caller: Caller,
+): Promise<RouteEntry[]> {
+  return (await coordinator.register.logOf(address)).map((entry) => entryShownTo(coordinator, caller, entry));
 }
 
-export function entryShownTo({ fleet }: Gateway, caller: Caller, entry: LogEntry): RouteEntry {
+export function entryShownTo({ fleet }: MigrationCoordinator, caller: Caller, entry: LogEntry): RouteEntry {
   const { time, from, to, reason } = entry;
   return {
     ...entry,

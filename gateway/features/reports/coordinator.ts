@@ -8,8 +8,9 @@ import type { Call } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
+import { isoTime, isPossibleTime } from '../../core/times.ts';
 import type { AnswerDelivery } from './history.ts';
-import { type Answer, isoTime, isPossibleTime } from './records.ts';
+import type { Answer } from './records.ts';
 import type { Card } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { isMoment, MOMENT_EXAMPLE } from '../../../runtime/acl/message.ts';
 import { SeveritySchema, text } from '../../../runtime/features/reports/checks.ts';
+import { Moment } from '../../core/times.ts';
 
 const commaList = <Item extends v.GenericSchema<string, unknown>>(item: Item) =>
   v.pipe(
@@ -13,12 +13,6 @@ const decimal = v.pipe(
   v.string(),
   v.regex(/^[+-]?\d*\.?\d+(e[+-]?\d{1,2})?$/, 'expected a number'),
   v.transform(Number),
-);
-
-export const Moment = v.pipe(
-  v.string(),
-  v.check((time) => isMoment(time), `expected a time with a zone, such as ${MOMENT_EXAMPLE}`),
-  v.transform(Date.parse),
 );
 
 /** As in RFC 7946, section 5: `west` is greater than `east` if the box crosses the 180th meridian. */

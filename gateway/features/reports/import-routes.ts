@@ -5,7 +5,8 @@ import { oneAtATime } from '../../../runtime/base/one-at-a-time.ts';
 import { devicesOf, readReportFile } from '../../../runtime/features/reports/report-file.ts';
 import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
-import type { Reports } from './reports.ts';
+import type { Node } from '../../../runtime/node/node.ts';
+import type { ReportStore } from './report-store.ts';
 
 export interface ReportImport {
   readonly added: number;
@@ -13,7 +14,7 @@ export interface ReportImport {
   readonly known: number;
 }
 
-export function reportImportRoutes({ node, book }: Reports) {
+export function reportImportRoutes(node: Node, book: ReportStore) {
   // So that two calls with one file do not both say that they added it.
   const inTurn = oneAtATime();
   return [

@@ -1,6 +1,7 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import type { ValueObject } from '../../../runtime/encoding/value.ts';
 import type { Filing, Position, Severity } from '../../../runtime/features/reports/report.ts';
+import { isoTime, isPossibleTime } from '../../core/times.ts';
 
 /** One version of a report: as it was first filed, or as a correction left it. */
 export interface Version {
@@ -44,15 +45,6 @@ export type LogEntry =
   | News
   | { readonly type: 'overtaken'; readonly number: number; readonly version: Version }
   | { readonly type: 'acknowledged' | 'replied'; readonly number: number; readonly answer: Answer };
-
-/** A clock that was never set starts in 1970, or in 2000. */
-const EARLIEST_TIME = Date.UTC(2001, 0);
-const CLOCK_TOLERANCE = 600_000;
-
-export const isoTime = (milliseconds: number): string => new Date(milliseconds).toISOString();
-
-export const isPossibleTime = (time: number, now: number): boolean =>
-  time >= EARLIEST_TIME && time <= now + CLOCK_TOLERANCE;
 
 export const isNews = (entry: LogEntry): entry is News => entry.type === 'filed' || entry.type === 'corrected';
 

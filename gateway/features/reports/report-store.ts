@@ -6,14 +6,18 @@ import type { Filing } from '../../../runtime/features/reports/report.ts';
 import type { Call } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { DiskQueue } from '../../../runtime/store/durable-queue.ts';
+import { defineTable, defineValue } from '../../../runtime/store/table.ts';
+import type { ErasableLog } from '../../core/retention/erasable-log.ts';
 import type { Filter } from './filter.ts';
 import { blockOf, ReportIndex } from './index/report-index.ts';
 import { Search } from './index/search.ts';
 import { type Answer, type LogEntry, type Version, versionOf } from './records.ts';
 import { type Card, type Change, type Claims, claimKeyOf, ReportLog } from './report-log.ts';
-import type { ErasableLog } from './retention.ts';
 import { clearIfDamaged } from './salvage.ts';
-import { StoredQueue } from './stored-queue.ts';
+
+const TRAY = defineTable<Version>('report-tray');
+const TRAY_ENDS = defineValue<[number, number]>('report-tray');
 
 const BATCH = 1024;
 const RETRY_AFTER = 1000;
@@ -28,7 +32,7 @@ export class ReportStore implements ErasableLog {
    * Reports that have been accepted, and are not in the log yet. Telling whether one is new takes a read of the store,
    * which a link cannot wait for. With the embedded store that is done before the commit, and the disk never sees them.
    */
-  readonly #tray: StoredQueue<Version>;
+  readonly #tray: DiskQueue<Version>;
   readonly #retry: Alarm;
   /** Changes depend on what they read from the store, so they go one at a time. */
   readonly #inTurn = oneAtATime();
@@ -44,7 +48,7 @@ export class ReportStore implements ErasableLog {
     this.ledger = new ReportLog(journal);
     this.bell = new Signal(clock);
     this.#index = new ReportIndex(journal);
-    this.#tray = new StoredQueue(journal, 'report-tray');
+    this.#tray = new DiskQueue(journal, TRAY, TRAY_ENDS);
     this.#retry = new Alarm(clock, () => void this.#keepUp());
   }
 
@@ -75,13 +79,13 @@ export class ReportStore implements ErasableLog {
 
   /** Accepts a report in the journal's current commit. One that has come before will change nothing. */
   file(filing: Filing, author: string): void {
-    this.#tray.add(versionOf(filing, author, this.node.services.time.now()));
+    this.#tray.push(versionOf(filing, author, this.node.services.time.now()));
     if (!this.#retry.isSet) void this.#keepUp();
   }
 
   /** Resolves once all that has been accepted so far can be read. */
   async caughtUp(): Promise<void> {
-    for (const { added } = this.#tray; this.#tray.taken < added; ) await this.#inTurn(() => this.#enterSome());
+    for (const { last } = this.#tray; this.#tray.removed < last; ) await this.#inTurn(() => this.#enterSome());
   }
 
   async search(filter: Filter, call: Pick<Call, 'caller' | 'signal'>): Promise<Search> {

@@ -5,15 +5,18 @@ import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../../runtime/features/reports/checks.ts';
 import { count, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
+import { Moment } from '../../core/times.ts';
 import { changedSince } from './changes.ts';
+import type { Coordinator } from './coordinator.ts';
 import { exportOf, FORMAT_NAMES } from './exports/download.ts';
-import { FILTER_FIELDS, Moment } from './filter.ts';
+import { FILTER_FIELDS } from './filter.ts';
 import { type History, historyOf } from './history.ts';
 import { ORDERS } from './index/search.ts';
 import type { StoredReport } from './records.ts';
 import type { Card } from './report-log.ts';
-import type { Reports } from './reports.ts';
+import type { ReportStore } from './report-store.ts';
 
 export interface ReportPage {
   readonly reports: readonly StoredReport[];
@@ -34,7 +37,7 @@ export interface ReportDetails extends StoredReport, History {}
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
 
-export function reportRoutes({ node, book, coordinator, webhook }: Reports) {
+export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordinator) {
   const { services } = node;
   const { journal } = services;
   const { ledger } = book;
@@ -148,12 +151,6 @@ export function reportRoutes({ node, book, coordinator, webhook }: Reports) {
     route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {
       record('notice', text);
       return { devices: coordinator.notify(text, caller) };
-    }),
-
-    /** Says how the webhook is doing. */
-    route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
-      checkReaches(caller, GATEWAY);
-      return journal.settled(webhook.status());
     }),
   ];
 }

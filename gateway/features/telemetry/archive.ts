@@ -5,7 +5,7 @@ import type { About, Batch, SampleValue } from '../../../runtime/features/teleme
 import type { Caller } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { fromSortable, sortable } from '../../../runtime/store/store.ts';
-import { isoTime, isPossibleTime } from '../reports/records.ts';
+import { isoTime, isPossibleTime } from '../../core/times.ts';
 
 export interface Sample {
   /** Milliseconds since 1970. */

@@ -1,5 +1,5 @@
 import { MINUTE } from '../../../runtime/base/units.ts';
-import { isoTime } from '../reports/records.ts';
+import { isoTime } from '../../core/times.ts';
 import { type Sample, type Series, type ShownSample, shown, type TelemetryArchive } from './archive.ts';
 import { heightOf } from './line.ts';
 

@@ -3,14 +3,13 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import { text } from '../../../runtime/features/reports/checks.ts';
 import { count, route } from '../../../runtime/node/api.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { CSV_MEDIA_TYPE, csvOf } from '../../core/api/csv.ts';
 import { Download } from '../../core/api/download.ts';
 import { patience, upTo } from '../../core/api/fields.ts';
 import { searchFor } from '../../core/api/search-words.ts';
-import { Moment } from '../reports/filter.ts';
-import { isoTime } from '../reports/records.ts';
-import type { Reports } from '../reports/reports.ts';
-import { type Sample, type Series, type ShownSample, type Span, shown } from './archive.ts';
+import { isoTime, Moment } from '../../core/times.ts';
+import { type Sample, type Series, type ShownSample, type Span, shown, type TelemetryArchive } from './archive.ts';
 import { type Chart, chartOf } from './chart.ts';
 
 export type SeriesSummary = ShownSample & Pick<Series, 'device' | 'name' | 'unit' | 'change'>;
@@ -41,7 +40,7 @@ const COLUMNS: Record<string, (row: ExportRow) => unknown> = {
   isTimeUnsure: ([, { isTimeUnsure }]) => isTimeUnsure,
 };
 
-export function telemetryRoutes({ node, telemetry }: Reports) {
+export function telemetryRoutes(node: Node, telemetry: TelemetryArchive) {
   const { journal, time } = node.services;
 
   async function* rowsOf(all: readonly Series[], span: Span): AsyncGenerator<ExportRow[]> {

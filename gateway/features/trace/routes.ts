@@ -1,10 +1,11 @@
 import * as v from 'valibot';
 import { text } from '../../../runtime/features/reports/checks.ts';
 import { count, route } from '../../../runtime/node/api.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { upTo } from '../../core/api/fields.ts';
-import type { Gateway } from '../../core/gateway.ts';
+import type { Trace } from './trace.ts';
 
-export function traceRoutes({ node, trace }: Gateway) {
+export function traceRoutes(node: Node, trace: Trace) {
   return [
     /** Lists the latest messages through the gateway, newest first. For the next page, `before` is the last one's `number`. */
     route(

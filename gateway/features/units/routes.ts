@@ -3,15 +3,16 @@ import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { count, milliseconds, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { patience } from '../../core/api/fields.ts';
-import { Moment } from '../reports/filter.ts';
-import type { Reports } from '../reports/reports.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { Moment } from '../../core/times.ts';
+import type { Units } from './units.ts';
 
 const address = v.pipe(
   v.string(),
   v.regex(/^[\w-]{1,63}@[\w-]{1,63}$/, 'expected an agent as NAME@DEVICE, such as status-monitor@collar-7'),
 );
 
-export function unitRoutes({ node, fleet, units }: Reports) {
+export function unitRoutes({ node, fleet }: Gateway, units: Units) {
   const { journal } = node.services;
   return [
     /** Lists each unit's latest status. */

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import { GATEWAY_OPERATOR, nodeOf } from '../../../runtime/acl/address.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
+import type { Terms } from '../../../runtime/authoring/topic.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { KiB } from '../../../runtime/base/units.ts';
@@ -10,9 +11,8 @@ import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { PositionSchema } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
-import type { Terms } from '../../../runtime/sdk/topic.ts';
 import { sortable } from '../../../runtime/store/store.ts';
-import { isoTime, isPossibleTime } from '../reports/records.ts';
+import { isoTime, isPossibleTime } from '../../core/times.ts';
 import { TRACK_LENGTH, type TrackPoint } from './track.ts';
 
 interface StoredUnit {

@@ -5,8 +5,9 @@ import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
-import { isoTime } from '../reports/records.ts';
-import { StoredQueue } from '../reports/stored-queue.ts';
+import { DiskQueue } from '../../../runtime/store/durable-queue.ts';
+import { defineTable, defineValue } from '../../../runtime/store/table.ts';
+import { isoTime } from '../../core/times.ts';
 import { type Endpoint, post, type Setback, type WebhookEvent } from './webhook-post.ts';
 
 export interface WebhookStatus {
@@ -20,6 +21,11 @@ export interface WebhookStatus {
 
 type Failure = Setback & { readonly event: WebhookEvent };
 
+const EVENTS = defineTable<WebhookEvent>('webhook-event');
+const EVENTS_ENDS = defineValue<[number, number]>('webhook-event');
+const ASIDE = defineTable<WebhookEvent>('webhook-aside');
+const ASIDE_ENDS = defineValue<[number, number]>('webhook-aside');
+
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
 const LONGEST_RETRY_AFTER = 3_600_000;
@@ -30,15 +36,15 @@ const PATIENCE = 3;
 export class Webhook {
   #url: string | null = null;
   #problem: string | null = null;
-  readonly #queue: StoredQueue<WebhookEvent>;
-  readonly #aside: StoredQueue<WebhookEvent>;
+  readonly #queue: DiskQueue<WebhookEvent>;
+  readonly #aside: DiskQueue<WebhookEvent>;
   readonly #bell: Signal;
   readonly #stopping = new AbortController();
 
   constructor(private readonly node: Node) {
     const { journal, clock } = node.services;
-    this.#queue = new StoredQueue(journal, 'webhook-event');
-    this.#aside = new StoredQueue(journal, 'webhook-aside');
+    this.#queue = new DiskQueue(journal, EVENTS, EVENTS_ENDS);
+    this.#aside = new DiskQueue(journal, ASIDE, ASIDE_ENDS);
     this.#bell = new Signal(clock);
   }
 
@@ -70,7 +76,7 @@ export class Webhook {
     if (this.#url === null) return;
     const { time, randomBytes } = this.node.services;
     const body = stringifyJson({ type, timestamp: isoTime(time.now()), data });
-    this.#queue.add({ id: `msg_${toHex(randomBytes(16))}`, body });
+    this.#queue.push({ id: `msg_${toHex(randomBytes(16))}`, body });
     this.#bell.ring();
   }
 
@@ -117,7 +123,7 @@ export class Webhook {
   }
 
   /** Posts a queue's oldest event, and removes it if it is taken. Throws if deliveries are to stop. */
-  async #attempt(endpoint: Endpoint, queue: StoredQueue<WebhookEvent>): Promise<Failure | undefined> {
+  async #attempt(endpoint: Endpoint, queue: DiskQueue<WebhookEvent>): Promise<Failure | undefined> {
     const { journal, time } = this.node.services;
     const { signal } = this.#stopping;
     // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
@@ -133,7 +139,7 @@ export class Webhook {
   }
 
   /** A store that fails may well work again. */
-  async #oldestIn(queue: StoredQueue<WebhookEvent>): Promise<WebhookEvent | undefined> {
+  async #oldestIn(queue: DiskQueue<WebhookEvent>): Promise<WebhookEvent | undefined> {
     for (; ; await this.#pause(FIRST_RETRY)) {
       try {
         const [event] = await queue.peek(1);
@@ -144,9 +150,9 @@ export class Webhook {
     }
   }
 
-  #putAside(event: WebhookEvent, from: StoredQueue<WebhookEvent>): void {
+  #putAside(event: WebhookEvent, from: DiskQueue<WebhookEvent>): void {
     from.shift();
-    this.#aside.add(event);
+    this.#aside.push(event);
   }
 
   async #pause(milliseconds: number): Promise<void> {

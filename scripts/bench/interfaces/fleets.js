@@ -1,7 +1,11 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { alertsFeature } from '../../../gateway/features/alerts/feature.ts';
+import { deployFeature } from '../../../gateway/features/deploy/feature.ts';
 import { rolloutRoutes } from '../../../gateway/features/deploy/routes.ts';
 import { tagOf } from '../../../gateway/features/deploy/tags.ts';
+import { telemetryFeature } from '../../../gateway/features/telemetry/feature.ts';
+import { unitsFeature } from '../../../gateway/features/units/feature.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { writeReportFile } from '../../../runtime/features/reports/report-file.ts';
@@ -84,16 +88,20 @@ export const reportFile = (number) =>
 const batchOf = (name, samples) => ({ series: new Map([[name, samples]]), about: new Map(), isTimeUnsure: false });
 
 async function stock(gateway, bundle, { devices, several, reports, samples }) {
-  const { fleet, fieldOffice, deployer, node } = gateway;
+  const { fleet, node } = gateway;
+  const { deployer } = gateway.use(deployFeature);
+  const { archive } = gateway.use(telemetryFeature);
+  const { alerts } = gateway.use(alertsFeature);
+  const { units } = gateway.use(unitsFeature);
   const nameOf = (index) => `unit-${index}`;
   await inBatches(gateway, devices, (index) => {
     fleet.invite(nameOf(index), 1000, { labels: { kind: 'unit', site: `site-${index % 100}` } });
     const contact = { key: toHex(node.services.randomBytes(32)), lastContact: Date.now() };
     fleet.find(nameOf(index)).update({ ...contact, profile: 'palm', release: '0.1.0' });
-    fieldOffice.telemetry.add(nameOf(index), batchOf('battery', [[Date.now(), 90]]));
+    archive.add(nameOf(index), batchOf('battery', [[Date.now(), 90]]));
   });
 
-  const install = rolloutRoutes(gateway).find(({ method, path }) => method === 'POST' && path === '/v1/rollouts');
+  const install = rolloutRoutes(deployer).find(({ method, path }) => method === 'POST' && path === '/v1/rollouts');
   const deploy = async (fields, count, first = 0) => {
     const { id } = await install.handle({ bundle, name: 'sitrep', ...fields }, { caller: OWNER, record: () => 0 });
     const { record, configMark } = deployer.rollouts.get(id);
@@ -113,12 +121,12 @@ async function stock(gateway, bundle, { devices, several, reports, samples }) {
       receivers: ['ops@gateway'],
       content: { position: { lat: 1, lon: 1 } },
     };
-    fieldOffice.alerts.raise({ text: 'The water is rising' }, sender);
-    fieldOffice.units.subscribe(sender, {});
-    node.operator.receive(pack({ ...message, protocol: 'fipa-subscribe', conversationId: 'map' }));
-    node.operator.receive(pack(message));
+    alerts.raise({ text: 'The water is rising' }, sender);
+    units.subscribe(sender, {});
+    node.router.deliver(pack({ ...message, protocol: 'fipa-subscribe', conversationId: 'map' }));
+    node.router.deliver(pack(message));
   });
   const levels = Array.from({ length: samples }, (_, index) => [Date.now() - (samples - index) * 500, index % 50]);
-  fieldOffice.telemetry.add('unit-0', batchOf('level', levels));
+  archive.add('unit-0', batchOf('level', levels));
   await storeReports(gateway, reports, devices);
 }

@@ -1,6 +1,8 @@
 // The gateway runs in this process, with its own broker. The device is a process of its own. Both flush to disk.
+
 import { compile } from '../../../cli/building/compile.ts';
 import { giveOrder } from '../../../gateway/core/devices/orders.ts';
+import { locationsFeature } from '../../../gateway/features/locations/feature.ts';
 import { startGateway } from '../../../gateway/server.ts';
 import { signBundle } from '../../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../../runtime/bundle/cose.ts';
@@ -38,7 +40,7 @@ await defineTrial(async () => {
     if (reply?.content !== 1024) throw new Error(`the hopper answered ${JSON.stringify(reply)}.`);
     times.push((performance.now() - start) / HOPS);
   }
-  if (gateway.travel.register.get('hopper@pi').logged !== times.length * HOPS)
+  if (gateway.use(locationsFeature).registry.get('hopper@pi').logged !== times.length * HOPS)
     throw new Error('some hops were not made.');
   await device.stop();
   return median(times.slice(WARM_UP_ROUNDS));

@@ -27,7 +27,7 @@ export async function simulateOperations(seed, { sabotage = () => undefined, kin
   const { devices } = world;
   const witness = new Witness(world, links);
   const call = async (method, path, input = {}) => {
-    const route = gatewayRoutes(gateway.up, {}).find((each) => each.method === method && each.path === `/v1/${path}`);
+    const route = gatewayRoutes(gateway.up).find((each) => each.method === method && each.path === `/v1/${path}`);
     return gateway.up.audit.perform(route, input, OWNER, new AbortController().signal);
   };
   const api = (...args) => world.run(call(...args));

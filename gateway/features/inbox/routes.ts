@@ -1,15 +1,15 @@
 import * as v from 'valibot';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import { type Call, count, route } from '../../../runtime/node/api.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { readInbox } from '../../../runtime/node/operator-routes.ts';
-import { Download } from '../api/download.ts';
-import type { Gateway } from '../gateway.ts';
+import { Download } from '../../core/api/download.ts';
 
 const PAGE = 100;
 /** An empty line this often keeps proxies from ending a quiet stream. */
 const HEARTBEAT = 15_000;
 
-export function streamRoutes({ node }: Gateway) {
+export function inboxRoutes(node: Node) {
   async function* lines(after: number, call: Call): AsyncGenerator<string> {
     // The headers go out with the first line.
     yield '\n';

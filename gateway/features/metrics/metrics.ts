@@ -1,7 +1,8 @@
 import { Counter, collectDefaultMetrics, Gauge, Registry } from 'prom-client';
 import { isInTrouble } from '../../../runtime/host/status.ts';
-import { type DeviceStatus, statusOf } from '../devices/device-status.ts';
-import type { Gateway } from '../gateway.ts';
+import { type DeviceStatus, statusOf } from '../../core/devices/device-status.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { deployFeature } from '../deploy/feature.ts';
 
 const STATES: readonly DeviceStatus['state'][] = ['invited', 'online', 'offline', 'by-mail'];
 
@@ -27,7 +28,7 @@ export function metricsOf(gateway: Gateway): Promise<string> {
     devices.reduce((sum, device) => sum + device[field], 0);
   const tally = (kinds: readonly string[], found: readonly string[]): Record<string, number> =>
     Object.fromEntries(kinds.map((kind) => [kind, found.filter((each) => each === kind).length]));
-  const rollouts = gateway.deployer.rollouts.all.map(({ record }) => record.state);
+  const rollouts = gateway.use(deployFeature).deployer.rollouts.all.map(({ record }) => record.state);
 
   add(
     Gauge,

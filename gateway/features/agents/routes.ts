@@ -1,20 +1,14 @@
 import * as v from 'valibot';
-import { addressOf, addressOn, checkName } from '../../../runtime/acl/address.ts';
+import { addressOn } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { isObject } from '../../../runtime/encoding/value.ts';
 import { OCCASIONS } from '../../../runtime/host/saved-states.ts';
 import { type Call, milliseconds, route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
-import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator.ts';
-import { command, SENDING } from '../../../runtime/node/operator-routes.ts';
-import { mayOperate } from '../../features/mobility/access.ts';
-import { pursue } from '../../features/mobility/pursuit.ts';
-import { giveOrder, type Order, type Outcome } from '../devices/orders.ts';
-import type { Gateway } from '../gateway.ts';
-import { logRoutes } from './logs.ts';
-import { noDevices, select } from './selecting.ts';
-
-export type DeviceReceipt = Receipt & { readonly device: string };
+import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
+import type { Gateway } from '../../core/gateway.ts';
+import { mayOperate } from '../locations/access.ts';
+import type { MigrationCoordinator } from '../mobility/coordinator.ts';
+import { pursue } from '../mobility/pursuit.ts';
 
 const AGENT = { node: v.string(), name: v.string(), wait: v.optional(milliseconds, 30_000) };
 
@@ -24,7 +18,7 @@ const Points = v.array(
   v.looseObject({ name: v.string(), kind: v.string(), driver: v.string(), writer: v.nullish(v.string()) }),
 );
 
-export function agentRoutes(gateway: Gateway) {
+export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator) {
   const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
     checkReaches(caller, order.node);
     return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
@@ -32,7 +26,7 @@ export function agentRoutes(gateway: Gateway) {
   /** An agent that is away is still its home's to operate. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
-    return pursue(gateway, addressOn(node, name), wait, call, order);
+    return pursue(coordinator, addressOn(node, name), wait, call, order);
   };
   const change = (action: 'start' | 'stop') =>
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */
@@ -60,8 +54,7 @@ export function agentRoutes(gateway: Gateway) {
       const { result } = await question({ node, action: 'io', args: {} }, wait, call);
       if (!v.is(Points, result))
         throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
-      const mayName = (agent: string): boolean =>
-        mayOperate(gateway.travel.register, call.caller, addressOn(node, agent));
+      const mayName = (agent: string): boolean => mayOperate(coordinator.register, call.caller, addressOn(node, agent));
       return result.map((point) =>
         point.writer && !mayName(point.writer) ? { ...point, writer: 'a visitor' } : point,
       );
@@ -80,31 +73,6 @@ export function agentRoutes(gateway: Gateway) {
           priority: 'bulk',
           ...SLOW_QUESTION,
         })),
-    ),
-
-    ...logRoutes(gateway),
-
-    /** Sends a message to the agent of one name on each of some devices. */
-    route(
-      'POST',
-      '/v1/broadcasts',
-      'send',
-      { ...SENDING, agent: v.string(), to: v.string() },
-      ({ message, agent, to, wait, expires }, call): Promise<DeviceReceipt[]> => {
-        const { node } = gateway;
-        const { selector, targets } = select(gateway, to, call.caller);
-        if (targets.length === 0) throw noDevices(selector);
-        if (!isObject(message) || 'receivers' in message || 'replyWith' in message) {
-          throw new MidgeError('bad-input', '"message" must be an object without "receivers" and "replyWith".');
-        }
-        const draft = expiring(node, draftFromJson(node, { ...message, receivers: [checkName(agent)] }), expires);
-        return Promise.all(
-          targets.map(async ({ name }) => ({
-            device: name,
-            ...(await command(node, { ...draft, receivers: [addressOf(agent, name)] }, wait, call)),
-          })),
-        );
-      },
     ),
   ];
 }

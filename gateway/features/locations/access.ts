@@ -1,8 +1,8 @@
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { type Caller, checkReaches, formatLabels } from '../../../runtime/node/caller.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
 import { hasAll } from '../../core/devices/labels.ts';
-import type { Gateway } from '../../core/gateway.ts';
 import type { LocationRegistry } from './location-registry.ts';
 
 /**
@@ -16,7 +16,7 @@ export function mayOperate(register: LocationRegistry, caller: Caller, address: 
 }
 
 /** In this order, since the error for an unknown device suggests names from the whole fleet. */
-export function checkDestination({ fleet }: Gateway, caller: Caller, node: string): void {
+export function checkDestination(fleet: Fleet, caller: Caller, node: string): void {
   checkReaches(caller, node);
   if (node !== GATEWAY) fleet.find(node);
 }

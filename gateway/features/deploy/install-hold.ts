@@ -1,10 +1,10 @@
 import { addressOf } from '../../../runtime/acl/address.ts';
 import { formatLabels } from '../../../runtime/node/caller.ts';
 import { hasAll } from '../../core/devices/labels.ts';
-import type { RolloutRecord } from '../deploy/rollout.ts';
-import { runsFirstRelease, type Target } from '../deploy/target.ts';
-import type { LocationRegistry } from './location-registry.ts';
-import { whyMissing } from './missing.ts';
+import type { LocationRegistry } from '../locations/location-registry.ts';
+import { whyMissing } from '../locations/location-registry.ts';
+import type { RolloutRecord } from './rollout.ts';
+import { runsFirstRelease, type Target } from './target.ts';
 
 /**
  * Why a rollout's install must wait, because of where its agent is.

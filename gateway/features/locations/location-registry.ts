@@ -195,3 +195,12 @@ export class LocationRegistry {
 }
 
 const keyOf = (address: string, number: number): string => `travel-log/${address}/${sortable(number)}`;
+
+/** What operators are told of an agent while it is missing. */
+export function whyMissing({ address, place, ended, outlivesRemoval, missingUntil = 0 }: Traveller): string {
+  const why = outlivesRemoval ? 'was removed, but runs release 0.1.0' : 'has not heard that it was removed';
+  const cause = ended
+    ? `${address} may still be running on ${place}, which ${why}`
+    : `${address} is not where the gateway's backup had it, and no device has reported it yet`;
+  return `${cause}. It is given up at ${new Date(missingUntil).toISOString()}, or when it is deployed again.`;
+}

@@ -1,10 +1,14 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { verifyBundle } from '../../../runtime/bundle/bundle.ts';
+import { FORMS } from '../../../runtime/features/forms/guest.ts';
+import { GUESTS } from '../../../runtime/features/guests.ts';
 import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
+import { declared } from '../../../runtime/sdk/abi.ts';
 import type { Forms } from '../../../runtime/sdk/forms.ts';
 import type { Gateway } from '../../core/gateway.ts';
+import type { Deployer } from '../deploy/deployer.ts';
 
 export interface AppForms {
   readonly app: string;
@@ -12,15 +16,15 @@ export interface AppForms {
   readonly forms: Forms;
 }
 
-/** The forms of the deployed apps that file reports, so that one taken by voice gets the same questions. */
-export function formRoutes({ node, deployer }: Gateway) {
+export function formRoutes({ node }: Gateway, deployer: Deployer) {
   async function formsIn(id: string): Promise<AppForms[]> {
     const { manifest, bytes } = await deployer.bundles.get(id);
     if (!manifest.grants.includes('ui') || !manifest.grants.includes('report')) return [];
     try {
       // Loading runs the bundle's top level, so its key must still be trusted.
       const { code } = verifyBundle(bytes, deployer.trust.current);
-      const { forms } = await node.services.engine.load({ code, memory: manifest.memory }, Date.now);
+      const loaded = await node.services.engine.load({ code, memory: manifest.memory, guests: GUESTS }, Date.now);
+      const forms = declared(loaded, FORMS);
       return forms ? [{ app: manifest.name, version: manifest.version, forms }] : [];
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;

@@ -1,0 +1,21 @@
+import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
+import { alertsFeature } from '../alerts/feature.ts';
+import { deployFeature } from '../deploy/feature.ts';
+import { mobilityFeature } from '../mobility/feature.ts';
+import { Restoration } from './restoration.ts';
+import { backupRoutes } from './routes.ts';
+
+/** Gives backups, and brings a gateway that was restored from one back into step with its fleet. */
+export const backupFeature = {
+  name: 'backup',
+  async open(gateway: Gateway) {
+    const { node, fleet, lockdown } = gateway;
+    const { deployer } = gateway.use(deployFeature);
+    const { census } = gateway.use(mobilityFeature).coordinator;
+    const restoration = new Restoration(node, fleet, deployer, lockdown, census, gateway.use(alertsFeature).alerts);
+    await restoration.restore();
+    fleet.foundStale.on((member) => restoration.suspect(member));
+    deployer.resynced.on((device, findings) => restoration.takeIn(device, findings));
+    return { routes: () => backupRoutes(gateway, restoration, deployer) };
+  },
+} satisfies GatewayFeature;
