@@ -3,8 +3,8 @@ import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../runtime/acl/address.ts';
 import { SEVERITIES } from '../../runtime/features/reports/report.ts';
 import type { Alert } from '../features/alerts/alerts.ts';
-import { useMay } from './data/holder.ts';
-import { linkTo, usePlace } from './data/place.ts';
+import { useMay } from './data/identity.ts';
+import { linkTo, useLocation } from './data/navigation.ts';
 import type { Send } from './data/use-command.ts';
 import type { Query } from './data/use-query.ts';
 import { deployCommand } from './parts/commands.ts';
@@ -12,7 +12,7 @@ import { CommandButton } from './parts/controls.tsx';
 import { Icon } from './parts/icon.tsx';
 import { Empty, Loaded, Page } from './parts/page.tsx';
 import { Table } from './parts/table.tsx';
-import { Said } from './parts/text.tsx';
+import { SafeText } from './parts/text.tsx';
 import { AcknowledgedAlerts } from './situation/acknowledged-alerts.tsx';
 import { ALERT_COLUMNS } from './situation/alert-columns.tsx';
 import { CriticalBanner } from './situation/critical-banner.tsx';
@@ -26,7 +26,7 @@ const gravestFirst = (alerts: readonly Alert[]): Alert[] =>
 
 /** Stays over every page for as long as an alert is open. It has no button to acknowledge, since the alert shown can change just before a click. */
 export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
-  const { page, item } = usePlace();
+  const { page, item } = useLocation();
   const [gravest] = page === 'alerts' && !item ? [] : gravestFirst(data);
   return (
     <div role="alert">
@@ -35,7 +35,7 @@ export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
         <a class={`banner alert ${gravest.severity}`} href={linkTo('alerts')}>
           <Icon name="alerts" />
           <strong>
-            <Said text={gravest.text} />
+            <SafeText text={gravest.text} />
           </strong>
           <span>{data.length === 1 ? 'Open the alert' : `Open ${data.length} alerts`}</span>
         </a>
@@ -45,7 +45,7 @@ export function AlertBanner({ alerts: { data = [] } }: Props): JSX.Element {
 }
 
 export function AlertsPage({ alerts }: Props): JSX.Element {
-  const isPast = usePlace().item === 'acknowledged';
+  const isPast = useLocation().item === 'acknowledged';
   const tabs = (
     <div class="tabs">
       <a href={linkTo('alerts')} aria-current={!isPast}>
@@ -96,7 +96,7 @@ function OpenAlerts({ alerts }: Props): JSX.Element {
         {last && (
           <div key={last.number}>
             <span>
-              Acknowledged: <Said text={last.text} />
+              Acknowledged: <SafeText text={last.text} />
             </span>
             <CommandButton work={(send) => act(send, last, 'reopen')}>Undo</CommandButton>
           </div>

@@ -1,4 +1,4 @@
 import { render } from 'preact';
-import { Gate } from './gate.tsx';
+import { App } from './app.tsx';
 
-render(<Gate />, document.body);
+render(<App />, document.body);

@@ -4,9 +4,9 @@ import { formatLabels } from '../../runtime/node/caller.ts';
 import type { Alert } from '../features/alerts/alerts.ts';
 import { AlertBanner, AlertsPage } from './alerts.tsx';
 import { isReachable } from './data/api.ts';
-import { useHolder } from './data/holder.ts';
-import { linkToList, type Place, usePlace } from './data/place.ts';
-import { signOut } from './data/signing-in.ts';
+import { useIdentity } from './data/identity.ts';
+import { linkToList, type PageLocation, useLocation } from './data/navigation.ts';
+import { signOut } from './data/sign-in.ts';
 import { oldestShown, type Query, useQuery } from './data/use-query.ts';
 import { AgentPage } from './fleet/agent.tsx';
 import { AgentsPage } from './fleet/agents.tsx';
@@ -16,7 +16,7 @@ import { DevicesPage } from './fleet/devices.tsx';
 import { TelemetryPage } from './fleet/telemetry.tsx';
 import { TracePage } from './fleet/trace.tsx';
 import { Icon } from './parts/icon.tsx';
-import { Guard } from './parts/page.tsx';
+import { ErrorBoundary } from './parts/page.tsx';
 import { formatMoment } from './parts/text.tsx';
 import { Situation } from './situation/situation.tsx';
 
@@ -32,19 +32,19 @@ const SECTIONS = {
 type Section = keyof typeof SECTIONS;
 
 export function Shell(): JSX.Element {
-  const place = usePlace();
-  const section = Object.hasOwn(SECTIONS, place.page) ? (place.page as Section) : 'reports';
+  const current = useLocation();
+  const section = Object.hasOwn(SECTIONS, current.page) ? (current.page as Section) : 'reports';
   const alerts = useQuery('alerts', {}, { every: 1500 });
   const open = alerts.data?.length ?? 0;
-  const isCutOff = !isReachable.value;
-  const { name, labels } = useHolder();
+  const isOffline = !isReachable.value;
+  const { name, labels } = useIdentity();
 
   useEffect(() => {
     document.title = `${open > 0 ? `(${open}) ` : ''}${SECTIONS[section]} · Midge`;
   }, [section, open]);
 
   return (
-    <div class={isCutOff ? 'shell old' : 'shell'}>
+    <div class={isOffline ? 'shell old' : 'shell'}>
       <nav aria-label="Sections">
         <img src="icon.svg" alt="Midge" width="34" height="34" />
         {(Object.keys(SECTIONS) as Section[]).map((page) => (
@@ -60,7 +60,7 @@ export function Shell(): JSX.Element {
         </button>
       </nav>
       <div class="banners">
-        {isCutOff && <CutOff />}
+        {isOffline && <OfflineBanner />}
         {formatLabels(labels) && (
           <p class="banner">
             The token "{name}" shows only devices labelled {formatLabels(labels)}.
@@ -68,14 +68,14 @@ export function Shell(): JSX.Element {
         )}
         <AlertBanner alerts={alerts} />
       </div>
-      <Guard key={section === 'reports' ? section : location.hash.split('?')[0]}>
-        {pageAt(section, place, alerts)}
-      </Guard>
+      <ErrorBoundary key={section === 'reports' ? section : location.hash.split('?')[0]}>
+        {pageAt(section, current, alerts)}
+      </ErrorBoundary>
     </div>
   );
 }
 
-function CutOff(): JSX.Element {
+function OfflineBanner(): JSX.Element {
   const time = oldestShown.value;
   return (
     <p class="banner cut-off">
@@ -85,7 +85,7 @@ function CutOff(): JSX.Element {
   );
 }
 
-function pageAt(section: Section, { item }: Place, alerts: Query<readonly Alert[]>): JSX.Element {
+function pageAt(section: Section, { item }: PageLocation, alerts: Query<readonly Alert[]>): JSX.Element {
   switch (section) {
     case 'reports':
       return <Situation />;

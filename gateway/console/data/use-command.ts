@@ -7,7 +7,7 @@ import type { Arguments, GatewayApi, ResultFor } from '../../client/calls.ts';
 import { newIdempotencyKey, OutcomeUnknown } from '../../client/client.ts';
 import { type Fields, fillPath } from '../../client/url.ts';
 import { api, NoAnswer, now, outagesEnded, session, UnknownSecret } from './api.ts';
-import { kept } from './kept.ts';
+import { tabSignal } from './tab-storage.ts';
 
 /** Like `api.call`, but if its answer is lost, the gateway takes the same call from this command as a repeat. */
 export type Send = <M extends 'POST' | 'DELETE', Path extends keyof GatewayApi[M] & string, Given = object>(
@@ -113,9 +113,9 @@ export class Command<Result = unknown> {
 const named = new Map<string, Command>();
 session.subscribe(() => named.clear());
 
-/** The one command of that name. It outlasts its page, and a call that is in doubt outlasts a reload too. */
+/** The command of that name. It outlasts its page, and a call that is in doubt outlasts a reload too. */
 export function commandFor<Result>(id: string): Command<Result> {
-  if (!named.has(id)) named.set(id, new Command(kept<Attempt | null>(`attempt/${id}`, null)));
+  if (!named.has(id)) named.set(id, new Command(tabSignal<Attempt | null>(`attempt/${id}`, null)));
   return named.get(id) as Command<Result>;
 }
 

@@ -1,5 +1,5 @@
 import type { TargetedEvent } from 'preact';
-import { kept } from './kept.ts';
+import { tabSignal } from './tab-storage.ts';
 
 type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
 
@@ -13,7 +13,7 @@ export interface Draft<Name extends string> {
 
 /** The text of a form's fields, kept across navigation and reload until it is cleared or the user signs out. */
 export function useDraft<Name extends string>(id: string, blank: Readonly<Record<Name, string>>): Draft<Name> {
-  const typed = kept<Partial<Record<Name, string>> | null>(`draft/${id}`, null);
+  const typed = tabSignal<Partial<Record<Name, string>> | null>(`draft/${id}`, null);
   const read = typed.value;
   const values = { ...blank, ...read };
   return {

@@ -5,7 +5,7 @@ import { keepLatest } from '../../../runtime/base/keep-latest.ts';
 import type { Arguments, GatewayApi, Result as ResultOf } from '../../client/calls.ts';
 import { type Fields, fillPath, queryOf } from '../../client/url.ts';
 import { api, isReachable, NoAnswer, now, session } from './api.ts';
-import { pause, RETRY_GAP } from './repeating.ts';
+import { pause, RETRY_GAP } from './polling.ts';
 
 export interface Query<Result> {
   /** The latest answer for this path. It stays during the next call, and after a temporary failure. */
@@ -109,22 +109,22 @@ export function useUncheckedQuery<Result>(
     };
   }, [address, queryOf(query), every]);
 
-  const isCutOff = !isReachable.value;
-  const recalled = isCutOff ? (remembered.get(address) as Answer<Result> | undefined) : undefined;
+  const isOffline = !isReachable.value;
+  const recalled = isOffline ? (remembered.get(address) as Answer<Result> | undefined) : undefined;
   // Keep the remembered answer on show from the end of the outage until the next answer.
   useLayoutEffect(() => recalled && setLatest(recalled), [recalled]);
   const answer = recalled ?? (latest.path === path ? latest : undefined);
 
   useLayoutEffect(() => {
-    if (!isCutOff || !answer || every === Number.POSITIVE_INFINITY) return;
+    if (!isOffline || !answer || every === Number.POSITIVE_INFINITY) return;
     shownInOutage.value = [...shownInOutage.value, answer];
     return () => {
       shownInOutage.value = shownInOutage.value.filter((other) => other !== answer);
     };
-  }, [isCutOff, answer]);
+  }, [isOffline, answer]);
 
   const isForEarlierQuery = answer?.data !== undefined && answer.address !== address;
   // No new answer is coming, so the earlier query's would be mistaken for this one's.
-  if (isForEarlierQuery && (isCutOff || answer.problem)) return { problem: answer.problem, refresh };
+  if (isForEarlierQuery && (isOffline || answer.problem)) return { problem: answer.problem, refresh };
   return { ...answer, isForEarlierQuery, refresh };
 }

@@ -9,7 +9,7 @@ import { commandFor, type Send } from '../data/use-command.ts';
 import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
-import { Ago, Badge, Json, Said } from '../parts/text.tsx';
+import { Ago, Badge, Json, SafeText } from '../parts/text.tsx';
 
 interface Props {
   readonly address: string;
@@ -110,7 +110,7 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
         <CommandProblem command={command} />
         {success && (
           <small class="muted">
-            Called <Said text={success.result.action} /> <Ago time={success.time} />
+            Called <SafeText text={success.result.action} /> <Ago time={success.time} />
           </small>
         )}
         <div role="status">{success && <Result receipt={success.result.receipt} />}</div>

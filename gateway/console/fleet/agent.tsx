@@ -4,13 +4,13 @@ import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
 import type { AgentDetails } from '../../../runtime/host/status.ts';
 import { OTHER_DEVICE } from '../../core/access/other-devices.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, linkToList } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, linkToList } from '../data/navigation.ts';
 import { commandFor, type Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton, CommandProblem, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
-import { Facts, formatCount, Json, Said } from '../parts/text.tsx';
+import { Facts, formatCount, Json, SafeText } from '../parts/text.tsx';
 import { Actions } from './actions.tsx';
 import { ordersFor, Phase, troubleOf } from './agents.tsx';
 import { Journey } from './journey.tsx';
@@ -62,7 +62,7 @@ export function AgentPage({ address }: { readonly address: string }): JSX.Elemen
         status && (
           <span class="marks">
             <Phase agent={status} node={device ?? { name: node, agents: [] }} />
-            <Said text={`${status.app} ${status.version}`} />
+            <SafeText text={`${status.app} ${status.version}`} />
             {device && <a href={linkTo('devices', node)}>on {node}</a>}
           </span>
         )
@@ -154,7 +154,7 @@ function Details({
             ['Turns', `${formatCount(turns)}, of which ${formatCount(failures)} failed`],
             ['Processor', `${cpuMilliseconds} ms`],
             ['Mailbox', `${formatCount(mail)} waiting`],
-            ['Timers', <Said key="timers" text={timers.join(', ') || 'none'} />],
+            ['Timers', <SafeText key="timers" text={timers.join(', ') || 'none'} />],
           ]}
         />
       </Card>

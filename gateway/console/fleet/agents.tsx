@@ -2,18 +2,18 @@ import type { JSX } from 'preact';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import { type AgentStatus, isInTrouble } from '../../../runtime/host/status.ts';
 import type { QueuedMessage } from '../../core/devices/device-queue.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { deployFolderCommand } from '../parts/commands.ts';
 import { matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Badge, Breakable, Said, type Tone, Trouble } from '../parts/text.tsx';
-import { Travellers } from './journey.tsx';
+import { Badge, Breakable, SafeText, type Tone, Trouble } from '../parts/text.tsx';
+import { MobileAgents } from './journey.tsx';
 import type { ListedDevice } from './listing.ts';
 import { useListing } from './listing.ts';
 
 /** A device, or the gateway. */
-type Holding = Pick<ListedDevice, 'name' | 'agents'> & Partial<ListedDevice>;
+type AgentNode = Pick<ListedDevice, 'name' | 'agents'> & Partial<ListedDevice>;
 
 export function AgentsPage(): JSX.Element {
   const listing = useListing();
@@ -26,13 +26,13 @@ export function AgentsPage(): JSX.Element {
       <Loaded query={listing}>
         {({ agents, devices }) => <AgentTable nodes={[{ name: GATEWAY, agents }, ...devices]} />}
       </Loaded>
-      <Travellers />
+      <MobileAgents />
     </Page>
   );
 }
 
-export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): JSX.Element {
-  const { text } = usePlace().query;
+export function AgentTable({ nodes }: { readonly nodes: readonly AgentNode[] }): JSX.Element {
+  const { text } = useLocation().query;
   const all = nodes.flatMap((node) =>
     node.agents.map((agent) => ({ ...agent, node, address: addressOn(node.name, agent.name) })),
   );
@@ -66,8 +66,8 @@ export function AgentTable({ nodes }: { readonly nodes: readonly Holding[] }): J
             <Trouble text={troubleOf(agent)} />
           </>
         ),
-        App: ({ app }) => <Said text={app} />,
-        Version: ({ version }) => <Said text={version} />,
+        App: ({ app }) => <SafeText text={app} />,
+        Version: ({ version }) => <SafeText text={version} />,
         Phase: (agent) => <Phase agent={agent} node={agent.node} />,
       }}
     />
@@ -79,13 +79,13 @@ export const troubleOf = ({ problem, failing, setback }: AgentStatus): string =>
     .filter(Boolean)
     .join('\n');
 
-export const ordersFor = ({ orders = [] }: Holding, { name }: AgentStatus): QueuedMessage[] =>
+export const ordersFor = ({ orders = [] }: AgentNode, { name }: AgentStatus): QueuedMessage[] =>
   orders.filter(({ agent }) => agent === name);
 
-const isAway = ({ state = 'online' }: Holding): boolean => state !== 'online';
+const isAway = ({ state = 'online' }: AgentNode): boolean => state !== 'online';
 
 /** Only an agent that is known to be running well is green. */
-function marksOf(agent: AgentStatus, node: Holding): [Tone, string][] {
+function marksOf(agent: AgentStatus, node: AgentNode): [Tone, string][] {
   const { phase, parked, onProbation, slowed, problem, failing } = agent;
   const word = parked ? 'swapped out' : failing && phase === 'started' ? 'failing' : phase;
   const tone =
@@ -98,7 +98,7 @@ function marksOf(agent: AgentStatus, node: Holding): [Tone, string][] {
   return marks;
 }
 
-export function Phase({ agent, node }: { readonly agent: AgentStatus; readonly node: Holding }): JSX.Element {
+export function Phase({ agent, node }: { readonly agent: AgentStatus; readonly node: AgentNode }): JSX.Element {
   return (
     <span class="marks">
       {marksOf(agent, node).map(([tone, text], index) => (

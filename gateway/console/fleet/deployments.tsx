@@ -9,13 +9,13 @@ import {
   type ProgressState,
   type RolloutSummary,
 } from '../../features/deploy/progress.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo } from '../data/navigation.ts';
 import { useQuery } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
 import { Back, Card, Empty, Loaded, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, Facts, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, Facts, SafeText, type Tone } from '../parts/text.tsx';
 import { RolloutControls, stallOf, titleOf } from './rollout-controls.tsx';
 
 const STATES: Record<ProgressState, Tone> = {
@@ -55,7 +55,7 @@ export function DeploymentsPage(): JSX.Element {
             columns={{
               Deployment: (rollout) => <a href={linkTo('deployments', rollout.id)}>{titleOf(rollout)}</a>,
               Rollout: ({ id }) => id,
-              To: ({ to }) => <Said text={to} />,
+              To: ({ to }) => <SafeText text={to} />,
               State: ({ state }) => <Badge tone={STATES[state]}>{state}</Badge>,
               Progress: (rollout) => <Bar rollout={rollout} />,
               Started: ({ startedAt }) => <Ago time={startedAt} />,
@@ -87,7 +87,7 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
               <Facts
                 facts={[
                   ['Rollout', rollout.id],
-                  ['To', <Said text={rollout.to} />],
+                  ['To', <SafeText text={rollout.to} />],
                   ['Wave', rollout.waves > 1 && `${rollout.wave} of ${rollout.waves}`],
                   ['Waiting for', rollout.isStalled && stallOf(rollout)],
                   ['Paused because', rollout.pausedBecause],
@@ -110,7 +110,9 @@ export function DeploymentPage({ id }: { readonly id: string }): JSX.Element {
                 Status: ({ status }) => <Badge tone={STATUSES[status]}>{status}</Badge>,
                 Sent: ({ bytes }) => bytes > 0 && formatSize(bytes),
                 Reason: ({ status, reason }) =>
-                  status === 'silent' ? 'It has not said how its probation ended.' : reason && <Said text={reason} />,
+                  status === 'silent'
+                    ? 'It has not said how its probation ended.'
+                    : reason && <SafeText text={reason} />,
               }}
             />
           </>

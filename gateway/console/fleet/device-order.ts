@@ -4,7 +4,7 @@ import type { ListedDevice } from './listing.ts';
 /** From this share of frames lost, a link is worth a look. */
 export const NOTABLE_LOSS = 0.05;
 
-/** As its queue lists them, so without the questions that the console asks as it looks. */
+/** Counts what its queue lists, which leaves out the console's own read-only questions. */
 export const waitingFor = ({ messages, orders }: ListedDevice): number => messages + orders.length;
 
 /** Gravest first. */
@@ -31,7 +31,7 @@ const RANKS = {
 
 export const ORDERS = Object.entries(RANKS).map(([value, { label }]) => [value, label] as const);
 
-/** Those of one rank keep their order, which is by name. */
+/** Devices of equal rank keep their order, which is by name. */
 export function inOrder(devices: readonly ListedDevice[], order = ''): ListedDevice[] {
   const { of } = RANKS[Object.hasOwn(RANKS, order) ? (order as keyof typeof RANKS) : ''];
   return devices.toSorted((a, b) => of(a) - of(b));

@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { formatSize } from '../../../runtime/base/units.ts';
 import type { DeviceStatus } from '../../core/devices/device-status.ts';
-import { linkTo, linkToList } from '../data/place.ts';
+import { linkTo, linkToList } from '../data/navigation.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
-import { counted, Facts, Said } from '../parts/text.tsx';
+import { counted, Facts, SafeText } from '../parts/text.tsx';
 import { AgentTable } from './agents.tsx';
 import { LastContact, Loss, labelsOf, State } from './devices.tsx';
 import { useListing } from './listing.ts';
@@ -56,12 +56,12 @@ function Link({ device }: { readonly device: DeviceStatus }): JSX.Element {
     <Card title="Link" tools={<State device={device} />}>
       <Facts
         facts={[
-          ['Over', link && <Said text={link} />],
+          ['Over', link && <SafeText text={link} />],
           ['Last contact', <LastContact device={device} />],
           ['Loss', device.state !== 'invited' && <Loss device={device} />],
           ['Traffic', `${formatSize(sentBytes)} to it, ${formatSize(receivedBytes)} from it`],
           ['Dropped', dropped > 0 && counted(dropped, 'packet')],
-          ['Runs', profile && <Said text={`Midge ${release} as a ${profile}`} />],
+          ['Runs', profile && <SafeText text={`Midge ${release} as a ${profile}`} />],
           ['Labels', labelsOf(labels)],
         ]}
       />

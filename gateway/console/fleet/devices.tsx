@@ -2,11 +2,11 @@ import type { JSX } from 'preact';
 import { isInTrouble } from '../../../runtime/host/status.ts';
 import { formatLabels, type Labels } from '../../../runtime/node/caller.ts';
 import type { DeviceStatus } from '../../core/devices/device-status.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { Chooser, matches, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, counted, formatCount, formatMoment, Said, type Tone, Trouble } from '../parts/text.tsx';
+import { Ago, Badge, counted, formatCount, formatMoment, SafeText, type Tone, Trouble } from '../parts/text.tsx';
 import { inOrder, NOTABLE_LOSS, ORDERS, waitingFor } from './device-order.ts';
 import type { ListedDevice } from './listing.ts';
 import { useListing } from './listing.ts';
@@ -35,7 +35,7 @@ export function LastContact({ device: { lastContact, lastContactAfter } }: OfDev
 }
 
 export const labelsOf = (labels: Labels): JSX.Element | false =>
-  formatLabels(labels) !== '' && <Said text={formatLabels(labels).replaceAll(',', ', ')} />;
+  formatLabels(labels) !== '' && <SafeText text={formatLabels(labels).replaceAll(',', ', ')} />;
 
 function troubleOf({ problem, agents }: DeviceStatus): string {
   const names = agents.filter(isInTrouble).map(({ name }) => name);
@@ -64,7 +64,7 @@ export function Loss({ device: { errorRate, state } }: OfDevice): JSX.Element | 
 
 export function DevicesPage(): JSX.Element {
   const listing = useListing();
-  const { text, order } = usePlace().query;
+  const { text, order } = useLocation().query;
   const all = listing.data?.devices ?? [];
   const online = all.filter(({ state }) => state === 'online').length;
   const queued = all.reduce((sum, device) => sum + waitingFor(device), 0);
@@ -106,11 +106,11 @@ export function DevicesPage(): JSX.Element {
                 </>
               ),
               State: (device) => <State device={device} />,
-              Link: ({ link }) => link && <Said text={link} />,
+              Link: ({ link }) => link && <SafeText text={link} />,
               'Last contact': (device) => <LastContact device={device} />,
               Loss: (device) => <Loss device={device} />,
               Queued: (device) => <Queued device={device} />,
-              Profile: ({ profile }) => profile && <Said text={profile} />,
+              Profile: ({ profile }) => profile && <SafeText text={profile} />,
               Labels: ({ labels }) => labelsOf(labels),
             }}
           />

@@ -2,14 +2,14 @@ import type { JSX } from 'preact';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { OTHER_DEVICE } from '../../core/access/other-devices.ts';
 import type { Attributes, RouteEntry } from '../../features/mobility/views.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo } from '../data/navigation.ts';
 import type { Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, Breakable, Facts, formatMoment, Said, type Tone } from '../parts/text.tsx';
+import { Ago, Badge, Breakable, Facts, formatMoment, SafeText, type Tone } from '../parts/text.tsx';
 
 const TONES: Record<Attributes['state'] | RouteEntry['event'] | 'missing', Tone> = {
   home: 'good',
@@ -35,7 +35,7 @@ const Whereabouts = ({ agent: { state, place, destination } }: { readonly agent:
   </span>
 );
 
-/** All of it is the gateway's own record, so it costs no link anything. */
+/** Reads only the gateway's own records, so it sends nothing over a link. */
 export function Journey({
   agent,
   onChange,
@@ -53,7 +53,7 @@ export function Journey({
         <Facts
           facts={[
             ['Now', <Whereabouts key="now" agent={agent} />],
-            [state === 'ended' ? 'Ended' : 'Why', reason && <Said key="reason" text={reason} />],
+            [state === 'ended' ? 'Ended' : 'Why', reason && <SafeText key="reason" text={reason} />],
             ['Home', <Node key="home" name={nodeOf(address)} />],
             ['Owner', owner],
             [
@@ -69,7 +69,7 @@ export function Journey({
             [
               'Home URL',
               <code key="url">
-                <Said text={url} />
+                <SafeText text={url} />
               </code>,
             ],
           ]}
@@ -100,7 +100,7 @@ function Route({ entries }: { readonly entries: readonly RouteEntry[] }): JSX.El
         empty={<p class="muted">Its first move is not decided yet.</p>}
         columns={{
           Move: ({ from, to }) => (to === null ? `on ${from}` : `${from} to ${to}`),
-          Why: ({ cause, reason }) => <Said text={reason ?? cause} />,
+          Why: ({ cause, reason }) => <SafeText text={reason ?? cause} />,
           Outcome: ({ event }) => <Badge tone={TONES[event]}>{event}</Badge>,
           When: ({ time }) => <Ago time={time} />,
         }}
@@ -109,7 +109,7 @@ function Route({ entries }: { readonly entries: readonly RouteEntry[] }): JSX.El
   );
 }
 
-export function Travellers(): JSX.Element | null {
+export function MobileAgents(): JSX.Element | null {
   const { data = [] } = useQuery('agents', {}, { every: 3000 });
   if (data.length === 0) return null;
   return (

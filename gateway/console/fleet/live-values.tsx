@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { PointStatus } from '../../../runtime/features/io/drivers.ts';
-import { isShown } from '../data/repeating.ts';
+import { isShown } from '../data/polling.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Card, Loaded } from '../parts/page.tsx';
-import { Reading, Said, Trouble } from '../parts/text.tsx';
+import { Reading, SafeText, Trouble } from '../parts/text.tsx';
 
 const EVERY = 2000;
 
@@ -42,12 +42,12 @@ function Point({ point }: { readonly point: PointStatus }): JSX.Element {
   return (
     <div>
       <dt>
-        <Said text={name} />
+        <SafeText text={name} />
       </dt>
       <dd>
         {kind === 'call' ? <span class="muted">on demand</span> : <Reading value={value} unit={unit} />}
         <small>
-          <Said
+          <SafeText
             text={[kind, simulated ? 'simulated' : driver, writer && !held && !released && `set by ${writer}`]
               .filter(Boolean)
               .join(' · ')}

@@ -3,11 +3,11 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { LogLine } from '../../../runtime/host/log-buffer.ts';
 import { ANOTHER_RUN, LogCursor } from '../../client/log-cursor.ts';
 import { api } from '../data/api.ts';
-import { pause, useLongPoll } from '../data/repeating.ts';
+import { pause, useLongPoll } from '../data/polling.ts';
 import { useProblem } from '../data/use-problem.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
-import { formatTimeOfDay, Said } from '../parts/text.tsx';
+import { formatTimeOfDay, SafeText } from '../parts/text.tsx';
 
 const KEPT_LINES = 500;
 /** The gateway waits this long for a device's answer. */
@@ -29,18 +29,18 @@ export function Log({ node, name, isOnline }: Props): JSX.Element | null {
   const [cursor] = useState(() => new LogCursor());
   const box = useRef<HTMLDivElement>(null);
   const isAtEnd = useRef(true);
-  const mustHurry = useRef(true);
+  const skipsWait = useRef(true);
 
   useLongPoll(async (signal) => {
     if (!isOnline) return pause(Number.POSITIVE_INFINITY, signal);
     // After a failure it does not wait for a line, so that the error goes as soon as the node answers.
-    const query = { node, name, ...cursor.query, follow: mustHurry.current ? undefined : true } as const;
+    const query = { node, name, ...cursor.query, follow: skipsWait.current ? undefined : true } as const;
     const page = await api.get('nodes/:node/logs', query, { signal, holds: HOLDS }).catch((error) => {
-      mustHurry.current = true;
+      skipsWait.current = true;
       if (!signal.aborted) setError(error);
       throw error;
     });
-    mustHurry.current = false;
+    skipsWait.current = false;
     const { lines, isAnotherRun } = cursor.advance(page);
     const news: Entry[] = lines.map((line) => ({ key: `${page.run} ${line.number}`, line }));
     if (isAnotherRun) news.unshift({ key: `${page.run} after ${lines[0]?.number}` });
@@ -77,7 +77,7 @@ export function Log({ node, name, isOnline }: Props): JSX.Element | null {
             <p key={key} class={line.level}>
               <time>{formatTimeOfDay(line.time)}</time>
               <span>{line.level}</span>
-              <Said text={line.text} />
+              <SafeText text={line.text} />
             </p>
           ) : (
             <div key={key} class="muted">

@@ -3,12 +3,12 @@ import { useState } from 'preact/hooks';
 import { nameOf } from '../../../runtime/acl/address.ts';
 import { harmless } from '../../../runtime/base/harmless.ts';
 import type { QueuedMessage } from '../../core/devices/device-queue.ts';
-import { linkTo } from '../data/place.ts';
+import { linkTo } from '../data/navigation.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
-import { Ago, Badge, counted, formatCount, formatMoment, Said } from '../parts/text.tsx';
+import { Ago, Badge, counted, formatCount, formatMoment, SafeText } from '../parts/text.tsx';
 import type { ListedDevice } from './listing.ts';
 
 const PAGE = 100;
@@ -113,8 +113,8 @@ export function Waiting({ device, messages, view, onChange }: WaitingProps): JSX
       view={view}
       empty={null}
       columns={{
-        Waiting: (message) => <Said text={titleOf(message)} />,
-        From: ({ from }) => from && <Said text={from} />,
+        Waiting: (message) => <SafeText text={titleOf(message)} />,
+        From: ({ from }) => from && <SafeText text={from} />,
         Sent: ({ sentAt }) => sentAt && <Ago time={sentAt} />,
         Expires: ({ expiresAt }) => (expiresAt ? formatMoment(expiresAt) : 'never'),
         '': (message) => <Cancel device={device} message={message} onChange={onChange} />,

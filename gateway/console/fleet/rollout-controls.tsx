@@ -54,7 +54,7 @@ function controlsFor(rollout: Progress): Control[] {
   const { state } = rollout;
   if (state === 'halted') return [accepting(rollout), aborting(rollout)];
   if (state === 'paused') return [{ label: 'Resume', work: steer(rollout, 'resume') }, aborting(rollout)];
-  // Devices that join later would still be sent it.
+  // A failed rollout can be aborted, since devices that join later would still be sent it.
   if (state === 'failed') return [aborting(rollout)];
   if (state !== 'running') return [];
   return [

@@ -5,7 +5,7 @@ import type { Chart } from '../../features/telemetry/chart.ts';
 import { lineOf } from '../../features/telemetry/line.ts';
 import type { SeriesSummary } from '../../features/telemetry/routes.ts';
 import { api, now, SLOW_EXPORT, saveFile } from '../data/api.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { useQuery } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
 import { Chooser, CommandButton, matches, Search } from '../parts/controls.tsx';
@@ -30,7 +30,7 @@ function startOf(span: number): string {
 }
 
 export function TelemetryPage({ device }: { readonly device: string | undefined }): JSX.Element {
-  const { text, minutes } = usePlace().query;
+  const { text, minutes } = useLocation().query;
   const list = useQuery('telemetry', { device }, { every: 2000 });
   const [shown, setShown] = useState(CHARTS_AT_ONCE);
   const since = startOf(Number((SPANS.find(([value]) => value === minutes) ?? SPANS[0])[0]) * 60_000);
@@ -84,7 +84,7 @@ export function TelemetryPage({ device }: { readonly device: string | undefined 
 function SeriesCard({ series, since }: { readonly series: SeriesSummary; readonly since: string }): JSX.Element {
   const { device, name, value, unit, at, isTimeUnsure } = series;
   const query = { device, name, since, points: POINTS };
-  const chart = useQuery('telemetry/:device/:name/chart', query, { key: usePlace().query.minutes ?? '' });
+  const chart = useQuery('telemetry/:device/:name/chart', query, { key: useLocation().query.minutes ?? '' });
   return (
     <Card
       title={`${name} on ${device}`}

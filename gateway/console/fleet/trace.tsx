@@ -3,12 +3,12 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { isComplaint } from '../../../runtime/acl/replies.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
 import { LARGEST_TRACED, TRACED_MESSAGES, type TraceEntry } from '../../features/trace/trace.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Chooser, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
-import { Steady } from '../parts/steady.tsx';
-import { Badge, formatCount, formatTimeOfDay, Json, Said } from '../parts/text.tsx';
+import { StableRows } from '../parts/stable-rows.tsx';
+import { Badge, formatCount, formatTimeOfDay, Json, SafeText } from '../parts/text.tsx';
 
 const SHOWN = 200;
 const PREVIEW_LENGTH = 160;
@@ -18,7 +18,7 @@ const CUTS = {
 };
 
 export function TracePage(): JSX.Element {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const { text, after } = query;
   const management = query.management ? true : undefined;
   const trace = useQuery('trace', { text, management, before: after, limit: SHOWN + 1 }, { every: 1000 });
@@ -73,7 +73,7 @@ export function TracePage(): JSX.Element {
 
 function PageLink({ after, children }: { readonly after?: number; readonly children: string }): JSX.Element {
   return (
-    <a class="button" href={linkTo('trace', undefined, { ...usePlace().query, after })}>
+    <a class="button" href={linkTo('trace', undefined, { ...useLocation().query, after })}>
       {children}
     </a>
   );
@@ -87,11 +87,11 @@ function Entries({
   readonly entries: readonly TraceEntry[];
   readonly onOpen: () => void;
 }): JSX.Element {
-  const { after } = usePlace().query;
+  const { after } = useLocation().query;
   const top = useRef<HTMLDivElement>(null);
   useLayoutEffect(() => top.current?.closest('main')?.scrollTo(0, 0), [after]);
   return (
-    <Steady rows={entries.slice(0, SHOWN)} keyOf={({ time, number }) => `${time} ${number}`}>
+    <StableRows rows={entries.slice(0, SHOWN)} keyOf={({ time, number }) => `${time} ${number}`}>
       {(rows) => (
         <div ref={top} class="stack">
           <div class="trace">
@@ -105,7 +105,7 @@ function Entries({
           </footer>
         </div>
       )}
-    </Steady>
+    </StableRows>
   );
 }
 
@@ -125,9 +125,9 @@ function Entry({ entry, onOpen }: { readonly entry: TraceEntry; readonly onOpen:
         <Badge tone={isComplaint(message) ? 'bad' : message.performative === 'inform' ? 'quiet' : 'busy'}>
           {message.performative}
         </Badge>
-        <Said text={`${message.sender} → ${message.receivers.join(', ')}`} />
+        <SafeText text={`${message.sender} → ${message.receivers.join(', ')}`} />
         <code>
-          <Said text={JSON.stringify(message.content)?.slice(0, PREVIEW_LENGTH) ?? ''} />
+          <SafeText text={JSON.stringify(message.content)?.slice(0, PREVIEW_LENGTH) ?? ''} />
         </code>
         <span class="muted">{formatSize(bytes)}</span>
       </summary>

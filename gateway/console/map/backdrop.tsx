@@ -61,7 +61,7 @@ export function Backdrop({ map, camera, isAimed }: Props & { readonly isAimed: b
 async function tileLayer(camera: Camera, facts: TileFacts, read: TileReader): Promise<L.Layer> {
   camera.keepToWholeLevels();
   if (facts.kind === 'raster') return rasterLayer(facts, read);
-  // Its library looks for Leaflet there.
+  // protomaps-leaflet expects Leaflet as a global.
   Object.assign(globalThis, { L });
   return (await import('./vector-tiles.ts')).vectorLayer(facts, read);
 }

@@ -1,13 +1,13 @@
 import * as L from 'leaflet';
 import { type Bounds, nearest, widthOf } from '../../features/maps/extent.ts';
-import { kept } from '../data/kept.ts';
+import { tabSignal } from '../data/tab-storage.ts';
 
 /** Close enough to tell streets apart, and no closer, when there is only one place to show. */
 const CLOSE = 14;
 const MARGIN = 0.12;
 
-/** Where the user has left the map. Until they move it there is nothing, and it follows the reports. */
-const chosenView = kept<[centre: L.LatLngLiteral, zoom: number] | null>('view', null);
+/** Where the user has left the map. Null until they move it, and the map then follows the reports. */
+const chosenView = tabSignal<[centre: L.LatLngLiteral, zoom: number] | null>('view', null);
 
 /** @returns the map, and how to remove it */
 export function createMap(element: HTMLElement): [L.Map, () => void] {
@@ -44,7 +44,7 @@ export function resumeFollowing(): void {
   chosenView.value = null;
 }
 
-/** Where the map looks. It keeps all that there is in sight until the user moves it, and then moves only when asked. */
+/** Where the map looks. It keeps everything in sight until the user moves it, and then moves only when asked. */
 export class Camera {
   #isAimed = false;
   /** Any move that is not the camera's own is the user's. */
@@ -72,22 +72,22 @@ export class Camera {
     return chosenView.value === null;
   }
 
-  /** What is in and around the view, as the API's `bbox`. Nothing, until there has been something to look at. */
+  /** What is in and around the view, as the API's `bbox`. Undefined until the camera has been aimed. */
   get box(): string | undefined {
     return this.#isAimed ? this.map.getBounds().pad(0.1).toBBoxString() : undefined;
   }
 
-  /** It moves only if something is out of sight, or if all is huddled in a small part of the view. */
+  /** Moves only if something is out of sight, or if everything is in a small part of the view. */
   follow(bounds: Bounds): void {
     const { map } = this;
     const area = boundsOn(map, bounds);
-    const isHuddled = Math.min(CLOSE, map.getBoundsZoom(area.pad(MARGIN))) >= map.getZoom() + 1;
-    if (this.#isAimed && !isHuddled && map.getBounds().contains(area.pad(MARGIN / 2))) return;
+    const isCramped = Math.min(CLOSE, map.getBoundsZoom(area.pad(MARGIN))) >= map.getZoom() + 1;
+    if (this.#isAimed && !isCramped && map.getBounds().contains(area.pad(MARGIN / 2))) return;
     this.#isAimed = true;
     this.#fit(bounds);
   }
 
-  /** Something to look at until there is a report or a unit. */
+  /** Sets a first view, for use until there is a report or a unit. */
   suggest(bounds: Bounds): void {
     if (!this.#isAimed) this.#fit(bounds);
   }

@@ -6,10 +6,10 @@ import type { Position } from '../../../runtime/features/reports/report.ts';
 import { type Bounds, Extent } from '../../features/maps/extent.ts';
 import type { StoredReport } from '../../features/reports/records.ts';
 import type { Unit } from '../../features/units/units.ts';
-import { usePlace } from '../data/place.ts';
+import { useLocation } from '../data/navigation.ts';
+import { doubtAbout, isFollowed, nameOfUnit } from '../data/units.ts';
 import { Icon } from '../parts/icon.tsx';
 import { capitalised } from '../parts/text.tsx';
-import { doubtAbout, isFollowed, nameOfUnit } from '../situation/subscribing.ts';
 import { Backdrop } from './backdrop.tsx';
 import { Camera, createMap, resumeFollowing } from './camera.ts';
 import { nearView } from './near-view.ts';
@@ -28,18 +28,18 @@ interface Props {
 }
 
 export function MapView(props: Props): JSX.Element {
-  const holder = useRef<HTMLDivElement>(null);
+  const container = useRef<HTMLDivElement>(null);
   const [map, setMap] = useState<L.Map>();
   useLayoutEffect(() => {
-    const [made, remove] = createMap(holder.current as HTMLElement);
+    const [made, remove] = createMap(container.current as HTMLElement);
     setMap(made);
     return remove;
   }, []);
   // On a narrow screen the form has scrolled the map away.
-  useLayoutEffect(() => void (props.onPick && holder.current?.scrollIntoView()), [props.onPick]);
+  useLayoutEffect(() => void (props.onPick && container.current?.scrollIntoView()), [props.onPick]);
   return (
     <section class={props.onPick ? 'map picking' : 'map'} aria-label="Map">
-      <div ref={holder} />
+      <div ref={container} />
       {map && <Contents map={map} {...props} />}
     </section>
   );
@@ -53,7 +53,7 @@ function Contents({
   onOpenUnit,
   onPick,
 }: Props & { readonly map: L.Map }): JSX.Element {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const [, redraw] = useState({});
   const [camera, reports, others, tracks] = useMemo(
     () => [new Camera(map, () => redraw({})), new Pins(map), new Pins(map), new Tracks(map)] as const,
@@ -71,7 +71,7 @@ function Contents({
     return extent.bounds;
   }
 
-  // It holds still for somebody who is aiming at a place.
+  // The map must not move while the user is picking a position.
   const isFollowing = camera.isFollowing && !onPick;
   useLayoutEffect(() => {
     const bounds = isFollowing && data && units && around(data.bounds);
@@ -134,7 +134,7 @@ function unitPin(map: L.Map, unit: Unit, onOpen: (address: string) => void): Pin
       className: doubt ? 'unit' : 'unit live',
       text: doubt && isFollowed(unit) ? `${capitalised(doubt)}: ${name}` : name,
       label: `Unit ${harmless(name)}${doubt ? `, ${doubt}` : ''}`,
-      // Its name sticks out from under a report, and a report would not from under it.
+      // Below reports: a unit's name still shows from under a report, but would hide one.
       rank: -1,
       onOpen: () => onOpen(unit.address),
     },

@@ -3,15 +3,15 @@ import type { TileFacts } from '../../features/maps/tiles.ts';
 
 export type TileReader = (z: number, x: number, y: number, signal?: AbortSignal) => Promise<Blob>;
 
-/** An `<img>` cannot show the session, so tiles are fetched and drawn. Where there is none, the outline shows. */
+/** An `<img>` cannot send the session's secret, so tiles are fetched and drawn. A missing tile leaves the outline visible. */
 export function rasterLayer({ maxZoom }: TileFacts, read: TileReader): L.Layer {
-  const hangUps = new WeakMap<HTMLElement, AbortController>();
+  const controllers = new WeakMap<HTMLElement, AbortController>();
   class Tiles extends L.GridLayer {
     protected override createTile({ x, y, z }: L.Coords, done: L.DoneCallback): HTMLElement {
       const canvas = document.createElement('canvas');
-      const hangUp = new AbortController();
-      hangUps.set(canvas, hangUp);
-      read(z, x, y, hangUp.signal)
+      const controller = new AbortController();
+      controllers.set(canvas, controller);
+      read(z, x, y, controller.signal)
         .then((tile) => draw(tile, canvas))
         .then(
           () => done(undefined, canvas),
@@ -20,7 +20,7 @@ export function rasterLayer({ maxZoom }: TileFacts, read: TileReader): L.Layer {
       return canvas;
     }
   }
-  return new Tiles({ maxNativeZoom: maxZoom }).on('tileunload', ({ tile }) => hangUps.get(tile)?.abort());
+  return new Tiles({ maxNativeZoom: maxZoom }).on('tileunload', ({ tile }) => controllers.get(tile)?.abort());
 }
 
 async function draw(tile: Blob, canvas: HTMLCanvasElement): Promise<void> {

@@ -2,7 +2,7 @@ import type * as L from 'leaflet';
 import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
 import type { Fields } from '../../client/url.ts';
 import type { Marker } from '../../features/reports/index/markers.ts';
-import { go, linkTo } from '../data/place.ts';
+import { linkTo, navigate } from '../data/navigation.ts';
 import { counted, formatCount } from '../parts/text.tsx';
 import { boundsOn } from './camera.ts';
 import { nearView } from './near-view.ts';
@@ -53,12 +53,13 @@ function pinOf(map: L.Map, { first, bounds, count, unacknowledged }: Group, quer
   };
   if (count === 1) {
     const label = `Report ${number}: ${severity} ${kind}${unacknowledged > 0 ? '' : ', acknowledged'}`;
-    return { ...shared, text: '', label, onOpen: () => go(linkTo('reports', number, query)) };
+    return { ...shared, text: '', label, onOpen: () => navigate(linkTo('reports', number, query)) };
   }
   function onOpen(): void {
     const { lat, lng } = bounds.getCenter().wrap();
     const isOneSpot = bounds.getNorthWest().distanceTo(bounds.getSouthEast()) < ONE_SPOT;
-    if (isOneSpot) go(linkTo('reports', undefined, { ...query, after: '', near: [lat, lng, ONE_SPOT / 1000].join() }));
+    if (isOneSpot)
+      navigate(linkTo('reports', undefined, { ...query, after: '', near: [lat, lng, ONE_SPOT / 1000].join() }));
     else map.fitBounds(bounds, { padding: [80, 80], maxZoom: map.getZoom() + 4 });
   }
   const label = `${counted(count, 'report')}, the gravest ${severity}, ${formatCount(unacknowledged)} to acknowledge`;

@@ -1,6 +1,6 @@
 import { api } from '../data/api.ts';
 
-/** A browser has six connections to the gateway, and a slow tile server must not keep reports and alerts from them. */
+/** A browser has six connections to the gateway, and a slow tile server must leave some for reports and alerts. */
 const AT_ONCE = 3;
 /** As long as the gateway waits for a tile server. */
 const HOLDS = 15_000;

@@ -52,7 +52,7 @@ export class Tracks {
       this.#draw(track, [], unit.track);
       track.points = unit.points;
     } catch {
-      // The next look at the units tries again.
+      // The next poll of the units tries again.
       track.points = -1;
     }
   }

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import type { MapOfReports } from '../../features/reports/index/markers.ts';
+import { useFiltered } from '../data/report-filter.ts';
 import type { Query } from '../data/use-query.ts';
-import { useFiltered } from '../situation/filter.ts';
 import type { Camera } from './camera.ts';
 
 const MOST_MARKERS = 400;

@@ -1,20 +1,20 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { searchFor } from '../../core/api/search-words.ts';
-import { refine, usePlace } from '../data/place.ts';
+import { updateQuery, useLocation } from '../data/navigation.ts';
 import { type Command, useCommand, type Work } from '../data/use-command.ts';
 import { type Confirmation, ConfirmDialog } from './confirm.tsx';
-import { capitalised, Said } from './text.tsx';
+import { capitalised, SafeText } from './text.tsx';
 
-/** The gateway's messages are written for a terminal too: they start small, and have commands in backticks. */
+/** The gateway's messages are written for a terminal too: they start in lower case, and have commands in backticks. */
 export function Problem({ text }: { readonly text: string | null | undefined }): JSX.Element | null {
   if (!text) return null;
   const sentence = /^(the|there|that|this|a|an|no|it|expected|cannot) /.test(text) ? capitalised(text) : text;
   return (
     <p class="problem" role="alert">
       {sentence.split('`').map((part, index) => {
-        const said = <Said key={index} text={part} />;
-        return index % 2 === 0 ? said : <code key={index}>{said}</code>;
+        const shown = <SafeText key={index} text={part} />;
+        return index % 2 === 0 ? shown : <code key={index}>{shown}</code>;
       })}
     </p>
   );
@@ -64,7 +64,7 @@ interface CommandButtonProps {
   readonly work: Work;
   /** Asked first, for an act that is dangerous or cannot be undone. */
   readonly confirm?: Confirmation;
-  /** One that other controls share. Whoever gives it shows its problem. */
+  /** A command shared with other controls. The caller then shows its problem. */
   readonly command?: Command;
   readonly class?: string;
   readonly children: ComponentChildren;
@@ -72,12 +72,12 @@ interface CommandButtonProps {
 
 /**
  * It is never disabled while it works, which would take the keyboard's focus from it. It ignores the second half of
- * a double click, by when another command may be in that place.
+ * a double click, since by then another button may be under the pointer.
  */
 export function CommandButton(props: CommandButtonProps): JSX.Element {
   const own = useCommand();
   const { work, confirm, command = own, class: className, children } = props;
-  // As they were at the click, so that a yes is to what was asked.
+  // Captured at the click, so that the work done is the work that was confirmed.
   const [asked, setAsked] = useState<{ readonly confirm: Confirmation; readonly work: Work }>();
   function onClick({ detail }: MouseEvent): void {
     if (detail > 1 || command.isBusy) return;
@@ -111,8 +111,8 @@ export function Search({ label }: { readonly label: string }): JSX.Element {
       aria-label={label}
       placeholder={label}
       maxLength={200}
-      value={usePlace().query.text ?? ''}
-      onInput={({ currentTarget }) => refine({ text: currentTarget.value, after: undefined })}
+      value={useLocation().query.text ?? ''}
+      onInput={({ currentTarget }) => updateQuery({ text: currentTarget.value, after: undefined })}
     />
   );
 }
@@ -127,14 +127,14 @@ interface ChooserProps {
 
 export function Chooser({ name, label, options }: ChooserProps): JSX.Element {
   const fallback = options[0]?.[0] ?? '';
-  const chosen = usePlace().query[name] ?? fallback;
+  const chosen = useLocation().query[name] ?? fallback;
   const isListed = options.some(([value]) => value === chosen);
   return (
     <select
       aria-label={label}
       class={chosen === fallback ? undefined : 'chosen'}
       value={chosen}
-      onChange={({ currentTarget }) => refine({ [name]: currentTarget.value, after: undefined })}
+      onChange={({ currentTarget }) => updateQuery({ [name]: currentTarget.value, after: undefined })}
     >
       {(isListed ? options : [...options, [chosen, chosen]]).map(([value, text]) => (
         <option key={value} value={value}>

@@ -131,8 +131,8 @@ export function Loaded<Result>({ query, children }: LoadedProps<Result>): Compon
 
 export const NoMatch = (): JSX.Element => <Empty title="Nothing matches">Try fewer words.</Empty>;
 
-/** What a device says of itself can have any shape. If a page cannot draw it, the rest of the console still works. */
-export function Guard({ children }: Parent): ComponentChildren {
+/** A device's status can have any shape. If a page cannot draw it, the rest of the console still works. */
+export function ErrorBoundary({ children }: Parent): ComponentChildren {
   const [error] = useErrorBoundary();
   if (!error) return children;
   return (

@@ -17,12 +17,12 @@ export interface PlotProps {
 
 /** A value holds until the next, so the line has steps. The band is each step's range, so that no spike is lost. */
 export function Plot({ line, unit, isSwitch }: PlotProps): JSX.Element {
-  const holder = useRef<HTMLDivElement>(null);
+  const container = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot>(undefined);
   const theme = isDark.value;
 
   useLayoutEffect(() => {
-    const element = holder.current as HTMLElement;
+    const element = container.current as HTMLElement;
     const made = new uPlot(optionsFor(element.clientWidth, unit, isSwitch), [], element);
     const resizes = new ResizeObserver(() => made.setSize({ width: element.clientWidth, height: made.height }));
     resizes.observe(element);
@@ -43,10 +43,10 @@ export function Plot({ line, unit, isSwitch }: PlotProps): JSX.Element {
 
   const heights = line.vertices.flatMap(({ min, max }) => [min ?? [], max ?? []].flat());
   const [least, most] = [Math.min(...heights), Math.max(...heights)].map((height) => formatReading(height, unit));
-  return <div ref={holder} class="plot" role="img" aria-label={`From ${least} to ${most}`} />;
+  return <div ref={container} class="plot" role="img" aria-label={`From ${least} to ${most}`} />;
 }
 
-/** As wide as its longest label, of which a narrower one would cut off the first digits. */
+/** Fits the longest label. A narrower axis would cut off its first digits. */
 function axisWidth({ ctx }: uPlot, labels: readonly string[] | null, font: string): number {
   ctx.save();
   ctx.font = font;

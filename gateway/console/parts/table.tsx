@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { Steady } from './steady.tsx';
+import { StableRows } from './stable-rows.tsx';
 import { formatCount } from './text.tsx';
 
 interface Props<Row> {
@@ -22,8 +22,8 @@ export function Table<Row>({ rows, keyOf, columns, empty, view }: Props<Row>): J
   const cells = Object.entries(columns);
   return (
     <div class="table">
-      <Steady rows={rows.slice(0, shown)} keyOf={keyOf} view={`${shown} ${view}`}>
-        {(steady) => (
+      <StableRows rows={rows.slice(0, shown)} keyOf={keyOf} view={`${shown} ${view}`}>
+        {(stable) => (
           <table>
             <thead>
               <tr>
@@ -33,7 +33,7 @@ export function Table<Row>({ rows, keyOf, columns, empty, view }: Props<Row>): J
               </tr>
             </thead>
             <tbody>
-              {steady.map(({ row, key, isGone }) => (
+              {stable.map(({ row, key, isGone }) => (
                 <tr key={key} class={isGone ? 'gone' : undefined} inert={isGone}>
                   {cells.map(([heading, cellOf]) => (
                     <td key={heading} data-label={heading}>
@@ -45,7 +45,7 @@ export function Table<Row>({ rows, keyOf, columns, empty, view }: Props<Row>): J
             </tbody>
           </table>
         )}
-      </Steady>
+      </StableRows>
       {rows.length > shown && (
         <button type="button" onClick={() => setShown(shown + ROWS_AT_ONCE)}>
           Show more of the {formatCount(rows.length)}

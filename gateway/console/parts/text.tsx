@@ -23,7 +23,7 @@ setInterval(() => tick.value++, 5000);
 const DATE_AND_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
 const TIME_OF_DAY = new Intl.DateTimeFormat(undefined, { timeStyle: 'medium', hourCycle: 'h23' });
 
-/** A device's clock can say anything. */
+/** A device may send an invalid time. */
 const formatWith = (format: Intl.DateTimeFormat) => (time: string | number) =>
   Number.isNaN(new Date(time).getTime()) ? 'unknown' : format.format(new Date(time));
 
@@ -41,8 +41,8 @@ export const capitalised = (text: string): string => text.charAt(0).toUpperCase(
 const spelledOut = (key: string): string =>
   capitalised(harmless(key).replace(/([a-z])([A-Z])/g, (_, before, capital) => `${before} ${capital.toLowerCase()}`));
 
-/** Text from a device or a person. It cannot reorder what is around it. */
-export function Said({ text }: { readonly text: string }): JSX.Element {
+/** Untrusted text, isolated so that its direction cannot reorder the text around it. */
+export function SafeText({ text }: { readonly text: string }): JSX.Element {
   return (
     <bdi class="said">
       <Breakable text={harmless(text)} />
@@ -64,11 +64,11 @@ export function Breakable({ text }: { readonly text: string }): JSX.Element {
   );
 }
 
-/** What is wrong, under the name of the thing. */
+/** A problem, shown under the name of what has it. */
 export function Trouble({ text }: { readonly text: string | undefined }): JSX.Element | null {
   return text ? (
     <small class="wrong">
-      <Said text={text} />
+      <SafeText text={text} />
     </small>
   ) : null;
 }
@@ -77,7 +77,9 @@ export function Trouble({ text }: { readonly text: string | undefined }): JSX.El
 function Datum({ value }: { readonly value: unknown }): JSX.Element {
   if (typeof value === 'boolean') return <>{value ? 'yes' : 'no'}</>;
   const isWords = Array.isArray(value) && value.every((member) => typeof member === 'string');
-  return <Said text={typeof value === 'string' ? value : isWords ? value.join(', ') : String(JSON.stringify(value))} />;
+  return (
+    <SafeText text={typeof value === 'string' ? value : isWords ? value.join(', ') : String(JSON.stringify(value))} />
+  );
 }
 
 export function Json({ value }: { readonly value: unknown }): JSX.Element {
@@ -86,7 +88,7 @@ export function Json({ value }: { readonly value: unknown }): JSX.Element {
 
 export function Ago({ time }: { readonly time: string | number }): JSX.Element {
   const seconds = (useMemo(now, [tick.value, time]) - new Date(time).getTime()) / 1000;
-  // A clock that is ahead would otherwise make it look fresh for as long.
+  // A time from a clock that is ahead would otherwise read "just now" until it had passed.
   if (!(seconds > -60)) return <time>{formatMoment(time)}</time>;
   const [unit, length] = AGO_UNITS.find(([, length]) => seconds >= length) ?? AGO_UNITS[3];
   return (
@@ -100,7 +102,7 @@ export function Badge({ tone, children }: { readonly tone: Tone; readonly childr
 
 export type Fact = readonly [name: string, value: ComponentChildren];
 
-/** One that has no value is left out. */
+/** A fact with no value is left out. */
 export function Facts({ facts }: { readonly facts: readonly Fact[] }): JSX.Element {
   return (
     <dl class="facts">
@@ -128,5 +130,5 @@ export function formatReading(value: number | boolean, unit = ''): string {
 export function Reading({ value, unit }: { readonly value: unknown; readonly unit?: string }): JSX.Element {
   if (value === undefined || value === null) return <span class="muted">no value</span>;
   if (typeof value !== 'number' && typeof value !== 'boolean') return <Datum value={value} />;
-  return <Said text={formatReading(value, unit)} />;
+  return <SafeText text={formatReading(value, unit)} />;
 }

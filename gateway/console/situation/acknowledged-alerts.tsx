@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import type { AcknowledgedAlert } from '../../features/alerts/acknowledged-alerts.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import type { Send } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
@@ -11,7 +11,7 @@ import { Ago, counted } from '../parts/text.tsx';
 import { ALERT_COLUMNS } from './alert-columns.tsx';
 
 export function AcknowledgedAlerts({ onReopen }: { readonly onReopen: () => void }): JSX.Element {
-  const { after } = usePlace().query;
+  const { after } = useLocation().query;
   const maySend = useMay('send');
   const page = useQuery('alerts/acknowledged', { after }, { every: 3000 });
   async function reopen(send: Send, { number }: AcknowledgedAlert): Promise<void> {

@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import type { Alert } from '../../features/alerts/alerts.ts';
-import { linkTo } from '../data/place.ts';
+import { linkTo } from '../data/navigation.ts';
 import { resumeFollowing } from '../map/camera.ts';
-import { Ago, Badge, formatPosition, Said } from '../parts/text.tsx';
+import { Ago, Badge, formatPosition, SafeText } from '../parts/text.tsx';
 
 export const ALERT_COLUMNS = {
   Alert: (alert: Alert) => <Summary alert={alert} />,
@@ -16,7 +16,7 @@ export const ALERT_COLUMNS = {
 function Summary({ alert: { text, reports, position } }: { readonly alert: Alert }): JSX.Element {
   return (
     <>
-      <Said text={text} />
+      <SafeText text={text} />
       {(position || reports.length > 0) && (
         <small class="links">
           {position && <span class="muted">{formatPosition(position)}</span>}

@@ -4,7 +4,7 @@ import { useLayoutEffect, useRef } from 'preact/hooks';
 /** Where the user was in one view of the list. */
 interface ListPosition {
   readonly view: string;
-  /** The first report in sight, and how far from the top it was. Nothing, at the list's start. */
+  /** The first report in sight, and how far from the top it was. Undefined at the list's start. */
   anchor?: { readonly number: number; readonly offset: number };
   opened?: number;
 }
@@ -20,7 +20,7 @@ function scrollerOf(element: HTMLElement): HTMLElement {
 }
 
 /**
- * Takes whoever comes back to the list to where they left it, whatever has come or gone since.
+ * Restores the list's scroll position and focus on return, even if rows have come or gone.
  * @param view names the filters and the page
  * @returns a ref for the list, whose rows have `data-number` and come newest first
  */
@@ -31,7 +31,7 @@ export function useListPosition(view: string): RefObject<HTMLUListElement | null
     const position = last?.view === view ? last : { view };
     last = position;
     const rows = (): HTMLElement[] => Array.from(list.querySelectorAll<HTMLElement>('[data-number]'));
-    // One that has left the list, as by being acknowledged, hands its place to the next.
+    // If that report has left the list, use the next one.
     const rowFor = (number: number) => rows().find((row) => numberOf(row) <= number) ?? rows().at(-1);
     const offsetOf = (row: HTMLElement): number =>
       row.getBoundingClientRect().top - scrollerOf(list).getBoundingClientRect().top;

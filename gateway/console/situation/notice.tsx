@@ -1,21 +1,21 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { formatLabels } from '../../../runtime/node/caller.ts';
-import { useHolder } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useIdentity } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { Back, Heading } from '../parts/page.tsx';
 import { counted } from '../parts/text.tsx';
-import { WordsForm } from '../parts/words-form.tsx';
+import { TextForm } from '../parts/text-form.tsx';
 
 export function NoticePanel(): JSX.Element {
   const [reached, setReached] = useState<number>();
-  const audience = formatLabels(useHolder().labels) || 'everyone';
+  const audience = formatLabels(useIdentity().labels) || 'everyone';
   return (
     <article class="scroll sheet" onInput={() => setReached(undefined)}>
-      <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
+      <Back to={linkTo('reports', undefined, useLocation().query)}>Reports</Back>
       <Heading>Notice to {audience}</Heading>
       <p class="muted">It goes to the inbox of each device, and waits for those that are offline.</p>
-      <WordsForm
+      <TextForm
         label="Notice"
         action={`Send to ${audience}`}
         id="notices"

@@ -15,7 +15,7 @@ import {
   formatCount,
   formatMoment,
   formatPosition,
-  Said,
+  SafeText,
   type Tone,
 } from '../parts/text.tsx';
 
@@ -70,7 +70,7 @@ function VersionEvent({ entry }: { readonly entry: VersionEntry }): JSX.Element 
     <>
       <strong>{VERSION_EVENTS[type]}</strong> <Ago time={receivedAt} />
       <p class="muted">
-        {type === 'filed' && <Said text={[`${severity} ${kind}`, place].filter(Boolean).join(', ')} />}
+        {type === 'filed' && <SafeText text={[`${severity} ${kind}`, place].filter(Boolean).join(', ')} />}
         {type !== 'filed' && changes.length === 0 && 'Nothing changed.'}
         {type === 'overtaken' && changes.length > 0 && 'It has been corrected since:'}
       </p>
@@ -108,7 +108,7 @@ function AnswerEvent({ entry: { type, by, at, text, delivery } }: { readonly ent
       {delivery === 'not-sent' && <p class="muted">Its device is not in this fleet.</p>}
       {text && (
         <p>
-          <Said text={text} />
+          <SafeText text={text} />
         </p>
       )}
     </>

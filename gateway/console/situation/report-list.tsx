@@ -3,15 +3,15 @@ import { queryOf } from '../../client/url.ts';
 import type { Counts } from '../../features/reports/index/search.ts';
 import type { ReportPage } from '../../features/reports/routes.ts';
 import { api, SLOW_EXPORT, saveFile } from '../data/api.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
+import { FILTER_NAMES, useFilter, useFiltered } from '../data/report-filter.ts';
 import type { Query } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
-import { Steady } from '../parts/steady.tsx';
+import { StableRows } from '../parts/stable-rows.tsx';
 import { counted, formatCount } from '../parts/text.tsx';
-import { FILTER_NAMES, useFilter, useFiltered } from './filter.ts';
 import { useListPosition } from './list-position.ts';
 import { Filters } from './report-filters.tsx';
 import { ReportRow } from './report-row.tsx';
@@ -32,7 +32,7 @@ export interface Listing {
 
 /** It is read while a report is open too, so that the list is there at once on the way back. */
 export function useListing(revision: number | undefined): Listing {
-  const paging = { order: 'newest', limit: PAGE_LENGTH, after: usePlace().query.after } as const;
+  const paging = { order: 'newest', limit: PAGE_LENGTH, after: useLocation().query.after } as const;
   const page = useFiltered('reports', revision, paging);
   const counts = useFiltered('reports/counts', revision);
   const unlocated = useFiltered('reports/counts', revision, { located: false });
@@ -40,7 +40,7 @@ export function useListing(revision: number | undefined): Listing {
 }
 
 export function ReportList({ page, counts, unlocated }: Listing): JSX.Element {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const isFiltered = FILTER_NAMES.some((name) => query[name]);
   return (
     <>
@@ -79,9 +79,9 @@ function Rows({
   reports,
   isForEarlierQuery,
 }: Pick<ReportPage, 'reports'> & Pick<Query<unknown>, 'isForEarlierQuery'>): JSX.Element {
-  const list = useListPosition(queryOf(usePlace().query));
+  const list = useListPosition(queryOf(useLocation().query));
   return (
-    <Steady rows={reports} keyOf={({ number }) => number} view={isForEarlierQuery}>
+    <StableRows rows={reports} keyOf={({ number }) => number} view={isForEarlierQuery}>
       {(rows) => (
         <ul ref={list} class="entries" aria-label="Reports">
           {rows.map(({ key, row, isGone }) => (
@@ -89,7 +89,7 @@ function Rows({
           ))}
         </ul>
       )}
-    </Steady>
+    </StableRows>
   );
 }
 
@@ -100,7 +100,7 @@ interface FooterProps {
 }
 
 function Footer({ next, isFiltered, unlocated }: FooterProps): JSX.Element {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const filter = useFilter();
   return (
     <footer class="stack">

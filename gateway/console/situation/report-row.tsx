@@ -1,21 +1,21 @@
 import type { JSX } from 'preact';
 import type { StoredReport } from '../../features/reports/records.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { Icon } from '../parts/icon.tsx';
-import type { SteadyRow } from '../parts/steady.tsx';
-import { Ago, Badge, capitalised, formatPosition, Said } from '../parts/text.tsx';
+import type { StableRow } from '../parts/stable-rows.tsx';
+import { Ago, Badge, capitalised, formatPosition, SafeText } from '../parts/text.tsx';
 
 export const whereOf = ({ place, position }: StoredReport): string =>
   place || (position ? formatPosition(position) : 'No place given');
 
-export function ReportRow({ row: report, isGone }: Omit<SteadyRow<StoredReport>, 'key'>): JSX.Element {
+export function ReportRow({ row: report, isGone }: Omit<StableRow<StoredReport>, 'key'>): JSX.Element {
   const { number, severity, kind, notes, device, observedAt, isTimeUnsure, acknowledgedAt, corrects } = report;
   return (
     <li class={isGone ? 'gone' : acknowledgedAt ? 'settled' : undefined} data-number={number}>
-      <a href={linkTo('reports', number, usePlace().query)}>
+      <a href={linkTo('reports', number, useLocation().query)}>
         <span class={`dot ${severity}`} />
         <strong>
-          <Said text={whereOf(report)} />
+          <SafeText text={whereOf(report)} />
         </strong>
         <span class="when">
           <Ago time={observedAt} />
@@ -23,7 +23,7 @@ export function ReportRow({ row: report, isGone }: Omit<SteadyRow<StoredReport>,
         </span>
         {notes && (
           <span class="notes">
-            <Said text={notes} />
+            <SafeText text={notes} />
           </span>
         )}
         <span class="marks">

@@ -3,13 +3,13 @@ import { useState } from 'preact/hooks';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import type { StoredReport } from '../../features/reports/records.ts';
 import type { ReportDetails } from '../../features/reports/routes.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
-import { Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, Said } from '../parts/text.tsx';
-import { WordsForm } from '../parts/words-form.tsx';
+import { Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, SafeText } from '../parts/text.tsx';
+import { TextForm } from '../parts/text-form.tsx';
 import { ReportHistory } from './report-history.tsx';
 import { whereOf } from './report-row.tsx';
 
@@ -25,7 +25,7 @@ export function ReportPanel({ report, listed }: Props): JSX.Element {
   const isAwaited = !report.data && !report.problem;
   return (
     <article class="scroll sheet">
-      <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
+      <Back to={linkTo('reports', undefined, useLocation().query)}>Reports</Back>
       <Loaded<Shown> query={isAwaited ? { ...report, data: listed } : report}>
         {(details) => <Report report={details} onChange={report.refresh} />}
       </Loaded>
@@ -46,7 +46,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
     <>
       <div>
         <Heading>
-          <Said text={whereOf(report)} />
+          <SafeText text={whereOf(report)} />
         </Heading>
         <p class="marks">
           <Badge tone={severity} />
@@ -56,7 +56,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
       </div>
       {notes && (
         <p>
-          <Said text={notes} />
+          <SafeText text={notes} />
         </p>
       )}
       {/* In a list of their own, so that a device cannot pass its details off as the gateway's facts. */}
@@ -80,7 +80,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
       {maySend && !acknowledgedAt && <Acknowledge report={report} onChange={onChange} />}
       {'history' in report ? <ReportHistory report={report} /> : <p class="loading">Its history has not come yet.</p>}
       {maySend && (
-        <WordsForm
+        <TextForm
           label={isByVoice ? 'Note what was answered' : `Reply to ${device}`}
           action={isByVoice ? 'Add note' : 'Send reply'}
           id={`reports/${number}/replies`}
@@ -92,7 +92,7 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
   );
 }
 
-/** A correction may come between the reading and the click. */
+/** Asks first if the report was corrected while it was open. */
 function Acknowledge({ report: { number, id }, onChange }: ReportProps): JSX.Element {
   const [openedId] = useState(id);
   const confirm = {

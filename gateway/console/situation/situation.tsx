@@ -1,14 +1,14 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Position } from '../../../runtime/features/reports/report.ts';
-import { useMay } from '../data/holder.ts';
-import { usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { useLocation } from '../data/navigation.ts';
+import { useOpenUnit } from '../data/units.ts';
 import { useQuery } from '../data/use-query.ts';
 import { MapView } from '../map/map-view.tsx';
 import { NoticePanel } from './notice.tsx';
 import { ReportPanel } from './report.tsx';
 import { ReportList, useListing } from './report-list.tsx';
-import { useOpenUnit } from './subscribing.ts';
 import { Tabs } from './tabs.tsx';
 import { UnitPanel } from './unit.tsx';
 import { UnitList } from './unit-list.tsx';
@@ -23,7 +23,7 @@ export interface Picker {
 
 /** The map, and beside it the reports or the units. */
 export function Situation(): JSX.Element {
-  const { page, item } = usePlace();
+  const { page, item } = useLocation();
   const revision = useRevision();
   const units = useQuery('units', {}, { every: 1000 });
   const number = page === 'reports' ? item : undefined;

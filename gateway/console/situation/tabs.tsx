@@ -1,10 +1,10 @@
 import type { JSX } from 'preact';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
 import { Heading } from '../parts/page.tsx';
 
 export function Tabs(): JSX.Element {
-  const { page, query } = usePlace();
+  const { page, query } = useLocation();
   const maySend = useMay('send');
   const mayFile = useMay('send', 'fleet');
   const isUnits = page === 'units';

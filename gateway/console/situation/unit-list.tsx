@@ -1,14 +1,14 @@
 import type { JSX } from 'preact';
 import { addressOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Unit } from '../../features/units/units.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
+import { doubtAbout, nameOfUnit } from '../data/units.ts';
 import { type Query, useQuery } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
 import { Empty, Loaded } from '../parts/page.tsx';
-import { Steady } from '../parts/steady.tsx';
-import { Ago, Said } from '../parts/text.tsx';
-import { doubtAbout, nameOfUnit } from './subscribing.ts';
+import { StableRows } from '../parts/stable-rows.tsx';
+import { Ago, SafeText } from '../parts/text.tsx';
 import { Subscription } from './unit.tsx';
 
 interface Props {
@@ -18,7 +18,7 @@ interface Props {
 
 /** The units that the gateway knows, and the agents that could be one but have never been asked. */
 export function UnitList({ units, onOpen }: Props): JSX.Element {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const { data: listing } = useQuery('devices', {}, { every: 5000 });
   const monitors = (listing?.devices ?? []).flatMap(({ name: device, agents }) =>
     agents.filter(({ app }) => app === 'status-monitor').map(({ name }) => addressOf(name, device)),
@@ -31,7 +31,7 @@ export function UnitList({ units, onOpen }: Props): JSX.Element {
         <a href={linkTo('units', address, query)} onClick={() => onOpen(address)}>
           <span class={unit && !doubtAbout(unit) ? 'diamond live' : 'diamond'} />
           <strong>
-            <Said text={unit ? nameOfUnit(unit) : nodeOf(address)} />
+            <SafeText text={unit ? nameOfUnit(unit) : nodeOf(address)} />
           </strong>
           <span class="when">{unit?.heardAt && <Ago time={unit.heardAt} />}</span>
           <span class="marks">
@@ -50,13 +50,13 @@ export function UnitList({ units, onOpen }: Props): JSX.Element {
           const byAddress = new Map(known.map((unit) => [unit.address, unit]));
           const addresses = [...new Set([...byAddress.keys(), ...monitors])].sort();
           return addresses.length > 0 ? (
-            <Steady rows={addresses} keyOf={(address) => address}>
+            <StableRows rows={addresses} keyOf={(address) => address}>
               {(rows) => (
                 <ul class="entries" aria-label="Units">
                   {rows.map(({ row, isGone }) => entry(row, byAddress.get(row), isGone))}
                 </ul>
               )}
-            </Steady>
+            </StableRows>
           ) : (
             <Empty title="No units yet" command={command}>
               A unit is a person, a vehicle or an animal whose device says where it is.{command && ' To add one:'}

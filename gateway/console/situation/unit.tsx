@@ -3,8 +3,9 @@ import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { TRACK_LENGTH } from '../../features/units/track.ts';
 import type { Unit } from '../../features/units/units.ts';
-import { useMay } from '../data/holder.ts';
-import { linkTo, usePlace } from '../data/place.ts';
+import { useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
+import { doubtAbout, isFollowed, nameOfUnit, subscribe, subscriptionCommand } from '../data/units.ts';
 import type { Work } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 import { CommandButton, CommandProblem, Problem } from '../parts/controls.tsx';
@@ -18,10 +19,9 @@ import {
   formatMoment,
   formatPosition,
   Json,
-  Said,
+  SafeText,
   type Tone,
 } from '../parts/text.tsx';
-import { doubtAbout, isFollowed, nameOfUnit, subscribe, subscriptionCommand } from './subscribing.ts';
 
 const SUBSCRIPTIONS: Record<Unit['subscription'], readonly [Tone, string]> = {
   pending: ['busy', 'waiting for it'],
@@ -49,7 +49,7 @@ interface Props {
 export function UnitPanel({ address, units }: Props): JSX.Element {
   return (
     <article class="scroll sheet">
-      <Back to={linkTo('units', undefined, usePlace().query)}>Units</Back>
+      <Back to={linkTo('units', undefined, useLocation().query)}>Units</Back>
       <Loaded query={units}>{() => <UnitDetails address={address} units={units} />}</Loaded>
     </article>
   );
@@ -66,7 +66,7 @@ function UnitDetails({ address, units }: Props): JSX.Element {
     <>
       <div>
         <Heading>
-          <Said text={unit ? nameOfUnit(unit) : nodeOf(address)} />
+          <SafeText text={unit ? nameOfUnit(unit) : nodeOf(address)} />
         </Heading>
         <p class="marks">
           <Subscription unit={unit} />

@@ -1,6 +1,6 @@
 import { signal } from '@preact/signals';
 import { api } from '../data/api.ts';
-import { pause, useLongPoll } from '../data/repeating.ts';
+import { pause, useLongPoll } from '../data/polling.ts';
 
 const WAIT = 25_000;
 /** However fast reports come, the views ask no more often than this. */

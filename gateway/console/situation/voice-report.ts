@@ -65,7 +65,7 @@ export function edited({ id, ...draft }: Draft, changes: Partial<Draft>): Draft 
   return { ...draft, ...changes, earlierIds: id ? [id, ...draft.earlierIds] : draft.earlierIds };
 }
 
-export const named = (draft: Draft): Draft => ({ id: newId(), ...draft });
+export const withId = (draft: Draft): Draft => ({ id: newId(), ...draft });
 
 /** Skips entries left by another form that do not fit this form's field of the same name. */
 export function entriesFor({ fields }: Form, { entries }: Draft): Draft['entries'] {
@@ -74,7 +74,7 @@ export function entriesFor({ fields }: Form, { entries }: Draft): Draft['entries
   );
 }
 
-/** However often it is tried, there is one report, and it says what the form says now. */
+/** Files one report however often it is tried: if an earlier attempt arrived, this corrects it. */
 export async function fileDraft(
   send: Send,
   { id, earlierIds }: Draft,

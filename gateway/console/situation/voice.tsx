@@ -6,8 +6,8 @@ import { Fields, focusFirstProblem } from '../../../runtime/features/forms/web/f
 import type { Result } from '../../client/calls.ts';
 import type { ReportDetails } from '../../features/reports/routes.ts';
 import { isReachable, now } from '../data/api.ts';
-import { kept } from '../data/kept.ts';
-import { go, linkTo, usePlace } from '../data/place.ts';
+import { linkTo, navigate, useLocation } from '../data/navigation.ts';
+import { tabSignal } from '../data/tab-storage.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
@@ -20,10 +20,10 @@ import {
   edited,
   entriesFor,
   fileDraft,
-  named,
   newDraft,
   type VoiceForm,
   voiceForms,
+  withId,
 } from './voice-report.ts';
 
 interface Picking {
@@ -31,7 +31,7 @@ interface Picking {
   readonly setPicker: (picker: Picker | undefined) => void;
 }
 
-const current = kept<Draft>('draft', newDraft());
+const current = tabSignal<Draft>('draft', newDraft());
 
 const setting = (): Setting => ({ now: now(), zone: Intl.DateTimeFormat().resolvedOptions().timeZone });
 
@@ -43,7 +43,7 @@ export function VoicePanel({
   const offered = apps.data ?? (isLacking ? [] : undefined);
   return (
     <article class="scroll sheet">
-      <Back to={linkTo('reports', undefined, usePlace().query)}>Reports</Back>
+      <Back to={linkTo('reports', undefined, useLocation().query)}>Reports</Back>
       <Heading>Report that came in by voice</Heading>
       {isLacking && <p class="muted">The deployed forms could not be read, so there is only the general one.</p>}
       <Loaded query={{ data: offered, refresh: apps.refresh }}>
@@ -56,13 +56,13 @@ export function VoicePanel({
 function Questions({ forms, picker, setPicker }: Picking & { readonly forms: readonly VoiceForm[] }): JSX.Element {
   const draft = current.value;
   const form = forms.find(({ key }) => key === draft.form) ?? (forms[0] as VoiceForm);
-  // A blank form may lie open for hours, so its time is settled only by the first answer.
+  // A blank form may stay open for hours, so its time is fixed only when the first field is filled in.
   const initial = (): Draft['entries'] => initialEntries(form, setting());
   const { fields, values } = readForm(form, { ...initial(), ...entriesFor(form, draft) });
   const [refusals, setRefusals] = useState(0);
   const filing = commandFor<ReportDetails>('draft');
   const filed = filing.success;
-  const { query } = usePlace();
+  const { query } = useLocation();
   useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
   const isOpen = useRef(true);
   useLayoutEffect(
@@ -86,19 +86,19 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
 
   /** On a slow link the user may have typed more, or left the page, by the time that the answer comes. */
   async function file(send: Send): Promise<ReportDetails> {
-    const sent = named(draft);
+    const sent = withId(draft);
     current.value = sent;
     const report = await fileDraft(send, sent, form, values);
     if (current.value !== sent) return report;
     current.value = { ...newDraft(), form: form.key };
-    if (isOpen.current) go(linkTo('reports', report.number, query));
+    if (isOpen.current) navigate(linkTo('reports', report.number, query));
     return report;
   }
 
   async function discard(): Promise<void> {
     current.value = newDraft();
     filing.dismiss();
-    go(linkTo('reports', undefined, query));
+    navigate(linkTo('reports', undefined, query));
   }
 
   function pickButton({ name, field }: FieldView): JSX.Element | null {

@@ -1,9 +1,9 @@
 import { HOUR, MINUTE } from '../../../runtime/base/units.ts';
 import type { Arguments, GatewayApi, Input, Result } from '../../client/calls.ts';
 import { queryOf } from '../../client/url.ts';
-import { now } from '../data/api.ts';
-import { usePlace } from '../data/place.ts';
-import { type Query, useUncheckedQuery } from '../data/use-query.ts';
+import { now } from './api.ts';
+import { useLocation } from './navigation.ts';
+import { type Query, useUncheckedQuery } from './use-query.ts';
 
 /** As the address has them. `hours` stands for the API's `since`, so that it means the same after a reload. */
 export const FILTER_NAMES = [
@@ -20,7 +20,7 @@ export const FILTER_NAMES = [
 
 /** The filters in the address, as the API takes them. The list, the counts, the map and exports all obey them. */
 export function useFilter(): Input<'GET', 'reports/counts'> {
-  const { query } = usePlace();
+  const { query } = useLocation();
   const { hours, ...filter } = Object.fromEntries(FILTER_NAMES.map((name) => [name, query[name]]));
   const since =
     Number(hours) > 0 ? new Date(Math.floor(now() / MINUTE) * MINUTE - Number(hours) * HOUR).toJSON() : null;
@@ -37,7 +37,7 @@ export function useFiltered<Path extends 'reports' | 'reports/counts' | 'reports
   ...[fields, every]: Arguments<GatewayApi['GET'][Path], Given, [every?: number]>
 ): Query<Result<'GET', Path>> {
   const asked = { ...useFilter(), ...fields };
-  const key = queryOf({ ...asked, since: usePlace().query.hours });
+  const key = queryOf({ ...asked, since: useLocation().query.hours });
   const freshness = every ? { key, every } : { key, revision };
   return useUncheckedQuery(revision === undefined ? undefined : path, asked, freshness);
 }

@@ -1,9 +1,9 @@
 import { signal } from '@preact/signals';
 import { type Fields, queryOf } from '../../client/url.ts';
-import { kept } from './kept.ts';
+import { tabSignal } from './tab-storage.ts';
 
 /** Where in the console the user is. It is all in the address, as `#/PAGE/ITEM?QUERY`, so a reload keeps it. */
-export interface Place {
+export interface PageLocation {
   readonly page: string;
   /** A name, a number or an agent's address. */
   readonly item: string | undefined;
@@ -14,23 +14,23 @@ export interface Place {
 const withoutBlanks = <T>(query: Readonly<Record<string, T>>): Record<string, T> =>
   Object.fromEntries(Object.entries(query).filter(([, value]) => value !== ''));
 
-function readPlace(): Place {
+function readLocation(): PageLocation {
   const [, page = 'reports', item, query] = /^#\/(\w+)(?:\/([\w@-]+))?(?:\?(.*))?$/.exec(location.hash) ?? [];
   return { page, item, query: withoutBlanks(Object.fromEntries(new URLSearchParams(query))) };
 }
 
-const place = signal(readPlace());
+const current = signal(readLocation());
 addEventListener('hashchange', () => {
-  place.value = readPlace();
+  current.value = readLocation();
 });
 
-const filtersOf = (page: string) => kept<Place['query']>(`filters/${page}`, {});
+const filtersOf = (page: string) => tabSignal<PageLocation['query']>(`filters/${page}`, {});
 
-place.subscribe(({ page, item, query: { after: _, ...filters } }) => {
+current.subscribe(({ page, item, query: { after: _, ...filters } }) => {
   if (item === undefined) filtersOf(page).value = filters;
 });
 
-export const usePlace = (): Place => place.value;
+export const useLocation = (): PageLocation => current.value;
 
 export function linkTo(page: string, item?: string | number, query: Fields = {}): string {
   return [`#/${page}${item === undefined ? '' : `/${item}`}`, queryOf(withoutBlanks(query))].filter(Boolean).join('?');
@@ -40,18 +40,18 @@ export function linkTo(page: string, item?: string | number, query: Fields = {})
 export const linkToList = (page: string, item?: number): string => linkTo(page, item, filtersOf(page).value);
 
 /** Takes a search or a sign-in code out of the address. */
-export function clearPlace(): void {
+export function clearLocation(): void {
   history.replaceState(null, '', location.pathname);
-  place.value = readPlace();
+  current.value = readLocation();
 }
 
-export function go(link: string): void {
+export function navigate(link: string): void {
   location.hash = link;
 }
 
 /** Changes the query without a step in the history for each key that is typed. */
-export function refine(changes: Fields): void {
-  const { page, item, query } = place.value;
+export function updateQuery(changes: Fields): void {
+  const { page, item, query } = current.value;
   history.replaceState(null, '', linkTo(page, item, { ...query, ...changes }));
-  place.value = readPlace();
+  current.value = readLocation();
 }

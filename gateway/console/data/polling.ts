@@ -23,7 +23,7 @@ export function pause(milliseconds: number, signal: AbortSignal): Promise<void> 
 }
 
 /**
- * Runs a long poll again and again, with a gap after a failure. It rests while its tab is hidden, since all of a
+ * Runs a long poll again and again, with a gap after a failure. It stops while its tab is hidden, since all of a
  * browser's tabs share six connections to the gateway.
  */
 export function useLongPoll(poll: (signal: AbortSignal) => Promise<void>, key: string): void {

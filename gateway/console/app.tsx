@@ -1,9 +1,9 @@
 import type { JSX } from 'preact';
 import { useLayoutEffect } from 'preact/hooks';
 import { isReachable, NoAnswer, session } from './data/api.ts';
-import { HolderContext } from './data/holder.ts';
-import { clearPlace } from './data/place.ts';
-import { noteTokenName, sessionsToEnd, signIn } from './data/signing-in.ts';
+import { IdentityContext } from './data/identity.ts';
+import { clearLocation } from './data/navigation.ts';
+import { noteTokenName, sessionsToEnd, signIn } from './data/sign-in.ts';
 import { useCommand } from './data/use-command.ts';
 import { useQuery } from './data/use-query.ts';
 import { Form, Problem } from './parts/controls.tsx';
@@ -12,7 +12,7 @@ import { Shell } from './shell.tsx';
 const CODE = /^#code=(\w*)/;
 
 /** Shows the console if there is a session, and otherwise trades a link's code or a token for one. */
-export function Gate(): JSX.Element | null {
+export function App(): JSX.Element | null {
   const secret = session.value;
   const signingIn = useCommand();
 
@@ -20,7 +20,7 @@ export function Gate(): JSX.Element | null {
     const takeCode = (): void => {
       const [, code] = CODE.exec(location.hash) ?? [];
       if (code === undefined) return;
-      clearPlace();
+      clearLocation();
       signingIn.run(() => signIn(code, 'that address has been used, or has expired.'));
     };
     takeCode();
@@ -33,13 +33,13 @@ export function Gate(): JSX.Element | null {
 
 function SignedIn(): JSX.Element {
   const { data: identity, problem } = useQuery('console/session');
-  const isCutOff = !isReachable.value;
-  if (!identity) return <Problem text={isCutOff ? new NoAnswer().message : problem} />;
+  const isOffline = !isReachable.value;
+  if (!identity) return <Problem text={isOffline ? new NoAnswer().message : problem} />;
   noteTokenName(identity.name);
   return (
-    <HolderContext.Provider value={identity}>
+    <IdentityContext.Provider value={identity}>
       <Shell />
-    </HolderContext.Provider>
+    </IdentityContext.Provider>
   );
 }
 

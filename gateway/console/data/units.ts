@@ -1,11 +1,11 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Unit } from '../../features/units/units.ts';
-import { now } from '../data/api.ts';
-import { useMay } from '../data/holder.ts';
-import { go, linkTo, usePlace } from '../data/place.ts';
-import { type Command, commandFor, type Send } from '../data/use-command.ts';
-import type { Query } from '../data/use-query.ts';
+import { now } from './api.ts';
+import { useMay } from './identity.ts';
+import { linkTo, navigate, useLocation } from './navigation.ts';
+import { type Command, commandFor, type Send } from './use-command.ts';
+import type { Query } from './use-query.ts';
 
 /** Limited, so that a forgotten subscription does not use the link for ever. */
 const SUBSCRIPTION_LENGTH = 3_600_000;
@@ -39,9 +39,9 @@ export const subscribe = (send: Send, address: string): Promise<Unit> =>
 /** A click on a unit shows it, and subscribes to its status unless the gateway already has. */
 export function useOpenUnit(units: Query<readonly Unit[]>): (address: string) => void {
   const maySend = useMay('send');
-  const { query } = usePlace();
+  const { query } = useLocation();
   return (address) => {
-    go(linkTo('units', address, query));
+    navigate(linkTo('units', address, query));
     if (maySend && !isFollowed(units.data?.find((unit) => unit.address === address)))
       subscriptionCommand(address).run((send) => subscribe(send, address).then(units.refresh));
   };

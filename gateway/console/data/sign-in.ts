@@ -2,17 +2,17 @@ import { signal } from '@preact/signals';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { OutcomeUnknown } from '../../client/client.ts';
 import { api, NoAnswer, session, UnknownSecret } from './api.ts';
-import { kept, SIGN_OUTS, wipeEveryTab, wipeThisTab } from './kept.ts';
-import { clearPlace } from './place.ts';
-import { RETRY_GAP } from './repeating.ts';
+import { clearLocation } from './navigation.ts';
+import { RETRY_GAP } from './polling.ts';
+import { clearEveryTab, clearThisTab, SIGN_OUTS, tabSignal } from './tab-storage.ts';
 
 /** How many signed-out sessions the gateway has not ended yet. */
 export const sessionsToEnd = signal(0);
 
-const lastTokenName = kept<string | null>('holder', null);
+const lastTokenName = tabSignal<string | null>('holder', null);
 
 // Another tab has signed out, and this one's address may hold a search.
-addEventListener('storage', ({ key }) => key === SIGN_OUTS && clearPlace());
+addEventListener('storage', ({ key }) => key === SIGN_OUTS && clearLocation());
 
 /** Trades a link's code, or a token, for a session. */
 export async function signIn(proof: string, refusal: string): Promise<void> {
@@ -26,7 +26,7 @@ export async function signIn(proof: string, refusal: string): Promise<void> {
 
 /** Drafts outlast a session that expires, but only for the same token. */
 export function noteTokenName(name: string): void {
-  if ((lastTokenName.peek() ?? name) !== name) wipeThisTab();
+  if ((lastTokenName.peek() ?? name) !== name) clearThisTab();
   lastTokenName.value = name;
 }
 
@@ -34,8 +34,8 @@ export function noteTokenName(name: string): void {
 export function signOut(): void {
   const secret = session.value;
   session.value = null;
-  clearPlace();
-  wipeEveryTab();
+  clearLocation();
+  clearEveryTab();
   if (secret === null) return;
   sessionsToEnd.value++;
   endSession(secret);

@@ -12,8 +12,8 @@ interface Props<Result> {
   readonly onSent: (result: Result) => void;
 }
 
-/** Something to say to people in the field. The text stays until the gateway has it, and arrives once. */
-export function WordsForm<Result>({ label, action, id, post, onSent }: Props<Result>): JSX.Element {
+/** A message to people in the field. The text stays until the gateway has it, and arrives once. */
+export function TextForm<Result>({ label, action, id, post, onSent }: Props<Result>): JSX.Element {
   const draft = useDraft(id, { text: '' });
   const command = commandFor(id);
   const submit = (): Promise<void> =>

@@ -3,13 +3,13 @@ import { type Signal, signal } from '@preact/signals';
 /* What the user has typed or chosen. Each tab has its own, which outlasts a reload and is wiped at sign-out. */
 
 const PREFIX = 'midge-console-';
-/** It is in both storages. A tab that was closed during a sign-out finds, when it is restored, that they differ. */
+/** A count in both storages. If they differ, there was a sign-out while this tab was closed. */
 export const SIGN_OUTS = `${PREFIX}sign-outs`;
 
 const all = new Map<string, { readonly state: Signal<unknown>; readonly blank: unknown }>();
 
-/** The one signal of that name. Its value must survive JSON. */
-export function kept<Value>(name: string, blank: Value): Signal<Value> {
+/** The signal of that name, backed by `sessionStorage`. Its value must survive JSON. */
+export function tabSignal<Value>(name: string, blank: Value): Signal<Value> {
   const known = all.get(name);
   if (known) return known.state as Signal<Value>;
   const key = PREFIX + name;
@@ -21,19 +21,19 @@ export function kept<Value>(name: string, blank: Value): Signal<Value> {
   return state;
 }
 
-export function wipeThisTab(): void {
+export function clearThisTab(): void {
   for (const { state, blank } of all.values()) state.value = blank;
   sessionStorage.clear();
   sessionStorage.setItem(SIGN_OUTS, localStorage.getItem(SIGN_OUTS) ?? '0');
 }
 
-export function wipeEveryTab(): void {
+export function clearEveryTab(): void {
   localStorage.setItem(SIGN_OUTS, String(Number(localStorage.getItem(SIGN_OUTS)) + 1));
-  wipeThisTab();
+  clearThisTab();
 }
 
 function followSignOuts(): void {
-  if (Number(sessionStorage.getItem(SIGN_OUTS)) !== Number(localStorage.getItem(SIGN_OUTS))) wipeThisTab();
+  if (Number(sessionStorage.getItem(SIGN_OUTS)) !== Number(localStorage.getItem(SIGN_OUTS))) clearThisTab();
 }
 followSignOuts();
 addEventListener('storage', followSignOuts);
