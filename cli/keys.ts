@@ -52,7 +52,7 @@ export function readSecretKey(path: string, passphrase?: string): Uint8Array {
 export async function relockKey(path: string): Promise<void> {
   const pem = readKeyFile(path);
   const passphrase = isLocked(pem) ? await askPassphrase(path) : undefined;
-  // For its errors, which should come before anybody thinks up a passphrase.
+  // Check the key before asking for a new passphrase.
   secretKeyIn(pem, path, passphrase);
   const next = await askNewPassphrase(`${path} from now on`, 'MIDGE_NEW_PASSPHRASE');
   replacePrivateFile(path, lockedPem(createPrivateKey({ key: pem, passphrase }), next));
@@ -66,7 +66,7 @@ function pemOf(source: string): { readonly name: string; readonly pem: string } 
     : { name: source, pem: readKeyFile(source) };
 }
 
-/** What is not a file here may be a key in some other form, or a passphrase. It is repeated only if it can be neither. */
+/** A path that names no file may be a key or a passphrase, so errors quote it only if it looks like a file's name. */
 function readKeyFile(path: string): string {
   if (existsSync(path) || /^\S{1,11}$|\.(key|pem|pub)$/.test(path)) return readText(path, MAX_KEY_FILE);
   throw new MidgeError(

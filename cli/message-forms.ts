@@ -11,7 +11,6 @@ import { readKqml, writeKqml } from '../runtime/fipa/kqml-form.ts';
 import { readString, writeString } from '../runtime/fipa/string-form.ts';
 import { readXml, writeXml } from '../runtime/fipa/xml-form.ts';
 import { decodeText } from '../runtime/platform/node/files.ts';
-import type { FormName } from './verbs/acl.ts';
 
 /** Room for the largest message in its wordiest form. */
 export const MAX_MESSAGE_TEXT = 8 * MiB;
@@ -23,12 +22,12 @@ interface Form {
 
 const textForm = (read: (text: string) => Message, write: (message: Message) => string): Form => ({
   read: (bytes) => read(decodeText(bytes, 'the input')),
-  // These forms have no escape for a control character, so only a terminal is shown one as harmless text.
+  // These forms have no escape for a control character, so one is made harmless only on a terminal.
   write: (message) =>
     `${process.stdout.isTTY ? write(message).split('\n').map(harmless).join('\n') : write(message)}\n`,
 });
 
-const FORMS: Record<FormName, Form> = {
+const FORMS = {
   json: {
     read: (bytes) => messageFromJson(parseJson(decodeText(bytes, 'the input'))),
     write: (message) => `${harmless(stringifyJson(message))}\n`,
@@ -42,7 +41,9 @@ const FORMS: Record<FormName, Form> = {
     read: (bytes) => readPost(bytes).message,
     write: (message) => writePost(message, { url: { host: 'localhost', pathname: '/acc' } }),
   },
-};
+} satisfies Record<string, Form>;
+
+export type FormName = keyof typeof FORMS;
 
 export async function convertStandardInput(from: FormName, to: FormName): Promise<Uint8Array | string> {
   const chunks: Buffer[] = [];

@@ -49,7 +49,7 @@ const SECTIONS = {
   'Control access:': [trust, token, audit],
 };
 
-/** The value of an option that does not exist is of no help, and in `--password=...` is a secret. */
+/** Drops the value from an "unknown option" error, since in `--password=...` it is a secret. */
 const withoutStrayValue = (text: string): string => text.replace(/^(error: unknown option '--[\w-]+)=.*'/s, "$1'");
 
 export function createProgram(): Command {

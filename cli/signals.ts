@@ -2,7 +2,7 @@ import { closeSync } from 'node:fs';
 import { isatty } from 'node:tty';
 
 const STOP_EVENTS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'disconnect'];
-/** A shell or npx passes on a signal that has come already. Only a later one means "do not wait". */
+/** A shell or npx may repeat the first signal. Only one that comes after this long ends the process at once. */
 const TIME_TO_STOP = 5000;
 
 /** Resolves on Ctrl-C, SIGTERM or a closed terminal, or when a parent that holds an IPC channel to this process has gone. */
@@ -26,7 +26,7 @@ export function dropUnwritableLog(): void {
   isOutputOnlyALog = true;
 }
 
-/** Ends the command once its output has nowhere to go: in good order, if it is one that waits for a signal. */
+/** Ends the command when its output fails. A command that waits for a signal shuts down cleanly. */
 export function endWithOutput(): void {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', ({ code }: NodeJS.ErrnoException) => {

@@ -6,7 +6,7 @@ export function print(text: string): void {
   process.stdout.write(`${harmless(text)}\n`);
 }
 
-/** For everything that is not the command's data. */
+/** Writes to standard error, for everything that is not the command's data. */
 export function remark(text: string): void {
   process.stderr.write(`${harmless(withoutLikelySecrets(text, wasTyped))}\n`);
 }
@@ -68,7 +68,7 @@ export function printTable(header: readonly string[], rows: readonly (readonly s
   print(lines.join('\n'));
 }
 
-/** Some of a list that may be very long. */
+/** The start of a list that may be very long. */
 export function listSome(names: readonly string[], most = 20): string {
   return names.slice(0, most).join(', ') + (names.length > most ? ` and ${names.length - most} more` : '');
 }

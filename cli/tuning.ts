@@ -1,6 +1,6 @@
 import { setFlagsFromString } from 'node:v8';
 
-/* Settings for the whole process. They are the command's to make: a program that embeds Midge keeps its own. */
+/* Settings for the whole process. Only the command makes them: a program that embeds Midge keeps its own. */
 
 /** V8 would grow its heap to four times what is live. */
 const SMALL_HEAP = '--heap-growing-percent=20';

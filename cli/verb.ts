@@ -7,7 +7,7 @@ export function verb(parent: Command, name: string, summary: string, ...examples
   return described(parent.command(name), summary, examples);
 }
 
-/** The one that runs when its parent is given no other. */
+/** A subcommand that runs when none is named. */
 export function defaultVerb(parent: Command, name: string, summary: string, ...examples: string[]): Command {
   return described(parent.command(name, { isDefault: true }), `${summary} (the default)`, examples);
 }

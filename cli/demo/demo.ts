@@ -13,16 +13,16 @@ export async function runDemo(stays: boolean): Promise<void> {
   const stopping = untilSignalled();
   try {
     const fleet = new DemoFleet(workspace);
-    if (!(await Promise.race([perform(fleet).then(() => true), stopping])))
+    if (!(await Promise.race([runSteps(fleet).then(() => true), stopping])))
       throw new MidgeError('interrupted', 'the demo was stopped.');
-    if (stays) await Promise.race([stay(fleet, workspace), stopping]);
+    if (stays) await Promise.race([keepRunning(fleet, workspace), stopping]);
     else print('\nEvery step held. To keep the fleet up, and watch a flood in the web console, add --stay.');
   } finally {
     await workspace.close();
   }
 }
 
-async function perform(fleet: DemoFleet): Promise<void> {
+async function runSteps(fleet: DemoFleet): Promise<void> {
   const since = (start: number): string => `${Math.round(performance.now() - start)} ms`;
   const began = performance.now();
   print('1. Make a signing key, and start a gateway');
@@ -37,7 +37,7 @@ async function perform(fleet: DemoFleet): Promise<void> {
   }
 }
 
-async function stay(fleet: DemoFleet, workspace: DemoWorkspace): Promise<never> {
+async function keepRunning(fleet: DemoFleet, workspace: DemoWorkspace): Promise<never> {
   print('\nEvery step held. Now three teams and two boats are going out into a flood.');
   const flood = new Flood(fleet);
   await flood.begin();

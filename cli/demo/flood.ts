@@ -19,7 +19,7 @@ const MINUTES_BETWEEN_EARLIER_REPORTS = 6;
 
 const monitorOn = (device: string): string => `status-monitor@${device}`;
 
-/** A small flood, told by simulated handhelds over their serial lines. */
+/** A small flood, reported by simulated handhelds over their serial lines. */
 export class Flood {
   #step = 0;
 
@@ -40,7 +40,7 @@ export class Flood {
     await Promise.all([this.#fileEarlierReports(), this.#launchBoats()]);
   }
 
-  /** Goes on for ever: the reports come to an end, and the boats do not. */
+  /** Never returns: the boats keep moving after the last report. */
   async unfold(): Promise<never> {
     const later = [...LATER];
     for (;;) {

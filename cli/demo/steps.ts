@@ -69,7 +69,7 @@ export const STEPS: readonly Step[] = [
     async (fleet) => {
       await fleet.setLine(false);
       await reportsAt(fleet, TIMEOUT);
-      // Once the handheld knows that it was delivered, it will not send it again.
+      // Wait for the handheld to see the delivery, after which no duplicate can arrive.
       const statusOf = async (): Promise<string | undefined> => (await fleet.handheld.get('outbox'))[0]?.status;
       for (const end = Date.now() + TIMEOUT; (await statusOf()) === 'queued' && Date.now() < end; ) await delay(10);
       const [status, arrived] = [await statusOf(), await reportsAt(fleet)];

@@ -8,7 +8,7 @@ import { generateKeyFiles, readSecretKey, unlockKey } from '../keys.ts';
 import { fleetKeyIn } from './open-key.ts';
 
 export interface FleetKey {
-  /** May ask for its passphrase, so it is for when there is something to sign. */
+  /** May ask for its passphrase, so call it only when there is something to sign. */
   unlock(): Promise<Uint8Array>;
   /** For a new gateway to pin. */
   readonly rootKey?: Uint8Array;
@@ -22,7 +22,7 @@ interface Options {
   readonly rootKey?: Uint8Array;
 }
 
-/** The key that signs on day one: the one given, or the one in the data folder, which a new gateway makes. */
+/** The key that signs with `--field`: the one given, or the one in the data folder, which a new gateway makes. */
 export async function findFleetKey({ data, key, rootKey }: Options): Promise<FleetKey | undefined> {
   const own = fleetKeyIn(data);
   const isNewGateway = !existsSync(join(data, STORE_FILE));

@@ -16,7 +16,7 @@ function isOpen(path: string): boolean {
   try {
     return !isLocked(readFileSync(path, 'utf8'));
   } catch {
-    // It has been moved, or put out of this user's reach.
+    // The key has been moved, or this user cannot read it.
     return false;
   }
 }

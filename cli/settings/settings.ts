@@ -5,7 +5,7 @@ import { addressFrom, pathFrom } from './paths.ts';
 import { nestedIn, type Section, sectionIn } from './section.ts';
 
 /*
- * A daemon's options are its one schema. Each may also be given in the environment or in a settings file, and goes
+ * A daemon's command-line options define all of its settings. Each may also be given in the environment or in a settings file, and goes
  * through the same parser. A flag wins over the environment, and that over the file.
  */
 

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import type { Outages } from '../../device/sim/simulated-line.ts';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
@@ -9,12 +10,30 @@ import { type JoinToken, parseJoinToken } from '../../runtime/link/join-token.ts
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import type { LinkAddress } from '../../runtime/platform/node/links.ts';
 import { ApiClient } from '../api-client.ts';
+import type { ProfileChoice } from '../options.ts';
 import { Display } from '../running/display.ts';
 import { runDevices, type Starter } from '../running/run-devices.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
 import { formatLog } from '../terminal.ts';
-import type { SimOptions } from '../verbs/sim.ts';
 import { type Addresses, rememberAddresses, surveyFleet } from './survey.ts';
+
+export interface SimOptions {
+  readonly profile: ProfileChoice;
+  readonly screen?: boolean;
+  readonly config?: string;
+  readonly count?: number;
+  readonly join?: string;
+  readonly label?: string[];
+  readonly data: string;
+  readonly gatewayData: string;
+  readonly gateway?: string;
+  readonly token?: string;
+  readonly baud?: number;
+  readonly delay?: number;
+  readonly ber?: number;
+  readonly outages?: Outages;
+  readonly seed: number;
+}
 
 export async function simulate(
   base: string | undefined,
@@ -86,7 +105,7 @@ function onlyLink([link, another]: readonly LinkAddress[], options: SimOptions):
   return link;
 }
 
-/** Faults belong to a line, so asking for any puts a `pi` on one too. */
+/** Only a serial line has faults, so asking for any puts a `pi` on a line too. */
 const linkTo = ({ line, mqtt }: Addresses, options: SimOptions): LinkAddress =>
   hasFaults(options) || options.profile === 'palm'
     ? { kind: 'serial', address: line }

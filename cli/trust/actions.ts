@@ -49,7 +49,7 @@ export async function rotate(old: string, replacement: string, options: TrustOpt
     const publisher = findPublisher(list, old);
     const next = withRotated(list, publisher, key);
     if (publisher.name !== 'root') return [[next, root]];
-    // The new root signs too. A fleet must never be handed to a key that nobody holds.
+    // The new root signs too, which proves that somebody holds its private key.
     if (!secretKey) refuse('the new root signs the handover too, so give its private key.');
     return [
       [next, root],

@@ -1,8 +1,8 @@
 import { Option } from 'commander';
+import type { FormName } from '../message-forms.ts';
 import { type Verb, verb } from '../verb.ts';
 
-const FORMS = ['json', 'cbor', 'fipa-string', 'fipa-xml', 'fipa-bits', 'kqml', 'fipa-http'] as const;
-export type FormName = (typeof FORMS)[number];
+const FORMS: readonly FormName[] = ['json', 'cbor', 'fipa-string', 'fipa-xml', 'fipa-bits', 'kqml', 'fipa-http'];
 
 const formOption = (flags: string, description: string): Option =>
   new Option(flags, description).choices(FORMS).makeOptionMandatory();

@@ -32,7 +32,7 @@ export const create: Verb = (program) =>
     },
   );
 
-/** What `npm install` would do, so that the types and the test work at once. */
+/** Does what `npm install` would, so that the types and the test work at once. */
 function linkKit(modules: string): void {
   const link = join(modules, 'midge-agents');
   makeFolder(modules);

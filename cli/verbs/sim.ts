@@ -4,27 +4,10 @@ import { parseDuration } from '../../runtime/base/units.ts';
 import type { LinkAddress } from '../../runtime/platform/node/links.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../options/api.ts';
 import { linkOptions } from '../options/links.ts';
-import { collect, joinOption, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
+import { collect, joinOption, numberFrom, parsedBy, profileOption } from '../options.ts';
 import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
+import type { SimOptions } from '../sim/simulate.ts';
 import { type Verb, verb } from '../verb.ts';
-
-export interface SimOptions {
-  readonly profile: ProfileChoice;
-  readonly screen?: boolean;
-  readonly config?: string;
-  readonly count?: number;
-  readonly join?: string;
-  readonly label?: string[];
-  readonly data: string;
-  readonly gatewayData: string;
-  readonly gateway?: string;
-  readonly token?: string;
-  readonly baud?: number;
-  readonly delay?: number;
-  readonly ber?: number;
-  readonly outages?: Outages;
-  readonly seed: number;
-}
 
 function parseOutages(text: string): Outages {
   const [up, down, ...rest] = text.split('/').map(parseDuration);

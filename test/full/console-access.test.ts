@@ -2,24 +2,24 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { launch, MIDGE } from '../support/command.ts';
-import { Desk, FLOOD, follow, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, FLOOD, follow, press, see, visit } from '../support/console.ts';
 import { program } from '../support/programs.ts';
 
 test('the address that a gateway prints in a terminal signs in once, and the token goes nowhere', async () => {
-  const desk = new Desk();
+  const site = new ConsoleSite();
   const command = `exec '${process.execPath}' '${MIDGE}' gateway --trust key.pub --port 0 --mqtt-port 0`;
-  const terminal = launch(program('script', 'bsdutils'), ['-qfc', command, '/dev/null'], desk.options);
+  const terminal = launch(program('script', 'bsdutils'), ['-qfc', command, '/dev/null'], site.options);
   const [, link, url] = await terminal.printed(/Console ((\S+)\/#code=\w+)\s/);
-  desk.addresses = { url };
-  const page = await desk.browse();
+  site.addresses = { url };
+  const page = await site.browse();
   await page.goto(link);
   await see(page, 'No reports yet');
   await page.reload();
   await see(page, 'No reports yet');
   expect(page.url()).toBe(`${url}/`);
 
-  const token = readFileSync(desk.path('.midge/gateway/api-token'), 'utf8').trim();
-  const sent = await Promise.all(desk.requests.map((request) => [request.url(), request.headers()]));
+  const token = readFileSync(site.path('.midge/gateway/api-token'), 'utf8').trim();
+  const sent = await Promise.all(site.requests.map((request) => [request.url(), request.headers()]));
   const stored = await page.evaluate(() => [{ ...localStorage }, { ...sessionStorage }, document.cookie]);
   expect(JSON.stringify([sent, stored, terminal.output])).not.toContain(token);
   expect(sent.filter(([, { referer }]) => referer)).toEqual([]);
@@ -38,15 +38,15 @@ test('the address that a gateway prints in a terminal signs in once, and the tok
 });
 
 test('a limited token sees its own devices, is offered no change, and is shut out when it is revoked', async () => {
-  const desk = await Desk.open();
+  const site = await ConsoleSite.open();
   await Promise.all(
-    ['north', 'south'].map((site) => desk.simulate(site, '--label', `site=${site}`, '--baud', '1000000')),
+    ['north', 'south'].map((region) => site.simulate(region, '--label', `site=${region}`, '--baud', '1000000')),
   );
-  await desk.deployShipped('sitrep', 'all');
-  for (const site of ['north', 'south']) await desk.fileOn(site, { ...FLOOD, place: `Seen in the ${site}` });
-  await expect.poll(async () => (await desk.api.get('reports/counts')).total).toBe(2);
-  const { token } = await desk.api.call('POST', 'tokens', { name: 'wall', actions: ['read'], labels: ['site=north'] });
-  const page = await desk.signIn({}, new ApiClient({ gateway: desk.addresses.url, token }));
+  await site.deployShipped('sitrep', 'all');
+  for (const region of ['north', 'south']) await site.fileOn(region, { ...FLOOD, place: `Seen in the ${region}` });
+  await expect.poll(async () => (await site.api.get('reports/counts')).total).toBe(2);
+  const { token } = await site.api.call('POST', 'tokens', { name: 'wall', actions: ['read'], labels: ['site=north'] });
+  const page = await site.signIn({}, new ApiClient({ gateway: site.addresses.url, token }));
 
   await follow(page, 'Seen in the north');
   await see(page, 'Filed on');
@@ -56,34 +56,34 @@ test('a limited token sees its own devices, is offered no change, and is shut ou
     await see(page.locator('main'), 'north');
     expect(await page.locator('main').innerText(), place).not.toMatch(/south|New report/);
   }
-  await desk.api.call('DELETE', 'tokens/wall');
+  await site.api.call('DELETE', 'tokens/wall');
   await see(page, 'Sign in to Midge');
 });
 
 test('it says when it is cut off, keeps what it has, and catches up by itself', async () => {
-  const desk = await Desk.open();
-  await desk.api.call('POST', 'reports', FLOOD);
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  await site.api.call('POST', 'reports', FLOOD);
+  const page = await site.signIn();
   const banner = page.getByText('The gateway cannot be reached');
   await see(page, 'Old ford');
 
   await page.context().setOffline(true);
   await banner.waitFor();
-  await desk.api.call('POST', 'reports', { ...FLOOD, place: 'While offline' });
+  await site.api.call('POST', 'reports', { ...FLOOD, place: 'While offline' });
   await see(page, 'Old ford');
   await page.context().setOffline(false);
   await see(page, 'While offline');
 
-  await desk.process.kill();
+  await site.process.kill();
   await banner.waitFor();
-  await desk.startGateway();
-  await desk.api.call('POST', 'reports', { ...FLOOD, place: 'After a restart' });
+  await site.startGateway();
+  await site.api.call('POST', 'reports', { ...FLOOD, place: 'After a restart' });
   await see(page, 'After a restart');
   await banner.waitFor({ state: 'detached' });
 });
 
 test('each empty page says what to do next', async () => {
-  const page = await (await Desk.open()).signIn();
+  const page = await (await ConsoleSite.open()).signIn();
   for (const place of ['reports', 'units', 'alerts', 'devices', 'agents', 'deployments', 'telemetry', 'trace']) {
     await visit(page, place);
     await page.reload();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { card, Desk, follow, press, see } from '../support/console.ts';
+import { ConsoleSite, card, follow, press, see } from '../support/console.ts';
 
 const MINUTE = 60_000;
 const SENDER = `actions: { send(ctx, { series, about }) {
@@ -17,11 +17,11 @@ function noteLabels() {
 }
 
 test('a chart shows every digit, its unit and its gaps, and the export keeps to the search', async () => {
-  const desk = await Desk.open();
-  await desk.deploy('gateway', desk.sign(SENDER, { grants: ['send:ops@gateway'] }));
+  const site = await ConsoleSite.open();
+  await site.deploy('gateway', site.sign(SENDER, { grants: ['send:ops@gateway'] }));
   const over = (first, last) => [Date.now() - 90 * MINUTE, first, 89 * MINUTE, last];
   const holds = 120 * MINUTE;
-  await desk.call('probe@gateway', 'send', {
+  await site.call('probe@gateway', 'send', {
     series: {
       dose: over(0.000225, 0.000275),
       lat: over(38.7223951, 38.7223956),
@@ -30,7 +30,7 @@ test('a chart shows every digit, its unit and its gaps, and the export keeps to 
     },
     about: { dose: { holds, unit: 'Sv' }, lat: { holds }, air: { holds, unit: 'mPa' } },
   });
-  const page = await desk.signIn();
+  const page = await site.signIn();
   await page.evaluate(noteLabels);
   await follow(page, 'Charts');
   for (const name of [
@@ -47,6 +47,6 @@ test('a chart shows every digit, its unit and its gaps, and the export keeps to 
   expect(Math.min(...Object.values(labels))).toBeGreaterThanOrEqual(0);
 
   await page.getByLabel('Search inputs').fill('dose');
-  const { text } = await desk.savedBy(page, () => press(page, 'Export these'));
+  const { text } = await site.savedBy(page, () => press(page, 'Export these'));
   expect(text.match(/gateway,\w+/g)).toEqual(['gateway,dose']);
 });

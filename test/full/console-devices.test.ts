@@ -1,28 +1,28 @@
 import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
-import { card, Desk, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, card, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 async function deskWithOfflineProbe() {
-  const desk = await Desk.open();
-  const pi = await desk.simulate('pi', '--profile', 'pi', '--label', 'site=north');
-  await desk.deploy('pi', undefined, { probation: 0 });
+  const site = await ConsoleSite.open();
+  const pi = await site.simulate('pi', '--profile', 'pi', '--label', 'site=north');
+  await site.deploy('pi', undefined, { probation: 0 });
   await pi.kill('SIGTERM');
-  await expect.poll(async () => (await desk.statusOf('pi')).state).toBe('offline');
-  return desk;
+  await expect.poll(async () => (await site.statusOf('pi')).state).toBe('offline');
+  return site;
 }
 
 test('a queue shows a waiting deployment and every message, and one that is cancelled never runs', async () => {
-  const desk = await deskWithOfflineProbe();
-  const page = await desk.signIn();
+  const site = await deskWithOfflineProbe();
+  const page = await site.signIn();
   const queue = card(page, 'Queue');
   await visit(page, 'devices/pi');
   await see(queue, 'Nothing is waiting');
-  await desk.deployShipped('thermostat', 'pi', '--no-wait');
+  await site.deployShipped('thermostat', 'pi', '--no-wait');
   await see(queue, 'will install thermostat');
 
   const numbers = Array.from({ length: 115 }, (_, number) => number);
-  for (const number of numbers) await desk.call('probe@pi', 'note', { number }, 0);
-  await desk.call('node@pi', 'io', {}, 0);
+  for (const number of numbers) await site.call('probe@pi', 'note', { number }, 0);
+  await site.call('node@pi', 'io', {}, 0);
   await follow(page, 'Devices');
   await see(page, '115 messages waiting');
   await visit(page, 'devices/pi');
@@ -36,14 +36,14 @@ test('a queue shows a waiting deployment and every message, and one that is canc
   await press(page.getByRole('dialog'), 'Cancel it');
   await see(queue, '114 messages');
 
-  await desk.simulate('pi', '--profile', 'pi');
+  await site.simulate('pi', '--profile', 'pi');
   await see(queue, 'Nothing is waiting');
-  expect(await desk.call('probe@pi', 'get')).toEqual(numbers.filter((number) => number !== 102));
+  expect(await site.call('probe@pi', 'get')).toEqual(numbers.filter((number) => number !== 102));
 });
 
 test('an agent on an offline device is not green, and its waiting Stop outlasts a reload', async () => {
-  const desk = await deskWithOfflineProbe();
-  const page = await desk.signIn();
+  const site = await deskWithOfflineProbe();
+  const page = await site.signIn();
   await follow(page, 'Agents');
   await see(page, 'device offline');
   expect(await page.locator('.badge.good').count()).toBe(0);
@@ -54,26 +54,26 @@ test('an agent on an offline device is not green, and its waiting Stop outlasts 
   await page.reload();
   await see(page, 'stop for probe');
   await page.getByText('No answer came').waitFor({ state: 'detached' });
-  await desk.simulate('pi', '--profile', 'pi');
+  await site.simulate('pi', '--profile', 'pi');
   await see(page, /^stopped$/);
   await page.getByText('stop is waiting').waitFor({ state: 'detached' });
 });
 
 test('an agent that fails every tick is shown as failing, and a last contact that a crash hid as unknown', async () => {
-  const desk = await Desk.open();
-  const pi = await desk.simulate('pi', '--profile', 'pi');
+  const site = await ConsoleSite.open();
+  const pi = await site.simulate('pi', '--profile', 'pi');
   const failer = `start(ctx) { ctx.every('tick', 100); }, timers: { tick() { throw new Error('no sensor'); } }`;
-  await desk.deploy('pi', desk.sign(failer), { probation: 0 });
-  const page = await desk.signIn();
+  await site.deploy('pi', site.sign(failer), { probation: 0 });
+  const page = await site.signIn();
   await follow(page, 'Agents');
   await see(page.locator('.badge.bad'), 'failing');
   expect(await page.locator('.badge.good').count()).toBe(0);
   await follow(page, 'Devices');
   await see(page, 'In trouble: probe');
 
-  await desk.process.kill();
+  await site.process.kill();
   await pi.kill();
-  await desk.startGateway();
+  await site.startGateway();
   await see(page, 'unknown, after');
 });
 
@@ -88,11 +88,11 @@ test.each([
     ['Cancel stop for probe', 'Start', 'Stop'],
   ],
 ])('a limited token that allows %j is offered only %j', async (actions, expected) => {
-  const desk = await deskWithOfflineProbe();
-  await desk.call('probe@pi', 'note', { number: 1 }, 0);
-  await desk.api.call('POST', 'nodes/pi/agents/probe/stop', { wait: 0 });
-  const { token } = await desk.api.call('POST', 'tokens', { name: 'north', actions, labels: ['site=north'] });
-  const page = await desk.signIn({}, new ApiClient({ gateway: desk.addresses.url, token }));
+  const site = await deskWithOfflineProbe();
+  await site.call('probe@pi', 'note', { number: 1 }, 0);
+  await site.api.call('POST', 'nodes/pi/agents/probe/stop', { wait: 0 });
+  const { token } = await site.api.call('POST', 'tokens', { name: 'north', actions, labels: ['site=north'] });
+  const page = await site.signIn({}, new ApiClient({ gateway: site.addresses.url, token }));
   const offered = new Set();
   for (const [place, text] of [
     ['devices/pi', 'note for probe'],

@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
-import { card, Desk, follow, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, card, follow, press, see, visit } from '../support/console.ts';
 
 async function deskWithThermostat() {
-  const desk = await Desk.open();
-  const pi = await desk.simulate('pi', '--profile', 'pi');
-  await desk.deployShipped('thermostat', 'pi');
-  return { desk, pi, page: await desk.signIn() };
+  const site = await ConsoleSite.open();
+  const pi = await site.simulate('pi', '--profile', 'pi');
+  await site.deployShipped('thermostat', 'pi');
+  return { site, pi, page: await site.signIn() };
 }
 
 async function callAction(page, action, args) {
@@ -55,26 +55,26 @@ test('a command for an offline device is queued with a deadline, which the trace
 });
 
 test("a deployment's progress is live, and it can be paused and resumed", async () => {
-  const desk = await Desk.open();
-  const token = await desk.token('late');
-  const page = await desk.signIn();
-  await desk.deployShipped('thermostat', 'late', '--no-wait');
+  const site = await ConsoleSite.open();
+  const token = await site.token('late');
+  const page = await site.signIn();
+  await site.deployShipped('thermostat', 'late', '--no-wait');
   await follow(page, 'Deploys');
   await see(page, '1 offline');
   await follow(page, /^thermostat \d/);
   await press(page, 'Pause');
   await see(page, 'paused');
   await press(page, 'Resume');
-  await desk.simulate('late', '--profile', 'pi', '--join', token);
+  await site.simulate('late', '--profile', 'pi', '--join', token);
   await see(card(page, 'Progress'), /1 (done|on probation)/);
 });
 
 test('telemetry is charted and exported', async () => {
-  const { desk, page } = await deskWithThermostat();
-  await desk.deployShipped('telemetry', 'pi');
+  const { site, page } = await deskWithThermostat();
+  await site.deployShipped('telemetry', 'pi');
   await follow(page, 'Charts');
   const chart = card(page, 'temperature on pi');
   await chart.getByRole('img', { name: /^From \d/ }).waitFor();
-  const { text } = await desk.savedBy(page, () => press(chart, 'Export CSV'));
+  const { text } = await site.savedBy(page, () => press(chart, 'Export CSV'));
   expect(text).toMatch(/\n[^,]+Z,pi,temperature,\d/);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Desk, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, press, see, visit } from '../support/console.ts';
 import { findFlaws } from '../support/layout.ts';
 
 /** Each page, with something that shows once it has loaded. */
@@ -17,20 +17,20 @@ const PAGES = {
 };
 
 test('at 390 px, and with text twice as large, no word of a fleet page breaks and nothing is too wide', async () => {
-  const desk = await Desk.open();
+  const site = await ConsoleSite.open();
   const [, away] = await Promise.all(
-    ['greenhouse', 'pump-house'].map((name) => desk.simulate(name, '--profile', 'pi', '--label', 'site=headquarters')),
+    ['greenhouse', 'pump-house'].map((name) => site.simulate(name, '--profile', 'pi', '--label', 'site=headquarters')),
   );
-  await desk.deployShipped('thermostat', 'all');
-  await desk.deployShipped('telemetry', 'greenhouse');
-  await desk.say('label', 'all', 'visitors=all');
-  await desk.deploy('greenhouse', desk.sign('', { name: 'scout', grants: ['move'] }));
-  for (const to of ['pump-house', 'greenhouse']) await desk.say('agent', 'move', 'scout@greenhouse', to);
+  await site.deployShipped('thermostat', 'all');
+  await site.deployShipped('telemetry', 'greenhouse');
+  await site.say('label', 'all', 'visitors=all');
+  await site.deploy('greenhouse', site.sign('', { name: 'scout', grants: ['move'] }));
+  for (const to of ['pump-house', 'greenhouse']) await site.say('agent', 'move', 'scout@greenhouse', to);
   await away.kill('SIGTERM');
-  await desk.call('thermostat@greenhouse', 'setTarget', { celsius: 500 });
-  await desk.call('thermostat@pump-house', 'status', {}, 0);
-  await desk.api.call('POST', 'nodes/pump-house/agents/thermostat/stop', { wait: 0 });
-  const page = await desk.signIn({ viewport: { width: 390, height: 800 } });
+  await site.call('thermostat@greenhouse', 'setTarget', { celsius: 500 });
+  await site.call('thermostat@pump-house', 'status', {}, 0);
+  await site.api.call('POST', 'nodes/pump-house/agents/thermostat/stop', { wait: 0 });
+  const page = await site.signIn({ viewport: { width: 390, height: 800 } });
   const flaws = [];
   for (const size of ['100%', '200%']) {
     await page.evaluate((size) => document.documentElement.style.setProperty('font-size', size), size);
@@ -40,7 +40,7 @@ test('at 390 px, and with text twice as large, no word of a fleet page breaks an
       for (const flaw of await page.evaluate(findFlaws)) flaws.push(`${place} at ${size}: ${flaw}`);
     }
   }
-  await desk.process.kill();
+  await site.process.kill();
   await see(page, 'What is shown is old');
   flaws.push(...(await page.evaluate(findFlaws)));
   await press(page, 'Sign out');

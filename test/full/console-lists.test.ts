@@ -1,19 +1,19 @@
 import { copyFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { launch, MIDGE } from '../support/command.ts';
-import { Desk, follow, pointAt, see, visit } from '../support/console.ts';
+import { ConsoleSite, follow, pointAt, see, visit } from '../support/console.ts';
 
 const names = (page) => page.locator('tbody td:first-child > a').allInnerTexts();
-const note = (desk, content) =>
-  desk.api.call('POST', 'messages', { message: { performative: 'inform', receivers: ['ops@gateway'], content } });
+const note = (site, content) =>
+  site.api.call('POST', 'messages', { message: { performative: 'inform', receivers: ['ops@gateway'], content } });
 
 test('rows of devices, agents and the trace hold still under the pointer, and catch up when it leaves', async () => {
-  const desk = await Desk.open();
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  const page = await site.signIn();
   const lists = {
-    devices: { add: (name) => desk.token(name), rows: page.locator('tbody tr') },
-    agents: { add: (name) => desk.deploy('gateway', undefined, { name }), rows: page.locator('tbody tr') },
-    trace: { add: (name) => note(desk, name), rows: page.locator('.trace summary') },
+    devices: { add: (name) => site.token(name), rows: page.locator('tbody tr') },
+    agents: { add: (name) => site.deploy('gateway', undefined, { name }), rows: page.locator('tbody tr') },
+    trace: { add: (name) => note(site, name), rows: page.locator('.trace summary') },
   };
   for (const [place, { add, rows }] of Object.entries(lists)) {
     await add('seen');
@@ -30,12 +30,12 @@ test('rows of devices, agents and the trace hold still under the pointer, and ca
 });
 
 test('a row that goes keeps its place under the pointer', async () => {
-  const desk = await Desk.open();
-  for (const name of ['a', 'b', 'c']) await desk.token(name);
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  for (const name of ['a', 'b', 'c']) await site.token(name);
+  const page = await site.signIn();
   await follow(page, 'Devices');
   await pointAt(page.getByRole('link', { name: 'b', exact: true }));
-  await desk.api.call('DELETE', 'devices/a');
+  await site.api.call('DELETE', 'devices/a');
   await page.locator('tr.gone').waitFor();
   await page.mouse.down();
   await page.mouse.up();
@@ -43,9 +43,9 @@ test('a row that goes keeps its place under the pointer', async () => {
 });
 
 test('a tap that comes as the rows move opens nothing, and the next one does', async () => {
-  const desk = await Desk.open();
-  await desk.token('b');
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  await site.token('b');
+  const page = await site.signIn();
   await follow(page, 'Devices');
   await see(page.locator('tbody'), 'b');
   // In the page, so that no busy machine comes between the move and the tap.
@@ -57,18 +57,18 @@ test('a tap that comes as the rows move opens nothing, and the next one does', a
       globalThis.wasFollowed = link.dispatchEvent(new MouseEvent('click', { bubbles: true, cancelable: true }));
     }).observe(rows, { childList: true });
   });
-  await desk.token('a');
+  await site.token('a');
   await expect.poll(() => page.evaluate(() => globalThis.wasFollowed)).toBe(false);
   await page.getByRole('link', { name: 'a', exact: true }).click();
   await page.getByRole('heading', { name: 'a', exact: true }).waitFor();
 });
 
 test('devices in trouble come first, and the search and the order outlast a look at other pages', async () => {
-  const desk = await Desk.open();
-  const [, last] = await Promise.all(['n-1', 'n-10'].map((name) => desk.simulate(name, '--profile', 'pi')));
-  await desk.token('n-2');
+  const site = await ConsoleSite.open();
+  const [, last] = await Promise.all(['n-1', 'n-10'].map((name) => site.simulate(name, '--profile', 'pi')));
+  await site.token('n-2');
   await last.kill('SIGTERM');
-  const page = await desk.signIn();
+  const page = await site.signIn();
   await follow(page, 'Devices');
   await expect.poll(() => names(page)).toEqual(['n-10', 'n-2', 'n-1']);
   await page.getByLabel('Order').selectOption('name');
@@ -90,10 +90,10 @@ test('devices in trouble come first, and the search and the order outlast a look
 });
 
 test('the trace has pages, and is searched by content', async () => {
-  const desk = await Desk.open();
-  await note(desk, { action: 'flush', args: 'the oldest' });
-  await Promise.all(Array.from({ length: 204 }, (_, index) => note(desk, index)));
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  await note(site, { action: 'flush', args: 'the oldest' });
+  await Promise.all(Array.from({ length: 204 }, (_, index) => note(site, index)));
+  const page = await site.signIn();
   const count = () => page.locator('.trace summary').count();
   await follow(page, 'Trace');
   await expect.poll(count).toBe(200);
@@ -106,21 +106,21 @@ test('the trace has pages, and is searched by content', async () => {
 });
 
 test('the command on each empty page works as it is typed, and fills that page', async () => {
-  const desk = await Desk.open();
-  copyFileSync(desk.path('key'), desk.path('fleet.key'));
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  copyFileSync(site.path('key'), site.path('fleet.key'));
+  const page = await site.signIn();
   async function typeCommandOf(place) {
     await visit(page, place);
     await page.reload();
     const command = await page.locator('.empty > code').innerText();
     const script = `midge() { '${process.execPath}' '${MIDGE}' "$@"; }; ${command}`;
-    const { code, stderr } = await launch('sh', ['-c', script], { cwd: desk.home, env: { HOME: desk.home } }).closed;
+    const { code, stderr } = await launch('sh', ['-c', script], { cwd: site.home, env: { HOME: site.home } }).closed;
     expect(code, `${command}: ${stderr}`).toBe(0);
     await page.locator('.empty').waitFor({ state: 'detached' });
   }
   for (const place of ['trace', 'agents', 'devices']) await typeCommandOf(place);
-  rmSync(desk.path('counter'), { recursive: true });
-  await desk.api.call('DELETE', 'devices/pi-1');
-  await desk.simulate('pi', '--profile', 'pi');
+  rmSync(site.path('counter'), { recursive: true });
+  await site.api.call('DELETE', 'devices/pi-1');
+  await site.simulate('pi', '--profile', 'pi');
   for (const place of ['devices/pi', 'telemetry']) await typeCommandOf(place);
 }, 120_000);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { Desk, FLOOD, press, see } from '../support/console.ts';
+import { ConsoleSite, FLOOD, press, see } from '../support/console.ts';
 import { filledVectorTile, pmtilesOf } from '../support/map-files.ts';
 
 /** One red pixel. */
@@ -25,11 +25,11 @@ const colourOf = (page, selector) =>
     );
 
 async function consoleWith(files, ...args) {
-  const desk = new Desk();
-  for (const [name, contents] of Object.entries(files)) writeFileSync(desk.path(name), contents);
-  await desk.startGateway(...args);
-  await desk.api.call('POST', 'reports', FLOOD);
-  return desk.signIn();
+  const site = new ConsoleSite();
+  for (const [name, contents] of Object.entries(files)) writeFileSync(site.path(name), contents);
+  await site.startGateway(...args);
+  await site.api.call('POST', 'reports', FLOOD);
+  return site.signIn();
 }
 
 test('with no map of its own it draws the outline of the world, and overlays that can be switched off', async () => {
@@ -95,11 +95,11 @@ test('a tile server that never answers holds up no report', async () => {
   const server = createServer(() => open++).listen(0, '127.0.0.1');
   await once(server, 'listening');
   onTestFinished(() => server.close().closeAllConnections());
-  const desk = await Desk.open('--tiles', `http://127.0.0.1:${server.address().port}/{z}/{x}/{y}.png`);
-  await desk.api.call('POST', 'reports', FLOOD);
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open('--tiles', `http://127.0.0.1:${server.address().port}/{z}/{x}/{y}.png`);
+  await site.api.call('POST', 'reports', FLOOD);
+  const page = await site.signIn();
   await expect.poll(() => open).toBeGreaterThanOrEqual(3);
-  await desk.api.call('POST', 'reports', { ...FLOOD, place: 'New ford' });
+  await site.api.call('POST', 'reports', { ...FLOOD, place: 'New ford' });
   await see(page, 'New ford');
   expect(open).toBe(3);
 });
@@ -111,10 +111,10 @@ const isInSight = (locator) =>
   });
 
 test('the map follows the reports as they come, across the 180th meridian too, until the user has moved it', async () => {
-  const desk = await Desk.open();
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  const page = await site.signIn();
   const pin = (number) => page.getByRole('button', { name: `Report ${number}:` });
-  const fileAt = (lat, lon) => desk.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
+  const fileAt = (lat, lon) => site.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
   await fileAt(-17, 179.9);
   await pin(1).waitFor();
   await fileAt(-17, -179.9);
@@ -148,12 +148,12 @@ test('an overlay is drawn beside its reports, whichever way its longitudes are c
 });
 
 test('more reports than there may be markers come apart when the user looks closer', async () => {
-  const desk = await Desk.open();
-  const fileAt = (lat, lon) => desk.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
+  const site = await ConsoleSite.open();
+  const fileAt = (lat, lon) => site.api.call('POST', 'reports', { ...FLOOD, position: { lat, lon } });
   await fileAt(13.3, -87.2);
   await fileAt(13.35, -87.2);
   for (let round = 0; round < 8; round++) await Promise.all(Array.from({ length: 50 }, () => fileAt(16, -85)));
-  const page = await desk.signIn();
+  const page = await site.signIn();
   await page.getByRole('button', { name: /^2 reports/ }).click();
   await page.getByRole('button', { name: 'Report 1:' }).waitFor();
   await press(page, 'Show all reports and units');

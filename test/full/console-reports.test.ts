@@ -1,20 +1,20 @@
 import { expect, test } from 'vitest';
-import { Desk, FLOOD, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, FLOOD, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 const placesIn = (page) => page.locator('.entries strong').allTextContents();
 
 async function deskWithTeam() {
-  const desk = await Desk.open();
-  await desk.simulate('team', '--baud', '1000000');
-  await desk.deployShipped('sitrep', 'team');
-  return desk;
+  const site = await ConsoleSite.open();
+  await site.simulate('team', '--baud', '1000000');
+  await site.deployShipped('sitrep', 'team');
+  return site;
 }
 
 test('a report shows as it arrives, and is acknowledged and answered by keyboard alone', async () => {
-  const desk = await deskWithTeam();
-  const page = await desk.signIn();
+  const site = await deskWithTeam();
+  const page = await site.signIn();
   await see(page, 'No reports yet');
-  await desk.fileOn('team', FLOOD);
+  await site.fileOn('team', FLOOD);
   await page.getByRole('button', { name: 'Report 1: high flood', exact: true }).waitFor();
 
   async function tabTo(target) {
@@ -32,7 +32,7 @@ test('a report shows as it arrives, and is acknowledged and answered by keyboard
   await page.keyboard.type('A boat is coming');
   await activate(page.getByRole('button', { name: 'Send reply' }));
   await see(page.getByRole('listitem').filter({ hasText: 'A boat is coming' }), 'delivered');
-  expect((await desk.api.get('reports/1')).history.map(({ type }) => type)).toEqual([
+  expect((await site.api.get('reports/1')).history.map(({ type }) => type)).toEqual([
     'filed',
     'acknowledged',
     'replied',
@@ -45,17 +45,17 @@ test('a report shows as it arrives, and is acknowledged and answered by keyboard
 });
 
 test('filters hold for the list, the map and an export, and through a reload', async () => {
-  const desk = await Desk.open();
+  const site = await ConsoleSite.open();
   const at = (lat) => ({ lat, lon: -87.2 });
-  await desk.api.call('POST', 'reports', FLOOD);
-  await desk.api.call('POST', 'reports', { kind: 'fire', severity: 'low', place: 'Depot', position: at(13.4) });
-  await desk.api.call('POST', 'reports', {
+  await site.api.call('POST', 'reports', FLOOD);
+  await site.api.call('POST', 'reports', { kind: 'fire', severity: 'low', place: 'Depot', position: at(13.4) });
+  await site.api.call('POST', 'reports', {
     kind: 'road',
     severity: 'critical',
     place: 'Río Claro',
     position: at(13.5),
   });
-  const page = await desk.signIn();
+  const page = await site.signIn();
   await expect.poll(() => placesIn(page)).toEqual(['Río Claro', 'Depot', 'Old ford']);
   await page.getByLabel('Severity').selectOption('High and up');
   await expect.poll(() => placesIn(page)).toEqual(['Río Claro', 'Old ford']);
@@ -63,16 +63,16 @@ test('filters hold for the list, the map and an export, and through a reload', a
   await page.reload();
   await expect.poll(() => placesIn(page)).toEqual(['Río Claro']);
   await expect.poll(() => page.locator('.pin').count()).toBe(1);
-  const { name, text } = await desk.savedBy(page, () => press(page, 'CSV'));
+  const { name, text } = await site.savedBy(page, () => press(page, 'CSV'));
   expect(name).toBe('reports.csv');
   expect(text.trim().split('\n').slice(1)).toEqual([expect.stringContaining('Río Claro')]);
 });
 
 test('a crowd of reports is paged, and those at one spot are listed by a click', async () => {
-  const desk = await Desk.open();
-  await desk.api.call('POST', 'reports', { ...FLOOD, place: 'Far', position: { lat: 14, lon: -87 } });
-  await Promise.all(Array.from({ length: 50 }, () => desk.api.call('POST', 'reports', FLOOD)));
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  await site.api.call('POST', 'reports', { ...FLOOD, place: 'Far', position: { lat: 14, lon: -87 } });
+  await Promise.all(Array.from({ length: 50 }, () => site.api.call('POST', 'reports', FLOOD)));
+  const page = await site.signIn();
   await follow(page, 'Older');
   await expect.poll(() => placesIn(page)).toEqual(['Far']);
   await page.getByRole('button', { name: /^50 reports/ }).click();
@@ -80,9 +80,9 @@ test('a crowd of reports is paged, and those at one spot are listed by a click',
 });
 
 test('a report by voice uses the deployed form, outlasts a reload, and is filed once though an answer is lost', async () => {
-  const desk = await deskWithTeam();
-  await desk.fileOn('team', FLOOD);
-  const page = await desk.signIn();
+  const site = await deskWithTeam();
+  await site.fileOn('team', FLOOD);
+  const page = await site.signIn();
   await follow(page, 'New report');
   await page.getByRole('combobox', { name: 'Form' }).selectOption('Bridge');
   await press(page, 'File report');
@@ -103,7 +103,7 @@ test('a report by voice uses the deployed form, outlasts a reload, and is filed 
   await page.getByLabel('Notes').fill('One lane');
   await press(page, 'File report');
   await page.getByRole('heading', { name: 'Mill bridge' }).waitFor();
-  const { reports } = await desk.api.get('reports', { device: 'gateway' });
+  const { reports } = await site.api.get('reports', { device: 'gateway' });
   expect(reports).toMatchObject([
     {
       ...{ kind: 'bridge', severity: 'high', notes: 'One lane' },
@@ -114,12 +114,12 @@ test('a report by voice uses the deployed form, outlasts a reload, and is filed 
 });
 
 test('a click on a unit subscribes to it, and its track grows', async () => {
-  const desk = await Desk.open();
-  await desk.simulate('collar', '--baud', '1000000');
-  await desk.deployShipped('status-monitor', 'collar');
-  const move = (lat, lon, pulse) => desk.call('status-monitor@collar', 'update', { position: { lat, lon }, pulse });
+  const site = await ConsoleSite.open();
+  await site.simulate('collar', '--baud', '1000000');
+  await site.deployShipped('status-monitor', 'collar');
+  const move = (lat, lon, pulse) => site.call('status-monitor@collar', 'update', { position: { lat, lon }, pulse });
   await move(13.3, -87.2, 71);
-  const page = await desk.signIn();
+  const page = await site.signIn();
   await follow(page, 'Units');
   await follow(page, 'collar');
   await see(page.locator('.readings'), '71');
@@ -129,13 +129,13 @@ test('a click on a unit subscribes to it, and its track grows', async () => {
   await see(page.locator('.readings'), '72');
   await move(13.305, -87.195, 73);
   await expect.poll(async () => (await page.locator('.track').getAttribute('d')).match(/[ML]/g).length).toBe(3);
-  const [{ subscription, until }] = await desk.api.get('units');
+  const [{ subscription, until }] = await site.api.get('units');
   expect([subscription, until]).toEqual(['active', expect.any(String)]);
 });
 
 test('text from a device stays text on every page, and no page is wider than a narrow screen', async () => {
   const hostile = `<img src=x onerror=alert(1)>\u202e${'W'.repeat(60)}`;
-  const desk = await deskWithTeam();
+  const site = await deskWithTeam();
   const definition = `state: { said: '' }, actions: { say(ctx, { text }) {
     ctx.state.said = text;
     console.log(text);
@@ -143,10 +143,10 @@ test('text from a device stays text on every page, and no page is wider than a n
     ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-alert', content: { text } });
   } },
   on: { subscribe: (ctx, message) => ctx.reply(message, 'inform', { subject: ctx.state.said, position: { lat: 1.1, lon: 1 } }) }`;
-  await desk.deploy('team', desk.sign(definition, { grants: ['report', 'send:ops@gateway'] }));
-  await desk.call('probe@team', 'say', { text: hostile });
-  await desk.api.call('POST', 'units/probe@team/subscription', { wait: 20_000 });
-  const page = await desk.signIn({ viewport: { width: 320, height: 640 } });
+  await site.deploy('team', site.sign(definition, { grants: ['report', 'send:ops@gateway'] }));
+  await site.call('probe@team', 'say', { text: hostile });
+  await site.api.call('POST', 'units/probe@team/subscription', { wait: 20_000 });
+  const page = await site.signIn({ viewport: { width: 320, height: 640 } });
 
   const telling = ['reports', 'reports/1', 'units', 'units/probe@team', 'alerts', 'agents/probe@team', 'trace'];
   for (const place of [...telling, 'voice', 'devices', 'devices/team', 'agents', 'deployments', 'deployments/1']) {
@@ -164,38 +164,38 @@ test('text from a device stays text on every page, and no page is wider than a n
 });
 
 test('an alert stays over every page until it is acknowledged', async () => {
-  const desk = await Desk.open();
-  await desk.deployShipped('watch', 'gateway');
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  await site.deployShipped('watch', 'gateway');
+  const page = await site.signIn();
   await follow(page, 'Devices');
-  for (let count = 0; count < 3; count++) await desk.api.call('POST', 'reports', FLOOD);
+  for (let count = 0; count < 3; count++) await site.api.call('POST', 'reports', FLOOD);
   await see(page.getByRole('alert'), '3 flood reports');
   await page.reload();
   await follow(page, '3 flood reports');
   await press(page, 'Acknowledge');
   await see(page, 'No open alerts');
-  expect(await desk.api.get('alerts')).toEqual([]);
+  expect(await site.api.get('alerts')).toEqual([]);
 });
 
 test('a second click acknowledges no other alert', async () => {
-  const desk = await Desk.open();
+  const site = await ConsoleSite.open();
   const raise = `actions: { raise: (ctx, { text }) =>
     ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-alert', content: { text } }) }`;
-  await desk.deploy('gateway', desk.sign(raise, { grants: ['send:ops@gateway'] }));
-  for (const text of ['Alarm 1', 'Alarm 2']) await desk.call('probe@gateway', 'raise', { text });
-  const page = await desk.signIn();
+  await site.deploy('gateway', site.sign(raise, { grants: ['send:ops@gateway'] }));
+  for (const text of ['Alarm 1', 'Alarm 2']) await site.call('probe@gateway', 'raise', { text });
+  const page = await site.signIn();
   await visit(page, 'alerts');
   await page.getByRole('button', { name: 'Acknowledge' }).first().click();
   await see(page.locator('.gone'), 'Alarm 2');
   await page.mouse.down();
   await page.mouse.up();
-  await page.waitForResponse('**/v1/alerts?');
-  expect(await desk.api.get('alerts')).toMatchObject([{ text: 'Alarm 1' }]);
+  await page.waitForResponse('**/v1/alerts');
+  expect(await site.api.get('alerts')).toMatchObject([{ text: 'Alarm 1' }]);
 });
 
 test('voice reports from a tab and its duplicate are both filed, each with the time when it was begun', async () => {
-  const desk = await Desk.open();
-  const page = await desk.signIn();
+  const site = await ConsoleSite.open();
+  const page = await site.signIn();
   await follow(page, 'New report');
   await page.getByRole('textbox', { name: 'Kind' }).waitFor();
   const [twin] = await Promise.all([page.waitForEvent('popup'), page.evaluate(() => void window.open(location.href))]);
@@ -223,5 +223,5 @@ test('voice reports from a tab and its duplicate are both filed, each with the t
     await press(tab, 'File report');
     await tab.getByRole('list', { name: 'History' }).waitFor();
   }
-  expect((await desk.api.get('reports')).reports.map(({ place }) => place).sort()).toEqual(['Mill', 'Quay']);
+  expect((await site.api.get('reports')).reports.map(({ place }) => place).sort()).toEqual(['Mill', 'Quay']);
 });

@@ -2,25 +2,25 @@ import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { generateKeyFiles } from '../../cli/keys.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { card, Desk, press, see, visit } from '../support/console.ts';
+import { ConsoleSite, card, press, see, visit } from '../support/console.ts';
 
 /** Only the last device is there when it begins, so that one is the canary. */
 async function deskWithCanary(definition) {
-  const desk = await Desk.open();
+  const site = await ConsoleSite.open();
   const others = {};
-  for (const name of ['a', 'b']) others[name] = await desk.token(name);
-  const canary = await desk.simulate('z', '--profile', 'pi');
-  const fields = { bundle: toBase64(desk.sign(definition)), to: 'all', canary: '1', wave: '1' };
-  const { id } = await desk.api.call('POST', 'rollouts', fields);
-  const progress = () => desk.api.get(`rollouts/${id}`);
-  return { desk, canary, id, progress, join: (name) => desk.simulate(name, '--profile', 'pi', '--join', others[name]) };
+  for (const name of ['a', 'b']) others[name] = await site.token(name);
+  const canary = await site.simulate('z', '--profile', 'pi');
+  const fields = { bundle: toBase64(site.sign(definition)), to: 'all', canary: '1', wave: '1' };
+  const { id } = await site.api.call('POST', 'rollouts', fields);
+  const progress = () => site.api.get(`rollouts/${id}`);
+  return { site, canary, id, progress, join: (name) => site.simulate(name, '--profile', 'pi', '--join', others[name]) };
 }
 
 const rowsOf = (page) => page.locator('tbody tr');
 
 test('Resume on a halted rollout asks first, says what it will do, and does it once', async () => {
-  const { desk, id, progress, join } = await deskWithCanary(`start() { throw new Error('broken'); }`);
-  const page = await desk.signIn();
+  const { site, id, progress, join } = await deskWithCanary(`start() { throw new Error('broken'); }`);
+  const page = await site.signIn();
   await visit(page, `deployments/${id}`);
   await see(card(page, 'Progress'), 'halted');
   await Promise.all(['a', 'b'].map(join));
@@ -34,15 +34,15 @@ test('Resume on a halted rollout asks first, says what it will do, and does it o
   await dialog.getByRole('button', { name: 'Send it on' }).dblclick();
   await see(card(page, 'Progress'), '1 held, 2 failed');
   expect(await progress()).toMatchObject({ state: 'halted', counts: { failed: 2, held: 1 } });
-  await desk.refuses(/number 2, not 1/, 'rollout', 'accept', String(id), '--failures', '1');
-  expect(await desk.say('rollout', 'status', String(id))).toContain(`midge rollout accept ${id} --failures 2`);
-  await desk.say('rollout', 'accept', String(id), '--failures', '2');
+  await site.refuses(/number 2, not 1/, 'rollout', 'accept', String(id), '--failures', '1');
+  expect(await site.say('rollout', 'status', String(id))).toContain(`midge rollout accept ${id} --failures 2`);
+  await site.say('rollout', 'accept', String(id), '--failures', '2');
   await see(card(page, 'Progress'), '3 failed');
 });
 
 test('a dead canary is the first row and is silent, and the rollout can go on without it', async () => {
-  const { desk, canary, id, progress, join } = await deskWithCanary();
-  const page = await desk.signIn();
+  const { site, canary, id, progress, join } = await deskWithCanary();
+  const page = await site.signIn();
   await visit(page, 'deployments');
   expect(await page.locator('td[data-label="Rollout"]').innerText()).toBe(String(id));
   await visit(page, `deployments/${id}`);
@@ -58,13 +58,13 @@ test('a dead canary is the first row and is silent, and the rollout can go on wi
 });
 
 test('a limited token is offered the controls of its own rollouts alone', async () => {
-  const desk = await Desk.open();
-  for (const site of ['north', 'south']) await desk.say('enroll', `${site}-1`, '--label', `site=${site}`);
-  const begin = (to) => desk.api.call('POST', 'rollouts', { bundle: toBase64(desk.sign()), to });
+  const site = await ConsoleSite.open();
+  for (const region of ['north', 'south']) await site.say('enroll', `${region}-1`, '--label', `site=${region}`);
+  const begin = (to) => site.api.call('POST', 'rollouts', { bundle: toBase64(site.sign()), to });
   const [shared, own] = [await begin('north-1,south-1'), await begin('site=north')];
-  await desk.api.call('POST', `rollouts/${shared.id}/pause`);
-  const token = await desk.say('token', 'create', 'crew', '--allow', 'read,deploy', '--label', 'site=north');
-  const page = await desk.signIn({}, new ApiClient({ gateway: desk.addresses.url, token }));
+  await site.api.call('POST', `rollouts/${shared.id}/pause`);
+  const token = await site.say('token', 'create', 'crew', '--allow', 'read,deploy', '--label', 'site=north');
+  const page = await site.signIn({}, new ApiClient({ gateway: site.addresses.url, token }));
 
   await visit(page, `deployments/${shared.id}`);
   await see(page, 'It is for more devices than your token is');
@@ -77,14 +77,14 @@ test('a limited token is offered the controls of its own rollouts alone', async 
 });
 
 test('the command on the empty page works as typed', async () => {
-  const desk = new Desk();
-  generateKeyFiles(desk.path('fleet.key'));
-  await desk.startGateway('--trust', 'fleet.key.pub');
-  await desk.simulate('palm');
-  const page = await desk.signIn();
+  const site = new ConsoleSite();
+  generateKeyFiles(site.path('fleet.key'));
+  await site.startGateway('--trust', 'fleet.key.pub');
+  await site.simulate('palm');
+  const page = await site.signIn();
   await visit(page, 'deployments');
   const [, ...words] = (await page.getByText(/^midge deploy/).innerText()).split(' ');
-  desk.options.env.MIDGE_KEY = undefined;
-  await desk.say(...words);
+  site.options.env.MIDGE_KEY = undefined;
+  await site.say(...words);
   await see(page, /^sitrep \d/);
 });

@@ -8,11 +8,11 @@ import { freePort, Site } from './site.ts';
 export const FLOOD = { kind: 'flood', severity: 'high', place: 'Old ford', position: { lat: 13.3, lon: -87.2 } };
 
 /** A real gateway, which keeps its port when it is started again, and a browser for its console. */
-export class Desk extends Site {
+export class ConsoleSite extends Site {
   static async open(...args) {
-    const desk = new Desk();
-    await desk.startGateway(...args);
-    return desk;
+    const site = new ConsoleSite();
+    await site.startGateway(...args);
+    return site;
   }
 
   async startGateway(...args) {
@@ -55,7 +55,7 @@ export class Desk extends Site {
     return page;
   }
 
-  /** The name and the text of the one file that an act saves. */
+  /** The name and the text of the one file that an action saves. */
   async savedBy(page, act) {
     if (!isFirefox) {
       const [download] = await Promise.all([page.waitForEvent('download'), act()]);
