@@ -1,6 +1,8 @@
 import { messageFromItem, pack } from '../../runtime/acl/cbor-form.ts';
+import { Emitter } from '../../runtime/base/emitter.ts';
 import { Queue } from '../../runtime/base/queue.ts';
-import type { Entry, Sendable } from '../../runtime/link/outbox.ts';
+import type { Sendable } from '../../runtime/link/outbox.ts';
+import type { Entry } from '../../runtime/link/outbox-lane.ts';
 import { cargoIn, type Run, recordsIn } from '../../runtime/link/records.ts';
 
 type Copy = Omit<Entry, 'run'>;
@@ -12,6 +14,7 @@ interface Lane {
 
 /** A branch's copy of the head of a device's outbox. The outbox itself stays with the lead. */
 export class OutboxReplica implements Sendable {
+  readonly ready = new Emitter();
   readonly listeners = new Set<() => void>();
   readonly #lanes: readonly Lane[];
 
@@ -51,6 +54,7 @@ export class OutboxReplica implements Sendable {
         entries.push({ parcel: item === null ? undefined : pack(messageFromItem(item)), wasSent: true });
       }
     }
+    this.ready.emit();
     for (const listener of this.listeners) listener();
   }
 

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../../runtime/base/clock.ts';
+import { Alarm, type Cancel, type Clock } from '../../../runtime/base/clock.ts';
 import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Counts } from '../../../runtime/link/channel.ts';
 import type { Hello } from '../../../runtime/link/greetings.ts';
@@ -20,6 +20,7 @@ export class RemoteConnection implements Presence {
   readonly #hello: Hello;
   /** Undefined for an adopted session: this lead cannot know how much of the outbox an earlier one sent it. */
   #packer: Packer | undefined;
+  #unsubscribe: Cancel | undefined;
   readonly #renewal: Alarm;
 
   constructor(
@@ -79,7 +80,7 @@ export class RemoteConnection implements Presence {
   end(cause: Ending): void {
     if (!this.branch.connections.delete(this.#number)) return;
     this.#renewal.clear();
-    this.member.channel.outbox.listeners.delete(this.#feed);
+    this.#unsubscribe?.();
     this.branch.send({ kind: 'end', call: this.#number, cause });
     this.member.disconnect(this, cause);
   }
@@ -94,7 +95,7 @@ export class RemoteConnection implements Presence {
 
   #connect(): void {
     this.branch.connections.set(this.#number, this);
-    this.member.channel.outbox.listeners.add(this.#feed);
+    this.#unsubscribe = this.member.channel.outbox.ready.on(this.#feed);
     this.member.connect(this, this.#hello);
   }
 
