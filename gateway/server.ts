@@ -14,7 +14,7 @@ import { SignIns } from './core/access/sign-ins.ts';
 import { digestOf } from './core/access/tokens.ts';
 import { serveApi } from './core/api/api-server.ts';
 import { type Addresses, Gateway, type GatewayParts } from './core/gateway.ts';
-import { healthOf } from './core/routes/health.ts';
+import { healthOf } from './core/health.ts';
 import { descriptionRoutes, gatewayRoutes } from './core/routes/index.ts';
 import { signInRoutes } from './core/routes/sign-ins.ts';
 import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './core/sessions/links.ts';

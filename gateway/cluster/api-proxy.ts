@@ -8,7 +8,7 @@ import {
 } from 'node:http';
 import { pipeline } from 'node:stream';
 import { listen } from '../../runtime/platform/node/listen.ts';
-import { HEALTH_PATH, type Health } from '../core/routes/health.ts';
+import { HEALTH_PATH, type Health } from '../core/health.ts';
 
 /** Marks a forwarded request, so that two gateways can never pass it back and forth. */
 const FORWARDED = 'x-midge-passed-on';

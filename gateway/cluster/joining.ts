@@ -3,14 +3,14 @@ import { join } from 'node:path';
 import type { Pool } from 'pg';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { readTrustList } from '../../runtime/bundle/trust-list.ts';
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { loadApiToken, TOKEN_FILE, wantsNewToken } from '../../runtime/platform/node/api-file.ts';
 import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
 import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { checkFormat } from '../../runtime/store/journal.ts';
+import { readerOf } from '../../runtime/store/reader.ts';
 import type { Row } from '../../runtime/store/store.ts';
-import { checkRoot, IDENTITY_KEY, type Identity, newIdentity, PARTITION } from '../core/identity.ts';
+import { checkRoot, IDENTITY, type Identity, newIdentity, PARTITION } from '../core/identity.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from '../features/backup/folder-files.ts';
 import { lastUserOf, markAsShared } from '../features/backup/shared-folder.ts';
 import { PostgresStore, pathOf } from '../features/cluster/postgres-store.ts';
@@ -50,9 +50,10 @@ async function shareIdentity(pool: Pool, rootKey: Uint8Array | undefined): Promi
   const store = new PostgresStore(pool);
   const format = await store.get(PARTITION, 'format');
   if (format) checkFormat(format);
-  if (!(await store.get(PARTITION, IDENTITY_KEY)))
-    await insertIfAbsent(pool, PARTITION, [IDENTITY_KEY, encodeCbor(newIdentity(rootKey, randomBytes))]);
-  const identity = decodeStored<Identity>((await store.get(PARTITION, IDENTITY_KEY)) as Uint8Array);
+  const reader = readerOf(store, PARTITION);
+  if (!(await IDENTITY.get(reader)))
+    await insertIfAbsent(pool, PARTITION, IDENTITY.write(newIdentity(rootKey, randomBytes)));
+  const identity = (await IDENTITY.get(reader)) as Identity;
   const latestList = (await store.range(PARTITION, TRUST_LISTS, '', ALL)).at(-1);
   checkRoot(rootKey, identity.rootKey, latestList ? readTrustList(latestList[1]).root : identity.rootKey);
   return identity;

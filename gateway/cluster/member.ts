@@ -7,7 +7,7 @@ import { parseUrl } from '../../runtime/platform/node/link-address.ts';
 import { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
 import { randomBytes, systemClock } from '../../runtime/platform/node/system.ts';
 import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
-import { type Health, healthOf } from '../core/routes/health.ts';
+import { type Health, healthOf } from '../core/health.ts';
 import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../core/sessions/links.ts';
 import { type Database, openDatabase } from '../features/cluster/database.ts';
 import { clusterFeature } from '../features/cluster/feature.ts';

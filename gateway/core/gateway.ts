@@ -16,12 +16,12 @@ import { Journal } from '../../runtime/store/journal.ts';
 import { Audit } from './access/audit.ts';
 import { Lockdown } from './access/lockdown.ts';
 import { Tokens } from './access/tokens.ts';
+import { AdmissionControl } from './devices/admission.ts';
 import { Fleet, type Invitation } from './devices/fleet.ts';
 import { hasAll } from './devices/labels.ts';
+import { MailTransport } from './devices/mail-transport.ts';
 import { loadIdentity, PARTITION } from './identity.ts';
 import { SessionAcceptor } from './sessions/acceptor.ts';
-import { AdmissionControl } from './sessions/admission.ts';
-import { MailTransport } from './sessions/mail-transport.ts';
 
 /** A feature that has options extends this with optional ones, and reads them from `gateway.options`. */
 export interface GatewayOptions {

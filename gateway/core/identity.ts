@@ -1,10 +1,10 @@
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { sameBytes } from '../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { KEY_BYTES } from '../../runtime/link/noise.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
 import type { Journal } from '../../runtime/store/journal.ts';
+import { defineValue } from '../../runtime/store/table.ts';
 
 /** What devices pin when they join: the fleet's first root key, and the gateway's own key. */
 export interface Identity {
@@ -12,9 +12,9 @@ export interface Identity {
   readonly secretKey: Uint8Array;
 }
 
-/** Where in its store a gateway keeps everything. */
+/** The partition of the store that holds all of a gateway's data. */
 export const PARTITION = 'gateway';
-export const IDENTITY_KEY = 'identity';
+export const IDENTITY = defineValue<Identity>('identity');
 
 export const lacksRootKey = (): MidgeError =>
   new MidgeError(
@@ -32,10 +32,10 @@ export async function loadIdentity(
   { randomBytes }: Machine,
   rootKey: Uint8Array | undefined,
 ): Promise<Identity> {
-  const stored = await journal.get(IDENTITY_KEY);
-  if (stored) return decodeStored<Identity>(stored);
+  const stored = await IDENTITY.get(journal);
+  if (stored) return stored;
   const identity = newIdentity(rootKey, randomBytes);
-  journal.put(IDENTITY_KEY, encodeCbor(identity));
+  IDENTITY.put(journal, identity);
   await journal.committed();
   return identity;
 }

@@ -1,39 +1,44 @@
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { sortable } from '../../../runtime/store/store.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
+
+/** Both are keyed by the token's name and the kind of entry. */
+const TALLIES = defineTable<{ readonly count: number }>('audit-tally', { codec: RECORD });
+const SHARES = defineTable<number>('audit-share');
 
 /**
- * Decides which entries of the audit log go. Each token has a share for what it did, and another for what it was
- * refused, so no flood of calls pushes out anything but its own kind.
+ * Decides which entries of the audit log are erased. Each token has one share for calls that were done and another for
+ * calls that were refused, so a flood of calls evicts only that token's entries of the same kind.
  */
 export class AuditShares {
-  readonly #tallies: Table<{ readonly count: number }>;
+  readonly #tallies: MemoryTable<{ readonly count: number }>;
 
   constructor(
     private readonly journal: Journal,
     private readonly size: number,
     private readonly erase: (entry: number) => void,
   ) {
-    this.#tallies = new Table(journal, 'audit-tally/');
+    this.#tallies = new MemoryTable(journal, TALLIES);
   }
 
-  restore(): Promise<void> {
-    return this.#tallies.restore();
+  async restore(): Promise<void> {
+    await this.#tallies.restore();
   }
 
   add(entry: number, who: string, kind: 'done' | 'refused'): void {
-    const share = `${who}/${kind}`;
-    const keyOf = (place: number): string => `audit-share/${share}/${sortable(place)}`;
+    const share = subkey(who, kind);
     const count = (this.#tallies.get(share)?.count ?? 0) + 1;
     this.#tallies.set(share, { count });
-    this.journal.put(keyOf(count), encodeCbor(entry));
-    // If the store cannot be read just now, one entry stays for good, which harms nobody.
-    if (count > this.size) this.#evict(keyOf(count - this.size)).catch(() => undefined);
+    SHARES.put(this.journal, subkey(share, count), entry);
+    // If the store cannot be read just now, one entry is never erased, which is harmless.
+    if (count > this.size) this.#evict(subkey(share, count - this.size)).catch(() => undefined);
   }
 
   async #evict(key: string): Promise<void> {
-    this.erase(decodeStored<number>((await this.journal.get(key)) as Uint8Array));
-    this.journal.delete(key);
+    const entry = await SHARES.get(this.journal, key);
+    if (entry === undefined) return;
+    this.erase(entry);
+    SHARES.delete(this.journal, key);
   }
 }

@@ -1,12 +1,11 @@
 import type { Message } from '../../../runtime/acl/message.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { keepLatest } from '../../../runtime/base/keep-latest.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Call, Route } from '../../../runtime/node/api.ts';
 import { type Caller, checkIsCurrent, checkMay } from '../../../runtime/node/caller.ts';
-import { fromSortable, sortable } from '../../../runtime/store/store.ts';
+import { defineTable, defineValue } from '../../../runtime/store/table.ts';
 import { AuditShares } from './audit-shares.ts';
 import type { Lockdown } from './lockdown.ts';
 
@@ -22,15 +21,19 @@ export interface AuditEntry {
 
 type Row = [time: number, who: string, action: string, subject: string, thread: string | null];
 
+const ENTRIES = defineTable<Row>('audit');
+const OUTCOMES = defineTable<string>('audit-outcome');
+const COUNT = defineValue<number>('audit-count');
+
 const ENTRIES_A_SHARE = 100_000;
-/** An answer finds its entry if that is among this many of the latest. */
+/** Answers are matched to this many of the latest entries. */
 const OPEN_ENTRIES = 10_000;
 const LONGEST_TEXT = 300;
 
 const clipped = (text: string): string =>
   text.length > LONGEST_TEXT ? `${text.slice(0, LONGEST_TEXT).toWellFormed()}...` : text;
 
-/** Who changed or commanded what, and how it ended. An entry is in the same commit as what it tells of. */
+/** Who changed or commanded what, and how it ended. An entry is committed together with the change. */
 export class Audit {
   #last = 0;
   readonly #byThread = new Map<string, number>();
@@ -42,33 +45,34 @@ export class Audit {
     entriesAShare = ENTRIES_A_SHARE,
   ) {
     this.#shares = new AuditShares(services.journal, entriesAShare, (number) => {
-      for (const kind of ['audit', 'audit-outcome']) services.journal.delete(`${kind}/${sortable(number)}`);
+      for (const table of [ENTRIES, OUTCOMES]) table.delete(services.journal, number);
     });
   }
 
   async restore(): Promise<void> {
     const { journal } = this.services;
     await this.#shares.restore();
-    const stored = await journal.get('audit-count');
-    this.#last = stored ? decodeStored<number>(stored) : 0;
-    for await (const [number, bytes] of journal.scan('audit/', sortable(Math.max(0, this.#last - OPEN_ENTRIES)))) {
+    this.#last = (await COUNT.get(journal)) ?? 0;
+    for await (const [number, [, , , , thread]] of ENTRIES.scanNumbered(
+      journal,
+      Math.max(0, this.#last - OPEN_ENTRIES),
+    )) {
       // The count may have been lost to damage, and no entry must be written over.
-      this.#last = Math.max(this.#last, fromSortable(number));
-      const thread = decodeStored<Row>(bytes)[4];
-      if (thread !== null) this.#byThread.set(thread, fromSortable(number));
+      this.#last = Math.max(this.#last, number);
+      if (thread !== null) this.#byThread.set(thread, number);
     }
   }
 
-  /** Runs a call if its caller may make it. Unless it only reads, it goes on the record, refused or not. */
+  /** Runs a call if its caller may make it. Unless it only reads, it is logged, even if it is refused. */
   async perform(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
     checkIsCurrent(caller);
-    const result = await this.#onTheRecord(route, input, caller, signal);
-    // A call may wait for news for longer than its token lasts. A deletion never waits, and may be of that very token.
+    const result = await this.#performAndLog(route, input, caller, signal);
+    // The token may have lapsed while the call waited. A DELETE never waits, and may revoke its own token.
     if (route.method !== 'DELETE') checkIsCurrent(caller);
     return result;
   }
 
-  async #onTheRecord(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
+  async #performAndLog(route: Route, input: unknown, caller: Caller, signal: AbortSignal): Promise<unknown> {
     const { journal } = this.services;
     const entries: number[] = [];
     // A call that only reads, such as a backup, is needed most when the disk is full. Its entry waits for room.
@@ -101,10 +105,10 @@ export class Audit {
   }
 
   settle(number: number, outcome: string): void {
-    this.services.journal.put(`audit-outcome/${sortable(number)}`, encodeCbor(clipped(outcome)));
+    OUTCOMES.put(this.services.journal, number, clipped(outcome));
   }
 
-  /** Looks at a message for the operators, in case it answers a command. */
+  /** If a message for the operators answers a logged command, records the outcome. */
   hear({ inReplyTo, performative, content }: Message): void {
     if (inReplyTo === undefined) return;
     const number = this.#byThread.get(inReplyTo);
@@ -117,13 +121,12 @@ export class Audit {
   /** Oldest first. Without `after`, the latest. */
   async read(after: number | undefined, limit: number): Promise<AuditEntry[]> {
     const { journal } = this.services;
-    const rows: [key: string, Row][] = [];
-    for await (const [key, bytes] of journal.scan('audit/', sortable(after ?? Math.max(0, this.#last - limit))))
-      if (rows.push([key, decodeStored<Row>(bytes)]) >= limit) break;
-    const describe = async ([key, [time, who, action, subject, thread]]: [string, Row]): Promise<AuditEntry> => {
-      const stored = await journal.get(`audit-outcome/${key}`);
-      const outcome = stored ? decodeStored<string>(stored) : thread === null ? 'done' : 'sent; no answer';
-      return { number: fromSortable(key), time: new Date(time).toISOString(), who, action, subject, outcome };
+    const rows: [number: number, Row][] = [];
+    for await (const entry of ENTRIES.scanNumbered(journal, after ?? Math.max(0, this.#last - limit)))
+      if (rows.push(entry) >= limit) break;
+    const describe = async ([number, [time, who, action, subject, thread]]: [number, Row]): Promise<AuditEntry> => {
+      const outcome = (await OUTCOMES.get(journal, number)) ?? (thread === null ? 'done' : 'sent; no answer');
+      return { number, time: new Date(time).toISOString(), who, action, subject, outcome };
     };
     return Promise.all(rows.map(describe));
   }
@@ -131,9 +134,8 @@ export class Audit {
   #add(who: string, action: string, subject: string, thread: string | undefined): number {
     const { journal, time } = this.services;
     const number = ++this.#last;
-    const row: Row = [time.now(), who, action, clipped(subject), thread ?? null];
-    journal.put(`audit/${sortable(number)}`, encodeCbor(row));
-    journal.put('audit-count', () => encodeCbor(this.#last));
+    ENTRIES.put(journal, number, [time.now(), who, action, clipped(subject), thread ?? null]);
+    COUNT.putLazy(journal, () => this.#last);
     if (thread !== undefined) this.#byThread.set(thread, number);
     keepLatest(this.#byThread, OPEN_ENTRIES);
     return number;

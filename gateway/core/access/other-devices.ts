@@ -1,9 +1,12 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { type Caller, isLimited } from '../../../runtime/node/caller.ts';
-import type { Fleet } from '../devices/fleet.ts';
 
 /* A token that is limited to some labels learns the name of no device outside them. */
+
+interface DeviceNames {
+  has(name: string): boolean;
+}
 
 /** Stands for such a name. No node can have it, because of the space. */
 export const OTHER_DEVICE = 'another device';
@@ -12,7 +15,7 @@ export const nodeShownTo = (caller: Caller, node: string): string =>
   node === GATEWAY || caller.reaches(node) ? node : OTHER_DEVICE;
 
 /** @param nodes any that the text may name though they have left the fleet */
-export function textShownTo(fleet: Fleet, caller: Caller, text: string, ...nodes: (string | null)[]): string {
+export function textShownTo(fleet: DeviceNames, caller: Caller, text: string, ...nodes: (string | null)[]): string {
   if (!isLimited(caller)) return text;
   return text.replace(/[\w-]+/g, (word) =>
     fleet.has(word) || nodes.includes(word) ? nodeShownTo(caller, word) : word,
@@ -21,7 +24,7 @@ export function textShownTo(fleet: Fleet, caller: Caller, text: string, ...nodes
 
 /** For `catch`, on a call that may have gone to any node. */
 export const rethrowFor =
-  (fleet: Fleet, caller: Caller) =>
+  (fleet: DeviceNames, caller: Caller) =>
   (error: unknown): never => {
     throw error instanceof MidgeError ? new MidgeError(error.code, textShownTo(fleet, caller, error.message)) : error;
   };

@@ -1,10 +1,11 @@
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { type Caller, checkMay } from '../../../runtime/node/caller.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { digestOf } from './tokens.ts';
 
-/** Stands in for an API token, and ends when that does. */
+/** A code or a session. It stands in for an API token, and lapses with it. */
 interface Pass {
   /** The token's digest. */
   readonly token: string;
@@ -21,32 +22,33 @@ interface Proof {
   readonly token: string;
 }
 
-export const SESSIONS = 'console-session/';
+export const SESSIONS = defineTable<Pass>('console-session');
 
 const LINK_LIFETIME = 15 * 60_000;
 const SESSION_LIFETIME = 30 * 86_400_000;
-/** Of each kind, for each token. One more ends the oldest. */
+/** Links for each token, and as many sessions. One more ends the oldest. */
 const MOST_PASSES = 100;
 const SECRET_BYTES = 24;
 
 /**
- * Keeps API tokens out of browsers. A link holds a code, which a browser trades for a session, so what stays in its
- * history is spent. Links are in RAM, and sessions outlast a restart.
+ * Keeps API tokens out of browsers. A link holds a code, which a browser trades for a session, so the code in its
+ * history is useless. Links are in RAM, and sessions outlast a restart.
  */
 export class SignIns {
   readonly #links = new Map<string, Link>();
-  readonly #sessions = new Map<string, Pass>();
+  readonly #sessions: MemoryTable<Pass>;
   readonly #proofs = new WeakMap<Caller, Proof>();
 
   /** @param holderOf who holds the API token that has this digest */
   constructor(
     private readonly services: Services,
     private readonly holderOf: (digest: string) => Caller | undefined,
-  ) {}
+  ) {
+    this.#sessions = new MemoryTable(services.journal, SESSIONS);
+  }
 
   async restore(): Promise<void> {
-    for await (const [digest, bytes] of this.services.journal.scan(SESSIONS))
-      this.#sessions.set(digest, decodeStored<Pass>(bytes));
+    await this.#sessions.restore();
   }
 
   /** Who holds a token, a session or a code. A code allows nothing but to open a session. */
@@ -83,24 +85,19 @@ export class SignIns {
     checkMay(this.#links.has(shown) ? (this.holderOf(token) ?? caller) : caller, 'read');
     const link = this.#links.get(shown);
     if (link && --link.usesLeft === 0) this.#links.delete(shown);
-    for (const digest of this.#surplus(this.#sessions, token)) this.#end(digest);
+    for (const digest of this.#surplus(this.#sessions, token)) this.#sessions.delete(digest);
     const secret = this.#newSecret();
     const session = { token, expiresAt: this.services.time.now() + SESSION_LIFETIME };
     this.#sessions.set(digestOf(secret), session);
-    this.services.journal.put(SESSIONS + digestOf(secret), encodeCbor(session));
     return secret;
   }
 
   close(caller: Caller): void {
-    this.#end(this.#proofOf(caller).shown);
-  }
-
-  #end(digest: string): void {
-    if (this.#sessions.delete(digest)) this.services.journal.delete(SESSIONS + digest);
+    this.#sessions.delete(this.#proofOf(caller).shown);
   }
 
   /** The passes that have ended, and those that must go to make room for another of this token's. */
-  #surplus(passes: ReadonlyMap<string, Pass>, token: string): string[] {
+  #surplus(passes: Iterable<[string, Pass]>, token: string): string[] {
     const now = this.services.time.now();
     const latestFirst = [...passes].sort(([, a], [, b]) => b.expiresAt - a.expiresAt);
     const ended = latestFirst.filter(([, pass]) => pass.expiresAt <= now || !this.holderOf(pass.token));

@@ -4,7 +4,9 @@ import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { toHex, utf8 } from '../../../runtime/encoding/bytes.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { type Action, type Labels, OWNER } from '../../../runtime/node/caller.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 
 export type TokenRecord = {
   readonly name: string;
@@ -14,6 +16,8 @@ export type TokenRecord = {
   readonly expiresAt: number | null;
 };
 
+const TOKENS = defineTable<TokenRecord>('token', { codec: RECORD });
+
 const SECRET_BYTES = 24;
 
 /** Only this is stored, so a copy of the gateway's data gives no token away. */
@@ -21,21 +25,21 @@ export const digestOf = (secret: string): string => toHex(sha256(utf8(secret)));
 
 /** The gateway's named API tokens. */
 export class Tokens {
-  readonly #byDigest: Table<TokenRecord>;
+  readonly #byDigest: MemoryTable<TokenRecord>;
 
   constructor(private readonly services: Services) {
-    this.#byDigest = new Table(services.journal, 'token/');
+    this.#byDigest = new MemoryTable(services.journal, TOKENS);
   }
 
-  restore(): Promise<void> {
-    return this.#byDigest.restore();
+  async restore(): Promise<void> {
+    await this.#byDigest.restore();
   }
 
   list(): TokenRecord[] {
     return this.#byDigest.values().sort((a, b) => a.createdAt - b.createdAt);
   }
 
-  /** @returns the secret, which cannot be had again */
+  /** @returns the secret, which is not stored */
   create(name: string, actions: readonly Action[], labels: Labels, lifetime: number | undefined): string {
     const { time, randomBytes } = this.services;
     if (checkName(name) === OWNER.name || this.list().some((token) => token.name === name)) {

@@ -6,7 +6,7 @@ import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import { httpStatusOf, type Route } from '../../../runtime/node/api.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
-import { HEALTH_PATH } from '../routes/health.ts';
+import { HEALTH_PATH } from '../health.ts';
 import { Download } from './download.ts';
 import { inputOf, jsonIn } from './input.ts';
 import { Located } from './located.ts';

@@ -7,7 +7,7 @@ import { Boots } from '../sessions/boots.ts';
 import type { Member } from './member.ts';
 import { alertAbout, alertIfWorse } from './trouble-alerts.ts';
 
-/** A copy that is kept out calls every minute. That is stored only this often. */
+/** A clone that is refused tries again every minute, but a sighting is stored only this often. */
 const SAVE_SIGHTING_EVERY = 3_600_000;
 const SHOW_RESTORE_FOR = 7 * DAY;
 
@@ -29,7 +29,7 @@ export class DeviceHealth {
     return problem ? [...lines, problem] : lines;
   }
 
-  /** Unlike a past restore, these go on until somebody acts. */
+  /** Whether it has a problem that lasts until somebody acts. A past restore is not one. */
   get isInTrouble(): boolean {
     return this.#hasCopy || Object.keys(this.member.record.troubles ?? {}).length > 0;
   }
@@ -59,7 +59,7 @@ export class DeviceHealth {
     this.#forgotten.delete(name);
   }
 
-  /** That boot of the device is taking the session. */
+  /** Records the boot that is opening a session. */
   noteBoot(run: number): void {
     if (this.boots.note(run)) this.noteCopy();
   }
@@ -80,7 +80,7 @@ export class DeviceHealth {
     if (cause === 'restored-here' && !this.#hasCopy) member.fleet.foundStale.emit(member);
   }
 
-  /** Two devices with one key each take the other's doings for a restore, which is then not believed. */
+  /** Ignored while the device has a clone, since each of the two mistakes the other's traffic for a restore. */
   noteRestore(text: string, logged = text): void {
     if (this.#hasCopy) return;
     this.node.notice(logged);
@@ -91,7 +91,7 @@ export class DeviceHealth {
     const { node, member } = this;
     if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
     if (!this.#hasCopy) {
-      // The copy's first call looked like a restore.
+      // The clone's first session looked like a restore.
       member.update({ lastRestore: undefined });
       node.notice(this.#copyText, 'error');
       alertAbout(node, member.name, this.#copyText);
@@ -107,7 +107,7 @@ export class DeviceHealth {
     return `two devices are using the key of ${this.member.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
   }
 
-  /** The clock may have been put back meanwhile. */
+  /** Absolute, since the clock may have been put back. */
   #since(time = Number.NEGATIVE_INFINITY): number {
     return Math.abs(this.node.services.time.now() - time);
   }

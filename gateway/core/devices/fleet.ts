@@ -5,7 +5,6 @@ import { Emitter } from '../../../runtime/base/emitter.ts';
 import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { formatDuration } from '../../../runtime/base/units.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { isStep } from '../../../runtime/features/mobility/steps.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Hello, Refusal } from '../../../runtime/link/greetings.ts';
@@ -13,10 +12,12 @@ import { admitsName } from '../../../runtime/link/join-token.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Confirmation } from '../../../runtime/node/status-report.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { ReadAhead } from '../../../runtime/store/read-ahead.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { Invites } from './invites.ts';
 import { checkCount, type Labelled, type Selector, selects } from './labels.ts';
-import { Member, type MemberRecord } from './member.ts';
+import { MEMBERS, Member, type MemberRecord } from './member.ts';
 import { watchGateway } from './trouble-alerts.ts';
 
 export interface Invitation {
@@ -27,7 +28,10 @@ export interface Invitation {
   readonly uses?: number;
 }
 
-/** Leaves room for what a device adds to it. */
+/** The name that each removed key had. */
+const REMOVED = defineTable<string>('removed', { keptTwice: true });
+
+/** For the name in a shared token. It leaves room for the suffix that each device adds. */
 const LONGEST_PREFIX = 52;
 
 /** The gateway's devices. It gives the router an endpoint for each, which is that device's queue. */
@@ -56,8 +60,7 @@ export class Fleet {
   readonly invites: Invites;
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
-  /** The name that each removed key had. */
-  readonly #removedKeys = new Map<string, string>();
+  readonly #removedKeys: MemoryTable<string>;
   readonly peers = {
     set: (name: string, peer: Pick<Member, 'post'>) => this.node.router.nodes.set(name, peer.post),
     has: (name: string) => this.isPeer(name),
@@ -65,13 +68,14 @@ export class Fleet {
 
   constructor(private readonly node: Node) {
     this.invites = new Invites(node.services);
+    this.#removedKeys = new MemoryTable(node.services.journal, REMOVED);
     node.router.addControlHandler((message, from) => {
       const member = isStep(message) ? undefined : this.#byName.get(from);
       member?.readReport(message.content);
       return member !== undefined;
     });
     watchGateway(node);
-    node.services.time.onStep((step, ofEarlierBoots) => {
+    node.services.time.clockSet.on((step, ofEarlierBoots) => {
       node.notice(`the clock has been put ${step > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(step))}.`);
       for (const member of this.members) member.followStep(step, ofEarlierBoots);
     });
@@ -80,9 +84,8 @@ export class Fleet {
   async restore(): Promise<void> {
     const { journal } = this.node.services;
     const reader = new ReadAhead(journal);
-    for await (const [name, bytes] of journal.scan('member/'))
-      await this.#add(name, decodeStored<MemberRecord>(bytes)).restore(reader);
-    for await (const [key, name] of journal.scan('removed/')) this.#removedKeys.set(key, decodeStored<string>(name));
+    for await (const [name, record] of MEMBERS.scan(journal)) await this.#add(name, record).restore(reader);
+    await this.#removedKeys.restore();
     await this.invites.restore();
   }
 
@@ -148,7 +151,7 @@ export class Fleet {
     return this.#byKey.get(key);
   }
 
-  /** Who a key belongs to. With a good join secret, it belongs to the invited device from now on. */
+  /** The device that has this key. An unknown key with a valid join secret becomes that of the invited device. */
   admit(publicKey: Uint8Array, { secret, name = '' }: Partial<Hello> = {}): Member | Refusal {
     const key = toHex(publicKey);
     const known = this.#byKey.get(key);
@@ -169,7 +172,7 @@ export class Fleet {
     return member;
   }
 
-  /** Whether the gateway has anything to say to the holder of this key or invite, if only why it is refused. */
+  /** Whether this key or invite is on record, even as removed or spent, so that its holder is owed an answer. */
   knowsOf(key: string, inviteId: string): boolean {
     return this.#byKey.has(key) || this.#removedKeys.has(key) || this.invites.has(inviteId);
   }
@@ -186,7 +189,6 @@ export class Fleet {
     if (key === undefined) return;
     this.#byKey.delete(key);
     this.#removedKeys.set(key, name);
-    this.node.services.journal.put(`removed/${key}`, encodeCbor(name));
   }
 
   takeIn(parcel: Parcel, from: string): void {
@@ -215,7 +217,7 @@ export class Fleet {
 
   #add(name: string, record: MemberRecord): Member {
     const member = new Member(this.node, this, name, record);
-    member.channel.outbox.onAcknowledged = (message) => this.confirm(message, name);
+    member.channel.outbox.acknowledged.on((message) => this.confirm(message, name));
     this.#byName.set(name, member);
     this.node.router.nodes.set(name, (parcel) => member.post(parcel));
     if (record.key) this.#byKey.set(record.key, member);

@@ -2,7 +2,9 @@ import type { Services } from '../../../runtime/host/services.ts';
 import type { Refusal } from '../../../runtime/link/greetings.ts';
 import { inviteIdOf } from '../../../runtime/link/join-token.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 
 /** A join token, as the gateway keeps it. Spent ones stay, so that their holder can be told so. */
 export type Invite = {
@@ -14,28 +16,29 @@ export type Invite = {
   readonly usesLeft: number;
 };
 
+const INVITES = defineTable<Invite>('invite', { codec: RECORD });
+
 const SECRET_BYTES = 16;
-/** For each name. The holder of any other is told only that it is unknown. */
+/** How many spent or expired invites are kept for each name. An older one is refused as unknown. */
 const KEPT_ENDED = 8;
 
 export class Invites {
-  readonly #byId: Table<Invite>;
+  readonly #byId: MemoryTable<Invite>;
   readonly #idsByName = new Map<string, string[]>();
 
   constructor(private readonly services: Services) {
-    this.#byId = new Table(services.journal, 'invite/');
+    this.#byId = new MemoryTable(services.journal, INVITES);
   }
 
   async restore(): Promise<void> {
-    await this.#byId.restore();
-    for (const id of this.#byId.keys()) this.#index(id, this.#byId.get(id) as Invite);
+    for (const [id, invite] of await this.#byId.restore()) this.#index(id, invite);
   }
 
   has(id: string): boolean {
     return this.#byId.has(id);
   }
 
-  /** Those that could still be used. */
+  /** The invites that can still be used. */
   get live(): Invite[] {
     return this.#byId.values().filter((invite) => this.#isLive(invite));
   }

@@ -1,10 +1,10 @@
 import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
-import { type Failure, isComplaint } from '../../../runtime/acl/replies.ts';
+import { quotaFor } from '../../../runtime/acl/quota.ts';
+import type { Failure } from '../../../runtime/acl/replies.ts';
 import { quote } from '../../../runtime/base/errors.ts';
 import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../../../runtime/base/profiles.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
-import { decodeStored, encodeCbor, encodeStored } from '../../../runtime/encoding/cbor.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { Channel } from '../../../runtime/link/channel.ts';
@@ -15,7 +15,9 @@ import type { Labels } from '../../../runtime/node/caller.ts';
 import { Expiry } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { returnToSender } from '../../../runtime/router/router.ts';
-import type { Reader } from '../../../runtime/store/read-ahead.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import type { Reader } from '../../../runtime/store/reader.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
 import type { Ending, Presence } from '../sessions/connection.ts';
 import { Tickets } from '../sessions/tickets.ts';
 import { DeviceHealth } from './device-health.ts';
@@ -32,7 +34,7 @@ export interface MemberRecord {
   /** Its mail address, if it has written. */
   readonly mail?: string;
   readonly lastContact?: number;
-  /** Set for the length of a session, in which `lastContact` lags. So a crash leaves it set. */
+  /** Set during a session, when `lastContact` is saved only now and then. A crash leaves it set. */
   readonly isInSession?: boolean;
   /** The last contact before the latest silence that raised an alert. */
   readonly reportedSilence?: number;
@@ -47,6 +49,10 @@ export interface MemberRecord {
   /** Its numbering has gone back, with no repair to explain it. */
   readonly hasGoneBack?: boolean;
 }
+
+export const MEMBERS = defineTable<MemberRecord>('member', { codec: RECORD, keptTwice: true });
+/** The status that each device last reported of each of its agents. */
+const AGENTS = defineTable<AgentStatus>('member-agent', { keptTwice: true });
 
 const SAVE_CONTACT_EVERY = 60_000;
 const NO_LABELS: Labels = {};
@@ -108,9 +114,7 @@ export class Member {
 
   async restore(reader: Reader): Promise<void> {
     await this.channel.restore(reader);
-    for await (const [name, bytes] of reader.scan(`member-agent/${this.name}/`)) {
-      this.agents.set(name, decodeStored<AgentStatus>(bytes));
-    }
+    for await (const [name, status] of AGENTS.under(this.name).scan(reader)) this.agents.set(name, status);
   }
 
   /** Starts to expire what waits for the device. The failures that this sends need every route in place. */
@@ -120,7 +124,7 @@ export class Member {
 
   update(changes: MemberRecord): void {
     this.record = { ...this.record, ...changes };
-    this.node.services.journal.put(`member/${this.name}`, () => encodeStored(this.record));
+    MEMBERS.putLazy(this.node.services.journal, this.name, this.record);
   }
 
   /** Queues a message for the device, or tells its sender why not. */
@@ -137,10 +141,8 @@ export class Member {
   refusal({ message, bytes }: Parcel): Failure | undefined {
     const { outbox } = this.channel;
     const { storage, outbox: share } = this.profile;
-    // A failure cannot itself be refused to anybody, so it gets more room.
-    const allowance = isComplaint(message) ? 2 : 1;
     if (bytes.length > linkLimitOf(this.profile)) return this.#tooLarge();
-    if (outbox.bytes < (storage / 4) * allowance && outbox.bytesFrom(message.sender) < share * allowance)
+    if (outbox.bytes < quotaFor(message, storage / 4) && outbox.bytesFrom(message.sender) < quotaFor(message, share))
       return undefined;
     return {
       code: 'quota',
@@ -152,11 +154,11 @@ export class Member {
     returnToSender(this.node.router, message, this.name, failure);
   }
 
-  /** The device has proved that it is there, and is what it says. */
+  /** Takes an authenticated hello, from a session or by mail. */
   greet({ profile, release, troubles = {}, isRepaired = false }: Hello): void {
     const hasProfileChanged = profile !== this.record.profile;
     this.update({ profile, release, lastContact: this.node.services.time.now(), isInSession: !!this.presence });
-    // This is mail, then. What a session says is more recent than any.
+    // A session reports these itself, and is more recent than any mail.
     if (!this.presence) {
       this.health.hearTroubles(troubles);
       this.channel.isRepaired = isRepaired;
@@ -178,7 +180,7 @@ export class Member {
     if (former?.link !== presence.link) this.node.notice(`${this.name} is connected over ${presence.link}.`, 'info');
   }
 
-  /** A session has ended. It may be one that has been replaced since. */
+  /** A session has ended. One that has been replaced is ignored. */
   disconnect(presence: Presence, cause: Ending): void {
     if (presence !== this.presence || cause === 'replaced') return;
     this.update({ lastContact: this.lastContact, isInSession: false });
@@ -233,13 +235,13 @@ export class Member {
     const { journal } = this.node.services;
     const { presence } = this;
     this.presence = undefined;
-    // It calls again, and so learns why it is no longer answered.
+    // The device connects again, and is then told that it was removed.
     presence?.end('lost');
     this.close();
     this.channel.intake.erase();
     this.channel.assemblies.clear();
-    for (const name of this.agents.keys()) journal.delete(`member-agent/${this.name}/${name}`);
-    journal.delete(`member/${this.name}`);
+    for (const name of this.agents.keys()) AGENTS.delete(journal, subkey(this.name, name));
+    MEMBERS.delete(journal, this.name);
     const failure = {
       code: 'not-found',
       message: `${this.name} was removed before it confirmed that it had the message.`,
@@ -249,14 +251,14 @@ export class Member {
 
   noteAgent(name: string, status: AgentStatus | undefined): void {
     const { journal } = this.node.services;
-    const key = `member-agent/${this.name}/${name}`;
+    const key = subkey(this.name, name);
     if (status) {
       this.agents.set(name, status);
-      journal.put(key, encodeCbor(status));
-    } else if (this.agents.delete(name)) journal.delete(key);
+      AGENTS.put(journal, key, status);
+    } else if (this.agents.delete(name)) AGENTS.delete(journal, key);
   }
 
-  /** It rides on a message's commit, and bounds what a crash leaves unknown. */
+  /** Saves the time of contact in a commit that happens anyway, so that a crash loses at most a minute of it. */
   #saveContact(): void {
     const now = this.node.services.time.now();
     const isDue = Math.abs(now - (this.record.lastContact ?? 0)) > SAVE_CONTACT_EVERY;

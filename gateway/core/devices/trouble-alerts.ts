@@ -6,7 +6,7 @@ import { isLasting } from '../../../runtime/node/status-report.ts';
 
 /* Alerts about nodes and agents that cannot speak for themselves. */
 
-/** It is a message in the name of that node's manager, so one that is past the node's quota is left in the inbox. */
+/** Raises an alert as a message from that node's manager. Past the node's quota of alerts, it lands in the inbox. */
 export function alertAbout(node: Node, name: string, text: string): void {
   node.router.deliver(
     pack({
@@ -32,7 +32,7 @@ export function alertIfWorse(node: Node, place: string, before: AgentStatus | un
   else if (now.failing && !before?.failing) alertAbout(node, place, `${agent} keeps failing: ${now.failing}`);
 }
 
-/** The gateway sends itself no pings and no reports. */
+/** Raises alerts about the gateway's own troubles and agents, which no status report tells it of. */
 export function watchGateway(node: Node): void {
   node.troubles.changed.on((begun) => begun && alertAbout(node, GATEWAY, `${GATEWAY}: ${begun}`));
   const troubled = new Map(node.host.list().flatMap((status) => (status.failing ? [[status.name, status]] : [])));

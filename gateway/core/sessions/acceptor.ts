@@ -17,14 +17,14 @@ import { type Admission, Connection, type ConnectionEvents, type Ending, type Of
 import { HelloQueue } from './hello-queue.ts';
 import { Offers } from './offers.ts';
 
-/** The fleet, as a switchboard sees it. */
+/** What the acceptor needs of the fleet. */
 export interface Reception extends ConnectionEvents {
   /** Says whether a device may connect. The answer may come later, or never. */
   admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void;
-  /** Begins the call once this gateway owns its device, or ends it. */
-  connect(call: Connection): void;
+  /** Begins the session once this gateway owns its device, or ends it. */
+  connect(connection: Connection): void;
   notice(text: string): void;
-  /** Calls back whenever `now` has jumped. */
+  /** Runs `listener` whenever `now` has jumped. */
   onClockStep(listener: () => void): void;
 }
 
@@ -41,9 +41,9 @@ export class SessionAcceptor implements TransportEvents {
   readonly #offers = new Offers();
   readonly #sweep: Alarm;
   readonly #hellos: HelloQueue;
-  readonly #callEvents: ConnectionEvents = {
+  readonly #connectionEvents: ConnectionEvents = {
     now: () => this.reception.now(),
-    onEnd: (call, cause) => this.#forget(call, cause),
+    onEnd: (connection, cause) => this.#forget(connection, cause),
   };
   #isClosed = false;
 
@@ -58,10 +58,10 @@ export class SessionAcceptor implements TransportEvents {
       (path, packet) => this.#isClosed || this.#answerHello(path, packet),
       (path) => this.#countDropped(path),
     );
-    // A device learns the time from its welcome, so no message crosses either way until it has had another.
+    // A device learns the time from its welcome, so no message may cross until it has had a new one.
     reception.onClockStep(() => {
       this.#offers.clear();
-      for (const call of this.#byPath.values()) call.renew();
+      for (const connection of this.#byPath.values()) connection.renew();
     });
   }
 
@@ -83,10 +83,10 @@ export class SessionAcceptor implements TransportEvents {
     path.send(NUDGE);
   }
 
-  /** A path whose id is the start of others' stands for them all. */
+  /** Also ends the connections on the paths below it, such as the topics of one broker. */
   down(path: Path): void {
     const below = `${path.id}/`;
-    for (const [id, call] of this.#byPath) if (id === path.id || id.startsWith(below)) call.end('lost');
+    for (const [id, connection] of this.#byPath) if (id === path.id || id.startsWith(below)) connection.end('lost');
   }
 
   notice(text: string): void {
@@ -96,7 +96,7 @@ export class SessionAcceptor implements TransportEvents {
   close(): void {
     this.#isClosed = true;
     this.#sweep.clear();
-    for (const call of this.#byPath.values()) call.end('closing');
+    for (const connection of this.#byPath.values()) connection.end('closing');
   }
 
   #countDropped(path: Path): void {
@@ -142,29 +142,30 @@ export class SessionAcceptor implements TransportEvents {
     const { device, path } = offer;
     const former = this.#byDevice.get(device);
     former?.end('replaced');
-    // If the earlier boot is still running, then the two are copies, and its call will show that.
+    // If the earlier boot is still running, the two are clones. Making it reconnect shows that.
     if (former && former.offer.hello.run !== offer.hello.run && former.offer.path.id !== path.id) former.nudge();
     this.#byPath.get(path.id)?.end('lost');
     this.#offers.withdraw(device);
     this.#hellos.forget(path);
-    const call = new Connection(offer, plaintext, this.machine.clock, this.#callEvents);
-    this.#byDevice.set(device, call);
-    this.#byPath.set(path.id, call);
+    const connection = new Connection(offer, plaintext, this.machine.clock, this.#connectionEvents);
+    this.#byDevice.set(device, connection);
+    this.#byPath.set(path.id, connection);
     if (!this.#sweep.isSet) this.#sweep.set(SWEEP_EVERY);
-    this.reception.connect(call);
+    this.reception.connect(connection);
   }
 
-  #forget(call: Connection, cause: Ending): void {
-    const { device, path } = call.offer;
+  #forget(connection: Connection, cause: Ending): void {
+    const { device, path } = connection.offer;
     this.#byDevice.delete(device);
     this.#byPath.delete(path.id);
     this.#offers.withdraw(device);
-    this.reception.onEnd(call, cause);
+    this.reception.onEnd(connection, cause);
   }
 
   #dropSilent(): void {
     const now = this.machine.clock.monotonic();
-    for (const call of this.#byPath.values()) if (now - call.lastHeardAt > LONGEST_SILENCE) call.end('lost');
+    for (const connection of this.#byPath.values())
+      if (now - connection.lastHeardAt > LONGEST_SILENCE) connection.end('lost');
     if (this.#byPath.size > 0) this.#sweep.set(SWEEP_EVERY);
   }
 }

@@ -1,8 +1,8 @@
 const REMEMBERED = 8;
 
-/** The boots of a device that have held a session. One cannot come back after a later one, unless they are two machines. */
+/** The boots of a device that have held a session. If an earlier boot returns, two machines share the device's key. */
 export class Boots {
-  /** The boot that is known to be a copy. */
+  /** The boot that is known to run on a copy of the data folder. */
   clone: number | undefined;
   /** Latest last. */
   readonly #runs: number[] = [];
@@ -11,7 +11,7 @@ export class Boots {
     return this.#runs.at(-1);
   }
 
-  /** @returns whether this shows that there is a copy */
+  /** @returns whether an earlier boot has returned */
   note(run: number): boolean {
     const { latest } = this;
     if (latest === run) return false;

@@ -16,8 +16,8 @@ const UNFINISHED = { stranger: 4 * KiB, known: 16 * MAX_PACKET };
 /** Connections that it takes beyond two for each device: those of devices that are joining, and of strangers. */
 const SPARE_CONNECTIONS = 1024;
 
-/** What a device that has proved its key may use. */
-interface Pass extends DeviceTopics {
+/** The client id and the topics that an authenticated device may use. */
+interface DeviceAccess extends DeviceTopics {
   readonly id: string;
 }
 
@@ -32,7 +32,7 @@ export interface Broker {
 export async function startBroker(gateway: Gateway, host: string, port: number): Promise<Broker> {
   const topics = new Topics(DEFAULT_PREFIX, gateway.own.publicKey);
   const gatewayPassword = newSecret();
-  const identities = new WeakMap<Client, Pass | typeof GATEWAY_USER>();
+  const identities = new WeakMap<Client, DeviceAccess | typeof GATEWAY_USER>();
   const readUpTo = new WeakMap<object, number>();
   const noteProgress = ({ conn }: Client): unknown => readUpTo.set(conn, (conn as Socket).bytesRead);
 
@@ -111,7 +111,7 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
 }
 
 /** The user name is the device's key. The password proves that it holds the key, and names its invite. */
-function identifyDevice({ fleet, own }: Gateway, topics: Topics, key: string, password: string): Pass | false {
+function identifyDevice({ fleet, own }: Gateway, topics: Topics, key: string, password: string): DeviceAccess | false {
   const [proof = '', inviteId = ''] = password.split('.');
   if (!/^[0-9a-f]{64}$/.test(key) || !fleet.knowsOf(key, inviteId)) return false;
   const publicKey = fromHex(key);

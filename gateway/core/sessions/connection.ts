@@ -16,16 +16,15 @@ export interface Admission {
   readonly stepped?: number;
 }
 
-/** A device that has been admitted. */
-export interface Caller {
+export interface AdmittedDevice {
   /** Its X25519 key, in hex. */
   readonly device: string;
   readonly hello: Hello;
   readonly admission: Admission;
 }
 
-/** A welcome that has gone out. It becomes a call when a packet under its keys shows that the hello was no replay. */
-export interface Offer extends Caller {
+/** A welcome that has gone out. It becomes a connection when a packet under its keys shows that the hello was no replay. */
+export interface Offer extends AdmittedDevice {
   readonly path: Path;
   readonly cipher: PacketCipher;
 }
@@ -43,13 +42,13 @@ export interface Presence {
   end(cause: Ending): void;
   /** Something has been taken back out of the device's outbox. */
   onWithdrawn?(): void;
-  /** Mail from the device has moved its intake on. */
+  /** Mail from the device has advanced its intake. */
   onMail?(): void;
 }
 
 export interface ConnectionEvents {
   now(): number;
-  onEnd(call: Connection, cause: Ending): void;
+  onEnd(connection: Connection, cause: Ending): void;
 }
 
 /** Packets that may come while the device is still being taken over. Any more are sent again. */
@@ -63,7 +62,7 @@ export class Connection implements Presence {
   session: Session | undefined;
   readonly #early: Uint8Array[];
   readonly #provedAt: number;
-  /** Set once it only waits for the device to call again. */
+  /** Set while it waits for the device to open a new session. */
   #cancelRenewal: Cancel | undefined;
 
   constructor(
@@ -97,7 +96,7 @@ export class Connection implements Presence {
     for (const plaintext of this.#early.splice(0)) this.session.read(plaintext);
   }
 
-  /** @returns whether the packet belongs to this call */
+  /** @returns whether the packet belongs to this connection */
   receive(packet: Uint8Array): boolean {
     if (this.#cancelRenewal) return false;
     if (this.session) return this.session.receive(packet);
@@ -115,7 +114,7 @@ export class Connection implements Presence {
     this.offer.path.send(NUDGE);
   }
 
-  /** Ends the session and asks for another. The device counts as online unless it fails to call. */
+  /** Ends the session and asks for another. The device counts as online unless it fails to reconnect. */
   renew(): void {
     const { path } = this.offer;
     const giveUpAt = this.clock.monotonic() + PATIENCE + 4 * path.slack;
@@ -135,7 +134,7 @@ export class Connection implements Presence {
     this.#cancelRenewal?.();
     this.session?.close();
     this.events.onEnd(this, cause);
-    // If it is there after all, this brings it back without a wait for its next heartbeat.
+    // If the device is still there, this makes it reconnect before its next heartbeat.
     if (cause === 'lost') this.nudge();
   }
 }

@@ -9,12 +9,12 @@ const LONGEST_KEPT = 2048;
 const LONGEST_DECISION = 8000;
 
 /**
- * A handshake costs as much as fifty messages. When a whole fleet calls at once, this answers a few between other
- * work, and only each path's latest hello, so that a long line does not grow longer with its own retries.
+ * A handshake costs as much as fifty messages. When a whole fleet connects at once, this answers a few between other
+ * work, and only each path's latest hello, so that a long queue does not grow longer with its own retries.
  */
 export class HelloQueue {
   readonly #waiting = new Map<string, readonly [Path, Uint8Array]>();
-  /** Since when the fleet has been deciding about each path's last hello, oldest first. */
+  /** When each path's undecided hello was passed to the fleet, oldest first. */
   readonly #undecided = new Map<string, number>();
   #answered = 0;
 

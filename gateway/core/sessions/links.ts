@@ -11,7 +11,7 @@ export interface LinkOptions {
   readonly links: readonly LinkAddress[];
 }
 
-/** Where devices call. */
+/** Where devices connect. */
 export interface LinkAddresses {
   /** The first outside broker, if there is one. */
   readonly mqtt: string | undefined;
@@ -33,7 +33,7 @@ export async function openLinks(
   return { mqtt: brokersIn(links)[0], line: `tcp://${hostsOf(host).publicHost}:${listener.port}` };
 }
 
-/** As devices would be told of them. */
+/** The outside brokers' addresses, as they are given to devices. */
 export const brokersIn = (links: readonly LinkAddress[]): string[] =>
   links.filter(({ kind }) => kind === 'mqtt').map(({ address }) => forDevices(address));
 
@@ -45,7 +45,7 @@ export function hostsOf(host: string): { readonly ownHost: string; readonly publ
     : { ownHost: literal, publicHost: literal };
 }
 
-/** The gateway's login and certificate files are its own. */
+/** Strips the gateway's own login and certificate files from a broker's address. */
 function forDevices(address: string): string {
   const url = new URL(address);
   const settings = [...url.searchParams].filter(([name]) => name === 'prefix' || name === 'rate');

@@ -1,4 +1,4 @@
-/** Orders one device's admissions. A call may take long to reach the fleet, and one that was overtaken speaks of the past. */
+/** Numbers one device's admissions, so that a connection that reaches the fleet after a later one is ignored. */
 export class Tickets {
   #issued = 0;
   #spentUpTo = 0;
@@ -8,7 +8,7 @@ export class Tickets {
     return ++this.#issued;
   }
 
-  /** @returns false if it has been spent before, or overtaken */
+  /** @returns false if it has been spent, or superseded by a later one */
   spend(ticket: number): boolean {
     if (ticket <= this.#spentUpTo) return false;
     this.#spentUpTo = this.#latest = ticket;
@@ -19,7 +19,7 @@ export class Tickets {
     return ticket === this.#latest;
   }
 
-  /** Something from the device has overtaken every call that is on its way. */
+  /** Invalidates every ticket issued so far, because newer data has come from the device. */
   voidAll(): void {
     this.#spentUpTo = this.#issued;
     this.#latest = undefined;

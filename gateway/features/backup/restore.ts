@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { MiB } from '../../../runtime/base/units.ts';
 import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import { UNSENT } from '../../../runtime/link/outbox.ts';
+import { HOLDS } from '../../../runtime/link/outbox.ts';
 import { TOKEN_FILE } from '../../../runtime/platform/node/api-file.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
 import { makePrivateFolder, undoerOf } from '../../../runtime/platform/node/files.ts';
@@ -11,7 +11,7 @@ import { LmdbStore, STORE_FILE } from '../../../runtime/platform/node/lmdb-store
 import { checkFormat } from '../../../runtime/store/journal.ts';
 import type { Row, Store } from '../../../runtime/store/store.ts';
 import { SESSIONS } from '../../core/access/sign-ins.ts';
-import { IDENTITY_KEY, PARTITION } from '../../core/identity.ts';
+import { IDENTITY, PARTITION } from '../../core/identity.ts';
 import { openDatabase } from '../cluster/database.ts';
 import { PostgresRows } from '../cluster/postgres-store.ts';
 import type { Contents } from './backup.ts';
@@ -31,7 +31,11 @@ const BATCH_BYTES = 4 * MiB;
 export function asRestored({ rows, files }: Contents, isConfirmed: boolean): Contents {
   async function* marked(): AsyncGenerator<Row> {
     for await (const row of rows)
-      if (row[0] !== RESTORE_KEY && !row[0].startsWith(UNSENT) && (isConfirmed || !row[0].startsWith(SESSIONS)))
+      if (
+        row[0] !== RESTORE_KEY &&
+        !row[0].startsWith(HOLDS.prefix) &&
+        (isConfirmed || !row[0].startsWith(SESSIONS.prefix))
+      )
         yield row;
     yield [RESTORE_KEY, encodeCbor({ isConfirmed } satisfies RestoreMark)];
   }
@@ -89,7 +93,7 @@ export async function moveToDatabase(folder: string, address: string): Promise<s
 }
 
 async function fill(store: Store, rows: Contents['rows']): Promise<void> {
-  if (await store.get(PARTITION, IDENTITY_KEY))
+  if (await store.get(PARTITION, IDENTITY.key))
     throw new MidgeError('conflict', 'that database holds a fleet already. Choose an empty one.');
   const epoch = await store.claim(PARTITION);
   let [batch, size] = [[] as Row[], 0];

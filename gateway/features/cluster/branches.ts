@@ -4,9 +4,9 @@ import { messageOf } from '../../../runtime/base/errors.ts';
 import { RETRY_WHEN_HELD_UP } from '../../../runtime/link/unpacker.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { type StoredTable, subkey } from '../../../runtime/store/table.ts';
+import type { AdmissionControl, TakeOver } from '../../core/devices/admission.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { SessionAcceptor } from '../../core/sessions/acceptor.ts';
-import type { AdmissionControl, TakeOver } from '../../core/sessions/admission.ts';
 import { BatchReader } from './batch-reader.ts';
 import { Owners } from './owners.ts';
 import { helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
@@ -172,7 +172,7 @@ export class Branches {
   #grant(event: SessionInfo, branch: RemoteBranch): void {
     if (branch.connections.has(event.call)) return;
     const takeOver: TakeOver = (device, done) => this.owners.handOver(device, branch.id, done);
-    this.admission.seat({ ...event, hello: helloIn(event.hello) }, takeOver, (member) => {
+    this.admission.claim({ ...event, hello: helloIn(event.hello) }, takeOver, (member) => {
       if (member && !branch.isOver) new RemoteConnection(branch, member, event, this.node.services.clock).grant();
       else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
     });

@@ -1,6 +1,6 @@
-import type { Gateway } from '../gateway.ts';
+import type { Gateway } from './gateway.ts';
 
-/** It needs no token, so that a load balancer can ask, and so it tells nothing about the fleet. */
+/** For load balancers. It needs no token, so it reveals nothing about the fleet. */
 export const HEALTH_PATH = '/healthz';
 
 export type Health = 'ok' | 'storage-failing' | 'cannot-lead';

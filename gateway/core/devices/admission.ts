@@ -1,10 +1,10 @@
 import { type Hello, PROTOCOL, type Refusal } from '../../../runtime/link/greetings.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Lockdown } from '../access/lockdown.ts';
-import type { Fleet } from '../devices/fleet.ts';
-import type { Member } from '../devices/member.ts';
-import type { Reception } from './acceptor.ts';
-import type { Admission, Caller, Connection, Ending } from './connection.ts';
+import type { Reception } from '../sessions/acceptor.ts';
+import type { Admission, AdmittedDevice, Connection, Ending } from '../sessions/connection.ts';
+import type { Fleet } from './fleet.ts';
+import type { Member } from './member.ts';
 
 /** Makes a device, given by its key, belong to one gateway's sessions, and then calls `done`. */
 export type TakeOver = (device: string, done: () => void) => void;
@@ -48,7 +48,7 @@ export class AdmissionControl implements Reception {
    * Gives an admitted device's session to the gateway that `takeOver` stands for.
    * @param done is given no member if the device has been removed, or has connected again since
    */
-  seat({ device, hello, admission }: Caller, takeOver: TakeOver, done: (member?: Member) => void): void {
+  claim({ device, hello, admission }: AdmittedDevice, takeOver: TakeOver, done: (member?: Member) => void): void {
     const member = this.fleet.withKey(device);
     if (!member || admission.run !== this.node.run || !member.tickets.spend(admission.ticket)) {
       done();
@@ -57,7 +57,7 @@ export class AdmissionControl implements Reception {
     takeOver(device, () => {
       const isLatest = this.fleet.withKey(device) === member && member.tickets.isLatest(admission.ticket);
       if (isLatest) {
-        // First, since a copy explains any break in the numbering.
+        // Before `resume`: if this boot shows a cloned device, that explains any break in the numbering.
         member.health.noteBoot(hello.run);
         member.channel.isRepaired = hello.isRepaired ?? false;
         member.channel.resume(hello.numbering);
@@ -66,16 +66,16 @@ export class AdmissionControl implements Reception {
     });
   }
 
-  connect(call: Connection): void {
-    this.seat(call.offer, this.ownership.takeOver, (member) => {
-      if (!member || call.isOver) return call.end('lost');
-      member.connect(call, call.offer.hello);
-      call.begin(member.channel);
+  connect(connection: Connection): void {
+    this.claim(connection.offer, this.ownership.takeOver, (member) => {
+      if (!member || connection.isOver) return connection.end('lost');
+      member.connect(connection, connection.offer.hello);
+      connection.begin(member.channel);
     });
   }
 
-  onEnd(call: Connection, cause: Ending): void {
-    this.fleet.withKey(call.offer.device)?.disconnect(call, cause);
+  onEnd(connection: Connection, cause: Ending): void {
+    this.fleet.withKey(connection.offer.device)?.disconnect(connection, cause);
   }
 
   now(): number {
@@ -83,7 +83,7 @@ export class AdmissionControl implements Reception {
   }
 
   onClockStep(listener: () => void): void {
-    this.node.services.time.onStep(listener);
+    this.node.services.time.clockSet.on(listener);
   }
 
   notice(text: string): void {

@@ -10,9 +10,9 @@ import type { KeyPair } from '../../../runtime/link/noise.ts';
 import { LANES, type Numbering } from '../../../runtime/link/outbox.ts';
 import type { LinkedMachine } from '../../../runtime/node/machine.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import type { Fleet } from '../devices/fleet.ts';
-import type { Member } from '../devices/member.ts';
 import type { AdmissionControl } from './admission.ts';
+import type { Fleet } from './fleet.ts';
+import type { Member } from './member.ts';
 
 const BOUNCE_PREFIX = 'mail to it bounced';
 
@@ -65,7 +65,7 @@ export class MailTransport {
     member.update({ mail: bag.address });
     member.greet(bag.hello);
     member.channel.counts.receivedBytes += sealed.length;
-    // It may be from a later boot than a call that is still on its way.
+    // It may be from a later boot than a connection that is still on its way.
     if (bag.cargo.length > 0) member.tickets.voidAll();
     const verdict = await this.#correspondenceWith(member).take(bag);
     member.presence?.onMail?.();
