@@ -1,15 +1,15 @@
 import type { LogLine } from '../../runtime/host/log-buffer.ts';
-import type { NodeLog } from '../core/routes/logs.ts';
+import type { Result } from './calls.ts';
 
 export interface LogNews {
   readonly lines: readonly LogLine[];
-  /** They are not from the boot that the lines before were from: the node has restarted, or the agent has moved. */
+  /** These lines are from another boot than the ones before: the node has restarted, or the agent has moved. */
   readonly isAnotherRun: boolean;
 }
 
 /** How far a follower has read in a log. The command and the console share it. */
 export class LogCursor {
-  /** For each boot, since an agent can come back to a node that it has left. */
+  /** Kept for each boot, since an agent can come back to a node that it has left. */
   readonly #lastNumbers = new Map<number | undefined, number>();
   #run: number | undefined;
 
@@ -22,7 +22,7 @@ export class LogCursor {
     return this.#lastNumbers.size > 0;
   }
 
-  advance({ lines, run }: NodeLog): LogNews {
+  advance({ lines, run }: Result<'GET', 'nodes/:node/logs'>): LogNews {
     const isAnotherRun = this.hasBegun && run !== this.#run;
     const last = this.#lastNumbers.get(run) ?? 0;
     const fresh = lines.filter(({ number }) => number > last);

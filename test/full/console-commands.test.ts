@@ -6,7 +6,7 @@ const UNKNOWN = 'it is not known whether this was done';
 const stored = (page) =>
   page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }, location.href]));
 
-async function deskWithProbe() {
+async function siteWithProbe() {
   const site = await ConsoleSite.open();
   await site.deploy('gateway');
   const page = await site.signIn();
@@ -39,7 +39,7 @@ test('an action that was typed for an offline relay is the one that is called wh
 });
 
 test('a call whose answer is lost says so, also after a reload, and runs once however often it is tried', async () => {
-  const { site, page, notes } = await deskWithProbe();
+  const { site, page, notes } = await siteWithProbe();
   await loseNextAnswer(page);
   await press(page, 'Call');
   await see(card(page, 'Actions'), UNKNOWN);
@@ -58,7 +58,7 @@ test('a call whose answer is lost says so, also after a reload, and runs once ho
 });
 
 test('in an outage a page keeps what it had and marks it as old, and its errors go when that is over', async () => {
-  const { site, page, notes } = await deskWithProbe();
+  const { site, page, notes } = await siteWithProbe();
   await follow(page, 'Agents');
   await follow(page, 'probe@gateway');
   await card(page, 'Memory').waitFor();
@@ -76,7 +76,7 @@ test('in an outage a page keeps what it had and marks it as old, and its errors 
 });
 
 test('signing out in an outage leaves nothing in any tab, and ends the session once the gateway is back', async () => {
-  const { site, page } = await deskWithProbe();
+  const { site, page } = await siteWithProbe();
   const other = await page.context().newPage();
   await other.goto(new URL('#/agents/probe@gateway', page.url()).href);
   await other.getByLabel('Arguments').fill('4711, in another tab');
@@ -117,7 +117,7 @@ test('an open log has the first lines after a reboot, and no error', async () =>
 });
 
 test('a Stop whose answer was lost is not in doubt once the agent is seen stopped, nor does it swallow the next', async () => {
-  const { page } = await deskWithProbe();
+  const { page } = await siteWithProbe();
   await loseNextAnswer(page);
   for (const [order, phase] of [
     ['Stop', 'stopped'],
@@ -132,7 +132,7 @@ test('a Stop whose answer was lost is not in doubt once the agent is seen stoppe
 });
 
 test('an answer that comes while its page is closed is there when that is opened again', async () => {
-  const { page } = await deskWithProbe();
+  const { page } = await siteWithProbe();
   const passAnswer = await holdNextAnswer(page);
   await press(page, 'Call');
   await follow(page, 'Devices');

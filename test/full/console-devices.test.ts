@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { ApiClient } from '../../cli/api-client.ts';
 import { ConsoleSite, card, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
-async function deskWithOfflineProbe() {
+async function siteWithOfflineProbe() {
   const site = await ConsoleSite.open();
   const pi = await site.simulate('pi', '--profile', 'pi', '--label', 'site=north');
   await site.deploy('pi', undefined, { probation: 0 });
@@ -12,7 +12,7 @@ async function deskWithOfflineProbe() {
 }
 
 test('a queue shows a waiting deployment and every message, and one that is cancelled never runs', async () => {
-  const site = await deskWithOfflineProbe();
+  const site = await siteWithOfflineProbe();
   const page = await site.signIn();
   const queue = card(page, 'Queue');
   await visit(page, 'devices/pi');
@@ -42,7 +42,7 @@ test('a queue shows a waiting deployment and every message, and one that is canc
 });
 
 test('an agent on an offline device is not green, and its waiting Stop outlasts a reload', async () => {
-  const site = await deskWithOfflineProbe();
+  const site = await siteWithOfflineProbe();
   const page = await site.signIn();
   await follow(page, 'Agents');
   await see(page, 'device offline');
@@ -88,7 +88,7 @@ test.each([
     ['Cancel stop for probe', 'Start', 'Stop'],
   ],
 ])('a limited token that allows %j is offered only %j', async (actions, expected) => {
-  const site = await deskWithOfflineProbe();
+  const site = await siteWithOfflineProbe();
   await site.call('probe@pi', 'note', { number: 1 }, 0);
   await site.api.call('POST', 'nodes/pi/agents/probe/stop', { wait: 0 });
   const { token } = await site.api.call('POST', 'tokens', { name: 'north', actions, labels: ['site=north'] });

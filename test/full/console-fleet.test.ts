@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ConsoleSite, card, follow, press, see, visit } from '../support/console.ts';
 
-async function deskWithThermostat() {
+async function siteWithThermostat() {
   const site = await ConsoleSite.open();
   const pi = await site.simulate('pi', '--profile', 'pi');
   await site.deployShipped('thermostat', 'pi');
@@ -15,7 +15,7 @@ async function callAction(page, action, args) {
 }
 
 test("an agent's actions can be called, and its memory, state, log and outputs follow", async () => {
-  const { page } = await deskWithThermostat();
+  const { page } = await siteWithThermostat();
   await follow(page, 'Agents');
   await follow(page, 'thermostat@pi');
   await see(card(page, 'Memory'), 'of 128 KiB');
@@ -39,7 +39,7 @@ test("an agent's actions can be called, and its memory, state, log and outputs f
 });
 
 test('a command for an offline device is queued with a deadline, which the trace shows', async () => {
-  const { pi, page } = await deskWithThermostat();
+  const { pi, page } = await siteWithThermostat();
   await pi.kill('SIGTERM');
   await visit(page, 'agents/thermostat@pi');
   await see(page, 'pi is not online');
@@ -70,7 +70,7 @@ test("a deployment's progress is live, and it can be paused and resumed", async 
 });
 
 test('telemetry is charted and exported', async () => {
-  const { site, page } = await deskWithThermostat();
+  const { site, page } = await siteWithThermostat();
   await site.deployShipped('telemetry', 'pi');
   await follow(page, 'Charts');
   const chart = card(page, 'temperature on pi');

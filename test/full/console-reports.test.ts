@@ -3,7 +3,7 @@ import { ConsoleSite, FLOOD, follow, loseNextAnswer, press, see, visit } from '.
 
 const placesIn = (page) => page.locator('.entries strong').allTextContents();
 
-async function deskWithTeam() {
+async function siteWithTeam() {
   const site = await ConsoleSite.open();
   await site.simulate('team', '--baud', '1000000');
   await site.deployShipped('sitrep', 'team');
@@ -11,7 +11,7 @@ async function deskWithTeam() {
 }
 
 test('a report shows as it arrives, and is acknowledged and answered by keyboard alone', async () => {
-  const site = await deskWithTeam();
+  const site = await siteWithTeam();
   const page = await site.signIn();
   await see(page, 'No reports yet');
   await site.fileOn('team', FLOOD);
@@ -80,7 +80,7 @@ test('a crowd of reports is paged, and those at one spot are listed by a click',
 });
 
 test('a report by voice uses the deployed form, outlasts a reload, and is filed once though an answer is lost', async () => {
-  const site = await deskWithTeam();
+  const site = await siteWithTeam();
   await site.fileOn('team', FLOOD);
   const page = await site.signIn();
   await follow(page, 'New report');
@@ -135,7 +135,7 @@ test('a click on a unit subscribes to it, and its track grows', async () => {
 
 test('text from a device stays text on every page, and no page is wider than a narrow screen', async () => {
   const hostile = `<img src=x onerror=alert(1)>\u202e${'W'.repeat(60)}`;
-  const site = await deskWithTeam();
+  const site = await siteWithTeam();
   const definition = `state: { said: '' }, actions: { say(ctx, { text }) {
     ctx.state.said = text;
     console.log(text);

@@ -5,7 +5,7 @@ import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { ConsoleSite, card, press, see, visit } from '../support/console.ts';
 
 /** Only the last device is there when it begins, so that one is the canary. */
-async function deskWithCanary(definition) {
+async function siteWithCanary(definition) {
   const site = await ConsoleSite.open();
   const others = {};
   for (const name of ['a', 'b']) others[name] = await site.token(name);
@@ -19,7 +19,7 @@ async function deskWithCanary(definition) {
 const rowsOf = (page) => page.locator('tbody tr');
 
 test('Resume on a halted rollout asks first, says what it will do, and does it once', async () => {
-  const { site, id, progress, join } = await deskWithCanary(`start() { throw new Error('broken'); }`);
+  const { site, id, progress, join } = await siteWithCanary(`start() { throw new Error('broken'); }`);
   const page = await site.signIn();
   await visit(page, `deployments/${id}`);
   await see(card(page, 'Progress'), 'halted');
@@ -41,7 +41,7 @@ test('Resume on a halted rollout asks first, says what it will do, and does it o
 });
 
 test('a dead canary is the first row and is silent, and the rollout can go on without it', async () => {
-  const { site, canary, id, progress, join } = await deskWithCanary();
+  const { site, canary, id, progress, join } = await siteWithCanary();
   const page = await site.signIn();
   await visit(page, 'deployments');
   expect(await page.locator('td[data-label="Rollout"]').innerText()).toBe(String(id));

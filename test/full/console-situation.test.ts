@@ -14,7 +14,7 @@ async function fillGeneralForm(page, kind, place) {
   await page.getByLabel('Place', { exact: true }).fill(place);
 }
 
-async function deskWithAlarm() {
+async function siteWithAlarm() {
   const site = await ConsoleSite.open();
   const raise = `actions: { raise: (ctx, content) =>
     ctx.send({ performative: 'inform', receivers: ['ops@gateway'], ontology: 'midge-alert', content }) }`;
@@ -23,7 +23,7 @@ async function deskWithAlarm() {
 }
 
 test('a new alert does not slide under the pointer, and an acknowledgement can be undone, then or later', async () => {
-  const [site, raise] = await deskWithAlarm();
+  const [site, raise] = await siteWithAlarm();
   const open = async () => (await site.api.get('alerts')).map(({ text }) => text);
   await raise({ text: 'Low battery', severity: 'low' });
   const page = await site.signIn();
@@ -46,7 +46,7 @@ test('a new alert does not slide under the pointer, and an acknowledgement can b
 });
 
 test("an alert's reports are shown together, in the list and on the map", async () => {
-  const [site, raise] = await deskWithAlarm();
+  const [site, raise] = await siteWithAlarm();
   for (const [place, lat] of Object.entries({ Quay: 13.3, Far: 40, Mill: 13.31 }))
     await file(site, { place, position: { lat, lon: -87.2 } });
   await raise({ text: 'Two floods', reports: [1, 3] });
@@ -295,7 +295,7 @@ test('the commands on empty pages work as typed', async () => {
 });
 
 test('at 390 px, and with text twice as large, no word breaks and nothing is too wide', async () => {
-  const [site, raise] = await deskWithAlarm();
+  const [site, raise] = await siteWithAlarm();
   const details = { responsibleOrganisation: 'Cruz Roja' };
   const { id } = await file(site, { kind: 'deslizamiento', place: 'Puente de la Independencia', details });
   await file(site, {
