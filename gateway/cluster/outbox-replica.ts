@@ -15,7 +15,6 @@ interface Lane {
 /** A branch's copy of the head of a device's outbox. The outbox itself stays with the lead. */
 export class OutboxReplica implements Sendable {
   readonly ready = new Emitter();
-  readonly listeners = new Set<() => void>();
   readonly #lanes: readonly Lane[];
 
   constructor(
@@ -55,7 +54,6 @@ export class OutboxReplica implements Sendable {
       }
     }
     this.ready.emit();
-    for (const listener of this.listeners) listener();
   }
 
   #skipTo(index: number, next: number): void {

@@ -7,8 +7,6 @@ import { fromSortable } from '../store/store.ts';
 import { defineTable } from '../store/table.ts';
 import { type Entry, OutboxLane, PAGES } from './outbox-lane.ts';
 
-export type { Entry };
-
 export const LANES: readonly number[] = PRIORITIES.map((_, lane) => lane);
 
 /**
@@ -27,7 +25,7 @@ export interface Waiting {
 }
 
 /** What a session needs of an outbox. */
-export type Sendable = Pick<Outbox, 'listeners' | 'first' | 'acknowledge'> & {
+export type Sendable = Pick<Outbox, 'ready' | 'first' | 'acknowledge'> & {
   at(lane: number, number: number): Omit<Entry, 'run'> | undefined;
 };
 
@@ -49,7 +47,6 @@ export class Outbox {
   readonly ready = new Emitter();
   /** The peer has this message on its disk. */
   readonly acknowledged = new Emitter<[message: Message]>();
-  readonly listeners = new Set<() => void>();
   onAcknowledged: (message: Message) => void = () => undefined;
   readonly #lanes: readonly OutboxLane[];
   readonly #saveFirsts: () => void;
@@ -65,9 +62,6 @@ export class Outbox {
     const onCommitted = (): void => this.ready.emit();
     this.#lanes = LANES.map((lane) => new OutboxLane(journal, `${peer}/${lane}`, onCommitted));
     this.#saveFirsts = SENT.at(peer).saver(journal, () => this.#lanes.map(({ first }) => first));
-    this.ready.on(() => {
-      for (const listener of this.listeners) listener();
-    });
     this.acknowledged.on((message) => this.onAcknowledged(message));
   }
 

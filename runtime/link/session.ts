@@ -1,5 +1,5 @@
 import { messageFromItem } from '../acl/cbor-form.ts';
-import { Alarm, type Clock } from '../base/clock.ts';
+import { Alarm, type Cancel, type Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
 import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
 import type { Conduit } from './channel.ts';
@@ -47,6 +47,7 @@ export class Session {
   readonly #resend: Alarm;
   readonly #acknowledge: Alarm;
   readonly #retry: Alarm;
+  readonly #unsubscribe: Cancel;
   /** Acknowledgements, pings and the like for the next packet. A newer record replaces one with the same key. */
   readonly #control = new Map<number, unknown[]>();
   #isControlUrgent = false;
@@ -77,7 +78,7 @@ export class Session {
     this.#resend = new Alarm(clock, () => this.#onTimeout());
     this.#acknowledge = new Alarm(clock, () => this.#sendControl());
     this.#retry = new Alarm(clock, () => this.#takeHeld());
-    channel.outbox.listeners.add(this.wake);
+    this.#unsubscribe = channel.outbox.ready.on(this.wake);
     // The peer may have missed the last acknowledgements of the session before.
     for (const lane of LANES) {
       const [next, offset] = this.#unpacker.position(lane);
@@ -138,7 +139,7 @@ export class Session {
 
   close(): void {
     this.#isClosed = true;
-    this.channel.outbox.listeners.delete(this.wake);
+    this.#unsubscribe();
     for (const alarm of [this.#resend, this.#acknowledge, this.#retry]) alarm.clear();
   }
 
