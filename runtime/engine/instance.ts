@@ -110,8 +110,8 @@ export class Instance implements Callbacks {
 
     const bytes = new Uint8Array(memory);
     bytes[runtime + Runtime.stripFlags] = Strip.debugInfo;
-    const setUp = handles.checked(handles.evaluate(`(host) => (${prelude})(host, '${REGISTER}')`));
-    this.#kernel = handles.checked(handles.call(setUp, c._QTS_NewFunction(context, 0, 4, 0, 0)));
+    const setUp = handles.checked(handles.evaluate(`(${prelude})`));
+    this.#kernel = handles.checked(handles.apply(setUp, [c._QTS_NewFunction(context, 0, 4, 0, 0), handles.from(REGISTER)]));
     handles.free(setUp);
     bytes[runtime + Runtime.stripFlags] = Strip.source;
     this.addOns = new AddOns(memory, heap, handles, meter, this.#kernel, context);
