@@ -1,21 +1,6 @@
 import { MidgeError } from '../base/errors.ts';
+import { Binary } from './layout.ts';
 
-/** QuickJS's binary object format, as `JS_ReadObject` in quickjs.c reads it. */
-const FORMAT_VERSION = 5;
-const Code = {
-  null: 1,
-  undefined: 2,
-  false: 3,
-  true: 4,
-  int: 5,
-  float: 6,
-  string: 7,
-  object: 8,
-  array: 9,
-  typedArray: 14,
-  arrayBuffer: 15,
-} as const;
-const UINT8_ARRAY = 2;
 const NOT_RESIZABLE = 0xffff_ffff;
 const LONGEST_COPIED_TEXT = 64;
 const KEYS_OF_A_SMALL_MESSAGE = 16;
@@ -40,7 +25,7 @@ export class InputWriter {
     this.#value(value);
     // The table of keys comes first, but is only known now: write it behind the value, then swap the two.
     const valueEnd = this.#position;
-    this.#byte(FORMAT_VERSION);
+    this.#byte(Binary.version);
     this.#unsigned(this.#keys.length);
     for (const key of this.#keys) this.#text(key);
     const tableLength = this.#position - valueEnd;
@@ -52,14 +37,14 @@ export class InputWriter {
 
   #value(value: unknown): void {
     if (typeof value === 'string') {
-      this.#byte(Code.string);
+      this.#byte(Binary.string);
       this.#text(value);
     } else if (typeof value === 'number') this.#number(value);
-    else if (typeof value === 'boolean') this.#byte(value ? Code.true : Code.false);
-    else if (value === undefined) this.#byte(Code.undefined);
-    else if (value === null) this.#byte(Code.null);
+    else if (typeof value === 'boolean') this.#byte(value ? Binary.true : Binary.false);
+    else if (value === undefined) this.#byte(Binary.undefined);
+    else if (value === null) this.#byte(Binary.null);
     else if (Array.isArray(value)) {
-      this.#byte(Code.array);
+      this.#byte(Binary.array);
       this.#unsigned(value.length);
       for (const element of value) this.#value(element);
     } else if (value instanceof Uint8Array) this.#byteArray(value);
@@ -67,7 +52,7 @@ export class InputWriter {
   }
 
   #object(object: Record<string, unknown>): void {
-    this.#byte(Code.object);
+    this.#byte(Binary.object);
     this.#unsigned(Object.keys(object).length);
     for (const key in object) {
       this.#unsigned(this.#numberOf(key) << 1);
@@ -84,22 +69,22 @@ export class InputWriter {
 
   #number(number: number): void {
     if ((number | 0) === number) {
-      this.#byte(Code.int);
+      this.#byte(Binary.int);
       this.#unsigned((number << 1) ^ (number >> 31));
       return;
     }
-    this.#byte(Code.float);
+    this.#byte(Binary.float);
     this.#view.setFloat64(this.#position, number, true);
     this.#position += 8;
   }
 
   #byteArray(array: Uint8Array): void {
     for (const field of [
-      Code.typedArray,
-      UINT8_ARRAY,
+      Binary.typedArray,
+      Binary.uint8Array,
       array.length,
       0,
-      Code.arrayBuffer,
+      Binary.arrayBuffer,
       array.length,
       NOT_RESIZABLE,
     ]) {

@@ -13,7 +13,7 @@ import { Handles } from './handles.ts';
 import { HeapReader, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
-import { Attempt, Context, HEAP_START, JsObject, Notes, Runtime, Scratch, Tag } from './layout.ts';
+import { Attempt, Context, HEAP_START, JsObject, Notes, Runtime, Scratch, Strip, Tag } from './layout.ts';
 import { checkLayout, SELF_CHECK_TIME } from './layout-check.ts';
 import { LocaleMethods } from './locale-methods.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
@@ -37,8 +37,6 @@ const STACK_BYTES = 256 * KiB;
 const BRANCHES_BETWEEN_POLLS = 2000;
 const JOBS_BETWEEN_POLLS = 64;
 const LONGEST_SYSCALL_NAME = 32;
-/** What QuickJS drops as it compiles. An agent's own code keeps its line numbers. */
-const Strip = { source: 1, debugInfo: 2 };
 const STATE_IN_RESTORE = 3;
 /** Positions in the prelude's `Kernel`. */
 const [DISPATCH, CTX, FORMAT_FOR_LOCALE] = [0, 1, 6];
@@ -111,7 +109,9 @@ export class Instance implements Callbacks {
     const bytes = new Uint8Array(memory);
     bytes[runtime + Runtime.stripFlags] = Strip.debugInfo;
     const setUp = handles.checked(handles.evaluate(`(${prelude})`));
-    this.#kernel = handles.checked(handles.apply(setUp, [c._QTS_NewFunction(context, 0, 4, 0, 0), handles.from(REGISTER)]));
+    this.#kernel = handles.checked(
+      handles.apply(setUp, [c._QTS_NewFunction(context, 0, 4, 0, 0), handles.from(REGISTER)]),
+    );
     handles.free(setUp);
     bytes[runtime + Runtime.stripFlags] = Strip.source;
     this.addOns = new AddOns(memory, heap, handles, meter, this.#kernel, context);

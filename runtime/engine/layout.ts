@@ -2,12 +2,13 @@ import { MiB } from '../base/units.ts';
 
 /*
  * Where things are in the memory of quickjs-emscripten 0.32.0 (release-sync; QuickJS 2025-09-13, dlmalloc, wasm32).
- * The offsets come from quickjs.c. The version is pinned, and an instance checks them when it starts.
+ * `npm run engine:layout` derives these values from a build and lists those that differ. An instance checks a few of
+ * them when it starts.
  */
 
 /** The only static data that changes: the allocator's and libc's. */
 export const STATICS_START = 86_016;
-const STACK_FLOOR = 90_208;
+export const STACK_FLOOR = 90_208;
 export const HEAP_START = 5_333_088;
 
 /** Midge's own notes on a heap live at the unused floor of the C stack, so that they travel with its image. */
@@ -110,3 +111,37 @@ export const Tag = {
 export const FLOAT_TAG_SHIFT = 0x7ff80000 - Tag.bigInt + 1;
 
 export const ClassId = { object: 1, array: 2, error: 3, number: 4, string: 5, date: 10, uint8Array: 23 } as const;
+
+/** What QuickJS drops as it compiles. An agent's own code keeps its line numbers. */
+export const Strip = { source: 1, debugInfo: 2 } as const;
+
+/** QuickJS's binary object format, as `JS_ReadObject` reads it. `uint8Array` follows `typedArray`. */
+export const Binary = {
+  version: 5,
+  null: 1,
+  undefined: 2,
+  false: 3,
+  true: 4,
+  int: 5,
+  float: 6,
+  string: 7,
+  object: 8,
+  array: 9,
+  typedArray: 14,
+  arrayBuffer: 15,
+  uint8Array: 2,
+} as const;
+
+/** The build's minified names for the imports that Midge replaces, and for one export. */
+export const Import = {
+  callFunction: 's',
+  shouldInterrupt: 'i',
+  freeHostRef: 't',
+  environSizes: 'f',
+  resizeHeap: 'k',
+  now: 'p',
+  localtime: 'm',
+  tzset: 'n',
+} as const;
+export const STACK_POINTER_EXPORT = 'Oa';
+export const TM_GMTOFF = 36;

@@ -1,7 +1,6 @@
 import loadModule from '@jitl/quickjs-wasmfile-release-sync/emscripten-module';
-import { MEMORY_BYTES } from './layout.ts';
+import { Import, MEMORY_BYTES, STACK_POINTER_EXPORT, TM_GMTOFF } from './layout.ts';
 
-const TM_GMTOFF = 36;
 /** WASI's `ENOSYS`. */
 const NOT_SUPPORTED = 52;
 
@@ -26,7 +25,7 @@ export interface QuickJs {
   _QTS_bjson_decode(context: number, arrayBuffer: number): number;
 }
 
-/** Everything that the engine can ask of the outside. */
+/** Everything that QuickJS can ask of the host. */
 export interface Callbacks {
   /** @returns a pointer to the result, or 0 for `undefined` */
   callHost(argumentSlots: number): number;
@@ -57,21 +56,22 @@ export async function instantiate(wasm: WebAssembly.Module, callbacks: Callbacks
     print: ignore,
     printErr: ignore,
     instantiateWasm(imports: { a: WebAssembly.ModuleImports }, done: (instance: WebAssembly.Instance) => void) {
-      // The build's minified names for its imports and exports.
       Object.assign(imports.a, {
-        s: (_context: number, _receiver: number, _count: number, slots: number) => callbacks.callHost(slots),
-        // `environ_sizes_get`. The host's path and language would be copied into every heap.
-        f: () => NOT_SUPPORTED,
-        i: () => Number(callbacks.shouldInterrupt()),
-        k: () => {
-          callbacks.allocationFailed((exports.Oa as () => number)());
+        [Import.callFunction]: (_context: number, _receiver: number, _count: number, slots: number) =>
+          callbacks.callHost(slots),
+        // Otherwise the host's path and language would be copied into every heap.
+        [Import.environSizes]: () => NOT_SUPPORTED,
+        [Import.shouldInterrupt]: () => Number(callbacks.shouldInterrupt()),
+        [Import.resizeHeap]: () => {
+          callbacks.allocationFailed((exports[STACK_POINTER_EXPORT] as () => number)());
           return 0;
         },
-        p: () => callbacks.now(),
-        // `localtime_r` and `tzset`. QuickJS reads only the offset from UTC, and the host's zone must not show.
-        m: (_time: bigint, fields: number) => new DataView(wasmMemory.buffer).setInt32(fields + TM_GMTOFF, 0),
-        n: ignore,
-        t: ignore,
+        [Import.now]: () => callbacks.now(),
+        // QuickJS reads only the offset from UTC, and the host's zone must not show.
+        [Import.localtime]: (_time: bigint, fields: number) =>
+          new DataView(wasmMemory.buffer).setInt32(fields + TM_GMTOFF, 0),
+        [Import.tzset]: ignore,
+        [Import.freeHostRef]: ignore,
       });
       WebAssembly.instantiate(wasm, imports).then((instance) => {
         exports = instance.exports;
