@@ -2,8 +2,9 @@ import { addressOf, GATEWAY, MANAGER, nodeOf } from '../../../runtime/acl/addres
 import type { Priority } from '../../../runtime/acl/message.ts';
 import { type ErrorCode, MidgeError } from '../../../runtime/base/errors.ts';
 import { isObject, type Value, type ValueObject, withoutUndefined } from '../../../runtime/encoding/value.ts';
+import type { Node } from '../../../runtime/node/node.ts';
 import { ask, expiring, type Patience, type Receipt } from '../../../runtime/node/operator.ts';
-import type { Gateway } from '../gateway.ts';
+import type { Fleet } from './fleet.ts';
 
 export interface Order {
   readonly id?: string;
@@ -13,7 +14,7 @@ export interface Order {
   readonly priority?: Priority;
   /** The agent that it concerns. An answer that ends up in the inbox is only for those who may see that agent. */
   readonly about?: string;
-  /** A question is of no use once nobody is waiting for its answer. A change stays queued. */
+  /** A question expires when its caller stops waiting. Any other order stays queued. */
   readonly isQuestion?: boolean;
   /** The question is worth a slow answer, which goes to the inbox. */
   readonly mayGoByMail?: boolean;
@@ -24,7 +25,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 
 /** Sends an order to a node's manager. If the node refuses it, this throws the node's reason. */
 export async function giveOrder<Result>(
-  gateway: Pick<Gateway, 'node' | 'fleet'>,
+  gateway: { readonly node: Node; readonly fleet: Fleet },
   order: Order,
   patience: Patience,
 ): Promise<Outcome<Result>> {

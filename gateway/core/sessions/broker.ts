@@ -4,11 +4,11 @@ import { KiB } from '../../../runtime/base/units.ts';
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
 import { fromHex } from '../../../runtime/encoding/bytes.ts';
 import { brokerPasswordOf } from '../../../runtime/link/join-token.ts';
+import type { KeyPair } from '../../../runtime/link/noise.ts';
 import { DEFAULT_PREFIX, type DeviceTopics, Topics } from '../../../runtime/link/topics.ts';
 import { MAX_PACKET } from '../../../runtime/link/transport.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
 import { isSameSecret, newSecret } from '../../../runtime/platform/node/secrets.ts';
-import type { Gateway } from '../gateway.ts';
 
 const GATEWAY_USER = 'gateway';
 /** aedes would buffer a packet of 256 MB. These are the most bytes that may come without completing one. */
@@ -21,6 +21,12 @@ interface DeviceAccess extends DeviceTopics {
   readonly id: string;
 }
 
+/** What the broker needs of its gateway. */
+interface BrokerOwner {
+  readonly own: KeyPair;
+  readonly fleet: { readonly size: number; knowsOf(key: string, inviteId: string): boolean };
+}
+
 export interface Broker {
   readonly port: number;
   /** `USER:PASSWORD` for the gateway's own client. */
@@ -29,7 +35,7 @@ export interface Broker {
 }
 
 /** An MQTT broker that carries this gateway's packets and nothing else. A device reaches only its own topics. */
-export async function startBroker(gateway: Gateway, host: string, port: number): Promise<Broker> {
+export async function startBroker(gateway: BrokerOwner, host: string, port: number): Promise<Broker> {
   const topics = new Topics(DEFAULT_PREFIX, gateway.own.publicKey);
   const gatewayPassword = newSecret();
   const identities = new WeakMap<Client, DeviceAccess | typeof GATEWAY_USER>();
@@ -111,7 +117,12 @@ export async function startBroker(gateway: Gateway, host: string, port: number):
 }
 
 /** The user name is the device's key. The password proves that it holds the key, and names its invite. */
-function identifyDevice({ fleet, own }: Gateway, topics: Topics, key: string, password: string): DeviceAccess | false {
+function identifyDevice(
+  { fleet, own }: BrokerOwner,
+  topics: Topics,
+  key: string,
+  password: string,
+): DeviceAccess | false {
   const [proof = '', inviteId = ''] = password.split('.');
   if (!/^[0-9a-f]{64}$/.test(key) || !fleet.knowsOf(key, inviteId)) return false;
   const publicKey = fromHex(key);
