@@ -60,9 +60,9 @@ test('a correction replaces the report, keeps its history, and must be acknowled
 
 test('a correction that overtakes its report is not undone by it, and nobody else can correct it', async () => {
   const field = await Field.start();
-  const { reports: book } = field.gateway.up;
+  const { reports } = field.gateway.up;
   const file = (id, notes, corrects, author = 'observer@handheld') =>
-    book.file({ ...FLOOD, id, notes, corrects, observedAt: START, isTimeGuessed: false }, author);
+    reports.file({ ...FLOOD, id, notes, corrects, observedAt: START, isTimeGuessed: false }, author);
   file('b', 'right', 'a');
   file('a', 'wrong');
   file('a', 'wrong');
@@ -107,7 +107,7 @@ test('a malformed report is refused to its sender and kept in the inbox', async 
   expect(await field.reports()).toEqual([]);
 });
 
-test("acknowledgements, replies and notices reach the device's desk, once each", async () => {
+test("acknowledgements, replies and notices reach the device's inbox, once each", async () => {
   const field = await Field.start();
   const [id] = await field.file(FLOOD);
   await field.api('POST /v1/reports/:number/acknowledge', { number: 1 });

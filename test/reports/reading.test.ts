@@ -128,9 +128,9 @@ test('a history says what each correction changed, also where the version before
   const [corrects] = field.store([first]);
   await field.reports();
   const reply = () => field.api('POST /v1/reports/:number/replies', { number: 1, text: 'Go on' });
-  const { reports: book } = field.gateway.up;
+  const { reports: store } = field.gateway.up;
   const answer = { at: new Date(START).toISOString(), by: 'owner', text: 'Go on', messageId: null };
-  await field.world.run(Promise.all(Array.from({ length: 1000 }, () => book.answer(1, OWNER, () => answer))));
+  await field.world.run(Promise.all(Array.from({ length: 1000 }, () => store.answer(1, OWNER, () => answer))));
   field.store([
     { ...first, corrects, notes: undefined, position: { lat: 1, lon: 2 }, details: { depth: 2, road: 'A' } },
   ]);

@@ -150,7 +150,7 @@ export class Box {
 
 /** The parts of a gateway's features that tests reach into, as `world.gateway.up.deployer` and so on. */
 function partsOf(gateway) {
-  const open = Object.fromEntries(FEATURES.map((feature) => [feature.name, gateway.use(feature)]));
+  const open = Object.fromEntries(FEATURES.map((feature) => [feature.name, gateway.features.find(feature) ?? {}]));
   return {
     alerts: open.alerts.alerts,
     branches: open.cluster,
@@ -171,6 +171,7 @@ export class World {
   flushTime = () => 1;
   /** For the gateway's next boot. */
   gatewayOptions = {};
+  gatewayFeatures = FEATURES;
   #history = createHash('sha256');
 
   constructor(seed = 1) {
@@ -183,7 +184,7 @@ export class World {
     });
     this.gateway = new Box(this, async (machine, life) => {
       const options = { rootKey: ROOT_KEY, onLog: (line) => this.gateway.logs.push(line), ...this.gatewayOptions };
-      const gateway = await Gateway.open(machine, options, FEATURES);
+      const gateway = await Gateway.open(machine, options, this.gatewayFeatures);
       for (const link of this.gateway.links) await gateway.attach(link(machine, life));
       if (this.gateway.mailer) await gateway.attachMail(this.gateway.mailer(machine, life));
       return Object.assign(gateway, partsOf(gateway));

@@ -3,7 +3,7 @@ import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { formatDuration, HOUR } from '../../../runtime/base/units.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 
-/** Removes what is older than a retention: at the start, and then each hour. */
+/** Erases what is older than a retention: at the start, and then each hour. */
 export class Sweeper {
   readonly #alarm: Alarm;
   #isClosed = false;

@@ -116,7 +116,7 @@ export function deviceRoutes(gateway: Gateway) {
   ];
 }
 
-/** A limited token gives its own labels and no others, which could bring a device what is not its holder's to see. */
+/** A limited token may give only its own labels, since another could attract a deployment that its holder may not see. */
 function labelsGivenBy(caller: Caller, asked: Labels): Labels {
   if (!isLimited(caller)) return asked;
   if (hasAll(caller.labels, asked)) return caller.labels;

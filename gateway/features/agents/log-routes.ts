@@ -67,7 +67,7 @@ interface LogQuery {
   readonly follow?: 'true';
 }
 
-/** A node numbers its lines anew at each boot, and forgets the question. So it is then asked again, from the start. */
+/** A node that restarts forgets the question and renumbers its lines, so it is then asked again from the start. */
 async function readLog(coordinator: MigrationCoordinator, query: LogQuery, call: Call): Promise<NodeLog> {
   const { node, name, address, run } = sourceOf(coordinator, query);
   const isOutdated = (): boolean => sourceOf(coordinator, query).run !== run;
@@ -107,7 +107,7 @@ function sourceOf(
   return { node, address, name: address ? nameOn(node, address) : name, run: runOf(coordinator, node) };
 }
 
-/** @returns a function that stops looking */
+/** Polls `holds`, and runs `act` once it is true. Returns a function that stops the polling. */
 function whenTrue(clock: Clock, holds: () => boolean, act: () => void): () => void {
   const look = (): void => {
     if (holds()) act();

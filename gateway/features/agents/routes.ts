@@ -23,7 +23,7 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
     checkReaches(caller, order.node);
     return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
   };
-  /** An agent that is away is still its home's to operate. */
+  /** Access is checked against the agent's home, wherever the agent is. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
     return pursue(coordinator, addressOn(node, name), wait, call, order);
@@ -35,7 +35,7 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
         const [address, fresh] = [addressOn(node, name), gateway.node.operator.newId()];
         const id = call.idFor?.(address, fresh) ?? fresh;
         call.record(action, address, id);
-        // It is in the lane of installs, so that it overtakes none.
+        // The same lane as installs, so that it cannot overtake one.
         return { id, action, args: {}, priority: 'bulk' };
       }),
     );

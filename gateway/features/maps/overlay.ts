@@ -21,7 +21,7 @@ const NEAR_WGS_84 = /(CRS8[34]h?|\b(4326|4979|4269|6318|4617|4258|4283|7844|4167
 /** No shape has an edge this many degrees wide: it is a short one across the 180th meridian. */
 const LONGEST_EDGE = 270;
 
-/* RFC 7946, as far as drawing depends on it. What it lets a reader take for nothing (section 3.1) is taken out. */
+/* RFC 7946, as far as drawing depends on it. Empty geometries, which section 3.1 lets a reader ignore, are dropped. */
 
 const Point = v.pipe(
   v.array(v.number()),
@@ -54,7 +54,7 @@ const Ring = v.pipe(
   path(3, 'a polygon'),
   v.transform((ring) => {
     const joined = unbroken([...ring, ...ring.slice(0, 1)]);
-    // One that goes round a pole does not come back to where it began.
+    // A ring round a pole does not end at the longitude where it began.
     return joined[0]?.[0] === joined.pop()?.[0] ? joined : ring;
   }),
 );

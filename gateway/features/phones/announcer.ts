@@ -75,7 +75,7 @@ export class Announcer {
       const asked = questions.filter((question) => question.name.toLowerCase() === name);
       // Every socket hears every network's queries.
       if (asked.length === 0 || !neighbours.check(asker.address)) return;
-      // Sending to it would throw.
+      // Sending a reply to port 0 would throw.
       if (asker.port === 0) return;
       if (asker.port === (options.port ?? MDNS_PORT)) responder.respond(records(true));
       // Section 6.7: a plain resolver, such as Android's, needs the answer sent to it, with its question.

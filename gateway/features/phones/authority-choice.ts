@@ -3,14 +3,14 @@ import { type Authority, certificateAt, createAuthority, firstDayOf } from './au
 export interface AuthorityChoice {
   readonly authority: Authority;
   readonly certificate: string;
-  /** All that are to be stored now, if that has changed. */
+  /** The new list of authorities to store, if it has changed. */
   readonly kept?: readonly Authority[];
   readonly notice?: string;
 }
 
 /**
  * Picks the authority to serve phones under. The clock may be wrong now, or may have been when one was made, and a
- * new authority has every phone set up again. So one that phones may trust is never thrown away.
+ * new authority means setting up every phone again. So one that phones may trust is never thrown away.
  * @param stored oldest first
  */
 export async function chooseAuthority(
@@ -24,7 +24,7 @@ export async function chooseAuthority(
     if (certificate) return { authority, certificate };
   }
   const early = stored.find((authority) => firstDayOf(authority) > now);
-  // Phones have taken its certificate, so by their clocks it has begun.
+  // Phones have accepted its certificate, so it is valid by their clocks.
   if (early && hasPhones) {
     const [today, first] = [now, firstDayOf(early)].map((time) => new Date(time).toISOString().slice(0, 10));
     const notice = `this computer's clock says ${today}, but phones have joined under a certificate that begins on ${first}. Check the clock. If it is right, and phones refuse the certificate, start with a new --name.`;

@@ -16,7 +16,7 @@ export interface Credentials {
 }
 
 /**
- * Reads a certificate that the user has, and refuses here what each phone would refuse with no word of why.
+ * Reads the user's own certificate. It refuses, with a reason, one that phones would reject without any.
  * @param chosen the name that it must cover
  * @param former a name to keep if it is covered
  */

@@ -1,6 +1,7 @@
 import { PHONE } from '../../../runtime/base/profiles.ts';
 import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
-import { decodeStored, encodeCbor, encodeStored } from '../../../runtime/encoding/cbor.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import type { Authority } from './authority.ts';
 import { chooseAuthority } from './authority-choice.ts';
@@ -22,6 +23,10 @@ interface Site {
   readonly files?: CertificateFiles;
 }
 
+const SITE = defineTable<Site>('phones', { codec: RECORD }).at('site');
+/** By the site's name. Release 0.1.0 stored one authority, and not a list. */
+const AUTHORITIES = defineTable<Authority | readonly Authority[]>('phones/authority');
+
 export interface SitePlan extends Credentials, Site {
   /** The certificate that phones must be told to trust, unless the user gave one. */
   readonly root?: string;
@@ -30,31 +35,25 @@ export interface SitePlan extends Credentials, Site {
 
 /** Where phones are served, and with which certificate: as chosen now, or else as last time. */
 export async function planSite(gateway: Gateway, choices: SiteChoices): Promise<SitePlan> {
-  const { time } = gateway.node.services;
-  const former = await load<Site>(gateway, 'site');
+  const { journal, time } = gateway.node.services;
+  const former = await SITE.get(journal);
   const port = choices.port ?? former?.port ?? DEFAULT_PORT;
   const files = choices.files ?? former?.files;
   if (files) return { ...readOwnCertificate(files, time.now(), choices.name, former?.name), port, files, former };
 
   const name = choices.name ?? former?.name ?? `midge-${fingerprintOf(gateway.own.publicKey).slice(0, 6)}.local`;
-  // 0.1.0 stored one, and not a list.
-  const stored = [(await load<Authority | Authority[]>(gateway, `authority/${name}`)) ?? []].flat();
+  const stored = [(await AUTHORITIES.get(journal, name)) ?? []].flat();
   const hasPhones = [...gateway.fleet.members].some(({ profile }) => profile === PHONE);
   const { authority, certificate, kept, notice } = await chooseAuthority(name, stored, time.now(), hasPhones);
-  if (kept) await save(gateway, `authority/${name}`, encodeCbor(kept));
+  if (kept) {
+    AUTHORITIES.put(journal, name, kept);
+    await journal.committed();
+  }
   if (notice) gateway.node.notice(notice);
   return { name, port, former, cert: certificate, key: authority.serverKey, root: authority.root };
 }
 
-export const rememberSite = (gateway: Gateway, { name, port, files }: Site): Promise<void> =>
-  save(gateway, 'site', encodeStored({ name, port, files }));
-
-async function load<T>({ node }: Gateway, key: string): Promise<T | undefined> {
-  const stored = await node.services.journal.get(`phones/${key}`);
-  return stored && decodeStored<T>(stored);
-}
-
-function save({ node }: Gateway, key: string, value: Uint8Array): Promise<void> {
-  node.services.journal.put(`phones/${key}`, value);
-  return node.services.journal.committed();
+export function rememberSite({ node: { services } }: Gateway, { name, port, files }: Site): Promise<void> {
+  SITE.put(services.journal, { name, port, files });
+  return services.journal.committed();
 }

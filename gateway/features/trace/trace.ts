@@ -39,7 +39,7 @@ export class Trace {
   #count = 0;
 
   add({ message, bytes: { length: bytes } }: Parcel, time: number): void {
-    // Orders carry bundles and configuration, which `read` does not give.
+    // Orders carry bundles and configuration, which a token that may only read must not see.
     const isManagement = isManager(message.sender) || message.receivers.some(isManager);
     const cut = isManagement ? 'management' : bytes > LARGEST_TRACED ? 'large' : null;
     const number = ++this.#count;
@@ -73,9 +73,9 @@ function outlineOf({ performative, sender, receivers, content }: Message): Messa
 /** A limited token sees what its devices say to each other and to the gateway's operators, and nothing else. */
 function isVisible(message: Message, caller: Caller): boolean {
   const isReached = (address: string): boolean => caller.reaches(nodeOf(address));
-  const isOffice = (address: string): boolean => address === GATEWAY_OPERATOR || address === GATEWAY_MANAGER;
+  const isGatewayService = (address: string): boolean => address === GATEWAY_OPERATOR || address === GATEWAY_MANAGER;
   const ends = endsOf(message);
-  return ends.some(isReached) && ends.every((address) => isReached(address) || isOffice(address));
+  return ends.some(isReached) && ends.every((address) => isReached(address) || isGatewayService(address));
 }
 
 function textOf(message: Message): string {

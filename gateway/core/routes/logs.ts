@@ -1,1 +1,0 @@
-export type { NodeLog } from '../../features/agents/log-routes.ts';
