@@ -1,19 +1,20 @@
 import type { Engine } from '../runtime/engine/engine.ts';
+import { nodeRoutes } from '../runtime/features/routes.ts';
 import { brokerPasswordOf, inviteIdOf } from '../runtime/link/join-token.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import type { Route } from '../runtime/node/api.ts';
 import type { Machine } from '../runtime/node/machine.ts';
-import { operatorRoutes } from '../runtime/node/operator-routes.ts';
 import { Closer } from '../runtime/platform/node/closer.ts';
 import { undoerOf } from '../runtime/platform/node/files.ts';
 import { type LinkAddress, openMailer, openTransport } from '../runtime/platform/node/links.ts';
 import { openMachine } from '../runtime/platform/node/machine.ts';
 import type { MailSettings } from '../runtime/platform/node/mail-settings.ts';
 import { keyPairFrom } from '../runtime/platform/node/x25519.ts';
-import { DAMAGE } from '../runtime/store/damage.ts';
+import { LOSSES } from '../runtime/store/damage.ts';
+import { readerOf } from '../runtime/store/reader.ts';
 import { Device, type DeviceOptions, PARTITION } from './device.ts';
 import type { Config } from './io/config.ts';
-import { LIVE_MARK, rememberOutputs } from './io/remembered.ts';
+import { OUTPUTS_LIVE, rememberOutputs } from './io/remembered.ts';
 import { serveLocalApi } from './local-api.ts';
 import { StandInStore } from './stand-in-store.ts';
 
@@ -49,17 +50,18 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     const machine = { ...(await openMachine(data, engine).catch(withoutDisk)), keyPairFrom };
     closer.add(machine.store);
     const hasDisk = !(machine.store instanceof StandInStore);
-    // Not before the store is open, which shows that no other process is driving these outputs.
-    const hasCrashed = (await machine.store.get(PARTITION, LIVE_MARK)) ?? (await machine.store.get(PARTITION, DAMAGE));
+    // Touch the outputs only once the store is open, which shows that no other process is driving them.
+    const stored = readerOf(machine.store, PARTITION);
+    const hasCrashed = (await OUTPUTS_LIVE.get(stored)) ?? (await LOSSES.get(stored));
     const problems = hasCrashed ? await (await import('./io/make-safe.ts')).makeDroppedSafe(data, config?.source) : [];
     if (hasDisk) rememberOutputs(data, config?.source);
     const io = config && closer.add(await (await import('./io/io.ts')).DeviceIo.open(config));
-    const device: Device = await Device.open(machine, {
+    const device = await Device.open(machine, {
       ...options,
       drivers: io?.board,
-      onRejected(reason) {
-        isTurnedAway = device.node.host.list().length === 0;
-        options.onRejected(reason);
+      onRejected(reason, rejected) {
+        isTurnedAway = rejected.node.host.list().length === 0;
+        options.onRejected(reason, rejected);
       },
       async openLinks({ gatewayKey, secret }, own) {
         const password = `${brokerPasswordOf(own, gatewayKey)}.${inviteIdOf(secret)}`;
@@ -73,7 +75,7 @@ export function startDevice(options: DaemonOptions): Promise<Daemon> {
     closer.add(device);
     for (const problem of problems) device.node.notice(problem, 'error');
     await io?.attach(device.node);
-    const routes = [...operatorRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes];
+    const routes = [...nodeRoutes(device.node), ...(io?.routes() ?? []), ...extraRoutes];
     if (hasDisk) closer.add(await serveLocalApi(data, routes, device.node.idempotency));
     closer.add({ close: () => io?.shutDown() });
     await device.start();

@@ -2,12 +2,10 @@ import { GATEWAY } from '../runtime/acl/address.ts';
 import { MidgeError } from '../runtime/base/errors.ts';
 import { linkLimitOf, type Profile } from '../runtime/base/profiles.ts';
 import { RELEASE } from '../runtime/base/release.ts';
-import { encodeCbor } from '../runtime/encoding/cbor.ts';
-import { NODE_FEATURES } from '../runtime/features/index.ts';
-import type { Drivers } from '../runtime/features/io/drivers.ts';
+import { type FeatureSettings, nodeFeatures } from '../runtime/features/index.ts';
 import { linkOver } from '../runtime/features/mobility/channel-link.ts';
 import { mobility } from '../runtime/features/mobility/feature.ts';
-import type { VisitorPolicy } from '../runtime/features/mobility/visitors.ts';
+import type { Mobility } from '../runtime/features/mobility/mobility.ts';
 import { TimeCorrector } from '../runtime/features/reports/time-corrector.ts';
 import { ui } from '../runtime/features/ui/feature.ts';
 import type { Ui } from '../runtime/features/ui/ui.ts';
@@ -21,13 +19,14 @@ import { Expiry } from '../runtime/node/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import { Node } from '../runtime/node/node.ts';
 import type { Confirmation } from '../runtime/node/status-report.ts';
-import { readLosses } from '../runtime/store/damage.ts';
 import { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
+import { defineValue } from '../runtime/store/table.ts';
 import type { Credentials } from './dialer.ts';
 import { GatewayClock } from './gateway-clock.ts';
-import { IDENTITY, type Identity, loadIdentity, saveIdentity } from './identity.ts';
+import { IDENTITY, type Identity, loadIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
+import { EXPLANATIONS } from './refusals.ts';
 import { StatusReporter } from './status-reporter.ts';
 import { TroubleMail } from './trouble-mail.ts';
 import { Uplink } from './uplink.ts';
@@ -38,38 +37,25 @@ export interface Links {
   readonly mail?: MailRoute;
 }
 
-export interface DeviceOptions {
+export interface DeviceOptions extends FeatureSettings {
   readonly profile: Profile;
   /** Needed until the device has joined. */
   readonly token?: JoinToken;
-  /** With a token that many devices share. The default is made up. */
+  /** The name to join under, with a token that many devices share. The default is random. */
   readonly name?: string;
   /** For a device with a battery-backed or satellite clock. */
   readonly trustsOwnClock?: boolean;
-  readonly drivers?: Drivers;
-  readonly visitors?: VisitorPolicy;
-  /** In which its user types and reads times. The default is the computer's own. */
+  /** The time zone in which its user types and reads times. The default is the computer's own. */
   readonly zone?: string;
   openLinks(identity: Identity, own: KeyPair): Promise<Links>;
   onLog(line: LogLine): void;
   /** The gateway will not let it join. Once it has joined, a refusal is only logged, and its agents go on. */
-  onRejected(reason: MidgeError): void;
+  onRejected(reason: MidgeError, device: Device): void;
 }
 
 export const PARTITION = 'device';
-const REPAIRED = 'repaired';
-const NEW_TOKEN = 'Get a new one with `midge enroll NAME`.';
-const EXPLANATIONS: Record<Refusal, string> = {
-  unknown: `the gateway does not know this device or its join token. ${NEW_TOKEN}`,
-  spent: `this join token has been used already, as often as it may be. ${NEW_TOKEN}`,
-  expired: `this join token has expired. ${NEW_TOKEN}`,
-  removed:
-    'this device has been removed from the fleet. To bring it back, give it a new token from `midge enroll NAME`.',
-  cloned:
-    'another device is using this key: one data folder is a copy of the other. Enrol this device with a new folder.',
-  'name-taken': 'the fleet already has a device of this name. Start again with another --name.',
-  protocol: 'the gateway does not speak this release of the protocol. Upgrade the older of the two.',
-};
+/** Stored from a repair of the store until the gateway has heard of it. */
+const REPAIRED = defineValue<true>('repaired');
 
 /** A node with links to a gateway. Its agents run whether or not any link is up. */
 export class Device {
@@ -80,8 +66,8 @@ export class Device {
   readonly #reporter: StatusReporter;
   readonly #expiry: Expiry;
   readonly #gatewayClock: GatewayClock;
-  readonly #timeMender: TimeCorrector;
-  /** Its store has been repaired, and no gateway is known to have had a hello that says so. */
+  readonly #mobility: Mobility | undefined;
+  /** The store has been repaired, and the gateway has not yet confirmed a hello that says so. */
   #isRepairUntold = false;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
@@ -89,18 +75,19 @@ export class Device {
 
   /** Whether it has been given a join token, and so opens without one. */
   static async hasIdentity(store: Store): Promise<boolean> {
-    return (await store.get(PARTITION, IDENTITY)) !== undefined;
+    return (await store.get(PARTITION, IDENTITY.key)) !== undefined;
   }
 
   static async open(machine: LinkedMachine, options: DeviceOptions): Promise<Device> {
     const journal = await Journal.open(machine.store, PARTITION, machine.clock);
     const identity = await loadIdentity(journal, options, machine.randomBytes);
     const node = await Node.open(machine, journal, {
-      ...options,
       name: identity.name,
+      profile: options.profile,
+      onLog: options.onLog,
       rootKey: identity.rootKey,
       trustsOwnClock: options.trustsOwnClock ?? false,
-      features: [...NODE_FEATURES, ui(options.zone)],
+      features: [...nodeFeatures(options), ui(options.zone)],
     });
     const device = new Device(machine, journal, node, identity, options);
     await device.channel.restore();
@@ -117,43 +104,30 @@ export class Device {
     private identity: Identity,
     private readonly options: DeviceOptions,
   ) {
+    const { router, deliveries, services } = node;
     this.#reporter = new StatusReporter(node);
+    this.#gatewayClock = new GatewayClock(journal, services.time);
+    this.#mobility = node.features.find(mobility);
     this.ui = node.features.use(ui());
-    this.channel = new Channel(journal, GATEWAY, identity.name, node.run, {
-      receive: (parcel) => node.router.receive(parcel, GATEWAY),
-      // Every message may need an answer, so none is taken while answers cannot leave.
-      hasRoom: () => this.channel.outbox.bytes < options.profile.storage,
-      mustWait: (parcel) => node.mustWait(parcel),
-      largestMessage: () => linkLimitOf(options.profile),
-      notice: (text) => node.notice(text),
-      onBreak: ({ cause, text }) => {
-        node.notice(text);
-        this.#reporter.reportAll(text, cause === 'copied');
-      },
-    });
-    this.channel.outbox.onAcknowledged = (message) => node.deliveries.handedOver(message, GATEWAY);
-    this.#expiry = new Expiry(
-      node.services,
-      this.channel.outbox,
-      (receiverNode) => receiverNode !== identity.name,
-      (sender) => node.features.use(mobility).records.frozen.has(sender),
-    );
-    node.services.time.onStep((...steps) => this.#expiry.followStep(...steps));
-    this.#gatewayClock = new GatewayClock(journal, node.services.time);
-    this.#timeMender = new TimeCorrector(node.services.time, this.channel.outbox, (report, observedAt) =>
-      this.ui.typedTimeOf(report, observedAt),
-    );
+    this.channel = this.#newChannel();
     const { outbox } = this.channel;
-    node.router.uplink = {
-      send: (parcel) => this.#expiry.post(this.#timeMender.mend(parcel)),
+    const isMoving = (sender: string): boolean => this.#mobility?.records.frozen.has(sender) ?? false;
+    const expiry = new Expiry(services, outbox, (receiverNode) => receiverNode !== identity.name, isMoving);
+    const timeCorrector = new TimeCorrector(services.time, outbox, (...report) => this.ui.typedTimeOf(...report));
+    this.#expiry = expiry;
+    services.time.clockSet.on((...steps) => expiry.followStep(...steps));
+
+    router.uplink = {
+      send: (parcel) => expiry.post(timeCorrector.mend(parcel)),
       backlog: (sender) => (sender === undefined ? outbox.bytes : outbox.bytesFrom(sender)),
     };
-    node.router.addControlHandler(({ performative, content }) => {
+    outbox.acknowledged.on((message) => deliveries.handedOver(message, GATEWAY));
+    router.addControlHandler(({ performative, content }) => {
       if (performative !== 'confirm' || !Array.isArray(content)) return false;
-      node.deliveries.advance(...(content as Confirmation), 'delivered');
+      deliveries.advance(...(content as Confirmation), 'delivered');
       return true;
     });
-    node.features.use(mobility).connect(linkOver(this.channel, identity.name));
+    this.#mobility?.connect(linkOver(this.channel, identity.name));
   }
 
   get name(): string {
@@ -231,17 +205,33 @@ export class Device {
     await this.journal.close();
   }
 
+  #newChannel(): Channel {
+    const { node, options } = this;
+    return new Channel(this.journal, GATEWAY, this.name, node.run, {
+      receive: (parcel) => node.router.receive(parcel, GATEWAY),
+      // Every message may need an answer, so none is taken while answers cannot leave.
+      hasRoom: () => node.router.backlog() < options.profile.storage,
+      mustWait: (parcel) => node.mustWait(parcel),
+      largestMessage: () => linkLimitOf(options.profile),
+      notice: (text) => node.notice(text),
+      onBreak: ({ cause, text }) => {
+        node.notice(text);
+        this.#reporter.reportAll(text, cause === 'copied');
+      },
+    });
+  }
+
   async #recallRepair(): Promise<void> {
     const { journal } = this;
-    if (await readLosses(journal)) journal.put(REPAIRED, encodeCbor(true));
-    this.#isRepairUntold = this.channel.isRepaired = (await journal.get(REPAIRED)) !== undefined;
-    // At each boot until it is told, since the repair also hides any other break in the numbering.
+    if (journal.losses) REPAIRED.put(journal, true);
+    this.#isRepairUntold = this.channel.isRepaired = (await REPAIRED.get(journal)) !== undefined;
+    // Repeated at each boot until the gateway has heard, since a repair also hides any other break in the numbering.
     if (this.#isRepairUntold)
       this.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
   }
 
   #noteRepairTold(): void {
-    if (this.#isRepairUntold) this.journal.delete(REPAIRED);
+    if (this.#isRepairUntold) REPAIRED.delete(this.journal);
     this.#isRepairUntold = false;
   }
 
@@ -262,14 +252,14 @@ export class Device {
   #noteEnrolled(): void {
     if (this.identity.isEnrolled) return;
     this.identity = { ...this.identity, isEnrolled: true };
-    saveIdentity(this.journal, this.identity);
+    IDENTITY.put(this.journal, this.identity);
   }
 
   #onRefused(refusal: Refusal): void {
     this.refusal = refusal;
     this.ui.setRefusal(refusal);
-    if (refusal === 'removed') this.node.features.use(mobility).expelVisitors();
+    if (refusal === 'removed') this.#mobility?.expelVisitors();
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
-    else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]));
+    else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]), this);
   }
 }

@@ -1,9 +1,11 @@
-import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { NodeTime } from '../runtime/host/time.ts';
 import type { ClockMark } from '../runtime/link/greetings.ts';
 import type { Journal } from '../runtime/store/journal.ts';
+import { defineValue } from '../runtime/store/table.ts';
 
-/** Remembers which clock the stored deadlines go by, so that a device can follow the steps that it was off for. */
+const GATEWAY_CLOCK = defineValue<ClockMark>('gateway-clock');
+
+/** Remembers the state of the gateway's clock, so that stored deadlines can follow a step made while the device was off. */
 export class GatewayClock {
   #known: ClockMark | undefined;
   #hasHeard = false;
@@ -13,23 +15,22 @@ export class GatewayClock {
     private readonly time: NodeTime,
   ) {}
 
-  /** What the device's time goes by, once it has learnt that in this boot. */
+  /** Known once the gateway has been heard in this boot. */
   get mark(): ClockMark | undefined {
     return this.#hasHeard ? this.#known : undefined;
   }
 
   async restore(): Promise<void> {
-    const stored = await this.journal.get('gateway-clock');
-    this.#known = stored && decodeStored<ClockMark>(stored);
+    this.#known = await GATEWAY_CLOCK.get(this.journal);
   }
 
-  /** Takes in what a welcome says. */
+  /** Takes the gateway's boot id, and the sum of its clock's steps in that boot, from a welcome. */
   hear(run: number, stepped: number): void {
     const [knownRun, knownStepped = 0] = this.#known ?? [];
     if (!this.#hasHeard && run === knownRun) this.time.rejoin(stepped - knownStepped);
     this.#hasHeard = true;
     if (run === knownRun && stepped === knownStepped) return;
     this.#known = [run, stepped];
-    this.journal.put('gateway-clock', encodeCbor(this.#known));
+    GATEWAY_CLOCK.put(this.journal, this.#known);
   }
 }

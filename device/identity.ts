@@ -1,10 +1,11 @@
 import { checkName } from '../runtime/acl/address.ts';
 import { MidgeError } from '../runtime/base/errors.ts';
 import { type RandomBytes, sameBytes, toHex } from '../runtime/encoding/bytes.ts';
-import { decodeStored, encodeStored } from '../runtime/encoding/cbor.ts';
 import { admitsName, type JoinToken } from '../runtime/link/join-token.ts';
 import { KEY_BYTES } from '../runtime/link/noise.ts';
+import { RECORD } from '../runtime/store/codec.ts';
 import type { Journal } from '../runtime/store/journal.ts';
+import { defineValue } from '../runtime/store/table.ts';
 
 /** Who a device is and whom it trusts. */
 export interface Identity extends JoinToken {
@@ -14,11 +15,7 @@ export interface Identity extends JoinToken {
   readonly isEnrolled: boolean;
 }
 
-export const IDENTITY = 'identity';
-
-export function saveIdentity(journal: Journal, identity: Identity): void {
-  journal.put(IDENTITY, encodeStored(identity));
-}
+export const IDENTITY = defineValue<Identity>('identity', { codec: RECORD, spare: true });
 
 /** The same token again changes nothing, so the command that `midge enroll` prints can be run at every boot. */
 export async function loadIdentity(
@@ -26,8 +23,7 @@ export async function loadIdentity(
   { token, name }: { readonly token?: JoinToken; readonly name?: string },
   randomBytes: RandomBytes,
 ): Promise<Identity> {
-  const stored = await journal.get(IDENTITY);
-  const known = stored && decodeStored<Identity>(stored);
+  const known = await IDENTITY.get(journal);
   const isRenamed = known && name !== undefined && name !== known.name;
   if (known && !isRenamed && (!token || sameBytes(token.secret, known.secret))) return known;
   if (!token)
@@ -48,7 +44,7 @@ export async function loadIdentity(
     );
   }
   const identity = { ...token, name: ownName, secretKey: randomBytes(KEY_BYTES), isEnrolled: false };
-  saveIdentity(journal, identity);
+  IDENTITY.put(journal, identity);
   // If the gateway learnt this key and the device then forgot it, the token would be spent for nothing.
   await journal.committed();
   return identity;

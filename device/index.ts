@@ -30,7 +30,7 @@ export async function startDevice(options: DeviceOptions): Promise<EmbeddedDevic
     links: linksIn(options),
     profile: DEVICE_PROFILES[profile],
     onLog,
-    onRejected: options.onRejected ?? ((reason) => device.node.notice(reason.message, 'error')),
+    onRejected: options.onRejected ?? ((reason, { node }) => node.notice(reason.message, 'error')),
   });
   return { name: device.name, ...embedded(device.node, close) };
 }

@@ -1,7 +1,6 @@
 import { MidgeError } from '../runtime/base/errors.ts';
-import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
-import { DAMAGE } from '../runtime/store/damage.ts';
+import { LOSSES } from '../runtime/store/damage.ts';
 import { MemoryStore } from '../runtime/store/memory-store.ts';
 import { PARTITION } from './device.ts';
 
@@ -18,7 +17,7 @@ export class StandInStore extends MemoryStore {
     const store = new StandInStore();
     await store.commit(PARTITION, await store.claim(PARTITION), [
       ...rows,
-      [DAMAGE, encodeCbor(['the use of all that it holds'])],
+      LOSSES.write(['the use of all that it holds']),
     ]);
     const fault = new MidgeError('storage', `${error.message} Mend the disk, and start the device again.`);
     store.commit = () => Promise.reject(fault);

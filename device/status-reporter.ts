@@ -1,12 +1,14 @@
 import { addressOf, GATEWAY_MANAGER, MANAGER } from '../runtime/acl/address.ts';
 import { pack } from '../runtime/acl/cbor-form.ts';
 import { toBase64 } from '../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../runtime/encoding/cbor.ts';
+import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Value } from '../runtime/encoding/value.ts';
 import { mobility } from '../runtime/features/mobility/feature.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { isLasting, type StatusReport, statusToRow } from '../runtime/node/status-report.ts';
+import { defineTable } from '../runtime/store/table.ts';
 
+const TOLD = defineTable<string>('told');
 const AGENTS_A_REPORT = 100;
 
 /** Keeps the gateway's list of a device's agents true. It sends only changes, so a plain reboot costs no bytes. */
@@ -21,12 +23,11 @@ export class StatusReporter {
   }
 
   async restore(): Promise<void> {
-    for await (const [name, bytes] of this.node.services.journal.scan('told/')) {
-      this.#told.set(name, this.#shared(decodeStored<string>(bytes)));
-    }
+    for await (const [name, summary] of TOLD.scan(this.node.services.journal))
+      this.#told.set(name, this.#shared(summary));
   }
 
-  /** One end has been restored from a backup or repaired, so what the gateway knows is anybody's guess. */
+  /** Reports every agent afresh, since one end has been restored from a backup or repaired. */
   reportAll(notice: string, isCopied = false): void {
     for (const name of new Set([...this.#told.keys(), ...this.node.host.list().map(({ name }) => name)])) {
       this.#told.set(name, '');
@@ -36,7 +37,7 @@ export class StatusReporter {
   }
 
   #note(name: string): void {
-    // In the same commit as the change itself.
+    // A microtask, so that the report joins the commit of the change itself.
     if (this.#changed.size === 0) queueMicrotask(() => this.#flush());
     this.#changed.add(name);
   }
@@ -51,8 +52,8 @@ export class StatusReporter {
       const summary = this.#shared(toBase64(encodeCbor(row)));
       if (row ? this.#told.get(name) === summary : !this.#told.delete(name)) continue;
       if (row) this.#told.set(name, summary);
-      if (row) journal.put(`told/${name}`, encodeCbor(summary));
-      else journal.delete(`told/${name}`);
+      if (row) TOLD.put(journal, name, summary);
+      else TOLD.delete(journal, name);
       if (!this.#isImplied(name) || status?.problem || status?.failing) changes.push([name, row]);
     }
     this.#changed.clear();
@@ -61,8 +62,8 @@ export class StatusReporter {
 
   /** The gateway decides each move, so it knows who has come and gone. */
   #isImplied(name: string): boolean {
-    const { records } = this.node.features.use(mobility);
-    return records.inTransfer.has(records.addressOf(name));
+    const records = this.node.features.find(mobility)?.records;
+    return records?.inTransfer.has(records.addressOf(name)) ?? false;
   }
 
   #shared(summary: string): string {

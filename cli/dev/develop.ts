@@ -8,16 +8,17 @@ import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { Closer } from '../../runtime/platform/node/closer.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
+import type { ApiOptions } from '../api-client.ts';
 import { ApiClient } from '../api-client.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
 import { isFolder } from '../building/bundle-source.ts';
 import { unlockKey } from '../keys.ts';
 import { logLines } from '../log-lines.ts';
+import type { ProfileChoice } from '../options.ts';
 import { describeDevice } from '../rollout-view.ts';
 import { followRollout } from '../rollout-watch.ts';
 import { untilSignalled } from '../signals.ts';
 import { formatLog, print, remark, shellWord } from '../terminal.ts';
-import type { DevOptions } from '../verbs/dev.ts';
 import { SourceWatch } from './source-watch.ts';
 
 const SWAP_TIMEOUT = 60_000;
@@ -28,6 +29,14 @@ interface Bench {
   readonly api: ApiClient;
   readonly device: string;
   readonly secretKey: Uint8Array;
+}
+
+export interface DevOptions extends ApiOptions {
+  readonly to?: string;
+  readonly key?: string;
+  readonly as?: string;
+  readonly config?: string;
+  readonly profile: ProfileChoice;
 }
 
 export async function develop(folder: string, options: DevOptions): Promise<void> {

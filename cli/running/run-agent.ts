@@ -8,6 +8,7 @@ import { type TrustList, trusting } from '../../runtime/bundle/trust-list.ts';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
+import { soloFeatures } from '../../runtime/features/index.ts';
 import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
 import { SOLO_NODE, Solo } from '../../runtime/node/solo.ts';
@@ -15,15 +16,23 @@ import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { openMachine } from '../../runtime/platform/node/machine.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
+import type { ProfileChoice } from '../options.ts';
 import { parseValue } from '../options.ts';
 import { untilSignalled } from '../signals.ts';
 import { formatLog, print, remark } from '../terminal.ts';
 import { readTrust } from '../trust/trust-file.ts';
-import type { RunOptions } from '../verbs/run.ts';
 import { feed } from './feed.ts';
 
 /** It need be no secret: only this process trusts it, and only for what it has just built. */
 const THROWAWAY_KEY = new Uint8Array(32);
+
+export interface RunOptions {
+  readonly trust?: string[];
+  readonly data?: string;
+  readonly config?: string;
+  readonly io?: string[];
+  readonly profile: ProfileChoice;
+}
 
 export async function runAgent(target: string, options: RunOptions): Promise<void> {
   const profile = DEVICE_PROFILES[options.profile];
@@ -45,7 +54,7 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
     trust,
     profile,
     config,
-    drivers,
+    features: soloFeatures({ drivers }),
     onMessage: batchedPrinter(),
     onLog: (line) => remark(formatLog({ ...line, text: mapTrace(line.text) })),
     onTrouble: () => storage.emit('trouble'),

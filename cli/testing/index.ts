@@ -10,6 +10,7 @@ import { trusting } from '../../runtime/bundle/trust-list.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
 import { formatPath, isObject, MAX_DEPTH, type Value, type ValueObject } from '../../runtime/encoding/value.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
+import { soloFeatures } from '../../runtime/features/index.ts';
 import { type FakeCalls, FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import type { Machine } from '../../runtime/node/machine.ts';
 import { Solo } from '../../runtime/node/solo.ts';
@@ -163,7 +164,7 @@ class TestAgent {
       trust: trusting(publicKeyOf(this.#key)),
       profile: DEVICE_PROFILES[this.options.profile ?? 'pi'],
       config: this.options.config,
-      drivers: this.#drivers,
+      features: soloFeatures({ drivers: this.#drivers }),
       onMessage: (message) => this.sent.push(message),
       onLog: ({ bundle, text }) => this.logs.push(this.#traceMappers.get(bundle)?.(text) ?? text),
       onTrouble: () => undefined,

@@ -1,15 +1,7 @@
-import type { ApiOptions } from '../api-client.ts';
+import type { DevOptions } from '../dev/develop.ts';
 import { gatewayDataOption, withRemoteOptions } from '../options/api.ts';
-import { keyOption, type ProfileChoice, profileOption } from '../options.ts';
+import { keyOption, profileOption } from '../options.ts';
 import { type Verb, verb } from '../verb.ts';
-
-export interface DevOptions extends ApiOptions {
-  readonly to?: string;
-  readonly key?: string;
-  readonly as?: string;
-  readonly config?: string;
-  readonly profile: ProfileChoice;
-}
 
 export const dev: Verb = (program) =>
   withRemoteOptions(

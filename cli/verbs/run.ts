@@ -1,14 +1,7 @@
 import { orShipped } from '../building/shipped.ts';
-import { collect, type ProfileChoice, profileOption } from '../options.ts';
+import { collect, profileOption } from '../options.ts';
+import type { RunOptions } from '../running/run-agent.ts';
 import { type Verb, verb } from '../verb.ts';
-
-export interface RunOptions {
-  readonly trust?: string[];
-  readonly data?: string;
-  readonly config?: string;
-  readonly io?: string[];
-  readonly profile: ProfileChoice;
-}
 
 export const run: Verb = (program) =>
   verb(

@@ -2,6 +2,7 @@ import type { FastifyInstance } from 'fastify';
 import { GATEWAY, OPERATOR } from '../../runtime/acl/address.ts';
 import { Emitter } from '../../runtime/base/emitter.ts';
 import { PI } from '../../runtime/base/profiles.ts';
+import { nodeFeatures } from '../../runtime/features/index.ts';
 import type { VisitorPolicy } from '../../runtime/features/mobility/visitors.ts';
 import type { LogLine } from '../../runtime/host/log-buffer.ts';
 import type { JoinToken } from '../../runtime/link/join-token.ts';
@@ -73,8 +74,8 @@ export class Gateway {
     const { visitors, onLog } = options;
     const journal = await Journal.open(machine.store, PARTITION, machine.clock);
     const { rootKey, secretKey } = await loadIdentity(journal, machine, options.rootKey);
-    const nodeOptions = { name: GATEWAY, profile: PI, rootKey, trustsOwnClock: true, visitors, onLog };
-    const node = await Node.open(machine, journal, nodeOptions);
+    const nodeOptions = { name: GATEWAY, profile: PI, rootKey, trustsOwnClock: true, onLog };
+    const node = await Node.open(machine, journal, { ...nodeOptions, features: nodeFeatures({ visitors }) });
     const gateway = new Gateway(machine, options, node, machine.keyPairFrom(secretKey), rootKey);
     try {
       for (const part of [gateway.tokens, gateway.audit, gateway.fleet]) await part.restore();

@@ -1,4 +1,4 @@
-import { addressOf, GATEWAY, GATEWAY_OPERATOR, MANAGER } from '../acl/address.ts';
+import { addressOf, GATEWAY_OPERATOR, MANAGER } from '../acl/address.ts';
 import { pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import type { Failure } from '../acl/replies.ts';
@@ -20,8 +20,8 @@ export class DeadLetters {
   add(failure: Message, receiver: string, why: Failure): void {
     const { node, post, profile, clock, log } = this.services;
     const manager = addressOf(MANAGER, node);
-    // With the link down for long, they must not fill a device.
-    const backlog = node === GATEWAY ? 0 : post.backlog(manager);
+    // Dead letters must not fill a device whose link stays down.
+    const backlog = post.backlog(manager);
     if (backlog >= profile.outbox) {
       this.#reportOverflow(receiver);
       return;
@@ -52,7 +52,7 @@ function deadLetter(manager: string, failure: Message, receiver: string, why: Fa
     sender: manager,
     receivers: [GATEWAY_OPERATOR],
     ontology: 'midge-dead-letter',
-    // It is for those who may see its receiver, which may be a visitor.
+    // The inbox shows it only to callers who may see this agent, which may be a visitor.
     conversationId: receiver,
     priority: 'bulk',
     content: withoutUndefined({ performative, sender, receiver, inReplyTo, ...kept, why: why.message }),

@@ -1,10 +1,9 @@
 import { GATEWAY, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
 import { Emitter } from '../base/emitter.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { isObject } from '../encoding/value.ts';
 import type { Journal } from '../store/journal.ts';
-import { fromSortable, sortable } from '../store/store.ts';
+import { defineTable } from '../store/table.ts';
 
 /** `delivered` means that it is in its receiver's mailbox, on disk. */
 export type DeliveryStatus = 'queued' | 'at-gateway' | 'delivered' | 'expired' | 'refused';
@@ -35,9 +34,10 @@ interface Page {
   readonly rows: Row[];
 }
 
-type Place = readonly [Page, Row];
+type IndexEntry = readonly [Page, Row];
 
 /** Rows are stored a page at a time, so that a burst of messages costs few writes. */
+const PAGES = defineTable<Row[]>('deliveries');
 const PAGE_ROWS = 32;
 const KEPT_PAGES = 128;
 const PROGRESS: readonly DeliveryStatus[] = ['queued', 'at-gateway', 'delivered', 'expired', 'refused'];
@@ -45,7 +45,7 @@ const WORST_FIRST: readonly DeliveryStatus[] = ['refused', 'expired', 'queued', 
 
 /** Follows one message for a caller who waits, however many others push it off the list meanwhile. */
 export interface Tracker {
-  /** With the receiver for which it has gone worst. Nothing, if there is no word of any. */
+  /** The worst status among its receivers, if any is known. */
   worst(): DeliveryStatus | undefined;
   stop(): void;
 }
@@ -69,8 +69,8 @@ export class Deliveries {
   /** A message's status has changed. Listeners run within the commit that changes it. */
   readonly advanced = new Emitter<[id: string, from: string]>();
   readonly #pages: Page[] = [];
-  /** Oldest first. By id alone, since joining a key for each look-up slowed a busy gateway. */
-  readonly #byId = new Map<string, Place[]>();
+  /** Oldest first. Keyed by id alone, since building a longer key for each look-up would slow a busy gateway. */
+  readonly #byId = new Map<string, IndexEntry[]>();
   readonly #tracked = new Map<string, Tracked>();
 
   constructor(
@@ -79,8 +79,8 @@ export class Deliveries {
   ) {}
 
   async restore(): Promise<void> {
-    for await (const [number, bytes] of this.journal.scan('deliveries/')) {
-      const page = { number: fromSortable(number), rows: decodeStored<Row[]>(bytes) };
+    for await (const [number, rows] of PAGES.scanNumbered(this.journal)) {
+      const page = { number, rows };
       this.#pages.push(page);
       for (const row of page.rows) this.#index(page, row);
     }
@@ -91,7 +91,7 @@ export class Deliveries {
     if (replyWith === undefined) return;
     const subject = subjectOf(message);
     for (const receiver of receivers) {
-      // A lone receiver of this node is here only because it is away.
+      // A local receiver counts only if it is named alone, which means that it is away from home.
       if (nodeOf(receiver) === this.node && receivers.length > 1) continue;
       const page = this.#openPage();
       const row: Row = [
@@ -131,7 +131,7 @@ export class Deliveries {
     this.advance(inReplyTo, receivers[0] as string, sender, status, reason);
   }
 
-  /** News can come out of order, so a status only ever moves on. */
+  /** Updates can come out of order, so a status never goes back. */
   advance(id: string, from: string, to: string, status: DeliveryStatus, reason: string | null = null): void {
     const tracked = this.#trackerOf(id, from);
     if (tracked?.has(to) && isProgress(tracked.get(to), status)) tracked.set(to, status);
@@ -143,7 +143,7 @@ export class Deliveries {
     this.advanced.emit(id, from);
   }
 
-  /** Call it before the message is sent, or to take up one that has been. */
+  /** Call it before the message is sent, or to resume following one that has been sent. */
   track(id: string, from: string, receivers: readonly string[]): Tracker {
     // A receiver on this node has it at once, unless a failure says otherwise.
     const statusOf = (to: string): DeliveryStatus | undefined =>
@@ -165,7 +165,7 @@ export class Deliveries {
     return this.#find(id, from, to)?.[1][4];
   }
 
-  /** How a message has fared with the receiver for which it has gone worst. */
+  /** The worst status among a message's receivers. */
   worstOf(id: string, from: string): Pick<Delivery, 'status' | 'reason'> | undefined {
     const rows = (this.#byId.get(id) ?? []).map(([, row]) => row).filter((row) => row[1] === from);
     const [row] = rows.sort((a, b) => WORST_FIRST.indexOf(a[5]) - WORST_FIRST.indexOf(b[5]));
@@ -192,12 +192,12 @@ export class Deliveries {
   }
 
   #index(page: Page, row: Row): void {
-    const places = this.#byId.get(row[0]);
-    if (places) places.push([page, row]);
+    const entries = this.#byId.get(row[0]);
+    if (entries) entries.push([page, row]);
     else this.#byId.set(row[0], [[page, row]]);
   }
 
-  #find(id: string, from: string, to: string): Place | undefined {
+  #find(id: string, from: string, to: string): IndexEntry | undefined {
     return this.#byId.get(id)?.findLast(([, row]) => row[1] === from && row[2] === to);
   }
 
@@ -210,15 +210,15 @@ export class Deliveries {
   }
 
   #forget(page: Page): void {
-    this.journal.delete(`deliveries/${sortable(page.number)}`);
+    PAGES.delete(this.journal, page.number);
     for (const [id] of page.rows) {
-      const places = this.#byId.get(id) as Place[];
-      if (places.length > 1) places.shift();
+      const entries = this.#byId.get(id) as IndexEntry[];
+      if (entries.length > 1) entries.shift();
       else this.#byId.delete(id);
     }
   }
 
   #save({ number, rows }: Page): void {
-    this.journal.put(`deliveries/${sortable(number)}`, () => encodeCbor(rows));
+    PAGES.putLazy(this.journal, number, rows);
   }
 }

@@ -33,7 +33,7 @@ export class Expiry {
     private readonly services: Services,
     private readonly outbox: Outbox,
     private readonly isBehind: (node: string) => boolean,
-    /** A sender that is moving away could not be told here, so its receiver will tell it. */
+    /** A sender that is moving away cannot be told here, so its messages are left for their receivers to expire. */
     private readonly isMoving: (sender: string) => boolean = () => false,
   ) {
     this.#alarm = new DeadlineAlarm(services, () => this.#sweep());

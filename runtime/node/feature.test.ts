@@ -39,3 +39,11 @@ test('using a feature that is not open names it', async () => {
   await expect(base.features.open(base, [doubler, counter])).rejects.toThrow('the feature "counter" is not open');
   expect(base.features.find(counter)).toBeUndefined();
 });
+
+test('a feature that fails to close does not keep the others open', async () => {
+  const base = new Base();
+  const failing: Feature<Base> = { name: 'failing', open: () => ({ close: () => Promise.reject(new Error('stuck')) }) };
+  await base.features.open(base, [recording('a'), failing]);
+  await expect(base.features.close()).rejects.toThrow('stuck');
+  expect(base.steps).toContain('close a');
+});

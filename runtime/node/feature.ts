@@ -22,6 +22,9 @@ export type FeatureParts = object & {
   close?(): void | Promise<void>;
 };
 
+export const guestsOf = (list: readonly { readonly guest?: Guest }[]): Guest[] =>
+  list.flatMap(({ guest }) => guest ?? []);
+
 /** The open features of one base. They open and start in the order given, and close in reverse. */
 export class Features<Base> {
   readonly #open = new Map<string, FeatureParts>();
@@ -49,11 +52,18 @@ export class Features<Base> {
     for (const parts of this.all) await parts.start?.();
   }
 
+  /** Closes them all even if one throws, and then throws the first error. */
   async close(): Promise<void> {
+    const errors: unknown[] = [];
     for (const parts of this.all.reverse()) {
-      // Features that close at once do so in one tick, so that no timer or commit runs between them.
-      const closing = parts.close?.();
-      if (closing) await closing;
+      try {
+        // Features that close at once do so in one tick, so that no timer or commit runs between them.
+        const closing = parts.close?.();
+        if (closing) await closing;
+      } catch (error) {
+        errors.push(error);
+      }
     }
+    if (errors.length > 0) throw errors[0];
   }
 }

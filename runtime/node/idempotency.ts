@@ -5,14 +5,13 @@ import { MidgeError, refuse } from '../base/errors.ts';
 import { Signal } from '../base/signal.ts';
 import { fingerprintOf } from '../bundle/signed.ts';
 import { utf8 } from '../encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { fromJson, stringifyJson } from '../encoding/json.ts';
 import type { Services } from '../host/services.ts';
 import type { Call, Route } from './api.ts';
-import { type KeyedCall, KeyedCalls, replyKeyOf, resultKeyOf } from './keyed-calls.ts';
+import { type KeyedCall, KeyedCalls } from './keyed-calls.ts';
 
 const KEY = /^[\w-]{8,64}$/;
-/** The levels that an answer may add to the deepest value in it. */
+/** The levels of nesting that an answer may add around a value. */
 const WRAPPERS = 8;
 
 type Ending = { readonly result: unknown } | { readonly error: Failure };
@@ -23,7 +22,7 @@ export interface KeyedMessage {
   readonly isSent: boolean;
   /** Call it in the commit that takes the message. */
   noteSent(): void;
-  /** The one that has come since. */
+  /** The reply that has come since that attempt. */
   reply(): Promise<Message | undefined>;
 }
 
@@ -35,12 +34,12 @@ export class Idempotency {
   readonly #calls: KeyedCalls;
   readonly #running = new Set<string>();
   readonly #ended: Signal;
-  /** Of the calls that are running, by id. */
+  /** The messages of the calls that are running, by id. */
   readonly #messages = new Map<string, KeyedMessage>();
   /** Results that must not or cannot be stored. */
   readonly #unstored = new WeakMap<KeyedCall, Ending>();
 
-  constructor(private readonly services: Services) {
+  constructor(services: Services) {
     this.#calls = new KeyedCalls(services);
     this.#ended = new Signal(services.clock);
   }
@@ -76,7 +75,7 @@ export class Idempotency {
     return this.#messages.get(id);
   }
 
-  /** Keeps a message for the operators, if it is the answer to a call that may be repeated. */
+  /** Stores a reply if the call that it answers may be repeated. */
   hear({ message: { inReplyTo = '', performative }, bytes }: Parcel): void {
     if (performative !== 'agree') this.#calls.keepReply(inReplyTo, bytes);
   }
@@ -95,7 +94,7 @@ export class Idempotency {
       this.#messages.set(id, {
         isSent: place !== undefined,
         noteSent: () => this.#calls.noteSent(keyed, subject, id),
-        reply: () => this.#read(replyKeyOf(keyed, place as number)).then((bytes) => bytes && unpack(bytes).message),
+        reply: () => this.#calls.replyTo(keyed, place as number).then((bytes) => bytes && unpack(bytes).message),
       });
       return id;
     };
@@ -122,13 +121,13 @@ export class Idempotency {
     // Tokens are shown once, and stored only as hashes.
     const mayHoldSecret = !needs.includes('send') && !needs.includes('deploy');
     if ('result' in ending && (mayHoldSecret || !isPlain(ending.result))) this.#unstored.set(keyed, ending);
-    else this.services.journal.put(resultKeyOf(keyed), encodeCbor(stringifyJson(ending)));
+    else this.#calls.keepResult(keyed, stringifyJson(ending));
   }
 
   async #repeat(keyed: KeyedCall): Promise<unknown> {
-    const stored = await this.#read(resultKeyOf(keyed));
+    const stored = await this.#calls.resultOf(keyed);
     const ending = stored
-      ? (fromJson(JSON.parse(decodeStored<string>(stored)), 'the answer', WRAPPERS) as Ending)
+      ? (fromJson(JSON.parse(stored), 'the answer', WRAPPERS) as Ending)
       : this.#unstored.get(keyed);
     if (!ending)
       throw new MidgeError(
@@ -138,17 +137,12 @@ export class Idempotency {
     if ('error' in ending) throw new MidgeError(ending.error.code, ending.error.message);
     return ending.result;
   }
-
-  #read(key: string): Promise<Uint8Array | undefined> {
-    const { journal } = this.services;
-    return journal.settled(journal.get(key));
-  }
 }
 
 const isPlain = (result: unknown): boolean =>
   Array.isArray(result) || typeof result !== 'object' || result === null || result.constructor === Object;
 
-/** A repeat may wait for another length of time. */
+/** Leaves `wait` out, since a repeat may wait for another length of time. */
 function digestOf({ method, path }: Route, input: unknown, { caller }: Call): string {
   const fields = Object.entries(input as object).filter(([name]) => name !== 'wait');
   const sorted = fields.sort(([a], [b]) => (a < b ? -1 : 1));

@@ -1,8 +1,13 @@
 import { MidgeError } from '../base/errors.ts';
 import { DAY } from '../base/units.ts';
-import { decodeStored, encodeStored } from '../encoding/cbor.ts';
 import type { Services } from '../host/services.ts';
+import { BYTES, RECORD } from '../store/codec.ts';
+import { defineTable } from '../store/table.ts';
 
+const CALLS = defineTable<KeyedCall>('call', { codec: RECORD });
+/** In JSON. */
+const RESULTS = defineTable<string>('call-result');
+const REPLIES = defineTable('call-reply', { codec: BYTES });
 const MOST_FOR_A_CALLER = 50_000;
 
 /** A call of the API that has an `Idempotency-Key`. */
@@ -10,16 +15,14 @@ export interface KeyedCall {
   readonly caller: string;
   readonly key: string;
   at: number;
-  /** Of what it asked for. */
+  /** A hash of what it asked for. */
   readonly digest: string;
   /** Its messages, each with what it is about. */
   readonly sent: [subject: string, id: string][];
 }
 
 const pathOf = ({ caller, key }: KeyedCall): string => `${encodeURIComponent(caller)}/${key}`;
-
-export const resultKeyOf = (call: KeyedCall): string => `call-result/${pathOf(call)}`;
-export const replyKeyOf = (call: KeyedCall, place: number): string => `call-reply/${pathOf(call)}/${place}`;
+const replyKeyOf = (call: KeyedCall, place: number): string => `${pathOf(call)}/${place}`;
 
 /** The keyed calls that have taken effect within a day. Their results and replies are on disk alone. */
 export class KeyedCalls {
@@ -29,8 +32,8 @@ export class KeyedCalls {
   readonly #awaited = new Map<string, string>();
 
   constructor(private readonly services: Pick<Services, 'journal' | 'time'>) {
-    // A clock that is put forward must not end a key's day while its caller is still retrying.
-    services.time.onStep((step) => {
+    // A clock that is put forward must not expire a key while its caller is still retrying.
+    services.time.clockSet.on((step) => {
       for (const calls of this.#calls.values()) for (const call of calls.values()) call.at += step;
     });
   }
@@ -38,9 +41,9 @@ export class KeyedCalls {
   async restore(): Promise<void> {
     const { journal } = this.services;
     const answered = new Set<string>();
-    for await (const [path] of journal.scan('call-reply/')) answered.add(`call-reply/${path}`);
+    for await (const [key] of REPLIES.scan(journal)) answered.add(key);
     const calls: KeyedCall[] = [];
-    for await (const [, bytes] of journal.scan('call/')) calls.push(decodeStored<KeyedCall>(bytes));
+    for await (const [, call] of CALLS.scan(journal)) calls.push(call);
     for (const call of calls.sort((a, b) => a.at - b.at)) {
       this.#index(call);
       for (const [place, [, id]] of call.sent.entries())
@@ -70,7 +73,7 @@ export class KeyedCalls {
 
   save(call: KeyedCall): void {
     this.#index(call);
-    this.services.journal.put(`call/${pathOf(call)}`, () => encodeStored(call));
+    CALLS.putLazy(this.services.journal, pathOf(call), call);
   }
 
   noteSent(call: KeyedCall, subject: string, id: string): void {
@@ -83,7 +86,22 @@ export class KeyedCalls {
     const key = this.#awaited.get(id);
     if (key === undefined) return;
     this.#awaited.delete(id);
-    this.services.journal.put(key, bytes);
+    REPLIES.put(this.services.journal, key, bytes);
+  }
+
+  /** @param place of the message in `call.sent` */
+  replyTo(call: KeyedCall, place: number): Promise<Uint8Array | undefined> {
+    const { journal } = this.services;
+    return journal.settled(REPLIES.get(journal, replyKeyOf(call, place)));
+  }
+
+  keepResult(call: KeyedCall, json: string): void {
+    RESULTS.put(this.services.journal, pathOf(call), json);
+  }
+
+  resultOf(call: KeyedCall): Promise<string | undefined> {
+    const { journal } = this.services;
+    return journal.settled(RESULTS.get(journal, pathOf(call)));
   }
 
   #index(call: KeyedCall): void {
@@ -104,11 +122,11 @@ export class KeyedCalls {
 
   #erase(call: KeyedCall): void {
     const { journal } = this.services;
-    journal.delete(`call/${pathOf(call)}`);
-    journal.delete(resultKeyOf(call));
+    CALLS.delete(journal, pathOf(call));
+    RESULTS.delete(journal, pathOf(call));
     for (const [place, [, id]] of call.sent.entries()) {
       const key = replyKeyOf(call, place);
-      journal.delete(key);
+      REPLIES.delete(journal, key);
       if (this.#awaited.get(id) === key) this.#awaited.delete(id);
     }
   }

@@ -11,14 +11,17 @@ import { lapseOf } from '../host/dispatch.ts';
 import type { LogLine } from '../host/log-buffer.ts';
 import { sendBack } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
-import { fromSortable, sortable } from '../store/store.ts';
+import { BYTES } from '../store/codec.ts';
+import { DurableQueue, type Ticket } from '../store/durable-queue.ts';
+import { defineTable } from '../store/table.ts';
 import { type Order, type OrderHandler, type Orders, orderIn, refuseOrder } from './orders.ts';
 
+const ORDERS = defineTable('order', { codec: BYTES, lostRow: 'an order that waited' });
 const LOG_PAGE_CHARACTERS = 8 * KiB;
 const LONGEST_LOG_WAIT = 60_000;
 
 /**
- * The agent `node@NAME`, through which operators run a node. Orders are ordinary requests, so they are delivered
+ * The service `node@NAME`, through which operators run a node. Orders are ordinary requests, so they are delivered
  * once and in order like any other. They are stored until carried out, since that takes more than one commit.
  */
 export class Manager {
@@ -26,36 +29,34 @@ export class Manager {
   readonly answered = new Emitter<[order: Order]>();
   readonly #handlers = new Map<unknown, OrderHandler>();
   readonly #address: string;
-  #lastNumber = 0;
+  readonly #queue: DurableQueue<Uint8Array>;
   #lastOrder: Promise<void>;
   #begin!: () => void;
   #isClosed = false;
 
   constructor(private readonly services: Services) {
     this.#address = addressOf(MANAGER, services.node);
+    this.#queue = new DurableQueue(services.journal, ORDERS);
     this.#lastOrder = new Promise((resolve) => {
       this.#begin = resolve;
     });
   }
 
   async restore(): Promise<void> {
-    for await (const [number, bytes] of this.services.journal.scan('order/')) {
-      this.#lastNumber = fromSortable(number);
-      this.#enqueue(`order/${number}`, unpack(bytes).message);
-    }
+    for await (const { ticket, item } of this.#queue.replay()) this.#enqueue(ticket, unpack(item).message);
   }
 
   addOrders(orders: Orders): void {
     for (const [action, handler] of Object.entries(orders)) this.#handlers.set(action, handler);
   }
 
-  /** Orders wait for this, so that they find the agents up. */
+  /** Starts carrying out orders. Call it once the agents are up. */
   begin(): void {
     this.#begin();
   }
 
   receive({ message, bytes }: Parcel): void {
-    const { node, journal, post } = this.services;
+    const { node, post } = this.services;
     // Replies and complaints are dropped: answering one could go on for ever.
     if (message.inReplyTo !== undefined || isComplaint(message)) return;
     const mayOrder = isOperator(message.sender, node) || message.sender === GATEWAY_MANAGER;
@@ -63,11 +64,7 @@ export class Manager {
       const refusal = { code: 'denied', message: `${this.#address} takes only requests from operators.` } as const;
       sendBack(post, message, this.#address, refusal);
     } else if (orderIn(message).action === 'logs') this.#sendLogs(message, orderIn(message).args);
-    else {
-      const key = `order/${sortable(++this.#lastNumber)}`;
-      journal.put(key, bytes);
-      this.#enqueue(key, message);
-    }
+    else this.#enqueue(this.#queue.push(bytes), message);
   }
 
   /** Finishes the order at hand. The rest wait for the next run. */
@@ -77,13 +74,12 @@ export class Manager {
     return this.#lastOrder;
   }
 
-  #enqueue(key: string, order: Message): void {
-    const { journal, post } = this.services;
+  #enqueue(ticket: Ticket, order: Message): void {
     this.#lastOrder = this.#lastOrder.then(async () => {
       if (this.#isClosed) return;
       const answer = await this.#answer(order);
-      journal.retract(key);
-      post.send(answer);
+      this.#queue.remove(ticket);
+      this.services.post.send(answer);
       this.answered.emit(orderIn(order));
     });
   }
@@ -91,7 +87,7 @@ export class Manager {
   async #answer(order: Message): Promise<Parcel> {
     const lapse = lapseOf(this.services, order);
     if (lapse) return pack(bounce(order, this.#address, lapse));
-    // The gateway learns the rest from status reports, so its answer is bare, and follows them in their lane.
+    // The gateway learns the outcome from status reports, so its answer has no content and follows them in their lane.
     const isFromGateway = order.sender === GATEWAY_MANAGER;
     const question = isFromGateway ? { ...order, priority: undefined } : order;
     try {
@@ -109,7 +105,7 @@ export class Manager {
     }
   }
 
-  /** The other end would drop it, and its caller would only time out. */
+  /** The other end would drop a larger answer, and the caller would only time out. */
   #checkFitsLink({ bytes }: Parcel): void {
     const limit = linkLimitOf(this.services.profile);
     if (bytes.length <= limit) return;
@@ -117,7 +113,7 @@ export class Manager {
     throw new MidgeError('too-large', `the answer is ${sizes}. If it is an agent's state, have the agent shrink it.`);
   }
 
-  /** Such as a failed read of the store. It ends one order, and must not end those behind it. */
+  /** An unexpected error, such as a failed read of the store, fails one order and not those behind it. */
   #interruption(error: unknown): MidgeError {
     const interruption = new MidgeError('interrupted', `the order was cut short: ${messageOf(error)}`);
     this.services.log.add(MANAGER, 'error', interruption.message);
@@ -138,7 +134,7 @@ export class Manager {
       cancel();
       clock.soon(answer);
     };
-    const stopListening = log.listen((line) => (name === undefined || line.agent === name) && finish());
+    const stopListening = log.added.on((line) => (name === undefined || line.agent === name) && finish());
     const cancel = clock.after(LONGEST_LOG_WAIT, finish);
   }
 }

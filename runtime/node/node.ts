@@ -1,28 +1,20 @@
 import { GATEWAY, MANAGER, nameOn, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import { isComplaint } from '../acl/replies.ts';
 import type { MidgeError } from '../base/errors.ts';
 import type { Profile } from '../base/profiles.ts';
 import { trusting } from '../bundle/trust-list.ts';
 import { viewOf } from '../encoding/bytes.ts';
-import { NODE_FEATURES } from '../features/index.ts';
-import type { Drivers } from '../features/io/drivers.ts';
-import { mobility } from '../features/mobility/feature.ts';
-import type { Mobility } from '../features/mobility/mobility.ts';
-import type { MigrationLink } from '../features/mobility/records.ts';
-import type { VisitorPolicy } from '../features/mobility/visitors.ts';
 import { Host } from '../host/host.ts';
 import { LogBuffer, type LogLine } from '../host/log-buffer.ts';
-import type { Post } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { NodeTime } from '../host/time.ts';
 import { Router } from '../router/router.ts';
 import { describeLosses } from '../store/damage.ts';
-import { Journal } from '../store/journal.ts';
+import type { Journal } from '../store/journal.ts';
 import { DeadLetters } from './dead-letters.ts';
 import { Deliveries } from './deliveries.ts';
-import { type Feature, Features } from './feature.ts';
+import { type Feature, Features, guestsOf } from './feature.ts';
 import { Idempotency } from './idempotency.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager.ts';
@@ -37,15 +29,8 @@ export interface NodeOptions {
   /** The key that the node has pinned. */
   readonly rootKey: Uint8Array;
   readonly trustsOwnClock: boolean;
-  readonly features?: readonly Feature<Node>[];
+  readonly features: readonly Feature<Node>[];
   onLog(line: LogLine): void;
-  readonly drivers?: Drivers;
-  readonly visitors?: VisitorPolicy;
-  readonly outside?: Post;
-  readonly travel?: MigrationLink;
-  onQuestion?(message: Message): boolean;
-  onMessage?(parcel: Parcel): void;
-  onAnswer?(message: Message, to: string): void;
 }
 
 const DISK = 'disk';
@@ -63,10 +48,10 @@ export class Node {
 
   /** Reads what is stored. No agent runs until `boot`. */
   static async open(machine: Machine, journal: Journal, options: NodeOptions): Promise<Node> {
-    const { name, profile, rootKey, drivers, visitors } = options;
+    const { name, profile, rootKey, features } = options;
     const time = new NodeTime(machine.clock, options.trustsOwnClock, name === GATEWAY);
     const log = new LogBuffer(time);
-    log.listen(options.onLog);
+    log.added.on(options.onLog);
     const router = new Router(name);
     const services: Services = {
       ...machine,
@@ -77,17 +62,13 @@ export class Node {
       journal,
       post: router,
       log,
-      drivers,
-      visitors,
-      checkIsNotAway: (agent) => node.border.checkIsNotAway(agent),
-      onWish: (agent, wish) => node.border.departures.request(agent, wish),
+      guests: guestsOf(features),
     };
-    const node: Node = new Node(services, router, await Host.open(services));
-    machine.store.onDamage = (key) => node.#onDamage(key);
+    const node = new Node(services, router, await Host.open(services));
+    machine.store.damaged?.on((key) => node.#onDamage(key));
     for (const part of [node.operator.inbox, node.deliveries, node.idempotency, node.manager]) await part.restore();
-    await node.features.open(node, options.features ?? NODE_FEATURES);
+    await node.features.open(node, features);
     for (const { orders = {} } of node.features.all) node.manager.addOrders(orders);
-    node.#adapt(options);
     return node;
   }
 
@@ -124,7 +105,7 @@ export class Node {
 
   async boot(): Promise<void> {
     this.troubles.boot();
-    await reportRepair(this.services);
+    reportRepair(this.services);
     await this.host.boot();
     await this.features.start();
     this.manager.begin();
@@ -150,7 +131,6 @@ export class Node {
 
   #onDiskTrouble(trouble: MidgeError | undefined): void {
     if (trouble) {
-      this.host.releaseOutputs('the disk takes no writes, so no agent can act');
       this.notice(`${trouble.message} No new work is taken until then.`, 'error');
       this.troubles.set(DISK, trouble.message);
     } else {
@@ -171,28 +151,7 @@ export class Node {
       this.router.services.set(name, ({ message }) => take(message)),
   };
 
-  get border(): Mobility {
-    return this.features.use(mobility);
-  }
-
   deliver(parcel: Parcel): void {
     this.router.deliver(parcel);
   }
-
-  #adapt({ outside, travel, onQuestion, onMessage, onAnswer }: NodeOptions): void {
-    const { router } = this;
-    router.uplink = outside;
-    if (travel) this.border.connect(travel);
-    if (onMessage) router.routed.on((parcel, progress) => progress === 'here' && onMessage(parcel));
-    for (const name of [OPERATOR, MANAGER]) {
-      router.addHandler(name, ({ message }) => {
-        if (message.inReplyTo !== undefined) onAnswer?.(message, name);
-        return name === MANAGER && message.inReplyTo === undefined && !isComplaint(message) && !!onQuestion?.(message);
-      });
-    }
-  }
-}
-
-export function openJournal(machine: Machine, partition: string, _?: unknown): Promise<Journal> {
-  return Journal.open(machine.store, partition, machine.clock);
 }

@@ -6,19 +6,18 @@ import { formatSize } from '../base/units.ts';
 import { toBase64 } from '../encoding/bytes.ts';
 import { isObject } from '../encoding/value.ts';
 import type { Services } from '../host/services.ts';
-import type { Router } from '../router/router.ts';
 import { Inbox } from './inbox.ts';
 
 export type Draft = Omit<Message, 'sender'>;
 
 /** Somebody who awaits the answer to a message. */
 export interface Waiter {
-  /** Senders choose their own ids, so an id alone does not make an answer theirs. */
+  /** Whether it may see a reply from this node. Senders choose their own ids, so a matching id is not enough. */
   mayHear(node: string): boolean;
   onReply(reply: Message): void;
 }
 
-/** The agent `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
+/** The service `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class OperatorEndpoint {
   readonly address: string;
   readonly inbox: Inbox;
@@ -32,7 +31,7 @@ export class OperatorEndpoint {
     this.#tag = toBase64(services.randomBytes(3)).replace(/[+/]/g, 'x');
   }
 
-  /** Short, since it travels with the message and with its answer, and not used again by a later boot. */
+  /** A `replyWith` that no other boot uses. It is short, since both the message and its answer carry it. */
   newId(): string {
     return this.#tag + (++this.#lastId).toString(36);
   }
@@ -67,10 +66,6 @@ export class OperatorEndpoint {
     return () => this.#waiting.get(id) === waiter && this.#waiting.delete(id);
   }
 
-  addHandler(handler: (message: Message) => boolean): void {
-    (this.services.post as Router).addHandler(OPERATOR, ({ message }) => handler(message));
-  }
-
   receive(parcel: Parcel): void {
     const { message } = parcel;
     const id = message.inReplyTo ?? '';
@@ -82,6 +77,6 @@ export class OperatorEndpoint {
   }
 }
 
-/** The answer to somebody who has stopped following a log. */
+/** A late page of a log is dropped, since its reader has stopped following it. */
 const isLogPage = ({ sender, content }: Message): boolean =>
   nameOf(sender) === MANAGER && isObject(content) && 'lines' in content;

@@ -1,7 +1,6 @@
 import * as v from 'valibot';
-import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
+import { addressOf, MANAGER, nameOf, nodeOf } from '../acl/address.ts';
 import type { Message } from '../acl/message.ts';
-import { MidgeError } from '../base/errors.ts';
 import { stringifyJson } from '../encoding/json.ts';
 import { type Call, count, milliseconds, route } from './api.ts';
 import { type Caller, checkMay, checkReaches } from './caller.ts';
@@ -19,11 +18,6 @@ export function operatorRoutes(node: Node) {
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
       command(node, expiring(node, draftFromJson(node, message), expires), wait, call),
     ),
-    /** Lists a device's inputs and outputs, on its own API. A gateway has none. */
-    route('GET', '/v1/io', 'read', {}, () => {
-      if (node.services.node !== GATEWAY) return node.host.points();
-      throw new MidgeError('bad-input', 'a gateway has no inputs or outputs. Name a device, as in `midge io pi-1`.');
-    }),
     /** Lists what became of the latest messages to other nodes. */
     route('GET', '/v1/outbox', 'read', {}, (_, { caller }) =>
       node.deliveries.list().filter(({ to }) => caller.reaches(nodeOf(to))),
@@ -39,7 +33,7 @@ export function operatorRoutes(node: Node) {
   ];
 }
 
-/** Sends a message for a caller who may send it, and on the record. */
+/** Sends a message for a caller who may send it, and enters it in the audit log. */
 export function command(node: Node, draft: Draft, wait: number, call: Call): Promise<Receipt> {
   const { caller, signal, record, idFor } = call;
   const { performative, receivers, replyTo = [], content, replyWith: fresh = node.operator.newId() } = draft;

@@ -67,7 +67,7 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
     const stored = keyed?.isSent
       ? findEarlierReply(keyed)
       : operator.send({ ...draft, replyWith: id }, largest, keyed?.noteSent);
-    // Whoever does not wait looks in the inbox, so even an answer that beats the timer must go there.
+    // A caller who does not wait looks in the inbox, so even an answer that beats the timer must go there.
     if (wait === 0) giveUp();
     await stored;
     await finished;
@@ -94,7 +94,7 @@ export function draftFromJson({ operator, services }: Node, json: unknown): Draf
 
 /** Gives a message a deadline by the node's time, which may not be that of whoever typed it. */
 export function expiring({ services }: Node, draft: Draft, milliseconds: number | undefined): Draft {
-  // Or a step that nothing has noticed yet would move a deadline that was set after it.
+  // Notice any clock step first, or it would later move this deadline too.
   services.time.review();
   if (milliseconds === undefined || draft.replyBy !== undefined) return draft;
   if (!services.time.isKnown && draft.receivers.some((receiver) => nodeOf(receiver) !== services.node)) {
@@ -103,6 +103,6 @@ export function expiring({ services }: Node, draft: Draft, milliseconds: number 
       `${services.node} has not learnt the time, so it cannot set a deadline. Add --expires never.`,
     );
   }
-  // By a guessed clock it may lapse early, when the true time is learnt. That is safer than running hours late.
+  // If the clock is a guess, the message may expire early once the true time is known. That is safer than running late.
   return { ...draft, replyBy: new Date(services.time.now() + milliseconds).toISOString() };
 }

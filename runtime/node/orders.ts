@@ -5,7 +5,6 @@ import type { Profile } from '../base/profiles.ts';
 import { BASE_ID_BYTES, unpackBundle } from '../bundle/transfer.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { useSpace } from '../features/space/orders.ts';
 import { DEFAULT_PROBATION, type InstallOptions, LONGEST_PROBATION } from '../host/deployment.ts';
 import type { Host } from '../host/host.ts';
 import { OCCASIONS } from '../host/saved-states.ts';
@@ -47,8 +46,6 @@ export function kernelOrders(host: Host, profile: Profile): Orders {
       return host.trust.number;
     },
     report: () => reportOn(host),
-    io: () => host.points(),
-    space: (args, sender) => host.withSpace((space) => useSpace(space, profile, sender, args)),
     inspect: agentOrder((name) => host.inspect(name, profile.state / 2)),
     state: agentOrder((name, { before }) => {
       const occasion = OCCASIONS.find((known) => known === before);
@@ -82,7 +79,7 @@ function installOptionsIn(args: ValueObject, { sender, replyWith }: Message): In
     name: typeof name === 'string' ? name : undefined,
     config: isObject(config) ? config : undefined,
     pinned: typeof pinned === 'boolean' ? pinned : undefined,
-    // The gateway's id for the order serves as its tag too, which saves sending one.
+    // On the wire, the first word of the gateway's `replyWith` is also the deployment's tag, which saves sending it twice.
     tag: sender === GATEWAY_MANAGER ? replyWith?.split(' ')[0] : undefined,
     probation: typeof probation === 'number' ? Math.max(0, Math.min(probation, LONGEST_PROBATION)) : DEFAULT_PROBATION,
     swapOut: typeof swapOut === 'string' ? swapOut : undefined,

@@ -6,7 +6,7 @@ import type { AgentStatus } from '../host/status.ts';
 export type StatusReport = {
   /** Agents that have changed, each as a row, or `null` for one that is gone. */
   readonly agents?: Readonly<Record<string, Value>>;
-  /** One end has gone back in time. The gateway forgets what it knew of the device, and hears all of it again. */
+  /** One end's data has been restored or repaired. The gateway forgets what it knew of the device, and hears all of it again. */
   readonly notice?: string;
   /** With a notice: the cause is a second device with this one's key. */
   readonly copied?: true;
@@ -32,7 +32,7 @@ export function statusToRow(status: AgentStatus): Value[] {
   return [app, version, fromHex(bundle), tag, flags, ...troubles];
 }
 
-/** A device is trusted about itself only as far as the types go. */
+/** The row comes from a device, so each field's type is checked. */
 export function statusFromRow(name: string, row: readonly Value[]): AgentStatus {
   const [app, version, bundle, tag, flags, problem, setback, failing] = row;
   const has = (flag: keyof typeof FLAGS): boolean => (Number(flags) & FLAGS[flag]) !== 0;

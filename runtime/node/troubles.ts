@@ -13,10 +13,6 @@ export class Troubles {
 
   constructor(private readonly clock: Clock) {}
 
-  set onChange(listener: (begun?: string) => void) {
-    this.changed.on(listener);
-  }
-
   get hasAny(): boolean {
     return this.#texts.size > 0;
   }
@@ -34,7 +30,7 @@ export class Troubles {
     this.#dampings.get(kind)?.persist();
     const known = this.#texts.get(kind);
     this.#texts.set(kind, clipped);
-    // New words for the same trouble wait for the next heartbeat.
+    // A new text for the same kind waits for the next heartbeat.
     if (known === undefined && this.#hasBooted) this.changed.emit(clipped);
   }
 

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { Branch } from '../../gateway/cluster/branch.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { World } from '../support/world.ts';
 import { simulateFaults } from './fault-simulation.ts';
 import { seeds } from './seeds.ts';
@@ -84,7 +85,8 @@ test('the simulation catches a branch that acknowledges what it has not stored',
 });
 
 test('the simulation catches mail for a copy that is held in memory alone', async () => {
-  const skipDisk = ({ node }) => Object.assign(node.border.papers.mail, { journal: { put() {}, retract() {} } });
+  const skipDisk = ({ node }) =>
+    Object.assign(node.features.use(mobility).records.mail.queue, { journal: { put() {}, retract() {} } });
   expect(await faultWith(skipDisk, /its parent heard/, { hasCopies: true })).toBeDefined();
 });
 

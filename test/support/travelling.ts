@@ -27,7 +27,7 @@ export const shipped = async (name) => (await buildAgent(`firmware-bundles/${nam
 
 export async function welcomeVisitors(fleet) {
   fleet.gatewayOptions.visitors = { ...DEFAULT_VISITORS, publishers: ['*'] };
-  Object.assign(fleet.gateway.node.services, { visitors: fleet.gatewayOptions.visitors });
+  fleet.gateway.node.features.use(mobility).visitors = fleet.gatewayOptions.visitors;
   await fleet.post('labels', { to: 'all', set: ['visitors=all'] });
 }
 

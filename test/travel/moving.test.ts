@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { pack } from '../../runtime/acl/cbor-form.ts';
+import { Emitter } from '../../runtime/base/emitter.ts';
 import { PALM } from '../../runtime/base/profiles.ts';
 import { readBundle } from '../../runtime/bundle/bundle.ts';
 import { fingerprintOf } from '../../runtime/bundle/signed.ts';
@@ -15,7 +16,8 @@ import { sign } from '../support/world.ts';
 
 const ci = keyPair(9);
 const trustCi = (list) => withPublisher(list, { name: 'ci', key: ci.key, apps: ['*'], grants: ['*'] });
-const welcome = (box, policy) => Object.assign(box.node.services, { visitors: { ...DEFAULT_VISITORS, ...policy } });
+const welcome = (box, policy) =>
+  Object.assign(box.node.features.use(mobility), { visitors: { ...DEFAULT_VISITORS, ...policy } });
 
 /** Lets a test change each step that a device sends, as a faulty device might. */
 function tamper(box, change) {
@@ -121,7 +123,13 @@ describe('a move', () => {
 });
 
 describe('a visitor', () => {
-  const drivers = { has: () => true, names: () => ['level'], read: () => 7, write: () => undefined };
+  const drivers = {
+    has: () => true,
+    names: () => ['level'],
+    read: () => 7,
+    write: () => undefined,
+    changed: new Emitter(),
+  };
 
   test('gets no I/O unless the node allows it, and is not one of its local agents', async () => {
     const grants = ['move', 'io:read:*', 'send:pump'];
@@ -160,16 +168,16 @@ describe('a visitor', () => {
 
   test('is found in the directory, and reached from another platform, under its own address', async () => {
     const { fleet, call, run } = await scoutingFleet(scout({ services: [{ type: 'survey' }], accept: ['*'] }));
-    const { directory, fleet: members } = fleet.gateway.up;
+    const { directory, node } = fleet.gateway.up;
     const listed = () => [
       ...directory.roster.entries.keys(),
       ...[...directory.roster.agents()].map(([address]) => address),
     ];
     const answers = [];
-    members.peers.set('jade', { post: ({ message }) => answers.push(message.content) });
+    node.router.nodes.set('jade', ({ message }) => answers.push(message.content));
     for (const to of ['gateway', 'b']) {
       await call('go', { to });
-      members.takeIn(
+      node.router.receive(
         pack({ performative: 'request', sender: 'x@jade', receivers: ['scout@a'], content: { action: 'add' } }),
         'jade',
       );
@@ -217,8 +225,8 @@ describe('a visitor', () => {
 
   test.each(['recall', 'expiry', 'end'])('needs the grant to move, though its node calls that a %s', async (cause) => {
     const { fleet, places, events } = await scoutingFleet(scout({ grants: [] }));
-    const { border, host } = fleet.device('a').node;
-    border.departures.redirect(host.porter.agents.get('scout'), { to: 'b', cause, timeout: 5000 });
+    const { features, host } = fleet.device('a').node;
+    features.use(mobility).departures.redirect(host.components.agents.get('scout'), { to: 'b', cause, timeout: 5000 });
     await fleet.pass(5000);
     expect(places()).toEqual(['a']);
     if (cause !== 'expiry') expect((await events()).at(-1)).toMatch(/^denied: .*"move" grant/);

@@ -15,7 +15,7 @@ import { undeliveredReports } from './undelivered.ts';
 export interface PhoneView extends DeviceView {
   /** It has joined, now or at some time before, so there is something to use. */
   readonly hasJoined: boolean;
-  /** The id of the code that it was last given, since it was opened. A refusal says nothing of any other. */
+  /** The id of the join code that it was last given in this run. A refusal applies to that code alone. */
   readonly invite: string | undefined;
   /** A gateway answers at the app's address, and is not the one that the phone wants. */
   readonly meetsAnotherGateway: boolean;
@@ -38,7 +38,7 @@ export class Phone {
   #invite: string | undefined;
   #meetsAnotherGateway = false;
   #onChange!: () => void;
-  readonly #inTurn = oneAtATime();
+  readonly #oneAtATime = oneAtATime();
 
   /** The newest tab takes the node, since an older one may be frozen out of sight. The store shuts the old one out. */
   async start(onChange: () => void, onDisplaced: () => void): Promise<void> {
@@ -74,9 +74,9 @@ export class Phone {
     };
   }
 
-  /** If the token will not do, the phone goes on as it was. Two at once would each make a key and open the store. */
+  /** If the token is refused, the phone goes on as before. Joins take turns, or each would make a key and open the store. */
   join(token: JoinToken, name?: string): Promise<void> {
-    return this.#inTurn(async () => {
+    return this.#oneAtATime(async () => {
       await this.#device?.close();
       await this.#open(token, name).catch(async (error) => {
         await this.#open();
@@ -119,19 +119,23 @@ export class Phone {
     this.#onChange();
   }
 
+  #newTransport(gatewayKey: Uint8Array): SocketTransport {
+    this.#transport = new SocketTransport(
+      () => new WebSocket(socketAddressOf(gatewayKey)),
+      this.#machine.clock,
+      (isAnotherGateway) => this.#noteAnswer(isAnotherGateway),
+    );
+    return this.#transport;
+  }
+
   async #open(token?: JoinToken, name?: string): Promise<void> {
     const machine = this.#machine;
     if (!token && !(await Device.hasIdentity(machine.store))) return;
-    const transport = new SocketTransport(
-      () => new WebSocket(socketAddressOf(device.enrolment.gatewayKey)),
-      machine.clock,
-      (isAnotherGateway) => this.#noteAnswer(isAnotherGateway),
-    );
-    const device: Device = await Device.open(machine, {
+    const device = await Device.open(machine, {
       profile: PHONE,
       token,
       name,
-      openLinks: async () => ({ transports: [transport] }),
+      openLinks: async ({ gatewayKey }) => ({ transports: [this.#newTransport(gatewayKey)] }),
       onLog: ({ level, agent, text }) => console[level](`${agent}: ${text}`),
       onRejected: () => this.#onChange(),
     });
@@ -140,7 +144,7 @@ export class Phone {
     this.#meetsAnotherGateway = false;
     await device.start();
     if (token) this.#invite = inviteIdOf(token.secret);
-    [this.#device, this.#transport] = [device, transport];
+    this.#device = device;
     this.#onChange();
   }
 }

@@ -1,12 +1,12 @@
+import { nodeRoutes } from '../../../runtime/features/routes.ts';
 import { type Route, route } from '../../../runtime/node/api.ts';
-import { operatorRoutes } from '../../../runtime/node/operator-routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { adminRoutes } from './admin.ts';
 import { broadcastRoutes } from './broadcasts.ts';
 import { deviceRoutes } from './devices.ts';
 
 export const coreRoutes = (gateway: Gateway) => [
-  ...operatorRoutes(gateway.node),
+  ...nodeRoutes(gateway.node),
   ...deviceRoutes(gateway),
   ...broadcastRoutes(gateway),
   ...adminRoutes(gateway),

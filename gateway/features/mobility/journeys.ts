@@ -1,8 +1,9 @@
 import { addressOf, GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Failure } from '../../../runtime/acl/replies.ts';
 import { quote } from '../../../runtime/base/errors.ts';
+import { DEFAULT_LIMITS, LONGEST_JOURNEY, type TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import { sameBytes } from '../../../runtime/encoding/bytes.ts';
-import { DEFAULT_LIMITS, LONGEST_JOURNEY, type TravelLimits } from '../../../runtime/features/mobility/limits.ts';
+import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import { type Departure, isBirth, type Sighting } from '../../../runtime/features/mobility/steps.ts';
 import { formatLabels } from '../../../runtime/node/caller.ts';
@@ -75,7 +76,8 @@ export class Journeys {
 
   /** Why an agent may not go to a node, whatever is left of its journey. */
   barrier(app: string, { owner, labels }: Owner, node: Labelled, isVisit: boolean): string | undefined {
-    if (hasAll(node.labels, labels)) return isVisit ? closedTo(app, node, this.node.services.visitors) : undefined;
+    if (hasAll(node.labels, labels))
+      return isVisit ? closedTo(app, node, this.node.features.use(mobility).visitors) : undefined;
     const scope = `devices labelled ${formatLabels(labels)}, and ${node.name} is not one`;
     return owner === UNKNOWN_OWNER
       ? `the gateway has no record of deploying it, so it keeps to ${scope}. Deploy it again.`

@@ -21,7 +21,7 @@ export class Arrivals {
     private readonly departures: Departures,
   ) {}
 
-  /** Takes up what the last run left. */
+  /** Resumes the arrivals that the last run left unfinished. */
   resume(): void {
     for (const address of this.records.frozen.keys()) this.#consider(address);
   }
@@ -35,7 +35,7 @@ export class Arrivals {
     if (record?.stage === 'offered' && record.epoch === epoch) this.#advance(agent, { ...record, code: packed });
   }
 
-  /** A failed move ends as a move back to its source, which cannot refuse. */
+  /** A failed move ends as a move back to its source, which may not refuse it. */
   turnBack({ agent, epoch }: StepOf<'turn-back'>): void {
     const record = this.records.frozen.get(agent);
     if (record?.stage === 'departed') this.#promise(agent, epoch, record.luggage, record.deployment);
@@ -46,7 +46,7 @@ export class Arrivals {
     if (record && record.stage !== 'offered') this.#advance(agent, { ...record, stage: 'expected', entry });
   }
 
-  /** The agent lives elsewhere, or nowhere. Mail that was written to it here goes on its way. */
+  /** The agent has landed elsewhere, or ended. Mail that was sent to it from this node is routed again. */
   drop({ agent, hasEnded }: StepOf<'drop'>): void {
     const { frozen, away, mail, code, services, host } = this.records;
     frozen.delete(agent);
@@ -54,7 +54,7 @@ export class Arrivals {
     else if (nodeOf(agent) === services.node && !away.has(agent) && !host.status(nameOf(agent)))
       away.set(agent, { pinned: false });
     const { older, newer } = mail.takeApart(agent);
-    // Mail comes from the gateway for an agent that never lands only if it has ended, and this is its home.
+    // There is `older` mail only if the agent has ended and this is its home.
     for (const { message } of older)
       sendBack(services.post, message, agent, { code: 'not-found', message: `${agent} has ended.` });
     for (const parcel of newer) services.post.send(parcel);
@@ -77,25 +77,25 @@ export class Arrivals {
 
   async #check(agent: string, record: Extract<FrozenAgent, { stage: 'offered' }>): Promise<void> {
     const { records } = this;
-    const { frozen, link, transfer } = records;
-    const { epoch, cause, luggage } = record;
-    const id = toHex(luggage.bundle);
+    const { frozen, link, transfer, host } = records;
+    const { epoch, cause, luggage: snapshot } = record;
+    const id = toHex(snapshot.bundle);
     // The gateway may call the move off while the code is being loaded.
     const isStillWanted = (): boolean => frozen.get(agent) === record;
     try {
       if (record.code instanceof Uint8Array) this.#store(id, record.code);
-      else if (transfer.apps.has(id)) records.code.keep(id);
+      else if (host.components.apps.has(id)) records.code.keep(id);
       else {
         frozen.set(agent, { ...record, code: 'asked' });
         return link.tell({ step: 'lack', agent, epoch }, STEP_LANE);
       }
       const deployment = await transfer.admit(
         records.nameOf(agent),
-        luggage,
+        snapshot,
         grantFor(cause, nodeOf(agent) === records.services.node),
         records.away.get(agent) ?? { pinned: false },
       );
-      if (isStillWanted()) this.#promise(agent, epoch, luggage, deployment);
+      if (isStillWanted()) this.#promise(agent, epoch, snapshot, deployment);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       if (!isStillWanted()) return;
@@ -112,9 +112,9 @@ export class Arrivals {
     code.add(bundle);
   }
 
-  #promise(agent: string, epoch: number, luggage: AgentSnapshot, deployment: Deployment): void {
+  #promise(agent: string, epoch: number, snapshot: AgentSnapshot, deployment: Deployment): void {
     const { frozen, link } = this.records;
-    frozen.set(agent, { stage: 'expected', luggage, deployment });
+    frozen.set(agent, { stage: 'expected', luggage: snapshot, deployment });
     link.tell({ step: 'ready', agent, epoch, busy: link.busyLanes() }, STEP_LANE);
   }
 
@@ -144,7 +144,7 @@ export class Arrivals {
   }
 }
 
-/** Its last node names the cause, so that alone waives nothing. Only the gateway can post. */
+/** The grant that an arrival needs. The source node names the cause, so only `post`, or a return home, waives it. */
 function grantFor(cause: Cause, isHome: boolean): string | undefined {
   if (cause === 'clone' || cause === 'spawn') return 'spawn';
   return cause === 'post' || (isHome && cause !== 'move') ? undefined : 'move';

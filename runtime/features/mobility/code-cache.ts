@@ -1,14 +1,19 @@
 import type { Bundle } from '../../bundle/bundle.ts';
 import type { Apps } from '../../host/apps.ts';
 import type { Services } from '../../host/services.ts';
-import { Table } from '../../store/table.ts';
+import { RECORD } from '../../store/codec.ts';
+import { MemoryTable } from '../../store/memory-table.ts';
+import { defineTable } from '../../store/table.ts';
 
+type Use = { readonly lastUse: number };
+
+const CACHED_CODE = defineTable<Use>('travel-code', { codec: RECORD });
 const KEPT_BUNDLES = 8;
 const SHARE_OF_STORAGE = 1 / 16;
 
-/** Keeps the bundles of agents that are on the move, and of the latest that came by, so that code travels once. */
+/** Keeps the bundles of agents that are on the move, and of the latest visitors, so that code is sent once. */
 export class CodeCache {
-  readonly #rows: Table<{ readonly lastUse: number }>;
+  readonly #rows: MemoryTable<Use>;
   #lastUse = 0;
 
   /** @param isNeeded whether an agent that is on the move has that bundle */
@@ -17,7 +22,7 @@ export class CodeCache {
     private readonly apps: Apps,
     private readonly isNeeded: (id: string) => boolean,
   ) {
-    this.#rows = new Table(services.journal, 'travel-code/');
+    this.#rows = new MemoryTable(services.journal, CACHED_CODE);
   }
 
   async restore(): Promise<void> {

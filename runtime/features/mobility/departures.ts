@@ -6,6 +6,7 @@ import { MidgeError } from '../../base/errors.ts';
 import { linkLimitOf } from '../../base/profiles.ts';
 import { formatSize, KiB } from '../../base/units.ts';
 import type { Bundle } from '../../bundle/bundle.ts';
+import type { TravelLimits } from '../../bundle/travel-limits.ts';
 import { fromHex } from '../../encoding/bytes.ts';
 import { encodeCbor } from '../../encoding/cbor.ts';
 import type { Value, ValueObject } from '../../encoding/value.ts';
@@ -13,7 +14,7 @@ import type { Agent } from '../../host/agent.ts';
 import { introduce } from '../../host/contacts.ts';
 import { type Deployment, deploymentOf } from '../../host/deployment.ts';
 import { noticeTo } from '../../host/notices.ts';
-import { DEFAULT_MOVE_TIMEOUT, type TravelLimits } from './limits.ts';
+import { DEFAULT_MOVE_TIMEOUT } from './limits.ts';
 import type { MigrationRecords, PendingDeparture } from './records.ts';
 import type { CopyRequest, MigrationRequest } from './requests.ts';
 import type { AgentSnapshot } from './snapshot.ts';
@@ -22,7 +23,7 @@ import { type Departure, STEP_LANE } from './steps.ts';
 /** Longer than the gateway waits before it gives an order again. */
 const LONGEST_LINGER = 60_000;
 const EXPIRY_RECHECK = 600_000;
-/** More than a `depart` holds besides its luggage. */
+/** More than a `depart` holds besides its snapshot. */
 const STEP_OVERHEAD = KiB;
 
 type Trip = Pick<Departure, 'agent' | 'to' | 'cause' | 'timeout' | 'parent' | 'limits'>;
@@ -36,18 +37,18 @@ export interface PostedAgent {
   readonly config: ValueObject;
 }
 
-/** Sees agents off: it freezes each as plain data, and hands it and its mail to the gateway. */
+/** Freezes each agent that leaves as plain data, and hands it and its mail to the gateway. */
 export class Departures {
   readonly #expiries = new Map<string, Cancel>();
   readonly #lingering = new Map<string, Cancel>();
 
   constructor(private readonly records: MigrationRecords) {
-    records.services.time.onShift(() => {
+    records.services.time.corrected.on(() => {
       for (const address of records.hosted.keys()) this.#watchExpiry(address);
     });
   }
 
-  /** Before the agents boot, so that none takes a turn after the one in which it asked to leave. */
+  /** Runs before the agents boot, so that none takes a turn after the one in which it asked to leave. */
   restore(): void {
     for (const address of this.records.hosted.keys()) {
       this.applyLimits(address);
@@ -56,7 +57,7 @@ export class Departures {
     }
   }
 
-  /** Holds an agent that has come, or come up, to the terms of its stay. */
+  /** Applies any pending departure, and the end of its journey, to an agent that has arrived or been restored. */
   applyLimits(address: string): void {
     const agent = this.records.agentAt(address);
     const { leave, passport } = this.records.hosted.get(address) ?? {};
@@ -64,60 +65,60 @@ export class Departures {
     this.#watchExpiry(address);
   }
 
-  /** Takes up every departure that had to wait. */
+  /** Retries every departure that had to wait. */
   resume(): void {
     for (const address of this.records.hosted.keys()) this.#consider(address);
   }
 
   request(agent: Agent, request: MigrationRequest): void {
-    if (request.cause === 'end') this.leave(agent, { to: null, cause: 'end', timeout: DEFAULT_MOVE_TIMEOUT });
-    else if (request.cause === 'move') this.leave(agent, { ...request, limits: agent.app?.manifest.travel });
-    else this.#tellIfRefused(agent, request, () => this.copy(agent, request, agent.app?.manifest.travel));
+    if (request.cause === 'end') this.#queueDeparture(agent, { to: null, cause: 'end', timeout: DEFAULT_MOVE_TIMEOUT });
+    else if (request.cause === 'move') this.#queueDeparture(agent, { ...request, limits: agent.app?.manifest.travel });
+    else this.#notifyIfRefused(agent, request, () => this.copy(agent, request, agent.app?.manifest.travel));
   }
 
   /** The agent takes no more turns here. Only an ending overrules a move that it is about to make. */
-  leave(agent: Agent, leave: PendingDeparture): void {
-    if (!agent.isLeaving || leave.to === null) this.redirect(agent, leave);
+  #queueDeparture(agent: Agent, departure: PendingDeparture): void {
+    if (!agent.isLeaving || departure.to === null) this.redirect(agent, departure);
   }
 
   /** An operator overrules anything but an ending. */
   redirect(agent: Agent, leave: PendingDeparture): void {
     const { hosted } = this.records;
-    const stay = hosted.get(agent.address);
-    if (stay?.leave?.to === null) return;
+    const record = hosted.get(agent.address);
+    if (record?.leave?.to === null) return;
     agent.isLeaving = true;
-    hosted.set(agent.address, { ...stay, leave });
+    hosted.set(agent.address, { ...record, leave });
     this.#consider(agent.address);
   }
 
-  /** A copy is born frozen, and leaves like any other agent, even if only to come back to this node. */
+  /** A copy starts frozen, and leaves like any other agent, even if only to come back to this node. */
   copy(parent: Agent, request: CopyRequest, limits: TravelLimits | undefined): void {
     const { transfer, services } = this.records;
     const { address, to, cause, timeout, state } = request;
     const own = transfer.pack(parent);
-    const luggage: AgentSnapshot = {
+    const snapshot: AgentSnapshot = {
       ...own,
       ...(state && { state: encodeCbor(state), aliases: [], timers: [] }),
       stopped: false,
       writers: [...own.writers, parent.address],
       awaited: [`${parent.address} `],
     };
-    this.#checkFits(luggage);
+    this.#checkFits(snapshot);
     introduce(parent, address, services.journal);
-    this.#freeze(address, luggage, parent.deployment);
-    this.#depart({ agent: address, to, cause, timeout, limits, parent: parent.address }, luggage);
+    this.#freeze(address, snapshot, parent.deployment);
+    this.#depart({ agent: address, to, cause, timeout, limits, parent: parent.address }, snapshot);
   }
 
-  /** Packs an agent that an operator has posted, whose bundle has been checked. @returns how to send it off */
+  /** Packs an agent that an operator has posted, whose bundle has been checked. Returns the function that sends it. */
   prepare({ address, bundle, to, timeout, state, config }: PostedAgent): () => void {
     const { name: app, version } = bundle.manifest;
     const label = { app, version, bundle: fromHex(bundle.id), tag: '', stopped: false };
-    const luggage = { ...label, config, state: encodeCbor(state), timers: [], writers: [], awaited: [] };
-    this.#checkFits(luggage);
+    const snapshot = { ...label, config, state: encodeCbor(state), timers: [], writers: [], awaited: [] };
+    this.#checkFits(snapshot);
     return () => {
       this.records.code.add(bundle);
-      this.#freeze(address, luggage, deploymentOf(bundle, { config }, undefined));
-      this.#depart({ agent: address, to, cause: 'post', timeout }, luggage);
+      this.#freeze(address, snapshot, deploymentOf(bundle, { config }, undefined));
+      this.#depart({ agent: address, to, cause: 'post', timeout }, snapshot);
     };
   }
 
@@ -177,44 +178,47 @@ export class Departures {
     const isEnding = leave.to === null;
     if (agent.deployment.parked && !isEnding) return this.#cancelDeparture(agent);
     await transfer.stop(agent, isEnding && !leave.hasRunLastHooks);
-    // Its hooks took time, in which its journey may have expired or an operator may have ended it.
+    // While its hooks ran, its journey may have expired or an operator may have ended it.
     if (hosted.get(address)?.leave !== leave) return;
     if (isEnding) hosted.set(address, { passport, leave: { ...leave, hasRunLastHooks: true } });
     if (isEnding && !passport) return this.#disposeAtHome(agent);
-    // What it sent to another agent that is frozen here would otherwise come after what it sends from its next node.
+    // Wait while its mail to another frozen agent is held here, or what it sends from its next node would overtake that.
     if (mail.hasNewerFrom(address)) return;
     const packed = transfer.pack(agent);
-    const luggage = isEnding ? { ...packed, timers: [], writers: [], awaited: [], config: {} } : packed;
+    const snapshot = isEnding ? { ...packed, timers: [], writers: [], awaited: [], config: {} } : packed;
     const { to, cause, timeout, limits } = leave;
-    const isSent = this.#tellIfRefused(agent, leave, () => {
-      this.#checkFits(luggage);
-      this.#takeOut(agent, luggage);
-      this.#depart({ agent: address, to, cause, timeout, limits: passport ? undefined : limits }, luggage);
+    const isSent = this.#notifyIfRefused(agent, leave, () => {
+      this.#checkFits(snapshot);
+      this.#takeOut(agent, snapshot);
+      this.#depart({ agent: address, to, cause, timeout, limits: passport ? undefined : limits }, snapshot);
     });
     if (!isSent) await this.#cancelDeparture(agent);
   }
 
-  #takeOut(agent: Agent, luggage: AgentSnapshot): void {
+  #takeOut(agent: Agent, snapshot: AgentSnapshot): void {
     const { transfer, link, away } = this.records;
     const { address, deployment } = agent;
-    this.#freeze(address, luggage, deployment);
+    this.#freeze(address, snapshot, deployment);
     if (!agent.isVisitor) away.set(address, { pinned: deployment.pinned, bundle: deployment.bundle });
     for (const { message, bytes } of transfer.takeOut(agent))
       link.tell({ step: 'mail', agent: address, parcel: bytes }, laneOf(message));
   }
 
-  #freeze(address: string, luggage: AgentSnapshot, deployment: Deployment): void {
+  #freeze(address: string, snapshot: AgentSnapshot, deployment: Deployment): void {
     this.records.code.keep(deployment.bundle);
-    this.records.frozen.set(address, { stage: 'departed', luggage, deployment });
+    this.records.frozen.set(address, { stage: 'departed', luggage: snapshot, deployment });
   }
 
-  #depart({ limits, parent, ...trip }: Trip, luggage: AgentSnapshot): void {
+  #depart({ limits, parent, ...trip }: Trip, snapshot: AgentSnapshot): void {
     const { link } = this.records;
     const given = { ...(limits && { limits }), ...(parent && { parent }) };
-    link.tell({ step: 'depart', ...trip, ...given, luggage, busy: link.busyLanes(), taken: link.taken() }, STEP_LANE);
+    link.tell(
+      { step: 'depart', ...trip, ...given, luggage: snapshot, busy: link.busyLanes(), taken: link.taken() },
+      STEP_LANE,
+    );
   }
 
-  /** It needs no word from the gateway, only to tell it so ahead of the status report, or it would be installed again. */
+  /** An agent at home ends without the gateway's consent. The step must precede the status report, or it is installed again. */
   #disposeAtHome(agent: Agent): void {
     this.records.link.tell(
       { step: 'disposed', agent: agent.address, tag: agent.deployment.tag },
@@ -238,16 +242,16 @@ export class Departures {
     }
   }
 
-  #checkFits(luggage: AgentSnapshot): void {
-    const size = encodeCbor(luggage).length + STEP_OVERHEAD;
+  #checkFits(snapshot: AgentSnapshot): void {
+    const size = encodeCbor(snapshot).length + STEP_OVERHEAD;
     const limit = linkLimitOf(this.records.services.profile);
     if (size <= limit) return;
     const sizes = `${formatSize(size)}, and this node's link carries ${formatSize(limit)}`;
     throw new MidgeError('too-large', `its state, timers and contacts come to ${sizes}.`);
   }
 
-  /** @returns whether the attempt worked */
-  #tellIfRefused(agent: Agent, trip: { to: string | null; address?: string }, attempt: () => void): boolean {
+  /** If the attempt throws, calls the agent's `moveFailed` hook and returns false. */
+  #notifyIfRefused(agent: Agent, trip: { to: string | null; address?: string }, attempt: () => void): boolean {
     try {
       attempt();
       return true;

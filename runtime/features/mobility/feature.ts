@@ -1,13 +1,18 @@
 import type { Feature } from '../../node/feature.ts';
 import type { Node } from '../../node/node.ts';
+import { mobilityGuest } from './guest.ts';
 import { Mobility } from './mobility.ts';
+import { DEFAULT_VISITORS } from './visitors.ts';
 
-/** Lets agents move between nodes, and copy themselves. */
-export const mobility: Feature<Node, Mobility> = {
+/** Lets agents move between nodes, and copy themselves. `visitors` limits those whose home is elsewhere. */
+export const mobilityWith = (visitors = DEFAULT_VISITORS): Feature<Node, Mobility> => ({
   name: 'mobility',
+  guest: mobilityGuest,
   async open(node) {
-    const self = new Mobility(node);
+    const self = new Mobility(node, visitors);
     await self.restore();
     return self;
   },
-};
+});
+
+export const mobility = mobilityWith();

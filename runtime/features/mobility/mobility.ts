@@ -9,9 +9,11 @@ import { Arrivals } from './arrivals.ts';
 import { Departures } from './departures.ts';
 import { mobilityOrders } from './orders.ts';
 import { type MigrationLink, MigrationRecords } from './records.ts';
+import { mobilityCalls } from './requests.ts';
 import { MobilityResolver } from './resolver.ts';
 import { sightingsIn } from './sightings.ts';
 import { type GatewayStep, isStep, STEP_LANE } from './steps.ts';
+import { asVisiting, type VisitorPolicy } from './visitors.ts';
 
 /**
  * A node's side of every move. The gateway decides where an agent runs. The node freezes agents, promises to take
@@ -24,7 +26,10 @@ export class Mobility {
   readonly #arrivals: Arrivals;
   readonly #resolver: MobilityResolver;
 
-  constructor({ services, host, router, manager }: Node) {
+  constructor(
+    { services, host, router, manager }: Node,
+    public visitors: VisitorPolicy,
+  ) {
     const records = new MigrationRecords(services, host);
     const departures = new Departures(records);
     this.records = records;
@@ -32,6 +37,11 @@ export class Mobility {
     this.orders = mobilityOrders(records, departures);
     this.#arrivals = new Arrivals(records, departures);
     this.#resolver = new MobilityResolver(records, router);
+    host.extend({
+      calls: mobilityCalls((agent, request) => departures.request(agent, request)),
+      asVisitor: (app) => asVisiting(app, services.node, host.trust, this.visitors),
+    });
+    host.events.missing.on((name) => this.#checkIsNotAway(name));
     host.onStatus(({ name, phase }) => phase === 'concluded' && departures.forget(records.addressOf(name)));
     manager.answered.on(
       ({ args: { name } }) => typeof name === 'string' && departures.release(records.addressOf(name)),
@@ -75,14 +85,6 @@ export class Mobility {
     else this.records.link.tell({ ...step, step: 'flushed' }, lane);
   }
 
-  /** Fails an order that has missed its agent, so that the gateway gives it again where the agent is. */
-  checkIsNotAway(name: string): void {
-    const { node } = this.records.services;
-    const address = this.records.addressOf(name);
-    if (address === name || this.#resolver.isDisplaced(address))
-      throw new MidgeError('interrupted', `${address} is on the move, or not on ${node}. Try again.`);
-  }
-
   /** For a device that has been removed from the fleet: the gateway counts its visitors as ended. */
   expelVisitors(): void {
     const { hosted, services } = this.records;
@@ -105,6 +107,14 @@ export class Mobility {
   close(): void {
     this.departures.close();
     this.records.close();
+  }
+
+  /** Fails an order that has missed its agent, so that the gateway gives it again where the agent is. */
+  #checkIsNotAway(name: string): void {
+    const { node } = this.records.services;
+    const address = this.records.addressOf(name);
+    if (address === name || this.#resolver.isDisplaced(address))
+      throw new MidgeError('interrupted', `${address} is on the move, or not on ${node}. Try again.`);
   }
 
   #answerCensus({ agent, epoch }: { agent: string; epoch: number }): void {

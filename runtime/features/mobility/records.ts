@@ -1,17 +1,19 @@
 import { addressOn, nameOn } from '../../acl/address.ts';
+import type { TravelLimits } from '../../bundle/travel-limits.ts';
 import { toHex } from '../../encoding/bytes.ts';
 import type { Agent } from '../../host/agent.ts';
 import type { Deployment } from '../../host/deployment.ts';
 import type { Host } from '../../host/host.ts';
 import { Retries } from '../../host/retries.ts';
 import type { Services } from '../../host/services.ts';
-import { Table } from '../../store/table.ts';
+import { BYTES, RECORD } from '../../store/codec.ts';
+import { MemoryTable } from '../../store/memory-table.ts';
+import { defineTable } from '../../store/table.ts';
 import { CodeCache } from './code-cache.ts';
 import { HeldMail } from './held-mail.ts';
-import type { TravelLimits } from './limits.ts';
 import type { AgentSnapshot } from './snapshot.ts';
 import type { Cause, Entry, MigrationMetadata, NodeStep } from './steps.ts';
-import type { AgentTransfer } from './transfer.ts';
+import { AgentTransfer } from './transfer.ts';
 
 /* `luggage` is an agent's snapshot and `passport` its migration metadata, as the store and the wire name them. */
 
@@ -62,12 +64,17 @@ export interface MigrationLink {
   isAbroad?(address: string): boolean;
 }
 
+const FROZEN = defineTable<FrozenAgent>('passage', { codec: RECORD, keptTwice: true });
+const HOSTED = defineTable<HostedAgent>('stay', { codec: RECORD, keptTwice: true });
+const AWAY = defineTable<Absence>('away', { codec: RECORD, keptTwice: true });
+const HELD_MAIL = defineTable('passage-mail', { codec: BYTES });
+
 /** All that a node stores about moves, by agent's address. */
 export class MigrationRecords {
-  readonly frozen: Table<FrozenAgent>;
-  readonly hosted: Table<HostedAgent>;
+  readonly frozen: MemoryTable<FrozenAgent>;
+  readonly hosted: MemoryTable<HostedAgent>;
   /** Agents whose home is here, and which are elsewhere. */
-  readonly away: Table<Absence>;
+  readonly away: MemoryTable<Absence>;
   /** `older` mail has come from the gateway, `newer` mail from this node. */
   readonly mail: HeldMail;
   readonly code: CodeCache;
@@ -82,13 +89,13 @@ export class MigrationRecords {
     readonly host: Host,
   ) {
     const { journal } = services;
-    this.transfer = host.porter;
+    this.transfer = new AgentTransfer(host);
     this.#retries = new Retries(services, async (job) => job());
-    this.frozen = new Table(journal, 'passage/');
-    this.hosted = new Table(journal, 'stay/');
-    this.away = new Table(journal, 'away/');
-    this.mail = new HeldMail(journal, 'passage-mail/');
-    this.code = new CodeCache(services, this.transfer.apps, (id) =>
+    this.frozen = new MemoryTable(journal, FROZEN);
+    this.hosted = new MemoryTable(journal, HOSTED);
+    this.away = new MemoryTable(journal, AWAY);
+    this.mail = new HeldMail(journal, HELD_MAIL);
+    this.code = new CodeCache(services, host.components.apps, (id) =>
       this.frozen.values().some(({ luggage }) => toHex(luggage.bundle) === id),
     );
   }
@@ -120,13 +127,13 @@ export class MigrationRecords {
   }
 
   agentAt(address: string): Agent | undefined {
-    return this.transfer.agents.get(this.nameOf(address));
+    return this.host.components.agents.get(this.nameOf(address));
   }
 
   /** Runs `job` while no turn is under way, with the agent in `inTransfer`. */
   withTransfer(address: string, job: () => Promise<void>): void {
     this.retry(address, () =>
-      this.transfer.exclusively(async () => {
+      this.host.exclusively(async () => {
         this.inTransfer.add(address);
         try {
           await job();

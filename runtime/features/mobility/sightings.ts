@@ -5,13 +5,13 @@ import type { MigrationMetadata, Sighting } from './steps.ts';
 /** Each agent that is on this node in the course of a journey, for a gateway that no longer trusts its own record. */
 export function sightingsIn(records: MigrationRecords): Sighting[] {
   const { hosted, frozen } = records;
-  const staying = hosted.keys().flatMap((agent): Sighting[] => {
+  const running = hosted.keys().flatMap((agent): Sighting[] => {
     const deployment = records.agentAt(agent)?.deployment;
     return deployment
       ? [{ agent, label: labelOf(deployment), stage: 'alive', ...termsOf(hosted.get(agent)?.passport) }]
       : [];
   });
-  return [...staying, ...frozen.keys().map((agent) => frozenSighting(agent, frozen.get(agent) as FrozenAgent))];
+  return [...running, ...frozen.keys().map((agent) => frozenSighting(agent, frozen.get(agent) as FrozenAgent))];
 }
 
 function frozenSighting(agent: string, record: FrozenAgent): Sighting {

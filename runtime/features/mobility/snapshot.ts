@@ -53,7 +53,7 @@ export const Label = v.pick(AgentSnapshot, ['app', 'version', 'bundle', 'tag', '
 
 export type Label = v.InferOutput<typeof Label>;
 
-/** From a deployment or a status, which give the bundle's id in hex, or from luggage. */
+/** From a deployment or a status, which give the bundle's id in hex, or from a snapshot. */
 export function labelOf({
   app,
   version,

@@ -3,19 +3,20 @@ import { addressOf, isName, MANAGER, nameOf, nodeOf } from '../../acl/address.ts
 import { type Parcel, pack } from '../../acl/cbor-form.ts';
 import { type Message, PRIORITIES } from '../../acl/message.ts';
 import type { Failure } from '../../acl/replies.ts';
+import { LIMIT_FIELDS } from '../../bundle/travel-limits.ts';
 import type { Value } from '../../encoding/value.ts';
-import { LIMIT_FIELDS, MoveTimeout } from './limits.ts';
+import { MoveTimeout } from './limits.ts';
 import { AgentSnapshot, Bytes, Label } from './snapshot.ts';
 
-/* What a node and its gateway say to each other about a move. docs/protocol.md tells it in order. */
+/* The messages between a node and its gateway about a move. docs/protocol.md gives their order. */
 
 export const TRAVEL = 'travel';
 
-/** Steps go in the bulk lane, and so stay in order, unless their whole point is to go in another. */
+/** Steps go in the bulk lane, which keeps them in order. Only returned mail, flushes and `disposed` use other lanes. */
 export const STEP_LANE = PRIORITIES.indexOf('bulk');
 export const SIDE_LANES: readonly number[] = [0, 1];
 
-/** Why an agent is on the move. With the last three, it comes into being by that move. */
+/** Why an agent is on the move. The last three create it. */
 const CAUSES = ['move', 'recall', 'expiry', 'end', 'clone', 'spawn', 'post'] as const;
 export type Cause = (typeof CAUSES)[number];
 
@@ -40,7 +41,7 @@ const Sighting = v.object({
 
 export type Sighting = v.InferOutput<typeof Sighting>;
 
-/** The gateway hears from devices that it trusts only about themselves, so it checks every field. */
+/** A step from a node. The gateway does not trust devices, so it checks every field. */
 export const NodeStep = v.variant('step', [
   step('depart', {
     /** Null if it is to end. */
@@ -85,7 +86,7 @@ export type Entry = {
   readonly passport: MigrationMetadata | null;
   /** Set if the move has failed, and the agent goes on where it was. */
   readonly failure?: Failure;
-  /** An order for it follows, which it must not run away from. */
+  /** An order for it follows, so it must not move on yet. */
   readonly lingers?: true;
 };
 

@@ -8,7 +8,7 @@ import type { Sheet } from './sheet.ts';
 
 const text = (label: string) => ({ type: 'text', label, max: MAX_TEXT_LENGTH }) as const;
 
-/** A file holds reports, and not the forms that they were made on. */
+/** A report file lacks the forms that its reports were made on, so this one stands in for them. */
 const FORM: Form = {
   title: 'Handed over',
   fields: {

@@ -2,6 +2,7 @@ import { MidgeError, quote, refuse, suggest } from '../../base/errors.ts';
 import type { Node } from '../../node/node.ts';
 import type { Form } from '../../sdk/forms.ts';
 import { MAX_TEXT_LENGTH } from '../forms/description.ts';
+import { formsOf } from '../forms/feature.ts';
 import { type FieldView, type Input, initialEntries, readForm } from '../forms/input.ts';
 import type { Setting } from '../forms/moment.ts';
 import type { NumberedRecords } from './numbered-records.ts';
@@ -29,17 +30,17 @@ export interface DraftView {
 export class Drafts {
   constructor(
     private readonly node: Node,
-    private readonly shelf: NumberedRecords<Draft>,
+    private readonly records: NumberedRecords<Draft>,
     private readonly setting: () => Setting,
   ) {}
 
   /** Newest first. */
   list(): DraftView[] {
-    return this.shelf.newestFirst().flatMap((draft) => (draft.isTouched ? this.#viewOf(this.#fitted(draft)) : []));
+    return this.records.newestFirst().flatMap((draft) => (draft.isTouched ? this.#viewOf(this.#fitted(draft)) : []));
   }
 
   view(id: number): DraftView | undefined {
-    const draft = this.shelf.get(id);
+    const draft = this.records.get(id);
     return draft && this.#viewOf(this.#fitted(draft));
   }
 
@@ -50,17 +51,17 @@ export class Drafts {
   }
 
   add(sheet: Sheet): void {
-    const drafts = this.shelf.newestFirst();
+    const drafts = this.records.newestFirst();
     if (drafts.filter(({ isTouched }) => isTouched).length >= MAX_DRAFTS) {
       throw new MidgeError('quota', `There are ${MAX_DRAFTS} drafts already. Send or discard one first.`);
     }
-    for (const { id, isTouched } of drafts) if (!isTouched) this.shelf.delete(id);
-    this.shelf.put({ ...sheet, leftovers: [], isTouched: false });
+    for (const { id, isTouched } of drafts) if (!isTouched) this.records.delete(id);
+    this.records.put({ ...sheet, leftovers: [], isTouched: false });
   }
 
-  /** No limit applies: it was a draft before. */
+  /** Makes a refused submission a draft again, however many drafts there are. */
   takeBack(sheet: Sheet, refusal: string): void {
-    this.shelf.put({ ...sheet, leftovers: [], isTouched: true, refusal });
+    this.records.put({ ...sheet, leftovers: [], isTouched: true, refusal });
   }
 
   enter(id: number, name: string, input: Input): void {
@@ -71,19 +72,19 @@ export class Drafts {
     if (!isInputFor(field, input)) refuse(`${field.label} does not take ${quote(input)}.`);
     if (input.length > MAX_INPUT_LENGTH) refuse(`A field holds ${MAX_INPUT_LENGTH} characters at most.`);
     const entry = { ...this.setting(), input: typeof input === 'string' ? input.toWellFormed() : [...new Set(input)] };
-    this.shelf.put({ ...draft, entries: { ...draft.entries, [name]: entry }, isTouched: true });
+    this.records.put({ ...draft, entries: { ...draft.entries, [name]: entry }, isTouched: true });
   }
 
   dropLeftovers(id: number): void {
-    this.shelf.put({ ...this.#find(id), leftovers: [] });
+    this.records.put({ ...this.#find(id), leftovers: [] });
   }
 
   discard(id: number): void {
-    this.shelf.delete(id);
+    this.records.delete(id);
   }
 
   correctionOf(submission: number): number | undefined {
-    return this.shelf.newestFirst().find(({ replaces }) => replaces === submission)?.id;
+    return this.records.newestFirst().find(({ replaces }) => replaces === submission)?.id;
   }
 
   /** Deletes a draft that is fit to submit, and gives its contents. */
@@ -91,24 +92,24 @@ export class Drafts {
     const draft = this.#find(id);
     const { obstacle } = this.#viewOf(draft);
     if (obstacle) refuse(obstacle);
-    this.shelf.delete(id);
+    this.records.delete(id);
     return sheetOf(draft);
   }
 
   #find(id: number): Draft {
-    const draft = this.shelf.get(id);
+    const draft = this.records.get(id);
     if (!draft) throw new MidgeError('not-found', 'That draft has been sent or discarded.');
     return this.#fitted(draft);
   }
 
-  /** Only an edit saves the result, so a version that comes and goes meanwhile changes nothing. */
+  /** Fits a draft to the current version of its form. Only an edit saves the result, so a rollback loses nothing. */
   #fitted(draft: Draft): Draft {
     const form = this.#offered(draft);
     return form ? refit(draft, form) : draft;
   }
 
   #offered({ agent, formName }: Pick<Sheet, 'agent' | 'formName'>): Form | undefined {
-    const forms = this.node.host.formsOf(agent) ?? {};
+    const forms = formsOf(this.node.host, agent) ?? {};
     return Object.hasOwn(forms, formName) ? forms[formName] : undefined;
   }
 

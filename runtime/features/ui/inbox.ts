@@ -10,7 +10,7 @@ const MAX_TEXT = 4000;
 /** Something that the coordinator has said, or one of the device's own agents. */
 export interface InboxItem {
   readonly id: number;
-  /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. An `app` speaks for itself. */
+  /** An `answer` and an `acknowledgement` are to one report. A `notice` is to everyone. An `app` is from a local agent. */
   readonly kind: 'answer' | 'acknowledgement' | 'notice' | 'app';
   /** Empty for an acknowledgement. */
   readonly text: string;
@@ -20,10 +20,10 @@ export interface InboxItem {
   readonly isRead: boolean;
 }
 
-/** The latest of the coordinator's words. The node's desk has them too, as messages. */
+/** The latest messages for the user. The operator's inbox has them too. */
 export class UserInbox {
   constructor(
-    private readonly shelf: NumberedRecords<InboxItem>,
+    private readonly records: NumberedRecords<InboxItem>,
     private readonly submissions: Submissions,
     /** Whether an agent offers forms on this device. */
     private readonly isShownHere: (address: string) => boolean,
@@ -31,7 +31,7 @@ export class UserInbox {
 
   /** Newest first. */
   list(): InboxItem[] {
-    return this.shelf.newestFirst();
+    return this.records.newestFirst();
   }
 
   note({ sender, performative, inReplyTo, content }: Message, receivedAt: number): void {
@@ -44,26 +44,26 @@ export class UserInbox {
     const about = inReplyTo === undefined ? undefined : this.submissions.withReceipt(inReplyTo);
     if (about && isAcknowledged) this.submissions.acknowledge(about);
     const kind = inReplyTo === undefined ? 'notice' : text ? 'answer' : 'acknowledgement';
-    this.shelf.put({ id: this.shelf.nextId, kind, text, receivedAt, about: about?.id, isRead: false });
+    this.records.put({ id: this.records.nextId, kind, text, receivedAt, about: about?.id, isRead: false });
     this.#makeRoom();
   }
 
   markRead(id: number): void {
-    const item = this.shelf.get(id);
-    if (item && !item.isRead) this.shelf.put({ ...item, isRead: true });
+    const item = this.records.get(id);
+    if (item && !item.isRead) this.records.put({ ...item, isRead: true });
   }
 
-  /** Under the agent's name, so that it cannot pass for the coordinator. */
+  /** The text starts with the agent's name, so that it cannot pass for the coordinator's. */
   #noteFromAgent(sender: string, said: Value | undefined, receivedAt: number): void {
     if (typeof said !== 'string' || said === '') return;
     const text = `${nameOf(sender)}: ${said}`.slice(0, MAX_TEXT).toWellFormed();
-    this.shelf.put({ id: this.shelf.nextId, kind: 'app', text, receivedAt, about: undefined, isRead: false });
+    this.records.put({ id: this.records.nextId, kind: 'app', text, receivedAt, about: undefined, isRead: false });
     this.#makeRoom();
   }
 
   #makeRoom(): void {
     const items = this.list();
     const oldest = items.findLast(({ isRead }) => isRead) ?? items.at(-1);
-    if (oldest && items.length > KEPT) this.shelf.delete(oldest.id);
+    if (oldest && items.length > KEPT) this.records.delete(oldest.id);
   }
 }

@@ -1,23 +1,22 @@
-import { decodeStored, encodeStored } from '../../encoding/cbor.ts';
 import type { Journal } from '../../store/journal.ts';
-import { fromSortable, sortable } from '../../store/store.ts';
+import { NumberedMemoryTable } from '../../store/memory-table.ts';
+import type { StoredTable } from '../../store/table.ts';
 
-/** Numbered records, all held in memory. Each change joins the journal's current commit. */
+/** A table of records that are keyed by their own `id`, and that tells the screen of each change. */
 export class NumberedRecords<Item extends { readonly id: number }> {
-  readonly #items = new Map<number, Item>();
+  readonly #items: NumberedMemoryTable<Item>;
   #lastId = 0;
 
   constructor(
-    private readonly journal: Journal,
-    private readonly prefix: string,
+    journal: Journal,
+    table: StoredTable<Item>,
     private readonly onChange: () => void,
-  ) {}
+  ) {
+    this.#items = new NumberedMemoryTable(journal, table);
+  }
 
   async restore(): Promise<void> {
-    for await (const [key, bytes] of this.journal.scan(this.prefix)) {
-      this.#lastId = fromSortable(key);
-      this.#items.set(this.#lastId, decodeStored<Item>(bytes));
-    }
+    this.#lastId = (await this.#items.restore()).keys().at(-1) ?? 0;
   }
 
   get nextId(): number {
@@ -29,24 +28,21 @@ export class NumberedRecords<Item extends { readonly id: number }> {
   }
 
   newestFirst(): Item[] {
-    return [...this.#items.values()].sort((a, b) => b.id - a.id);
+    return this.#items.values().sort((a, b) => b.id - a.id);
   }
 
   put(item: Item): void {
     this.#items.set(item.id, item);
     this.#lastId = Math.max(this.#lastId, item.id);
-    this.journal.put(this.prefix + sortable(item.id), () => encodeStored(item));
     this.onChange();
   }
 
   /** Replaces each item for which `change` gives another. */
   update(change: (item: Item) => Item | undefined): void {
-    for (const changed of [...this.#items.values()].map(change)) if (changed) this.put(changed);
+    for (const changed of this.#items.values().map(change)) if (changed) this.put(changed);
   }
 
   delete(id: number): void {
-    if (!this.#items.delete(id)) return;
-    this.journal.delete(this.prefix + sortable(id));
-    this.onChange();
+    if (this.#items.delete(id)) this.onChange();
   }
 }

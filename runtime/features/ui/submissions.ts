@@ -25,7 +25,7 @@ export type SubmissionStatus = 'waiting' | 'taken' | DeliveryStatus | 'acknowled
 
 export interface Submitted extends Sheet {
   readonly submittedAt: number;
-  /** Rises with each submission, as a device's clock need not. */
+  /** Rises with each submission, even if the device's clock goes back. */
   readonly order: number;
   /** The `replyWith` of the request to its agent. A report that came from a file has none. */
   readonly thread?: string;
@@ -61,7 +61,7 @@ export const isUnderWay = (status: SubmissionStatus): boolean =>
 export class Submissions {
   constructor(
     private readonly node: Node,
-    private readonly shelf: NumberedRecords<Submitted>,
+    private readonly records: NumberedRecords<Submitted>,
     private readonly onRefused: (sheet: Sheet, reason: string) => void,
   ) {}
 
@@ -72,7 +72,7 @@ export class Submissions {
     return all.map((item) => viewOf(item, this.#statusOf(item), successors.get(item.id)));
   }
 
-  /** Posts the form to its agent, in the journal's current commit. */
+  /** Sends the form to its agent, in the journal's current commit. */
   send(sheet: Sheet): void {
     const { operator, services } = this.node;
     const thread = operator.newId();
@@ -115,10 +115,10 @@ export class Submissions {
     if (!item) return false;
     if (performative === 'inform') {
       const receipt = typeof content === 'string' ? content : undefined;
-      this.shelf.put({ ...item, status: 'taken', receipt });
+      this.records.put({ ...item, status: 'taken', receipt });
       if (receipt !== undefined) this.follow(receipt, sender);
     } else {
-      this.shelf.delete(item.id);
+      this.records.delete(item.id);
       this.onRefused(sheetOf(item), String((isObject(content) && content.message) || `${nameOf(sender)} refused it.`));
     }
     return true;
@@ -128,7 +128,7 @@ export class Submissions {
   follow(receipt: string, agent: string): void {
     const item = this.#find((one) => one.receipt === receipt && this.#addressOf(one) === agent);
     const delivery = item && item.status !== 'acknowledged' && this.node.deliveries.worstOf(receipt, agent);
-    if (delivery) this.shelf.put({ ...item, status: delivery.status, reason: delivery.reason ?? undefined });
+    if (delivery) this.records.put({ ...item, status: delivery.status, reason: delivery.reason ?? undefined });
   }
 
   withReceipt(receipt: string): Submitted | undefined {
@@ -136,23 +136,23 @@ export class Submissions {
   }
 
   acknowledge(item: Submitted): void {
-    this.shelf.put({ ...item, status: 'acknowledged', reason: undefined });
+    this.records.put({ ...item, status: 'acknowledged', reason: undefined });
   }
 
   /** A sheet with the same answers, to replace a submission. */
   correctionOf(id: number, newId: number): Sheet {
-    const item = this.shelf.get(id);
+    const item = this.records.get(id);
     if (!item || !this.list().find((view) => view.id === id)?.canCorrect) {
       throw new MidgeError('conflict', 'Only the latest version of a form that has been sent on can be corrected.');
     }
-    // What never arrived cannot be replaced, so this takes over whatever that was to replace.
+    // A submission that never arrived cannot be replaced, so its correction replaces whatever it was to replace.
     const corrects = hasFailed(item.status) ? item.corrects : item.receipt;
     return { ...sheetOf(item), id: newId, entries: writtenOut(item), replaces: id, corrects };
   }
 
   #add(sheet: Sheet, progress: Pick<Submitted, 'status' | 'thread' | 'receipt'>): void {
     const order = (this.#latestFirst()[0]?.order ?? 0) + 1;
-    this.shelf.put({ ...sheet, submittedAt: this.node.services.time.now(), order, ...progress });
+    this.records.put({ ...sheet, submittedAt: this.node.services.time.now(), order, ...progress });
   }
 
   #statusOf(item: Submitted): SubmissionStatus {
@@ -164,16 +164,16 @@ export class Submissions {
 
   #forgetOldest(): void {
     for (const { id, status, replacedBy } of this.list().slice(KEPT)) {
-      if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.shelf.delete(id);
+      if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.records.delete(id);
     }
   }
 
   #latestFirst(): Submitted[] {
-    return this.shelf.newestFirst().sort((a, b) => b.order - a.order);
+    return this.records.newestFirst().sort((a, b) => b.order - a.order);
   }
 
   #find(fits: (item: Submitted) => boolean): Submitted | undefined {
-    return this.shelf.newestFirst().find(fits);
+    return this.records.newestFirst().find(fits);
   }
 
   #addressOf({ agent }: Sheet): string {
@@ -189,7 +189,7 @@ function viewOf(item: Submitted, status: SubmissionStatus, replacedBy: number | 
     title: form.title,
     summary: summaryOf(fields),
     submittedAt,
-    // What was sent is shown even if it would now be asked again, as after the clock has been put right.
+    // Show what was sent even if it is not valid any more, as after the clock has been put right.
     answers: fields
       .filter(({ input }) => !isBlank(input))
       .map(({ field, input, reading }) => ({ label: field.label, reading: reading || labelsOf(field, input) })),
@@ -202,7 +202,7 @@ function viewOf(item: Submitted, status: SubmissionStatus, replacedBy: number | 
   };
 }
 
-/** `10 min ago` would mislead whoever opens the correction tomorrow. A guess, written out, would pass for a fact. */
+/** Makes times such as `10 min ago` absolute for a correction, unless they rest on a guessed clock. */
 function writtenOut({ form, entries }: Sheet): Record<string, Entry> {
   const { fields, values } = readForm(form, entries);
   const result: Record<string, Entry> = {};

@@ -12,10 +12,12 @@ const DRIFT = 2 * HOUR;
 
 /** The sheet once its device has learnt that its clock was `shift` behind during `run`, if that changes it. */
 export function withTimeLearnt<Item extends Sheet>(sheet: Item, run: number, shift: number): Item | undefined {
-  const mended = Object.entries(sheet.entries)
+  const corrected = Object.entries(sheet.entries)
     .filter(([, { guessedIn }]) => guessedIn === run)
     .map(([name, entry]) => [name, withClockShifted(entry, shift)]);
-  return mended.length > 0 ? { ...sheet, entries: { ...sheet.entries, ...Object.fromEntries(mended) } } : undefined;
+  return corrected.length > 0
+    ? { ...sheet, entries: { ...sheet.entries, ...Object.fromEntries(corrected) } }
+    : undefined;
 }
 
 /** The answer on a sheet that gives this moment, to the second, if there is one. */

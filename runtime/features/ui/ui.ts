@@ -1,9 +1,11 @@
 import { MANAGER, nameOn, OPERATOR } from '../../acl/address.ts';
 import type { Message } from '../../acl/message.ts';
 import { MidgeError } from '../../base/errors.ts';
-import { decodeStored, encodeCbor } from '../../encoding/cbor.ts';
 import type { Refusal } from '../../link/greetings.ts';
 import type { Node } from '../../node/node.ts';
+import { RECORD } from '../../store/codec.ts';
+import { defineTable } from '../../store/table.ts';
+import { formsOf } from '../forms/feature.ts';
 import type { Input } from '../forms/input.ts';
 import type { Setting } from '../forms/moment.ts';
 import { devicesOf, type SavedReport } from '../reports/report-file.ts';
@@ -16,7 +18,10 @@ import type { Draft } from './sheet.ts';
 import { Submissions, type SubmissionView, type Submitted } from './submissions.ts';
 import { withTimeLearnt } from './typed-times.ts';
 
-const TURNED_AWAY = 'ui/turned-away';
+const DRAFTS = defineTable<Draft>('ui/draft', { codec: RECORD });
+const SUBMISSIONS = defineTable<Submitted>('ui/sent', { codec: RECORD });
+const INBOX = defineTable<InboxItem>('ui/inbox', { codec: RECORD });
+const TURNED_AWAY = defineTable<Refusal>('ui').at('turned-away');
 
 export interface OfferedForm {
   readonly agent: string;
@@ -27,7 +32,7 @@ export interface OfferedForm {
 export interface DeviceView {
   readonly name: string;
   readonly isOnline: boolean;
-  /** Why its gateway would not let it in, when it last called. It outlasts a restart. */
+  /** Why its gateway would not let it in, when it last connected. It outlasts a restart. */
   readonly turnedAway: Refusal | undefined;
   readonly zone: string;
   /** Why nothing can be saved now. What is typed meanwhile is saved once this clears. */
@@ -40,9 +45,9 @@ export interface DeviceView {
  */
 export class Ui {
   readonly #listeners = new Set<() => void>();
-  readonly #draftShelf: NumberedRecords<Draft>;
-  readonly #sentShelf: NumberedRecords<Submitted>;
-  readonly #inboxShelf: NumberedRecords<InboxItem>;
+  readonly #draftRecords: NumberedRecords<Draft>;
+  readonly #sentRecords: NumberedRecords<Submitted>;
+  readonly #inboxRecords: NumberedRecords<InboxItem>;
   readonly #drafts: Drafts;
   readonly #submissions: Submissions;
   readonly #inbox: UserInbox;
@@ -56,26 +61,28 @@ export class Ui {
   ) {
     const { journal, time, log } = node.services;
     const announce = (): void => this.#announce();
-    this.#draftShelf = new NumberedRecords(journal, 'ui/draft/', announce);
-    this.#sentShelf = new NumberedRecords(journal, 'ui/sent/', announce);
-    this.#inboxShelf = new NumberedRecords(journal, 'ui/inbox/', announce);
-    this.#drafts = new Drafts(node, this.#draftShelf, () => this.#setting());
-    this.#submissions = new Submissions(node, this.#sentShelf, (sheet, reason) => this.#drafts.takeBack(sheet, reason));
+    this.#draftRecords = new NumberedRecords(journal, DRAFTS, announce);
+    this.#sentRecords = new NumberedRecords(journal, SUBMISSIONS, announce);
+    this.#inboxRecords = new NumberedRecords(journal, INBOX, announce);
+    this.#drafts = new Drafts(node, this.#draftRecords, () => this.#setting());
+    this.#submissions = new Submissions(node, this.#sentRecords, (sheet, reason) =>
+      this.#drafts.takeBack(sheet, reason),
+    );
     this.#inbox = new UserInbox(
-      this.#inboxShelf,
+      this.#inboxRecords,
       this.#submissions,
-      (address) => node.host.formsOf(nameOn(node.services.node, address)) !== undefined,
+      (address) => formsOf(node.host, nameOn(node.services.node, address)) !== undefined,
     );
 
     node.host.onStatus(announce);
     // The node logs it when its storage fails or recovers.
-    log.listen(({ agent }) => agent === MANAGER && announce());
-    time.onShift((shift) => {
-      this.#draftShelf.update((draft) => withTimeLearnt(draft, node.run, shift));
-      this.#sentShelf.update((sent) => {
-        const mended = withTimeLearnt(sent, node.run, shift);
+    log.added.on(({ agent }) => agent === MANAGER && announce());
+    time.corrected.on((shift) => {
+      this.#draftRecords.update((draft) => withTimeLearnt(draft, node.run, shift));
+      this.#sentRecords.update((sent) => {
+        const corrected = withTimeLearnt(sent, node.run, shift);
         // It was typed by the wrong clock, so it was filed by that clock too.
-        return mended && { ...mended, submittedAt: sent.submittedAt + shift };
+        return corrected && { ...corrected, submittedAt: sent.submittedAt + shift };
       });
     });
     node.deliveries.advanced.on((id, from) => this.#submissions.follow(id, from));
@@ -85,11 +92,9 @@ export class Ui {
     });
   }
 
-  /** Must come before the node boots. */
   async restore(): Promise<void> {
-    for (const shelf of [this.#draftShelf, this.#sentShelf, this.#inboxShelf]) await shelf.restore();
-    const stored = await this.node.services.journal.get(TURNED_AWAY);
-    this.#turnedAway = stored && decodeStored<Refusal>(stored);
+    for (const records of [this.#draftRecords, this.#sentRecords, this.#inboxRecords]) await records.restore();
+    this.#turnedAway = await TURNED_AWAY.get(this.node.services.journal);
   }
 
   setLink(isUp: boolean): void {
@@ -102,9 +107,9 @@ export class Ui {
     if (refusal === this.#turnedAway) return;
     this.#turnedAway = refusal;
     const { journal } = this.node.services;
-    // An upgrade ends that one, and restarts the device.
-    if (refusal && refusal !== 'protocol') journal.put(TURNED_AWAY, encodeCbor(refusal));
-    else journal.delete(TURNED_AWAY);
+    // `protocol` is not stored: the upgrade that cures it restarts the device.
+    if (refusal && refusal !== 'protocol') TURNED_AWAY.put(journal, refusal);
+    else TURNED_AWAY.delete(journal);
     this.#announce();
   }
 
@@ -128,7 +133,7 @@ export class Ui {
     return host
       .list()
       .flatMap(({ name: agent }) =>
-        Object.entries(host.formsOf(agent) ?? {}).map(([name, { title }]) => ({ agent, name, title })),
+        Object.entries(formsOf(host, agent) ?? {}).map(([name, { title }]) => ({ agent, name, title })),
       );
   }
 
@@ -222,9 +227,9 @@ export class Ui {
     this.#inbox.markRead(id);
   }
 
-  /** A sheet moves between two shelves, so its id must be new to both. */
+  /** A sheet keeps its id from draft to submission, so the id must be new to both tables. */
   #newSheetId(): number {
-    return Math.max(this.#draftShelf.nextId, this.#sentShelf.nextId);
+    return Math.max(this.#draftRecords.nextId, this.#sentRecords.nextId);
   }
 
   #setting(): Setting {

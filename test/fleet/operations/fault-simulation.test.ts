@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { io } from '../../../runtime/features/io/feature.ts';
 import { World } from '../../support/world.ts';
 import { seeds } from '../seeds.ts';
 import { simulateOperations } from './fault-simulation.ts';
@@ -24,7 +25,7 @@ test.each([
     'an output that is left on when the disk fills',
     'fillDisk',
     /stayed on/,
-    ({ node }) => Object.assign(node.host, { releaseOutputs() {} }),
+    ({ node }) => Object.assign(node.features.use(io()), { releaseOutputs() {} }),
   ],
   [
     'a full disk that nobody is told of',
