@@ -5,6 +5,7 @@ import { type BridgeOptions, bridgeFeature } from './bridge/feature.ts';
 import { clusterFeature } from './cluster/feature.ts';
 import { deployFeature } from './deploy/feature.ts';
 import { directoryFeature } from './directory/feature.ts';
+import { fipaPlatformFeature } from './fipa-platform/feature.ts';
 import { formsFeature } from './forms/feature.ts';
 import { type InboxOptions, inboxFeature } from './inbox/feature.ts';
 import { locationsFeature } from './locations/feature.ts';
@@ -41,8 +42,10 @@ export const FEATURES = [
   formsFeature,
   inboxFeature,
   backupFeature,
-  directoryFeature,
+  fipaPlatformFeature,
   bridgeFeature,
+  // After the bridge, which says who the peers are.
+  directoryFeature,
   // It starts by taking in what other gateways have stored, which may be for any feature above.
   clusterFeature,
   phonesFeature,

@@ -8,9 +8,9 @@ import { sign, World } from '../support/world.ts';
 
 test('any request to the AMS or the DF gets an answer that can be stored', async () => {
   const world = await new World().start();
-  const { node, fleet } = world.gateway.up;
+  const { node } = world.gateway.up;
   const answers = [];
-  fleet.peers.set('alpha', { post: ({ bytes }) => answers.push(unpack(bytes).message) });
+  node.router.nodes.set('alpha', ({ bytes }) => answers.push(unpack(bytes).message));
   const word = fc.constantFrom(
     'a',
     '1',
@@ -37,7 +37,7 @@ test('any request to the AMS or the DF gets an answer that can be stored', async
   const call = fc.constantFrom('register', 'modify', 'search', 'search', 'get-description');
   const isAnswered = (to, act, named, described, rest) => {
     const content = `((action x (${act} (${to}-agent-description ${named} ${described}) ${rest})))`;
-    node.deliver(pack({ performative: 'request', sender: 'a@alpha', receivers: [`${to}@gateway`], content }));
+    node.router.deliver(pack({ performative: 'request', sender: 'a@alpha', receivers: [`${to}@gateway`], content }));
     return answers.splice(0).length === 1;
   };
   fc.assert(fc.property(fc.constantFrom('ams', 'df'), call, name, slots, term, isAnswered), {
@@ -56,7 +56,7 @@ test('results that a palm could not take are a failure, and not silence', async 
   for (const sender of ['a@gateway', 'b@gateway']) {
     const services = `(set (service-description :name ${'x'.repeat(3000)}))`;
     const content = `((action df (register (df-agent-description :name (agent-identifier :name ${sender}) :services ${services}))))`;
-    world.gateway.node.deliver(pack({ performative: 'request', sender, receivers: ['df@gateway'], content }));
+    world.gateway.node.router.deliver(pack({ performative: 'request', sender, receivers: ['df@gateway'], content }));
   }
   expect(await palm.call('probe@palm', 'find', {})).toBe('too-large');
   expect(await palm.call('probe@palm', 'find', { limit: 1 })).toBe(1);
@@ -64,11 +64,11 @@ test('results that a palm could not take are a failure, and not silence', async 
 
 async function directoryWithPeer() {
   const world = await new World().start();
-  const { node, fleet } = world.gateway.up;
+  const { node } = world.gateway.up;
   const answers = [];
-  for (const peer of ['alpha', 'beta']) fleet.peers.set(peer, { post: (parcel) => answers.push(parcel.message) });
+  for (const peer of ['alpha', 'beta']) node.router.nodes.set(peer, (parcel) => answers.push(parcel.message));
   const say = (sender, performative, content, fields) => {
-    node.deliver(pack({ performative, sender, receivers: ['df@gateway'], content, ...fields }));
+    node.router.deliver(pack({ performative, sender, receivers: ['df@gateway'], content, ...fields }));
     return answers.splice(0);
   };
   const register = (sender, slots = '') =>

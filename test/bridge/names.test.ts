@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { acceptedAs } from '../../gateway/features/directory/any-case.ts';
+import { acceptedAs } from '../../gateway/features/fipa-platform/any-case.ts';
 import { isAddress, nodeOf } from '../../runtime/acl/address.ts';
 import { readPost, writePost } from '../../runtime/fipa/http-form.ts';
 import { readKqml, writeKqml } from '../../runtime/fipa/kqml-form.ts';

@@ -2,8 +2,8 @@ import { isAddress, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import { parseSl, writeSl } from '../../../runtime/fipa/sl.ts';
-import { agentIn, isSame, membersOf, plainText } from '../directory/descriptions.ts';
-import { AMS, AMS_ADDRESS, type Platform } from '../directory/platform.ts';
+import { agentIn, isSame, membersOf, plainText } from '../fipa-platform/descriptions.ts';
+import { AMS, AMS_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
 
 /*
  * When a message cannot be delivered, Midge answers in its receiver's name, and FIPA in the name of the AMS

@@ -3,13 +3,13 @@ import { fingerprintOf } from '../../../runtime/bundle/signed.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { hostsOf } from '../../core/sessions/links.ts';
-import { directoryFeature } from '../directory/feature.ts';
+import { fipaPlatformFeature } from '../fipa-platform/feature.ts';
 import { FipaClient, transportAddress } from './fipa-client.ts';
 import { FipaServer } from './fipa-server.ts';
 import { KqmlPeers } from './kqml-peers.ts';
 import { MqttTopics } from './mqtt-topics.ts';
 import { PeerExchange } from './peer-exchange.ts';
-import { type BridgeSettings, MAIL, MQTT } from './settings.ts';
+import { type BridgeSettings, type FipaSettings, peersIn } from './settings.ts';
 import { Spellings } from './spellings.ts';
 
 /** Where peers can reach the gateway. */
@@ -18,59 +18,40 @@ export interface BridgeAddresses {
   kqml?: string;
 }
 
-/** A gateway's connections to other platforms. */
+/** A gateway's connections to other platforms. Each peer has its queue before any agent runs, and is sent to after. */
 export class Bridge {
   readonly addresses: BridgeAddresses = {};
+  readonly #exchange: PeerExchange;
   readonly #closer = new Closer();
-  #exchange!: PeerExchange;
-  #spellings!: Spellings;
-  #server: FipaServer | undefined;
+  #startFipa: (() => void) | undefined;
 
   constructor(
     private readonly gateway: Gateway,
     private readonly settings: BridgeSettings,
     private readonly host: string,
-  ) {}
-
-  /** The bridge is in place before any agent runs, so that the first message to a peer finds its outbox. */
-  async open(): Promise<this> {
-    await this.#prepare().catch(async (error) => {
-      await this.close();
-      throw error;
-    });
-    return this;
+  ) {
+    this.#exchange = new PeerExchange(gateway.node, gateway.fleet, peersIn(settings), settings.giveUp);
   }
 
-  async #prepare(): Promise<void> {
-    const { node, fleet } = this.gateway;
-    const directory = this.gateway.use(directoryFeature);
-    const { platform, giveUp, fipa, kqml, mail, mqtt } = this.settings;
-    const peers = [
-      ...Object.keys({ ...fipa?.peers, ...kqml?.peers }),
-      ...(mail ? [MAIL] : []),
-      ...(mqtt ? [MQTT] : []),
-    ];
-    directory.platform.name = platform;
-    this.#exchange = new PeerExchange(node, fleet, peers, giveUp);
-    await this.#exchange.restore();
-    if (!fipa) return;
-    this.#spellings = new Spellings(node.services.journal, directory.roster);
-    await this.#spellings.restore();
-    this.#server = this.#closer.add(new FipaServer(fipa, this.#exchange, directory.platform, this.#spellings));
-    const port = await this.#server.listen(this.host);
-    const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${hostsOf(this.host).publicHost}:${port}/acc`);
-    this.addresses.fipa = transportAddress(url);
-    directory.platform.url = this.addresses.fipa;
+  async open(): Promise<this> {
+    const { platform, catalog } = this.gateway.use(fipaPlatformFeature);
+    try {
+      await this.#exchange.restore();
+      if (this.settings.fipa) await this.#openFipa(this.settings.fipa);
+      [platform.name, platform.url] = [this.settings.platform, this.addresses.fipa];
+      await catalog.rebuild();
+      return this;
+    } catch (error) {
+      await this.close();
+      throw error;
+    }
   }
 
   async start(): Promise<void> {
-    const directory = this.gateway.use(directoryFeature);
-    const { fipa, kqml, mail, mqtt } = this.settings;
+    const { kqml, mail, mqtt } = this.settings;
     const [exchange, closer] = [this.#exchange, this.#closer];
-    this.#server?.start();
-    if (fipa)
-      for (const peer of Object.keys(fipa.peers))
-        exchange.queueOf(peer).open(closer.add(new FipaClient(peer, fipa, directory.platform, this.#spellings)));
+    exchange.returnOrphans();
+    this.#startFipa?.();
     if (kqml) {
       const port = await closer.add(new KqmlPeers(kqml, exchange)).start(this.host);
       this.addresses.kqml = `tcp://${hostsOf(this.host).publicHost}:${port}`;
@@ -86,7 +67,23 @@ export class Bridge {
   }
 
   close(): Promise<void> {
-    this.#exchange?.close();
+    this.#exchange.close();
     return this.#closer.close();
+  }
+
+  /** FIPA's server listens before the agents run, since the identifiers that they are given hold its address. */
+  async #openFipa(fipa: FipaSettings): Promise<void> {
+    const [exchange, closer] = [this.#exchange, this.#closer];
+    const { platform, catalog } = this.gateway.use(fipaPlatformFeature);
+    const spellings = await new Spellings(exchange.node.services.journal, catalog).restore();
+    const server = closer.add(new FipaServer(fipa, exchange, platform, spellings));
+    const port = await server.listen(this.host);
+    const url = fipa.url ?? new URL(`${fipa.cert ? 'https' : 'http'}://${hostsOf(this.host).publicHost}:${port}/acc`);
+    this.addresses.fipa = transportAddress(url);
+    this.#startFipa = () => {
+      server.start();
+      for (const peer of Object.keys(fipa.peers))
+        exchange.queueOf(peer).open(closer.add(new FipaClient(peer, fipa, platform, spellings)));
+    };
   }
 }

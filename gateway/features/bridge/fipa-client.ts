@@ -2,7 +2,7 @@ import { nodeOf } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { writePost } from '../../../runtime/fipa/http-form.ts';
-import type { Platform } from '../directory/platform.ts';
+import type { Platform } from '../fipa-platform/platform.ts';
 import { toAmsFailure } from './ams-failure.ts';
 import { HttpConnection } from './http-connection.ts';
 import { type PeerTransport, receiversOn, type SequenceId } from './peer-queue.ts';

@@ -7,7 +7,7 @@ import { formatSize, KiB, MiB } from '../../../runtime/base/units.ts';
 import { readBody } from '../../../runtime/fipa/http-form.ts';
 import { httpStatusOf } from '../../../runtime/node/api.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
-import type { Platform } from '../directory/platform.ts';
+import type { Platform } from '../fipa-platform/platform.ts';
 import { fromAmsFailure } from './ams-failure.ts';
 import { MAX_INCOMING, type PeerExchange } from './peer-exchange.ts';
 import { capPeerConnections, identifyPeer } from './peer-identity.ts';

@@ -10,7 +10,7 @@ import { decodeText } from '../../../runtime/platform/node/files.ts';
 import { type Folder, MailAccount } from '../../../runtime/platform/node/mail-account.ts';
 import { isSameSecret } from '../../../runtime/platform/node/secrets.ts';
 import { defineValue } from '../../../runtime/store/table.ts';
-import { AMS_ADDRESS } from '../directory/platform.ts';
+import { AMS_ADDRESS } from '../fipa-platform/platform.ts';
 import type { PeerExchange } from './peer-exchange.ts';
 import { receiversOn } from './peer-queue.ts';
 import { MAIL, type MailAgentSettings } from './settings.ts';

@@ -1,16 +1,15 @@
 import { addressOf, GATEWAY, MANAGER, nameOf, nodeOf, OPERATOR } from '../../../runtime/acl/address.ts';
-import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
+import { copyFor, type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { bounce, type Failure, isAsking, isComplaint } from '../../../runtime/acl/replies.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { formatSize, MiB } from '../../../runtime/base/units.ts';
 import { fromHex } from '../../../runtime/encoding/bytes.ts';
-import { copyFor } from '../../../runtime/features/mobility/steps.ts';
 import { isReport } from '../../../runtime/features/reports/wire-form.ts';
-import { returnToSender } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { returnToSender } from '../../../runtime/router/router.ts';
 import { TEXT } from '../../../runtime/store/codec.ts';
-import { DurableQueue } from '../../../runtime/store/durable-queue.ts';
+import { DurableQueue, type Queued } from '../../../runtime/store/durable-queue.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { Backpressure } from './backpressure.ts';
 import { PEER_QUEUES, PeerQueue, receiversOn } from './peer-queue.ts';
@@ -25,6 +24,7 @@ const denied = (message: string): Failure => ({ code: 'denied', message });
 export class PeerExchange {
   readonly #queues = new Map<string, PeerQueue>();
   readonly #backpressure = new Map<string, Backpressure>();
+  readonly #orphans: [peer: string, Queued<Parcel>][] = [];
   #lastWarning = '';
 
   constructor(
@@ -39,25 +39,25 @@ export class PeerExchange {
       const queue = new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer));
       this.#queues.set(peer, queue);
       this.#backpressure.set(peer, new Backpressure(node));
-      fleet.peers.set(peer, { post: (parcel) => this.#enqueue(parcel, peer) });
+      node.router.nodes.set(peer, (parcel) => this.#enqueue(parcel, peer));
     }
   }
 
-  /** What was waiting for a peer that the settings no longer name goes back to its sender. */
   async restore(): Promise<void> {
-    const { services } = this.node;
-    const stored = new DurableQueue(services.journal, PEER_QUEUES);
-    const orphans: [string, Message][] = [];
-    for await (const queued of stored.replay()) {
+    for await (const queued of new DurableQueue(this.node.services.journal, PEER_QUEUES).replay()) {
       const peer = TEXT.decode(fromHex(queued.owner));
-      this.#queues.get(peer)?.restore(queued);
-      if (this.#queues.has(peer)) continue;
-      orphans.push([peer, queued.item.message]);
-      stored.remove(queued.ticket);
+      if (this.#queues.has(peer)) this.queueOf(peer).restore(queued);
+      else this.#orphans.push([peer, queued]);
     }
-    for (const [peer, message] of orphans) {
+  }
+
+  /** Sends back what was waiting for peers that the settings no longer name. */
+  returnOrphans(): void {
+    const stored = new DurableQueue(this.node.services.journal, PEER_QUEUES);
+    for (const [peer, { ticket, item }] of this.#orphans.splice(0)) {
       const failure = { code: 'not-found', message: `${peer} is no longer a peer of the gateway.` } as const;
-      returnToSender(services, message, (node) => node === peer, failure);
+      stored.remove(ticket);
+      returnToSender(this.node.router, item.message, peer, failure);
     }
   }
 
@@ -101,7 +101,7 @@ export class PeerExchange {
     });
     if (receivers.length === 0) return;
     const parcel = copyFor(whole, receivers);
-    this.fleet.takeIn(parcel, peer);
+    this.node.router.receive(parcel, peer);
     this.#backpressure.get(peer)?.onAdmitted(parcel);
     queue.wake();
   }

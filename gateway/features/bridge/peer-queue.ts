@@ -9,9 +9,9 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { Queue } from '../../../runtime/base/queue.ts';
 import { DAY, formatDuration, MiB } from '../../../runtime/base/units.ts';
 import { concatBytes, toHex, utf8, viewOf } from '../../../runtime/encoding/bytes.ts';
-import { returnToSender } from '../../../runtime/node/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { Deferral } from '../../../runtime/platform/node/mail-refusals.ts';
+import { returnToSender } from '../../../runtime/router/router.ts';
 import { DurableQueue, numberOf, type Queued, type Ticket } from '../../../runtime/store/durable-queue.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
 
@@ -241,7 +241,7 @@ export class PeerQueue {
   }
 
   #bounce(message: Message, failure: Failure): void {
-    returnToSender(this.node.services, message, (node) => node === this.peer, failure);
+    returnToSender(this.node.router, message, this.peer, failure);
   }
 }
 

@@ -125,10 +125,10 @@ export interface Credentials {
 /** @param folder what the paths of files are relative to */
 export function parseBridgeSettings(fields: unknown, folder: string) {
   const { mail, ...settings } = checked(schemaIn(folder), fields, 'the bridge settings');
-  const { platform, fipa, kqml, mqtt } = settings;
-  const peers = [...Object.keys(fipa?.peers ?? {}), ...Object.keys(kqml?.peers ?? {})];
-  if (peers.length === 0 && !mail && !mqtt) refuse('it names no peer. Add "fipa", "kqml", "mail" or "mqtt".');
-  checkDistinct([...new Set([GATEWAY, platform]), ...peers, ...(mail ? [MAIL] : []), ...(mqtt ? [MQTT] : [])]);
+  const { platform, fipa, kqml } = settings;
+  const peers = peersIn({ ...settings, mail });
+  if (peers.length === 0) refuse('it names no peer. Add "fipa", "kqml", "mail" or "mqtt".');
+  checkDistinct([...new Set([GATEWAY, platform]), ...peers]);
   if (!fipa?.cert !== !fipa?.key) refuse('"fipa.cert" and "fipa.key" go together.');
   if (!fipa?.cert && Object.values(fipa?.peers ?? {}).some(({ certificate }) => certificate))
     refuse('a peer can show its "certificate" only over TLS. Add "fipa.cert" and "fipa.key".');
@@ -137,6 +137,14 @@ export function parseBridgeSettings(fields: unknown, folder: string) {
   if (!mail) return { ...settings, mail };
   const { senders, ...account } = mail;
   return { ...settings, mail: { senders, account: within('"mail"', () => parseMailSettings(account, 'gateway')) } };
+}
+
+type Sections = Partial<Record<'fipa' | 'kqml', { readonly peers: object }> & Record<'mail' | 'mqtt', object>>;
+
+/** The node names that the settings give to other platforms. */
+export function peersIn({ fipa, kqml, mail, mqtt }: Sections): string[] {
+  const named = [fipa, kqml].flatMap((section) => Object.keys(section?.peers ?? {}));
+  return [...named, ...(mail ? [MAIL] : []), ...(mqtt ? [MQTT] : [])];
 }
 
 function checkDistinct(names: readonly string[]): void {

@@ -4,9 +4,9 @@ import { RECORD } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
-import { acceptedAs } from '../directory/any-case.ts';
-import type { Catalog } from '../directory/catalog.ts';
-import { isSame } from '../directory/descriptions.ts';
+import { acceptedAs } from '../fipa-platform/any-case.ts';
+import type { Catalog } from '../fipa-platform/catalog.ts';
+import { isSame } from '../fipa-platform/descriptions.ts';
 
 const SPELLINGS = defineTable<{ readonly address: string }>('bridge-spelling', { codec: RECORD });
 const MAX_SPELLINGS = 16_384;

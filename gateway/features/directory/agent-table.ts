@@ -19,7 +19,6 @@ export class AgentTable<Row extends { readonly agent: string }> {
     private readonly table: StoredTable<Row & { readonly id: string }>,
   ) {}
 
-  /** @param isKept whether the agent's device or peer still exists */
   async restore(isKept: (agent: string) => boolean): Promise<void> {
     for await (const [, row] of this.table.scan(this.journal)) {
       if (isKept(row.agent)) this.rows.set(row.id, row);

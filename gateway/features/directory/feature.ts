@@ -1,25 +1,22 @@
-import { GATEWAY } from '../../../runtime/acl/address.ts';
-import { messageOf } from '../../../runtime/base/errors.ts';
+import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
-import { deployFeature } from '../deploy/feature.ts';
-import { mobilityFeature } from '../mobility/feature.ts';
+import { fipaPlatformFeature } from '../fipa-platform/feature.ts';
+import { AMS, DF } from '../fipa-platform/platform.ts';
 import { Directory } from './directory.ts';
 
-/** The gateway's `ams` and `df`: who is in the fleet, and what each agent offers. */
+/** Answers as `ams` and `df`. It must open after the bridge, since it deletes the rows of any peer that is unknown. */
 export const directoryFeature = {
   name: 'directory',
   async open(gateway: Gateway) {
     const { node, fleet } = gateway;
-    const directory = new Directory(node, fleet, gateway.use(deployFeature).deployer);
-    await directory.restore();
-    const review = (place: string, agent: string): Promise<void> =>
-      directory.roster
-        .review(place, agent)
-        .catch((error) => node.notice(`cannot list the services of ${agent}: ${messageOf(error)}`, 'error'));
-    fleet.reported.on(({ name }, agent) => review(name, agent));
-    fleet.reset.on(({ name }) => directory.forget(name));
-    fleet.removing.on(({ name }) => directory.forget(name));
-    gateway.features.find(mobilityFeature)?.coordinator.settled.on((address) => review(GATEWAY, address));
+    const { platform, catalog } = gateway.use(fipaPlatformFeature);
+    const directory = new Directory(node.services, platform, catalog);
+    await directory.restore(
+      (agent) => nodeOf(agent) === GATEWAY || fleet.has(nodeOf(agent)) || platform.isForeign(agent),
+    );
+    node.router.services.set(AMS, ({ message }) => directory.receiveAtAms(message));
+    node.router.services.set(DF, ({ message }) => directory.receiveAtDf(message));
+    for (const gone of [fleet.reset, fleet.removing]) gone.on(({ name }) => directory.forget(name));
     return directory;
   },
 } satisfies GatewayFeature;

@@ -12,10 +12,10 @@ import { isObject, type Value, type ValueObject } from '../../../runtime/encodin
 import { type Frame, isFrame, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { count } from '../../../runtime/node/api.ts';
-import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from './descriptions.ts';
+import type { Entry } from '../fipa-platform/catalog.ts';
+import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from '../fipa-platform/descriptions.ts';
+import { DF, DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
 import { expressionIn, MANAGEMENT, MAX_RESULTS, MAX_TERMS } from './management.ts';
-import { DF, DF_ADDRESS, type Platform } from './platform.ts';
-import type { Entry } from './registrations.ts';
 
 const QUERY = v.strictObject({
   ...v.partial(v.object(SERVICE_FIELDS)).entries,

@@ -2,7 +2,7 @@ import type { Message, Performative } from '../../../runtime/acl/message.ts';
 import { type Question, replyTo } from '../../../runtime/acl/replies.ts';
 import { KiB } from '../../../runtime/base/units.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
-import { countTerms, frameIn, membersOf, plainText } from './descriptions.ts';
+import { countTerms, frameIn, membersOf, plainText } from '../fipa-platform/descriptions.ts';
 
 /* The conversation that the AMS and the DF share (SC00023). */
 

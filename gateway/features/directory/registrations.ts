@@ -1,23 +1,16 @@
 import { addressOf, isAddress, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { parseDate } from '../../../runtime/fipa/date.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
+import type { Catalog, Entry, EntryChange } from '../fipa-platform/catalog.ts';
+import { agentIn, isSame, plainText } from '../fipa-platform/descriptions.ts';
+import type { Platform } from '../fipa-platform/platform.ts';
 import { AgentTable } from './agent-table.ts';
-import type { Catalog } from './catalog.ts';
-import { agentIn, isSame, plainText } from './descriptions.ts';
 import { argument, Exception, type Functions } from './management.ts';
-import type { Platform } from './platform.ts';
-
-/** One agent, as the AMS or the DF describes it. */
-export interface Entry {
-  readonly agent: string;
-  readonly description: Frame;
-  /** If given, an agent of another platform finds the entry only if these rules accept it. */
-  readonly accept?: readonly string[];
-}
 
 type Row = { readonly agent: string; readonly sl: string; readonly until?: number };
 
@@ -29,6 +22,7 @@ const TABLES = {
 /** What agents have registered themselves, with the functions that change it. */
 export class Registrations {
   readonly entries = new Map<string, Entry>();
+  readonly changed = new Emitter<EntryChange>();
   readonly #table: AgentTable<Row>;
   readonly #leases: Alarm;
 
@@ -43,7 +37,6 @@ export class Registrations {
     private readonly platform: Platform,
     private readonly catalog: Catalog,
     private readonly kind: keyof typeof TABLES,
-    private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void = () => undefined,
   ) {
     this.#table = new AgentTable(services.journal, TABLES[kind]);
     this.#leases = new Alarm(services.clock, () => this.#endLeases());
@@ -97,7 +90,7 @@ export class Registrations {
     const before = this.entries.get(idOf(agent));
     this.#table.set(idOf(agent), { agent, sl: writeSl(description), until });
     this.entries.set(idOf(agent), entry);
-    this.onChange(before, entry);
+    this.changed.emit(before, entry);
     this.#endLeases();
   }
 
@@ -105,7 +98,7 @@ export class Registrations {
     const before = this.entries.get(idOf(agent));
     this.entries.delete(idOf(agent));
     this.#table.delete(idOf(agent));
-    this.onChange(before, undefined);
+    this.changed.emit(before, undefined);
   }
 
   #endLeases(): void {

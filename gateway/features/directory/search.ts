@@ -1,8 +1,8 @@
 import type { Frame } from '../../../runtime/fipa/sl.ts';
-import { acceptedAs } from './any-case.ts';
-import { matches } from './descriptions.ts';
-import type { Platform } from './platform.ts';
-import type { Entry } from './registrations.ts';
+import { acceptedAs } from '../fipa-platform/any-case.ts';
+import type { Entry } from '../fipa-platform/catalog.ts';
+import { matches } from '../fipa-platform/descriptions.ts';
+import type { Platform } from '../fipa-platform/platform.ts';
 
 /** Another platform learns nothing of an agent that it may not reach. */
 export function isFound({ description, accept }: Entry, template: Frame, asker: string, platform: Platform): boolean {

@@ -5,11 +5,11 @@ import type { Frame, Term } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
+import type { Entry } from '../fipa-platform/catalog.ts';
+import { frameIn, membersOf } from '../fipa-platform/descriptions.ts';
+import { DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
 import { AgentTable } from './agent-table.ts';
-import { frameIn, membersOf } from './descriptions.ts';
 import { callIn, checkTerms, Exception, MAX_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
-import { DF_ADDRESS, type Platform } from './platform.ts';
-import type { Entry } from './registrations.ts';
 import { isFound } from './search.ts';
 
 type Row = { readonly agent: string; readonly message: Message };

@@ -13,7 +13,7 @@ export const DF_ADDRESS = addressOf(DF, GATEWAY);
 const SERVICES = [AMS, DF, OPERATOR, MANAGER];
 
 /**
- * The whole fleet as the one FIPA platform that others see. On a platform `north`, `clerk@gateway` is `clerk@north`
+ * The whole fleet as the one FIPA platform that others see. On a platform `north`, `logger@gateway` is `logger@north`
  * and `pump@pi-1` is `pump.pi-1@north`, so two fleets with the same device names can talk.
  */
 export class Platform {
@@ -27,12 +27,11 @@ export class Platform {
   ) {}
 
   isForeign(address: string): boolean {
-    return this.fleet.peers.has(nodeOf(address));
+    return this.fleet.isPeer(nodeOf(address));
   }
 
   largestMessageTo(address: string): number {
-    const node = nodeOf(address);
-    return (this.fleet.has(node) ? this.fleet.find(node).profile : PI).message;
+    return (this.fleet.get(nodeOf(address))?.profile ?? PI).message;
   }
 
   outward(address: string): string {

@@ -1,8 +1,10 @@
 import { addressOn, GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { MINUTE } from '../../../runtime/base/units.ts';
 import type { Manifest } from '../../../runtime/bundle/manifest.ts';
+import type { Frame } from '../../../runtime/fipa/sl.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
@@ -10,9 +12,18 @@ import type { BundleStore } from '../deploy/bundle-store.ts';
 import type { Whereabouts } from '../deploy/whereabouts.ts';
 import { descriptionOf } from './descriptions.ts';
 import type { Platform } from './platform.ts';
-import type { Entry } from './registrations.ts';
 
 const RETRY_AFTER = 5 * MINUTE;
+
+/** One agent, as the AMS or the DF describes it. */
+export interface Entry {
+  readonly agent: string;
+  readonly description: Frame;
+  /** If given, an agent of another platform finds the entry only if these rules accept it. */
+  readonly accept?: readonly string[];
+}
+
+export type EntryChange = [before: Entry | undefined, after: Entry | undefined];
 
 type Listing = Pick<Manifest, 'services' | 'accept'>;
 
@@ -20,6 +31,7 @@ type Listing = Pick<Manifest, 'services' | 'accept'>;
 export class Catalog {
   /** The running agents that list services. */
   readonly entries = new Map<string, Entry>();
+  readonly changed = new Emitter<EntryChange>();
   readonly #listings = new Map<string, Listing>();
   /** Set while some bundle could not be read. Its agents list no services until then. */
   readonly #retry: Alarm;
@@ -30,7 +42,6 @@ export class Catalog {
     private readonly bundles: BundleStore,
     private readonly whereabouts: Whereabouts,
     private readonly platform: Platform,
-    private readonly onChange: (before: Entry | undefined, after: Entry | undefined) => void,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
       for (const [address, status] of this.agents()) if (this.#isUnread(status)) void this.review(GATEWAY, address);
@@ -44,7 +55,8 @@ export class Catalog {
         if (!status.parked) yield [addressOn(name, status.name), status, this.#listings.get(status.bundle)];
   }
 
-  async restore(): Promise<void> {
+  /** Describes every agent afresh, without `changed`. Descriptions hold the platform's name and address. */
+  async rebuild(): Promise<void> {
     for (const [address, status] of this.agents()) {
       if (this.#isUnread(status)) await this.#read(status.bundle);
       const entry = this.#entryOf(address, status);
@@ -78,7 +90,7 @@ export class Catalog {
     if (JSON.stringify(before) === JSON.stringify(entry)) return;
     if (entry) this.entries.set(address, entry);
     else this.entries.delete(address);
-    this.onChange(before, entry);
+    this.changed.emit(before, entry);
   }
 
   #isUnread({ bundle }: AgentStatus): boolean {
