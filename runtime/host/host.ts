@@ -5,16 +5,6 @@ import { giveWay } from '../base/clock.ts';
 import { MidgeError, quote, suggest } from '../base/errors.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import { decodeState } from '../encoding/state.ts';
-import { forms, formsOf } from '../features/forms/feature.ts';
-import type { PointStatus } from '../features/io/drivers.ts';
-import { type Io, io } from '../features/io/feature.ts';
-import { mobilityCalls } from '../features/mobility/requests.ts';
-import { AgentTransfer } from '../features/mobility/transfer.ts';
-import { asVisiting, DEFAULT_VISITORS } from '../features/mobility/visitors.ts';
-import { reports } from '../features/reports/feature.ts';
-import { spaceCalls } from '../features/space/calls.ts';
-import { InformationSpace } from '../features/space/space.ts';
-import type { Forms } from '../sdk/forms.ts';
 import type { Agent } from './agent.ts';
 import { createComponents, type HostComponents } from './components.ts';
 import type { InstallOptions } from './deployment.ts';
@@ -36,7 +26,6 @@ const QUICK_TURN = 10;
 
 /** The agents of one node. */
 export class Host {
-  readonly porter: AgentTransfer;
   readonly components: HostComponents;
   readonly events: HostEvents;
   /** Each fails a task that the last run left open. */
@@ -47,33 +36,12 @@ export class Host {
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
     host.#leftOpen = await restore(host.components);
-    if (!services.guests) await host.#wire();
     return host;
   }
 
   private constructor(readonly services: Services) {
     this.components = createComponents(services);
     this.events = this.components.events;
-    this.porter = new AgentTransfer(this);
-  }
-
-  // TEMPORARY: until the node opens these as features.
-  #io!: Io;
-  #space!: InformationSpace;
-  async #wire(): Promise<void> {
-    const { services } = this;
-    const base = { host: this };
-    this.#io = await io(services.drivers).open(base);
-    this.#space = new InformationSpace(this.components);
-    await this.#space.restore();
-    this.extend({ calls: spaceCalls(this.#space), exclusiveGrant: 'space' });
-    await reports.open(base);
-    await forms.open(base);
-    this.extend({
-      calls: mobilityCalls(services.onWish),
-      asVisitor: (app) => asVisiting(app, services.node, this.trust, services.visitors ?? DEFAULT_VISITORS),
-    });
-    if (services.checkIsNotAway) this.events.missing.on(services.checkIsNotAway);
   }
 
   /** For a feature, before `boot`. */
@@ -83,22 +51,23 @@ export class Host {
 
   /** Fails the requests that the last run left open, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
+    const { agents, scheduler, starter } = this.components;
     for (const fail of this.#leftOpen.splice(0)) fail();
-    for (const [index, agent] of [...this.components.agents.values()].entries()) {
-      await this.components.scheduler.exclusively(async () => {
-        if (agent.phase === 'loaded' && !this.#isClosed) await this.components.starter.start(agent, 'boot');
+    for (const [index, agent] of [...agents.values()].entries()) {
+      await scheduler.exclusively(async () => {
+        if (agent.phase === 'loaded' && !this.#isClosed) await starter.start(agent, 'boot');
       });
-      this.components.scheduler.wake(agent);
+      scheduler.wake(agent);
       if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
     }
   }
 
   /** Puts a message in an agent's mailbox, as part of the journal's current commit, or tells its sender why not. */
   deliver(name: string, parcel: Parcel): void {
-    const { mail, storage } = this.components;
+    const { agents, ids, mail, storage, scheduler } = this.components;
     const { message } = parcel;
-    const agent = this.components.agents.get(name);
-    const wait = agent && waitFor(agent, this.components.ids, message);
+    const agent = agents.get(name);
+    const wait = agent && waitFor(agent, ids, message);
     const refusal = agent
       ? (mail.refusal(agent, parcel, wait !== undefined) ?? storage.mailRefusal(parcel.bytes.length))
       : this.#missing(name);
@@ -107,24 +76,25 @@ export class Host {
       return;
     }
     mail.accept(agent, parcel);
-    this.components.scheduler.wake(agent);
+    scheduler.wake(agent);
   }
 
   async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
-    const { id, manifest } = this.components.apps.verify(bytes);
+    const { agents, apps, installer } = this.components;
+    const { id, manifest } = apps.verify(bytes);
     try {
       // Checking and compiling take longer than the swap, so the old version keeps running between them.
-      if (this.components.agents.get(options.name ?? manifest.name)?.app && !this.components.apps.has(id)) {
+      if (agents.get(options.name ?? manifest.name)?.app && !apps.has(id)) {
         await this.#pause();
-        await this.manage(() => this.components.installer.prepare(bytes, options));
+        await this.manage(() => installer.prepare(bytes, options));
         await this.#pause();
       }
       return await this.manage(async () => {
-        const [agent, outcome] = await this.components.installer.install(bytes, options);
+        const [agent, outcome] = await installer.install(bytes, options);
         return { ...statusOf(agent), outcome };
       });
     } finally {
-      this.components.apps.unloadIfUnused(id);
+      apps.unloadIfUnused(id);
     }
   }
 
@@ -162,13 +132,22 @@ export class Host {
     });
   }
 
-  /** Runs `job` on an agent while no turn is under way. */
-  withAgent<T>(name: string, job: (agent: Agent) => Promise<T>): Promise<T> {
-    return this.manage(() => job(this.#find(name)));
+  /** Runs an operator's order while no turn is under way. It fails if the disk does, or the host is closed. */
+  manage<T>(job: () => Promise<T>): Promise<T> {
+    const { scheduler, heaps } = this.components;
+    return scheduler.exclusively(async () => {
+      const { trouble } = this.services.journal;
+      if (trouble) throw trouble;
+      if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
+      const result = await job();
+      if (heaps.isCrowded) await heaps.sleepIdle();
+      return result;
+    });
   }
 
-  withSpace<T>(job: (space: InformationSpace) => T): Promise<T> {
-    return this.manage(async () => job(this.#space));
+  /** Like `manage`, for one agent. */
+  withAgent<T>(name: string, job: (agent: Agent) => Promise<T>): Promise<T> {
+    return this.manage(() => job(this.#find(name)));
   }
 
   get trust(): TrustList {
@@ -177,12 +156,13 @@ export class Host {
 
   /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
   followTrust(documents: readonly Uint8Array[]): Promise<void> {
+    const { agents, installer, starter } = this.components;
     return this.manage(async () => {
-      const halted = [...this.components.agents.values()].filter(
+      const halted = [...agents.values()].filter(
         ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
       );
-      await this.components.installer.followTrust(documents);
-      for (const agent of halted) await this.components.starter.start(agent, 'start');
+      await installer.followTrust(documents);
+      for (const agent of halted) await starter.start(agent, 'start');
     });
   }
 
@@ -223,25 +203,10 @@ export class Host {
     return agent && statusOf(agent);
   }
 
-  /** The node's inputs, outputs and calls, as they are now. */
-  points(): PointStatus[] {
-    return this.#io.points();
-  }
-
-  /** Puts every output at its safe value, until its agent writes it again. */
-  releaseOutputs(reason: string): void {
-    void reason;
-  }
-
   /** Resolves once the node has shown that it can take a turn and commit it, or knows why it cannot. */
   async checkPulse(): Promise<void> {
     await this.components.scheduler.exclusively(async () => undefined);
     await this.services.journal.settled();
-  }
-
-  /** The forms that an agent offers while it runs. */
-  formsOf(name: string): Forms | undefined {
-    return formsOf(this, name);
   }
 
   /** Whether an agent has no mail from others waiting, or less than this. */
@@ -292,31 +257,19 @@ export class Host {
 
   /** Stops every agent. Waiting mail stays for the next run. */
   close(): Promise<void> {
+    const { agents, scheduler, failingAgents, retries, lifecycle } = this.components;
     this.#isClosed = true;
-    this.components.scheduler.close();
-    this.components.failingAgents.close();
-    this.components.retries.close();
-    return this.components.scheduler.exclusively(async () => {
-      for (const agent of this.components.agents.values())
-        if (agent.app) (await this.components.lifecycle.rehearseStop(agent, 'shutdown')).commit();
+    scheduler.close();
+    failingAgents.close();
+    retries.close();
+    return scheduler.exclusively(async () => {
+      for (const agent of agents.values()) if (agent.app) (await lifecycle.rehearseStop(agent, 'shutdown')).commit();
     });
   }
 
   /** Yields to turns, links and the disk. */
   #pause(): Promise<void> {
     return giveWay(this.services.clock);
-  }
-
-  /** Runs an operator's order while no turn is under way. It fails if the disk does, or the host is closed. */
-  manage<T>(job: () => Promise<T>): Promise<T> {
-    return this.components.scheduler.exclusively(async () => {
-      const { trouble } = this.services.journal;
-      if (trouble) throw trouble;
-      if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
-      const result = await job();
-      if (this.components.heaps.isCrowded) await this.components.heaps.sleepIdle();
-      return result;
-    });
   }
 
   #change(name: string, job: (agent: Agent) => Promise<void>): Promise<AgentStatus> {
@@ -327,10 +280,11 @@ export class Host {
   }
 
   #find(name: string): Agent {
-    const agent = this.components.agents.get(name);
+    const { agents } = this.components;
+    const agent = agents.get(name);
     if (agent) return agent;
     this.events.missing.emit(name);
-    const names = this.components.agents.size <= 1000 ? ` ${suggest(name, [...this.components.agents.keys()])}` : '';
+    const names = agents.size <= 1000 ? ` ${suggest(name, [...agents.keys()])}` : '';
     throw new MidgeError('not-found', this.#missing(name).message + names);
   }
 

@@ -69,10 +69,6 @@ export class LogBuffer {
     return lines.sort((a, b) => a.number - b.number);
   }
 
-  listen(listener: (line: LogLine) => void): () => void {
-    return this.added.on(listener);
-  }
-
   #keep(log: AgentLog, line: LogLine): void {
     this.#characters += LINE_OVERHEAD + line.text.length;
     if (log.lines.push(line) > KEPT_LINES) this.#drop(log, 1);

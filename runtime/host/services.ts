@@ -3,12 +3,8 @@ import type { Profile } from '../base/profiles.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Engine } from '../engine/engine.ts';
-import type { Drivers } from '../features/io/drivers.ts';
-import type { MigrationRequest } from '../features/mobility/requests.ts';
-import type { VisitorPolicy } from '../features/mobility/visitors.ts';
 import type { Guest } from '../sdk/abi.ts';
 import type { Journal } from '../store/journal.ts';
-import type { Agent } from './agent.ts';
 import type { Spill } from './heap-cache.ts';
 import type { LogBuffer } from './log-buffer.ts';
 import type { Post } from './post.ts';
@@ -26,15 +22,9 @@ export interface Services {
   readonly journal: Journal;
   readonly engine: Engine;
   /** What the node's features add to `ctx` inside the engine. */
-  readonly guests?: readonly Guest[];
+  readonly guests: readonly Guest[];
   readonly post: Post;
   readonly log: LogBuffer;
-  readonly drivers?: Drivers;
-  readonly visitors?: VisitorPolicy;
-  /** Hears, within its turn's commit, that an agent wants to move, be copied or end. A node that runs alone lacks it. */
-  onWish?(agent: Agent, wish: MigrationRequest): void;
-  /** Throws if an agent that the node lacks is only away, or on the move. */
-  checkIsNotAway?(name: string): void;
   /** Without it, sleeping agents stay in RAM however many there are. */
   readonly spill?: Spill;
 }

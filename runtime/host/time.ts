@@ -113,10 +113,6 @@ export class NodeTime {
     return true;
   }
 
-  onShift(listener: (shift: number) => void): void {
-    this.corrected.on(listener);
-  }
-
   onStep(listener: (step: number, ofEarlierBoots: number) => void): void {
     this.clockSet.on(listener);
   }

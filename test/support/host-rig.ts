@@ -6,16 +6,13 @@ import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { trusting } from '../../runtime/bundle/trust-list.ts';
-import { forms } from '../../runtime/features/forms/feature.ts';
+import { soloFeatures } from '../../runtime/features/index.ts';
 import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
 import { io } from '../../runtime/features/io/feature.ts';
-import { alone } from '../../runtime/features/mobility/requests.ts';
-import { reports } from '../../runtime/features/reports/feature.ts';
-import { space } from '../../runtime/features/space/feature.ts';
 import { Host } from '../../runtime/host/host.ts';
 import { LogBuffer } from '../../runtime/host/log-buffer.ts';
 import { NodeTime } from '../../runtime/host/time.ts';
-import { Features } from '../../runtime/node/feature.ts';
+import { Features, guestsOf } from '../../runtime/node/feature.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
@@ -90,12 +87,12 @@ export class HostRig {
       this.options.drivers ??
       (await this.options.openDrivers?.(clock)) ??
       new FakeDrivers(this.inputs, (...write) => this.writes.push(write));
-    const list = [alone, space, io(drivers), reports, forms, ...(this.options.features ?? [])];
+    const list = [...soloFeatures({ drivers }), ...(this.options.features ?? [])];
     const host = await Host.open({
       ...{ node: 'pi', trust: trusting(publicKeyOf(KEY)), clock, time, randomBytes, journal, engine, log },
       profile: { ...PI, ...this.options.profile },
       post: { send, backlog: (sender) => (sender ? this.backlog : 0) },
-      guests: list.flatMap(({ guest }) => guest ?? []),
+      guests: guestsOf(list),
       spill: this.options.spill,
     });
     const features = new Features();

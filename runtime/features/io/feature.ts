@@ -29,7 +29,7 @@ export class Io {
     const { components, events } = host;
     this.#outputs = new Outputs(components, drivers);
     const inputs = new InputEvents(events);
-    drivers?.changed?.on((reading) => inputs.announce(reading));
+    drivers?.changed.on((reading) => inputs.announce(reading));
     events.admitting.on((manifest) => checkDrivers(drivers, manifest));
     // No turn can run until the disk works again, so nothing else would turn an output off.
     host.services.journal.troubleChanged.on((trouble) => {

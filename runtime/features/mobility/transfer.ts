@@ -8,7 +8,6 @@ import { decodeCbor, encodeCbor, toValue } from '../../encoding/cbor.ts';
 import { decodeState, joinState, splitState } from '../../encoding/state.ts';
 import type { Value } from '../../encoding/value.ts';
 import { Agent } from '../../host/agent.ts';
-import type { Apps } from '../../host/apps.ts';
 import type { HostComponents } from '../../host/components.ts';
 import { packContacts, saveContacts, unpackContacts } from '../../host/contacts.ts';
 import { nextDaily, parseDaily } from '../../host/daily.ts';
@@ -38,20 +37,14 @@ export interface Landing {
  * inside `host.exclusively`.
  */
 export class AgentTransfer {
-  readonly agents: Map<string, Agent>;
-  readonly apps: Apps;
-  readonly exclusively: Host['exclusively'];
   readonly #components: HostComponents;
 
   constructor(host: Host) {
     this.#components = host.components;
-    this.agents = host.components.agents;
-    this.apps = host.components.apps;
-    this.exclusively = (job) => host.exclusively(job);
   }
 
   async manifestOf({ deployment }: Agent): Promise<Manifest> {
-    return (await this.apps.loadStored(deployment.bundle)).manifest;
+    return (await this.#components.apps.loadStored(deployment.bundle)).manifest;
   }
 
   pack(agent: Agent): AgentSnapshot {
@@ -74,7 +67,7 @@ export class AgentTransfer {
   }
 
   checkCode(bytes: Uint8Array): Bundle {
-    const bundle = this.apps.verify(bytes);
+    const bundle = this.#components.apps.verify(bytes);
     checkStorage(this.#components, bundle, { pinned: false });
     return bundle;
   }
@@ -93,9 +86,9 @@ export class AgentTransfer {
 
   /** Bounces any mail that it still has. */
   erase(agent: Agent): void {
-    this.agents.delete(agent.name);
+    this.#components.agents.delete(agent.name);
     this.#components.lifecycle.conclude(agent);
-    for (const id of bundlesOf(agent.deployment)) this.apps.release(id);
+    for (const id of bundlesOf(agent.deployment)) this.#components.apps.release(id);
   }
 
   /**
@@ -106,14 +99,14 @@ export class AgentTransfer {
   async admit(name: string, snapshot: AgentSnapshot, grant: string | undefined, absence: Absence): Promise<Deployment> {
     const { profile, node } = this.#components.services;
     const { pinned } = absence;
-    const signed = await this.apps.loadStored(toHex(snapshot.bundle));
+    const signed = await this.#components.apps.loadStored(toHex(snapshot.bundle));
     const { manifest } = signed;
-    if (this.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
+    if (this.#components.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
     if (manifest.name !== snapshot.app || manifest.version !== snapshot.version)
       throw new MidgeError('bad-bundle', `its bundle is not ${snapshot.app} ${snapshot.version}.`);
     if (grant && !manifest.grants.includes(grant))
       throw new MidgeError('denied', `${manifest.name} does not have the "${grant}" grant.`);
-    const granted = this.apps.asRunBy(name, signed).manifest;
+    const granted = this.#components.apps.asRunBy(name, signed).manifest;
     const fresh = deploymentOf(signed, { config: snapshot.config, tag: snapshot.tag, pinned }, undefined);
     // An agent that comes home with the bundle that it left with is exempt from a floor that has risen since.
     if (fresh.bundle !== absence.bundle) await this.#components.floors.checkIsNewest(fresh, undefined);
@@ -132,8 +125,8 @@ export class AgentTransfer {
     const state = joinState(snapshot);
     const start = problem ?? (await this.#rehearse(agent, decodeState(state), isNew));
     raiseFloor();
-    this.agents.set(name, agent);
-    this.apps.share(deployment.bundle);
+    this.#components.agents.set(name, agent);
+    this.#components.apps.share(deployment.bundle);
     saveContacts(agent, services.journal);
     timers.revive(
       agent,
@@ -151,7 +144,7 @@ export class AgentTransfer {
   async #rehearse(agent: Agent, state: Value, isNew: boolean): Promise<(() => void) | string> {
     const { deployment } = agent;
     try {
-      const app = await this.apps.loadStored(deployment.bundle);
+      const app = await this.#components.apps.loadStored(deployment.bundle);
       const swap = await this.#components.lifecycle.rehearseSwap(agent, app, deployment, {
         reason: isNew ? 'install' : 'arrival',
         state,
