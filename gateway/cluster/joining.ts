@@ -7,7 +7,7 @@ import { loadApiToken, TOKEN_FILE, wantsNewToken } from '../../runtime/platform/
 import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
 import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
-import { checkFormat } from '../../runtime/store/journal.ts';
+import { readFormat } from '../../runtime/store/journal.ts';
 import { readerOf } from '../../runtime/store/reader.ts';
 import type { Row } from '../../runtime/store/store.ts';
 import { checkRoot, IDENTITY, type Identity, newIdentity, PARTITION } from '../core/identity.ts';
@@ -48,9 +48,9 @@ async function checkFolder(pool: Pool, folder: string): Promise<void> {
 
 async function shareIdentity(pool: Pool, rootKey: Uint8Array | undefined): Promise<Identity> {
   const store = new PostgresStore(pool);
-  const format = await store.get(PARTITION, 'format');
-  if (format) checkFormat(format);
   const reader = readerOf(store, PARTITION);
+  // Throws if a newer release wrote the data.
+  await readFormat(reader);
   if (!(await IDENTITY.get(reader)))
     await insertIfAbsent(pool, PARTITION, IDENTITY.write(newIdentity(rootKey, randomBytes)));
   const identity = (await IDENTITY.get(reader)) as Identity;

@@ -179,7 +179,9 @@ class ClusterMember {
 
   async #startLead(behind: OwnAddresses, onFenced: () => void): Promise<GatewayServer> {
     await fetchSecrets(this.pool, this.options.data);
-    return startGateway({ ...this.options, store: Object.assign(new PostgresStore(this.pool), { onFenced }), behind });
+    const store = new PostgresStore(this.pool);
+    store.fenced.on(onFenced);
+    return startGateway({ ...this.options, store, behind });
   }
 
   /** A lead reads the owner's token only as it starts, so it closes here and starts again at the next heartbeat. */
@@ -196,8 +198,9 @@ class ClusterMember {
   }
 
   #onLeading(server: GatewayServer): void {
-    server.gateway.use(clusterFeature).notify = (reader) => this.#relay.notify(reader);
-    server.gateway.use(clusterFeature).updateBranches(this.#leases);
+    const branches = server.gateway.use(clusterFeature);
+    branches.written.on((branch) => this.#relay.notify(branch));
+    branches.updateBranches(this.#leases);
     this.#announce(server);
   }
 

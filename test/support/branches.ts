@@ -13,6 +13,7 @@ export class Cluster {
   /** The share of notifications that are lost, and of writes that seem to fail after they have been made. */
   faults = { deafness: 0, doubt: 0 };
   #epoch;
+  #lead;
   #boots = 0;
 
   constructor(world, size = 2) {
@@ -89,7 +90,11 @@ export class Cluster {
       box.up.review();
     }
     if (gateway.up) {
-      gateway.up.branches.notify = (id) => this.#notify(() => branches.find(({ up }) => up?.id === id)?.up.collect());
+      if (this.#lead !== gateway.up)
+        gateway.up.branches.written.on((id) =>
+          this.#notify(() => branches.find(({ up }) => up?.id === id)?.up.collect()),
+        );
+      this.#lead = gateway.up;
       gateway.up.branches.updateBranches(
         branches.flatMap(({ lease }) => (now - lease?.renewedAt < LEASE_MILLISECONDS ? lease : [])),
       );

@@ -170,8 +170,8 @@ describe('a visitor', () => {
     const { fleet, call, run } = await scoutingFleet(scout({ services: [{ type: 'survey' }], accept: ['*'] }));
     const { directory, node } = fleet.gateway.up;
     const listed = () => [
-      ...directory.roster.entries.keys(),
-      ...[...directory.roster.agents()].map(([address]) => address),
+      ...directory.catalog.entries.keys(),
+      ...[...directory.catalog.agents()].map(([address]) => address),
     ];
     const answers = [];
     node.router.nodes.set('jade', ({ message }) => answers.push(message.content));

@@ -1,5 +1,6 @@
 import { unpack } from '../../../runtime/acl/cbor-form.ts';
 import { sleep } from '../../../runtime/base/clock.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { RETRY_WHEN_HELD_UP } from '../../../runtime/link/unpacker.ts';
 import type { Node } from '../../../runtime/node/node.ts';
@@ -27,8 +28,8 @@ export interface LiveBranch {
  * branches, but may have been restored from a backup that caught their messages on the way.
  */
 export class Branches {
-  /** Tells a branch that there are rows to read. */
-  notify: (branch: string) => void = () => undefined;
+  /** A row for this branch is on disk. */
+  readonly written = new Emitter<[branch: string]>();
   readonly owners: Owners;
   readonly #branches = new Map<string, RemoteBranch>();
   readonly #reads = new SingleFlight(
@@ -49,7 +50,7 @@ export class Branches {
     this.#reader = new BatchReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
     const { time } = node.services;
-    time.onStep(() => {
+    time.clockSet.on(() => {
       for (const branch of this.#branches.values()) branch.send({ kind: 'clock', time: time.now() });
     });
   }
@@ -99,7 +100,7 @@ export class Branches {
     const { services, run } = this.node;
     const branch =
       this.#branches.get(id) ??
-      new RemoteBranch(services.journal, id, `${run}-${this.#generation++}`, () => this.notify(id));
+      new RemoteBranch(services.journal, id, `${run}-${this.#generation++}`, () => this.written.emit(id));
     this.#branches.set(id, branch);
     return branch;
   }

@@ -1,4 +1,5 @@
 import type { Pool } from 'pg';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { staleEpoch } from '../../../runtime/store/memory-store.ts';
 import { type CopyableStore, PAST_ALL_KEYS, type Row, type Store, type Write } from '../../../runtime/store/store.ts';
 import { writeFailure } from './relay.ts';
@@ -28,8 +29,8 @@ const COMMIT = `
 
 /** A store that several gateways can reach, and that only the last to claim it can write to. */
 export class PostgresRows implements Store {
-  /** Called when a commit finds that another has claimed the store. */
-  onFenced: () => void = () => undefined;
+  /** A commit has found that another gateway has claimed the store. */
+  readonly fenced = new Emitter();
   #attempts = 0;
   #reading: { readonly paths: string[]; readonly values: Promise<Map<string, Buffer>> } | undefined;
 
@@ -75,7 +76,7 @@ export class PostgresRows implements Store {
     const values = [partition, epoch, puts.map(([path]) => path), starts, lengths, bytes, deleted, ++this.#attempts];
     const { rowCount } = await this.database.query({ name: 'commit', text: COMMIT, values }).catch(writeFailure);
     if (rowCount !== 0) return;
-    this.onFenced();
+    this.fenced.emit();
     throw staleEpoch();
   }
 
