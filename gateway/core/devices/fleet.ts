@@ -61,10 +61,6 @@ export class Fleet {
   readonly #byName = new Map<string, Member>();
   readonly #byKey = new Map<string, Member>();
   readonly #removedKeys: MemoryTable<string>;
-  readonly peers = {
-    set: (name: string, peer: Pick<Member, 'post'>) => this.node.router.nodes.set(name, peer.post),
-    has: (name: string) => this.isPeer(name),
-  };
 
   constructor(private readonly node: Node) {
     this.invites = new Invites(node.services);
@@ -189,10 +185,6 @@ export class Fleet {
     if (key === undefined) return;
     this.#byKey.delete(key);
     this.#removedKeys.set(key, name);
-  }
-
-  takeIn(parcel: Parcel, from: string): void {
-    this.node.router.receive(parcel, from);
   }
 
   /** Tells the sender's node that a device or a peer has the message. */

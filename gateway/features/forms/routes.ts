@@ -2,7 +2,7 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { verifyBundle } from '../../../runtime/bundle/bundle.ts';
 import { FORMS } from '../../../runtime/features/forms/guest.ts';
-import { GUESTS } from '../../../runtime/features/guests.ts';
+import { GUESTS } from '../../../runtime/features/index.ts';
 import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { declared } from '../../../runtime/sdk/abi.ts';

@@ -1,14 +1,14 @@
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Failure } from '../../../runtime/acl/replies.ts';
 import type { ErrorCode } from '../../../runtime/base/errors.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import type { TravelLimits } from '../../../runtime/features/mobility/limits.ts';
+import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import type { Cause } from '../../../runtime/features/mobility/steps.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
-import { sortable } from '../../../runtime/store/store.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
 
 export interface Move {
   readonly from: string;
@@ -73,6 +73,9 @@ export interface LogEntry {
   readonly reason: string | null;
 }
 
+const TRAVELLERS = defineTable<Traveller>('traveller', { codec: RECORD });
+const LOG = defineTable<LogEntry>('travel-log');
+
 const KEPT_ENTRIES = 200;
 const KEPT_ENDED = 1000;
 const KEPT_AT_HOME = 10_000;
@@ -87,7 +90,7 @@ export const hasPlace = ({ move, missingUntil }: Traveller): boolean =>
 
 /** The one record of where each agent that has ever moved is. */
 export class LocationRegistry {
-  readonly #all: Table<Traveller>;
+  readonly #all: MemoryTable<Traveller>;
   readonly #away = new Map<string, Traveller>();
   /** Oldest first. */
   readonly #ended = new Set<Traveller>();
@@ -95,7 +98,7 @@ export class LocationRegistry {
   readonly #missing = new Set<Traveller>();
 
   constructor(private readonly services: Services) {
-    this.#all = new Table(services.journal, 'traveller/');
+    this.#all = new MemoryTable(services.journal, TRAVELLERS);
   }
 
   async restore(): Promise<void> {
@@ -152,23 +155,21 @@ export class LocationRegistry {
   note(traveller: Traveller, entry: Omit<LogEntry, 'time' | 'epoch'>): void {
     const { journal, time } = this.services;
     const { address, epoch } = traveller;
-    journal.put(keyOf(address, traveller.logged), encodeCbor({ time: time.now(), epoch, ...entry }));
-    if (traveller.logged >= KEPT_ENTRIES) journal.delete(keyOf(address, traveller.logged - KEPT_ENTRIES));
+    LOG.put(journal, subkey(address, traveller.logged), { time: time.now(), epoch, ...entry });
+    if (traveller.logged >= KEPT_ENTRIES) LOG.delete(journal, subkey(address, traveller.logged - KEPT_ENTRIES));
     traveller.logged++;
     this.save(traveller);
   }
 
-  async entryOf(address: string, number: number): Promise<LogEntry | undefined> {
-    const stored = await this.services.journal.get(keyOf(address, number));
-    return stored && decodeStored<LogEntry>(stored);
+  entryOf(address: string, number: number): Promise<LogEntry | undefined> {
+    return LOG.get(this.services.journal, subkey(address, number));
   }
 
   /** Oldest first. */
   async logOf(address: string): Promise<LogEntry[]> {
     const entries: LogEntry[] = [];
     await this.services.journal.settled();
-    for await (const [, bytes] of this.services.journal.scan(`travel-log/${address}/`))
-      entries.push(decodeStored(bytes));
+    for await (const [, entry] of LOG.under(address).scan(this.services.journal)) entries.push(entry);
     return entries;
   }
 
@@ -190,11 +191,9 @@ export class LocationRegistry {
     this.#missing.delete(traveller);
     this.#all.delete(address);
     for (let number = Math.max(0, logged - KEPT_ENTRIES); number < logged; number++)
-      this.services.journal.delete(keyOf(address, number));
+      LOG.delete(this.services.journal, subkey(address, number));
   }
 }
-
-const keyOf = (address: string, number: number): string => `travel-log/${address}/${sortable(number)}`;
 
 /** What operators are told of an agent while it is missing. */
 export function whyMissing({ address, place, ended, outlivesRemoval, missingUntil = 0 }: Traveller): string {

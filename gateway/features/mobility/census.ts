@@ -10,13 +10,15 @@ import {
 import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
+import { DEFAULT_LIMITS } from '../../../runtime/bundle/travel-limits.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { HeldMail, type Pile } from '../../../runtime/features/mobility/held-mail.ts';
-import { DEFAULT_LIMITS } from '../../../runtime/features/mobility/limits.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import type { NodeStep, Sighting } from '../../../runtime/features/mobility/steps.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { BYTES, RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
 import type { Deployer } from '../deploy/deployer.ts';
@@ -53,6 +55,9 @@ export interface CensusParts {
   readonly missing: MissingAgents;
 }
 
+const INQUIRIES = defineTable<Inquiry>('census', { codec: RECORD });
+const HELD_MAIL = defineTable('census-mail', { codec: BYTES });
+
 /** A rollout is superseded on a device that no longer has what it put there. */
 const ARRIVED: readonly unknown[] = ['done', 'superseded'];
 const MOST_STRAYS = 1024;
@@ -64,7 +69,7 @@ const MAILBOXES_HELD = 8;
  * an operator restored the gateway and that place has not answered yet.
  */
 export class Census {
-  readonly #inquiries: Table<Inquiry>;
+  readonly #inquiries: MemoryTable<Inquiry>;
   /** By device: `older` mail is for an agent that it may turn out to have, and `newer` mail is from one. */
   readonly #mail: HeldMail;
   /** For each agent, the last question that had been sent when it came to rest. An answer to that one is out of date. */
@@ -73,8 +78,8 @@ export class Census {
 
   constructor(private readonly parts: CensusParts) {
     const { journal } = parts.node.services;
-    this.#inquiries = new Table(journal, 'census/');
-    this.#mail = new HeldMail(journal, 'census-mail/');
+    this.#inquiries = new MemoryTable(journal, INQUIRIES);
+    this.#mail = new HeldMail(journal, HELD_MAIL);
   }
 
   async restore(): Promise<void> {

@@ -17,6 +17,8 @@ import { sendBack } from '../../../runtime/host/post.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Resolver } from '../../../runtime/router/router.ts';
+import { BYTES } from '../../../runtime/store/codec.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { hasAll, type Labelled, parseLabels, selects } from '../../core/devices/labels.ts';
 import type { Deployer } from '../deploy/deployer.ts';
@@ -29,6 +31,8 @@ import { MissingAgents } from './missing.ts';
 import { Moves } from './moves.ts';
 import { Orphans } from './orphans.ts';
 import { labelFrom, Ports } from './ports.ts';
+
+const HELD_MAIL = defineTable('travel-mail', { codec: BYTES });
 
 /** What a node sends back may be a full mailbox, and as much again that was on its way. */
 const MAILBOXES_SENT_BACK = 8;
@@ -61,7 +65,7 @@ export class MigrationCoordinator {
     const { services } = node;
     this.news = new Signal(services.clock);
     this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
-    this.#mail = new HeldMail(services.journal, 'travel-mail/');
+    this.#mail = new HeldMail(services.journal, HELD_MAIL);
     this.journeys = new Journeys(node, register, this.#ports, deployer);
     this.orphans = new Orphans(node, register, this.#ports);
     this.#missing = new MissingAgents(node, register, (traveller) =>

@@ -3,8 +3,8 @@ import type { Failure } from '../../../runtime/acl/replies.ts';
 import type { Cancel } from '../../../runtime/base/clock.ts';
 import type { ErrorCode } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
+import { DEFAULT_LIMITS } from '../../../runtime/bundle/travel-limits.ts';
 import type { HeldMail } from '../../../runtime/features/mobility/held-mail.ts';
-import { DEFAULT_LIMITS } from '../../../runtime/features/mobility/limits.ts';
 import { labelOf } from '../../../runtime/features/mobility/snapshot.ts';
 import {
   type Departure,

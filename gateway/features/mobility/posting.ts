@@ -1,10 +1,11 @@
 import * as v from 'valibot';
 import { addressOf, checkName, GATEWAY, nameOf } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
+import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
-import { DEFAULT_MOVE_TIMEOUT, MoveTimeout, type TravelLimits } from '../../../runtime/features/mobility/limits.ts';
+import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../../runtime/features/mobility/limits.ts';
 import { newCopyAddress } from '../../../runtime/features/mobility/requests.ts';
 import { base64, type Call, count, milliseconds } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';

@@ -1,5 +1,5 @@
 import { nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
-import type { TravelLimits } from '../../../runtime/features/mobility/limits.ts';
+import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
