@@ -36,7 +36,7 @@ const LISTEN = 'mosquitto_sub -c -i reader -q 1 --cafile ca.pem -L mqtts://broke
 const NO_FEATURES = '{ "type": "FeatureCollection", "features": [] }';
 
 export const SITUATIONS = {
-  'docs/agents.md': { Timers: { given: GATEWAY } },
+  'docs/agents.md': { Timers: { given: FLEET } },
 
   'docs/bridges.md': {
     'Bridges to other platforms': { given: FLEET },
@@ -64,7 +64,6 @@ export const SITUATIONS = {
         ${LISTEN} -E`,
       after: `${LISTEN} -C 1 # => setTarget`,
     },
-    'The HTTP API': { given: deploy('firmware-bundles/status-monitor', 'pi-1') },
   },
 
   'docs/console.md': {
@@ -79,6 +78,7 @@ export const SITUATIONS = {
   },
 
   'docs/control.md': {
+    'Try it with no Pi': { given: FLEET },
     'From a blank Pi to a switched relay': {
       given: `gcc -shared -fPIC -o chip.so ${resolve('test/support/fake-gpiochip.c')} -ldl
         export GPIO_FOLDER=$HOME LD_PRELOAD=$HOME/chip.so`,
@@ -88,7 +88,7 @@ export const SITUATIONS = {
   },
 
   'docs/drivers.md': {
-    gpio: { ...DRIVERS, after: 'cp example.json pump.json' },
+    Drivers: { ...DRIVERS, after: 'cp example.json pump.json' },
     'Linux sensors and actuators': DRIVERS,
     'serial and nmea': DRIVERS,
     mqtt: {
@@ -121,9 +121,9 @@ export const SITUATIONS = {
   'docs/forms.md': { Forms: { given: FLEET } },
 
   'docs/links.md': {
+    Links: { given: FLEET },
     Serial: { given: CABLES },
     'Over TCP': { given: 'socat tcp-listen:4001,fork /dev/ttyUSB1 &' },
-    'The embedded broker': { given: GATEWAY },
     'Another broker': { given: TLS_BROKER },
     'Several links': { given: `export MIDGE_MAIL_PASSWORD=password\n${GATEWAY}` },
   },
@@ -139,6 +139,9 @@ export const SITUATIONS = {
   'docs/operations.md': {
     'Running a gateway': { given: KEY },
     Settings: { given: CABLES },
+    'Messages over HTTP': {
+      given: `midge sim pi-2 --profile pi\n${deploy('firmware-bundles/status-monitor', 'pi-2')}`,
+    },
   },
 
   'docs/reports.md': {
@@ -158,12 +161,12 @@ export const SITUATIONS = {
   },
 
   'docs/security.md': {
-    Keys: { given: 'export MIDGE_PASSPHRASE="four quite random words"' },
+    Security: { given: 'export MIDGE_PASSPHRASE="four quite random words"' },
     'The trust list': { given: 'midge keygen ci.key\nmidge keygen ci-2.key' },
   },
 
   'docs/updates.md': {
-    'Try it': { given: ['', until('midge ls | grep -c online | grep 4')] },
+    'Try it': { given: [FLEET, until('midge ls | grep -c online | grep 4')] },
     'In a pipeline': {
       // Without probation, since each wave would take a minute.
       given: `export MIDGE_TOKEN=$(midge token create ci --allow deploy,read)
