@@ -25,7 +25,7 @@ const SWAP_TIMEOUT = 60_000;
 const LOG_RETRY = 1000;
 
 /** Where builds go, and what signs them. */
-interface Bench {
+interface Target {
   readonly api: ApiClient;
   readonly device: string;
   readonly secretKey: Uint8Array;
@@ -45,29 +45,34 @@ export async function develop(folder: string, options: DevOptions): Promise<void
   const stopping = untilSignalled();
   const closer = new Closer();
   try {
-    const bench =
-      options.to === undefined ? await sandboxBench(closer, options) : await fleetBench(options.to, options);
-    await Promise.race([rebuildForEver(folder, closer.add(new SourceWatch(folder)), bench, options), stopping]);
+    const target =
+      options.to === undefined ? await sandboxTarget(closer, options) : await fleetTarget(options.to, options);
+    await Promise.race([rebuildForEver(folder, closer.add(new SourceWatch(folder)), target, options), stopping]);
   } finally {
     await closer.close();
   }
 }
 
-async function sandboxBench(closer: Closer, { profile }: DevOptions): Promise<Bench> {
+async function sandboxTarget(closer: Closer, { profile }: DevOptions): Promise<Target> {
   const { startSandbox } = await import('./sandbox.ts');
   const { data, device, secretKey } = await startSandbox(closer, DEVICE_PROFILES[profile]);
   remark(`A simulated ${profile} is up. To reach it from another terminal:\n  export MIDGE_DATA=${shellWord(data)}`);
   return { api: new ApiClient({ data }), device, secretKey };
 }
 
-async function fleetBench(device: string, options: DevOptions): Promise<Bench> {
+async function fleetTarget(device: string, options: DevOptions): Promise<Target> {
   if (options.key === undefined) refuse('a real device runs only signed code. Add --key FILE, or set MIDGE_KEY.');
   const api = new ApiClient(options);
   await api.get('devices', { to: device === 'gateway' ? device : checkName(device) });
   return { api, device, secretKey: await unlockKey(options.key) };
 }
 
-async function rebuildForEver(folder: string, sources: SourceWatch, bench: Bench, options: DevOptions): Promise<never> {
+async function rebuildForEver(
+  folder: string,
+  sources: SourceWatch,
+  target: Target,
+  options: DevOptions,
+): Promise<never> {
   const engine = createEngine();
   const configFiles = options.config === undefined ? [] : [resolve(options.config)];
   let [number, imported, followed] = [0, [] as string[], ''];
@@ -75,17 +80,17 @@ async function rebuildForEver(folder: string, sources: SourceWatch, bench: Bench
     const began = performance.now();
     sources.cover([...imported, ...configFiles]);
     try {
-      // The time rises from one run of this command to the next, with nothing to remember.
+      // Numbering builds by the time keeps them rising across runs of this command, with nothing stored.
       number = Math.max(number + 1, Date.now());
-      const build = await buildAgent(folder, bench.secretKey, engine, { node: bench.device, number });
+      const build = await buildAgent(folder, target.secretKey, engine, { node: target.device, number });
       const agent = options.as ?? build.manifest.name;
-      const { bytes } = await swapIn(bench, build, options);
+      const { bytes } = await swapIn(target, build, options);
       remark(
-        `${agent}@${bench.device} is running the new build (${bytes} bytes, ${Math.round(performance.now() - began)} ms).`,
+        `${agent}@${target.device} is running the new build (${bytes} bytes, ${Math.round(performance.now() - began)} ms).`,
       );
       imported = JSON.parse(build.sourceMap).sources;
       sources.cover([...imported, ...configFiles]);
-      if (agent !== followed) void streamLog(bench, agent);
+      if (agent !== followed) void streamLog(target, agent);
       followed = agent;
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -96,7 +101,7 @@ async function rebuildForEver(folder: string, sources: SourceWatch, bench: Bench
 
 /** With no probation: a developer wants to see a fault, not have it rolled back. */
 async function swapIn(
-  { api, device }: Bench,
+  { api, device }: Target,
   { bytes, sourceMap }: Build,
   options: DevOptions,
 ): Promise<{ bytes: number }> {
@@ -113,8 +118,8 @@ async function swapIn(
   );
 }
 
-/** A device that goes away for a while is waited for. */
-async function streamLog({ api, device }: Bench, agent: string): Promise<void> {
+/** Keeps retrying while the device is offline. */
+async function streamLog({ api, device }: Target, agent: string): Promise<void> {
   for (const cursor = new LogCursor(); ; await delay(LOG_RETRY)) {
     try {
       for await (const line of logLines(api, device, { name: agent, follow: true }, cursor)) print(formatLog(line));

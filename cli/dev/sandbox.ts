@@ -18,13 +18,13 @@ export interface Sandbox {
 const DEVICE = 'sim';
 const ENROLMENT_TIME = 60_000;
 
-/** A gateway and one simulated device in this process, under a key and in a folder that both go with it. */
+/** A gateway and one simulated device in this process, with a throwaway key and folder. */
 export async function startSandbox(closer: Closer, profile: Profile): Promise<Sandbox> {
   const folder = mkdtempSync(join(tmpdir(), 'midge-dev-'));
   closer.add({ close: () => rmSync(folder, { recursive: true, force: true }) });
   const [data, secretKey] = [join(folder, 'gateway'), randomBytes(32)];
   const ignore = (): void => undefined;
-  // So that an agent which tries to move is given the real reason why it cannot, and no advice on options.
+  // Admit visitors, so that a failed move gives its real reason and not advice about --visitors.
   const visitors = { ...DEFAULT_VISITORS, publishers: ['*'] };
   const ports = { host: '127.0.0.1', port: 0, linePort: 0, mqttPort: 0 };
   const { gateway, mqtt } = closer.add(

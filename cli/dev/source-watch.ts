@@ -18,7 +18,7 @@ export class SourceWatch {
 
   constructor(private readonly folder: string) {}
 
-  /** Takes in the agent's own folders, and those of any other files that it needs, given from its folder. */
+  /** Watches the agent's own folders, and those of the other files that it needs. Paths are relative to its folder. */
   cover(files: readonly string[]): void {
     const outside = files
       .filter((file) => !file.includes('node_modules'))
@@ -45,7 +45,7 @@ export class SourceWatch {
 
   #watch(path: string): void {
     const onEvent = (_: string, name: string | null): void => {
-      // A name with no ending may be a new folder.
+      // A name with no extension may be a new folder.
       if (name && (isSkipped(name) || (name.includes('.') && !SOURCE.test(name)))) return;
       this.#hasChanged = true;
       this.#events.emit('change');

@@ -23,7 +23,7 @@ import { formatLog, print, remark } from '../terminal.ts';
 import { readTrust } from '../trust/trust-file.ts';
 import { feed } from './feed.ts';
 
-/** It need be no secret: only this process trusts it, and only for what it has just built. */
+/** Not a secret: only this process trusts it, and only for what it has just built. */
 const THROWAWAY_KEY = new Uint8Array(32);
 
 export interface RunOptions {
@@ -42,12 +42,12 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
   );
   const engine = createEngine();
   const { bytes, sourceMap, trust } = await obtainBundle(target, options.trust, engine);
-  // Before the data folder is made, so that a bad bundle changes nothing.
+  // Verify before the data folder is made, so that a bad bundle changes nothing.
   within(target, () => verifyBundle(bytes, trust, profile.bundle));
   const mapTrace = sourceMap === undefined ? String : traceMapper(sourceMap);
   const machine: Machine = await openMachine(options.data, engine);
   const storage = new EventEmitter();
-  // From now on, since the very first commit may fail while the agent is still starting.
+  // Listen before opening, since the first commit may fail while the agent is still starting.
   const trouble = once(storage, 'trouble');
   const solo = await Solo.open(machine, {
     bundle: bytes,
@@ -60,7 +60,7 @@ export async function runAgent(target: string, options: RunOptions): Promise<voi
     onTrouble: () => storage.emit('trouble'),
   });
   await Promise.race([feed(solo, profile), untilSignalled(), trouble]);
-  // After trouble with storage, this is what throws it.
+  // If storage has failed, closing throws that error.
   await solo.close();
   await machine.store.close();
 }

@@ -7,7 +7,7 @@ import { print } from '../terminal.ts';
 
 export const UNIT_OPTION = ['--print-unit', 'print a systemd unit that runs this command, and start nothing'] as const;
 
-/** Anybody can read a unit. A join token is needed only once, and a webhook is remembered. */
+/** Left out, since anybody can read a unit. A join token is needed only once, and a webhook is remembered. */
 const SECRET_OPTIONS = ['--join', '--webhook'];
 /** Given again below, as a whole path. */
 const DATA_OPTION = '--data';

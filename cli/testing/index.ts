@@ -51,7 +51,7 @@ export class ActionError extends Error {
   }
 }
 
-/** JSON would quietly turn a `Map` into `{}` and `NaN` into `null`, and the test would then be of something else. */
+/** Rejects what JSON would change in silence, such as a `Map` into `{}` or `NaN` into `null`. */
 function checkIsData<T>(value: T, path: readonly string[] = []): T {
   const isContainer =
     Array.isArray(value) || (isObject(value) && [Object.prototype, null].includes(Object.getPrototypeOf(value)));

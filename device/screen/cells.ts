@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 
-/* Text as a grid of cells holds it: a character may take two, and its accents none. */
+/* Measures text in terminal cells: a character may take two, and its accents none. */
 
 const segmenter = new Intl.Segmenter();
 /** Controls, and the marks that change the direction of the rest of a line. */
@@ -11,10 +11,10 @@ const LONE_MARK = /^\p{M}/u;
 
 export const widthOf: (text: string) => number = stringWidth;
 
-/** What a reader takes for one character each. */
+/** Splits text into grapheme clusters. */
 export const charactersOf = (text: string): string[] => Array.from(segmenter.segment(text), ({ segment }) => segment);
 
-/** One line that can do nothing to a terminal but show itself. */
+/** One line, with nothing in it that a terminal would act on. */
 export function tame(text: string): string {
   return text
     .toWellFormed()
@@ -31,7 +31,7 @@ export function toWidth(text: string, width: number): string {
   return shown + ' '.repeat(Math.max(0, width - widthOf(shown)));
 }
 
-/** `left` and `right` at the two ends of a line. It is `left` that gives way. */
+/** `left` and `right` at the two ends of a line. If they do not fit, `left` is cut short. */
 export function spread(left: string, right: string, width: number): string {
   return right ? `${toWidth(left, width - widthOf(right) - 1)} ${right}` : toWidth(left, width);
 }

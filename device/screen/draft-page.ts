@@ -39,7 +39,7 @@ export function fillIn(shell: Shell, id: number): void {
   if (first) shell.open(new FieldPage(shell, id, first.name, true));
 }
 
-/** Takes the user to whatever stands in the way, if anything does. */
+/** Submits the draft, or takes the user to whatever prevents that. */
 function send(shell: Shell, { id, fields, leftovers }: DraftView): void {
   const wrong = fields.find(({ problem }) => problem);
   if (leftovers.length > 0) shell.open(leftoversPage(shell, id));
@@ -87,7 +87,7 @@ function discardPage(shell: Shell, { id, title }: DraftView): Page {
   );
 }
 
-/** Keeping comes first, so that Enter pressed once too often loses nothing. */
+/** The choice to keep comes first, so that Enter pressed once too often loses nothing. */
 function confirmPage(
   shell: Shell,
   title: string,

@@ -57,7 +57,7 @@ export class Handheld implements Shell {
     };
   }
 
-  /** Leaves the pages whose subject has gone. The home page's never does. */
+  /** Closes the pages whose subject has gone. The home page always stays. */
   #current(): [Page, View] {
     for (;;) {
       const page = this.#pages.at(-1) as Page;

@@ -22,7 +22,7 @@ export interface KeyEvents {
 
 /**
  * Reads a terminal's keys as they are pressed.
- * @returns a way to give the terminal back
+ * @returns a function that restores the terminal
  */
 export function readKeys(input: ReadStream, { onKey, onQuit, onRedraw }: KeyEvents): () => void {
   let pasted: string | undefined;

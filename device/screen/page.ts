@@ -3,7 +3,7 @@ import { wrap } from './cells.ts';
 
 export const COLUMNS = 32;
 export const ROWS = 12;
-/** What the title and the line of keys leave. */
+/** The rows between the title and the line of keys. */
 export const BODY_ROWS = ROWS - 2;
 
 export const KEY_NAMES = [
@@ -43,7 +43,7 @@ export interface View {
 
 /** A page keeps only its place. What it shows is read afresh each time, since the model changes under it. */
 export interface Page {
-  /** Nothing, if what it showed is gone. */
+  /** Undefined if the page's subject is gone. */
   draw(): View | undefined;
   /** Escape never gets here: it always goes back. */
   press(key: Key): void;

@@ -7,7 +7,7 @@ const STYLES: Record<NonNullable<Line['style']>, string> = { bar: '1;7', selecte
 const FRAMED_COLUMNS = COLUMNS + 2;
 const FRAMED_ROWS = ROWS + 2;
 
-/** The other screen, with pastes marked and no wrapping; and back again. */
+/** Escape codes that enter and leave the alternate screen, with bracketed paste and no wrapping. */
 export const TAKE_OVER = `${CSI}?1049h${CSI}?2004h${CSI}?7l`;
 export const HAND_BACK = `${CSI}0m${CSI}?25h${CSI}?7h${CSI}?2004l${CSI}?1049l`;
 

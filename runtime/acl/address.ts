@@ -14,6 +14,7 @@ const ADDRESS = /^[^\s@\p{C}]{1,127}@[^\s\p{C}]{1,127}$/u;
 export const addressOf = (name: string, node: string): string => `${name}@${node}`;
 /** A node calls its own agents by their names, and visitors by their whole addresses. */
 export const addressOn = (node: string, name: string): string => (name.includes('@') ? name : addressOf(name, node));
+/** The inverse of `addressOn`. */
 export const nameOn = (node: string, address: string): string => (nodeOf(address) === node ? nameOf(address) : address);
 export const nameOf = (address: string): string => address.slice(0, address.indexOf('@'));
 export const nodeOf = (address: string): string => address.slice(address.indexOf('@') + 1);

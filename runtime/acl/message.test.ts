@@ -66,7 +66,7 @@ test('a field that is undefined is left out', () => {
   expect(decodeMessage(encodeMessage({ ...PLAIN, replyBy: undefined, content: undefined }))).toStrictEqual(PLAIN);
 });
 
-/** Whatever gets in must be fit to store and pass on. */
+/** Any message that is accepted must also survive being stored and passed on. */
 function expectRefusedOrSound(read) {
   let accepted: unknown;
   try {

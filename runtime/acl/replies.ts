@@ -24,7 +24,7 @@ const ASKING: ReadonlySet<Performative> = new Set([
 /** Whether a message opens a conversation and expects an answer. */
 export const isAsking = ({ performative }: Message): boolean => ASKING.has(performative);
 
-/** Nothing answers a complaint automatically, or two parties could go on for ever. */
+/** A complaint is never answered automatically, or two parties could exchange them for ever. */
 export const isComplaint = ({ performative }: Pick<Message, 'performative'>): boolean =>
   performative === 'failure' || performative === 'not-understood';
 

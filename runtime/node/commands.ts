@@ -2,7 +2,7 @@ import { type ErrorCode, MidgeError } from '../base/errors.ts';
 import { isObject } from '../encoding/value.ts';
 import type { Receipt } from './operator.ts';
 
-/* What the command line and the console both know of a command. */
+/* Shared by the command line and the console. */
 
 /** Unless an operator says otherwise, a command for an offline device must not fire hours later. */
 export const COMMAND_LIFETIME = 30_000;

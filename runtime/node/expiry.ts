@@ -1,26 +1,10 @@
-import { nodeOf } from '../acl/address.ts';
 import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
-import type { Failure } from '../acl/replies.ts';
 import { DeadlineAlarm } from '../host/deadline-alarm.ts';
-import { sendBack } from '../host/post.ts';
 import type { Services } from '../host/services.ts';
 import { afterStep } from '../host/time.ts';
 import type { Outbox } from '../link/outbox.ts';
-
-/** Tells a message's sender that it will not reach those of its receivers that are behind one link. */
-export function returnToSender(
-  services: Services,
-  message: Message,
-  isBehind: (node: string) => boolean,
-  failure: Failure,
-): void {
-  for (const receiver of new Set(message.receivers)) {
-    // An agent that is away from home is the only receiver of its copy, wherever that waits.
-    if (message.receivers.length === 1 || isBehind(nodeOf(receiver)))
-      sendBack(services.post, message, receiver, failure);
-  }
-}
+import { type Behind, returnToSender } from '../router/router.ts';
 
 /**
  * Takes a message out of an outbox once its deadline has passed, so that its sender hears while the link is still
@@ -32,7 +16,7 @@ export class Expiry {
   constructor(
     private readonly services: Services,
     private readonly outbox: Outbox,
-    private readonly isBehind: (node: string) => boolean,
+    private readonly behind: Behind,
     /** A sender that is moving away cannot be told here, so its messages are left for their receivers to expire. */
     private readonly isMoving: (sender: string) => boolean = () => false,
   ) {
@@ -80,7 +64,7 @@ export class Expiry {
         code: 'expired',
         message: `the link was down until its deadline, ${message.replyBy}. It has not run.`,
       } as const;
-      returnToSender(this.services, message, this.isBehind, failure);
+      returnToSender(this.services.post, message, this.behind, failure);
     }
   }
 }

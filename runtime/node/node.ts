@@ -1,6 +1,5 @@
 import { GATEWAY, MANAGER, nameOn, OPERATOR } from '../acl/address.ts';
 import type { Parcel } from '../acl/cbor-form.ts';
-import type { Message } from '../acl/message.ts';
 import type { MidgeError } from '../base/errors.ts';
 import type { Profile } from '../base/profiles.ts';
 import { trusting } from '../bundle/trust-list.ts';
@@ -29,6 +28,7 @@ export interface NodeOptions {
   /** The key that the node has pinned. */
   readonly rootKey: Uint8Array;
   readonly trustsOwnClock: boolean;
+  /** In the order in which they open. */
   readonly features: readonly Feature<Node>[];
   onLog(line: LogLine): void;
 }
@@ -142,16 +142,5 @@ export class Node {
   #onDamage(key: string): void {
     const text = `its disk may be failing: stored data has gone bad (${describeLosses([key])}). Restart Midge to repair it.`;
     this.troubles.set('damage', text);
-  }
-
-  // What follows serves the gateway until it uses the router itself.
-
-  readonly residents = {
-    set: (name: string, take: (message: Message) => void) =>
-      this.router.services.set(name, ({ message }) => take(message)),
-  };
-
-  deliver(parcel: Parcel): void {
-    this.router.deliver(parcel);
   }
 }

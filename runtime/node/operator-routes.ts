@@ -5,14 +5,13 @@ import { stringifyJson } from '../encoding/json.ts';
 import { type Call, count, milliseconds, route } from './api.ts';
 import { type Caller, checkMay, checkReaches } from './caller.ts';
 import type { Received } from './inbox.ts';
-import type { Node } from './node.ts';
-import { ask, draftFromJson, expiring, type Receipt } from './operator.ts';
+import { ask, draftFromJson, expiring, type OperatedNode, type Receipt } from './operator.ts';
 import type { Draft } from './operator-endpoint.ts';
 
 export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
 
-/** What an operator can do at any node. */
-export function operatorRoutes(node: Node) {
+/** The kernel's routes, which every node serves. */
+export function operatorRoutes(node: OperatedNode) {
   return [
     /** Sends a message as the operator, and waits for its reply. */
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
@@ -34,7 +33,7 @@ export function operatorRoutes(node: Node) {
 }
 
 /** Sends a message for a caller who may send it, and enters it in the audit log. */
-export function command(node: Node, draft: Draft, wait: number, call: Call): Promise<Receipt> {
+export function command(node: OperatedNode, draft: Draft, wait: number, call: Call): Promise<Receipt> {
   const { caller, signal, record, idFor } = call;
   const { performative, receivers, replyTo = [], content, replyWith: fresh = node.operator.newId() } = draft;
   for (const address of [...receivers, ...replyTo]) {
@@ -47,11 +46,11 @@ export function command(node: Node, draft: Draft, wait: number, call: Call): Pro
   return ask(node, { ...draft, replyWith }, { wait, signal, mayHear: caller.reaches });
 }
 
-/** A manager's answer about a visitor has the visitor's address as its `conversationId`. */
+/** The agent that a message is about. A manager's answer about a visitor has the visitor's address as its `conversationId`. */
 const agentBehind = ({ sender, conversationId }: Message): string =>
   nameOf(sender) === MANAGER && conversationId?.includes('@') ? conversationId : sender;
 
-/** An answer about the caller's own agent may come from a host that the caller may not know of. */
+/** Hides the messages that a caller may not see, and the node that its agent is visiting if it may not see that. */
 function shownTo(caller: Caller, received: Received): Received | undefined {
   const { message } = received;
   const home = nodeOf(agentBehind(message));
@@ -61,7 +60,7 @@ function shownTo(caller: Caller, received: Received): Received | undefined {
 }
 
 export async function readInbox(
-  node: Node,
+  node: OperatedNode,
   after: number,
   limit: number,
   wait: number,

@@ -4,10 +4,18 @@ import type { Message } from '../acl/message.ts';
 import { MidgeError } from '../base/errors.ts';
 import { linkLimitOf, PI } from '../base/profiles.ts';
 import { isObject } from '../encoding/value.ts';
-import type { DeliveryStatus } from './deliveries.ts';
-import type { KeyedMessage } from './idempotency.ts';
-import type { Node } from './node.ts';
-import type { Draft } from './operator-endpoint.ts';
+import type { Services } from '../host/services.ts';
+import type { Deliveries, DeliveryStatus } from './deliveries.ts';
+import type { Idempotency, KeyedMessage } from './idempotency.ts';
+import type { Draft, OperatorEndpoint } from './operator-endpoint.ts';
+
+/** The parts of a node that an operator's calls use. */
+export interface OperatedNode {
+  readonly services: Services;
+  readonly operator: OperatorEndpoint;
+  readonly deliveries: Deliveries;
+  readonly idempotency: Idempotency;
+}
 
 /** What an operator hears back about a message. */
 export interface Receipt {
@@ -28,8 +36,8 @@ export interface Patience {
 }
 
 /** Sends a message as the node's operator, and waits for its reply. */
-export async function ask(node: Node, draft: Draft, patience: Patience): Promise<Receipt> {
-  const { wait, signal, mayHear = () => true } = patience;
+export async function ask(node: OperatedNode, draft: Draft, options: Patience): Promise<Receipt> {
+  const { wait, signal, mayHear = () => true } = options;
   const { operator, deliveries, idempotency, services } = node;
   const id = draft.replyWith ?? operator.newId();
   const receiver = draft.receivers[0] as string;
@@ -81,7 +89,7 @@ export async function ask(node: Node, draft: Draft, patience: Patience): Promise
 }
 
 /** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
-export function draftFromJson({ operator, services }: Node, json: unknown): Draft {
+export function draftFromJson({ operator, services }: OperatedNode, json: unknown): Draft {
   const resolve = (receiver: unknown): unknown =>
     typeof receiver === 'string' ? addressOn(services.node, receiver) : receiver;
   const fields =
@@ -93,7 +101,7 @@ export function draftFromJson({ operator, services }: Node, json: unknown): Draf
 }
 
 /** Gives a message a deadline by the node's time, which may not be that of whoever typed it. */
-export function expiring({ services }: Node, draft: Draft, milliseconds: number | undefined): Draft {
+export function expiring({ services }: OperatedNode, draft: Draft, milliseconds: number | undefined): Draft {
   // Notice any clock step first, or it would later move this deadline too.
   services.time.review();
   if (milliseconds === undefined || draft.replyBy !== undefined) return draft;

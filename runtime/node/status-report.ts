@@ -18,7 +18,7 @@ export type Confirmation = [id: string, from: string, to: string];
 const FLAGS = { stopped: 1, slowed: 2, parked: 4, onProbation: 8 } as const;
 const LONGEST_TEXT = 600;
 
-/** Other phases pass too quickly to be worth their bytes. */
+/** Whether a status is worth reporting. The other phases pass too quickly. */
 export const isLasting = ({ phase }: AgentStatus): boolean => ['started', 'stopped', 'concluded'].includes(phase);
 
 export function statusToRow(status: AgentStatus): Value[] {

@@ -38,7 +38,14 @@ export interface Uplink {
   backlog(sender?: string): number;
 }
 
-/** Decides where each message goes, on a device and on a gateway. It is synchronous, and stores nothing. */
+/**
+ * Decides where each message goes, on a device and on a gateway. It is synchronous, and stores nothing.
+ *
+ *     send:     resolvers (send)    → receivers here      → resolvers (forward) → uplink, or other nodes
+ *     receive:  control handlers    → resolvers (forward) → resolvers (deliver) → receivers here → other nodes
+ *
+ * A receiver here is a service, after its handlers, or else an agent.
+ */
 export class Router implements Post {
   /** Names on this node that Midge's own code answers to, such as `ops`, `node` and `df`. */
   readonly services = new Map<string, Endpoint>();
@@ -139,6 +146,7 @@ export class Router implements Post {
     return resolved ? split(parcel, resolved) : parcel;
   }
 
+  /** Runs the `forward` resolvers. What is left is dropped if `from` has already seen to all of it. */
   #redirect(whole: Parcel, from: string): Parcel | undefined {
     const rest = this.#resolve('forward', whole, from);
     if (rest === whole || (rest && this.#hasReceiverBeyond(rest, from))) return rest;
@@ -191,16 +199,11 @@ function split(parcel: Parcel, resolved: ReadonlyMap<string, Endpoint>): Parcel 
   return rest.length > 0 ? copyFor(parcel, rest) : undefined;
 }
 
-/**
- * Tells a message's sender that it will not reach its receivers behind one link.
- * @param behind the node at the other end, or a test of which nodes are reached that way
- */
-export function returnToSender(
-  post: Post,
-  message: Message,
-  behind: string | ((node: string) => boolean),
-  failure: Failure,
-): void {
+/** The node at the other end of a link, or a test of which nodes are reached over it. */
+export type Behind = string | ((node: string) => boolean);
+
+/** Tells a message's sender that it will not reach its receivers behind one link. */
+export function returnToSender(post: Post, message: Message, behind: Behind, failure: Failure): void {
   const isBehind = typeof behind === 'string' ? (node: string) => node === behind : behind;
   for (const receiver of new Set(message.receivers)) {
     // An agent that is away from home is the only receiver of its copy, wherever that waits.

@@ -43,21 +43,22 @@ test.each(seeds(1 / 10))(
 );
 
 test('the simulation catches a source that stops waiting for the gateway', async () => {
-  const resumeOnBoot = ({ node: { border, services } }) => {
+  const resumeOnBoot = ({ node: { features, services } }) => {
+    const moves = features.use(mobility);
     const entry = { from: services.node, to: null, cause: 'move', passport: { expiresAt: 2 ** 50, isCopy: false } };
-    for (const agent of border.papers.passages.keys())
-      if (border.papers.passages.get(agent).stage === 'departed') border.hear({ step: 'enter', agent, entry });
+    for (const agent of moves.records.frozen.keys())
+      if (moves.records.frozen.get(agent).stage === 'departed') moves.hear({ step: 'enter', agent, entry });
   };
   expect(await faultWith(resumeOnBoot, /is alive on \w+ and \w+/)).toBeDefined();
 });
 
 test('the simulation catches a source that keeps no copy', async () => {
-  const forgetAtOnce = ({ node: { border } }) => {
-    const { passages } = border.papers;
-    const set = passages.set.bind(passages);
-    passages.set = (key, row) => {
+  const forgetAtOnce = ({ node }) => {
+    const { frozen } = node.features.use(mobility).records;
+    const set = frozen.set.bind(frozen);
+    frozen.set = (key, row) => {
       set(key, row);
-      if (row.stage === 'departed') passages.journal.delete(`passage/${key}`);
+      if (row.stage === 'departed') frozen.journal.delete(`passage/${key}`);
     };
   };
   expect(await faultWith(forgetAtOnce, /is on no disk/)).toBeDefined();

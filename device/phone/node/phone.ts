@@ -40,7 +40,7 @@ export class Phone {
   #onChange!: () => void;
   readonly #oneAtATime = oneAtATime();
 
-  /** The newest tab takes the node, since an older one may be frozen out of sight. The store shuts the old one out. */
+  /** The newest tab takes over the node, since an older one may be frozen. The store refuses the old tab's writes. */
   async start(onChange: () => void, onDisplaced: () => void): Promise<void> {
     await new Promise<void>((granted) => {
       const hold = (): Promise<never> => new Promise(() => granted());
@@ -58,7 +58,7 @@ export class Phone {
     return this.#opened().ui;
   }
 
-  /** Nothing, until it has been given a join token. */
+  /** Undefined until the phone has been given a join token. */
   view(): PhoneView | undefined {
     if (!this.#device) return undefined;
     const { ui, node, enrolment } = this.#device;

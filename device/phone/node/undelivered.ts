@@ -2,7 +2,7 @@ import type { SavedReport } from '../../../runtime/features/reports/report-file.
 import { filingIn, isReport } from '../../../runtime/features/reports/wire-form.ts';
 import { LANES, type Outbox } from '../../../runtime/link/outbox.ts';
 
-/** The reports on disk that the gateway has not confirmed, a lane at a time, so each before its correction. */
+/** The stored reports that the gateway has not confirmed. Lane order puts each before its correction. */
 export function undeliveredReports(outbox: Outbox): SavedReport[] {
   const reports: SavedReport[] = [];
   for (const lane of LANES) {

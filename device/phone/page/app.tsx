@@ -41,13 +41,13 @@ export function Halt({ title, text, action }: Record<'title' | 'text' | 'action'
 function Running(): JSX.Element | null {
   const answer = useAnswer(async () => ({ view: await phone.view() }));
   const view = answer?.view;
-  // A gateway that has been upgraded has restarted, so the link has come back or been refused.
+  // Look for a new release when the link returns or is refused, since an upgrade restarts the gateway.
   useEffect(() => void fetchRelease(), [view?.isOnline, view?.turnedAway]);
   const mayRestart = answer !== undefined && isOutdated.value && place.value.sheet === undefined;
   useEffect(() => {
     if (mayRestart) Promise.resolve(view && ui.saved()).then(() => location.reload(), complain);
   }, [mayRestart]);
-  // What could not be done for want of storage can be done now.
+  // Clear the error once storage works again.
   useEffect(() => (view?.trouble ? dropComplaint : undefined), [view?.trouble]);
   if (!answer) return null;
   return view?.hasJoined ? <Joined view={view} /> : <Joining view={view} />;

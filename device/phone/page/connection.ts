@@ -45,12 +45,12 @@ export function useAnswer<T>(ask: () => Promise<T>, inputs: readonly unknown[] =
   const { current: count } = useRef({ asked: 0, shown: 0 });
   useEffect(() => {
     const number = ++count.asked;
-    // A question of several calls can be overtaken by a later one of fewer.
+    // Answers can come out of order, so ignore one to a superseded question.
     const show = (latest: T): void => {
       count.shown = Math.max(count.shown, number);
       if (count.shown === number) setAnswer(latest);
     };
-    // Or the page would stay blank, or go on showing what is no longer so.
+    // Show the error, or the page would stay blank or stale.
     ask().then(show, (error) => fail(messageOf(error)));
   }, [revision.value, ...inputs]);
   return answer;

@@ -9,7 +9,7 @@ import { Button, Frame, Notice } from './frame.tsx';
 import { Locator } from './locator.tsx';
 import { leaveSheet } from './places.ts';
 
-/** Drafts that were begun just now. Any other may be about a place that the user has left. */
+/** Only drafts that were just begun get the position filled in. An older one may be about another place. */
 export const begunHere = new Set<number>();
 
 interface Props {
@@ -43,7 +43,7 @@ export function Draft({ draft, view, isEdited, onEnter }: Props): JSX.Element {
   };
   const locator = (one: FieldView): JSX.Element | false =>
     one.field.type === 'location' && (
-      // Not before the first answer, or a form that was only looked at would be kept as a draft.
+      // Wait for the first answer, or a form that was only looked at would be kept as a draft.
       <Locator
         input={one.input}
         isUnasked={isNew && isEdited && one === ownPositionOf(draft)}
@@ -75,7 +75,7 @@ export function Draft({ draft, view, isEdited, onEnter }: Props): JSX.Element {
 const ownPositionOf = ({ fields }: DraftView): FieldView | undefined =>
   fields.find(({ field }) => field.type === 'location');
 
-/** Users come to count on the position filling itself in, and it may be out of sight. */
+/** Warns of an empty position, since users expect it to fill itself in and it may be scrolled out of sight. */
 function isMeantAsItIs(draft: DraftView): boolean {
   const position = ownPositionOf(draft);
   if (!position || !isBlank(position.input)) return true;

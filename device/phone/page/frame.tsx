@@ -67,7 +67,7 @@ interface ButtonProps {
   readonly children: ComponentChildren;
 }
 
-/** It takes no second tap while the first is still at work. */
+/** A button that ignores a second tap while the first is being handled. */
 export function Button({ kind = 'plain', onClick, children }: ButtonProps): JSX.Element {
   const isBusy = useRef(false);
   const press = async (): Promise<void> => {

@@ -5,7 +5,7 @@ import { type JoinToken, parseJoinToken } from '../../../runtime/link/join-token
 import { attempt } from './connection.ts';
 import { storedText } from './stored.ts';
 
-/* The join code, between its scan and its use. Where an installed app shares the browser's storage, it finds it there. */
+/* Stores the join code between its scan and its use, so that an installed app that shares the storage finds it. */
 
 export interface Invitation {
   readonly token: JoinToken;
@@ -45,7 +45,7 @@ export const dropInvitation = (): void => code.set(undefined);
 export function watchForInvitations(): void {
   const look = (): void => {
     const text = location.hash;
-    // So that a bookmark or a shared address does not carry it.
+    // Remove the token from the address, so that a bookmark or a shared link does not carry it.
     history.replaceState(history.state, '', location.pathname);
     if (text) void attempt(async () => takeInvitation(text));
   };

@@ -11,7 +11,7 @@ const unsaved = (): Unsaved => JSON.parse(sessionStorage.getItem(KEY) ?? '{}');
 
 export async function saveInput(draft: number, field: string, input: Input): Promise<void> {
   const place = `${draft} ${field}`;
-  // First, so that the node has it even if the tab has no room.
+  // Tell the node first, so that it has the input even if the tab's storage is full.
   const saving = ui.enter(draft, field, input).then(() => ui.saved());
   try {
     sessionStorage.setItem(KEY, JSON.stringify({ ...unsaved(), [place]: [draft, field, input] }));
@@ -23,7 +23,7 @@ export async function saveInput(draft: number, field: string, input: Input): Pro
   }
 }
 
-/** Gives the node what the last load of this page did not get saved. A draft that has gone since takes nothing. */
+/** Gives the node what the last load of this page did not get saved. Inputs for a deleted draft are dropped. */
 export async function recoverInputs(): Promise<void> {
   await Promise.allSettled(Object.values(unsaved()).map((entry) => saveInput(...entry)));
 }

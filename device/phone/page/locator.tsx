@@ -4,10 +4,10 @@ import { type Input, isBlank } from '../../../runtime/features/forms/input.ts';
 import { writeLocation } from '../../../runtime/features/forms/location.ts';
 import { Button } from './frame.tsx';
 
-/** Metres. The first is filled in at once, and a fix worse than the second only if the user takes it. */
+/** Accuracy in metres. A fix within the first is used at once, and one beyond the second only if the user accepts it. */
 const [GOOD, ROUGH] = [20, 200];
 /** How long a fix between those waits for a better one. */
-const PATIENCE = 5000;
+const SETTLING_TIME = 5000;
 
 type Fix = { readonly text: string; readonly metres: number };
 
@@ -44,7 +44,7 @@ export function Locator({ input, isUnasked, onFix }: Props): JSX.Element {
   }, [input]);
   useLayoutEffect(() => {
     if (!isLooking || !search.fix || search.fix.metres > (search.isPatient ? GOOD : ROUGH)) return;
-    // What is about to be typed would join it.
+    // Do not fill a focused field: what the user types next would be appended.
     const hasCaret = element.current?.parentElement?.querySelector(':scope > input:focus');
     if (!hasCaret) fill(search.fix);
   }, [search]);
@@ -78,7 +78,7 @@ function watchPosition(update: (change: (search: Search) => Search) => void): ()
       code === PERMISSION_DENIED ? update(() => ({ phase: 'denied' })) : note({ hasFailed: true }),
     { enableHighAccuracy: true, timeout: 30_000 },
   );
-  const timer = setTimeout(() => note({ isPatient: false }), PATIENCE);
+  const timer = setTimeout(() => note({ isPatient: false }), SETTLING_TIME);
   return () => {
     navigator.geolocation.clearWatch(watch);
     clearTimeout(timer);

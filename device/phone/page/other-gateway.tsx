@@ -17,7 +17,7 @@ interface Props {
 
 /** For a phone that has joined one gateway, and is given the code of another. */
 export function OtherGateway(props: Props): JSX.Element {
-  // The code may have been given further down.
+  // The user may have scrolled down to give the code.
   useEffect(() => document.querySelector('main')?.scrollTo(0, 0), []);
   return (
     <Notice title="That code is for another gateway">

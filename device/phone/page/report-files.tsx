@@ -10,7 +10,7 @@ const CARRIED = 'midge-carried-reports';
 /** The reports of a phone that is moving to another gateway, from before it is erased until it has joined. */
 const carriedReports = storedText(CARRIED);
 
-/** Only the next load of the page sees them. This one would find them in the outbox, and let them go before the erasure. */
+/** Stores them for the next load of the page. This load would find them in the outbox, and drop them before the erasure. */
 export const carryReports = (text: string): void => localStorage.setItem(CARRIED, text);
 
 export function checkNoneCarried(): void {

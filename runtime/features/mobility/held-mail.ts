@@ -2,10 +2,9 @@ import { type Parcel, unpack } from '../../acl/cbor-form.ts';
 import { quotaFor } from '../../acl/quota.ts';
 import type { Failure } from '../../acl/replies.ts';
 import type { Profile } from '../../base/profiles.ts';
-import { BYTES } from '../../store/codec.ts';
 import { DurableQueue, type Ticket } from '../../store/durable-queue.ts';
 import type { Journal } from '../../store/journal.ts';
-import { StoredTable, subkey } from '../../store/table.ts';
+import { type StoredTable, subkey } from '../../store/table.ts';
 
 /** All of an agent's `older` mail comes out ahead of its `newer` mail, whichever came in first. */
 export type Pile = 'older' | 'newer';
@@ -24,8 +23,8 @@ export class HeldMail {
   private readonly queue: DurableQueue<Uint8Array>;
   readonly #byAgent = new Map<string, Piles>();
 
-  constructor(journal: Journal, table: StoredTable<Uint8Array> | string) {
-    this.queue = new DurableQueue(journal, typeof table === 'string' ? new StoredTable(table, BYTES) : table);
+  constructor(journal: Journal, table: StoredTable<Uint8Array>) {
+    this.queue = new DurableQueue(journal, table);
   }
 
   async restore(): Promise<void> {

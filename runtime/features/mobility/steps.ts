@@ -111,6 +111,4 @@ export function stepParcel(content: NodeStep | GatewayStep, from: string, to: st
   });
 }
 
-export { copyFor } from '../../acl/cbor-form.ts';
-
 export const isStep = ({ ontology, sender }: Message): boolean => ontology === TRAVEL && nameOf(sender) === MANAGER;
