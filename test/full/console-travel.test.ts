@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { ConsoleSite, follow, press, see } from '../support/console.ts';
 
-test("a travelling agent's home URL opens its page, which shows its route and can recall and stop it", async () => {
+test("a mobile agent's home URL opens its page, which shows its route and can recall and stop it", async () => {
   const site = await ConsoleSite.open();
   await Promise.all(['pi-1', 'pi-2', 'pi-3'].map((name) => site.simulate(name, '--profile', 'pi')));
   await site.say('label', 'all', 'visitors=all');

@@ -83,8 +83,20 @@ export class ConsoleSite extends Site {
 export const card = (page, name) => page.getByRole('region', { name });
 export const see = (scope, text) => scope.getByText(text).first().waitFor();
 export const press = (scope, name) => scope.getByRole('button', { name, exact: true }).click();
-export const follow = (scope, name) => scope.getByRole('link', { name }).first().click();
-export const visit = (page, place) => page.goto(new URL(`#/${place}`, page.url()).href);
+
+export async function follow(scope, name) {
+  await scope.getByRole('link', { name }).first().click();
+  await redrawn(scope.page?.() ?? scope);
+}
+
+export async function visit(page, place) {
+  await page.goto(new URL(`#/${place}`, page.url()).href);
+  await redrawn(page);
+}
+
+/** The console redraws a moment after its address changes. Until then, a test would match text on the page before. */
+const redrawn = (page) =>
+  page.evaluate(() => new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve))));
 
 /** The next change reaches the gateway, and its answer waits until the returned function passes it on or loses it. */
 export async function holdNextAnswer(page) {
