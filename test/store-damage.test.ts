@@ -21,7 +21,7 @@ import { withLmdbFile } from '../runtime/platform/node/lmdb-file.ts';
 import { openRows } from '../runtime/platform/node/lmdb-rows.ts';
 import { LmdbStore } from '../runtime/platform/node/lmdb-store.ts';
 import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
-import { DAMAGE, isVital, mayBeLost } from '../runtime/store/damage.ts';
+import { isVital, LOSSES, mayBeLost } from '../runtime/store/damage.ts';
 import { scratch } from './support/command.ts';
 
 const PAGE = 4096;
@@ -65,8 +65,8 @@ async function openHarmed(harm, folder = scratch()) {
   writeFileSync(join(folder, 'midge.spare'), files['midge.spare']);
   const store = new LmdbStore(folder);
   const found = await rowsOf(store);
-  const losses = found.has(DAMAGE) ? decodeStored(await store.get('device', DAMAGE)) : undefined;
-  found.delete(DAMAGE);
+  const losses = found.has(LOSSES.key) ? decodeStored(await store.get('device', LOSSES.key)) : undefined;
+  found.delete(LOSSES.key);
   await store.commit('device', await store.claim('device'), [['more', Buffer.alloc(9000)]]);
   await store.close();
   const lost = [...rows.keys()].filter((key) => !found.has(key));

@@ -11,7 +11,6 @@ import type { ConfigSource } from './config.ts';
 
 /** Stored while outputs may be on, so that the next boot knows whether this run made them safe. */
 export const OUTPUTS_LIVE = defineValue<true>('outputs-live');
-export const LIVE_MARK = OUTPUTS_LIVE.key;
 
 const pathIn = (data: string): string => join(data, 'outputs.json');
 

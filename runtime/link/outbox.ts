@@ -33,7 +33,6 @@ export type Sendable = Pick<Outbox, 'ready' | 'first' | 'acknowledge'> & {
 const SENT = defineTable<number[]>('sent', { keptTwice: true });
 /** For each peer and lane, the first number that has never been sent. Untrue in a restored backup. */
 export const HOLDS = defineTable<number[]>('unsent');
-export const UNSENT = HOLDS.prefix;
 
 /** Roughly what an entry costs beyond its bytes, so that a flood of tiny messages meets its quota too. */
 const ENTRY_OVERHEAD = 64;
@@ -47,7 +46,6 @@ export class Outbox {
   readonly ready = new Emitter();
   /** The peer has this message on its disk. */
   readonly acknowledged = new Emitter<[message: Message]>();
-  onAcknowledged: (message: Message) => void = () => undefined;
   readonly #lanes: readonly OutboxLane[];
   readonly #saveFirsts: () => void;
   readonly #bytesBySender = new Map<string, number>();
@@ -62,7 +60,6 @@ export class Outbox {
     const onCommitted = (): void => this.ready.emit();
     this.#lanes = LANES.map((lane) => new OutboxLane(journal, `${peer}/${lane}`, onCommitted));
     this.#saveFirsts = SENT.at(peer).saver(journal, () => this.#lanes.map(({ first }) => first));
-    this.acknowledged.on((message) => this.onAcknowledged(message));
   }
 
   async restore(reader: Reader = this.journal): Promise<void> {

@@ -17,19 +17,13 @@ export class Journal extends GroupCommit implements Reader {
   /** What a repair of the store could not save. Undefined if there is no repair to report. */
   losses: readonly Loss[] | undefined;
 
-  static async open(
-    store: Store,
-    partition: string,
-    clock: Clock,
-    events?: { onTrouble(trouble: MidgeError | undefined): void },
-  ): Promise<Journal> {
+  static async open(store: Store, partition: string, clock: Clock): Promise<Journal> {
     const disk = readerOf(store, partition);
     const format = await readFormat(disk);
     const epoch = await store.claim(partition);
     const losses = await LOSSES.get(disk);
     const journal = new Journal(disk, (writes) => store.commit(partition, epoch, writes), clock);
     journal.losses = losses;
-    if (events) journal.troubleChanged.on((trouble) => events.onTrouble(trouble));
     if (format !== CURRENT_FORMAT) FORMAT.put(journal, CURRENT_FORMAT);
     return journal;
   }

@@ -1,7 +1,5 @@
-import type { Reader as TableReader } from './reader.ts';
+import type { Reader } from './reader.ts';
 import type { Row } from './store.ts';
-
-export type Reader = TableReader & { scan(prefix: string): AsyncIterable<Row> };
 
 /**
  * Reads each table once for all owners, so that a fleet starts in a few queries and not six for each device.
@@ -10,7 +8,7 @@ export type Reader = TableReader & { scan(prefix: string): AsyncIterable<Row> };
 export class ReadAhead implements Reader {
   readonly #tables = new Map<string, Map<string, Row[]>>();
 
-  constructor(private readonly source: TableReader) {}
+  constructor(private readonly source: Reader) {}
 
   async get(key: string): Promise<Uint8Array | undefined> {
     return (await this.#rowsOf(key))[0]?.[1];
@@ -18,10 +16,6 @@ export class ReadAhead implements Reader {
 
   async *pages(prefix: string): AsyncIterable<Row[]> {
     yield await this.#rowsOf(prefix);
-  }
-
-  async *scan(prefix: string): AsyncIterable<Row> {
-    for (const [key, value] of await this.#rowsOf(prefix)) yield [key.slice(prefix.length), value];
   }
 
   async #rowsOf(path: string): Promise<Row[]> {

@@ -16,7 +16,6 @@ export interface Store {
   close(): Promise<void>;
   /** A row has gone bad since the store was opened. Reading it fails, unless it is kept twice. */
   readonly damaged?: Emitter<[key: string]>;
-  onDamage?(key: string): void;
 }
 
 /** A store that can be copied while it is being written to. */

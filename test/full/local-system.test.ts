@@ -28,7 +28,7 @@ test("openssl reads Midge's keys, and Midge signs with openssl's", async () => {
 test('LMDB runs out of room: nothing old is dropped, and it recovers by itself', async () => {
   const limitFiles = (size) => system('util-linux', `prlimit --pid ${process.pid} --fsize=${size}:`);
   const store = new LmdbStore(scratch());
-  const journal = await Journal.open(store, 'p', systemClock, { onTrouble() {} });
+  const journal = await Journal.open(store, 'p', systemClock);
   journal.put('old', Uint8Array.of(1));
   await journal.committed();
   onTestFinished(() => limitFiles('unlimited'));

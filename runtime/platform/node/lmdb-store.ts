@@ -13,7 +13,6 @@ export { STORE_FILE } from './lmdb-folder.ts';
 /** The embedded store: one LMDB file in a data folder that no other process may be using. */
 export class LmdbStore implements CopyableStore {
   readonly damaged = new Emitter<[key: string]>();
-  onDamage?: (key: string) => void;
   /** Undefined after a failure that LMDB cannot recover from, until the next use opens it again. */
   #open: Rows | undefined;
   #isClosed = false;
@@ -104,7 +103,6 @@ export class LmdbStore implements CopyableStore {
   }
 
   #copyOfDamaged(partition: string, key: string): Uint8Array {
-    this.onDamage?.(key);
     this.damaged.emit(key);
     const place = copyKeyOf(partition, key);
     const sealed = isVital(key) ? this.#rows.getBinary(place) : undefined;

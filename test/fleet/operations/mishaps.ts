@@ -1,7 +1,6 @@
 import { RESTORE_KEY } from '../../../gateway/features/backup/restoration.ts';
-import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { SPARE } from '../../../runtime/platform/node/spare-rows.ts';
-import { DAMAGE, isVital } from '../../../runtime/store/damage.ts';
+import { isVital, LOSSES } from '../../../runtime/store/damage.ts';
 import { PAST_ALL_KEYS } from '../../../runtime/store/store.ts';
 
 const STEPS = [-86_400_000, -120_000, -7000, 7000, 120_000, 86_400_000];
@@ -27,7 +26,7 @@ export function mishapsOf({ world, witness, links, pick, boot }) {
 
   /** Leaves a disk as the store's repair would. */
   async function lose(box, partition, keys, losses) {
-    const writes = [...keys.map((key) => [key, undefined]), [DAMAGE, encodeCbor(losses)]];
+    const writes = [...keys.map((key) => [key, undefined]), LOSSES.write(losses)];
     await write(box, partition, writes);
     note('damage', box, 0, { keys });
   }
@@ -58,7 +57,7 @@ export function mishapsOf({ world, witness, links, pick, boot }) {
         const kinds = new Set(keys.filter((key) => !isVital(key)).map((key) => key.split('/')[0]));
         const kind = pick([...kinds]);
         const key = pick(keys.filter((each) => each.startsWith(`${kind}/`)));
-        if (key && !keys.includes(DAMAGE)) await lose(box, partition, [key], [key]);
+        if (key && !keys.includes(LOSSES.key)) await lose(box, partition, [key], [key]);
       });
     },
     ruinStore(box = pick(devices)) {
