@@ -13,11 +13,13 @@ import { GUESTS } from '../../runtime/features/guests.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
 import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';
-import { compile } from './compile.ts';
+import { compile, type Part } from './compile.ts';
 
 export interface Build {
   readonly bytes: Uint8Array;
+  readonly code: string;
   readonly sourceMap: string;
+  readonly parts: readonly Part[];
   readonly manifest: Manifest;
   /** The heap that the agent takes before its first turn. */
   readonly loadedBytes: number;
@@ -34,7 +36,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
   }
   const { $schema: _, ...fields } = readJsonObject(manifestFile);
   const manifest = within(manifestFile, () => parseManifest(fields));
-  const { code, sourceMap } = await compile(folder);
+  const { code, sourceMap, parts } = await compile(folder);
   // Sorted, so that the order of fields in agent.json does not change the bundle.
   const bytes = signBundle(
     Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1))),
@@ -55,7 +57,7 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
   within(manifest.name, () => checkOutline(program.outline));
   within(manifest.name, () => checkInputsAreGranted(program.outline, manifest));
   within(manifest.name, () => checkFormsAreUsable(program, manifest));
-  return { bytes, sourceMap, manifest, loadedBytes: program.loadedBytes };
+  return { bytes, code, sourceMap, parts, manifest, loadedBytes: program.loadedBytes };
 }
 
 /** Loads the code and brings up its first state, as a node does before it runs any hook. */

@@ -5,6 +5,8 @@ import { MiB } from '../../runtime/base/units.ts';
 import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { readBytes, readText } from '../../runtime/platform/node/files.ts';
+import { remark } from '../terminal.ts';
+import type { Build } from './build-agent.ts';
 import { isShipped } from './shipped.ts';
 
 export interface BundleSource {
@@ -33,12 +35,18 @@ export function readBundleFile(path: string): BundleSource {
   };
 }
 
+/** Builds for a person at a terminal, who is warned of globals that agents lack. */
 export async function buildFolder(
   folder: string,
   secretKey: Uint8Array,
   engine: Engine,
   draft?: Draft,
-): Promise<BundleSource> {
-  const { buildAgent } = await import('./build-agent.ts');
-  return buildAgent(folder, secretKey, engine, draft);
+): Promise<Build> {
+  const [{ buildAgent }, { warnOfMissingGlobals }] = await Promise.all([
+    import('./build-agent.ts'),
+    import('./missing-globals.ts'),
+  ]);
+  const build = await buildAgent(folder, secretKey, engine, draft);
+  for (const warning of await warnOfMissingGlobals(folder, build, engine)) remark(warning);
+  return build;
 }

@@ -3,11 +3,14 @@ import { dirname } from 'node:path';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { formatSize, GiB } from '../../runtime/base/units.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/files.ts';
-import { sourceMapFileOf } from '../building/bundle-source.ts';
+import { buildFolder, sourceMapFileOf } from '../building/bundle-source.ts';
+import type { Part } from '../building/compile.ts';
 import { orShipped } from '../building/shipped.ts';
 import { keyOption } from '../options.ts';
-import { print, printJson } from '../terminal.ts';
+import { print, printJson, printTable } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
+
+const LARGEST_SHOWN = 5;
 
 export const build: Verb = (program) =>
   verb(program, 'build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')
@@ -15,12 +18,11 @@ export const build: Verb = (program) =>
     .option('--out <file>', 'where the bundle goes (default: NAME.midge)')
     .option('--json', 'print the result as JSON')
     .action(async (folder: string, options: { key: string; out?: string; json?: true }) => {
-      const [{ buildAgent }, { unlockKey }, { createEngine }] = await Promise.all([
-        import('../building/build-agent.ts'),
+      const [{ unlockKey }, { createEngine }] = await Promise.all([
         import('../keys.ts'),
         import('../../runtime/platform/node/engine-platform.ts'),
       ]);
-      const { bytes, sourceMap, manifest, loadedBytes } = await buildAgent(
+      const { bytes, sourceMap, parts, manifest, loadedBytes } = await buildFolder(
         orShipped(folder),
         await unlockKey(options.key),
         createEngine(),
@@ -34,9 +36,25 @@ export const build: Verb = (program) =>
       makeFolder(dirname(file));
       writeFile(file, bytes);
       writeFile(sourceMapFileOf(file), sourceMap);
-      if (options.json) printJson({ name, version, file, bytes: bytes.length, loadedBytes, memory });
+      if (options.json) printJson({ name, version, file, bytes: bytes.length, loadedBytes, memory, parts });
       else {
         const heap = `${formatSize(loadedBytes)} of its ${formatSize(memory)}`;
         print(`Wrote ${file}: ${name} ${version}, ${bytes.length} bytes. Loaded, it takes ${heap}.`);
+        printLargest(parts);
       }
     });
+
+function printLargest(parts: readonly Part[]): void {
+  const sum = (some: readonly Part[]): number => some.reduce((total, { bytes }) => total + bytes, 0);
+  const row = (name: string, bytes: number): string[] => [
+    name,
+    formatSize(bytes),
+    `${Math.round((100 * bytes) / sum(parts))}%`,
+  ];
+  const rows = parts
+    .slice(0, LARGEST_SHOWN)
+    .map(({ name, isPackage, bytes }) => row(isPackage ? `${name} (package)` : name, bytes));
+  const rest = parts.slice(LARGEST_SHOWN);
+  if (rest.length > 0) rows.push(row(`${rest.length} more`, sum(rest)));
+  printTable(['CODE', 'SIZE', 'SHARE'], rows);
+}

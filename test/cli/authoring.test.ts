@@ -84,6 +84,47 @@ describe('midge build', () => {
     expect(JSON.parse((await run('verify two.midge --trust key.pub --json')).stdout)).toMatchObject({ name: 'probe' });
   });
 
+  test('warns of each use of a global that agents lack, and shows what takes the room', async () => {
+    const { run, path } = workplace();
+    const lines = [
+      "import bulky from '@some/bulky'; import { twice } from './twice.ts';",
+      'const get = (url) => fetch(new URL(url));',
+      'const load = (name) => [require(name), { Intl }];',
+    ];
+    writeAgent('actions: { get, load, bulky, twice }', {}, lines.join('\n'), path('agent'));
+    writeFileSync(path('agent/twice.ts'), 'export const twice = () =>\n  process.pid * 2;');
+    mkdirSync(path('agent/node_modules/@some/bulky'), { recursive: true });
+    writeFileSync(
+      path('agent/node_modules/@some/bulky/index.js'),
+      `export default () => Buffer.from('${'x'.repeat(4000)}');`,
+    );
+    const { code, stdout, stderr } = await run('build agent --key key');
+    expect(code).toBe(0);
+    expect(stderr.trimEnd().split('\n')).toEqual([
+      'warning: agent/node_modules/@some/bulky/index.js:1: agents have no global "Buffer".',
+      'warning: agent/twice.ts:2: agents have no global "process".',
+      'warning: agent/agent.ts:3: agents have no global "fetch".',
+      'warning: agent/agent.ts:3: agents have no global "URL".',
+      'warning: agent/agent.ts:4: agents have no global "require".',
+      'warning: agent/agent.ts:4: agents have no global "Intl".',
+    ]);
+    expect(stdout).toMatch(/\nCODE +SIZE +SHARE\n@some\/bulky \(package\) +3\.9 KiB +9\d%\nagent\.ts .*\n/);
+    const { parts } = JSON.parse((await run('build agent --key key --json')).stdout);
+    expect(parts.map(({ name }) => name).sort()).toEqual(['@some/bulky', 'agent.ts', 'midge-agents', 'twice.ts']);
+  });
+
+  test('does not warn of a local, a property, text, a guarded use, a polyfill or a global that exists', async () => {
+    const { run, path } = workplace();
+    const actions = `local(ctx, { fetch }) { const URL = ctx.self; return fetch(URL, arguments, this) },
+      property: (ctx, args) => [args.Intl, { document: 1 }, globalThis.window, 'navigator.language', /* Blob */],
+      guarded: () => (typeof process === 'undefined' ? 0 : process.pid),
+      async *words() { yield await ['let static of get eval implements __proto__ constructor Infinity'] },
+      polyfilled: () => Buffer.from('a'),
+      present: () => [console, setTimeout, TextEncoder, crypto, Map, undefined, NaN]`;
+    writeAgent(`actions: { ${actions} }`, {}, 'globalThis.Buffer = Uint8Array;', path('agent'));
+    expect(await run('build agent --key key')).toMatchObject({ code: 0, stderr: '' });
+  });
+
   test.each([
     ['a package that is not installed', ['', {}, 'import "left-out";'], /agent\.ts:2.*"left-out". Install it/],
     ['top-level await', ['', {}, 'await 0;'], /agent\.ts:2.*Move this into a handler/],
