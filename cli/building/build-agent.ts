@@ -9,7 +9,7 @@ import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
-import { GUESTS } from '../../runtime/features/guests.ts';
+import { GUESTS } from '../../runtime/features/index.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { checkFormsAreUsable } from './check-forms.ts';
 import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';

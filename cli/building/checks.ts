@@ -3,7 +3,7 @@ import { MidgeError, quote, refuse, suggest } from '../../runtime/base/errors.ts
 import { DEVICE_PROFILES, PI } from '../../runtime/base/profiles.ts';
 import { formatSize } from '../../runtime/base/units.ts';
 import type { Manifest } from '../../runtime/bundle/manifest.ts';
-import { GUESTS } from '../../runtime/features/guests.ts';
+import { GUESTS } from '../../runtime/features/index.ts';
 import { hasGrant } from '../../runtime/host/grants.ts';
 import type { Outline } from '../../runtime/sdk/abi.ts';
 import type { KernelAgent } from '../../runtime/sdk/types.ts';

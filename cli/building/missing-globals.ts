@@ -3,13 +3,14 @@ import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping';
 import { transform } from 'esbuild';
 import { PI } from '../../runtime/base/profiles.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { GUESTS } from '../../runtime/features/guests.ts';
+import { GUESTS } from '../../runtime/features/index.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 import type { Build } from './build-agent.ts';
 
 const MOST_WARNINGS = 20;
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]{0,63}(?![\w$])/g;
-const NOT_VARIABLES = `arguments break case catch class const continue debugger default delete do else enum export extends
+const NOT_VARIABLES =
+  `arguments break case catch class const continue debugger default delete do else enum export extends
   false finally for function if import in instanceof new null return super switch this throw true try typeof var void
   while with`.split(/\s+/);
 const MARK = '__midgeGlobal_';
