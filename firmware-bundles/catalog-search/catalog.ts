@@ -41,7 +41,7 @@ export function edit(ctx: Here, { action, id, record }: Edit): void {
   const old = ctx.space.get<Fields>(key);
   if ((old !== undefined) === (action === 'add'))
     throw new Error(`${ctx.here()} has ${old ? 'a' : 'no'} record "${id}"${old ? ' already' : ''}.`);
-  // Whoever owns the folder's own item decides who may add to it, and this lets no other agent.
+  // The owner of the folder's item controls who may add under it. Owning it keeps other agents out.
   if (ctx.space.get(FOLDER) === undefined) ctx.space.put(FOLDER, null, OPEN_TO_READ);
   if (action === 'delete') ctx.space.take(key);
   else ctx.space.put(key, { ...old, ...record }, old ? undefined : OPEN_TO_READ);

@@ -14,7 +14,7 @@ function tell(ctx: Ctx, text: string): void {
   ctx.send({ performative: 'inform', receivers: [`ops@${homeOf(ctx)}`], content: { text } });
 }
 
-/** A move that is asked for with no link would freeze it, and its form with it, until there is one. */
+/** Moving with no link would freeze the agent, and its form, until the link returns. */
 let isOnline = false;
 
 function setOut(ctx: Ctx): void {

@@ -57,11 +57,11 @@ async function begin(ctx: Relays, relay: string, by: Run['by'], length: number |
   if (interlock) throw new Error(`${relay} stays off, since ${interlock} is open or cannot be read.`);
   if (rival) throw new Error(`${relay} stays off while ${rival} is on.`);
   const run = startRun(ctx, relay, by, length);
-  // A restart drops an `on`, and the schedule then has the relay again. A pulse was to leave it off.
+  // A restart drops an `on`, and the schedule takes over again. A pulse must leave the relay off.
   override(ctx, relay, by === 'pulse');
   switchAll(ctx);
   if (await switched(ctx, () => runs[relay]?.stage === 'on')) return { relay, on: true, by };
-  // It must not come on by itself later. The wait commits that, which the throw would undo.
+  // Keep it from coming on later. Awaiting commits that change, which the throw would otherwise undo.
   if (runs[relay] === run) endRun(ctx, relay);
   switchAll(ctx);
   await new Promise((resolve) => setTimeout(resolve));
@@ -121,7 +121,7 @@ export default defineAgent<State, Config>({
     hold(ctx);
   },
 
-  // The time comes with the link.
+  // The device learns the time when the link comes up.
   link: hold,
 
   inputs: {

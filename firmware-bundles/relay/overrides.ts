@@ -2,16 +2,16 @@ import type { Context } from 'midge-agents';
 import { type Config, relayNamed } from './config.ts';
 import { clockTimeAt, openingOf } from './schedule.ts';
 
-/** Windows that a command, an interlock or the device has taken a relay from. Later ones count as usual. */
+/** Schedule windows that a command, an interlock or the device has overridden. Later windows apply as usual. */
 export type Override = {
-  /** Null while the time is not known. It then becomes those that are open. */
+  /** Null until the time is known, and then set to the windows that are open. */
   windows: string[] | null;
   outlastsRestart: boolean;
 };
 
 type Relays = Context<{ overrides: Record<string, Override> }, Config>;
 
-/** Each relay's open windows. By a clock that may be wrong, there are none. */
+/** Each relay's open windows. There are none while the time is unknown. */
 export function openWindowsByRelay(ctx: Relays, moment = Date.now()): Record<string, string[]> {
   const { schedule, zone } = ctx.config;
   const open: Record<string, string[]> = {};

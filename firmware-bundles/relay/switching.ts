@@ -87,11 +87,11 @@ function followSchedule(ctx: Relays): void {
   for (const relay of wanted) if (runs[relay]?.by !== 'schedule') startRun(ctx, relay, 'schedule');
 }
 
-/** A restart within a window must not cost that window, only because an interlock is slow to give its first value. */
+/** After a restart, do not give up an open window while an interlock has yet to report its first value. */
 const mayWaitFor = (ctx: Relays, interlock: string, { by, stage }: Run): boolean =>
   !startUp.isOver && by === 'schedule' && stage === 'waiting' && sampleOf(ctx, interlock) === null;
 
-/** The relay itself must be seen to be off too, or news of its last run's end would be taken for this one's. */
+/** The relay itself must be seen to be off too, or the end of its last run would be mistaken for the end of this one. */
 function isClear(ctx: Relays, relay: string): boolean {
   const { pause } = ctx.config;
   const rivals = rivalsOf(ctx, relay);

@@ -5,7 +5,7 @@ type State = { batch: Batch | null };
 type Config = {
   /** The inputs and outputs to sample. With none named, it is all of them. */
   names: string[];
-  /** Milliseconds between looks at numbers. Anything else is recorded as it changes. */
+  /** Milliseconds between polls of numeric values. Anything else is recorded as it changes. */
   every: number;
   /** For a series, by how much a number must move to be recorded. */
   change: Record<string, number>;
@@ -21,7 +21,7 @@ const LONGEST_UNIT = 32;
 const LATENESS = 10_000;
 const PART_NAME = /^[\w-]{1,36}$/;
 
-/** The last sample of each series. Not in the state, so that a look which finds no change writes nothing to disk. */
+/** The last sample of each series. Not in the state, so that a poll which finds no change writes nothing to disk. */
 const recorded = new Map<string, { time: number; value: Sample }>();
 let isLinkUp = false;
 let isRefusing = false;
@@ -30,9 +30,9 @@ let wasOff = false;
 const namesOf = ({ config, io }: Telemetry): string[] => (config.names.length > 0 ? config.names : io.names('read'));
 
 function aboutOf({ config, io }: Telemetry, series: string): About {
-  // A device that runs 0.1.0 cannot say.
+  // A device that runs 0.1.0 has no `ctx.io.unit`.
   const unit = series.includes('.') ? undefined : io.unit?.(series);
-  // A heartbeat waits for the next look, and a busy device may be late with that.
+  // A heartbeat waits for the next poll, and a busy device may be late with that.
   const holds = config.heartbeat + 2 * config.every + LATENESS;
   return { ...(unit && { unit: unit.slice(0, LONGEST_UNIT).toWellFormed() }), holds, resumes: wasOff };
 }

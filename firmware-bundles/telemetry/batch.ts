@@ -50,7 +50,7 @@ export function flush(ctx: Batching): boolean {
 export function append(ctx: Batching, name: string, time: number, value: Sample, about?: About): boolean {
   const clock = ctx.isTimeKnown() ? 'known' : 'guess';
   const open = ctx.state.batch;
-  // `about` speaks of the first sample of its series in a batch.
+  // `about` describes the first sample of its series in a batch.
   const follows = open && Object.hasOwn(open.ends, name) && (about || time <= endOf(open, name, 0));
   const isClosed = open && (open.bytes >= FULL || open.clock !== clock || follows);
   if (isClosed && !flush(ctx)) return false;

@@ -17,7 +17,7 @@ let isBlind = false;
 function readTemperature(ctx: Thermostat): number | null {
   try {
     const sample = ctx.io.read('temperature');
-    // Somebody who sets `lowest` as low as that does not mean air.
+    // A `lowest` below that means that the sensor is not measuring air.
     const isPossible = sample > COLDEST_AIR || ctx.config.lowest <= COLDEST_AIR;
     return typeof sample === 'number' && isPossible ? sample : null;
   } catch {

@@ -47,7 +47,7 @@ export function isClose({ kilometres, minutes }: Pattern, a: Sighting, b: Sighti
   return Math.abs(a.at - b.at) <= minutes * 60_000 && metresBetween(a, b) <= kilometres * 1000;
 }
 
-/** Enough sightings around one of them, within the time. Only what is close to the latest can have become so. */
+/** Finds enough sightings close in place and time. Only those near the latest can form a new cluster. */
 export function findGathering(
   pattern: Pattern,
   sightings: readonly Sighting[],

@@ -96,5 +96,5 @@ export async function contractNet<Result>(
   return Promise.all(winners.map(award));
 }
 
-/** For `on.propose`, where a bid goes that came after its deadline. */
+/** Use as `on.propose`, which gets the bids that arrive after their deadline. */
 export const rejectLate = (ctx: Asker, proposal: Message): void => ctx.reply(proposal, 'reject-proposal', '(late)');

@@ -96,7 +96,7 @@ export function itinerary<State extends object, Config = unknown>(
       },
     },
     timers: {
-      // It is here still: the way back was shut, or a visit ran out of time or memory and was undone.
+      // The agent has not left: the move back failed, or a visit ran out of time or memory and was undone.
       itinerary(ctx) {
         const round = roundOf(ctx);
         if (round?.stops[0] === ctx.here()) skip(round, { message: 'the visit failed. See its log.' });

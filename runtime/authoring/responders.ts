@@ -54,7 +54,7 @@ export function answering<State, Config>(
     if (isRefused(ctx, message, refuses?.(ctx, message))) return;
     const result = perform(ctx, message);
     if (!(result instanceof Promise)) return ctx.reply(message, 'inform', result);
-    // A failed turn is undone with its own tidying up, so the oldest are dropped here.
+    // A failed turn's cleanup is undone with it, so drop the oldest entries here.
     if (open.add(message).size > 16 * MOST_OPEN) open.delete([...open][0] as Message);
     ctx.reply(message, 'agree');
     await result.then(
@@ -106,13 +106,13 @@ export function awaiting<State, Config>({
   const waiting = (ctx: Context<State, Config>): Message[] => keptIn(ctx.state, 'requestsWhen');
   const deadlineOf = ({ replyBy }: Message): number => (replyBy ? Date.parse(replyBy) : Number.POSITIVE_INFINITY);
 
-  /** Those that came before the node knew the time are from this node, and by the same guess. */
+  /** A request from before the node knew the time is local, so its deadline is by the same unset clock. */
   const guessed = new WeakSet<Message>();
 
   /** @returns whether it is over */
   function settle(ctx: Context<State, Config>, message: Message): boolean {
     const deadline = deadlineOf(message);
-    // By a guessed clock, it might run late.
+    // Wait until the time is known, or the action might run past its deadline.
     if (Number.isFinite(deadline) && !ctx.isTimeKnown() && !guessed.has(message)) return false;
     try {
       if (deadline <= Date.now()) fail(ctx, message, 'expired', 'its condition did not hold by the deadline.');

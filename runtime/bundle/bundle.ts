@@ -5,8 +5,8 @@ import { RELEASE } from '../base/release.ts';
 import { formatSize } from '../base/units.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
-import { LATEST_RUNTIME, runtimeNeededBy } from '../sdk/abi.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
+import { LATEST_RUNTIME, runtimeNeededBy } from './runtime-level.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
 import { checkRights, publisherOf, type TrustList } from './trust-list.ts';
 
@@ -39,10 +39,10 @@ export function verifyBundle(bytes: Uint8Array, trust: TrustList, maxSize = PI.b
   return bundle;
 }
 
-/** Checks only that the bundle is whole. Whether it may run is for `verifyBundle` to say. */
+/** Checks only the bundle's integrity. `verifyBundle` also checks that it may run. */
 export function readBundle(bytes: Uint8Array, checkSigner: (key: Uint8Array) => void = () => undefined): Bundle {
   const { signer, fields } = openDocument('bundle', bytes, checkSigner);
-  // Before the manifest, whose new fields would otherwise look like slips.
+  // Check this first: a newer manifest's fields would be reported as typos.
   if (typeof fields.runtime !== 'number' || fields.runtime > LATEST_RUNTIME) {
     const levels = `runtime ${quote(fields.runtime)}, and Midge ${RELEASE} here has runtime ${LATEST_RUNTIME}`;
     throw new MidgeError('bad-bundle', `the bundle needs ${levels}. Upgrade this node, or build with its release.`);

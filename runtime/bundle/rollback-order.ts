@@ -1,7 +1,7 @@
 import { damaged, openDocument, signDocument } from './signed.ts';
 import { ownerOf, publisherOf, type TrustList } from './trust-list.ts';
 
-/** A publisher's leave to go back from one bundle to another. Both are named by their ids. */
+/** A publisher's permission to go back from one bundle to another. Both are named by their ids. */
 export type RollbackOrder = {
   readonly app: string;
   readonly from: string;

@@ -50,7 +50,7 @@ function parseEnvelope(kind: DocumentKind, bytes: Uint8Array): Sign1 {
   } catch (error) {
     throw error instanceof MidgeError ? damaged(kind, error.message) : error;
   }
-  // The signature does not cover the envelope, so only its one plain spelling is accepted.
+  // The signature does not cover the envelope, so only its canonical encoding is accepted.
   if (sameBytes(serialize(document.protectedBytes, document.payload, document.signature), bytes)) return document;
   throw damaged(kind, 'its envelope has been changed.');
 }

@@ -19,7 +19,7 @@ export function packBundle(bytes: Uint8Array, base?: Uint8Array): Uint8Array {
   return deflateSync(base ? createDelta(base, bytes) : bytes, { level: 9 });
 }
 
-/** What comes out is no more trusted than any other bundle. */
+/** The result must still be verified. */
 export function unpackBundle(packed: Uint8Array, base: Uint8Array | undefined, limit: number): Uint8Array {
   try {
     if (!base) return inflate(packed, limit);

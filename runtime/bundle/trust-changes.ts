@@ -3,7 +3,7 @@ import { sameBytes } from '../encoding/bytes.ts';
 import { fingerprintOf } from './signed.ts';
 import { everyPublisher, type Publisher, type TrustList } from './trust-list.ts';
 
-/* Each change gives the next list, still to be signed. */
+/* Each function returns the next version of a trust list, unsigned. */
 
 /** A key that is there already gets the new name and rights. */
 export function withPublisher(list: TrustList, publisher: Publisher): TrustList {

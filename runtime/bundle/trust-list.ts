@@ -26,7 +26,7 @@ export type TrustList = {
 
 const EVERYTHING = { apps: ['*'], grants: ['*'] } as const;
 
-/** The list that nobody has signed: it holds until the root signs one. */
+/** The implicit first list, which applies until the root signs one. */
 export function trusting(root: Uint8Array, ...others: readonly Uint8Array[]): TrustList {
   const publishers = others.map((key) => ({ name: fingerprintOf(key), key, ...EVERYTHING }));
   return { number: 0, root, publishers, revoked: [] };
@@ -77,7 +77,7 @@ export function covers(allowed: string, grant: string): boolean {
 export const signTrustList = (list: TrustList, secretKey: Uint8Array): Uint8Array =>
   signDocument('trust list', list, secretKey);
 
-/** Checks only that the list is whole. Whether it holds is for `follow` to say. */
+/** Checks only the list's integrity. `follow` also checks who signed it. */
 export function readTrustList(bytes: Uint8Array): TrustList & { readonly signer: Uint8Array } {
   const { signer, fields } = openDocument('trust list', bytes, () => undefined);
   if (!isTrustList(fields)) throw damaged('trust list', 'it lacks a field.');
@@ -85,7 +85,7 @@ export function readTrustList(bytes: Uint8Array): TrustList & { readonly signer:
   return { number, root, publishers, revoked, signer };
 }
 
-/** Goes on from a list through signed ones. Those that are no newer are passed over. */
+/** Applies a chain of signed lists to the current one, skipping any that are not newer. */
 export function follow(start: TrustList, documents: readonly Uint8Array[]): TrustList {
   let current = start;
   for (const { signer, ...next } of documents.map(readTrustList)) {
@@ -104,7 +104,7 @@ export function follow(start: TrustList, documents: readonly Uint8Array[]): Trus
   return current;
 }
 
-/** A gateway that was restored from a backup may have had a number signed again. That must not pass for old news. */
+/** After a restore from backup, a different list may be signed with a used number. It must not be skipped as a repeat. */
 function checkIsHistory(old: TrustList, current: TrustList): void {
   const isKnown =
     old.number === current.number

@@ -6,7 +6,7 @@ import { isRounded, MAX_DEPTH, roundingFault } from './value.ts';
 const DEEPEST = 2 * MAX_DEPTH;
 /** Enough for `undefined`. A longer word may be a secret without its quotes. */
 const LONGEST_SHOWN = 9;
-/** Of those that are long enough to be rounded, and not so long that they are refused as infinite. */
+/** Integers that are long enough to be rounded, but not so long that they are refused as infinite. */
 const INTEGER = /^(-?\d{16,309})(\.0+)?$/;
 const NO_EXTRAS = 'JSON allows no comments, single quotes or trailing commas';
 
@@ -57,7 +57,7 @@ export function checkJsonText(text: string): void {
   visit(text, { ...visitor, onObjectProperty, onLiteralValue, onError }, { disallowComments: true });
 }
 
-/** Far quicker than the check. Every key ends in a quote and a colon, so if those all became keys, none was lost. */
+/** Far faster than the full check. No key was repeated if as many were parsed as there are `":` in the text. */
 export function mayRepeatKeys(text: string, parsed: unknown): boolean {
   let keys = 0;
   const containers = [parsed];

@@ -57,7 +57,7 @@ export function splitState(bytes: Uint8Array): StateParts {
 
 /**
  * Numbers the objects, arrays and byte arrays in a value, parents first.
- * @param substitute may give what is to stand at a place, which is then not entered
+ * @param substitute may return a replacement for a part, whose children are then not visited
  */
 function visit(root: Value, substitute: (part: Value, place: number) => Value | undefined): void {
   let places = 0;

@@ -1,5 +1,5 @@
 import { KiB } from '../base/units.ts';
-import type { Fence } from './fence.ts';
+import type { Arena } from './arena.ts';
 import { Notes, Runtime } from './layout.ts';
 import type { QuickJs } from './quickjs.ts';
 
@@ -11,13 +11,13 @@ export class Collector {
   constructor(
     private readonly c: QuickJs,
     private readonly words: Int32Array,
-    private readonly fence: Fence,
+    private readonly arena: Arena,
     private readonly runtime: number,
     private readonly context: number,
   ) {}
 
   get isDue(): boolean {
-    return this.fence.top > (this.words[Notes.collectAt >> 2] as number);
+    return this.arena.top > (this.words[Notes.collectAt >> 2] as number);
   }
 
   collect(): void {
@@ -35,7 +35,7 @@ export class Collector {
 
   /** The next collection comes at half of the room that is left, or sooner in a large heap: garbage makes images slow to copy. */
   plan(): void {
-    const { top, room } = this.fence;
+    const { top, room } = this.arena;
     const growth = Math.max(64 * KiB, (top - this.runtime) >> 1);
     this.words[Notes.collectAt >> 2] = top + Math.min(room >> 1, growth);
   }
@@ -45,22 +45,22 @@ export class Collector {
    * @param ownStart where the loaded code ends and the agent's own data begins
    */
   tidy(ownStart: number): void {
-    const { fence, words } = this;
-    let holes = fence.holes();
+    const { arena, words } = this;
+    let holes = arena.holes();
     const before = words[Notes.usedWhenCollected >> 2] as number;
-    if (fence.top - holes.bytes - before > Math.max(TOLERATED_GARBAGE, (before - ownStart) / 4)) {
+    if (arena.top - holes.bytes - before > Math.max(TOLERATED_GARBAGE, (before - ownStart) / 4)) {
       this.collect();
-      holes = fence.holes();
-      words[Notes.usedWhenCollected >> 2] = fence.top - holes.bytes;
+      holes = arena.holes();
+      words[Notes.usedWhenCollected >> 2] = arena.top - holes.bytes;
     }
     for (const [start, end] of holes.spans) words.fill(0, start >> 2, end >> 2);
   }
 
   /** Allocates every free chunk below the top, so that all the room that an agent gets is in one piece. */
   plugHoles(): void {
-    this.fence.room = 8;
+    this.arena.room = 8;
     // Largest first, each request fits one chunk exactly, so nothing is written inside a hole.
-    for (const size of this.fence.holes().sizes.sort((a, b) => b - a)) this.c._malloc(size - 4);
+    for (const size of this.arena.holes().sizes.sort((a, b) => b - a)) this.c._malloc(size - 4);
   }
 
   #collectAtNextObject(): void {

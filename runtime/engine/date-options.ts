@@ -1,6 +1,6 @@
 type Options = Intl.DateTimeFormatOptions;
 
-/** The options that ask for a part, and those that stand in if none does. */
+/** For dates and for times: the options that select them, and the defaults if none is given. */
 const PARTS = {
   date: {
     style: 'dateStyle',

@@ -2,14 +2,14 @@ import { expect, test, vi } from 'vitest';
 import { bareAgent } from '../../test/support/bare-agent.ts';
 import { MiB } from '../base/units.ts';
 import { Instance } from './instance.ts';
-import { Tape } from './tape.ts';
+import { Recording } from './recording.ts';
 
 const COUNT = 'count(ctx) { return ctx.state.n = (ctx.state.n ?? 0) + 1 }';
 
 test('if a good turn traps when it is played again, that turn fails and the agent goes on', async () => {
   const agent = await bareAgent(`${COUNT}, bad() { throw 1 }`, { memory: MiB });
   await agent.call('count');
-  const player = vi.spyOn(Tape.prototype, 'player').mockImplementationOnce(() => {
+  const player = vi.spyOn(Recording.prototype, 'player').mockImplementationOnce(() => {
     throw new RangeError('Maximum call stack size exceeded');
   });
   const outcomes = await agent.tryAll([['count'], ['bad'], ['count']]);

@@ -1,6 +1,7 @@
 import { afterTimeout, type Cancel, type Clock } from '../base/clock.ts';
+import { Emitter } from '../base/emitter.ts';
 import { KiB } from '../base/units.ts';
-import { Batch, Workshop } from './batch.ts';
+import { Batch } from './batch.ts';
 import { Fault, faultFrom, leavesInstanceSound } from './faults.ts';
 import type { Snapshot } from './image.ts';
 import { Instance } from './instance.ts';
@@ -11,21 +12,19 @@ import { SliceRun } from './slice-run.ts';
 
 const REBUILD_AGAIN_AFTER = 250;
 
-/** Hears why the engine cannot be rebuilt, and then nothing once it has been. */
-type TroubleListener = (error: unknown) => void;
-
 /** Runs any number of agents, under their limits, in one instance of QuickJS that it replaces when it must. */
 export class Engine {
-  #workshop: Workshop | undefined;
+  #instance: Instance | undefined;
   #building: Promise<void> | undefined;
   #hasEverBuilt = false;
-  readonly #troubleListeners = new Set<TroubleListener>();
+  /** Emits why QuickJS cannot be rebuilt, and then `undefined` once it has been. */
+  readonly troubleChanged = new Emitter<[error: unknown]>();
 
   constructor(private readonly platform: EnginePlatform) {}
 
   /** @param now what `Date.now()` says while the code's top level runs */
   load(source: Source, now: () => number): Promise<Program> {
-    return this.#withWorkshop((workshop) => this.#load(workshop, source, now));
+    return this.#withInstance((instance) => this.#load(instance, source, now));
   }
 
   /**
@@ -35,9 +34,9 @@ export class Engine {
   async run<T extends Turn>(slices: readonly Slice<T>[], clock?: Clock): Promise<SliceResult<T>[]> {
     const runs: SliceRun<T>[] = [];
     const inBatch = (work: (batch: Batch) => void): Promise<void> =>
-      this.#withWorkshop((workshop) => {
+      this.#withInstance((instance) => {
         try {
-          this.#guard(() => work(new Batch(workshop, this.platform, slices.length > 1, clock)));
+          this.#guard(() => work(new Batch(instance, this.platform, slices.length > 1, clock)));
         } catch (error) {
           if (!runs.at(-1)?.abort(error)) throw error;
         }
@@ -68,30 +67,28 @@ export class Engine {
     return this.#atRest(program, snapshot, (run) => run.measure());
   }
 
-  /** Building an instance is the one wait that a virtual clock cannot see. This waits for it, if one is under way. */
+  /** Waits for an instance that is being built, if any. A virtual clock cannot see that wait. */
   async wasRebuilding(): Promise<boolean> {
     const building = this.#building;
     await building;
     return building !== undefined;
   }
 
-  onTrouble(listener: TroubleListener): Cancel {
-    this.#troubleListeners.add(listener);
-    return () => this.#troubleListeners.delete(listener);
+  onTrouble(listener: (error: unknown) => void): Cancel {
+    return this.troubleChanged.on(listener);
   }
 
   /** For work that runs none of the agent's code. */
   #atRest<R>(program: Program, snapshot: Snapshot, work: (run: SliceRun<Turn>) => R): Promise<R> {
     const slice = { program, snapshot, budget: 0, stateLimit: 0, staysAwake: true, next: () => undefined };
-    return this.#withWorkshop((workshop) =>
-      this.#guard(() => work(new SliceRun(slice, new Batch(workshop, this.platform)))),
+    return this.#withInstance((instance) =>
+      this.#guard(() => work(new SliceRun(slice, new Batch(instance, this.platform)))),
     );
   }
 
-  #load(workshop: Workshop, source: Source, now: () => number): Program {
-    const { instance } = workshop;
-    const batch = new Batch(workshop, this.platform);
-    workshop.resident = undefined;
+  #load(instance: Instance, source: Source, now: () => number): Program {
+    const batch = new Batch(instance, this.platform);
+    instance.heldHeap = undefined;
     try {
       return loadProgram(instance, source, (syscall, intl, work) => {
         batch.enter({ syscall, now }, intl);
@@ -112,38 +109,34 @@ export class Engine {
     try {
       return work();
     } catch (error) {
-      if (!leavesInstanceSound(error)) this.#workshop = undefined;
+      if (!leavesInstanceSound(error)) this.#instance = undefined;
       throw error;
     }
   }
 
-  async #withWorkshop<R>(work: (workshop: Workshop) => R): Promise<R> {
-    while (!this.#workshop) {
+  async #withInstance<R>(work: (instance: Instance) => R): Promise<R> {
+    while (!this.#instance) {
       this.#building ??= this.#build().finally(() => {
         this.#building = undefined;
       });
       await this.#building;
     }
-    return work(this.#workshop);
+    return work(this.#instance);
   }
 
-  /** What has worked once fails only while the machine is short of memory. So work waits, as it does for a full disk. */
+  /** After one success, a build fails only for lack of memory, so it is retried while work waits. */
   async #build(): Promise<void> {
     let failures = 0;
-    while (!this.#workshop) {
+    while (!this.#instance) {
       try {
-        this.#workshop = new Workshop(await Instance.create(this.platform.wasm));
+        this.#instance = await Instance.create(this.platform.wasm);
       } catch (error) {
         if (!this.#hasEverBuilt) throw error;
-        if (failures++ === 0) this.#report(error);
+        if (failures++ === 0) this.troubleChanged.emit(error);
         await new Promise<void>((resolve) => afterTimeout(REBUILD_AGAIN_AFTER, resolve));
       }
     }
     this.#hasEverBuilt = true;
-    if (failures > 0) this.#report(undefined);
-  }
-
-  #report(error: unknown): void {
-    for (const listener of this.#troubleListeners) listener(error);
+    if (failures > 0) this.troubleChanged.emit(undefined);
   }
 }

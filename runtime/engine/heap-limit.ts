@@ -7,15 +7,15 @@ import type { Program } from './program.ts';
 /** With less than this left after loading, not even a small message could be handled. */
 export const LEAST_ROOM = 8 * KiB;
 const LARGEST_LOAN = 8 * MiB;
-/** A sleeper's differences can address 64 MiB. */
+/** A sleeping heap's differences can address 64 MiB. */
 const LARGEST_IMAGE = 56 * MiB;
 /** The allocator's top chunk must not vanish. */
 const SMALLEST_TOP = 8;
 
 /**
- * Holds an agent to its `memory`. As a rule the fence does that alone. But a limit must not strand an agent, so the fence
- * moves out for two things: loading stored state, and a turn that needs room in order to free some. What lies past the
- * usual fence is then held to the limit by counting.
+ * Holds an agent to its `memory`. Usually the arena's ceiling does that alone. But a full agent must be able to recover,
+ * so the ceiling is raised to load stored state, and to lend room to a turn that will free some. The limit is then
+ * enforced by counting the bytes in use.
  */
 export class HeapLimit {
   constructor(
@@ -25,8 +25,8 @@ export class HeapLimit {
 
   /** Bytes in use, counting garbage that has not been collected yet. */
   get used(): number {
-    const { fence } = this.instance;
-    return this.program.memory - (this.program.limit - fence.top) - fence.holes().bytes;
+    const { arena } = this.instance;
+    return this.program.memory - (this.program.limit - arena.top) - arena.holes().bytes;
   }
 
   /** Whether a turn that ran out of memory may have lacked only a loan. */
@@ -43,30 +43,30 @@ export class HeapLimit {
     const { instance } = this;
     const { memory, limit } = this.program;
     // The default state is still there, and may be as large again.
-    this.#moveFence(limit + memory + overdraft);
+    this.#moveCeiling(limit + memory + overdraft);
     build();
     const most = Math.min(memory + overdraft, Math.max(memory, this.used + LEAST_ROOM));
-    this.#moveFence(instance.fence.top + memory);
+    this.#moveCeiling(instance.arena.top + memory);
     return () => {
       if (this.used > memory) instance.collector.collect();
       const { used } = this;
       if (used > most) throw outOfMemory(memory);
       instance.setNote('allowance', Math.min(memory + overdraft, used + LEAST_ROOM));
       instance.setNote('loadedStateSize', instance.stateSize);
-      instance.setNote('fence', Math.max(limit, instance.fence.top + LEAST_ROOM));
-      this.#moveFence(instance.note('fence'));
+      instance.setNote('ceiling', Math.max(limit, instance.arena.top + LEAST_ROOM));
+      this.#moveCeiling(instance.note('ceiling'));
     };
   }
 
   /** @returns what to call once the turn has run, which fails it if it used the loan and freed nothing */
   lend(): () => void {
     const { instance } = this;
-    const [fence, before] = [instance.note('fence'), this.used];
-    this.#moveFence(fence + this.#loan);
+    const [ceiling, before] = [instance.note('ceiling'), this.used];
+    this.#moveCeiling(ceiling + this.#loan);
     return () => {
       instance.collector.collect();
-      if (instance.highestTop > fence && this.used >= before) throw outOfMemory(this.program.memory);
-      this.#moveFence(fence);
+      if (instance.highestTop > ceiling && this.used >= before) throw outOfMemory(this.program.memory);
+      this.#moveCeiling(ceiling);
     };
   }
 
@@ -76,25 +76,25 @@ export class HeapLimit {
     // Such a state would load far past the limit, and the agent could then put that room to other uses.
     const { unsharedStateBytes } = instance;
     if (unsharedStateBytes > program.memory && unsharedStateBytes > this.used) return true;
-    if (instance.fence.top <= program.limit) return false;
+    if (instance.arena.top <= program.limit) return false;
     const hasGrown = instance.stateSize > instance.note('loadedStateSize');
     return this.used > Math.max(program.memory, hasGrown ? 0 : instance.note('allowance'));
   }
 
   /**
-   * Takes back for good whatever room past the limit the agent has stopped using.
+   * Lowers the ceiling again as the agent frees room past its limit.
    * @returns whether there was any
    */
   tighten(): boolean {
     const { instance, program } = this;
-    const { top, room } = instance.fence;
+    const { top, room } = instance.arena;
     const allowance = instance.note('allowance');
     const needed = allowance > program.memory ? Math.min(allowance, this.used + LEAST_ROOM) : allowance;
-    const fence = Math.min(instance.note('fence'), Math.max(program.limit, top + LEAST_ROOM));
-    if (needed === allowance && room <= Math.max(SMALLEST_TOP, fence - top)) return false;
+    const ceiling = Math.min(instance.note('ceiling'), Math.max(program.limit, top + LEAST_ROOM));
+    if (needed === allowance && room <= Math.max(SMALLEST_TOP, ceiling - top)) return false;
     instance.setNote('allowance', needed);
-    instance.setNote('fence', fence);
-    this.#moveFence(fence);
+    instance.setNote('ceiling', ceiling);
+    this.#moveCeiling(ceiling);
     return true;
   }
 
@@ -102,10 +102,10 @@ export class HeapLimit {
     return Math.min(LARGEST_LOAN, this.program.memory / 2);
   }
 
-  #moveFence(address: number): void {
+  #moveCeiling(address: number): void {
     const { instance, program } = this;
     const farthest = Math.min(SCRATCH_START - KiB, program.limit - program.memory + LARGEST_IMAGE);
-    instance.fence.room = Math.max(SMALLEST_TOP, Math.min(address, farthest) - instance.fence.top);
+    instance.arena.room = Math.max(SMALLEST_TOP, Math.min(address, farthest) - instance.arena.top);
     instance.collector.plan();
   }
 }

@@ -37,7 +37,7 @@ interface Reading {
 export const tooLarge = (what: string, limit: number): MidgeError =>
   new MidgeError('too-large', `${what} is larger than the limit of ${formatSize(limit)}.`);
 
-/** Gathers its path on the way out, so that a reading that goes well pays nothing for it. */
+/** Builds its path as the stack unwinds, so that a successful read pays nothing for it. */
 class NotData extends Error {
   readonly path: (string | number)[] = [];
 }
@@ -85,7 +85,7 @@ export class HeapReader {
     return this.#size + this.#slack;
   }
 
-  /** What its joined texts and its byte arrays take once loaded. Here they may share their parts or their buffer. */
+  /** The size of its ropes and byte arrays after a reload, when they cannot share parts or a buffer. */
   get unsharedBytes(): number {
     return this.#unsharedBytes;
   }
@@ -189,7 +189,7 @@ export class HeapReader {
     return isNarrow && !this.#isCopying ? null : this.#wellFormed(heap.text(slot, this.#limit));
   }
 
-  /** Text that was joined, and still refers to its parts. */
+  /** A rope is concatenated text that still points to its parts. */
   #rope(slot: number): string | null {
     const { heap } = this;
     const rope = heap.word(slot);
@@ -205,7 +205,7 @@ export class HeapReader {
     const known = this.#shared.get(object);
     // If it is too deep here, reading it again finds the path to say so.
     if (known && depth + known.height <= this.#maxDepth) {
-      // Whoever takes the copy will write it out at each place.
+      // Charge for each repeat, since encoding the copy writes it out every time.
       this.meter.charge(known.values * Cost.value + known.size * Cost.byte);
       this.#values += known.values;
       this.#count(known.size, known.slack + ALIAS_BYTES);

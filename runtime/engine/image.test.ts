@@ -38,7 +38,7 @@ test.each([
   const { agent, memory } = await exposedAgent(options);
   const { shape } = agent.program;
   const limit = agent.program.limit + agent.program.memory / 2;
-  // Marks every word that an image as large as the fence allows, with a loan, would hold.
+  // Marks every word that an image as large as the ceiling allows, with a loan, would hold.
   const covered = new Int32Array(limit / 4 + 2);
   shape.copyIn(new Int32Array(shape.lengthAt(limit)).fill(1), covered);
   expect(covered.subarray(HEAP_START / 4).includes(0)).toBe(options === GAPPY);
@@ -65,11 +65,11 @@ test("the allocator's lists name the same free chunks as a walk of the heap", as
   for (let round = 1; round <= 20; round++) {
     await agent.call('riddle', round);
     const sizes = [];
-    for (let chunk = HEAP_START; chunk < instance.fence.top; chunk += memory.readInt32LE(chunk + 4) & ~7) {
+    for (let chunk = HEAP_START; chunk < instance.arena.top; chunk += memory.readInt32LE(chunk + 4) & ~7) {
       const head = memory.readInt32LE(chunk + 4);
       if ((head & 2) === 0) sizes.push(head & ~7);
     }
-    expect(instance.fence.holes().sizes).toEqual(sizes);
+    expect(instance.arena.holes().sizes).toEqual(sizes);
     most = Math.max(most, sizes.length);
   }
   expect(most).toBeGreaterThan(50);

@@ -1,4 +1,4 @@
-import type { Span } from './fence.ts';
+import type { Span } from './arena.ts';
 import { HEAP_START, STATICS_END, STATICS_START } from './layout.ts';
 
 /** The allocator keeps the head of its top chunk just past the top. */

@@ -5,26 +5,25 @@ import type { Value } from '../encoding/value.ts';
 import { type Answer, REGISTER, type Syscall, type TurnEvent } from '../sdk/abi.ts';
 import { prelude } from '../sdk/prelude.ts';
 import { AddOns } from './add-ons.ts';
+import { Arena } from './arena.ts';
 import { Arguments } from './arguments.ts';
 import { Collector } from './collector.ts';
 import { GuestError, NO_MEMORY } from './faults.ts';
-import { Fence } from './fence.ts';
 import { Handles } from './handles.ts';
 import { HeapReader, tooLarge } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
+import { ImagePool } from './image-pool.ts';
 import { Attempt, Context, HEAP_START, JsObject, Notes, Runtime, Scratch, Strip, Tag } from './layout.ts';
 import { checkLayout, SELF_CHECK_TIME } from './layout-check.ts';
 import { LocaleMethods } from './locale-methods.ts';
 import { hasLostBuiltin } from './lost-builtins.ts';
 import { Cost, Meter } from './meter.ts';
 import { PendingError } from './pending-error.ts';
-import { attachProbes } from './probes.ts';
 import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
 import { StateBuilder } from './state-builder.ts';
-
-export { type Arguments, GuestError };
+import { attachTrampolines } from './trampolines.ts';
 
 /** Answers the code that runs in the instance. */
 export interface Caller {
@@ -46,7 +45,7 @@ const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME };
 /** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents. */
 export class Instance implements Callbacks {
   readonly words: Int32Array;
-  readonly fence: Fence;
+  readonly arena: Arena;
   readonly meter: Meter;
   readonly collector: Collector;
   readonly addOns: AddOns;
@@ -54,6 +53,9 @@ export class Instance implements Callbacks {
   /** The trace of a stack overflow may not fit the heap, and the error that is thrown then blames memory. */
   hasRunOutOfStack = false;
   readonly rejections = new Rejections();
+  readonly images = new ImagePool();
+  /** Identifies the heap that it holds, if no turn has spoilt that, so that it need not be copied in again. */
+  heldHeap: object | undefined;
 
   private readonly c: QuickJs;
   readonly #runtime: number;
@@ -86,7 +88,7 @@ export class Instance implements Callbacks {
     const memory = wasmMemory.buffer;
     this.c = c;
     this.words = new Int32Array(memory);
-    this.fence = new Fence(new Uint32Array(memory));
+    this.arena = new Arena(new Uint32Array(memory));
     const meter = new Meter(fuel);
     this.meter = meter;
     const runtime = c._QTS_NewRuntime();
@@ -95,11 +97,11 @@ export class Instance implements Callbacks {
     this.#context = context;
     const heap = new HeapView(memory, runtime, meter);
     this.#heap = heap;
-    checkLayout(heap, this.fence, runtime, context);
-    this.fence.room = MiB;
+    checkLayout(heap, this.arena, runtime, context);
+    this.arena.room = MiB;
     c._QTS_RuntimeSetMaxStackSize(runtime, STACK_BYTES);
     c._QTS_RuntimeEnableInterruptHandler(runtime);
-    this.collector = new Collector(c, this.words, this.fence, runtime, context);
+    this.collector = new Collector(c, this.words, this.arena, runtime, context);
     this.#pendingError = new PendingError(memory, runtime);
     this.#reader = new HeapReader(heap, context, meter);
     this.#arguments = new Arguments(heap, this.#reader, meter);
@@ -116,7 +118,7 @@ export class Instance implements Callbacks {
     bytes[runtime + Runtime.stripFlags] = Strip.source;
     this.addOns = new AddOns(memory, heap, handles, meter, this.#kernel, context);
     const locales = new LocaleMethods(memory, heap, handles, meter, this.#elementSlot(this.#kernel, FORMAT_FOR_LOCALE));
-    const pointers = attachProbes(table, wasmMemory, runtime, {
+    const pointers = attachTrampolines(table, wasmMemory, runtime, {
       track: (_, promise, reason, isHandled) => this.#trackRejection(promise, reason, isHandled !== 0),
       getOwnProperty: (_, descriptor, object, atom) =>
         this.addOns.getOwnProperty(descriptor, Number(BigInt.asUintN(32, object)), atom),
@@ -127,7 +129,7 @@ export class Instance implements Callbacks {
     this.#malloc = table.get(heap.word(runtime + Runtime.malloc));
 
     const shape = new ImageShape([]);
-    this.#blank = new Int32Array(shape.lengthAt(this.fence.top));
+    this.#blank = new Int32Array(shape.lengthAt(this.arena.top));
     shape.copyOut(this.words, this.#blank);
   }
 
@@ -240,7 +242,7 @@ export class Instance implements Callbacks {
   allocationFailed(stackPointer: number): void {
     this.hasRunOutOfStack ||= HEAP_START - stackPointer > STACK_BYTES - 2 * KiB;
     this.hasRunOutOfMemory = true;
-    this.words[Scratch.highestTop >> 2] = this.fence.top + this.fence.room;
+    this.words[Scratch.highestTop >> 2] = this.arena.top + this.arena.room;
     this.#pendingError.protect();
   }
 

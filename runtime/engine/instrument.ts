@@ -53,7 +53,7 @@ type Site =
   | { readonly kind: 'bulk'; readonly at: number }
   | { readonly kind: 'return'; readonly at: number; readonly depth: number };
 
-/** It exports the `fuel`, a 64-bit global, and the `table` of function pointers, which the probes need. */
+/** It exports the `fuel`, a 64-bit global, and the `table` of function pointers, which the trampolines need. */
 export function instrument(wasmFile: Uint8Array): Uint8Array<ArrayBuffer> {
   const signatures = signaturesIn(wasmFile);
   const fuel = [Type.i64, 1, Op.constant64, ...signed(FULL_TANK), Op.end];
@@ -118,7 +118,7 @@ function rewrite(body: Uint8Array, { parameters, result }: Signature, writer: Wr
 /** @returns the cost of the code outside any loop, and the sites in order */
 function survey(body: Uint8Array, start: number): { cost: number; sites: Site[] } {
   const found = { cost: 0, sites: [] as Site[] };
-  /** For each open block, who pays for the code in it. */
+  /** For each open block, the function or loop that its code is charged to. */
   const payers: { cost: number }[] = [];
   let payer: { cost: number } = found;
   for (let at = start, end = at; at < body.length; at = end) {

@@ -1,11 +1,11 @@
 import { MidgeError, messageOf, quote, refuse } from '../base/errors.ts';
 import { KiB } from '../base/units.ts';
 import { isObject, type Value } from '../encoding/value.ts';
-import { localTime } from '../host/time-zones.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import type { Arguments } from './arguments.ts';
 import { type DatePart, dateOptions } from './date-options.ts';
 import { Cost } from './meter.ts';
+import { localTime } from './time-zones.ts';
 
 const MAX_TEXT = 64 * KiB;
 const MAX_SETTINGS = 1 * KiB;
@@ -44,8 +44,8 @@ const MAKERS = new Map<unknown, Maker>([
 ]);
 
 /**
- * Answers one bundle's syscalls that need zones or locales, of which QuickJS knows none. The host's own never show.
- * A format takes tens of KiB that V8 does not count, and so is slow to free. So each is kept, and they are limited.
+ * Answers one bundle's syscalls that need zones or locales, of which QuickJS knows none. The host's own zone and locale are never used.
+ * A format takes tens of KiB that V8 does not count, and so is slow to free. So formats are cached, and their number is capped.
  */
 export class IntlCalls {
   readonly #formats = new Map<string, Format>();

@@ -1,5 +1,5 @@
 import { KiB } from '../base/units.ts';
-import type { Fence } from './fence.ts';
+import type { Arena } from './arena.ts';
 import type { HeapView } from './heap-view.ts';
 import { Context, Malloc, Runtime, Tag } from './layout.ts';
 
@@ -7,13 +7,13 @@ import { Context, Malloc, Runtime, Tag } from './layout.ts';
 export const SELF_CHECK_TIME = 1234;
 
 /** Throws unless a new runtime and context hold what they should where `layout.ts` says. */
-export function checkLayout(heap: HeapView, fence: Fence, runtime: number, context: number): void {
+export function checkLayout(heap: HeapView, arena: Arena, runtime: number, context: number): void {
   const isAsPinned =
     heap.word(runtime + Runtime.collectorThreshold) === 256 * KiB &&
     heap.tag(runtime + Runtime.exception) === Tag.uninitialized &&
     heap.word(context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
-    fence.top > context &&
-    heap.word(fence.top + 4) === (fence.room | 1) &&
-    heap.word(Malloc.programBreak) > fence.top + fence.room;
+    arena.top > context &&
+    heap.word(arena.top + 4) === (arena.room | 1) &&
+    heap.word(Malloc.programBreak) > arena.top + arena.room;
   if (!isAsPinned) throw new Error('This build of QuickJS is not the one that Midge pins. Install Midge again.');
 }

@@ -11,14 +11,14 @@ export const STATICS_START = 86_016;
 export const STACK_FLOOR = 90_208;
 export const HEAP_START = 5_333_088;
 
-/** Midge's own notes on a heap live at the unused floor of the C stack, so that they travel with its image. */
+/** Midge's own fields about a heap. They lie at the unused floor of the C stack, so that they are part of its image. */
 export const Notes = {
   collectAt: STACK_FLOOR,
   usedWhenCollected: STACK_FLOOR + 4,
   /** The `Attempt` that the next turn is. */
   attempt: STACK_FLOOR + 8,
   /** These three are `HeapLimit`'s. */
-  fence: STACK_FLOOR + 12,
+  ceiling: STACK_FLOOR + 12,
   allowance: STACK_FLOOR + 16,
   loadedStateSize: STACK_FLOOR + 20,
 } as const;
@@ -28,7 +28,7 @@ export const STATICS_END = STACK_FLOOR + 24;
 export const Attempt = { first: 0, collected: 1, withLoan: 2 } as const;
 export type Attempt = (typeof Attempt)[keyof typeof Attempt];
 
-/** Outside every fence: input is laid out here, so that it takes none of the agent's heap. */
+/** Above every heap: input is laid out here, so that it takes none of the agent's heap. */
 export const SCRATCH_START = 96 * MiB;
 export const Scratch = {
   argumentPointers: SCRATCH_START,

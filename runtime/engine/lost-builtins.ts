@@ -5,7 +5,7 @@ const FLAGS = Property.writable | Property.enumerable | Property.notPlainValue;
 
 /**
  * QuickJS makes a built-in method, or a function's prototype, when it is first used. Without memory for that, it leaves
- * the property `undefined` for good. Little else is hidden, writable and `undefined`.
+ * the property `undefined` for good. Such a property is found by being non-enumerable, writable and `undefined`.
  */
 export function hasLostBuiltin(heap: HeapView, runtime: number): boolean {
   const ring = runtime + Runtime.collectables;

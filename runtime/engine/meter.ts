@@ -8,7 +8,7 @@ const UNLIMITED = BigInt(FULL_TANK);
 /** What the host's work for an agent costs, in milliseconds: the least that it takes on the reference machine. */
 export const Cost = {
   syscall: 0.35e-3,
-  /** Making an error. */
+  /** Building the error for a refused syscall. */
   refusal: 8e-3,
   value: 20e-6,
   object: 50e-6,
@@ -20,7 +20,7 @@ export const Cost = {
   character: 2e-6,
   receiver: 0.2e-3,
   timeZone: 5e-3,
-  /** Looking for one. */
+  /** Looking up a locale. */
   locale: 20e-3,
   /** Making a new instance after a trap. */
   rebuild: 10,
@@ -60,7 +60,7 @@ export class Meter {
     this.#budget += milliseconds;
   }
 
-  /** For work that is done for an agent, but is not its own. */
+  /** Runs work that the agent is not charged for. */
   exempt(work: () => void): void {
     const [budget, fuel, hostTime] = [this.#budget, this.fuel.value, this.#hostTime];
     this.#budget = Number.POSITIVE_INFINITY;

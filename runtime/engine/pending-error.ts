@@ -19,7 +19,7 @@ export class PendingError {
 
   /**
    * QuickJS adds a stack trace to an error that is already thrown. If that runs out of memory, it throws a second error,
-   * which frees the first, and then writes to the first. So it is told not to throw while an error is on its way.
+   * which frees the first, and then writes to the first. So it is told not to throw while an error is pending.
    */
   protect(): void {
     if (this.#bytes[Runtime.isThrowingNoMemory] === 1) return;

@@ -1,7 +1,6 @@
 import { MidgeError } from '../base/errors.ts';
 import { formatSize, KiB, MiB } from '../base/units.ts';
 import type { Value } from '../encoding/value.ts';
-import { GUESTS } from '../features/guests.ts';
 import {
   type AddOn,
   type Answer,
@@ -11,7 +10,6 @@ import {
   REGISTER,
   type Syscall,
 } from '../sdk/abi.ts';
-import type { Forms } from '../sdk/forms.ts';
 import { LOCAL_TIME } from '../sdk/globals.ts';
 import type { Arguments } from './arguments.ts';
 import { Fault } from './faults.ts';
@@ -35,7 +33,7 @@ export interface Source {
   readonly code: string;
   readonly memory: number;
   /** What the node's features add inside QuickJS. */
-  readonly guests?: readonly Guest[];
+  readonly guests: readonly Guest[];
 }
 
 /** A bundle's code, loaded once for all the agents that run it. */
@@ -44,7 +42,6 @@ export interface Program {
   readonly loadedBytes: number;
   readonly outline: Outline;
   readonly intl: IntlCalls;
-  readonly forms: Forms | undefined;
   /** Read these with `declared`. */
   readonly declarations: ReadonlyMap<string, unknown>;
   readonly members: readonly AddOn[];
@@ -52,14 +49,14 @@ export interface Program {
   readonly base: Int32Array;
   /** The heap of an agent that has not run yet. */
   readonly fresh: Snapshot;
-  /** The address of the fence. */
+  /** The address at which the heap must end. */
   readonly limit: number;
 }
 
-/** Compiling takes about twice the heap that the code then keeps, so it loads in more room and is fenced after. */
+/** Compiling takes about twice the heap that the code then keeps, so its limit is applied only after loading. */
 export function loadProgram(
   instance: Instance,
-  { code, memory, guests = GUESTS }: Source,
+  { code, memory, guests }: Source,
   run: (syscall: (name: Syscall, args: Arguments) => Answer, intl: IntlCalls, work: () => void) => void,
 ): Program {
   let outline: Outline | undefined;
@@ -74,7 +71,7 @@ export function loadProgram(
     return undefined;
   };
   instance.reset();
-  instance.fence.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
+  instance.arena.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
   instance.collector.plan();
   const intl = new IntlCalls();
   const members = [LOCAL_TIME, ...guests.flatMap(({ ctx }) => ctx ?? [])];
@@ -95,18 +92,15 @@ export function loadProgram(
     intl,
     members,
     declarations,
-    forms: declarations.get('forms') as Forms,
-    ...fence(instance, memory),
+
+    ...freeze(instance, memory),
   };
 }
 
-function fence(
-  instance: Instance,
-  memory: number,
-): Omit<Program, 'outline' | 'intl' | 'forms' | 'declarations' | 'members'> {
-  const { fence, words } = instance;
-  const holes = fence.holes();
-  const loadedBytes = fence.top - HEAP_START - holes.bytes;
+function freeze(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'declarations' | 'members'> {
+  const { arena, words } = instance;
+  const holes = arena.holes();
+  const loadedBytes = arena.top - HEAP_START - holes.bytes;
   if (loadedBytes + LEAST_ROOM > memory) {
     const enough = Math.ceil((loadedBytes * 1.25) / (64 * KiB)) * 64;
     throw new Fault(
@@ -117,14 +111,14 @@ function fence(
   }
   const shape = new ImageShape(holes.spans);
   instance.collector.plugHoles();
-  fence.room = memory - loadedBytes;
+  arena.room = memory - loadedBytes;
   instance.collector.plan();
-  instance.setNote('usedWhenCollected', fence.top);
-  instance.setNote('fence', fence.top + fence.room);
-  const base = new Int32Array(shape.lengthAt(fence.top));
+  instance.setNote('usedWhenCollected', arena.top);
+  instance.setNote('ceiling', arena.top + arena.room);
+  const base = new Int32Array(shape.lengthAt(arena.top));
   shape.copyOut(words, base);
   const fresh = { isAsleep: true, words: difference(base, base) };
-  return { memory, loadedBytes, shape, base, fresh, limit: fence.top + fence.room };
+  return { memory, loadedBytes, shape, base, fresh, limit: arena.top + arena.room };
 }
 
 function outlineFrom(groups: unknown): Outline {

@@ -7,7 +7,7 @@ const NONE: readonly Thrown[] = [];
 /** The promises that were rejected in one run of an agent's code, and have no handler so far. */
 export class Rejections {
   readonly #reasons = new Set<Thrown>();
-  /** A promise that is freed keeps its reason here, although another may then take its address. */
+  /** By the promise's address. A freed promise stays in `#reasons`, even if another reuses its address. */
   readonly #latestAt = new Map<bigint, Thrown>();
 
   get unhandled(): readonly Thrown[] {

@@ -13,7 +13,7 @@ export interface Allocator {
 
 /**
  * Builds stored state in an agent's heap. QuickJS's own decoder would copy each repeat of a text or an object, and grow
- * each list in steps, and the state would no longer fit where it did. So that only makes the parts, which are joined here.
+ * each list in steps, and the state would no longer fit where it did. So it makes only the parts, and they are joined here.
  */
 export class StateBuilder {
   /** The first slot that each text and object went into. */

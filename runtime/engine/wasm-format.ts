@@ -1,6 +1,6 @@
 import { concatBytes, utf8 } from '../encoding/bytes.ts';
 
-/* As much of WebAssembly's binary format (core specification, chapter 5) as the engine's probes and meter need. */
+/* As much of WebAssembly's binary format (core specification, chapter 5) as the engine's trampolines and meter need. */
 
 export const HEADER = [0x00, 0x61, 0x73, 0x6d, 1, 0, 0, 0];
 export const Section = { type: 1, import: 2, function: 3, global: 6, export: 7, code: 10 } as const;

@@ -48,7 +48,7 @@ function mended(bytes: Uint8Array): string {
     .replace(/(?<=<name>)(?!\s*<!\[CDATA\[).{0,512}?(?=<\/name>)/gs, mendName);
 }
 
-/** Each platform on the way may add a `params`, and the one with the highest index has the last word. */
+/** Each platform on the way may add a `params`, and the one with the highest index wins. */
 export function readEnvelope(bytes: Uint8Array): Envelope {
   const root = parseXml(mended(bytes), 'envelope');
   const layers = childrenOf(root, 'params').sort((a, b) => Number(b.attributes.index) - Number(a.attributes.index));

@@ -7,7 +7,7 @@ import { isNil, KQML, labelOf, listOrString, parseKqml, wordOrString } from './k
 import { fipaNameOf } from './names.ts';
 import { type Frame, frameOf, parsing } from './slots.ts';
 
-/** The first of each is what is written. An act that is not here keeps its FIPA name, as KQML allows. */
+/** The first performative of each act is the one that is written. An act that is not here keeps its FIPA name, as KQML allows. */
 const COUNTERPARTS: Partial<Record<Performative, readonly string[]>> = {
   inform: ['tell', 'reply', 'eos', 'advertise', 'unadvertise'],
   disconfirm: ['deny', 'untell'],
@@ -26,7 +26,7 @@ const MEANINGS = new Map<string, string>([
   ...PERFORMATIVES.map((act) => [act, act] as const),
   ...Object.entries(COUNTERPARTS).flatMap(([act, names]) => names.map((name) => [name, act] as const)),
 ]);
-/** These are written as their nearest, which any KQML agent knows, with the exact act beside it. */
+/** These acts are written as the nearest standard KQML performative, with the exact act in a parameter. */
 const NEAREST: Partial<Record<Performative, string>> = { failure: 'sorry', confirm: 'tell' };
 const EXACT_ACT = 'fipa-act';
 /** The parameter that keeps a KQML performative which FIPA has only roughly. */

@@ -3,7 +3,7 @@ import { type Dialect, type Expression, isList, parseExpression, textOf, writeEx
 /* Where KQML's syntax differs from FIPA's: it has fewer characters in a word, and Lisp's quotation marks. */
 
 export const KQML: Dialect = { escapesAll: true, countsBytes: true };
-/** As a label, the word says that there is none. */
+/** As a label, this word means "no label". */
 export const isNil = (value: Expression): boolean => typeof value === 'string' && value.toLowerCase() === 'nil';
 
 const WORD = /^[\p{L}\p{N}<>=+*/&^~_@$%:.!?-]+$/u;

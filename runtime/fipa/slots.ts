@@ -8,7 +8,7 @@ export interface Frame {
   readonly slots: readonly (readonly [name: string, value: Expression])[];
 }
 
-/** Runs a parser that the SDK shares, and makes its complaint an ordinary error. */
+/** Runs a parser that the SDK shares, and turns its SyntaxError into a MidgeError. */
 export function parsing<T>(what: string, parse: () => T): T {
   try {
     return parse();

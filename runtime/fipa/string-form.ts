@@ -31,7 +31,7 @@ export function readString(source: string): Message {
   try {
     return read(source, {});
   } catch (error) {
-    // Counted as JADE counts, it made no sense. Its writer may have counted as the standard says.
+    // It did not parse with JADE's string lengths (UTF-16 units), so try the standard's (UTF-8 bytes).
     if (/#\d+"/.test(source)) return read(source, { countsBytes: true });
     throw error;
   }
@@ -53,7 +53,7 @@ function read(source: string, dialect: Dialect): Message {
   return unflatten(flat);
 }
 
-/** An identifier's addresses are passed over: only the settings say where a peer is. */
+/** An identifier's addresses are ignored: only the settings say where a peer is. */
 function nameIn(identifier: Expression): string {
   const name = isList(identifier) && frameOf(identifier).slots.find(([slot]) => slot.toLowerCase() === 'name');
   return name ? textOf(name[1]) : refuse('expected (agent-identifier :name NAME@PLATFORM).');

@@ -4,12 +4,6 @@ import type { KernelContext } from './types.ts';
 /** A bundle's code hands its agent to the global function of this name. Stored bundles rely on it. */
 export const REGISTER = '__midge';
 
-/** What a bundle may ask of a node. It rises whenever a release adds to that, so that an older node refuses the bundle. */
-export const LATEST_RUNTIME = 2;
-
-/** The oldest runtime that can run this code, so that a bundle which asks for nothing new suits older nodes too. */
-export const runtimeNeededBy = (code: string): number => (/[.{,]\s*localTime\b|\bio\.unit\(/.test(code) ? 2 : 1);
-
 /** The name of a call from inside QuickJS to the host, of up to 32 characters. */
 export type Syscall = string;
 

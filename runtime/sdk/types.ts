@@ -2,7 +2,6 @@ import type { Performative, Priority, Message as WireMessage } from '../acl/mess
 import type { Service } from '../bundle/services.ts';
 import type { Value } from '../encoding/value.ts';
 
-export type { Reading } from '../features/io/sdk.ts';
 export type { Performative, Priority, Service, Value };
 
 export type Severity = 'low' | 'medium' | 'high' | 'critical';

@@ -46,7 +46,7 @@ describe('midge new', () => {
     const { run, path } = workplace();
     await run('new typed');
     writeFileSync(path('typed/example.ts'), TYPED_AGENT);
-    const paths = { 'midge-agents': [resolve('runtime/sdk/index.ts')] };
+    const paths = { 'midge-agents': [resolve('runtime/authoring/index.ts')] };
     const compilerOptions = { paths, allowImportingTsExtensions: true, lib: ['ESNext', 'DOM'] };
     writeFileSync(path('typed/check.json'), JSON.stringify({ extends: './tsconfig.json', compilerOptions }));
     const tsc = launch(process.execPath, ['node_modules/typescript/bin/tsc', '-p', path('typed/check.json')]);
@@ -110,7 +110,7 @@ describe('midge build', () => {
     ]);
     expect(stdout).toMatch(/\nCODE +SIZE +SHARE\n@some\/bulky \(package\) +3\.9 KiB +9\d%\nagent\.ts .*\n/);
     const { parts } = JSON.parse((await run('build agent --key key --json')).stdout);
-    expect(parts.map(({ name }) => name).sort()).toEqual(['@some/bulky', 'agent.ts', 'midge-agents', 'twice.ts']);
+    expect(parts.map(({ name }) => name).sort()).toEqual(['@some/bulky', 'agent.ts', 'twice.ts']);
   });
 
   test('does not warn of a local, a property, text, a guarded use, a polyfill or a global that exists', async () => {

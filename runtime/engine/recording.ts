@@ -3,19 +3,19 @@ import type { Caller } from './instance.ts';
 
 const MOST_ENTRIES = 64;
 
-/** All that the outside told one turn. From the same heap, with the same answers, the turn does the same again. */
-export class Tape {
-  /** False once the turn was told more than is worth keeping. */
-  isWhole = true;
+/** The answers that one turn got from the host. Replayed from the same heap, they make the turn do the same again. */
+export class Recording {
+  /** False if the answers were too many or too large to keep, or if a replay would differ. */
+  isReplayable = true;
   readonly #entries: (Answer | number)[] = [];
 
   record<Entry extends Answer | number>(entry: Entry): Entry {
     if (this.#entries.length < MOST_ENTRIES) this.#entries.push(entry);
-    else this.isWhole = false;
+    else this.isReplayable = false;
     return entry;
   }
 
-  /** Stands in for the outside, which hears nothing of the repeat. */
+  /** Answers a replay, so that the host sees no call twice. */
   player(): Caller {
     const entries = this.#entries.values();
     return {

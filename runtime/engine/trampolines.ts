@@ -22,7 +22,7 @@ const NO_LOCALS = 0;
 const ANY_SIZE = [0, 0];
 
 /** Each export calls the import of the same name, and then notes how high the heap stands. */
-const PROBES = new WebAssembly.Module(
+const TRAMPOLINES = new WebAssembly.Module(
   Uint8Array.from([
     ...HEADER,
     ...section(
@@ -59,7 +59,7 @@ interface HostFunctions {
 }
 
 /** The pointers come out the same in every instance, so images can hold them. */
-export function attachProbes(
+export function attachTrampolines(
   table: WebAssembly.Table,
   memory: WebAssembly.Memory,
   runtime: number,
@@ -67,7 +67,7 @@ export function attachProbes(
 ): { getOwnProperty: number; localeMethod: number } {
   const fields = new Int32Array(memory.buffer, runtime);
   const [malloc, realloc] = [Runtime.malloc, Runtime.realloc].map((field) => table.get(fields[field >> 2] as number));
-  const { exports } = new WebAssembly.Instance(PROBES, { engine: { malloc, realloc, memory, ...functions } });
+  const { exports } = new WebAssembly.Instance(TRAMPOLINES, { engine: { malloc, realloc, memory, ...functions } });
   fields[Runtime.malloc >> 2] = table.grow(1, exports.malloc);
   fields[Runtime.realloc >> 2] = table.grow(1, exports.realloc);
   fields[Runtime.rejectionTracker >> 2] = table.grow(1, exports.track);

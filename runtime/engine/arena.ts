@@ -9,9 +9,9 @@ export type Span = readonly [start: number, end: number];
 
 /**
  * The memory limit. QuickJS's own does not hold under WebAssembly, so the allocator is made the limit: it is told
- * that its last free chunk, the top, ends at the fence, and that the system has no more to give.
+ * that its last free chunk, the top, ends at the ceiling, and that the system has no more to give.
  */
-export class Fence {
+export class Arena {
   constructor(private readonly words: Uint32Array) {}
 
   /** Everything that is in use lies below this address. */
@@ -19,7 +19,7 @@ export class Fence {
     return this.#word(Malloc.top);
   }
 
-  /** Free bytes between the top and the fence. */
+  /** Free bytes between the top and the ceiling. */
   get room(): number {
     return this.#word(Malloc.topSize);
   }

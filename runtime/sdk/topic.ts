@@ -1,1 +1,0 @@
-export type { Terms } from '../authoring/topic.ts';
