@@ -70,9 +70,7 @@ export class Installer {
     // Otherwise removing an app during its probation would let an older version in.
     if (agent.deployment.probation) await this.core.floors.raise(agent.deployment, agent.name);
     await this.lifecycle.remove(agent);
-    this.core.agents.delete(agent.name);
     this.lifecycle.conclude(agent);
-    this.#release(agent.deployment);
   }
 
   /** Takes in signed trust lists, and stops what they no longer allow. */

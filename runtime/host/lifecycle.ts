@@ -6,7 +6,7 @@ import type { Agent, Phase } from './agent.ts';
 import type { App } from './apps.ts';
 import { eraseContacts } from './contacts.ts';
 import type { HostCore } from './core.ts';
-import type { Deployment } from './deployment.ts';
+import { bundlesOf, type Deployment } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import { noticeIn } from './notices.ts';
 import type { Rehearsal } from './rehearsal.ts';
@@ -127,9 +127,10 @@ export class Lifecycle {
     this.#goDown(agent, leaving, 'the agent was removed');
   }
 
-  /** Erases an agent that is out of `agents` already, and bounces its mail. */
+  /** Erases a stopped agent, and bounces its mail. */
   conclude(agent: Agent): void {
-    const { services, mail, heaps, savedStates } = this.core;
+    const { services, agents, apps, mail, heaps, savedStates } = this.core;
+    agents.delete(agent.name);
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
       mail.consume(agent, entry);
       if (!noticeIn(entry.message))
@@ -140,6 +141,7 @@ export class Lifecycle {
     savedStates.clear(agent.name);
     heaps.keep(agent, undefined, undefined);
     this.#settle(agent, 'concluded');
+    for (const id of bundlesOf(agent.deployment)) apps.release(id);
   }
 
   /** Changes parts of a deployment that need no restart of the agent. */

@@ -113,10 +113,6 @@ export class NodeTime {
     return true;
   }
 
-  onStep(listener: (step: number, ofEarlierBoots: number) => void): void {
-    this.clockSet.on(listener);
-  }
-
   #announce(step: number): void {
     // A clock that is put forward after a boot is often only catching up with the time for which the gateway was off.
     const ofEarlierBoots = this.#hasRejoined ? step : Math.min(0, step);

@@ -11,7 +11,7 @@ import { Agent } from '../../host/agent.ts';
 import type { HostComponents } from '../../host/components.ts';
 import { packContacts, saveContacts, unpackContacts } from '../../host/contacts.ts';
 import { nextDaily, parseDaily } from '../../host/daily.ts';
-import { bundlesOf, type Deployment, deploymentOf } from '../../host/deployment.ts';
+import { type Deployment, deploymentOf } from '../../host/deployment.ts';
 import type { Host } from '../../host/host.ts';
 import { noticeIn } from '../../host/notices.ts';
 import { checkHeap, checkStorage } from '../../host/room.ts';
@@ -86,9 +86,7 @@ export class AgentTransfer {
 
   /** Bounces any mail that it still has. */
   erase(agent: Agent): void {
-    this.#components.agents.delete(agent.name);
     this.#components.lifecycle.conclude(agent);
-    for (const id of bundlesOf(agent.deployment)) this.#components.apps.release(id);
   }
 
   /**
