@@ -2,7 +2,6 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { verifyBundle } from '../../../runtime/bundle/bundle.ts';
 import { FORMS } from '../../../runtime/features/forms/guest.ts';
-import { GUESTS } from '../../../runtime/features/index.ts';
 import { route } from '../../../runtime/node/api.ts';
 import { checkReaches } from '../../../runtime/node/caller.ts';
 import { declared } from '../../../runtime/sdk/abi.ts';
@@ -23,7 +22,10 @@ export function formRoutes({ node }: Gateway, deployer: Deployer) {
     try {
       // Loading runs the bundle's top level, so its key must still be trusted.
       const { code } = verifyBundle(bytes, deployer.trust.current);
-      const loaded = await node.services.engine.load({ code, memory: manifest.memory, guests: GUESTS }, Date.now);
+      const loaded = await node.services.engine.load(
+        { code, memory: manifest.memory, guests: node.services.guests },
+        Date.now,
+      );
       const forms = declared(loaded, FORMS);
       return forms ? [{ app: manifest.name, version: manifest.version, forms }] : [];
     } catch (error) {
