@@ -1,6 +1,6 @@
 import { MidgeError, quote } from '../base/errors.ts';
 import { DAY, MINUTE } from '../base/units.ts';
-import { offsetAt, parseZone } from './time-zones.ts';
+import { offsetAt, parseZone } from '../engine/time-zones.ts';
 
 /** A time of day in a named zone. */
 export type Daily = { readonly minutes: number; readonly zone: string };

@@ -68,7 +68,7 @@ export class Scheduler {
       void this.exclusively(() => core.heaps.sleepIdle()).finally(() => this.#planSleep());
     });
     const { engine, log } = core.services;
-    this.#stopWatchingEngine = engine.onTrouble((error) => {
+    this.#stopWatchingEngine = engine.troubleChanged.on((error) => {
       if (error) log.add(MANAGER, 'error', `no agent can run until the engine is rebuilt: ${messageOf(error)}`);
       else log.add(MANAGER, 'info', 'the engine is rebuilt, and agents run again.');
     });

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { DAY, HOUR, MINUTE } from '../../runtime/base/units.ts';
+import { localTime } from '../../runtime/engine/time-zones.ts';
 import { nextDaily, parseDaily } from '../../runtime/host/daily.ts';
-import { localTime } from '../../runtime/host/time-zones.ts';
 import { bundleOf, HostRig } from '../support/host-rig.ts';
 
 const MONDAY = Date.UTC(2030, 0, 7);

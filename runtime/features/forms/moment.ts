@@ -1,6 +1,6 @@
 import { refuse } from '../../base/errors.ts';
 import { DAY, HOUR, MINUTE } from '../../base/units.ts';
-import { offsetAt } from '../../host/time-zones.ts';
+import { offsetAt } from '../../engine/time-zones.ts';
 import { couldBeDate, isDayWord, readDate } from './date.ts';
 import { plainly } from './keyboard.ts';
 
