@@ -15,7 +15,7 @@ import { readPublicKey } from '../../runtime/platform/node/public-key.ts';
 import type { ApiOptions } from '../api-client.ts';
 import { readBundleFile } from '../building/bundle-source.ts';
 import { unlockKey } from '../keys.ts';
-import { listSome, print, printJson, printTable } from '../terminal.ts';
+import { listSome, print, printJson, printOne, printTable } from '../terminal.ts';
 import { amendTrust, historyIn, loadHistory, pushHistory, type TrustOptions } from './history.ts';
 import { readTrustFile, writeTrustFile } from './trust-file.ts';
 
@@ -80,14 +80,12 @@ export async function list(options: Omit<TrustOptions, 'key'>): Promise<void> {
 export async function pull(file: string, options: ApiOptions): Promise<void> {
   const { lists, current } = await loadHistory(options);
   writeTrustFile(file, lists);
-  if (options.json) printJson({ number: current.number, file });
-  else print(`Wrote ${file}, up to list ${current.number}.`);
+  printOne({ number: current.number, file }, options, () => `Wrote ${file}, up to list ${current.number}.`);
 }
 
 export async function push(file: string, options: ApiOptions): Promise<void> {
   const { number } = historyIn(await pushHistory(options, readTrustFile(file))).current;
-  if (options.json) printJson({ number });
-  else print(`The gateway has list ${number}. Devices get it now, or when they next connect.`);
+  printOne({ number }, options, () => `The gateway has list ${number}. Devices get it now, or when they next connect.`);
 }
 
 export async function rollback(

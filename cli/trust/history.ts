@@ -8,7 +8,7 @@ import { follow, readTrustList, signTrustList, type TrustList, trusting } from '
 import { fromBase64, sameBytes, toBase64 } from '../../runtime/encoding/bytes.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { unlockKey } from '../keys.ts';
-import { print, printJson, shellWord } from '../terminal.ts';
+import { printOne, shellWord } from '../terminal.ts';
 import { latestOf, readTrustFile, writeTrustFile } from './trust-file.ts';
 
 export interface TrustOptions extends ApiOptions {
@@ -57,8 +57,7 @@ export async function amendTrust(options: TrustOptions, amend: Amendment): Promi
     options.file === undefined
       ? 'Devices get it now, or when they next connect.'
       : `Take it to the fleet with: midge trust push ${shellWord(options.file)}`;
-  if (options.json) printJson({ number: latest.number, change });
-  else print(`List ${latest.number} ${change}.\n${next}`);
+  printOne({ number: latest.number, change }, options, () => `List ${latest.number} ${change}.\n${next}`);
 }
 
 /** A stolen gateway could serve a made-up history, so the key signs only what follows a list of its own. */

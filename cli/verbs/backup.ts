@@ -6,7 +6,7 @@ import { formatSize } from '../../runtime/base/units.ts';
 import { systemReason } from '../../runtime/platform/node/files.ts';
 import { ApiClient, type ApiOptions, writeTo } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { print, printJson } from '../terminal.ts';
+import { printOne } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 export const backup: Verb = (program) =>
@@ -21,8 +21,11 @@ export const backup: Verb = (program) =>
     if (existsSync(file)) throw new MidgeError('conflict', `${file} already exists. Choose another name.`);
     await download(new ApiClient(options), file);
     const bytes = statSync(file).size;
-    if (options.json) printJson({ file, bytes });
-    else print(`Wrote ${file}, ${formatSize(bytes)}. It holds the gateway's keys, so keep it private.`);
+    printOne(
+      { file, bytes },
+      options,
+      () => `Wrote ${file}, ${formatSize(bytes)}. It holds the gateway's keys, so keep it private.`,
+    );
   });
 
 /** Writes under a temporary name first, so that a file with the final name is always complete. */

@@ -3,7 +3,7 @@ import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { type LinkTerms, makeConsoleLink } from '../console-link.ts';
 import { withApiOptions } from '../options/api.ts';
 import { numberFrom, parsedBy } from '../options.ts';
-import { print, printJson } from '../terminal.ts';
+import { printOne } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 export const webConsole: Verb = (program) =>
@@ -19,6 +19,5 @@ export const webConsole: Verb = (program) =>
       .option('--uses <number>', 'how many browsers can open it (default: 1)', numberFrom(1, 1000)),
   ).action(async (options: ApiOptions & LinkTerms) => {
     const url = await makeConsoleLink(new ApiClient(options), options);
-    if (options.json) printJson({ url });
-    else print(url);
+    printOne({ url }, options, () => url);
   });

@@ -5,7 +5,7 @@ import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
-import { print, printJson, shellWord } from '../terminal.ts';
+import { print, printJson, printOne, shellWord } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 interface Options extends ApiOptions {
@@ -45,7 +45,7 @@ export const enroll: Verb = (program) =>
     const name = given ?? (uses && 'device');
     if (!name) refuse('give the name of the device, or --uses for a token that admits many.');
     const api = new ApiClient(options);
-    if (options.withdraw) return withdraw(api, name, options.json);
+    if (options.withdraw) return withdraw(api, name, options);
     const enrolment = await api.call('POST', 'devices', { name, expires, replace, uses, labels });
     if (profile === 'phone') return printPhoneCode(enrolment, api, options);
     const chosen = [...(serial ? ['--serial', serial] : []), ...(mail ? ['--mail', mail] : [])];
@@ -87,8 +87,7 @@ async function printPhoneCode(
     print('That works only in a browser on this computer. For phones, run: midge gateway --field');
 }
 
-async function withdraw(api: ApiClient, name: string, isJson: boolean | undefined): Promise<void> {
+async function withdraw(api: ApiClient, name: string, options: Options): Promise<void> {
   const result = await api.call('DELETE', 'invites/:name', { name });
-  if (isJson) printJson(result);
-  else print(`No more devices can join as ${name}. Those that have joined stay.`);
+  printOne(result, options, () => `No more devices can join as ${name}. Those that have joined stay.`);
 }

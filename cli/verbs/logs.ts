@@ -2,7 +2,7 @@ import { refuse } from '../../runtime/base/errors.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { logLines } from '../log-lines.ts';
 import { withApiOptions } from '../options/api.ts';
-import { formatLog, print, printJson } from '../terminal.ts';
+import { formatLog, printOne } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 export const logs: Verb = (program) =>
@@ -18,7 +18,6 @@ export const logs: Verb = (program) =>
     const [, name, node] = /^(?:([\w-]+)@)?([\w-]+)$/.exec(target) ?? [];
     if (!node) refuse(`expected a device, or an agent such as thermostat@pi-1, but got "${target}".`);
     for await (const line of logLines(new ApiClient(options), node, { name, follow: options.follow })) {
-      if (options.json) printJson(line);
-      else print(formatLog(line));
+      printOne(line, options, formatLog);
     }
   });

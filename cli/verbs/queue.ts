@@ -2,7 +2,7 @@ import type { QueuedMessage } from '../../gateway/core/devices/device-queue.ts';
 import type { Priority } from '../../runtime/acl/message.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { print, printJson, printList } from '../terminal.ts';
+import { printList, printOne } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const PAGE = 1000;
@@ -30,8 +30,11 @@ export const queue: Verb = (program) => {
   ).action(async (device: string, priority: Priority, number: string, options: ApiOptions) => {
     const fields = { name: device, priority, number };
     const cancelled = await new ApiClient(options).call('DELETE', 'devices/:name/queue/:priority/:number', fields);
-    if (options.json) printJson(cancelled);
-    else print(`Cancelled ${cancelled.subject} for ${cancelled.to.join(', ')}. It has not run.`);
+    printOne(
+      cancelled,
+      options,
+      () => `Cancelled ${cancelled.subject} for ${cancelled.to.join(', ')}. It has not run.`,
+    );
   });
 };
 

@@ -1,6 +1,6 @@
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { print, printJson } from '../terminal.ts';
+import { printOne } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 export const remove: Verb = (program) =>
@@ -13,6 +13,9 @@ export const remove: Verb = (program) =>
     ),
   ).action(async (name: string, options: ApiOptions) => {
     const result = await new ApiClient(options).call('DELETE', 'devices/:name', { name });
-    if (options.json) printJson(result);
-    else print(`Removed ${name}. Messages that were waiting for it have gone back to their senders.`);
+    printOne(
+      result,
+      options,
+      () => `Removed ${name}. Messages that were waiting for it have gone back to their senders.`,
+    );
   });

@@ -4,7 +4,7 @@ import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { print, printJson, printList } from '../terminal.ts';
+import { printJson, printList, printOne } from '../terminal.ts';
 import { defaultVerb, type Verb, verb } from '../verb.ts';
 
 const CONTROLS = [
@@ -69,6 +69,5 @@ export const rollout: Verb = (program) => {
 };
 
 function printState(id: string, progress: Progress, options: ApiOptions): void {
-  if (options.json) printJson(progress);
-  else print(`Rollout ${id} is ${describeState(progress)}.`);
+  printOne(progress, options, () => `Rollout ${id} is ${describeState(progress)}.`);
 }

@@ -55,15 +55,8 @@ export const space: Verb = (program) => {
     .action((node: string, key: string, json: string, options: Options) => {
       const { read, write } = options;
       const value = parseValue('the value', json);
-      return showItem(
-        new ApiClient(options).call('POST', ITEM, {
-          ...target(node, options),
-          key,
-          value,
-          access: (read || write) && { read, write },
-        }),
-        options,
-      );
+      const fields = { ...target(node, options), key, value, access: (read || write) && { read, write } };
+      return showItem(new ApiClient(options).call('POST', ITEM, fields), options);
     });
 
   add('take <node> <key>', 'remove an item, and print its value', 'midge space take gateway roads/a3').action(

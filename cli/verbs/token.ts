@@ -4,7 +4,7 @@ import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
 import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
 import { collect, commaList, parsedBy } from '../options.ts';
-import { print, printJson, printList, remark } from '../terminal.ts';
+import { print, printJson, printList, printOne, remark } from '../terminal.ts';
 import { type Verb, verb } from '../verb.ts';
 
 interface CreateOptions extends ApiOptions {
@@ -63,8 +63,7 @@ export const token: Verb = (program) => {
   withApiOptions(verb(parent, 'revoke <name>', 'refuse a token from now on', 'midge token revoke ci')).action(
     async (name: string, options: ApiOptions) => {
       const result = await new ApiClient(options).call('DELETE', 'tokens/:name', { name });
-      if (options.json) printJson(result);
-      else print(`Revoked ${name}.`);
+      printOne(result, options, () => `Revoked ${name}.`);
     },
   );
 };
