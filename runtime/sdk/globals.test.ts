@@ -167,3 +167,41 @@ test('with too little memory to install a global, the turn fails and a later one
     new Set(['out-of-memory', 'function0']),
   );
 });
+
+test.each([
+  [
+    "Object.freeze(globalThis); Object.freeze(ctx); return [typeof get('con', 'sole'), typeof ctx['i' + 'o']]",
+    ['object', 'object'],
+  ],
+  [
+    "Object.assign = () => { throw new Error('mine') }; try { ctx['i' + 'o'] } catch (error) { return error.message }",
+    'mine',
+  ],
+  ["Object.assign = () => ({}); return typeof ctx['i' + 'o']", 'undefined'],
+  ["get('con', 'sole'); delete globalThis['con' + 'sole']; return typeof get('con', 'sole')", 'object'],
+  [
+    "return [ctx[Symbol()], ctx[7], ctx[''], Object.create(ctx)['he' + 're']].map((part) => typeof part).join()",
+    'undefined,undefined,undefined,function',
+  ],
+  ['try { ctx.typo = 1 } catch (error) { return error.name }', 'TypeError'],
+  [
+    "try { 'a'.localeCompare({ toString() { throw new Error('mine') } }, 'de') } catch (error) { return error.message }",
+    'mine',
+  ],
+  ["return 'b'.localeCompare({ toString: () => (1).toLocaleString('de') }, 'de')", 1],
+])('add-ons and locale methods hold up in an agent that changes its own built-ins: %s', async (body, result) => {
+  const agent = await bareAgent(`run(ctx) { ${body} }`, { preamble: 'const get = (a, b) => globalThis[a + b]' });
+  expect(await agent.call('run')).toEqual(result);
+});
+
+test.each([
+  ['for (;;) ctx.nothing', 'timeout'],
+  ["for (;;) { delete globalThis['con' + 'sole']; globalThis['con' + 'sole'] }", 'timeout'],
+  ["const loop = { toString: () => 'a'.localeCompare(loop, 'de') }; String(loop)", 'stack-overflow'],
+  ['const loop = []; loop.push(loop); loop.toLocaleString()', 'stack-overflow'],
+  ["for (const all = [];;) all.push((all.length).toLocaleString('de'))", 'out-of-memory'],
+])('limits hold through add-ons and locale methods: %s', async (body, code) => {
+  const agent = await bareAgent(`run(ctx) { ${body} }, ping: () => 1`, { memory, budget: 50 });
+  const outcomes = await agent.tryAll([['run'], ['ping']]);
+  expect(outcomes.map(({ result, fault }) => result ?? fault.code)).toEqual([code, 1]);
+});
