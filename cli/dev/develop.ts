@@ -10,8 +10,8 @@ import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import type { ApiOptions } from '../api-client.ts';
 import { ApiClient } from '../api-client.ts';
-import { type Build, buildAgent } from '../building/build-agent.ts';
-import { isFolder } from '../building/bundle-source.ts';
+import type { Build } from '../building/build-agent.ts';
+import { buildFolder, isFolder } from '../building/bundle-source.ts';
 import { unlockKey } from '../keys.ts';
 import { logLines } from '../log-lines.ts';
 import type { ProfileChoice } from '../options.ts';
@@ -82,7 +82,7 @@ async function rebuildForEver(
     try {
       // Numbering builds by the time keeps them rising across runs of this command, with nothing stored.
       number = Math.max(number + 1, Date.now());
-      const build = await buildAgent(folder, target.secretKey, engine, { node: target.device, number });
+      const build = await buildFolder(folder, target.secretKey, engine, { node: target.device, number });
       const agent = options.as ?? build.manifest.name;
       const { bytes } = await swapIn(target, build, options);
       remark(

@@ -115,6 +115,15 @@ test('a key that is given as text is never printed', async () => {
   });
 });
 
+test('deploying a folder warns of a global that agents lack', async () => {
+  const { site } = await siteWithPumps(1);
+  const folder = writeAgent('actions: { zone: () => new Intl.DateTimeFormat() }');
+  expect(await site.run('deploy', folder, '--to', 'all')).toMatchObject({
+    code: 0,
+    stderr: expect.stringMatching(/warning: .*agent\.ts:3: agents have no global "Intl"/),
+  });
+});
+
 test.each(['a simulated device', 'a device of the fleet'])(
   'midge dev swaps each save into %s, and outlives a mistake',
   async (where) => {
@@ -137,6 +146,8 @@ test.each(['a simulated device', 'a device of the fleet'])(
     await dev.printed(/error: .*word\.ts:1:21/);
     save(`export const word = 'second';`);
     await dev.printed(/probe: second 2/);
+    save(`export const word = () => fetch('/');`);
+    await dev.printed(/warning: .*word\.ts:1: agents have no global "fetch"\.\n.*is running the new build/);
     expect((await dev.kill('SIGINT')).code).toBe(0);
     if (bundle) await site.say('deploy', bundle('1.0.0'), '--to', 'all');
   },
