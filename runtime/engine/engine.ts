@@ -1,4 +1,4 @@
-import { afterTimeout, type Cancel, type Clock } from '../base/clock.ts';
+import { afterTimeout, type Clock } from '../base/clock.ts';
 import { Emitter } from '../base/emitter.ts';
 import { KiB } from '../base/units.ts';
 import { Batch } from './batch.ts';
@@ -72,10 +72,6 @@ export class Engine {
     const building = this.#building;
     await building;
     return building !== undefined;
-  }
-
-  onTrouble(listener: (error: unknown) => void): Cancel {
-    return this.troubleChanged.on(listener);
   }
 
   /** For work that runs none of the agent's code. */

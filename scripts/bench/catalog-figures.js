@@ -1,6 +1,6 @@
 // The real gateway, devices and bundle on a virtual clock, with each device behind its own line at 19,200 baud.
 import { giveOrder } from '../../gateway/core/devices/orders.ts';
-import { matches } from '../../runtime/sdk/query.ts';
+import { matches } from '../../runtime/authoring/query.ts';
 import { SerialLink } from '../../test/support/links.ts';
 import { OperatedFleet } from '../../test/support/operated-fleet.ts';
 import { shipped } from '../../test/support/travelling.ts';
