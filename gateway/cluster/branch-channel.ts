@@ -13,7 +13,7 @@ import { OutboxReplica } from './outbox-replica.ts';
 /** A branch stores no progress of its own: the lead does, as it takes each message. */
 const NO_STORAGE: Writer = { put: () => undefined, delete: () => undefined };
 
-/** For each lane. The lead reads all devices' messages in one queue, so a flood for a slow agent must wait at its sender. */
+/** Per lane. The lead reads all devices' messages in one queue, so a flood for a slow agent must wait at its sender. */
 const MAX_UNREAD = 64;
 
 export const unsavedAssemblies = (name: string): Assemblies => new Assemblies(NO_STORAGE, name);

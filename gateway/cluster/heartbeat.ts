@@ -10,7 +10,7 @@ export function withinLease<T>(work: Promise<T>): Promise<T | undefined> {
   return Promise.race([work.catch(() => undefined), tooLate]);
 }
 
-/** Renews this gateway's lease until the signal. Each beat yields all running leases, or none if its own has run out. */
+/** Renews the lease until the signal. Each beat yields the running leases, or none if its own has lapsed. */
 export async function* heartbeats(
   renew: () => Promise<Lease[]>,
   onMissed: () => void,

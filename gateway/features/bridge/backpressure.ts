@@ -6,7 +6,7 @@ import type { Node } from '../../../runtime/node/node.ts';
 /** The longest wait is well within a peer's timeout for an answer. */
 const WAIT = { pollEvery: 20, longest: 10_000 };
 
-/** Admits one peer's messages in order, and pauses while a receiver catches up, so that a backlog overflows no mailbox. */
+/** Admits one peer's messages in order, and pauses while a receiver catches up, so that no mailbox overflows. */
 export class Backpressure {
   readonly #waiting = new Queue<() => void>();
   readonly #alarm: Alarm;

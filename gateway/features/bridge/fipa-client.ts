@@ -19,7 +19,7 @@ export function transportAddress({ protocol, hostname, port, pathname }: URL): s
 
 /** Posts messages to one FIPA platform, at the address in the settings and no other. */
 export class FipaClient implements PeerTransport {
-  /** One at a time, so that a broken connection repeats at most one message. More once the peer shows that it drops duplicates. */
+  /** One, so that a broken connection repeats at most one message, until the peer shows that it drops duplicates. */
   maxInFlight = 1;
   #connection: HttpConnection | undefined;
   readonly #settings: FipaSettings['peers'][string];

@@ -42,7 +42,7 @@ export class HttpConnection {
     });
   }
 
-  /** A closed connection stays in use until it has rejected its pending requests, so that no later one overtakes them. */
+  /** A closed connection stays in use until it has rejected its pending requests, so that none is overtaken. */
   get isFinished(): boolean {
     return !this.#socket.writable && this.#pending.length === 0;
   }

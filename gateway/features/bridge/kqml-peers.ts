@@ -19,7 +19,7 @@ const TIMEOUT = 30_000;
 /** Answering one of these with an error could go on for ever. */
 const isComplaint = (message: string): boolean => /^\(\s*(error|sorry)\b/i.test(message);
 
-/** KQML over TCP, one message after another. KQML has no acknowledgement, so a message counts as delivered once written. */
+/** KQML over TCP. KQML has no acknowledgement, so a message counts as delivered once written. */
 export class KqmlPeers {
   readonly #server = createServer();
   /** Each connection's peer, oldest first. */

@@ -20,7 +20,7 @@ export const MAX_INCOMING = 4 * MiB;
 
 const denied = (message: string): Failure => ({ code: 'denied', message });
 
-/** Where messages cross between the fleet and its peers, over any transport. It holds all the access rules for peers. */
+/** Where messages cross between the fleet and its peers, over any transport. It holds the access rules for peers. */
 export class PeerExchange {
   readonly #queues = new Map<string, PeerQueue>();
   readonly #backpressure = new Map<string, Backpressure>();
@@ -87,7 +87,7 @@ export class PeerExchange {
     this.#backpressure.get(peer)?.enter(take);
   }
 
-  /** Takes a message that passes `validate` into the journal's current commit. Any other refusal goes back as a message. */
+  /** Takes a message that passes `validate` into the current commit. Any other refusal goes back as a message. */
   admit(peer: string, claimed: Message, screen?: (receiver: string) => Failure | undefined): void {
     const whole = this.validate(peer, claimed);
     const { message } = whole;
@@ -127,7 +127,7 @@ export class PeerExchange {
     else for (const receiver of receiversOn(peer, parcel.message)) queue.post(copyFor(parcel, [receiver]));
   }
 
-  /** An agent's `accept` rules are applied later, by its own node. Operators and managers have none, so they are guarded here. */
+  /** An agent's own node applies its `accept` rules. Operators and managers have none, so they are guarded here. */
   #refusal(message: Message, receiver: string): Failure | undefined {
     const { sender, inReplyTo = '' } = message;
     const [name, node] = [nameOf(receiver), nodeOf(receiver)];

@@ -16,7 +16,7 @@ export function identifyPeer(socket: Socket, peers: Record<string, Credentials>)
   return (fitting.find(([, { certificate }]) => certificate) ?? fitting[0])?.[0];
 }
 
-/** Each peer's address has its own limit, and all other addresses share one, so that no stranger can shut a peer out. */
+/** Each peer's address has its own limit, and all other addresses share one, so no stranger can shut a peer out. */
 export function capPeerConnections(
   server: Server,
   peers: Record<string, Credentials>,

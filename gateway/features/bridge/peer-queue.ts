@@ -15,7 +15,7 @@ import { returnToSender } from '../../../runtime/router/router.ts';
 import { DurableQueue, numberOf, type Queued, type Ticket } from '../../../runtime/store/durable-queue.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
 
-/** Identifies a message to its peer, and is the same in every attempt. Numbers rise within a run, which is one boot of the gateway. */
+/** Identifies a message to its peer, the same in every attempt. Numbers rise within a run: one boot of the gateway. */
 export interface SequenceId {
   readonly run: number;
   readonly number: number;
@@ -201,19 +201,19 @@ export class PeerQueue {
   }
 
   #resumeDeferred(): void {
-    const waiting = new Queue<Item>();
-    for (const item of [...this.#deferred.splice(0), ...this.#waiting].sort(byNumber)) waiting.push(item);
-    this.#waiting = waiting;
     this.#deferredFor.clear();
-    this.#pump();
+    this.#requeue([...this.#deferred.splice(0), ...this.#waiting].sort(byNumber));
   }
 
   #resume(): void {
-    const items = [...this.#failed.sort(byNumber), ...this.#waiting];
-    const waiting = new Queue<Item>();
-    this.#retry.clear();
-    for (const item of items) if (!this.#dropIfLate(item)) waiting.push(item);
-    [this.#failed, this.#waiting] = [[], waiting];
+    const items = [...this.#failed.sort(byNumber), ...this.#waiting].filter((item) => !this.#dropIfLate(item));
+    this.#failed = [];
+    this.#requeue(items);
+  }
+
+  #requeue(items: readonly Item[]): void {
+    this.#waiting = new Queue();
+    for (const item of items) this.#waiting.push(item);
     this.#pump();
   }
 

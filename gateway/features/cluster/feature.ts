@@ -1,7 +1,7 @@
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 import { Branches } from './branches.ts';
 
-/** Takes in what other gateways have stored. A lone gateway needs it too, if it was restored from a cluster's backup. */
+/** Takes in what other gateways have stored. A lone gateway needs it too, if restored from a cluster's backup. */
 export const clusterFeature = {
   name: 'cluster',
   async open({ node, fleet, admission, acceptor }: Gateway) {

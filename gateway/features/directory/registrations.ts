@@ -75,7 +75,7 @@ export class Registrations {
     return {
       agent,
       description,
-      // Peers cannot reach each other. A fleet agent's rules are read each time, since its bundle may have been replaced.
+      // Peers cannot reach each other. A fleet agent's rules are read each time, since its bundle may change.
       get accept() {
         return platform.isForeign(agent) ? [addressOf('*', nodeOf(agent))] : catalog.acceptOf(agent);
       },

@@ -17,7 +17,7 @@ type Query = { readonly reference: Term; readonly template: Frame };
 
 const SUBSCRIPTIONS = defineTable<Row & { id: string }>('df-subscription', { codec: RECORD });
 
-/** Who has subscribed to the DF. As in JADE, there is no `agree`, and an agent that has gone is shown with no services. */
+/** The DF's subscribers. As in JADE, there is no `agree`, and an agent that has gone is shown with no services. */
 export class Subscriptions {
   readonly #table: AgentTable<Row>;
   readonly #queries = new WeakMap<Message, Query | undefined>();

@@ -27,7 +27,7 @@ export type EntryChange = [before: Entry | undefined, after: Entry | undefined];
 
 type Listing = Pick<Manifest, 'services' | 'accept'>;
 
-/** The fleet's agents and what they offer. Services are read from the gateway's copy of each bundle, so no link carries them. */
+/** The fleet's agents and what they offer. That is read from the gateway's own bundles, so no link carries it. */
 export class Catalog {
   /** The running agents that list services. */
   readonly entries = new Map<string, Entry>();

@@ -7,7 +7,7 @@ import { mobilityFeature } from '../mobility/feature.ts';
 import { Catalog } from './catalog.ts';
 import { Platform } from './platform.ts';
 
-/** The fleet as one FIPA platform: its agents' FIPA names, and what each offers. The bridge and the directory use it. */
+/** The fleet as one FIPA platform: its agents' FIPA names and services. The bridge and the directory use it. */
 export const fipaPlatformFeature = {
   name: 'fipa-platform',
   async open(gateway: Gateway) {
