@@ -125,7 +125,7 @@ export class DemoFleet {
     return reply as Message<Record<string, unknown>>;
   }
 
-  setLine(cut?: boolean, device = 'palm-1') {
+  setLine(cut?: boolean, device = 'palm-1'): Promise<{ readonly bytes: number }> {
     return this.apiOf(device).call('POST', 'line', { cut });
   }
 
