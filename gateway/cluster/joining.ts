@@ -54,8 +54,9 @@ async function shareIdentity(pool: Pool, rootKey: Uint8Array | undefined): Promi
   if (!(await IDENTITY.get(reader)))
     await insertIfAbsent(pool, PARTITION, IDENTITY.write(newIdentity(rootKey, randomBytes)));
   const identity = (await IDENTITY.get(reader)) as Identity;
-  const latestList = (await store.range(PARTITION, TRUST_LISTS, '', ALL)).at(-1);
-  checkRoot(rootKey, identity.rootKey, latestList ? readTrustList(latestList[1]).root : identity.rootKey);
+  let latestList: Uint8Array | undefined;
+  for await (const [, list] of TRUST_LISTS.scan(reader)) latestList = list;
+  checkRoot(rootKey, identity.rootKey, latestList ? readTrustList(latestList).root : identity.rootKey);
   return identity;
 }
 

@@ -1,5 +1,4 @@
 import catalogue from './catalogue.json' with { type: 'json' };
-import type { Reader } from './reader.ts';
 import { PAST_ALL_KEYS } from './store.ts';
 import { defineValue, type Safeguards } from './table.ts';
 
@@ -8,8 +7,6 @@ export type Loss = string | readonly [after: string, before: string];
 
 /** Written by a repair, and deleted once the node has reported it. Empty if everything could be saved. */
 export const LOSSES = defineValue<Loss[]>('damage');
-export const DAMAGE = LOSSES.key;
-export const readLosses = (journal: Pick<Reader, 'get'>): Promise<Loss[] | undefined> => LOSSES.get(journal);
 
 export const mayBeLost = (key: string, losses: readonly Loss[]): boolean =>
   losses.some((loss) => (typeof loss === 'string' ? key === loss : loss[0] < key && key < loss[1]));

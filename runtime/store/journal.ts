@@ -8,7 +8,7 @@ import { defineValue } from './table.ts';
 
 /** The version of everything that a node stores. */
 const CURRENT_FORMAT = 2;
-export const FORMAT = defineValue<number>('format');
+const FORMAT = defineValue<number>('format');
 
 export type Writer = Pick<GroupCommit, 'put' | 'delete'>;
 
@@ -45,12 +45,6 @@ export class Journal extends GroupCommit implements Reader {
     return this.disk.pages(prefix, after);
   }
 
-  /** The committed rows under a prefix, in order, with the prefix taken off their keys. */
-  async *scan(prefix: string, after = ''): AsyncGenerator<Row> {
-    for await (const page of this.pages(prefix, after))
-      for (const [key, value] of page) yield [key.slice(prefix.length), value];
-  }
-
   /** Call it once the repair has been reported. */
   forgetLosses(): void {
     this.losses = undefined;
@@ -60,12 +54,7 @@ export class Journal extends GroupCommit implements Reader {
 
 /** Rejects if the data is of a later format than this release knows. */
 export async function readFormat(reader: Reader): Promise<number | undefined> {
-  const stored = await reader.get(FORMAT.key);
-  if (stored) checkFormat(stored);
-  return stored && FORMAT.codec.decode(stored);
-}
-
-export function checkFormat(stored: Uint8Array): void {
-  if (FORMAT.codec.decode(stored) <= CURRENT_FORMAT) return;
+  const format = await FORMAT.get(reader);
+  if (format === undefined || format <= CURRENT_FORMAT) return format;
   throw new MidgeError('storage', 'this data was written by a newer release. Upgrade Midge to open it.');
 }

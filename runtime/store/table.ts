@@ -1,4 +1,3 @@
-import { decodeStored, encodeStored } from '../encoding/cbor.ts';
 import { CBOR, type Codec } from './codec.ts';
 import type { Journal, Writer } from './journal.ts';
 import type { Reader } from './reader.ts';
@@ -97,9 +96,12 @@ export class StoredTable<Row> {
     });
   }
 
-  /** Deletes the committed rows. */
-  async clear(journal: Journal): Promise<void> {
-    for await (const page of journal.pages(this.prefix, '')) for (const [key] of page) journal.delete(key);
+  /** Deletes the committed rows, waiting for the disk whenever `mostPending` writes have built up. */
+  async clear(journal: Journal, mostPending = Number.POSITIVE_INFINITY): Promise<void> {
+    for await (const page of journal.pages(this.prefix, '')) {
+      for (const [key] of page) journal.delete(key);
+      if (journal.backlog >= mostPending) await journal.settled();
+    }
   }
 
   async *#scan<Entry>(reader: Reader, after: Key, entryOf: (key: string, row: Row) => Entry): AsyncGenerator<Entry> {
@@ -149,46 +151,3 @@ const lazily =
   <Row>(codec: Codec<Row>, row: Row | (() => Row)) =>
   (): Uint8Array =>
     codec.encode(typeof row === 'function' ? (row as () => Row)() : row);
-
-/** A map that is held in memory and kept in the journal. A record that is changed in place must be `set` again. */
-export class Table<Row extends object> {
-  readonly #rows = new Map<string, Row>();
-
-  constructor(
-    private readonly journal: Journal,
-    private readonly prefix: string,
-  ) {}
-
-  async restore(): Promise<void> {
-    for await (const [key, bytes] of this.journal.scan(this.prefix)) this.#rows.set(key, decodeStored<Row>(bytes));
-  }
-
-  get size(): number {
-    return this.#rows.size;
-  }
-
-  has(key: string): boolean {
-    return this.#rows.has(key);
-  }
-
-  get(key: string): Row | undefined {
-    return this.#rows.get(key);
-  }
-
-  keys(): string[] {
-    return [...this.#rows.keys()];
-  }
-
-  values(): Row[] {
-    return [...this.#rows.values()];
-  }
-
-  set(key: string, row: Row): void {
-    this.#rows.set(key, row);
-    this.journal.put(this.prefix + key, () => encodeStored(row));
-  }
-
-  delete(key: string): void {
-    if (this.#rows.delete(key)) this.journal.delete(this.prefix + key);
-  }
-}

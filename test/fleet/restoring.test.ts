@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { RESTORE_KEY } from '../../gateway/features/backup/restoration.ts';
-import { encodeCbor } from '../../runtime/encoding/cbor.ts';
+import { RESTORE_MARK } from '../../gateway/features/backup/restoration.ts';
 import { parseJoinToken } from '../../runtime/link/join-token.ts';
 import { Cluster } from '../support/branches.ts';
 import { MailSystem } from '../support/links.ts';
@@ -296,7 +295,7 @@ test('of several gateways, one that does not lead lets no device in before the c
   await fleet.start();
   const { disk } = fleet.gateway;
   for (const box of [fleet.gateway, branch]) box.crash();
-  await disk.commit('gateway', await disk.claim('gateway'), [[RESTORE_KEY, encodeCbor({ isConfirmed: false })]]);
+  await disk.commit('gateway', await disk.claim('gateway'), [RESTORE_MARK.write({ isConfirmed: false })]);
   for (const box of [fleet.gateway, branch]) await box.reboot();
   await fleet.pass(10 * MINUTE);
   expect(fleet.device('a').up.link).toBeUndefined();

@@ -3,7 +3,7 @@ import { describePhase } from '../../cli/agent-text.ts';
 import { metricsOf } from '../../gateway/features/metrics/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { PacketType } from '../../runtime/link/packet.ts';
-import { DAMAGE } from '../../runtime/store/damage.ts';
+import { LOSSES } from '../../runtime/store/damage.ts';
 import { Cluster } from '../support/branches.ts';
 import { MailSystem, PacketLink } from '../support/links.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
@@ -254,7 +254,7 @@ test.each([0, 1, 2])(
     const [key] = (await device.disk.range('device', 'outbox/', '', 10))[lost];
     await device.disk.commit('device', await device.disk.claim('device'), [
       [key, undefined],
-      [DAMAGE, encodeCbor([key])],
+      [LOSSES.key, encodeCbor([key])],
     ]);
     await device.reboot();
     await fleet.mend('pi');
@@ -306,7 +306,7 @@ test('a repair is still told as one after a session that never began and a reboo
   device.crash();
   await device.disk.commit('device', await device.disk.claim('device'), [
     ['sent/gateway', undefined],
-    [DAMAGE, encodeCbor(['sent/gateway'])],
+    [LOSSES.key, encodeCbor(['sent/gateway'])],
   ]);
   await device.reboot();
   await fleet.until(() => fleet.links.pi.packets.at(-1).packet[0] === PacketType.welcome);

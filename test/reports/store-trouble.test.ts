@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
-import { DAMAGE } from '../../runtime/store/damage.ts';
+import { LOSSES } from '../../runtime/store/damage.ts';
 import { sortable } from '../../runtime/store/store.ts';
 import { Field, shipped } from '../support/field.ts';
 import { DAY } from '../support/world.ts';
@@ -15,7 +15,7 @@ const total = async (field, filter) => (await field.api('GET /v1/reports/counts'
 async function lose({ gateway, world }, ...keys) {
   const { journal } = gateway.node.services;
   for (const key of keys) journal.delete(key);
-  journal.put(DAMAGE, encodeCbor(keys));
+  journal.put(LOSSES.key, encodeCbor(keys));
   await world.run(journal.committed());
   await gateway.reboot();
 }

@@ -1,7 +1,8 @@
 import type { Caller } from '../../../runtime/node/caller.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { sortable } from '../../../runtime/store/store.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { NumberedMemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Alert } from './alerts.ts';
 
 export interface AcknowledgedAlert extends Alert {
@@ -23,15 +24,16 @@ export interface AcknowledgedPage {
   readonly forgotten: number;
 }
 
+const ACKNOWLEDGED = defineTable<AcknowledgedAlert>('alert-acknowledged', { codec: RECORD });
 const MOST_KEPT = 10_000;
 
 /** The latest alerts to be acknowledged. Changes are part of the journal's current commit. */
 export class AcknowledgedAlerts {
-  readonly #table: Table<AcknowledgedAlert>;
+  readonly #table: NumberedMemoryTable<AcknowledgedAlert>;
   #last = 0;
 
   constructor(journal: Journal) {
-    this.#table = new Table(journal, 'alert-acknowledged/');
+    this.#table = new NumberedMemoryTable(journal, ACKNOWLEDGED);
   }
 
   async restore(): Promise<void> {
@@ -42,12 +44,12 @@ export class AcknowledgedAlerts {
   add(alert: Alert, acknowledgedBy: string, acknowledgedAt: string): AcknowledgedAlert {
     const acknowledged = { ...alert, acknowledgement: ++this.#last, acknowledgedAt, acknowledgedBy, reopenedAs: null };
     this.save(acknowledged);
-    if (this.#last > MOST_KEPT) this.#table.delete(sortable(this.#last - MOST_KEPT));
+    if (this.#last > MOST_KEPT) this.#table.delete(this.#last - MOST_KEPT);
     return acknowledged;
   }
 
   save(alert: AcknowledgedAlert): void {
-    this.#table.set(sortable(alert.acknowledgement), alert);
+    this.#table.set(alert.acknowledgement, alert);
   }
 
   find(number: number): AcknowledgedAlert | undefined {

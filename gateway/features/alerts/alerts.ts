@@ -4,11 +4,10 @@ import type { Message } from '../../../runtime/acl/message.ts';
 import { checked } from '../../../runtime/base/checking.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { PositionSchema, SeveritySchema, Words } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
-import { sortable } from '../../../runtime/store/store.ts';
+import { defineTable, defineValue } from '../../../runtime/store/table.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { isoTime } from '../../core/times.ts';
 import { type AcknowledgedAlert, AcknowledgedAlerts } from './acknowledged-alerts.ts';
@@ -28,6 +27,9 @@ export interface Alert extends Readonly<v.InferOutput<typeof AlertSchema>> {
   readonly device: string;
   readonly raisedAt: string;
 }
+
+const ALERTS = defineTable<Alert>('alert');
+const LAST_NUMBER = defineValue<number>('alert-count');
 
 /** Past `inAll`, each device still has room for a few, so that a noisy part of the fleet cannot silence the rest. */
 const MOST_OPEN = { inAll: 20_000, forADevice: 1000, forADeviceThen: 5 };
@@ -53,9 +55,8 @@ export class Alerts {
 
   async restore(): Promise<void> {
     const { journal } = this.services;
-    const count = await journal.get('alert-count');
-    this.#lastNumber = count ? decodeStored<number>(count) : 0;
-    for await (const [, bytes] of journal.scan('alert/')) this.#index(decodeStored<Alert>(bytes));
+    this.#lastNumber = (await LAST_NUMBER.get(journal)) ?? 0;
+    for await (const [, alert] of ALERTS.scan(journal)) this.#index(alert);
     await this.acknowledged.restore();
   }
 
@@ -79,7 +80,7 @@ export class Alerts {
     }
     this.#open.delete(number);
     this.#count(alert, -1);
-    journal.delete(`alert/${sortable(number)}`);
+    ALERTS.delete(journal, number);
     this.published.emit('alert.acknowledged', { ...alert, by: caller.name });
     return this.acknowledged.add(alert, caller.name, isoTime(time.now()));
   }
@@ -110,8 +111,8 @@ export class Alerts {
     const { journal } = this.services;
     const alert = { ...fields, number: ++this.#lastNumber };
     this.#index(alert);
-    journal.put(`alert/${sortable(alert.number)}`, encodeCbor(alert));
-    journal.put('alert-count', encodeCbor(alert.number));
+    ALERTS.put(journal, alert.number, alert);
+    LAST_NUMBER.put(journal, alert.number);
     this.published.emit('alert.raised', alert);
     this.bell.ring();
     return alert;

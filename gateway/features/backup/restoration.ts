@@ -1,6 +1,6 @@
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { OWNER } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { defineValue } from '../../../runtime/store/table.ts';
 import type { Lockdown } from '../../core/access/lockdown.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
@@ -11,9 +11,9 @@ import type { Deployer, Findings } from '../deploy/deployer.ts';
 import type { Census } from '../mobility/census.ts';
 
 /** The row that `midge restore` adds to a backup's own. */
-export const RESTORE_KEY = 'restore';
+export const RESTORE_MARK = defineValue<RestoreMark>('restore');
 
-export type RestoreMark = {
+type RestoreMark = {
   readonly isConfirmed: boolean;
   /** When a gateway first ran on it. */
   readonly startedAt?: number;
@@ -43,9 +43,9 @@ export class Restoration {
 
   async restore(): Promise<void> {
     const { journal, time } = this.node.services;
-    const stored = await journal.get(RESTORE_KEY);
+    const stored = await RESTORE_MARK.get(journal);
     if (!stored) return;
-    const { isConfirmed, startedAt } = decodeStored<RestoreMark>(stored);
+    const { isConfirmed, startedAt } = stored;
     this.#set(isConfirmed ? undefined : { isConfirmed, startedAt: startedAt ?? time.now() });
     if (!isConfirmed) this.lockdown.begin(UNCONFIRMED);
     if (startedAt === undefined) this.#begin();
@@ -112,7 +112,7 @@ export class Restoration {
   #set(mark: RestoreMark | undefined): void {
     const { journal } = this.node.services;
     this.#mark = mark;
-    if (mark) journal.put(RESTORE_KEY, encodeCbor(mark));
-    else journal.delete(RESTORE_KEY);
+    if (mark) RESTORE_MARK.put(journal, mark);
+    else RESTORE_MARK.delete(journal);
   }
 }

@@ -2,13 +2,13 @@ import { existsSync, readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { MiB } from '../../../runtime/base/units.ts';
-import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { HOLDS } from '../../../runtime/link/outbox.ts';
 import { TOKEN_FILE } from '../../../runtime/platform/node/api-file.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
 import { makePrivateFolder, undoerOf } from '../../../runtime/platform/node/files.ts';
 import { LmdbStore, STORE_FILE } from '../../../runtime/platform/node/lmdb-store.ts';
-import { checkFormat } from '../../../runtime/store/journal.ts';
+import { readFormat } from '../../../runtime/store/journal.ts';
+import { readerOf } from '../../../runtime/store/reader.ts';
 import type { Row, Store } from '../../../runtime/store/store.ts';
 import { SESSIONS } from '../../core/access/sign-ins.ts';
 import { IDENTITY, PARTITION } from '../../core/identity.ts';
@@ -16,7 +16,7 @@ import { openDatabase } from '../cluster/database.ts';
 import { PostgresRows } from '../cluster/postgres-store.ts';
 import type { Contents } from './backup.ts';
 import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-files.ts';
-import { RESTORE_KEY, type RestoreMark } from './restoration.ts';
+import { RESTORE_MARK } from './restoration.ts';
 import { markAsShared } from './shared-folder.ts';
 
 /* Each of these writes a gateway whole or not at all, and only where there is none. */
@@ -32,12 +32,12 @@ export function asRestored({ rows, files }: Contents, isConfirmed: boolean): Con
   async function* marked(): AsyncGenerator<Row> {
     for await (const row of rows)
       if (
-        row[0] !== RESTORE_KEY &&
+        row[0] !== RESTORE_MARK.key &&
         !row[0].startsWith(HOLDS.prefix) &&
         (isConfirmed || !row[0].startsWith(SESSIONS.prefix))
       )
         yield row;
-    yield [RESTORE_KEY, encodeCbor({ isConfirmed } satisfies RestoreMark)];
+    yield RESTORE_MARK.write({ isConfirmed });
   }
   return { rows: marked(), files: files.filter(([path]) => isConfirmed || path !== TOKEN_FILE) };
 }
@@ -93,7 +93,8 @@ export async function moveToDatabase(folder: string, address: string): Promise<s
 }
 
 async function fill(store: Store, rows: Contents['rows']): Promise<void> {
-  if (await store.get(PARTITION, IDENTITY.key))
+  const reader = readerOf(store, PARTITION);
+  if (await IDENTITY.get(reader))
     throw new MidgeError('conflict', 'that database holds a fleet already. Choose an empty one.');
   const epoch = await store.claim(PARTITION);
   let [batch, size] = [[] as Row[], 0];
@@ -105,7 +106,5 @@ async function fill(store: Store, rows: Contents['rows']): Promise<void> {
     [batch, size] = [[], 0];
   }
   await store.commit(PARTITION, epoch, batch);
-  const format = await store.get(PARTITION, 'format');
-  if (!format) throw new MidgeError('bad-input', "that is not a gateway's data.");
-  checkFormat(format);
+  if ((await readFormat(reader)) === undefined) throw new MidgeError('bad-input', "that is not a gateway's data.");
 }

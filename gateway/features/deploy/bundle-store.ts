@@ -5,11 +5,15 @@ import { traceMapper } from '../../../runtime/bundle/source-map.ts';
 import { BASE_ID_BYTES, packBundle } from '../../../runtime/bundle/transfer.ts';
 import { concatBytes, fromHex, utf8 } from '../../../runtime/encoding/bytes.ts';
 import type { LogLine } from '../../../runtime/host/log-buffer.ts';
+import { BYTES } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 
 /** A bundle as it travels: `form` is its field in the install order. */
 export type Transfer = { readonly form: 'packed' | 'delta'; readonly bytes: Uint8Array };
 
+const BUNDLES = defineTable('library', { codec: BYTES });
+const SOURCE_MAPS = defineTable('source-map', { codec: BYTES });
 const CACHED = 16;
 
 /** The bundles that the gateway deploys. Their source maps stay here, so that devices spend no bytes on them. */
@@ -31,8 +35,8 @@ export class BundleStore {
 
   add(bundle: Bundle, sourceMap: string | undefined): void {
     // Deploying a bundle again mends a stored copy that could not be read. One that is cached has been read.
-    if (!this.#bundles.has(bundle.id)) this.journal.put(`library/${bundle.id}`, bundle.bytes);
-    if (sourceMap) this.journal.put(`source-map/${bundle.id}`, utf8(sourceMap));
+    if (!this.#bundles.has(bundle.id)) BUNDLES.put(this.journal, bundle.id, bundle.bytes);
+    if (sourceMap) SOURCE_MAPS.put(this.journal, bundle.id, utf8(sourceMap));
     this.#ids.add(bundle.id);
     remember(this.#bundles, bundle.id, Promise.resolve(bundle));
   }
@@ -40,7 +44,7 @@ export class BundleStore {
   drop(id: string): void {
     this.#ids.delete(id);
     this.#bundles.delete(id);
-    for (const kind of ['library', 'source-map']) this.journal.delete(`${kind}/${id}`);
+    for (const table of [BUNDLES, SOURCE_MAPS]) table.delete(this.journal, id);
   }
 
   get(id: string): Promise<Bundle> {
@@ -68,14 +72,14 @@ export class BundleStore {
   async withSourceLines(lines: readonly LogLine[]): Promise<LogLine[]> {
     const mappers = new Map<string, (text: string) => string>();
     for (const id of new Set(lines.map(({ bundle }) => bundle))) {
-      const stored = this.has(id) && (await this.journal.get(`source-map/${id}`));
+      const stored = this.has(id) && (await SOURCE_MAPS.get(this.journal, id));
       if (stored) mappers.set(id, traceMapper(new TextDecoder().decode(stored)));
     }
     return lines.map((line) => ({ ...line, text: mappers.get(line.bundle)?.(line.text) ?? line.text }));
   }
 
   async #bytesOf(id: string): Promise<Uint8Array> {
-    const stored = await this.journal.get(`library/${id}`);
+    const stored = await BUNDLES.get(this.journal, id);
     if (stored) return new Uint8Array(stored);
     throw new MidgeError('not-found', `the gateway has lost its copy of bundle ${id.slice(0, 8)}. Deploy it again.`);
   }

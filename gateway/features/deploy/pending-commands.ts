@@ -3,7 +3,9 @@ import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Priority } from '../../../runtime/acl/message.ts';
 import type { ValueObject } from '../../../runtime/encoding/value.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Target } from './target.ts';
 
 /** An order that a node has yet to answer. */
@@ -24,16 +26,18 @@ const wireThreadOf = (home: string, { thread, via }: PendingCommand): string => 
 
 type Row = { trust: number; open: PendingCommand[] };
 
+const PENDING = defineTable<Row>('errands', { codec: RECORD });
+
 /** The gateway's orders to its nodes. They are stored, so that a restart sends none twice. */
 export class PendingCommands {
-  readonly #rows: Table<Row>;
+  readonly #rows: MemoryTable<Row>;
 
   constructor(private readonly services: Services) {
-    this.#rows = new Table(services.journal, 'errands/');
+    this.#rows = new MemoryTable(services.journal, PENDING);
   }
 
-  restore(): Promise<void> {
-    return this.#rows.restore();
+  async restore(): Promise<void> {
+    await this.#rows.restore();
   }
 
   /** The number of the latest trust list that a node has confirmed. */

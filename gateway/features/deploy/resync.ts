@@ -9,7 +9,9 @@ import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { ask } from '../../../runtime/node/operator.ts';
 import { statusToRow, textIn } from '../../../runtime/node/status-report.ts';
-import { Table } from '../../../runtime/store/table.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
 
@@ -31,13 +33,14 @@ export interface ResyncEvents {
   onRetry(device: Member): void;
 }
 
+const PENDING = defineTable<Knowledge>('resync', { codec: RECORD, keptTwice: true });
 const RETRY_AFTER = 30_000;
 /** The first is how release 0.1.0 refuses an order that it does not know. */
 const CANNOT_REPORT: readonly unknown[] = ['bad-input', 'too-large'];
 
 /** Asks devices what they run, when their data or the gateway's is an older copy. */
 export class Resync {
-  readonly #pending: Table<Knowledge>;
+  readonly #pending: MemoryTable<Knowledge>;
   readonly #asked = new Set<string>();
   readonly #failed = new Set<Member>();
   readonly #retry: Alarm;
@@ -50,7 +53,7 @@ export class Resync {
     private readonly fleet: Fleet,
     private readonly events: ResyncEvents,
   ) {
-    this.#pending = new Table(node.services.journal, 'resync/');
+    this.#pending = new MemoryTable(node.services.journal, PENDING);
     this.#thread = `report${node.run}`;
     this.#retry = new Alarm(node.services.clock, () => {
       for (const device of this.#failed) {
@@ -61,8 +64,8 @@ export class Resync {
     });
   }
 
-  restore(): Promise<void> {
-    return this.#pending.restore();
+  async restore(): Promise<void> {
+    await this.#pending.restore();
   }
 
   /** The devices that have yet to report. */

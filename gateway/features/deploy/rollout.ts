@@ -1,9 +1,8 @@
-import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { ValueObject } from '../../../runtime/encoding/value.ts';
 import { type Setback, tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
 import type { Labels } from '../../../runtime/node/caller.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { sortable } from '../../../runtime/store/store.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
 import { type Labelled, type Selector, selects } from '../../core/devices/labels.ts';
 import { configMarkOf, rolloutIdIn } from './tags.ts';
 
@@ -70,6 +69,10 @@ export type Outcome = {
   /** It was done there once. If it is being sent again, the device has lost it. */
   readonly wasDone?: boolean;
 };
+
+export const ROLLOUTS = defineTable<RolloutRecord>('rollout', { keptTwice: true });
+/** Keyed by rollout and device. */
+export const OUTCOMES = defineTable<Outcome>('rollout-outcome', { keptTwice: true });
 
 /** One change to what some devices should run, and how it has gone on each. */
 export class Rollout {
@@ -180,7 +183,7 @@ export class Rollout {
     const known = old ?? { bytes: 0, wave: this.record.wave + 1 };
     const outcome = { ...known, ...(old?.status === 'done' && { wasDone: true }), reason: null, ...details, status };
     this.remember(device, outcome);
-    this.journal.put(this.#keyOf(device), encodeCbor(outcome));
+    OUTCOMES.put(this.journal, subkey(this.id, device), outcome);
     this.touch();
     if (status === 'failed') this.haltIfFailing();
   }
@@ -199,13 +202,13 @@ export class Rollout {
   forget(device: string): void {
     if (!this.outcomes.has(device)) return;
     this.remember(device, undefined);
-    this.journal.delete(this.#keyOf(device));
+    OUTCOMES.delete(this.journal, subkey(this.id, device));
     this.touch();
   }
 
   update(changes: Partial<RolloutRecord>): void {
     this.record = { ...this.record, ...changes };
-    this.journal.put(`rollout/${sortable(this.id)}`, encodeCbor(this.record));
+    ROLLOUTS.put(this.journal, this.id, this.record);
     this.touch();
   }
 
@@ -215,11 +218,7 @@ export class Rollout {
   }
 
   erase(): void {
-    for (const device of this.outcomes.keys()) this.journal.delete(this.#keyOf(device));
-    this.journal.delete(`rollout/${sortable(this.id)}`);
-  }
-
-  #keyOf(device: string): string {
-    return `rollout-outcome/${sortable(this.id)}/${device}`;
+    for (const device of this.outcomes.keys()) OUTCOMES.delete(this.journal, subkey(this.id, device));
+    ROLLOUTS.delete(this.journal, this.id);
   }
 }

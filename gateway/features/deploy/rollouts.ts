@@ -1,10 +1,11 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { fromSortable } from '../../../runtime/store/store.ts';
+import { defineValue } from '../../../runtime/store/table.ts';
 import { covers, type Selector } from '../../core/devices/labels.ts';
-import { type Intent, type Outcome, Rollout, type RolloutRecord } from './rollout.ts';
+import { type Intent, OUTCOMES, ROLLOUTS, Rollout, type RolloutRecord } from './rollout.ts';
 
+const RESERVED_ID = defineValue<number>('rollout-reserved');
 const MOST_INSTALLS = 50_000;
 /** Stands for a node in the index, for rollouts that name none. */
 const ANY = '';
@@ -32,13 +33,10 @@ export class Rollouts {
 
   async restore(): Promise<void> {
     const { journal } = this.services;
-    const reserved = await journal.get('rollout-reserved');
-    if (reserved) this.#lastId = decodeStored<number>(reserved);
-    for await (const [, bytes] of journal.scan('rollout/')) this.#index(decodeStored<RolloutRecord>(bytes));
-    for await (const [key, bytes] of journal.scan('rollout-outcome/')) {
-      const [id = '', device = ''] = key.split('/');
-      this.get(fromSortable(id))?.remember(device, decodeStored<Outcome>(bytes));
-    }
+    this.#lastId = (await RESERVED_ID.get(journal)) ?? 0;
+    for await (const [, record] of ROLLOUTS.scan(journal)) this.#index(record);
+    for await (const [id, device, outcome] of OUTCOMES.scanByOwner(journal))
+      this.get(fromSortable(id))?.remember(device, outcome);
   }
 
   get lastId(): number {
@@ -113,7 +111,7 @@ export class Rollouts {
   reserve(id: number): void {
     if (id <= this.#lastId || id >= 2 ** 32) return;
     this.#lastId = id;
-    this.services.journal.put('rollout-reserved', encodeCbor(id));
+    RESERVED_ID.put(this.services.journal, id);
   }
 
   erase(rollout: Rollout): void {

@@ -2,10 +2,11 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { formatSize, KiB } from '../../../runtime/base/units.ts';
 import { follow, readTrustList, type TrustList, trusting } from '../../../runtime/bundle/trust-list.ts';
 import { sameBytes } from '../../../runtime/encoding/bytes.ts';
+import { BYTES } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { type Row, sortable } from '../../../runtime/store/store.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 
-export const TRUST_LISTS = 'trust-list/';
+export const TRUST_LISTS = defineTable('trust-list', { codec: BYTES, keptTwice: true });
 
 /** With the lists that hand the root on, it must fit one message to the smallest device. */
 const LARGEST_CATCH_UP = 64 * KiB;
@@ -26,9 +27,9 @@ export class TrustHistory {
 
   /** @returns whether it is whole. A list that was lost to damage ends it, since each rests on those before. */
   async restore(): Promise<boolean> {
-    const stored: Row[] = [];
-    for await (const row of this.journal.scan(TRUST_LISTS)) stored.push(row);
-    const unbroken = stored.filter(([key], index) => key === sortable(index + 1));
+    const stored: [number, Uint8Array][] = [];
+    for await (const row of TRUST_LISTS.scanNumbered(this.journal)) stored.push(row);
+    const unbroken = stored.filter(([number], index) => number === index + 1);
     this.#append(unbroken.map(([, document]) => new Uint8Array(document)));
     return unbroken.length === stored.length;
   }
@@ -47,8 +48,7 @@ export class TrustHistory {
     }
     const fresh = history.slice(known);
     this.#append(fresh);
-    for (const [index, document] of fresh.entries())
-      this.journal.put(TRUST_LISTS + sortable(known + index + 1), document);
+    for (const [index, document] of fresh.entries()) TRUST_LISTS.put(this.journal, known + index + 1, document);
   }
 
   /** What takes a node from that list to the current one: each handover of the root, and the latest. */

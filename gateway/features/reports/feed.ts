@@ -4,12 +4,13 @@ import type { Message, Performative } from '../../../runtime/acl/message.ts';
 import { replyTo } from '../../../runtime/acl/replies.ts';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { MiB } from '../../../runtime/base/units.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Value } from '../../../runtime/encoding/value.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { isNews } from './records.ts';
 import type { ReportStore } from './report-store.ts';
 
+const READERS = defineTable<[position: number, conversationId: string | null]>('report-reader');
 const ONTOLOGY = 'midge-reports';
 /** An agent gets no more while this much waits in its mailbox, so that a flood of reports overflows nothing. */
 const MAILBOX = { letters: 256, bytes: 1 * MiB };
@@ -37,8 +38,7 @@ export class Feed {
   }
 
   async restore(): Promise<void> {
-    for await (const [name, bytes] of this.node.services.journal.scan('report-reader/'))
-      this.#add(name, ...decodeStored<[number, string | null]>(bytes));
+    for await (const [name, row] of READERS.scan(this.node.services.journal)) this.#add(name, ...row);
   }
 
   receive(message: Message): void {
@@ -70,11 +70,11 @@ export class Feed {
 
   #remove(name: string): void {
     this.#readers.get(name)?.ended.abort();
-    if (this.#readers.delete(name)) this.node.services.journal.delete(`report-reader/${name}`);
+    if (this.#readers.delete(name)) READERS.delete(this.node.services.journal, name);
   }
 
   #save(name: string, reader: Reader): void {
-    this.node.services.journal.put(`report-reader/${name}`, () => encodeCbor([reader.position, reader.conversationId]));
+    READERS.putLazy(this.node.services.journal, name, () => [reader.position, reader.conversationId]);
   }
 
   /** A store that fails may well work again, and the reader then goes on from where it was. */

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
-import { fromSortable, sortable } from '../../../runtime/store/store.ts';
+import { defineTable, subkey } from '../../../runtime/store/table.ts';
 import { isNews, type LogEntry, type StoredReport, storedReport, type Version } from './records.ts';
 
 /** Where a report stands. */
@@ -37,17 +36,19 @@ export type Claims = Map<string, Claim | undefined>;
 /** An entry of the log, with its number. */
 export type Change = readonly [change: number, entry: LogEntry];
 
-const LOG = 'report-log/';
-const CARDS = 'report-card/';
+const LOG = defineTable<LogEntry>('report-log');
+const CARDS = defineTable<CardRow>('report-card');
+/** The number of a log entry, by report and place in its history. */
+const HISTORY = defineTable<number>('report-history');
+const CLAIMS = defineTable<Claim>('report-id');
+/** The tables that can be rebuilt from the log. */
+export const DERIVED_TABLES = [CARDS, HISTORY, CLAIMS];
 
-const logKeyOf = (change: number): string => LOG + sortable(change);
-const cardKeyOf = (number: number): string => CARDS + sortable(number);
-const historyKeyOf = (number: number, place: number): string => `report-history/${sortable(number)}/${sortable(place)}`;
 const range = (from: number, until: number): number[] => Array.from({ length: until - from }, (_, step) => from + step);
 
 /** A digest, since a key must be short and ASCII, and a device may call its agents anything. */
 export const claimKeyOf = (author: string, id: string): string =>
-  `report-id/${createHash('sha256').update(`${author} ${id}`).digest('base64url').slice(0, 20)}`;
+  createHash('sha256').update(`${author} ${id}`).digest('base64url').slice(0, 20);
 
 const claimKeysOf = ({ author, id, corrects }: Version): string[] =>
   (corrects === null ? [id] : [id, corrects]).map((each) => claimKeyOf(author, each));
@@ -62,23 +63,22 @@ export class ReportLog {
   }
 
   /** The rest of the log, as far as it is on disk. */
-  async *entriesAfter(after: number): AsyncGenerator<Change> {
-    for await (const [key, bytes] of this.journal.scan(LOG, sortable(after)))
-      yield [fromSortable(key), decodeStored<LogEntry>(bytes)];
+  entriesAfter(after: number): AsyncGenerator<Change> {
+    return LOG.scanNumbered(this.journal, after);
   }
 
   async card(number: number): Promise<Card | undefined> {
-    const row = await this.#get<CardRow>(cardKeyOf(number));
+    const row = await CARDS.get(this.journal, number);
     return row && cardOf(number, row);
   }
 
   /** All that are on disk. */
   async *cards(): AsyncGenerator<Card> {
-    for await (const [key, bytes] of this.journal.scan(CARDS)) yield cardOf(fromSortable(key), decodeStored(bytes));
+    for await (const [number, row] of CARDS.scanNumbered(this.journal)) yield cardOf(number, row);
   }
 
   async cardWithId(author: string, id: string): Promise<Card | undefined> {
-    const [number, isAwaited] = (await this.#get<Claim>(claimKeyOf(author, id))) ?? [];
+    const [number, isAwaited] = (await CLAIMS.get(this.journal, claimKeyOf(author, id))) ?? [];
     return number === undefined || isAwaited ? undefined : this.card(number);
   }
 
@@ -91,11 +91,11 @@ export class ReportLog {
 
   async claimsOf(versions: readonly Version[]): Promise<Claims> {
     const keys = versions.flatMap(claimKeysOf);
-    return new Map(await Promise.all(keys.map(async (key) => [key, await this.#get<Claim>(key)] as const)));
+    return new Map(await Promise.all(keys.map(async (key) => [key, await CLAIMS.get(this.journal, key)] as const)));
   }
 
   async report(card: Card): Promise<StoredReport | undefined> {
-    const entry = await this.#get<LogEntry>(logKeyOf(card.version));
+    const entry = await LOG.get(this.journal, card.version);
     return entry && 'version' in entry ? storedReport(card, entry.version) : undefined;
   }
 
@@ -110,7 +110,7 @@ export class ReportLog {
 
   /** What has happened to a report, oldest first. Places in its history are counted from 0. */
   async history({ number, filed, entries }: Card, from = 0, until = entries): Promise<Change[]> {
-    const changeAt = async (place: number) => (place === 0 ? filed : this.#get<number>(historyKeyOf(number, place)));
+    const changeAt = async (place: number) => (place === 0 ? filed : HISTORY.get(this.journal, subkey(number, place)));
     const changes = await Promise.all(range(from, until).map(changeAt));
     return this.#entriesOf(changes.filter((change) => change !== undefined));
   }
@@ -119,9 +119,9 @@ export class ReportLog {
   append([change, entry]: Change, before: Card | undefined): Card {
     const { journal } = this;
     const card = cardAfter([change, entry], before);
-    journal.put(logKeyOf(change), encodeCbor(entry));
-    journal.put(cardKeyOf(card.number), encodeCbor(rowOf(card)));
-    if (before) journal.put(historyKeyOf(card.number, before.entries), encodeCbor(change));
+    LOG.put(journal, change, entry);
+    CARDS.put(journal, card.number, rowOf(card));
+    if (before) HISTORY.put(journal, subkey(card.number, before.entries), change);
     return card;
   }
 
@@ -131,7 +131,7 @@ export class ReportLog {
       const isAwaited = place > 0;
       if (isAwaited && claims.get(key)) continue;
       claims.set(key, [number, isAwaited]);
-      this.journal.put(key, encodeCbor([number, isAwaited]));
+      CLAIMS.put(this.journal, key, [number, isAwaited]);
     }
   }
 
@@ -146,22 +146,17 @@ export class ReportLog {
 
   erase({ number, entries }: Card, history: readonly Change[]): void {
     const { journal } = this;
-    journal.delete(cardKeyOf(number));
-    for (const place of range(1, entries)) journal.delete(historyKeyOf(number, place));
+    CARDS.delete(journal, number);
+    for (const place of range(1, entries)) HISTORY.delete(journal, subkey(number, place));
     for (const [change, entry] of history) {
-      journal.delete(logKeyOf(change));
-      if ('version' in entry) for (const key of claimKeysOf(entry.version)) journal.delete(key);
+      LOG.delete(journal, change);
+      if ('version' in entry) for (const key of claimKeysOf(entry.version)) CLAIMS.delete(journal, key);
     }
   }
 
   async #entriesOf(changes: readonly number[]): Promise<Change[]> {
-    const read = async (change: number) => [change, await this.#get<LogEntry>(logKeyOf(change))] as const;
+    const read = async (change: number) => [change, await LOG.get(this.journal, change)] as const;
     return (await Promise.all(changes.map(read))).filter((pair): pair is Change => pair[1] !== undefined);
-  }
-
-  async #get<T>(key: string): Promise<T | undefined> {
-    const bytes = await this.journal.get(key);
-    return bytes && decodeStored<T>(bytes);
   }
 }
 

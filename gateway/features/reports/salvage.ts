@@ -1,7 +1,7 @@
 import type { Node } from '../../../runtime/node/node.ts';
-import { type Loss, readLosses } from '../../../runtime/store/damage.ts';
-import type { ReportIndex } from './index/report-index.ts';
-import type { ReportLog } from './report-log.ts';
+import type { Loss } from '../../../runtime/store/damage.ts';
+import { BLOCKS, type ReportIndex } from './index/report-index.ts';
+import { DERIVED_TABLES, type ReportLog } from './report-log.ts';
 
 /** Every row about reports has a key between these. */
 const [FIRST_KEY, LAST_KEY] = ['report-', 'report.'];
@@ -18,7 +18,7 @@ const touchesReports = (loss: Loss): boolean =>
  */
 export async function clearIfDamaged(node: Node, ledger: ReportLog, index: ReportIndex): Promise<number> {
   const { journal } = node.services;
-  if (!(await readLosses(journal))?.some(touchesReports)) return 0;
+  if (!journal.losses?.some(touchesReports)) return 0;
   let { change, number } = index.mark;
   const harmed: number[] = [];
   for await (const card of ledger.cards()) {
@@ -31,11 +31,6 @@ export async function clearIfDamaged(node: Node, ledger: ReportLog, index: Repor
     node.notice(`damage to the store has cost these reports their latest version: ${named}.`, 'error');
   }
   index.startAgain(number);
-  for (const prefix of ['report-card/', 'report-history/', 'report-id/', 'report-index/']) {
-    for await (const [key] of journal.scan(prefix)) {
-      journal.delete(prefix + key);
-      if (journal.backlog >= ROWS_A_COMMIT) await journal.settled();
-    }
-  }
+  for (const table of [...DERIVED_TABLES, BLOCKS]) await table.clear(journal, ROWS_A_COMMIT);
   return change;
 }

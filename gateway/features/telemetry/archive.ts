@@ -1,10 +1,11 @@
 import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
-import { decodeStored, encodeCbor, encodeStored } from '../../../runtime/encoding/cbor.ts';
+import { DAY } from '../../../runtime/base/units.ts';
 import type { About, Batch, SampleValue } from '../../../runtime/features/telemetry/wire-form.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { fromSortable, sortable } from '../../../runtime/store/store.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { defineTable } from '../../../runtime/store/table.ts';
 import { isoTime, isPossibleTime } from '../../core/times.ts';
 
 export interface Sample {
@@ -34,7 +35,7 @@ export interface Span {
   readonly until?: number;
 }
 
-const DEFAULT_RETENTION = 30 * 86_400_000;
+const DEFAULT_RETENTION = 30 * DAY;
 const MAX_SERIES_A_DEVICE = 256;
 const PAGE = 2000;
 const FIRST_LOOK_BACK = 60_000;
@@ -42,7 +43,10 @@ const FIRST_LOOK_BACK = 60_000;
 type Row = [value: SampleValue, isTimeUnsure?: boolean, resumes?: true];
 
 const idOf = ({ device, name }: Pick<Series, 'device' | 'name'>): string => `${device}/${name}`;
-const prefixOf = (series: Pick<Series, 'device' | 'name'>): string => `sample/${idOf(series)}/`;
+
+const SERIES = defineTable<Series>('series', { codec: RECORD });
+/** Keyed by series and time. */
+const SAMPLES = defineTable<Row>('sample');
 
 /** The fleet's samples, a row each in order of time, until they are older than the retention. */
 export class TelemetryArchive {
@@ -58,7 +62,7 @@ export class TelemetryArchive {
   }
 
   async restore(): Promise<void> {
-    for await (const [, bytes] of this.node.services.journal.scan('series/')) this.#index(decodeStored<Series>(bytes));
+    for await (const [, series] of SERIES.scan(this.node.services.journal)) this.#index(series);
   }
 
   /** Enters samples in the journal's current commit. */
@@ -77,12 +81,12 @@ export class TelemetryArchive {
         .filter(({ time }) => time >= oldest);
       const [head, last] = [samples[0], samples.at(-1)];
       if (!head || !last) continue;
-      const prefix = prefixOf({ device, name });
+      const table = SAMPLES.under(idOf({ device, name }));
       const about = batch.about.get(name);
       for (const { time, value } of samples) {
         const resumes = about?.resumes && time === head.time;
         const row: Row = resumes ? [value, isTimeUnsure, true] : isTimeUnsure ? [value, true] : [value];
-        journal.put(prefix + sortable(time), encodeCbor(row));
+        table.put(journal, time, row);
       }
       const { first = head.time, latest = last } = known?.get(name) ?? {};
       const { unit, holds } = about ?? known?.get(name) ?? {};
@@ -136,8 +140,9 @@ export class TelemetryArchive {
   async *eraseBefore(until: number): AsyncGenerator<void> {
     const { journal } = this.node.services;
     for (const series of this.list({ reaches: () => true }).filter(({ first }) => first < until)) {
+      const table = SAMPLES.under(idOf(series));
       for await (const page of this.#pages(series, { until })) {
-        for (const { time } of page) journal.delete(prefixOf(series) + sortable(time));
+        for (const { time } of page) table.delete(journal, time);
         yield;
       }
       // More may have come while the disk was read.
@@ -145,7 +150,7 @@ export class TelemetryArchive {
       const current = ofDevice.get(series.name) as Series;
       if (current.latest.time >= until) this.#save({ ...current, first: until });
       else {
-        journal.delete(`series/${idOf(series)}`);
+        SERIES.delete(journal, idOf(series));
         ofDevice.delete(series.name);
         if (ofDevice.size === 0) this.#byDevice.delete(series.device);
       }
@@ -156,10 +161,9 @@ export class TelemetryArchive {
     const { journal } = this.node.services;
     let page: Sample[] = [];
     await journal.settled();
-    for await (const [key, bytes] of journal.scan(prefixOf(series), since > 0 ? sortable(since - 1) : '')) {
-      const time = fromSortable(key);
+    const rows = SAMPLES.under(idOf(series)).scanNumbered(journal, since > 0 ? since - 1 : undefined);
+    for await (const [time, [value, isTimeUnsure = false, resumes]] of rows) {
       if (time >= until) break;
-      const [value, isTimeUnsure = false, resumes] = decodeStored<Row>(bytes);
       if (page.push({ time, value, isTimeUnsure, resumes }) < PAGE) continue;
       yield await journal.settled(page);
       page = [];
@@ -181,7 +185,7 @@ export class TelemetryArchive {
   #save(fields: Omit<Series, 'change'>): void {
     const series = { ...fields, change: this.#lastChange + 1 };
     this.#index(series);
-    this.node.services.journal.put(`series/${idOf(series)}`, () => encodeStored(series));
+    SERIES.putLazy(this.node.services.journal, idOf(series), series);
     this.bell.ring();
   }
 

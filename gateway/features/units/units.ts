@@ -6,12 +6,12 @@ import type { Terms } from '../../../runtime/authoring/topic.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { KiB } from '../../../runtime/base/units.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { PositionSchema } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/caller.ts';
-import { sortable } from '../../../runtime/store/store.ts';
+import { defineTable, defineValue, subkey } from '../../../runtime/store/table.ts';
 import { isoTime, isPossibleTime } from '../../core/times.ts';
 import { TRACK_LENGTH, type TrackPoint } from './track.ts';
 
@@ -49,7 +49,9 @@ const LARGEST_STATUS = 16 * KiB;
 
 const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallback(v.number(), 0) });
 
-const pointKey = (address: string, point: number): string => `unit-track/${address}/${sortable(point)}`;
+const UNITS = defineTable<StoredUnit>('unit');
+const TRACKS = defineTable<TrackPoint>('unit-track');
+const LAST_CHANGE = defineValue<number>('unit-changes');
 
 /** @param heardAt when `status` came */
 const fixLostAt = (unit: StoredUnit, status: Value, heardAt: string | null): string | null =>
@@ -70,11 +72,9 @@ export class Units {
 
   async restore(): Promise<void> {
     const { journal } = this.services;
-    const count = await journal.get('unit-changes');
-    this.#lastChange = count ? decodeStored<number>(count) : 0;
-    for await (const [address, bytes] of journal.scan('unit/')) {
-      const unit = decodeStored<StoredUnit>(bytes);
-      // Release 0.1.0 did not note it.
+    this.#lastChange = (await LAST_CHANGE.get(journal)) ?? 0;
+    for await (const [address, unit] of UNITS.scan(journal)) {
+      // Release 0.1.0 did not store `fixLostAt`.
       this.#units.set(address, { ...unit, fixLostAt: fixLostAt(unit, unit.status, unit.heardAt) });
     }
   }
@@ -109,9 +109,9 @@ export class Units {
     const { address, points } = unit;
     this.cancel(unit);
     this.#units.delete(address);
-    journal.delete(`unit/${address}`);
+    UNITS.delete(journal, address);
     for (let point = Math.max(0, points - TRACK_LENGTH); point < points; point++)
-      journal.delete(pointKey(address, point));
+      TRACKS.delete(journal, subkey(address, point));
   }
 
   /** @returns whether the message belongs to one of these subscriptions, and is not too large to hold in RAM */
@@ -151,8 +151,7 @@ export class Units {
   /** Oldest first. */
   async track({ address }: Unit): Promise<TrackPoint[]> {
     const track: TrackPoint[] = [];
-    for await (const [, bytes] of this.services.journal.scan(`unit-track/${address}/`))
-      track.push(decodeStored<TrackPoint>(bytes));
+    for await (const [, point] of TRACKS.under(address).scan(this.services.journal)) track.push(point);
     return track;
   }
 
@@ -170,8 +169,8 @@ export class Units {
     const fix = v.safeParse(Fix, status);
     if (fix.success && (fix.output.position.lat !== position?.lat || fix.output.position.lon !== position.lon)) {
       position = { ...fix.output.position, at: isoTime(isPossibleTime(fix.output.at, now) ? fix.output.at : now) };
-      if (points >= TRACK_LENGTH) journal.delete(pointKey(unit.address, points - TRACK_LENGTH));
-      journal.put(pointKey(unit.address, points++), encodeCbor(position));
+      if (points >= TRACK_LENGTH) TRACKS.delete(journal, subkey(unit.address, points - TRACK_LENGTH));
+      TRACKS.put(journal, subkey(unit.address, points++), position);
     }
     const subscription = unit.subscription === 'pending' ? 'active' : unit.subscription;
     const heardAt = isoTime(now);
@@ -190,8 +189,8 @@ export class Units {
     const { journal } = this.services;
     const unit = { ...fields, change: ++this.#lastChange };
     this.#units.set(unit.address, unit);
-    journal.put(`unit/${unit.address}`, () => encodeCbor(unit));
-    journal.put('unit-changes', () => encodeCbor(this.#lastChange));
+    UNITS.putLazy(journal, unit.address, unit);
+    LAST_CHANGE.putLazy(journal, this.#lastChange);
     this.bell.ring();
   }
 

@@ -1,7 +1,7 @@
+import { Backoff } from '../../../runtime/base/backoff.ts';
 import { messageOf, within } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
@@ -21,6 +21,7 @@ export interface WebhookStatus {
 
 type Failure = Setback & { readonly event: WebhookEvent };
 
+const SETTINGS = defineValue<{ readonly url: string | null }>('webhook');
 const EVENTS = defineTable<WebhookEvent>('webhook-event');
 const EVENTS_ENDS = defineValue<[number, number]>('webhook-event');
 const ASIDE = defineTable<WebhookEvent>('webhook-aside');
@@ -49,8 +50,7 @@ export class Webhook {
   }
 
   async restore(): Promise<void> {
-    const stored = await this.node.services.journal.get('webhook');
-    if (stored) this.#url = decodeStored<{ url: string | null }>(stored).url;
+    this.#url = (await SETTINGS.get(this.node.services.journal))?.url ?? null;
     await Promise.all([this.#queue.restore(), this.#aside.restore()]);
   }
 
@@ -68,7 +68,7 @@ export class Webhook {
     }
     if (wanted === this.#url) return;
     this.#url = wanted;
-    this.node.services.journal.put('webhook', encodeCbor({ url: wanted }));
+    SETTINGS.put(this.node.services.journal, { url: wanted });
   }
 
   /** Queues an event in the journal's current commit, if there is a webhook. `type` is such as `alert.raised`. */
@@ -91,12 +91,14 @@ export class Webhook {
 
   async #deliverInOrder(endpoint: Endpoint): Promise<void> {
     const { signal } = this.#stopping;
+    const backoff = new Backoff(FIRST_RETRY, LONGEST_RETRY);
     for (let failures = 0; ; ) {
       await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
       const setback = await this.#attempt(endpoint, this.#queue);
       if (!setback) {
         if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
         failures = 0;
+        backoff.reset();
         this.#problem = null;
         continue;
       }
@@ -105,7 +107,7 @@ export class Webhook {
         this.#putAside(setback.event, this.#queue);
         this.node.notice(`the webhook's event ${setback.event.id} is set aside, since ${setback.reason}.`);
       }
-      await this.#pause(this.#delayAfter(failures - 1, setback));
+      await this.#pause(this.#jittered(backoff.next(), setback));
     }
   }
 
@@ -117,7 +119,7 @@ export class Webhook {
         if (!setback) continue;
         if (!setback.isRefusal) break;
         this.#putAside(setback.event, this.#aside);
-        await this.#pause(this.#delayAfter(0, setback));
+        await this.#pause(this.#jittered(FIRST_RETRY, setback));
       }
     }
   }
@@ -161,10 +163,9 @@ export class Webhook {
     signal.throwIfAborted();
   }
 
-  #delayAfter(failures: number, { retryAfter = 0 }: Setback): number {
+  #jittered(delay: number, { retryAfter = 0 }: Setback): number {
     const [random = 0] = this.node.services.randomBytes(1);
-    const backoff = Math.min(LONGEST_RETRY, FIRST_RETRY * 2 ** failures) * (1 - random / 512);
-    return Math.max(backoff, Math.min(retryAfter, LONGEST_RETRY_AFTER));
+    return Math.max(delay * (1 - random / 512), Math.min(retryAfter, LONGEST_RETRY_AFTER));
   }
 
   #complain(reason: string, outlook: string): void {

@@ -1,4 +1,4 @@
-import { RESTORE_KEY } from '../../../gateway/features/backup/restoration.ts';
+import { RESTORE_MARK } from '../../../gateway/features/backup/restoration.ts';
 import { SPARE } from '../../../runtime/platform/node/spare-rows.ts';
 import { isVital, LOSSES } from '../../../runtime/store/damage.ts';
 import { PAST_ALL_KEYS } from '../../../runtime/store/store.ts';
@@ -71,7 +71,7 @@ export function mishapsOf({ world, witness, links, pick, boot }) {
       const [backup, from] = [await box.backup(), world.now];
       const putBack = async (partition) => {
         box.disk = backup;
-        if (box === gateway) await write(box, partition, [[RESTORE_KEY, encodeCbor({ isConfirmed: random() < 0.5 })]]);
+        if (box === gateway) await write(box, partition, [RESTORE_MARK.write({ isConfirmed: random() < 0.5 })]);
         witness.mishaps.push({ kind: 'restore', box, from, to: world.now });
       };
       clock.after(random() * 40_000, () => whileOff(box, putBack));

@@ -1,8 +1,8 @@
-import { decodeStored, encodeCbor } from '../../../../runtime/encoding/cbor.ts';
+import { BYTES } from '../../../../runtime/store/codec.ts';
 import type { Journal } from '../../../../runtime/store/journal.ts';
-import { sortable } from '../../../../runtime/store/store.ts';
+import { defineTable, defineValue, subkey } from '../../../../runtime/store/table.ts';
 import { isNews, type LogEntry } from '../records.ts';
-import { Block, PARTS, type Part, rowOf, type Slots } from './block.ts';
+import { Block, PARTS, rowOf, type Slots } from './block.ts';
 import { type Facts, factsOf } from './facts.ts';
 
 export const BLOCK_LENGTH = 1024;
@@ -29,7 +29,10 @@ interface Draft {
 
 export const blockOf = (number: number): number => Math.floor((number - 1) / BLOCK_LENGTH);
 const slotOf = (number: number): number => (number - 1) % BLOCK_LENGTH;
-const keyOf = (part: Part, block: number): string => `report-index/${part}/${sortable(block)}`;
+
+/** Keyed by part and block. */
+export const BLOCKS = defineTable('report-index', { codec: BYTES });
+const MARK = defineValue<Mark>('report-index');
 
 /**
  * The facts of every report, in blocks by number. It follows from the report log, so it is saved only now and then,
@@ -44,8 +47,7 @@ export class ReportIndex {
   constructor(private readonly journal: Journal) {}
 
   async restore(): Promise<void> {
-    const stored = await this.journal.get('report-index');
-    if (stored) this.mark = decodeStored<Mark>(stored);
+    this.mark = (await MARK.get(this.journal)) ?? this.mark;
     this.#savedChange = this.mark.change;
   }
 
@@ -68,7 +70,7 @@ export class ReportIndex {
       draft.block ??= Block.of(draft.slots);
       return draft.block;
     }
-    const block = this.#kept.get(place) ?? new Block((part) => this.journal.get(keyOf(part, place)));
+    const block = this.#kept.get(place) ?? new Block((part) => BLOCKS.get(this.journal, subkey(part, place)));
     if (place > this.#lastUnkept) this.#kept.set(place, block);
     return block;
   }
@@ -122,14 +124,14 @@ export class ReportIndex {
     for (const [place, { slots }] of this.#drafts) {
       const isEmpty = !slots.some(Boolean);
       for (const part of PARTS) {
-        if (isEmpty) journal.delete(keyOf(part, place));
-        else journal.put(keyOf(part, place), rowOf(part, slots));
+        if (isEmpty) BLOCKS.delete(journal, subkey(part, place));
+        else BLOCKS.put(journal, subkey(part, place), rowOf(part, slots));
       }
     }
     for (const place of this.#kept.keys())
       if (this.#drafts.has(place) || place <= this.#lastUnkept) this.#kept.delete(place);
     this.#drafts.clear();
-    journal.put('report-index', encodeCbor(this.mark));
+    MARK.put(journal, this.mark);
     this.#savedChange = this.mark.change;
   }
 }
