@@ -39,7 +39,7 @@ export const isAlert = ({ performative, ontology }: Message): boolean =>
 
 /** What somebody must look at. An alert stays until it is acknowledged. */
 export class Alerts {
-  readonly bell: Signal;
+  readonly updated: Signal;
   readonly acknowledged: AcknowledgedAlerts;
   readonly #open = new Map<number, Alert>();
   readonly #countByDevice = new Map<string, number>();
@@ -49,7 +49,7 @@ export class Alerts {
     private readonly services: Services,
     private readonly published: Gateway['published'],
   ) {
-    this.bell = new Signal(services.clock);
+    this.updated = new Signal(services.clock);
     this.acknowledged = new AcknowledgedAlerts(services.journal);
   }
 
@@ -114,7 +114,7 @@ export class Alerts {
     ALERTS.put(journal, alert.number, alert);
     LAST_NUMBER.put(journal, alert.number);
     this.published.emit('alert.raised', alert);
-    this.bell.ring();
+    this.updated.ring();
     return alert;
   }
 

@@ -14,7 +14,7 @@ export function alertRoutes(node: Node, alerts: Alerts) {
       'read',
       { after: v.optional(count(), 0), wait: patience },
       async ({ after, wait }, { caller, signal }) => {
-        await alerts.bell.until(() => alerts.list(caller, after).length > 0, wait, signal);
+        await alerts.updated.until(() => alerts.list(caller, after).length > 0, wait, signal);
         return journal.settled(alerts.list(caller, after));
       },
     ),

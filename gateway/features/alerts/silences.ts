@@ -9,7 +9,7 @@ import { isoTime } from '../../core/times.ts';
 import type { Alerts } from './alerts.ts';
 
 const FOR_A_FIXED_DEVICE = 600_000;
-/** Handhelds and mail are out of touch as a matter of course. */
+/** Handhelds and devices on mail are often out of touch, so that is no cause for an alert. */
 const FOR_ANY_OTHER = 86_400_000;
 
 /** Raises one alert each time that a device has not been heard from for too long. */

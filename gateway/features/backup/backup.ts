@@ -17,7 +17,7 @@ const HEADING = utf8('midge backup 1\n');
 const LENGTH_BYTES = 4;
 const CHUNK = 64 * KiB;
 
-/** All that a gateway is. Its rows may be far more than fit in memory. */
+/** All of a gateway's data. Its rows may be far more than fit in memory. */
 export interface Contents {
   readonly rows: AsyncIterable<Row>;
   readonly files: readonly Row[];

@@ -15,7 +15,7 @@ export const backupFeature = {
     const restoration = new Restoration(node, fleet, deployer, lockdown, census, gateway.use(alertsFeature).alerts);
     await restoration.restore();
     fleet.foundStale.on((member) => restoration.suspect(member));
-    deployer.resynced.on((device, findings) => restoration.takeIn(device, findings));
+    deployer.resynced.on((device, findings) => restoration.applyFindings(device, findings));
     return { routes: () => backupRoutes(gateway, restoration, deployer) };
   },
 } satisfies GatewayFeature;

@@ -54,7 +54,7 @@ export class Restoration {
 
   /**
    * A device has told the gateway things that it no longer knows, as after a folder was copied back or a database
-   * failed over. It is one device's word, which must not shut the others out.
+   * failed over. One device's claim must not lock the others out.
    */
   suspect(device: Member): void {
     const cause = this.deployer.resync.causeFor(device.name);
@@ -70,7 +70,7 @@ export class Restoration {
   }
 
   /** Leaves to the owner what a device's report cannot settle. */
-  takeIn(device: string, { outdated, trustList }: Findings): void {
+  applyFindings(device: string, { outdated, trustList }: Findings): void {
     for (const rollout of outdated) {
       const { id, agent } = rollout.record;
       rollout.pause(`${agent} was changed, moved or removed on one of its devices after the backup.`);
@@ -89,7 +89,7 @@ export class Restoration {
     }
   }
 
-  /** Nothing, unless a restore is waiting to be confirmed. */
+  /** Undefined unless a restore is waiting to be confirmed. */
   get waitingSince(): number | undefined {
     return this.#mark?.startedAt;
   }

@@ -26,8 +26,8 @@ import { TrustHistory } from './trust-history.ts';
 import { hasWavePassed, nextWave } from './waves.ts';
 import { Whereabouts } from './whereabouts.ts';
 
-/** Taking stock walks the fleet, so a larger one does it less often: this many milliseconds for each device. */
-const STOCKTAKING_GAP = 0.05;
+/** Reviewing rollouts walks the fleet, so a larger one does it less often: this many milliseconds for each device. */
+const REVIEW_GAP = 0.05;
 /** For each device, not counting any more that were deployed to it or have travelled. */
 const MOST_LISTED_AGENTS = 4096;
 
@@ -35,7 +35,7 @@ const MOST_LISTED_AGENTS = 4096;
 export interface Findings {
   /** The rollouts that would give other devices what this one no longer has. */
   readonly outdated: readonly Rollout[];
-  /** The number of the one that it has. */
+  /** The number of the trust list that the device has. */
   readonly trustList: number;
 }
 
@@ -45,7 +45,7 @@ export class Deployer {
   readonly bundles: BundleStore;
   readonly rollouts: Rollouts;
   readonly reconciler: Reconciler;
-  readonly errands: PendingCommands;
+  readonly commands: PendingCommands;
   readonly whereabouts: Whereabouts;
   readonly resync: Resync;
   readonly steering = new Steering({
@@ -61,31 +61,31 @@ export class Deployer {
   readonly #own: NodeTarget;
   readonly #moved = new Set<Rollout>();
   readonly #overfull = new WeakSet<Target>();
-  readonly #stocktaking: Alarm;
+  readonly #review: Alarm;
   #lastIdAtStart = 0;
 
   constructor(
     private readonly node: Node,
     readonly fleet: Fleet,
     private readonly audit: Audit,
-    private readonly register: LocationRegistry,
+    private readonly registry: LocationRegistry,
     rootKey: Uint8Array,
   ) {
     const { services } = node;
     this.trust = new TrustHistory(services.journal, rootKey);
     this.bundles = new BundleStore(services.journal);
     this.rollouts = new Rollouts(services, (rollout) => this.#onMoved(rollout));
-    this.errands = new PendingCommands(services);
-    this.whereabouts = new Whereabouts(register, (name) => this.targetOf(name));
+    this.commands = new PendingCommands(services);
+    this.whereabouts = new Whereabouts(registry, (name) => this.targetOf(name));
     this.resync = new Resync(node, fleet, {
       onReported: (...report) => this.#onReported(...report),
       onRetry: (device) => this.reconciler.review(device),
     });
-    const { rollouts, bundles, trust, errands, whereabouts, resync } = this;
-    this.reconciler = new Reconciler(node, rollouts, bundles, trust, errands, whereabouts, resync);
+    const { rollouts, bundles, trust, commands, whereabouts, resync } = this;
+    this.reconciler = new Reconciler(node, rollouts, bundles, trust, commands, whereabouts, resync);
     this.news = new Signal(services.clock);
     this.#own = ownTarget(node, (target, agent) => this.reconciler.observe(target, agent));
-    this.#stocktaking = new Alarm(services.clock, () => this.#takeStock());
+    this.#review = new Alarm(services.clock, () => this.#reviewRollouts());
   }
 
   async restore(): Promise<void> {
@@ -93,7 +93,7 @@ export class Deployer {
       const lost = `trust list ${this.trust.current.number + 1} has been lost, so the gateway knows none after it`;
       alertAboutGateway(this.node, `${lost}. Give them again with \`midge trust push\`.`);
     }
-    for (const part of [this.rollouts, this.errands, this.resync]) await part.restore();
+    for (const part of [this.rollouts, this.commands, this.resync]) await part.restore();
     this.#lastIdAtStart = this.rollouts.lastId;
     this.bundles.restore(this.#bundlesInUse);
     // Release 0.1.0 did not count failures during a pause.
@@ -155,16 +155,16 @@ export class Deployer {
   /** Takes in what a device has reported about an agent. A device may make up any number of names. */
   observe(device: NodeTarget, agent: string): void {
     const isUnasked = (): boolean =>
-      this.rollouts.concerning(device.name, agent).length === 0 && !this.register.get(addressOn(device.name, agent));
+      this.rollouts.concerning(device.name, agent).length === 0 && !this.registry.get(addressOn(device.name, agent));
     if (device.agents.size <= MOST_LISTED_AGENTS || !isUnasked()) this.reconciler.observe(device, agent);
     else this.#overlook(device, agent);
   }
 
-  /** What the gateway knew of a device no longer holds: one of the two has gone back in time. */
+  /** Discards what the gateway knew of a device, since one of the two has been restored from older data. */
   reset({ name }: Target): void {
-    this.errands.forget(name);
+    this.commands.forget(name);
     this.resync.noteReset(name);
-    // What has worked there was refused for the sake of something else, which may be gone now.
+    // A rollout that once worked there failed for some other cause, which may be gone now.
     for (const rollout of this.rollouts.allConcerning(name)) {
       const outcome = rollout.outcomes.get(name);
       if (outcome?.status === 'failed' && outcome.wasDone) rollout.note(name, 'done');
@@ -173,7 +173,7 @@ export class Deployer {
 
   /** A device is being removed. */
   forget({ name }: Target): void {
-    this.errands.forget(name);
+    this.commands.forget(name);
     this.resync.forget(name);
     for (const rollout of this.rollouts.allConcerning(name)) {
       // Its place in a wave is free again.
@@ -182,9 +182,9 @@ export class Deployer {
     }
   }
 
-  /** The device may know more than the gateway, whose data is an older copy. It is sent nothing until it has said. */
+  /** The device may know more than the gateway, whose data is an older copy. It is sent nothing until it has reported. */
   doubt(device: Member, cause: 'restore' | 'claim'): void {
-    const ordered = this.errands.openAt(device.name).flatMap(({ agent, via }) => (agent && !via ? agent : []));
+    const ordered = this.commands.openAt(device.name).flatMap(({ agent, via }) => (agent && !via ? agent : []));
     this.resync.begin(device, { cause, lastRollout: this.#lastIdAtStart }, ordered);
   }
 
@@ -202,14 +202,14 @@ export class Deployer {
     if (this.resync.hear(from, answer)) return;
     const [thread, home = from] = answer.inReplyTo?.split(' ') ?? [];
     const target = this.targetOf(home);
-    const isAsked = this.errands.openAt(home).some((open) => open.thread === thread && (open.via ?? home) === from);
+    const isAsked = this.commands.openAt(home).some((open) => open.thread === thread && (open.via ?? home) === from);
     if (target && isAsked) this.reconciler.hear(target, { ...answer, inReplyTo: thread });
   }
 
   close(): void {
     this.reconciler.close();
     this.resync.close();
-    this.#stocktaking.clear();
+    this.#review.clear();
   }
 
   #overlook(device: NodeTarget, agent: string): void {
@@ -221,10 +221,10 @@ export class Deployer {
 
   #onReported(device: Member, before: Knowledge, trustList: number): void {
     // Its orders went ahead of the question, so the answers that have not come are lost.
-    this.errands.forget(device.name);
+    this.commands.forget(device.name);
     if (before.cause !== 'reset') {
       const outdated = adoptLostChanges(this, device, before);
-      // One device's word decides what that device runs, and no more.
+      // A device's report is trusted only for what that device runs.
       this.resynced.emit(device.name, { outdated: before.cause === 'restore' ? outdated : [], trustList });
     }
     this.reconsider(device);
@@ -232,10 +232,10 @@ export class Deployer {
 
   #onMoved(rollout: Rollout): void {
     this.#moved.add(rollout);
-    if (!this.#stocktaking.isSet) this.#stocktaking.set(Math.floor(this.fleet.size * STOCKTAKING_GAP));
+    if (!this.#review.isSet) this.#review.set(Math.floor(this.fleet.size * REVIEW_GAP));
   }
 
-  #takeStock(): void {
+  #reviewRollouts(): void {
     const moved = [...this.#moved].filter(({ id }) => this.rollouts.get(id));
     this.#moved.clear();
     for (const rollout of moved) {
@@ -263,7 +263,7 @@ export class Deployer {
     for (const target of this.#candidatesOf(rollout)) {
       if (rollout.outcomes.get(target.name)?.wasDone) continue;
       const view = this.whereabouts.viewOf(target, rollout.record.agent);
-      if (rollout.statusOn(target) !== 'due' && !this.errands.withdraw(view, rollout.id)) continue;
+      if (rollout.statusOn(target) !== 'due' && !this.commands.withdraw(view, rollout.id)) continue;
       rollout.forget(target.name);
       this.reconciler.review(target, rollout.record.agent);
     }

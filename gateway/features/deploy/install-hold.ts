@@ -11,12 +11,12 @@ import { runsFirstRelease, type Target } from './target.ts';
  * @param view the agent's home, as `Whereabouts` sees it
  */
 export function installHold(
-  register: LocationRegistry,
+  registry: LocationRegistry,
   view: Target,
   { agent, scope }: RolloutRecord,
 ): string | undefined {
   const address = addressOf(agent, view.name);
-  const traveller = register.get(address);
+  const traveller = registry.get(address);
   if (traveller?.missingUntil !== undefined) return whyMissing(traveller);
   const { host } = view;
   if (!host || host.name === view.name) return undefined;

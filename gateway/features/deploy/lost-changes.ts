@@ -41,9 +41,9 @@ function isAsPlanned(history: readonly Rollout[], view: Target, agent: string): 
   const running = view.agents.get(agent);
   const step = nextStep(history, view, agent);
   if (!running) return step?.action !== 'install';
-  const placer = history.find(({ id }) => id === rolloutIdIn(running.tag));
-  const isRepair = step?.rollout === placer && tellsOfLostBundle(running.problem);
-  return placer !== undefined && (!step || step.rollout.id > placer.id || isRepair);
+  const installer = history.find(({ id }) => id === rolloutIdIn(running.tag));
+  const isRepair = step?.rollout === installer && tellsOfLostBundle(running.problem);
+  return installer !== undefined && (!step || step.rollout.id > installer.id || isRepair);
 }
 
 function supersede(history: readonly Rollout[], view: Target): Rollout[] {

@@ -38,15 +38,15 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
     .slice(0, end < 0 ? undefined : end)
     .filter((rollout) => rollout.statusOn(target) !== 'failed');
   const [rollout] = installs;
-  const placer = history.find(({ id }) => id === runningId);
+  const installer = history.find(({ id }) => id === runningId);
   if (!rollout) {
-    const isStray = placer && !history.some(({ record }) => record.install && selects(record.selector, target));
+    const isStray = installer && !history.some(({ record }) => record.install && selects(record.selector, target));
     // It came by a label that the device has lost. Its state is not thrown away for that.
-    return isStray ? { action: 'park', rollout: placer } : undefined;
+    return isStray ? { action: 'park', rollout: installer } : undefined;
   }
   const install = rollout.record.install as Install;
-  // The device has gone on from this rollout under a later gateway than this one, which must be a backup.
-  const isAhead = running && runningId > rollout.id && !placer && rollout.statusOn(target) === 'done';
+  // The device has had a later rollout than this gateway knows of, so the gateway must be a restored backup.
+  const isAhead = running && runningId > rollout.id && !installer && rollout.statusOn(target) === 'done';
   if (isAhead && compareVersions(install.version, running.version) <= 0) return undefined;
 
   const configured = installs.find(({ configMark }) => configMark);

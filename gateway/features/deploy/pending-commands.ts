@@ -53,35 +53,35 @@ export class PendingCommands {
     return this.#rows.get(node)?.open ?? [];
   }
 
-  send(node: string, errand: PendingCommand, args: ValueObject, priority: Priority): void {
-    this.#change(node, ({ open }) => open.push(errand));
+  send(node: string, command: PendingCommand, args: ValueObject, priority: Priority): void {
+    this.#change(node, ({ open }) => open.push(command));
     this.services.post.send(
       pack({
         performative: 'request',
         sender: GATEWAY_MANAGER,
-        receivers: [addressOf(MANAGER, errand.via ?? node)],
-        content: { action: errand.action, args },
-        replyWith: wireThreadOf(node, errand),
+        receivers: [addressOf(MANAGER, command.via ?? node)],
+        content: { action: command.action, args },
+        replyWith: wireThreadOf(node, command),
         priority,
       }),
     );
   }
 
-  /** @returns the errand, if it was open */
+  /** @returns the command, if it was open */
   close(node: string, thread: string | undefined): PendingCommand | undefined {
-    const index = this.openAt(node).findIndex((errand) => errand.thread === thread);
+    const index = this.openAt(node).findIndex((command) => command.thread === thread);
     return index < 0 ? undefined : this.#change(node, ({ open }) => open.splice(index, 1)[0]);
   }
 
   /** Takes back a rollout's order, if the node has not confirmed that it has it. */
   withdraw(target: Target, rollout: number): boolean {
-    const errand = this.openAt(target.name).find((open) => open.action !== 'trust' && open.rollout === rollout);
+    const command = this.openAt(target.name).find((open) => open.action !== 'trust' && open.rollout === rollout);
     const withdrawn =
-      errand &&
+      command &&
       target.withdraw(
-        ({ sender, replyWith }) => sender === GATEWAY_MANAGER && replyWith === wireThreadOf(target.name, errand),
+        ({ sender, replyWith }) => sender === GATEWAY_MANAGER && replyWith === wireThreadOf(target.name, command),
       );
-    return withdrawn !== undefined && withdrawn.length > 0 && this.close(target.name, errand?.thread) !== undefined;
+    return withdrawn !== undefined && withdrawn.length > 0 && this.close(target.name, command?.thread) !== undefined;
   }
 
   forget(node: string): void {

@@ -105,7 +105,7 @@ export function progressOf(
   };
 }
 
-/** Whether no device is still to come to an end. */
+/** Whether every device has reached a final status. */
 export const isSettled = ({ counts, total }: Pick<RolloutSummary, 'counts' | 'total'>): boolean =>
   counts.done + counts.failed + counts.superseded === total;
 

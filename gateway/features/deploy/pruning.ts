@@ -2,7 +2,7 @@ import { covers } from '../../core/devices/labels.ts';
 import type { Rollout } from './rollout.ts';
 import type { Rollouts } from './rollouts.ts';
 
-/** A rollout that decides nothing any more stays as history while it is among both of these latest. */
+/** A rollout that decides nothing any more stays as history while it is recent by both of these counts. */
 const KEPT = { ofAnAgent: 20, inAll: 1000 };
 
 /** The rollouts that a new one has made too old to be history, or has overruled when they already were. */

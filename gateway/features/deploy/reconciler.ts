@@ -22,15 +22,15 @@ import { termsOf, threadOf } from './wording.ts';
 /** An order that was put off, as by a full disk, is given again after this long. */
 const RETRY_AFTER = 30_000;
 const PASSING_TROUBLES = ['interrupted', 'storage'];
-/** Stands for an agent's name, in what concerns none. */
+/** Used in place of an agent's name for what concerns the whole node. */
 const WHOLE_NODE = '';
 
 /** Brings each node that can be reached to what it should run: the trust list first, then one order for each agent. */
 export class Reconciler {
-  /** The agents to look at for each node, or nothing for all of them. */
+  /** The agents to look at for each node, or undefined for all of them. */
   readonly #due = new Map<Target, Set<string> | undefined>();
   /** By node and agent. */
-  readonly #resting = new Map<string, Target>();
+  readonly #postponed = new Map<string, Target>();
   readonly #needsWhole = new Set<string>();
   readonly #retry: Alarm;
   /** Logged once for each round of retries, and not once for each device. */
@@ -41,20 +41,20 @@ export class Reconciler {
   constructor(
     private readonly node: Node,
     private readonly rollouts: Rollouts,
-    private readonly library: BundleStore,
+    private readonly bundles: BundleStore,
     private readonly trust: TrustHistory,
-    private readonly errands: PendingCommands,
+    private readonly commands: PendingCommands,
     private readonly whereabouts: Whereabouts,
     private readonly resync: Resync,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
-      for (const target of this.#resting.values()) this.review(target);
-      this.#resting.clear();
+      for (const target of this.#postponed.values()) this.review(target);
+      this.#postponed.clear();
       this.#lastTrouble = '';
     });
   }
 
-  /** Looks at a node once the work at hand is done. */
+  /** Reconciles a node in a microtask. */
   review(target: Target, agent?: string): void {
     const agents = this.#due.has(target) ? this.#due.get(target) : new Set<string>();
     this.#due.set(target, agent === undefined ? undefined : agents?.add(agent));
@@ -64,15 +64,15 @@ export class Reconciler {
   }
 
   /**
-   * An agent has come to rest after a move, or ended.
+   * An agent has finished a move, or ended.
    * @param isLost its node is gone, and will answer no order
    */
   follow(address: string, isLost: boolean): void {
     const [home, agent] = [this.whereabouts.targetOf(nodeOf(address)), nameOf(address)];
     if (!home) return;
-    for (const open of [...this.errands.openAt(home.name)])
-      if (isLost && open.agent === agent) this.errands.close(home.name, open.thread);
-    this.#resting.delete(keyOf(home, agent));
+    for (const open of [...this.commands.openAt(home.name)])
+      if (isLost && open.agent === agent) this.commands.close(home.name, open.thread);
+    this.#postponed.delete(keyOf(home, agent));
     this.observe(home, agent);
   }
 
@@ -88,32 +88,32 @@ export class Reconciler {
     const { tag = '', bundle, setback, onProbation } = this.whereabouts.viewOf(target, agent).agents.get(agent) ?? {};
     const history = this.rollouts.concerning(target.name, agent);
     const failed = setback && history.find((rollout) => rollout.hasCaused(setback));
-    const placer = history.find(({ id }) => id === rolloutIdIn(tag));
+    const installer = history.find(({ id }) => id === rolloutIdIn(tag));
     for (const mark of [tag, setback?.tag ?? '']) this.rollouts.reserve(rolloutIdIn(mark));
     if (failed?.statusOn(target)) failed.note(target.name, 'failed', { reason: setback?.reason });
-    const hasItsConfig = !placer?.configMark || placer.configMark === configMarkIn(tag);
-    if (placer && placer !== failed && placer.record.install?.bundle === bundle && hasItsConfig) {
-      placer.note(target.name, onProbation ? 'probation' : 'done');
+    const hasItsConfig = !installer?.configMark || installer.configMark === configMarkIn(tag);
+    if (installer && installer !== failed && installer.record.install?.bundle === bundle && hasItsConfig) {
+      installer.note(target.name, onProbation ? 'probation' : 'done');
     }
     // A rollout that this gateway lost in a restore has taken over, so the end of a probation will never be reported.
-    for (const earlier of placer ? [] : history)
+    for (const earlier of installer ? [] : history)
       if (earlier.id < rolloutIdIn(tag) && earlier.statusOn(target) === 'probation') earlier.note(target.name, 'done');
     this.review(target, agent);
   }
 
   /** A node's report comes ahead of its answer, so an order that worked needs only closing. */
   hear(target: Target, { inReplyTo, performative, content, params }: Message): void {
-    const errand = this.errands.close(target.name, inReplyTo);
-    if (!errand) return;
+    const command = this.commands.close(target.name, inReplyTo);
+    if (!command) return;
     const { code, message } = isObject(content) ? content : ({} as ValueObject);
     const isBacklogged = params?.delivery !== undefined && code === 'quota';
-    const wasGone = errand.action === 'remove' && code === 'not-found';
-    if (performative !== 'failure' || wasGone) this.#onDone(target, errand);
-    else if (errand.action === 'install' && errand.isDelta && code === 'bad-bundle')
-      this.#needsWhole.add(keyOf(target, errand.agent));
-    else if (isBacklogged || PASSING_TROUBLES.includes(code as string)) this.#rest(target, errand.agent);
-    else this.#onRefused(target, errand, textIn(message));
-    this.review(target, errand.action === 'trust' ? undefined : errand.agent);
+    const wasGone = command.action === 'remove' && code === 'not-found';
+    if (performative !== 'failure' || wasGone) this.#onDone(target, command);
+    else if (command.action === 'install' && command.isDelta && code === 'bad-bundle')
+      this.#needsWhole.add(keyOf(target, command.agent));
+    else if (isBacklogged || PASSING_TROUBLES.includes(code as string)) this.#postpone(target, command.agent);
+    else this.#onRefused(target, command, textIn(message));
+    this.review(target, command.action === 'trust' ? undefined : command.agent);
   }
 
   /** Throws what the node itself would, where that is known here, which spares its link. */
@@ -128,7 +128,7 @@ export class Reconciler {
     );
     const base =
       held.find((status) => status.bundle === bundle.id) ?? held.find(({ name }) => name === agent) ?? held[0];
-    return this.library.transferOf(bundle, this.#needsWhole.has(keyOf(target, agent)) ? undefined : base?.bundle);
+    return this.bundles.transferOf(bundle, this.#needsWhole.has(keyOf(target, agent)) ? undefined : base?.bundle);
   }
 
   close(): void {
@@ -143,7 +143,7 @@ export class Reconciler {
       try {
         for (const step of this.#stepsFor(target, agents)) await this.#take(target, step);
       } catch (error) {
-        this.#putOff(target, WHOLE_NODE, error);
+        this.#postponeAfterError(target, WHOLE_NODE, error);
       }
     }
     this.#isWorking = false;
@@ -161,12 +161,12 @@ export class Reconciler {
     return steps.sort((a, b) => a.rollout.id - b.rollout.id);
   }
 
-  /** The gateway's own trouble says nothing about the rollout, so no device has failed. */
-  #putOff(target: Target, agent: string, error: unknown): void {
+  /** A fault in the gateway is not the rollout's, so it is retried and no device counts as failed. */
+  #postponeAfterError(target: Target, agent: string, error: unknown): void {
     const text = `cannot deploy just now: ${messageOf(error).replace(/\.$/, '')}. Trying again.`;
     if (text !== this.#lastTrouble) this.node.notice(text, 'error');
     this.#lastTrouble = text;
-    this.#rest(target, agent);
+    this.#postpone(target, agent);
   }
 
   #isReady(target: Target): boolean {
@@ -180,24 +180,25 @@ export class Reconciler {
     }
   }
 
-  /** Sends it if not. Installs wait for the answer: they travel in another lane, and may be signed by a new key. */
+  /** Sends the list if the node lacks it. Installs wait for the answer: they travel in another lane, and may be signed by a new key. */
   #hasCurrentTrust(target: Target): boolean {
     const { number } = this.trust.current;
-    const confirmed = this.errands.trustOf(target.name);
+    const confirmed = this.commands.trustOf(target.name);
     if (confirmed >= number) return true;
     if (
-      !this.#resting.has(keyOf(target, WHOLE_NODE)) &&
-      !this.errands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number)
+      !this.#postponed.has(keyOf(target, WHOLE_NODE)) &&
+      !this.commands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number)
     ) {
-      const errand = { thread: `trust${number}`, action: 'trust', list: number, agent: WHOLE_NODE } as const;
-      this.errands.send(target.name, errand, { lists: this.trust.catchUp(confirmed) }, 'urgent');
+      const command = { thread: `trust${number}`, action: 'trust', list: number, agent: WHOLE_NODE } as const;
+      this.commands.send(target.name, command, { lists: this.trust.catchUp(confirmed) }, 'urgent');
     }
     return false;
   }
 
   #stepFor(target: Target, agent: string): Step | undefined {
     const isBusy =
-      this.#resting.has(keyOf(target, agent)) || this.errands.openAt(target.name).some((open) => open.agent === agent);
+      this.#postponed.has(keyOf(target, agent)) ||
+      this.commands.openAt(target.name).some((open) => open.agent === agent);
     return isBusy ? undefined : this.#nextFor(target, agent);
   }
 
@@ -216,11 +217,11 @@ export class Reconciler {
     const visitor = via && { name: addressOf(agent, home.name) };
     if (step.action !== 'install') {
       if (action === 'remove') rollout.note(target.name, 'sending');
-      const errand = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false, ...via };
-      return this.errands.send(target.name, errand, visitor ?? { name: agent }, 'bulk');
+      const command = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false, ...via };
+      return this.commands.send(target.name, command, visitor ?? { name: agent }, 'bulk');
     }
     try {
-      const bundle = await this.library.get(step.install.bundle);
+      const bundle = await this.bundles.get(step.install.bundle);
       this.checkFor(target, bundle);
       const transfer = await this.transferFor(target, agent, bundle);
       const now = this.whereabouts.viewOf(home, agent);
@@ -230,7 +231,7 @@ export class Reconciler {
         return this.review(home, agent);
       this.#needsWhole.delete(keyOf(target, agent));
       rollout.note(target.name, 'sending', { bytes: transfer.bytes.length });
-      const errand = {
+      const command = {
         thread: threadOf(latest),
         action,
         agent,
@@ -238,44 +239,44 @@ export class Reconciler {
         isDelta: transfer.form === 'delta',
         ...via,
       };
-      this.errands.send(
+      this.commands.send(
         target.name,
-        errand,
+        command,
         { [transfer.form]: transfer.bytes, ...termsOf(latest, target), ...visitor },
         'bulk',
       );
     } catch (error) {
       if (!(error instanceof MidgeError) || PASSING_TROUBLES.includes(error.code))
-        return this.#putOff(home, agent, error);
+        return this.#postponeAfterError(home, agent, error);
       rollout.note(target.name, 'failed', { reason: error.message });
       this.review(home, agent);
     }
   }
 
-  #onDone(target: Target, errand: PendingCommand): void {
-    const { agent, thread } = errand;
-    if (errand.action === 'trust') this.errands.confirmTrust(target.name, errand.list);
-    else if (errand.action === 'remove') this.rollouts.get(errand.rollout)?.note(target.name, 'done');
+  #onDone(target: Target, command: PendingCommand): void {
+    const { agent, thread } = command;
+    if (command.action === 'trust') this.commands.confirmTrust(target.name, command.list);
+    else if (command.action === 'remove') this.rollouts.get(command.rollout)?.note(target.name, 'done');
     else this.observe(target, agent);
-    // If it says that it has obeyed while its reports say otherwise, asking again at once would flood its link.
+    // If the node reports success but its status still calls for the same order, repeating it at once would flood the link.
     const next = this.#nextFor(this.whereabouts.viewOf(target, agent), agent);
-    if (next && threadOf(next) === thread) this.#rest(target, agent);
+    if (next && threadOf(next) === thread) this.#postpone(target, agent);
   }
 
-  #onRefused(target: Target, errand: PendingCommand, reason: string): void {
-    const { action, agent } = errand;
-    if (errand.action === 'install' || errand.action === 'remove')
-      this.rollouts.get(errand.rollout)?.note(target.name, 'failed', { reason });
+  #onRefused(target: Target, command: PendingCommand, reason: string): void {
+    const { action, agent } = command;
+    if (command.action === 'install' || command.action === 'remove')
+      this.rollouts.get(command.rollout)?.note(target.name, 'failed', { reason });
     else {
       this.node.notice(
         `${target.name} refused ${action === 'trust' ? 'the trust list' : `to park ${agent}`}: ${reason}`,
       );
-      this.#rest(target, agent);
+      this.#postpone(target, agent);
     }
   }
 
-  #rest(target: Target, agent: string): void {
-    this.#resting.set(keyOf(target, agent), target);
+  #postpone(target: Target, agent: string): void {
+    this.#postponed.set(keyOf(target, agent), target);
     if (!this.#retry.isSet) this.#retry.set(RETRY_AFTER);
   }
 }

@@ -15,14 +15,14 @@ import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
 
-/** What the gateway knew of a device, when one of the two went back in time. */
+/** What the gateway knew of a device, when one of the two was restored from older data. */
 export type Knowledge = {
   /** The gateway knows of a `restore`, or has only this device's `claim` of one, or the device has been `reset`. */
   readonly cause: 'restore' | 'claim' | 'reset';
-  /** The id of the last rollout that may be from before. */
+  /** The id of the last rollout that may predate the restore. */
   readonly lastRollout: number;
   readonly tags: readonly (readonly [agent: string, tag: string])[];
-  /** The agents that it was waiting for news of. */
+  /** The agents whose outcome the gateway was still waiting for. */
   readonly unsettled: readonly string[];
 };
 
@@ -88,7 +88,7 @@ export class Resync {
     });
   }
 
-  /** For a device that can be reached. If it is not, it is asked. */
+  /** Asks the device for a report if it is not up to date. Call it only for one that can be reached. */
   isUpToDate(device: string): boolean {
     if (!this.#pending.has(device)) return true;
     if (this.#asked.has(device)) return false;
@@ -154,7 +154,7 @@ export class Resync {
     return details === undefined ? null : statusToRow(details as AgentStatus);
   }
 
-  /** As an operator, whose answers are not bare. @returns nothing if the device has no such agent */
+  /** Asks as an operator, since answers to the gateway have no content. @returns undefined if the device has no such agent */
   async #ask(device: string, action: string, args: ValueObject): Promise<Value | undefined> {
     const { reply } = await ask(this.node, orderFor(device, action, args), { wait: DAY, signal: this.#closing.signal });
     if (reply?.performative === 'inform') return reply.content;

@@ -10,7 +10,7 @@ export type Install = {
   readonly bundle: string;
   readonly app: string;
   readonly version: string;
-  /** Where these are null, an earlier rollout's stay. */
+  /** Null keeps what an earlier rollout set. */
   readonly config: ValueObject | null;
   readonly pinned: boolean | null;
   /** In milliseconds. */
@@ -158,7 +158,7 @@ export class Rollout {
     return this.#superseded > 0 && !this.isLive && selects(this.record.selector, target);
   }
 
-  /** The version counts too, since a gateway that was restored may use an id again. A failing disk is not its fault. */
+  /** The version counts too, since a gateway that was restored may use an id again. A lost bundle is the disk's fault, not the rollout's. */
   hasCaused({ tag, version, reason }: Setback): boolean {
     return rolloutIdIn(tag) === this.id && version === this.record.install?.version && !tellsOfLostBundle(reason);
   }

@@ -107,7 +107,7 @@ export class Rollouts {
     return rollout;
   }
 
-  /** A gateway that was restored from a backup must not use again an id that a device still bears, within reason. */
+  /** Keeps a restored gateway from reusing an id that a device still reports. An implausibly large id is ignored. */
   reserve(id: number): void {
     if (id <= this.#lastId || id >= 2 ** 32) return;
     this.#lastId = id;

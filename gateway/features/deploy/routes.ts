@@ -151,7 +151,7 @@ function remove(deployer: Deployer, agent: string, to: string, isDryRun: boolean
   return viewOf(deployer, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
 }
 
-/** Puts a rollout on the record. */
+/** Enters a rollout in the audit log. */
 const authorOf = ({ caller, record }: Call, action: string, subject: string) => ({
   by: caller.name,
   scope: caller.labels,
@@ -183,7 +183,7 @@ function checkSomebodyHas(
   targets: readonly { agents: ReadonlyMap<string, unknown> }[],
 ): void {
   if (targets.some(({ agents }) => agents.has(agent)) || deployer.rollouts.callsFor(agent)) return;
-  // Not visitors, whose names give their homes away.
+  // Leave out visitors, whose names would reveal their home nodes.
   const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))].filter(isName);
   throw new MidgeError('not-found', `there is no agent ${quote(agent)} there. ${suggest(agent, names.slice(0, 1000))}`);
 }

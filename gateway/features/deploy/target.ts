@@ -8,7 +8,7 @@ import type { Labelled } from '../../core/devices/labels.ts';
 
 /** A node that can be deployed to: a device, or the gateway itself. */
 export interface Target extends Labelled {
-  /** Nothing, until a device has said what it is. */
+  /** Undefined until a device has reported its profile. */
   readonly knownProfile: Profile | undefined;
   /** As last reported. */
   readonly agents: ReadonlyMap<string, AgentStatus>;

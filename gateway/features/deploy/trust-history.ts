@@ -8,7 +8,7 @@ import { defineTable } from '../../../runtime/store/table.ts';
 
 export const TRUST_LISTS = defineTable('trust-list', { codec: BYTES, keptTwice: true });
 
-/** With the lists that hand the root on, it must fit one message to the smallest device. */
+/** The latest list and all that change the root must fit one message to the smallest device. */
 const LARGEST_CATCH_UP = 64 * KiB;
 
 /** Every trust list that the fleet's root has signed. The first is number 1, and none is skipped. */
@@ -25,7 +25,7 @@ export class TrustHistory {
     this.current = trusting(rootKey);
   }
 
-  /** @returns whether it is whole. A list that was lost to damage ends it, since each rests on those before. */
+  /** @returns whether it is whole. A list that was lost to damage ends it, since each is verified by those before it. */
   async restore(): Promise<boolean> {
     const stored: [number, Uint8Array][] = [];
     for await (const row of TRUST_LISTS.scanNumbered(this.journal)) stored.push(row);

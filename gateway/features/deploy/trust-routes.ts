@@ -16,13 +16,13 @@ export interface TrustStatus {
 }
 
 export function trustRoutes({ fleet, rootKey }: Gateway, deployer: Deployer) {
-  const { trust, errands } = deployer;
+  const { trust, commands } = deployer;
   const trustStatus = (isVisible: (node: string) => boolean): TrustStatus => ({
     firstRoot: toBase64(rootKey),
     lists: trust.documents.map(toBase64),
     behind: [...fleet.members]
       .map(({ name }) => name)
-      .filter((name) => isVisible(name) && errands.trustOf(name) < trust.current.number),
+      .filter((name) => isVisible(name) && commands.trustOf(name) < trust.current.number),
   });
 
   return [

@@ -32,7 +32,7 @@ const awaitedIn = (devices: readonly DeviceProgress[]): DeviceProgress[] =>
 export const outOfTouchIn = (devices: readonly DeviceProgress[]): DeviceProgress[] =>
   awaitedIn(devices).filter(({ status }) => status === 'silent' || status === 'offline');
 
-/** A wave whose devices have all gone on to another rollout, or out of this one, has shown nothing. */
+/** A wave whose devices have all gone on to another rollout, or out of this one, proves nothing about it. */
 const hasVerdict = ({ record, reached }: Rollout, devices: readonly DeviceProgress[]): boolean =>
   reached > record.reachedBeforeWave &&
   devices.some(({ status, wave }) => wave === record.wave + 1 && (status === 'done' || status === 'failed'));

@@ -6,17 +6,17 @@ import { installHold } from './install-hold.ts';
 import type { Rollout } from './rollout.ts';
 import type { Target } from './target.ts';
 
-/** Rollouts go by an agent's home. This lets them see the agent, and reach it, where it is. */
+/** Rollouts select an agent by its home node. This finds the agent while it is away from there. */
 export class Whereabouts {
   constructor(
-    private readonly register: LocationRegistry,
+    private readonly registry: LocationRegistry,
     readonly targetOf: (node: string) => Target | undefined,
   ) {}
 
   /** A node as it concerns one of its agents: itself, unless that agent is away. */
   viewOf(home: Target, agent: string): Target {
     const address = addressOf(agent, home.name);
-    const traveller = this.register.away.get(address);
+    const traveller = this.registry.away.get(address);
     const host = traveller && this.targetOf(traveller.place);
     if (!host) return home;
     const status = host.agents.get(nameOn(host.name, address));
@@ -33,12 +33,12 @@ export class Whereabouts {
 
   /** Why a rollout's install must wait, because of where its agent is. */
   holdOn(view: Target, { record }: Rollout): string | undefined {
-    return record.install ? installHold(this.register, view, record) : undefined;
+    return record.install ? installHold(this.registry, view, record) : undefined;
   }
 
-  /** As last reported from wherever it is, or as it set out. */
+  /** Its status as last reported from wherever it is, or else as it was when it left. */
   statusOf(address: string): AgentStatus | undefined {
-    const { place = nodeOf(address), move, label } = this.register.away.get(address) ?? {};
+    const { place = nodeOf(address), move, label } = this.registry.away.get(address) ?? {};
     return move && label
       ? statusFrom(nameOf(address), label)
       : this.targetOf(place)?.agents.get(nameOn(place, address));

@@ -3,7 +3,7 @@ import { DEFAULT_PROBATION } from '../../../runtime/host/deployment.ts';
 import type { InstallStep, Step } from './next-step.ts';
 import type { Target } from './target.ts';
 
-/* How a step is put to a node, in the fewest bytes. */
+/* Encodes a step as an order, in the fewest bytes. */
 
 /** The order's `replyWith`, which a node also takes as an install's tag. */
 export const threadOf = (step: Step): string =>

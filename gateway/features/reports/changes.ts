@@ -1,7 +1,7 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Call } from '../../../runtime/node/api.ts';
-import type { Card } from './report-log.ts';
+import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 
 export interface ChangeQuery {
@@ -19,30 +19,34 @@ const LEAST_BATCH = 64;
  */
 export async function changedSince(
   { journal, clock }: Services,
-  book: ReportStore,
+  store: ReportStore,
   { after, limit, wait }: ChangeQuery,
   { caller, signal }: Call,
-): Promise<{ cards: Card[]; change: number }> {
-  await book.caughtUp();
-  if (after > book.lastChange)
+): Promise<{ summaries: Summary[]; change: number }> {
+  await store.caughtUp();
+  if (after > store.lastChange)
     throw new MidgeError('conflict', 'the gateway has gone back to older data. List the reports again.');
   const end = clock.monotonic() + wait;
-  const cards: Card[] = [];
-  let seen = Math.max(after, book.erasedThrough);
-  while (cards.length < limit && !signal.aborted) {
-    if (cards.length === 0) await book.bell.until(() => book.lastChange > seen, end - clock.monotonic(), signal);
-    const last = Math.min(book.lastChange, seen + Math.max(LEAST_BATCH, limit));
+  const summaries: Summary[] = [];
+  let seen = Math.max(after, store.erasedThrough);
+  while (summaries.length < limit && !signal.aborted) {
+    if (summaries.length === 0)
+      await store.updated.until(() => store.lastChange > seen, end - clock.monotonic(), signal);
+    const last = Math.min(store.lastChange, seen + Math.max(LEAST_BATCH, limit));
     if (last === seen) break;
-    const isLastBatch = last === book.lastChange;
-    const changed = await book.ledger.cardsLastChanged(seen, last);
-    cards.push(...changed.filter(({ device }) => caller.reaches(device)));
+    const isLastBatch = last === store.lastChange;
+    const changed = await store.log.summariesLastChanged(seen, last);
+    summaries.push(...changed.filter(({ device }) => caller.reaches(device)));
     seen = last;
-    if (isLastBatch && (cards.length > 0 || clock.monotonic() >= end)) break;
-    // Links have a go between two batches.
+    if (isLastBatch && (summaries.length > 0 || clock.monotonic() >= end)) break;
+    // Yield between batches, so that links are served.
     await journal.settled();
   }
-  const page = cards.slice(0, limit);
+  const page = summaries.slice(0, limit);
   // One that changed again while the log was read is here twice.
-  const latest = new Map(page.map((card) => [card.number, card]));
-  return { cards: page.filter((card) => latest.get(card.number) === card), change: cards[limit - 1]?.change ?? seen };
+  const latest = new Map(page.map((summary) => [summary.number, summary]));
+  return {
+    summaries: page.filter((summary) => latest.get(summary.number) === summary),
+    change: summaries[limit - 1]?.change ?? seen,
+  };
 }

@@ -11,7 +11,7 @@ import type { Fleet } from '../../core/devices/fleet.ts';
 import { isoTime, isPossibleTime } from '../../core/times.ts';
 import type { AnswerDelivery } from './history.ts';
 import type { Answer } from './records.ts';
-import type { Card } from './report-log.ts';
+import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 
 /** What the person at the gateway does about reports. An answer is sent in the commit that logs it. */
@@ -19,26 +19,26 @@ export class Coordinator {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly book: ReportStore,
+    private readonly store: ReportStore,
   ) {}
 
   /**
    * @param seenId the version that the coordinator read, so that a correction is not acknowledged unseen
-   * @returns nothing if the caller has no such report
+   * @returns undefined if the caller has no such report
    */
-  acknowledge(number: number, seenId: string | undefined, { caller, record }: Call): Promise<Card | undefined> {
-    return this.book.answer(number, caller, (card) => {
+  acknowledge(number: number, seenId: string | undefined, { caller, record }: Call): Promise<Summary | undefined> {
+    return this.store.answer(number, caller, (summary) => {
       record('acknowledge', `report ${number}`);
-      if (seenId !== undefined && seenId !== card.id)
+      if (seenId !== undefined && seenId !== summary.id)
         throw new MidgeError('conflict', `report ${number} has been corrected. Read it again first.`);
-      return card.acknowledgedAt === null ? this.#answer(card, caller.name, null) : undefined;
+      return summary.acknowledgedAt === null ? this.#answer(summary, caller.name, null) : undefined;
     });
   }
 
-  reply(number: number, text: string, { caller, record }: Call): Promise<Card | undefined> {
-    return this.book.answer(number, caller, (card) => {
+  reply(number: number, text: string, { caller, record }: Call): Promise<Summary | undefined> {
+    return this.store.answer(number, caller, (summary) => {
       record('reply', `report ${number}: ${text}`);
-      return this.#answer(card, caller.name, text);
+      return this.#answer(summary, caller.name, text);
     });
   }
 
@@ -50,7 +50,7 @@ export class Coordinator {
   }
 
   /** Files a report that came in by voice. With an id of the caller's own, a call can safely be repeated. */
-  async takeDown(report: Report, { record }: Call, id = newReportId(this.node.services.randomBytes)): Promise<Card> {
+  async takeDown(report: Report, { record }: Call, id = newReportId(this.node.services.randomBytes)): Promise<Summary> {
     const isOrphan = report.corrects !== undefined && !(await this.#takenDownAs(report.corrects));
     record('file report', `${report.severity} ${report.kind}`);
     const now = this.node.services.time.now();
@@ -59,8 +59,8 @@ export class Coordinator {
       throw new MidgeError('bad-input', `"observedAt" is wrong: it is now ${isoTime(now)}.`);
     if (isOrphan)
       throw new MidgeError('not-found', `no report that was filed at the gateway has the id ${quote(corrects)}.`);
-    this.book.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
-    return (await this.#takenDownAs(id)) as Card;
+    this.store.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
+    return (await this.#takenDownAs(id)) as Summary;
   }
 
   /** How far an answer has got, while the gateway remembers. */
@@ -69,14 +69,16 @@ export class Coordinator {
     return this.node.deliveries.statusOf(messageId, GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
   }
 
-  async #takenDownAs(id: string): Promise<Card | undefined> {
-    await this.book.caughtUp();
-    return this.book.ledger.cardWithId(GATEWAY_OPERATOR, id);
+  async #takenDownAs(id: string): Promise<Summary | undefined> {
+    await this.store.caughtUp();
+    return this.store.log.summaryWithId(GATEWAY_OPERATOR, id);
   }
 
-  #answer(card: Card, by: string, text: string | null): Answer {
+  #answer(summary: Summary, by: string, text: string | null): Answer {
     const content = text === null ? { acknowledged: true } : { text };
-    const messageId = this.fleet.has(card.device) ? this.#tell(card.device, { inReplyTo: card.id, content }) : null;
+    const messageId = this.fleet.has(summary.device)
+      ? this.#tell(summary.device, { inReplyTo: summary.id, content })
+      : null;
     return { at: isoTime(this.node.services.time.now()), by, text, messageId };
   }
 

@@ -2,7 +2,7 @@ import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import type { Value } from '../../../runtime/encoding/value.ts';
 import type { Version } from './records.ts';
 
-/** One thing that two versions of a report disagree on. Null stands for nothing. */
+/** One thing that two versions of a report disagree on. Null means that a version lacks it. */
 export interface Difference {
   /** Such as `severity`, or `details.depthMetres`. */
   readonly field: string;

@@ -6,8 +6,8 @@ import { checkRetention, Sweeper } from '../../core/retention/sweeper.ts';
 import { Coordinator } from './coordinator.ts';
 import { Feed, isAboutFeed } from './feed.ts';
 import { reportImportRoutes } from './import-routes.ts';
-import { isNews, type LogEntry, storedReport } from './records.ts';
-import type { Card } from './report-log.ts';
+import { type LogEntry, setsLatestVersion, storedReport } from './records.ts';
+import type { Summary } from './report-log.ts';
 import { ReportStore } from './report-store.ts';
 import { reportRoutes } from './routes.ts';
 
@@ -23,7 +23,7 @@ export const reportsFeature = {
     const { node, fleet } = gateway;
     const { keepReports }: ReportOptions = gateway.options;
     checkRetention('--keep-reports', keepReports);
-    const store = new ReportStore(node, (entry, card) => publish(gateway, entry, card));
+    const store = new ReportStore(node, (entry, summary) => publish(gateway, entry, summary));
     const coordinator = new Coordinator(node, fleet, store);
     const feed = new Feed(node, store);
     await store.restore();
@@ -44,10 +44,10 @@ export const reportsFeature = {
   },
 } satisfies GatewayFeature;
 
-function publish({ published }: Gateway, entry: LogEntry, card: Card): void {
-  if (isNews(entry)) published.emit(`report.${entry.type}`, storedReport(card, entry.version));
+function publish({ published }: Gateway, entry: LogEntry, summary: Summary): void {
+  if (setsLatestVersion(entry)) published.emit(`report.${entry.type}`, storedReport(summary, entry.version));
   else if ('answer' in entry) {
     const { by, text } = entry.answer;
-    published.emit(`report.${entry.type}`, { number: card.number, id: card.id, by, text });
+    published.emit(`report.${entry.type}`, { number: summary.number, id: summary.id, by, text });
   }
 }

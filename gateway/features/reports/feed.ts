@@ -7,13 +7,13 @@ import { MiB } from '../../../runtime/base/units.ts';
 import type { Value } from '../../../runtime/encoding/value.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
-import { isNews } from './records.ts';
+import { setsLatestVersion } from './records.ts';
 import type { ReportStore } from './report-store.ts';
 
 const READERS = defineTable<[position: number, conversationId: string | null]>('report-reader');
 const ONTOLOGY = 'midge-reports';
 /** An agent gets no more while this much waits in its mailbox, so that a flood of reports overflows nothing. */
-const MAILBOX = { letters: 256, bytes: 1 * MiB };
+const MAILBOX = { messages: 256, bytes: 1 * MiB };
 const RETRY_AFTER = 1000;
 
 interface Reader {
@@ -32,7 +32,7 @@ export class Feed {
 
   constructor(
     private readonly node: Node,
-    private readonly book: ReportStore,
+    private readonly store: ReportStore,
   ) {
     node.host.onStatus(({ name, phase }) => phase === 'concluded' && this.#remove(name));
   }
@@ -48,7 +48,7 @@ export class Feed {
     const answer = (performative: Performative, content?: Value): void =>
       this.node.services.post.send(pack(replyTo(message, GATEWAY_OPERATOR, performative, content)));
     // An agent subscribes at each start, and must not miss what came while it was stopped.
-    const position = this.#readers.get(name)?.position ?? this.book.lastChange;
+    const position = this.#readers.get(name)?.position ?? this.store.lastChange;
     this.#remove(name);
     if (performative === 'cancel') answer('inform', { done: true });
     else {
@@ -85,22 +85,22 @@ export class Feed {
         if (failedAt !== reader.position && !signal.aborted)
           this.node.notice(`reports for ${name} wait, and are tried again: ${messageOf(error)}`, 'error');
         failedAt = reader.position;
-        return this.book.bell.until(() => false, RETRY_AFTER, signal);
+        return this.store.updated.until(() => false, RETRY_AFTER, signal);
       });
     }
   }
 
   async #serve(name: string, reader: Reader): Promise<void> {
-    const { book, node } = this;
+    const { store, node } = this;
     const { signal } = reader.ended;
     for (;;) {
-      await book.bell.until(() => book.lastChange > reader.position, Number.POSITIVE_INFINITY, signal);
-      while (!signal.aborted && !node.host.hasRoom(name, MAILBOX.letters, MAILBOX.bytes)) await node.host.progress();
+      await store.updated.until(() => store.lastChange > reader.position, Number.POSITIVE_INFINITY, signal);
+      while (!signal.aborted && !node.host.hasRoom(name, MAILBOX.messages, MAILBOX.bytes)) await node.host.progress();
       if (signal.aborted) return;
-      const next = Math.max(reader.position + 1, book.erasedThrough);
-      const [[, entry] = []] = await book.ledger.entries(next - 1, next);
+      const next = Math.max(reader.position + 1, store.erasedThrough);
+      const [[, entry] = []] = await store.log.entries(next - 1, next);
       if (signal.aborted) return;
-      if (entry && isNews(entry)) {
+      if (entry && setsLatestVersion(entry)) {
         const conversationId = reader.conversationId ?? undefined;
         const subscription = {
           sender: `${name}@${GATEWAY}`,

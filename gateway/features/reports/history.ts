@@ -1,7 +1,7 @@
 import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
 import { type Difference, differencesBetween } from './differences.ts';
-import { type Answer, isNews, type Version } from './records.ts';
-import type { Card, ReportLog } from './report-log.ts';
+import { type Answer, setsLatestVersion, type Version } from './records.ts';
+import type { ReportLog, Summary } from './report-log.ts';
 
 export interface VersionEntry extends Version {
   readonly type: 'filed' | 'corrected' | 'overtaken';
@@ -29,19 +29,19 @@ const PAGE = 1000;
 
 /** @param upTo how many of the report's entries to give the last of */
 export async function historyOf(
-  ledger: ReportLog,
-  card: Card,
+  log: ReportLog,
+  summary: Summary,
   deliveryOf: (answer: Answer) => AnswerDelivery | null,
-  upTo = card.entries,
+  upTo = summary.entries,
 ): Promise<History> {
-  const until = Math.min(upTo, card.entries);
+  const until = Math.min(upTo, summary.entries);
   const earlier = Math.max(0, until - PAGE);
-  const entries = (await ledger.history(card, earlier, until)).map(([, entry]) => entry);
-  let current = entries.some((entry) => 'version' in entry) ? await versionBefore(ledger, card, earlier) : undefined;
+  const entries = (await log.history(summary, earlier, until)).map(([, entry]) => entry);
+  let current = entries.some((entry) => 'version' in entry) ? await versionBefore(log, summary, earlier) : undefined;
   const history = entries.map((entry): HistoryEntry => {
     if ('answer' in entry) return { type: entry.type, ...entry.answer, delivery: deliveryOf(entry.answer) };
     const { type, version } = entry;
-    const [from, to] = isNews(entry) ? [current, version] : [version, current];
+    const [from, to] = setsLatestVersion(entry) ? [current, version] : [version, current];
     current = to;
     return { type, ...version, changes: from && to ? differencesBetween(from, to) : [] };
   });
@@ -49,10 +49,10 @@ export async function historyOf(
 }
 
 /** What the report said just before a place in its history. */
-async function versionBefore(ledger: ReportLog, card: Card, place: number): Promise<Version | undefined> {
+async function versionBefore(log: ReportLog, summary: Summary, place: number): Promise<Version | undefined> {
   for (let until = place; until > 0; until -= PAGE) {
-    const changes = await ledger.history(card, Math.max(0, until - PAGE), until);
-    const news = changes.map(([, entry]) => entry).findLast(isNews);
+    const changes = await log.history(summary, Math.max(0, until - PAGE), until);
+    const news = changes.map(([, entry]) => entry).findLast(setsLatestVersion);
     if (news) return news.version;
   }
   return undefined;

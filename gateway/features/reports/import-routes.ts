@@ -14,7 +14,7 @@ export interface ReportImport {
   readonly known: number;
 }
 
-export function reportImportRoutes(node: Node, book: ReportStore) {
+export function reportImportRoutes(node: Node, store: ReportStore) {
   // So that two calls with one file do not both say that they added it.
   const inTurn = oneAtATime();
   return [
@@ -28,9 +28,9 @@ export function reportImportRoutes(node: Node, book: ReportStore) {
       return inTurn(async (): Promise<ReportImport> => {
         let added = 0;
         for (const { author, ...filing } of reports) {
-          await book.caughtUp();
-          if (await book.ledger.cardWithId(author, filing.id)) continue;
-          book.file(filing, author);
+          await store.caughtUp();
+          if (await store.log.summaryWithId(author, filing.id)) continue;
+          store.file(filing, author);
           added++;
         }
         return node.services.journal.settled({ added, known: reports.length - added });

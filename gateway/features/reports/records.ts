@@ -31,22 +31,23 @@ export interface StoredReport extends Version {
 export interface Answer {
   readonly at: string;
   readonly by: string;
-  /** Nothing, for an acknowledgement. */
+  /** Null for an acknowledgement. */
   readonly text: string | null;
   /** The message that told the device, if there was a device to tell. */
   readonly messageId: string | null;
 }
 
 /** An entry that gives a report its latest version. */
-type News = { readonly type: 'filed' | 'corrected'; readonly number: number; readonly version: Version };
+type NewVersion = { readonly type: 'filed' | 'corrected'; readonly number: number; readonly version: Version };
 
 /** A row of the report log. A version that is `overtaken` came after its own correction. */
 export type LogEntry =
-  | News
+  | NewVersion
   | { readonly type: 'overtaken'; readonly number: number; readonly version: Version }
   | { readonly type: 'acknowledged' | 'replied'; readonly number: number; readonly answer: Answer };
 
-export const isNews = (entry: LogEntry): entry is News => entry.type === 'filed' || entry.type === 'corrected';
+export const setsLatestVersion = (entry: LogEntry): entry is NewVersion =>
+  entry.type === 'filed' || entry.type === 'corrected';
 
 export const storedReport = (
   { number, acknowledgedAt }: Pick<StoredReport, 'number' | 'acknowledgedAt'>,

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { defineTable, subkey } from '../../../runtime/store/table.ts';
-import { isNews, type LogEntry, type StoredReport, storedReport, type Version } from './records.ts';
+import { type LogEntry, type StoredReport, setsLatestVersion, storedReport, type Version } from './records.ts';
 
-/** Where a report stands. */
-export interface Card {
+/** A report's current state, and where its entries are in the log. */
+export interface Summary {
   readonly number: number;
   /** Of its latest version. */
   readonly id: string;
@@ -18,12 +18,12 @@ export interface Card {
   readonly entries: number;
 }
 
-/** Without its keys, a card is half the size and much quicker to read. */
-const rowOf = ({ id, device, acknowledgedAt, filed, version, change, entries }: Card) =>
+/** Without its field names, a summary is half the size and much quicker to read. */
+const rowOf = ({ id, device, acknowledgedAt, filed, version, change, entries }: Summary) =>
   [id, device, acknowledgedAt, filed, version, change, entries] as const;
-type CardRow = ReturnType<typeof rowOf>;
+type SummaryRow = ReturnType<typeof rowOf>;
 
-function cardOf(number: number, [id, device, acknowledgedAt, filed, version, change, entries]: CardRow): Card {
+function summaryOf(number: number, [id, device, acknowledgedAt, filed, version, change, entries]: SummaryRow): Summary {
   return { number, id, device, acknowledgedAt, filed, version, change, entries };
 }
 
@@ -37,12 +37,12 @@ export type Claims = Map<string, Claim | undefined>;
 export type Change = readonly [change: number, entry: LogEntry];
 
 const LOG = defineTable<LogEntry>('report-log');
-const CARDS = defineTable<CardRow>('report-card');
+const SUMMARIES = defineTable<SummaryRow>('report-card');
 /** The number of a log entry, by report and place in its history. */
 const HISTORY = defineTable<number>('report-history');
 const CLAIMS = defineTable<Claim>('report-id');
 /** The tables that can be rebuilt from the log. */
-export const DERIVED_TABLES = [CARDS, HISTORY, CLAIMS];
+export const DERIVED_TABLES = [SUMMARIES, HISTORY, CLAIMS];
 
 const range = (from: number, until: number): number[] => Array.from({ length: until - from }, (_, step) => from + step);
 
@@ -67,26 +67,26 @@ export class ReportLog {
     return LOG.scanNumbered(this.journal, after);
   }
 
-  async card(number: number): Promise<Card | undefined> {
-    const row = await CARDS.get(this.journal, number);
-    return row && cardOf(number, row);
+  async summary(number: number): Promise<Summary | undefined> {
+    const row = await SUMMARIES.get(this.journal, number);
+    return row && summaryOf(number, row);
   }
 
   /** All that are on disk. */
-  async *cards(): AsyncGenerator<Card> {
-    for await (const [number, row] of CARDS.scanNumbered(this.journal)) yield cardOf(number, row);
+  async *summaries(): AsyncGenerator<Summary> {
+    for await (const [number, row] of SUMMARIES.scanNumbered(this.journal)) yield summaryOf(number, row);
   }
 
-  async cardWithId(author: string, id: string): Promise<Card | undefined> {
+  async summaryWithId(author: string, id: string): Promise<Summary | undefined> {
     const [number, isAwaited] = (await CLAIMS.get(this.journal, claimKeyOf(author, id))) ?? [];
-    return number === undefined || isAwaited ? undefined : this.card(number);
+    return number === undefined || isAwaited ? undefined : this.summary(number);
   }
 
   /** The reports whose latest change is among entries `after + 1` to `last`, in the order of those. */
-  async cardsLastChanged(after: number, last: number): Promise<Card[]> {
+  async summariesLastChanged(after: number, last: number): Promise<Summary[]> {
     const changes = await this.entries(after, last);
-    const cards = await Promise.all(changes.map(([, { number }]) => this.card(number)));
-    return cards.filter((card, place): card is Card => card?.change === changes[place]?.[0]);
+    const summaries = await Promise.all(changes.map(([, { number }]) => this.summary(number)));
+    return summaries.filter((summary, place): summary is Summary => summary?.change === changes[place]?.[0]);
   }
 
   async claimsOf(versions: readonly Version[]): Promise<Claims> {
@@ -94,35 +94,35 @@ export class ReportLog {
     return new Map(await Promise.all(keys.map(async (key) => [key, await CLAIMS.get(this.journal, key)] as const)));
   }
 
-  async report(card: Card): Promise<StoredReport | undefined> {
-    const entry = await LOG.get(this.journal, card.version);
-    return entry && 'version' in entry ? storedReport(card, entry.version) : undefined;
+  async report(summary: Summary): Promise<StoredReport | undefined> {
+    const entry = await LOG.get(this.journal, summary.version);
+    return entry && 'version' in entry ? storedReport(summary, entry.version) : undefined;
   }
 
   /** Those that have not been erased. */
-  async reports(which: readonly (number | Card)[]): Promise<StoredReport[]> {
-    const read = async (one: number | Card): Promise<StoredReport | undefined> => {
-      const card = typeof one === 'number' ? await this.card(one) : one;
-      return card && this.report(card);
+  async reports(which: readonly (number | Summary)[]): Promise<StoredReport[]> {
+    const read = async (one: number | Summary): Promise<StoredReport | undefined> => {
+      const summary = typeof one === 'number' ? await this.summary(one) : one;
+      return summary && this.report(summary);
     };
     return (await Promise.all(which.map(read))).filter((report) => report !== undefined);
   }
 
   /** What has happened to a report, oldest first. Places in its history are counted from 0. */
-  async history({ number, filed, entries }: Card, from = 0, until = entries): Promise<Change[]> {
+  async history({ number, filed, entries }: Summary, from = 0, until = entries): Promise<Change[]> {
     const changeAt = async (place: number) => (place === 0 ? filed : HISTORY.get(this.journal, subkey(number, place)));
     const changes = await Promise.all(range(from, until).map(changeAt));
     return this.#entriesOf(changes.filter((change) => change !== undefined));
   }
 
-  /** @param before the report's card, unless this entry files it */
-  append([change, entry]: Change, before: Card | undefined): Card {
+  /** @param before the report's summary, unless this entry files it */
+  append([change, entry]: Change, before: Summary | undefined): Summary {
     const { journal } = this;
-    const card = cardAfter([change, entry], before);
+    const summary = summaryAfter([change, entry], before);
     LOG.put(journal, change, entry);
-    CARDS.put(journal, card.number, rowOf(card));
-    if (before) HISTORY.put(journal, subkey(card.number, before.entries), change);
-    return card;
+    SUMMARIES.put(journal, summary.number, rowOf(summary));
+    if (before) HISTORY.put(journal, subkey(summary.number, before.entries), change);
+    return summary;
   }
 
   /** Notes that a version's id, and the id that it corrects, belong to a report. */
@@ -135,18 +135,18 @@ export class ReportLog {
     }
   }
 
-  /** Every other row follows from the log. This makes those that an entry lacks. */
+  /** Rebuilds the derived rows that an entry lacks. */
   async complete([change, entry]: Change): Promise<void> {
-    const card = await this.card(entry.number);
-    // With neither a card nor news, damage to the store has cost the entry that filed it.
-    if (card ? card.change >= change : !isNews(entry)) return;
+    const summary = await this.summary(entry.number);
+    // With no summary and no new version, the entry that filed the report was lost to damage.
+    if (summary ? summary.change >= change : !setsLatestVersion(entry)) return;
     if ('version' in entry) this.claim(entry.version, entry.number, await this.claimsOf([entry.version]));
-    this.append([change, entry], card);
+    this.append([change, entry], summary);
   }
 
-  erase({ number, entries }: Card, history: readonly Change[]): void {
+  erase({ number, entries }: Summary, history: readonly Change[]): void {
     const { journal } = this;
-    CARDS.delete(journal, number);
+    SUMMARIES.delete(journal, number);
     for (const place of range(1, entries)) HISTORY.delete(journal, subkey(number, place));
     for (const [change, entry] of history) {
       LOG.delete(journal, change);
@@ -160,14 +160,14 @@ export class ReportLog {
   }
 }
 
-function cardAfter([change, entry]: Change, before: Card | undefined): Card {
+function summaryAfter([change, entry]: Change, before: Summary | undefined): Summary {
   const entries = (before?.entries ?? 0) + 1;
-  if (isNews(entry)) {
+  if (setsLatestVersion(entry)) {
     const { id, device } = entry.version;
     const filed = before?.filed ?? change;
     // What the coordinator acknowledged is no longer what the report says.
     return { number: entry.number, id, device, acknowledgedAt: null, filed, version: change, change, entries };
   }
   const acknowledgement = entry.type === 'acknowledged' && { acknowledgedAt: entry.answer.at };
-  return { ...(before as Card), change, entries, ...acknowledgement };
+  return { ...(before as Summary), change, entries, ...acknowledgement };
 }

@@ -15,7 +15,7 @@ import { FILTER_FIELDS } from './filter.ts';
 import { type History, historyOf } from './history.ts';
 import { ORDERS } from './index/search.ts';
 import type { StoredReport } from './records.ts';
-import type { Card } from './report-log.ts';
+import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 
 export interface ReportPage {
@@ -37,16 +37,16 @@ export interface ReportDetails extends StoredReport, History {}
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
 
-export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordinator) {
+export function reportRoutes(node: Node, store: ReportStore, coordinator: Coordinator) {
   const { services } = node;
   const { journal } = services;
-  const { ledger } = book;
+  const { log } = store;
 
   /** @param end how many entries of its history to give the last of */
-  async function detailsOf(number: number, card: Card | undefined, end?: number): Promise<ReportDetails> {
-    const report = card && (await ledger.report(card));
+  async function detailsOf(number: number, summary: Summary | undefined, end?: number): Promise<ReportDetails> {
+    const report = summary && (await log.report(summary));
     if (!report) throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
-    const history = await historyOf(ledger, card, (answer) => coordinator.deliveryOf(answer, card.device), end);
+    const history = await historyOf(log, summary, (answer) => coordinator.deliveryOf(answer, summary.device), end);
     return journal.settled({ ...report, ...history });
   }
 
@@ -58,10 +58,10 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       'read',
       { ...FILTER_FIELDS, order, after: v.optional(count()), limit: upTo(1000, 100) },
       async ({ order, after, limit, ...filter }, call): Promise<ReportPage> => {
-        const search = await book.search(filter, call);
+        const search = await store.search(filter, call);
         const { value: numbers = [] } = await search.numbers(order, limit + 1, after).next();
         const next = numbers.length > limit ? (numbers[limit - 1] as number) : null;
-        return journal.settled({ reports: await ledger.reports(numbers.slice(0, limit)), next, change: search.change });
+        return journal.settled({ reports: await log.reports(numbers.slice(0, limit)), next, change: search.change });
       },
     ),
 
@@ -72,17 +72,17 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       'read',
       { ...FILTER_FIELDS, after: count(), limit: upTo(1000, 100), wait: patience },
       async ({ after, limit, wait, ...filter }, call): Promise<ReportChanges> => {
-        const { cards, change } = await changedSince(services, book, { after, limit, wait }, call);
-        const reports = await (await book.search(filter, call)).among(await ledger.reports(cards));
+        const { summaries, change } = await changedSince(services, store, { after, limit, wait }, call);
+        const reports = await (await store.search(filter, call)).among(await log.reports(summaries));
         const matching = new Set(reports.map(({ number }) => number));
-        const others = cards.map(({ number }) => number).filter((number) => !matching.has(number));
+        const others = summaries.map(({ number }) => number).filter((number) => !matching.has(number));
         return journal.settled({ reports, others, change });
       },
     ),
 
     /** Counts reports, by severity and by kind. */
     route('GET', '/v1/reports/counts', 'read', FILTER_FIELDS, async (filter, call) =>
-      journal.settled(await (await book.search(filter, call)).counts()),
+      journal.settled(await (await store.search(filter, call)).counts()),
     ),
 
     /** Gives reports as markers for a map, with those that lie close together as one. */
@@ -91,7 +91,7 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       '/v1/reports/map',
       'read',
       { ...FILTER_FIELDS, limit: upTo(5000, 500) },
-      async ({ limit, ...filter }, call) => journal.settled(await (await book.search(filter, call)).map(limit)),
+      async ({ limit, ...filter }, call) => journal.settled(await (await store.search(filter, call)).map(limit)),
     ),
 
     /** Exports reports as CSV, GeoJSON or a TAK data package. */
@@ -101,7 +101,7 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       'read',
       { ...FILTER_FIELDS, order, format: v.picklist(FORMAT_NAMES, `expected one of ${FORMAT_NAMES.join(', ')}`) },
       async ({ order, format, ...filter }, call) =>
-        exportOf(services, ledger, await book.search(filter, call), order, format),
+        exportOf(services, log, await store.search(filter, call), order, format),
     ),
 
     /** Gives a report with its corrections and answers. */
@@ -111,8 +111,8 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       'read',
       { number: count(), upTo: v.optional(count()) },
       async (input, { caller }) => {
-        await book.caughtUp();
-        return detailsOf(input.number, await book.find(input.number, caller), input.upTo);
+        await store.caughtUp();
+        return detailsOf(input.number, await store.find(input.number, caller), input.upTo);
       },
     ),
 
@@ -124,8 +124,8 @@ export function reportRoutes(node: Node, book: ReportStore, coordinator: Coordin
       { ...REPORT_FIELDS, observedAt: v.optional(Moment), id: v.optional(ReportId) },
       async ({ id, ...fields }, call) => {
         checkReaches(call.caller, GATEWAY);
-        const card = await coordinator.takeDown(checkReport(fromJson(fields, 'report')), call, id);
-        return detailsOf(card.number, card);
+        const summary = await coordinator.takeDown(checkReport(fromJson(fields, 'report')), call, id);
+        return detailsOf(summary.number, summary);
       },
     ),
 

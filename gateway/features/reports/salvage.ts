@@ -16,15 +16,15 @@ const touchesReports = (loss: Loss): boolean =>
  * again. A missing one would hide reports that the log still has.
  * @returns the last entry that the log is known to have had, whose number must not be used again
  */
-export async function clearIfDamaged(node: Node, ledger: ReportLog, index: ReportIndex): Promise<number> {
+export async function clearIfDamaged(node: Node, log: ReportLog, index: ReportIndex): Promise<number> {
   const { journal } = node.services;
   if (!journal.losses?.some(touchesReports)) return 0;
   let { change, number } = index.mark;
   const harmed: number[] = [];
-  for await (const card of ledger.cards()) {
-    change = Math.max(change, card.change);
-    number = Math.max(number, card.number);
-    if (!(await ledger.report(card))) harmed.push(card.number);
+  for await (const summary of log.summaries()) {
+    change = Math.max(change, summary.change);
+    number = Math.max(number, summary.number);
+    if (!(await log.report(summary))) harmed.push(summary.number);
   }
   if (harmed.length > 0) {
     const named = harmed.slice(0, MOST_NAMED).join(', ') + (harmed.length > MOST_NAMED ? ' and more' : '');

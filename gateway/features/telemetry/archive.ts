@@ -50,7 +50,7 @@ const SAMPLES = defineTable<Row>('sample');
 
 /** The fleet's samples, a row each in order of time, until they are older than the retention. */
 export class TelemetryArchive {
-  readonly bell: Signal;
+  readonly updated: Signal;
   readonly #byDevice = new Map<string, Map<string, Series>>();
   #lastChange = 0;
 
@@ -58,7 +58,7 @@ export class TelemetryArchive {
     private readonly node: Node,
     readonly retention = DEFAULT_RETENTION,
   ) {
-    this.bell = new Signal(node.services.clock);
+    this.updated = new Signal(node.services.clock);
   }
 
   async restore(): Promise<void> {
@@ -119,7 +119,7 @@ export class TelemetryArchive {
     throw new MidgeError('not-found', `there is no telemetry${subject}. ${hint}`);
   }
 
-  /** Committed samples, oldest first, a page at a time. Links have a go between two pages. */
+  /** Committed samples, oldest first, a page at a time. Other work runs between pages. */
   pages(series: Series, { since = 0, until }: Span): AsyncGenerator<Sample[]> {
     return this.#pages(series, { since: Math.max(since, this.#oldestKept), until });
   }
@@ -186,7 +186,7 @@ export class TelemetryArchive {
     const series = { ...fields, change: this.#lastChange + 1 };
     this.#index(series);
     SERIES.putLazy(this.node.services.journal, idOf(series), series);
-    this.bell.ring();
+    this.updated.ring();
   }
 
   #index(series: Series): void {

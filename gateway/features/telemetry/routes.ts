@@ -56,7 +56,7 @@ export function telemetryRoutes(node: Node, telemetry: TelemetryArchive) {
       'read',
       { ...SOME, after: v.optional(count(), 0), wait: patience },
       async ({ wait, ...only }, { caller, signal }): Promise<SeriesList> => {
-        await telemetry.bell.until(() => telemetry.list(caller, only).length > 0, wait, signal);
+        await telemetry.updated.until(() => telemetry.list(caller, only).length > 0, wait, signal);
         const series = telemetry
           .list(caller, only)
           .map(({ device, name, latest, unit, change }) => ({ device, name, ...shown(latest), unit, change }));

@@ -22,7 +22,7 @@ export function unitRoutes({ node, fleet }: Gateway, units: Units) {
       'read',
       { after: v.optional(count(), 0), wait: patience },
       async ({ after, wait }, { caller, signal }) => {
-        await units.bell.until(() => units.list(caller, after).length > 0, wait, signal);
+        await units.updated.until(() => units.list(caller, after).length > 0, wait, signal);
         return journal.settled(units.list(caller, after));
       },
     ),
@@ -50,7 +50,7 @@ export function unitRoutes({ node, fleet }: Gateway, units: Units) {
         if (nodeOf(address) !== GATEWAY) fleet.find(nodeOf(address));
         record('subscribe', address);
         units.subscribe(address, terms);
-        await units.bell.until(() => !units.isPending(address), wait, signal);
+        await units.updated.until(() => !units.isPending(address), wait, signal);
         return journal.settled(units.find(address, caller));
       },
     ),

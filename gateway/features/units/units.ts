@@ -59,7 +59,7 @@ const fixLostAt = (unit: StoredUnit, status: Value, heardAt: string | null): str
 
 /** The latest status and the track of each unit on the map. Changes are part of the journal's current commit. */
 export class Units {
-  readonly bell: Signal;
+  readonly updated: Signal;
   readonly #units = new Map<string, StoredUnit>();
   #lastChange = 0;
 
@@ -67,7 +67,7 @@ export class Units {
     private readonly services: Services,
     private readonly isReachable: (address: string) => boolean,
   ) {
-    this.bell = new Signal(services.clock);
+    this.updated = new Signal(services.clock);
   }
 
   async restore(): Promise<void> {
@@ -155,7 +155,7 @@ export class Units {
     return track;
   }
 
-  /** A unit says nothing when its time is up. */
+  /** A unit sends no message when its subscription runs out, so that is worked out here. */
   #current(unit: StoredUnit): Unit {
     const isOver = unit.until !== null && Date.parse(unit.until) <= this.services.time.now();
     const subscription = isOver && unit.subscription !== 'refused' ? 'ended' : unit.subscription;
@@ -191,7 +191,7 @@ export class Units {
     this.#units.set(unit.address, unit);
     UNITS.putLazy(journal, unit.address, unit);
     LAST_CHANGE.putLazy(journal, this.#lastChange);
-    this.bell.ring();
+    this.updated.ring();
   }
 
   #send(address: string, fields: Pick<Message, 'performative' | 'content' | 'replyWith'>): void {

@@ -32,7 +32,7 @@ const GONE = 410;
 /** The rest are about the address, the login or the receiver's health, and would meet any event. */
 const REFUSALS = [400, 403, 406, 409, 413, 415, 422, 500];
 
-/** @returns nothing if the receiver took it. A redirect is a setback, and is not followed. */
+/** @returns undefined if the receiver took it. A redirect is a setback, and is not followed. */
 export async function post(
   { url, key }: Endpoint,
   { id, body }: WebhookEvent,

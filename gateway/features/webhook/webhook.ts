@@ -39,14 +39,14 @@ export class Webhook {
   #problem: string | null = null;
   readonly #queue: DiskQueue<WebhookEvent>;
   readonly #aside: DiskQueue<WebhookEvent>;
-  readonly #bell: Signal;
+  readonly #updated: Signal;
   readonly #stopping = new AbortController();
 
   constructor(private readonly node: Node) {
     const { journal, clock } = node.services;
     this.#queue = new DiskQueue(journal, EVENTS, EVENTS_ENDS);
     this.#aside = new DiskQueue(journal, ASIDE, ASIDE_ENDS);
-    this.#bell = new Signal(clock);
+    this.#updated = new Signal(clock);
   }
 
   async restore(): Promise<void> {
@@ -77,7 +77,7 @@ export class Webhook {
     const { time, randomBytes } = this.node.services;
     const body = stringifyJson({ type, timestamp: isoTime(time.now()), data });
     this.#queue.push({ id: `msg_${toHex(randomBytes(16))}`, body });
-    this.#bell.ring();
+    this.#updated.ring();
   }
 
   status(): WebhookStatus {
@@ -93,7 +93,7 @@ export class Webhook {
     const { signal } = this.#stopping;
     const backoff = new Backoff(FIRST_RETRY, LONGEST_RETRY);
     for (let failures = 0; ; ) {
-      await this.#bell.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
+      await this.#updated.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
       const setback = await this.#attempt(endpoint, this.#queue);
       if (!setback) {
         if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
@@ -102,7 +102,7 @@ export class Webhook {
         this.#problem = null;
         continue;
       }
-      this.#complain(setback.reason, 'Events wait, and are tried again.');
+      this.#reportProblem(setback.reason, 'Events wait, and are tried again.');
       if (++failures >= PATIENCE && setback.isRefusal) {
         this.#putAside(setback.event, this.#queue);
         this.node.notice(`the webhook's event ${setback.event.id} is set aside, since ${setback.reason}.`);
@@ -128,7 +128,7 @@ export class Webhook {
   async #attempt(endpoint: Endpoint, queue: DiskQueue<WebhookEvent>): Promise<Failure | undefined> {
     const { journal, time } = this.node.services;
     const { signal } = this.#stopping;
-    // The event must be on disk, and so must the news of the last one, so that a crash repeats one at most.
+    // The event must be on disk, and so must the removal of the last one, so that a crash repeats one at most.
     await journal.committed();
     signal.throwIfAborted();
     const event = await this.#oldestIn(queue);
@@ -147,7 +147,7 @@ export class Webhook {
         const [event] = await queue.peek(1);
         return event;
       } catch (error) {
-        this.#complain(`its queue cannot be read: ${messageOf(error)}`, 'Events wait, and are tried again.');
+        this.#reportProblem(`its queue cannot be read: ${messageOf(error)}`, 'Events wait, and are tried again.');
       }
     }
   }
@@ -159,7 +159,7 @@ export class Webhook {
 
   async #pause(milliseconds: number): Promise<void> {
     const { signal } = this.#stopping;
-    await this.#bell.until(() => false, milliseconds, signal);
+    await this.#updated.until(() => false, milliseconds, signal);
     signal.throwIfAborted();
   }
 
@@ -168,14 +168,14 @@ export class Webhook {
     return Math.max(delay * (1 - random / 512), Math.min(retryAfter, LONGEST_RETRY_AFTER));
   }
 
-  #complain(reason: string, outlook: string): void {
+  #reportProblem(reason: string, outlook: string): void {
     if (reason !== this.#problem)
       this.node.notice(`the webhook at ${this.status().origin} failed: ${reason}. ${outlook}`);
     this.#problem = reason;
   }
 
   #stop(reason: string): void {
-    if (!this.#stopping.signal.aborted) this.#complain(reason, 'Events wait until the gateway starts again.');
+    if (!this.#stopping.signal.aborted) this.#reportProblem(reason, 'Events wait until the gateway starts again.');
     this.close();
   }
 }

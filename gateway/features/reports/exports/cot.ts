@@ -11,9 +11,9 @@ import { type ZipEntry, zipOf } from './zip.ts';
 /** Bits, mapping, designated point: what TAK draws as a spot marker. */
 const SPOT_MARKER = 'b-m-p-s-m';
 const HUMAN_ESTIMATE = 'h-e';
-/** The custom for a height or an error that is not known. */
+/** The conventional value for a height or an error that is not known. */
 const UNKNOWN = 9_999_999;
-/** From the export, since a viewer drops an event that is stale. */
+/** Counted from the export, since a viewer drops an event that is stale. */
 const VALID_FOR = 86_400_000;
 
 const UNLOCATED_FILE = 'reports-with-no-position.csv';

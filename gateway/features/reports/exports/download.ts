@@ -16,7 +16,7 @@ const BATCH = 128;
 
 export async function exportOf(
   services: Services,
-  ledger: ReportLog,
+  log: ReportLog,
   search: Search,
   order: Order,
   name: FormatName,
@@ -33,8 +33,8 @@ export async function exportOf(
   }
   async function* batches(): AsyncGenerator<StoredReport[]> {
     for await (const numbers of search.numbers(order, BATCH)) {
-      // This also lets the links have a go, however fast the caller reads.
-      const reports = await services.journal.settled(await ledger.reports(numbers));
+      // This also lets links be served, however fast the caller reads.
+      const reports = await services.journal.settled(await log.reports(numbers));
       if (reports.length > 0) yield reports;
     }
   }

@@ -4,7 +4,7 @@ import type { StoredReport } from '../records.ts';
 export interface Format {
   readonly extension: string;
   readonly mediaType: string;
-  /** If one file cannot hold any number. */
+  /** Set if there is a limit to how many reports one file can hold. */
   readonly mostReports?: number;
   write(batches: AsyncIterable<readonly StoredReport[]>, now: number): AsyncIterable<string | Uint8Array>;
 }

@@ -7,7 +7,7 @@ import type { Catch } from './matcher.ts';
 export interface Marker extends Position {
   readonly count: number;
   readonly unacknowledged: number;
-  /** These three are of its gravest report, and of the newest among those. */
+  /** These three are of its most severe report, and of the newest among those. */
   readonly number: number;
   readonly kind: string;
   readonly severity: Severity;
@@ -24,7 +24,7 @@ type Tour = (visit: (caught: Catch, first: number) => void) => Promise<void>;
 
 /**
  * No more than `most` markers, which between them stand for every report that has a position. If there are too many
- * for one each, a second tour sorts them into a grid over the bounds that the first has found.
+ * for one each, a second pass sorts them into a grid over the bounds that the first has found.
  */
 export async function mapOf(tour: Tour, most: number): Promise<MapOfReports> {
   const visitEach = (visit: Cluster['add']): Promise<void> =>
@@ -77,7 +77,7 @@ class Cluster {
   south = 90;
   east = Number.NEGATIVE_INFINITY;
   north = -90;
-  /** Of its gravest report. */
+  /** Of its most severe report. */
   number = 0;
   gravity = -1;
   group: Group | undefined;

@@ -14,7 +14,7 @@ export interface Catch {
 
 type PlaceTest = (lat: number, lon: number) => boolean;
 
-/** A little less than the truth, so that nothing near is ruled out. */
+/** A slight underestimate, so that nothing near is ruled out. */
 const METRES_A_DEGREE = 111_000;
 
 /** Lets through the reports that match a filter, of those that a caller may see. */

@@ -1,7 +1,7 @@
 import { BYTES } from '../../../../runtime/store/codec.ts';
 import type { Journal } from '../../../../runtime/store/journal.ts';
 import { defineTable, defineValue, subkey } from '../../../../runtime/store/table.ts';
-import { isNews, type LogEntry } from '../records.ts';
+import { type LogEntry, setsLatestVersion } from '../records.ts';
 import { Block, PARTS, rowOf, type Slots } from './block.ts';
 import { type Facts, factsOf } from './facts.ts';
 
@@ -88,13 +88,13 @@ export class ReportIndex {
   /** Takes in the log's next entry, whose report must be open. */
   apply(entry: LogEntry, change = this.mark.change + 1): void {
     const { number } = entry;
-    if (isNews(entry)) this.#change(number, () => factsOf(entry.version, false));
+    if (setsLatestVersion(entry)) this.#change(number, () => factsOf(entry.version, false));
     if (entry.type === 'acknowledged') this.#change(number, (facts) => facts && { ...facts, isAcknowledged: true });
     this.mark.change = change;
     this.mark.number = Math.max(this.mark.number, number);
   }
 
-  /** Takes out reports of the open block. The log will not tell of that, so it is saved in the current commit. */
+  /** Takes out reports of the open block. The log does not record that, so it is saved in the current commit. */
   erase(numbers: readonly number[]): void {
     for (const number of numbers) this.#change(number, () => undefined);
     this.#save();

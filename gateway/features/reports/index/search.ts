@@ -22,10 +22,10 @@ export interface Counts {
 
 /** So that a database's round trips overlap. */
 const BLOCKS_AT_ONCE = 8;
-/** Links have a go after this many milliseconds. */
+/** A search yields to other work after this many milliseconds. */
 const LONGEST_STINT = 10;
 
-/** One caller's question about the reports that have been entered so far. Later ones are left out. */
+/** One caller's query over the reports that have been entered so far. Later ones are left out. */
 export class Search {
   /** The log's last entry when it was asked. */
   readonly change: number;

@@ -9,7 +9,7 @@ export class TextSearch {
   readonly #words: readonly { readonly word: string; isIn(text: string): boolean }[];
   readonly #number: number | undefined;
 
-  /** Nothing, if there are no words. */
+  /** Undefined if there are no words. */
   static of(search = ''): TextSearch | undefined {
     const words = wordsOf(search);
     return words.length > 0 ? new TextSearch(words) : undefined;
@@ -36,6 +36,6 @@ export class TextSearch {
   }
 }
 
-/** `team-3` goes by `team` too, but not by `tea`, which would bury the reports that speak of that. */
+/** `team` matches the device `team-3`, but `tea` does not, or it would bury the reports about tea. */
 const isNameOf = (device: string | undefined, word: string): boolean =>
   device?.startsWith(word) === true && !/^[a-z\d]{2}$/.test(device.slice(word.length - 1, word.length + 1));
