@@ -20,10 +20,16 @@ vi.mock('../runtime/store/table.ts', async (original) => {
   };
 });
 
-const sources = ['runtime', 'device', 'gateway']
+const sources = ['runtime', 'device', 'gateway', 'cli']
   .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
-  .filter((path) => /(?<!\.test)\.tsx?$/.test(path) && /\bdefine(Table|Value)[<(]/.test(readFileSync(path, 'utf8')));
-for (const path of sources) await import(resolve(path));
+  .filter((path) => /(?<!\.test)\.tsx?$/.test(path));
+const sourcesWith = (pattern) => sources.filter((path) => pattern.test(readFileSync(path, 'utf8')));
+for (const path of sourcesWith(/\bdefine(Table|Value)[<(]/)) await import(resolve(path));
+
+test('outside the store, rows are read and written only through definitions', () => {
+  const raw = sourcesWith(/\bjournal\.(put|get|delete|retract|pages)\(/);
+  expect(raw.filter((path) => !path.startsWith(join('runtime', 'store')))).toEqual([]);
+});
 
 test('the catalogue holds the safeguards of all definitions (`npm test -- store-catalogue -u` writes it)', async () => {
   const fieldsOf = (safeguards) =>
