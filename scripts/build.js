@@ -7,7 +7,7 @@ import { ALIASES, buildWebApp } from './build-web.js';
 import { minifyLibraries } from './minify-libraries.js';
 import { bundle, writeNotices } from './notices.js';
 
-const SDK = { sdk: 'runtime/sdk/index.ts' };
+const SDK = { sdk: 'runtime/authoring/index.ts' };
 const NODE_APIS = { testing: 'cli/testing/index.ts', device: 'device/index.ts', gateway: 'gateway/index.ts' };
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));

@@ -4,11 +4,11 @@ import { cruise } from 'dependency-cruiser';
 import { findFolderCycles } from './folder-cycles.js';
 
 const SOURCES = ['cli', 'device', 'firmware-bundles', 'gateway', 'runtime'];
-const KERNEL = /^runtime\/(?!features\/|platform\/|index\.ts)/;
+const KERNEL = /^runtime\/(?!features\/|platform\/|authoring\/)/;
 
 /** What is wrong if a file that matches the first pattern imports one that matches the second. */
 const RULES = [
-  ['the kernel imports no feature or platform', KERNEL, /^runtime\/(features|platform)\//],
+  ['the kernel imports no feature or platform', KERNEL, /^runtime\/(features|platform|authoring)\//],
   ["the gateway's core imports none of its features", /^gateway\/core\//, /^gateway\/features\//],
   ['the runtime imports nothing above it', /^runtime\//, /^(cli|device|gateway)\//],
   ['a device stands alone', /^device\//, /^(cli|gateway)\//],
@@ -22,7 +22,7 @@ const RULES = [
   [
     'shipped agents use only the public SDK',
     /^firmware-bundles\//,
-    /^(?!firmware-bundles\/|runtime\/(sdk\/)?index\.ts$)/,
+    /^(?!firmware-bundles\/|runtime\/authoring\/index\.ts$)/,
   ],
 ];
 

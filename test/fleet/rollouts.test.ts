@@ -416,7 +416,7 @@ describe('transfers', () => {
     const before = fleet.links.a.to.device.bytes;
     await fleet.until(() => fleet.statusOf('a').queued === 0);
     const id = await fleet.deploy(bundle, 'a');
-    await fleet.until(() => fleet.gateway.up.deployer.errands.openAt('a').length === 0);
+    await fleet.until(() => fleet.gateway.up.deployer.commands.openAt('a').length === 0);
     return [fleet.links.a.to.device.bytes - before, (await fleet.progress(id)).a];
   };
 

@@ -144,7 +144,7 @@ export class Box {
       if (this.slowness > 0) await sleep(clock, this.slowness * work);
       return results;
     };
-    return new Proxy(engine, { get: (_, name) => (name === 'run' ? run : engine[name].bind(engine)) });
+    return new Proxy(engine, { get: (_, name) => (name === 'run' ? run : (engine[name].bind?.(engine) ?? engine[name])) });
   }
 }
 

@@ -11,7 +11,7 @@ export interface PhoneOptions extends GatewayOptions {
   readonly field?: FieldOptions;
 }
 
-class Phones {
+export class Phones {
   /** Set once it is served, if the options ask for one. */
   site: FieldSite | undefined;
   readonly #closer = new Closer();

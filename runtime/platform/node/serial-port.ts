@@ -7,7 +7,8 @@ export interface Opened {
 }
 
 export async function openPort(path: string, baudRate: number): Promise<Opened> {
-  const { SerialPort } = await import('serialport');
+  // It is CommonJS, so once bundled it has only a default export.
+  const { SerialPort } = (await import('serialport')).default;
   const port = new SerialPort({ path, baudRate, autoOpen: false });
   const error = await new Promise<Error | null>((resolve) => port.open(resolve));
   if (!error) return { stream: port, close: () => new Promise((resolve) => port.close(resolve)) };

@@ -50,7 +50,7 @@ test("the types of the manual's agents hold", async () => {
   const folder = scratch();
   for (const { place, text } of ALL.filter(({ language }) => language === 'ts'))
     writeFileSync(join(folder, `${place.replace(/\W/g, '-')}.ts`), asAgent(text));
-  const paths = { 'midge-agents': [resolve('runtime/sdk/index.ts')] };
+  const paths = { 'midge-agents': [resolve('runtime/authoring/index.ts')] };
   const compilerOptions = { strict: true, noEmit: true, allowImportingTsExtensions: true, skipLibCheck: true, paths };
   const target = { target: 'ESNext', module: 'Preserve' };
   writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions: { ...compilerOptions, ...target } }));

@@ -1,1 +1,0 @@
-export * from '../authoring/index.ts';
