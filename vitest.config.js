@@ -11,9 +11,10 @@ export default defineConfig({
           ...shared,
           name: 'quick',
           include: ['**/*.test.ts'],
-          exclude: ['**/node_modules', 'test/full', 'test/jade'],
+          exclude: ['**/node_modules', 'test/full', 'test/jade', 'test/processes'],
         },
       },
+      { test: { ...shared, name: 'processes', include: ['test/processes/*.test.ts'] } },
       { test: { ...shared, name: 'jade', include: ['test/jade/*.test.ts'] } },
       { test: { ...shared, name: 'full', include: ['test/full/**/*.test.ts'] } },
       {
