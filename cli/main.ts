@@ -1,8 +1,8 @@
 import { MidgeError } from '../runtime/base/errors.ts';
+import { muteCommitErrors, tuneV8For } from './process-settings.ts';
 import { createProgram } from './program.ts';
-import { endWithOutput } from './signals.ts';
-import { remark } from './terminal.ts';
-import { muteCommitErrors, tuneV8For } from './tuning.ts';
+import { remark } from './terminal/output.ts';
+import { endWithOutput } from './terminal/signals.ts';
 
 endWithOutput();
 muteCommitErrors();

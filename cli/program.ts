@@ -1,6 +1,6 @@
 import { Command } from 'commander';
 import { RELEASE } from '../runtime/base/release.ts';
-import { remark } from './terminal.ts';
+import { remark } from './terminal/output.ts';
 import { acl } from './verbs/acl.ts';
 import { agent } from './verbs/agent.ts';
 import { alerts } from './verbs/alerts.ts';

@@ -15,10 +15,10 @@ import { type Hello, PROTOCOL, type Refusal } from '../runtime/link/greetings.ts
 import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
-import { Expiry } from '../runtime/node/expiry.ts';
+import { Expiry } from '../runtime/node/delivery/expiry.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
+import type { Confirmation } from '../runtime/node/manager/status-report.ts';
 import { Node } from '../runtime/node/node.ts';
-import type { Confirmation } from '../runtime/node/status-report.ts';
 import { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
 import { defineValue } from '../runtime/store/table.ts';
@@ -118,7 +118,7 @@ export class Device {
     services.time.clockSet.on((...steps) => expiry.followStep(...steps));
 
     router.uplink = {
-      send: (parcel) => expiry.post(timeCorrector.mend(parcel)),
+      send: (parcel) => expiry.add(timeCorrector.correct(parcel)),
       backlog: (sender) => (sender === undefined ? outbox.bytes : outbox.bytesFrom(sender)),
     };
     outbox.acknowledged.on((message) => deliveries.handedOver(message, GATEWAY));

@@ -1,5 +1,5 @@
 import { MidgeError } from '../runtime/base/errors.ts';
-import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
+import { readSpareRows } from '../runtime/platform/node/lmdb/spare-rows.ts';
 import { LOSSES } from '../runtime/store/damage.ts';
 import { MemoryStore } from '../runtime/store/memory-store.ts';
 import { PARTITION } from './device.ts';

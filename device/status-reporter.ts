@@ -4,8 +4,8 @@ import { toBase64 } from '../runtime/encoding/bytes.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Value } from '../runtime/encoding/value.ts';
 import { mobility } from '../runtime/features/mobility/feature.ts';
+import { isLasting, type StatusReport, statusToRow } from '../runtime/node/manager/status-report.ts';
 import type { Node } from '../runtime/node/node.ts';
-import { isLasting, type StatusReport, statusToRow } from '../runtime/node/status-report.ts';
 import { defineTable } from '../runtime/store/table.ts';
 
 const TOLD = defineTable<string>('told');

@@ -1,4 +1,4 @@
-import type { RoutesOf } from '../runtime/node/api.ts';
+import type { RoutesOf } from '../runtime/node/api/route.ts';
 import type { coreRoutes, descriptionRoutes } from './core/routes/index.ts';
 import type { signInRoutes } from './core/routes/sign-ins.ts';
 import type { FEATURES } from './features/index.ts';

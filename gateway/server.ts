@@ -1,13 +1,13 @@
 import { fromHex } from '../runtime/encoding/bytes.ts';
-import type { Route } from '../runtime/node/api.ts';
-import { OWNER } from '../runtime/node/caller.ts';
+import { OWNER } from '../runtime/node/api/caller.ts';
+import type { Route } from '../runtime/node/api/route.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/platform/node/api-file.ts';
 import { Closer } from '../runtime/platform/node/closer.ts';
 import { undoerOf } from '../runtime/platform/node/files.ts';
 import { openMailer } from '../runtime/platform/node/links.ts';
 import { openMachine } from '../runtime/platform/node/machine.ts';
-import type { MailSettings } from '../runtime/platform/node/mail-settings.ts';
-import { MqttTransport } from '../runtime/platform/node/mqtt-transport.ts';
+import type { MailSettings } from '../runtime/platform/node/mail/settings.ts';
+import { MqttTransport } from '../runtime/platform/node/mqtt/transport.ts';
 import { keyPairFrom } from '../runtime/platform/node/x25519.ts';
 import type { CopyableStore } from '../runtime/store/store.ts';
 import { SignIns } from './core/access/sign-ins.ts';

@@ -17,10 +17,10 @@ import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { seededRandom } from '../runtime/base/seeded-random.ts';
 import { decodeStored } from '../runtime/encoding/cbor.ts';
-import { withLmdbFile } from '../runtime/platform/node/lmdb-file.ts';
-import { openRows } from '../runtime/platform/node/lmdb-rows.ts';
-import { LmdbStore } from '../runtime/platform/node/lmdb-store.ts';
-import { readSpareRows } from '../runtime/platform/node/spare-rows.ts';
+import { withLmdbFile } from '../runtime/platform/node/lmdb/file.ts';
+import { openRows } from '../runtime/platform/node/lmdb/rows.ts';
+import { readSpareRows } from '../runtime/platform/node/lmdb/spare-rows.ts';
+import { LmdbStore } from '../runtime/platform/node/lmdb/store.ts';
 import { isVital, LOSSES, mayBeLost } from '../runtime/store/damage.ts';
 import { scratch } from './support/command.ts';
 

@@ -2,7 +2,7 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { LmdbStore } from '../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../runtime/platform/node/lmdb/store.ts';
 import { MemoryStore } from '../runtime/store/memory-store.ts';
 import { fromSortable, sortable } from '../runtime/store/store.ts';
 import { scratch } from './support/command.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import type { ApiOptions } from '../api-client.ts';
-import { remark } from '../terminal.ts';
+import { remark } from '../terminal/output.ts';
+import type { ApiOptions } from './client.ts';
 
 /** How long one call waits for news. */
 const LONGEST_WAIT = 60_000;

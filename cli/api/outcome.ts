@@ -1,8 +1,8 @@
 import { Option } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
-import { parsedBy } from '../options.ts';
-import { print, printJson, remark } from '../terminal.ts';
+import { parsedBy } from '../options/common.ts';
+import { print, printJson, remark } from '../terminal/output.ts';
 
 /** The exit code for something that is accepted but not done yet. Failure is 1. */
 export const PENDING = 2;

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { type CallOptions, newIdempotencyKey } from '../../gateway/client/client.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { shellWord } from '../terminal.ts';
+import { shellWord } from '../terminal/output.ts';
+import { ApiClient, type ApiOptions } from './client.ts';
 
 export const withIdempotencyKey = (command: Command): Command =>
   command.option(

@@ -5,7 +5,7 @@ import { MiB } from '../../runtime/base/units.ts';
 import type { Draft } from '../../runtime/bundle/bundle.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { readBytes, readText } from '../../runtime/platform/node/files.ts';
-import { remark } from '../terminal.ts';
+import { remark } from '../terminal/output.ts';
 import type { Build } from './build-agent.ts';
 import { isShipped } from './shipped.ts';
 

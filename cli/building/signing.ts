@@ -10,7 +10,7 @@ export function signerOf(source: string | undefined): Signer {
   let key: Promise<Uint8Array> | undefined;
   return (why) => {
     if (source === undefined) refuse(`${why} Add --key FILE, or set MIDGE_KEY.`);
-    key ??= import('../keys.ts').then(({ unlockKey }) => unlockKey(source));
+    key ??= import('../keys/key-files.ts').then(({ unlockKey }) => unlockKey(source));
     return key;
   };
 }

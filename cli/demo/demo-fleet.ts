@@ -8,11 +8,11 @@ import type { AgentStatus } from '../../runtime/host/status.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { makeFolder, writeFile } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
-import { ApiClient } from '../api-client.ts';
+import { ApiClient } from '../api/client.ts';
 import { type Build, buildAgent } from '../building/build-agent.ts';
 import { shipped } from '../building/shipped.ts';
-import { generateKeyFiles, readSecretKey } from '../keys.ts';
-import { followRollout } from '../rollout-watch.ts';
+import { followRollout } from '../fleet/rollout-watch.ts';
+import { generateKeyFiles, readSecretKey } from '../keys/key-files.ts';
 import { valleyOverlays } from './valley.ts';
 import type { DemoWorkspace } from './workspace.ts';
 

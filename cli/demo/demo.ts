@@ -1,8 +1,8 @@
 import { join } from 'node:path';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { makeConsoleLink } from '../console-link.ts';
-import { untilSignalled } from '../signals.ts';
-import { print, shellWord } from '../terminal.ts';
+import { makeConsoleLink } from '../api/console-link.ts';
+import { print, shellWord } from '../terminal/output.ts';
+import { untilSignalled } from '../terminal/signals.ts';
 import { DemoFleet } from './demo-fleet.ts';
 import { Flood } from './flood.ts';
 import { STEPS } from './steps.ts';

@@ -8,11 +8,11 @@ import { NETWORK_ADVICE } from '../../runtime/features/ui/network-advice.ts';
 import { Closer } from '../../runtime/platform/node/closer.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { undoerOf } from '../../runtime/platform/node/files.ts';
-import { ApiClient } from '../api-client.ts';
+import { ApiClient } from '../api/client.ts';
 import { buildAgent } from '../building/build-agent.ts';
 import { shipped } from '../building/shipped.ts';
+import { print, remark } from '../terminal/output.ts';
 import { joinUrlOf, printQrCode } from '../terminal/qr-code.ts';
-import { print, remark } from '../terminal.ts';
 import { type FleetKey, findFleetKey } from './fleet-key.ts';
 
 const INVITATION = { name: 'phone', uses: 200, expires: 7 * DAY, labels: ['kind=phone'] };

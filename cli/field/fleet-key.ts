@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
-import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
+import { STORE_FILE } from '../../runtime/platform/node/lmdb/store.ts';
+import { generateKeyFiles, readSecretKey, unlockKey } from '../keys/key-files.ts';
 import { askNewPassphrase } from '../keys/passphrase.ts';
-import { generateKeyFiles, readSecretKey, unlockKey } from '../keys.ts';
 import { fleetKeyIn } from './open-key.ts';
 
 export interface FleetKey {

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isLocked } from '../keys/key-lock.ts';
-import { shellWord } from '../terminal.ts';
+import { shellWord } from '../terminal/output.ts';
 
 export const fleetKeyIn = (data: string): string => join(data, 'fleet.key');
 

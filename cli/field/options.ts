@@ -4,7 +4,7 @@ import { domainToASCII } from 'node:url';
 import { type Command, InvalidArgumentError } from 'commander';
 import type { FieldOptions } from '../../gateway/features/phones/field-site.ts';
 import { refuse } from '../../runtime/base/errors.ts';
-import { keyOption, portNumber } from '../options.ts';
+import { keyOption, portNumber } from '../options/common.ts';
 
 export interface FieldFlags {
   readonly field?: true;

@@ -1,7 +1,7 @@
 import type { RestoreReview } from '../../gateway/features/backup/routes.ts';
-import { formatLabels } from '../../runtime/node/caller.ts';
-import { describeRollout } from '../rollout-view.ts';
-import { print, printTable } from '../terminal.ts';
+import { formatLabels } from '../../runtime/node/api/caller.ts';
+import { print, printTable } from '../terminal/output.ts';
+import { describeRollout } from './rollout-view.ts';
 
 function printSection(heading: string, header: string[], rows: string[][]): void {
   if (rows.length === 0) return;

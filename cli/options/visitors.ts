@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { checkGrant } from '../../runtime/bundle/manifest.ts';
 import { DEFAULT_VISITORS, type VisitorPolicy } from '../../runtime/features/mobility/visitors.ts';
-import { commaList, parsedBy } from '../options.ts';
+import { commaList, parsedBy } from './common.ts';
 
 export interface VisitorOptions {
   readonly visitors?: readonly string[];

@@ -1,7 +1,7 @@
 import type { Input } from '../../gateway/client/calls.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { ApiClient, writeTo } from '../api-client.ts';
-import { remark } from '../terminal.ts';
+import { ApiClient, writeTo } from '../api/client.ts';
+import { remark } from '../terminal/output.ts';
 import { type Filtered, filterOf, orderOf } from './list.ts';
 
 export async function exportReports(

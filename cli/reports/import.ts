@@ -1,7 +1,7 @@
 import { MiB } from '../../runtime/base/units.ts';
 import { readText } from '../../runtime/platform/node/files.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { printOne } from '../terminal.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { printOne } from '../terminal/output.ts';
 
 const LARGEST_FILE = 16 * MiB;
 

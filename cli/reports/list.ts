@@ -3,10 +3,10 @@ import type { Input } from '../../gateway/client/calls.ts';
 import type { StoredReport } from '../../gateway/features/reports/records.ts';
 import type { ReportPage } from '../../gateway/features/reports/routes.ts';
 import { SEVERITIES } from '../../runtime/features/reports/report.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { Follower } from '../api/follower.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { timeOr } from '../options/time.ts';
-import { printEach, remark } from '../terminal.ts';
+import { printEach, remark } from '../terminal/output.ts';
 import { describeReport } from './text.ts';
 
 const PAGE = 1000;

@@ -3,7 +3,7 @@ import type { HistoryEntry } from '../../gateway/features/reports/history.ts';
 import type { StoredReport, Version } from '../../gateway/features/reports/records.ts';
 import type { ReportDetails } from '../../gateway/features/reports/routes.ts';
 import type { Position } from '../../runtime/features/reports/report.ts';
-import { columns } from '../terminal.ts';
+import { columns } from '../terminal/output.ts';
 
 export const formatPosition = (position: Position | null): string =>
   position ? `${position.lat.toFixed(5)},${position.lon.toFixed(5)}` : '';

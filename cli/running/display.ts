@@ -2,8 +2,8 @@ import { spawnSync } from 'node:child_process';
 import type { TerminalScreen } from '../../device/screen/terminal-screen.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import type { Ui } from '../../runtime/features/ui/ui.ts';
-import type { ProfileChoice } from '../options.ts';
-import { remark } from '../terminal.ts';
+import type { ProfileChoice } from '../options/common.ts';
+import { remark } from '../terminal/output.ts';
 
 const KEPT_LOG_LINES = 1000;
 

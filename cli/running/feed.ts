@@ -6,9 +6,9 @@ import { formatSize } from '../../runtime/base/units.ts';
 import { parseJson } from '../../runtime/encoding/json.ts';
 import type { Solo } from '../../runtime/node/solo.ts';
 import { decodeText } from '../../runtime/platform/node/files.ts';
-import { linesOf } from '../../runtime/platform/node/lines.ts';
-import { MAX_MESSAGE_TEXT } from '../message-forms.ts';
-import { remark } from '../terminal.ts';
+import { linesOf } from '../../runtime/platform/node/serial/lines.ts';
+import { MAX_MESSAGE_TEXT } from '../acl/message-forms.ts';
+import { remark } from '../terminal/output.ts';
 
 /** At the end of input, handlers that only wait for a `setTimeout` get this long to answer. */
 const GRACE_MILLISECONDS = 10_000;

@@ -16,10 +16,10 @@ import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { openMachine } from '../../runtime/platform/node/machine.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
-import type { ProfileChoice } from '../options.ts';
-import { parseValue } from '../options.ts';
-import { untilSignalled } from '../signals.ts';
-import { formatLog, print, remark } from '../terminal.ts';
+import type { ProfileChoice } from '../options/common.ts';
+import { parseValue } from '../options/common.ts';
+import { formatLog, print, remark } from '../terminal/output.ts';
+import { untilSignalled } from '../terminal/signals.ts';
 import { readTrust } from '../trust/trust-file.ts';
 import { feed } from './feed.ts';
 

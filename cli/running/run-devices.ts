@@ -1,6 +1,6 @@
 import type { Daemon } from '../../device/daemon.ts';
 import type { MidgeError } from '../../runtime/base/errors.ts';
-import { dropUnwritableLog, untilSignalled } from '../signals.ts';
+import { dropUnwritableLog, untilSignalled } from '../terminal/signals.ts';
 import type { Display } from './display.ts';
 
 export type Starter = (onRejected: (reason: MidgeError) => void) => Promise<Daemon>;

@@ -3,7 +3,7 @@ import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
 import { refuse } from '../../runtime/base/errors.ts';
 import { withoutLikelySecrets, withoutSecrets } from '../../runtime/base/secrets.ts';
-import { print } from '../terminal.ts';
+import { print } from '../terminal/output.ts';
 
 export const UNIT_OPTION = ['--print-unit', 'print a systemd unit that runs this command, and start nothing'] as const;
 

@@ -1,7 +1,7 @@
 import type { Config } from '../../device/io/config.ts';
 import type { BridgeSettings } from '../../gateway/features/bridge/settings.ts';
 import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
-import { type MailSettings, parseMailSettings } from '../../runtime/platform/node/mail-settings.ts';
+import { type MailSettings, parseMailSettings } from '../../runtime/platform/node/mail/settings.ts';
 import { addressFrom, pathFrom } from './paths.ts';
 import { type GivenSection, nestedIn, readSection, sectionIn } from './section.ts';
 

@@ -9,12 +9,12 @@ import { seededRandom } from '../../runtime/base/seeded-random.ts';
 import { type JoinToken, parseJoinToken } from '../../runtime/link/join-token.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import type { LinkAddress } from '../../runtime/platform/node/links.ts';
-import { ApiClient } from '../api-client.ts';
-import type { ProfileChoice } from '../options.ts';
+import { ApiClient } from '../api/client.ts';
+import type { ProfileChoice } from '../options/common.ts';
 import { Display } from '../running/display.ts';
 import { runDevices, type Starter } from '../running/run-devices.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
-import { formatLog } from '../terminal.ts';
+import { formatLog } from '../terminal/output.ts';
 import { type Addresses, rememberAddresses, surveyFleet } from './survey.ts';
 
 export interface SimOptions {

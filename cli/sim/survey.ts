@@ -4,8 +4,8 @@ import type { Result } from '../../gateway/client/calls.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { writeFile } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
-import type { ApiClient } from '../api-client.ts';
-import { remark } from '../terminal.ts';
+import type { ApiClient } from '../api/client.ts';
+import { remark } from '../terminal/output.ts';
 
 /** Where devices can reach the gateway. */
 export type Addresses = Result<'GET', 'addresses'>;

@@ -1,5 +1,5 @@
 import encodeQR from 'qr';
-import { print } from '../terminal.ts';
+import { print } from './output.ts';
 
 const [WHITE_ON_BLACK, PLAIN] = ['\x1b[97;40m', '\x1b[0m'];
 

@@ -12,10 +12,10 @@ import { everyPublisher, type Publisher, type TrustList } from '../../runtime/bu
 import { compareVersions } from '../../runtime/bundle/version.ts';
 import { writeFile } from '../../runtime/platform/node/files.ts';
 import { readPublicKey } from '../../runtime/platform/node/public-key.ts';
-import type { ApiOptions } from '../api-client.ts';
+import type { ApiOptions } from '../api/client.ts';
 import { readBundleFile } from '../building/bundle-source.ts';
-import { unlockKey } from '../keys.ts';
-import { listSome, print, printJson, printOne, printTable } from '../terminal.ts';
+import { unlockKey } from '../keys/key-files.ts';
+import { listSome, print, printJson, printOne, printTable } from '../terminal/output.ts';
 import { amendTrust, historyIn, loadHistory, pushHistory, type TrustOptions } from './history.ts';
 import { readTrustFile, writeTrustFile } from './trust-file.ts';
 

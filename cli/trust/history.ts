@@ -6,9 +6,9 @@ import { fingerprintOf } from '../../runtime/bundle/signed.ts';
 import { describeChange } from '../../runtime/bundle/trust-changes.ts';
 import { follow, readTrustList, signTrustList, type TrustList, trusting } from '../../runtime/bundle/trust-list.ts';
 import { fromBase64, sameBytes, toBase64 } from '../../runtime/encoding/bytes.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { unlockKey } from '../keys.ts';
-import { printOne, shellWord } from '../terminal.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { unlockKey } from '../keys/key-files.ts';
+import { printOne, shellWord } from '../terminal/output.ts';
 import { latestOf, readTrustFile, writeTrustFile } from './trust-file.ts';
 
 export interface TrustOptions extends ApiOptions {

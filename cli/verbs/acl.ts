@@ -1,6 +1,6 @@
 import { Option } from 'commander';
-import type { FormName } from '../message-forms.ts';
-import { type Verb, verb } from '../verb.ts';
+import type { FormName } from '../acl/message-forms.ts';
+import { type Verb, verb } from './verb.ts';
 
 const FORMS: readonly FormName[] = ['json', 'cbor', 'fipa-string', 'fipa-xml', 'fipa-bits', 'kqml', 'fipa-http'];
 
@@ -18,6 +18,6 @@ export const acl: Verb = (program) =>
     .addOption(formOption('--from <form>', 'the form of the input'))
     .addOption(formOption('--to <form>', 'the form of the output'))
     .action(async ({ from, to }: { from: FormName; to: FormName }) => {
-      const { convertStandardInput } = await import('../message-forms.ts');
+      const { convertStandardInput } = await import('../acl/message-forms.ts');
       process.stdout.write(await convertStandardInput(from, to));
     });

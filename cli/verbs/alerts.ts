@@ -1,12 +1,12 @@
 import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/features/alerts/acknowledged-alerts.ts';
 import type { Alert } from '../../gateway/features/alerts/alerts.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { serialNumber } from '../options.ts';
+import { serialNumber } from '../options/common.ts';
 import { formatPosition } from '../reports/text.ts';
-import { columns, printEach, printOne, remark } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { columns, printEach, printOne, remark } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 export const alerts: Verb = (program) => {
   const parent = verb(program, 'alerts', 'list and acknowledge alerts', 'midge alerts --follow', 'midge alerts ack 3');

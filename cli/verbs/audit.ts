@@ -1,8 +1,8 @@
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { numberFrom } from '../options.ts';
-import { printList } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { numberFrom } from '../options/common.ts';
+import { printList } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const audit: Verb = (program) =>
   withApiOptions(

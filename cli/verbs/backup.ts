@@ -4,10 +4,10 @@ import { finished } from 'node:stream/promises';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { formatSize } from '../../runtime/base/units.ts';
 import { systemReason } from '../../runtime/platform/node/files.ts';
-import { ApiClient, type ApiOptions, writeTo } from '../api-client.ts';
+import { ApiClient, type ApiOptions, writeTo } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { printOne } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { printOne } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const backup: Verb = (program) =>
   withApiOptions(

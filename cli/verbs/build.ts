@@ -6,9 +6,9 @@ import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/fi
 import { buildFolder, sourceMapFileOf } from '../building/bundle-source.ts';
 import type { Part } from '../building/compile.ts';
 import { orShipped } from '../building/shipped.ts';
-import { keyOption } from '../options.ts';
-import { print, printJson, printTable } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { keyOption } from '../options/common.ts';
+import { print, printJson, printTable } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 const LARGEST_SHOWN = 5;
 
@@ -19,7 +19,7 @@ export const build: Verb = (program) =>
     .option('--json', 'print the result as JSON')
     .action(async (folder: string, options: { key: string; out?: string; json?: true }) => {
       const [{ unlockKey }, { createEngine }] = await Promise.all([
-        import('../keys.ts'),
+        import('../keys/key-files.ts'),
         import('../../runtime/platform/node/engine-platform.ts'),
       ]);
       const { bytes, sourceMap, parts, manifest, loadedBytes } = await buildFolder(

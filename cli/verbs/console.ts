@@ -1,10 +1,10 @@
 import { parseDuration } from '../../runtime/base/units.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { type LinkTerms, makeConsoleLink } from '../console-link.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { type LinkTerms, makeConsoleLink } from '../api/console-link.ts';
 import { withApiOptions } from '../options/api.ts';
-import { numberFrom, parsedBy } from '../options.ts';
-import { printOne } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { numberFrom, parsedBy } from '../options/common.ts';
+import { printOne } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const webConsole: Verb = (program) =>
   withApiOptions(

@@ -1,4 +1,4 @@
-import { type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const demo: Verb = (program) =>
   verb(program, 'demo', 'show the whole system at work on this computer', 'midge demo --stay')

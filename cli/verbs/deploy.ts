@@ -4,15 +4,15 @@ import { KiB, parseDuration } from '../../runtime/base/units.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { readBytes } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { retryUntil } from '../api/retry.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { orShipped } from '../building/shipped.ts';
 import { obtainBundle, signerOf, signOrders } from '../building/signing.ts';
+import { showPreview } from '../fleet/rollout-view.ts';
+import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../fleet/rollout-watch.ts';
 import { withApiOptions } from '../options/api.ts';
-import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS } from '../options.ts';
-import { showPreview } from '../rollout-view.ts';
-import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { type Verb, verb } from '../verb.ts';
+import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS } from '../options/common.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends ApiOptions, WatchOptions {
   readonly to: string;

@@ -1,7 +1,7 @@
 import type { DevOptions } from '../dev/develop.ts';
 import { gatewayDataOption, withRemoteOptions } from '../options/api.ts';
-import { keyOption, profileOption } from '../options.ts';
-import { type Verb, verb } from '../verb.ts';
+import { keyOption, profileOption } from '../options/common.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const dev: Verb = (program) =>
   withRemoteOptions(

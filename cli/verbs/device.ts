@@ -3,17 +3,17 @@ import { checkName } from '../../runtime/acl/address.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
 import { homeFolder } from '../options/api.ts';
+import { joinOption, type ProfileChoice, profileOption } from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
-import { joinOption, type ProfileChoice, profileOption } from '../options.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
 import { runDevices, type Starter } from '../running/run-devices.ts';
 import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readDrivers, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
-import { formatLog, type LogFormat, remark } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { formatLog, type LogFormat, remark } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends VisitorOptions {
   readonly join?: string;

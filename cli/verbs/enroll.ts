@@ -2,11 +2,11 @@ import type { Result } from '../../gateway/client/calls.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { PHONE_PREFIX } from '../../runtime/link/socket-path.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options.ts';
-import { print, printJson, printOne, shellWord } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { collect, numberFrom, type ProfileChoice, parsedBy, profileOption } from '../options/common.ts';
+import { print, printJson, printOne, shellWord } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly expires?: number;

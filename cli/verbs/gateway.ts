@@ -4,15 +4,15 @@ import type { AtlasOptions } from '../../gateway/features/maps/atlas.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
 import { gatewayDataOption } from '../options/api.ts';
+import { collect, parsedBy, portNumber, storeOption } from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
-import { collect, parsedBy, portNumber, storeOption } from '../options.ts';
 import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readBridge, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
-import type { LogFormat } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import type { LogFormat } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
   readonly trust?: string;
@@ -86,7 +86,7 @@ export const gateway: Verb = (program) => {
     const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'gateway');
     if (options.printUnit) return printUnit('gateway', data);
     const [{ runGateway }, { readPublicKey }] = await Promise.all([
-      import('../run-gateway.ts'),
+      import('../running/run-gateway.ts'),
       import('../../runtime/platform/node/public-key.ts'),
     ]);
     await runGateway({

@@ -1,10 +1,10 @@
-import type { Received } from '../../runtime/node/inbox.ts';
+import type { Received } from '../../runtime/node/operator/inbox.ts';
+import { ApiClient } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { ApiClient } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { numberFrom } from '../options.ts';
-import { printEach, remark } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { numberFrom } from '../options/common.ts';
+import { printEach, remark } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const inbox: Verb = (program) =>
   withApiOptions(

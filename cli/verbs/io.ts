@@ -2,12 +2,12 @@ import { refuse } from '../../runtime/base/errors.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { parseValue } from '../options.ts';
+import { parseValue } from '../options/common.ts';
 import { driversIn, readDrivers } from '../settings/sections.ts';
-import { printEach, printList, printOne, remark } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { printEach, printList, printOne, remark } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 type OnDevice = Pick<ApiOptions, 'data' | 'json'>;
 

@@ -1,6 +1,6 @@
 import { askNewPassphrase } from '../keys/passphrase.ts';
-import { print, printJson } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { print, printJson } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const keygen: Verb = (program) =>
   verb(
@@ -13,7 +13,7 @@ export const keygen: Verb = (program) =>
     .option('--json', 'print the result as JSON')
     .action(async (file: string, { passphrase, json }: { passphrase?: true; json?: true }) => {
       const [{ checkKeyIsNew, generateKeyFiles }, { fingerprintOf }] = await Promise.all([
-        import('../keys.ts'),
+        import('../keys/key-files.ts'),
         import('../../runtime/bundle/signed.ts'),
       ]);
       checkKeyIsNew(file);

@@ -1,9 +1,9 @@
-import { formatLabels } from '../../runtime/node/caller.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { formatLabels } from '../../runtime/node/api/caller.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { commaList, TARGETS } from '../options.ts';
-import { printJson, printTable } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { commaList, TARGETS } from '../options/common.ts';
+import { printJson, printTable } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const label: Verb = (program) =>
   withApiOptions(

@@ -1,9 +1,9 @@
 import { refuse } from '../../runtime/base/errors.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
-import { logLines } from '../log-lines.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { logLines } from '../api/log-lines.ts';
 import { withApiOptions } from '../options/api.ts';
-import { formatLog, printOne } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { formatLog, printOne } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const logs: Verb = (program) =>
   withApiOptions(

@@ -1,13 +1,13 @@
 import type { Result } from '../../gateway/client/calls.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
-import { formatLabels } from '../../runtime/node/caller.ts';
-import { describePhase } from '../agent-text.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { formatLabels } from '../../runtime/node/api/caller.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { describePhase } from '../fleet/agent-text.ts';
 import { withApiOptions } from '../options/api.ts';
-import { TARGETS } from '../options.ts';
-import { print, printJson, printTable } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { TARGETS } from '../options/common.ts';
+import { print, printJson, printTable } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const ls: Verb = (program) =>
   withApiOptions(

@@ -1,7 +1,7 @@
 import { gatewayDataOption } from '../options/api.ts';
-import { storeOption } from '../options.ts';
-import { print } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { storeOption } from '../options/common.ts';
+import { print } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const migrate: Verb = (program) =>
   verb(

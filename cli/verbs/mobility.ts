@@ -2,13 +2,13 @@ import { type Command, Option } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import type { Attributes, RouteEntry } from '../../gateway/features/mobility/views.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { checkAddress } from '../options/agent-address.ts';
 import { withApiOptions } from '../options/api.ts';
-import { parsedBy } from '../options.ts';
-import { print, printEach, printJson, printList, remark } from '../terminal.ts';
-import { verb } from '../verb.ts';
+import { parsedBy } from '../options/common.ts';
+import { print, printEach, printJson, printList, remark } from '../terminal/output.ts';
+import { verb } from './verb.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly within?: number };
 

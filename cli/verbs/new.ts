@@ -5,8 +5,8 @@ import { MidgeError } from '../../runtime/base/errors.ts';
 import { MiB } from '../../runtime/base/units.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/files.ts';
 import { PACKAGE_ROOT } from '../../runtime/platform/node/package-root.ts';
-import { print, shellWord } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { print, shellWord } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 const TEMPLATE = join(PACKAGE_ROOT, 'cli/template');
 const KIT = join(PACKAGE_ROOT, 'dist/kit');

@@ -1,8 +1,8 @@
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { printList } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { printList } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const outbox: Verb = (program) =>
   withApiOptions(

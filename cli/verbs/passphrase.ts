@@ -1,5 +1,5 @@
-import { print } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { print } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const passphrase: Verb = (program) =>
   verb(program, 'passphrase <file>', 'lock a private key with a new passphrase', 'midge passphrase fleet.key')
@@ -8,6 +8,6 @@ export const passphrase: Verb = (program) =>
       '\nEach is asked for, or taken from MIDGE_PASSPHRASE (the present one) and MIDGE_NEW_PASSPHRASE.',
     )
     .action(async (file: string) => {
-      await (await import('../keys.ts')).relockKey(file);
+      await (await import('../keys/key-files.ts')).relockKey(file);
       print(`${file} is locked with the new passphrase. Copies that were made before are as they were: replace them.`);
     });

@@ -1,9 +1,9 @@
 import type { QueuedMessage } from '../../gateway/core/devices/device-queue.ts';
 import type { Priority } from '../../runtime/acl/message.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { printList, printOne } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { printList, printOne } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 const PAGE = 1000;
 

@@ -1,7 +1,7 @@
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { printOne } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { printOne } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const remove: Verb = (program) =>
   withApiOptions(

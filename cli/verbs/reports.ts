@@ -2,20 +2,20 @@ import { Argument, type Command, InvalidArgumentError, Option } from 'commander'
 import type { Counts } from '../../gateway/features/reports/index/search.ts';
 import { kindFrom } from '../../gateway/features/reports/kind.ts';
 import type { ReportDetails } from '../../gateway/features/reports/routes.ts';
-import { attempt } from '../../runtime/features/forms/attempt.ts';
+import { attempt } from '../../runtime/base/attempt.ts';
 import { readLocation } from '../../runtime/features/forms/location.ts';
 import { type Position, SEVERITIES, type Severity } from '../../runtime/features/reports/report.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { sendOnce, withIdempotencyKey } from '../api/send-once.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
+import { numberFrom, serialNumber } from '../options/common.ts';
 import { timeOr } from '../options/time.ts';
-import { numberFrom, serialNumber } from '../options.ts';
 import { exportReports } from '../reports/export.ts';
 import { importReports } from '../reports/import.ts';
 import { type Filtered, filterOf, listReports, withFilters } from '../reports/list.ts';
 import { describeInFull } from '../reports/text.ts';
-import { printOne } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { printOne } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 interface FileOptions extends ApiOptions {
   readonly severity: Severity;

@@ -1,10 +1,10 @@
 import { refuse } from '../../runtime/base/errors.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { printPaused, printReview } from '../fleet/restore-review.ts';
 import { gatewayDataOption, withRemoteOptions } from '../options/api.ts';
-import { storeOption } from '../options.ts';
-import { print, printJson, shellWord } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { storeOption } from '../options/common.ts';
+import { print, printJson, shellWord } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly data: string;

@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import type { Progress } from '../../gateway/features/deploy/progress.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
+import { describeRollout, describeState, printProgress } from '../fleet/rollout-view.ts';
+import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../fleet/rollout-watch.ts';
 import { withApiOptions } from '../options/api.ts';
-import { describeRollout, describeState, printProgress } from '../rollout-view.ts';
-import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../rollout-watch.ts';
-import { printJson, printList, printOne } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { printJson, printList, printOne } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 const CONTROLS = [
   ['pause', 'give it to no more devices for now'],

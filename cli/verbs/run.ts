@@ -1,7 +1,7 @@
 import { orShipped } from '../building/shipped.ts';
-import { collect, profileOption } from '../options.ts';
+import { collect, profileOption } from '../options/common.ts';
 import type { RunOptions } from '../running/run-agent.ts';
-import { type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const run: Verb = (program) =>
   verb(

@@ -4,15 +4,15 @@ import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
-import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/commands.ts';
-import type { Receipt } from '../../runtime/node/operator.ts';
+import type { Receipt } from '../../runtime/node/operator/ask.ts';
+import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/operator/commands.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { splitAddress } from '../options/agent-address.ts';
 import { withApiOptions } from '../options/api.ts';
-import { moreTargets, parsedBy, parseValue, TARGETS } from '../options.ts';
-import { print, printJson, printTable, remark } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { moreTargets, parsedBy, parseValue, TARGETS } from '../options/common.ts';
+import { print, printJson, printTable, remark } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;

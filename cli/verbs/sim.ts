@@ -3,11 +3,11 @@ import { refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import type { LinkAddress } from '../../runtime/platform/node/links.ts';
 import { gatewayDataOption, homeFolder, withRemoteOptions } from '../options/api.ts';
+import { collect, joinOption, numberFrom, parsedBy, profileOption } from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
-import { collect, joinOption, numberFrom, parsedBy, profileOption } from '../options.ts';
 import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
 import type { SimOptions } from '../sim/simulate.ts';
-import { type Verb, verb } from '../verb.ts';
+import { type Verb, verb } from './verb.ts';
 
 function parseOutages(text: string): Outages {
   const [up, down, ...rest] = text.split('/').map(parseDuration);

@@ -2,12 +2,12 @@ import type { Command } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
 import type { ItemDetails } from '../../runtime/features/space/orders.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { printOutcome, timeoutOption } from '../api/outcome.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { commaList, parseValue } from '../options.ts';
-import { printEach } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { commaList, parseValue } from '../options/common.ts';
+import { printEach } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly timeout: number;

@@ -4,13 +4,13 @@ import type { Chart } from '../../gateway/features/telemetry/chart.ts';
 import type { SeriesSummary } from '../../gateway/features/telemetry/routes.ts';
 import { formatNumber } from '../../runtime/base/format-number.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
+import { ApiClient, type ApiOptions, writeTo } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { ApiClient, type ApiOptions, writeTo } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
+import { numberFrom } from '../options/common.ts';
 import { timeOr } from '../options/time.ts';
-import { numberFrom } from '../options.ts';
-import { columns, printEach, printJson, printTable, remark } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { columns, printEach, printJson, printTable, remark } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 type Spanned = ApiOptions & { readonly since?: string; readonly until?: string };
 

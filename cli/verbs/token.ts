@@ -1,11 +1,11 @@
 import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
-import { ACTIONS, formatLabels } from '../../runtime/node/caller.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
+import { ACTIONS, formatLabels } from '../../runtime/node/api/caller.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { withApiOptions } from '../options/api.ts';
-import { collect, commaList, parsedBy } from '../options.ts';
-import { print, printJson, printList, printOne, remark } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { collect, commaList, parsedBy } from '../options/common.ts';
+import { print, printJson, printList, printOne, remark } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 interface CreateOptions extends ApiOptions {
   readonly allow: string[];

@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { withApiOptions } from '../options/api.ts';
-import { commaList, counterOption, keyOption } from '../options.ts';
-import { type Verb, verb } from '../verb.ts';
+import { commaList, counterOption, keyOption } from '../options/common.ts';
+import { type Verb, verb } from './verb.ts';
 
 const actions = (): Promise<typeof import('../trust/actions.ts')> => import('../trust/actions.ts');
 

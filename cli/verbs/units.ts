@@ -2,15 +2,15 @@ import type { Command } from 'commander';
 import type { Unit } from '../../gateway/features/units/units.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
-import { ApiClient, type ApiOptions } from '../api-client.ts';
 import { withApiOptions } from '../options/api.ts';
+import { parsedBy } from '../options/common.ts';
 import { timeOr } from '../options/time.ts';
-import { parsedBy } from '../options.ts';
 import { formatPosition } from '../reports/text.ts';
-import { columns, printEach, printOne, remark } from '../terminal.ts';
-import { defaultVerb, type Verb, verb } from '../verb.ts';
+import { columns, printEach, printOne, remark } from '../terminal/output.ts';
+import { defaultVerb, type Verb, verb } from './verb.ts';
 
 interface SubscribeOptions extends ApiOptions {
   readonly every?: number;

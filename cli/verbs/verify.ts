@@ -1,9 +1,9 @@
 import { within } from '../../runtime/base/errors.ts';
 import { toJson } from '../../runtime/encoding/json.ts';
 import { readBundleFile } from '../building/bundle-source.ts';
-import { collect } from '../options.ts';
-import { print, printJson } from '../terminal.ts';
-import { type Verb, verb } from '../verb.ts';
+import { collect } from '../options/common.ts';
+import { print, printJson } from '../terminal/output.ts';
+import { type Verb, verb } from './verb.ts';
 
 export const verify: Verb = (program) =>
   verb(program, 'verify <bundle>', "check a bundle's signature", 'midge verify counter.midge --trust fleet.key.pub')

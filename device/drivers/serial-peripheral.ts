@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { type InTurn, oneAtATime } from '../../runtime/base/one-at-a-time.ts';
-import { openPort } from '../../runtime/platform/node/serial-port.ts';
+import { openPort } from '../../runtime/platform/node/serial/serial-port.ts';
 import type { Wire } from './kit/driver.ts';
 import { filePath, orElse, text, whole } from './kit/settings.ts';
 import { eachLine } from './text-lines.ts';

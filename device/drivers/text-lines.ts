@@ -1,6 +1,6 @@
 import type { Readable } from 'node:stream';
 import { KiB } from '../../runtime/base/units.ts';
-import { linesOf } from '../../runtime/platform/node/lines.ts';
+import { linesOf } from '../../runtime/platform/node/serial/lines.ts';
 
 const LONGEST_LINE = 4 * KiB;
 const [CR, LF] = [0x0d, 0x0a];

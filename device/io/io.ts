@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { fromJson } from '../../runtime/encoding/json.ts';
-import { route } from '../../runtime/node/api.ts';
+import { route } from '../../runtime/node/api/route.ts';
 import type { Node } from '../../runtime/node/node.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Board } from './board.ts';

@@ -44,7 +44,7 @@ async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; probl
 /** Refuses if the device is running. Any other failure is ignored, so that damaged data cannot leave outputs on. */
 async function keepDeviceOut(data: string): Promise<{ close(): Promise<void> } | undefined> {
   try {
-    return (await import('../../runtime/platform/node/lmdb-folder.ts')).lockFolder(data);
+    return (await import('../../runtime/platform/node/lmdb/folder.ts')).lockFolder(data);
   } catch (error) {
     if (!(error instanceof MidgeError && error.code === 'conflict')) return undefined;
     throw new MidgeError(

@@ -1,5 +1,5 @@
+import { raiseAlert } from '../../runtime/node/health/alert.ts';
 import type { Node } from '../../runtime/node/node.ts';
-import { raiseAlert } from '../../runtime/node/node-alert.ts';
 import type { Severity } from '../../runtime/sdk/types.ts';
 
 const LONGEST_ALERT = 1000;

@@ -1,4 +1,4 @@
-import { attempt } from '../../runtime/features/forms/attempt.ts';
+import { attempt } from '../../runtime/base/attempt.ts';
 import type { Ui } from '../../runtime/features/ui/ui.ts';
 import { spread, toWidth } from './cells.ts';
 import { homePage } from './home.ts';

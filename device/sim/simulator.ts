@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import type { CableFaults } from '../../runtime/link/serial/simulated-cable.ts';
-import { route } from '../../runtime/node/api.ts';
+import { route } from '../../runtime/node/api/route.ts';
 import type { LinkAddress } from '../../runtime/platform/node/links.ts';
-import { serialTransport } from '../../runtime/platform/node/stream-transport.ts';
+import { serialTransport } from '../../runtime/platform/node/serial/stream-transport.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
 import { type Daemon, type DaemonOptions, startDevice } from '../daemon.ts';
 import { roomConfig } from './room.ts';

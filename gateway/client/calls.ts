@@ -2,7 +2,7 @@ import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import type { ItemDetails } from '../../runtime/features/space/orders.ts';
 import type { SavedState } from '../../runtime/host/saved-states.ts';
 import type { AgentDetails, AgentStatus } from '../../runtime/host/status.ts';
-import type { Method, Route } from '../../runtime/node/api.ts';
+import type { Method, Route } from '../../runtime/node/api/route.ts';
 import type { Download } from '../core/api/download.ts';
 import type { Located } from '../core/api/located.ts';
 import type { Outcome } from '../core/devices/orders.ts';

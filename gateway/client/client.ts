@@ -1,6 +1,6 @@
 import { type ErrorCode, MidgeError } from '../../runtime/base/errors.ts';
 import { stringifyJson } from '../../runtime/encoding/json.ts';
-import type { Method } from '../../runtime/node/api.ts';
+import type { Method } from '../../runtime/node/api/route.ts';
 import type { Api, Arguments, ResultFor } from './calls.ts';
 import { type Fields, fillPath, queryOf } from './url.ts';
 

@@ -5,7 +5,7 @@ import { MidgeError } from '../../runtime/base/errors.ts';
 import { readTrustList } from '../../runtime/bundle/trust-list.ts';
 import { loadApiToken, TOKEN_FILE, wantsNewToken } from '../../runtime/platform/node/api-file.ts';
 import { makePrivateFolder } from '../../runtime/platform/node/files.ts';
-import { STORE_FILE } from '../../runtime/platform/node/lmdb-store.ts';
+import { STORE_FILE } from '../../runtime/platform/node/lmdb/store.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
 import { readFormat } from '../../runtime/store/journal.ts';
 import { readerOf } from '../../runtime/store/reader.ts';

@@ -4,7 +4,7 @@ import type { Transport } from '../../runtime/link/transport.ts';
 import { saveApiUrl } from '../../runtime/platform/node/api-file.ts';
 import { Closer } from '../../runtime/platform/node/closer.ts';
 import { parseUrl } from '../../runtime/platform/node/link-address.ts';
-import { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
+import { MqttTransport } from '../../runtime/platform/node/mqtt/transport.ts';
 import { randomBytes, systemClock } from '../../runtime/platform/node/system.ts';
 import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { type Health, healthOf } from '../core/health.ts';

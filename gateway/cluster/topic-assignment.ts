@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { GROUPS } from '../../runtime/link/topics.ts';
-import type { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
+import type { MqttTransport } from '../../runtime/platform/node/mqtt/transport.ts';
 import type { Lease } from './membership.ts';
 
 const rank = (gateway: string, group: string): string =>

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useEffect } from 'preact/hooks';
-import { formatLabels } from '../../runtime/node/caller.ts';
+import { formatLabels } from '../../runtime/node/api/caller.ts';
 import type { Alert } from '../features/alerts/alerts.ts';
 import { AlertBanner, AlertsPage } from './alerts.tsx';
 import { isReachable } from './data/api.ts';

@@ -9,7 +9,7 @@ import type { JoinToken } from '../../runtime/link/join-token.ts';
 import type { Mailer } from '../../runtime/link/mail/mailer.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Transport } from '../../runtime/link/transport.ts';
-import type { Caller } from '../../runtime/node/caller.ts';
+import type { Caller } from '../../runtime/node/api/caller.ts';
 import { type Feature, type FeatureParts, Features } from '../../runtime/node/feature.ts';
 import type { LinkedMachine } from '../../runtime/node/machine.ts';
 import { Node } from '../../runtime/node/node.ts';

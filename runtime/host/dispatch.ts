@@ -25,7 +25,7 @@ export function waitFor(agent: Agent, ids: Ids, message: Message): Wait | undefi
 }
 
 /** Why a message must not be handled now, if its deadline says so. */
-export function lapseOf(services: Pick<Services, 'node' | 'time'>, message: Message): Failure | undefined {
+export function deadlineFailure(services: Pick<Services, 'node' | 'time'>, message: Message): Failure | undefined {
   const { replyBy, sender } = message;
   if (replyBy === undefined) return undefined;
   if (!services.time.canCheck(message) && nodeOf(sender) !== services.node) {
@@ -49,7 +49,7 @@ export function turnForMail(
   previous: AgentTurn | undefined,
 ): AgentTurn | undefined {
   const { message } = entry;
-  if (lapseOf(context.services, message)) return undefined;
+  if (deadlineFailure(context.services, message)) return undefined;
   // `agree` only says that the real answer is on its way.
   const wait = message.performative === 'agree' ? undefined : waitFor(context.agent, context.ids, message);
   if (wait && !previous?.hasResumed(wait))

@@ -9,7 +9,7 @@ import type { Slice, SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
 import type { App } from './apps.ts';
 import type { HostCore } from './core.ts';
-import { explainUnhandled, lapseOf, turnForEvent, turnForMail } from './dispatch.ts';
+import { deadlineFailure, explainUnhandled, turnForEvent, turnForMail } from './dispatch.ts';
 import { noticeIn } from './notices.ts';
 import { OverdueMail } from './overdue-mail.ts';
 import { RunQueue } from './run-queue.ts';
@@ -165,7 +165,7 @@ export class Scheduler {
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
       if (turnForMail(context, entry, undefined)) return;
       const { message } = entry;
-      const lapse = lapseOf(services, message);
+      const lapse = deadlineFailure(services, message);
       mail.consume(agent, entry);
       if (lapse) mail.bounce(message, agent.address, lapse);
       else if (isAsking(message)) {

@@ -1,6 +1,6 @@
 import type { Guest } from '../sdk/abi.ts';
-import type { Route } from './api.ts';
-import type { Orders } from './orders.ts';
+import type { Route } from './api/route.ts';
+import type { Orders } from './manager/orders.ts';
 
 /** A capability that plugs into a base: a node, or the gateway. Each is exported by its folder's `feature.ts`. */
 export interface Feature<Base, Self extends FeatureParts = FeatureParts> {

@@ -11,16 +11,16 @@ import { NodeTime } from '../host/time.ts';
 import { Router } from '../router/router.ts';
 import { describeLosses } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
-import { DeadLetters } from './dead-letters.ts';
-import { Deliveries } from './deliveries.ts';
+import { Idempotency } from './api/idempotency.ts';
+import { DeadLetters } from './delivery/dead-letters.ts';
+import { Deliveries } from './delivery/deliveries.ts';
 import { type Feature, Features, guestsOf } from './feature.ts';
-import { Idempotency } from './idempotency.ts';
+import { reportRepair } from './health/repair-report.ts';
+import { Troubles } from './health/troubles.ts';
 import type { Machine } from './machine.ts';
-import { Manager } from './manager.ts';
-import { OperatorEndpoint } from './operator-endpoint.ts';
-import { kernelOrders } from './orders.ts';
-import { reportRepair } from './repair-report.ts';
-import { Troubles } from './troubles.ts';
+import { Manager } from './manager/manager.ts';
+import { kernelOrders } from './manager/orders.ts';
+import { OperatorEndpoint } from './operator/endpoint.ts';
 
 export interface NodeOptions {
   readonly name: string;

@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { tuneV8For } from '../../cli/tuning.ts';
+import { tuneV8For } from '../../cli/process-settings.ts';
 import { nameOf } from '../../runtime/acl/address.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
 import { PI } from '../../runtime/base/profiles.ts';

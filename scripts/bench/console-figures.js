@@ -2,7 +2,7 @@
 
 import { execFileSync } from 'node:child_process';
 import { chromium } from 'playwright-core';
-import { consoleLink } from '../../cli/console-link.ts';
+import { consoleLink } from '../../cli/api/console-link.ts';
 
 /** From the navigation to a sign-in link, with an empty cache, and from entering a search: until all of it is drawn. */
 export async function timeConsole(fleet, stored) {

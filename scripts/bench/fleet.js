@@ -1,8 +1,8 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { ApiClient } from '../../cli/api-client.ts';
-import { followRollout } from '../../cli/rollout-watch.ts';
+import { ApiClient } from '../../cli/api/client.ts';
+import { followRollout } from '../../cli/fleet/rollout-watch.ts';
 import { scratchFolder } from './measuring.js';
 import { startProgram } from './processes.js';
 import { checkReply, requestTo } from './workload.js';

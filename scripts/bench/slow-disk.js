@@ -1,5 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
-import { LmdbStore } from '../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../runtime/platform/node/lmdb/store.ts';
 
 /** Adds this many milliseconds to every commit of this process, as on an SD card. */
 export function slowDownDisk(flush) {

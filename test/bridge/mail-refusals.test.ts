@@ -7,8 +7,8 @@ import { expect, onTestFinished, test } from 'vitest';
 import { MailAgents } from '../../gateway/features/bridge/mail-agents.ts';
 import { PeerExchange } from '../../gateway/features/bridge/peer-exchange.ts';
 import { parseBridgeSettings } from '../../gateway/features/bridge/settings.ts';
-import { MailAccount } from '../../runtime/platform/node/mail-account.ts';
-import { kindOf } from '../../runtime/platform/node/mail-refusals.ts';
+import { MailAccount } from '../../runtime/platform/node/mail/account.ts';
+import { kindOf } from '../../runtime/platform/node/mail/refusals.ts';
 import { World } from '../support/world.ts';
 
 const [MINUTE, HOUR] = [60_000, 3_600_000];

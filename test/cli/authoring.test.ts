@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { generateKeyFiles } from '../../cli/keys.ts';
+import { generateKeyFiles } from '../../cli/keys/key-files.ts';
 import { jsonLines, launch, midge, writeAgent } from '../support/command.ts';
 import { request, workplace } from '../support/signed-agent.ts';
 

@@ -4,9 +4,9 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readMail } from '../../cli/settings/sections.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { parseMailSettings } from '../../runtime/platform/node/mail-settings.ts';
-import { MqttTransport } from '../../runtime/platform/node/mqtt-transport.ts';
-import { serialTransport } from '../../runtime/platform/node/stream-transport.ts';
+import { parseMailSettings } from '../../runtime/platform/node/mail/settings.ts';
+import { MqttTransport } from '../../runtime/platform/node/mqtt/transport.ts';
+import { serialTransport } from '../../runtime/platform/node/serial/stream-transport.ts';
 import { scratch } from '../support/command.ts';
 
 const MAIL = {

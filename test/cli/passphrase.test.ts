@@ -2,7 +2,7 @@ import { generateKeyPairSync } from 'node:crypto';
 import { chownSync, readdirSync, readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { readSecretKey } from '../../cli/keys.ts';
+import { readSecretKey } from '../../cli/keys/key-files.ts';
 import { Site } from '../support/site.ts';
 
 const [OLD, NEW] = ['plenty of words here', 'quelques mots déjà'];

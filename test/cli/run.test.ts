@@ -1,6 +1,6 @@
 import { chmodSync, mkdirSync, statSync, truncateSync, writeFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { LmdbStore } from '../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../runtime/platform/node/lmdb/store.ts';
 import { jsonLines, launch, MIDGE, startMidge, writeAgent } from '../support/command.ts';
 import { request, workplace } from '../support/signed-agent.ts';
 

@@ -2,7 +2,7 @@ import { text } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { PALM } from '../../runtime/base/profiles.ts';
 import { FakeDrivers } from '../../runtime/features/io/fake-drivers.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { Field, shipped } from '../support/field.ts';
 import { HOUR } from '../support/host-rig.ts';
 import { PacketLink } from '../support/links.ts';

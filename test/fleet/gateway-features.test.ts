@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
-import { route } from '../../runtime/node/api.ts';
+import { route } from '../../runtime/node/api/route.ts';
 import { PacketLink } from '../support/links.ts';
 import { sign, World } from '../support/world.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { MINUTE, OperatedFleet, release } from '../support/operated-fleet.ts';
 import { DAY } from '../support/world.ts';
 

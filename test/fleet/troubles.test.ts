@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { describePhase } from '../../cli/agent-text.ts';
+import { describePhase } from '../../cli/fleet/agent-text.ts';
 import { metricsOf } from '../../gateway/features/metrics/metrics.ts';
 import { encodeCbor } from '../../runtime/encoding/cbor.ts';
 import { PacketType } from '../../runtime/link/packet.ts';

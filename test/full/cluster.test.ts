@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
-import { generateKeyFiles } from '../../cli/keys.ts';
+import { ApiClient } from '../../cli/api/client.ts';
+import { generateKeyFiles } from '../../cli/keys/key-files.ts';
 import { writeAgent } from '../support/command.ts';
 import { SharedSite } from '../support/gateways.ts';
 import { freePort, Site } from '../support/site.ts';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { ApiClient } from '../../cli/api/client.ts';
 import { launch, MIDGE } from '../support/command.ts';
 import { ConsoleSite, FLOOD, follow, press, see, visit } from '../support/console.ts';
 import { program } from '../support/programs.ts';

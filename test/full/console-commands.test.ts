@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { makeConsoleLink } from '../../cli/console-link.ts';
+import { makeConsoleLink } from '../../cli/api/console-link.ts';
 import { ConsoleSite, card, follow, holdNextAnswer, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 const UNKNOWN = 'it is not known whether this was done';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { ApiClient } from '../../cli/api/client.ts';
 import { ConsoleSite, card, follow, loseNextAnswer, press, see, visit } from '../support/console.ts';
 
 async function siteWithOfflineProbe() {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
-import { generateKeyFiles } from '../../cli/keys.ts';
+import { ApiClient } from '../../cli/api/client.ts';
+import { generateKeyFiles } from '../../cli/keys/key-files.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { ConsoleSite, card, press, see, visit } from '../support/console.ts';
 

@@ -1,6 +1,6 @@
 import { copyFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { ApiClient } from '../../cli/api/client.ts';
 import { ConsoleSite, FLOOD, follow, holdNextAnswer, loseNextAnswer, press, see, visit } from '../support/console.ts';
 import { findFlaws } from '../support/layout.ts';
 

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { generateKeyFiles, readSecretKey } from '../../cli/keys.ts';
+import { generateKeyFiles, readSecretKey } from '../../cli/keys/key-files.ts';
 import { scratch } from '../support/command.ts';
 import { ON_LOOPBACK } from '../support/field-gateway.ts';
 import { program } from '../support/programs.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { LmdbStore } from '../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../runtime/platform/node/lmdb/store.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
 import { Journal } from '../../runtime/store/journal.ts';
 import { scratch, writeAgent } from '../support/command.ts';

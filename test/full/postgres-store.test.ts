@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { openDatabase } from '../../gateway/features/cluster/database.ts';
 import { PostgresStore } from '../../gateway/features/cluster/postgres-store.ts';
-import { LmdbStore } from '../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../runtime/platform/node/lmdb/store.ts';
 import { scratch } from '../support/command.ts';
 import { startPostgres } from '../support/postgres.ts';
 import { bytes, storeSuite } from '../support/store-suite.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { eachLine } from '../../device/drivers/text-lines.ts';
-import { openPort } from '../../runtime/platform/node/serial-port.ts';
+import { openPort } from '../../runtime/platform/node/serial/serial-port.ts';
 import { scratch } from '../support/command.ts';
 import { plugIn } from '../support/programs.ts';
 import { openBoard } from '../support/workbench.ts';

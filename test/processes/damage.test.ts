@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { lockFolder } from '../../runtime/platform/node/lmdb-folder.ts';
+import { lockFolder } from '../../runtime/platform/node/lmdb/folder.ts';
 import { Site } from '../support/site.ts';
 
 const FILE = '.midge/devices/pi-1/midge.mdb';

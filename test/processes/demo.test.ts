@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { ApiClient } from '../../cli/api/client.ts';
 import { midge, scratch, startMidge } from '../support/command.ts';
 
 const processIdsIn = (text) =>

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { generateKeyFiles } from '../../cli/keys.ts';
+import { generateKeyFiles } from '../../cli/keys/key-files.ts';
 import { DAY } from '../../runtime/base/units.ts';
 import { ON_LOOPBACK } from '../support/field-gateway.ts';
 import { Site } from '../support/site.ts';

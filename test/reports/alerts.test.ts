@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { Field } from '../support/field.ts';
 
 async function alerted(...texts) {

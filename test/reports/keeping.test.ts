@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { SEVERITIES } from '../../runtime/features/reports/report.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { Field } from '../support/field.ts';
 import { DAY, START } from '../support/world.ts';
 

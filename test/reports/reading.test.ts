@@ -1,6 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { kindFrom } from '../../gateway/features/reports/kind.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { Field } from '../support/field.ts';
 import { DAY, START } from '../support/world.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { TRACED_MESSAGES, Trace } from '../../gateway/features/trace/trace.ts';
 import { pack } from '../../runtime/acl/cbor-form.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { Field } from '../support/field.ts';
 
 function traceOf(...messages) {

@@ -1,7 +1,7 @@
 import { mkdtempSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished } from 'vitest';
-import { makeConsoleLink } from '../../cli/console-link.ts';
+import { makeConsoleLink } from '../../cli/api/console-link.ts';
 import { browserType, isFirefox, launchOptions } from './browsers.ts';
 import { freePort, Site } from './site.ts';
 

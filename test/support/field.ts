@@ -2,7 +2,7 @@ import { buildAgent } from '../../cli/building/build-agent.ts';
 import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { PALM } from '../../runtime/base/profiles.ts';
 import { newReportId } from '../../runtime/features/reports/checks.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { SerialLink } from './links.ts';
 import { ROOT_SECRET, sign, World } from './world.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
 import { expect, onTestFinished } from 'vitest';
-import { ApiClient } from '../../cli/api-client.ts';
+import { ApiClient } from '../../cli/api/client.ts';
 import { openDatabase } from '../../gateway/features/cluster/database.ts';
 import { startPostgres } from './postgres.ts';
 import { startMosquitto } from './programs.ts';

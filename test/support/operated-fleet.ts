@@ -3,7 +3,7 @@ import { gatewayRoutes } from '../../gateway/core/routes/index.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
-import { OWNER } from '../../runtime/node/caller.ts';
+import { OWNER } from '../../runtime/node/api/caller.ts';
 import { PacketLink } from './links.ts';
 import { ROOT_SECRET, sign, World } from './world.ts';
 

@@ -5,7 +5,7 @@ import { connect } from 'node:net';
 import { buffer, text } from 'node:stream/consumers';
 import { expect, onTestFinished } from 'vitest';
 import { buildAgent } from '../../cli/building/build-agent.ts';
-import { readSecretKey } from '../../cli/keys.ts';
+import { readSecretKey } from '../../cli/keys/key-files.ts';
 import { readBody, writePost } from '../../runtime/fipa/http-form.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { writeAgent } from './command.ts';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Unicode11Addon } from '@xterm/addon-unicode11';
 import xterm from '@xterm/headless';
-import { shellWord } from '../../cli/terminal.ts';
+import { shellWord } from '../../cli/terminal/output.ts';
 import { launch, MIDGE } from './command.ts';
 import { program } from './programs.ts';
 

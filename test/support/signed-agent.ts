@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
-import { generateKeyFiles, readSecretKey } from '../../cli/keys.ts';
+import { generateKeyFiles, readSecretKey } from '../../cli/keys/key-files.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 import { midge, scratch } from './command.ts';

@@ -1,6 +1,6 @@
 import { computed } from '@preact/signals';
+import { attempt as tryTo } from '../../../runtime/base/attempt.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { attempt as tryTo } from '../../../runtime/features/forms/attempt.ts';
 import { type JoinToken, parseJoinToken } from '../../../runtime/link/join-token.ts';
 import { attempt } from './connection.ts';
 import { storedText } from './stored.ts';

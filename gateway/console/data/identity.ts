@@ -1,6 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import { type Action, isLimited } from '../../../runtime/node/caller.ts';
+import { type Action, isLimited } from '../../../runtime/node/api/caller.ts';
 import type { Result } from '../../client/calls.ts';
 
 /** The signed-in token's name, and what it allows. */

@@ -2,7 +2,7 @@ import { type Signal, signal } from '@preact/signals';
 import { useMemo } from 'preact/hooks';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { HOUR } from '../../../runtime/base/units.ts';
-import type { Method } from '../../../runtime/node/api.ts';
+import type { Method } from '../../../runtime/node/api/route.ts';
 import type { Arguments, GatewayApi, ResultFor } from '../../client/calls.ts';
 import { newIdempotencyKey, OutcomeUnknown } from '../../client/client.ts';
 import { type Fields, fillPath } from '../../client/url.ts';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { isInTrouble } from '../../../runtime/host/status.ts';
-import { formatLabels, type Labels } from '../../../runtime/node/caller.ts';
+import { formatLabels, type Labels } from '../../../runtime/node/api/caller.ts';
 import type { DeviceStatus } from '../../core/devices/device-status.ts';
 import { linkTo, useLocation } from '../data/navigation.ts';
 import { Chooser, matches, Search } from '../parts/controls.tsx';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { formatLabels } from '../../../runtime/node/caller.ts';
+import { formatLabels } from '../../../runtime/node/api/caller.ts';
 import { useIdentity } from '../data/identity.ts';
 import { linkTo, useLocation } from '../data/navigation.ts';
 import { Back, Heading } from '../parts/page.tsx';

@@ -1,5 +1,5 @@
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
-import { type Caller, OWNER } from '../../../runtime/node/caller.ts';
+import { type Caller, OWNER } from '../../../runtime/node/api/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 
 /** While it is on, the gateway lets in no device and no named token: only its owner. */

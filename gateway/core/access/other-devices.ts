@@ -1,6 +1,6 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { type Caller, isLimited } from '../../../runtime/node/caller.ts';
+import { type Caller, isLimited } from '../../../runtime/node/api/caller.ts';
 
 /* A token that is limited to some labels learns the name of no device outside them. */
 

@@ -1,6 +1,6 @@
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import { type Caller, checkMay } from '../../../runtime/node/caller.ts';
+import { type Caller, checkMay } from '../../../runtime/node/api/caller.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
 import { digestOf } from './tokens.ts';

@@ -3,7 +3,7 @@ import { checkName } from '../../../runtime/acl/address.ts';
 import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { toHex, utf8 } from '../../../runtime/encoding/bytes.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import { type Action, type Labels, OWNER } from '../../../runtime/node/caller.ts';
+import { type Action, type Labels, OWNER } from '../../../runtime/node/api/caller.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable } from '../../../runtime/store/table.ts';

@@ -3,8 +3,8 @@ import Fastify, { type FastifyError, type FastifyInstance, type FastifyRequest }
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { MiB } from '../../../runtime/base/units.ts';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
-import { httpStatusOf, type Route } from '../../../runtime/node/api.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { httpStatusOf, type Route } from '../../../runtime/node/api/route.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
 import { HEALTH_PATH } from '../health.ts';
 import { Download } from './download.ts';

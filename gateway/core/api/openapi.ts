@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { toJsonSchema } from '@valibot/to-json-schema';
 import { RELEASE } from '../../../runtime/base/release.ts';
-import type { Route } from '../../../runtime/node/api.ts';
+import type { Route } from '../../../runtime/node/api/route.ts';
 import { PACKAGE_ROOT } from '../../../runtime/platform/node/package-root.ts';
 
 /** What the build has read from the routes' comments and types, which are gone at run time. */

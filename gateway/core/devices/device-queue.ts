@@ -2,11 +2,11 @@ import { GATEWAY_MANAGER, GATEWAY_OPERATOR, MANAGER, nameOf, nodeOf } from '../.
 import { type Message, PRIORITIES, type Priority } from '../../../runtime/acl/message.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import type { Waiting } from '../../../runtime/link/outbox.ts';
-import type { Call } from '../../../runtime/node/api.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
-import { subjectOf } from '../../../runtime/node/deliveries.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
+import type { Call } from '../../../runtime/node/api/route.ts';
+import { subjectOf } from '../../../runtime/node/delivery/deliveries.ts';
+import { orderIn } from '../../../runtime/node/manager/orders.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { orderIn } from '../../../runtime/node/orders.ts';
 import type { Member } from './member.ts';
 
 /**

@@ -1,5 +1,5 @@
 import type { AgentStatus } from '../../../runtime/host/status.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
 import type { Member } from './member.ts';
 
 /** What `midge ls` shows of a device. */

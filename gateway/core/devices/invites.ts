@@ -1,7 +1,7 @@
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Refusal } from '../../../runtime/link/greetings.ts';
 import { inviteIdOf } from '../../../runtime/link/join-token.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable } from '../../../runtime/store/table.ts';

@@ -1,7 +1,7 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError, quote, within } from '../../../runtime/base/errors.ts';
 import { parseDuration } from '../../../runtime/base/units.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
 
 /** Devices by name, or by having all of some labels. With neither, it is every device. */
 export type Selector = { readonly names: readonly string[]; readonly labels: Labels };

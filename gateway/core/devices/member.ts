@@ -11,8 +11,8 @@ import { Channel } from '../../../runtime/link/channel.ts';
 import type { Hello } from '../../../runtime/link/greetings.ts';
 import type { Correspondence } from '../../../runtime/link/mail/correspondence.ts';
 import type { TroubleTexts } from '../../../runtime/link/records.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
-import { Expiry } from '../../../runtime/node/expiry.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
+import { Expiry } from '../../../runtime/node/delivery/expiry.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { returnToSender } from '../../../runtime/router/router.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
@@ -135,7 +135,7 @@ export class Member {
       return;
     }
     if (!this.presence && this.record.mail === undefined) this.channel.outbox.hold();
-    this.#expiry.post(parcel);
+    this.#expiry.add(parcel);
   }
 
   refusal({ message, bytes }: Parcel): Failure | undefined {

@@ -3,7 +3,7 @@ import type { Priority } from '../../../runtime/acl/message.ts';
 import { type ErrorCode, MidgeError } from '../../../runtime/base/errors.ts';
 import { isObject, type Value, type ValueObject, withoutUndefined } from '../../../runtime/encoding/value.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { ask, expiring, type Patience, type Receipt } from '../../../runtime/node/operator.ts';
+import { ask, expiring, type Receipt, type WaitOptions } from '../../../runtime/node/operator/ask.ts';
 import type { Fleet } from './fleet.ts';
 
 export interface Order {
@@ -27,7 +27,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 export async function giveOrder<Result>(
   gateway: { readonly node: Node; readonly fleet: Fleet },
   order: Order,
-  patience: Patience,
+  patience: WaitOptions,
 ): Promise<Outcome<Result>> {
   const { id, node, action, priority, isQuestion, mayGoByMail, about } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).presence !== undefined;

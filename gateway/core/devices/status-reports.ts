@@ -1,6 +1,6 @@
 import { addressOf, isName, nodeOf } from '../../../runtime/acl/address.ts';
 import { isObject, type ValueObject } from '../../../runtime/encoding/value.ts';
-import { statusFromRow, textIn } from '../../../runtime/node/status-report.ts';
+import { statusFromRow, textIn } from '../../../runtime/node/manager/status-report.ts';
 import type { Member } from './member.ts';
 
 /** Brings what the gateway knows of a device's agents up to date with a `StatusReport` from it. */

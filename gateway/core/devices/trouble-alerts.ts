@@ -1,8 +1,8 @@
 import { addressOf, addressOn, GATEWAY, GATEWAY_OPERATOR, MANAGER } from '../../../runtime/acl/address.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
+import { isLasting } from '../../../runtime/node/manager/status-report.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { isLasting } from '../../../runtime/node/status-report.ts';
 
 /* Alerts about nodes and agents that cannot speak for themselves. */
 

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
-import { count, milliseconds, route } from '../../../runtime/node/api.ts';
-import { ACTIONS, formatLabels } from '../../../runtime/node/caller.ts';
+import { ACTIONS, formatLabels } from '../../../runtime/node/api/caller.ts';
+import { count, milliseconds, route } from '../../../runtime/node/api/route.ts';
 import { parseLabels } from '../devices/labels.ts';
 import type { Gateway } from '../gateway.ts';
 

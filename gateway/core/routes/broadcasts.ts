@@ -2,9 +2,9 @@ import * as v from 'valibot';
 import { addressOf, checkName } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
-import { route } from '../../../runtime/node/api.ts';
-import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator.ts';
-import { command, SENDING } from '../../../runtime/node/operator-routes.ts';
+import { route } from '../../../runtime/node/api/route.ts';
+import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator/ask.ts';
+import { command, SENDING } from '../../../runtime/node/operator/routes.ts';
 import type { Gateway } from '../gateway.ts';
 import { selectSome } from './selecting.ts';
 

@@ -1,5 +1,5 @@
 import { nodeRoutes } from '../../../runtime/features/routes.ts';
-import { type Route, route } from '../../../runtime/node/api.ts';
+import { type Route, route } from '../../../runtime/node/api/route.ts';
 import type { Gateway } from '../gateway.ts';
 import { adminRoutes } from './admin.ts';
 import { broadcastRoutes } from './broadcasts.ts';

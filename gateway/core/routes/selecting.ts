@@ -1,6 +1,6 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { type Caller, checkReaches, formatLabels } from '../../../runtime/node/caller.ts';
+import { type Caller, checkReaches, formatLabels } from '../../../runtime/node/api/caller.ts';
 import type { Fleet } from '../devices/fleet.ts';
 import { type Labelled, narrowed, parseSelector, type Selector } from '../devices/labels.ts';
 

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
 import { DAY } from '../../../runtime/base/units.ts';
-import { count, route } from '../../../runtime/node/api.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { count, route } from '../../../runtime/node/api/route.ts';
 import type { SignIns } from '../access/sign-ins.ts';
 
 /** What a token allows, and for which devices. */

@@ -1,9 +1,9 @@
 import { isIPv6 } from 'node:net';
 import { hostname } from 'node:os';
 import type { Transport } from '../../../runtime/link/transport.ts';
-import { LineListener } from '../../../runtime/platform/node/line-listener.ts';
 import { type LinkAddress, openTransport } from '../../../runtime/platform/node/links.ts';
-import type { MqttRole } from '../../../runtime/platform/node/mqtt-transport.ts';
+import type { MqttRole } from '../../../runtime/platform/node/mqtt/transport.ts';
+import { LineListener } from '../../../runtime/platform/node/serial/line-listener.ts';
 
 export interface LinkOptions {
   readonly host: string;

@@ -11,7 +11,7 @@ export const agentsFeature = {
     const { coordinator } = gateway.use(mobilityFeature);
     return {
       routes: () => [
-        ...listingRoutes(gateway, coordinator.deployer, coordinator.register),
+        ...listingRoutes(gateway, coordinator.deployer, coordinator.registry),
         ...agentRoutes(gateway, coordinator),
         ...logRoutes(coordinator),
       ],

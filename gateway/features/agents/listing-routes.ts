@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { addressOn, GATEWAY } from '../../../runtime/acl/address.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
-import { route } from '../../../runtime/node/api.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import { DeviceQueue, type QueueSummary } from '../../core/devices/device-queue.ts';
 import { type DeviceStatus, statusOf } from '../../core/devices/device-status.ts';
 import type { Member } from '../../core/devices/member.ts';

@@ -3,8 +3,8 @@ import { addressOf, addressOn, GATEWAY, MANAGER, nameOn } from '../../../runtime
 import type { Clock } from '../../../runtime/base/clock.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { LOG_LEVELS, type LogLine } from '../../../runtime/host/log-buffer.ts';
-import { type Call, count, route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { type Call, count, route } from '../../../runtime/node/api/route.ts';
 import { rethrowFor } from '../../core/access/other-devices.ts';
 import { giveOrder } from '../../core/devices/orders.ts';
 import { mayOperate } from '../locations/access.ts';
@@ -86,7 +86,7 @@ async function readLog(coordinator: MigrationCoordinator, query: LogQuery, call:
   const page = v.safeParse(LogPage, outcome.result);
   if (!page.success) throw new MidgeError('bad-input', `${node} sent something that is not a log.`);
   const mayRead = ({ agent }: LogLine): boolean =>
-    mayOperate(coordinator.register, call.caller, addressOn(node, agent));
+    mayOperate(coordinator.registry, call.caller, addressOn(node, agent));
   const visible = page.output.lines.map((line) => (mayRead(line) ? line : { ...line, ...WITHHELD }));
   const lines = await coordinator.deployer.bundles.withSourceLines(visible);
   return { lines, hasMore: page.output.hasMore, run: run as number };
@@ -103,7 +103,7 @@ function sourceOf(
   { node: home, name }: LogQuery,
 ): Pick<LogQuery, 'node' | 'name' | 'run'> & { readonly address?: string } {
   const address = name === undefined || name.includes('@') ? undefined : addressOf(name, home);
-  const node = address ? coordinator.register.placeOf(address) : home;
+  const node = address ? coordinator.registry.placeOf(address) : home;
   return { node, address, name: address ? nameOn(node, address) : name, run: runOf(coordinator, node) };
 }
 

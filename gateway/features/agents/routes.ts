@@ -2,8 +2,8 @@ import * as v from 'valibot';
 import { addressOn } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { OCCASIONS } from '../../../runtime/host/saved-states.ts';
-import { type Call, milliseconds, route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { type Call, milliseconds, route } from '../../../runtime/node/api/route.ts';
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { mayOperate } from '../locations/access.ts';
@@ -54,7 +54,7 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
       const { result } = await question({ node, action: 'io', args: {} }, wait, call);
       if (!v.is(Points, result))
         throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
-      const mayName = (agent: string): boolean => mayOperate(coordinator.register, call.caller, addressOn(node, agent));
+      const mayName = (agent: string): boolean => mayOperate(coordinator.registry, call.caller, addressOn(node, agent));
       return result.map((point) =>
         point.writer && !mayName(point.writer) ? { ...point, writer: 'a visitor' } : point,
       );

@@ -1,4 +1,4 @@
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { NumberedMemoryTable } from '../../../runtime/store/memory-table.ts';

@@ -6,7 +6,7 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { PositionSchema, SeveritySchema, Words } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { defineTable, defineValue } from '../../../runtime/store/table.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { isoTime } from '../../core/times.ts';

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { count, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { patience, upTo } from '../../core/api/fields.ts';
+import { upTo, waitField } from '../../core/api/fields.ts';
 import type { Alerts } from './alerts.ts';
 
 export function alertRoutes(node: Node, alerts: Alerts) {
@@ -12,7 +12,7 @@ export function alertRoutes(node: Node, alerts: Alerts) {
       'GET',
       '/v1/alerts',
       'read',
-      { after: v.optional(count(), 0), wait: patience },
+      { after: v.optional(count(), 0), wait: waitField },
       async ({ after, wait }, { caller, signal }) => {
         await alerts.updated.until(() => alerts.list(caller, after).length > 0, wait, signal);
         return journal.settled(alerts.list(caller, after));

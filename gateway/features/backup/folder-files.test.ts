@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { LmdbStore } from '../../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../../runtime/platform/node/lmdb/store.ts';
 import { readFolderFiles } from './folder-files.ts';
 
 test("none of the store's own files is taken for a secret", async () => {

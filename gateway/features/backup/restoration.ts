@@ -1,4 +1,4 @@
-import { OWNER } from '../../../runtime/node/caller.ts';
+import { OWNER } from '../../../runtime/node/api/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { defineValue } from '../../../runtime/store/table.ts';
 import type { Lockdown } from '../../core/access/lockdown.ts';

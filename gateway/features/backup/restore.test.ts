@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MiB } from '../../../runtime/base/units.ts';
 import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
-import { LmdbStore } from '../../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore } from '../../../runtime/platform/node/lmdb/store.ts';
 import { scratch } from '../../../test/support/command.ts';
 import { backupOf, readBackup } from './backup.ts';
 import { restoreToFolder } from './restore.ts';

@@ -6,7 +6,7 @@ import { HOLDS } from '../../../runtime/link/outbox.ts';
 import { TOKEN_FILE } from '../../../runtime/platform/node/api-file.ts';
 import { Closer } from '../../../runtime/platform/node/closer.ts';
 import { makePrivateFolder, undoerOf } from '../../../runtime/platform/node/files.ts';
-import { LmdbStore, STORE_FILE } from '../../../runtime/platform/node/lmdb-store.ts';
+import { LmdbStore, STORE_FILE } from '../../../runtime/platform/node/lmdb/store.ts';
 import { readFormat } from '../../../runtime/store/journal.ts';
 import { readerOf } from '../../../runtime/store/reader.ts';
 import type { Row, Store } from '../../../runtime/store/store.ts';

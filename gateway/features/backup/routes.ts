@@ -1,6 +1,6 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { route } from '../../../runtime/node/api.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import type { CopyableStore } from '../../../runtime/store/store.ts';
 import type { TokenRecord } from '../../core/access/tokens.ts';
 import { Download } from '../../core/api/download.ts';

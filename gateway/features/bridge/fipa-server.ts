@@ -5,7 +5,7 @@ import { checkMessage } from '../../../runtime/acl/message.ts';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
 import { formatSize, KiB, MiB } from '../../../runtime/base/units.ts';
 import { readBody } from '../../../runtime/fipa/http-form.ts';
-import { httpStatusOf } from '../../../runtime/node/api.ts';
+import { httpStatusOf } from '../../../runtime/node/api/route.ts';
 import { listen } from '../../../runtime/platform/node/listen.ts';
 import type { Platform } from '../fipa-platform/platform.ts';
 import { fromAmsFailure } from './ams-failure.ts';

@@ -7,7 +7,7 @@ import { MidgeError, quote, refuse } from '../../../runtime/base/errors.ts';
 import { readXml, writeXml } from '../../../runtime/fipa/xml-form.ts';
 import type { Verdict } from '../../../runtime/link/mail/mailer.ts';
 import { decodeText } from '../../../runtime/platform/node/files.ts';
-import { type Folder, MailAccount } from '../../../runtime/platform/node/mail-account.ts';
+import { type Folder, MailAccount } from '../../../runtime/platform/node/mail/account.ts';
 import { isSameSecret } from '../../../runtime/platform/node/secrets.ts';
 import { defineValue } from '../../../runtime/store/table.ts';
 import { AMS_ADDRESS } from '../fipa-platform/platform.ts';

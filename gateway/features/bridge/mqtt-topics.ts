@@ -7,9 +7,9 @@ import type { Failure } from '../../../runtime/acl/replies.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
 import { parseJson, stringifyJson } from '../../../runtime/encoding/json.ts';
-import { type Broker, brokerAt, connectTo } from '../../../runtime/platform/node/broker-address.ts';
 import { decodeText, systemReason } from '../../../runtime/platform/node/files.ts';
-import { Pacer } from '../../../runtime/platform/node/mqtt-pacer.ts';
+import { type Broker, brokerAt, connectTo } from '../../../runtime/platform/node/mqtt/broker-address.ts';
+import { Pacer } from '../../../runtime/platform/node/mqtt/pacer.ts';
 import { MAX_INCOMING, type PeerExchange } from './peer-exchange.ts';
 import { MQTT, type MqttSettings } from './settings.ts';
 

@@ -10,7 +10,7 @@ import { Queue } from '../../../runtime/base/queue.ts';
 import { DAY, formatDuration, MiB } from '../../../runtime/base/units.ts';
 import { concatBytes, toHex, utf8, viewOf } from '../../../runtime/encoding/bytes.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { Deferral } from '../../../runtime/platform/node/mail-refusals.ts';
+import { Deferral } from '../../../runtime/platform/node/mail/refusals.ts';
 import { returnToSender } from '../../../runtime/router/router.ts';
 import { DurableQueue, numberOf, type Queued, type Ticket } from '../../../runtime/store/durable-queue.ts';
 import { defineTable } from '../../../runtime/store/table.ts';

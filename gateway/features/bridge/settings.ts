@@ -9,7 +9,7 @@ import { MiB, parseDuration } from '../../../runtime/base/units.ts';
 import { isMailAddress } from '../../../runtime/link/mail/mailer.ts';
 import { readBytes } from '../../../runtime/platform/node/files.ts';
 import { hostOf, parseUrl } from '../../../runtime/platform/node/link-address.ts';
-import { parseMailSettings } from '../../../runtime/platform/node/mail-settings.ts';
+import { parseMailSettings } from '../../../runtime/platform/node/mail/settings.ts';
 
 /** The nodes that mail agents and MQTT clients are on. */
 export const MAIL = 'mail';

@@ -1,5 +1,5 @@
 import { addressOf } from '../../../runtime/acl/address.ts';
-import { formatLabels } from '../../../runtime/node/caller.ts';
+import { formatLabels } from '../../../runtime/node/api/caller.ts';
 import { hasAll } from '../../core/devices/labels.ts';
 import type { LocationRegistry } from '../locations/location-registry.ts';
 import { whyMissing } from '../locations/location-registry.ts';

@@ -1,4 +1,4 @@
-import { type Caller, isLimited } from '../../../runtime/node/caller.ts';
+import { type Caller, isLimited } from '../../../runtime/node/api/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
 import { hasAll } from '../../core/devices/labels.ts';
 import type { Deployer } from './deployer.ts';

@@ -1,6 +1,6 @@
 import type { ValueObject } from '../../../runtime/encoding/value.ts';
 import { type Setback, tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { defineTable, subkey } from '../../../runtime/store/table.ts';
 import { type Labelled, type Selector, selects } from '../../core/devices/labels.ts';

@@ -4,9 +4,9 @@ import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { type Bundle, verifyBundle } from '../../../runtime/bundle/bundle.ts';
 import { verifyRollbackOrder } from '../../../runtime/bundle/rollback-order.ts';
 import { DEFAULT_PROBATION, LONGEST_PROBATION } from '../../../runtime/host/deployment.ts';
-import { base64, type Call, count, route } from '../../../runtime/node/api.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
-import { patience } from '../../core/api/fields.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { base64, type Call, count, route } from '../../../runtime/node/api/route.ts';
+import { waitField } from '../../core/api/fields.ts';
 import { noDevices, selectorFor } from '../../core/routes/selecting.ts';
 import { checkConfig } from './config.ts';
 import type { Deployer } from './deployer.ts';
@@ -88,7 +88,7 @@ export function rolloutRoutes(deployer: Deployer) {
       'GET',
       '/v1/rollouts/:id',
       ['read', 'deploy'],
-      { id: count(), revision: v.optional(count()), wait: patience },
+      { id: count(), revision: v.optional(count()), wait: waitField },
       async ({ id, revision, wait }, { caller, signal }): Promise<RolloutView> => {
         const rollout = find(deployer, id, caller);
         if (rollout.revision === revision) await deployer.news.wait(wait, signal);

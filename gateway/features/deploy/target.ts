@@ -2,8 +2,8 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import type { Profile } from '../../../runtime/base/profiles.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
+import { isLasting } from '../../../runtime/node/manager/status-report.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { isLasting } from '../../../runtime/node/status-report.ts';
 import type { Labelled } from '../../core/devices/labels.ts';
 
 /** A node that can be deployed to: a device, or the gateway itself. */

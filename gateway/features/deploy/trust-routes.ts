@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { describeChange } from '../../../runtime/bundle/trust-changes.ts';
 import { readTrustList } from '../../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../../runtime/encoding/bytes.ts';
-import { base64, route } from '../../../runtime/node/api.ts';
+import { base64, route } from '../../../runtime/node/api/route.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import type { Deployer } from './deployer.ts';
 

@@ -11,7 +11,7 @@ import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../../../runtime/encoding/value.ts';
 import { type Frame, isFrame, writeSl } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import { count } from '../../../runtime/node/api.ts';
+import { count } from '../../../runtime/node/api/route.ts';
 import type { Entry } from '../fipa-platform/catalog.ts';
 import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from '../fipa-platform/descriptions.ts';
 import { DF, DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';

@@ -1,6 +1,6 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
-import { isLasting } from '../../../runtime/node/status-report.ts';
+import { isLasting } from '../../../runtime/node/manager/status-report.ts';
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 import { deployFeature } from '../deploy/feature.ts';
 import { mobilityFeature } from '../mobility/feature.ts';

@@ -1,6 +1,6 @@
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { type Caller, checkReaches, formatLabels } from '../../../runtime/node/caller.ts';
+import { type Caller, checkReaches, formatLabels } from '../../../runtime/node/api/caller.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { hasAll } from '../../core/devices/labels.ts';
 import type { LocationRegistry } from './location-registry.ts';

@@ -5,7 +5,7 @@ import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import type { Cause } from '../../../runtime/features/mobility/steps.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import type { Labels } from '../../../runtime/node/caller.ts';
+import type { Labels } from '../../../runtime/node/api/caller.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable, subkey } from '../../../runtime/store/table.ts';

@@ -1,5 +1,5 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { count, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api/route.ts';
 import { Download } from '../../core/api/download.ts';
 import type { Atlas } from './atlas.ts';
 import type { TileFacts } from './tiles.ts';

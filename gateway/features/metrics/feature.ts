@@ -1,6 +1,6 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import { route } from '../../../runtime/node/api.ts';
-import { isLimited } from '../../../runtime/node/caller.ts';
+import { isLimited } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import { Download } from '../../core/api/download.ts';
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 

@@ -60,18 +60,18 @@ export class MigrationCoordinator {
     readonly node: Node,
     readonly fleet: Fleet,
     readonly deployer: Deployer,
-    readonly register: LocationRegistry,
+    readonly registry: LocationRegistry,
   ) {
     const { services } = node;
     this.news = new Signal(services.clock);
     this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
     this.#mail = new HeldMail(services.journal, HELD_MAIL);
-    this.journeys = new Journeys(node, register, this.#ports, deployer);
-    this.orphans = new Orphans(node, register, this.#ports);
-    this.#missing = new MissingAgents(node, register, (traveller) =>
+    this.journeys = new Journeys(node, registry, this.#ports, deployer);
+    this.orphans = new Orphans(node, registry, this.#ports);
+    this.#missing = new MissingAgents(node, registry, (traveller) =>
       traveller.ended ? this.#onSettled(traveller, 'loss') : this.moves.giveUp(traveller),
     );
-    this.moves = new Moves(services, register, this.journeys, this.#ports, this.#mail, {
+    this.moves = new Moves(services, registry, this.journeys, this.#ports, this.#mail, {
       codeOf: (id) => this.#codeOf(toHex(id)),
       isOrderOwed: ({ address, isOrphan }) =>
         isOrphan ||
@@ -85,7 +85,7 @@ export class MigrationCoordinator {
       node,
       fleet,
       deployer,
-      register,
+      register: registry,
       journeys,
       moves,
       ports: this.#ports,
@@ -103,7 +103,7 @@ export class MigrationCoordinator {
 
   onRemoving(device: Target): void {
     if (!runsFirstRelease(device)) return;
-    for (const traveller of this.register.away.values())
+    for (const traveller of this.registry.away.values())
       if (traveller.place === device.name && !traveller.move) traveller.outlivesRemoval = true;
   }
 
@@ -140,13 +140,13 @@ export class MigrationCoordinator {
       this.census.hear(from, step);
     else if (step.step === 'mail') this.#takeBack(from, step.agent, step.parcel);
     else if (step.step !== 'disposed') this.moves.hear(from, step);
-    else if (nodeOf(step.agent) === from && !this.register.away.has(step.agent))
+    else if (nodeOf(step.agent) === from && !this.registry.away.has(step.agent))
       this.deployer.retire(step.agent, step.tag);
   }
 
   /** The endpoint of a receiver that is away, which gets its copy now or once its move is decided. */
   readonly resolve: Resolver = (address, { receivers }, from) => {
-    const { away } = this.register;
+    const { away } = this.registry;
     const traveller = away.size > 0 ? away.get(address) : undefined;
     if (!traveller) return undefined;
     // A node has seen to its own agents. For one that is away, it has sent a separate copy that names no other.
@@ -170,7 +170,7 @@ export class MigrationCoordinator {
 
   /** Only those that the agent would be let into. */
   #neighboursOf(agent: string, labels: string): string[] {
-    const place = this.register.placeOf(agent);
+    const place = this.registry.placeOf(agent);
     const status = this.deployer.whereabouts.statusOf(agent);
     const owner = this.journeys.ownerOf(agent, status && labelFrom(status));
     const isOpen = (node: Labelled): boolean =>
@@ -189,7 +189,7 @@ export class MigrationCoordinator {
   /** One that is not on record there is sent back. If the gateway knows of another, this one must not run. */
   #depart(from: string, departure: Departure): void {
     const { agent, to, cause, luggage } = departure;
-    const isStray = this.register.placeOf(agent) !== from;
+    const isStray = this.registry.placeOf(agent) !== from;
     const staysThere = to !== null && !isBirth(cause);
     this.moves.depart(from, departure);
     if (!isStray || this.census.sight(from, agent, staysThere ? labelOf(luggage) : undefined)) return;
@@ -209,7 +209,7 @@ export class MigrationCoordinator {
   #takeBack(from: string, agent: string, bytes: Uint8Array): void {
     try {
       const parcel = pack({ ...unpack(bytes).message, receivers: [agent] });
-      if (this.register.placeOf(agent) !== from) {
+      if (this.registry.placeOf(agent) !== from) {
         if (this.census.hold(from, 'older', parcel)) return;
         throw new MidgeError('denied', 'the agent is not there.');
       }

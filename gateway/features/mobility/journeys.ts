@@ -6,7 +6,7 @@ import { sameBytes } from '../../../runtime/encoding/bytes.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import { type Departure, isBirth, type Sighting } from '../../../runtime/features/mobility/steps.ts';
-import { formatLabels } from '../../../runtime/node/caller.ts';
+import { formatLabels } from '../../../runtime/node/api/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { hasAll, type Labelled } from '../../core/devices/labels.ts';
 import type { Deployer } from '../deploy/deployer.ts';

@@ -17,7 +17,7 @@ import {
 import { noticeTo } from '../../../runtime/host/notices.ts';
 import { sendBack } from '../../../runtime/host/post.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import { textIn } from '../../../runtime/node/status-report.ts';
+import { textIn } from '../../../runtime/node/manager/status-report.ts';
 import type { LocationRegistry, LogEntry, Move, Traveller } from '../locations/location-registry.ts';
 import type { Journeys } from './journeys.ts';
 import type { Ports } from './ports.ts';

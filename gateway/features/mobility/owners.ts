@@ -1,7 +1,7 @@
 import { GATEWAY, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
-import { OWNER } from '../../../runtime/node/caller.ts';
+import { OWNER } from '../../../runtime/node/api/caller.ts';
 import type { Deployer } from '../deploy/deployer.ts';
 import { rolloutIdIn } from '../deploy/tags.ts';
 import type { Journey } from '../locations/location-registry.ts';

@@ -7,8 +7,8 @@ import { isObject } from '../../../runtime/encoding/value.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../../runtime/features/mobility/limits.ts';
 import { newCopyAddress } from '../../../runtime/features/mobility/requests.ts';
-import { base64, type Call, count, milliseconds } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { base64, type Call, count, milliseconds } from '../../../runtime/node/api/route.ts';
 import { checkConfig } from '../deploy/config.ts';
 import { checkDestination } from '../locations/access.ts';
 import type { Traveller } from '../locations/location-registry.ts';
@@ -36,7 +36,7 @@ export function postAgent(
   input: Posted,
   { caller, record }: Call,
 ): Pick<Traveller, 'address' | 'logged'> {
-  const { node, deployer, register, journeys } = coordinator;
+  const { node, deployer, registry, journeys } = coordinator;
   const { to, timeout } = input;
   checkDestination(coordinator.fleet, caller, to);
   const bundle = node.features.use(mobility).records.transfer.checkCode(input.bundle);
@@ -53,7 +53,7 @@ export function postAgent(
   const isDeployed = deployer.rollouts
     .of(nameOf(address))
     .some(({ record }) => record.selector.names.includes(GATEWAY));
-  if (isDeployed || node.host.status(nameOf(address)) || register.away.has(address))
+  if (isDeployed || node.host.status(nameOf(address)) || registry.away.has(address))
     throw new MidgeError('conflict', `there is an agent ${address} already. Choose another name, or leave it out.`);
   const lowered = (limit: keyof TravelLimits): number => Math.min(signed[limit], input[limit] ?? signed[limit]);
   const limits = { lifetime: lowered('lifetime'), hops: lowered('hops'), copies: lowered('copies') };

@@ -1,6 +1,6 @@
 import { nameOn } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
-import type { Call } from '../../../runtime/node/api.ts';
+import type { Call } from '../../../runtime/node/api/route.ts';
 import { rethrowFor } from '../../core/access/other-devices.ts';
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
 import { checkMayOperate } from '../locations/access.ts';
@@ -21,19 +21,19 @@ export async function pursue<Result>(
   { caller, signal }: Call,
   orderFor: (node: string) => Omit<Order, 'node'>,
 ): Promise<Outcome<Result>> {
-  const { register, news, pursued } = coordinator;
-  checkMayOperate(register, caller, address);
+  const { registry, news, pursued } = coordinator;
+  checkMayOperate(registry, caller, address);
   const { clock } = coordinator.node.services;
   const end = clock.monotonic() + wait;
   const left = (): number => Math.max(0, end - clock.monotonic());
-  const isAtRest = (): boolean => !register.get(address)?.move;
+  const isAtRest = (): boolean => !registry.get(address)?.move;
   const pursuit = { address };
   pursued.add(pursuit);
   try {
     for (;;) {
       if (!isAtRest()) await news.until(isAtRest, left(), signal);
       if (!isAtRest()) throw new MidgeError('interrupted', `${address} is on the move. Try again once it has landed.`);
-      const node = register.placeOf(address);
+      const node = registry.placeOf(address);
       const { args, ...order } = orderFor(node);
       try {
         const name = nameOn(node, address);

@@ -2,8 +2,8 @@ import * as v from 'valibot';
 import { addressOf, isName, nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
 import { MidgeError, quote } from '../../../runtime/base/errors.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from '../../../runtime/features/mobility/limits.ts';
-import { type Call, count, milliseconds, route } from '../../../runtime/node/api.ts';
-import { type Caller, checkReaches } from '../../../runtime/node/caller.ts';
+import { type Caller, checkReaches } from '../../../runtime/node/api/caller.ts';
+import { type Call, count, milliseconds, route } from '../../../runtime/node/api/route.ts';
 import { nodeShownTo } from '../../core/access/other-devices.ts';
 import { Located } from '../../core/api/located.ts';
 import type { Outcome } from '../../core/devices/orders.ts';
@@ -19,7 +19,7 @@ const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
 const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), DEFAULT_MOVE_TIMEOUT) };
 
 export function travellerRoutes(coordinator: MigrationCoordinator) {
-  const { register } = coordinator;
+  const { registry } = coordinator;
   const change = (action: string, address: string, call: Call, wait: number): Promise<Outcome<unknown>> => {
     checkExists(coordinator, address, call.caller);
     return pursue(coordinator, address, wait, call, () => recorded(coordinator, call, action, address));
@@ -39,7 +39,7 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
     const { result: mover, ...receipt } = await pursue(coordinator, address, wait, call, (node) => {
       if (action !== 'clone' && node === destination)
         throw new MidgeError('conflict', `${address} is on ${node} already.`);
-      first = register.get(address)?.logged ?? 0;
+      first = registry.get(address)?.logged ?? 0;
       return recorded(coordinator, call, action, to ? `${address} to ${to}` : address, { to, timeout });
     });
     const left = end - coordinator.node.services.clock.monotonic();
@@ -53,8 +53,8 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
   return [
     /** Lists the agents that have travelled. */
     route('GET', '/v1/agents', 'read', { address: v.optional(v.string()) }, ({ address }, { caller }) =>
-      (address === undefined ? register.all : [register.get(address) ?? []].flat())
-        .filter((one) => mayOperate(register, caller, one.address))
+      (address === undefined ? registry.all : [registry.get(address) ?? []].flat())
+        .filter((one) => mayOperate(registry, caller, one.address))
         .map((one) => attributesOf(coordinator, one, caller)),
     ),
 
@@ -65,14 +65,14 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
       return new Located(
         201,
         homeUrlOf(address),
-        attributesOf(coordinator, register.get(address) as Traveller, call.caller),
+        attributesOf(coordinator, registry.get(address) as Traveller, call.caller),
       );
     }),
 
     /** Redirects to the agent on the node where it is now. */
     route('GET', '/v1/agents/:address', 'read', AGENT, ({ address }, { caller }) => {
       checkExists(coordinator, address, caller);
-      const place = register.placeOf(address);
+      const place = registry.placeOf(address);
       const node = caller.reaches(place) ? place : nodeOf(address);
       return new Located(307, `/v1/nodes/${node}/agents/${nameOn(node, address)}`, {
         address,
@@ -141,7 +141,7 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
 
 /** It must be one that the caller may touch, whether it has ever moved or not. */
 function checkExists(coordinator: MigrationCoordinator, address: string, caller: Caller): void {
-  const traveller = coordinator.register.get(address);
+  const traveller = coordinator.registry.get(address);
   const [name, home] = [nameOf(address), nodeOf(address)];
   if (!isName(name) || addressOf(name, home) !== address)
     throw new MidgeError('bad-input', `expected an agent as NAME@NODE, but got ${quote(address)}.`);
@@ -151,14 +151,14 @@ function checkExists(coordinator: MigrationCoordinator, address: string, caller:
     if (state === 'missing') throw new MidgeError('unreachable', reason as string);
     if (state === 'ended' && traveller.isCopy) throw new MidgeError('not-found', `${address} has ended: ${reason}`);
   }
-  const place = coordinator.register.placeOf(address);
+  const place = coordinator.registry.placeOf(address);
   if (traveller?.move || coordinator.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
 }
 
-function recordOf({ register }: MigrationCoordinator, address: string, caller: Caller): Traveller {
-  const traveller = register.get(address);
-  if (traveller && mayOperate(register, caller, address)) return traveller;
+function recordOf({ registry }: MigrationCoordinator, address: string, caller: Caller): Traveller {
+  const traveller = registry.get(address);
+  if (traveller && mayOperate(registry, caller, address)) return traveller;
   throw new MidgeError(
     'not-found',
     `no agent ${quote(address)} has travelled. \`midge agent travellers\` shows those that have.`,
@@ -176,12 +176,12 @@ async function outcomeOf(
   wait: number,
   { caller, signal }: Call,
 ): Promise<Attributes | undefined> {
-  const { register, news } = coordinator;
-  const isDecided = (): boolean => (register.get(address)?.logged ?? 0) > first;
+  const { registry, news } = coordinator;
+  const isDecided = (): boolean => (registry.get(address)?.logged ?? 0) > first;
   await news.until(isDecided, wait, signal);
   if (!isDecided()) return undefined;
-  const traveller = register.get(address) as Traveller;
-  const entry = await register.entryOf(address, first);
+  const traveller = registry.get(address) as Traveller;
+  const entry = await registry.entryOf(address, first);
   if (!entry?.code) return attributesOf(coordinator, traveller, caller);
   const { to, reason } = entryShownTo(coordinator, caller, entry);
   throw new MidgeError(entry.code, `${address} did not reach ${to}: ${reason}`);

@@ -1,7 +1,7 @@
 import { nameOf, nameOn, nodeOf } from '../../../runtime/acl/address.ts';
 import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
 import type { LogEntry, Traveller } from '../locations/location-registry.ts';
 import { whyMissing } from '../locations/location-registry.ts';
@@ -76,7 +76,7 @@ export async function routeOf(
   address: string,
   caller: Caller,
 ): Promise<RouteEntry[]> {
-  return (await coordinator.register.logOf(address)).map((entry) => entryShownTo(coordinator, caller, entry));
+  return (await coordinator.registry.logOf(address)).map((entry) => entryShownTo(coordinator, caller, entry));
 }
 
 export function entryShownTo({ fleet }: MigrationCoordinator, caller: Caller, entry: LogEntry): RouteEntry {

@@ -1,6 +1,6 @@
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import type { Call } from '../../../runtime/node/api.ts';
+import type { Call } from '../../../runtime/node/api/route.ts';
 import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 

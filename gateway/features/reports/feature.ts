@@ -3,7 +3,7 @@ import { takeFromField } from '../../core/field-messages.ts';
 import type { Gateway, GatewayFeature, GatewayOptions } from '../../core/gateway.ts';
 import { eraseBefore } from '../../core/retention/erasable-log.ts';
 import { checkRetention, Sweeper } from '../../core/retention/sweeper.ts';
-import { Coordinator } from './coordinator.ts';
+import { ReportActions } from './actions.ts';
 import { Feed, isAboutFeed } from './feed.ts';
 import { reportImportRoutes } from './import-routes.ts';
 import { type LogEntry, setsLatestVersion, storedReport } from './records.ts';
@@ -24,7 +24,7 @@ export const reportsFeature = {
     const { keepReports }: ReportOptions = gateway.options;
     checkRetention('--keep-reports', keepReports);
     const store = new ReportStore(node, (entry, summary) => publish(gateway, entry, summary));
-    const coordinator = new Coordinator(node, fleet, store);
+    const coordinator = new ReportActions(node, fleet, store);
     const feed = new Feed(node, store);
     await store.restore();
     await feed.restore();

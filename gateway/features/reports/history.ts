@@ -1,4 +1,4 @@
-import type { DeliveryStatus } from '../../../runtime/node/deliveries.ts';
+import type { DeliveryStatus } from '../../../runtime/node/delivery/deliveries.ts';
 import { type Difference, differencesBetween } from './differences.ts';
 import { type Answer, setsLatestVersion, type Version } from './records.ts';
 import type { ReportLog, Summary } from './report-log.ts';

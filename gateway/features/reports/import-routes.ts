@@ -3,8 +3,8 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { refuse } from '../../../runtime/base/errors.ts';
 import { oneAtATime } from '../../../runtime/base/one-at-a-time.ts';
 import { devicesOf, readReportFile } from '../../../runtime/features/reports/report-file.ts';
-import { route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { ReportStore } from './report-store.ts';
 

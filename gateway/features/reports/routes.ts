@@ -3,13 +3,13 @@ import { GATEWAY } from '../../../runtime/acl/address.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../../runtime/features/reports/checks.ts';
-import { count, route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { count, route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { patience, upTo } from '../../core/api/fields.ts';
+import { upTo, waitField } from '../../core/api/fields.ts';
 import { Moment } from '../../core/times.ts';
+import type { ReportActions } from './actions.ts';
 import { changedSince } from './changes.ts';
-import type { Coordinator } from './coordinator.ts';
 import { exportOf, FORMAT_NAMES } from './exports/download.ts';
 import { FILTER_FIELDS } from './filter.ts';
 import { type History, historyOf } from './history.ts';
@@ -37,7 +37,7 @@ export interface ReportDetails extends StoredReport, History {}
 
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
 
-export function reportRoutes(node: Node, store: ReportStore, coordinator: Coordinator) {
+export function reportRoutes(node: Node, store: ReportStore, coordinator: ReportActions) {
   const { services } = node;
   const { journal } = services;
   const { log } = store;
@@ -70,7 +70,7 @@ export function reportRoutes(node: Node, store: ReportStore, coordinator: Coordi
       'GET',
       '/v1/reports/changes',
       'read',
-      { ...FILTER_FIELDS, after: count(), limit: upTo(1000, 100), wait: patience },
+      { ...FILTER_FIELDS, after: count(), limit: upTo(1000, 100), wait: waitField },
       async ({ after, limit, wait, ...filter }, call): Promise<ReportChanges> => {
         const { summaries, change } = await changedSince(services, store, { after, limit, wait }, call);
         const reports = await (await store.search(filter, call)).among(await log.reports(summaries));

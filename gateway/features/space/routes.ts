@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkAccess, checkKey } from '../../../runtime/features/space/items.ts';
-import { type Call, count, milliseconds, route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { type Call, count, milliseconds, route } from '../../../runtime/node/api/route.ts';
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
 import type { Gateway } from '../../core/gateway.ts';
 

@@ -2,7 +2,7 @@ import { MidgeError, quote, suggest } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import type { About, Batch, SampleValue } from '../../../runtime/features/telemetry/wire-form.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { defineTable } from '../../../runtime/store/table.ts';

@@ -1,6 +1,6 @@
 import * as v from 'valibot';
 import { text } from '../../../runtime/features/reports/checks.ts';
-import { count, route } from '../../../runtime/node/api.ts';
+import { count, route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { upTo } from '../../core/api/fields.ts';
 import type { Trace } from './trace.ts';

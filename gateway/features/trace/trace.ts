@@ -3,7 +3,7 @@ import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { KiB } from '../../../runtime/base/units.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { searchFor } from '../../core/api/search-words.ts';
 
 export interface TraceEntry {

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
-import { count, milliseconds, route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
-import { patience } from '../../core/api/fields.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { count, milliseconds, route } from '../../../runtime/node/api/route.ts';
+import { waitField } from '../../core/api/fields.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { Moment } from '../../core/times.ts';
 import type { Units } from './units.ts';
@@ -20,7 +20,7 @@ export function unitRoutes({ node, fleet }: Gateway, units: Units) {
       'GET',
       '/v1/units',
       'read',
-      { after: v.optional(count(), 0), wait: patience },
+      { after: v.optional(count(), 0), wait: waitField },
       async ({ after, wait }, { caller, signal }) => {
         await units.updated.until(() => units.list(caller, after).length > 0, wait, signal);
         return journal.settled(units.list(caller, after));
@@ -43,7 +43,7 @@ export function unitRoutes({ node, fleet }: Gateway, units: Units) {
         every: v.optional(v.pipe(milliseconds, v.minValue(1000, 'expected a second or more'))),
         onChange: v.optional(v.boolean()),
         until: v.optional(Moment),
-        wait: patience,
+        wait: waitField,
       },
       async ({ address, wait, ...terms }, { caller, signal, record }) => {
         checkReaches(caller, nodeOf(address));

@@ -10,7 +10,7 @@ import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { PositionSchema } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
-import type { Caller } from '../../../runtime/node/caller.ts';
+import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { defineTable, defineValue, subkey } from '../../../runtime/store/table.ts';
 import { isoTime, isPossibleTime } from '../../core/times.ts';
 import { TRACK_LENGTH, type TrackPoint } from './track.ts';

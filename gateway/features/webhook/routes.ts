@@ -1,6 +1,6 @@
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import { route } from '../../../runtime/node/api.ts';
-import { checkReaches } from '../../../runtime/node/caller.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Webhook } from './webhook.ts';
 

@@ -1,7 +1,7 @@
+import { attempt } from '../../base/attempt.ts';
 import { refuse } from '../../base/errors.ts';
 import type { Field, FieldValue, Form, FormValues } from '../../sdk/forms.ts';
 import type { Position } from '../../sdk/types.ts';
-import { attempt } from './attempt.ts';
 import { readLocation, writeLocation } from './location.ts';
 import { isClockSet, readMoment, type Setting, takenFromClock, writeMoment } from './moment.ts';
 import { decimal, readNumber, writeNumber } from './number.ts';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { forward } from 'mgrs';
 import { expect, test } from 'vitest';
+import { attempt } from '../../base/attempt.ts';
 import { metresBetween } from '../../sdk/distance.ts';
-import { attempt } from './attempt.ts';
 import { readLocation } from './location.ts';
 
 const check = (...parts) => fc.assert(fc.property(...parts), { seed: 6, numRuns: 500 });

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { attempt } from './attempt.ts';
+import { attempt } from '../../base/attempt.ts';
 import { readForm } from './input.ts';
 import { readLocation, writeLocation } from './location.ts';
 import { readMoment, writeMoment } from './moment.ts';

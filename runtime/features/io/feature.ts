@@ -2,7 +2,7 @@ import { GATEWAY } from '../../acl/address.ts';
 import { MidgeError } from '../../base/errors.ts';
 import { withoutUndefined } from '../../encoding/value.ts';
 import type { Host } from '../../host/host.ts';
-import { route } from '../../node/api.ts';
+import { route } from '../../node/api/route.ts';
 import type { Feature } from '../../node/feature.ts';
 import { ioCalls } from './calls.ts';
 import type { Drivers, PointStatus } from './drivers.ts';

@@ -2,7 +2,7 @@ import { nodeOf } from '../../acl/address.ts';
 import { checked } from '../../base/checking.ts';
 import { MidgeError } from '../../base/errors.ts';
 import { statusOf } from '../../host/status.ts';
-import { agentOrder, type OrderHandler, type Orders } from '../../node/orders.ts';
+import { agentOrder, type OrderHandler, type Orders } from '../../node/manager/orders.ts';
 import type { Departures } from './departures.ts';
 import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from './limits.ts';
 import type { MigrationRecords } from './records.ts';

@@ -1,11 +1,11 @@
 import * as v from 'valibot';
 import { isAddress, nodeOf } from '../../acl/address.ts';
 import { isMoment } from '../../acl/message.ts';
+import { attempt } from '../../base/attempt.ts';
 import { checked } from '../../base/checking.ts';
 import { refuse } from '../../base/errors.ts';
 import { fromJson, parseJson, stringifyJson } from '../../encoding/json.ts';
 import { isObject } from '../../encoding/value.ts';
-import { attempt } from '../forms/attempt.ts';
 import { REPORT_FIELDS, ReportId } from './checks.ts';
 import type { Filing } from './report.ts';
 

@@ -31,13 +31,13 @@ export class TimeCorrector {
     time.corrected.on((shift) => {
       if (this.#shift !== undefined) return;
       this.#shift = shift;
-      outbox.amend((parcel) => this.mend(parcel));
+      outbox.amend((parcel) => this.correct(parcel));
       this.#typed.clear();
     });
   }
 
   /** Call it for each message that enters the outbox, since the time may be learnt between a turn and its commit. */
-  mend(parcel: Parcel): Parcel {
+  correct(parcel: Parcel): Parcel {
     const { message } = parcel;
     const isChanged = this.time.mendDeadline(message);
     const guess = guessedTimeOf(message);

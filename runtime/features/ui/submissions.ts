@@ -3,7 +3,7 @@ import { pack } from '../../acl/cbor-form.ts';
 import type { Message } from '../../acl/message.ts';
 import { MidgeError } from '../../base/errors.ts';
 import { isObject } from '../../encoding/value.ts';
-import type { DeliveryStatus } from '../../node/deliveries.ts';
+import type { DeliveryStatus } from '../../node/delivery/deliveries.ts';
 import type { Node } from '../../node/node.ts';
 import { type Entry, inputFor, isBlank, labelsOf, readForm } from '../forms/input.ts';
 import { SUBMIT } from '../forms/values.ts';

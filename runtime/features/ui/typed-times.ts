@@ -1,5 +1,5 @@
+import { attempt } from '../../base/attempt.ts';
 import { DAY, HOUR } from '../../base/units.ts';
-import { attempt } from '../forms/attempt.ts';
 import { type Entry, readForm } from '../forms/input.ts';
 import { readMoment, type TakenFromClock, takenFromClock } from '../forms/moment.ts';
 import type { TypedTime } from '../reports/time-corrector.ts';

@@ -12,6 +12,6 @@ export async function openMachine(folder?: string, engine: Engine = createEngine
   const basics = { clock: systemClock, randomBytes, engine };
   if (folder === undefined) return { ...basics, store: new MemoryStore() };
   makePrivateFolder(folder);
-  const { LmdbStore } = await import('./lmdb-store.ts');
+  const { LmdbStore } = await import('./lmdb/store.ts');
   return { ...basics, store: store ?? new LmdbStore(folder), spill: new SpillFile(folder) };
 }

@@ -9,7 +9,7 @@ import { unitsFeature } from '../../../gateway/features/units/feature.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { writeReportFile } from '../../../runtime/features/reports/report-file.ts';
-import { OWNER } from '../../../runtime/node/caller.ts';
+import { OWNER } from '../../../runtime/node/api/caller.ts';
 import { filledVectorTile, pmtilesOf } from '../../../test/support/map-files.ts';
 import { midge } from '../deploy/project.js';
 import { Fleet } from '../fleet.js';

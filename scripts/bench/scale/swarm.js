@@ -5,7 +5,7 @@ import { newReportId } from '../../../runtime/features/reports/checks.ts';
 import { messageOfFiling } from '../../../runtime/features/reports/wire-form.ts';
 import { brokerPasswordOf, inviteIdOf } from '../../../runtime/link/join-token.ts';
 import { createEngine } from '../../../runtime/platform/node/engine-platform.ts';
-import { MqttTransport } from '../../../runtime/platform/node/mqtt-transport.ts';
+import { MqttTransport } from '../../../runtime/platform/node/mqtt/transport.ts';
 import { randomBytes, systemClock } from '../../../runtime/platform/node/system.ts';
 import { keyPairFrom } from '../../../runtime/platform/node/x25519.ts';
 import { MemoryStore } from '../../../runtime/store/memory-store.ts';

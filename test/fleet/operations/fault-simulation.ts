@@ -1,7 +1,7 @@
 import { gatewayRoutes } from '../../../gateway/core/routes/index.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { toBase64 } from '../../../runtime/encoding/bytes.ts';
-import { OWNER } from '../../../runtime/node/caller.ts';
+import { OWNER } from '../../../runtime/node/api/caller.ts';
 import { World } from '../../support/world.ts';
 import { buildLinks } from '../faulty-links.ts';
 import { auditAlerts, auditCommands, auditListings, auditRollouts, auditTurns } from './audit.ts';

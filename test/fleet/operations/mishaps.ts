@@ -1,5 +1,5 @@
 import { RESTORE_MARK } from '../../../gateway/features/backup/restoration.ts';
-import { SPARE } from '../../../runtime/platform/node/spare-rows.ts';
+import { SPARE } from '../../../runtime/platform/node/lmdb/spare-rows.ts';
 import { isVital, LOSSES } from '../../../runtime/store/damage.ts';
 import { PAST_ALL_KEYS } from '../../../runtime/store/store.ts';
 

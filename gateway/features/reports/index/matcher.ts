@@ -1,4 +1,4 @@
-import { type Caller, isLimited } from '../../../../runtime/node/caller.ts';
+import { type Caller, isLimited } from '../../../../runtime/node/api/caller.ts';
 import { metresBetween } from '../../../../runtime/sdk/distance.ts';
 import { fold } from '../../../core/api/search-words.ts';
 import { eastward } from '../../maps/extent.ts';

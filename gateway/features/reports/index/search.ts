@@ -1,7 +1,7 @@
 import { type Clock, giveWay } from '../../../../runtime/base/clock.ts';
 import { MidgeError } from '../../../../runtime/base/errors.ts';
 import type { Severity } from '../../../../runtime/features/reports/report.ts';
-import type { Call } from '../../../../runtime/node/api.ts';
+import type { Call } from '../../../../runtime/node/api/route.ts';
 import type { Filter } from '../filter.ts';
 import type { StoredReport } from '../records.ts';
 import { Block, type Group } from './block.ts';
