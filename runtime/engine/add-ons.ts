@@ -8,6 +8,11 @@ import { Cost, type Meter } from './meter.ts';
 const [THROWN, MISSING, FOUND] = [-1, 0, 1];
 const TOGGLED_FLAGS = ObjectFlag.extensible | ObjectFlag.exotic;
 const CONFIGURABLE_WRITABLE_ENUMERABLE = 7;
+/**
+ * The engine reads the kernel's elements straight from memory, so an agent must never hold that array. An add-on gets a
+ * copy, since an agent that has replaced the array iterator sees whatever the add-on destructures.
+ */
+const KERNEL_COPY = '[kernel[0], kernel[1], kernel[2], kernel[3], kernel[4], kernel[5], kernel[6]]';
 
 /**
  * Installs a global, or a member of `ctx`, when an agent first asks for it. Both objects are marked as exotic, so that
@@ -71,7 +76,7 @@ export class AddOns {
 
     // A method, `create() {}`, is not an expression.
     const create = String(addOn.create).replace(/^create\b/, 'function');
-    const source = `(kernel) => Object.assign(${isGlobal ? 'this' : 'kernel[1]'}, (${create})(kernel))['${name}']`;
+    const source = `(kernel) => Object.assign(${isGlobal ? 'this' : 'kernel[1]'}, (${create})(${KERNEL_COPY}))['${name}']`;
     const flags = this.#swapFlags(object, ObjectFlag.extensible);
     const value = handles.callSource(source, this.kernel);
     this.#swapFlags(object, flags);

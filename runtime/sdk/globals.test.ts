@@ -205,3 +205,20 @@ test.each([
   const outcomes = await agent.tryAll([['run'], ['ping']]);
   expect(outcomes.map(({ result, fault }) => result ?? fault.code)).toEqual([code, 1]);
 });
+
+test.each(['list[0] = 7', 'list[1] = 7', 'list[6] = 7', 'list.length = 0', 'Object.freeze(list)'])(
+  'an agent that captures what an add-on is given cannot change what the engine reads: %s',
+  async (change) => {
+    const agent = await bareAgent(`
+      capture(ctx) {
+        const { values } = Array.prototype;
+        let list;
+        Array.prototype[Symbol.iterator] = function () { list ??= this; return values.call(this) };
+        globalThis['con' + 'sole'];
+        ${change};
+      },
+      count: (ctx) => (ctx.state.count = 1234).toLocaleString('de')`);
+    await agent.call('capture');
+    expect([await agent.call('count'), agent.state]).toEqual(['1.234', { count: 1234 }]);
+  },
+);
