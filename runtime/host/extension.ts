@@ -18,6 +18,8 @@ export interface HostExtension {
   readonly actions?: Readonly<Record<string, ActionReader>>;
   /** A batch commits after it has run, so it holds at most one agent whose grant lets it change shared data. */
   readonly exclusiveGrant?: string;
+  /** Notices for this hook report a failure, and so are logged if the agent lacks the hook. */
+  readonly failureHook?: string;
   /** The app as an agent from another node may run it here. Throws if it may not. */
   readonly asVisitor?: (app: App) => App;
 }
@@ -72,12 +74,14 @@ export class Extensions {
   readonly calls = new Map<string, CallHandler>();
   readonly actions = new Map<string, ActionReader>();
   readonly exclusiveGrants = new Set<string>();
+  readonly failureHooks = new Set<string | undefined>(['moveFailed']);
   asVisitor: HostExtension['asVisitor'];
 
-  add({ calls = {}, actions = {}, exclusiveGrant, asVisitor }: HostExtension): void {
+  add({ calls = {}, actions = {}, exclusiveGrant, failureHook, asVisitor }: HostExtension): void {
     for (const [name, handler] of Object.entries(calls)) this.calls.set(name, handler);
     for (const [name, reader] of Object.entries(actions)) this.actions.set(name, reader);
     if (exclusiveGrant) this.exclusiveGrants.add(exclusiveGrant);
+    if (failureHook) this.failureHooks.add(failureHook);
     this.asVisitor ??= asVisitor;
   }
 }

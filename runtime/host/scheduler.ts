@@ -160,7 +160,7 @@ export class Scheduler {
 
   /** Removes the messages at the front that have expired or that no handler takes, and tells their senders. */
   #answerUnhandled(context: TurnContext): void {
-    const { agent, services } = context;
+    const { agent, services, extensions } = context;
     const { mail } = this.core;
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
       if (turnForMail(context, entry, undefined)) return;
@@ -171,12 +171,9 @@ export class Scheduler {
       else if (isAsking(message)) {
         const content = { code: 'not-understood', message: explainUnhandled(context, message) };
         services.post.send(pack(replyTo(message, agent.address, 'not-understood', content)));
-      } else if (message.performative === 'failure' || noticeIn(message)?.hook === 'moveFailed') {
-        services.log.add(
-          agent.name,
-          'warn',
-          `failure from ${message.sender}: ${JSON.stringify(message.content)?.slice(0, 500).toWellFormed()}`,
-        );
+      } else if (message.performative === 'failure' || extensions.failureHooks.has(noticeIn(message)?.hook)) {
+        const content = JSON.stringify(message.content)?.slice(0, 500).toWellFormed();
+        services.log.add(agent.name, 'warn', `failure from ${message.sender}: ${content}`);
       }
     }
   }
