@@ -57,3 +57,11 @@ test.each(PAGES)('%s names verbs, options, pages and headings that exist', (page
   });
   expect(broken.map(([link]) => link)).toEqual([]);
 });
+
+test('the architecture page names files that exist, and quotes its feature as it is', () => {
+  const page = readFileSync('docs/architecture.md', 'utf8');
+  const paths = page.match(/(?<=`)(cli|device|gateway|runtime|scripts)\/[^`]*/g);
+  expect(paths.filter((path) => !existsSync(path))).toEqual([]);
+  const [quoted] = /^export const traceFeature.*?GatewayFeature;$/ms.exec(page);
+  expect(readFileSync('gateway/features/trace/feature.ts', 'utf8')).toContain(quoted);
+});
