@@ -2,10 +2,9 @@ import { EventEmitter, once } from 'node:events';
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Value } from '../../runtime/encoding/value.ts';
 import { Child } from './child.ts';
-import { findChip } from './gpio-chip.ts';
 import { type Driver, type Port, role, type Wire } from './kit/driver.ts';
 import { oneOf, optional, textLike, whole } from './kit/settings.ts';
-import { BIASES, holdsLine, installedTools, type Pin, type Tools } from './libgpiod.ts';
+import { BIASES, findChip, holdsLine, installedTools, type Pin, type Tools } from './libgpiod.ts';
 import { eachLine } from './text-lines.ts';
 
 /** A pull resistor of 50 kΩ takes about 5 ms to charge a long cable or a 100 nF filter. */
@@ -116,14 +115,14 @@ class HeldLine implements Port {
     }
     await this.close();
     const holder = this.#hold(isHigh);
-    await this.#unlessEnded(holder, tools.hasBanner ? once(this.#answers, 'banner') : this.#untilHeld(holder));
+    await this.#unlessEnded(holder, tools.version === 2 ? once(this.#answers, 'banner') : this.#untilHeld(holder));
   }
 
   /** Ending its input lets a holder that has only just started set the level first. */
   async close(): Promise<void> {
     const holder = this.#holder;
     this.#holder = undefined;
-    if (!holder || !this.tools.endsWithInput) return holder?.kill();
+    if (!holder || this.tools.version === 2) return holder?.kill();
     holder.process.stdin.end();
     const problem = await holder.ended;
     if (problem) throw new Error(problem);

@@ -1,5 +1,6 @@
+import { existsSync } from 'node:fs';
 import { readdir, readlink } from 'node:fs/promises';
-import { messageOf } from '../../runtime/base/errors.ts';
+import { messageOf, quote } from '../../runtime/base/errors.ts';
 import { KiB } from '../../runtime/base/units.ts';
 import { Child } from './child.ts';
 
@@ -19,10 +20,8 @@ export interface Tools {
   watch(pin: Pin): string[];
   /** Drives the line until it ends. */
   hold(pin: Pin, isHigh: boolean): string[];
-  /** Whether `hold` ends with its input, and so with this process. */
-  readonly endsWithInput: boolean;
-  /** Whether `hold` prints a line once it has the pin. */
-  readonly hasBanner: boolean;
+  /** Version 1's `hold` ends with its input, and so with this process. Version 2's prints a line once it has the pin. */
+  readonly version: 1 | 2;
   /** What to send `hold` to have it change the level, and then print a line that ends in "active". */
   readonly change?: (pin: Pin, isHigh: boolean) => string;
 }
@@ -52,8 +51,7 @@ const VERSION_1: Tools = {
       ['gpiomon', '--line-buffered', '--format=%e', ...chosen1(pin), String(pin.line)],
     ),
   hold: (pin, isHigh) => ['gpioset', '--mode=wait', ...chosen1(pin), settingOf(pin, isHigh)],
-  endsWithInput: true,
-  hasBanner: false,
+  version: 1,
 };
 
 const chosen2 = ({ chip, bias }: Pin): string[] => [
@@ -62,28 +60,24 @@ const chosen2 = ({ chip, bias }: Pin): string[] => [
   `--chip=${chip}`,
 ];
 
+function holding2(...options: string[]): Tools['hold'] {
+  return (pin, isHigh) => [...DIES_WITH_PARENT, 'gpioset', ...options, ...chosen2(pin), settingOf(pin, isHigh)];
+}
+
 const VERSION_2: Tools = {
   watch: (pin) =>
     oneThenOther(
       ['gpioget', '--numeric', ...chosen2(pin), String(pin.line)],
       ['gpiomon', '--format=%e', ...chosen2(pin), String(pin.line)],
     ),
-  hold: (pin, isHigh) => [...DIES_WITH_PARENT, 'gpioset', '--banner', ...chosen2(pin), settingOf(pin, isHigh)],
-  endsWithInput: false,
-  hasBanner: true,
+  hold: holding2('--banner'),
+  version: 2,
 };
 
 /** Only some builds of gpioset have this mode. It spins at the end of its input, so it too must be killed. */
 const VERSION_2_INTERACTIVE: Tools = {
   ...VERSION_2,
-  hold: (pin, isHigh) => [
-    ...DIES_WITH_PARENT,
-    'gpioset',
-    '--banner',
-    '--interactive',
-    ...chosen2(pin),
-    settingOf(pin, isHigh),
-  ],
+  hold: holding2('--banner', '--interactive'),
   change: (pin, isHigh) => `set ${settingOf(pin, isHigh)}\nget ${pin.line}\n`,
 };
 
@@ -102,4 +96,25 @@ export async function installedTools(): Promise<Tools> {
   });
   if (help.includes('--mode')) return VERSION_1;
   return help.includes('--interactive') ? VERSION_2_INTERACTIVE : VERSION_2;
+}
+
+/** The chips behind a Raspberry Pi's header. A Pi 5's is `gpiochip4` before kernel 6.6.45, and `gpiochip0` after. */
+const HEADER_LABELS = ['pinctrl-rp1', 'pinctrl-bcm2711', 'pinctrl-bcm2835'];
+
+/**
+ * The kernel numbers chips as it finds them, so they are best chosen by label.
+ * @param wanted a label, a name, a number or a path. The default is a Pi's header, or on another board the first chip.
+ */
+export async function findChip(wanted: string | undefined): Promise<string> {
+  if (wanted && (/^(gpiochip)?\d+$|^\//.test(wanted) || existsSync(`/dev/${wanted}`))) return wanted;
+  const listing = await new Child(['gpiodetect']).output(16 * KiB).catch((error) => {
+    throw new Error(`${messageOf(error)}. Check that this user is in the group gpio, or give "chip" by its name`);
+  });
+  const chips = [...listing.matchAll(/^(\w+) \[(.*)\]/gm)].map(([, name = '', label = '']) => ({ name, label }));
+  const fitting = chips.filter(({ label }) => (wanted ? label === wanted : HEADER_LABELS.includes(label)));
+  const [found, ...others] = fitting.map(({ name }) => name);
+  if (others.length > 0) throw new Error(`give "chip" as one of ${[found, ...others].join(', ')}`);
+  if (found || !wanted) return found ?? 'gpiochip0';
+  const known = chips.map(({ name, label }) => `${name} (${label})`).join(', ');
+  throw new Error(`there is no GPIO chip ${quote(wanted)}. There is: ${known || 'none'}`);
 }

@@ -1,8 +1,8 @@
-import { formatRange, isInRange } from './kit/point-settings.ts';
+import { formatRange, isInRange, type Range } from './kit/point-settings.ts';
 
 /* What a sensor can measure. It gives other numbers when it is broken, or is misread by its kernel driver. */
 
-type Ranges = Readonly<Record<string, { readonly min: number; readonly max?: number }>>;
+type Ranges = Readonly<Record<string, Range>>;
 
 /** The formula in Sensirion's data sheets runs a little past both ends. */
 const HUMIDITY = { min: -6, max: 119 };
@@ -28,8 +28,6 @@ const BY_MODEL: readonly (readonly [RegExp, Ranges])[] = [
 /** @param model the kernel's name for the sensor */
 export function measurable(amount: number, kind: string, model = ''): number {
   const range = BY_MODEL.find(([pattern]) => pattern.test(model))?.[1][kind] ?? OF_ANY_SENSOR[kind];
-  if (!range || isInRange(amount, { max: undefined, ...range })) return amount;
-  throw new Error(
-    `it gave ${amount}, which it cannot measure: that is not ${formatRange({ max: undefined, ...range })}`,
-  );
+  if (!range || isInRange(amount, range)) return amount;
+  throw new Error(`it gave ${amount}, which it cannot measure: that is not ${formatRange(range)}`);
 }

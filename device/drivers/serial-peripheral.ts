@@ -63,7 +63,9 @@ class Peripheral {
     this.opening.then(
       ({ stream }) => {
         stream.on('close', () => this.#lose()).on('error', () => this.#lose());
-        return eachLine(stream, (line) => this.#hear(line));
+        return eachLine(stream, (line) => {
+          for (const { onLine } of this.users) onLine(line);
+        });
       },
       () => this.#forget(),
     );
@@ -72,10 +74,6 @@ class Peripheral {
   async close(): Promise<void> {
     this.#forget();
     await (await this.opening).close();
-  }
-
-  #hear(line: string): void {
-    for (const { onLine } of this.users) onLine(line);
   }
 
   #lose(): void {

@@ -46,9 +46,7 @@ export async function findDevice(parent: string, label: string, wanted: string):
   return join(parent, found);
 }
 
-export type Measure = (read: (path: string) => Promise<string>) => Promise<unknown>;
-
-export function polling(measure: Measure): Port {
+export function polling(measure: (read: (path: string) => Promise<string>) => Promise<unknown>): Port {
   const reader = new FileReader();
   return { read: (signal) => measure((path) => reader.read(path, signal)), close: () => reader.close() };
 }

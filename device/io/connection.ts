@@ -30,7 +30,7 @@ export class DriverConnection {
 
   constructor(
     private readonly clock: Clock,
-    private readonly plan: Pick<Plan<unknown>, 'open'>,
+    private readonly plan: Plan<unknown>,
     private readonly events: ConnectionEvents,
     private readonly safe?: Value,
   ) {

@@ -26,10 +26,6 @@ export class PointState {
     private readonly events: PointEvents,
   ) {}
 
-  get hasProblem(): boolean {
-    return this.#problem !== undefined;
-  }
-
   get hasValue(): boolean {
     return this.#value !== undefined;
   }
@@ -46,7 +42,7 @@ export class PointState {
   set(value: Value): void {
     const { name, events } = this;
     const hasChanged = !this.is(value);
-    if (this.hasProblem) events.notice(`"${name}" works again.`, 'info');
+    if (this.#problem !== undefined) events.notice(`"${name}" works again.`, 'info');
     this.#value = value;
     this.#since = this.clock.monotonic();
     this.#problem = undefined;
@@ -54,7 +50,7 @@ export class PointState {
   }
 
   fail(problem: string): void {
-    const isFirstFailure = !this.hasProblem;
+    const isFirstFailure = this.#problem === undefined;
     this.#value = undefined;
     this.#problem = problem;
     if (!isFirstFailure) return;

@@ -1,4 +1,4 @@
-/** A delay that doubles with each failure, up to a limit. */
+/** A delay that grows with each failure, up to a limit. */
 export class Backoff {
   /** The delay that `next` will return. */
   delay: number;
@@ -6,14 +6,15 @@ export class Backoff {
   constructor(
     readonly first: number,
     private readonly longest: number,
+    private readonly growth = 2,
   ) {
     this.delay = first;
   }
 
-  /** Returns the present delay, and doubles it for the next time. */
+  /** Returns the present delay, and lengthens it for the next time. */
   next(): number {
     const { delay } = this;
-    this.delay = Math.min(this.longest, 2 * delay);
+    this.delay = Math.min(this.longest, this.growth * delay);
     return delay;
   }
 

@@ -1,5 +1,5 @@
 import * as v from 'valibot';
-import { kindOf, MidgeError } from './errors.ts';
+import { kindOf, refuse } from './errors.ts';
 import { withoutLikelySecrets } from './secrets.ts';
 
 /**
@@ -15,7 +15,7 @@ export function checked<Schema extends v.GenericSchema>(
   if (result.success) return result.output;
   const [issue] = result.issues;
   const path = v.getDotPath(issue);
-  throw new MidgeError('bad-input', `${path === null ? whole : `"${path}"`} ${problemOf(issue, whole)}.`);
+  return refuse(`${path === null ? whole : `"${path}"`} ${problemOf(issue, whole)}.`);
 }
 
 function problemOf({ expected, input, message }: v.GenericIssue, whole: string): string {

@@ -1,4 +1,4 @@
-import { MidgeError, quote, suggest } from './errors.ts';
+import { quote, refuse, suggest } from './errors.ts';
 
 export const KiB = 1024;
 export const MiB = 1024 * KiB;
@@ -16,12 +16,11 @@ const MEANT: Record<string, string> = { k: 'KiB', kb: 'KiB', mb: 'MiB', gb: 'GiB
 
 function parseQuantity(text: unknown, units: Record<string, number>, example: string): number {
   const [, amount, unit] = (typeof text === 'string' && /^\s*(\d+(?:\.\d+)?)\s*([a-z]+)\s*$/i.exec(text)) || [];
-  if (amount === undefined || unit === undefined) {
-    throw new MidgeError('bad-input', `expected a number and a unit, such as "${example}", but got ${quote(text)}.`);
-  }
+  if (amount === undefined || unit === undefined)
+    refuse(`expected a number and a unit, such as "${example}", but got ${quote(text)}.`);
   if (!Object.hasOwn(units, unit)) {
     const likely = Object.hasOwn(MEANT, unit.toLowerCase()) ? MEANT[unit.toLowerCase()] : unit;
-    throw new MidgeError('bad-input', `unknown unit "${unit}". ${suggest(likely ?? unit, Object.keys(units))}`);
+    return refuse(`unknown unit "${unit}". ${suggest(likely ?? unit, Object.keys(units))}`);
   }
   return Math.round(Number(amount) * (units[unit] as number));
 }

@@ -1,3 +1,4 @@
+import type { Message } from '../acl/message.ts';
 import { decodeUtf8OrLatin1 } from './charset.ts';
 import { writeDate } from './date.ts';
 import type { UrlOf } from './flat.ts';
@@ -13,22 +14,17 @@ export interface Envelope {
   readonly charset: string | undefined;
 }
 
-export interface Postmark {
-  readonly from: string;
-  readonly to: readonly string[];
-  readonly length: number;
-  readonly date: number;
-}
-
-export function writeEnvelope(envelope: Envelope & Postmark, urlOf: UrlOf): string {
-  const { from, to, intended, representation, charset, length, date } = envelope;
+/** For a message whose payload has `length` bytes. */
+export function writeEnvelope(message: Message, envelope: Envelope, length: number, urlOf: UrlOf): string {
+  const { sender: from, receivers: to } = message;
+  const { intended, representation, charset } = envelope;
   // One element for each agent: of several in one, JADE keeps only the last.
   const naming = (element: string, names: readonly string[]): string =>
     names.map((name) => `<${element}>${identifier(fipaNameOf(name), urlOf(name))}</${element}>`).join('');
   return (
     `<?xml version="1.0"?>\n<envelope><params index="1">${naming('to', to)}${naming('from', [from])}` +
     `<acl-representation>${representation}</acl-representation><payload-length>${length}</payload-length>` +
-    `<payload-encoding>${charset}</payload-encoding><date>${writeDate(date)}</date>` +
+    `<payload-encoding>${charset}</payload-encoding><date>${writeDate(Date.now())}</date>` +
     `${naming('intended-receiver', intended)}</params></envelope>`
   );
 }

@@ -47,12 +47,10 @@ export interface Posted {
 const USUAL_BOUNDARY = 'midge-7c1f09e2d4b8';
 
 export function writePost(message: Message, posting: Posting): Uint8Array {
-  const { sender: from, receivers: to } = message;
-  const { url, form = 'fipa-string', intended = to, urlOf = NO_URLS, headers = '' } = posting;
+  const { url, form = 'fipa-string', intended = message.receivers, urlOf = NO_URLS, headers = '' } = posting;
   const { representation, write } = PAYLOAD_FORMS[form];
   const payload = write(message, urlOf);
-  const postmark = { from, to, length: payload.length, date: Date.now() };
-  const envelope = writeEnvelope({ ...postmark, intended, representation, charset: 'UTF-8' }, urlOf);
+  const envelope = writeEnvelope(message, { intended, representation, charset: 'UTF-8' }, payload.length, urlOf);
   const boundary = decodeLatin1(payload).includes(USUAL_BOUNDARY)
     ? toHex(crypto.getRandomValues(new Uint8Array(16)))
     : USUAL_BOUNDARY;

@@ -1,5 +1,5 @@
 import { quote, refuse } from '../base/errors.ts';
-import { type Dialect, type Expression, isList, parseExpression } from './expression.ts';
+import { type Expression, isList } from './expression.ts';
 import { onceEach } from './flat.ts';
 
 export interface Frame {
@@ -17,9 +17,6 @@ export function parsing<T>(what: string, parse: () => T): T {
     throw error;
   }
 }
-
-export const parseFrame = (source: string, what: string, dialect: Dialect): Frame =>
-  frameOf(parsing(what, () => parseExpression(source, dialect)));
 
 /** Reads `(head :name value ...)`. */
 export function frameOf(expression: Expression): Frame {

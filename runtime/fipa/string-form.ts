@@ -1,9 +1,9 @@
 import type { Message } from '../acl/message.ts';
 import { quote, refuse, suggest } from '../base/errors.ts';
-import { atom, type Dialect, type Expression, isList, textOf, writeExpression } from './expression.ts';
+import { atom, type Dialect, type Expression, isList, parseExpression, textOf, writeExpression } from './expression.ts';
 import { emptyFlat, flatten, LABELS, NO_URLS, textContent, type UrlOf, unflatten } from './flat.ts';
 import { fipaNameOf } from './names.ts';
-import { frameOf, parseFrame } from './slots.ts';
+import { frameOf, parsing } from './slots.ts';
 
 /* FIPA SC00070. */
 
@@ -38,7 +38,7 @@ export function readString(source: string): Message {
 }
 
 function read(source: string, dialect: Dialect): Message {
-  const { head, slots } = parseFrame(source, 'a FIPA message', dialect);
+  const { head, slots } = frameOf(parsing('a FIPA message', () => parseExpression(source, dialect)));
   const flat = emptyFlat(head);
   for (const [name, value] of slots) {
     const field = name.toLowerCase();

@@ -16,12 +16,6 @@ export interface Assembly extends Heading {
   length: number;
 }
 
-interface Saved {
-  rows: number;
-  parts: number;
-  length: number;
-}
-
 type Row = [run: number, number: number, total: number, bytes: Uint8Array];
 
 /** Each peer's rows are numbered from 0. */
@@ -37,7 +31,8 @@ const BULK = 2;
  */
 export class Assemblies {
   readonly #lanes: (Assembly | undefined)[] = [];
-  #saved: Saved = { rows: 0, parts: 0, length: 0 };
+  /** How much of the bulk lane's message is stored. */
+  #saved = { rows: 0, parts: 0, length: 0 };
 
   constructor(
     private readonly journal: Writer,

@@ -1,7 +1,7 @@
 import { hmac } from '@noble/hashes/hmac.js';
 import { sha256 } from '@noble/hashes/sha2.js';
 import { checkName, isName } from '../acl/address.ts';
-import { MidgeError } from '../base/errors.ts';
+import { MidgeError, refuse } from '../base/errors.ts';
 import { concatBytes, fromBase64, sameBytes, toBase64, toHex, utf8 } from '../encoding/bytes.ts';
 import { decodeStored, encodeCbor } from '../encoding/cbor.ts';
 import { scanCbor } from '../encoding/cbor-scan.ts';
@@ -48,7 +48,7 @@ export function parseJoinToken(text: string): JoinToken {
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;
   }
-  throw new MidgeError('bad-input', 'that is not a whole join token. Copy it again from what `midge enroll` printed.');
+  return refuse('that is not a whole join token. Copy it again from what `midge enroll` printed.');
 }
 
 /** What a gateway stores and a broker sees in place of a join secret, which cannot be had back from it. */

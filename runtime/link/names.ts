@@ -1,6 +1,6 @@
 import { addressOf, MANAGER } from '../acl/address.ts';
 import type { NameWriter } from '../acl/cbor-form.ts';
-import { MidgeError } from '../base/errors.ts';
+import { refuse } from '../base/errors.ts';
 
 /** Both ends start with these. The first 24 cost one byte, so most of that range is left for a session's own. */
 const firstNames = (device: string): string[] => [
@@ -71,14 +71,13 @@ export class KnownNames {
 
   define(first: number, names: readonly unknown[]): void {
     const isValid = names.every((name) => typeof name === 'string' && name.length <= LONGEST);
-    if (!isValid || first > this.count || first + names.length > CAPACITY)
-      throw new MidgeError('bad-input', 'bad names.');
+    if (!isValid || first > this.count || first + names.length > CAPACITY) refuse('bad names.');
     this.#names.push(...(names.slice(this.count - first) as string[]));
   }
 
   readonly lookUp = (index: number): string => {
     const name = this.#names[index];
-    if (name === undefined) throw new MidgeError('bad-input', `name ${index} has not been defined.`);
+    if (name === undefined) refuse(`name ${index} has not been defined.`);
     return name;
   };
 }

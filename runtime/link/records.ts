@@ -1,4 +1,4 @@
-import { MidgeError } from '../base/errors.ts';
+import { refuse } from '../base/errors.ts';
 import { type Cbor, decodeCbor } from '../encoding/cbor.ts';
 import { LANES, type Numbering } from './outbox.ts';
 
@@ -28,7 +28,7 @@ export const LONGEST_TROUBLE = 300;
 const MOST_TROUBLES = 8;
 
 export function malformed(what: string): never {
-  throw new MidgeError('bad-input', `the peer sent a malformed ${what}.`);
+  return refuse(`the peer sent a malformed ${what}.`);
 }
 
 export function listIn(item: Cbor | undefined): Cbor[] {

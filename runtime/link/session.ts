@@ -1,4 +1,5 @@
 import { messageFromItem } from '../acl/cbor-form.ts';
+import { Backoff } from '../base/backoff.ts';
 import { Alarm, type Cancel, type Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
 import { type Cbor, encodeCbor } from '../encoding/cbor.ts';
@@ -14,8 +15,6 @@ import { RETRY_WHEN_HELD_UP, Unpacker } from './unpacker.ts';
 
 /** An acknowledgement waits this long for a message that it can share a packet with. */
 const ACK_DELAY = 20;
-/** Held messages are tried less often while their receiver makes no room. */
-const LONGEST_RETRY = 200;
 /** A peer is gone if it leaves a packet unanswered for this long, on top of its path's slack. */
 export const PATIENCE = 15_000;
 
@@ -60,7 +59,8 @@ export class Session {
   #ping: { readonly id: number; readonly sentAt: number } | undefined;
   #pings = 0;
   #peersLastPing: number | undefined;
-  #retryAfter = RETRY_WHEN_HELD_UP;
+  /** Held messages are tried less often while their receiver makes no room. */
+  readonly #retryAfter = new Backoff(RETRY_WHEN_HELD_UP, 200, 1.25);
 
   constructor(
     private readonly channel: Conduit,
@@ -166,7 +166,7 @@ export class Session {
   }
 
   #planRetry(): void {
-    if (this.#unpacker.isHeldUp && !this.#retry.isSet) this.#retry.set(this.#retryAfter);
+    if (this.#unpacker.isHeldUp && !this.#retry.isSet) this.#retry.set(this.#retryAfter.delay);
   }
 
   #takeHeld(): void {
@@ -175,7 +175,8 @@ export class Session {
     this.#unpacker.retry();
     const moved = LANES.filter((lane) => this.#unpacker.position(lane)[0] !== before[lane]);
     for (const lane of moved) this.#acknowledgeAfterCommit(lane);
-    this.#retryAfter = moved.length > 0 ? RETRY_WHEN_HELD_UP : Math.min(LONGEST_RETRY, this.#retryAfter * 1.25);
+    if (moved.length > 0) this.#retryAfter.reset();
+    else this.#retryAfter.next();
     this.#planRetry();
   }
 
@@ -200,7 +201,7 @@ export class Session {
     if (!this.#packer.acknowledge(lane, { number, offset })) return;
     if (this.#timedSince !== undefined) this.#roundTrip.sample(this.lastHeardAt - this.#timedSince);
     this.#timedSince = undefined;
-    this.#roundTrip.resetBackoff();
+    this.#roundTrip.backoff.reset();
     this.#restartTimeout();
     this.wake();
   }
@@ -260,7 +261,7 @@ export class Session {
       this.events.onGone();
       return;
     }
-    this.#roundTrip.backOff();
+    this.#roundTrip.backoff.next();
     this.#restartTimeout();
     if (!this.path.isIdle) return;
     this.channel.counts.resends++;

@@ -71,20 +71,20 @@ export class GroupCommit {
   /** Commits what is left, or rejects if the store will not take it. */
   async close(): Promise<void> {
     if (this.#isClosed) return;
-    const outcome = this.trouble ?? (await new Promise<MidgeError | undefined>((done) => this.#drain(done)));
+    if (!this.trouble) {
+      await new Promise<unknown>((done) => {
+        this.troubleChanged.on(done);
+        this.afterCommit(() => done(undefined));
+      });
+    }
     this.#isClosed = true;
-    if (outcome) throw outcome;
+    if (this.trouble) throw this.trouble;
   }
 
   /** The latest write of this key that is not on disk yet. */
   protected uncommitted(key: string): Write | undefined {
     const group = this.#open.writes.has(key) ? this.#open : this.#committing;
     return group?.writes.has(key) ? [key, resolve(group.writes.get(key))] : undefined;
-  }
-
-  #drain(done: (trouble: MidgeError | undefined) => void): void {
-    this.troubleChanged.on(done);
-    this.afterCommit(() => done(undefined));
   }
 
   #schedule(): void {
@@ -113,7 +113,10 @@ export class GroupCommit {
       return;
     }
     this.#committing = undefined;
-    if (this.trouble) this.#recover();
+    if (this.trouble) {
+      this.trouble = undefined;
+      this.troubleChanged.emit(undefined);
+    }
     for (const effect of group.effects) effect();
     if (this.#open.writes.size > 0 || this.#open.effects.length > 0) this.#schedule();
   }
@@ -126,13 +129,6 @@ export class GroupCommit {
         : new MidgeError('storage', `cannot write to storage: ${messageOf(error)}. Free some space on its disk.`);
     this.troubleChanged.emit(this.trouble);
   }
-
-  #recover(): void {
-    this.trouble = undefined;
-    this.troubleChanged.emit(undefined);
-  }
 }
 
-function resolve(value: Pending): Uint8Array | undefined {
-  return typeof value === 'function' ? value() : value;
-}
+const resolve = (value: Pending): Uint8Array | undefined => (typeof value === 'function' ? value() : value);

@@ -14,22 +14,24 @@ export type Writer = Pick<GroupCommit, 'put' | 'delete'>;
 
 /** A node's view of its partition of the store. Read and write it through tables. */
 export class Journal extends GroupCommit implements Reader {
-  /** What a repair of the store could not save. Undefined if there is no repair to report. */
-  losses: readonly Loss[] | undefined;
-
   static async open(store: Store, partition: string, clock: Clock): Promise<Journal> {
     const disk = readerOf(store, partition);
     const format = await readFormat(disk);
     const epoch = await store.claim(partition);
-    const losses = await LOSSES.get(disk);
-    const journal = new Journal(disk, (writes) => store.commit(partition, epoch, writes), clock);
-    journal.losses = losses;
+    const journal = new Journal(
+      disk,
+      await LOSSES.get(disk),
+      (writes) => store.commit(partition, epoch, writes),
+      clock,
+    );
     if (format !== CURRENT_FORMAT) FORMAT.put(journal, CURRENT_FORMAT);
     return journal;
   }
 
   private constructor(
     private readonly disk: Reader,
+    /** What a repair of the store could not save. Undefined if there is no repair to report. */
+    public losses: readonly Loss[] | undefined,
     ...committing: ConstructorParameters<typeof GroupCommit>
   ) {
     super(...committing);

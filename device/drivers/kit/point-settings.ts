@@ -42,6 +42,7 @@ export const SHARED_SETTINGS = {
 };
 
 export type Quantity = Read<typeof QUANTITY>;
+export type Range = Partial<Pick<Quantity, 'min' | 'max'>>;
 export type InputSettings = Read<typeof SHARED_SETTINGS.input>;
 export type OutputSettings = Read<typeof SHARED_SETTINGS.output> & { readonly safe: Value };
 export type CallSettings = Read<typeof SHARED_SETTINGS.call>;
@@ -49,11 +50,11 @@ export type CallSettings = Read<typeof SHARED_SETTINGS.call>;
 export const isNumeric = ({ min, max, scale, offset }: Quantity): boolean =>
   (min ?? max ?? scale ?? offset) !== undefined;
 
-export function isInRange(amount: number, { min = -Infinity, max = Infinity }: Pick<Quantity, 'min' | 'max'>): boolean {
+export function isInRange(amount: number, { min = -Infinity, max = Infinity }: Range): boolean {
   return amount >= min && amount <= max;
 }
 
-export function formatRange({ min, max }: Pick<Quantity, 'min' | 'max'>): string {
+export function formatRange({ min, max }: Range): string {
   if (min === undefined) return max === undefined ? 'a number' : `a number up to ${max}`;
   return `a number from ${min}${max === undefined ? '' : ` to ${max}`}`;
 }

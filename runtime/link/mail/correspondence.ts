@@ -1,8 +1,11 @@
-import { messageToItem } from '../../acl/cbor-form.ts';
+import { messageFromItem, messageToItem } from '../../acl/cbor-form.ts';
+import type { Message } from '../../acl/message.ts';
 import { Backoff } from '../../base/backoff.ts';
 import { Alarm, type Clock, sleep } from '../../base/clock.ts';
 import { messageOf } from '../../base/errors.ts';
 import { MiB } from '../../base/units.ts';
+import type { Cbor } from '../../encoding/cbor.ts';
+import { afterStep } from '../../host/time.ts';
 import type { Channel } from '../channel.ts';
 import type { Hello, KeySource } from '../greetings.ts';
 import type { Receipt } from '../intake.ts';
@@ -10,7 +13,6 @@ import type { KeyPair } from '../noise.ts';
 import { LANES } from '../outbox.ts';
 import { RETRY_WHEN_HELD_UP, Unpacker } from '../unpacker.ts';
 import { type Bag, sealBag } from './bag.ts';
-import { readerFor } from './deadlines.ts';
 import type { Mailer, Verdict } from './mailer.ts';
 
 /** A bag is closed once it holds this much. Messages are never split, so that no reboot can lose half of one. */
@@ -30,7 +32,7 @@ export interface Correspondent {
 
 /** Carries one channel by mail, with the same numbers as a session, so a message sent by both arrives once. */
 export class Correspondence {
-  readonly #sent = LANES.map(() => 0);
+  #sent = LANES.map(() => 0);
   readonly #gather: Alarm;
   readonly #resend: Alarm;
   /** For the bags that came since the last reply. A restored peer could not match the intake's latest marks. */
@@ -96,8 +98,9 @@ export class Correspondence {
       fresh.map(({ lane }) => lane),
     );
     for (const run of cargo) unpacker.take(run);
-    for (; unpacker.isHeldUp && !journal.trouble; unpacker.retry()) {
+    while (unpacker.isHeldUp && !journal.trouble) {
       await sleep(this.machine.clock, RETRY_WHEN_HELD_UP);
+      unpacker.retry();
     }
     if (cargo.length > 0 && !unpacker.hasEarly) this.#receipts.push(...channel.intake.receipts(hello.numbering));
     await journal.committed();
@@ -167,7 +170,7 @@ export class Correspondence {
       if ((cargo.length > 0 || this.#isIntroducing) && !this.#resend.isSet)
         this.#resend.set(mailer.resend * this.#resendFactor.delay);
     } catch (error) {
-      this.#sent.splice(0, LANES.length, ...before);
+      this.#sent = before;
       this.#isBagOwed = true;
       if (messageOf(error) !== this.#lastProblem) channel.events.notice(`${messageOf(error)} Trying again.`);
       this.#lastProblem = messageOf(error);
@@ -180,18 +183,27 @@ export class Correspondence {
     let room = BAG_BYTES;
     const runs = LANES.map((lane) => {
       const run: unknown[] = [lane, this.#nextIn(lane)];
-      for (
-        let entry = outbox.at(lane, this.#nextIn(lane));
-        entry && room > 0;
-        entry = outbox.at(lane, this.#nextIn(lane))
-      ) {
+      for (let number = this.#nextIn(lane); room > 0; this.#sent[lane] = ++number) {
+        const entry = outbox.at(lane, number);
+        if (!entry) break;
         entry.wasSent = true;
         run.push(entry.parcel ? messageToItem(entry.parcel.message) : null);
         room -= entry.parcel?.bytes.length ?? 1;
-        this.#sent[lane] = this.#nextIn(lane) + 1;
       }
       return run;
     });
     return runs.filter((run) => run.length > 2);
   }
+}
+
+/**
+ * Reads a bag's messages, with their deadlines in the reader's own time. Mail cannot tell a device the time, so the two
+ * ends differ by the steps that the gateway's clock has taken since the device's last session.
+ */
+function readerFor({ clock: written }: Hello, { clock: own }: Hello): (item: Cbor) => Message {
+  const step = written && own && written[0] === own[0] ? own[1] - written[1] : 0;
+  return (item) => {
+    const message = messageFromItem(item);
+    return afterStep(message, step) ?? message;
+  };
 }

@@ -8,6 +8,7 @@ const SMALLEST_DATA = 16;
 /** The loss statistics decay by this factor with each frame. */
 const DECAY = 0.99;
 const MAX_FRAMES_IN_FLIGHT = 2048;
+const SILENCES_BEFORE_ABSENT = 10;
 
 /** Some of a packet's bytes that have yet to get across. */
 interface Segment {
@@ -39,6 +40,8 @@ export class FrameSender {
   #frames = 0;
   #exposure = 0;
   #hasBeenAcknowledged = false;
+  /** How many times in a row frames have been given up on. */
+  #silences = 0;
 
   /** @param largestFrame in bytes, before framing */
   constructor(
@@ -120,6 +123,7 @@ export class FrameSender {
    */
   acknowledge(number: number, missing: number): SentFrame | undefined {
     const settled = this.#sent.splice(0, this.#sent.findIndex((frame) => frame.number === number) + 1);
+    if (settled.length === 0) return undefined;
     for (const frame of settled) {
       const age = framesBetween(frame.number, number);
       const hasArrived = age === 0 || (age <= ACK_HISTORY && ((missing >>> (age - 1)) & 1) === 0);
@@ -127,13 +131,15 @@ export class FrameSender {
       else if (hasArrived) this.#cancelResend(frame);
     }
     // Frames lost before the peer first answered were not lost to noise.
-    if (settled.length > 0 && !this.#hasBeenAcknowledged) this.#forgetLosses();
-    this.#hasBeenAcknowledged ||= settled.length > 0;
+    if (!this.#hasBeenAcknowledged) this.#forgetLosses();
+    this.#hasBeenAcknowledged = true;
+    this.#silences = 0;
     return settled.at(-1);
   }
 
   /** Nothing has been heard for too long. The frames stay listed, in case their acknowledgement is only late. */
   giveUpOnSent(): void {
+    if (this.bytesInFlight > 0 && ++this.#silences >= SILENCES_BEFORE_ABSENT) this.#clear();
     for (const frame of this.#sent) {
       if (!frame.isGivenUp) this.#settle(frame, false);
       frame.isGivenUp = true;
@@ -142,10 +148,10 @@ export class FrameSender {
   }
 
   /** For when the peer is absent. The session still has the messages, and these losses were not noise. */
-  clear(): void {
+  #clear(): void {
     this.#waiting = [];
     this.#sent = [];
-    this.bytesInFlight = 0;
+    this.bytesInFlight = this.#silences = 0;
     this.#hasBeenAcknowledged = false;
     this.#forgetLosses();
   }

@@ -44,8 +44,6 @@ export function encodeFrame(payload: Uint8Array, afterSilence: boolean): Uint8Ar
 
 /** Finds the frames in a stream. It holds at most one, however much comes without a zero. */
 export class FrameDecoder {
-  /** Stretches of bytes that were not a good frame. */
-  damaged = 0;
   readonly #stuffed = new Uint8Array(MAX_STUFFED);
   #length = 0;
 
@@ -61,7 +59,6 @@ export class FrameDecoder {
       if (length === 0) continue;
       const payload = length <= MAX_STUFFED ? unstuff(this.#stuffed.subarray(0, length)) : undefined;
       if (payload) onPayload(payload);
-      else this.damaged++;
     }
   }
 }

@@ -9,7 +9,6 @@ import { largestPayload, millisecondsPerByte, packetSizeFor, type Wire, type Wir
 
 /** The next frame is written this long before the last one has left, so that a late timer leaves no gap. */
 const LEAD = 6;
-const TIMEOUTS_BEFORE_GIVING_UP = 10;
 /** Each acknowledgement lets the best rate seen fade by this much, so that a line that has slowed is noticed. */
 const RATE_MEMORY = 0.995;
 
@@ -33,7 +32,6 @@ export class Line implements Path, WireProtocol {
   #shortestTrip = Number.POSITIVE_INFINITY;
   /** Bytes a millisecond. */
   #bestRate = 0;
-  #timeouts = 0;
   #isClosed = false;
 
   constructor(private readonly wire: Wire) {
@@ -128,7 +126,6 @@ export class Line implements Path, WireProtocol {
     this.#shortestTrip = Math.min(this.#shortestTrip, trip);
     if (!frame.isGivenUp) this.#bestRate = Math.max(this.#bestRate * RATE_MEMORY, drained / trip);
     this.#lastAckAt = now;
-    this.#timeouts = 0;
     this.#restartTimeout();
   }
 
@@ -148,12 +145,8 @@ export class Line implements Path, WireProtocol {
   }
 
   #onTimeout(): void {
-    this.#roundTrip.backOff();
+    this.#roundTrip.backoff.next();
     this.#sender.giveUpOnSent();
-    if (++this.#timeouts >= TIMEOUTS_BEFORE_GIVING_UP) {
-      this.#sender.clear();
-      this.#timeouts = 0;
-    }
     this.#pump();
   }
 }

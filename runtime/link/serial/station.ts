@@ -12,7 +12,6 @@ export const MAX_STATION = 127;
 /** What a frame costs on the channel beyond its data. */
 const FRAME_COST = 11;
 const LEAST_DATA = 16;
-const TURNS_BEFORE_GIVING_UP = 10;
 /** A turn frame gives its allowance in units of this many bytes. */
 const ALLOWANCE_UNIT = 8;
 
@@ -28,7 +27,6 @@ export class Station implements Path {
   readonly #sender: FrameSender;
   #lastTurnAt: number | undefined;
   #timeBetweenTurns = 1000;
-  #unansweredTurns = 0;
 
   /** @param address the first byte of the frames that this end sends */
   constructor(
@@ -67,7 +65,7 @@ export class Station implements Path {
     const [first = 0, second = 0] = payload;
     if (first >> 6 === Kind.turn) return (((first & 0x3f) << 8) | second) * ALLOWANCE_UNIT;
     const frame = readFrame(payload);
-    if (frame?.kind === 'ack' && this.#sender.acknowledge(frame.number, frame.missing)) this.#unansweredTurns = 0;
+    if (frame?.kind === 'ack') this.#sender.acknowledge(frame.number, frame.missing);
     const packet = frame && frame.kind !== 'ack' ? this.#receiver.receive(frame) : undefined;
     if (packet) this.wire.events.packet(this, packet);
     return undefined;
@@ -83,10 +81,6 @@ export class Station implements Path {
     this.#timeBetweenTurns = Math.max(Math.min(gap, 60_000), 0.9 * this.#timeBetweenTurns);
     this.#lastTurnAt = now;
     // The other side has had its turn, so what it has not acknowledged is lost.
-    if (this.#sender.bytesInFlight > 0 && ++this.#unansweredTurns >= TURNS_BEFORE_GIVING_UP) {
-      this.#sender.clear();
-      this.#unansweredTurns = 0;
-    }
     this.#sender.giveUpOnSent();
 
     let bytes = 0;

@@ -13,8 +13,8 @@ export class SocketTransport implements Transport {
   #events: TransportEvents | undefined;
   #current: { readonly socket: WebSocket; readonly path: SocketPath } | undefined;
   readonly #retry = new Backoff(500, 5000);
-  readonly #redial: Alarm;
-  readonly #silence: Alarm;
+  /** Redials if there is no socket, and probes one that has been silent. */
+  readonly #nextCheck: Alarm;
   readonly #deadline: Alarm;
 
   constructor(
@@ -23,8 +23,7 @@ export class SocketTransport implements Transport {
     /** Reports after each attempt whether a gateway other than the phone's own answered. */
     private readonly onAnswer: (isAnotherGateway: boolean) => void,
   ) {
-    this.#redial = new Alarm(clock, () => this.check());
-    this.#silence = new Alarm(clock, () => this.check());
+    this.#nextCheck = new Alarm(clock, () => this.check());
     this.#deadline = new Alarm(clock, () => this.#lose());
   }
 
@@ -44,11 +43,11 @@ export class SocketTransport implements Transport {
   async close(): Promise<void> {
     this.#events = undefined;
     this.#lose();
-    this.#redial.clear();
+    this.#nextCheck.clear();
   }
 
   #connect(events: TransportEvents): void {
-    this.#redial.clear();
+    this.#nextCheck.clear();
     const socket = this.openSocket();
     const path = new SocketPath('websocket', socket, this.clock, events.ready);
     this.#current = { socket, path };
@@ -71,18 +70,17 @@ export class SocketTransport implements Transport {
 
   #onTraffic(): void {
     this.#deadline.clear();
-    this.#silence.set(SILENCE);
+    this.#nextCheck.set(SILENCE);
   }
 
   #lose(): void {
     if (!this.#current) return;
     const { socket, path } = this.#current;
     this.#current = undefined;
-    this.#silence.clear();
     this.#deadline.clear();
     Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
     path.close();
-    this.#redial.set(this.#retry.next());
+    this.#nextCheck.set(this.#retry.next());
     this.#events?.down(path);
   }
 }

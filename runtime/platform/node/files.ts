@@ -11,7 +11,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { getSystemErrorMap } from 'node:util';
-import { MidgeError, messageOf } from '../../base/errors.ts';
+import { MidgeError, messageOf, refuse } from '../../base/errors.ts';
 import { withoutLikelySecrets, withoutSecrets } from '../../base/secrets.ts';
 import { formatSize } from '../../base/units.ts';
 
@@ -25,26 +25,20 @@ export function systemReason(error: unknown): string {
 function attempt<T>(action: string, path: string, work: () => T): T {
   // Otherwise a secret that was given in place of a path would become a file's name.
   if (withoutSecrets(path) !== path && !existsSync(path))
-    throw new MidgeError(
-      'bad-input',
-      `cannot ${action} ${withoutSecrets(path)}: that holds a secret, and is not a path.`,
-    );
+    refuse(`cannot ${action} ${withoutSecrets(path)}: that holds a secret, and is not a path.`);
   try {
     return work();
   } catch (error) {
-    throw error instanceof MidgeError
-      ? error
-      : new MidgeError(
-          'io-error',
-          `cannot ${action} ${existsSync(path) ? path : withoutLikelySecrets(path)}: ${systemReason(error)}.`,
-        );
+    if (error instanceof MidgeError) throw error;
+    const shown = existsSync(path) ? path : withoutLikelySecrets(path);
+    throw new MidgeError('io-error', `cannot ${action} ${shown}: ${systemReason(error)}.`);
   }
 }
 
 export function readBytes(path: string, limit: number): Uint8Array {
   return attempt('read', path, () => {
     const stats = statSync(path);
-    if (stats.isDirectory()) throw new MidgeError('bad-input', `${path} is a folder, where a file is needed.`);
+    if (stats.isDirectory()) refuse(`${path} is a folder, where a file is needed.`);
     if (stats.size > limit)
       throw new MidgeError('too-large', `${path} is larger than the limit of ${formatSize(limit)}.`);
     return readFileSync(path);
@@ -59,10 +53,7 @@ export function decodeText(bytes: Uint8Array, what: string): string {
   try {
     return strictUtf8.decode(bytes);
   } catch {
-    throw new MidgeError(
-      'bad-input',
-      `${what} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.`,
-    );
+    return refuse(`${what} is not UTF-8 text. Check that it is the right file, and save it as UTF-8.`);
   }
 }
 
@@ -96,9 +87,8 @@ export function makePrivateFolder(path: string): void {
   makeFolder(path);
   attempt('restrict', path, () => {
     // Restricting a folder such as /tmp would lock everybody else out of it.
-    if (statSync(path).mode & STICKY) {
-      throw new MidgeError('bad-input', `${path} is shared with other users. Choose a folder of its own for the data.`);
-    }
+    if (statSync(path).mode & STICKY)
+      refuse(`${path} is shared with other users. Choose a folder of its own for the data.`);
     chmodSync(path, 0o700);
   });
 }

@@ -1,4 +1,4 @@
-import { MidgeError, quote, suggest, within } from '../../base/errors.ts';
+import { quote, refuse, suggest, within } from '../../base/errors.ts';
 
 /** The settings after the `?` in a link's address. A mistyped one is an error, not a default. */
 export class LinkSettings {
@@ -12,8 +12,7 @@ export class LinkSettings {
     // A `+` in a mail address or a path means itself.
     this.#values = new URLSearchParams(query.replaceAll('+', '%2B'));
     const unknown = [...this.#values.keys()].find((name) => !known.includes(name));
-    if (unknown !== undefined)
-      throw new MidgeError('bad-input', `${link}: unknown setting ${quote(unknown)}. ${suggest(unknown, known)}`);
+    if (unknown !== undefined) refuse(`${link}: unknown setting ${quote(unknown)}. ${suggest(unknown, known)}`);
   }
 
   text(name: string): string | undefined {
@@ -28,14 +27,14 @@ export class LinkSettings {
   number(name: string, least: number, most: number): number | undefined {
     return this.read(name, (text) => {
       if (/^\d+$/.test(text) && Number(text) >= least && Number(text) <= most) return Number(text);
-      throw new MidgeError('bad-input', `expected a whole number from ${least} to ${most}, but got ${quote(text)}.`);
+      return refuse(`expected a whole number from ${least} to ${most}, but got ${quote(text)}.`);
     });
   }
 
   flag(name: string): boolean {
     const parse = (text: string): boolean => {
       if (['', 'true', 'false'].includes(text)) return text !== 'false';
-      throw new MidgeError('bad-input', `expected true or false, but got ${quote(text)}.`);
+      return refuse(`expected true or false, but got ${quote(text)}.`);
     };
     return this.read(name, parse) ?? false;
   }
@@ -45,14 +44,10 @@ export class LinkSettings {
 export function parseUrl(address: string, schemes: readonly string[], example: string): URL {
   const url = URL.canParse(address) ? new URL(address) : undefined;
   // In a password, such a character ends the host early, and the user name would be taken for the host.
-  if (/^\w+:\/\/[^/?#]*:[^/?#]*[/?#][^=]*@/.test(address)) {
-    throw new MidgeError(
-      'bad-input',
-      'write "/", "?" and "#" in a password as %2F, %3F and %23, and "@" in a path as %40.',
-    );
-  }
+  if (/^\w+:\/\/[^/?#]*:[^/?#]*[/?#][^=]*@/.test(address))
+    refuse('write "/", "?" and "#" in a password as %2F, %3F and %23, and "@" in a path as %40.');
   if (url?.hostname && schemes.includes(url.protocol.slice(0, -1))) return url;
-  throw new MidgeError('bad-input', `expected an address such as ${example}, starting with ${schemes.join(', ')}.`);
+  return refuse(`expected an address such as ${example}, starting with ${schemes.join(', ')}.`);
 }
 
 /** Without the brackets that an IPv6 address has in a URL. */
@@ -68,6 +63,6 @@ export function credentialsOf(
       password: decodeURIComponent(url.password) || process.env[passwordVariable],
     };
   } catch {
-    throw new MidgeError('bad-input', `write a "%" in a user name or password as %25, or set ${passwordVariable}.`);
+    return refuse(`write a "%" in a user name or password as %25, or set ${passwordVariable}.`);
   }
 }

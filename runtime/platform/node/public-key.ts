@@ -1,5 +1,5 @@
 import { createPublicKey, type KeyObject } from 'node:crypto';
-import { MidgeError } from '../../base/errors.ts';
+import { refuse } from '../../base/errors.ts';
 import { KiB } from '../../base/units.ts';
 import { fromBase64 } from '../../encoding/bytes.ts';
 import { readText } from './files.ts';
@@ -8,9 +8,7 @@ export const MAX_KEY_FILE = 64 * KiB;
 
 export function readPublicKey(path: string): Uint8Array {
   const pem = readText(path, MAX_KEY_FILE);
-  if (pem.includes('PRIVATE KEY')) {
-    throw new MidgeError('bad-input', `${path} is a private key. Keep it to yourself, and give ${path}.pub here.`);
-  }
+  if (pem.includes('PRIVATE KEY')) refuse(`${path} is a private key. Keep it to yourself, and give ${path}.pub here.`);
   return rawKey(() => createPublicKey(pem), 'x', path);
 }
 
@@ -23,11 +21,8 @@ export function rawKey(read: () => KeyObject, part: 'd' | 'x', name: string, pro
   try {
     key = read();
   } catch {
-    throw new MidgeError('bad-input', problem ?? `${name} is not a key in PEM form. Make one with: midge keygen FILE`);
+    return refuse(problem ?? `${name} is not a key in PEM form. Make one with: midge keygen FILE`);
   }
   if (key.asymmetricKeyType === 'ed25519') return fromBase64(key.export({ format: 'jwk' })[part] as string);
-  throw new MidgeError(
-    'bad-input',
-    `${name} holds a key of type ${key.asymmetricKeyType}, not Ed25519. Make one with: midge keygen FILE`,
-  );
+  return refuse(`${name} holds a key of type ${key.asymmetricKeyType}, not Ed25519. Make one with: midge keygen FILE`);
 }

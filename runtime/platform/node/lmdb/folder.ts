@@ -81,12 +81,12 @@ function examine(file: LmdbFile): Verdict {
   return file.isSound(isIntact) ? verdict : 'damaged';
 }
 
-function replace(folder: string, isDamaged: boolean, spareRows: readonly Row[]): void {
+function replace(folder: string, isDamaged: boolean, spareRows: Row[]): void {
   const path = join(folder, STORE_FILE);
   const [size, rebuilt] = [sizeOf(path), `${path}.rebuilt`];
   const rebuildFrom = (file?: LmdbFile): boolean => {
     try {
-      return rebuild({ file, isDamaged, spareRows }, rebuilt);
+      return rebuild(rebuilt, file, isDamaged, spareRows);
     } catch (error) {
       const need = isDamaged ? 'is damaged, and repairing it' : 'is of an earlier format, and converting it';
       throw new Error(

@@ -74,11 +74,9 @@ export class LmdbPages {
   meta(number: 0 | 1): Meta | undefined {
     const page = this.#read(number * this.pageSize, this.pageSize);
     const meta = page.subarray(PAGE_HEADER);
-    const [free, main, rest] = [0, 1, 2].map((index) => meta.subarray(8 + 2 * WORD + index * TREE_BYTES)) as [
-      Buffer,
-      Buffer,
-      Buffer,
-    ];
+    const free = meta.subarray(8 + 2 * WORD);
+    const main = free.subarray(TREE_BYTES);
+    const rest = main.subarray(TREE_BYTES);
     const marks = [meta.readUInt32LE(0) === MAGIC, free.readUInt32LE(0) === this.pageSize];
     if (!marks.includes(true)) return undefined;
     const [mapBytes, lastPage, commit] = [wordAt(meta, 8 + WORD), wordAt(rest, 0), wordAt(rest, WORD)];

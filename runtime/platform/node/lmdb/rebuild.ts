@@ -10,18 +10,12 @@ import { SPARE } from './spare-rows.ts';
 /** LMDB holds a transaction's pages in RAM. */
 const BATCH_BYTES = 4 * MiB;
 
-export interface Source {
-  /** Undefined if the file is gone. */
-  readonly file: LmdbFile | undefined;
-  readonly isDamaged: boolean;
-  readonly spareRows: readonly Row[];
-}
-
 /**
  * Writes every row that is intact to a new file of the present format, with a record of what was lost.
+ * @param file undefined if the old file is gone
  * @returns whether the node can go on from it, which it cannot if it has lost its identity
  */
-export function rebuild({ file, isDamaged, spareRows }: Source, path: string): boolean {
+export function rebuild(path: string, file: LmdbFile | undefined, isDamaged: boolean, spareRows: Row[]): boolean {
   rmSync(path, { force: true });
   const rows = openRows(path);
   try {

@@ -1,4 +1,4 @@
-import { MidgeError, quote } from '../../../base/errors.ts';
+import { quote, refuse } from '../../../base/errors.ts';
 import { MiB, parseDuration } from '../../../base/units.ts';
 import { readFields } from '../../../encoding/fields.ts';
 import { isMailAddress } from '../../../link/mail/mailer.ts';
@@ -41,7 +41,7 @@ export function parseMailSettings(fields: unknown, role: 'device' | 'gateway'): 
 function mailAddress(value: unknown): string {
   const address = typeof value === 'string' ? value.trim() : value;
   if (isMailAddress(address)) return address;
-  throw new MidgeError('bad-input', `expected a mail address such as "pi-1@example.org", but got ${quote(value)}.`);
+  return refuse(`expected a mail address such as "pi-1@example.org", but got ${quote(value)}.`);
 }
 
 function server(value: unknown, scheme: 'smtp' | 'imap'): MailServer {
@@ -49,9 +49,8 @@ function server(value: unknown, scheme: 'smtp' | 'imap'): MailServer {
   const settings = new LinkSettings(url.search, ['ca', 'plaintext'], url.host);
   const { user, password } = credentialsOf(url, 'MIDGE_MAIL_PASSWORD');
   // Only SMTP has servers that take mail without a login.
-  if ((user || scheme === 'imap') && !(user && password)) {
-    throw new MidgeError('bad-input', 'needs a user name, and a password there or in MIDGE_MAIL_PASSWORD.');
-  }
+  if ((user || scheme === 'imap') && !(user && password))
+    refuse('needs a user name, and a password there or in MIDGE_MAIL_PASSWORD.');
   return {
     host: hostOf(url),
     port: Number(url.port || DEFAULT_PORTS[url.protocol]),

@@ -1,5 +1,5 @@
 import { connect, type IClientOptions, type MqttClient } from 'mqtt';
-import { MidgeError } from '../../../base/errors.ts';
+import { refuse } from '../../../base/errors.ts';
 import { MiB } from '../../../base/units.ts';
 import { DEFAULT_PREFIX } from '../../../link/topics.ts';
 import { readBytes, systemReason } from '../files.ts';
@@ -25,9 +25,8 @@ export function brokerAt(address: string, name?: string): Broker {
   const settings = new LinkSettings(url.search, ['prefix', 'ca', 'cert', 'key', 'anonymous', 'rate'], label);
   const file = (field: string): Buffer | undefined => settings.read(field, (path) => Buffer.from(readBytes(path, MiB)));
   const [ca, cert, key] = ['ca', 'cert', 'key'].map(file);
-  if ((ca ?? cert ?? key) && !['mqtts:', 'wss:'].includes(url.protocol)) {
-    throw new MidgeError('bad-input', `${label}: certificates need mqtts:// or wss://.`);
-  }
+  if ((ca ?? cert ?? key) && !['mqtts:', 'wss:'].includes(url.protocol))
+    refuse(`${label}: certificates need mqtts:// or wss://.`);
   const { user, password } = credentialsOf(url, 'MIDGE_MQTT_PASSWORD');
   return {
     address: `${url.protocol}//${url.host}${url.pathname}`,
@@ -55,11 +54,11 @@ export function connectTo({ label, options }: Broker, session: IClientOptions): 
   try {
     return connect({ ...options, ...session });
   } catch (error) {
-    throw new MidgeError('bad-input', `${label}: ${systemReason(error)}. Check its certificate and key files.`);
+    return refuse(`${label}: ${systemReason(error)}. Check its certificate and key files.`);
   }
 }
 
 function checkPrefix(prefix: string): string {
   if (/^[^+#$/\0][^+#\0]*$/.test(prefix)) return prefix.replace(/\/$/, '');
-  throw new MidgeError('bad-input', 'expected a topic without wildcards, such as "acme/site-2".');
+  return refuse('expected a topic without wildcards, such as "acme/site-2".');
 }

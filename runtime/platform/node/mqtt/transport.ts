@@ -7,8 +7,7 @@ import { MAX_PACKET, type Path, type Transport, type TransportEvents } from '../
 import { systemReason } from '../files.ts';
 import { randomBytes } from '../system.ts';
 import { type Broker, brokerAt } from './broker-address.ts';
-import { MqttConnection } from './connection.ts';
-import { MqttPath } from './path.ts';
+import { MqttConnection, MqttPath } from './connection.ts';
 
 /** CONNACK's "bad user name or password" and "not authorized". */
 const REFUSED_CODES: readonly unknown[] = [4, 5];
@@ -85,10 +84,8 @@ export class MqttTransport implements Transport {
       const lost = this.#groupsOn(connection, before).filter((group) => !after.has(group));
       connection.unsubscribe(lost.map(this.#filterOf));
       for (const group of lost) this.#events?.down(this.#pathTo(connection, group));
-      this.#subscribeToGroups(
-        connection,
-        this.#groupsOn(connection, after).filter((group) => !before.has(group)),
-      );
+      const gained = this.#groupsOn(connection, after).filter((group) => !before.has(group));
+      this.#subscribeToGroups(connection, gained);
     }
   }
 
@@ -143,12 +140,10 @@ export class MqttTransport implements Transport {
 
   #subscribeToGroups(connection: MqttConnection, groups: readonly string[]): void {
     const inUse = this.#groupsInUse();
-    this.#subscribe(connection, groups.map(this.#filterOf), (filters) =>
-      this.#announce(
-        connection,
-        groups.filter((group) => inUse.has(group) && filters.includes(this.#filterOf(group))),
-      ),
-    );
+    this.#subscribe(connection, groups.map(this.#filterOf), (filters) => {
+      const granted = groups.filter((group) => inUse.has(group) && filters.includes(this.#filterOf(group)));
+      this.#announce(connection, granted);
+    });
   }
 
   /** The gateway nudges each of these groups. */

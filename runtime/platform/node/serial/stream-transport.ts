@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { sleep } from '../../../base/clock.ts';
-import { MidgeError, messageOf } from '../../../base/errors.ts';
+import { MidgeError, messageOf, refuse } from '../../../base/errors.ts';
 import { parseDuration } from '../../../base/units.ts';
 import { BusMaster, BusStation } from '../../../link/serial/bus.ts';
 import { Line } from '../../../link/serial/line.ts';
@@ -83,26 +83,18 @@ export function serialTransport(
   const own = role === 'gateway' ? ['stations', 'delay'] : ['station'];
   const settings = new LinkSettings(query, ['baud', 'max-packet', ...own], label);
   const url = target.includes('://') ? parseUrl(target, ['tcp'], 'tcp://10.0.0.5:4001') : undefined;
-  if (url && !url.port) throw new MidgeError('bad-input', `${target} needs a port, as in tcp://10.0.0.5:4001.`);
-  if (!target) throw new MidgeError('bad-input', 'a serial link needs a port, such as /dev/ttyUSB0.');
+  if (url && !url.port) refuse(`${target} needs a port, as in tcp://10.0.0.5:4001.`);
+  if (!target) refuse('a serial link needs a port, such as /dev/ttyUSB0.');
   const baud = settings.number('baud', 300, 12_000_000) ?? (url ? undefined : DEFAULT_BAUD);
   const station = settings.number('station', 1, MAX_STATION);
   const stations = settings.number('stations', 1, MAX_STATION);
   const delay = settings.read('delay', parseDuration) ?? 20;
-  if ((station ?? stations) && !baud) throw new MidgeError('bad-input', `${label}: a shared channel needs its "baud".`);
+  if ((station ?? stations) && !baud) refuse(`${label}: a shared channel needs its "baud".`);
   const protocol: ProtocolFactory = (wire) => {
     if (stations) return new BusMaster(wire, { stations, delay });
     return station ? new BusStation(wire, station) : new Line(wire);
   };
-  const setup = {
-    label,
-    baud,
-    maxPacket: settings.number('max-packet', 64, 65_536),
-    protocol: wrap?.(protocol) ?? protocol,
-  };
-  return new StreamTransport(
-    setup,
-    (signal) => (url ? openSocket(url, signal) : openPort(target, baud as number)),
-    !url,
-  );
+  const maxPacket = settings.number('max-packet', 64, 65_536);
+  const open = (signal: AbortSignal) => (url ? openSocket(url, signal) : openPort(target, baud as number));
+  return new StreamTransport({ label, baud, maxPacket, protocol: wrap?.(protocol) ?? protocol }, open, !url);
 }
