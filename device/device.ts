@@ -1,11 +1,9 @@
 import { GATEWAY } from '../runtime/acl/address.ts';
+import { Emitter } from '../runtime/base/emitter.ts';
 import { MidgeError } from '../runtime/base/errors.ts';
 import { linkLimitOf, type Profile } from '../runtime/base/profiles.ts';
 import { RELEASE } from '../runtime/base/release.ts';
 import { type FeatureSettings, nodeFeatures } from '../runtime/features/index.ts';
-import { linkOver } from '../runtime/features/mobility/channel-link.ts';
-import { mobility } from '../runtime/features/mobility/feature.ts';
-import type { Mobility } from '../runtime/features/mobility/mobility.ts';
 import { TimeCorrector } from '../runtime/features/reports/time-corrector.ts';
 import { ui } from '../runtime/features/ui/feature.ts';
 import type { Ui } from '../runtime/features/ui/ui.ts';
@@ -16,19 +14,19 @@ import type { JoinToken } from '../runtime/link/join-token.ts';
 import type { KeyPair } from '../runtime/link/noise.ts';
 import type { Transport } from '../runtime/link/transport.ts';
 import { Expiry } from '../runtime/node/delivery/expiry.ts';
+import { Features } from '../runtime/node/feature.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
 import type { Confirmation } from '../runtime/node/manager/status-report.ts';
 import { Node } from '../runtime/node/node.ts';
 import { Journal } from '../runtime/store/journal.ts';
 import type { Store } from '../runtime/store/store.ts';
 import { defineValue } from '../runtime/store/table.ts';
-import type { Credentials } from './dialer.ts';
+import { DEVICE_FEATURES } from './features.ts';
 import { GatewayClock } from './gateway-clock.ts';
 import { IDENTITY, type Identity, loadIdentity } from './identity.ts';
 import { MailLink, type MailRoute } from './mail-link.ts';
 import { EXPLANATIONS } from './refusals.ts';
 import { StatusReporter } from './status-reporter.ts';
-import { TroubleMail } from './trouble-mail.ts';
 import { Uplink } from './uplink.ts';
 
 export interface Links {
@@ -61,17 +59,17 @@ const REPAIRED = defineValue<true>('repaired');
 export class Device {
   readonly channel: Channel;
   readonly ui: Ui;
+  readonly reporter: StatusReporter;
+  readonly expiry: Expiry;
+  readonly refused = new Emitter<[refusal: Refusal]>();
   /** Why the gateway turned it away, unless it has let it in since. */
   refusal: Refusal | undefined;
-  readonly #reporter: StatusReporter;
-  readonly #expiry: Expiry;
   readonly #gatewayClock: GatewayClock;
-  readonly #mobility: Mobility | undefined;
+  readonly #features = new Features<Device>();
   /** The store has been repaired, and the gateway has not yet confirmed a hello that says so. */
   #isRepairUntold = false;
   #uplink: Uplink | undefined;
   #mail: MailLink | undefined;
-  #troubleMail: TroubleMail | undefined;
 
   /** Whether it has been given a join token, and so opens without one. */
   static async hasIdentity(store: Store): Promise<boolean> {
@@ -90,9 +88,8 @@ export class Device {
       features: [...nodeFeatures(options), ui(options.zone)],
     });
     const device = new Device(machine, journal, node, identity, options);
-    await device.channel.restore();
-    await device.#gatewayClock.restore();
-    await device.#reporter.restore();
+    for (const part of [device.channel, device.#gatewayClock, device.reporter]) await part.restore();
+    await device.#features.open(device, DEVICE_FEATURES);
     await device.#recallRepair();
     return device;
   }
@@ -105,20 +102,17 @@ export class Device {
     private readonly options: DeviceOptions,
   ) {
     const { router, deliveries, services } = node;
-    this.#reporter = new StatusReporter(node);
+    this.reporter = new StatusReporter(node);
     this.#gatewayClock = new GatewayClock(journal, services.time);
-    this.#mobility = node.features.find(mobility);
     this.ui = node.features.use(ui());
     this.channel = this.#newChannel();
     const { outbox } = this.channel;
-    const isMoving = (sender: string): boolean => this.#mobility?.records.frozen.has(sender) ?? false;
-    const expiry = new Expiry(services, outbox, (receiverNode) => receiverNode !== identity.name, isMoving);
+    this.expiry = new Expiry(services, outbox, (receiverNode) => receiverNode !== identity.name);
     const timeCorrector = new TimeCorrector(services.time, outbox, (...report) => this.ui.typedTimeOf(...report));
-    this.#expiry = expiry;
-    services.time.clockSet.on((...steps) => expiry.followStep(...steps));
+    services.time.clockSet.on((...steps) => this.expiry.followStep(...steps));
 
     router.uplink = {
-      send: (parcel) => expiry.add(timeCorrector.correct(parcel)),
+      send: (parcel) => this.expiry.add(timeCorrector.correct(parcel)),
       backlog: (sender) => (sender === undefined ? outbox.bytes : outbox.bytesFrom(sender)),
     };
     outbox.acknowledged.on((message) => deliveries.handedOver(message, GATEWAY));
@@ -127,7 +121,6 @@ export class Device {
       deliveries.advance(...(content as Confirmation), 'delivered');
       return true;
     });
-    this.#mobility?.connect(linkOver(this.channel, identity.name));
   }
 
   get name(): string {
@@ -146,63 +139,56 @@ export class Device {
   async start(): Promise<void> {
     const { machine, node, channel, options } = this;
     const own = machine.keyPairFrom(this.identity.secretKey);
-    const credentials: Credentials = {
-      own,
-      gatewayKey: this.identity.gatewayKey,
-      hello: () => ({
-        protocol: PROTOCOL,
-        run: node.run,
-        profile: options.profile.name,
-        release: RELEASE,
-        numbering: channel.outbox.numbering(),
-        secret: this.identity.isEnrolled ? undefined : this.identity.secret,
-        name: this.identity.isEnrolled ? undefined : this.identity.name,
-        isRepaired: this.#isRepairUntold,
-      }),
-    };
+    const credentials = { own, gatewayKey: this.identity.gatewayKey, hello: () => this.#hello() };
     const { transports, mail } = await options.openLinks(this.identity, own);
-    const events = {
-      isLive: () => this.link !== undefined,
-      onHeard: () => {
-        this.#uplink?.forgetAttempts();
-        this.#noteRepairTold();
-        this.ui.setRefusal(undefined);
-        this.#noteEnrolled();
-      },
+    this.#uplink = new Uplink(machine, channel, node, transports, credentials, {
+      onLink: (label) => this.#onLink(label),
+      onRefused: (refusal) => this.#onRefused(refusal),
       onPong: () => this.#noteRepairTold(),
-      onLink: (label: string | undefined) => this.#onLink(label),
-      onRefused: (refusal: Refusal) => this.#onRefused(refusal),
-      notice: (text: string) => node.notice(text),
-      onClock: (run: number, stepped: number) => this.#gatewayClock.hear(run, stepped),
-      troubles: () => node.troubles.current,
-    };
-    this.#uplink = new Uplink(machine, channel, node.services.time, transports, credentials, events);
+      onClock: (run, stepped) => this.#gatewayClock.hear(run, stepped),
+    });
     if (mail) {
       const { troubles } = node;
       const hello = (): Hello => ({
-        ...credentials.hello(),
+        ...this.#hello(),
         troubles: troubles.hasAny ? troubles.current : undefined,
         clock: this.#gatewayClock.mark,
       });
-      this.#mail = new MailLink(machine, channel, mail, { ...credentials, hello }, events);
-      this.#troubleMail = new TroubleMail(machine, mail, { ...credentials, hello }, events.isLive);
+      const byMail = { ...credentials, hello };
+      this.#mail = new MailLink(machine, channel, troubles, mail, byMail, {
+        isLive: () => this.link !== undefined,
+        onHeard: () => this.#onMail(),
+        onRefused: (refusal) => this.#onRefused(refusal),
+      });
     }
-    node.troubles.changed.on(() => {
-      this.#uplink?.beat();
-      this.#troubleMail?.wake();
-    });
     await this.#uplink.start();
     await this.#mail?.start();
     await node.boot();
+    await this.#features.start();
   }
 
   async close(): Promise<void> {
-    this.#troubleMail?.close();
+    this.#mail?.stopMailingTroubles();
     await this.#uplink?.close();
     await this.#mail?.close();
-    this.#expiry.close();
+    this.expiry.close();
+    await this.#features.close();
     await this.node.close();
     await this.journal.close();
+  }
+
+  #hello(): Hello {
+    const { isEnrolled, secret, name } = this.identity;
+    return {
+      protocol: PROTOCOL,
+      run: this.node.run,
+      profile: this.options.profile.name,
+      release: RELEASE,
+      numbering: this.channel.outbox.numbering(),
+      secret: isEnrolled ? undefined : secret,
+      name: isEnrolled ? undefined : name,
+      isRepaired: this.#isRepairUntold,
+    };
   }
 
   #newChannel(): Channel {
@@ -216,7 +202,7 @@ export class Device {
       notice: (text) => node.notice(text),
       onBreak: ({ cause, text }) => {
         node.notice(text);
-        this.#reporter.reportAll(text, cause === 'copied');
+        this.reporter.reportAll(text, cause === 'copied');
       },
     });
   }
@@ -227,7 +213,7 @@ export class Device {
     this.#isRepairUntold = this.channel.isRepaired = (await REPAIRED.get(journal)) !== undefined;
     // Repeated at each boot until the gateway has heard, since a repair also hides any other break in the numbering.
     if (this.#isRepairUntold)
-      this.#reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
+      this.reporter.reportAll('this node has had its damaged data repaired, so its disk may be failing.');
   }
 
   #noteRepairTold(): void {
@@ -241,12 +227,18 @@ export class Device {
     if (label === undefined) {
       this.node.notice(`the link is down. Messages ${this.#mail ? 'go by mail' : 'wait on this device'}.`);
       this.#mail?.wake();
-      if (this.node.troubles.hasAny) this.#troubleMail?.wake();
       return;
     }
     this.refusal = undefined;
     this.#noteEnrolled();
     this.node.notice(`${this.name} is connected over ${label}.`, 'info');
+  }
+
+  #onMail(): void {
+    this.#uplink?.forgetAttempts();
+    this.#noteRepairTold();
+    this.ui.setRefusal(undefined);
+    this.#noteEnrolled();
   }
 
   #noteEnrolled(): void {
@@ -258,7 +250,7 @@ export class Device {
   #onRefused(refusal: Refusal): void {
     this.refusal = refusal;
     this.ui.setRefusal(refusal);
-    if (refusal === 'removed') this.#mobility?.expelVisitors();
+    this.refused.emit(refusal);
     if (this.identity.isEnrolled) this.node.notice(EXPLANATIONS[refusal], 'error');
     else this.options.onRejected(new MidgeError('denied', EXPLANATIONS[refusal]), this);
   }

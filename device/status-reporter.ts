@@ -3,7 +3,6 @@ import { pack } from '../runtime/acl/cbor-form.ts';
 import { toBase64 } from '../runtime/encoding/bytes.ts';
 import { encodeCbor } from '../runtime/encoding/cbor.ts';
 import type { Value } from '../runtime/encoding/value.ts';
-import { mobility } from '../runtime/features/mobility/feature.ts';
 import { isLasting, type StatusReport, statusToRow } from '../runtime/node/manager/status-report.ts';
 import type { Node } from '../runtime/node/node.ts';
 import { defineTable } from '../runtime/store/table.ts';
@@ -13,6 +12,8 @@ const AGENTS_A_REPORT = 100;
 
 /** Keeps the gateway's list of a device's agents true. It sends only changes, so a plain reboot costs no bytes. */
 export class StatusReporter {
+  /** Whether the gateway knows of an agent's change without a report. A feature that moves agents replaces this. */
+  isImplied: (name: string) => boolean = () => false;
   /** For each agent, what the gateway was last told. Equal statuses share one string. */
   readonly #told = new Map<string, string>();
   readonly #changed = new Set<string>();
@@ -54,16 +55,10 @@ export class StatusReporter {
       if (row) this.#told.set(name, summary);
       if (row) TOLD.put(journal, name, summary);
       else TOLD.delete(journal, name);
-      if (!this.#isImplied(name) || status?.problem || status?.failing) changes.push([name, row]);
+      if (!this.isImplied(name) || status?.problem || status?.failing) changes.push([name, row]);
     }
     this.#changed.clear();
     while (changes.length > 0) this.#send({ agents: Object.fromEntries(changes.splice(0, AGENTS_A_REPORT)) });
-  }
-
-  /** The gateway decides each move, so it knows who has come and gone. */
-  #isImplied(name: string): boolean {
-    const records = this.node.features.find(mobility)?.records;
-    return records?.inTransfer.has(records.addressOf(name)) ?? false;
   }
 
   #shared(summary: string): string {
@@ -73,13 +68,7 @@ export class StatusReporter {
 
   #send(content: StatusReport): void {
     const { node, post } = this.node.services;
-    post.send(
-      pack({
-        performative: 'inform',
-        sender: addressOf(MANAGER, node),
-        receivers: [GATEWAY_MANAGER],
-        content,
-      }),
-    );
+    const sender = addressOf(MANAGER, node);
+    post.send(pack({ performative: 'inform', sender, receivers: [GATEWAY_MANAGER], content }));
   }
 }

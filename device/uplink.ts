@@ -1,12 +1,11 @@
 import { Alarm } from '../runtime/base/clock.ts';
-import type { NodeTime } from '../runtime/host/time.ts';
 import type { Channel } from '../runtime/link/channel.ts';
 import type { Refusal } from '../runtime/link/greetings.ts';
 import { isData, PacketType } from '../runtime/link/packet.ts';
-import type { TroubleTexts } from '../runtime/link/records.ts';
 import { Session } from '../runtime/link/session.ts';
 import { HEARTBEAT, type Path, type Transport } from '../runtime/link/transport.ts';
 import type { LinkedMachine } from '../runtime/node/machine.ts';
+import type { Node } from '../runtime/node/node.ts';
 import { type Answer, type Credentials, Dialer } from './dialer.ts';
 
 /** A link waits this long for each link that is preferred to it, so that the best one usually connects first. */
@@ -20,8 +19,6 @@ export interface UplinkEvents {
   onRefused(refusal: Refusal): void;
   /** The gateway has answered within a session, so it has acted on that session's hello. */
   onPong(): void;
-  notice(text: string): void;
-  troubles(): TroubleTexts;
   /** A welcome has named the gateway's boot, and the sum of the steps that its clock has taken in it. */
   onClock(run: number, stepped: number): void;
 }
@@ -37,13 +34,14 @@ export class Uplink {
   constructor(
     private readonly machine: LinkedMachine,
     private readonly channel: Channel,
-    private readonly time: NodeTime,
+    private readonly node: Node,
     private readonly transports: readonly Transport[],
     credentials: Credentials,
     private readonly events: UplinkEvents,
   ) {
     this.#dialers = transports.map(() => new Dialer(machine, credentials));
-    this.#heartbeat = new Alarm(machine.clock, () => this.beat());
+    this.#heartbeat = new Alarm(machine.clock, () => this.#beat());
+    node.troubles.changed.on(() => this.#beat());
   }
 
   get link(): string | undefined {
@@ -64,7 +62,7 @@ export class Uplink {
           dialer.path = undefined;
           if (this.#current?.dialer === dialer) this.#lose();
         },
-        notice: this.events.notice,
+        notice: (text) => this.node.notice(text),
       });
     }
   }
@@ -76,16 +74,16 @@ export class Uplink {
     await Promise.all(this.transports.map((transport) => transport.close()));
   }
 
-  /** Pings now, which also tells the gateway of the node's troubles. */
-  beat(): void {
-    if (!this.#current) return;
-    this.#current.session.ping();
-    this.#heartbeat.set(HEARTBEAT);
-  }
-
   /** Ignores welcomes that are still on their way, since they may be from before the gateway's last start. */
   forgetAttempts(): void {
     for (const dialer of this.#dialers) dialer.forgetAttempts();
+  }
+
+  /** Pings now, which also tells the gateway of the node's troubles. */
+  #beat(): void {
+    if (!this.#current) return;
+    this.#current.session.ping();
+    this.#heartbeat.set(HEARTBEAT);
   }
 
   /** Whether a session over this link would be no worse than the present one. */
@@ -104,7 +102,7 @@ export class Uplink {
     const answer = packet[0] === PacketType.welcome ? dialer.readWelcome(packet) : undefined;
     if (answer) this.#begin(dialer, path, answer);
     // A message may have expired unnoticed, so take none until a new welcome has set the time.
-    else if (this.time.mayBeBehind) dialer.dial();
+    else if (this.node.services.time.mayBeBehind) dialer.dial();
     else if (!isData(packet) || !this.#current?.session.receive(packet)) this.channel.counts.dropped++;
   }
 
@@ -115,7 +113,8 @@ export class Uplink {
       this.events.onRefused(welcome.refusal);
       return;
     }
-    const learnTime = (time: number, trip: number): void => this.time.learn(Math.round(time + trip / 2));
+    const { time } = this.node.services;
+    const learnTime = (told: number, trip: number): void => time.learn(Math.round(told + trip / 2));
     const previous = this.#current;
     this.events.onClock(welcome.numbering[0]?.at(-2) as number, welcome.stepped ?? 0);
     // The hello may have waited out a cut line, so its round trip can overstate how long the welcome took.
@@ -123,10 +122,10 @@ export class Uplink {
     previous?.session.close();
     this.channel.resume(welcome.numbering);
     const session = new Session(this.channel, path, cipher, welcome.numbering, this.machine.clock, {
-      now: () => this.time.now(),
-      troubles: this.events.troubles,
-      onPong: (time, trip) => {
-        learnTime(time, trip);
+      now: () => time.now(),
+      troubles: () => this.node.troubles.current,
+      onPong: (told, trip) => {
+        learnTime(told, trip);
         this.events.onPong();
       },
       onGone: () => this.#lose(),
@@ -135,7 +134,7 @@ export class Uplink {
     this.forgetAttempts();
     for (const fallback of this.#dialers.slice(this.#dialers.indexOf(dialer))) fallback.stop();
     // The first packet also proves to the gateway that the hello was no replay.
-    this.beat();
+    this.#beat();
     if (previous?.dialer !== dialer) this.events.onLink(path.label);
   }
 

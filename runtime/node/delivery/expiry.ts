@@ -11,14 +11,14 @@ import { type Behind, returnToSender } from '../../router/router.ts';
  * down. One that may already have been sent stays: only its receiver can say whether it ran.
  */
 export class Expiry {
+  /** A sender that is moving away cannot be told here, so its messages are left for their receivers to expire. */
+  isMoving: (sender: string) => boolean = () => false;
   readonly #alarm: DeadlineAlarm;
 
   constructor(
     private readonly services: Services,
     private readonly outbox: Outbox,
     private readonly behind: Behind,
-    /** A sender that is moving away cannot be told here, so its messages are left for their receivers to expire. */
-    private readonly isMoving: (sender: string) => boolean = () => false,
   ) {
     this.#alarm = new DeadlineAlarm(services, () => this.#sweep());
   }
