@@ -1,13 +1,16 @@
 import { MidgeError, quote, refuse, suggest } from '../../base/errors.ts';
 import type { Node } from '../../node/node.ts';
 import type { Form } from '../../sdk/forms.ts';
+import { RECORD } from '../../store/codec.ts';
+import { defineTable } from '../../store/table.ts';
 import { MAX_TEXT_LENGTH } from '../forms/description.ts';
 import { formsOf } from '../forms/feature.ts';
 import { type FieldView, type Input, initialEntries, readForm } from '../forms/input.ts';
 import type { Setting } from '../forms/moment.ts';
-import type { NumberedRecords } from './numbered-records.ts';
+import { NumberedRecords } from './numbered-records.ts';
 import { type Draft, isInputFor, type Leftover, refit, type Sheet, sheetOf, summaryOf } from './sheet.ts';
 
+const DRAFTS = defineTable<Draft>('ui/draft', { codec: RECORD });
 const MAX_DRAFTS = 50;
 /** Text that is too long for its field is still kept, up to this, so that it can be cut down. */
 const MAX_INPUT_LENGTH = 4 * MAX_TEXT_LENGTH;
@@ -27,20 +30,22 @@ export interface DraftView {
 }
 
 /** The forms that the user has begun. Every change is saved as it is made. */
-export class Drafts {
+export class Drafts extends NumberedRecords<Draft> {
   constructor(
     private readonly node: Node,
-    private readonly records: NumberedRecords<Draft>,
+    onChange: () => void,
     private readonly setting: () => Setting,
-  ) {}
+  ) {
+    super(node.services.journal, DRAFTS, onChange);
+  }
 
   /** Newest first. */
   list(): DraftView[] {
-    return this.records.newestFirst().flatMap((draft) => (draft.isTouched ? this.#viewOf(this.#fitted(draft)) : []));
+    return this.newestFirst().flatMap((draft) => (draft.isTouched ? this.#viewOf(this.#fitted(draft)) : []));
   }
 
   view(id: number): DraftView | undefined {
-    const draft = this.records.get(id);
+    const draft = this.get(id);
     return draft && this.#viewOf(this.#fitted(draft));
   }
 
@@ -51,17 +56,17 @@ export class Drafts {
   }
 
   add(sheet: Sheet): void {
-    const drafts = this.records.newestFirst();
+    const drafts = this.newestFirst();
     if (drafts.filter(({ isTouched }) => isTouched).length >= MAX_DRAFTS) {
       throw new MidgeError('quota', `There are ${MAX_DRAFTS} drafts already. Send or discard one first.`);
     }
-    for (const { id, isTouched } of drafts) if (!isTouched) this.records.delete(id);
-    this.records.put({ ...sheet, leftovers: [], isTouched: false });
+    for (const { id, isTouched } of drafts) if (!isTouched) this.delete(id);
+    this.put({ ...sheet, leftovers: [], isTouched: false });
   }
 
   /** Makes a refused submission a draft again, however many drafts there are. */
   takeBack(sheet: Sheet, refusal: string): void {
-    this.records.put({ ...sheet, leftovers: [], isTouched: true, refusal });
+    this.put({ ...sheet, leftovers: [], isTouched: true, refusal });
   }
 
   enter(id: number, name: string, input: Input): void {
@@ -72,19 +77,15 @@ export class Drafts {
     if (!isInputFor(field, input)) refuse(`${field.label} does not take ${quote(input)}.`);
     if (input.length > MAX_INPUT_LENGTH) refuse(`A field holds ${MAX_INPUT_LENGTH} characters at most.`);
     const entry = { ...this.setting(), input: typeof input === 'string' ? input.toWellFormed() : [...new Set(input)] };
-    this.records.put({ ...draft, entries: { ...draft.entries, [name]: entry }, isTouched: true });
+    this.put({ ...draft, entries: { ...draft.entries, [name]: entry }, isTouched: true });
   }
 
   dropLeftovers(id: number): void {
-    this.records.put({ ...this.#find(id), leftovers: [] });
-  }
-
-  discard(id: number): void {
-    this.records.delete(id);
+    this.put({ ...this.#find(id), leftovers: [] });
   }
 
   correctionOf(submission: number): number | undefined {
-    return this.records.newestFirst().find(({ replaces }) => replaces === submission)?.id;
+    return this.newestFirst().find(({ replaces }) => replaces === submission)?.id;
   }
 
   /** Deletes a draft that is fit to submit, and gives its contents. */
@@ -92,12 +93,12 @@ export class Drafts {
     const draft = this.#find(id);
     const { obstacle } = this.#viewOf(draft);
     if (obstacle) refuse(obstacle);
-    this.records.delete(id);
+    this.delete(id);
     return sheetOf(draft);
   }
 
   #find(id: number): Draft {
-    const draft = this.records.get(id);
+    const draft = this.get(id);
     if (!draft) throw new MidgeError('not-found', 'That draft has been sent or discarded.');
     return this.#fitted(draft);
   }

@@ -6,11 +6,4 @@ import { Ui } from './ui.ts';
  * A device's drafts, outbox and inbox. It runs with or without a screen, since news of a form can come at any time.
  * @param zone in which the user types and reads times. The default is the computer's own.
  */
-export const ui = (zone?: string): Feature<Node, Ui> => ({
-  name: 'ui',
-  async open(node) {
-    const self = new Ui(node, zone);
-    await self.restore();
-    return self;
-  },
-});
+export const ui = (zone?: string): Feature<Node, Ui> => ({ name: 'ui', open: (node) => new Ui(node, zone).restore() });

@@ -1,9 +1,14 @@
-import { GATEWAY_OPERATOR, nameOf } from '../../acl/address.ts';
+import { GATEWAY_OPERATOR, nameOf, nameOn } from '../../acl/address.ts';
 import type { Message } from '../../acl/message.ts';
-import { isObject, type Value } from '../../encoding/value.ts';
-import type { NumberedRecords } from './numbered-records.ts';
+import { isObject } from '../../encoding/value.ts';
+import type { Node } from '../../node/node.ts';
+import { RECORD } from '../../store/codec.ts';
+import { defineTable } from '../../store/table.ts';
+import { formsOf } from '../forms/feature.ts';
+import { NumberedRecords } from './numbered-records.ts';
 import type { Submissions } from './submissions.ts';
 
+const INBOX = defineTable<InboxItem>('ui/inbox', { codec: RECORD });
 const KEPT = 200;
 const MAX_TEXT = 4000;
 
@@ -21,49 +26,34 @@ export interface InboxItem {
 }
 
 /** The latest messages for the user. The operator's inbox has them too. */
-export class UserInbox {
+export class UserInbox extends NumberedRecords<InboxItem> {
   constructor(
-    private readonly records: NumberedRecords<InboxItem>,
+    private readonly node: Node,
+    onChange: () => void,
     private readonly submissions: Submissions,
-    /** Whether an agent offers forms on this device. */
-    private readonly isShownHere: (address: string) => boolean,
-  ) {}
-
-  /** Newest first. */
-  list(): InboxItem[] {
-    return this.records.newestFirst();
+  ) {
+    super(node.services.journal, INBOX, onChange);
   }
 
-  note({ sender, performative, inReplyTo, content }: Message, receivedAt: number): void {
-    if (performative === 'inform' && inReplyTo === undefined && this.isShownHere(sender) && isObject(content))
-      this.#noteFromAgent(sender, content.text, receivedAt);
-    if (sender !== GATEWAY_OPERATOR || performative !== 'inform' || !isObject(content)) return;
-    const text = typeof content.text === 'string' ? content.text.slice(0, MAX_TEXT).toWellFormed() : '';
+  note({ sender, performative, inReplyTo, content }: Message): void {
+    if (performative !== 'inform' || !isObject(content)) return;
+    const { host, services } = this.node;
+    const text = typeof content.text === 'string' ? content.text : '';
+    // An agent's text starts with its name, so that it cannot pass for the coordinator's.
+    if (text && inReplyTo === undefined && formsOf(host, nameOn(services.node, sender)))
+      this.#add('app', `${nameOf(sender)}: ${text}`);
     const isAcknowledged = inReplyTo !== undefined && content.acknowledged === true;
-    if (!text && !isAcknowledged) return;
+    if (sender !== GATEWAY_OPERATOR || (!text && !isAcknowledged)) return;
     const about = inReplyTo === undefined ? undefined : this.submissions.withReceipt(inReplyTo);
     if (about && isAcknowledged) this.submissions.acknowledge(about);
-    const kind = inReplyTo === undefined ? 'notice' : text ? 'answer' : 'acknowledgement';
-    this.records.put({ id: this.records.nextId, kind, text, receivedAt, about: about?.id, isRead: false });
-    this.#makeRoom();
+    this.#add(inReplyTo === undefined ? 'notice' : text ? 'answer' : 'acknowledgement', text, about?.id);
   }
 
-  markRead(id: number): void {
-    const item = this.records.get(id);
-    if (item && !item.isRead) this.records.put({ ...item, isRead: true });
-  }
-
-  /** The text starts with the agent's name, so that it cannot pass for the coordinator's. */
-  #noteFromAgent(sender: string, said: Value | undefined, receivedAt: number): void {
-    if (typeof said !== 'string' || said === '') return;
-    const text = `${nameOf(sender)}: ${said}`.slice(0, MAX_TEXT).toWellFormed();
-    this.records.put({ id: this.records.nextId, kind: 'app', text, receivedAt, about: undefined, isRead: false });
-    this.#makeRoom();
-  }
-
-  #makeRoom(): void {
-    const items = this.list();
+  #add(kind: InboxItem['kind'], said: string, about?: number): void {
+    const text = said.slice(0, MAX_TEXT).toWellFormed();
+    this.put({ id: this.nextId, kind, text, receivedAt: this.node.services.time.now(), about, isRead: false });
+    const items = this.newestFirst();
     const oldest = items.findLast(({ isRead }) => isRead) ?? items.at(-1);
-    if (oldest && items.length > KEPT) this.records.delete(oldest.id);
+    if (oldest && items.length > KEPT) this.delete(oldest.id);
   }
 }

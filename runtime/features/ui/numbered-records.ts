@@ -3,46 +3,37 @@ import { NumberedMemoryTable } from '../../store/memory-table.ts';
 import type { StoredTable } from '../../store/table.ts';
 
 /** A table of records that are keyed by their own `id`, and that tells the screen of each change. */
-export class NumberedRecords<Item extends { readonly id: number }> {
-  readonly #items: NumberedMemoryTable<Item>;
-  #lastId = 0;
+export class NumberedRecords<Item extends { readonly id: number }> extends NumberedMemoryTable<Item> {
+  /** Above every id that has been used in this run, so that a screen never takes a new record for a deleted one. */
+  nextId = 1;
 
   constructor(
     journal: Journal,
     table: StoredTable<Item>,
     private readonly onChange: () => void,
   ) {
-    this.#items = new NumberedMemoryTable(journal, table);
+    super(journal, table);
   }
 
-  async restore(): Promise<void> {
-    this.#lastId = (await this.#items.restore()).keys().at(-1) ?? 0;
-  }
-
-  get nextId(): number {
-    return this.#lastId + 1;
-  }
-
-  get(id: number): Item | undefined {
-    return this.#items.get(id);
+  override async restore(): Promise<this> {
+    await super.restore();
+    this.nextId = (this.keys().at(-1) ?? 0) + 1;
+    return this;
   }
 
   newestFirst(): Item[] {
-    return this.#items.values().sort((a, b) => b.id - a.id);
+    return this.values().sort((a, b) => b.id - a.id);
   }
 
   put(item: Item): void {
-    this.#items.set(item.id, item);
-    this.#lastId = Math.max(this.#lastId, item.id);
+    this.set(item.id, item);
+    this.nextId = Math.max(this.nextId, item.id + 1);
     this.onChange();
   }
 
-  /** Replaces each item for which `change` gives another. */
-  update(change: (item: Item) => Item | undefined): void {
-    for (const changed of this.#items.values().map(change)) if (changed) this.put(changed);
-  }
-
-  delete(id: number): void {
-    if (this.#items.delete(id)) this.onChange();
+  override delete(id: number): boolean {
+    const wasThere = super.delete(id);
+    if (wasThere) this.onChange();
+    return wasThere;
   }
 }

@@ -5,15 +5,18 @@ import { MidgeError } from '../../base/errors.ts';
 import { isObject } from '../../encoding/value.ts';
 import type { DeliveryStatus } from '../../node/delivery/deliveries.ts';
 import type { Node } from '../../node/node.ts';
+import { RECORD } from '../../store/codec.ts';
+import { defineTable } from '../../store/table.ts';
 import { type Entry, inputFor, isBlank, labelsOf, readForm } from '../forms/input.ts';
 import { SUBMIT } from '../forms/values.ts';
 import type { SavedReport } from '../reports/report-file.ts';
 import type { TypedTime } from '../reports/time-corrector.ts';
 import { messageOfFiling } from '../reports/wire-form.ts';
-import type { NumberedRecords } from './numbered-records.ts';
+import { NumberedRecords } from './numbered-records.ts';
 import { type Sheet, sheetOf, summaryOf } from './sheet.ts';
 import { restsOnGuess, typedTimeIn } from './typed-times.ts';
 
+const SUBMISSIONS = defineTable<Submitted>('ui/sent', { codec: RECORD });
 /** Beyond this many, the oldest are forgotten, unless they are still on their way or need sending again. */
 const KEPT = 200;
 
@@ -23,7 +26,7 @@ const KEPT = 200;
  */
 export type SubmissionStatus = 'waiting' | 'taken' | DeliveryStatus | 'acknowledged' | 'unknown';
 
-export interface Submitted extends Sheet {
+interface Submitted extends Sheet {
   readonly submittedAt: number;
   /** Rises with each submission, even if the device's clock goes back. */
   readonly order: number;
@@ -58,12 +61,14 @@ export const isUnderWay = (status: SubmissionStatus): boolean =>
   status === 'waiting' || status === 'queued' || status === 'at-gateway';
 
 /** The user's outbox: each submitted form, and what has become of it. */
-export class Submissions {
+export class Submissions extends NumberedRecords<Submitted> {
   constructor(
     private readonly node: Node,
-    private readonly records: NumberedRecords<Submitted>,
+    onChange: () => void,
     private readonly onRefused: (sheet: Sheet, reason: string) => void,
-  ) {}
+  ) {
+    super(node.services.journal, SUBMISSIONS, onChange);
+  }
 
   /** Newest first. */
   list(): SubmissionView[] {
@@ -109,16 +114,16 @@ export class Submissions {
 
   /** Takes an agent's answer to a submitted form, in the commit of the agent's turn. Says whether this was one. */
   takeAnswer({ sender, inReplyTo, performative, content }: Message): boolean {
-    const item = this.#find(
+    const item = this.newestFirst().find(
       (one) => one.status === 'waiting' && one.thread === inReplyTo && this.#addressOf(one) === sender,
     );
     if (!item) return false;
     if (performative === 'inform') {
       const receipt = typeof content === 'string' ? content : undefined;
-      this.records.put({ ...item, status: 'taken', receipt });
+      this.put({ ...item, status: 'taken', receipt });
       if (receipt !== undefined) this.follow(receipt, sender);
     } else {
-      this.records.delete(item.id);
+      this.delete(item.id);
       this.onRefused(sheetOf(item), String((isObject(content) && content.message) || `${nameOf(sender)} refused it.`));
     }
     return true;
@@ -126,22 +131,22 @@ export class Submissions {
 
   /** Copies the status of a message, which the node forgets sooner than the user does. */
   follow(receipt: string, agent: string): void {
-    const item = this.#find((one) => one.receipt === receipt && this.#addressOf(one) === agent);
+    const item = this.newestFirst().find((one) => one.receipt === receipt && this.#addressOf(one) === agent);
     const delivery = item && item.status !== 'acknowledged' && this.node.deliveries.worstOf(receipt, agent);
-    if (delivery) this.records.put({ ...item, status: delivery.status, reason: delivery.reason ?? undefined });
+    if (delivery) this.put({ ...item, status: delivery.status, reason: delivery.reason ?? undefined });
   }
 
   withReceipt(receipt: string): Submitted | undefined {
-    return this.#find((one) => one.receipt === receipt);
+    return this.newestFirst().find((one) => one.receipt === receipt);
   }
 
   acknowledge(item: Submitted): void {
-    this.records.put({ ...item, status: 'acknowledged', reason: undefined });
+    this.put({ ...item, status: 'acknowledged', reason: undefined });
   }
 
   /** A sheet with the same answers, to replace a submission. */
   correctionOf(id: number, newId: number): Sheet {
-    const item = this.records.get(id);
+    const item = this.get(id);
     if (!item || !this.list().find((view) => view.id === id)?.canCorrect) {
       throw new MidgeError('conflict', 'Only the latest version of a form that has been sent on can be corrected.');
     }
@@ -152,7 +157,7 @@ export class Submissions {
 
   #add(sheet: Sheet, progress: Pick<Submitted, 'status' | 'thread' | 'receipt'>): void {
     const order = (this.#latestFirst()[0]?.order ?? 0) + 1;
-    this.records.put({ ...sheet, submittedAt: this.node.services.time.now(), order, ...progress });
+    this.put({ ...sheet, submittedAt: this.node.services.time.now(), order, ...progress });
   }
 
   #statusOf(item: Submitted): SubmissionStatus {
@@ -164,16 +169,12 @@ export class Submissions {
 
   #forgetOldest(): void {
     for (const { id, status, replacedBy } of this.list().slice(KEPT)) {
-      if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.records.delete(id);
+      if (!isUnderWay(status) && (!hasFailed(status) || replacedBy !== undefined)) this.delete(id);
     }
   }
 
   #latestFirst(): Submitted[] {
-    return this.records.newestFirst().sort((a, b) => b.order - a.order);
-  }
-
-  #find(fits: (item: Submitted) => boolean): Submitted | undefined {
-    return this.records.newestFirst().find(fits);
+    return this.newestFirst().sort((a, b) => b.order - a.order);
   }
 
   #addressOf({ agent }: Sheet): string {

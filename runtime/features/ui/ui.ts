@@ -1,9 +1,8 @@
-import { MANAGER, nameOn, OPERATOR } from '../../acl/address.ts';
+import { MANAGER, OPERATOR } from '../../acl/address.ts';
 import type { Message } from '../../acl/message.ts';
 import { MidgeError } from '../../base/errors.ts';
 import type { Refusal } from '../../link/greetings.ts';
 import type { Node } from '../../node/node.ts';
-import { RECORD } from '../../store/codec.ts';
 import { defineTable } from '../../store/table.ts';
 import { formsOf } from '../forms/feature.ts';
 import type { Input } from '../forms/input.ts';
@@ -13,14 +12,9 @@ import type { TypedTime } from '../reports/time-corrector.ts';
 import { sheetOfSaved } from './adopted.ts';
 import { Drafts, type DraftView } from './drafts.ts';
 import { type InboxItem, UserInbox } from './inbox.ts';
-import { NumberedRecords } from './numbered-records.ts';
-import type { Draft } from './sheet.ts';
-import { Submissions, type SubmissionView, type Submitted } from './submissions.ts';
+import { Submissions, type SubmissionView } from './submissions.ts';
 import { withTimeLearnt } from './typed-times.ts';
 
-const DRAFTS = defineTable<Draft>('ui/draft', { codec: RECORD });
-const SUBMISSIONS = defineTable<Submitted>('ui/sent', { codec: RECORD });
-const INBOX = defineTable<InboxItem>('ui/inbox', { codec: RECORD });
 const TURNED_AWAY = defineTable<Refusal>('ui').at('turned-away');
 
 export interface OfferedForm {
@@ -45,9 +39,6 @@ export interface DeviceView {
  */
 export class Ui {
   readonly #listeners = new Set<() => void>();
-  readonly #draftRecords: NumberedRecords<Draft>;
-  readonly #sentRecords: NumberedRecords<Submitted>;
-  readonly #inboxRecords: NumberedRecords<InboxItem>;
   readonly #drafts: Drafts;
   readonly #submissions: Submissions;
   readonly #inbox: UserInbox;
@@ -59,42 +50,37 @@ export class Ui {
     private readonly node: Node,
     private zone?: string,
   ) {
-    const { journal, time, log } = node.services;
+    const { time, log } = node.services;
     const announce = (): void => this.#announce();
-    this.#draftRecords = new NumberedRecords(journal, DRAFTS, announce);
-    this.#sentRecords = new NumberedRecords(journal, SUBMISSIONS, announce);
-    this.#inboxRecords = new NumberedRecords(journal, INBOX, announce);
-    this.#drafts = new Drafts(node, this.#draftRecords, () => this.#setting());
-    this.#submissions = new Submissions(node, this.#sentRecords, (sheet, reason) =>
-      this.#drafts.takeBack(sheet, reason),
-    );
-    this.#inbox = new UserInbox(
-      this.#inboxRecords,
-      this.#submissions,
-      (address) => formsOf(node.host, nameOn(node.services.node, address)) !== undefined,
-    );
+    this.#drafts = new Drafts(node, announce, () => this.#setting());
+    this.#submissions = new Submissions(node, announce, (sheet, reason) => this.#drafts.takeBack(sheet, reason));
+    this.#inbox = new UserInbox(node, announce, this.#submissions);
 
     node.host.onStatus(announce);
     // The node logs it when its storage fails or recovers.
     log.added.on(({ agent }) => agent === MANAGER && announce());
     time.corrected.on((shift) => {
-      this.#draftRecords.update((draft) => withTimeLearnt(draft, node.run, shift));
-      this.#sentRecords.update((sent) => {
+      for (const draft of this.#drafts.values()) {
+        const corrected = withTimeLearnt(draft, node.run, shift);
+        if (corrected) this.#drafts.put(corrected);
+      }
+      for (const sent of this.#submissions.values()) {
         const corrected = withTimeLearnt(sent, node.run, shift);
         // It was typed by the wrong clock, so it was filed by that clock too.
-        return corrected && { ...corrected, submittedAt: sent.submittedAt + shift };
-      });
+        if (corrected) this.#submissions.put({ ...corrected, submittedAt: sent.submittedAt + shift });
+      }
     });
     node.deliveries.advanced.on((id, from) => this.#submissions.follow(id, from));
     node.router.addHandler(OPERATOR, ({ message }) => {
-      this.#inbox.note(message, time.now());
+      this.#inbox.note(message);
       return this.#submissions.takeAnswer(message);
     });
   }
 
-  async restore(): Promise<void> {
-    for (const records of [this.#draftRecords, this.#sentRecords, this.#inboxRecords]) await records.restore();
+  async restore(): Promise<this> {
+    for (const records of [this.#drafts, this.#submissions, this.#inbox]) await records.restore();
     this.#turnedAway = await TURNED_AWAY.get(this.node.services.journal);
+    return this;
   }
 
   setLink(isUp: boolean): void {
@@ -162,7 +148,7 @@ export class Ui {
   }
 
   discard(id: number): void {
-    this.#drafts.discard(id);
+    this.#drafts.delete(id);
   }
 
   /**
@@ -220,16 +206,17 @@ export class Ui {
   }
 
   inbox(): InboxItem[] {
-    return this.#inbox.list();
+    return this.#inbox.newestFirst();
   }
 
   markRead(id: number): void {
-    this.#inbox.markRead(id);
+    const item = this.#inbox.get(id);
+    if (item && !item.isRead) this.#inbox.put({ ...item, isRead: true });
   }
 
   /** A sheet keeps its id from draft to submission, so the id must be new to both tables. */
   #newSheetId(): number {
-    return Math.max(this.#draftRecords.nextId, this.#sentRecords.nextId);
+    return Math.max(this.#drafts.nextId, this.#submissions.nextId);
   }
 
   #setting(): Setting {
