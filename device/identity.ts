@@ -1,5 +1,5 @@
 import { checkName } from '../runtime/acl/address.ts';
-import { MidgeError } from '../runtime/base/errors.ts';
+import { MidgeError, refuse } from '../runtime/base/errors.ts';
 import { type RandomBytes, sameBytes, toHex } from '../runtime/encoding/bytes.ts';
 import { admitsName, type JoinToken } from '../runtime/link/join-token.ts';
 import { KEY_BYTES } from '../runtime/link/noise.ts';
@@ -26,16 +26,9 @@ export async function loadIdentity(
   const known = await IDENTITY.get(journal);
   const isRenamed = known && name !== undefined && name !== known.name;
   if (known && !isRenamed && (!token || sameBytes(token.secret, known.secret))) return known;
-  if (!token)
-    throw new MidgeError(
-      'bad-input',
-      'this device has not joined a fleet. Give it --join TOKEN, from `midge enroll NAME`.',
-    );
-  const ownName = nameUnder(
-    token,
-    name ?? (known && admitsName(token, known.name) ? known.name : undefined),
-    randomBytes,
-  );
+  if (!token) refuse('this device has not joined a fleet. Give it --join TOKEN, from `midge enroll NAME`.');
+  const formerName = known && admitsName(token, known.name) ? known.name : undefined;
+  const ownName = nameUnder(token, name ?? formerName, randomBytes);
   const isSamePlace = known?.name === ownName && sameBytes(known.gatewayKey, token.gatewayKey);
   if (known?.isEnrolled && !(isSamePlace && sameBytes(known.rootKey, token.rootKey))) {
     throw new MidgeError(

@@ -15,7 +15,7 @@ import { Idempotency } from './api/idempotency.ts';
 import { DeadLetters } from './delivery/dead-letters.ts';
 import { Deliveries } from './delivery/deliveries.ts';
 import { type Feature, Features, guestsOf } from './feature.ts';
-import { reportRepair } from './health/repair-report.ts';
+import { raiseAlert } from './health/alert.ts';
 import { Troubles } from './health/troubles.ts';
 import type { Machine } from './machine.ts';
 import { Manager } from './manager/manager.ts';
@@ -34,6 +34,7 @@ export interface NodeOptions {
 }
 
 const DISK = 'disk';
+const LONGEST_ALERT = 1000;
 
 /** What a device and a gateway both are: a host of agents, a router, the services `ops` and `node`, and features. */
 export class Node {
@@ -105,7 +106,7 @@ export class Node {
 
   async boot(): Promise<void> {
     this.troubles.boot();
-    reportRepair(this.services);
+    this.#reportRepair();
     await this.host.boot();
     await this.features.start();
     this.manager.begin();
@@ -127,6 +128,21 @@ export class Node {
     await this.host.close();
     await this.features.close();
     this.troubles.close();
+  }
+
+  /** Raises an alert if the store had to be repaired when it was opened. */
+  #reportRepair(): void {
+    const { node, journal } = this.services;
+    const { losses } = journal;
+    if (!losses) return;
+    const outcome = losses.length > 0 ? `Lost: ${describeLosses(losses)}.` : 'Nothing was lost.';
+    const text = `the stored data of ${node} was damaged, so its disk may be failing. ${outcome}`.slice(
+      0,
+      LONGEST_ALERT,
+    );
+    this.notice(text, 'error');
+    raiseAlert(this.services, text, losses.length > 0 ? 'critical' : 'high');
+    journal.forgetLosses();
   }
 
   #onDiskTrouble(trouble: MidgeError | undefined): void {

@@ -179,11 +179,7 @@ export class Router implements Post {
       if (node === this.node || node === except) continue;
       const endpoint = this.nodes.get(node);
       if (endpoint) endpoint(parcel);
-      else
-        returnToSender(this, parcel.message, node, {
-          code: 'not-found',
-          message: `there is no device ${quote(node)}.`,
-        });
+      else returnToSender(this, parcel.message, node, noSuchDevice(node));
     }
   }
 
@@ -192,6 +188,8 @@ export class Router implements Post {
     return false;
   }
 }
+
+const noSuchDevice = (node: string): Failure => ({ code: 'not-found', message: `there is no device ${quote(node)}.` });
 
 function split(parcel: Parcel, resolved: ReadonlyMap<string, Endpoint>): Parcel | undefined {
   for (const [address, endpoint] of resolved) endpoint(copyFor(parcel, [address]));

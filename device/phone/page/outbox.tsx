@@ -5,13 +5,9 @@ import { shortStatusOf } from '../../../runtime/features/ui/wording.ts';
 import { Card } from './frame.tsx';
 import { showSheet } from './places.ts';
 
-export function Outbox({
-  outbox,
-  zone,
-}: {
-  readonly outbox: readonly SubmissionView[];
-  readonly zone: string;
-}): JSX.Element {
+type Props = { readonly outbox: readonly SubmissionView[]; readonly zone: string };
+
+export function Outbox({ outbox, zone }: Props): JSX.Element {
   if (outbox.length === 0) return <p class="empty">Nothing sent yet. Choose Report to fill in a form.</p>;
   return (
     <>

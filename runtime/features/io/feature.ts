@@ -8,7 +8,7 @@ import { ioCalls } from './calls.ts';
 import type { Drivers, PointStatus } from './drivers.ts';
 import { checkDrivers } from './grants.ts';
 import { ioGuest } from './guest.ts';
-import { InputEvents } from './input-events.ts';
+import { announceInputs } from './input-events.ts';
 import { Outputs } from './outputs.ts';
 
 /** `ctx.io` and the `inputs` handlers. On a node with no drivers, it refuses the agents that need some. */
@@ -28,8 +28,7 @@ export class Io {
   ) {
     const { components, events } = host;
     this.#outputs = new Outputs(components, drivers);
-    const inputs = new InputEvents(events);
-    drivers?.changed.on((reading) => inputs.announce(reading));
+    if (drivers) announceInputs(drivers, events);
     events.admitting.on((manifest) => checkDrivers(drivers, manifest));
     // No turn can run until the disk works again, so nothing else would turn an output off.
     host.services.journal.troubleChanged.on((trouble) => {

@@ -125,10 +125,8 @@ export class Departures {
   /** Keeps an agent here until `release`, or for a minute. */
   linger(address: string): void {
     this.#lingering.get(address)?.();
-    this.#lingering.set(
-      address,
-      this.records.services.clock.after(LONGEST_LINGER, () => this.release(address)),
-    );
+    const cancel = this.records.services.clock.after(LONGEST_LINGER, () => this.release(address));
+    this.#lingering.set(address, cancel);
   }
 
   release(address: string): void {
@@ -212,24 +210,20 @@ export class Departures {
   #depart({ limits, parent, ...trip }: Trip, snapshot: AgentSnapshot): void {
     const { link } = this.records;
     const given = { ...(limits && { limits }), ...(parent && { parent }) };
-    link.tell(
-      { step: 'depart', ...trip, ...given, luggage: snapshot, busy: link.busyLanes(), taken: link.taken() },
-      STEP_LANE,
-    );
+    const lanes = { busy: link.busyLanes(), taken: link.taken() };
+    link.tell({ step: 'depart', ...trip, ...given, luggage: snapshot, ...lanes }, STEP_LANE);
   }
 
   /** An agent at home ends without the gateway's consent. The step must precede the status report, or it is installed again. */
   #disposeAtHome(agent: Agent): void {
-    this.records.link.tell(
-      { step: 'disposed', agent: agent.address, tag: agent.deployment.tag },
-      PRIORITIES.indexOf('normal'),
-    );
-    this.records.inTransfer.delete(agent.address);
-    this.records.transfer.erase(agent);
+    const { link, inTransfer, transfer } = this.records;
+    link.tell({ step: 'disposed', agent: agent.address, tag: agent.deployment.tag }, PRIORITIES.indexOf('normal'));
+    inTransfer.delete(agent.address);
+    transfer.erase(agent);
   }
 
   async #cancelDeparture(agent: Agent): Promise<void> {
-    const { hosted, transfer, services } = this.records;
+    const { hosted, host, services } = this.records;
     const { passport, leave } = hosted.get(agent.address) ?? {};
     const isExpired = leave?.cause === 'expiry';
     agent.isLeaving = false;
@@ -237,7 +231,7 @@ export class Departures {
     else hosted.delete(agent.address);
     if (isExpired) services.log.add(agent.name, 'error', 'its journey is over, and it cannot be sent home.');
     else {
-      if (!agent.deployment.stopped && !agent.deployment.parked) await transfer.restart(agent);
+      if (!agent.deployment.stopped && !agent.deployment.parked) await host.components.lifecycle.start(agent, 'start');
       this.#watchExpiry(agent.address);
     }
   }

@@ -8,11 +8,7 @@ import { DEFAULT_VISITORS } from './visitors.ts';
 export const mobilityWith = (visitors = DEFAULT_VISITORS): Feature<Node, Mobility> => ({
   name: 'mobility',
   guest: mobilityGuest,
-  async open(node) {
-    const self = new Mobility(node, visitors);
-    await self.restore();
-    return self;
-  },
+  open: (node) => new Mobility(node, visitors).restore(),
 });
 
 export const mobility = mobilityWith();

@@ -10,9 +10,9 @@ import { Departures } from './departures.ts';
 import { mobilityOrders } from './orders.ts';
 import { type MigrationLink, MigrationRecords } from './records.ts';
 import { mobilityCalls } from './requests.ts';
-import { MobilityResolver } from './resolver.ts';
-import { sightingsIn } from './sightings.ts';
-import { type GatewayStep, isStep, STEP_LANE } from './steps.ts';
+import { addResolvers } from './resolver.ts';
+import { type Label, labelOf } from './snapshot.ts';
+import { type GatewayStep, isStep, type MigrationMetadata, type Sighting, STEP_LANE } from './steps.ts';
 import { asVisiting, type VisitorPolicy } from './visitors.ts';
 
 /**
@@ -24,7 +24,6 @@ export class Mobility {
   readonly departures: Departures;
   readonly orders: Orders;
   readonly #arrivals: Arrivals;
-  readonly #resolver: MobilityResolver;
 
   constructor(
     { services, host, router, manager }: Node,
@@ -36,9 +35,10 @@ export class Mobility {
     this.departures = departures;
     this.orders = mobilityOrders(records, departures);
     this.#arrivals = new Arrivals(records, departures);
-    this.#resolver = new MobilityResolver(records, router);
+    addResolvers(router, records);
     host.extend({
       calls: mobilityCalls((agent, request) => departures.request(agent, request)),
+      failureHook: 'moveFailed',
       asVisitor: (app) => asVisiting(app, services.node, host.trust, this.visitors),
     });
     host.events.missing.on((name) => this.#checkIsNotAway(name));
@@ -53,9 +53,10 @@ export class Mobility {
     });
   }
 
-  async restore(): Promise<void> {
+  async restore(): Promise<this> {
     await this.records.restore();
     this.departures.restore();
+    return this;
   }
 
   /** Call it before the node boots. No agent departs until then. */
@@ -64,13 +65,10 @@ export class Mobility {
   }
 
   start(): void {
-    const { frozen } = this.records;
     this.#arrivals.resume();
     this.departures.resume();
-    for (const agent of frozen.keys()) {
-      const record = frozen.get(agent);
-      if (record?.stage === 'departed' && record.owesCodeFor) this.#sendCode(agent, record.owesCodeFor);
-    }
+    for (const [agent, record] of this.records.frozen)
+      if (record.stage === 'departed' && record.owesCodeFor) this.#sendCode(agent, record.owesCodeFor);
   }
 
   hear(step: GatewayStep, lane: number): void {
@@ -113,13 +111,26 @@ export class Mobility {
   #checkIsNotAway(name: string): void {
     const { node } = this.records.services;
     const address = this.records.addressOf(name);
-    if (address === name || this.#resolver.isDisplaced(address))
+    if (address === name || this.records.isDisplaced(address))
       throw new MidgeError('interrupted', `${address} is on the move, or not on ${node}. Try again.`);
   }
 
+  /** Lists each agent that is here in the course of a journey, for a gateway that does not trust its own record. */
   #answerCensus({ agent, epoch }: { agent: string; epoch: number }): void {
-    const { link, away } = this.records;
-    link.tell({ step: 'census', agent, epoch, sightings: sightingsIn(this.records), away: away.keys() }, STEP_LANE);
+    const { link, hosted, frozen, away } = this.records;
+    const sightings: Sighting[] = [];
+    const sight = (address: string, label: Label, stage: Sighting['stage'], passport?: MigrationMetadata | null) =>
+      sightings.push({ agent: address, label, stage, ...(passport && { passport }) });
+    for (const [address, { passport }] of hosted) {
+      const deployment = this.records.agentAt(address)?.deployment;
+      if (deployment) sight(address, labelOf(deployment), 'alive', passport);
+    }
+    for (const [address, record] of frozen) {
+      const entry = record.stage === 'expected' ? record.entry : undefined;
+      const stage = entry ? 'alive' : record.stage === 'offered' ? 'offered' : 'frozen';
+      sight(address, labelOf(record.luggage), stage, entry?.passport);
+    }
+    link.tell({ step: 'census', agent, epoch, sightings, away: away.keys() }, STEP_LANE);
   }
 
   /** Reading the bundle may take longer than a commit, so the request is stored until it is answered. */

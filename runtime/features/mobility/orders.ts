@@ -8,7 +8,7 @@ import { DEFAULT_MOVE_TIMEOUT, MoveTimeout } from './limits.ts';
 import type { MigrationRecords } from './records.ts';
 import { checkNode, newCopyAddress } from './requests.ts';
 
-export function mobilityOrders({ host, hosted, transfer, services }: MigrationRecords, departures: Departures): Orders {
+export function mobilityOrders({ host, hosted, services }: MigrationRecords, departures: Departures): Orders {
   /** An agent on a journey ends by way of the gateway, which may have mail on its way to it. */
   const remove = agentOrder(async (name) => {
     const ending = await host.withAgent(name, async (agent) => {
@@ -23,7 +23,7 @@ export function mobilityOrders({ host, hosted, transfer, services }: MigrationRe
   const sendOff = (action: 'move' | 'recall' | 'clone'): OrderHandler =>
     agentOrder((name, args) =>
       host.withAgent(name, async (agent) => {
-        const { grants, travel: limits } = await transfer.manifestOf(agent);
+        const { grants, travel: limits } = (await host.components.apps.loadStored(agent.deployment.bundle)).manifest;
         const to = action === 'recall' ? nodeOf(agent.address) : checkNode(args.to);
         const timeout = checked(MoveTimeout, args.timeout ?? DEFAULT_MOVE_TIMEOUT, '"timeout"');
         const grant = action === 'clone' ? 'spawn' : 'move';

@@ -1,4 +1,4 @@
-import { addressOn, nameOn } from '../../acl/address.ts';
+import { addressOn, nameOn, nodeOf } from '../../acl/address.ts';
 import type { TravelLimits } from '../../bundle/travel-limits.ts';
 import { toHex } from '../../encoding/bytes.ts';
 import type { Agent } from '../../host/agent.ts';
@@ -89,7 +89,7 @@ export class MigrationRecords {
     readonly host: Host,
   ) {
     const { journal } = services;
-    this.transfer = new AgentTransfer(host);
+    this.transfer = new AgentTransfer(host.components);
     this.#retries = new Retries(services, async (job) => job());
     this.frozen = new MemoryTable(journal, FROZEN);
     this.hosted = new MemoryTable(journal, HOSTED);
@@ -124,6 +124,21 @@ export class MigrationRecords {
 
   addressOf(name: string): string {
     return addressOn(this.services.node, name);
+  }
+
+  /** Whether the agent's address does not say where its mail goes. */
+  isDisplaced(address: string): boolean {
+    const { frozen, away } = this;
+    return (
+      (frozen.size > 0 && frozen.has(address)) ||
+      (away.size > 0 && away.has(address)) ||
+      this.isVisiting(address) ||
+      this.#link?.isAbroad?.(address) === true
+    );
+  }
+
+  isVisiting(address: string): boolean {
+    return this.hosted.size > 0 && this.hosted.has(address) && nodeOf(address) !== this.services.node;
   }
 
   agentAt(address: string): Agent | undefined {

@@ -53,13 +53,9 @@ export const Label = v.pick(AgentSnapshot, ['app', 'version', 'bundle', 'tag', '
 
 export type Label = v.InferOutput<typeof Label>;
 
-/** From a deployment or a status, which give the bundle's id in hex, or from a snapshot. */
-export function labelOf({
-  app,
-  version,
-  bundle,
-  tag,
-  stopped,
-}: Omit<Label, 'bundle'> & { bundle: Uint8Array | string }): Label {
+/** A snapshot, or a deployment or a status, which give the bundle's id in hex. */
+type Labelled = Omit<Label, 'bundle'> & { readonly bundle: Uint8Array | string };
+
+export function labelOf({ app, version, bundle, tag, stopped }: Labelled): Label {
   return { app, version, bundle: typeof bundle === 'string' ? fromHex(bundle) : bundle, tag, stopped };
 }

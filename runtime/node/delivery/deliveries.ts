@@ -90,23 +90,16 @@ export class Deliveries {
     const { replyWith, sender, receivers } = message;
     if (replyWith === undefined) return;
     const subject = subjectOf(message);
+    const status = this.node === GATEWAY ? 'at-gateway' : 'queued';
     for (const receiver of receivers) {
       // A local receiver counts only if it is named alone, which means that it is away from home.
       if (nodeOf(receiver) === this.node && receivers.length > 1) continue;
       const page = this.#openPage();
-      const row: Row = [
-        replyWith,
-        sender,
-        receiver,
-        subject,
-        now,
-        this.node === GATEWAY ? 'at-gateway' : 'queued',
-        null,
-      ];
+      const row: Row = [replyWith, sender, receiver, subject, now, status, null];
       page.rows.push(row);
       this.#index(page, row);
       this.#save(page);
-      this.#trackerOf(replyWith, sender)?.set(receiver, row[5]);
+      this.#trackerOf(replyWith, sender)?.set(receiver, status);
     }
   }
 
@@ -174,16 +167,11 @@ export class Deliveries {
 
   /** Oldest first. */
   list(): Delivery[] {
-    const describe = ([id, from, to, subject, sentAt, status, reason]: Row): Delivery => ({
-      id,
-      from,
-      to,
-      subject,
-      sentAt: new Date(sentAt).toISOString(),
-      status,
-      reason,
+    const rows = this.#pages.flatMap((page) => page.rows);
+    return rows.map(([id, from, to, subject, time, status, reason]) => {
+      const sentAt = new Date(time).toISOString();
+      return { id, from, to, subject, sentAt, status, reason };
     });
-    return this.#pages.flatMap(({ rows }) => rows.map(describe));
   }
 
   #trackerOf(id: string, from: string): Tracked['byReceiver'] | undefined {

@@ -60,11 +60,8 @@ export class Expiry {
       return deadline < now;
     });
     for (const message of expired) {
-      const failure = {
-        code: 'expired',
-        message: `the link was down until its deadline, ${message.replyBy}. It has not run.`,
-      } as const;
-      returnToSender(this.services.post, message, this.behind, failure);
+      const why = `the link was down until its deadline, ${message.replyBy}. It has not run.`;
+      returnToSender(this.services.post, message, this.behind, { code: 'expired', message: why });
     }
   }
 }

@@ -99,9 +99,8 @@ export class Manager {
       if (nodeOf(order.sender) !== this.services.node) this.#checkFitsLink(answer);
       return answer;
     } catch (error) {
-      return pack(
-        failureReply(question, this.#address, error instanceof MidgeError ? error : this.#interruption(error)),
-      );
+      const failure = error instanceof MidgeError ? error : this.#interruption(error);
+      return pack(failureReply(question, this.#address, failure));
     }
   }
 

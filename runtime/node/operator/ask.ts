@@ -4,18 +4,10 @@ import type { Message } from '../../acl/message.ts';
 import { MidgeError } from '../../base/errors.ts';
 import { linkLimitOf, PI } from '../../base/profiles.ts';
 import { isObject } from '../../encoding/value.ts';
-import type { Services } from '../../host/services.ts';
-import type { Idempotency, KeyedMessage } from '../api/idempotency.ts';
-import type { Deliveries, DeliveryStatus } from '../delivery/deliveries.ts';
-import type { Draft, OperatorEndpoint } from './endpoint.ts';
-
-/** The parts of a node that an operator's calls use. */
-export interface OperatedNode {
-  readonly services: Services;
-  readonly operator: OperatorEndpoint;
-  readonly deliveries: Deliveries;
-  readonly idempotency: Idempotency;
-}
+import type { KeyedMessage } from '../api/idempotency.ts';
+import type { DeliveryStatus } from '../delivery/deliveries.ts';
+import type { Node } from '../node.ts';
+import type { Draft } from './endpoint.ts';
 
 /** What an operator hears back about a message. */
 export interface Receipt {
@@ -36,7 +28,7 @@ export interface WaitOptions {
 }
 
 /** Sends a message as the node's operator, and waits for its reply. */
-export async function ask(node: OperatedNode, draft: Draft, options: WaitOptions): Promise<Receipt> {
+export async function ask(node: Node, draft: Draft, options: WaitOptions): Promise<Receipt> {
   const { wait, signal, mayHear = () => true } = options;
   const { operator, deliveries, idempotency, services } = node;
   const id = draft.replyWith ?? operator.newId();
@@ -46,12 +38,9 @@ export async function ask(node: OperatedNode, draft: Draft, options: WaitOptions
   const finished = new Promise<void>((resolve) => {
     finish = resolve;
   });
-  const stopListening = operator.awaitReply(id, {
-    mayHear,
-    onReply(message) {
-      reply = message;
-      finish();
-    },
+  const stopListening = operator.awaitReply(id, mayHear, (message) => {
+    reply = message;
+    finish();
   });
   const tracker = deliveries.track(id, operator.address, draft.receivers);
   // A reply that has been taken is called back after its commit, and must not be missed.
@@ -89,7 +78,7 @@ export async function ask(node: OperatedNode, draft: Draft, options: WaitOptions
 }
 
 /** Reads a message for `ask` from parsed JSON. A receiver without a node is on this one. */
-export function draftFromJson({ operator, services }: OperatedNode, json: unknown): Draft {
+export function draftFromJson({ operator, services }: Node, json: unknown): Draft {
   const resolve = (receiver: unknown): unknown =>
     typeof receiver === 'string' ? addressOn(services.node, receiver) : receiver;
   const fields =
@@ -101,7 +90,7 @@ export function draftFromJson({ operator, services }: OperatedNode, json: unknow
 }
 
 /** Gives a message a deadline by the node's time, which may not be that of whoever typed it. */
-export function expiring({ services }: OperatedNode, draft: Draft, milliseconds: number | undefined): Draft {
+export function expiring({ services }: Node, draft: Draft, milliseconds: number | undefined): Draft {
   // Notice any clock step first, or it would later move this deadline too.
   services.time.review();
   if (milliseconds === undefined || draft.replyBy !== undefined) return draft;

@@ -10,12 +10,7 @@ import { Inbox } from './inbox.ts';
 
 export type Draft = Omit<Message, 'sender'>;
 
-/** Somebody who awaits the answer to a message. */
-export interface Waiter {
-  /** Whether it may see a reply from this node. Senders choose their own ids, so a matching id is not enough. */
-  mayHear(node: string): boolean;
-  onReply(reply: Message): void;
-}
+type Waiter = { mayHear(node: string): boolean; onReply(reply: Message): void };
 
 /** The service `ops@NAME`, which stands for the people who run a node: it sends for them, and keeps what they get. */
 export class OperatorEndpoint {
@@ -57,9 +52,11 @@ export class OperatorEndpoint {
 
   /**
    * Calls back with the answer to a message. An answer that nobody is waiting for any more goes to the inbox.
+   * @param mayHear whether it may see a reply from a node. Senders choose their own ids, so a matching id is not enough.
    * @returns a way to stop waiting
    */
-  awaitReply(id: string, waiter: Waiter): () => void {
+  awaitReply(id: string, mayHear: Waiter['mayHear'], onReply: Waiter['onReply']): () => void {
+    const waiter = { mayHear, onReply };
     if (this.#waiting.has(id))
       throw new MidgeError('conflict', 'another message with that "replyWith" is awaiting its reply.');
     this.#waiting.set(id, waiter);

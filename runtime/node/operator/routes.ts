@@ -4,14 +4,15 @@ import type { Message } from '../../acl/message.ts';
 import { stringifyJson } from '../../encoding/json.ts';
 import { type Caller, checkMay, checkReaches } from '../api/caller.ts';
 import { type Call, count, milliseconds, route } from '../api/route.ts';
-import { ask, draftFromJson, expiring, type OperatedNode, type Receipt } from './ask.ts';
+import type { Node } from '../node.ts';
+import { ask, draftFromJson, expiring, type Receipt } from './ask.ts';
 import type { Draft } from './endpoint.ts';
 import type { Received } from './inbox.ts';
 
 export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
 
 /** The kernel's routes, which every node serves. */
-export function operatorRoutes(node: OperatedNode) {
+export function operatorRoutes(node: Node) {
   return [
     /** Sends a message as the operator, and waits for its reply. */
     route('POST', '/v1/messages', 'send', SENDING, ({ message, wait, expires }, call) =>
@@ -33,7 +34,7 @@ export function operatorRoutes(node: OperatedNode) {
 }
 
 /** Sends a message for a caller who may send it, and enters it in the audit log. */
-export function command(node: OperatedNode, draft: Draft, wait: number, call: Call): Promise<Receipt> {
+export function command(node: Node, draft: Draft, wait: number, call: Call): Promise<Receipt> {
   const { caller, signal, record, idFor } = call;
   const { performative, receivers, replyTo = [], content, replyWith: fresh = node.operator.newId() } = draft;
   for (const address of [...receivers, ...replyTo]) {
@@ -60,7 +61,7 @@ function shownTo(caller: Caller, received: Received): Received | undefined {
 }
 
 export async function readInbox(
-  node: OperatedNode,
+  node: Node,
   after: number,
   limit: number,
   wait: number,

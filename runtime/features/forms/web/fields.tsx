@@ -2,8 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import { useId, useState } from 'preact/hooks';
 import { type FieldView, type Input, isBlank } from '../input.ts';
 import { describeRange } from '../values.ts';
-import { Options } from './options.tsx';
-import { TypedAnswer } from './typed-answer.tsx';
+import { Options, TypedAnswer } from './answers.tsx';
 import { useHeldWhilePressed } from './use-held.ts';
 
 export interface FieldsProps {
