@@ -9,14 +9,14 @@ const nameOf = (box) => box.name ?? 'gateway';
 
 /** Rejects if the agent is not where the gateway has it. */
 export async function stateOf(world, address) {
-  const place = world.gateway.up.travel.register.placeOf(address);
+  const place = world.gateway.up.travel.registry.placeOf(address);
   const { host } = [world.gateway, ...world.devices].find((box) => nameOf(box) === place).node;
   return (await world.run(host.inspect(nameOn(place, address)))).state;
 }
 
 export function isHeldAt({ node, up }, address) {
   const { hosted, away } = node.features.use(mobility).records;
-  return hosted.has(address) || away.has(address) || up.travel?.register.away.has(address);
+  return hosted.has(address) || away.has(address) || up.travel?.registry.away.has(address);
 }
 
 /** After every commit on any disk, looks at what runs now and at what would run if all the power came back. */

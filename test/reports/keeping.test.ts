@@ -201,11 +201,11 @@ test('once the fleet has very many open alerts, a quiet device can still raise a
 });
 
 test('records of journeys are kept for the latest agents to come home, and for all that are away', async () => {
-  const { register } = (await gatewayAlone()).gateway.up.travel;
-  const save = (address, place) => register.save({ address, place, isCopy: false, move: null, ended: null, logged: 0 });
+  const { registry } = (await gatewayAlone()).gateway.up.travel;
+  const save = (address, place) => registry.save({ address, place, isCopy: false, move: null, ended: null, logged: 0 });
   save('rover@a', 'b');
   for (let index = 0; index <= 10_000; index++) save(`x${index}@a`, 'a');
-  expect(['rover@a', 'x0@a', 'x1@a'].map((address) => register.get(address)?.place)).toEqual(['b', undefined, 'a']);
+  expect(['rover@a', 'x0@a', 'x1@a'].map((address) => registry.get(address)?.place)).toEqual(['b', undefined, 'a']);
 });
 
 test("a unit's status that is too large to hold goes to the inbox", async () => {

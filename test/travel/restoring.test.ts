@@ -173,7 +173,7 @@ test('a device that only says that the gateway was restored gains no agent by it
   const { travel } = fleet.gateway.up;
   const { link } = fleet.device('c').node.features.use(mobility).records;
   const { tell } = link;
-  const { label } = travel.register.get('scout@a');
+  const { label } = travel.registry.get('scout@a');
   const sightings = ['scout@a', 'nobody@a', 'ops@gateway'].map((agent) => ({ agent, label, stage: 'alive' }));
   link.tell = (step, lane) => tell(step.step === 'census' ? { ...step, sightings } : step, lane);
   travel.census.doubt('c');
