@@ -58,9 +58,9 @@ export function listingRoutes(gateway: Gateway, deployer: Deployer, registry: Lo
   ];
 }
 
-function deploymentsFor({ rollouts, whereabouts }: Deployer, member: Member): WaitingDeployment[] {
+function deploymentsFor({ rollouts, locator }: Deployer, member: Member): WaitingDeployment[] {
   return [...rollouts.agentsFor(member.name)].flatMap((agent) => {
-    const view = whereabouts.viewOf(member, agent);
+    const view = locator.viewOf(member, agent);
     // An agent that is away gets its orders where it is.
     const step = view.host ? undefined : nextStep(rollouts.concerning(member.name, agent), view, agent);
     const version = step?.action === 'install' ? step.install.version : null;

@@ -43,7 +43,7 @@ export function backupOf(store: CopyableStore, folder: string): AsyncIterable<Ui
   return pipeline(Readable.from(chunks()), createGzip(), () => undefined);
 }
 
-/** Reads it through once before anything is done with it, since only its end shows that it is not damaged. */
+/** Reads the whole file once before using any of it, since gzip's checksum is at the end. */
 export async function readBackup(path: string): Promise<Contents> {
   await finished(Readable.from(unzipped(path)).resume());
   const files: Row[] = [];

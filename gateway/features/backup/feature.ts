@@ -9,13 +9,12 @@ import { backupRoutes } from './routes.ts';
 export const backupFeature = {
   name: 'backup',
   async open(gateway: Gateway) {
-    const { node, fleet, lockdown } = gateway;
     const { deployer } = gateway.use(deployFeature);
     const { census } = gateway.use(mobilityFeature).coordinator;
-    const restoration = new Restoration(node, fleet, deployer, lockdown, census, gateway.use(alertsFeature).alerts);
+    const restoration = new Restoration(gateway, deployer, census, gateway.use(alertsFeature).alerts);
     await restoration.restore();
-    fleet.foundStale.on((member) => restoration.suspect(member));
-    deployer.resynced.on((device, findings) => restoration.applyFindings(device, findings));
+    gateway.fleet.foundStale.on((member) => restoration.suspect(member));
+    deployer.resync.finished.on(({ name }, findings) => findings && restoration.applyFindings(name, findings));
     return { routes: () => backupRoutes(gateway, restoration, deployer) };
   },
 } satisfies GatewayFeature;

@@ -7,7 +7,7 @@ import type { Row } from '../../../runtime/store/store.ts';
 
 /* The secrets that a gateway keeps as files beside its store, such as the owner's API token. */
 
-/** Where a database keeps them. */
+/** The partition that holds these files in PostgreSQL. */
 export const FILES_PARTITION = 'files';
 
 /** The signing key that `--field` makes is the owner's and not the gateway's: no backup or database gets it. */

@@ -19,13 +19,13 @@ import { FILES_PARTITION, readFolderFiles, writeFolderFiles } from './folder-fil
 import { RESTORE_MARK } from './restoration.ts';
 import { markAsShared } from './shared-folder.ts';
 
-/* Each of these writes a gateway whole or not at all, and only where there is none. */
+/* A restore is atomic, and never overwrites a gateway. */
 
 const BATCH_BYTES = 4 * MiB;
 
 /**
- * A backup as it is to be restored: marked as such, and without what may have been ended since and cannot be listed for
- * the owner, namely browsers' sessions and the owner's own token.
+ * Adds the restore mark to a backup. Unless it is confirmed, this drops browsers' sessions and the owner's own token,
+ * which may have been revoked since and cannot be listed for review.
  * @param isConfirmed the owner says that nothing has changed since it was made
  */
 export function asRestored({ rows, files }: Contents, isConfirmed: boolean): Contents {

@@ -7,7 +7,7 @@ import { Download } from '../../core/api/download.ts';
 import type { Invite } from '../../core/devices/invites.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import type { Deployer } from '../deploy/deployer.ts';
-import type { RolloutSummary } from '../deploy/progress.ts';
+import { type RolloutSummary, withoutDevices } from '../deploy/progress.ts';
 import type { Restoration } from './restoration.ts';
 
 /** What a restored gateway has from its backup, which may have been taken away since. */
@@ -67,9 +67,6 @@ function reviewOf({ fleet, tokens, node }: Gateway, restoration: Restoration, de
     trustList: deployer.trust.current.number,
     rollouts: deployer.rollouts.all
       .filter(({ record }) => record.state === 'paused')
-      .map((rollout) => {
-        const { devices: _, ...summary } = deployer.progressOf(rollout);
-        return summary;
-      }),
+      .map((rollout) => withoutDevices(deployer.progressOf(rollout))),
   };
 }

@@ -4,10 +4,10 @@ import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { isObject, type Value, type ValueObject } from '../../../runtime/encoding/value.ts';
 
-/** With the largest bundle, it must still fit one message. */
+/** A config must fit one message together with the largest bundle. */
 const LARGEST_CONFIG = 12 * KiB;
 
-/** A mistyped key would leave the default in force, and nobody would know. An app with no defaults takes any. */
+/** Refuses unknown keys, since a typo would silently leave the default in force. An app with no defaults takes any key. */
 export function checkConfig(json: unknown, defaults: ValueObject): ValueObject {
   const config = fromJson(json, 'config');
   if (!isObject(config)) throw new MidgeError('bad-input', '"config" must be an object.');

@@ -3,6 +3,7 @@ import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 import { checkRoot } from '../../core/identity.ts';
 import { locationsFeature } from '../locations/feature.ts';
 import { Deployer } from './deployer.ts';
+import { followFleet } from './fleet-events.ts';
 import { rolloutRoutes } from './routes.ts';
 import { trustRoutes } from './trust-routes.ts';
 
@@ -10,21 +11,20 @@ import { trustRoutes } from './trust-routes.ts';
 export const deployFeature = {
   name: 'deploy',
   async open(gateway: Gateway) {
-    const { node, fleet, audit, options, rootKey } = gateway;
-    const deployer = new Deployer(node, fleet, audit, gateway.use(locationsFeature).registry, rootKey);
+    const { node, options, rootKey } = gateway;
+    const { registry } = gateway.use(locationsFeature);
+    const deployer = new Deployer(gateway, registry);
     await deployer.restore();
     checkRoot(options.rootKey, rootKey, deployer.trust.current.root);
-    fleet.changed.on((member) => deployer.reconsider(member));
-    fleet.reported.on((member, agent) => deployer.observe(member, agent));
-    fleet.reset.on((member) => deployer.reset(member));
-    fleet.removing.on((member) => deployer.forget(member));
+    followFleet(deployer, registry);
     node.router.addHandler(MANAGER, ({ message }) => {
-      if (message.inReplyTo !== undefined && nameOf(message.sender) === MANAGER) deployer.hear(message);
+      const isAnswer = message.inReplyTo !== undefined && nameOf(message.sender) === MANAGER;
+      if (isAnswer && !deployer.resync.hear(message)) deployer.reconciler.hear(message);
       return false;
     });
     return {
       deployer,
-      routes: () => [...rolloutRoutes(deployer), ...trustRoutes(gateway, deployer)],
+      routes: () => [...rolloutRoutes(deployer), ...trustRoutes(deployer)],
       start: () => deployer.start(),
       close: () => deployer.close(),
     };

@@ -1,27 +1,28 @@
 import { tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
 import { covers, selects } from '../../core/devices/labels.ts';
+import type { AgentLocator } from './agent-locator.ts';
 import { nextStep } from './next-step.ts';
 import type { Knowledge } from './resync.ts';
 import type { Rollout } from './rollout.ts';
 import type { Rollouts } from './rollouts.ts';
-import { rolloutIdIn } from './tags.ts';
+import { readTag } from './tags.ts';
 import type { Target } from './target.ts';
-import type { Whereabouts } from './whereabouts.ts';
 
 /**
- * Lets what was done to a device after a backup stand, though the gateway has lost the rollouts that did it.
+ * Keeps the changes that were made to a device after a backup, though the gateway has lost their rollouts.
  * @returns the rollouts that would still give other devices what this one no longer has
  */
 export function adoptLostChanges(
-  { rollouts, whereabouts }: { readonly rollouts: Rollouts; readonly whereabouts: Whereabouts },
+  rollouts: Rollouts,
+  locator: AgentLocator,
   device: Target,
   { lastRollout, tags }: Knowledge,
 ): Rollout[] {
   const before = new Map(tags);
   return [...new Set([...before.keys(), ...device.agents.keys()])].flatMap((name) => {
-    const [home, agent] = whereabouts.homeOf(device, name);
+    const [home, agent] = locator.homeOf(device, name);
     if (!home) return [];
-    const view = whereabouts.viewOf(home, agent);
+    const view = locator.viewOf(home, agent);
     const history = rollouts.concerning(home.name, agent).filter(({ id }) => id <= lastRollout);
     noteSetback(history, view, agent);
     const hasChanged = before.get(name) !== device.agents.get(name)?.tag;
@@ -41,7 +42,7 @@ function isAsPlanned(history: readonly Rollout[], view: Target, agent: string): 
   const running = view.agents.get(agent);
   const step = nextStep(history, view, agent);
   if (!running) return step?.action !== 'install';
-  const installer = history.find(({ id }) => id === rolloutIdIn(running.tag));
+  const installer = history.find(({ id }) => id === readTag(running.tag).rollout);
   const isRepair = step?.rollout === installer && tellsOfLostBundle(running.problem);
   return installer !== undefined && (!step || step.rollout.id > installer.id || isRepair);
 }
@@ -56,6 +57,6 @@ function supersede(history: readonly Rollout[], view: Target): Rollout[] {
   const superseded = selecting.filter((rollout) => rollout.statusOn(view) === 'superseded');
   const decidesAnywhere = ({ id, record }: Rollout): boolean =>
     !superseded.some((later) => later.id > id && covers(later.record.selector, record.selector));
-  // After the first device, the operator has been asked, and may have resumed it.
+  // Only the first superseded device pauses a rollout, since the operator may have resumed it after that.
   return superseded.filter((one) => one.record.install && one.isLive && one.superseded === 1 && decidesAnywhere(one));
 }

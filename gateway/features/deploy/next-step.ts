@@ -1,9 +1,9 @@
 import { compareVersions } from '../../../runtime/bundle/version.ts';
-import type { ValueObject } from '../../../runtime/encoding/value.ts';
-import { tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
+import { type ValueObject, withoutUndefined } from '../../../runtime/encoding/value.ts';
+import { DEFAULT_PROBATION, tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
 import { selects } from '../../core/devices/labels.ts';
 import type { Install, Rollout } from './rollout.ts';
-import { configMarkIn, rolloutIdIn, tagOf } from './tags.ts';
+import { readTag, tagOf } from './tags.ts';
 import type { Target } from './target.ts';
 
 export interface InstallStep {
@@ -26,11 +26,11 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   const outdated = all.findIndex((rollout) => rollout.isOutdatedOn(target));
   const history = outdated < 0 ? all : all.slice(0, outdated);
   const running = target.agents.get(agent);
-  const runningId = rolloutIdIn(running?.tag ?? '');
+  const { rollout: runningId, configMark: runningMark } = readTag(running?.tag);
   const included = history.filter((rollout) => rollout.includes(target));
 
-  // Even if an install has followed: whoever removes an agent and deploys it again expects a fresh one.
-  const removal = included.find((rollout) => isRemovalOwed(rollout, target, running && runningId));
+  // A removal goes first even if an install has followed it, so that the new agent starts with fresh state.
+  const removal = included.find((rollout) => isRemovalOwed(rollout, target, runningId));
   if (removal) return { action: 'remove', rollout: removal };
 
   const end = included.findIndex(({ record }) => !record.install);
@@ -41,7 +41,7 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   const installer = history.find(({ id }) => id === runningId);
   if (!rollout) {
     const isStray = installer && !history.some(({ record }) => record.install && selects(record.selector, target));
-    // It came by a label that the device has lost. Its state is not thrown away for that.
+    // The device has lost the label that selected it. Parking keeps the agent's state.
     return isStray ? { action: 'park', rollout: installer } : undefined;
   }
   const install = rollout.record.install as Install;
@@ -50,7 +50,6 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   if (isAhead && compareVersions(install.version, running.version) <= 0) return undefined;
 
   const configured = installs.find(({ configMark }) => configMark);
-  const runningMark = configMarkIn(running?.tag ?? '');
   // A config from a rollout that was lost in a restore lasts, like any other, until a later one replaces it.
   const lostMark = history.some(({ configMark }) => configMark === runningMark) ? '' : runningMark;
   const configMark = configured?.configMark ?? lostMark;
@@ -63,9 +62,23 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   return { action: 'install', rollout, install, tag, config, pinned };
 }
 
-function isRemovalOwed(rollout: Rollout, target: Target, runningId: number | undefined): boolean {
+/** The arguments of an install order besides its bundle. Defaults are left out, to save bytes. */
+export function installArgsOf({ rollout, install, config, pinned }: InstallStep, target: Target): ValueObject {
+  const { agent } = rollout.record;
+  const running = target.agents.get(agent);
+  return withoutUndefined({
+    name: agent === install.app ? undefined : agent,
+    config,
+    pinned: target.host ? undefined : pinned,
+    probation: install.probation === DEFAULT_PROBATION ? undefined : install.probation,
+    swapOut: (!target.host && install.swapOut) || undefined,
+    rollback: install.rollbacks.find(({ from }) => from === running?.bundle || !running)?.order,
+  });
+}
+
+function isRemovalOwed(rollout: Rollout, target: Target, runningId: number): boolean {
   const status = rollout.record.install ? undefined : rollout.statusOn(target);
   if (status === 'due' || status === 'sending') return true;
-  // A device that was restored from a backup has it again.
-  return status === 'done' && runningId !== undefined && runningId > 0 && runningId < rollout.id;
+  // A device that was restored from a backup may run the removed agent again.
+  return status === 'done' && runningId > 0 && runningId < rollout.id;
 }

@@ -1,9 +1,9 @@
 import { selects } from '../../core/devices/labels.ts';
+import type { AgentLocator } from './agent-locator.ts';
 import type { Outcome, Rollout, RolloutState } from './rollout.ts';
 import type { Rollouts } from './rollouts.ts';
 import type { Target } from './target.ts';
 import { isStalled } from './waves.ts';
-import type { Whereabouts } from './whereabouts.ts';
 
 /**
  * `silent` devices were on probation, and have not said how it ended.
@@ -63,7 +63,7 @@ const REPORTING_TIME = 15_000;
 
 export function progressOf(
   rollout: Rollout,
-  { rollouts, whereabouts }: { readonly rollouts: Rollouts; readonly whereabouts: Whereabouts },
+  { rollouts, locator }: { readonly rollouts: Rollouts; readonly locator: AgentLocator },
   targets: Iterable<Target>,
   now: number,
 ): Progress {
@@ -76,8 +76,8 @@ export function progressOf(
     if (!(install ? selects(selector, target) : outcome)) continue;
     const unlessHeld = statusOf(rollout, rollouts, target, now);
     const isNext = unlessHeld === 'sending' && !outcome;
-    const hold = isNext ? whereabouts.holdOn(target, rollout) : undefined;
-    // Until a wave's places have been given out, more devices could have them than will.
+    const hold = isNext ? locator.holdOn(target, rollout) : undefined;
+    // More devices may be eligible for a wave than it has places left. The surplus counts as held.
     const status = isNext && (hold || places-- <= 0) ? 'held' : unlessHeld;
     counts[status]++;
     const { reason = hold ?? null, bytes = 0 } = outcome ?? {};
@@ -105,6 +105,9 @@ export function progressOf(
   };
 }
 
+export const withoutDevices = <Whole extends Progress>({ devices: _, ...summary }: Whole): Omit<Whole, 'devices'> =>
+  summary;
+
 /** Whether every device has reached a final status. */
 export const isSettled = ({ counts, total }: Pick<RolloutSummary, 'counts' | 'total'>): boolean =>
   counts.done + counts.failed + counts.superseded === total;
@@ -119,7 +122,7 @@ function stateOf(stored: RolloutState, counts: Counts, total: number): ProgressS
 export const isFinished = ({ state }: Pick<RolloutSummary, 'state'>): boolean =>
   state === 'complete' || state === 'failed';
 
-/** Canaries first, then those that most need a look. */
+/** Canaries first, then those that most need attention. */
 export function inReadingOrder({ devices, waves }: Progress): DeviceProgress[] {
   const order: readonly DeviceStatusName[] = ['failed', 'silent', 'offline', 'sending', 'probation', 'done', 'held'];
   const rankOf = ({ status }: DeviceProgress): number =>

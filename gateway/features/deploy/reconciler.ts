@@ -1,4 +1,4 @@
-import { addressOf, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
+import { nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
@@ -8,22 +8,19 @@ import { isObject, type ValueObject } from '../../../runtime/encoding/value.ts';
 import { tellsOfLostBundle } from '../../../runtime/host/deployment.ts';
 import { textIn } from '../../../runtime/node/manager/status-report.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import type { AgentLocator } from './agent-locator.ts';
 import type { BundleStore, Transfer } from './bundle-store.ts';
-import { nextStep, type Step } from './next-step.ts';
-import type { PendingCommand, PendingCommands } from './pending-commands.ts';
+import { installArgsOf, nextStep, type Step } from './next-step.ts';
+import { type PendingCommand, type PendingCommands, threadOf, WHOLE_NODE } from './pending-commands.ts';
 import type { Resync } from './resync.ts';
 import type { Rollouts } from './rollouts.ts';
-import { configMarkIn, rolloutIdIn } from './tags.ts';
+import { readTag } from './tags.ts';
 import type { Target } from './target.ts';
 import type { TrustHistory } from './trust-history.ts';
-import type { Whereabouts } from './whereabouts.ts';
-import { termsOf, threadOf } from './wording.ts';
 
-/** An order that was put off, as by a full disk, is given again after this long. */
+/** An order that failed for a transient cause, such as a full disk, is sent again after this long. */
 const RETRY_AFTER = 30_000;
-const PASSING_TROUBLES = ['interrupted', 'storage'];
-/** Used in place of an agent's name for what concerns the whole node. */
-const WHOLE_NODE = '';
+const TRANSIENT_ERRORS = ['interrupted', 'storage'];
 
 /** Brings each node that can be reached to what it should run: the trust list first, then one order for each agent. */
 export class Reconciler {
@@ -44,7 +41,7 @@ export class Reconciler {
     private readonly bundles: BundleStore,
     private readonly trust: TrustHistory,
     private readonly commands: PendingCommands,
-    private readonly whereabouts: Whereabouts,
+    private readonly locator: AgentLocator,
     private readonly resync: Resync,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
@@ -68,55 +65,58 @@ export class Reconciler {
    * @param isLost its node is gone, and will answer no order
    */
   follow(address: string, isLost: boolean): void {
-    const [home, agent] = [this.whereabouts.targetOf(nodeOf(address)), nameOf(address)];
+    const [home, agent] = [this.locator.targetOf(nodeOf(address)), nameOf(address)];
     if (!home) return;
-    for (const open of [...this.commands.openAt(home.name)])
-      if (isLost && open.agent === agent) this.commands.close(home.name, open.thread);
+    for (const open of this.commands.openAt(home.name))
+      if (isLost && open.agent === agent) this.commands.close(home.name, open);
     this.#postponed.delete(keyOf(home, agent));
     this.observe(home, agent);
   }
 
   owesOrderTo(address: string): boolean {
-    const [home, agent] = [this.whereabouts.targetOf(nodeOf(address)), nameOf(address)];
-    return home !== undefined && this.#nextFor(this.whereabouts.viewOf(home, agent), agent) !== undefined;
+    const [home, agent] = [this.locator.targetOf(nodeOf(address)), nameOf(address)];
+    return home !== undefined && this.#nextFor(this.locator.viewOf(home, agent), agent) !== undefined;
   }
 
   /** Takes in what a node has reported about an agent, which may be a visitor. */
   observe(node: Target, name: string): void {
-    const [target, agent] = this.whereabouts.homeOf(node, name);
+    const [target, agent] = this.locator.homeOf(node, name);
     if (!target) return;
-    const { tag = '', bundle, setback, onProbation } = this.whereabouts.viewOf(target, agent).agents.get(agent) ?? {};
+    const { tag, bundle, setback, onProbation } = this.locator.viewOf(target, agent).agents.get(agent) ?? {};
+    const { rollout: runningId, configMark } = readTag(tag);
     const history = this.rollouts.concerning(target.name, agent);
     const failed = setback && history.find((rollout) => rollout.hasCaused(setback));
-    const installer = history.find(({ id }) => id === rolloutIdIn(tag));
-    for (const mark of [tag, setback?.tag ?? '']) this.rollouts.reserve(rolloutIdIn(mark));
+    const installer = history.find(({ id }) => id === runningId);
+    for (const id of [runningId, readTag(setback?.tag).rollout]) this.rollouts.reserve(id);
     if (failed?.statusOn(target)) failed.note(target.name, 'failed', { reason: setback?.reason });
-    const hasItsConfig = !installer?.configMark || installer.configMark === configMarkIn(tag);
+    const hasItsConfig = !installer?.configMark || installer.configMark === configMark;
     if (installer && installer !== failed && installer.record.install?.bundle === bundle && hasItsConfig) {
       installer.note(target.name, onProbation ? 'probation' : 'done');
     }
     // A rollout that this gateway lost in a restore has taken over, so the end of a probation will never be reported.
     for (const earlier of installer ? [] : history)
-      if (earlier.id < rolloutIdIn(tag) && earlier.statusOn(target) === 'probation') earlier.note(target.name, 'done');
+      if (earlier.id < runningId && earlier.statusOn(target) === 'probation') earlier.note(target.name, 'done');
     this.review(target, agent);
   }
 
   /** A node's report comes ahead of its answer, so an order that worked needs only closing. */
-  hear(target: Target, { inReplyTo, performative, content, params }: Message): void {
-    const command = this.commands.close(target.name, inReplyTo);
-    if (!command) return;
+  hear({ sender, inReplyTo = '', performative, content, params }: Message): void {
+    const [home, command] = this.commands.find(nodeOf(sender), inReplyTo);
+    const target = this.locator.targetOf(home);
+    if (!command || !target) return;
+    this.commands.close(home, command);
     const { code, message } = isObject(content) ? content : ({} as ValueObject);
     const isBacklogged = params?.delivery !== undefined && code === 'quota';
     const wasGone = command.action === 'remove' && code === 'not-found';
     if (performative !== 'failure' || wasGone) this.#onDone(target, command);
     else if (command.action === 'install' && command.isDelta && code === 'bad-bundle')
       this.#needsWhole.add(keyOf(target, command.agent));
-    else if (isBacklogged || PASSING_TROUBLES.includes(code as string)) this.#postpone(target, command.agent);
+    else if (isBacklogged || TRANSIENT_ERRORS.includes(code as string)) this.#postpone(target, command.agent);
     else this.#onRefused(target, command, textIn(message));
     this.review(target, command.action === 'trust' ? undefined : command.agent);
   }
 
-  /** Throws what the node itself would, where that is known here, which spares its link. */
+  /** Throws the refusal that the node would give, where it can be foreseen, to save a transfer. */
   checkFor(target: Target, bundle: Bundle): void {
     checkRights(this.trust.current, bundle);
     if (target.knownProfile) checkSuits(bundle, target.name, target.knownProfile);
@@ -149,12 +149,12 @@ export class Reconciler {
     this.#isWorking = false;
   }
 
-  /** In the order given, since one may make room for the next. */
+  /** Oldest rollout first, since one may make room for the next. */
   #stepsFor(target: Target, agents: Set<string> | undefined): Step[] {
     const isReady = this.#isReady(target);
     if (isReady && !agents) this.#reviewVisitorsOf(target);
     const steps = [...(agents ?? this.rollouts.agentsFor(target.name))].flatMap((agent) => {
-      const view = this.whereabouts.viewOf(target, agent);
+      const view = this.locator.viewOf(target, agent);
       const canBeTold = view.host ? view.isReachable && this.#isReady(view.host) : isReady;
       return (canBeTold && this.#stepFor(view, agent)) || [];
     });
@@ -175,7 +175,7 @@ export class Reconciler {
 
   #reviewVisitorsOf(node: Target): void {
     for (const name of node.agents.keys()) {
-      const [home, agent] = this.whereabouts.homeOf(node, name);
+      const [home, agent] = this.locator.homeOf(node, name);
       if (home && home !== node) this.review(home, agent);
     }
   }
@@ -185,13 +185,9 @@ export class Reconciler {
     const { number } = this.trust.current;
     const confirmed = this.commands.trustOf(target.name);
     if (confirmed >= number) return true;
-    if (
-      !this.#postponed.has(keyOf(target, WHOLE_NODE)) &&
-      !this.commands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number)
-    ) {
-      const command = { thread: `trust${number}`, action: 'trust', list: number, agent: WHOLE_NODE } as const;
-      this.commands.send(target.name, command, { lists: this.trust.catchUp(confirmed) }, 'urgent');
-    }
+    const isSent = this.commands.openAt(target.name).some((open) => open.action === 'trust' && open.list === number);
+    if (!isSent && !this.#postponed.has(keyOf(target, WHOLE_NODE)))
+      this.commands.sendTrust(target.name, number, this.trust.catchUp(confirmed));
     return false;
   }
 
@@ -205,48 +201,30 @@ export class Reconciler {
   /** An agent is parked only at home. */
   #nextFor(view: Target, agent: string): Step | undefined {
     const step = nextStep(this.rollouts.concerning(view.name, agent), view, agent);
-    if (step?.action === 'install' && this.whereabouts.holdOn(view, step.rollout)) return undefined;
+    if (step?.action === 'install' && this.locator.holdOn(view, step.rollout)) return undefined;
     return view.host && step?.action === 'park' ? undefined : step;
   }
 
   async #take(home: Target, step: Step): Promise<void> {
     const { action, rollout } = step;
     const { agent } = rollout.record;
-    const target = this.whereabouts.viewOf(home, agent);
-    const via = target.host && target.host !== home ? { via: target.host.name } : undefined;
-    const visitor = via && { name: addressOf(agent, home.name) };
-    if (step.action !== 'install') {
-      if (action === 'remove') rollout.note(target.name, 'sending');
-      const command = { thread: threadOf(step), action, agent, rollout: rollout.id, isDelta: false, ...via };
-      return this.commands.send(target.name, command, visitor ?? { name: agent }, 'bulk');
-    }
+    const target = this.locator.viewOf(home, agent);
+    if (action === 'remove') rollout.note(target.name, 'sending');
+    if (step.action !== 'install') return this.commands.sendStep(target, step, { name: agent });
     try {
       const bundle = await this.bundles.get(step.install.bundle);
       this.checkFor(target, bundle);
       const transfer = await this.transferFor(target, agent, bundle);
-      const now = this.whereabouts.viewOf(home, agent);
+      const now = this.locator.viewOf(home, agent);
       const latest = now.host === target.host ? this.#stepFor(now, agent) : undefined;
       // Reading the bundle takes time, in which anything may have changed.
       if (latest?.rollout !== rollout || latest.action !== 'install' || !now.isReachable)
         return this.review(home, agent);
       this.#needsWhole.delete(keyOf(target, agent));
       rollout.note(target.name, 'sending', { bytes: transfer.bytes.length });
-      const command = {
-        thread: threadOf(latest),
-        action,
-        agent,
-        rollout: rollout.id,
-        isDelta: transfer.form === 'delta',
-        ...via,
-      };
-      this.commands.send(
-        target.name,
-        command,
-        { [transfer.form]: transfer.bytes, ...termsOf(latest, target), ...visitor },
-        'bulk',
-      );
+      this.commands.sendStep(target, latest, { [transfer.form]: transfer.bytes, ...installArgsOf(latest, target) });
     } catch (error) {
-      if (!(error instanceof MidgeError) || PASSING_TROUBLES.includes(error.code))
+      if (!(error instanceof MidgeError) || TRANSIENT_ERRORS.includes(error.code))
         return this.#postponeAfterError(home, agent, error);
       rollout.note(target.name, 'failed', { reason: error.message });
       this.review(home, agent);
@@ -259,7 +237,7 @@ export class Reconciler {
     else if (command.action === 'remove') this.rollouts.get(command.rollout)?.note(target.name, 'done');
     else this.observe(target, agent);
     // If the node reports success but its status still calls for the same order, repeating it at once would flood the link.
-    const next = this.#nextFor(this.whereabouts.viewOf(target, agent), agent);
+    const next = this.#nextFor(this.locator.viewOf(target, agent), agent);
     if (next && threadOf(next) === thread) this.#postpone(target, agent);
   }
 

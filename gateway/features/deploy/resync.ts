@@ -1,7 +1,8 @@
-import { addressOf, GATEWAY_MANAGER, MANAGER } from '../../../runtime/acl/address.ts';
+import { GATEWAY_MANAGER, nodeOf } from '../../../runtime/acl/address.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
+import { Emitter } from '../../../runtime/base/emitter.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import { isObject, type Value, type ValueObject } from '../../../runtime/encoding/value.ts';
@@ -14,6 +15,11 @@ import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import type { Member } from '../../core/devices/member.ts';
+import type { AgentLocator } from './agent-locator.ts';
+import { adoptLostChanges } from './lost-changes.ts';
+import { orderFor, type PendingCommands } from './pending-commands.ts';
+import type { Rollout } from './rollout.ts';
+import type { Rollouts } from './rollouts.ts';
 
 /** What the gateway knew of a device, when one of the two was restored from older data. */
 export type Knowledge = {
@@ -26,11 +32,12 @@ export type Knowledge = {
   readonly unsettled: readonly string[];
 };
 
-export interface ResyncEvents {
-  /** The device's agents are now as it has reported them. @param trustList the number of the one that it has */
-  onReported(device: Member, before: Knowledge, trustList: number): void;
-  /** It is time to call `isUpToDate` again. */
-  onRetry(device: Member): void;
+/** What a device's report means for the rest of the fleet. */
+export interface Findings {
+  /** The rollouts that would give other devices what this one no longer has. */
+  readonly outdated: readonly Rollout[];
+  /** The number of the trust list that the device has. */
+  readonly trustList: number;
 }
 
 const PENDING = defineTable<Knowledge>('resync', { codec: RECORD, keptTwice: true });
@@ -40,6 +47,10 @@ const CANNOT_REPORT: readonly unknown[] = ['bad-input', 'too-large'];
 
 /** Asks devices what they run, when their data or the gateway's is an older copy. */
 export class Resync {
+  /** A device has said what it runs. There are no findings if it was only the device that was reset. */
+  readonly finished = new Emitter<[device: Member, findings: Findings | undefined]>();
+  /** It is time to call `isUpToDate` again. */
+  readonly retryDue = new Emitter<[device: Member]>();
   readonly #pending: MemoryTable<Knowledge>;
   readonly #asked = new Set<string>();
   readonly #failed = new Set<Member>();
@@ -51,14 +62,16 @@ export class Resync {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    private readonly events: ResyncEvents,
+    private readonly rollouts: Rollouts,
+    private readonly commands: PendingCommands,
+    private readonly locator: AgentLocator,
   ) {
     this.#pending = new MemoryTable(node.services.journal, PENDING);
     this.#thread = `report${node.run}`;
     this.#retry = new Alarm(node.services.clock, () => {
       for (const device of this.#failed) {
         this.#asked.delete(device.name);
-        events.onRetry(device);
+        this.retryDue.emit(device);
       }
       this.#failed.clear();
     });
@@ -78,11 +91,13 @@ export class Resync {
     return this.#pending.get(device)?.cause;
   }
 
-  /** @param ordered the agents with an order that the device has not answered */
-  begin({ name, agents }: Member, terms: Pick<Knowledge, 'cause' | 'lastRollout'>, ordered: readonly string[]): void {
+  /** The gateway's data may be an older copy, so the device is sent nothing until it has reported. */
+  begin({ name, agents }: Member, cause: 'restore' | 'claim'): void {
+    const ordered = this.commands.openAt(name).flatMap(({ agent, via }) => (agent && !via ? agent : []));
     const onProbation = [...agents.values()].filter((agent) => agent.onProbation).map((agent) => agent.name);
     this.#pending.set(name, {
-      ...terms,
+      cause,
+      lastRollout: this.rollouts.lastIdAtStart,
       tags: [...agents.values()].map((agent) => [agent.name, agent.tag]),
       unsettled: [...new Set([...onProbation, ...ordered])],
     });
@@ -93,7 +108,7 @@ export class Resync {
     if (!this.#pending.has(device)) return true;
     if (this.#asked.has(device)) return false;
     this.#asked.add(device);
-    // In the lane of installs: it follows any that are waiting, and by mail it shows the device a break in that lane.
+    // In the installs' lane, so that it follows any that are queued, and a device on mail notices a gap in that lane.
     const order = { ...orderFor(device, 'report', {}), replyWith: this.#thread, priority: 'bulk' } as const;
     this.node.services.post.send(pack({ ...order, sender: GATEWAY_MANAGER }));
     return false;
@@ -115,11 +130,11 @@ export class Resync {
   }
 
   /** @returns whether it was the answer to this question */
-  hear(from: string, { inReplyTo, performative, content, params }: Message): boolean {
+  hear({ sender, inReplyTo, performative, content, params }: Message): boolean {
     if (inReplyTo !== this.#thread) return false;
-    const before = this.#pending.get(from);
+    const before = this.#pending.get(nodeOf(sender));
     if (!before) return true;
-    const device = this.fleet.find(from);
+    const device = this.fleet.find(nodeOf(sender));
     const { agents, trust, code } = isObject(content) ? content : ({} as ValueObject);
     if (performative !== 'failure' && isObject(agents)) {
       const gone = before.tags.map(([name]) => [name, null]);
@@ -168,7 +183,13 @@ export class Resync {
     if (!before) return;
     device.readReport({ agents });
     this.forget(device.name);
-    this.events.onReported(device, before, Number(trust));
+    // Its orders were sent ahead of the question, so any answer that has not come is lost.
+    this.commands.forget(device.name);
+    const isReset = before.cause === 'reset';
+    const superseded = isReset ? [] : adoptLostChanges(this.rollouts, this.locator, device, before);
+    // A device that merely claims a restore must not be able to pause rollouts for the others.
+    const outdated = before.cause === 'restore' ? superseded : [];
+    this.finished.emit(device, isReset ? undefined : { outdated, trustList: Number(trust) });
   }
 
   #askLater(device: Member): void {
@@ -176,9 +197,3 @@ export class Resync {
     if (!this.#retry.isSet) this.#retry.set(RETRY_AFTER);
   }
 }
-
-const orderFor = (device: string, action: string, args: ValueObject) => ({
-  performative: 'request' as const,
-  receivers: [addressOf(MANAGER, device)],
-  content: { action, args },
-});

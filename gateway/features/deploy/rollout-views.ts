@@ -17,13 +17,13 @@ const OTHERS = 'other devices';
 export const isVisible = (deployer: Deployer, rollout: Rollout, caller: Caller): boolean =>
   hasAll(rollout.record.selector.labels, caller.labels) || deployer.progressOf(rollout, caller.reaches).total > 0;
 
-export function maySteer({ record }: Rollout, caller: Caller): boolean {
+export function mayControl({ record }: Rollout, caller: Caller): boolean {
   const { names, labels } = record.selector;
   return hasAll(labels, caller.labels) || (names.length > 0 && names.every(caller.reaches));
 }
 
 export function viewOf(deployer: Deployer, rollout: Rollout, caller: Caller): RolloutView {
-  const view = { ...deployer.progressOf(rollout, caller.reaches), isSteerable: maySteer(rollout, caller) };
+  const view = { ...deployer.progressOf(rollout, caller.reaches), isSteerable: mayControl(rollout, caller) };
   if (!isLimited(caller)) return view;
   const { names } = rollout.record.selector;
   const own = names.filter(caller.reaches);
@@ -38,7 +38,7 @@ export function viewOf(deployer: Deployer, rollout: Rollout, caller: Caller): Ro
 
 /** A reason may name the node that an agent is visiting, or the homes of a node's visitors. */
 export function withReasonsFor<Device extends { readonly reason: string | null }>(
-  { fleet }: Deployer,
+  { gateway: { fleet } }: Deployer,
   caller: Caller,
   devices: readonly Device[],
 ): Device[] {

@@ -4,7 +4,7 @@ import type { Labels } from '../../../runtime/node/api/caller.ts';
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { defineTable, subkey } from '../../../runtime/store/table.ts';
 import { type Labelled, type Selector, selects } from '../../core/devices/labels.ts';
-import { configMarkOf, rolloutIdIn } from './tags.ts';
+import { configMarkOf, readTag } from './tags.ts';
 
 export type Install = {
   readonly bundle: string;
@@ -49,7 +49,7 @@ export type RolloutRecord = Intent & {
   readonly state: RolloutState;
   /** How many waves have passed. */
   readonly wave: number;
-  /** How many devices had it when the last of those did. */
+  /** How many devices it had reached when the present wave began. */
   readonly reachedBeforeWave: number;
   /** Why the gateway paused it, if no operator did. */
   readonly pausedBecause?: string | null;
@@ -64,7 +64,7 @@ export type Outcome = {
   readonly reason: string | null;
   /** The size of the transfer. */
   readonly bytes: number;
-  /** The wave that reached it, counted from 1. Release 0.1.0 did not record it, and the present one stands in. */
+  /** The wave that reached it, counted from 1. Release 0.1.0 did not record it, and the present wave is then assumed. */
   readonly wave?: number;
   /** It was done there once. If it is being sent again, the device has lost it. */
   readonly wasDone?: boolean;
@@ -132,25 +132,17 @@ export class Rollout {
     return (this.record.waves[this.record.wave] ?? Number.POSITIVE_INFINITY) - this.reached;
   }
 
-  get hasRoomInWave(): boolean {
-    return this.placesInWave > 0;
-  }
-
-  get hasTooManyFailures(): boolean {
-    return this.#failures > (this.record.maxFailures ?? Number.POSITIVE_INFINITY);
-  }
-
   /** A wave's places go to whichever devices can be reached first. */
   includes(target: Labelled): boolean {
     if (!selects(this.record.selector, target)) return false;
     const status = this.statusOn(target);
     if (status) return status !== 'due' || this.isLive;
-    return this.isLive && this.hasRoomInWave;
+    return this.isLive && this.placesInWave > 0;
   }
 
   /**
-   * Whether it and all earlier rollouts have no say over a node, because of a change that was lost in a restore. The
-   * change may have been meant for nodes that have had nothing yet, too.
+   * Whether a change that was lost in a restore has replaced this rollout, and all earlier ones, on a node. While the
+   * rollout is stopped, that is assumed for the nodes that it has not reached too.
    */
   isOutdatedOn(target: Labelled): boolean {
     const status = this.statusOn(target);
@@ -160,14 +152,14 @@ export class Rollout {
 
   /** The version counts too, since a gateway that was restored may use an id again. A lost bundle is the disk's fault, not the rollout's. */
   hasCaused({ tag, version, reason }: Setback): boolean {
-    return rolloutIdIn(tag) === this.id && version === this.record.install?.version && !tellsOfLostBundle(reason);
+    return readTag(tag).rollout === this.id && version === this.record.install?.version && !tellsOfLostBundle(reason);
   }
 
   statusOn({ name }: Labelled): Outcome['status'] | undefined {
     return this.outcomes.get(name)?.status;
   }
 
-  /** Sets an outcome in RAM alone. */
+  /** Sets an outcome without storing it. */
   remember(device: string, outcome: Outcome | undefined): void {
     const changeIn = (status: Outcome['status']): number =>
       Number(outcome?.status === status) - Number(this.#outcomes.get(device)?.status === status);
@@ -193,10 +185,11 @@ export class Rollout {
     this.haltIfFailing();
   }
 
-  /** A pause does not stop the count, or resuming would pass over the failures that came during it. */
+  /** A paused rollout halts too, so that resuming it cannot skip the failures that came during the pause. */
   haltIfFailing(): void {
-    const { state } = this.record;
-    if ((state === 'running' || state === 'paused') && this.hasTooManyFailures) this.update({ state: 'halted' });
+    const { state, maxFailures } = this.record;
+    const isFailing = maxFailures !== null && this.#failures > maxFailures;
+    if (isFailing && (state === 'running' || state === 'paused')) this.update({ state: 'halted' });
   }
 
   forget(device: string): void {

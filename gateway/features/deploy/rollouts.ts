@@ -14,7 +14,7 @@ const NONE: readonly Rollout[] = [];
 /** Each list is newest first. */
 type ByAgent = Map<string, Rollout[]>;
 
-const placesOf = ({ record }: Rollout): readonly string[] =>
+const nodesOf = ({ record }: Rollout): readonly string[] =>
   record.selector.names.length > 0 ? record.selector.names : [ANY];
 const newestFirst = (rollouts: Iterable<Rollout>): Rollout[] => [...new Set(rollouts)].sort((a, b) => b.id - a.id);
 
@@ -25,6 +25,8 @@ export class Rollouts {
   readonly #byNode = new Map<string, ByAgent>();
   #installs = 0;
   #lastId = 0;
+  /** Any rollout up to this one may have come from a backup. */
+  lastIdAtStart = 0;
 
   constructor(
     private readonly services: Services,
@@ -37,10 +39,11 @@ export class Rollouts {
     for await (const [, record] of ROLLOUTS.scan(journal)) this.#index(record);
     for await (const [id, device, outcome] of OUTCOMES.scanByOwner(journal))
       this.get(fromSortable(id))?.remember(device, outcome);
+    this.lastIdAtStart = this.#lastId;
   }
 
-  get lastId(): number {
-    return this.#lastId;
+  get bundleIds(): string[] {
+    return this.all.flatMap(({ record }) => record.install?.bundle ?? []);
   }
 
   /** Oldest first. */
@@ -59,7 +62,7 @@ export class Rollouts {
 
   /** The agents that have a rollout which could select a node. */
   agentsFor(node: string): Set<string> {
-    return new Set([ANY, node].flatMap((place) => [...(this.#byNode.get(place)?.keys() ?? [])]));
+    return new Set([ANY, node].flatMap((key) => [...(this.#byNode.get(key)?.keys() ?? [])]));
   }
 
   /** An agent's rollouts that could select a node, whatever its labels. Newest first. */
@@ -71,7 +74,7 @@ export class Rollouts {
 
   /** The same, for every agent. */
   allConcerning(node: string): Rollout[] {
-    return [ANY, node].flatMap((place) => [...(this.#byNode.get(place)?.values() ?? [])].flat());
+    return [ANY, node].flatMap((key) => [...(this.#byNode.get(key)?.values() ?? [])].flat());
   }
 
   /** The earlier rollouts of the same agent that could select some node that this one could. Newest first. */
@@ -80,7 +83,7 @@ export class Rollouts {
     const rivals =
       selector.names.length === 0
         ? this.of(agent)
-        : newestFirst([ANY, ...selector.names].flatMap((place) => this.#at(place, agent)));
+        : newestFirst([ANY, ...selector.names].flatMap((key) => this.#at(key, agent)));
     return rivals.filter(({ id }) => id < rollout.id);
   }
 
@@ -126,13 +129,13 @@ export class Rollouts {
     }
   }
 
-  #at(place: string, agent: string): readonly Rollout[] {
-    return this.#byNode.get(place)?.get(agent) ?? NONE;
+  #at(key: string, agent: string): readonly Rollout[] {
+    return this.#byNode.get(key)?.get(agent) ?? NONE;
   }
 
   #indexesOf(rollout: Rollout): ByAgent[] {
-    for (const place of placesOf(rollout)) if (!this.#byNode.has(place)) this.#byNode.set(place, new Map());
-    return [this.#byAgent, ...placesOf(rollout).map((place) => this.#byNode.get(place) as ByAgent)];
+    for (const key of nodesOf(rollout)) if (!this.#byNode.has(key)) this.#byNode.set(key, new Map());
+    return [this.#byAgent, ...nodesOf(rollout).map((key) => this.#byNode.get(key) as ByAgent)];
   }
 
   #index(record: RolloutRecord): Rollout {

@@ -9,10 +9,13 @@ import { base64, type Call, count, route } from '../../../runtime/node/api/route
 import { waitField } from '../../core/api/fields.ts';
 import { noDevices, selectorFor } from '../../core/routes/selecting.ts';
 import { checkConfig } from './config.ts';
+import { abort, acceptFailures, pause, resume, skipWave } from './controls.ts';
 import type { Deployer } from './deployer.ts';
 import { newerBundles, type Preview, previewInstall, previewRemoval } from './preview.ts';
+import { withoutDevices } from './progress.ts';
 import { type Install, REMOVAL, type Rollout } from './rollout.ts';
-import { isVisible, maySteer, type RolloutView, viewOf, withReasonsFor } from './rollout-views.ts';
+import { isVisible, mayControl, type RolloutView, viewOf, withReasonsFor } from './rollout-views.ts';
+import type { Target } from './target.ts';
 import { planWaves, shareOf } from './waves.ts';
 
 const LISTED = 100;
@@ -39,23 +42,23 @@ const INSTALL = {
 type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 
 export function rolloutRoutes(deployer: Deployer) {
-  const steer = (
+  const control = (
     id: number,
     { caller, record }: Call,
     action: string,
     change: (rollout: Rollout) => void,
   ): RolloutView => {
     const rollout = find(deployer, id, caller);
-    if (!maySteer(rollout, caller))
+    if (!mayControl(rollout, caller))
       throw new MidgeError('denied', `rollout ${id} is for more devices than the token "${caller.name}" is.`);
     record(action, `rollout ${id}`);
     change(rollout);
     return viewOf(deployer, rollout, caller);
   };
-  const control = (action: 'pause' | 'resume' | 'abort') =>
+  const stateRoute = (action: 'pause' | 'resume' | 'abort') =>
     /** Pauses a rollout, resumes one that is paused, or aborts one. */
     route('POST', `/v1/rollouts/:id/${action}`, 'deploy', { id: count() }, ({ id }, call) =>
-      steer(id, call, action, (rollout) => deployer.steering[action](rollout)),
+      control(id, call, action, (rollout) => ({ pause, resume, abort })[action](deployer, rollout)),
     );
 
   return [
@@ -76,10 +79,7 @@ export function rolloutRoutes(deployer: Deployer) {
       deployer.rollouts.all
         .filter(({ record }, index, all) => record.state !== 'complete' || index >= all.length - LISTED)
         .filter((rollout) => isVisible(deployer, rollout, caller))
-        .map((rollout) => {
-          const { devices: _, ...summary } = viewOf(deployer, rollout, caller);
-          return summary;
-        }),
+        .map((rollout) => withoutDevices(viewOf(deployer, rollout, caller))),
     ),
 
     // Whoever may deploy must be able to see how it goes.
@@ -96,27 +96,25 @@ export function rolloutRoutes(deployer: Deployer) {
       },
     ),
 
-    control('pause'),
-    control('resume'),
-    control('abort'),
+    stateRoute('pause'),
+    stateRoute('resume'),
+    stateRoute('abort'),
 
     /** Lets a halted rollout go on. `failures` must be the number of devices that it has failed on. */
     route('POST', '/v1/rollouts/:id/accept', 'deploy', { id: count(), failures: count() }, ({ id, failures }, call) =>
-      steer(id, call, `accept failures (${failures})`, (rollout) =>
-        deployer.steering.acceptFailures(rollout, failures),
-      ),
+      control(id, call, `accept failures (${failures})`, (rollout) => acceptFailures(deployer, rollout, failures)),
     ),
 
     /** Starts the next wave without waiting for the present one. `wave` must be the number of the present one. */
     route('POST', '/v1/rollouts/:id/skip', 'deploy', { id: count(), wave: count() }, ({ id, wave }, call) =>
-      steer(id, call, `skip wave ${wave}`, (rollout) => deployer.steering.skipWave(rollout, wave)),
+      control(id, call, `skip wave ${wave}`, (rollout) => skipWave(deployer, rollout, wave)),
     ),
   ];
 }
 
 async function install(deployer: Deployer, input: InstallInput, call: Call): Promise<RolloutView | Preview> {
   const selector = selectorFor(input.to, call.caller);
-  const targets = deployer.targetsOf(selector);
+  const targets = deployer.locator.select(selector);
   // The device checks for itself. Checking here too spares the link, and tells the operator at once.
   const bundle = verifyBundle(input.bundle, deployer.trust.current);
   const agent = checkName(input.name ?? bundle.manifest.name);
@@ -127,10 +125,10 @@ async function install(deployer: Deployer, input: InstallInput, call: Call): Pro
   const maxFailures = tolerated === undefined ? null : shareOf(tolerated, targets.length, Math.floor);
   if (isStaged && targets.length === 0) throw noDevices(selector);
   deployer.rollouts.checkRoomForInstall();
-  if (terms.swapOut) checkSomebodyHas(deployer, terms.swapOut, targets);
+  if (terms.swapOut) checkAgentExists(deployer, terms.swapOut, targets);
   if (input.dryRun) {
     const previews = targets.map((target) =>
-      previewInstall(deployer, deployer.whereabouts.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
+      previewInstall(deployer, deployer.locator.viewOf(target, agent), agent, bundle, input.rollback !== undefined),
     );
     const devices = withReasonsFor(deployer, call.caller, await Promise.all(previews));
     return { devices, waves, newer: newerBundles(deployer, targets, agent, bundle) };
@@ -144,8 +142,8 @@ async function install(deployer: Deployer, input: InstallInput, call: Call): Pro
 
 function remove(deployer: Deployer, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
   const selector = selectorFor(to, call.caller);
-  const views = deployer.targetsOf(selector).map((target) => deployer.whereabouts.viewOf(target, agent));
-  checkSomebodyHas(deployer, agent, views);
+  const views = deployer.locator.select(selector).map((target) => deployer.locator.viewOf(target, agent));
+  checkAgentExists(deployer, agent, views);
   if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
   const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
   return viewOf(deployer, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
@@ -177,11 +175,7 @@ function termsOf(deployer: Deployer, { id, manifest }: Bundle, agent: string, in
   };
 }
 
-function checkSomebodyHas(
-  deployer: Deployer,
-  agent: string,
-  targets: readonly { agents: ReadonlyMap<string, unknown> }[],
-): void {
+function checkAgentExists(deployer: Deployer, agent: string, targets: readonly Target[]): void {
   if (targets.some(({ agents }) => agents.has(agent)) || deployer.rollouts.callsFor(agent)) return;
   // Leave out visitors, whose names would reveal their home nodes.
   const names = [...new Set(targets.slice(0, 100).flatMap(({ agents }) => [...agents.keys()]))].filter(isName);

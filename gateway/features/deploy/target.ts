@@ -17,7 +17,7 @@ export interface Target extends Labelled {
   readonly record?: { readonly release?: string };
   /** When a device was last heard from. */
   readonly lastContact?: number;
-  /** Set if this stands for one agent's home, while that agent is on a journey: the node where it is. */
+  /** Set in the view of an agent that is on a journey: the node where it is. */
   readonly host?: Target;
   /** Takes back messages that it has not confirmed yet. */
   withdraw(isUnwanted: (message: Message) => boolean): Message[];

@@ -34,7 +34,7 @@ export class TrustHistory {
     return unbroken.length === stored.length;
   }
 
-  /** Takes a history that goes on from this one. One that branches off would quietly undo somebody's change. */
+  /** Takes a history that continues this one. A fork is refused, since it would silently undo somebody's change. */
   extend(history: readonly Uint8Array[]): void {
     const known = this.documents.length;
     const branch = history

@@ -3,7 +3,6 @@ import { describeChange } from '../../../runtime/bundle/trust-changes.ts';
 import { readTrustList } from '../../../runtime/bundle/trust-list.ts';
 import { toBase64 } from '../../../runtime/encoding/bytes.ts';
 import { base64, route } from '../../../runtime/node/api/route.ts';
-import type { Gateway } from '../../core/gateway.ts';
 import type { Deployer } from './deployer.ts';
 
 export interface TrustStatus {
@@ -15,8 +14,8 @@ export interface TrustStatus {
   readonly behind: readonly string[];
 }
 
-export function trustRoutes({ fleet, rootKey }: Gateway, deployer: Deployer) {
-  const { trust, commands } = deployer;
+export function trustRoutes({ gateway, trust, commands, reconciler, locator }: Deployer) {
+  const { fleet, rootKey } = gateway;
   const trustStatus = (isVisible: (node: string) => boolean): TrustStatus => ({
     firstRoot: toBase64(rootKey),
     lists: trust.documents.map(toBase64),
@@ -36,7 +35,8 @@ export function trustRoutes({ fleet, rootKey }: Gateway, deployer: Deployer) {
         record('trust', `list ${list.number}: ${describeChange(before, list)}`);
         before = list;
       }
-      deployer.publishTrust(lists);
+      trust.extend(lists);
+      for (const target of [locator.own, ...fleet.members]) reconciler.review(target);
       return trustStatus(caller.reaches);
     }),
   ];

@@ -45,7 +45,7 @@ export const hasWavePassed = (rollout: Rollout, { devices }: Progress): boolean 
 export function isStalled(rollout: Rollout, devices: readonly DeviceProgress[]): boolean {
   if (!rollout.isStaged || !devices.some(({ status }) => status === 'held')) return false;
   if (awaitedIn(devices).length > 0) return outOfTouchIn(devices).length > 0;
-  return !rollout.hasRoomInWave && !hasVerdict(rollout, devices);
+  return rollout.placesInWave <= 0 && !hasVerdict(rollout, devices);
 }
 
 export const nextWave = ({ record, reached }: Rollout): Partial<Rollout['record']> => ({

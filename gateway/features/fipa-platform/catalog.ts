@@ -8,8 +8,8 @@ import type { Frame } from '../../../runtime/fipa/sl.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
+import type { AgentLocator } from '../deploy/agent-locator.ts';
 import type { BundleStore } from '../deploy/bundle-store.ts';
-import type { Whereabouts } from '../deploy/whereabouts.ts';
 import { descriptionOf } from './descriptions.ts';
 import type { Platform } from './platform.ts';
 
@@ -40,7 +40,7 @@ export class Catalog {
     private readonly node: Node,
     private readonly fleet: Fleet,
     private readonly bundles: BundleStore,
-    private readonly whereabouts: Whereabouts,
+    private readonly locator: AgentLocator,
     private readonly platform: Platform,
   ) {
     this.#retry = new Alarm(node.services.clock, () => {
@@ -67,14 +67,14 @@ export class Catalog {
   /** An agent has come, gone or changed. */
   async review(node: string, name: string): Promise<void> {
     const address = addressOn(node, name);
-    const statusNow = (): AgentStatus | undefined => this.whereabouts.statusOf(address);
+    const statusNow = (): AgentStatus | undefined => this.locator.statusOf(address);
     const status = statusNow();
     if (status && this.#isUnread(status)) await this.#read(status.bundle);
     this.#set(address, this.#entryOf(address, statusNow()));
   }
 
   acceptOf(address: string): readonly string[] {
-    return this.#listings.get(this.whereabouts.statusOf(address)?.bundle ?? '')?.accept ?? [];
+    return this.#listings.get(this.locator.statusOf(address)?.bundle ?? '')?.accept ?? [];
   }
 
   forget(node: string): void {

@@ -14,7 +14,7 @@ export const fipaPlatformFeature = {
     const { node, fleet } = gateway;
     const { deployer } = gateway.use(deployFeature);
     const platform = new Platform(fleet, deployer);
-    const catalog = new Catalog(node, fleet, deployer.bundles, deployer.whereabouts, platform);
+    const catalog = new Catalog(node, fleet, deployer.bundles, deployer.locator, platform);
     await catalog.rebuild();
     const review = (place: string, agent: string): Promise<void> =>
       catalog

@@ -66,10 +66,10 @@ export class Platform {
   }
 
   #agentCalled(name: string, node: string): string {
-    const { whereabouts, rollouts } = this.deployer;
+    const { locator, rollouts } = this.deployer;
     const isThere = (spelling: string): boolean =>
-      SERVICES.includes(spelling) || whereabouts.statusOf(addressOf(spelling, node)) !== undefined;
-    const known = (): string[] => [...(whereabouts.targetOf(node)?.agents.keys() ?? []), ...rollouts.agentsFor(node)];
+      SERVICES.includes(spelling) || locator.statusOf(addressOf(spelling, node)) !== undefined;
+    const known = (): string[] => [...(locator.targetOf(node)?.agents.keys() ?? []), ...rollouts.agentsFor(node)];
     return addressOf([name, name.toLowerCase()].find(isThere) ?? spellingOf(name, known()) ?? name, node);
   }
 }

@@ -64,7 +64,7 @@ export class MigrationCoordinator {
   ) {
     const { services } = node;
     this.news = new Signal(services.clock);
-    this.#ports = new Ports(node, fleet, (name) => deployer.targetOf(name));
+    this.#ports = new Ports(node, fleet, (name) => deployer.locator.targetOf(name));
     this.#mail = new HeldMail(services.journal, HELD_MAIL);
     this.journeys = new Journeys(node, registry, this.#ports, deployer);
     this.orphans = new Orphans(node, registry, this.#ports);
@@ -171,7 +171,7 @@ export class MigrationCoordinator {
   /** Only those that the agent would be let into. */
   #neighboursOf(agent: string, labels: string): string[] {
     const place = this.registry.placeOf(agent);
-    const status = this.deployer.whereabouts.statusOf(agent);
+    const status = this.deployer.locator.statusOf(agent);
     const owner = this.journeys.ownerOf(agent, status && labelFrom(status));
     const isOpen = (node: Labelled): boolean =>
       !this.journeys.barrier(status?.app ?? nameOf(agent), owner, node, node.name !== nodeOf(agent));
@@ -193,7 +193,7 @@ export class MigrationCoordinator {
     const staysThere = to !== null && !isBirth(cause);
     this.moves.depart(from, departure);
     if (!isStray || this.census.sight(from, agent, staysThere ? labelOf(luggage) : undefined)) return;
-    if (staysThere && this.deployer.whereabouts.statusOf(agent)) this.#ports.order(from, 'stop', agent);
+    if (staysThere && this.deployer.locator.statusOf(agent)) this.#ports.order(from, 'stop', agent);
   }
 
   #pass(traveller: Traveller, parcel: Parcel): void {
@@ -235,7 +235,8 @@ export class MigrationCoordinator {
   /** An operator has said anew what an agent is to be. A removal in the agent's own name only records that it has ended. */
   #onRollout({ record }: Rollout): void {
     const concerns = (address: string): boolean => {
-      const home = nameOf(address) === record.agent && record.by !== address && this.deployer.targetOf(nodeOf(address));
+      const home =
+        nameOf(address) === record.agent && record.by !== address && this.deployer.locator.targetOf(nodeOf(address));
       return !!home && selects(record.selector, home);
     };
     this.#missing.giveUp(({ address }) => concerns(address));

@@ -21,7 +21,7 @@ export const mobilityFeature = {
     fleet.turnedAway.on((name) => coordinator.onTurnedAway(name));
     fleet.strayReported.on(({ name }, agent, status) => coordinator.onStrayReport(name, agent, status));
     fleet.holdStray = (device, parcel) => coordinator.census.hold(device, 'newer', parcel);
-    coordinator.deployer.resynced.on((device) => coordinator.census.take(device));
+    coordinator.deployer.resync.finished.on(({ name }, findings) => findings && coordinator.census.take(name));
     router.addResolver('forward', coordinator.resolve);
     router.addHandler(MANAGER, ({ message }) => message.inReplyTo === undefined && coordinator.answer(message));
     router.addControlHandler((message, from) => {

@@ -32,7 +32,7 @@ export class Orphans {
 
 /** Whether an agent is to go, though its node may not have heard yet. */
 export function isBeingRemoved(register: LocationRegistry, deployer: Deployer, address: string): boolean {
-  const home = deployer.targetOf(nodeOf(address));
+  const home = deployer.locator.targetOf(nodeOf(address));
   const isOwed = (status: string | undefined): boolean => status === 'due' || status === 'sending';
   if (register.get(address)?.isOrphan) return true;
   return (

@@ -3,7 +3,7 @@ import { toHex } from '../../../runtime/encoding/bytes.ts';
 import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import { OWNER } from '../../../runtime/node/api/caller.ts';
 import type { Deployer } from '../deploy/deployer.ts';
-import { rolloutIdIn } from '../deploy/tags.ts';
+import { readTag } from '../deploy/tags.ts';
 import type { Journey } from '../locations/location-registry.ts';
 import { VISITORS_LABEL } from './admission.ts';
 
@@ -19,10 +19,10 @@ export function ownerOf(deployer: Deployer, address: string, label: Label | unde
   const home = nodeOf(address);
   const placer = deployer.rollouts
     .concerning(home, nameOf(address))
-    .find(({ id }) => id === rolloutIdIn(label?.tag ?? ''));
+    .find(({ id }) => id === readTag(label?.tag).rollout);
   if (label && placer?.record.install?.bundle === toHex(label.bundle))
     return { owner: placer.record.by, labels: placer.record.scope };
-  const { [VISITORS_LABEL]: _, ...labels } = deployer.targetOf(home === GATEWAY ? origin : home)?.labels ?? {};
+  const { [VISITORS_LABEL]: _, ...labels } = deployer.locator.targetOf(home === GATEWAY ? origin : home)?.labels ?? {};
   return { owner: Object.keys(labels).length > 0 ? UNKNOWN_OWNER : OWNER.name, labels };
 }
 

@@ -152,7 +152,7 @@ function checkExists(coordinator: MigrationCoordinator, address: string, caller:
     if (state === 'ended' && traveller.isCopy) throw new MidgeError('not-found', `${address} has ended: ${reason}`);
   }
   const place = coordinator.registry.placeOf(address);
-  if (traveller?.move || coordinator.deployer.targetOf(place)?.agents.has(nameOn(place, address))) return;
+  if (traveller?.move || coordinator.deployer.locator.targetOf(place)?.agents.has(nameOn(place, address))) return;
   throw new MidgeError('not-found', `there is no agent ${quote(address)}. \`midge ls\` shows those that there are.`);
 }
 

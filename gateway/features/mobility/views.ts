@@ -42,7 +42,7 @@ export function attributesOf(
   caller: Caller,
 ): Attributes {
   const { address, isCopy, parent, journey, place, epoch, label, move, ended } = traveller;
-  const reported = ended ? undefined : deployer.targetOf(place)?.agents.get(nameOn(place, address));
+  const reported = ended ? undefined : deployer.locator.targetOf(place)?.agents.get(nameOn(place, address));
   const status = reported ?? (label && statusFrom(nameOf(address), label));
   const isHome = place === nodeOf(address);
   const isRemoved = isHome && !move && !reported && !isCopy;
