@@ -6,9 +6,17 @@ import { formatSize } from '../base/units.ts';
 import { toHex } from '../encoding/bytes.ts';
 import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import { type Manifest, parseManifest } from './manifest.ts';
-import { LATEST_RUNTIME, runtimeNeededBy } from './runtime-level.ts';
 import { damaged, openDocument, signDocument } from './signed.ts';
 import { checkRights, publisherOf, type TrustList } from './trust-list.ts';
+
+/** The level of what a bundle may use. It rises whenever a release adds to that, so that an older node refuses the bundle. */
+const LATEST_RUNTIME = 2;
+
+/**
+ * The oldest runtime that this code appears to need, so that a bundle which uses nothing new suits older nodes too.
+ * A computed name escapes it, and then fails its turn on an older node. It has no effect on what a node provides.
+ */
+const runtimeNeededBy = (code: string): number => (/[.{,]\s*localTime\b|\bio\.unit\(/.test(code) ? 2 : 1);
 
 /** Marks a developer's build, which may share its version with others, and so runs on one node only. */
 export type Draft = { readonly node: string; readonly number: number };

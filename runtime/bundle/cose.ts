@@ -1,6 +1,6 @@
 import * as ed25519 from '@noble/ed25519';
 import { sha512 } from '@noble/hashes/sha2.js';
-import { MidgeError } from '../base/errors.ts';
+import { refuse } from '../base/errors.ts';
 import { concatBytes, NO_BYTES } from '../encoding/bytes.ts';
 import { type Cbor, decodeCbor, encodeCbor } from '../encoding/cbor.ts';
 
@@ -18,8 +18,8 @@ const ED25519 = -19;
 
 export interface Sign1 {
   readonly protectedBytes: Uint8Array;
-  readonly protectedHeader: ReadonlyMap<Cbor, Cbor>;
-  readonly unprotectedHeader: ReadonlyMap<Cbor, Cbor>;
+  readonly contentType: Cbor | undefined;
+  readonly keyId: Cbor | undefined;
   readonly payload: Uint8Array;
   readonly signature: Uint8Array;
 }
@@ -56,21 +56,15 @@ export function parseSign1(bytes: Uint8Array): Sign1 {
     !(protectedBytes instanceof Uint8Array && payload instanceof Uint8Array && signature instanceof Uint8Array) ||
     !(protectedHeader instanceof Map && unprotectedHeader instanceof Map)
   ) {
-    throw new MidgeError('bad-input', 'it is not a signed COSE_Sign1 document.');
+    refuse('it is not a signed COSE_Sign1 document.');
   }
   const algorithm = protectedHeader.get(ALGORITHM);
-  if (algorithm !== EDDSA && algorithm !== ED25519) {
-    throw new MidgeError(
-      'bad-input',
-      `it is signed with algorithm ${String(algorithm)}, and only Ed25519 is accepted.`,
-    );
-  }
-  if (protectedHeader.has(CRITICAL)) throw new MidgeError('bad-input', 'it has a critical header that is not known.');
-  return { protectedBytes, protectedHeader, unprotectedHeader, payload, signature };
+  if (algorithm !== EDDSA && algorithm !== ED25519)
+    refuse(`it is signed with algorithm ${String(algorithm)}, and only Ed25519 is accepted.`);
+  if (protectedHeader.has(CRITICAL)) refuse('it has a critical header that is not known.');
+  const [contentType, keyId] = [protectedHeader.get(CONTENT_TYPE), protectedHeader.get(KEY_ID)];
+  return { protectedBytes, contentType, keyId, payload, signature };
 }
-
-export const contentTypeOf = (document: Sign1): Cbor | undefined => document.protectedHeader.get(CONTENT_TYPE);
-export const keyIdOf = (document: Sign1): Cbor | undefined => document.protectedHeader.get(KEY_ID);
 
 export function hasValidSignature({ protectedBytes, payload, signature }: Sign1, publicKey: Uint8Array): boolean {
   if (signature.length !== 64 || publicKey.length !== 32) return false;

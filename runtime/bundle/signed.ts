@@ -3,7 +3,7 @@ import { MidgeError } from '../base/errors.ts';
 import { sameBytes, toHex } from '../encoding/bytes.ts';
 import { decodeCbor, encodeCbor, toValue } from '../encoding/cbor.ts';
 import { isObject, type ValueObject } from '../encoding/value.ts';
-import { contentTypeOf, hasValidSignature, keyIdOf, parseSign1, type Sign1, serialize, sign } from './cose.ts';
+import { hasValidSignature, parseSign1, type Sign1, serialize, sign } from './cose.ts';
 
 const CONTENT_TYPES = {
   bundle: 'application/vnd.midge.bundle.v1',
@@ -27,11 +27,11 @@ export function openDocument(
   checkSigner: (key: Uint8Array) => void,
 ): { readonly signer: Uint8Array; readonly fields: ValueObject } {
   const document = parseEnvelope(kind, bytes);
-  const signer = keyIdOf(document);
+  const signer = document.keyId;
   if (!(signer instanceof Uint8Array)) throw damaged(kind, 'it does not name the key that signed it.');
   if (!hasValidSignature(document, signer)) throw damaged(kind, 'its signature does not match its contents.');
   checkSigner(signer);
-  if (contentTypeOf(document) !== CONTENT_TYPES[kind]) {
+  if (document.contentType !== CONTENT_TYPES[kind]) {
     throw new MidgeError('bad-bundle', `this is signed, but is not a ${kind} that this release of Midge can read.`);
   }
   const fields = toValue(decodeCbor(document.payload));

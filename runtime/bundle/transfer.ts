@@ -8,7 +8,7 @@ import { checkSize } from './bundle.ts';
 /* A bundle on its way to a node: deflated (RFC 1951), after being made a Fossil delta if the node holds another. */
 
 /** Deflate expands at most 1,032 times, so input is taken this much at a time and the output watched. */
-const SIP = KiB;
+const INPUT_STEP = KiB;
 /** A delta that found nothing to copy is this much longer than its target, at most. */
 const DELTA_OVERHEAD = 32;
 
@@ -40,8 +40,8 @@ function inflate(packed: Uint8Array, limit: number): Uint8Array {
     checkSize(size, limit);
     pieces.push(piece);
   });
-  for (let start = 0; start < packed.length; start += SIP) {
-    inflater.push(packed.subarray(start, start + SIP), start + SIP >= packed.length);
+  for (let start = 0; start < packed.length; start += INPUT_STEP) {
+    inflater.push(packed.subarray(start, start + INPUT_STEP), start + INPUT_STEP >= packed.length);
   }
   return concatBytes(...pieces);
 }

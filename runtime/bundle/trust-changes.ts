@@ -5,15 +5,16 @@ import { everyPublisher, type Publisher, type TrustList } from './trust-list.ts'
 
 /* Each function returns the next version of a trust list, unsigned. */
 
+function conflict(message: string): never {
+  throw new MidgeError('conflict', message);
+}
+
 /** A key that is there already gets the new name and rights. */
 export function withPublisher(list: TrustList, publisher: Publisher): TrustList {
   const others = list.publishers.filter(({ key }) => !sameBytes(key, publisher.key));
   checkUsable(list, publisher.key);
   if (publisher.name === 'root' || others.some(({ name }) => name === publisher.name)) {
-    throw new MidgeError(
-      'conflict',
-      `another key is called ${publisher.name}. Choose a --name, or use \`midge trust rotate\`.`,
-    );
+    conflict(`another key is called ${publisher.name}. Choose a --name, or use \`midge trust rotate\`.`);
   }
   return { ...list, number: list.number + 1, publishers: [...others, publisher] };
 }
@@ -21,12 +22,9 @@ export function withPublisher(list: TrustList, publisher: Publisher): TrustList 
 /** @param entry a key's fingerprint, or a bundle's id */
 export function withRevoked(list: TrustList, entry: string): TrustList {
   if (entry === fingerprintOf(list.root)) {
-    throw new MidgeError(
-      'conflict',
-      'that is the root key. Hand the root on with `midge trust rotate`, then revoke it.',
-    );
+    conflict('that is the root key. Hand the root on with `midge trust rotate`, then revoke it.');
   }
-  if (list.revoked.includes(entry)) throw new MidgeError('conflict', `${entry} is revoked already.`);
+  if (list.revoked.includes(entry)) conflict(`${entry} is revoked already.`);
   const publishers = list.publishers.filter(({ key }) => fingerprintOf(key) !== entry);
   return { ...list, number: list.number + 1, publishers, revoked: [...list.revoked, entry] };
 }
@@ -36,11 +34,10 @@ export function withRotated(list: TrustList, old: Publisher, key: Uint8Array): T
   const number = list.number + 1;
   const isRoot = sameBytes(old.key, list.root);
   checkUsable(list, key);
-  if (sameBytes(old.key, key)) throw new MidgeError('conflict', 'the new key is the old one.');
+  if (sameBytes(old.key, key)) conflict('the new key is the old one.');
   const holder = list.publishers.find((other) => sameBytes(other.key, key));
   // A publisher that becomes the root loses no right.
-  if (holder && !isRoot)
-    throw new MidgeError('conflict', `the new key belongs to ${holder.name}, whose apps would stop. Make another.`);
+  if (holder && !isRoot) conflict(`the new key belongs to ${holder.name}, whose apps would stop. Make another.`);
   const others = list.publishers.filter((other) => other !== holder && !sameBytes(other.key, old.key));
   const retired = { ...old, name: `${old.name}-until-${number}` };
   return {
@@ -68,8 +65,6 @@ export function describeChange(before: TrustList, after: TrustList): string {
 }
 
 function checkUsable({ root, revoked }: TrustList, key: Uint8Array): void {
-  if (revoked.includes(fingerprintOf(key)))
-    throw new MidgeError('conflict', 'that key is revoked for good. Make a new one.');
-  if (sameBytes(key, root))
-    throw new MidgeError('conflict', 'that is the root key, which may publish anything already.');
+  if (revoked.includes(fingerprintOf(key))) conflict('that key is revoked for good. Make a new one.');
+  if (sameBytes(key, root)) conflict('that is the root key, which may publish anything already.');
 }

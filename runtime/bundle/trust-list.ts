@@ -1,8 +1,8 @@
+import * as v from 'valibot';
 import { matchesPattern } from '../acl/address.ts';
 import { MidgeError } from '../base/errors.ts';
 import { sameBytes } from '../encoding/bytes.ts';
 import { stringifyJson } from '../encoding/json.ts';
-import { isObject, type Value, type ValueObject } from '../encoding/value.ts';
 import type { Manifest } from './manifest.ts';
 import { damaged, fingerprintOf, openDocument, signDocument } from './signed.ts';
 
@@ -23,6 +23,16 @@ export type TrustList = {
   /** Fingerprints of keys, and ids of bundles. */
   readonly revoked: readonly string[];
 };
+
+const KEY = v.pipe(v.instance(Uint8Array), v.length(32));
+const TEXTS = v.array(v.string());
+const PUBLISHERS = v.array(v.object({ name: v.string(), key: KEY, apps: TEXTS, grants: TEXTS }));
+const LIST = v.object({
+  number: v.pipe(v.number(), v.safeInteger()),
+  root: KEY,
+  publishers: PUBLISHERS,
+  revoked: TEXTS,
+});
 
 const EVERYTHING = { apps: ['*'], grants: ['*'] } as const;
 
@@ -80,7 +90,7 @@ export const signTrustList = (list: TrustList, secretKey: Uint8Array): Uint8Arra
 /** Checks only the list's integrity. `follow` also checks who signed it. */
 export function readTrustList(bytes: Uint8Array): TrustList & { readonly signer: Uint8Array } {
   const { signer, fields } = openDocument('trust list', bytes, () => undefined);
-  if (!isTrustList(fields)) throw damaged('trust list', 'it lacks a field.');
+  if (!v.is(LIST, fields)) throw damaged('trust list', 'it lacks a field.');
   const { number, root, publishers, revoked } = fields;
   return { number, root, publishers, revoked, signer };
 }
@@ -116,20 +126,4 @@ function checkIsHistory(old: TrustList, current: TrustList): void {
     'conflict',
     `trust list ${old.number} is not one that led to list ${current.number}, which is here. ${advice}.`,
   );
-}
-
-const isKey = (field: Value | undefined): boolean => field instanceof Uint8Array && field.length === 32;
-const isTextList = (field: Value | undefined): boolean =>
-  Array.isArray(field) && field.every((item) => typeof item === 'string');
-const isPublisher = (item: Value): boolean =>
-  isObject(item) &&
-  typeof item.name === 'string' &&
-  isKey(item.key) &&
-  isTextList(item.apps) &&
-  isTextList(item.grants);
-
-function isTrustList(fields: ValueObject): fields is TrustList {
-  const { number, root, publishers, revoked } = fields;
-  const hasPublishers = Array.isArray(publishers) && publishers.every(isPublisher);
-  return Number.isSafeInteger(number) && isKey(root) && hasPublishers && isTextList(revoked);
 }

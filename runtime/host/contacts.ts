@@ -14,21 +14,16 @@ type Kind = (typeof KINDS)[number];
 /** How many of each list move with an agent. */
 const CARRIED = 256;
 
-export function mayStartConversation(agent: Agent, accept: readonly string[], sender: string): boolean {
-  if (sender === agent.address) return true;
-  const node = nodeOf(agent.address);
-  for (const rule of accept) {
-    if (
-      rule === ACCEPT_OPERATORS
-        ? isOperator(sender, node)
-        : rule === ACCEPT_LOCAL
-          ? nodeOf(sender) === node
-          : matchesPattern(rule, sender)
-    ) {
-      return true;
-    }
-  }
+export function mayStartConversation({ address, deployment }: Agent, sender: string): boolean {
+  if (sender === address) return true;
+  const node = nodeOf(address);
+  for (const rule of deployment.accept) if (accepts(rule, sender, node)) return true;
   return false;
+}
+
+function accepts(rule: string, sender: string, node: string): boolean {
+  if (rule === ACCEPT_OPERATORS) return isOperator(sender, node);
+  return rule === ACCEPT_LOCAL ? nodeOf(sender) === node : matchesPattern(rule, sender);
 }
 
 /** A request never counts, so a stranger cannot get one in by giving it an `inReplyTo`. */
@@ -49,10 +44,10 @@ export function rememberWriter(agent: Agent, message: Message, journal: Journal)
   if (message.replyTo) for (const address of message.replyTo) remember(agent, 'writers', address, journal);
 }
 
-export function awaitReplies(agent: Agent, accept: readonly string[], message: Message, journal: Journal): void {
+export function awaitReplies(agent: Agent, message: Message, journal: Journal): void {
   if (isComplaint(message)) return;
   for (const receiver of message.receivers) {
-    if (mayStartConversation(agent, accept, receiver)) continue;
+    if (mayStartConversation(agent, receiver)) continue;
     const threads = [message.replyWith, message.conversationId].filter((thread) => thread !== undefined);
     for (const thread of threads.length > 0 ? threads : [''])
       remember(agent, 'awaited', `${receiver} ${thread}`, journal);

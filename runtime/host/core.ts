@@ -12,7 +12,7 @@ import { StorageBudget } from './storage.ts';
 import { Tasks } from './tasks.ts';
 import { Timers } from './timers.ts';
 
-/** The components that hold a host's data. Those in `HostComponents` act on them. */
+/** The components that hold a host's data. `Host` builds those that act on them. */
 export type HostCore = Readonly<ReturnType<typeof createCore>>;
 
 export function createCore(services: Services) {
@@ -35,4 +35,17 @@ export function createCore(services: Services) {
     timers: new Timers(services, events),
     tasks: new Tasks(services, mail, events),
   };
+}
+
+/** Moves timers and deadlines when the node's time changes. */
+export function followTime({ services: { time }, agents, timers, mail }: HostCore): void {
+  time.corrected.on((shift) => {
+    for (const agent of agents.values()) timers.correct(agent, shift);
+  });
+  time.clockSet.on((step, ofEarlierBoots) => {
+    for (const agent of agents.values()) {
+      mail.followStep(agent, step, ofEarlierBoots);
+      if (step !== 0) timers.followStep(agent, step);
+    }
+  });
 }

@@ -43,23 +43,15 @@ export const expired = ({ replyBy }: Message): Failure => ({
 });
 
 /** @returns nothing if the message has expired, or no handler takes it */
-export function turnForMail(
-  context: TurnContext,
-  entry: MailEntry,
-  previous: AgentTurn | undefined,
-): AgentTurn | undefined {
+export function turnForMail(context: TurnContext, entry: MailEntry, previous?: AgentTurn): AgentTurn | undefined {
   const { message } = entry;
   if (deadlineFailure(context.services, message)) return undefined;
   // `agree` only says that the real answer is on its way.
   const wait = message.performative === 'agree' ? undefined : waitFor(context.agent, context.ids, message);
-  if (wait && !previous?.hasResumed(wait))
-    return new AgentTurn(
-      context,
-      ['resume', wait.id, wait.isWhole ? message : message.content, problemIn(message)],
-      wait.task,
-      entry,
-      previous,
-    );
+  if (wait && !previous?.hasResumed(wait)) {
+    const result = wait.isWhole ? message : message.content;
+    return new AgentTurn(context, ['resume', wait.id, result, problemIn(message)], wait.task, entry, previous);
+  }
 
   const notice = noticeIn(message);
   if (notice) {
@@ -87,23 +79,16 @@ export function turnForMail(
 }
 
 export function turnForEvent(context: TurnContext, event: InternalEvent, timers: Timers): AgentTurn {
-  if (event.kind === 'forget') return new AgentTurn(context, ['forget', event.waits], undefined, event, undefined);
+  if (event.kind === 'forget') return new AgentTurn(context, ['forget', event.waits], undefined, event);
   if (event.kind === 'link') return turnForHook(context, 'link', { up: event.up }, undefined, event);
-  if (event.kind === 'wake') {
-    return new AgentTurn(
-      context,
-      ['resume', event.wait.id, event.result, event.problem],
-      event.wait.task,
-      event,
-      undefined,
-    );
-  }
+  if (event.kind === 'wake')
+    return new AgentTurn(context, ['resume', event.wait.id, event.result, event.problem], event.wait.task, event);
   const task = taskWithoutSender(context);
   if (event.kind === 'handler')
-    return new AgentTurn(context, [event.group, task.id, event.name, event.input], task, event, undefined);
+    return new AgentTurn(context, [event.group, task.id, event.name, event.input], task, event);
   const { name } = event.timer;
   const tick = { name, late: timers.lateness(event.timer) };
-  return new AgentTurn(context, ['timers', task.id, timerHandlerOf(name), tick], task, event, undefined);
+  return new AgentTurn(context, ['timers', task.id, timerHandlerOf(name), tick], task, event);
 }
 
 export function turnForHook(

@@ -11,11 +11,8 @@ import type { Deployment } from './deployment.ts';
 import { Rehearsal } from './rehearsal.ts';
 import type { AgentTurn } from './turn.ts';
 import type { TurnCommitter } from './turn-committer.ts';
-import { contextOf } from './turn-context.ts';
 
 const configOf = ({ manifest }: App, { config }: Deployment): ValueObject => ({ ...manifest.config, ...config });
-
-const UNRECORDED: Pick<TurnCommitter, 'count' | 'report'> = { count: () => undefined, report: () => undefined };
 
 const UNLIMITED = Number.POSITIVE_INFINITY;
 
@@ -46,7 +43,7 @@ export class Hooks {
     reason: StartReason,
     handedOver: Value | undefined,
   ): Promise<{ rehearsal: Rehearsal; fault: Fault | undefined }> {
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, this.committer, overdraftFor(agent, app, reason));
+    const rehearsal = new Rehearsal(this.core, this.committer, agent, app, overdraftFor(agent, app, reason));
     let state = handedOver === undefined ? this.#storedState(agent) : handedOver;
     const config = configOf(app, deployment);
     const { version } = agent.deployment;
@@ -76,7 +73,8 @@ export class Hooks {
     if (!app.program.outline.hook.some((hook) => hook === 'stop' || hook === 'dispose')) return undefined;
     await heaps.putToSleep(agent);
     heaps.fetch(agent);
-    const rehearsal = this.#rehearsal(agent, app, agent.snapshot as Snapshot);
+    const rehearsal = new Rehearsal(this.core, this.committer, agent, app);
+    rehearsal.snapshot = agent.snapshot as Snapshot;
     await rehearsal.play(undefined, [['stop', { reason }]]);
     return rehearsal;
   }
@@ -84,7 +82,7 @@ export class Hooks {
   /** A stopped agent needs a heap again for its `dispose` hook. */
   async revive(agent: Agent, app: App): Promise<Rehearsal | undefined> {
     if (!app.program.outline.hook.includes('dispose')) return undefined;
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh);
+    const rehearsal = new Rehearsal(this.core, this.committer, agent, app);
     const fault = await rehearsal.play([configOf(app, agent.deployment), this.#storedState(agent), undefined], []);
     return fault ? undefined : rehearsal;
   }
@@ -100,7 +98,7 @@ export class Hooks {
     const [group, , name] = turn.event;
     if (group === 'resume' || group === 'restore' || group === 'forget') return undefined;
     if (!app.program.outline[group].includes(name)) return undefined;
-    const rehearsal = this.#rehearsal(agent, app, app.program.fresh, UNRECORDED);
+    const rehearsal = new Rehearsal(this.core, undefined, agent, app);
     const restore = [configOf(app, deployment), state, undefined] as const;
     if (await rehearsal.play(restore, [['start', { reason: 'rollback' }]])) return undefined;
     return !(await rehearsal.repeat(turn));
@@ -112,19 +110,9 @@ export class Hooks {
   }
 
   async #withDefaults(agent: Agent, app: App, state: Value | undefined): Promise<Value | undefined> {
-    const blank = this.#rehearsal(agent, app, app.program.fresh);
+    const blank = new Rehearsal(this.core, this.committer, agent, app);
     await blank.play([{}, undefined, undefined], []);
     return isObject(state) && isObject(blank.state) ? { ...blank.state, ...state } : state;
-  }
-
-  #rehearsal(
-    agent: Agent,
-    app: App,
-    snapshot: Snapshot,
-    committer: typeof UNRECORDED = this.committer,
-    overdraft = UNLIMITED,
-  ): Rehearsal {
-    return new Rehearsal(this.core, committer, contextOf(this.core, agent, app), snapshot, overdraft);
   }
 
   #storedState(agent: Agent): Value | undefined {

@@ -6,15 +6,22 @@ import { MidgeError, quote, suggest } from '../base/errors.ts';
 import type { TrustList } from '../bundle/trust-list.ts';
 import { decodeState } from '../encoding/state.ts';
 import type { Agent } from './agent.ts';
-import { createComponents, type HostComponents } from './components.ts';
+import { createCore, followTime, type HostCore } from './core.ts';
 import type { InstallOptions } from './deployment.ts';
 import { waitFor } from './dispatch.ts';
 import type { HostEvents, HostExtension } from './extension.ts';
-import type { InstallOutcome } from './installer.ts';
+import { FailingAgents } from './failing-agents.ts';
+import { Hooks } from './hooks.ts';
+import { Installer, type InstallOutcome } from './installer.ts';
+import { Lifecycle } from './lifecycle.ts';
+import { Probations } from './probations.ts';
 import { restore } from './restore.ts';
+import { Retries } from './retries.ts';
 import type { Occasion, SavedState } from './saved-states.ts';
+import { Scheduler } from './scheduler.ts';
 import type { Services } from './services.ts';
 import { type AgentDetails, type AgentStatus, detailsOf, statusOf } from './status.ts';
+import { TurnCommitter } from './turn-committer.ts';
 
 export type Installed = AgentStatus & { readonly outcome: InstallOutcome };
 
@@ -26,8 +33,13 @@ const QUICK_TURN = 10;
 
 /** The agents of one node. */
 export class Host {
-  readonly components: HostComponents;
+  /** What features may use. */
+  readonly components: HostCore & { readonly lifecycle: Lifecycle; readonly probations: Probations };
   readonly events: HostEvents;
+  readonly #failingAgents: FailingAgents;
+  readonly #scheduler: Scheduler;
+  readonly #retries: Retries;
+  readonly #installer: Installer;
   /** Each fails a task that the last run left open. */
   #leftOpen: (() => void)[] = [];
   #isClosed = false;
@@ -36,12 +48,23 @@ export class Host {
   static async open(services: Services): Promise<Host> {
     const host = new Host(services);
     host.#leftOpen = await restore(host.components);
+    await host.#failingAgents.restore();
     return host;
   }
 
+  /** Each component is given only earlier ones, and reaches later ones through `events`. */
   private constructor(readonly services: Services) {
-    this.components = createComponents(services);
-    this.events = this.components.events;
+    const core = createCore(services);
+    const committer = new TurnCommitter(core);
+    const hooks = new Hooks(core, committer);
+    const lifecycle = new Lifecycle(core, committer, hooks);
+    this.#failingAgents = new FailingAgents(core);
+    this.#scheduler = new Scheduler(core, committer);
+    this.#retries = new Retries(services, this.#scheduler.exclusively);
+    this.#installer = new Installer(core, lifecycle);
+    this.components = { ...core, lifecycle, probations: new Probations(core, hooks, lifecycle, this.#retries) };
+    this.events = core.events;
+    followTime(core);
   }
 
   /** For a feature, before `boot`. */
@@ -51,46 +74,43 @@ export class Host {
 
   /** Fails the requests that the last run left open, and starts every stored agent that was not stopped. */
   async boot(): Promise<void> {
-    const { agents, scheduler, starter } = this.components;
+    const { agents, probations } = this.components;
     for (const fail of this.#leftOpen.splice(0)) fail();
     for (const [index, agent] of [...agents.values()].entries()) {
-      await scheduler.exclusively(async () => {
-        if (agent.phase === 'loaded' && !this.#isClosed) await starter.start(agent, 'boot');
+      await this.#scheduler.exclusively(async () => {
+        if (agent.phase === 'loaded' && !this.#isClosed) await probations.start(agent, 'boot');
       });
-      scheduler.wake(agent);
-      if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await this.#pause();
+      this.#scheduler.wake(agent);
+      if ((index + 1) % AGENTS_BETWEEN_PAUSES === 0) await giveWay(this.services.clock);
     }
   }
 
   /** Puts a message in an agent's mailbox, as part of the journal's current commit, or tells its sender why not. */
   deliver(name: string, parcel: Parcel): void {
-    const { agents, ids, mail, storage, scheduler } = this.components;
+    const { agents, ids, mail } = this.components;
     const { message } = parcel;
     const agent = agents.get(name);
-    const wait = agent && waitFor(agent, ids, message);
-    const refusal = agent
-      ? (mail.refusal(agent, parcel, wait !== undefined) ?? storage.mailRefusal(parcel.bytes.length))
-      : this.#missing(name);
-    if (!agent || refusal) {
-      mail.bounce(message, agent?.address ?? addressOf(name, this.services.node), refusal as Failure);
-      return;
+    const refusal = agent && mail.refusal(agent, parcel, waitFor(agent, ids, message) !== undefined);
+    if (!agent) mail.bounce(message, addressOf(name, this.services.node), this.#missing(name));
+    else if (refusal) mail.bounce(message, agent.address, refusal);
+    else {
+      mail.accept(agent, parcel);
+      this.#scheduler.wake(agent);
     }
-    mail.accept(agent, parcel);
-    scheduler.wake(agent);
   }
 
   async install(bytes: Uint8Array, options: InstallOptions = {}): Promise<Installed> {
-    const { agents, apps, installer } = this.components;
+    const { agents, apps } = this.components;
     const { id, manifest } = apps.verify(bytes);
     try {
       // Checking and compiling take longer than the swap, so the old version keeps running between them.
       if (agents.get(options.name ?? manifest.name)?.app && !apps.has(id)) {
-        await this.#pause();
-        await this.manage(() => installer.prepare(bytes, options));
-        await this.#pause();
+        await giveWay(this.services.clock);
+        await this.manage(() => this.#installer.prepare(bytes, options));
+        await giveWay(this.services.clock);
       }
       return await this.manage(async () => {
-        const [agent, outcome] = await installer.install(bytes, options);
+        const [agent, outcome] = await this.#installer.install(bytes, options);
         return { ...statusOf(agent), outcome };
       });
     } finally {
@@ -102,8 +122,8 @@ export class Host {
     return this.#change(name, async (agent) => {
       if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
       if (agent.phase === 'started') return;
-      await this.components.installer.checkRoomToStart(agent);
-      await this.components.starter.start(agent, 'start');
+      await this.#installer.checkRoomToStart(agent);
+      await this.components.probations.start(agent, 'start');
       if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
     });
   }
@@ -116,31 +136,29 @@ export class Host {
 
   /** It loses its tag, so the gateway will bring it back as soon as any rollout calls for it. */
   park(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.components.installer.park(agent, ''));
+    return this.#change(name, (agent) => this.#installer.park(agent, ''));
   }
 
   remove(name: string): Promise<AgentStatus> {
-    return this.#change(name, (agent) => this.components.installer.remove(agent));
+    return this.#change(name, (agent) => this.#installer.remove(agent));
   }
 
   /** Runs `job` while no turn is under way. Once the host is closed, it does nothing. */
   exclusively(job: () => Promise<void>): Promise<void> {
-    const { scheduler, heaps } = this.components;
-    return scheduler.exclusively(async () => {
+    return this.#scheduler.exclusively(async () => {
       if (!this.#isClosed) await job();
-      if (heaps.isCrowded) await heaps.sleepIdle();
+      if (this.components.heaps.isCrowded) await this.components.heaps.sleepIdle();
     });
   }
 
   /** Runs an operator's order while no turn is under way. It fails if the disk does, or the host is closed. */
   manage<T>(job: () => Promise<T>): Promise<T> {
-    const { scheduler, heaps } = this.components;
-    return scheduler.exclusively(async () => {
+    return this.#scheduler.exclusively(async () => {
       const { trouble } = this.services.journal;
       if (trouble) throw trouble;
       if (this.#isClosed) throw new MidgeError('interrupted', `${this.services.node} is shutting down.`);
       const result = await job();
-      if (heaps.isCrowded) await heaps.sleepIdle();
+      if (this.components.heaps.isCrowded) await this.components.heaps.sleepIdle();
       return result;
     });
   }
@@ -156,13 +174,13 @@ export class Host {
 
   /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
   followTrust(documents: readonly Uint8Array[]): Promise<void> {
-    const { agents, installer, starter } = this.components;
+    const { agents, probations } = this.components;
     return this.manage(async () => {
       const halted = [...agents.values()].filter(
         ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
       );
-      await installer.followTrust(documents);
-      for (const agent of halted) await starter.start(agent, 'start');
+      await this.#installer.followTrust(documents);
+      for (const agent of halted) await probations.start(agent, 'start');
     });
   }
 
@@ -185,7 +203,7 @@ export class Host {
 
   /** @param stateLimit a larger state is left out */
   inspect(name: string, stateLimit = Number.POSITIVE_INFINITY): Promise<AgentDetails> {
-    return this.components.scheduler.exclusively(async () => {
+    return this.#scheduler.exclusively(async () => {
       const agent = this.#find(name);
       this.components.heaps.fetch(agent);
       const { app, snapshot, state } = agent;
@@ -205,7 +223,7 @@ export class Host {
 
   /** Resolves once the node has shown that it can take a turn and commit it, or knows why it cannot. */
   async checkPulse(): Promise<void> {
-    await this.components.scheduler.exclusively(async () => undefined);
+    await this.#scheduler.exclusively(async () => undefined);
     await this.services.journal.settled();
   }
 
@@ -237,12 +255,12 @@ export class Host {
 
   /** Resolves after the next batch of turns. */
   progress(): Promise<void> {
-    return this.components.scheduler.nextBatch();
+    return this.#scheduler.nextBatch();
   }
 
   /** Tells the agents that have a `link` hook. */
   setLink(isUp: boolean): void {
-    this.components.linkHook.set(isUp);
+    this.components.lifecycle.setLink(isUp);
   }
 
   /** Hears of each change of phase, and of being slowed or failing. */
@@ -252,24 +270,19 @@ export class Host {
 
   /** Resolves once no agent has a turn to take. */
   idle(): Promise<void> {
-    return this.components.scheduler.idle();
+    return this.#scheduler.idle();
   }
 
   /** Stops every agent. Waiting mail stays for the next run. */
   close(): Promise<void> {
-    const { agents, scheduler, failingAgents, retries, lifecycle } = this.components;
+    const { agents, lifecycle } = this.components;
     this.#isClosed = true;
-    scheduler.close();
-    failingAgents.close();
-    retries.close();
-    return scheduler.exclusively(async () => {
+    this.#scheduler.close();
+    this.#failingAgents.close();
+    this.#retries.close();
+    return this.#scheduler.exclusively(async () => {
       for (const agent of agents.values()) if (agent.app) (await lifecycle.rehearseStop(agent, 'shutdown')).commit();
     });
-  }
-
-  /** Yields to turns, links and the disk. */
-  #pause(): Promise<void> {
-    return giveWay(this.services.clock);
   }
 
   #change(name: string, job: (agent: Agent) => Promise<void>): Promise<AgentStatus> {

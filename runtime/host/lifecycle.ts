@@ -42,6 +42,8 @@ function asStorageError(error: unknown): never {
 
 /** Starts, stops, swaps and removes agents. Only one of these methods may run at a time, and never during a batch. */
 export class Lifecycle {
+  #isLinkUp = false;
+
   constructor(
     private readonly core: HostCore,
     private readonly committer: TurnCommitter,
@@ -55,10 +57,8 @@ export class Lifecycle {
   async start(agent: Agent, reason: 'boot' | 'start'): Promise<MidgeError | undefined> {
     if (agent.deployment.stopped) this.amend(agent, { stopped: false });
     try {
-      const app = this.core.apps.asRunBy(
-        agent.name,
-        await this.core.apps.loadStored(agent.deployment.bundle).catch(asStorageError),
-      );
+      const signed = await this.core.apps.loadStored(agent.deployment.bundle).catch(asStorageError);
+      const app = this.core.apps.asRunBy(agent.name, signed);
       this.core.events.starting.emit(agent, app.manifest);
       const { rehearsal, fault } = await this.hooks.start(agent, app, agent.deployment, reason, undefined);
       if (rehearsal.turns.length === 0) throw fault;
@@ -76,9 +76,7 @@ export class Lifecycle {
     if (problem !== agent.problem) {
       this.core.services.log.add(agent.name, 'error', `stopped, with its state kept: ${problem}`);
     }
-    agent.problem = problem;
-    this.#goDown(agent, undefined, 'the agent was stopped');
-    this.#settle(agent, 'stopped');
+    this.#stayDown(agent, undefined, problem);
   }
 
   /** It keeps its state, its timers and its mail. */
@@ -86,7 +84,7 @@ export class Lifecycle {
     const abandon = this.#undoFor(agent);
     const leaving = await this.hooks.stop(agent, reason);
     const commit = (changes?: Partial<Deployment>): void => {
-      this.#goDown(agent, leaving, INTERRUPTIONS[reason] ?? 'the agent was stopped');
+      this.#goDown(agent, leaving, INTERRUPTIONS[reason]);
       // Ticks that changed nothing were not saved, and would otherwise look overdue at the next start.
       if (agent.timers) this.core.timers.save(agent);
       if (changes) this.#save(agent, { ...agent.deployment, ...changes });
@@ -113,6 +111,7 @@ export class Lifecycle {
       if (leaving) this.committer.commit(agent, leaving.turns, undefined, undefined);
       tasks.interruptAll(agent, 'the agent was replaced by another version');
       this.#save(agent, deployment);
+      // An agent that an operator has stopped is upgraded, and stays stopped.
       if (deployment.stopped) this.#stayDown(agent, rehearsal);
       else this.#comeUp(agent, app, rehearsal);
     };
@@ -150,6 +149,13 @@ export class Lifecycle {
     this.core.events.changed.emit(agent);
   }
 
+  /** Runs each agent's `link` hook. It also runs whenever an agent starts while the link is up. */
+  setLink(isUp: boolean): void {
+    if (isUp === this.#isLinkUp) return;
+    this.#isLinkUp = isUp;
+    for (const agent of this.core.agents.values()) this.#wake(agent, true);
+  }
+
   /** Returns a function that restores the agent's present phase, for when a rehearsal is abandoned. */
   #undoFor(agent: Agent): () => void {
     const { phase } = agent;
@@ -176,14 +182,13 @@ export class Lifecycle {
     this.core.timers.resume(agent, app.program.outline.timers);
   }
 
-  /** An agent that an operator has stopped is upgraded, and stays stopped. */
-  #stayDown(agent: Agent, upgraded: Rehearsal): void {
-    agent.problem = undefined;
-    this.#goDown(agent, upgraded, 'the agent was stopped');
+  #stayDown(agent: Agent, rehearsal: Rehearsal | undefined, problem?: string): void {
+    agent.problem = problem;
+    this.#goDown(agent, rehearsal);
     this.#settle(agent, 'stopped');
   }
 
-  #goDown(agent: Agent, leaving: Rehearsal | undefined, why: string): void {
+  #goDown(agent: Agent, leaving: Rehearsal | undefined, why = 'the agent was stopped'): void {
     this.committer.commit(agent, leaving?.turns ?? [], undefined, leaving?.state);
     this.core.tasks.interruptAll(agent, why);
     this.core.timers.pause(agent);
@@ -199,6 +204,12 @@ export class Lifecycle {
   #settle(agent: Agent, phase: Phase): void {
     this.hooks.setPhase(agent, phase);
     this.core.events.settled.emit(agent);
+    this.#wake(agent, this.#isLinkUp);
+  }
+
+  #wake(agent: Agent, tellsOfLink: boolean): void {
+    if (tellsOfLink && agent.app?.program.outline.hook.includes('link'))
+      agent.addEvent({ kind: 'link', up: this.#isLinkUp });
     this.core.events.due.emit(agent);
   }
 }

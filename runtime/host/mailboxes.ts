@@ -42,14 +42,9 @@ export class Mailboxes {
   /** @returns why the message may not go in, if it may not */
   refusal(agent: Agent, { message, bytes }: Parcel, isAwaited: boolean): Failure | undefined {
     const { profile } = this.services;
-    const accept = agent.deployment.accept;
-    if (noticeIn(message)) return undefined;
-    if (
-      !isAwaited &&
-      !mayStartConversation(agent, accept, message.sender) &&
-      !isAwaitedReply(agent, message) &&
-      !isBounce(agent, message)
-    ) {
+    if (noticeIn(message)) return this.storage.mailRefusal(bytes.length);
+    const isExpected = isAwaited || mayStartConversation(agent, message.sender);
+    if (!isExpected && !isAwaitedReply(agent, message) && !isBounce(agent, message)) {
       return { code: 'denied', message: `${agent.address} does not accept messages from ${message.sender}.` };
     }
     if (bytes.length > profile.message) {
@@ -61,7 +56,8 @@ export class Mailboxes {
     const isFull = isComplaint(message)
       ? held + bytes.length > quotaFor(message, profile.outbox)
       : count >= profile.mailbox.count * allowance || held + bytes.length > profile.mailbox.bytes * allowance;
-    return isFull ? { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` } : undefined;
+    if (isFull) return { code: 'quota', message: `the mailbox of ${agent.address} is full. Try again later.` };
+    return this.storage.mailRefusal(bytes.length);
   }
 
   accept(agent: Agent, parcel: Parcel): void {

@@ -4,7 +4,7 @@ import type { Fault } from '../engine/faults.ts';
 import type { SliceResult } from '../engine/slice.ts';
 import type { Agent } from './agent.ts';
 import type { HostCore } from './core.ts';
-import type { Deployment, Probation } from './deployment.ts';
+import { type Deployment, type Probation, tellsOfLostBundle } from './deployment.ts';
 import type { Hooks } from './hooks.ts';
 import type { Lifecycle } from './lifecycle.ts';
 import type { Retries } from './retries.ts';
@@ -41,6 +41,26 @@ export class Probations {
     core.events.ran.on((agent, result, fault) => this.#observe(agent, result, fault));
   }
 
+  /**
+   * Starts a stored agent. A version on probation that does not come up has failed it, unless its key is revoked.
+   * No turn may be under way.
+   */
+  async start(agent: Agent, reason: 'boot' | 'start'): Promise<void> {
+    const error = await this.lifecycle.start(agent, reason);
+    const { problem, deployment } = agent;
+    if (error?.code === 'storage' && problem) {
+      // The store may become readable again.
+      return this.retries.later(`the start of ${agent.name}`, async () => {
+        const isUnchanged = agent.phase === 'stopped' && agent.problem === problem && agent.deployment === deployment;
+        if (isUnchanged) await this.start(agent, 'boot');
+      });
+    }
+    if (!error || !deployment.probation || error.code === 'untrusted') return;
+    // The gateway sends a lost bundle again. Until then, an earlier version is better than none.
+    if (tellsOfLostBundle(error.message) && !deployment.probation.fallback) return;
+    await this.#fail(agent, `it did not start: ${error.message}`);
+  }
+
   /** Only time spent running counts. */
   #review(agent: Agent): void {
     this.#watches.get(agent)?.cancel?.();
@@ -62,7 +82,7 @@ export class Probations {
     if (!failed || !fault || !watch.streaks.failed(failed.turn, fault)) return;
     this.#whileWatched(agent, watch, async () => {
       const reason = await watch.streaks.judge((turn) => this.#tryOnFallback(agent, turn));
-      if (reason) await this.fail(agent, reason);
+      if (reason) await this.#fail(agent, reason);
     });
   }
 
@@ -73,7 +93,7 @@ export class Probations {
   }
 
   /** With no good version to go back to, the agent runs on, and the failure is only reported. */
-  async fail(agent: Agent, why: string): Promise<void> {
+  async #fail(agent: Agent, why: string): Promise<void> {
     const { version, tag, probation } = agent.deployment;
     const setback = { version, tag, reason: why.slice(0, LONGEST_REASON).toWellFormed() };
     const fallback = probation?.fallback;
@@ -149,12 +169,7 @@ export class Probations {
     const fallback = agent.deployment.probation?.fallback;
     const app = fallback && (await this.core.apps.loadStored(fallback.bundle).catch(() => undefined));
     if (!app) return undefined;
-    return this.hooks.wouldSucceed(
-      agent,
-      app,
-      fallback,
-      (await this.core.savedStates.get(agent.name, 'swap'))?.state,
-      turn,
-    );
+    const saved = await this.core.savedStates.get(agent.name, 'swap');
+    return this.hooks.wouldSucceed(agent, app, fallback, saved?.state, turn);
   }
 }

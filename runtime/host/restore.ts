@@ -3,8 +3,8 @@ import { type Loss, mayBeLost } from '../store/damage.ts';
 import type { Journal } from '../store/journal.ts';
 import { type StoredTable, subkey } from '../store/table.ts';
 import { Agent } from './agent.ts';
-import type { HostComponents } from './components.ts';
 import { contactsOf } from './contacts.ts';
+import type { HostCore } from './core.ts';
 import { bundlesOf } from './deployment.ts';
 import { AGENTS, CONTACTS, MAIL, STATES, TASKS, TIMERS } from './tables.ts';
 
@@ -12,8 +12,8 @@ import { AGENTS, CONTACTS, MAIL, STATES, TASKS, TIMERS } from './tables.ts';
  * Reads what the last run stored, and starts nothing.
  * @returns for each task that it left open, a function that tells whoever was waiting
  */
-export async function restore(components: HostComponents): Promise<(() => void)[]> {
-  const { services, agents, apps, ids, heaps, mail, savedStates, tasks, timers, failingAgents } = components;
+export async function restore(core: HostCore): Promise<(() => void)[]> {
+  const { services, agents, apps, ids, heaps, mail, savedStates, tasks, timers } = core;
   const { journal } = services;
   const { losses } = journal;
   const leftOpen: (() => void)[] = [];
@@ -54,7 +54,6 @@ export async function restore(components: HostComponents): Promise<(() => void)[
     leftOpen.push(() => tasks.failStored(agent, id, question));
   });
   if (losses) for (const agent of agents.values()) await stopIfDamaged(agent, losses, journal);
-  await failingAgents.restore();
   return leftOpen;
 }
 

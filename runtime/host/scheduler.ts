@@ -163,7 +163,7 @@ export class Scheduler {
     const { agent, services, extensions } = context;
     const { mail } = this.core;
     for (let entry = agent.mailbox?.at(0); entry; entry = agent.mailbox?.at(0)) {
-      if (turnForMail(context, entry, undefined)) return;
+      if (turnForMail(context, entry)) return;
       const { message } = entry;
       const lapse = deadlineFailure(services, message);
       mail.consume(agent, entry);

@@ -1,21 +1,24 @@
-import type { Message } from '../acl/message.ts';
-import { isComplaint } from '../acl/replies.ts';
+import { addressOn, isAddress } from '../acl/address.ts';
+import { checkMessage, type Message, type Performative } from '../acl/message.ts';
+import { isComplaint, type Question, replyTo } from '../acl/replies.ts';
 import { quote, refuse, suggest } from '../base/errors.ts';
-import type { Value } from '../encoding/value.ts';
+import { isObject, type Value } from '../encoding/value.ts';
 import type { Arguments } from '../engine/arguments.ts';
 import { Cost } from '../engine/meter.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import { parseDaily } from './daily.ts';
 import { maySend, ungranted } from './grants.ts';
 import { LOG_LEVELS } from './log-buffer.ts';
-import { messageFrom, replyFrom, requestFrom } from './outgoing.ts';
 import { LONGEST_DELAY, type Schedule, timerHandlerOf } from './timers.ts';
 import type { AgentTurn } from './turn.ts';
+import type { TurnContext } from './turn-context.ts';
 
 /** `console` cuts a line at 2,000 characters, each of up to three bytes. */
 const MAX_LOG_BYTES = 8192;
 const MAX_SHORT_TEXT = 256;
 export const REQUEST_TIMEOUT = 30_000;
+const QUESTION_FIELDS = ['sender', 'replyTo', 'replyWith', 'conversationId', 'protocol', 'ontology', 'priority'];
+const REQUEST_FIELDS = ['performative', 'priority', 'protocol', 'conversationId', 'inReplyTo', 'language', 'ontology'];
 
 /** Reads an argument that is a name or a number. */
 export const readShort = (args: Arguments, index: number): Value | undefined =>
@@ -30,7 +33,7 @@ export function answer(turn: AgentTurn, name: Syscall, args: Arguments): Answer 
     case 'fail':
       return turn.failTask(readShort(args, 0), args.readThrown(1));
     case 'send':
-      return send(turn, messageFrom(context, args), args);
+      return send(turn, addressed(context, args.read(0, 'message', context.services.profile.message, 1)), args);
     case 'reply':
       return send(turn, replyFrom(context, readShort(args, 1), args), args);
     case 'request':
@@ -63,6 +66,37 @@ export function answer(turn: AgentTurn, name: Syscall, args: Arguments): Answer 
       return result === undefined ? undefined : [result];
     }
   }
+}
+
+function replyFrom({ agent, services }: TurnContext, performative: Value | undefined, args: Arguments): Message {
+  const limit = services.profile.message;
+  const question: Record<string, Value | undefined> = {};
+  for (const field of QUESTION_FIELDS) question[field] = args.readProperty(0, field, limit);
+  if (!isAddress(question.sender)) refuse('ctx.reply needs the message to answer first.');
+  const content = args.read(2, 'content', limit);
+  return checkMessage(replyTo(question as Question, agent.address, performative as Performative, content));
+}
+
+function requestFrom(context: TurnContext, to: Value | undefined, args: Arguments, timeout: number): Message {
+  const { time, profile } = context.services;
+  const message = addressed(context, { performative: 'request', receivers: [to ?? null] });
+  const content = args.read(1, 'content', profile.message);
+  if (content !== undefined) message.content = content;
+  for (const field of REQUEST_FIELDS) {
+    const value = args.readProperty(2, field, profile.message);
+    if (value !== undefined) checkMessage(Object.assign(message, { [field]: value }));
+  }
+  // Once the asker has given up, the request must not run.
+  time.setDeadline(message, timeout);
+  return message;
+}
+
+/** A well-formed message from the agent itself, with whole addresses for receivers. */
+function addressed({ agent, services }: TurnContext, fields: Value | undefined): Message {
+  if (!isObject(fields)) return checkMessage(fields);
+  const resolve = (name: Value): Value => (typeof name === 'string' ? addressOn(services.node, name) : name);
+  const receivers = Array.isArray(fields.receivers) ? fields.receivers.map(resolve) : fields.receivers;
+  return checkMessage({ ...fields, receivers, sender: agent.address });
 }
 
 function checkMaySend({ context, task, allowedReceivers }: AgentTurn, message: Message): void {

@@ -57,10 +57,8 @@ export class Tasks {
   fail(agent: Agent, task: Task, failure: Failure): void {
     if (!this.close(agent, task)) return;
     if (task.question) this.mail.fail(agent, task.question, failure);
-    this.abandon(
-      agent,
-      [...(agent.waits?.values() ?? [])].filter((wait) => wait.task === task).map(({ id }) => id),
-    );
+    const waits = [...(agent.waits?.values() ?? [])].filter((wait) => wait.task === task).map(({ id }) => id);
+    this.abandon(agent, waits);
   }
 
   /** Drops waits here, and has the agent drop its side of them. */

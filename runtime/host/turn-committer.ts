@@ -113,7 +113,7 @@ export class TurnCommitter {
     const { services, tasks, timers } = this.core;
     if (effect.kind === 'timer') return timers.set(agent, effect.name, effect.schedule);
     if (effect.kind === 'send') {
-      awaitReplies(agent, agent.deployment.accept, effect.parcel.message, services.journal);
+      awaitReplies(agent, effect.parcel.message, services.journal);
       services.post.send(effect.parcel);
     } else if (effect.kind === 'wait') tasks.beginWait(agent, effect.wait);
     else if (effect.kind === 'wake') tasks.endWait(agent, effect.id);

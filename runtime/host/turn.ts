@@ -34,9 +34,9 @@ export class AgentTurn implements Turn {
   constructor(
     readonly context: TurnContext,
     readonly event: TurnEvent,
-    readonly task: Task | undefined,
-    readonly cause: MailEntry | InternalEvent | undefined,
-    private readonly previous: AgentTurn | undefined,
+    readonly task?: Task,
+    readonly cause?: MailEntry | InternalEvent,
+    private readonly previous?: AgentTurn,
   ) {
     this.effects = new Effects(context, previous?.effects);
   }
