@@ -3,7 +3,7 @@ import { GLOBALS } from '../sdk/globals.ts';
 import type { Handles } from './handles.ts';
 import type { HeapView } from './heap-view.ts';
 import { Context, Descriptor, JsClass, JsObject, ObjectFlag, Runtime, Scratch } from './layout.ts';
-import { Cost, type Meter } from './meter.ts';
+import { Cost } from './meter.ts';
 
 const [THROWN, MISSING, FOUND] = [-1, 0, 1];
 const TOGGLED_FLAGS = ObjectFlag.extensible | ObjectFlag.exotic;
@@ -22,30 +22,22 @@ const KERNEL_COPY = '[kernel[0], kernel[1], kernel[2], kernel[3], kernel[4], ker
 export class AddOns {
   /** What can be added to `ctx` in the heap that the instance holds. */
   members: readonly AddOn[] = [];
-  readonly #bytes: Uint8Array;
-  readonly #words: Int32Array;
 
   constructor(
-    memory: ArrayBuffer,
     private readonly heap: HeapView,
     private readonly handles: Handles,
-    private readonly meter: Meter,
     private readonly kernel: number,
-    private readonly context: number,
-  ) {
-    this.#bytes = new Uint8Array(memory);
-    this.#words = new Int32Array(memory);
-  }
+  ) {}
 
   /** @param pointer to `getOwnProperty` */
-  attach(runtime: number, ctx: number, pointer: number): void {
+  attach(ctx: number, pointer: number): void {
     const { heap } = this;
     // It is the first of a class's exotic methods. The others stay null.
-    this.#words[Scratch.exoticMethods >> 2] = pointer;
+    heap.setWord(Scratch.exoticMethods, pointer);
     for (const object of [ctx, this.#global]) {
-      const jsClass = heap.word(runtime + Runtime.classes) + heap.classOf(object) * JsClass.size;
-      this.#words[(jsClass + JsClass.exoticMethods) >> 2] = Scratch.exoticMethods;
-      (this.#bytes[object + JsObject.flags] as number) |= ObjectFlag.exotic;
+      const jsClass = heap.word(heap.runtime + Runtime.classes) + heap.classOf(object) * JsClass.size;
+      heap.setWord(jsClass + JsClass.exoticMethods, Scratch.exoticMethods);
+      (heap.bytes[object + JsObject.flags] as number) |= ObjectFlag.exotic;
     }
   }
 
@@ -67,10 +59,10 @@ export class AddOns {
 
   /** QuickJS's `get_own_property`. `descriptor` is 0 if it asks only whether the property exists. */
   getOwnProperty(descriptor: number, object: number, atom: number): number {
-    const { handles } = this;
-    this.meter.charge(Cost.lookup);
+    const { heap, handles } = this;
+    heap.meter.charge(Cost.lookup);
     const isGlobal = object === this.#global;
-    const name = this.heap.atomText(atom);
+    const name = heap.atomText(atom);
     const addOn = name && findIn(isGlobal ? GLOBALS : this.members, name);
     if (!addOn) return MISSING;
 
@@ -84,21 +76,21 @@ export class AddOns {
     const outcome = value === 0 ? MISSING : handles.hasFailed(value) ? THROWN : FOUND;
     handles.hasLostWork ||= value === 0;
     if (outcome === FOUND && descriptor !== 0) {
-      this.#words.fill(0, descriptor >> 2, (descriptor + Descriptor.size) >> 2);
-      this.#words[descriptor >> 2] = CONFIGURABLE_WRITABLE_ENUMERABLE;
+      heap.words.fill(0, descriptor >> 2, (descriptor + Descriptor.size) >> 2);
+      heap.setWord(descriptor, CONFIGURABLE_WRITABLE_ENUMERABLE);
       handles.moveTo(descriptor + Descriptor.value, value);
     } else if (value !== 0) handles.free(value);
     return outcome;
   }
 
   get #global(): number {
-    return this.heap.word(this.context + Context.global);
+    return this.heap.word(this.heap.context + Context.global);
   }
 
   /** While an add-on is installed, a sealed object must take new properties, and must not ask the host again. */
   #swapFlags(object: number, flags: number): number {
     const old = this.heap.byte(object + JsObject.flags);
-    this.#bytes[object + JsObject.flags] = (old & ~TOGGLED_FLAGS) | flags;
+    this.heap.bytes[object + JsObject.flags] = (old & ~TOGGLED_FLAGS) | flags;
     return old & TOGGLED_FLAGS;
   }
 }

@@ -1,3 +1,4 @@
+import type { HeapView } from './heap-view.ts';
 import { Chunk, Malloc, MEMORY_BYTES } from './layout.ts';
 
 const BIN_COUNT = 32;
@@ -12,23 +13,23 @@ export type Span = readonly [start: number, end: number];
  * that its last free chunk, the top, ends at the ceiling, and that the system has no more to give.
  */
 export class Arena {
-  constructor(private readonly words: Uint32Array) {}
+  constructor(private readonly heap: HeapView) {}
 
   /** Everything that is in use lies below this address. */
   get top(): number {
-    return this.#word(Malloc.top);
+    return this.heap.word(Malloc.top);
   }
 
   /** Free bytes between the top and the ceiling. */
   get room(): number {
-    return this.#word(Malloc.topSize);
+    return this.heap.word(Malloc.topSize);
   }
 
   set room(bytes: number) {
     const size = bytes & SIZE_MASK;
-    this.words[Malloc.programBreak >> 2] = MEMORY_BYTES;
-    this.words[Malloc.topSize >> 2] = size;
-    this.words[(this.top + Chunk.head) >> 2] = size | PREVIOUS_IN_USE;
+    this.heap.setWord(Malloc.programBreak, MEMORY_BYTES);
+    this.heap.setWord(Malloc.topSize, size);
+    this.heap.setWord(this.top + Chunk.head, size | PREVIOUS_IN_USE);
   }
 
   /** The free chunks below the top. `spans` are their insides, in order, whose contents mean nothing. */
@@ -37,7 +38,7 @@ export class Arena {
     const sizes: number[] = [];
     let bytes = 0;
     for (const chunk of this.#freeChunks().sort((a, b) => a - b)) {
-      const size = this.#word(chunk + Chunk.head) & SIZE_MASK;
+      const size = this.heap.word(chunk + Chunk.head) & SIZE_MASK;
       sizes.push(size);
       bytes += size;
       if (size > Chunk.linksEnd) spans.push([chunk + Chunk.linksEnd, chunk + size]);
@@ -47,9 +48,10 @@ export class Arena {
 
   /** From the allocator's own lists, which are short where a walk of the heap would be long. */
   #freeChunks(): number[] {
-    const chunks = this.#word(Malloc.victimSize) > 0 ? [this.#word(Malloc.victim)] : [];
+    const { heap } = this;
+    const chunks = heap.word(Malloc.victimSize) > 0 ? [heap.word(Malloc.victim)] : [];
     const addRing = (start: number): void => {
-      for (let chunk = this.#word(start + Chunk.next); chunk !== start; chunk = this.#word(chunk + Chunk.next)) {
+      for (let chunk = heap.word(start + Chunk.next); chunk !== start; chunk = heap.word(chunk + Chunk.next)) {
         chunks.push(chunk);
       }
     };
@@ -57,17 +59,13 @@ export class Arena {
       if (chunk === 0) return;
       chunks.push(chunk);
       addRing(chunk);
-      addTree(this.#word(chunk + Chunk.left));
-      addTree(this.#word(chunk + Chunk.right));
+      addTree(heap.word(chunk + Chunk.left));
+      addTree(heap.word(chunk + Chunk.right));
     };
     for (let bin = 0; bin < BIN_COUNT; bin++) {
-      if (this.#word(Malloc.smallMap) & (1 << bin)) addRing(Malloc.smallBins + bin * 8);
-      if (this.#word(Malloc.treeMap) & (1 << bin)) addTree(this.#word(Malloc.treeBins + bin * 4));
+      if (heap.word(Malloc.smallMap) & (1 << bin)) addRing(Malloc.smallBins + bin * 8);
+      if (heap.word(Malloc.treeMap) & (1 << bin)) addTree(heap.word(Malloc.treeBins + bin * 4));
     }
     return chunks;
-  }
-
-  #word(address: number): number {
-    return this.words[address >> 2] as number;
   }
 }

@@ -1,6 +1,7 @@
 import { refuse } from '../base/errors.ts';
 import type { Value } from '../encoding/value.ts';
-import type { HeapReader, Thrown } from './heap-reader.ts';
+import type { Thrown } from './faults.ts';
+import type { HeapReader } from './heap-reader.ts';
 import type { HeapView } from './heap-view.ts';
 import { Tag } from './layout.ts';
 import type { Meter } from './meter.ts';

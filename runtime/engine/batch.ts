@@ -1,12 +1,12 @@
 import type { Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
+import type { RandomBytes } from '../encoding/bytes.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import type { Arguments } from './arguments.ts';
 import { callBuiltin } from './builtins.ts';
 import type { Caller, Instance } from './instance.ts';
 import type { IntlCalls } from './intl.ts';
 import { Cost } from './meter.ts';
-import type { EnginePlatform } from './platform.ts';
 import { Recording } from './recording.ts';
 import type { Turn } from './slice.ts';
 
@@ -26,7 +26,7 @@ export class Batch implements Caller {
 
   constructor(
     readonly instance: Instance,
-    private readonly platform: EnginePlatform,
+    readonly randomBytes: RandomBytes,
     private readonly isShared = false,
     private readonly clock?: Clock,
   ) {
@@ -50,7 +50,7 @@ export class Batch implements Caller {
 
   syscall(name: Syscall, args: Arguments): Answer {
     try {
-      const bulky = callBuiltin(name, args, this.platform.randomBytes);
+      const bulky = callBuiltin(name, args, this.randomBytes);
       if (bulky) this.#recording.isReplayable = false;
       return bulky ?? this.#recording.record(this.#intl?.answer(name, args) ?? this.#turn?.syscall(name, args));
     } catch (error) {
@@ -62,9 +62,5 @@ export class Batch implements Caller {
 
   now(): number {
     return this.#recording.record(this.#turn?.now() ?? 0);
-  }
-
-  randomBytes(length: number): Uint8Array {
-    return this.platform.randomBytes(length);
   }
 }

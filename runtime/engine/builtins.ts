@@ -23,16 +23,13 @@ export function callBuiltin(name: Syscall, args: Arguments, randomBytes: RandomB
 function decode(args: Arguments): string | null {
   const bytes = args.read(0, 'the data', MAX_TEXT);
   const options = { fatal: !!args.readProperty(1, 'fatal', 1), ignoreBOM: !!args.readProperty(1, 'ignoreBOM', 1) };
-  const text = decodeOrNull(bytes as Uint8Array, options);
-  if (text === null) args.meter.charge(Cost.refusal);
-  else if (NOT_ASCII.test(text)) args.meter.charge(text.length * Cost.character);
-  return text;
-}
-
-function decodeOrNull(bytes: Uint8Array, options: TextDecoderOptions): string | null {
+  let text: string;
   try {
-    return new TextDecoder('utf-8', options).decode(bytes);
+    text = new TextDecoder('utf-8', options).decode(bytes as Uint8Array);
   } catch {
+    args.meter.charge(Cost.refusal);
     return null;
   }
+  if (NOT_ASCII.test(text)) args.meter.charge(text.length * Cost.character);
+  return text;
 }

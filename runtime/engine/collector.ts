@@ -1,5 +1,6 @@
 import { KiB } from '../base/units.ts';
 import type { Arena } from './arena.ts';
+import type { HeapView } from './heap-view.ts';
 import { Notes, Runtime } from './layout.ts';
 import type { QuickJs } from './quickjs.ts';
 
@@ -10,20 +11,18 @@ const TOLERATED_GARBAGE = 2 * KiB;
 export class Collector {
   constructor(
     private readonly c: QuickJs,
-    private readonly words: Int32Array,
+    private readonly heap: HeapView,
     private readonly arena: Arena,
-    private readonly runtime: number,
-    private readonly context: number,
   ) {}
 
   get isDue(): boolean {
-    return this.arena.top > (this.words[Notes.collectAt >> 2] as number);
+    return this.arena.top > this.heap.word(Notes.collectAt);
   }
 
   collect(): void {
     this.#collectAtNextObject();
-    const object = this.c._QTS_NewObject(this.context);
-    if (object !== 0) this.c._QTS_FreeValuePointer(this.context, object);
+    const object = this.c._QTS_NewObject(this.heap.context);
+    if (object !== 0) this.c._QTS_FreeValuePointer(this.heap.context, object);
     this.plan();
   }
 
@@ -36,8 +35,8 @@ export class Collector {
   /** The next collection comes at half of the room that is left, or sooner in a large heap: garbage makes images slow to copy. */
   plan(): void {
     const { top, room } = this.arena;
-    const growth = Math.max(64 * KiB, (top - this.runtime) >> 1);
-    this.words[Notes.collectAt >> 2] = top + Math.min(room >> 1, growth);
+    const growth = Math.max(64 * KiB, (top - this.heap.runtime) >> 1);
+    this.heap.setWord(Notes.collectAt, top + Math.min(room >> 1, growth));
   }
 
   /**
@@ -45,15 +44,15 @@ export class Collector {
    * @param ownStart where the loaded code ends and the agent's own data begins
    */
   tidy(ownStart: number): void {
-    const { arena, words } = this;
+    const { arena, heap } = this;
     let holes = arena.holes();
-    const before = words[Notes.usedWhenCollected >> 2] as number;
+    const before = heap.word(Notes.usedWhenCollected);
     if (arena.top - holes.bytes - before > Math.max(TOLERATED_GARBAGE, (before - ownStart) / 4)) {
       this.collect();
       holes = arena.holes();
-      words[Notes.usedWhenCollected >> 2] = arena.top - holes.bytes;
+      heap.setWord(Notes.usedWhenCollected, arena.top - holes.bytes);
     }
-    for (const [start, end] of holes.spans) words.fill(0, start >> 2, end >> 2);
+    for (const [start, end] of holes.spans) heap.words.fill(0, start >> 2, end >> 2);
   }
 
   /** Allocates every free chunk below the top, so that all the room that an agent gets is in one piece. */
@@ -64,6 +63,6 @@ export class Collector {
   }
 
   #collectAtNextObject(): void {
-    this.words[(this.runtime + Runtime.collectorThreshold) >> 2] = 0;
+    this.heap.setWord(this.heap.runtime + Runtime.collectorThreshold, 0);
   }
 }

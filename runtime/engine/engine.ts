@@ -1,16 +1,22 @@
 import { afterTimeout, type Clock } from '../base/clock.ts';
 import { Emitter } from '../base/emitter.ts';
-import { KiB } from '../base/units.ts';
+import type { RandomBytes } from '../encoding/bytes.ts';
 import { Batch } from './batch.ts';
 import { Fault, faultFrom, leavesInstanceSound } from './faults.ts';
 import type { Snapshot } from './image.ts';
 import { Instance } from './instance.ts';
-import type { EnginePlatform } from './platform.ts';
 import { loadProgram, type Program, type Source } from './program.ts';
 import type { Slice, SliceResult, Turn } from './slice.ts';
 import { SliceRun } from './slice-run.ts';
 
 const REBUILD_AGAIN_AFTER = 250;
+
+/** What the engine needs from the machine. It needs no clock: see `Meter`. */
+export interface EnginePlatform {
+  /** QuickJS, as `instrument` leaves it. */
+  readonly wasm: WebAssembly.Module;
+  readonly randomBytes: RandomBytes;
+}
 
 /** Runs any number of agents, under their limits, in one instance of QuickJS that it replaces when it must. */
 export class Engine {
@@ -24,7 +30,17 @@ export class Engine {
 
   /** @param now what `Date.now()` says while the code's top level runs */
   load(source: Source, now: () => number): Promise<Program> {
-    return this.#withInstance((instance) => this.#load(instance, source, now));
+    return this.#withInstance((instance) => {
+      try {
+        return this.#guard(() => loadProgram(new Batch(instance, this.platform.randomBytes), source, now));
+      } catch (error) {
+        if (instance.meter.isSpent)
+          throw new Fault('timeout', "the code outside the agent's handlers ran for too long.");
+        throw faultFrom(error, source.memory, instance.hasRunOutOfMemory);
+      } finally {
+        instance.meter.stop();
+      }
+    });
   }
 
   /**
@@ -36,7 +52,7 @@ export class Engine {
     const inBatch = (work: (batch: Batch) => void): Promise<void> =>
       this.#withInstance((instance) => {
         try {
-          this.#guard(() => work(new Batch(instance, this.platform, slices.length > 1, clock)));
+          this.#guard(() => work(new Batch(instance, this.platform.randomBytes, slices.length > 1, clock)));
         } catch (error) {
           if (!runs.at(-1)?.abort(error)) throw error;
         }
@@ -78,26 +94,8 @@ export class Engine {
   #atRest<R>(program: Program, snapshot: Snapshot, work: (run: SliceRun<Turn>) => R): Promise<R> {
     const slice = { program, snapshot, budget: 0, stateLimit: 0, staysAwake: true, next: () => undefined };
     return this.#withInstance((instance) =>
-      this.#guard(() => work(new SliceRun(slice, new Batch(instance, this.platform)))),
+      this.#guard(() => work(new SliceRun(slice, new Batch(instance, this.platform.randomBytes)))),
     );
-  }
-
-  #load(instance: Instance, source: Source, now: () => number): Program {
-    const batch = new Batch(instance, this.platform);
-    instance.heldHeap = undefined;
-    try {
-      return loadProgram(instance, source, (syscall, intl, work) => {
-        batch.enter({ syscall, now }, intl);
-        instance.meter.start(500 + (5 * source.code.length) / KiB);
-        this.#guard(work);
-        instance.meter.stop();
-      });
-    } catch (error) {
-      if (instance.meter.isSpent) throw new Fault('timeout', "the code outside the agent's handlers ran for too long.");
-      throw faultFrom(error, source.memory, instance.hasRunOutOfMemory);
-    } finally {
-      instance.meter.stop();
-    }
   }
 
   /** Drops the instance if `work` is cut short in the middle of C code. */

@@ -1,6 +1,11 @@
 import { type ErrorCode, MidgeError, messageOf } from '../base/errors.ts';
 import { formatDuration, formatSize } from '../base/units.ts';
-import type { Thrown } from './heap-reader.ts';
+
+/** What an agent threw. */
+export interface Thrown {
+  readonly message: string;
+  readonly stack: string;
+}
 
 /** The guest threw, and did not catch it. */
 export class GuestError extends Error {
@@ -28,6 +33,9 @@ export const timedOut = (budget: number): Fault =>
 
 export const outOfMemory = (memory: number): Fault =>
   new Fault('out-of-memory', `the agent needed more than its ${formatSize(memory)} of memory.`);
+
+export const tooLarge = (what: string, limit: number): MidgeError =>
+  new MidgeError('too-large', `${what} is larger than the limit of ${formatSize(limit)}.`);
 
 export const tooDeep = (trace?: string): Fault =>
   new Fault('stack-overflow', 'calls or data were nested too deeply.', trace);

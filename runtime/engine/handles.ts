@@ -1,9 +1,10 @@
 import { utf8 } from '../encoding/bytes.ts';
 import { GuestError, NO_MEMORY } from './faults.ts';
 import type { HeapReader } from './heap-reader.ts';
+import type { HeapView } from './heap-view.ts';
 import { InputWriter } from './input-writer.ts';
 import { MEMORY_BYTES, Scratch, Tag } from './layout.ts';
-import { Cost, type Meter } from './meter.ts';
+import { Cost } from './meter.ts';
 import type { QuickJs } from './quickjs.ts';
 
 const STRICT = 1 << 3;
@@ -15,41 +16,36 @@ const STRICT = 1 << 3;
 export class Handles {
   /** A result that the guest needed was dropped for lack of memory, so its turn must fail. */
   hasLostWork = false;
-  readonly #bytes: Uint8Array;
-  readonly #words: Int32Array;
   readonly #writer: InputWriter;
   /** Made before any image is taken, and so the same in all of them. */
   readonly #input: number;
 
   constructor(
     private readonly c: QuickJs,
-    memory: ArrayBuffer,
-    private readonly context: number,
+    private readonly heap: HeapView,
     private readonly reader: HeapReader,
-    private readonly meter: Meter,
   ) {
-    this.#bytes = new Uint8Array(memory);
-    this.#words = new Int32Array(memory);
-    this.#writer = new InputWriter(this.#bytes.subarray(Scratch.input));
-    this.#input = c._QTS_NewArrayBuffer(context, Scratch.input, MEMORY_BYTES - Scratch.input);
+    this.#writer = new InputWriter(heap.bytes.subarray(Scratch.input));
+    this.#input = c._QTS_NewArrayBuffer(heap.context, Scratch.input, MEMORY_BYTES - Scratch.input);
   }
 
   evaluate(code: string, file = 'midge'): number {
     const source = utf8(`${code}\0`);
-    this.#bytes.set(source, Scratch.input);
-    this.#bytes.set(utf8(`${file}\0`), Scratch.fileName);
-    return this.c._QTS_Eval(this.context, Scratch.input, source.length - 1, Scratch.fileName, 0, STRICT);
+    this.heap.bytes.set(source, Scratch.input);
+    this.heap.bytes.set(utf8(`${file}\0`), Scratch.fileName);
+    return this.c._QTS_Eval(this.heap.context, Scratch.input, source.length - 1, Scratch.fileName, 0, STRICT);
   }
 
   call(callee: number, argument: number): number {
-    this.#words[Scratch.argumentPointers >> 2] = argument;
-    return this.c._QTS_Call(this.context, callee, this.c._QTS_GetUndefined(), 1, Scratch.argumentPointers);
+    this.heap.setWord(Scratch.argumentPointers, argument);
+    return this.c._QTS_Call(this.heap.context, callee, this.c._QTS_GetUndefined(), 1, Scratch.argumentPointers);
   }
 
   /** Up to eight arguments. */
   apply(callee: number, args: readonly number[]): number {
-    this.#words.set(args, Scratch.argumentPointers >> 2);
-    return this.c._QTS_Call(this.context, callee, this.c._QTS_GetUndefined(), args.length, Scratch.argumentPointers);
+    const { c, heap } = this;
+    heap.words.set(args, Scratch.argumentPointers >> 2);
+    return c._QTS_Call(heap.context, callee, c._QTS_GetUndefined(), args.length, Scratch.argumentPointers);
   }
 
   /** Calls a function that is given as source text. */
@@ -63,17 +59,17 @@ export class Handles {
 
   /** Copies plain data into the heap. */
   from(value: unknown): number {
-    this.meter.charge(this.#writer.write(value) * Cost.byte);
-    return this.c._QTS_bjson_decode(this.context, this.#input);
+    this.heap.meter.charge(this.#writer.write(value) * Cost.byte);
+    return this.c._QTS_bjson_decode(this.heap.context, this.#input);
   }
 
   hasFailed(handle: number): boolean {
-    return handle === 0 || this.#words[(handle >> 2) + 1] === Tag.exception;
+    return handle === 0 || this.heap.tag(handle) === Tag.exception;
   }
 
   checked(handle: number): number {
     if (!this.hasFailed(handle)) return handle;
-    const thrown = handle && this.c._QTS_ResolveException(this.context, handle);
+    const thrown = handle && this.c._QTS_ResolveException(this.heap.context, handle);
     throw new GuestError(thrown ? this.reader.readThrown(thrown) : NO_MEMORY);
   }
 
@@ -81,11 +77,11 @@ export class Handles {
   moveTo(slot: number, handle: number): void {
     this.hasLostWork ||= handle === 0;
     const source = handle || this.c._QTS_GetUndefined();
-    this.#bytes.copyWithin(slot, source, source + 8);
+    this.heap.bytes.copyWithin(slot, source, source + 8);
     this.c._free(handle);
   }
 
   free(handle: number): void {
-    this.c._QTS_FreeValuePointer(this.context, handle);
+    this.c._QTS_FreeValuePointer(this.heap.context, handle);
   }
 }

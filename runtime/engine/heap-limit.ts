@@ -52,7 +52,7 @@ export class HeapLimit {
       const { used } = this;
       if (used > most) throw outOfMemory(memory);
       instance.setNote('allowance', Math.min(memory + overdraft, used + LEAST_ROOM));
-      instance.setNote('loadedStateSize', instance.stateSize);
+      instance.setNote('loadedStateSize', instance.reader.leastBytes);
       instance.setNote('ceiling', Math.max(limit, instance.arena.top + LEAST_ROOM));
       this.#moveCeiling(instance.note('ceiling'));
     };
@@ -74,10 +74,10 @@ export class HeapLimit {
   get isPassed(): boolean {
     const { instance, program } = this;
     // Such a state would load far past the limit, and the agent could then put that room to other uses.
-    const { unsharedStateBytes } = instance;
-    if (unsharedStateBytes > program.memory && unsharedStateBytes > this.used) return true;
+    const { unsharedBytes } = instance.reader;
+    if (unsharedBytes > program.memory && unsharedBytes > this.used) return true;
     if (instance.arena.top <= program.limit) return false;
-    const hasGrown = instance.stateSize > instance.note('loadedStateSize');
+    const hasGrown = instance.reader.leastBytes > instance.note('loadedStateSize');
     return this.used > Math.max(program.memory, hasGrown ? 0 : instance.note('allowance'));
   }
 

@@ -1,15 +1,9 @@
 import { MidgeError } from '../base/errors.ts';
-import { formatSize } from '../base/units.ts';
 import { formatPath, MAX_DEPTH, setProperty, type Value } from '../encoding/value.ts';
+import { type Thrown, tooLarge } from './faults.ts';
 import type { HeapView } from './heap-view.ts';
-import { ClassId, Context, JsObject, ObjectFlag, Property, Rope, Shape, Tag } from './layout.ts';
-import { Cost, type Meter } from './meter.ts';
-
-/** What an agent threw. */
-export interface Thrown {
-  readonly message: string;
-  readonly stack: string;
-}
+import { ClassId, JsObject, ObjectFlag, Property, Rope, Shape, Tag } from './layout.ts';
+import { Cost } from './meter.ts';
 
 const MAX_ERROR_TEXT = 2000;
 /** The most that an alias adds to stored state, if it is the first. */
@@ -33,9 +27,6 @@ interface Reading {
   /** How many levels it has. */
   readonly height: number;
 }
-
-export const tooLarge = (what: string, limit: number): MidgeError =>
-  new MidgeError('too-large', `${what} is larger than the limit of ${formatSize(limit)}.`);
 
 /** Builds its path as the stack unwinds, so that a successful read pays nothing for it. */
 class NotData extends Error {
@@ -66,14 +57,9 @@ export class HeapReader {
   /** Lists of records repeat one shape, so its keys are worked out once a reading. */
   readonly #keysByShape = new Map<number, (string | undefined)[]>();
 
-  constructor(
-    private readonly heap: HeapView,
-    context: number,
-    private readonly meter: Meter,
-  ) {
-    const prototypes = heap.word(context + Context.classPrototypes);
-    this.#objectPrototype = heap.word(prototypes + ClassId.object * 8);
-    this.#arrayPrototype = heap.word(prototypes + ClassId.array * 8);
+  constructor(private readonly heap: HeapView) {
+    this.#objectPrototype = heap.classPrototype(ClassId.object);
+    this.#arrayPrototype = heap.classPrototype(ClassId.array);
   }
 
   /** How large the value last read or checked may be, as stored state. */
@@ -117,7 +103,7 @@ export class HeapReader {
     try {
       const value = this.read(slot, 'the thrown value', MAX_ERROR_TEXT);
       const text = typeof value === 'string' ? value : String(JSON.stringify(value));
-      this.meter.charge(text.length * Cost.character);
+      this.heap.meter.charge(text.length * Cost.character);
       return { message: text, stack: '' };
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -143,7 +129,7 @@ export class HeapReader {
     } catch (error) {
       if (!(error instanceof NotData)) throw error;
       // It was thrown again at each level.
-      this.meter.charge(error.path.length * Cost.syscall * 2);
+      this.heap.meter.charge(error.path.length * Cost.syscall * 2);
       throw new MidgeError('handler-error', `${formatPath(root, error.path)} is ${error.message}`);
     }
   }
@@ -167,16 +153,16 @@ export class HeapReader {
       case Tag.object:
         return this.#object(heap.word(slot));
       case Tag.undefined:
-        return this.#refuse('undefined');
+        return refuse('undefined');
       case Tag.symbol:
-        return this.#refuse('a symbol');
+        return refuse('a symbol');
       case Tag.bigInt:
       case Tag.shortBigInt:
-        return this.#refuse('a BigInt');
+        return refuse('a BigInt');
       default: {
         const number = heap.float(slot);
         // Negative zero is kept as zero, as JSON and the store would have it.
-        return Number.isFinite(number) ? number + 0 : this.#refuse(String(number));
+        return Number.isFinite(number) ? number + 0 : refuse(String(number));
       }
     }
   }
@@ -186,7 +172,7 @@ export class HeapReader {
     const length = heap.textLength(slot);
     const isNarrow = heap.isNarrowText(slot);
     this.#count(length, isNarrow ? length : 2 * length);
-    return isNarrow && !this.#isCopying ? null : this.#wellFormed(heap.text(slot, this.#limit));
+    return isNarrow && !this.#isCopying ? null : wellFormed(heap.text(slot, this.#limit));
   }
 
   /** A rope is concatenated text that still points to its parts. */
@@ -206,7 +192,7 @@ export class HeapReader {
     // If it is too deep here, reading it again finds the path to say so.
     if (known && depth + known.height <= this.#maxDepth) {
       // Charge for each repeat, since encoding the copy writes it out every time.
-      this.meter.charge(known.values * Cost.value + known.size * Cost.byte);
+      this.heap.meter.charge(known.values * Cost.value + known.size * Cost.byte);
       this.#values += known.values;
       this.#count(known.size, known.slack + ALIAS_BYTES);
       this.#deepest = Math.max(this.#deepest, depth + known.height);
@@ -235,13 +221,13 @@ export class HeapReader {
       this.#unsharedBytes += length;
       return this.#isCopying ? heap.copy(heap.word(object + JsObject.elements), length) : null;
     }
-    this.meter.charge(Cost.object);
+    this.heap.meter.charge(Cost.object);
     const prototype = heap.prototypeOf(object);
     const isArray = classId === ClassId.array && prototype === this.#arrayPrototype;
     const isPlain = classId === ClassId.object && (prototype === this.#objectPrototype || prototype === 0);
-    if (!isArray && !isPlain) this.#refuse(heap.describe(object));
-    if (this.#ancestors.includes(object)) this.#refuse('a cycle');
-    if (this.#ancestors.length >= this.#maxDepth) this.#refuse(`nested more than ${MAX_DEPTH} deep`, '');
+    if (!isArray && !isPlain) refuse(heap.describe(object));
+    if (this.#ancestors.includes(object)) refuse('a cycle');
+    if (this.#ancestors.length >= this.#maxDepth) refuse(`nested more than ${MAX_DEPTH} deep`, '');
     this.#deepest = Math.max(this.#deepest, this.#ancestors.push(object));
     const value = isArray ? this.#array(object) : this.#properties(object, this.#isCopying ? {} : undefined);
     this.#ancestors.pop();
@@ -256,17 +242,17 @@ export class HeapReader {
     if (heap.byte(object + JsObject.flags) & ObjectFlag.fastArray) {
       const elements = heap.word(object + JsObject.elements);
       const count = heap.word(object + JsObject.elementCount);
-      this.meter.charge(count * Cost.value);
+      this.heap.meter.charge(count * Cost.value);
       for (let index = 0; index < count; index++) array.push(this.#child(index, elements + index * 8));
     }
     // Beyond `length`, the shape holds the elements of a frozen or once sparse array, and any stray property.
     if (heap.word(heap.word(object + JsObject.shape) + Shape.propertyCount) > 1) {
       for (const [key, value] of Object.entries(this.#properties(object, {}) ?? {})) {
         if (key === String(array.length)) array.push(value);
-        else if (!ARRAY_INDEX.test(key)) this.#refuse(`an array with a property "${key}"`);
+        else if (!ARRAY_INDEX.test(key)) refuse(`an array with a property "${key}"`);
       }
     }
-    if (array.length < length) throw under(array.length, notData('a hole in an array'));
+    if (array.length < length) throw under(array.length, new NotData(`a hole in an array. ${DATA_HINT}`));
     return array;
   }
 
@@ -274,7 +260,7 @@ export class HeapReader {
     const { heap } = this;
     const keys = this.#keysOf(heap.word(object + JsObject.shape));
     const slots = heap.word(object + JsObject.slots);
-    this.meter.charge(keys.length * (keys.length > MOST_FAST_KEYS ? Cost.lookup : Cost.value));
+    this.heap.meter.charge(keys.length * (keys.length > MOST_FAST_KEYS ? Cost.lookup : Cost.value));
     for (let index = 0; index < keys.length; index++) {
       const key = keys[index];
       const slot = slots + index * 8;
@@ -301,9 +287,9 @@ export class HeapReader {
         keys.push(undefined);
         continue;
       }
-      const key = heap.atomText(atom) ?? this.#refuse('an object with a symbol for a key');
-      if (flags & Property.notPlainValue) this.#refuse(`an object with a getter or setter "${key}"`);
-      keys.push(this.#wellFormed(key));
+      const key = heap.atomText(atom) ?? refuse('an object with a symbol for a key');
+      if (flags & Property.notPlainValue) refuse(`an object with a getter or setter "${key}"`);
+      keys.push(wellFormed(key));
       isWorthKeeping &&= key.length <= LONGEST_KEPT_KEY;
     }
     if (isWorthKeeping) this.#keysByShape.set(shape, keys);
@@ -318,22 +304,19 @@ export class HeapReader {
     }
   }
 
-  #wellFormed(text: string): string {
-    return text.isWellFormed() ? text : this.#refuse('text with half of a surrogate pair', 'Use toWellFormed().');
-  }
-
   #count(bytes: number, slack: number): void {
     this.#size += bytes;
     this.#slack += slack;
     if (this.#size > this.#limit) throw tooLarge(this.#root, this.#limit);
   }
-
-  #refuse(what: string, hint?: string): never {
-    throw notData(what, hint);
-  }
 }
 
-const notData = (what: string, hint = DATA_HINT): NotData => new NotData(`${what}. ${hint}`.trimEnd());
+function refuse(what: string, hint = DATA_HINT): never {
+  throw new NotData(`${what}. ${hint}`.trimEnd());
+}
+
+const wellFormed = (text: string): string =>
+  text.isWellFormed() ? text : refuse('text with half of a surrogate pair', 'Use toWellFormed().');
 
 function under(step: string | number, error: unknown): unknown {
   if (error instanceof NotData) error.path.unshift(step);

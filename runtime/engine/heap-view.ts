@@ -1,4 +1,4 @@
-import { FLOAT_TAG_SHIFT, JsObject, JsString, Property, Rope, Runtime, Shape, Tag } from './layout.ts';
+import { Context, FLOAT_TAG_SHIFT, JsObject, JsString, Property, Rope, Runtime, Shape, Tag } from './layout.ts';
 import { Cost, type Meter } from './meter.ts';
 
 const LENGTH_MASK = 0x7fff_ffff;
@@ -10,35 +10,52 @@ const ascii = new TextDecoder('utf-8', { ignoreBOM: true });
 const floatHalves = new Int32Array(2);
 const floatWhole = new Float64Array(floatHalves.buffer);
 
-/** Reads QuickJS's primitives straight from its memory. A slot is the address of a value. */
+/** Reads and writes QuickJS's primitives straight in its memory. A slot is the address of a value. */
 export class HeapView {
-  readonly #bytes: Uint8Array;
+  readonly bytes: Uint8Array;
   readonly #halves: Uint16Array;
-  readonly #words: Int32Array;
+  readonly words: Int32Array;
   /** Keys and addresses come up again on every turn. Comparing with the last text seen there beats building it. */
   readonly #recent: string[] = new Array(1024).fill('');
 
   constructor(
     memory: ArrayBuffer,
-    private readonly runtime: number,
-    private readonly meter: Meter,
+    readonly runtime: number,
+    readonly context: number,
+    readonly meter: Meter,
   ) {
-    this.#bytes = new Uint8Array(memory);
+    this.bytes = new Uint8Array(memory);
     this.#halves = new Uint16Array(memory);
-    this.#words = new Int32Array(memory);
+    this.words = new Int32Array(memory);
   }
 
   byte(address: number): number {
-    return this.#bytes[address] as number;
+    return this.bytes[address] as number;
   }
 
   word(address: number): number {
-    return this.#words[address >> 2] as number;
+    return this.words[address >> 2] as number;
+  }
+
+  setWord(address: number, word: number): void {
+    this.words[address >> 2] = word;
+  }
+
+  /** The slot must hold nothing that needs freeing. */
+  setSlot(slot: number, payload: number, tag: number): void {
+    this.setWord(slot, payload);
+    this.setWord(slot + 4, tag);
+  }
+
+  setNumber(slot: number, number: number): void {
+    floatWhole[0] = number;
+    if ((number | 0) === number) this.setSlot(slot, number, Tag.int);
+    else this.setSlot(slot, floatHalves[0] as number, (floatHalves[1] as number) - FLOAT_TAG_SHIFT);
   }
 
   copy(address: number, length: number): Uint8Array {
     this.meter.charge(Cost.byteArray + length * Cost.byte);
-    return this.#bytes.slice(address, address + length);
+    return this.bytes.slice(address, address + length);
   }
 
   tag(slot: number): number {
@@ -103,6 +120,10 @@ export class HeapView {
     return this.#halves[(object + JsObject.classId) >> 1] as number;
   }
 
+  classPrototype(classId: number): number {
+    return this.word(this.word(this.context + Context.classPrototypes) + classId * 8);
+  }
+
   prototypeOf(object: number): number {
     return this.word(this.word(object + JsObject.shape) + Shape.prototype);
   }
@@ -150,7 +171,7 @@ export class HeapView {
     this.meter.charge(Cost.value + length * Cost.byte);
     const start = string + JsString.characters;
     if (header < 0) return this.#decode(this.#halves.subarray(start >> 1, (start >> 1) + length), utf16);
-    const bytes = this.#bytes;
+    const { bytes } = this;
     if (length > LONGEST_CACHED_TEXT) return this.#decode(bytes.subarray(start, start + length), ascii);
     const place = (string >> 3) & 1023;
     const recent = this.#recent[place] as string;

@@ -8,18 +8,17 @@ import { AddOns } from './add-ons.ts';
 import { Arena } from './arena.ts';
 import { Arguments } from './arguments.ts';
 import { Collector } from './collector.ts';
-import { GuestError, NO_MEMORY } from './faults.ts';
+import { GuestError, NO_MEMORY, tooLarge } from './faults.ts';
 import { Handles } from './handles.ts';
-import { HeapReader, tooLarge } from './heap-reader.ts';
+import { HeapReader } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { ImagePool } from './image-pool.ts';
 import { Attempt, Context, HEAP_START, JsObject, Notes, Runtime, Scratch, Strip, Tag } from './layout.ts';
 import { checkLayout, SELF_CHECK_TIME } from './layout-check.ts';
 import { LocaleMethods } from './locale-methods.ts';
-import { hasLostBuiltin } from './lost-builtins.ts';
 import { Cost, Meter } from './meter.ts';
-import { PendingError } from './pending-error.ts';
+import { hasLostBuiltin, hasPendingError, protectPendingError } from './out-of-memory.ts';
 import { type Callbacks, type Instantiated, instantiate, type QuickJs } from './quickjs.ts';
 import { Rejections } from './rejections.ts';
 import { StateBuilder } from './state-builder.ts';
@@ -49,6 +48,8 @@ export class Instance implements Callbacks {
   readonly meter: Meter;
   readonly collector: Collector;
   readonly addOns: AddOns;
+  /** Just after `readState` or `checkState`, it knows the state's size. */
+  readonly reader: HeapReader;
   hasRunOutOfMemory = false;
   /** The trace of a stack overflow may not fit the heap, and the error that is thrown then blames memory. */
   hasRunOutOfStack = false;
@@ -58,18 +59,13 @@ export class Instance implements Callbacks {
   heldHeap: object | undefined;
 
   private readonly c: QuickJs;
-  readonly #runtime: number;
-  readonly #context: number;
   readonly #heap: HeapView;
-  readonly #pendingError: PendingError;
-  readonly #reader: HeapReader;
   readonly #handles: Handles;
   readonly #arguments: Arguments;
   /** Made before any image is taken, and so the same in all of them. */
   readonly #kernel: number;
   readonly #blank: Int32Array;
-  /** QuickJS's allocator, whose accounts must include whatever QuickJS will free. */
-  readonly #malloc: (state: number, bytes: number) => number;
+  readonly #malloc: (bytes: number) => number;
   #caller = NOBODY;
 
   static async create(wasm: WebAssembly.Module): Promise<Instance> {
@@ -84,49 +80,43 @@ export class Instance implements Callbacks {
     return target;
   }
 
-  private constructor({ c, memory: wasmMemory, table, fuel }: Instantiated) {
-    const memory = wasmMemory.buffer;
-    this.c = c;
-    this.words = new Int32Array(memory);
-    this.arena = new Arena(new Uint32Array(memory));
-    const meter = new Meter(fuel);
-    this.meter = meter;
+  private constructor({ c, memory, table, fuel }: Instantiated) {
     const runtime = c._QTS_NewRuntime();
-    this.#runtime = runtime;
     const context = c._QTS_NewContext(runtime, 0);
-    this.#context = context;
-    const heap = new HeapView(memory, runtime, meter);
+    this.c = c;
+    this.meter = new Meter(fuel);
+    const heap = new HeapView(memory.buffer, runtime, context, this.meter);
     this.#heap = heap;
-    checkLayout(heap, this.arena, runtime, context);
+    this.words = heap.words;
+    this.arena = new Arena(heap);
+    checkLayout(heap, this.arena);
     this.arena.room = MiB;
     c._QTS_RuntimeSetMaxStackSize(runtime, STACK_BYTES);
     c._QTS_RuntimeEnableInterruptHandler(runtime);
-    this.collector = new Collector(c, this.words, this.arena, runtime, context);
-    this.#pendingError = new PendingError(memory, runtime);
-    this.#reader = new HeapReader(heap, context, meter);
-    this.#arguments = new Arguments(heap, this.#reader, meter);
-    const handles = new Handles(c, memory, context, this.#reader, meter);
+    this.collector = new Collector(c, heap, this.arena);
+    this.reader = new HeapReader(heap);
+    this.#arguments = new Arguments(heap, this.reader, this.meter);
+    const handles = new Handles(c, heap, this.reader);
     this.#handles = handles;
 
-    const bytes = new Uint8Array(memory);
-    bytes[runtime + Runtime.stripFlags] = Strip.debugInfo;
+    heap.bytes[runtime + Runtime.stripFlags] = Strip.debugInfo;
     const setUp = handles.checked(handles.evaluate(`(${prelude})`));
     this.#kernel = handles.checked(
       handles.apply(setUp, [c._QTS_NewFunction(context, 0, 4, 0, 0), handles.from(REGISTER)]),
     );
     handles.free(setUp);
-    bytes[runtime + Runtime.stripFlags] = Strip.source;
-    this.addOns = new AddOns(memory, heap, handles, meter, this.#kernel, context);
-    const locales = new LocaleMethods(memory, heap, handles, meter, this.#elementSlot(this.#kernel, FORMAT_FOR_LOCALE));
-    const pointers = attachTrampolines(table, wasmMemory, runtime, {
+    heap.bytes[runtime + Runtime.stripFlags] = Strip.source;
+    this.addOns = new AddOns(heap, handles, this.#kernel);
+    const locales = new LocaleMethods(heap, handles, this.#elementSlot(this.#kernel, FORMAT_FOR_LOCALE));
+    const pointers = attachTrampolines(table, memory, runtime, {
       track: (_, promise, reason, isHandled) => this.#trackRejection(promise, reason, isHandled !== 0),
       getOwnProperty: (_, descriptor, object, atom) =>
         this.addOns.getOwnProperty(descriptor, Number(BigInt.asUintN(32, object)), atom),
       localeMethod: locales.call.bind(locales),
     });
-    this.addOns.attach(runtime, heap.word(this.#elementSlot(this.#kernel, CTX)), pointers.getOwnProperty);
-    locales.attach(context, table, pointers.localeMethod);
-    this.#malloc = table.get(heap.word(runtime + Runtime.malloc));
+    this.addOns.attach(heap.word(this.#elementSlot(this.#kernel, CTX)), pointers.getOwnProperty);
+    locales.attach(table, pointers.localeMethod);
+    this.#malloc = table.get(heap.word(runtime + Runtime.malloc)).bind(undefined, runtime + Runtime.mallocState);
 
     const shape = new ImageShape([]);
     this.#blank = new Int32Array(shape.lengthAt(this.arena.top));
@@ -170,39 +160,33 @@ export class Instance implements Callbacks {
     const input = handles.checked(
       handles.from(loadState ? (event as readonly unknown[]).with(STATE_IN_RESTORE, undefined) : event),
     );
-    loadState?.(() => this.#buildState(this.#elementSlot(input, STATE_IN_RESTORE), event[STATE_IN_RESTORE] as Value));
+    loadState?.(() => {
+      const builder = new StateBuilder(this.#heap, handles, this.#malloc);
+      const state = event[STATE_IN_RESTORE] as Value;
+      this.meter.exempt(() => builder.build(this.#elementSlot(input, STATE_IN_RESTORE), state));
+    });
     handles.free(handles.checked(handles.call(this.#elementSlot(this.#kernel, DISPATCH), input)));
     handles.free(input);
     this.#runJobs();
-    const isDamaged = this.hasRunOutOfMemory && hasLostBuiltin(this.#heap, this.#runtime);
+    const isDamaged = this.hasRunOutOfMemory && hasLostBuiltin(this.#heap);
     if (this.#handles.hasLostWork || isDamaged) throw new GuestError(NO_MEMORY);
   }
 
   /** @param limit for the state as it is stored */
   readState(limit: number): Value {
-    const state = this.#reader.read(this.#stateSlot(), 'state', limit) as Value;
-    if (this.#reader.mostBytes > limit && encodeState(state).length > limit) throw tooLarge('state', limit);
+    const state = this.reader.read(this.#stateSlot(), 'state', limit) as Value;
+    if (this.reader.mostBytes > limit && encodeState(state).length > limit) throw tooLarge('state', limit);
     return state;
   }
 
   checkState(limit: number): void {
-    this.#reader.check(this.#stateSlot(), 'state', limit);
-    if (this.#reader.mostBytes > limit) this.readState(limit);
-  }
-
-  /** Just after the state was read or checked: a rough size, in which all numbers count the same. */
-  get stateSize(): number {
-    return this.#reader.leastBytes;
-  }
-
-  /** Just after the state was read or checked: see `HeapReader.unsharedBytes`. */
-  get unsharedStateBytes(): number {
-    return this.#reader.unsharedBytes;
+    this.reader.check(this.#stateSlot(), 'state', limit);
+    if (this.reader.mostBytes > limit) this.readState(limit);
   }
 
   /** `Math.random` would otherwise repeat in every copy of an image. */
   seed(eightBytes: Uint8Array): void {
-    new Uint8Array(this.words.buffer).set(eightBytes, this.#context + Context.randomState);
+    this.#heap.bytes.set(eightBytes, this.#heap.context + Context.randomState);
   }
 
   prepareTurn(): Attempt {
@@ -234,7 +218,7 @@ export class Instance implements Callbacks {
   }
 
   shouldInterrupt(): boolean {
-    this.words[(this.#context + Context.interruptCounter) >> 2] = BRANCHES_BETWEEN_POLLS;
+    this.words[(this.#heap.context + Context.interruptCounter) >> 2] = BRANCHES_BETWEEN_POLLS;
     if (this.collector.isDue) this.collector.collectSoon();
     return this.meter.isSpent;
   }
@@ -243,7 +227,7 @@ export class Instance implements Callbacks {
     this.hasRunOutOfStack ||= HEAP_START - stackPointer > STACK_BYTES - 2 * KiB;
     this.hasRunOutOfMemory = true;
     this.words[Scratch.highestTop >> 2] = this.arena.top + this.arena.room;
-    this.#pendingError.protect();
+    protectPendingError(this.#heap);
   }
 
   now(): number {
@@ -255,38 +239,26 @@ export class Instance implements Callbacks {
     else
       this.rejections.add(promise, () => {
         new BigInt64Array(this.words.buffer, Scratch.value, 1)[0] = reason;
-        return this.#reader.readThrown(Scratch.value);
+        return this.reader.readThrown(Scratch.value);
       });
   }
 
   #runJobs(): void {
     const { c } = this;
-    for (this.#noteDroppedJob(); c._QTS_IsJobPending(this.#runtime); this.#noteDroppedJob()) {
+    const { runtime } = this.#heap;
+    for (this.#noteDroppedJob(); c._QTS_IsJobPending(runtime); this.#noteDroppedJob()) {
       if (this.shouldInterrupt()) throw new GuestError({ message: 'interrupted', stack: '' });
       const jobs = this.hasRunOutOfMemory ? 1 : JOBS_BETWEEN_POLLS;
       // A count of the jobs that ran, or what one of them threw.
-      const result = this.#handles.checked(c._QTS_ExecutePendingJob(this.#runtime, jobs, Scratch.argumentPointers));
-      if (this.#heap.tag(result) !== Tag.int) throw new GuestError(this.#reader.readThrown(result));
+      const result = this.#handles.checked(c._QTS_ExecutePendingJob(runtime, jobs, Scratch.argumentPointers));
+      if (this.#heap.tag(result) !== Tag.int) throw new GuestError(this.reader.readThrown(result));
       this.#handles.free(result);
     }
   }
 
   /** Without memory for a promise's job, QuickJS drops the job, and leaves an error that nothing will catch. */
   #noteDroppedJob(): void {
-    this.#handles.hasLostWork ||= this.hasRunOutOfMemory && this.#pendingError.exists;
-  }
-
-  #buildState(slot: number, state: Value): void {
-    const handles = this.#handles;
-    const builder = new StateBuilder(this.words, {
-      decodeInto: (target, part) => handles.moveTo(target, handles.checked(handles.from(part))),
-      allocate: (bytes) => {
-        const address = this.#malloc(this.#runtime + Runtime.mallocState, bytes);
-        if (address === 0) throw new GuestError(NO_MEMORY);
-        return address;
-      },
-    });
-    this.meter.exempt(() => builder.build(slot, state));
+    this.#handles.hasLostWork ||= this.hasRunOutOfMemory && hasPendingError(this.#heap);
   }
 
   #elementSlot(array: number, index: number): number {

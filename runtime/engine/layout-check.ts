@@ -7,7 +7,8 @@ import { Context, Malloc, Runtime, Tag } from './layout.ts';
 export const SELF_CHECK_TIME = 1234;
 
 /** Throws unless a new runtime and context hold what they should where `layout.ts` says. */
-export function checkLayout(heap: HeapView, arena: Arena, runtime: number, context: number): void {
+export function checkLayout(heap: HeapView, arena: Arena): void {
+  const { runtime, context } = heap;
   const isAsPinned =
     heap.word(runtime + Runtime.collectorThreshold) === 256 * KiB &&
     heap.tag(runtime + Runtime.exception) === Tag.uninitialized &&

@@ -1,7 +1,7 @@
 import type { Handles } from './handles.ts';
 import type { HeapView } from './heap-view.ts';
-import { ClassId, Context, FunctionEntry, Scratch, Tag } from './layout.ts';
-import { Cost, type Meter } from './meter.ts';
+import { ClassId, FunctionEntry, Scratch, Tag } from './layout.ts';
+import { Cost } from './meter.ts';
 
 /** A C function of QuickJS. A value is passed whole, as 64 bits. */
 export type Native = (context: number, receiver: bigint, count: number, slots: number, magic: number) => bigint;
@@ -30,21 +30,19 @@ export class LocaleMethods {
 
   /** @param format the slot of the prelude's `formatForLocale` */
   constructor(
-    memory: ArrayBuffer,
     private readonly heap: HeapView,
     private readonly handles: Handles,
-    private readonly meter: Meter,
     private readonly format: number,
   ) {
-    this.#view = new DataView(memory);
+    this.#view = new DataView(heap.bytes.buffer);
   }
 
   /** @param pointer to `call` */
-  attach(context: number, table: WebAssembly.Table, pointer: number): void {
+  attach(table: WebAssembly.Table, pointer: number): void {
     const { heap } = this;
-    this.#view.setInt32(Scratch.undefined + 4, Tag.undefined, true);
+    heap.setSlot(Scratch.undefined, 0, Tag.undefined);
     for (const [index, [, classId, key]] of METHODS.entries()) {
-      const entry = heap.functionEntry(heap.word(heap.word(context + Context.classPrototypes) + classId * 8), key);
+      const entry = heap.functionEntry(heap.classPrototype(classId), key);
       const native = table.get(heap.word(entry + FunctionEntry.pointer));
       this.#originals.push({ native, magic: this.#view.getInt16(entry + FunctionEntry.magic, true) });
       this.#view.setInt16(entry + FunctionEntry.magic, index, true);
@@ -56,7 +54,7 @@ export class LocaleMethods {
   /** Leaves a call with no locale and no options to QuickJS, and hands any other to the prelude. */
   call(context: number, receiver: bigint, count: number, slots: number, index: number): bigint {
     const { heap, handles } = this;
-    this.meter.charge(Cost.lookup);
+    heap.meter.charge(Cost.lookup);
     const [owner, , key] = METHODS[index] as (typeof METHODS)[number];
     const first = key === 'localeCompare' ? 1 : 0;
     const slotOf = (argument: number): number => (argument < count ? slots + argument * 8 : Scratch.undefined);

@@ -1,23 +1,16 @@
 import { MidgeError } from '../base/errors.ts';
 import { formatSize, KiB, MiB } from '../base/units.ts';
 import type { Value } from '../encoding/value.ts';
-import {
-  type AddOn,
-  type Answer,
-  type Declaration,
-  type Guest,
-  type Outline,
-  REGISTER,
-  type Syscall,
-} from '../sdk/abi.ts';
+import { type AddOn, type Declaration, type Guest, type Outline, REGISTER } from '../sdk/abi.ts';
 import { LOCAL_TIME } from '../sdk/globals.ts';
-import type { Arguments } from './arguments.ts';
+import type { Batch } from './batch.ts';
 import { Fault } from './faults.ts';
 import { LEAST_ROOM } from './heap-limit.ts';
 import { difference, ImageShape, type Snapshot } from './image.ts';
 import type { Instance } from './instance.ts';
 import { IntlCalls } from './intl.ts';
 import { HEAP_START } from './layout.ts';
+import type { Turn } from './slice.ts';
 
 /** The file name that a bundle's code has in stack traces. */
 const BUNDLE_FILE = 'bundle.js';
@@ -54,14 +47,11 @@ export interface Program {
 }
 
 /** Compiling takes about twice the heap that the code then keeps, so its limit is applied only after loading. */
-export function loadProgram(
-  instance: Instance,
-  { code, memory, guests }: Source,
-  run: (syscall: (name: Syscall, args: Arguments) => Answer, intl: IntlCalls, work: () => void) => void,
-): Program {
+export function loadProgram(batch: Batch, { code, memory, guests }: Source, now: () => number): Program {
+  const { instance } = batch;
   let outline: Outline | undefined;
   const unchecked = new Map<Declaration, Value | undefined>();
-  const syscall = (name: Syscall, args: Arguments): Answer => {
+  const syscall: Turn['syscall'] = (name, args) => {
     if (name === 'log') return undefined;
     if (name !== 'define') return { code: 'denied', message: 'Timers and messages must wait for a handler or hook.' };
     const groups = args.read(0, 'the list of handlers', 64 * KiB);
@@ -70,31 +60,26 @@ export function loadProgram(
       if (declares) unchecked.set(declares, args.readProperty(1, declares.key, declares.maxBytes));
     return undefined;
   };
+  instance.heldHeap = undefined;
   instance.reset();
   instance.arena.room = Math.min(MOST_LOADING_ROOM, 3 * memory + 512 * KiB);
   instance.collector.plan();
   const intl = new IntlCalls();
   const members = [LOCAL_TIME, ...guests.flatMap(({ ctx }) => ctx ?? [])];
   instance.addOns.members = members;
-  run(syscall, intl, () => {
-    instance.addOns.preloadAfter(() => {
-      instance.runScript(code, BUNDLE_FILE);
-      // The agent is registered, so the function that takes it need not stay in the heap.
-      instance.runScript(`Reflect.deleteProperty(this, '${REGISTER}')`, 'midge');
-    });
-    instance.collector.collect();
+  batch.enter({ syscall, now }, intl);
+  instance.meter.start(500 + (5 * code.length) / KiB);
+  instance.addOns.preloadAfter(() => {
+    instance.runScript(code, BUNDLE_FILE);
+    // The agent is registered, so the function that takes it need not stay in the heap.
+    instance.runScript(`Reflect.deleteProperty(this, '${REGISTER}')`, 'midge');
   });
+  instance.collector.collect();
+  instance.meter.stop();
   if (!outline) throw new MidgeError('bad-bundle', 'it has no agent. Write `export default defineAgent({ ... })`.');
   const declarations = new Map<string, unknown>();
   for (const [{ key, check }, value] of unchecked) if (value !== undefined) declarations.set(key, check(value));
-  return {
-    outline,
-    intl,
-    members,
-    declarations,
-
-    ...freeze(instance, memory),
-  };
+  return { outline, intl, members, declarations, ...freeze(instance, memory) };
 }
 
 function freeze(instance: Instance, memory: number): Omit<Program, 'outline' | 'intl' | 'declarations' | 'members'> {

@@ -1,4 +1,4 @@
-import type { Thrown } from './heap-reader.ts';
+import type { Thrown } from './faults.ts';
 
 /** More would not fit a turn's log. */
 const MOST_KEPT = 100;

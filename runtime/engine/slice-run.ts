@@ -74,14 +74,14 @@ export class SliceRun<T extends Turn> {
 
   /** Keeps the heap as its difference from the loaded one. */
   sleep(): void {
-    const { batch } = this;
+    const { instance } = this.batch;
     const { base, limit, memory, loadedBytes } = this.slice.program;
     this.#wake();
-    batch.instance.heldHeap = undefined;
-    batch.instance.collector.tidy(limit - memory + loadedBytes);
+    instance.heldHeap = undefined;
+    instance.collector.tidy(limit - memory + loadedBytes);
     const image = this.#capture();
     this.#saveCheckpoint({ isAsleep: true, words: difference(base, image) });
-    batch.instance.images.recycle(image);
+    instance.images.recycle(image);
   }
 
   /** Heap in use, counting garbage that has not been collected yet. */
@@ -114,7 +114,7 @@ export class SliceRun<T extends Turn> {
   #attempt(turn: T): void {
     const { instance } = this.batch;
     this.#wake();
-    this.batch.instance.heldHeap = undefined;
+    instance.heldHeap = undefined;
     const attempt = instance.prepareTurn();
     const recording = this.batch.enter(turn, this.slice.program.intl);
     instance.meter.start(this.slice.budget);
@@ -134,7 +134,7 @@ export class SliceRun<T extends Turn> {
       const turns = this.#done.push(turn);
       const progress = { turns, state: outcome, checkpoint: this.#progress.checkpoint };
       if (!recording.isReplayable) this.#saveAwake(progress);
-      else this.batch.instance.heldHeap = this.#progress = progress;
+      else instance.heldHeap = this.#progress = progress;
     }
   }
 
@@ -199,7 +199,7 @@ export class SliceRun<T extends Turn> {
   #retry(attempt: Attempt): void {
     const { instance } = this.batch;
     this.#wake();
-    this.batch.instance.heldHeap = undefined;
+    instance.heldHeap = undefined;
     instance.collector.collect();
     instance.setNote('attempt', attempt);
     this.#saveAwake();
@@ -229,43 +229,43 @@ export class SliceRun<T extends Turn> {
   #capture(): Int32Array {
     const { instance } = this.batch;
     const { shape } = this.slice.program;
-    const image = this.batch.instance.images.take(shape.lengthAt(instance.arena.top));
+    const image = instance.images.take(shape.lengthAt(instance.arena.top));
     shape.copyOut(instance.words, image);
     return image;
   }
 
   /** Makes the instance hold the heap as the last good turn left it. */
   #wake(): void {
-    const { batch } = this;
+    const { instance } = this.batch;
     const { checkpoint, turns } = this.#progress;
     const { snapshot } = checkpoint;
     // A sleeping heap is never left in the instance, and `fresh` is shared by all of a program's agents.
     const wanted = this.isSaved && !snapshot.isAsleep ? snapshot : this.#progress;
-    if (batch.instance.heldHeap === wanted) return;
-    batch.instance.heldHeap = undefined;
+    if (instance.heldHeap === wanted) return;
+    instance.heldHeap = undefined;
     this.#restore(snapshot);
     for (let index = checkpoint.turns; index < turns; index++) {
-      batch.instance.prepareTurn();
-      batch.instance.serve((this.#recordings[index] as Recording).player());
-      batch.instance.dispatch((this.#done[index] as T).event);
+      instance.prepareTurn();
+      instance.serve((this.#recordings[index] as Recording).player());
+      instance.dispatch((this.#done[index] as T).event);
     }
-    batch.instance.heldHeap = wanted;
+    instance.heldHeap = wanted;
   }
 
   #restore(snapshot: Snapshot): void {
-    const { batch } = this;
+    const { instance } = this.batch;
     const { shape, base, fresh, members } = this.slice.program;
-    batch.instance.addOns.members = members;
+    instance.addOns.members = members;
     if (!snapshot.isAsleep) {
-      shape.copyIn(snapshot.words, batch.instance.words);
+      shape.copyIn(snapshot.words, instance.words);
       return;
     }
-    const image = batch.instance.images.take(imageLengthOf(snapshot.words));
+    const image = instance.images.take(imageLengthOf(snapshot.words));
     rebuild(base, snapshot.words, image);
-    shape.copyIn(image, batch.instance.words);
-    batch.instance.images.recycle(image);
+    shape.copyIn(image, instance.words);
+    instance.images.recycle(image);
     if (snapshot !== fresh) return;
-    this.#seed ??= batch.randomBytes(8);
-    batch.instance.seed(this.#seed);
+    this.#seed ??= this.batch.randomBytes(8);
+    instance.seed(this.#seed);
   }
 }

@@ -1,8 +1,7 @@
 import type { Value } from '../encoding/value.ts';
 import type { Answer, Syscall, TurnEvent } from '../sdk/abi.ts';
 import type { Arguments } from './arguments.ts';
-import type { Fault } from './faults.ts';
-import type { Thrown } from './heap-reader.ts';
+import type { Fault, Thrown } from './faults.ts';
 import type { Snapshot } from './image.ts';
 import type { Program } from './program.ts';
 

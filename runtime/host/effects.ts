@@ -2,6 +2,7 @@ import { type Parcel, pack } from '../acl/cbor-form.ts';
 import type { Message } from '../acl/message.ts';
 import { MidgeError } from '../base/errors.ts';
 import { formatSize } from '../base/units.ts';
+import { tooLarge } from '../engine/faults.ts';
 import type { Task, Wait } from './agent.ts';
 import type { Effect } from './extension.ts';
 import type { Schedule } from './timers.ts';
@@ -56,9 +57,7 @@ export class Effects {
     const { profile, post } = services;
     const parcel = pack(message);
     const size = parcel.bytes.length;
-    if (size > profile.message) {
-      throw new MidgeError('too-large', `the message is larger than the limit of ${formatSize(profile.message)}.`);
-    }
+    if (size > profile.message) throw tooLarge('the message', profile.message);
     if (post.backlog(agent.address) + this.#sentBytes + size > profile.outbox) {
       throw new MidgeError('quota', `${agent.name}'s outbox is full: ${formatSize(profile.outbox)} is waiting to go.`);
     }

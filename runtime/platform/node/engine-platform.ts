@@ -1,5 +1,4 @@
-import { Engine } from '../../engine/engine.ts';
-import type { EnginePlatform } from '../../engine/platform.ts';
+import { Engine, type EnginePlatform } from '../../engine/engine.ts';
 import { readEngineFile } from './engine-file.ts';
 import { randomBytes } from './system.ts';
 
