@@ -74,7 +74,7 @@ export class Extensions {
   readonly calls = new Map<string, CallHandler>();
   readonly actions = new Map<string, ActionReader>();
   readonly exclusiveGrants = new Set<string>();
-  readonly failureHooks = new Set<string | undefined>(['moveFailed']);
+  readonly failureHooks = new Set<string | undefined>();
   asVisitor: HostExtension['asVisitor'];
 
   add({ calls = {}, actions = {}, exclusiveGrant, failureHook, asVisitor }: HostExtension): void {

@@ -1,3 +1,0 @@
-import type { Host } from './host.ts';
-
-export type HostComponents = Host['components'];
