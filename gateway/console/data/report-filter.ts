@@ -1,8 +1,10 @@
+import { signal } from '@preact/signals';
 import { HOUR, MINUTE } from '../../../runtime/base/units.ts';
 import type { Arguments, GatewayApi, Input, Result } from '../../client/calls.ts';
 import { queryOf } from '../../client/url.ts';
-import { now } from './api.ts';
+import { api, now } from './api.ts';
 import { useLocation } from './navigation.ts';
+import { pause, useLongPoll } from './polling.ts';
 import { type Query, useUncheckedQuery } from './use-query.ts';
 
 /** As the address has them. `hours` stands for the API's `since`, so that it means the same after a reload. */
@@ -40,4 +42,22 @@ export function useFiltered<Path extends 'reports' | 'reports/counts' | 'reports
   const key = queryOf({ ...asked, since: useLocation().query.hours });
   const freshness = every ? { key, every } : { key, revision };
   return useUncheckedQuery(revision === undefined ? undefined : path, asked, freshness);
+}
+
+const WAIT = 25_000;
+/** However fast reports come, the views ask no more often than this. */
+const LEAST_GAP = 500;
+
+/** It outlasts the page, which may be opened again in an outage. */
+const lastChange = signal<number>();
+
+/** Changes whenever any report does. Read reports only once it is known, so that no change is missed. */
+export function useRevision(): number | undefined {
+  useLongPoll(async (signal) => {
+    const { change } = await api.get('reports', { order: 'newest', limit: 1 }, { signal });
+    lastChange.value = change;
+    const news = api.get('reports/changes', { after: change, limit: 1, wait: WAIT }, { signal });
+    await Promise.all([news, pause(LEAST_GAP, signal)]);
+  }, 'reports');
+  return lastChange.value;
 }

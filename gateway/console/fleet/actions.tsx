@@ -5,9 +5,9 @@ import { formatDuration } from '../../../runtime/base/units.ts';
 import { fromJson, parseJson } from '../../../runtime/encoding/json.ts';
 import type { Receipt } from '../../../runtime/node/operator/ask.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../../runtime/node/operator/commands.ts';
+import { useDraft } from '../data/tab-storage.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
-import { useDraft } from '../data/use-draft.ts';
-import { CommandProblem, Form } from '../parts/controls.tsx';
+import { CommandProblem, Form, optionsOf } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
 import { Ago, Badge, Json, SafeText } from '../parts/text.tsx';
 
@@ -66,11 +66,7 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
             {choices ? (
               <select id="action" {...draft.field('action')} required>
                 <option value="">Choose one</option>
-                {choices.map((choice) => (
-                  <option key={choice} value={choice}>
-                    {choice}
-                  </option>
-                ))}
+                {optionsOf(choices.map((choice) => [choice, choice]))}
               </select>
             ) : (
               <input
@@ -85,11 +81,7 @@ export function Actions({ address, offered, onDone }: Props): JSX.Element {
           <label>
             Expires
             <select {...draft.field('expires')}>
-              {LIFETIMES.map((lifetime) => (
-                <option key={lifetime} value={lifetime}>
-                  in {formatDuration(lifetime)}
-                </option>
-              ))}
+              {optionsOf(LIFETIMES.map((lifetime) => [String(lifetime), `in ${formatDuration(lifetime)}`]))}
               <option value="">never</option>
             </select>
           </label>

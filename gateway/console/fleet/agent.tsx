@@ -154,7 +154,7 @@ function Details({
             ['Turns', `${formatCount(turns)}, of which ${formatCount(failures)} failed`],
             ['Processor', `${cpuMilliseconds} ms`],
             ['Mailbox', `${formatCount(mail)} waiting`],
-            ['Timers', <SafeText key="timers" text={timers.join(', ') || 'none'} />],
+            ['Timers', <SafeText text={timers.join(', ') || 'none'} />],
           ]}
         />
       </Card>

@@ -9,8 +9,7 @@ import { Empty, Loaded, NoMatch, Page } from '../parts/page.tsx';
 import { Table } from '../parts/table.tsx';
 import { Badge, Breakable, SafeText, type Tone, Trouble } from '../parts/text.tsx';
 import { MobileAgents } from './journey.tsx';
-import type { ListedDevice } from './listing.ts';
-import { useListing } from './listing.ts';
+import { type ListedDevice, useListing } from './listing.ts';
 
 /** A device, or the gateway. */
 type AgentNode = Pick<ListedDevice, 'name' | 'agents'> & Partial<ListedDevice>;

@@ -2,7 +2,7 @@ import type { JSX } from 'preact';
 import { formatSize } from '../../../runtime/base/units.ts';
 import type { DeviceStatus } from '../../core/devices/device-status.ts';
 import { linkTo, linkToList } from '../data/navigation.ts';
-import { Problem } from '../parts/controls.tsx';
+import { LinkButton, Problem } from '../parts/controls.tsx';
 import { Back, Card, Loaded, Page } from '../parts/page.tsx';
 import { counted, Facts, SafeText } from '../parts/text.tsx';
 import { AgentTable } from './agents.tsx';
@@ -19,15 +19,9 @@ export function DevicePage({ name }: { readonly name: string }): JSX.Element {
       back={<Back to={linkToList('devices')}>Devices</Back>}
       tools={
         <>
-          <a class="button" href={linkTo('reports', undefined, { device: name })}>
-            Reports
-          </a>
-          <a class="button" href={linkTo('telemetry', name)}>
-            Telemetry
-          </a>
-          <a class="button" href={linkTo('trace', undefined, { text: `@${name}` })}>
-            Messages
-          </a>
+          <LinkButton to={linkTo('reports', undefined, { device: name })}>Reports</LinkButton>
+          <LinkButton to={linkTo('telemetry', name)}>Telemetry</LinkButton>
+          <LinkButton to={linkTo('trace', undefined, { text: `@${name}` })}>Messages</LinkButton>
         </>
       }
     >

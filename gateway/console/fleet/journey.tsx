@@ -27,7 +27,7 @@ const WAIT = 70_000;
 const Node = ({ name }: { readonly name: string }): JSX.Element =>
   name === GATEWAY || name === OTHER_DEVICE ? <span>{name}</span> : <a href={linkTo('devices', name)}>{name}</a>;
 
-const Whereabouts = ({ agent: { state, place, destination } }: { readonly agent: Attributes }): JSX.Element => (
+const Location = ({ agent: { state, place, destination } }: { readonly agent: Attributes }): JSX.Element => (
   <span class="marks">
     <Badge tone={TONES[state]}>{state}</Badge>
     <Node name={place} />
@@ -52,23 +52,16 @@ export function Journey({
       <Card title="Journey" tools={mayRecall && <CommandButton work={recall}>Recall</CommandButton>}>
         <Facts
           facts={[
-            ['Now', <Whereabouts key="now" agent={agent} />],
-            [state === 'ended' ? 'Ended' : 'Why', reason && <SafeText key="reason" text={reason} />],
-            ['Home', <Node key="home" name={nodeOf(address)} />],
+            ['Now', <Location agent={agent} />],
+            [state === 'ended' ? 'Ended' : 'Why', reason && <SafeText text={reason} />],
+            ['Home', <Node name={nodeOf(address)} />],
             ['Owner', owner],
-            [
-              'Copy of',
-              parent && (
-                <a key="parent" href={linkTo('agents', parent)}>
-                  {parent}
-                </a>
-              ),
-            ],
+            ['Copy of', parent && <a href={linkTo('agents', parent)}>{parent}</a>],
             ['Hops', `${hops} of ${limits.hops}`],
             ['Expires', expiresAt && formatMoment(expiresAt)],
             [
               'Home URL',
-              <code key="url">
+              <code>
                 <SafeText text={url} />
               </code>,
             ],
@@ -124,7 +117,7 @@ export function MobileAgents(): JSX.Element | null {
               <Breakable text={address} />
             </a>
           ),
-          Now: (agent) => <Whereabouts agent={agent} />,
+          Now: (agent) => <Location agent={agent} />,
           Owner: ({ owner }) => owner,
           Hops: ({ hops }) => hops,
         }}

@@ -4,7 +4,7 @@ import type { LogLine } from '../../../runtime/host/log-buffer.ts';
 import { ANOTHER_RUN, LogCursor } from '../../client/log-cursor.ts';
 import { api } from '../data/api.ts';
 import { pause, useLongPoll } from '../data/polling.ts';
-import { useProblem } from '../data/use-problem.ts';
+import { useProblem } from '../data/use-query.ts';
 import { Problem } from '../parts/controls.tsx';
 import { Card } from '../parts/page.tsx';
 import { formatTimeOfDay, SafeText } from '../parts/text.tsx';

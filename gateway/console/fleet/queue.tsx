@@ -4,6 +4,7 @@ import { nameOf } from '../../../runtime/acl/address.ts';
 import { harmless } from '../../../runtime/base/harmless.ts';
 import type { QueuedMessage } from '../../core/devices/device-queue.ts';
 import { linkTo } from '../data/navigation.ts';
+import type { Work } from '../data/use-command.ts';
 import { useQuery } from '../data/use-query.ts';
 import { CommandButton } from '../parts/controls.tsx';
 import { Card, Loaded } from '../parts/page.tsx';
@@ -31,6 +32,21 @@ export function Queue({
     queue.refresh();
     onChange();
   };
+  const pager = (total: number): JSX.Element => (
+    <footer class="row">
+      <button type="button" disabled={offset === 0} onClick={() => setOffset(offset - PAGE)}>
+        Earlier
+      </button>
+      <button type="button" disabled={offset + PAGE >= total} onClick={() => setOffset(offset + PAGE)}>
+        Later
+      </button>
+      {offset < total && (
+        <span class="muted">
+          Messages {formatCount(offset + 1)} to {formatCount(Math.min(offset + PAGE, total))}
+        </span>
+      )}
+    </footer>
+  );
   return (
     <Card title="Queue">
       <Loaded query={queue}>
@@ -41,8 +57,11 @@ export function Queue({
           return (
             <>
               <p class="figure">{summary.join(', ')}</p>
-              {deployments.map((deployment) => (
-                <Deployment key={deployment.agent} deployment={deployment} />
+              {deployments.map(({ rollout, agent, action, version }) => (
+                <p key={agent}>
+                  <a href={linkTo('deployments', rollout)}>Rollout {rollout}</a> will{' '}
+                  {action === 'park' ? 'swap out' : action} {agent} {version} when the device is back.
+                </p>
               ))}
               <Waiting
                 device={name}
@@ -50,51 +69,12 @@ export function Queue({
                 view={queue.isForEarlierQuery ? undefined : offset}
                 onChange={refresh}
               />
-              {(offset > 0 || total > PAGE) && <Paging offset={offset} total={total} onChange={setOffset} />}
+              {(offset > 0 || total > PAGE) && pager(total)}
             </>
           );
         }}
       </Loaded>
     </Card>
-  );
-}
-
-function Deployment({
-  deployment: { rollout, agent, action, version },
-}: {
-  readonly deployment: ListedDevice['deployments'][number];
-}): JSX.Element {
-  return (
-    <p>
-      <a href={linkTo('deployments', rollout)}>Rollout {rollout}</a> will {action === 'park' ? 'swap out' : action}{' '}
-      {agent} {version} when the device is back.
-    </p>
-  );
-}
-
-function Paging({
-  offset,
-  total,
-  onChange,
-}: {
-  readonly offset: number;
-  readonly total: number;
-  readonly onChange: (offset: number) => void;
-}): JSX.Element {
-  return (
-    <footer class="row">
-      <button type="button" disabled={offset === 0} onClick={() => onChange(offset - PAGE)}>
-        Earlier
-      </button>
-      <button type="button" disabled={offset + PAGE >= total} onClick={() => onChange(offset + PAGE)}>
-        Later
-      </button>
-      {offset < total && (
-        <span class="muted">
-          Messages {formatCount(offset + 1)} to {formatCount(Math.min(offset + PAGE, total))}
-        </span>
-      )}
-    </footer>
   );
 }
 
@@ -106,6 +86,23 @@ interface WaitingProps {
 }
 
 export function Waiting({ device, messages, view, onChange }: WaitingProps): JSX.Element {
+  function cancelButton(message: QueuedMessage): JSX.Element | null {
+    const { priority, number, mayHaveGone, canCancel } = message;
+    if (mayHaveGone) return <Badge tone="medium">may have arrived</Badge>;
+    if (!canCancel) return null;
+    const confirm = {
+      question: `Cancel ${harmless(titleOf(message))}?`,
+      consequence: `${device} will never get it, and its sender is told so.`,
+      action: 'Cancel it',
+    };
+    const cancel: Work = (send) =>
+      send('DELETE', 'devices/:name/queue/:priority/:number', { name: device, priority, number }).finally(onChange);
+    return (
+      <CommandButton confirm={confirm} work={cancel}>
+        Cancel
+      </CommandButton>
+    );
+  }
   return (
     <Table
       rows={messages}
@@ -117,32 +114,8 @@ export function Waiting({ device, messages, view, onChange }: WaitingProps): JSX
         From: ({ from }) => from && <SafeText text={from} />,
         Sent: ({ sentAt }) => sentAt && <Ago time={sentAt} />,
         Expires: ({ expiresAt }) => (expiresAt ? formatMoment(expiresAt) : 'never'),
-        '': (message) => <Cancel device={device} message={message} onChange={onChange} />,
+        '': cancelButton,
       }}
     />
-  );
-}
-
-function Cancel({
-  device,
-  message,
-  onChange,
-}: Pick<WaitingProps, 'device' | 'onChange'> & { readonly message: QueuedMessage }): JSX.Element | null {
-  const { priority, number, mayHaveGone, canCancel } = message;
-  if (mayHaveGone) return <Badge tone="medium">may have arrived</Badge>;
-  if (!canCancel) return null;
-  return (
-    <CommandButton
-      confirm={{
-        question: `Cancel ${harmless(titleOf(message))}?`,
-        consequence: `${device} will never get it, and its sender is told so.`,
-        action: 'Cancel it',
-      }}
-      work={(send) =>
-        send('DELETE', 'devices/:name/queue/:priority/:number', { name: device, priority, number }).finally(onChange)
-      }
-    >
-      Cancel
-    </CommandButton>
   );
 }

@@ -5,7 +5,7 @@ import { formatSize } from '../../../runtime/base/units.ts';
 import { LARGEST_TRACED, TRACED_MESSAGES, type TraceEntry } from '../../features/trace/trace.ts';
 import { linkTo, useLocation } from '../data/navigation.ts';
 import { useQuery } from '../data/use-query.ts';
-import { Chooser, Search } from '../parts/controls.tsx';
+import { Chooser, LinkButton, Search } from '../parts/controls.tsx';
 import { Empty, Loaded, Page } from '../parts/page.tsx';
 import { StableRows } from '../parts/stable-rows.tsx';
 import { Badge, formatCount, formatTimeOfDay, Json, SafeText } from '../parts/text.tsx';
@@ -72,11 +72,7 @@ export function TracePage(): JSX.Element {
 }
 
 function PageLink({ after, children }: { readonly after?: number; readonly children: string }): JSX.Element {
-  return (
-    <a class="button" href={linkTo('trace', undefined, { ...useLocation().query, after })}>
-      {children}
-    </a>
-  );
+  return <LinkButton to={linkTo('trace', undefined, { ...useLocation().query, after })}>{children}</LinkButton>;
 }
 
 /** @param entries one more than a page, if there are older ones */

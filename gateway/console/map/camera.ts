@@ -9,8 +9,7 @@ const MARGIN = 0.12;
 /** Where the user has left the map. Null until they move it, and the map then follows the reports. */
 const chosenView = tabSignal<[centre: L.LatLngLiteral, zoom: number] | null>('view', null);
 
-/** @returns the map, and how to remove it */
-export function createMap(element: HTMLElement): [L.Map, () => void] {
+export function createMap(element: HTMLElement): L.Map {
   const map = L.map(element, {
     ...{ center: [20, 0], zoom: 2, minZoom: 1, maxZoom: 19, zoomSnap: 0.25 },
     ...{ attributionControl: false, preferCanvas: true, worldCopyJump: true },
@@ -22,13 +21,7 @@ export function createMap(element: HTMLElement): [L.Map, () => void] {
   // A banner that comes or goes changes its size. Its corner stays, so that no marker moves under the pointer.
   const resizes = new ResizeObserver(() => map.invalidateSize({ pan: false }));
   resizes.observe(element);
-  return [
-    map,
-    () => {
-      resizes.disconnect();
-      map.remove();
-    },
-  ];
+  return map.on('unload', () => resizes.disconnect());
 }
 
 /** In the copy of the world that is nearest to what the map shows. */

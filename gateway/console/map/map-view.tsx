@@ -4,10 +4,13 @@ import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { harmless } from '../../../runtime/base/harmless.ts';
 import type { Position } from '../../../runtime/features/reports/report.ts';
 import { type Bounds, Extent } from '../../features/maps/extent.ts';
+import type { MapOfReports } from '../../features/reports/index/markers.ts';
 import type { StoredReport } from '../../features/reports/records.ts';
 import type { Unit } from '../../features/units/units.ts';
 import { useLocation } from '../data/navigation.ts';
+import { useFiltered } from '../data/report-filter.ts';
 import { doubtAbout, isFollowed, nameOfUnit } from '../data/units.ts';
+import type { Query } from '../data/use-query.ts';
 import { Icon } from '../parts/icon.tsx';
 import { capitalised } from '../parts/text.tsx';
 import { Backdrop } from './backdrop.tsx';
@@ -16,7 +19,6 @@ import { nearView } from './near-view.ts';
 import { type Pin, Pins } from './pins.ts';
 import { reportPins } from './report-pins.ts';
 import { Tracks } from './tracks.ts';
-import { useMarkers } from './use-markers.ts';
 
 interface Props {
   readonly revision: number | undefined;
@@ -31,9 +33,9 @@ export function MapView(props: Props): JSX.Element {
   const container = useRef<HTMLDivElement>(null);
   const [map, setMap] = useState<L.Map>();
   useLayoutEffect(() => {
-    const [made, remove] = createMap(container.current as HTMLElement);
+    const made = createMap(container.current as HTMLElement);
     setMap(made);
-    return remove;
+    return () => void made.remove();
   }, []);
   // On a narrow screen the form has scrolled the map away.
   useLayoutEffect(() => void (props.onPick && container.current?.scrollIntoView()), [props.onPick]);
@@ -83,8 +85,7 @@ function Contents({
   }, [data, query, camera.box]);
 
   useLayoutEffect(() => {
-    const pins = (units ?? []).flatMap((unit) => unitPin(map, unit, onOpenUnit));
-    others.show(pins);
+    others.show((units ?? []).flatMap((unit) => unitPin(map, unit, onOpenUnit)));
     tracks.show(units ?? []);
   }, [units, query, camera.box]);
 
@@ -122,6 +123,21 @@ function Contents({
       <Backdrop map={map} isAimed={camera.box !== undefined || Boolean(units && (data || problem))} camera={camera} />
     </>
   );
+}
+
+const MOST_MARKERS = 400;
+/** How often all the reports are read while only a part of them is in view. */
+const OVERVIEW_GAP = 30_000;
+
+/** The markers of all the reports that match. If those are clusters and the user looks closer, the markers in view. */
+function useMarkers(camera: Camera, revision: number | undefined): Query<MapOfReports> {
+  const [isClustered, setClustered] = useState(false);
+  const isClose = isClustered && !camera.isFollowing;
+  const limit = MOST_MARKERS;
+  const all = useFiltered('reports/map', revision, { limit }, isClose ? OVERVIEW_GAP : undefined);
+  const inView = useFiltered(isClose ? 'reports/map' : undefined, revision, { limit, bbox: camera.box });
+  setClustered(all.data?.markers.some(({ count }) => count > 1) ?? false);
+  return inView.data ? inView : all;
 }
 
 function unitPin(map: L.Map, unit: Unit, onOpen: (address: string) => void): Pin[] {

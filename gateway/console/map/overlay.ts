@@ -2,8 +2,8 @@ import type { Feature, GeoJsonObject } from 'geojson';
 import * as L from 'leaflet';
 import { type Bounds, Extent, wrapped } from '../../features/maps/extent.ts';
 import { themeColour } from '../data/theme.ts';
-import { textElement } from './elements.ts';
 import { moveNearView } from './near-view.ts';
+import { textElement } from './pins.ts';
 
 /** Past this many, names show only under the pointer. */
 const MOST_LABELS = 40;

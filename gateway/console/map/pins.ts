@@ -1,5 +1,5 @@
 import * as L from 'leaflet';
-import { textElement } from './elements.ts';
+import { harmless } from '../../../runtime/base/harmless.ts';
 
 export interface Pin {
   readonly key: string;
@@ -17,6 +17,11 @@ interface Shown {
   pin: Pin;
   readonly marker: L.Marker;
   readonly face: HTMLElement;
+}
+
+/** Leaflet treats a string as HTML, so text is always passed to it as an element. */
+export function textElement(text: string, className = ''): HTMLElement {
+  return Object.assign(document.createElement('bdi'), { className, textContent: harmless(text) });
 }
 
 /** Markers that work by click and by key. One that stays keeps its element, and so the keyboard's focus. */

@@ -17,7 +17,7 @@ const ONE_SPOT = 30;
 const SHORT_COUNT = new Intl.NumberFormat('en', { notation: 'compact' });
 
 interface Group {
-  /** The gravest, which gives the group its place and its colour. */
+  /** The most severe, which gives the group its place and its colour. */
   readonly first: Marker;
   readonly point: L.Point;
   readonly bounds: L.LatLngBounds;
@@ -25,12 +25,12 @@ interface Group {
   unacknowledged: number;
 }
 
-const gravityOf = ({ severity }: Marker): number => SEVERITIES.indexOf(severity);
+const rankOf = ({ severity }: Marker): number => SEVERITIES.indexOf(severity);
 
 /** The gateway clusters so as to bound its answer. This joins what would still overlap on the screen. */
 export function reportPins(map: L.Map, markers: readonly Marker[], query: Fields): Pin[] {
   const groups: Group[] = [];
-  for (const marker of markers.toSorted((a, b) => gravityOf(b) - gravityOf(a) || a.number - b.number)) {
+  for (const marker of markers.toSorted((a, b) => rankOf(b) - rankOf(a) || a.number - b.number)) {
     const point = map.project(nearView(map, marker));
     const gapTo = ({ count }: Group): number => (count + marker.count > 4 ? CLUSTERS_GAP : SINGLES_GAP);
     const near = groups.find((group) => group.point.distanceTo(point) < gapTo(group));
@@ -49,7 +49,7 @@ function pinOf(map: L.Map, { first, bounds, count, unacknowledged }: Group, quer
     key: String(number),
     at: nearView(map, first),
     className: `${count > 1 ? 'cluster' : 'dot'} ${severity}${unacknowledged > 0 ? '' : ' settled'}`,
-    rank: gravityOf(first),
+    rank: rankOf(first),
   };
   if (count === 1) {
     const label = `Report ${number}: ${severity} ${kind}${unacknowledged > 0 ? '' : ', acknowledged'}`;

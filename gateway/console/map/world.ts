@@ -2,6 +2,7 @@ import type { FeatureCollection, MultiPolygon, Polygon, Position } from 'geojson
 import * as L from 'leaflet';
 import { feature } from 'topojson-client';
 import atlas from 'world-atlas/countries-50m.json' with { type: 'json' };
+import { nearest } from '../../features/maps/extent.ts';
 import { themeColour } from '../data/theme.ts';
 
 /* Natural Earth's countries at 1:50 million, which are in the public domain, as packaged by world-atlas. */
@@ -79,7 +80,7 @@ function unwrap(ring: Position[]): void {
   const start = ring[0]?.[0] ?? 0;
   let lon = start;
   for (const point of ring) {
-    lon = (point[0] as number) + 360 * Math.round((lon - (point[0] as number)) / 360);
+    lon = nearest(point[0] as number, lon);
     point[0] = lon;
   }
   // Only Antarctica goes all the way round, and it is closed through the pole.

@@ -103,6 +103,14 @@ export function CommandButton(props: CommandButtonProps): JSX.Element {
   );
 }
 
+export function LinkButton({ to, children }: { readonly to: string; readonly children: string }): JSX.Element {
+  return (
+    <a class="button" href={to}>
+      {children}
+    </a>
+  );
+}
+
 /** Edits `text` in the address. */
 export function Search({ label }: { readonly label: string }): JSX.Element {
   return (
@@ -117,12 +125,21 @@ export function Search({ label }: { readonly label: string }): JSX.Element {
   );
 }
 
+type Option = readonly [value: string, label: string];
+
+export const optionsOf = (options: readonly Option[]): JSX.Element[] =>
+  options.map(([value, label]) => (
+    <option key={value} value={value}>
+      {label}
+    </option>
+  ));
+
 interface ChooserProps {
   /** The part of the address's query that it edits. */
   readonly name: string;
   readonly label: string;
-  /** Each value with its label. The first is the default. */
-  readonly options: readonly (readonly [value: string, label: string])[];
+  /** The first is the default. */
+  readonly options: readonly Option[];
 }
 
 export function Chooser({ name, label, options }: ChooserProps): JSX.Element {
@@ -136,11 +153,7 @@ export function Chooser({ name, label, options }: ChooserProps): JSX.Element {
       value={chosen}
       onChange={({ currentTarget }) => updateQuery({ [name]: currentTarget.value, after: undefined })}
     >
-      {(isListed ? options : [...options, [chosen, chosen]]).map(([value, text]) => (
-        <option key={value} value={value}>
-          {text}
-        </option>
-      ))}
+      {optionsOf(isListed ? options : [...options, [chosen, chosen]])}
     </select>
   );
 }

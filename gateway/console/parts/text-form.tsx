@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
+import { useDraft } from '../data/tab-storage.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
-import { useDraft } from '../data/use-draft.ts';
 import { CommandProblem, Form } from './controls.tsx';
 
 interface Props<Result> {

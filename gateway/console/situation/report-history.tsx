@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Value } from '../../../runtime/encoding/value.ts';
 import type { Position } from '../../../runtime/features/reports/report.ts';
 import type { Difference } from '../../features/reports/differences.ts';
-import type { AnswerDelivery, AnswerEntry, History, VersionEntry } from '../../features/reports/history.ts';
+import type { AnswerDelivery, AnswerEntry, VersionEntry } from '../../features/reports/history.ts';
 import type { ReportDetails } from '../../features/reports/routes.ts';
 import { useQuery } from '../data/use-query.ts';
 import { Loaded } from '../parts/page.tsx';
@@ -30,26 +30,17 @@ const DELIVERIES: Record<AnswerDelivery, readonly [Tone, string]> = {
   'not-sent': ['bad', 'not sent'],
 };
 
-export function ReportHistory({ report }: { readonly report: ReportDetails }): JSX.Element {
-  return (
-    <ol class="history" aria-label="History">
-      <Entries number={report.number} page={report} />
-    </ol>
-  );
-}
-
-function Entries({
-  number,
-  page: { history, earlier },
+/** A page of a report's history as list items, after the earlier pages if those have been asked for. */
+export function HistoryItems({
+  report: { number, history, earlier },
 }: {
-  readonly number: number;
-  readonly page: History;
+  readonly report: ReportDetails;
 }): JSX.Element {
   const [showsEarlier, setShowsEarlier] = useState(false);
   const before = useQuery(showsEarlier ? 'reports/:number' : undefined, { number, upTo: earlier });
   return (
     <>
-      {showsEarlier && <Loaded query={before}>{(page) => <Entries number={number} page={page} />}</Loaded>}
+      {showsEarlier && <Loaded query={before}>{(page) => <HistoryItems report={page} />}</Loaded>}
       {earlier > 0 && !showsEarlier && (
         <li>
           <button type="button" onClick={() => setShowsEarlier(true)}>

@@ -1,4 +1,5 @@
 import type { JSX } from 'preact';
+import { SEVERITIES } from '../../../runtime/features/reports/report.ts';
 import { queryOf } from '../../client/url.ts';
 import type { Counts } from '../../features/reports/index/search.ts';
 import type { ReportPage } from '../../features/reports/routes.ts';
@@ -8,12 +9,11 @@ import { linkTo, useLocation } from '../data/navigation.ts';
 import { FILTER_NAMES, useFilter, useFiltered } from '../data/report-filter.ts';
 import type { Query } from '../data/use-query.ts';
 import { deployCommand } from '../parts/commands.ts';
-import { CommandButton } from '../parts/controls.tsx';
+import { Chooser, CommandButton, LinkButton, Search } from '../parts/controls.tsx';
 import { Empty, Loaded } from '../parts/page.tsx';
 import { StableRows } from '../parts/stable-rows.tsx';
-import { counted, formatCount } from '../parts/text.tsx';
+import { capitalised, counted, formatCount } from '../parts/text.tsx';
 import { useListPosition } from './list-position.ts';
-import { Filters } from './report-filters.tsx';
 import { ReportRow } from './report-row.tsx';
 
 const PAGE_LENGTH = 50;
@@ -23,7 +23,7 @@ const EXPORTS = [
   ['cot', 'ATAK package'],
 ] as const;
 
-export interface Listing {
+interface Listing {
   readonly page: Query<ReportPage>;
   readonly counts: Counts | undefined;
   /** How many of them have no position. */
@@ -75,6 +75,44 @@ export function ReportList({ page, counts, unlocated }: Listing): JSX.Element {
   );
 }
 
+function Filters({ kinds }: { readonly kinds: readonly string[] }): JSX.Element {
+  const andAbove = SEVERITIES.slice(1).map((severity, index) => {
+    const graver = SEVERITIES.slice(index + 1);
+    return [graver.join(), `${capitalised(severity)}${graver.length > 1 ? ' and up' : ''}`] as const;
+  });
+  return (
+    <div class="filters">
+      <Search label="Search reports" />
+      <Chooser name="severity" label="Severity" options={[['', 'Any severity'], ...andAbove.toReversed()]} />
+      <Chooser
+        name="kind"
+        label="Kind"
+        options={[['', 'Any kind'], ...kinds.map((kind) => [kind, capitalised(kind)] as const)]}
+      />
+      <Chooser
+        name="acknowledged"
+        label="Status"
+        options={[
+          ['', 'Any status'],
+          ['false', 'To acknowledge'],
+          ['true', 'Acknowledged'],
+        ]}
+      />
+      <Chooser
+        name="hours"
+        label="Time seen"
+        options={[
+          ['', 'Any time'],
+          ['1', 'Last hour'],
+          ['6', 'Last 6 hours'],
+          ['24', 'Last day'],
+          ['168', 'Last week'],
+        ]}
+      />
+    </div>
+  );
+}
+
 function Rows({
   reports,
   isForEarlierQuery,
@@ -102,20 +140,13 @@ interface FooterProps {
 function Footer({ next, isFiltered, unlocated }: FooterProps): JSX.Element {
   const { query } = useLocation();
   const filter = useFilter();
+  const pageAfter = (after?: number): string => linkTo('reports', undefined, { ...query, after });
   return (
     <footer class="stack">
       {(query.after || next) && (
         <div class="row">
-          {query.after && (
-            <a class="button" href={linkTo('reports', undefined, { ...query, after: '' })}>
-              Newest
-            </a>
-          )}
-          {next && (
-            <a class="button" href={linkTo('reports', undefined, { ...query, after: next })}>
-              Older
-            </a>
-          )}
+          {query.after && <LinkButton to={pageAfter()}>Newest</LinkButton>}
+          {next && <LinkButton to={pageAfter(next)}>Older</LinkButton>}
         </div>
       )}
       <div class="row">

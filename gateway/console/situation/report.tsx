@@ -10,7 +10,7 @@ import { CommandButton } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
 import { Badge, capitalised, Facts, factsIn, formatMoment, formatPosition, SafeText } from '../parts/text.tsx';
 import { TextForm } from '../parts/text-form.tsx';
-import { ReportHistory } from './report-history.tsx';
+import { HistoryItems } from './report-history.tsx';
 import { whereOf } from './report-row.tsx';
 
 type Shown = StoredReport | ReportDetails;
@@ -65,20 +65,17 @@ function Report({ report, onChange }: ReportProps): JSX.Element {
         facts={[
           ['Seen', `${formatMoment(observedAt)}${isTimeUnsure ? ', by a clock that was not set' : ''}`],
           ['Position', position ? formatPosition(position) : 'none, so it is not on the map'],
-          [
-            'Filed on',
-            isByVoice ? (
-              'the gateway'
-            ) : (
-              <a key="device" href={linkTo('devices', device)}>
-                {device}
-              </a>
-            ),
-          ],
+          ['Filed on', isByVoice ? 'the gateway' : <a href={linkTo('devices', device)}>{device}</a>],
         ]}
       />
       {maySend && !acknowledgedAt && <Acknowledge report={report} onChange={onChange} />}
-      {'history' in report ? <ReportHistory report={report} /> : <p class="loading">Its history has not come yet.</p>}
+      {'history' in report ? (
+        <ol class="history" aria-label="History">
+          <HistoryItems report={report} />
+        </ol>
+      ) : (
+        <p class="loading">Its history has not come yet.</p>
+      )}
       {maySend && (
         <TextForm
           label={isByVoice ? 'Note what was answered' : `Reply to ${device}`}

@@ -1,18 +1,21 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Position } from '../../../runtime/features/reports/report.ts';
-import { useMay } from '../data/identity.ts';
-import { useLocation } from '../data/navigation.ts';
+import { formatLabels } from '../../../runtime/node/api/caller.ts';
+import { useIdentity, useMay } from '../data/identity.ts';
+import { linkTo, useLocation } from '../data/navigation.ts';
+import { useRevision } from '../data/report-filter.ts';
 import { useOpenUnit } from '../data/units.ts';
 import { useQuery } from '../data/use-query.ts';
 import { MapView } from '../map/map-view.tsx';
-import { NoticePanel } from './notice.tsx';
+import { LinkButton } from '../parts/controls.tsx';
+import { Back, Heading } from '../parts/page.tsx';
+import { counted } from '../parts/text.tsx';
+import { TextForm } from '../parts/text-form.tsx';
 import { ReportPanel } from './report.tsx';
 import { ReportList, useListing } from './report-list.tsx';
-import { Tabs } from './tabs.tsx';
 import { UnitPanel } from './unit.tsx';
 import { UnitList } from './unit-list.tsx';
-import { useRevision } from './use-revision.ts';
 import { VoicePanel } from './voice.tsx';
 
 /** Takes the next click on the map. */
@@ -45,7 +48,7 @@ export function Situation(): JSX.Element {
     if (page === 'units' && item) return <UnitPanel key={item} address={item} units={units} />;
     return (
       <>
-        <Tabs />
+        <Tabs maySend={maySend} mayFile={mayFile} />
         {page === 'units' ? <UnitList units={units} onOpen={openUnit} /> : <ReportList {...listing} />}
       </>
     );
@@ -62,5 +65,49 @@ export function Situation(): JSX.Element {
         onPick={page === 'voice' ? picker?.take : undefined}
       />
     </main>
+  );
+}
+
+function Tabs({ maySend, mayFile }: { readonly maySend: boolean; readonly mayFile: boolean }): JSX.Element {
+  const { page, query } = useLocation();
+  const isUnits = page === 'units';
+  return (
+    <header class="tabs">
+      <div class="unseen">
+        <Heading>{isUnits ? 'Units' : 'Reports'}</Heading>
+      </div>
+      <a href={linkTo('reports', undefined, query)} aria-current={!isUnits}>
+        Reports
+      </a>
+      <a href={linkTo('units', undefined, query)} aria-current={isUnits}>
+        Units
+      </a>
+      {maySend && <LinkButton to={linkTo('notice', undefined, query)}>Notice</LinkButton>}
+      {mayFile && (
+        <a class="button primary" href={linkTo('voice', undefined, query)}>
+          New report
+        </a>
+      )}
+    </header>
+  );
+}
+
+function NoticePanel(): JSX.Element {
+  const [reached, setReached] = useState<number>();
+  const audience = formatLabels(useIdentity().labels) || 'everyone';
+  return (
+    <article class="scroll sheet" onInput={() => setReached(undefined)}>
+      <Back to={linkTo('reports', undefined, useLocation().query)}>Reports</Back>
+      <Heading>Notice to {audience}</Heading>
+      <p class="muted">It goes to the inbox of each device, and waits for those that are offline.</p>
+      <TextForm
+        label="Notice"
+        action={`Send to ${audience}`}
+        id="notices"
+        post={(send, text) => send('POST', 'notices', { text })}
+        onSent={({ devices }) => setReached(devices.length)}
+      />
+      <p role="status">{reached !== undefined && `Queued for ${counted(reached, 'device')}.`}</p>
+    </article>
   );
 }

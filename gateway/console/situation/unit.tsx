@@ -78,7 +78,7 @@ function UnitDetails({ address, units }: Props): JSX.Element {
       {unit && (
         <Facts
           facts={[
-            ['Last heard', unit.heardAt ? <Ago key="heard" time={unit.heardAt} /> : 'never'],
+            ['Last heard', unit.heardAt ? <Ago time={unit.heardAt} /> : 'never'],
             ['Last position', unit.position && formatPosition(unit.position)],
             [doubtAbout(unit) ? 'Got there' : 'There since', unit.position && formatMoment(unit.position.at)],
             ['No fix since', unit.fixLostAt && formatMoment(unit.fixLostAt)],

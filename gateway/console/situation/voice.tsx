@@ -11,7 +11,7 @@ import { tabSignal } from '../data/tab-storage.ts';
 import { commandFor, type Send } from '../data/use-command.ts';
 import type { Query } from '../data/use-query.ts';
 import type { Confirmation } from '../parts/confirm.tsx';
-import { CommandButton, CommandProblem, Form } from '../parts/controls.tsx';
+import { CommandButton, CommandProblem, Form, optionsOf } from '../parts/controls.tsx';
 import { Back, Heading, Loaded } from '../parts/page.tsx';
 import { Ago, formatPosition } from '../parts/text.tsx';
 import type { Picker } from './situation.tsx';
@@ -39,13 +39,13 @@ export function VoicePanel({
   apps,
   ...picking
 }: Picking & { readonly apps: Query<Result<'GET', 'forms'>> }): JSX.Element {
-  const isLacking = !apps.data && (!isReachable.value || apps.problem !== undefined);
-  const offered = apps.data ?? (isLacking ? [] : undefined);
+  const isUnavailable = !apps.data && (!isReachable.value || apps.problem !== undefined);
+  const offered = apps.data ?? (isUnavailable ? [] : undefined);
   return (
     <article class="scroll sheet">
       <Back to={linkTo('reports', undefined, useLocation().query)}>Reports</Back>
       <Heading>Report that came in by voice</Heading>
-      {isLacking && <p class="muted">The deployed forms could not be read, so there is only the general one.</p>}
+      {isUnavailable && <p class="muted">The deployed forms could not be read, so there is only the general one.</p>}
       <Loaded query={{ data: offered, refresh: apps.refresh }}>
         {(known) => <Questions forms={voiceForms(known)} {...picking} />}
       </Loaded>
@@ -59,11 +59,11 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   // A blank form may stay open for hours, so its time is fixed only when the first field is filled in.
   const initial = (): Draft['entries'] => initialEntries(form, setting());
   const { fields, values } = readForm(form, { ...initial(), ...entriesFor(form, draft) });
-  const [refusals, setRefusals] = useState(0);
+  const [failedSubmits, setFailedSubmits] = useState(0);
   const filing = commandFor<ReportDetails>('draft');
   const filed = filing.success;
   const { query } = useLocation();
-  useLayoutEffect(() => void (refusals > 0 && focusFirstProblem(document)), [refusals]);
+  useLayoutEffect(() => void (failedSubmits > 0 && focusFirstProblem(document)), [failedSubmits]);
   const isOpen = useRef(true);
   useLayoutEffect(
     () => () => {
@@ -80,7 +80,7 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
   };
 
   function submit(): void {
-    if (fields.some(({ problem }) => problem)) setRefusals(refusals + 1);
+    if (fields.some(({ problem }) => problem)) setFailedSubmits(failedSubmits + 1);
     else filing.run(file);
   }
 
@@ -132,15 +132,11 @@ function Questions({ forms, picker, setPicker }: Picking & { readonly forms: rea
               current.value = edited(draft, { form: currentTarget.value });
             }}
           >
-            {forms.map(({ key, title }) => (
-              <option key={key} value={key}>
-                {title}
-              </option>
-            ))}
+            {optionsOf(forms.map(({ key, title }) => [key, title]))}
           </select>
         </label>
       )}
-      <Fields fields={fields} onEnter={enter} showsAllProblems={refusals > 0} extra={pickButton} />
+      <Fields fields={fields} onEnter={enter} showsAllProblems={failedSubmits > 0} extra={pickButton} />
       <div class="row">
         <button type="submit" class="primary" aria-busy={filing.isBusy}>
           File report
