@@ -7,6 +7,7 @@ import { Signal } from '../../../runtime/base/signal.ts';
 import { PositionSchema, SeveritySchema, Words } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { NumberedMemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable, defineValue } from '../../../runtime/store/table.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { isoTime } from '../../core/times.ts';
@@ -32,16 +33,16 @@ const ALERTS = defineTable<Alert>('alert');
 const LAST_NUMBER = defineValue<number>('alert-count');
 
 /** Past `inAll`, each device still has room for a few, so that a noisy part of the fleet cannot silence the rest. */
-const MOST_OPEN = { inAll: 20_000, forADevice: 1000, forADeviceThen: 5 };
+const MOST_OPEN = { inAll: 20_000, forADevice: 1000, forADevicePastThat: 5 };
 
 export const isAlert = ({ performative, ontology }: Message): boolean =>
   performative === 'inform' && ontology === 'midge-alert';
 
-/** What somebody must look at. An alert stays until it is acknowledged. */
+/** The open alerts. Each stays until it is acknowledged. */
 export class Alerts {
   readonly updated: Signal;
   readonly acknowledged: AcknowledgedAlerts;
-  readonly #open = new Map<number, Alert>();
+  readonly #open: NumberedMemoryTable<Alert>;
   readonly #countByDevice = new Map<string, number>();
   #lastNumber = 0;
 
@@ -50,13 +51,13 @@ export class Alerts {
     private readonly published: Gateway['published'],
   ) {
     this.updated = new Signal(services.clock);
+    this.#open = new NumberedMemoryTable(services.journal, ALERTS);
     this.acknowledged = new AcknowledgedAlerts(services.journal);
   }
 
   async restore(): Promise<void> {
-    const { journal } = this.services;
-    this.#lastNumber = (await LAST_NUMBER.get(journal)) ?? 0;
-    for await (const [, alert] of ALERTS.scan(journal)) this.#index(alert);
+    this.#lastNumber = (await LAST_NUMBER.get(this.services.journal)) ?? 0;
+    for (const [, alert] of await this.#open.restore()) this.#count(alert, 1);
     await this.acknowledged.restore();
   }
 
@@ -64,14 +65,13 @@ export class Alerts {
   raise(fields: unknown, source: string, device = nodeOf(source)): Alert {
     const content = checked(AlertSchema, fields, 'an alert');
     const count = this.#countByDevice.get(device) ?? 0;
-    if (count >= (this.#open.size < MOST_OPEN.inAll ? MOST_OPEN.forADevice : MOST_OPEN.forADeviceThen))
+    if (count >= (this.#open.size < MOST_OPEN.inAll ? MOST_OPEN.forADevice : MOST_OPEN.forADevicePastThat))
       throw new MidgeError('quota', `${device} has ${count} alerts that nobody has acknowledged.`);
     return this.#add({ ...content, source, device, raisedAt: isoTime(this.services.time.now()) });
   }
 
   /** One that has been acknowledged already stays as it is. */
   acknowledge(number: number, caller: Caller): AcknowledgedAlert {
-    const { journal, time } = this.services;
     const alert = this.#open.get(number);
     if (!alert || !caller.reaches(alert.device)) {
       const acknowledged = this.#findAcknowledged(number, caller, 'open');
@@ -80,9 +80,8 @@ export class Alerts {
     }
     this.#open.delete(number);
     this.#count(alert, -1);
-    ALERTS.delete(journal, number);
     this.published.emit('alert.acknowledged', { ...alert, by: caller.name });
-    return this.acknowledged.add(alert, caller.name, isoTime(time.now()));
+    return this.acknowledged.add(alert, caller.name, isoTime(this.services.time.now()));
   }
 
   /** Undoes an acknowledgement. The alert is raised under a new number, so that all who follow alerts hear of it. */
@@ -97,7 +96,7 @@ export class Alerts {
 
   /** Oldest first. */
   list(caller: Caller, after = 0): Alert[] {
-    return [...this.#open.values()].filter(({ number, device }) => number > after && caller.reaches(device));
+    return this.#open.values().filter(({ number, device }) => number > after && caller.reaches(device));
   }
 
   #findAcknowledged(number: number, caller: Caller, sought: 'open' | 'acknowledged'): AcknowledgedAlert {
@@ -108,19 +107,13 @@ export class Alerts {
   }
 
   #add(fields: Omit<Alert, 'number'>): Alert {
-    const { journal } = this.services;
     const alert = { ...fields, number: ++this.#lastNumber };
-    this.#index(alert);
-    ALERTS.put(journal, alert.number, alert);
-    LAST_NUMBER.put(journal, alert.number);
+    this.#open.set(alert.number, alert);
+    this.#count(alert, 1);
+    LAST_NUMBER.put(this.services.journal, alert.number);
     this.published.emit('alert.raised', alert);
     this.updated.ring();
     return alert;
-  }
-
-  #index(alert: Alert): void {
-    this.#open.set(alert.number, alert);
-    this.#count(alert, 1);
   }
 
   #count({ device }: Alert, change: number): void {

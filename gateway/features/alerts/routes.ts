@@ -1,31 +1,20 @@
-import * as v from 'valibot';
 import { count, route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { upTo, waitField } from '../../core/api/fields.ts';
+import { FOLLOW_FIELDS, PAGE_FIELDS } from '../../core/api/fields.ts';
 import type { Alerts } from './alerts.ts';
 
 export function alertRoutes(node: Node, alerts: Alerts) {
   const { journal } = node.services;
   return [
     /** Lists the alerts that nobody has acknowledged. */
-    route(
-      'GET',
-      '/v1/alerts',
-      'read',
-      { after: v.optional(count(), 0), wait: waitField },
-      async ({ after, wait }, { caller, signal }) => {
-        await alerts.updated.until(() => alerts.list(caller, after).length > 0, wait, signal);
-        return journal.settled(alerts.list(caller, after));
-      },
-    ),
+    route('GET', '/v1/alerts', 'read', FOLLOW_FIELDS, async ({ after, wait }, { caller, signal }) => {
+      await alerts.updated.until(() => alerts.list(caller, after).length > 0, wait, signal);
+      return journal.settled(alerts.list(caller, after));
+    }),
 
     /** Gives a page of the alerts that have been acknowledged, the latest first. */
-    route(
-      'GET',
-      '/v1/alerts/acknowledged',
-      'read',
-      { after: v.optional(count()), limit: upTo(1000, 100) },
-      ({ after, limit }, { caller }) => journal.settled(alerts.acknowledged.page(caller, limit, after)),
+    route('GET', '/v1/alerts/acknowledged', 'read', PAGE_FIELDS, ({ after, limit }, { caller }) =>
+      journal.settled(alerts.acknowledged.page(caller, limit, after)),
     ),
 
     /** Acknowledges an alert, which takes it off the list of open ones. */

@@ -8,9 +8,9 @@ import type { Member } from '../../core/devices/member.ts';
 import { isoTime } from '../../core/times.ts';
 import type { Alerts } from './alerts.ts';
 
-const FOR_A_FIXED_DEVICE = 600_000;
+const FIXED_DEVICE_LIMIT = 600_000;
 /** Handhelds and devices on mail are often out of touch, so that is no cause for an alert. */
-const FOR_ANY_OTHER = 86_400_000;
+const OTHER_LIMIT = 86_400_000;
 
 /** Raises one alert each time that a device has not been heard from for too long. */
 export class Silences {
@@ -30,10 +30,10 @@ export class Silences {
   review(member: Member): void {
     this.forget(member);
     const { lastContact, presence, record, labels, profile } = member;
-    const patience = silenceIn(labels) ?? (profile.name === 'pi' && !record.mail ? FOR_A_FIXED_DEVICE : FOR_ANY_OTHER);
-    if (this.#isClosed || presence || lastContact === undefined || !Number.isFinite(patience)) return;
+    const limit = silenceIn(labels) ?? (profile.name === 'pi' && !record.mail ? FIXED_DEVICE_LIMIT : OTHER_LIMIT);
+    if (this.#isClosed || presence || lastContact === undefined || !Number.isFinite(limit)) return;
     const { clock, time } = this.node.services;
-    const left = Math.max(lastContact, this.#listeningSince) + patience - time.now();
+    const left = Math.max(lastContact, this.#listeningSince) + limit - time.now();
     const reviewLater = (): void => this.review(member);
     if (left > 0) this.#timers.set(member, clock.after(left, reviewLater));
     else if (record.reportedSilence !== lastContact) this.#raise(member, lastContact);

@@ -16,13 +16,13 @@ export interface AtlasOptions {
 }
 
 /** What the user has given the console to draw under its reports. */
-export interface Atlas {
+export interface MapSources {
   readonly tiles: Tiles | undefined;
   readonly overlays: readonly Overlay[];
   close(): Promise<void>;
 }
 
-export async function openAtlas({ map, tiles: server, mapCredit, overlay = [] }: AtlasOptions): Promise<Atlas> {
+export async function openAtlas({ map, tiles: server, mapCredit, overlay = [] }: AtlasOptions): Promise<MapSources> {
   if (map !== undefined && server !== undefined)
     throw new MidgeError('bad-input', 'give --map or --tiles, and not both.');
   if (map?.includes('://')) throw new MidgeError('bad-input', '--map takes a file. For a tile server, use --tiles.');
@@ -31,6 +31,6 @@ export async function openAtlas({ map, tiles: server, mapCredit, overlay = [] }:
   return {
     tiles: tiles && { ...tiles, facts: { ...tiles.facts, credit: mapCredit ?? tiles.facts.credit } },
     overlays,
-    close: async () => tiles?.close(),
+    close: async () => tiles?.close?.(),
   };
 }

@@ -48,12 +48,12 @@ const path = (least: number, name: string) =>
     v.check(({ length }) => length === 0 || length >= least, `expected ${least} or more positions for ${name}`),
   );
 
-const Line = v.pipe(path(2, 'a line'), v.transform(unbroken));
+const Line = v.pipe(path(2, 'a line'), v.transform(unwrapped));
 
 const Ring = v.pipe(
   path(3, 'a polygon'),
   v.transform((ring) => {
-    const joined = unbroken([...ring, ...ring.slice(0, 1)]);
+    const joined = unwrapped([...ring, ...ring.slice(0, 1)]);
     // A ring round a pole does not end at the longitude where it began.
     return joined[0]?.[0] === joined.pop()?.[0] ? joined : ring;
   }),
@@ -108,7 +108,7 @@ function featuresIn(json: unknown): unknown[] {
 }
 
 /** Lets longitudes run on past 180 degrees, where a step back to -180 would be drawn round the world. */
-function unbroken(points: Point[]): Point[] {
+function unwrapped(points: Point[]): Point[] {
   let shift = 0;
   return points.map(([lon = 0, lat = 0], place) => {
     const last = points[place - 1]?.[0] ?? lon;

@@ -5,7 +5,7 @@ import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
 import type { Tiles } from './tiles.ts';
 
 const EXAMPLE = 'http://tiles.lan/{z}/{x}/{y}.png';
-const PATIENCE = 15_000;
+const TIMEOUT = 15_000;
 const LARGEST_TILE = 8 * MiB;
 /** The deepest levels that servers of each kind commonly have. */
 const MAX_ZOOM = { raster: 18, vector: 14 };
@@ -23,8 +23,8 @@ export function tileServer(template: string): Tiles {
 
   return {
     facts: { kind, maxZoom: MAX_ZOOM[kind], credit: '', layers: [] },
-    async read(z, x, y, hangUp) {
-      const signal = AbortSignal.any([hangUp, AbortSignal.timeout(PATIENCE)]);
+    async read(z, x, y, callerGone) {
+      const signal = AbortSignal.any([callerGone, AbortSignal.timeout(TIMEOUT)]);
       const chunks: Uint8Array[] = [];
       try {
         const headers = { 'user-agent': `midge/${RELEASE}` };
@@ -43,6 +43,5 @@ export function tileServer(template: string): Tiles {
       }
       return Buffer.concat(chunks);
     },
-    close: async () => undefined,
   };
 }

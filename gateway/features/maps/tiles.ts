@@ -11,7 +11,7 @@ export interface TileFacts {
 
 export interface Tiles {
   readonly facts: TileFacts;
-  /** Nothing, if the map has no such tile. */
+  /** Undefined if the map has no such tile. */
   read(z: number, x: number, y: number, signal: AbortSignal): Promise<Uint8Array | undefined>;
-  close(): Promise<void>;
+  close?(): Promise<void>;
 }

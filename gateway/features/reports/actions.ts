@@ -14,7 +14,7 @@ import type { Answer } from './records.ts';
 import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 
-/** What the person at the gateway does about reports. An answer is sent in the commit that logs it. */
+/** What an operator does about reports. An answer is sent in the commit that logs it. */
 export class ReportActions {
   constructor(
     private readonly node: Node,
@@ -23,7 +23,7 @@ export class ReportActions {
   ) {}
 
   /**
-   * @param seenId the version that the coordinator read, so that a correction is not acknowledged unseen
+   * @param seenId the version that the operator read, so that a correction is not acknowledged unseen
    * @returns undefined if the caller has no such report
    */
   acknowledge(number: number, seenId: string | undefined, { caller, record }: Call): Promise<Summary | undefined> {
@@ -45,31 +45,35 @@ export class ReportActions {
   /** @returns the devices that it is queued for */
   notify(text: string, caller: Caller): string[] {
     const devices = [...this.fleet.members].map(({ name }) => name).filter((device) => caller.reaches(device));
-    for (const device of devices) this.#tell(device, { content: { text } });
+    for (const device of devices) this.#sendTo(device, { content: { text } });
     return devices;
   }
 
   /** Files a report that came in by voice. With an id of the caller's own, a call can safely be repeated. */
-  async takeDown(report: Report, { record }: Call, id = newReportId(this.node.services.randomBytes)): Promise<Summary> {
-    const isOrphan = report.corrects !== undefined && !(await this.#takenDownAs(report.corrects));
+  async fileByVoice(
+    report: Report,
+    { record }: Call,
+    id = newReportId(this.node.services.randomBytes),
+  ): Promise<Summary> {
+    const correctsUnknown = report.corrects !== undefined && !(await this.#filedByVoice(report.corrects));
     record('file report', `${report.severity} ${report.kind}`);
     const now = this.node.services.time.now();
     const { observedAt = now, corrects = '' } = report;
     if (!isPossibleTime(observedAt, now))
       throw new MidgeError('bad-input', `"observedAt" is wrong: it is now ${isoTime(now)}.`);
-    if (isOrphan)
+    if (correctsUnknown)
       throw new MidgeError('not-found', `no report that was filed at the gateway has the id ${quote(corrects)}.`);
     this.store.file({ ...report, id, observedAt, isTimeGuessed: false }, GATEWAY_OPERATOR);
-    return (await this.#takenDownAs(id)) as Summary;
+    return (await this.#filedByVoice(id)) as Summary;
   }
 
-  /** How far an answer has got, while the gateway remembers. */
+  /** An answer's delivery status, or null if the gateway has forgotten it or sent no message. */
   deliveryOf({ messageId }: Answer, device: string): AnswerDelivery | null {
     if (messageId === null) return device === GATEWAY ? null : 'not-sent';
     return this.node.deliveries.statusOf(messageId, GATEWAY_OPERATOR, addressOf(OPERATOR, device)) ?? null;
   }
 
-  async #takenDownAs(id: string): Promise<Summary | undefined> {
+  async #filedByVoice(id: string): Promise<Summary | undefined> {
     await this.store.caughtUp();
     return this.store.log.summaryWithId(GATEWAY_OPERATOR, id);
   }
@@ -77,12 +81,12 @@ export class ReportActions {
   #answer(summary: Summary, by: string, text: string | null): Answer {
     const content = text === null ? { acknowledged: true } : { text };
     const messageId = this.fleet.has(summary.device)
-      ? this.#tell(summary.device, { inReplyTo: summary.id, content })
+      ? this.#sendTo(summary.device, { inReplyTo: summary.id, content })
       : null;
     return { at: isoTime(this.node.services.time.now()), by, text, messageId };
   }
 
-  #tell(device: string, fields: Pick<Message, 'content' | 'inReplyTo'>): string {
+  #sendTo(device: string, fields: Pick<Message, 'content' | 'inReplyTo'>): string {
     const replyWith = this.node.operator.newId();
     const receivers = [addressOf(OPERATOR, device)];
     this.node.services.post.send(

@@ -4,23 +4,16 @@ import type { Call } from '../../../runtime/node/api/route.ts';
 import type { Summary } from './report-log.ts';
 import type { ReportStore } from './report-store.ts';
 
-export interface ChangeQuery {
-  readonly after: number;
-  readonly limit: number;
-  /** For how many milliseconds to wait, if nothing has changed. */
-  readonly wait: number;
-}
-
 const LEAST_BATCH = 64;
 
 /**
- * The reports of a caller's that have changed since an entry of the log, each once, in the order of their latest change.
- * @returns also the entry to go on from
+ * The caller's reports that have changed since log entry `after`, each once, in the order of their latest change.
+ * If there are none, it waits for up to `wait` milliseconds. `change` is the `after` for the next call.
  */
 export async function changedSince(
   { journal, clock }: Services,
   store: ReportStore,
-  { after, limit, wait }: ChangeQuery,
+  { after, limit, wait }: Record<'after' | 'limit' | 'wait', number>,
   { caller, signal }: Call,
 ): Promise<{ summaries: Summary[]; change: number }> {
   await store.caughtUp();
@@ -43,7 +36,7 @@ export async function changedSince(
     await journal.settled();
   }
   const page = summaries.slice(0, limit);
-  // One that changed again while the log was read is here twice.
+  // A report that changed again while the log was read is listed twice.
   const latest = new Map(page.map((summary) => [summary.number, summary]));
   return {
     summaries: page.filter((summary) => latest.get(summary.number) === summary),

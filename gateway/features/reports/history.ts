@@ -27,7 +27,7 @@ export interface History {
 
 const PAGE = 1000;
 
-/** @param upTo how many of the report's entries to give the last of */
+/** The last page of a report's first `upTo` entries. */
 export async function historyOf(
   log: ReportLog,
   summary: Summary,
@@ -52,8 +52,8 @@ export async function historyOf(
 async function versionBefore(log: ReportLog, summary: Summary, place: number): Promise<Version | undefined> {
   for (let until = place; until > 0; until -= PAGE) {
     const changes = await log.history(summary, Math.max(0, until - PAGE), until);
-    const news = changes.map(([, entry]) => entry).findLast(setsLatestVersion);
-    if (news) return news.version;
+    const latest = changes.map(([, entry]) => entry).findLast(setsLatestVersion);
+    if (latest) return latest.version;
   }
   return undefined;
 }

@@ -27,7 +27,7 @@ export interface StoredReport extends Version {
   readonly acknowledgedAt: string | null;
 }
 
-/** What a coordinator did about a report. */
+/** An operator's acknowledgement of a report, or reply to it. */
 export interface Answer {
   readonly at: string;
   readonly by: string;

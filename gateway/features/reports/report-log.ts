@@ -27,10 +27,10 @@ function summaryOf(number: number, [id, device, acknowledgedAt, filed, version, 
   return { number, id, device, acknowledgedAt, filed, version, change, entries };
 }
 
-/** The report that an id belongs to. A version that `isAwaited` has been corrected, but has not come itself. */
+/** The report that an id belongs to. `isAwaited`: a correction has named the id, but that version has not arrived. */
 type Claim = readonly [number: number, isAwaited: boolean];
 
-/** Claims by `claimKeyOf`, as read for some versions and then kept up as they are entered. */
+/** Claims by `claimKeyOf`, read for a batch of versions and updated as each is logged. */
 export type Claims = Map<string, Claim | undefined>;
 
 /** An entry of the log, with its number. */
@@ -53,11 +53,11 @@ export const claimKeyOf = (author: string, id: string): string =>
 const claimKeysOf = ({ author, id, corrects }: Version): string[] =>
   (corrects === null ? [id] : [id, corrects]).map((each) => claimKeyOf(author, each));
 
-/** The rows that hold reports: a log of all that has happened, and ways into it by number and by id. None is in RAM. */
+/** The rows that hold reports: a log of every change, and indexes into it by number and by id. None is in RAM. */
 export class ReportLog {
   constructor(private readonly journal: Journal) {}
 
-  /** Those of entries `after + 1` to `last` that have not been erased. */
+  /** The entries `after + 1` to `last`, except those that have been erased. */
   entries(after: number, last: number): Promise<Change[]> {
     return this.#entriesOf(range(after + 1, last + 1));
   }
@@ -99,7 +99,7 @@ export class ReportLog {
     return entry && 'version' in entry ? storedReport(summary, entry.version) : undefined;
   }
 
-  /** Those that have not been erased. */
+  /** Leaves out those that have been erased. */
   async reports(which: readonly (number | Summary)[]): Promise<StoredReport[]> {
     const read = async (one: number | Summary): Promise<StoredReport | undefined> => {
       const summary = typeof one === 'number' ? await this.summary(one) : one;

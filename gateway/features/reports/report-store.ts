@@ -6,23 +6,32 @@ import type { Filing } from '../../../runtime/features/reports/report.ts';
 import type { Caller } from '../../../runtime/node/api/caller.ts';
 import type { Call } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import type { Loss } from '../../../runtime/store/damage.ts';
 import { DiskQueue } from '../../../runtime/store/durable-queue.ts';
 import { defineTable, defineValue } from '../../../runtime/store/table.ts';
+import type { Gateway } from '../../core/gateway.ts';
 import type { ErasableLog } from '../../core/retention/erasable-log.ts';
 import type { Filter } from './filter.ts';
-import { blockOf, ReportIndex } from './index/report-index.ts';
+import { BLOCKS, blockOf, ReportIndex } from './index/report-index.ts';
 import { Search } from './index/search.ts';
-import { type Answer, type LogEntry, type Version, versionOf } from './records.ts';
-import { type Change, type Claims, claimKeyOf, ReportLog, type Summary } from './report-log.ts';
-import { clearIfDamaged } from './salvage.ts';
+import { type Answer, type LogEntry, setsLatestVersion, storedReport, type Version, versionOf } from './records.ts';
+import { type Change, type Claims, claimKeyOf, DERIVED_TABLES, ReportLog, type Summary } from './report-log.ts';
 
 const INCOMING = defineTable<Version>('report-tray');
 const INCOMING_ENDS = defineValue<[number, number]>('report-tray');
 
 const BATCH = 1024;
+const MOST_PENDING_WRITES = 4096;
 const RETRY_AFTER = 1000;
 
-/** Every report, once. It is all in the store, so neither memory nor the time to start grows with their number. */
+/** Every row about reports has a key between these. */
+const [FIRST_KEY, LAST_KEY] = ['report-', 'report.'];
+const MOST_NAMED = 100;
+
+const touchesReports = (loss: Loss): boolean =>
+  typeof loss === 'string' ? loss.startsWith(FIRST_KEY) : loss[0] < LAST_KEY && FIRST_KEY < loss[1];
+
+/** Holds each report once. All of it is on disk, so neither memory nor the time to start grows with their number. */
 export class ReportStore implements ErasableLog {
   readonly log: ReportLog;
   /** Rings at each entry in the log. */
@@ -34,37 +43,37 @@ export class ReportStore implements ErasableLog {
    */
   readonly #incoming: DiskQueue<Version>;
   readonly #retry: Alarm;
-  /** Changes depend on what they read from the store, so they go one at a time. */
+  /** Each change reads before it writes, so they run one at a time. */
   readonly #inTurn = oneAtATime();
-  #isEntering = false;
+  #isDraining = false;
   #hasLoggedFailure = false;
   #isClosed = false;
 
   constructor(
     private readonly node: Node,
-    private readonly onEntry: (entry: LogEntry, summary: Summary) => void,
+    private readonly published: Gateway['published'],
   ) {
     const { journal, clock } = node.services;
     this.log = new ReportLog(journal);
     this.updated = new Signal(clock);
     this.#index = new ReportIndex(journal);
     this.#incoming = new DiskQueue(journal, INCOMING, INCOMING_ENDS);
-    this.#retry = new Alarm(clock, () => void this.#keepUp());
+    this.#retry = new Alarm(clock, () => void this.#drain());
   }
 
   async restore(): Promise<void> {
     const { journal } = this.node.services;
     await this.#index.restore();
-    const lastKnown = await clearIfDamaged(this.node, this.log, this.#index);
+    const lastKnown = await this.#clearIfDamaged();
     for await (const [change, entry] of this.log.entriesAfter(this.lastChange)) {
       await this.log.complete([change, entry]);
       await this.#index.open(entry.number);
       this.#index.apply(entry, change);
-      if (journal.backlog >= 4 * BATCH) await journal.settled();
+      if (journal.backlog >= MOST_PENDING_WRITES) await journal.settled();
     }
     this.#index.skipTo(lastKnown);
     await this.#incoming.restore();
-    void this.#keepUp();
+    void this.#drain();
   }
 
   /** The number of the log's last entry. */
@@ -80,12 +89,13 @@ export class ReportStore implements ErasableLog {
   /** Accepts a report in the journal's current commit. One that has come before will change nothing. */
   file(filing: Filing, author: string): void {
     this.#incoming.push(versionOf(filing, author, this.node.services.time.now()));
-    if (!this.#retry.isSet) void this.#keepUp();
+    if (!this.#retry.isSet) void this.#drain();
   }
 
   /** Resolves once all that has been accepted so far can be read. */
   async caughtUp(): Promise<void> {
-    for (const { last } = this.#incoming; this.#incoming.removed < last; ) await this.#inTurn(() => this.#enterSome());
+    for (const { last } = this.#incoming; this.#incoming.removed < last; )
+      await this.#inTurn(() => this.#ingestBatch());
   }
 
   async search(filter: Filter, call: Pick<Call, 'caller' | 'signal'>): Promise<Search> {
@@ -99,7 +109,7 @@ export class ReportStore implements ErasableLog {
     return summary && caller.reaches(summary.device) ? summary : undefined;
   }
 
-  /** @param decide is given what `find` finds, and runs in the same commit as the answer that it gives, if any */
+  /** Logs the answer that `decide` returns, if any, in the same commit as what `decide` itself writes. */
   answer(
     number: number,
     caller: Caller,
@@ -125,8 +135,13 @@ export class ReportStore implements ErasableLog {
   eraseThrough(change: number): Promise<void> {
     return this.#inTurn(async () => {
       const summaries = await this.log.summariesLastChanged(this.erasedThrough, change);
-      for (const block of new Set(summaries.map(({ number }) => blockOf(number))))
-        await this.#erase(summaries.filter(({ number }) => blockOf(number) === block));
+      for (const block of new Set(summaries.map(({ number }) => blockOf(number)))) {
+        const inBlock = summaries.filter(({ number }) => blockOf(number) === block);
+        const histories = await Promise.all(inBlock.map((summary) => this.log.history(summary)));
+        await this.#index.open((inBlock[0] as Summary).number);
+        for (const [place, summary] of inBlock.entries()) this.log.erase(summary, histories[place] as Change[]);
+        this.#index.erase(inBlock.map(({ number }) => number));
+      }
       await this.#index.trim(change);
     });
   }
@@ -136,12 +151,36 @@ export class ReportStore implements ErasableLog {
     this.#retry.clear();
   }
 
-  async #keepUp(): Promise<void> {
-    if (this.#isEntering) return;
-    this.#isEntering = true;
+  /**
+   * If damage may have cost rows about reports, deletes all that are derived from the log, so that they are rebuilt.
+   * A missing row would hide reports that the log still has.
+   * @returns the last entry that the log is known to have had, whose number must not be used again
+   */
+  async #clearIfDamaged(): Promise<number> {
+    const { journal } = this.node.services;
+    if (!journal.losses?.some(touchesReports)) return 0;
+    let { change, number } = this.#index.mark;
+    const lost: number[] = [];
+    for await (const summary of this.log.summaries()) {
+      change = Math.max(change, summary.change);
+      number = Math.max(number, summary.number);
+      if (!(await this.log.report(summary))) lost.push(summary.number);
+    }
+    if (lost.length > 0) {
+      const named = lost.slice(0, MOST_NAMED).join(', ') + (lost.length > MOST_NAMED ? ' and more' : '');
+      this.node.notice(`damage to the store has cost these reports their latest version: ${named}.`, 'error');
+    }
+    this.#index.startAgain(number);
+    for (const table of [...DERIVED_TABLES, BLOCKS]) await table.clear(journal, MOST_PENDING_WRITES);
+    return change;
+  }
+
+  async #drain(): Promise<void> {
+    if (this.#isDraining) return;
+    this.#isDraining = true;
     try {
       while (this.#incoming.length > 0 && !this.#isClosed) {
-        if ((await this.#inTurn(() => this.#enterSome())) === BATCH) await this.node.services.journal.committed();
+        if ((await this.#inTurn(() => this.#ingestBatch())) === BATCH) await this.node.services.journal.committed();
         this.#hasLoggedFailure = false;
       }
     } catch (error) {
@@ -151,22 +190,22 @@ export class ReportStore implements ErasableLog {
       this.#hasLoggedFailure = true;
       this.#retry.set(RETRY_AFTER);
     } finally {
-      this.#isEntering = false;
+      this.#isDraining = false;
     }
   }
 
   /** @returns how many it took from the queue */
-  async #enterSome(): Promise<number> {
+  async #ingestBatch(): Promise<number> {
     const versions = await this.#incoming.peek(BATCH);
     const claims = await this.log.claimsOf(versions.filter((version) => version !== undefined));
     for (const version of versions) {
-      if (version) await this.#enter(version, claims);
+      if (version) await this.#ingest(version, claims);
       else this.#incoming.shift();
     }
     return versions.length;
   }
 
-  async #enter(version: Version, claims: Claims): Promise<void> {
+  async #ingest(version: Version, claims: Claims): Promise<void> {
     const { author, id, corrects } = version;
     const own = claims.get(claimKeyOf(author, id));
     if (own?.[1] === false) return this.#incoming.shift();
@@ -182,16 +221,12 @@ export class ReportStore implements ErasableLog {
   #append(entry: LogEntry, before: Summary | undefined): Summary {
     this.#index.apply(entry);
     const summary = this.log.append([this.lastChange, entry], before);
-    this.onEntry(entry, summary);
+    if (setsLatestVersion(entry)) this.published.emit(`report.${entry.type}`, storedReport(summary, entry.version));
+    else if ('answer' in entry) {
+      const { by, text } = entry.answer;
+      this.published.emit(`report.${entry.type}`, { number: summary.number, id: summary.id, by, text });
+    }
     this.updated.ring();
     return summary;
-  }
-
-  /** @param summaries of one block */
-  async #erase(summaries: readonly Summary[]): Promise<void> {
-    const histories = await Promise.all(summaries.map((summary) => this.log.history(summary)));
-    await this.#index.open((summaries[0] as Summary).number);
-    for (const [place, summary] of summaries.entries()) this.log.erase(summary, histories[place] as Change[]);
-    this.#index.erase(summaries.map(({ number }) => number));
   }
 }

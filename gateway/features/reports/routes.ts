@@ -1,12 +1,14 @@
 import * as v from 'valibot';
 import { GATEWAY } from '../../../runtime/acl/address.ts';
-import { MidgeError } from '../../../runtime/base/errors.ts';
+import { MidgeError, refuse } from '../../../runtime/base/errors.ts';
+import { oneAtATime } from '../../../runtime/base/one-at-a-time.ts';
 import { fromJson } from '../../../runtime/encoding/json.ts';
 import { checkReport, REPORT_FIELDS, ReportId, Words } from '../../../runtime/features/reports/checks.ts';
+import { devicesOf, readReportFile } from '../../../runtime/features/reports/report-file.ts';
 import { checkReaches } from '../../../runtime/node/api/caller.ts';
 import { count, route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { upTo, waitField } from '../../core/api/fields.ts';
+import { PAGE_FIELDS, upTo, waitField } from '../../core/api/fields.ts';
 import { Moment } from '../../core/times.ts';
 import type { ReportActions } from './actions.ts';
 import { changedSince } from './changes.ts';
@@ -35,18 +37,26 @@ export interface ReportChanges {
 
 export interface ReportDetails extends StoredReport, History {}
 
+export interface ReportImport {
+  readonly added: number;
+  /** How many the gateway had already. */
+  readonly known: number;
+}
+
 const order = v.optional(v.picklist(ORDERS, 'expected oldest or newest'), 'oldest');
 
-export function reportRoutes(node: Node, store: ReportStore, coordinator: ReportActions) {
+export function reportRoutes(node: Node, store: ReportStore, actions: ReportActions) {
   const { services } = node;
   const { journal } = services;
   const { log } = store;
+  // So that two imports of one file do not both say that they added it.
+  const inTurn = oneAtATime();
 
-  /** @param end how many entries of its history to give the last of */
+  /** @param end where the page of its history ends */
   async function detailsOf(number: number, summary: Summary | undefined, end?: number): Promise<ReportDetails> {
     const report = summary && (await log.report(summary));
     if (!report) throw new MidgeError('not-found', `there is no report ${number}. List them with \`midge reports\`.`);
-    const history = await historyOf(log, summary, (answer) => coordinator.deliveryOf(answer, summary.device), end);
+    const history = await historyOf(log, summary, (answer) => actions.deliveryOf(answer, summary.device), end);
     return journal.settled({ ...report, ...history });
   }
 
@@ -56,7 +66,7 @@ export function reportRoutes(node: Node, store: ReportStore, coordinator: Report
       'GET',
       '/v1/reports',
       'read',
-      { ...FILTER_FIELDS, order, after: v.optional(count()), limit: upTo(1000, 100) },
+      { ...FILTER_FIELDS, order, ...PAGE_FIELDS },
       async ({ order, after, limit, ...filter }, call): Promise<ReportPage> => {
         const search = await store.search(filter, call);
         const { value: numbers = [] } = await search.numbers(order, limit + 1, after).next();
@@ -124,7 +134,7 @@ export function reportRoutes(node: Node, store: ReportStore, coordinator: Report
       { ...REPORT_FIELDS, observedAt: v.optional(Moment), id: v.optional(ReportId) },
       async ({ id, ...fields }, call) => {
         checkReaches(call.caller, GATEWAY);
-        const summary = await coordinator.takeDown(checkReport(fromJson(fields, 'report')), call, id);
+        const summary = await actions.fileByVoice(checkReport(fromJson(fields, 'report')), call, id);
         return detailsOf(summary.number, summary);
       },
     ),
@@ -135,7 +145,7 @@ export function reportRoutes(node: Node, store: ReportStore, coordinator: Report
       '/v1/reports/:number/acknowledge',
       'send',
       { number: count(), id: v.optional(ReportId) },
-      async ({ number, id }, call) => detailsOf(number, await coordinator.acknowledge(number, id, call)),
+      async ({ number, id }, call) => detailsOf(number, await actions.acknowledge(number, id, call)),
     ),
 
     /** Answers a report, to its device's inbox. */
@@ -144,13 +154,32 @@ export function reportRoutes(node: Node, store: ReportStore, coordinator: Report
       '/v1/reports/:number/replies',
       'send',
       { number: count(), text: Words },
-      async ({ number, text }, call) => detailsOf(number, await coordinator.reply(number, text, call)),
+      async ({ number, text }, call) => detailsOf(number, await actions.reply(number, text, call)),
     ),
 
     /** Sends a notice to every device's inbox. */
     route('POST', '/v1/notices', 'send', { text: Words }, ({ text }, { caller, record }) => {
       record('notice', text);
-      return { devices: coordinator.notify(text, caller) };
+      return { devices: actions.notify(text, caller) };
+    }),
+
+    /** Takes in the text of a file of reports that a phone has saved. None is counted twice. */
+    route('POST', '/v1/reports/import', 'admin', { file: v.string() }, ({ file }, { caller, record }) => {
+      checkReaches(caller, GATEWAY);
+      const reports = readReportFile(file);
+      const devices = devicesOf(reports);
+      if (devices.includes(GATEWAY)) refuse('a file of reports comes from a device, and this names the gateway.');
+      record('import reports', `${reports.length} from ${devices.join(', ')}`);
+      return inTurn(async (): Promise<ReportImport> => {
+        let added = 0;
+        for (const { author, ...filing } of reports) {
+          await store.caughtUp();
+          if (await store.log.summaryWithId(author, filing.id)) continue;
+          store.file(filing, author);
+          added++;
+        }
+        return node.services.journal.settled({ added, known: reports.length - added });
+      });
     }),
   ];
 }

@@ -2,11 +2,11 @@ import * as v from 'valibot';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
 import { text } from '../../../runtime/features/reports/checks.ts';
-import { count, route } from '../../../runtime/node/api/route.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { CSV_MEDIA_TYPE, csvOf } from '../../core/api/csv.ts';
 import { Download } from '../../core/api/download.ts';
-import { upTo, waitField } from '../../core/api/fields.ts';
+import { FOLLOW_FIELDS, upTo } from '../../core/api/fields.ts';
 import { searchFor } from '../../core/api/search-words.ts';
 import { isoTime, Moment } from '../../core/times.ts';
 import { type Sample, type Series, type ShownSample, type Span, shown, type TelemetryArchive } from './archive.ts';
@@ -54,7 +54,7 @@ export function telemetryRoutes(node: Node, telemetry: TelemetryArchive) {
       'GET',
       '/v1/telemetry',
       'read',
-      { ...SOME, after: v.optional(count(), 0), wait: waitField },
+      { ...SOME, ...FOLLOW_FIELDS },
       async ({ wait, ...only }, { caller, signal }): Promise<SeriesList> => {
         await telemetry.updated.until(() => telemetry.list(caller, only).length > 0, wait, signal);
         const series = telemetry

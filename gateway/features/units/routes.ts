@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import { checkReaches } from '../../../runtime/node/api/caller.ts';
-import { count, milliseconds, route } from '../../../runtime/node/api/route.ts';
-import { waitField } from '../../core/api/fields.ts';
+import { milliseconds, route } from '../../../runtime/node/api/route.ts';
+import { FOLLOW_FIELDS, waitField } from '../../core/api/fields.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { Moment } from '../../core/times.ts';
 import type { Units } from './units.ts';
@@ -16,16 +16,10 @@ export function unitRoutes({ node, fleet }: Gateway, units: Units) {
   const { journal } = node.services;
   return [
     /** Lists each unit's latest status. */
-    route(
-      'GET',
-      '/v1/units',
-      'read',
-      { after: v.optional(count(), 0), wait: waitField },
-      async ({ after, wait }, { caller, signal }) => {
-        await units.updated.until(() => units.list(caller, after).length > 0, wait, signal);
-        return journal.settled(units.list(caller, after));
-      },
-    ),
+    route('GET', '/v1/units', 'read', FOLLOW_FIELDS, async ({ after, wait }, { caller, signal }) => {
+      await units.updated.until(() => units.list(caller, after).length > 0, wait, signal);
+      return journal.settled(units.list(caller, after));
+    }),
 
     /** Gives a unit with its track. */
     route('GET', '/v1/units/:address', 'read', { address }, async ({ address }, { caller }) => {

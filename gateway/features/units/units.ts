@@ -11,6 +11,7 @@ import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import { PositionSchema } from '../../../runtime/features/reports/checks.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/api/caller.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
 import { defineTable, defineValue, subkey } from '../../../runtime/store/table.ts';
 import { isoTime, isPossibleTime } from '../../core/times.ts';
 import { TRACK_LENGTH, type TrackPoint } from './track.ts';
@@ -43,9 +44,10 @@ export interface Unit extends StoredUnit {
 
 /** The same for every unit, so that subscribing again replaces the terms. */
 const CONVERSATION = { protocol: 'fipa-subscribe', conversationId: 'map' };
-const CANCELLATION = 'end';
+const CANCEL = { performative: 'cancel', replyWith: 'end' } as const;
 const MOST_UNITS = 20_000;
 const LARGEST_STATUS = 16 * KiB;
+const NEVER_HEARD = { status: null, heardAt: null, position: null, fixLostAt: null, points: 0 };
 
 const Fix = v.object({ position: v.object(PositionSchema.entries), at: v.fallback(v.number(), 0) });
 
@@ -60,7 +62,7 @@ const fixLostAt = (unit: StoredUnit, status: Value, heardAt: string | null): str
 /** The latest status and the track of each unit on the map. Changes are part of the journal's current commit. */
 export class Units {
   readonly updated: Signal;
-  readonly #units = new Map<string, StoredUnit>();
+  readonly #units: MemoryTable<StoredUnit>;
   #lastChange = 0;
 
   constructor(
@@ -68,15 +70,14 @@ export class Units {
     private readonly isReachable: (address: string) => boolean,
   ) {
     this.updated = new Signal(services.clock);
+    this.#units = new MemoryTable(services.journal, UNITS);
   }
 
   async restore(): Promise<void> {
-    const { journal } = this.services;
-    this.#lastChange = (await LAST_CHANGE.get(journal)) ?? 0;
-    for await (const [address, unit] of UNITS.scan(journal)) {
-      // Release 0.1.0 did not store `fixLostAt`.
-      this.#units.set(address, { ...unit, fixLostAt: fixLostAt(unit, unit.status, unit.heardAt) });
-    }
+    this.#lastChange = (await LAST_CHANGE.get(this.services.journal)) ?? 0;
+    // Release 0.1.0 did not store `fixLostAt`.
+    for (const [, unit] of await this.#units.restore())
+      Object.assign(unit, { fixLostAt: fixLostAt(unit, unit.status, unit.heardAt) });
   }
 
   subscribe(address: string, terms: Terms & { readonly until?: number }): void {
@@ -85,14 +86,7 @@ export class Units {
       throw new MidgeError('bad-input', `"until" is wrong: ${isoTime(until)} has passed.`);
     if (this.#units.size >= MOST_UNITS && !this.#units.has(address))
       throw new MidgeError('quota', `there are ${MOST_UNITS} units already. Erase one with \`midge units forget\`.`);
-    const unit = this.#units.get(address) ?? {
-      address,
-      status: null,
-      heardAt: null,
-      position: null,
-      fixLostAt: null,
-      points: 0,
-    };
+    const unit = this.#units.get(address) ?? { address, ...NEVER_HEARD };
     const shown = { every: every ?? null, until: until === undefined ? null : isoTime(until) };
     this.#save({ ...unit, ...shown, subscription: 'pending', problem: null });
     this.#send(address, { performative: 'subscribe', content: { ...terms } });
@@ -101,7 +95,7 @@ export class Units {
   cancel({ isReachable, ...unit }: Unit): void {
     if (unit.subscription === 'refused') return;
     this.#save({ ...unit, subscription: 'ended' });
-    this.#send(unit.address, { performative: 'cancel', replyWith: CANCELLATION });
+    this.#send(unit.address, CANCEL);
   }
 
   forget(unit: Unit): void {
@@ -109,7 +103,6 @@ export class Units {
     const { address, points } = unit;
     this.cancel(unit);
     this.#units.delete(address);
-    UNITS.delete(journal, address);
     for (let point = Math.max(0, points - TRACK_LENGTH); point < points; point++)
       TRACKS.delete(journal, subkey(address, point));
   }
@@ -117,13 +110,13 @@ export class Units {
   /** @returns whether the message belongs to one of these subscriptions, and is not too large to hold in RAM */
   receive({ protocol, conversationId, performative, sender, inReplyTo, content = null }: Message): boolean {
     if (protocol !== CONVERSATION.protocol || conversationId !== CONVERSATION.conversationId) return false;
-    if (inReplyTo === CANCELLATION || performative === 'agree') return true;
+    if (inReplyTo === CANCEL.replyWith || performative === 'agree') return true;
     const unit = this.#units.get(sender);
     if (performative === 'inform') {
       if (unit && encodeCbor(content).length > LARGEST_STATUS) return false;
       if (unit) this.#update(unit, content);
-      // It has been forgotten, or the gateway has been restored from a backup.
-      else this.#send(sender, { performative: 'cancel', replyWith: CANCELLATION });
+      // The unit has been forgotten, or the gateway has been restored from a backup.
+      else this.#send(sender, CANCEL);
     } else if (unit && ['refuse', 'failure', 'not-understood'].includes(performative)) {
       const reason = isObject(content) && typeof content.message === 'string' ? content.message : performative;
       this.#save({ ...unit, subscription: 'refused', problem: reason.slice(0, 600).toWellFormed() });
@@ -142,9 +135,9 @@ export class Units {
   }
 
   list(caller: Caller, after = 0): Unit[] {
-    const units = [...this.#units.values()].filter(
-      ({ address, change }) => change > after && caller.reaches(nodeOf(address)),
-    );
+    const units = this.#units
+      .values()
+      .filter(({ address, change }) => change > after && caller.reaches(nodeOf(address)));
     return units.map((unit) => this.#current(unit));
   }
 
@@ -186,11 +179,8 @@ export class Units {
   }
 
   #save(fields: Omit<StoredUnit, 'change'>): void {
-    const { journal } = this.services;
-    const unit = { ...fields, change: ++this.#lastChange };
-    this.#units.set(unit.address, unit);
-    UNITS.putLazy(journal, unit.address, unit);
-    LAST_CHANGE.putLazy(journal, this.#lastChange);
+    this.#units.set(fields.address, { ...fields, change: ++this.#lastChange });
+    LAST_CHANGE.putLazy(this.services.journal, this.#lastChange);
     this.updated.ring();
   }
 

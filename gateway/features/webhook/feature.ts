@@ -1,5 +1,7 @@
+import { GATEWAY } from '../../../runtime/acl/address.ts';
+import { checkReaches } from '../../../runtime/node/api/caller.ts';
+import { route } from '../../../runtime/node/api/route.ts';
 import type { Gateway, GatewayFeature, GatewayOptions } from '../../core/gateway.ts';
-import { webhookRoutes } from './routes.ts';
 import { Webhook } from './webhook.ts';
 import { loadWebhookKey } from './webhook-key.ts';
 
@@ -18,7 +20,13 @@ export const webhookFeature = {
     published.on((type, content) => webhook.publish(type, content));
     return {
       webhook,
-      routes: () => webhookRoutes(node, webhook),
+      routes: () => [
+        /** Says how the webhook is doing. */
+        route('GET', '/v1/webhook', 'read', {}, (_, { caller }) => {
+          checkReaches(caller, GATEWAY);
+          return node.services.journal.settled(webhook.status());
+        }),
+      ],
       start() {
         if (data !== undefined) webhook.start(address, () => loadWebhookKey(data));
       },

@@ -17,28 +17,28 @@ export interface WebhookEvent {
   readonly body: string;
 }
 
-export interface Setback {
+export interface Failure {
   readonly reason: string;
   /** The receiver wants no more. */
   readonly isGone?: boolean;
   /** The receiver is there, and the fault may lie with this event alone. */
   readonly isRefusal?: boolean;
-  /** How many milliseconds it asked to be left alone. */
+  /** Its `Retry-After`, in milliseconds. */
   readonly retryAfter?: number;
 }
 
 const TIMEOUT = 20_000;
 const GONE = 410;
-/** The rest are about the address, the login or the receiver's health, and would meet any event. */
+/** Other statuses are about the address, the login or the receiver's health, so any event would get them. */
 const REFUSALS = [400, 403, 406, 409, 413, 415, 422, 500];
 
-/** @returns undefined if the receiver took it. A redirect is a setback, and is not followed. */
+/** @returns undefined if the receiver took it. A redirect is a failure, and is not followed. */
 export async function post(
   { url, key }: Endpoint,
   { id, body }: WebhookEvent,
   now: number,
   signal: AbortSignal,
-): Promise<Setback | undefined> {
+): Promise<Failure | undefined> {
   const seconds = Math.floor(now / 1000);
   const headers = {
     'content-type': 'application/json',

@@ -8,7 +8,7 @@ import { parseUrl } from '../../../runtime/platform/node/link-address.ts';
 import { DiskQueue } from '../../../runtime/store/durable-queue.ts';
 import { defineTable, defineValue } from '../../../runtime/store/table.ts';
 import { isoTime } from '../../core/times.ts';
-import { type Endpoint, post, type Setback, type WebhookEvent } from './webhook-post.ts';
+import { type Endpoint, type Failure, post, type WebhookEvent } from './webhook-post.ts';
 
 export interface WebhookStatus {
   /** Without its path or login, which may be secret. */
@@ -19,8 +19,6 @@ export interface WebhookStatus {
   readonly problem: string | null;
 }
 
-type Failure = Setback & { readonly event: WebhookEvent };
-
 const SETTINGS = defineValue<{ readonly url: string | null }>('webhook');
 const EVENTS = defineTable<WebhookEvent>('webhook-event');
 const EVENTS_ENDS = defineValue<[number, number]>('webhook-event');
@@ -30,10 +28,10 @@ const ASIDE_ENDS = defineValue<[number, number]>('webhook-aside');
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 300_000;
 const LONGEST_RETRY_AFTER = 3_600_000;
-/** An event that is refused makes way for the next, once this many attempts in a row have failed. */
-const PATIENCE = 3;
+/** A refused event is set aside once this many attempts in a row have failed. */
+const MOST_ATTEMPTS = 3;
 
-/** A durable queue of events for one receiver, which gets them in order, but for those it refuses. None is given up on. */
+/** A durable queue of events for one receiver, which gets them in order, except those it refuses. None is dropped. */
 export class Webhook {
   #url: string | null = null;
   #problem: string | null = null;
@@ -62,7 +60,7 @@ export class Webhook {
     } else {
       const url = within('--webhook', () => parseUrl(wanted, ['http', 'https'], 'https://example.org/hook'));
       const endpoint = { url, key: loadKey() };
-      Promise.all([this.#deliverInOrder(endpoint), this.#offerAgain(endpoint)]).catch((error) =>
+      Promise.all([this.#deliverInOrder(endpoint), this.#retrySetAside(endpoint)]).catch((error) =>
         this.#stop(messageOf(error)),
       );
     }
@@ -94,38 +92,41 @@ export class Webhook {
     const backoff = new Backoff(FIRST_RETRY, LONGEST_RETRY);
     for (let failures = 0; ; ) {
       await this.#updated.until(() => this.#queue.length > 0, Number.POSITIVE_INFINITY, signal);
-      const setback = await this.#attempt(endpoint, this.#queue);
-      if (!setback) {
+      const failure = await this.#attempt(endpoint, this.#queue);
+      if (!failure) {
         if (this.#problem !== null) this.node.notice('the webhook works again.', 'info');
         failures = 0;
         backoff.reset();
         this.#problem = null;
         continue;
       }
-      this.#reportProblem(setback.reason, 'Events wait, and are tried again.');
-      if (++failures >= PATIENCE && setback.isRefusal) {
-        this.#putAside(setback.event, this.#queue);
-        this.node.notice(`the webhook's event ${setback.event.id} is set aside, since ${setback.reason}.`);
+      this.#reportProblem(failure.reason, 'Events wait, and are tried again.');
+      if (++failures >= MOST_ATTEMPTS && failure.isRefusal) {
+        this.#setAside(failure.event, this.#queue);
+        this.node.notice(`the webhook's event ${failure.event.id} is set aside, since ${failure.reason}.`);
       }
-      await this.#pause(this.#jittered(backoff.next(), setback));
+      await this.#pause(this.#jittered(backoff.next(), failure));
     }
   }
 
-  /** Goes through those set aside: at the start, and then every few minutes. */
-  async #offerAgain(endpoint: Endpoint): Promise<void> {
+  /** Retries the events that were set aside: at the start, and then every few minutes. */
+  async #retrySetAside(endpoint: Endpoint): Promise<void> {
     for (; ; await this.#pause(LONGEST_RETRY)) {
       for (let left = this.#aside.length; left > 0; left--) {
-        const setback = await this.#attempt(endpoint, this.#aside);
-        if (!setback) continue;
-        if (!setback.isRefusal) break;
-        this.#putAside(setback.event, this.#aside);
-        await this.#pause(this.#jittered(FIRST_RETRY, setback));
+        const failure = await this.#attempt(endpoint, this.#aside);
+        if (!failure) continue;
+        if (!failure.isRefusal) break;
+        this.#setAside(failure.event, this.#aside);
+        await this.#pause(this.#jittered(FIRST_RETRY, failure));
       }
     }
   }
 
   /** Posts a queue's oldest event, and removes it if it is taken. Throws if deliveries are to stop. */
-  async #attempt(endpoint: Endpoint, queue: DiskQueue<WebhookEvent>): Promise<Failure | undefined> {
+  async #attempt(
+    endpoint: Endpoint,
+    queue: DiskQueue<WebhookEvent>,
+  ): Promise<(Failure & { event: WebhookEvent }) | undefined> {
     const { journal, time } = this.node.services;
     const { signal } = this.#stopping;
     // The event must be on disk, and so must the removal of the last one, so that a crash repeats one at most.
@@ -133,14 +134,14 @@ export class Webhook {
     signal.throwIfAborted();
     const event = await this.#oldestIn(queue);
     // Damage to the store may have cost it, which has raised an alert of its own.
-    const setback = event && (await post(endpoint, event, time.now(), signal));
+    const failure = event && (await post(endpoint, event, time.now(), signal));
     signal.throwIfAborted();
-    if (setback?.isGone) throw new Error(setback.reason);
-    if (!setback) queue.shift();
-    return event && setback && { ...setback, event };
+    if (failure?.isGone) throw new Error(failure.reason);
+    if (!failure) queue.shift();
+    return event && failure && { ...failure, event };
   }
 
-  /** A store that fails may well work again. */
+  /** Retries while the store fails. */
   async #oldestIn(queue: DiskQueue<WebhookEvent>): Promise<WebhookEvent | undefined> {
     for (; ; await this.#pause(FIRST_RETRY)) {
       try {
@@ -152,7 +153,7 @@ export class Webhook {
     }
   }
 
-  #putAside(event: WebhookEvent, from: DiskQueue<WebhookEvent>): void {
+  #setAside(event: WebhookEvent, from: DiskQueue<WebhookEvent>): void {
     from.shift();
     this.#aside.push(event);
   }
@@ -163,14 +164,14 @@ export class Webhook {
     signal.throwIfAborted();
   }
 
-  #jittered(delay: number, { retryAfter = 0 }: Setback): number {
+  #jittered(delay: number, { retryAfter = 0 }: Failure): number {
     const [random = 0] = this.node.services.randomBytes(1);
     return Math.max(delay * (1 - random / 512), Math.min(retryAfter, LONGEST_RETRY_AFTER));
   }
 
-  #reportProblem(reason: string, outlook: string): void {
+  #reportProblem(reason: string, consequence: string): void {
     if (reason !== this.#problem)
-      this.node.notice(`the webhook at ${this.status().origin} failed: ${reason}. ${outlook}`);
+      this.node.notice(`the webhook at ${this.status().origin} failed: ${reason}. ${consequence}`);
     this.#problem = reason;
   }
 

@@ -4,8 +4,7 @@ import { stringifyJson } from '../../../../runtime/encoding/json.ts';
 import type { Position } from '../../../../runtime/features/reports/report.ts';
 import { isoTime } from '../../../core/times.ts';
 import type { StoredReport } from '../records.ts';
-import { csv } from './csv.ts';
-import type { Format } from './format.ts';
+import { csv, type Format } from './formats.ts';
 import { type ZipEntry, zipOf } from './zip.ts';
 
 /** Bits, mapping, designated point: what TAK draws as a spot marker. */

@@ -5,8 +5,7 @@ import type { Order, Search } from '../index/search.ts';
 import type { StoredReport } from '../records.ts';
 import type { ReportLog } from '../report-log.ts';
 import { cot } from './cot.ts';
-import { csv } from './csv.ts';
-import { geojson } from './geojson.ts';
+import { csv, geojson } from './formats.ts';
 
 const FORMATS = { csv, geojson, cot };
 export type FormatName = keyof typeof FORMATS;
@@ -24,12 +23,9 @@ export async function exportOf(
   const { extension, mediaType, mostReports, write } = FORMATS[name];
   if (mostReports !== undefined) {
     const { total } = await search.counts();
-    const advice = 'Narrow them with a filter, such as by time';
+    const problem = `a ${name} export holds ${mostReports} reports, and there are ${total}`;
     if (total > mostReports)
-      throw new MidgeError(
-        'too-large',
-        `a ${name} export holds ${mostReports} reports, and there are ${total}. ${advice}.`,
-      );
+      throw new MidgeError('too-large', `${problem}. Narrow them with a filter, such as by time.`);
   }
   async function* batches(): AsyncGenerator<StoredReport[]> {
     for await (const numbers of search.numbers(order, BATCH)) {

@@ -4,9 +4,8 @@ import { SaxesParser } from 'saxes';
 import { expect, test } from 'vitest';
 import { versionOf } from '../records.ts';
 import { cot } from './cot.ts';
-import { csv } from './csv.ts';
 import { exportOf } from './download.ts';
-import { geojson } from './geojson.ts';
+import { csv, geojson } from './formats.ts';
 
 const NOW = Date.UTC(2030, 0);
 const filing = { id: '0123456789a', kind: 'flood', severity: 'high', observedAt: NOW, isTimeGuessed: false };

@@ -1,12 +1,38 @@
 import { decodeStored, encodeCbor } from '../../../../runtime/encoding/cbor.ts';
-import type { Facts } from './facts.ts';
+import { isObject, type Value } from '../../../../runtime/encoding/value.ts';
+import type { Position, Severity } from '../../../../runtime/features/reports/report.ts';
+import { fold } from '../../../core/api/search-words.ts';
+import type { Version } from '../records.ts';
+
+/** What the index holds of a report: enough to filter, count and map it. */
+export interface Facts {
+  readonly kind: string;
+  readonly severity: Severity;
+  readonly isAcknowledged: boolean;
+  readonly device: string;
+  readonly observedAt: number;
+  readonly position: Position | null;
+  /** Folded for searching, on one line. */
+  readonly words: string;
+}
+
+export function factsOf(version: Version, isAcknowledged: boolean): Facts {
+  const { kind, severity, device, position, place, notes, details } = version;
+  const words = fold(textsIn([kind, place, notes, details]).join(' ')).replaceAll('\n', ' ');
+  return { kind, severity, isAcknowledged, device, observedAt: Date.parse(version.observedAt), position, words };
+}
+
+function textsIn(value: Value | undefined): string[] {
+  if (typeof value === 'string') return [value];
+  return Array.isArray(value) || isObject(value) ? Object.values(value).flatMap(textsIn) : [];
+}
 
 /** The reports of a block that are alike in these three ways. */
 export interface Group extends Pick<Facts, 'kind' | 'severity' | 'isAcknowledged'> {
   count: number;
 }
 
-/** Enough to count a block, or to pass it by. */
+/** Enough to count a block's reports, or to skip the block. */
 export interface Outline {
   readonly groups: readonly Group[];
   /** Of the times observed. */
@@ -40,8 +66,8 @@ export class Block {
   constructor(private readonly read: (part: Part) => Promise<Uint8Array | undefined>) {}
 
   static of(slots: Slots): Block {
-    const now = [...slots];
-    return new Block(async (part) => rowOf(part, now));
+    const snapshot = [...slots];
+    return new Block(async (part) => rowOf(part, snapshot));
   }
 
   async outline(): Promise<Outline> {

@@ -1,7 +1,7 @@
 import { type Position, SEVERITIES, type Severity } from '../../../../runtime/features/reports/report.ts';
 import { type Bounds, Extent, nearest, widthOf, wrapped } from '../../maps/extent.ts';
 import type { Group } from './block.ts';
-import type { Catch } from './matcher.ts';
+import type { Matches } from './matcher.ts';
 
 /** One report on a map, or several that are close together. */
 export interface Marker extends Position {
@@ -19,36 +19,30 @@ export interface MapOfReports {
   readonly bounds: Bounds | null;
 }
 
-/** Shows each matching block to `visit`, with the number of the report in its first slot. */
-type Tour = (visit: (caught: Catch, first: number) => void) => Promise<void>;
+/** Calls `visit` with each block's matches, and the number of the report in its first slot. */
+type Scan = (visit: (matches: Matches, first: number) => void) => Promise<void>;
 
 /**
  * No more than `most` markers, which between them stand for every report that has a position. If there are too many
  * for one each, a second pass sorts them into a grid over the bounds that the first has found.
  */
-export async function mapOf(tour: Tour, most: number): Promise<MapOfReports> {
+export async function mapOf(scan: Scan, most: number): Promise<MapOfReports> {
   const visitEach = (visit: Cluster['add']): Promise<void> =>
-    tour(({ columns, slots }, first) => {
-      const gravities = columns.groups.map(({ severity }) => SEVERITIES.indexOf(severity));
+    scan(({ columns, slots }, first) => {
+      const ranks = columns.groups.map(({ severity }) => SEVERITIES.indexOf(severity));
       for (const slot of slots) {
         const lat = columns.lat[slot] as number;
         const place = columns.group[slot] as number;
         if (Number.isNaN(lat)) continue;
-        visit(
-          first + slot,
-          lat,
-          columns.lon[slot] as number,
-          columns.groups[place] as Group,
-          gravities[place] as number,
-        );
+        visit(first + slot, lat, columns.lon[slot] as number, columns.groups[place] as Group, ranks[place] as number);
       }
     });
 
   const extent = new Extent();
   const singles: Cluster[] = [];
-  await visitEach((number, lat, lon, group, gravity) => {
+  await visitEach((number, lat, lon, group, rank) => {
     extent.add(lat, lon);
-    if (singles.length <= most) singles[singles.push(new Cluster()) - 1]?.add(number, lat, lon, group, gravity);
+    if (singles.length <= most) singles[singles.push(new Cluster()) - 1]?.add(number, lat, lon, group, rank);
   });
   const { bounds } = extent;
   if (!bounds || singles.length <= most) return { markers: singles.map(({ marker }) => marker), bounds };
@@ -60,9 +54,9 @@ export async function mapOf(tour: Tour, most: number): Promise<MapOfReports> {
   // A correction may have moved a report out of the bounds since.
   const step = (degrees: number): number => Math.max(0, Math.min(across - 1, Math.floor(degrees / side)));
   const cells = Array.from({ length: across ** 2 }, () => new Cluster());
-  await visitEach((number, lat, lon, group, gravity) => {
+  await visitEach((number, lat, lon, group, rank) => {
     const unbroken = nearest(lon, west + width / 2);
-    cells[step(lat - south) * across + step(unbroken - west)]?.add(number, lat, unbroken, group, gravity);
+    cells[step(lat - south) * across + step(unbroken - west)]?.add(number, lat, unbroken, group, rank);
   });
   return { markers: cells.filter(({ count }) => count > 0).map(({ marker }) => marker), bounds };
 }
@@ -79,11 +73,11 @@ class Cluster {
   north = -90;
   /** Of its most severe report. */
   number = 0;
-  gravity = -1;
+  rank = -1;
   group: Group | undefined;
 
   /** Reports come oldest first. */
-  add(number: number, lat: number, lon: number, group: Group, gravity: number): void {
+  add(number: number, lat: number, lon: number, group: Group, rank: number): void {
     this.count++;
     if (!group.isAcknowledged) this.unacknowledged++;
     this.latSum += lat;
@@ -92,9 +86,9 @@ class Cluster {
     if (lat < this.south) this.south = lat;
     if (lon > this.east) this.east = lon;
     if (lat > this.north) this.north = lat;
-    if (gravity < this.gravity) return;
+    if (rank < this.rank) return;
     this.number = number;
-    this.gravity = gravity;
+    this.rank = rank;
     this.group = group;
   }
 

@@ -6,8 +6,8 @@ import type { Filter } from '../filter.ts';
 import type { Block, Columns, Group, Outline } from './block.ts';
 import { TextSearch } from './text-search.ts';
 
-/** The reports of one block that pass. */
-export interface Catch {
+/** The reports of one block that match. */
+export interface Matches {
   readonly columns: Columns;
   readonly slots: readonly number[];
 }
@@ -17,7 +17,7 @@ type PlaceTest = (lat: number, lon: number) => boolean;
 /** A slight underestimate, so that nothing near is ruled out. */
 const METRES_A_DEGREE = 111_000;
 
-/** Lets through the reports that match a filter, of those that a caller may see. */
+/** Finds the reports that match a filter and that the caller may see. */
 export class ReportMatcher {
   readonly #since: number;
   readonly #until: number;
@@ -38,7 +38,7 @@ export class ReportMatcher {
     this.#devices = filter.device || isLimited(caller) ? new Map() : undefined;
   }
 
-  /** The groups that pass, if a block's outline is enough to say that just those do. */
+  /** The groups that match, or undefined if the outline alone cannot tell. */
   groupsIn({ groups, earliest, latest }: Outline): Group[] | undefined {
     const passing = latest < this.#since || earliest >= this.#until ? [] : groups.filter(this.#passes);
     const isAllInTime = earliest >= this.#since && latest < this.#until;
@@ -47,7 +47,7 @@ export class ReportMatcher {
   }
 
   /** @param numberAt gives the number of the report in a slot */
-  async catchIn(block: Block, numberAt: (slot: number) => number): Promise<Catch | undefined> {
+  async matchesIn(block: Block, numberAt: (slot: number) => number): Promise<Matches | undefined> {
     if (this.groupsIn(await block.outline())?.length === 0) return undefined;
     const hasText = await this.#text?.testOf(block, numberAt);
     if (this.#text && !hasText) return undefined;

@@ -2,12 +2,11 @@ import { BYTES } from '../../../../runtime/store/codec.ts';
 import type { Journal } from '../../../../runtime/store/journal.ts';
 import { defineTable, defineValue, subkey } from '../../../../runtime/store/table.ts';
 import { type LogEntry, setsLatestVersion } from '../records.ts';
-import { Block, PARTS, rowOf, type Slots } from './block.ts';
-import { type Facts, factsOf } from './facts.ts';
+import { Block, type Facts, factsOf, PARTS, rowOf, type Slots } from './block.ts';
 
 export const BLOCK_LENGTH = 1024;
 /** The newest blocks stay in RAM once a query has read them, at 26 KiB each. */
-const KEPT_BLOCKS = 1024;
+const CACHED_BLOCKS = 1024;
 /** Drafts are saved when there are this many, or when this many entries would have to be read again at a start. */
 const MOST_UNSAVED = { drafts: 4, entries: 1024 };
 
@@ -35,14 +34,14 @@ export const BLOCKS = defineTable('report-index', { codec: BYTES });
 const MARK = defineValue<Mark>('report-index');
 
 /**
- * The facts of every report, in blocks by number. It follows from the report log, so it is saved only now and then,
- * and a start applies the log's last entries again. One caller at a time may change it.
+ * The facts of every report, in blocks by number. It is derived from the report log, so it is saved only now and then,
+ * and a start replays the log's last entries. One caller at a time may change it.
  */
 export class ReportIndex {
   mark: Mark = { change: 0, number: 0, firstBlock: 0, erasedThrough: 0 };
   #savedChange = 0;
   readonly #drafts = new Map<number, Draft>();
-  readonly #kept = new Map<number, Block>();
+  readonly #cache = new Map<number, Block>();
 
   constructor(private readonly journal: Journal) {}
 
@@ -57,7 +56,7 @@ export class ReportIndex {
     this.#save();
   }
 
-  /** Passes over entries that the log has lost. */
+  /** Skips entries that the log has lost. */
   skipTo(change: number): void {
     if (change <= this.mark.change) return;
     this.mark.change = change;
@@ -70,22 +69,22 @@ export class ReportIndex {
       draft.block ??= Block.of(draft.slots);
       return draft.block;
     }
-    const block = this.#kept.get(place) ?? new Block((part) => BLOCKS.get(this.journal, subkey(part, place)));
-    if (place > this.#lastUnkept) this.#kept.set(place, block);
+    const block = this.#cache.get(place) ?? new Block((part) => BLOCKS.get(this.journal, subkey(part, place)));
+    if (place > this.#lastUncached) this.#cache.set(place, block);
     return block;
   }
 
-  /** Gets ready to change a report, until the next call. */
+  /** Loads a report's block for `apply` or `erase`. The next call may unload it. */
   async open(number: number): Promise<void> {
     const place = blockOf(number);
-    const isCrowded = !this.#drafts.has(place) && this.#drafts.size >= MOST_UNSAVED.drafts;
-    if (isCrowded || this.mark.change - this.#savedChange >= MOST_UNSAVED.entries) this.#save();
+    const hasTooManyDrafts = !this.#drafts.has(place) && this.#drafts.size >= MOST_UNSAVED.drafts;
+    if (hasTooManyDrafts || this.mark.change - this.#savedChange >= MOST_UNSAVED.entries) this.#save();
     if (this.#drafts.has(place)) return;
     const isNew = this.mark.number === 0 || place > blockOf(this.mark.number);
     this.#drafts.set(place, { slots: isNew ? [] : await this.block(place).slots() });
   }
 
-  /** Takes in the log's next entry, whose report must be open. */
+  /** Applies the log's next entry, whose report must be open. */
   apply(entry: LogEntry, change = this.mark.change + 1): void {
     const { number } = entry;
     if (setsLatestVersion(entry)) this.#change(number, () => factsOf(entry.version, false));
@@ -94,7 +93,7 @@ export class ReportIndex {
     this.mark.number = Math.max(this.mark.number, number);
   }
 
-  /** Takes out reports of the open block. The log does not record that, so it is saved in the current commit. */
+  /** Removes reports from the open block. The log does not record that, so it is saved in the current commit. */
   erase(numbers: readonly number[]): void {
     for (const number of numbers) this.#change(number, () => undefined);
     this.#save();
@@ -109,8 +108,8 @@ export class ReportIndex {
     this.#save();
   }
 
-  get #lastUnkept(): number {
-    return Math.max(this.mark.firstBlock - 1, blockOf(this.mark.number) - KEPT_BLOCKS);
+  get #lastUncached(): number {
+    return Math.max(this.mark.firstBlock - 1, blockOf(this.mark.number) - CACHED_BLOCKS);
   }
 
   #change(number: number, change: (facts: Facts | undefined) => Facts | undefined): void {
@@ -128,8 +127,8 @@ export class ReportIndex {
         else BLOCKS.put(journal, subkey(part, place), rowOf(part, slots));
       }
     }
-    for (const place of this.#kept.keys())
-      if (this.#drafts.has(place) || place <= this.#lastUnkept) this.#kept.delete(place);
+    for (const place of this.#cache.keys())
+      if (this.#drafts.has(place) || place <= this.#lastUncached) this.#cache.delete(place);
     this.#drafts.clear();
     MARK.put(journal, this.mark);
     this.#savedChange = this.mark.change;

@@ -4,10 +4,9 @@ import type { Severity } from '../../../../runtime/features/reports/report.ts';
 import type { Call } from '../../../../runtime/node/api/route.ts';
 import type { Filter } from '../filter.ts';
 import type { StoredReport } from '../records.ts';
-import { Block, type Group } from './block.ts';
-import { factsOf } from './facts.ts';
+import { Block, factsOf, type Group } from './block.ts';
 import { type MapOfReports, mapOf } from './markers.ts';
-import { type Catch, ReportMatcher } from './matcher.ts';
+import { type Matches, ReportMatcher } from './matcher.ts';
 import { BLOCK_LENGTH, blockOf, type ReportIndex } from './report-index.ts';
 
 export const ORDERS = ['oldest', 'newest'] as const;
@@ -23,13 +22,13 @@ export interface Counts {
 /** So that a database's round trips overlap. */
 const BLOCKS_AT_ONCE = 8;
 /** A search yields to other work after this many milliseconds. */
-const LONGEST_STINT = 10;
+const TIME_SLICE = 10;
 
-/** One caller's query over the reports that have been entered so far. Later ones are left out. */
+/** One caller's query. It leaves out reports that are logged after it was made. */
 export class Search {
-  /** The log's last entry when it was asked. */
+  /** The log's last entry when the query was made. */
   readonly change: number;
-  readonly #sieve: ReportMatcher;
+  readonly #matcher: ReportMatcher;
   readonly #signal: AbortSignal;
   readonly #last: number;
 
@@ -39,7 +38,7 @@ export class Search {
     filter: Filter,
     { caller, signal }: Pick<Call, 'caller' | 'signal'>,
   ) {
-    this.#sieve = new ReportMatcher(filter, caller);
+    this.#matcher = new ReportMatcher(filter, caller);
     this.#signal = signal;
     this.#last = index.mark.number;
     this.change = index.mark.change;
@@ -50,7 +49,7 @@ export class Search {
     const from = order === 'oldest' ? (after ?? 0) + 1 : 1;
     const to = order === 'newest' && after !== undefined ? Math.min(after - 1, this.#last) : this.#last;
     const numbersIn = async (block: Block, first: number): Promise<number[]> => {
-      const { slots = [] } = (await this.#catchIn(block, first)) ?? {};
+      const { slots = [] } = (await this.#matchesIn(block, first)) ?? {};
       return slots.map((slot) => first + slot).filter((number) => number >= from && number <= to);
     };
     const waiting: number[] = [];
@@ -77,30 +76,30 @@ export class Search {
   }
 
   map(mostMarkers: number): Promise<MapOfReports> {
-    const read = async (block: Block, first: number) => [await this.#catchIn(block, first), first] as const;
+    const read = async (block: Block, first: number) => [await this.#matchesIn(block, first), first] as const;
     return mapOf(async (visit) => {
-      for await (const [caught, first] of this.#scan(read)) if (caught) visit(caught, first);
+      for await (const [matches, first] of this.#scan(read)) if (matches) visit(matches, first);
     }, mostMarkers);
   }
 
-  /** Those that match, of some that have been read already. */
+  /** Filters reports that have been read already. */
   async among(reports: readonly StoredReport[]): Promise<StoredReport[]> {
     const block = Block.of(reports.map((report) => factsOf(report, report.acknowledgedAt !== null)));
     const reportAt = (slot: number): StoredReport => reports[slot] as StoredReport;
-    return (await this.#sieve.catchIn(block, (slot) => reportAt(slot).number))?.slots.map(reportAt) ?? [];
+    return (await this.#matcher.matchesIn(block, (slot) => reportAt(slot).number))?.slots.map(reportAt) ?? [];
   }
 
-  #catchIn(block: Block, first: number): Promise<Catch | undefined> {
-    return this.#sieve.catchIn(block, (slot) => first + slot);
+  #matchesIn(block: Block, first: number): Promise<Matches | undefined> {
+    return this.#matcher.matchesIn(block, (slot) => first + slot);
   }
 
   async #groupsIn(block: Block, first: number): Promise<Group[]> {
-    const whole = this.#sieve.groupsIn(await block.outline());
-    const caught = whole ? undefined : await this.#catchIn(block, first);
-    if (!caught) return whole ?? [];
-    const { groups, group } = caught.columns;
+    const whole = this.#matcher.groupsIn(await block.outline());
+    const matches = whole ? undefined : await this.#matchesIn(block, first);
+    if (!matches) return whole ?? [];
+    const { groups, group } = matches.columns;
     const counted = groups.map((each) => ({ ...each, count: 0 }));
-    for (const slot of caught.slots) (counted[group[slot] as number] as Group).count++;
+    for (const slot of matches.slots) (counted[group[slot] as number] as Group).count++;
     return counted.filter(({ count }) => count > 0);
   }
 
@@ -113,15 +112,15 @@ export class Search {
   ): AsyncGenerator<T> {
     const { index, clock } = this;
     const [low, high] = [Math.max(index.mark.firstBlock, blockOf(from)), blockOf(to)];
-    let stintStart = clock.monotonic();
+    let sliceStart = clock.monotonic();
     for (let done = 0; done <= high - low; done += BLOCKS_AT_ONCE) {
       if (this.#signal.aborted) throw new MidgeError('interrupted', 'the caller has gone.');
       const length = Math.min(BLOCKS_AT_ONCE, high - low + 1 - done);
       const places = Array.from({ length }, (_, step) => (order === 'oldest' ? low + done + step : high - done - step));
       yield* await Promise.all(places.map((place) => read(index.block(place), place * BLOCK_LENGTH + 1)));
-      if (clock.monotonic() - stintStart < LONGEST_STINT) continue;
+      if (clock.monotonic() - sliceStart < TIME_SLICE) continue;
       await giveWay(clock);
-      stintStart = clock.monotonic();
+      sliceStart = clock.monotonic();
     }
   }
 }

@@ -10,25 +10,25 @@ import { defineTable } from '../../../runtime/store/table.ts';
 import { setsLatestVersion } from './records.ts';
 import type { ReportStore } from './report-store.ts';
 
-const READERS = defineTable<[position: number, conversationId: string | null]>('report-reader');
+const SUBSCRIBERS = defineTable<[position: number, conversationId: string | null]>('report-reader');
 const ONTOLOGY = 'midge-reports';
 /** An agent gets no more while this much waits in its mailbox, so that a flood of reports overflows nothing. */
 const MAILBOX = { messages: 256, bytes: 1 * MiB };
 const RETRY_AFTER = 1000;
 
-interface Reader {
+interface Subscriber {
   /** The last change that it has been sent. */
   position: number;
-  conversationId: string | null;
+  readonly conversationId: string | null;
   readonly ended: AbortController;
 }
 
-export const isAboutFeed = ({ performative, ontology }: Message): boolean =>
+export const isAboutSubscription = ({ performative, ontology }: Message): boolean =>
   ontology === ONTOLOGY && (performative === 'subscribe' || performative === 'cancel');
 
 /** Sends each new or corrected report, once and in order, to the gateway's own agents that have subscribed. */
-export class Feed {
-  readonly #readers = new Map<string, Reader>();
+export class Subscriptions {
+  readonly #subscribers = new Map<string, Subscriber>();
 
   constructor(
     private readonly node: Node,
@@ -38,7 +38,7 @@ export class Feed {
   }
 
   async restore(): Promise<void> {
-    for await (const [name, row] of READERS.scan(this.node.services.journal)) this.#add(name, ...row);
+    for await (const [name, row] of SUBSCRIBERS.scan(this.node.services.journal)) this.#add(name, ...row);
   }
 
   receive(message: Message): void {
@@ -48,7 +48,7 @@ export class Feed {
     const answer = (performative: Performative, content?: Value): void =>
       this.node.services.post.send(pack(replyTo(message, GATEWAY_OPERATOR, performative, content)));
     // An agent subscribes at each start, and must not miss what came while it was stopped.
-    const position = this.#readers.get(name)?.position ?? this.store.lastChange;
+    const position = this.#subscribers.get(name)?.position ?? this.store.lastChange;
     this.#remove(name);
     if (performative === 'cancel') answer('inform', { done: true });
     else {
@@ -58,61 +58,56 @@ export class Feed {
   }
 
   close(): void {
-    for (const { ended } of this.#readers.values()) ended.abort();
+    for (const { ended } of this.#subscribers.values()) ended.abort();
   }
 
-  #add(name: string, position: number, conversationId: string | null): Reader {
-    const reader = { position, conversationId, ended: new AbortController() };
-    this.#readers.set(name, reader);
-    void this.#keepServing(name, reader);
-    return reader;
+  #add(name: string, position: number, conversationId: string | null): Subscriber {
+    const subscriber = { position, conversationId, ended: new AbortController() };
+    this.#subscribers.set(name, subscriber);
+    void this.#keepServing(name, subscriber);
+    return subscriber;
   }
 
   #remove(name: string): void {
-    this.#readers.get(name)?.ended.abort();
-    if (this.#readers.delete(name)) READERS.delete(this.node.services.journal, name);
+    this.#subscribers.get(name)?.ended.abort();
+    if (this.#subscribers.delete(name)) SUBSCRIBERS.delete(this.node.services.journal, name);
   }
 
-  #save(name: string, reader: Reader): void {
-    READERS.putLazy(this.node.services.journal, name, () => [reader.position, reader.conversationId]);
+  #save(name: string, subscriber: Subscriber): void {
+    SUBSCRIBERS.putLazy(this.node.services.journal, name, () => [subscriber.position, subscriber.conversationId]);
   }
 
-  /** A store that fails may well work again, and the reader then goes on from where it was. */
-  async #keepServing(name: string, reader: Reader): Promise<void> {
-    const { signal } = reader.ended;
+  /** Retries after a failure of the store, from where the subscriber was. */
+  async #keepServing(name: string, subscriber: Subscriber): Promise<void> {
+    const { signal } = subscriber.ended;
     for (let failedAt: number | undefined; !signal.aborted; ) {
-      await this.#serve(name, reader).catch((error) => {
-        if (failedAt !== reader.position && !signal.aborted)
+      await this.#serve(name, subscriber).catch((error) => {
+        if (failedAt !== subscriber.position && !signal.aborted)
           this.node.notice(`reports for ${name} wait, and are tried again: ${messageOf(error)}`, 'error');
-        failedAt = reader.position;
+        failedAt = subscriber.position;
         return this.store.updated.until(() => false, RETRY_AFTER, signal);
       });
     }
   }
 
-  async #serve(name: string, reader: Reader): Promise<void> {
+  async #serve(name: string, subscriber: Subscriber): Promise<void> {
     const { store, node } = this;
-    const { signal } = reader.ended;
+    const { signal } = subscriber.ended;
+    const conversationId = subscriber.conversationId ?? undefined;
+    const request = { sender: `${name}@${GATEWAY}`, protocol: 'fipa-subscribe', ontology: ONTOLOGY, conversationId };
     for (;;) {
-      await store.updated.until(() => store.lastChange > reader.position, Number.POSITIVE_INFINITY, signal);
+      await store.updated.until(() => store.lastChange > subscriber.position, Number.POSITIVE_INFINITY, signal);
       while (!signal.aborted && !node.host.hasRoom(name, MAILBOX.messages, MAILBOX.bytes)) await node.host.progress();
       if (signal.aborted) return;
-      const next = Math.max(reader.position + 1, store.erasedThrough);
+      const next = Math.max(subscriber.position + 1, store.erasedThrough);
       const [[, entry] = []] = await store.log.entries(next - 1, next);
       if (signal.aborted) return;
       if (entry && setsLatestVersion(entry)) {
-        const conversationId = reader.conversationId ?? undefined;
-        const subscription = {
-          sender: `${name}@${GATEWAY}`,
-          protocol: 'fipa-subscribe',
-          ontology: ONTOLOGY,
-          conversationId,
-        };
         const report = { number: entry.number, ...entry.version };
-        node.services.post.send(pack(replyTo(subscription, GATEWAY_OPERATOR, 'inform', report)));
+        node.services.post.send(pack(replyTo(request, GATEWAY_OPERATOR, 'inform', report)));
       }
-      reader.position = next;
-      this.#save(name, reader);
+      subscriber.position = next;
+      this.#save(name, subscriber);
     }
   }
 }
