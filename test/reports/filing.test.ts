@@ -107,6 +107,14 @@ test('a malformed report is refused to its sender and kept in the inbox', async 
   expect(await field.reports()).toEqual([]);
 });
 
+test.each(['midge-alert', 'midge-telemetry'])('a report of the kind %s is only a report', async (kind) => {
+  const field = await Field.start();
+  await field.file({ ...FLOOD, kind });
+  expect(await field.reports()).toMatchObject([{ kind }]);
+  expect([await field.handheld.inbox(), await field.gateway.inbox()]).toEqual([[], []]);
+  expect(field.handheld.node.deliveries.list()).toMatchObject([{ status: 'delivered' }]);
+});
+
 test("acknowledgements, replies and notices reach the device's inbox, once each", async () => {
   const field = await Field.start();
   const [id] = await field.file(FLOOD);

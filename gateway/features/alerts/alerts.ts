@@ -5,6 +5,7 @@ import { checked } from '../../../runtime/base/checking.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { Signal } from '../../../runtime/base/signal.ts';
 import { PositionSchema, SeveritySchema, Words } from '../../../runtime/features/reports/checks.ts';
+import { isReport } from '../../../runtime/features/reports/wire-form.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { NumberedMemoryTable } from '../../../runtime/store/memory-table.ts';
@@ -35,8 +36,9 @@ const LAST_NUMBER = defineValue<number>('alert-count');
 /** Past `inAll`, each device still has room for a few, so that a noisy part of the fleet cannot silence the rest. */
 const MOST_OPEN = { inAll: 20_000, forADevice: 1000, forADevicePastThat: 5 };
 
-export const isAlert = ({ performative, ontology }: Message): boolean =>
-  performative === 'inform' && ontology === 'midge-alert';
+/** A report's ontology is its kind, which may be any word. */
+export const isAlert = (message: Message): boolean =>
+  message.performative === 'inform' && message.ontology === 'midge-alert' && !isReport(message);
 
 /** The open alerts. Each stays until it is acknowledged. */
 export class Alerts {

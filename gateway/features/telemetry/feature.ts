@@ -1,4 +1,6 @@
 import { nodeOf } from '../../../runtime/acl/address.ts';
+import type { Message } from '../../../runtime/acl/message.ts';
+import { isReport } from '../../../runtime/features/reports/wire-form.ts';
 import { batchIn, isTelemetry } from '../../../runtime/features/telemetry/wire-form.ts';
 import { takeFromField } from '../../core/field-messages.ts';
 import type { Gateway, GatewayFeature, GatewayOptions } from '../../core/gateway.ts';
@@ -11,6 +13,9 @@ export interface TelemetryOptions extends GatewayOptions {
   readonly keepTelemetry?: number;
 }
 
+/** A report's ontology is its kind, which may be any word. */
+const isBatch = (message: Message): boolean => isTelemetry(message) && !isReport(message);
+
 /** Stores the samples of the fleet's inputs. */
 export const telemetryFeature = {
   name: 'telemetry',
@@ -20,7 +25,7 @@ export const telemetryFeature = {
     checkRetention('--keep-telemetry', keepTelemetry);
     const archive = new TelemetryArchive(node, keepTelemetry);
     await archive.restore();
-    takeFromField(gateway, isTelemetry, (message) => archive.add(nodeOf(message.sender), batchIn(message)));
+    takeFromField(gateway, isBatch, (message) => archive.add(nodeOf(message.sender), batchIn(message)));
     const sweeper = new Sweeper(node, 'telemetry', archive.retention, (before) => archive.eraseBefore(before));
     return {
       archive,
