@@ -85,7 +85,8 @@ export class Gateway {
       await gateway.features.start();
       return gateway;
     } catch (error) {
-      await gateway.features.close();
+      // The agents may be running by now. An error in closing would hide the cause.
+      await gateway.close().catch(() => undefined);
       throw error;
     }
   }
@@ -159,10 +160,13 @@ export class Gateway {
 
   async close(): Promise<void> {
     this.acceptor.close();
-    await this.features.close();
-    await Promise.all(this.#transports.map((transport) => transport.close()));
-    await this.node.close();
-    for (const member of this.fleet.members) member.close();
-    await this.node.services.journal.close();
+    try {
+      await this.features.close();
+    } finally {
+      await Promise.all(this.#transports.map((transport) => transport.close()));
+      await this.node.close();
+      for (const member of this.fleet.members) member.close();
+      await this.node.services.journal.close();
+    }
   }
 }
