@@ -1,6 +1,5 @@
 import { fromHex } from '../runtime/encoding/bytes.ts';
 import { OWNER } from '../runtime/node/api/caller.ts';
-import type { Route } from '../runtime/node/api/route.ts';
 import { loadApiToken, saveApiUrl } from '../runtime/platform/node/api-file.ts';
 import { Closer } from '../runtime/platform/node/closer.ts';
 import { undoerOf } from '../runtime/platform/node/files.ts';
@@ -12,11 +11,8 @@ import { keyPairFrom } from '../runtime/platform/node/x25519.ts';
 import type { CopyableStore } from '../runtime/store/store.ts';
 import { SignIns } from './core/access/sign-ins.ts';
 import { digestOf } from './core/access/tokens.ts';
-import { serveApi } from './core/api/api-server.ts';
-import { type Addresses, Gateway, type GatewayParts } from './core/gateway.ts';
-import { healthOf } from './core/health.ts';
-import { descriptionRoutes, gatewayRoutes } from './core/routes/index.ts';
-import { signInRoutes } from './core/routes/sign-ins.ts';
+import { type Addresses, Gateway } from './core/gateway.ts';
+import { serveApi } from './core/routes/api-server.ts';
 import { hostsOf, type LinkAddresses, type LinkOptions, LOOPBACK, openLinks } from './core/sessions/links.ts';
 import { checkIsNotShared } from './features/backup/shared-folder.ts';
 import type { BridgeAddresses } from './features/bridge/bridge.ts';
@@ -84,20 +80,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       token === owners ? OWNER : gateway.callerWith(token),
     );
     await signIns.restore();
-    const routes: Route[] = [...gatewayRoutes(gateway), ...signInRoutes(signIns), ...descriptionRoutes(() => routes)];
-    const api = closer.add(
-      await serveApi(routes, {
-        ...(behind ? { host: LOOPBACK, port: 0 } : options),
-        async extend(app) {
-          for (const parts of gateway.features.all as GatewayParts[]) await parts.serve?.(app);
-        },
-        identify: (secret) => signIns.identify(secret),
-        perform: (route, input, caller, signal, key) =>
-          gateway.audit.perform(gateway.node.idempotency.guard(route, key), input, caller, signal),
-        health: () => healthOf(gateway),
-        onError: (error) => gateway.node.notice(String(error.stack), 'error'),
-      }),
-    );
+    const api = closer.add(await serveApi(gateway, signIns, behind ? { host: LOOPBACK, port: 0 } : options));
     const url = behind?.url ?? `http://${ownHost}:${api.port}`;
     saveApiUrl(data, url);
     return {

@@ -7,7 +7,6 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { pipeline } from 'node:stream';
-import { listen } from '../../runtime/platform/node/listen.ts';
 import { HEALTH_PATH, type Health } from '../core/health.ts';
 
 /** Marks a forwarded request, so that two gateways can never pass it back and forth. */
@@ -37,10 +36,6 @@ export class ApiProxy {
   readonly #upstreams = new Map<ClientRequest, string>();
 
   constructor(private readonly cluster: ClusterView) {}
-
-  listen(host: string, port: number): Promise<number> {
-    return listen(this.server, host, port, '--port');
-  }
 
   /** Aborts requests to a former lead, which would never answer if it is paused or cut off. */
   review(): void {

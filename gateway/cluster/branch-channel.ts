@@ -1,6 +1,6 @@
 import type { Parcel } from '../../runtime/acl/cbor-form.ts';
 import { laneOf } from '../../runtime/acl/message.ts';
-import { Assemblies } from '../../runtime/link/assemblies.ts';
+import type { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Conduit, type ConduitEvents, noCounts } from '../../runtime/link/channel.ts';
 import { Intake, type Mark, type Receipt } from '../../runtime/link/intake.ts';
 import type { TroubleTexts } from '../../runtime/link/records.ts';
@@ -11,12 +11,10 @@ import type { BranchJournal, Ownership } from './branch-journal.ts';
 import { OutboxReplica } from './outbox-replica.ts';
 
 /** A branch stores no progress of its own: the lead does, as it takes each message. */
-const NO_STORAGE: Writer = { put: () => undefined, delete: () => undefined };
+export const NO_STORAGE: Writer = { put: () => undefined, delete: () => undefined };
 
 /** Per lane. The lead reads all devices' messages in one queue, so a flood for a slow agent must wait at its sender. */
 const MAX_UNREAD = 64;
-
-export const unsavedAssemblies = (name: string): Assemblies => new Assemblies(NO_STORAGE, name);
 
 /** A branch's stand-in for a device's channel, for the length of one connection. */
 export class BranchChannel implements Conduit {

@@ -2,15 +2,21 @@ import { Alarm } from '../../runtime/base/clock.ts';
 import { messageOf } from '../../runtime/base/errors.ts';
 import { keepLatest } from '../../runtime/base/keep-latest.ts';
 import { toHex } from '../../runtime/encoding/bytes.ts';
-import type { Assemblies } from '../../runtime/link/assemblies.ts';
+import { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Hello, helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
 import { type AcceptorMachine, type Reception, SessionAcceptor } from '../core/sessions/acceptor.ts';
 import type { Admission, Connection, Ending } from '../core/sessions/connection.ts';
-import { BatchReader } from '../features/cluster/batch-reader.ts';
-import { type Grant, type RelayStore, type SessionInfo, TO_BRANCH, type ToBranch } from '../features/cluster/relay.ts';
+import {
+  BatchReader,
+  type Grant,
+  type RelayStore,
+  type SessionInfo,
+  TO_BRANCH,
+  type ToBranch,
+} from '../features/cluster/relay.ts';
 import { SingleFlight } from '../features/cluster/single-flight.ts';
-import { BranchChannel, unsavedAssemblies } from './branch-channel.ts';
+import { BranchChannel, NO_STORAGE } from './branch-channel.ts';
 import { BranchJournal } from './branch-journal.ts';
 import { LEASE_MILLISECONDS } from './membership.ts';
 
@@ -62,7 +68,6 @@ export class Branch implements Reception {
   #count = 0;
   /** The time that the lead sent after its clock was set. It is used until the lead's lease shows the change. */
   #leadsClock: { readonly time: number; readonly heardAt: number } | undefined;
-  #onClockStep: () => void = () => undefined;
 
   constructor(
     private readonly machine: AcceptorMachine,
@@ -101,7 +106,9 @@ export class Branch implements Reception {
 
   onEnd(connection: Connection, cause: Ending): void {
     const number = this.#numbers.get(connection) as number;
-    this.#keepAssemblies(connection.offer.device, this.#sessions.get(number)?.channel?.assemblies);
+    const assemblies = this.#sessions.get(number)?.channel?.assemblies;
+    if (assemblies && !assemblies.isEmpty)
+      keepLatest(this.#assemblies.set(connection.offer.device, assemblies), MAX_KEPT_ASSEMBLIES);
     this.#sessions.delete(number);
     if (cause === 'lost') this.journal.post({ kind: 'gone', call: number });
   }
@@ -110,10 +117,6 @@ export class Branch implements Reception {
     const told = this.#leadsClock;
     const since = told ? this.machine.clock.monotonic() - told.heardAt : Number.POSITIVE_INFINITY;
     return Math.round(told && since < LEASE_MILLISECONDS ? told.time + since : this.options.now());
-  }
-
-  onClockStep(listener: () => void): void {
-    this.#onClockStep = listener;
   }
 
   readonly notice = (text: string): void => this.options.notice(text);
@@ -149,7 +152,7 @@ export class Branch implements Reception {
     if (event.kind === 'roll-call') this.#listSessions();
     else if (event.kind === 'clock') {
       this.#leadsClock = { time: event.time, heardAt: this.machine.clock.monotonic() };
-      this.#onClockStep();
+      this.acceptor.followClockStep();
     } else if (event.kind === 'verdict') {
       this.#hellos.get(event.question)?.answer(event.verdict);
       this.#hellos.delete(event.question);
@@ -168,16 +171,11 @@ export class Branch implements Reception {
 
   #begin(connection: Connection, number: number, grant: Grant): BranchChannel {
     const { device } = connection.offer;
-    const assemblies = this.#assemblies.get(device) ?? unsavedAssemblies(grant.name);
+    const assemblies = this.#assemblies.get(device) ?? new Assemblies(NO_STORAGE, grant.name);
     this.#assemblies.delete(device);
     const channel = new BranchChannel(number, connection, grant, assemblies, this.journal, this.notice);
     connection.begin(channel);
     return channel;
-  }
-
-  #keepAssemblies(device: string, assemblies: Assemblies | undefined): void {
-    if (!assemblies || assemblies.isEmpty) return;
-    keepLatest(this.#assemblies.set(device, assemblies), MAX_KEPT_ASSEMBLIES);
   }
 
   /** Tells a new lead of each session, and repeats the hellos that its predecessor left unanswered. */

@@ -1,5 +1,5 @@
 import type { GatewayServer } from '../server.ts';
-import { withinLease } from './heartbeat.ts';
+import { withinLease } from './membership.ts';
 
 export interface LeadershipEvents {
   /** @param onFenced to call when another has claimed the store. A start that is fenced may never settle */

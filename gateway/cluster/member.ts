@@ -1,9 +1,11 @@
+import { setTimeout as delay } from 'node:timers/promises';
 import { MidgeError, messageOf } from '../../runtime/base/errors.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
 import type { Transport } from '../../runtime/link/transport.ts';
 import { saveApiUrl } from '../../runtime/platform/node/api-file.ts';
 import { Closer } from '../../runtime/platform/node/closer.ts';
 import { parseUrl } from '../../runtime/platform/node/link-address.ts';
+import { listen } from '../../runtime/platform/node/listen.ts';
 import { MqttTransport } from '../../runtime/platform/node/mqtt/transport.ts';
 import { randomBytes, systemClock } from '../../runtime/platform/node/system.ts';
 import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
@@ -17,12 +19,13 @@ import { SocketListener } from '../features/phones/socket-listener.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../server.ts';
 import { ApiProxy, type Lead } from './api-proxy.ts';
 import { Branch } from './branch.ts';
-import { heartbeats, withinLease } from './heartbeat.ts';
 import { fetchSecrets, joinFleet } from './joining.ts';
 import { Leadership } from './leadership.ts';
-import { type Lease, Membership } from './membership.ts';
-import { LEAD, NEW_SECRETS, PostgresRelay } from './postgres-relay.ts';
+import { LEASE_MILLISECONDS, type Lease, Membership, withinLease } from './membership.ts';
+import { LEAD, NEW_SECRETS, notify, PostgresRelay } from './postgres-relay.ts';
 import { TopicAssignment } from './topic-assignment.ts';
+
+const HEARTBEAT_INTERVAL = 500;
 
 type OwnAddresses = LinkAddresses & { readonly url: string };
 
@@ -98,7 +101,7 @@ class ClusterMember {
     const { options, closer } = this;
     // The branch closes before its links, so that it does not report their sessions as lost.
     const links = await this.#openLinks().finally(() => closer.add(this.#branch));
-    const port = await closer.add(this.#proxy).listen(options.host, options.port);
+    const port = await listen(closer.add(this.#proxy).server, options.host, options.port, '--port');
     const { ownHost, publicHost } = hostsOf(options.host);
     const addresses = { ...links, url: `http://${ownHost}:${port}` };
     const advertised = options.advertise ?? `http://${publicHost}:${port}`;
@@ -112,27 +115,30 @@ class ClusterMember {
         notice: options.notice,
       }),
     );
-    const brokers = brokersIn(options.links).sort().join(' and ');
-    const renew = async (): Promise<Lease[]> => {
-      const connection = await this.#relay.listen();
-      const offset = Date.now() - performance.now();
-      const leases = await this.membership.renew(connection, {
-        url: advertised,
-        brokers,
-        connected: this.#assignment.connected,
-      });
-      this.#clockOffset = offset;
-      return leases;
-    };
-    const reconnect = (): void => {
-      this.#relay.close();
-      this.pool.dropConnections();
-    };
-    for await (const leases of heartbeats(renew, reconnect, AbortSignal.any([options.signal, this.#refused.signal]))) {
-      this.#review(leases);
+    const signal = AbortSignal.any([options.signal, this.#refused.signal]);
+    let [leases, renewedAt] = [[] as Lease[], 0];
+    while (!signal.aborted) {
+      const fresh = await withinLease(this.#renew(advertised));
+      if (fresh) [leases, renewedAt] = [fresh, performance.now()];
+      else {
+        this.#relay.close();
+        this.pool.dropConnections();
+      }
+      // Once its own lease has lapsed, this gateway knows of no others either.
+      this.#review(performance.now() - renewedAt < LEASE_MILLISECONDS ? leases : []);
       if (this.#lead?.isHere === false) this.#announce(addresses);
+      await delay(HEARTBEAT_INTERVAL, undefined, { signal }).catch(() => undefined);
     }
     this.#refused.signal.throwIfAborted();
+  }
+
+  async #renew(url: string): Promise<Lease[]> {
+    const brokers = brokersIn(this.options.links).sort().join(' and ');
+    const connection = await this.#relay.listen();
+    const offset = Date.now() - performance.now();
+    const leases = await this.membership.renew(connection, { url, brokers, connected: this.#assignment.connected });
+    this.#clockOffset = offset;
+    return leases;
   }
 
   get #server(): GatewayServer | undefined {
@@ -199,7 +205,8 @@ class ClusterMember {
 
   #onLeading(server: GatewayServer): void {
     const branches = server.gateway.use(clusterFeature);
-    branches.written.on((branch) => this.#relay.notify(branch));
+    // If a notification fails, the branch finds the rows at its next heartbeat.
+    branches.written.on((branch) => notify(this.pool, branch).catch(() => undefined));
     branches.updateBranches(this.#leases);
     this.#announce(server);
   }

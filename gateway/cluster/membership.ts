@@ -1,9 +1,17 @@
 import { randomUUID } from 'node:crypto';
+import { setTimeout as delay, setImmediate } from 'node:timers/promises';
 import type { Pool, PoolClient } from 'pg';
 import type { LiveBranch } from '../features/cluster/branches.ts';
 
 /** By the database's clock, so the gateways' own need not agree. */
 export const LEASE_MILLISECONDS = 4000;
+
+/** Gives undefined if the work fails, or takes longer than a lease lasts. */
+export function withinLease<T>(work: Promise<T>): Promise<T | undefined> {
+  // In a busy process timers run before I/O, so wait one more tick for an answer that has already arrived.
+  const tooLate = delay(LEASE_MILLISECONDS, undefined, { ref: false }).then(() => setImmediate(undefined));
+  return Promise.race([work.catch(() => undefined), tooLate]);
+}
 
 export interface Lease extends LiveBranch {
   /** The addresses of its MQTT brokers. */

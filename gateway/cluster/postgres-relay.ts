@@ -55,11 +55,6 @@ export class PostgresRelay implements RelayStore {
     await this.pool.query({ name: 'delete', text, values: [keys.map((key) => pathOf(PARTITION, key))] });
   }
 
-  /** If it fails, the reader finds the rows at its next heartbeat. */
-  notify(reader: string): void {
-    notify(this.pool, reader).catch(() => undefined);
-  }
-
   /** Starts listening, unless it is already. @returns that connection, which is otherwise idle */
   async listen(): Promise<PoolClient> {
     if (this.#listener) return this.#listener;

@@ -80,7 +80,8 @@ export class Gateway {
     try {
       for (const part of [gateway.tokens, gateway.audit, gateway.fleet]) await part.restore();
       await gateway.features.open(gateway, features);
-      for (const member of gateway.fleet.members) member.start();
+      // Not before now, since the failures for expired messages need every route in place.
+      for (const member of gateway.fleet.members) member.expiry.resume();
       await node.boot();
       await gateway.features.start();
       return gateway;
@@ -104,6 +105,7 @@ export class Gateway {
     this.fleet = new Fleet(node);
     this.admission = new AdmissionControl(node, this.fleet, this.lockdown);
     this.acceptor = new SessionAcceptor(machine, own, this.admission);
+    node.services.time.clockSet.on(() => this.acceptor.followClockStep());
     node.router.addHandler(OPERATOR, ({ message }) => {
       this.audit.hear(message);
       return false;

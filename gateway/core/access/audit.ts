@@ -5,8 +5,9 @@ import { isObject } from '../../../runtime/encoding/value.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { type Caller, checkIsCurrent, checkMay } from '../../../runtime/node/api/caller.ts';
 import type { Call, Route } from '../../../runtime/node/api/route.ts';
-import { defineTable, defineValue } from '../../../runtime/store/table.ts';
-import { AuditShares } from './audit-shares.ts';
+import { RECORD } from '../../../runtime/store/codec.ts';
+import { MemoryTable } from '../../../runtime/store/memory-table.ts';
+import { defineTable, defineValue, subkey } from '../../../runtime/store/table.ts';
 import type { Lockdown } from './lockdown.ts';
 
 export interface AuditEntry {
@@ -24,6 +25,12 @@ type Row = [time: number, who: string, action: string, subject: string, thread: 
 const ENTRIES = defineTable<Row>('audit');
 const OUTCOMES = defineTable<string>('audit-outcome');
 const COUNT = defineValue<number>('audit-count');
+/**
+ * Each token has one share of the log for calls that were done and another for calls that were refused, so a flood of
+ * calls evicts only that token's entries of the same kind. Both tables are keyed by the token's name and the kind.
+ */
+const TALLIES = defineTable<{ readonly count: number }>('audit-tally', { codec: RECORD });
+const SHARES = defineTable<number>('audit-share');
 
 const ENTRIES_A_SHARE = 100_000;
 /** Answers are matched to this many of the latest entries. */
@@ -37,26 +44,22 @@ const clipped = (text: string): string =>
 export class Audit {
   #last = 0;
   readonly #byThread = new Map<string, number>();
-  readonly #shares: AuditShares;
+  readonly #tallies: MemoryTable<{ readonly count: number }>;
 
   constructor(
     private readonly services: Services,
     private readonly lockdown: Lockdown,
-    entriesAShare = ENTRIES_A_SHARE,
+    private readonly entriesAShare = ENTRIES_A_SHARE,
   ) {
-    this.#shares = new AuditShares(services.journal, entriesAShare, (number) => {
-      for (const table of [ENTRIES, OUTCOMES]) table.delete(services.journal, number);
-    });
+    this.#tallies = new MemoryTable(services.journal, TALLIES);
   }
 
   async restore(): Promise<void> {
     const { journal } = this.services;
-    await this.#shares.restore();
+    await this.#tallies.restore();
     this.#last = (await COUNT.get(journal)) ?? 0;
-    for await (const [number, [, , , , thread]] of ENTRIES.scanNumbered(
-      journal,
-      Math.max(0, this.#last - OPEN_ENTRIES),
-    )) {
+    const lastClosed = Math.max(0, this.#last - OPEN_ENTRIES);
+    for await (const [number, [, , , , thread]] of ENTRIES.scanNumbered(journal, lastClosed)) {
       // The count may have been lost to damage, and no entry must be written over.
       this.#last = Math.max(this.#last, number);
       if (thread !== null) this.#byThread.set(thread, number);
@@ -99,9 +102,26 @@ export class Audit {
     }
   }
 
+  /** Counts a call's entries against its token's share, and waits until they are on disk. */
   async #conclude(entries: readonly number[], { name }: Caller, kind: 'done' | 'refused'): Promise<void> {
-    for (const entry of entries) this.#shares.add(entry, name, kind);
-    if (entries.length > 0) await this.services.journal.committed();
+    const { journal } = this.services;
+    for (const entry of entries) {
+      const share = subkey(name, kind);
+      const count = (this.#tallies.get(share)?.count ?? 0) + 1;
+      this.#tallies.set(share, { count });
+      SHARES.put(journal, subkey(share, count), entry);
+      // If the store cannot be read just now, one entry is never erased, which is harmless.
+      if (count > this.entriesAShare) this.#evict(subkey(share, count - this.entriesAShare)).catch(() => undefined);
+    }
+    if (entries.length > 0) await journal.committed();
+  }
+
+  async #evict(key: string): Promise<void> {
+    const { journal } = this.services;
+    const entry = await SHARES.get(journal, key);
+    if (entry === undefined) return;
+    for (const table of [ENTRIES, OUTCOMES]) table.delete(journal, entry);
+    SHARES.delete(journal, key);
   }
 
   settle(number: number, outcome: string): void {

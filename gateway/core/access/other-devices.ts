@@ -4,11 +4,9 @@ import { type Caller, isLimited } from '../../../runtime/node/api/caller.ts';
 
 /* A token that is limited to some labels learns the name of no device outside them. */
 
-interface DeviceNames {
-  has(name: string): boolean;
-}
+type DeviceNames = Pick<ReadonlySet<string>, 'has'>;
 
-/** Stands for such a name. No node can have it, because of the space. */
+/** Shown in place of a hidden device's name. It has a space, so no node can be called that. */
 export const OTHER_DEVICE = 'another device';
 
 export const nodeShownTo = (caller: Caller, node: string): string =>

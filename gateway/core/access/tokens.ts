@@ -50,14 +50,8 @@ export class Tokens {
     }
     const secret = `midge_${toHex(randomBytes(SECRET_BYTES))}`;
     const createdAt = time.now();
-    const record = {
-      name,
-      actions,
-      labels,
-      createdAt,
-      expiresAt: lifetime === undefined ? null : createdAt + lifetime,
-    };
-    this.#byDigest.set(digestOf(secret), record);
+    const expiresAt = lifetime === undefined ? null : createdAt + lifetime;
+    this.#byDigest.set(digestOf(secret), { name, actions, labels, createdAt, expiresAt });
     return secret;
   }
 

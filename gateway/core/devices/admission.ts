@@ -82,10 +82,6 @@ export class AdmissionControl implements Reception {
     return this.node.services.time.deadlineNow();
   }
 
-  onClockStep(listener: () => void): void {
-    this.node.services.time.clockSet.on(listener);
-  }
-
   notice(text: string): void {
     this.node.notice(text);
   }

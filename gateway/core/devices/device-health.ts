@@ -3,18 +3,22 @@ import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Break } from '../../../runtime/link/channel.ts';
 import type { TroubleTexts } from '../../../runtime/link/records.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { Boots } from '../sessions/boots.ts';
 import type { Member } from './member.ts';
 import { alertAbout, alertIfWorse } from './trouble-alerts.ts';
 
 /** A clone that is refused tries again every minute, but a sighting is stored only this often. */
 const SAVE_SIGHTING_EVERY = 3_600_000;
 const SHOW_RESTORE_FOR = 7 * DAY;
+const REMEMBERED_BOOTS = 8;
 
 /** What an operator should know is wrong with one device: what it says itself, and what its gateway has worked out. */
 export class DeviceHealth {
-  readonly boots = new Boots();
-  readonly #forgotten = new Map<string, AgentStatus>();
+  /** The boots that have held a session, latest last. */
+  boots: readonly number[] = [];
+  /** The boot that is known to run on a copy of the data folder. */
+  #clone: number | undefined;
+  /** The troubled agents from before a reset. Few devices ever have one. */
+  #forgotten: Map<string, AgentStatus> | undefined;
 
   constructor(
     private readonly node: Node,
@@ -48,6 +52,7 @@ export class DeviceHealth {
 
   /** Call it before the device's agents are forgotten, so that a trouble that is reported again raises no new alert. */
   keepAgentTroubles(): void {
+    this.#forgotten ??= new Map();
     for (const [name, status] of this.member.agents)
       if (status.problem || status.failing) this.#forgotten.set(name, status);
   }
@@ -55,18 +60,23 @@ export class DeviceHealth {
   /** Call it before the status is stored. */
   hearOfAgent(name: string, status: AgentStatus | undefined): void {
     const { node, member } = this;
-    if (status) alertIfWorse(node, member.name, member.agents.get(name) ?? this.#forgotten.get(name), status);
-    this.#forgotten.delete(name);
+    if (status) alertIfWorse(node, member.name, member.agents.get(name) ?? this.#forgotten?.get(name), status);
+    this.#forgotten?.delete(name);
   }
 
-  /** Records the boot that is opening a session. */
+  /** Records the boot that is opening a session. If an earlier boot returns, two machines share the device's key. */
   noteBoot(run: number): void {
-    if (this.boots.note(run)) this.noteCopy();
+    const { boots } = this;
+    if (boots.at(-1) === run) return;
+    this.boots = [...boots, run].slice(-REMEMBERED_BOOTS);
+    if (!boots.includes(run)) return;
+    this.#clone = boots.at(-1);
+    this.noteCopy();
   }
 
   /** Whether that boot is known to be a copy of the one that has the session. */
   keepsOut(run: number): boolean {
-    const isCopy = this.member.presence !== undefined && run === this.boots.clone;
+    const isCopy = this.member.presence !== undefined && run === this.#clone;
     if (isCopy) this.noteCopy();
     return isCopy;
   }

@@ -73,7 +73,7 @@ export class Fleet {
     watchGateway(node);
     node.services.time.clockSet.on((step, ofEarlierBoots) => {
       node.notice(`the clock has been put ${step > 0 ? 'forward' : 'back'} by ${formatDuration(Math.abs(step))}.`);
-      for (const member of this.members) member.followStep(step, ofEarlierBoots);
+      for (const member of this.members) member.expiry.followStep(step, ofEarlierBoots);
     });
   }
 
@@ -209,7 +209,6 @@ export class Fleet {
 
   #add(name: string, record: MemberRecord): Member {
     const member = new Member(this.node, this, name, record);
-    member.channel.outbox.acknowledged.on((message) => this.confirm(message, name));
     this.#byName.set(name, member);
     this.node.router.nodes.set(name, (parcel) => member.post(parcel));
     if (record.key) this.#byKey.set(record.key, member);

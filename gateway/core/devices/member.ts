@@ -65,7 +65,7 @@ export class Member {
   correspondence: Correspondence | undefined;
   readonly tickets = new Tickets();
   readonly health: DeviceHealth;
-  readonly #expiry: Expiry;
+  readonly expiry: Expiry;
 
   constructor(
     private readonly node: Node,
@@ -88,7 +88,8 @@ export class Member {
       onTroubles: (troubles) => this.health.hearTroubles(troubles),
       onBreak: (found) => this.health.noteBreak(found),
     });
-    this.#expiry = new Expiry(node.services, this.channel.outbox, (other) => other === name);
+    this.channel.outbox.acknowledged.on((message) => fleet.confirm(message, name));
+    this.expiry = new Expiry(node.services, this.channel.outbox, (other) => other === name);
   }
 
   get knownProfile(): Profile | undefined {
@@ -105,7 +106,7 @@ export class Member {
 
   /** The id of its latest boot, once it has connected. */
   get run(): number | undefined {
-    return this.health.boots.latest;
+    return this.health.boots.at(-1);
   }
 
   get isReachable(): boolean {
@@ -115,11 +116,6 @@ export class Member {
   async restore(reader: Reader): Promise<void> {
     await this.channel.restore(reader);
     for await (const [name, status] of AGENTS.under(this.name).scan(reader)) this.agents.set(name, status);
-  }
-
-  /** Starts to expire what waits for the device. The failures that this sends need every route in place. */
-  start(): void {
-    this.#expiry.resume();
   }
 
   update(changes: MemberRecord): void {
@@ -135,7 +131,7 @@ export class Member {
       return;
     }
     if (!this.presence && this.record.mail === undefined) this.channel.outbox.hold();
-    this.#expiry.add(parcel);
+    this.expiry.add(parcel);
   }
 
   refusal({ message, bytes }: Parcel): Failure | undefined {
@@ -191,11 +187,6 @@ export class Member {
     this.correspondence?.wake();
   }
 
-  /** The gateway's clock has been set. */
-  followStep(step: number, ofEarlierBoots: number): void {
-    this.#expiry.followStep(step, ofEarlierBoots);
-  }
-
   relabel(labels: Labels): void {
     this.update({ labels });
     this.fleet.changed.emit(this);
@@ -225,7 +216,7 @@ export class Member {
   }
 
   close(): void {
-    this.#expiry.close();
+    this.expiry.close();
     this.correspondence?.abandon();
     this.correspondence = undefined;
   }

@@ -1,13 +1,18 @@
 import * as v from 'valibot';
+import { addressOf, checkName } from '../../../runtime/acl/address.ts';
 import { PRIORITIES } from '../../../runtime/acl/message.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { DAY } from '../../../runtime/base/units.ts';
+import { isObject } from '../../../runtime/encoding/value.ts';
 import { formatJoinToken } from '../../../runtime/link/join-token.ts';
 import { type Caller, checkReaches, formatLabels, isLimited, type Labels } from '../../../runtime/node/api/caller.ts';
 import { count, milliseconds, route } from '../../../runtime/node/api/route.ts';
+import { draftFromJson, expiring, type Receipt } from '../../../runtime/node/operator/ask.ts';
+import { command, SENDING } from '../../../runtime/node/operator/routes.ts';
 import { DeviceQueue, QUEUE_KINDS, type QueuedMessage, type QueuePage } from '../devices/device-queue.ts';
 import { checkCount, hasAll, parseLabels } from '../devices/labels.ts';
 import type { Addresses, Gateway } from '../gateway.ts';
+import { isoTime } from '../times.ts';
 import { selectSome } from './selecting.ts';
 
 export interface Enrolment extends Addresses {
@@ -15,6 +20,8 @@ export interface Enrolment extends Addresses {
   readonly token: string;
   readonly expiresAt: string;
 }
+
+export type DeviceReceipt = Receipt & { readonly device: string };
 
 const MOST_USES = 1_000_000;
 const pairs = v.optional(v.array(v.string()), []);
@@ -73,12 +80,8 @@ export function deviceRoutes(gateway: Gateway) {
           `${uses === undefined ? name : `${uses} as ${name}-*`} ${formatLabels(labels)}`.trim(),
         );
         const token = formatJoinToken(await gateway.enroll(name, expires, { replaces: replace, labels, uses }));
-        return {
-          name,
-          token,
-          expiresAt: new Date(node.services.time.now() + expires).toISOString(),
-          ...gateway.addresses,
-        };
+        const expiresAt = isoTime(node.services.time.now() + expires);
+        return { name, token, expiresAt, ...gateway.addresses };
       },
     ),
 
@@ -113,6 +116,27 @@ export function deviceRoutes(gateway: Gateway) {
       for (const { member, labels } of relabelled) member.relabel(labels);
       return relabelled.map(({ member, labels }) => ({ name: member.name, labels }));
     }),
+
+    /** Sends a message to the agent of one name on each of some devices. */
+    route(
+      'POST',
+      '/v1/broadcasts',
+      'send',
+      { ...SENDING, agent: v.string(), to: v.string() },
+      ({ message, agent, to, wait, expires }, call): Promise<DeviceReceipt[]> => {
+        const targets = selectSome(fleet, to, call.caller);
+        if (!isObject(message) || 'receivers' in message || 'replyWith' in message) {
+          throw new MidgeError('bad-input', '"message" must be an object without "receivers" and "replyWith".');
+        }
+        const draft = expiring(node, draftFromJson(node, { ...message, receivers: [checkName(agent)] }), expires);
+        return Promise.all(
+          targets.map(async ({ name }) => ({
+            device: name,
+            ...(await command(node, { ...draft, receivers: [addressOf(agent, name)] }, wait, call)),
+          })),
+        );
+      },
+    ),
   ];
 }
 

@@ -2,13 +2,11 @@ import { nodeRoutes } from '../../../runtime/features/routes.ts';
 import { type Route, route } from '../../../runtime/node/api/route.ts';
 import type { Gateway } from '../gateway.ts';
 import { adminRoutes } from './admin.ts';
-import { broadcastRoutes } from './broadcasts.ts';
 import { deviceRoutes } from './devices.ts';
 
 export const coreRoutes = (gateway: Gateway) => [
   ...nodeRoutes(gateway.node),
   ...deviceRoutes(gateway),
-  ...broadcastRoutes(gateway),
   ...adminRoutes(gateway),
 ];
 

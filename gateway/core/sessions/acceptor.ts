@@ -1,5 +1,5 @@
+import { attempt } from '../../../runtime/base/attempt.ts';
 import { Alarm } from '../../../runtime/base/clock.ts';
-import { MidgeError } from '../../../runtime/base/errors.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
 import { decodeCbor } from '../../../runtime/encoding/cbor.ts';
 import {
@@ -24,8 +24,6 @@ export interface Reception extends ConnectionEvents {
   /** Begins the session once this gateway owns its device, or ends it. */
   connect(connection: Connection): void;
   notice(text: string): void;
-  /** Runs `listener` whenever `now` has jumped. */
-  onClockStep(listener: () => void): void;
 }
 
 export type AcceptorMachine = Pick<LinkedMachine, 'clock' | 'keyPairFrom' | 'randomBytes'>;
@@ -58,11 +56,12 @@ export class SessionAcceptor implements TransportEvents {
       (path, packet) => this.#isClosed || this.#answerHello(path, packet),
       (path) => this.#countDropped(path),
     );
-    // A device learns the time from its welcome, so no message may cross until it has had a new one.
-    reception.onClockStep(() => {
-      this.#offers.clear();
-      for (const connection of this.#byPath.values()) connection.renew();
-    });
+  }
+
+  /** A device learns the time from its welcome, so after a step no message may cross until it has had a new one. */
+  followClockStep(): void {
+    this.#offers.clear();
+    for (const connection of this.#byPath.values()) connection.renew();
   }
 
   packet(path: Path, packet: Uint8Array): void {
@@ -105,7 +104,8 @@ export class SessionAcceptor implements TransportEvents {
 
   #answerHello(path: Path, packet: Uint8Array): void {
     const handshake = beginHandshake(this.machine, 'IK', this.own);
-    const hello = readHello(handshake.read(packet.subarray(1)));
+    const payload = handshake.read(packet.subarray(1));
+    const hello = payload && attempt(() => helloFromItem(decodeCbor(payload))).value;
     if (!hello) {
       this.#countDropped(path);
       return;
@@ -167,14 +167,5 @@ export class SessionAcceptor implements TransportEvents {
     for (const connection of this.#byPath.values())
       if (now - connection.lastHeardAt > LONGEST_SILENCE) connection.end('lost');
     if (this.#byPath.size > 0) this.#sweep.set(SWEEP_EVERY);
-  }
-}
-
-function readHello(payload: Uint8Array | undefined): Hello | undefined {
-  try {
-    return payload && helloFromItem(decodeCbor(payload));
-  } catch (error) {
-    if (error instanceof MidgeError) return undefined;
-    throw error;
   }
 }

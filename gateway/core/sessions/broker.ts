@@ -104,16 +104,11 @@ export async function startBroker(gateway: BrokerOwner, host: string, port: numb
     await new Promise<void>((resolve) => aedes.close(resolve));
     for (const socket of sockets) socket.destroy();
   };
-  try {
-    return {
-      port: await listen(server, host, port, '--mqtt-port'),
-      login: `${GATEWAY_USER}:${gatewayPassword}`,
-      close,
-    };
-  } catch (error) {
+  const boundPort = await listen(server, host, port, '--mqtt-port').catch(async (error) => {
     await close();
     throw error;
-  }
+  });
+  return { port: boundPort, login: `${GATEWAY_USER}:${gatewayPassword}`, close };
 }
 
 /** The user name is the device's key. The password proves that it holds the key, and names its invite. */

@@ -3,14 +3,11 @@ import { sleep } from '../../../runtime/base/clock.ts';
 import { Emitter } from '../../../runtime/base/emitter.ts';
 import { messageOf } from '../../../runtime/base/errors.ts';
 import { RETRY_WHEN_HELD_UP } from '../../../runtime/link/unpacker.ts';
-import type { Node } from '../../../runtime/node/node.ts';
 import { type StoredTable, subkey } from '../../../runtime/store/table.ts';
-import type { AdmissionControl, TakeOver } from '../../core/devices/admission.ts';
-import type { Fleet } from '../../core/devices/fleet.ts';
-import type { SessionAcceptor } from '../../core/sessions/acceptor.ts';
-import { BatchReader } from './batch-reader.ts';
+import type { TakeOver } from '../../core/devices/admission.ts';
+import type { Gateway } from '../../core/gateway.ts';
 import { Owners } from './owners.ts';
-import { helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
+import { BatchReader, helloIn, type SessionInfo, TO_BRANCH, TO_LEAD, type ToLead } from './relay.ts';
 import { RemoteBranch } from './remote-branch.ts';
 import { RemoteConnection } from './remote-connection.ts';
 import { SingleFlight } from './single-flight.ts';
@@ -34,19 +31,15 @@ export class Branches {
   readonly #branches = new Map<string, RemoteBranch>();
   readonly #reads = new SingleFlight(
     () => this.#collect(),
-    (error) => this.node.notice(`cannot take in what the other gateways have stored: ${messageOf(error)}`),
+    (error) => this.gateway.node.notice(`cannot take in what the other gateways have stored: ${messageOf(error)}`),
   );
   readonly #reader: BatchReader<ToLead>;
   #generation = 0;
   #hasLeftovers = false;
   #isClosed = false;
 
-  constructor(
-    private readonly node: Node,
-    private readonly fleet: Fleet,
-    private readonly admission: AdmissionControl,
-    private readonly acceptor: Pick<SessionAcceptor, 'dropped'>,
-  ) {
+  constructor(private readonly gateway: Gateway) {
+    const { node } = gateway;
     this.#reader = new BatchReader(node.services.clock);
     this.owners = new Owners(node.services.journal, () => this.catchUp());
     const { time } = node.services;
@@ -57,7 +50,7 @@ export class Branches {
 
   async start(): Promise<void> {
     // Not `catchUp`, which would wait in silence if the store cannot be read.
-    for await (const row of TO_LEAD.scanByOwner(this.node.services.journal)) await this.#takeRow(row, false);
+    for await (const row of TO_LEAD.scanByOwner(this.gateway.node.services.journal)) await this.#takeRow(row, false);
     await this.#sweep();
   }
 
@@ -76,7 +69,7 @@ export class Branches {
   updateBranches(live: readonly LiveBranch[]): void {
     if (this.#isClosed) return;
     // Branches read this gateway's clock from the leases, so look for a step before they follow it unannounced.
-    this.node.services.time.review();
+    this.gateway.node.services.time.review();
     for (const branch of this.#branches.values()) {
       if (live.some(({ id }) => id === branch.id)) continue;
       this.#branches.delete(branch.id);
@@ -86,7 +79,7 @@ export class Branches {
     for (const { id, url } of live) {
       const branch = this.#branchWithId(id);
       branch.url = url;
-      branch.dropSilent(this.node.services.clock.monotonic());
+      branch.dropSilent(this.gateway.machine.clock.monotonic());
     }
     this.collect();
   }
@@ -97,7 +90,7 @@ export class Branches {
   }
 
   #branchWithId(id: string): RemoteBranch {
-    const { services, run } = this.node;
+    const { services, run } = this.gateway.node;
     const branch =
       this.#branches.get(id) ??
       new RemoteBranch(services.journal, id, `${run}-${this.#generation++}`, () => this.written.emit(id));
@@ -106,7 +99,7 @@ export class Branches {
   }
 
   async #collect(): Promise<boolean> {
-    const { journal } = this.node.services;
+    const { journal } = this.gateway.node.services;
     const rows = await this.#read(TO_LEAD);
     for (const row of rows ?? []) await this.#takeRow(row, true);
     if (this.#hasLeftovers) await this.#sweep();
@@ -119,7 +112,7 @@ export class Branches {
   async #read(table: StoredTable<Uint8Array>): Promise<Batch[] | undefined> {
     const rows: Batch[] = [];
     try {
-      for await (const row of table.scanByOwner(this.node.services.journal)) rows.push(row);
+      for await (const row of table.scanByOwner(this.gateway.node.services.journal)) rows.push(row);
       return rows;
     } catch {
       return undefined;
@@ -128,7 +121,7 @@ export class Branches {
 
   /** Deletes the rows that were written for branches that have gone. */
   async #sweep(): Promise<void> {
-    const { journal } = this.node.services;
+    const { journal } = this.gateway.node.services;
     this.#hasLeftovers = false;
     await journal.committed();
     const rows = await this.#read(TO_BRANCH);
@@ -145,23 +138,25 @@ export class Branches {
       if (event.kind === 'message') await this.#takeMessage(event);
       else if (isAnswered && !this.#isClosed) this.#answer(event, this.#branchWithId(id));
     });
-    if (!this.#isClosed) TO_LEAD.delete(this.node.services.journal, subkey(id, key));
+    if (!this.#isClosed) TO_LEAD.delete(this.gateway.node.services.journal, subkey(id, key));
   }
 
   async #takeMessage({ device, receipt, bytes }: ToLead & { kind: 'message' }): Promise<void> {
     const parcel = bytes ? unpack(bytes) : undefined;
-    while (parcel && !this.#isClosed && this.node.mustWait(parcel))
-      await sleep(this.node.services.clock, RETRY_WHEN_HELD_UP);
-    const channel = this.fleet.withKey(device)?.channel;
+    while (parcel && !this.#isClosed && this.gateway.node.mustWait(parcel))
+      await sleep(this.gateway.machine.clock, RETRY_WHEN_HELD_UP);
+    const channel = this.gateway.fleet.withKey(device)?.channel;
     if (!this.#isClosed && channel?.intake.advance(receipt)) channel.take(receipt[0], parcel);
   }
 
   #answer(event: Exclude<ToLead, { kind: 'message' }>, branch: RemoteBranch): void {
     if (event.kind === 'hello') {
       const { question, key, hello } = event;
-      this.admission.admit(key, helloIn(hello), (verdict) => branch.send({ kind: 'verdict', question, verdict }));
+      this.gateway.admission.admit(key, helloIn(hello), (verdict) =>
+        branch.send({ kind: 'verdict', question, verdict }),
+      );
     } else if (event.kind === 'traffic') {
-      this.acceptor.dropped += event.dropped;
+      this.gateway.acceptor.dropped += event.dropped;
       for (const traffic of event.calls) branch.connections.get(traffic.call)?.addTraffic(traffic);
     } else if (event.kind === 'claim') this.#grant(event, branch);
     else if (event.kind === 'present') this.#adopt(event, branch);
@@ -173,17 +168,17 @@ export class Branches {
   #grant(event: SessionInfo, branch: RemoteBranch): void {
     if (branch.connections.has(event.call)) return;
     const takeOver: TakeOver = (device, done) => this.owners.handOver(device, branch.id, done);
-    this.admission.claim({ ...event, hello: helloIn(event.hello) }, takeOver, (member) => {
-      if (member && !branch.isOver) new RemoteConnection(branch, member, event, this.node.services.clock).grant();
+    this.gateway.admission.claim({ ...event, hello: helloIn(event.hello) }, takeOver, (member) => {
+      if (member && !branch.isOver) new RemoteConnection(branch, member, event, this.gateway.machine.clock).grant();
       else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
     });
   }
 
   #adopt(event: ToLead & { kind: 'present' }, branch: RemoteBranch): void {
     if (branch.connections.has(event.call)) return;
-    const member = this.fleet.withKey(event.device);
+    const member = this.gateway.fleet.withKey(event.device);
     if (member && this.owners.isSettledOn(event.device, branch.id))
-      new RemoteConnection(branch, member, event, this.node.services.clock).adopt(event.silentFor ?? 0);
+      new RemoteConnection(branch, member, event, this.gateway.machine.clock).adopt(event.silentFor ?? 0);
     else branch.send({ kind: 'end', call: event.call, cause: 'lost' });
   }
 }

@@ -4,14 +4,14 @@ import { Branches } from './branches.ts';
 /** Takes in what other gateways have stored. A lone gateway needs it too, if restored from a cluster's backup. */
 export const clusterFeature = {
   name: 'cluster',
-  async open({ node, fleet, admission, acceptor }: Gateway) {
-    const branches = new Branches(node, fleet, admission, acceptor);
-    await branches.owners.restore();
-    admission.ownership = {
+  async open(gateway: Gateway) {
+    const branches = new Branches(gateway);
+    await branches.owners.byDevice.restore();
+    gateway.admission.ownership = {
       takeOver: (device, done) => branches.owners.handOver(device, undefined, done),
       catchUp: () => branches.catchUp(),
     };
-    fleet.removing.on((member) => branches.owners.forget(member));
+    gateway.fleet.removing.on(({ record: { key } }) => key !== undefined && branches.owners.byDevice.delete(key));
     return branches;
   },
 } satisfies GatewayFeature;

@@ -1,11 +1,10 @@
 import type { Journal } from '../../../runtime/store/journal.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
-import type { Member } from '../../core/devices/member.ts';
 import { OWNERS } from './relay.ts';
 
 /** Which branch owns each device. The database takes a device's messages only from the branch that its row names. */
 export class Owners {
-  readonly #branches: MemoryTable<string>;
+  readonly byDevice: MemoryTable<string>;
   /** The latest handover of each device that has one under way. */
   readonly #handovers = new Map<string, Promise<void>>();
 
@@ -14,15 +13,11 @@ export class Owners {
     private readonly journal: Journal,
     private readonly catchUp: () => Promise<boolean>,
   ) {
-    this.#branches = new MemoryTable(journal, OWNERS);
-  }
-
-  async restore(): Promise<void> {
-    await this.#branches.restore();
+    this.byDevice = new MemoryTable(journal, OWNERS);
   }
 
   isSettledOn(device: string, branch: string | undefined): boolean {
-    return this.#branches.get(device) === branch && !this.#handovers.has(device);
+    return this.byDevice.get(device) === branch && !this.#handovers.has(device);
   }
 
   /**
@@ -34,8 +29,8 @@ export class Owners {
       done();
       return;
     }
-    if (branch === undefined) this.#branches.delete(device);
-    else if (this.#branches.get(device) !== branch) this.#branches.set(device, branch);
+    if (branch === undefined) this.byDevice.delete(device);
+    else if (this.byDevice.get(device) !== branch) this.byDevice.set(device, branch);
     const handover = this.journal
       .committed()
       .then(this.catchUp)
@@ -44,9 +39,5 @@ export class Owners {
         if (hasCaughtUp) done();
       });
     this.#handovers.set(device, handover);
-  }
-
-  forget({ record: { key } }: Member): void {
-    if (key !== undefined) this.#branches.delete(key);
   }
 }

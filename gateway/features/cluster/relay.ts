@@ -1,5 +1,6 @@
+import { type Clock, giveWay } from '../../../runtime/base/clock.ts';
 import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
-import { encodeCbor } from '../../../runtime/encoding/cbor.ts';
+import { decodeStored, encodeCbor } from '../../../runtime/encoding/cbor.ts';
 import type { Counts } from '../../../runtime/link/channel.ts';
 import { type Hello, helloFromItem, type helloToItem, type Refusal } from '../../../runtime/link/greetings.ts';
 import type { Receipt } from '../../../runtime/link/intake.ts';
@@ -98,3 +99,19 @@ export type WireHello = ReturnType<typeof helloToItem>;
 export const helloIn = (hello: WireHello): Hello => helloFromItem(hello as Parameters<typeof helloFromItem>[0]);
 
 export const encodeBatch = (events: readonly (ToLead | ToBranch)[]): Uint8Array => encodeCbor(events);
+
+const EVENTS_AT_A_TIME = 128;
+
+/** Reads batches of events, with pauses for other work: a backlog read in one go could outlast the gateway's lease. */
+export class BatchReader<Event extends ToLead | ToBranch> {
+  #count = 0;
+
+  constructor(private readonly clock: Clock) {}
+
+  async read(batch: Uint8Array, handle: (event: Event) => Promise<void> | void): Promise<void> {
+    for (const event of decodeStored<Event[]>(batch)) {
+      if (++this.#count % EVENTS_AT_A_TIME === 0) await giveWay(this.clock);
+      await handle(event);
+    }
+  }
+}
