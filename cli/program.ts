@@ -1,4 +1,3 @@
-import { Command } from 'commander';
 import { RELEASE } from '../runtime/base/release.ts';
 import { remark } from './terminal/output.ts';
 import { acl } from './verbs/acl.ts';
@@ -37,6 +36,7 @@ import { telemetry } from './verbs/telemetry.ts';
 import { token } from './verbs/token.ts';
 import { trust } from './verbs/trust.ts';
 import { units } from './verbs/units.ts';
+import { MidgeCommand } from './verbs/verb.ts';
 import { verify } from './verbs/verify.ts';
 
 const SECTIONS = {
@@ -52,8 +52,8 @@ const SECTIONS = {
 /** Drops the value from an "unknown option" error, since in `--password=...` it is a secret. */
 const withoutStrayValue = (text: string): string => text.replace(/^(error: unknown option '--[\w-]+)=.*'/s, "$1'");
 
-export function createProgram(): Command {
-  const program = new Command('midge')
+export function createProgram(): MidgeCommand {
+  const program = new MidgeCommand('midge')
     .description('Small signed JavaScript agents on constrained devices behind bad links.')
     .version(RELEASE)
     .configureOutput({ outputError: (text) => remark(withoutStrayValue(text).trimEnd()) })

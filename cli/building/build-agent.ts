@@ -11,9 +11,9 @@ import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
 import { GUESTS } from '../../runtime/features/index.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
-import { checkFormsAreUsable } from './check-forms.ts';
-import { checkFits, checkInputsAreGranted, checkOutline } from './checks.ts';
+import { checkFits, checkFormsAreUsable, checkInputsAreGranted, checkOutline } from './checks.ts';
 import { compile, type Part } from './compile.ts';
+import { findMissingGlobals } from './missing-globals.ts';
 
 export interface Build {
   readonly bytes: Uint8Array;
@@ -25,8 +25,19 @@ export interface Build {
   readonly loadedBytes: number;
 }
 
+interface BuildOptions {
+  readonly draft?: Draft;
+  /** Is told of each use of a global that agents lack. */
+  readonly warn?: (text: string) => void;
+}
+
 /** Compiles and signs the agent in a folder, and loads it once, so that what would fail on a device fails here. */
-export async function buildAgent(folder: string, secretKey: Uint8Array, engine: Engine, draft?: Draft): Promise<Build> {
+export async function buildAgent(
+  folder: string,
+  secretKey: Uint8Array,
+  engine: Engine,
+  { draft, warn }: BuildOptions = {},
+): Promise<Build> {
   const manifestFile = join(folder, 'agent.json');
   if (!existsSync(manifestFile)) {
     throw new MidgeError(
@@ -38,25 +49,18 @@ export async function buildAgent(folder: string, secretKey: Uint8Array, engine: 
   const manifest = within(manifestFile, () => parseManifest(fields));
   const { code, sourceMap, parts } = await compile(folder);
   // Sorted, so that the order of fields in agent.json does not change the bundle.
-  const bytes = signBundle(
-    Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1))),
-    code,
-    secretKey,
-    draft,
-  );
+  const sorted = Object.fromEntries(Object.entries(fields).sort(([a], [b]) => (a < b ? -1 : 1)));
+  const bytes = signBundle(sorted, code, secretKey, draft);
   checkFits(manifest, bytes.length, fields.profiles !== undefined);
-  const program = await tryOut(engine, code, manifest).catch((error: unknown): Program => {
-    if (!(error instanceof MidgeError)) throw error;
-    const [place = ''] =
-      error instanceof Fault ? traceMapper(sourceMap)(error.trace).split('\n').filter(isOwnFrame) : [];
-    throw new MidgeError(
-      error.code,
-      `${manifest.name} does not load (${error.code}): ${error.message}\n${place}`.trimEnd(),
-    );
-  });
+  // esbuild, which is another process, looks for globals while QuickJS starts.
+  const [warnings = [], program] = await Promise.all([
+    warn && findMissingGlobals(folder, code, sourceMap, engine),
+    tryOut(engine, code, manifest).catch((error) => Promise.reject(explain(error, manifest, sourceMap))),
+  ]);
   within(manifest.name, () => checkOutline(program.outline));
   within(manifest.name, () => checkInputsAreGranted(program.outline, manifest));
   within(manifest.name, () => checkFormsAreUsable(program, manifest));
+  for (const warning of warnings) warn?.(warning);
   return { bytes, code, sourceMap, parts, manifest, loadedBytes: program.loadedBytes };
 }
 
@@ -69,6 +73,13 @@ async function tryOut(engine: Engine, code: string, { name, memory, turn, config
   const [result] = await engine.run([slice]);
   if (result?.failed) throw result.failed.fault;
   return program;
+}
+
+function explain(error: unknown, { name }: Manifest, sourceMap: string): unknown {
+  if (!(error instanceof MidgeError)) return error;
+  const frames = error instanceof Fault ? traceMapper(sourceMap)(error.trace).split('\n') : [];
+  const place = frames.find(isOwnFrame) ?? '';
+  return new MidgeError(error.code, `${name} does not load (${error.code}): ${error.message}\n${place}`.trimEnd());
 }
 
 const isOwnFrame = (frame: string): boolean => /\.[cm]?[jt]sx?:\d+/.test(frame);

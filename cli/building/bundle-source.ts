@@ -36,17 +36,8 @@ export function readBundleFile(path: string): BundleSource {
 }
 
 /** Builds for a person at a terminal, who is warned of globals that agents lack. */
-export async function buildFolder(
-  folder: string,
-  secretKey: Uint8Array,
-  engine: Engine,
-  draft?: Draft,
-): Promise<Build> {
-  const [{ buildAgent }, { warnOfMissingGlobals }] = await Promise.all([
-    import('./build-agent.ts'),
-    import('./missing-globals.ts'),
-  ]);
-  const build = await buildAgent(folder, secretKey, engine, draft);
-  for (const warning of await warnOfMissingGlobals(folder, build, engine)) remark(warning);
-  return build;
+export async function buildFolder(folder: string, key: Uint8Array, engine?: Engine, draft?: Draft): Promise<Build> {
+  const { buildAgent } = await import('./build-agent.ts');
+  const { createEngine } = await import('../../runtime/platform/node/engine-platform.ts');
+  return buildAgent(folder, key, engine ?? createEngine(), { draft, warn: (text) => remark(`warning: ${text}`) });
 }

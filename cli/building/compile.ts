@@ -53,7 +53,8 @@ export async function compile(folder: string): Promise<{ code: string; sourceMap
     logLevel: 'silent',
     plugins: [resolveImports],
   }).catch((failure: BuildFailure) => {
-    throw explain(failure, folder, entry);
+    const problem = explain(failure, folder, entry);
+    throw problem ? new MidgeError('bad-input', problem) : failure;
   });
   const [sourceMap = '', code = ''] = ['.map', '.js'].map(
     (ending) => outputFiles.find(({ path }) => path.endsWith(ending))?.text,
@@ -74,20 +75,13 @@ function partsIn({ outputs }: Metafile, root: string): Part[] {
   return [...parts.values()].sort((a, b) => b.bytes - a.bytes);
 }
 
-function explain(failure: BuildFailure, folder: string, entry: string): unknown {
+function explain(failure: BuildFailure, folder: string, entry: string): string | undefined {
   const [first] = failure.errors ?? [];
-  if (!first?.location) return failure;
+  if (!first?.location) return undefined;
   const { file, line, column, lineText } = first.location;
-  if (file === WRAPPER) {
-    return new MidgeError(
-      'bad-input',
-      `${join(folder, entry)} has no default export. Write: export default defineAgent({ ... })`,
-    );
-  }
-  return new MidgeError(
-    'bad-input',
-    `${join(folder, file)}:${line}:${column + 1}: ${withNextStep(first.text)}\n  ${lineText.trim().slice(0, 120)}`,
-  );
+  if (file === WRAPPER)
+    return `${join(folder, entry)} has no default export. Write: export default defineAgent({ ... })`;
+  return `${join(folder, file)}:${line}:${column + 1}: ${withNextStep(first.text)}\n  ${lineText.trim().slice(0, 120)}`;
 }
 
 function withNextStep(problem: string): string {

@@ -1,11 +1,10 @@
 import { join } from 'node:path';
 import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping';
-import { transform } from 'esbuild';
+import { type TransformResult, transform } from 'esbuild';
 import { PI } from '../../runtime/base/profiles.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
 import { GUESTS } from '../../runtime/features/index.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
-import type { Build } from './build-agent.ts';
 
 const MOST_WARNINGS = 20;
 const WORD = /(?<![\w$])[A-Za-z_$][\w$]{0,63}(?![\w$])/g;
@@ -14,55 +13,78 @@ const NOT_VARIABLES =
   false finally for function if import in instanceof new null return super switch this throw true try typeof var void
   while with`.split(/\s+/);
 const MARK = '__midgeGlobal_';
-const MARKED = new RegExp(`(typeof )?${MARK}([\\w$]+)`, 'g');
+/** A global, with the `typeof` before it and the property after it. */
+const MARKED = new RegExp(`(typeof )?${MARK}([\\w$]+)(?:\\.([\\w$]+))?`, 'g');
 
-interface Use {
-  readonly name: string;
-  readonly file: string;
-  readonly line: number;
-  readonly isTypeof: boolean;
-}
-
-/** A line for each use of a global that agents lack. A file that tests a name with `typeof` is trusted with it. */
-export async function warnOfMissingGlobals(
+/** A line for each use of a global that agents lack. A file that tests for a name is trusted with it. */
+export async function findMissingGlobals(
   folder: string,
-  { code, sourceMap }: Pick<Build, 'code' | 'sourceMap'>,
+  code: string,
+  sourceMap: string,
   engine: Engine,
 ): Promise<string[]> {
-  const uses = await findGlobalUses(code, sourceMap);
-  const guarded = new Set(uses.filter(({ isTypeof }) => isTypeof).map(({ name, file }) => `${name} ${file}`));
-  const unguarded = uses.filter(({ name, file }) => !guarded.has(`${name} ${file}`));
-  let missing = await missingAfter('', [...new Set(unguarded.map(({ name }) => name))], engine);
+  const marked = await markGlobals(code);
+  const uses = marked.code.split('\n').flatMap((text, index) => usesIn(text, index + 1));
+  const unknown = await missingAfter(
+    '',
+    uses.filter(({ isTest }) => !isTest),
+    engine,
+  );
+  if (unknown.size === 0) return [];
+
+  // Decoding the source maps is slow, and most builds do not get this far.
+  const [toBundle, toSource] = [new TraceMap(marked.map), new TraceMap(sourceMap)];
+  const placed = uses.flatMap((use) => {
+    if (!unknown.has(use.name)) return [];
+    const inBundle = originalPositionFor(toBundle, use);
+    const { source, line } = inBundle.source === null ? inBundle : originalPositionFor(toSource, inBundle);
+    return source === null ? [] : [{ ...use, file: join(folder, source), line }];
+  });
+  const tested = new Set(placed.filter(({ isTest }) => isTest).map(({ name, file }) => `${name} ${file}`));
+  const untested = placed.filter(({ name, file }) => !tested.has(`${name} ${file}`));
   // The bundle may bring a polyfill.
-  if (missing.length > 0) missing = await missingAfter(code, missing, engine);
-  const warnings = unguarded
-    .filter(({ name }) => missing.includes(name))
-    .map(({ name, file, line }) => `${join(folder, file)}:${line}: agents have no global "${name}".`);
+  const missing = await missingAfter(code, untested, engine);
+  const warnings = untested
+    .filter(({ name }) => missing.has(name))
+    .map(({ name, file, line }) => `${file}:${line}: agents have no global "${name}".`);
   const lines = [...new Set(warnings)];
   const more = lines.splice(MOST_WARNINGS).length;
-  return [...lines, ...(more > 0 ? [`and ${more} more.`] : [])].map((line) => `warning: ${line}`);
+  return more > 0 ? [...lines, `and ${more} more.`] : lines;
 }
 
 /** esbuild's `define` replaces a word only where it is a variable that nothing declares. */
-async function findGlobalUses(code: string, sourceMap: string): Promise<Use[]> {
+function markGlobals(code: string): Promise<TransformResult> {
   // esbuild turns a `require` that it cannot resolve into a call of its own `__require`, which throws. Undeclare that.
   const source = code.replace(/\b__require=/, '__unused_=');
   const words = [...new Set(source.match(WORD))].filter((word) => !NOT_VARIABLES.includes(word));
   const define = Object.fromEntries(words.map((word) => [word, MARK + word.replace(/^__require$/, 'require')]));
-  const marked = await transform(source, { define, sourcemap: true, sourcesContent: false, logLevel: 'silent' });
-  const [toBundle, toSource] = [new TraceMap(marked.map), new TraceMap(sourceMap)];
-  return marked.code.split('\n').flatMap((text, index) =>
-    [...text.matchAll(MARKED)].flatMap(({ 1: guard = '', 2: name = '', index: column }) => {
-      const inBundle = originalPositionFor(toBundle, { line: index + 1, column: column + guard.length });
-      const place = inBundle.source === null ? inBundle : originalPositionFor(toSource, inBundle);
-      return place.source === null ? [] : [{ name, file: place.source, line: place.line, isTypeof: guard !== '' }];
-    }),
-  );
+  return transform(source, { define, sourcemap: true, sourcesContent: false, logLevel: 'silent' });
 }
 
+/** Reading `globalThis.NAME` cannot throw, so it counts as a test, like `typeof NAME`. */
+const usesIn = (text: string, line: number) =>
+  [...text.matchAll(MARKED)].map(({ 1: typeOf = '', 2: name = '', 3: property, index }) => {
+    const isProperty = name === 'globalThis' && property !== undefined;
+    return {
+      name: isProperty ? property : name,
+      isTest: isProperty || typeOf !== '',
+      line,
+      column: index + typeOf.length,
+    };
+  });
+
 /** Asks the real engine. The names come back as the actions of an agent. */
-async function missingAfter(script: string, names: readonly string[], engine: Engine): Promise<readonly string[]> {
+async function missingAfter(script: string, uses: readonly { name: string }[], engine: Engine): Promise<Set<string>> {
+  const names = [...new Set(uses.map(({ name }) => name))];
+  if (names.length === 0) return new Set();
   const entries = `${JSON.stringify(names)}.filter((name) => !(name in this)).map((name) => [name])`;
   const code = `${script};${REGISTER}({ actions: Object.fromEntries(${entries}) })`;
-  return (await engine.load({ code, memory: PI.heap, guests: GUESTS }, Date.now)).outline.action;
+  const loading = engine.load({ code, memory: PI.heap, guests: GUESTS }, Date.now);
+  // If the agent itself does not load, the build says why. A search for warnings must never fail it.
+  return new Set(
+    await loading.then(
+      ({ outline }) => outline.action,
+      () => names,
+    ),
+  );
 }

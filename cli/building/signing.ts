@@ -17,9 +17,7 @@ export function signerOf(source: string | undefined): Signer {
 
 export async function obtainBundle(target: string, signer: Signer): Promise<BundleSource> {
   if (!isFolder(target)) return readBundleFile(target);
-  const key = await signer(`${target} is a folder, so it must be signed first.`);
-  const { createEngine } = await import('../../runtime/platform/node/engine-platform.ts');
-  return buildFolder(target, key, createEngine());
+  return buildFolder(target, await signer(`${target} is a folder, so it must be signed first.`));
 }
 
 /** One order for each newer bundle that the devices run. The time is a counter that rises with nothing to look up. */
@@ -29,10 +27,8 @@ export async function signOrders(
   signer: Signer,
   counter = Date.now(),
 ): Promise<string[]> {
-  const [{ readBundle }, { signRollbackOrder }] = await Promise.all([
-    import('../../runtime/bundle/bundle.ts'),
-    import('../../runtime/bundle/rollback-order.ts'),
-  ]);
+  const { readBundle } = await import('../../runtime/bundle/bundle.ts');
+  const { signRollbackOrder } = await import('../../runtime/bundle/rollback-order.ts');
   const { id, manifest } = readBundle(bytes);
   const key = await signer("a rollback is an order signed with the publisher's key.");
   return newer.map((from) => toBase64(signRollbackOrder({ app: manifest.name, from, to: id, counter }, key)));

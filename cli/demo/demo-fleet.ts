@@ -18,31 +18,29 @@ import type { DemoWorkspace } from './workspace.ts';
 
 export const TIMEOUT = 20_000;
 
+type Reply = Message<Record<string, unknown>>;
+
 /** The fleet that the demo drives, through the same API that the other verbs use. */
 export class DemoFleet {
   readonly keyFile: string;
   readonly gatewayData: string;
   readonly palmData: string;
+  readonly gateway: ApiClient;
+  /** The handheld's own API, which stands in for its keyboard. */
+  readonly handheld: ApiClient;
   readonly #engine = createEngine();
 
   constructor(private readonly workspace: DemoWorkspace) {
     this.keyFile = join(workspace.folder, 'fleet.key');
     this.gatewayData = join(workspace.folder, 'gateway');
     this.palmData = join(workspace.folder, 'palm-1');
+    this.gateway = this.apiOf('gateway');
+    this.handheld = this.apiOf('palm-1');
     generateKeyFiles(this.keyFile);
   }
 
-  get gateway(): ApiClient {
-    return new ApiClient({ data: this.gatewayData });
-  }
-
-  /** The handheld's own API, which stands in for its keyboard. */
-  get handheld(): ApiClient {
-    return this.apiOf('palm-1');
-  }
-
-  apiOf(device: string): ApiClient {
-    return new ApiClient({ data: join(this.workspace.folder, device) });
+  apiOf(node: string): ApiClient {
+    return new ApiClient({ data: join(this.workspace.folder, node) });
   }
 
   startGateway(): Promise<number> {
@@ -51,18 +49,8 @@ export class DemoFleet {
       writeFile(file, JSON.stringify(geoJson));
       return ['--overlay', file];
     });
-    const args = [
-      'gateway',
-      '--trust',
-      `${this.keyFile}.pub`,
-      '--data',
-      this.gatewayData,
-      '--port',
-      '0',
-      '--mqtt-port',
-      '0',
-    ];
-    return this.workspace.start([...args, ...overlays], 'is ready');
+    const files = ['--trust', `${this.keyFile}.pub`, '--data', this.gatewayData, ...overlays];
+    return this.workspace.start(['gateway', '--port', '0', '--mqtt-port', '0', ...files], 'is ready');
   }
 
   startDevice(name: string, profile: string): Promise<number> {
@@ -113,16 +101,11 @@ export class DemoFleet {
     return { ...agent, sent: outcome.bytes };
   }
 
-  async request(
-    receiver: string,
-    action: string,
-    args: object = {},
-    api = this.gateway,
-  ): Promise<Message<Record<string, unknown>>> {
+  async request(receiver: string, action: string, args: object = {}, api = this.gateway): Promise<Reply> {
     const message = { performative: 'request', receivers: [receiver], content: { action, args } };
     const { reply } = await api.call('POST', 'messages', { message, wait: TIMEOUT });
     if (!reply) throw new MidgeError('unreachable', `${receiver} did not answer.`);
-    return reply as Message<Record<string, unknown>>;
+    return reply as Reply;
   }
 
   setLine(cut?: boolean, device = 'palm-1'): Promise<{ readonly bytes: number }> {

@@ -6,17 +6,11 @@ export interface Sighting {
   readonly report: Report;
 }
 
-const seen = (
-  team: number,
-  severity: Severity,
-  kind: string,
-  at: [number, number],
-  place: string,
-  notes: string,
-): Sighting => ({
-  team: `team-${team}`,
-  report: { kind, severity, position: inValley(...at), place, notes },
-});
+type Place = Parameters<typeof inValley>;
+
+function seen(team: number, severity: Severity, kind: string, at: Place, place: string, notes: string): Sighting {
+  return { team: `team-${team}`, report: { kind, severity, position: inValley(...at), place, notes } };
+}
 
 /** What the teams have filed by the time the console opens, oldest first. */
 export const EARLIER: readonly Sighting[] = [

@@ -56,11 +56,8 @@ export const STEPS: readonly Step[] = [
       const { content } = await fleet.request('sitrep', 'file', report, fleet.handheld);
       const arrived = await reportsAt(fleet, CUT_MILLISECONDS);
       const [delivery] = await fleet.handheld.get('outbox');
-      expect(content?.number === 1 && delivery?.status === 'queued' && arrived.length === 0, 'the report to wait', {
-        content,
-        delivery,
-        arrived,
-      });
+      const isWaiting = content?.number === 1 && delivery?.status === 'queued' && arrived.length === 0;
+      expect(isWaiting, 'the report to wait', { content, delivery, arrived });
       return `report ${content?.number} is ${delivery?.status} on the handheld; the gateway has ${arrived.length} reports`;
     },
   ],
@@ -90,10 +87,7 @@ export const STEPS: readonly Step[] = [
     async (fleet) => {
       const { sent, version } = await fleet.deploy(await fleet.buildShipped('thermostat', '2.0.0'), 'pi-1');
       const { content } = await fleet.request('thermostat@pi-1', 'status');
-      expect(version === '2.0.0' && content?.target === 22, 'a swap that keeps the state', {
-        version,
-        content,
-      });
+      expect(version === '2.0.0' && content?.target === 22, 'a swap that keeps the state', { version, content });
       return `version ${version} came as a delta of ${sent} bytes and is running, and its target is still ${content?.target} °C`;
     },
   ],

@@ -56,6 +56,7 @@ export function valleyOverlays(): Record<string, object> {
   const bank = (side: number): number[][] =>
     lineOf((along) => inValley(along, side * width(along) * (1 + 0.2 * Math.sin(along * 19 + side))), from, to);
   const water = { name: 'Under water at dawn', fill: '#4b9bd8', 'fill-opacity': 0.22, 'stroke-width': 0 };
+  const river = { name: 'Río Claro', stroke: '#4b9bd8', 'stroke-width': 3 };
   const road = { name: 'Valley road', stroke: '#b59b6b', 'stroke-width': 1.5, 'stroke-opacity': 0.7 };
   const roads = [
     ...[-1, 1].map((side) => lineOf((along) => onRoad(along, side), -0.6, side < 0 ? 0.86 : 0.8)),
@@ -66,11 +67,7 @@ export function valleyOverlays(): Record<string, object> {
     'River and roads': {
       type: 'FeatureCollection',
       features: [
-        feature('LineString', lineOf(inValley, -0.6, 0.966), {
-          name: 'Río Claro',
-          stroke: '#4b9bd8',
-          'stroke-width': 3,
-        }),
+        feature('LineString', lineOf(inValley, -0.6, 0.966), river),
         feature('MultiLineString', roads, road),
         ...Object.entries(TOWNS).map(([name, place]) => feature('Point', coordinatesOf(place), { name })),
       ],

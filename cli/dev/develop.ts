@@ -3,13 +3,11 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { LogCursor } from '../../gateway/client/log-cursor.ts';
 import { checkName } from '../../runtime/acl/address.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
-import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { Closer } from '../../runtime/platform/node/closer.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
-import type { ApiOptions } from '../api/client.ts';
-import { ApiClient } from '../api/client.ts';
+import { ApiClient, type ApiOptions } from '../api/client.ts';
 import { logLines } from '../api/log-lines.ts';
 import type { Build } from '../building/build-agent.ts';
 import { buildFolder, isFolder } from '../building/bundle-source.ts';
@@ -17,19 +15,13 @@ import { describeDevice } from '../fleet/rollout-view.ts';
 import { followRollout } from '../fleet/rollout-watch.ts';
 import { unlockKey } from '../keys/key-files.ts';
 import type { ProfileChoice } from '../options/common.ts';
-import { formatLog, print, remark, shellWord } from '../terminal/output.ts';
+import { formatLog, print, remark } from '../terminal/output.ts';
 import { untilSignalled } from '../terminal/signals.ts';
+import type { Target } from './sandbox.ts';
 import { SourceWatch } from './source-watch.ts';
 
 const SWAP_TIMEOUT = 60_000;
 const LOG_RETRY = 1000;
-
-/** Where builds go, and what signs them. */
-interface Target {
-  readonly api: ApiClient;
-  readonly device: string;
-  readonly secretKey: Uint8Array;
-}
 
 export interface DevOptions extends ApiOptions {
   readonly to?: string;
@@ -45,34 +37,23 @@ export async function develop(folder: string, options: DevOptions): Promise<void
   const stopping = untilSignalled();
   const closer = new Closer();
   try {
-    const target =
-      options.to === undefined ? await sandboxTarget(closer, options) : await fleetTarget(options.to, options);
-    await Promise.race([rebuildForEver(folder, closer.add(new SourceWatch(folder)), target, options), stopping]);
+    const target = await openTarget(closer, options);
+    await Promise.race([keepBuilding(folder, closer.add(new SourceWatch(folder)), target, options), stopping]);
   } finally {
     await closer.close();
   }
 }
 
-async function sandboxTarget(closer: Closer, { profile }: DevOptions): Promise<Target> {
-  const { startSandbox } = await import('./sandbox.ts');
-  const { data, device, secretKey } = await startSandbox(closer, DEVICE_PROFILES[profile]);
-  remark(`A simulated ${profile} is up. To reach it from another terminal:\n  export MIDGE_DATA=${shellWord(data)}`);
-  return { api: new ApiClient({ data }), device, secretKey };
-}
-
-async function fleetTarget(device: string, options: DevOptions): Promise<Target> {
+async function openTarget(closer: Closer, options: DevOptions): Promise<Target> {
+  const { to: device, profile } = options;
+  if (device === undefined) return (await import('./sandbox.ts')).startSandbox(closer, profile);
   if (options.key === undefined) refuse('a real device runs only signed code. Add --key FILE, or set MIDGE_KEY.');
   const api = new ApiClient(options);
   await api.get('devices', { to: device === 'gateway' ? device : checkName(device) });
   return { api, device, secretKey: await unlockKey(options.key) };
 }
 
-async function rebuildForEver(
-  folder: string,
-  sources: SourceWatch,
-  target: Target,
-  options: DevOptions,
-): Promise<never> {
+async function keepBuilding(folder: string, sources: SourceWatch, target: Target, options: DevOptions): Promise<never> {
   const engine = createEngine();
   const configFiles = options.config === undefined ? [] : [resolve(options.config)];
   let [number, imported, followed] = [0, [] as string[], ''];
@@ -84,10 +65,9 @@ async function rebuildForEver(
       number = Math.max(number + 1, Date.now());
       const build = await buildFolder(folder, target.secretKey, engine, { node: target.device, number });
       const agent = options.as ?? build.manifest.name;
-      const { bytes } = await swapIn(target, build, options);
-      remark(
-        `${agent}@${target.device} is running the new build (${bytes} bytes, ${Math.round(performance.now() - began)} ms).`,
-      );
+      const bytes = await swapIn(target, build, options);
+      const time = Math.round(performance.now() - began);
+      remark(`${agent}@${target.device} is running the new build (${bytes} bytes, ${time} ms).`);
       imported = JSON.parse(build.sourceMap).sources;
       sources.cover([...imported, ...configFiles]);
       if (agent !== followed) void streamLog(target, agent);
@@ -99,23 +79,16 @@ async function rebuildForEver(
   }
 }
 
-/** With no probation: a developer wants to see a fault, not have it rolled back. */
-async function swapIn(
-  { api, device }: Target,
-  { bytes, sourceMap }: Build,
-  options: DevOptions,
-): Promise<{ bytes: number }> {
+/** With no probation: a developer wants to see a fault, not have it rolled back. Returns the bytes sent. */
+async function swapIn({ api, device }: Target, { bytes, sourceMap }: Build, options: DevOptions): Promise<number> {
   const config = options.config === undefined ? undefined : readJsonObject(options.config);
   const fields = { bundle: toBase64(bytes), sourceMap, to: device, name: options.as, config, probation: 0 };
-  const { progress, verdict } = await followRollout(api, await api.call('POST', 'rollouts', fields), {
-    timeout: SWAP_TIMEOUT,
-  });
+  const begun = await api.call('POST', 'rollouts', fields);
+  const { progress, verdict } = await followRollout(api, begun, { timeout: SWAP_TIMEOUT });
   const [outcome] = progress.devices;
-  if (outcome && verdict === 'done') return outcome;
-  throw new MidgeError(
-    'conflict',
-    `${device}: ${outcome ? describeDevice(outcome, progress) : 'it has left the fleet.'}`,
-  );
+  if (outcome && verdict === 'done') return outcome.bytes;
+  const why = outcome ? describeDevice(outcome, progress) : 'it has left the fleet.';
+  throw new MidgeError('conflict', `${device}: ${why}`);
 }
 
 /** Keeps retrying while the device is offline. */

@@ -3,14 +3,18 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { startSimulator } from '../../device/sim/simulator.ts';
 import { startGateway } from '../../gateway/server.ts';
-import type { Profile } from '../../runtime/base/profiles.ts';
+import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { DEFAULT_VISITORS } from '../../runtime/features/mobility/visitors.ts';
 import type { Closer } from '../../runtime/platform/node/closer.ts';
 import { randomBytes } from '../../runtime/platform/node/system.ts';
+import { ApiClient } from '../api/client.ts';
+import type { ProfileChoice } from '../options/common.ts';
+import { remark, shellWord } from '../terminal/output.ts';
 
-export interface Sandbox {
-  readonly data: string;
+/** Where builds go, and what signs them. */
+export interface Target {
+  readonly api: ApiClient;
   readonly device: string;
   readonly secretKey: Uint8Array;
 }
@@ -19,7 +23,7 @@ const DEVICE = 'sim';
 const ENROLMENT_TIME = 60_000;
 
 /** A gateway and one simulated device in this process, with a throwaway key and folder. */
-export async function startSandbox(closer: Closer, profile: Profile): Promise<Sandbox> {
+export async function startSandbox(closer: Closer, profile: ProfileChoice): Promise<Target> {
   const folder = mkdtempSync(join(tmpdir(), 'midge-dev-'));
   closer.add({ close: () => rmSync(folder, { recursive: true, force: true }) });
   const [data, secretKey] = [join(folder, 'gateway'), randomBytes(32)];
@@ -34,11 +38,12 @@ export async function startSandbox(closer: Closer, profile: Profile): Promise<Sa
     await startSimulator({
       data: join(folder, DEVICE),
       token: await gateway.enroll(DEVICE, ENROLMENT_TIME),
-      profile,
+      profile: DEVICE_PROFILES[profile],
       link: { kind: 'mqtt', address: mqtt },
       onLog: ignore,
       onRejected: ignore,
     }),
   );
-  return { data, device: DEVICE, secretKey };
+  remark(`A simulated ${profile} is up. To reach it from another terminal:\n  export MIDGE_DATA=${shellWord(data)}`);
+  return { api: new ApiClient({ data }), device: DEVICE, secretKey };
 }

@@ -12,7 +12,7 @@ const isMissing = (error: unknown): boolean => (error as NodeJS.ErrnoException).
 
 /** Watches an agent's files. It watches their folders, since many editors save by replacing a file. */
 export class SourceWatch {
-  readonly #watchers = new Map<string, FSWatcher>();
+  readonly #watchers: FSWatcher[] = [];
   #hasChanged = false;
   readonly #events = new EventEmitter();
 
@@ -26,8 +26,7 @@ export class SourceWatch {
     const own = foldersUnder(resolve(this.folder));
     // A checkout may take the folder away for a while.
     const wanted = new Set([...(own.length > 0 ? own : [dirname(resolve(this.folder))]), ...outside]);
-    const old = [...this.#watchers.values()];
-    this.#watchers.clear();
+    const old = this.#watchers.splice(0);
     for (const path of wanted) this.#watch(path);
     for (const watcher of old) watcher.close();
   }
@@ -40,7 +39,7 @@ export class SourceWatch {
   }
 
   close(): void {
-    for (const watcher of this.#watchers.values()) watcher.close();
+    for (const watcher of this.#watchers) watcher.close();
   }
 
   #watch(path: string): void {
@@ -51,10 +50,7 @@ export class SourceWatch {
       this.#events.emit('change');
     };
     try {
-      this.#watchers.set(
-        path,
-        watch(path, onEvent).on('error', () => undefined),
-      );
+      this.#watchers.push(watch(path, onEvent).on('error', () => undefined));
     } catch (error) {
       if (!isMissing(error)) throw error;
     }
@@ -63,9 +59,8 @@ export class SourceWatch {
 
 function foldersUnder(folder: string): string[] {
   try {
-    const children = readdirSync(folder, { withFileTypes: true }).filter(
-      (entry) => entry.isDirectory() && !isSkipped(entry.name),
-    );
+    const entries = readdirSync(folder, { withFileTypes: true });
+    const children = entries.filter((entry) => entry.isDirectory() && !isSkipped(entry.name));
     return [folder, ...children.flatMap(({ name }) => foldersUnder(join(folder, name)))];
   } catch (error) {
     if (!isMissing(error)) throw error;

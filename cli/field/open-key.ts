@@ -8,15 +8,11 @@ export const fleetKeyIn = (data: string): string => join(data, 'fleet.key');
 /** 0.1.0 made this key with no passphrase. Only its owner can lock it: a passphrase that nobody knows would lose it. */
 export function openKeyWarning(data: string): string | undefined {
   const path = fleetKeyIn(data);
-  if (!isOpen(path)) return undefined;
-  return `whoever can read ${path} can sign code for the fleet. Lock it: midge passphrase ${shellWord(path)}`;
-}
-
-function isOpen(path: string): boolean {
   try {
-    return !isLocked(readFileSync(path, 'utf8'));
+    if (isLocked(readFileSync(path, 'utf8'))) return undefined;
   } catch {
     // The key has been moved, or this user cannot read it.
-    return false;
+    return undefined;
   }
+  return `whoever can read ${path} can sign code for the fleet. Lock it: midge passphrase ${shellWord(path)}`;
 }

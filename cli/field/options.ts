@@ -38,9 +38,8 @@ export function fieldOptionsOf(command: Command): FieldOptions | undefined {
   // MIDGE_KEY is often set for other verbs.
   const isTyped = (key: string): boolean => sourceOf(key) === 'cli' || sourceOf(key) === 'config';
   if (!field) {
-    const stray = command.options.find(
-      (option) => ONLY_IN_THE_FIELD.includes(option.attributeName()) && isTyped(option.attributeName()),
-    );
+    const typed = ONLY_IN_THE_FIELD.filter(isTyped);
+    const stray = command.options.find((option) => typed.includes(option.attributeName()));
     if (stray) refuse(`${stray.long} is for serving phones. Add --field.`);
     return undefined;
   }

@@ -3,13 +3,8 @@ import type { AgentDetails, AgentStatus } from '../../runtime/host/status.ts';
 
 export function describePhase(status: AgentStatus): string {
   const { phase, parked, onProbation, slowed, problem, failing, setback, version } = status;
-  const marks = [
-    parked ? 'swapped out' : failing && !problem ? 'failing' : phase,
-    onProbation && 'on probation',
-    slowed && 'slowed',
-  ]
-    .filter(Boolean)
-    .join(', ');
+  const condition = parked ? 'swapped out' : failing && !problem ? 'failing' : phase;
+  const marks = [condition, onProbation && 'on probation', slowed && 'slowed'].filter(Boolean).join(', ');
   if (problem || failing) return `${marks}: ${problem ?? failing}`;
   if (!setback) return marks;
   return `${marks}; ${setback.version === version ? 'a deployment' : setback.version} failed its probation: ${setback.reason}`;

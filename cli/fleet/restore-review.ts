@@ -1,9 +1,9 @@
 import type { RestoreReview } from '../../gateway/features/backup/routes.ts';
 import { formatLabels } from '../../runtime/node/api/caller.ts';
-import { print, printTable } from '../terminal/output.ts';
+import { type Cell, print, printTable } from '../terminal/output.ts';
 import { describeRollout } from './rollout-view.ts';
 
-function printSection(heading: string, header: string[], rows: string[][]): void {
+function printSection(heading: string, header: string[], rows: Cell[][]): void {
   if (rows.length === 0) return;
   print(`\n${heading}`);
   printTable(header, rows);
@@ -25,7 +25,7 @@ export function printReview(review: RestoreReview): void {
   printSection(
     'Join tokens, which may have been used since (midge enroll NAME --withdraw):',
     ['NAME', 'USES LEFT'],
-    invites.map(({ name, usesLeft }) => [name, String(usesLeft)]),
+    invites.map(({ name, usesLeft }) => [name, usesLeft]),
   );
   printSection(
     "The gateway's own agents (midge agent remove NAME --to gateway):",
@@ -43,6 +43,6 @@ export function printPaused({ rollouts }: RestoreReview): void {
   printSection(
     'Rollouts that stay paused (midge rollout resume ID, midge rollout abort ID):',
     ['ID', 'WHAT'],
-    rollouts.map((rollout) => [String(rollout.id), describeRollout(rollout)]),
+    rollouts.map((rollout) => [rollout.id, describeRollout(rollout)]),
   );
 }

@@ -9,7 +9,7 @@ import {
   type RolloutSummary,
 } from '../../gateway/features/deploy/progress.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
-import { print, printJson, printTable } from '../terminal/output.ts';
+import { type Cell, print, printJson, printTable } from '../terminal/output.ts';
 
 export function describeRollout({ agent, app, version, to }: RolloutSummary): string {
   return app === null
@@ -42,16 +42,14 @@ export function printProgress(progress: Progress): void {
   print(`Rollout ${id}: ${describeRollout(progress)}, by ${by} at ${startedAt}\nIt is ${describeState(progress)}.`);
   printAdvice(progress);
   if (devices.length === 0) return;
-  const inWaves = (cell: string): string[] => (waves > 1 ? [cell] : []);
+  const inWaves = <T>(cell: T): T[] => (waves > 1 ? [cell] : []);
+  const row = (device: DeviceProgress): Cell[] => [
+    device.name,
+    ...inWaves(device.wave),
+    describeDevice(device, progress),
+  ];
   print('');
-  printTable(
-    ['DEVICE', ...inWaves('WAVE'), 'STATUS'],
-    inReadingOrder(progress).map((device) => [
-      device.name,
-      ...inWaves(String(device.wave ?? '-')),
-      describeDevice(device, progress),
-    ]),
-  );
+  printTable(['DEVICE', ...inWaves('WAVE'), 'STATUS'], inReadingOrder(progress).map(row));
 }
 
 export function printAdvice(progress: Progress): void {
@@ -65,18 +63,12 @@ export function showPreview(preview: Preview, isJson: boolean | undefined): void
 }
 
 function printPreview({ devices, waves }: Preview): void {
+  const rows = devices.map(({ name, online, running, bytes, change, reason }) => {
+    const would = reason ? `${change}: ${reason}` : change;
+    return [name, online ? 'up' : 'down', running, bytes || null, would];
+  });
   if (devices.length === 0) print('No device matches. `midge ls` shows the fleet.');
-  else
-    printTable(
-      ['DEVICE', 'LINK', 'RUNS', 'BYTES', 'WOULD'],
-      devices.map(({ name, online, running, bytes, change, reason }) => [
-        name,
-        online ? 'up' : 'down',
-        running ?? '-',
-        bytes > 0 ? String(bytes) : '-',
-        reason ? `${change}: ${reason}` : change,
-      ]),
-    );
+  else printTable(['DEVICE', 'LINK', 'RUNS', 'BYTES', 'WOULD'], rows);
   if (waves.length > 0) print(`\nWaves would reach ${waves.join(', ')} and then all ${devices.length} devices.`);
   print('\nThis was a dry run. Nothing has changed.');
 }

@@ -3,10 +3,9 @@ import { Option } from 'commander';
 import { isFinished, type Progress } from '../../gateway/features/deploy/progress.ts';
 import { shareOf } from '../../gateway/features/deploy/waves.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { parseDuration } from '../../runtime/base/units.ts';
 import type { ApiClient } from '../api/client.ts';
 import { PENDING } from '../api/outcome.ts';
-import { parsedBy } from '../options/common.ts';
+import { duration, parsedBy } from '../options/common.ts';
 import { print, printJson } from '../terminal/output.ts';
 import { describeDevice, describeRollout, describeState, printAdvice } from './rollout-view.ts';
 
@@ -36,9 +35,7 @@ export const waitOption = (): Option =>
   );
 
 export const watchTimeoutOption = (): Option =>
-  new Option('--timeout <time>', 'how long to wait (default: 60s, or 30m for waves or --wait)').argParser(
-    parsedBy(parseDuration),
-  );
+  new Option('--timeout <time>', 'how long to wait (default: 60s, or 30m for waves or --wait)').argParser(duration);
 
 /** Prints each device's progress as it comes, and sets the exit code: 0 if done, 1 if failed, 2 if still pending. */
 export async function watchRollout(api: ApiClient, first: Progress, options: WatchOptions): Promise<void> {
@@ -59,10 +56,9 @@ export async function watchRollout(api: ApiClient, first: Progress, options: Wat
   const hint = isFinished(progress) ? '' : ` Follow it with: midge rollout status ${progress.id}`;
   print(`Rollout ${progress.id} is ${describeState(progress)}.${hint}`);
   printAdvice(progress);
-  if (wait && mostThatCanPass(progress) < neededBy(wait, progress))
-    print(
-      `--wait ${wait} needs ${neededBy(wait, progress)} devices, and at most ${mostThatCanPass(progress)} can pass.`,
-    );
+  if (!wait) return;
+  const [needed, most] = [neededBy(wait, progress), mostThatCanPass(progress)];
+  if (most < needed) print(`--wait ${wait} needs ${needed} devices, and at most ${most} can pass.`);
 }
 
 export async function followRollout(

@@ -1,6 +1,10 @@
+import { homedir } from 'node:os';
+import { join } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
+import { isMoment, MOMENT_EXAMPLE } from '../../runtime/acl/message.ts';
 import { messageOf, within } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
+import { parseDuration } from '../../runtime/base/units.ts';
 import { fromJson, parseJson } from '../../runtime/encoding/json.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 
@@ -21,6 +25,11 @@ export const TARGETS = 'NAME[,NAME], KEY=VALUE[,KEY=VALUE] or "all"';
 /** For `--to`. If the last one won, `--to site=north --to role=pump` would select the pumps of every site. */
 export const moreTargets = (value: string, earlier?: string): string => (earlier ? `${earlier},${value}` : value);
 
+export const homeFolder = (name: string): string => join(homedir(), '.midge', name);
+
+export const gatewayDataOption = (description: string, flags = '--data <dir>'): Option =>
+  new Option(flags, description).env('MIDGE_DATA').default(homeFolder('gateway'), '~/.midge/gateway');
+
 export const keyOption = (whose = 'the private key to sign with'): Option =>
   new Option('--key <file>', `${whose}; the variable may hold the key itself`).env('MIDGE_KEY');
 
@@ -29,7 +38,7 @@ export const storeOption = (): Option =>
 
 export const counterOption = (): Option =>
   new Option('--counter <number>', "the rollback order's counter, which must rise (default: the time)").argParser(
-    numberFrom(1, Number.MAX_SAFE_INTEGER),
+    serialNumber,
   );
 
 /** Has commander name the option when `parse` refuses its value. */
@@ -53,6 +62,20 @@ export function numberFrom(least: number, most: number, isWhole = true): (text: 
 
 export const portNumber = numberFrom(0, 65_535);
 export const serialNumber = numberFrom(1, Number.MAX_SAFE_INTEGER);
+export const wholeNumber = numberFrom(0, Number.MAX_SAFE_INTEGER);
+export const duration = parsedBy(parseDuration);
+
+/** Reads a time with a zone, or a span such as `2h`, which counts from now in the given direction. */
+export function timeOr(direction: 'ago' | 'from now'): (text: string) => string {
+  return (text) => {
+    if (isMoment(text)) return text;
+    try {
+      return new Date(Date.now() + (direction === 'ago' ? -1 : 1) * parseDuration(text)).toISOString();
+    } catch {
+      throw new InvalidArgumentError(`expected a time such as ${MOMENT_EXAMPLE}, or 30m, 2h or 1d (${direction}).`);
+    }
+  };
+}
 
 export type ProfileChoice = keyof typeof DEVICE_PROFILES;
 

@@ -28,8 +28,5 @@ export function withVisitorOptions(command: Command): Command {
 
 export function visitorsIn({ visitors, visitorGrants }: VisitorOptions): VisitorPolicy {
   const named = (list: readonly string[] | undefined): string[] | undefined => list?.filter((item) => item !== NONE);
-  return {
-    publishers: named(visitors),
-    grants: named(visitorGrants) ?? DEFAULT_VISITORS.grants,
-  };
+  return { publishers: named(visitors), grants: named(visitorGrants) ?? DEFAULT_VISITORS.grants };
 }

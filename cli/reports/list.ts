@@ -1,12 +1,12 @@
-import type { Command } from 'commander';
 import type { Input } from '../../gateway/client/calls.ts';
 import type { StoredReport } from '../../gateway/features/reports/records.ts';
 import type { ReportPage } from '../../gateway/features/reports/routes.ts';
 import { SEVERITIES } from '../../runtime/features/reports/report.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiClient, ApiOptions } from '../api/client.ts';
 import { Follower } from '../api/follower.ts';
-import { timeOr } from '../options/time.ts';
+import { timeOr } from '../options/common.ts';
 import { printEach, remark } from '../terminal/output.ts';
+import type { MidgeCommand } from '../verbs/verb.ts';
 import { describeReport } from './text.ts';
 
 const PAGE = 1000;
@@ -22,7 +22,7 @@ export function filterOf(options: Filtered): Filter {
 
 export const orderOf = ({ newest }: Filtered): 'newest' | 'oldest' => (newest ? 'newest' : 'oldest');
 
-export function withFilters(command: Command): Command {
+export function withFilters(command: MidgeCommand): MidgeCommand {
   return command
     .option('--numbers <list>', 'only these reports, such as those of an alert')
     .option('--kind <list>', 'only these kinds, such as flood,fire')
@@ -39,8 +39,7 @@ export function withFilters(command: Command): Command {
     .option('--no-acknowledged', 'only those that have not');
 }
 
-export async function listReports(options: ListOptions): Promise<void> {
-  const api = new ApiClient(options);
+export async function listReports(api: ApiClient, options: ListOptions): Promise<void> {
   const follower = new Follower(options);
   const filter = filterOf(options);
   const printed = new Map<number, string>();

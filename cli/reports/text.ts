@@ -23,13 +23,9 @@ export function describeInFull(report: ReportDetails): string {
   const details = report.details ? [columns('details', JSON.stringify(report.details))] : [];
   const earlier =
     report.earlier > 0 ? [`(${report.earlier} earlier entries are in \`midge reports show ${report.number}\`)`] : [];
-  const lines = [
-    columns('id', report.id, 'by', report.author),
-    ...details,
-    ...earlier,
-    ...report.history.flatMap(describeEntry),
-  ];
-  return [describeReport(report), ...lines].join('\n  ');
+  const origin = columns('id', report.id, 'by', report.author);
+  const history = report.history.flatMap(describeEntry);
+  return [describeReport(report), origin, ...details, ...earlier, ...history].join('\n  ');
 }
 
 function describeEntry(entry: HistoryEntry): string[] {

@@ -16,8 +16,7 @@ import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { openMachine } from '../../runtime/platform/node/machine.ts';
 import { type BundleSource, buildFolder, isFolder, readBundleFile } from '../building/bundle-source.ts';
-import type { ProfileChoice } from '../options/common.ts';
-import { parseValue } from '../options/common.ts';
+import { type ProfileChoice, parseValue } from '../options/common.ts';
 import { formatLog, print, remark } from '../terminal/output.ts';
 import { untilSignalled } from '../terminal/signals.ts';
 import { readTrust } from '../trust/trust-file.ts';
@@ -73,10 +72,8 @@ async function obtainBundle(
   if (isFolder(target)) {
     if (keyFiles) remark(`warning: --trust is not used, since ${target} is a folder and has no signature to check.`);
     const draft = { node: SOLO_NODE, number: Date.now() };
-    return {
-      ...(await buildFolder(target, THROWAWAY_KEY, engine, draft)),
-      trust: trusting(publicKeyOf(THROWAWAY_KEY)),
-    };
+    const build = await buildFolder(target, THROWAWAY_KEY, engine, draft);
+    return { ...build, trust: trusting(publicKeyOf(THROWAWAY_KEY)) };
   }
   const source = readBundleFile(target);
   if (!keyFiles)

@@ -63,7 +63,7 @@ export async function runGateway({ store: database, ...given }: RunGatewayOption
   });
 }
 
-/** What is not a terminal is likely a log, where no way in belongs. */
+/** Output that is not a terminal is likely a log, which must not hold a sign-in code. */
 const consoleAddress = (url: string, newCode?: () => string): string =>
   process.stdout.isTTY && newCode ? consoleLink(url, newCode()) : `${url}/ (sign in with \`midge console\`)`;
 

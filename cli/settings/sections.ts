@@ -2,8 +2,7 @@ import type { Config } from '../../device/io/config.ts';
 import type { BridgeSettings } from '../../gateway/features/bridge/settings.ts';
 import { isObject, type ValueObject } from '../../runtime/encoding/value.ts';
 import { type MailSettings, parseMailSettings } from '../../runtime/platform/node/mail/settings.ts';
-import { addressFrom, pathFrom } from './paths.ts';
-import { type GivenSection, nestedIn, readSection, sectionIn } from './section.ts';
+import { addressFrom, type GivenSection, nestedIn, pathFrom, readSection, sectionIn } from './section.ts';
 
 export const MAIL_OPTION = ['--mail <json-file>', 'a mailbox, used while no other link is up'] as const;
 

@@ -1,8 +1,7 @@
 import { type Command, Option } from 'commander';
 import { kindOf, messageOf, quote, refuse, suggest } from '../../runtime/base/errors.ts';
 import { isObject, type Value } from '../../runtime/encoding/value.ts';
-import { addressFrom, pathFrom } from './paths.ts';
-import { nestedIn, type Section, sectionIn } from './section.ts';
+import { addressFrom, nestedIn, pathFrom, type Section, sectionIn } from './section.ts';
 
 /*
  * A daemon's command-line options define all of its settings. Each may also be given in the environment or in a settings file, and goes

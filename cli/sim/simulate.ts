@@ -35,11 +35,7 @@ export interface SimOptions {
   readonly seed: number;
 }
 
-export async function simulate(
-  base: string | undefined,
-  links: readonly LinkAddress[],
-  options: SimOptions,
-): Promise<void> {
+export async function simulate(base: string | undefined, links: LinkAddress[], options: SimOptions): Promise<void> {
   const { baud = 19_200, delay = 0, ber = 0, outages, seed } = options;
   const display = new Display(options);
   const given = options.join === undefined ? undefined : parseJoinToken(options.join);
@@ -80,11 +76,8 @@ export async function simulate(
   await runDevices(names.map(starter), display);
 }
 
-function namesFor(
-  base: string | undefined,
-  token: JoinToken | undefined,
-  { count, profile, label }: SimOptions,
-): string[] {
+function namesFor(base: string | undefined, token: JoinToken | undefined, options: SimOptions): string[] {
+  const { count, profile, label } = options;
   const withoutToken = 'Leave out --join and MIDGE_JOIN, and each device enrols itself.';
   if (token && label) refuse(`a join token has its own labels, so --label would do nothing. ${withoutToken}`);
   if (token && !token.isShared) {

@@ -36,9 +36,12 @@ export function printEach<T>(items: readonly T[], { json }: Format, describe: (i
   if (items.length > 0) print(items.map((item) => (json ? JSON.stringify(item) : describe(item))).join('\n'));
 }
 
+/** A table shows null as a dash. */
+export type Cell = string | number | null;
+
 export interface Table<T> {
   readonly header: readonly string[];
-  readonly row: (item: T) => readonly string[];
+  readonly row: (item: T) => readonly Cell[];
   readonly ifNone: string;
 }
 
@@ -50,22 +53,17 @@ export function printList<T>(items: readonly T[], { json }: Format, { header, ro
 }
 
 /** Always one line: on a line of its own, text from a device could pass for another entry. */
-export const columns = (...cells: readonly (string | number | null)[]): string =>
+export const columns = (...cells: readonly Cell[]): string =>
   cells
     .filter(Boolean)
     .map((cell) => String(cell).replace(/\s+/g, ' '))
     .join('  ');
 
-export function printTable(header: readonly string[], rows: readonly (readonly string[])[]): void {
-  const cells = [header, ...rows].map((row) => row.map((cell) => harmless(cell).replace(/\s+/g, ' ')));
+export function printTable(header: readonly string[], rows: readonly (readonly Cell[])[]): void {
+  const cells = [header, ...rows].map((row) => row.map((cell) => harmless(String(cell ?? '-')).replace(/\s+/g, ' ')));
   const widths = header.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
-  const lines = cells.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-      .join('  ')
-      .trimEnd(),
-  );
-  print(lines.join('\n'));
+  const padded = cells.map((row) => row.map((cell, column) => cell.padEnd(widths[column] ?? 0)));
+  print(padded.map((row) => row.join('  ').trimEnd()).join('\n'));
 }
 
 /** The start of a list that may be very long. */

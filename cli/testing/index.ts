@@ -146,11 +146,8 @@ class TestAgent {
 
   /** Swaps in the version in another folder. If that fails to start, this rejects and the old one goes on. */
   async upgrade(folder: string | URL): Promise<void> {
-    const build = await buildAgent(
-      folder instanceof URL ? fileURLToPath(folder) : orShipped(folder),
-      this.#key,
-      this.#machine.engine,
-    );
+    const path = folder instanceof URL ? fileURLToPath(folder) : orShipped(folder);
+    const build = await buildAgent(path, this.#key, this.#machine.engine);
     this.#traceMappers.set(bundleIdOf(build.bytes), traceMapper(build.sourceMap));
     if (this.#solo) await this.#clock.until(this.#solo.host.install(build.bytes));
     else await this.#open(build);

@@ -64,15 +64,8 @@ export async function list(options: Omit<TrustOptions, 'key'>): Promise<void> {
   const publishers = everyPublisher(current).map(({ key, ...rest }) => ({ ...rest, fingerprint: fingerprintOf(key) }));
   if (options.json) return printJson({ number, publishers, revoked, behind });
   print(number === 0 ? 'No list has been signed, so only the root key may publish.\n' : `Trust list ${number}\n`);
-  printTable(
-    ['NAME', 'KEY', 'APPS', 'GRANTS'],
-    publishers.map(({ name, fingerprint, apps, grants }) => [
-      name,
-      fingerprint,
-      apps.join(','),
-      grants.join(',') || 'none',
-    ]),
-  );
+  const rows = publishers.map((each) => [each.name, each.fingerprint, each.apps.join(), each.grants.join() || 'none']);
+  printTable(['NAME', 'KEY', 'APPS', 'GRANTS'], rows);
   if (revoked.length > 0) print(`\nRevoked: ${revoked.join(', ')}`);
   if (behind?.length) print(`\nNot yet confirmed by: ${listSome(behind)}`);
 }

@@ -1,25 +1,28 @@
-import { type Command, Option } from 'commander';
+import { Option } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { OCCASIONS } from '../../runtime/host/saved-states.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiClient, ApiOptions } from '../api/client.ts';
 import { printOutcome, timeoutOption } from '../api/outcome.ts';
 import { describeAgent, describePhase } from '../fleet/agent-text.ts';
 import { showPreview } from '../fleet/rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../fleet/rollout-watch.ts';
 import { parseAddress, splitAddress } from '../options/agent-address.ts';
-import { withApiOptions } from '../options/api.ts';
 import { moreTargets, TARGETS } from '../options/common.ts';
 import { addMobilityVerbs } from './mobility.ts';
-import { type Verb, verb } from './verb.ts';
+import type { MidgeCommand, Verb } from './verb.ts';
 
 type Options = ApiOptions & { readonly timeout: number; readonly before?: (typeof OCCASIONS)[number] };
 type Target = { readonly node: string; readonly name: string; readonly wait: number };
 
+const SWITCHES = [
+  ['stop', 'stop an agent; it keeps its state and its mail'],
+  ['start', 'start a stopped agent'],
+] as const;
+
 export const agent: Verb = (program) => {
-  const parent = verb(
-    program,
+  const parent = program.verb(
     'agent',
     'stop, start, move, remove or inspect an agent',
     'midge agent inspect thermostat@pi-1',
@@ -29,28 +32,17 @@ export const agent: Verb = (program) => {
     summary: string,
     ask: (api: ApiClient, target: Target, options: Options) => Promise<Outcome<Result>>,
     describe: (result: Result, address: string) => string,
-  ): Command =>
-    withApiOptions(
-      verb(parent, `${name} <name@device>`, summary, `midge agent ${name} thermostat@pi-1`).addOption(
-        timeoutOption('30s'),
-      ),
-    ).action(async (address: string, options: Options) => {
-      const outcome = await ask(new ApiClient(options), { ...parseAddress(address), wait: options.timeout }, options);
-      printOutcome(outcome, options.json, (result) => describe(result, address));
-    });
+  ): MidgeCommand =>
+    parent
+      .verb(`${name} <name@device>`, summary, `midge agent ${name} thermostat@pi-1`)
+      .addOption(timeoutOption('30s'))
+      .apiAction(async (api, address: string, options: Options) => {
+        const outcome = await ask(api, { ...parseAddress(address), wait: options.timeout }, options);
+        printOutcome(outcome, options.json, (result) => describe(result, address));
+      });
   const briefly = (status: AgentStatus, address: string): string => `${address} is ${describePhase(status)}.`;
-  add(
-    'stop',
-    'stop an agent; it keeps its state and its mail',
-    (api, target) => api.call('POST', 'nodes/:node/agents/:name/stop', target),
-    briefly,
-  );
-  add(
-    'start',
-    'start a stopped agent',
-    (api, target) => api.call('POST', 'nodes/:node/agents/:name/start', target),
-    briefly,
-  );
+  for (const [name, summary] of SWITCHES)
+    add(name, summary, (api, target) => api.call('POST', `nodes/:node/agents/:name/${name}`, target), briefly);
   add(
     'inspect',
     "show an agent's heap, turns, failures and state",
@@ -66,25 +58,23 @@ export const agent: Verb = (program) => {
 
   addMobilityVerbs(parent);
 
-  withApiOptions(
-    verb(
-      parent,
+  parent
+    .verb(
       'remove <name[@devices]>',
       'remove an agent and its state, now or when each device next connects',
       'midge agent remove thermostat@pi-1',
       'midge agent remove thermostat --to site=north --dry-run',
     )
-      .option('--to <devices>', TARGETS, moreTargets)
-      .option('--dry-run', 'show which devices have it, and change nothing')
-      .addOption(waitOption())
-      .option('--no-wait', 'return as soon as the gateway has it')
-      .addOption(watchTimeoutOption()),
-  ).action(async (address: string, options: ApiOptions & WatchOptions & { to?: string; dryRun?: true }) => {
-    const [name, to] = splitAddress(address, options.to);
-    if (to === undefined) refuse(`say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
-    const api = new ApiClient(options);
-    if (options.dryRun)
-      showPreview(await api.call('POST', 'removals', { name, to, dryRun: true as const }), options.json);
-    else await watchRollout(api, await api.call('POST', 'removals', { name, to }), options);
-  });
+    .option('--to <devices>', TARGETS, moreTargets)
+    .option('--dry-run', 'show which devices have it, and change nothing')
+    .addOption(waitOption())
+    .option('--no-wait', 'return as soon as the gateway has it')
+    .addOption(watchTimeoutOption())
+    .apiAction(async (api, address: string, options: ApiOptions & WatchOptions & { to?: string; dryRun?: true }) => {
+      const [name, to] = splitAddress(address, options.to);
+      if (to === undefined) refuse(`say where: ${name}@DEVICE, or --to with ${TARGETS}.`);
+      if (options.dryRun)
+        showPreview(await api.call('POST', 'removals', { name, to, dryRun: true as const }), options.json);
+      else await watchRollout(api, await api.call('POST', 'removals', { name, to }), options);
+    });
 };

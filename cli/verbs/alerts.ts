@@ -1,48 +1,50 @@
 import type { AcknowledgedAlert, AcknowledgedPage } from '../../gateway/features/alerts/acknowledged-alerts.ts';
 import type { Alert } from '../../gateway/features/alerts/alerts.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiClient, ApiOptions } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { withApiOptions } from '../options/api.ts';
 import { serialNumber } from '../options/common.ts';
 import { formatPosition } from '../reports/text.ts';
-import { columns, printEach, printOne, remark } from '../terminal/output.ts';
-import { defaultVerb, type Verb, verb } from './verb.ts';
+import { columns, printEach, remark } from '../terminal/output.ts';
+import type { Verb } from './verb.ts';
 
 export const alerts: Verb = (program) => {
-  const parent = verb(program, 'alerts', 'list and acknowledge alerts', 'midge alerts --follow', 'midge alerts ack 3');
+  const parent = program.verb('alerts', 'list and acknowledge alerts', 'midge alerts --follow', 'midge alerts ack 3');
 
-  withApiOptions(defaultVerb(parent, 'list', 'list the alerts that nobody has acknowledged', 'midge alerts --follow'))
+  parent
+    .defaultVerb('list', 'list the alerts that nobody has acknowledged', 'midge alerts --follow')
+    .apiOptions()
     .option('-f, --follow', 'go on printing new ones')
-    .action(async (options: FollowOptions) => {
+    .apiAction(async (api, options: FollowOptions) => {
       const hasAny = await new Follower(options).each(async (query) => {
-        const open = await new ApiClient(options).get('alerts', query);
+        const open = await api.get('alerts', query);
         printEach(open, options, describe);
         return open.map(({ number }) => number);
       });
       if (!hasAny && !options.json) remark('There are no alerts.');
     });
 
-  withApiOptions(verb(parent, 'ack', 'acknowledge an alert', 'midge alerts ack 3'))
+  parent
+    .verb('ack', 'acknowledge an alert', 'midge alerts ack 3')
     .argument('<number>', 'the alert', serialNumber)
-    .action(async (number: number, options: ApiOptions) => {
-      const alert = await new ApiClient(options).call('POST', 'alerts/:number/acknowledge', { number });
-      printOne(alert, options, () => `Acknowledged alert ${number}. To undo that: midge alerts reopen ${number}`);
-    });
+    .apiResult(
+      (api, number: number) => api.call('POST', 'alerts/:number/acknowledge', { number }),
+      (_, number) => `Acknowledged alert ${number}. To undo that: midge alerts reopen ${number}`,
+    );
 
-  withApiOptions(verb(parent, 'reopen', 'undo an acknowledgement', 'midge alerts reopen 3'))
+  parent
+    .verb('reopen', 'undo an acknowledgement', 'midge alerts reopen 3')
     .argument('<number>', 'the alert', serialNumber)
-    .action(async (number: number, options: ApiOptions) => {
-      const alert = await new ApiClient(options).call('POST', 'alerts/:number/reopen', { number });
-      printOne(alert, options, ({ reopenedAs }) => `Reopened as alert ${reopenedAs}.`);
-    });
+    .apiResult(
+      (api, number: number) => api.call('POST', 'alerts/:number/reopen', { number }),
+      ({ reopenedAs }) => `Reopened as alert ${reopenedAs}.`,
+    );
 
-  withApiOptions(
-    verb(parent, 'acknowledged', 'list acknowledged alerts, the latest first', 'midge alerts acknowledged'),
-  ).action(listAcknowledged);
+  parent
+    .verb('acknowledged', 'list acknowledged alerts, the latest first', 'midge alerts acknowledged')
+    .apiAction(listAcknowledged);
 };
 
-async function listAcknowledged(options: ApiOptions): Promise<void> {
-  const api = new ApiClient(options);
+async function listAcknowledged(api: ApiClient, options: ApiOptions): Promise<void> {
   let page: AcknowledgedPage | undefined;
   do {
     const after: number | undefined = page?.next ?? undefined;

@@ -8,25 +8,20 @@ import type { Part } from '../building/compile.ts';
 import { orShipped } from '../building/shipped.ts';
 import { keyOption } from '../options/common.ts';
 import { print, printJson, printTable } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 const LARGEST_SHOWN = 5;
 
 export const build: Verb = (program) =>
-  verb(program, 'build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')
+  program
+    .verb('build <dir>', 'compile and sign an agent', 'midge build counter --key fleet.key --out counter.midge')
     .addOption(keyOption().makeOptionMandatory())
     .option('--out <file>', 'where the bundle goes (default: NAME.midge)')
     .option('--json', 'print the result as JSON')
     .action(async (folder: string, options: { key: string; out?: string; json?: true }) => {
-      const [{ unlockKey }, { createEngine }] = await Promise.all([
-        import('../keys/key-files.ts'),
-        import('../../runtime/platform/node/engine-platform.ts'),
-      ]);
-      const { bytes, sourceMap, parts, manifest, loadedBytes } = await buildFolder(
-        orShipped(folder),
-        await unlockKey(options.key),
-        createEngine(),
-      );
+      const { unlockKey } = await import('../keys/key-files.ts');
+      const secretKey = await unlockKey(options.key);
+      const { bytes, sourceMap, parts, manifest, loadedBytes } = await buildFolder(orShipped(folder), secretKey);
       const { name, version, memory } = manifest;
       const file = options.out ?? `${name}.midge`;
       // A slip such as `--out fleet.key` must not destroy what is there.
@@ -36,25 +31,18 @@ export const build: Verb = (program) =>
       makeFolder(dirname(file));
       writeFile(file, bytes);
       writeFile(sourceMapFileOf(file), sourceMap);
-      if (options.json) printJson({ name, version, file, bytes: bytes.length, loadedBytes, memory, parts });
-      else {
-        const heap = `${formatSize(loadedBytes)} of its ${formatSize(memory)}`;
-        print(`Wrote ${file}: ${name} ${version}, ${bytes.length} bytes. Loaded, it takes ${heap}.`);
-        printLargest(parts);
-      }
+      if (options.json) return printJson({ name, version, file, bytes: bytes.length, loadedBytes, memory, parts });
+      const heap = `${formatSize(loadedBytes)} of its ${formatSize(memory)}`;
+      print(`Wrote ${file}: ${name} ${version}, ${bytes.length} bytes. Loaded, it takes ${heap}.`);
+      printLargest(parts);
     });
 
 function printLargest(parts: readonly Part[]): void {
   const sum = (some: readonly Part[]): number => some.reduce((total, { bytes }) => total + bytes, 0);
-  const row = (name: string, bytes: number): string[] => [
-    name,
-    formatSize(bytes),
-    `${Math.round((100 * bytes) / sum(parts))}%`,
-  ];
-  const rows = parts
-    .slice(0, LARGEST_SHOWN)
-    .map(({ name, isPackage, bytes }) => row(isPackage ? `${name} (package)` : name, bytes));
-  const rest = parts.slice(LARGEST_SHOWN);
+  const share = (bytes: number): string => `${Math.round((100 * bytes) / sum(parts))}%`;
+  const row = (name: string, bytes: number): string[] => [name, formatSize(bytes), share(bytes)];
+  const [largest, rest] = [parts.slice(0, LARGEST_SHOWN), parts.slice(LARGEST_SHOWN)];
+  const rows = largest.map(({ name, isPackage, bytes }) => row(isPackage ? `${name} (package)` : name, bytes));
   if (rest.length > 0) rows.push(row(`${rest.length} more`, sum(rest)));
   printTable(['CODE', 'SIZE', 'SHARE'], rows);
 }

@@ -1,7 +1,8 @@
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 export const demo: Verb = (program) =>
-  verb(program, 'demo', 'show the whole system at work on this computer', 'midge demo --stay')
+  program
+    .verb('demo', 'show the whole system at work on this computer', 'midge demo --stay')
     .option('--stay', 'keep the fleet up afterwards, with a flood to watch in the web console')
     .action(async ({ stay }: { stay?: true }) => {
       const { runDemo } = await import('../demo/demo.ts');

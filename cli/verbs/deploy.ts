@@ -1,18 +1,16 @@
-import { Option } from 'commander';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { KiB, parseDuration } from '../../runtime/base/units.ts';
+import { KiB } from '../../runtime/base/units.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
 import { readBytes } from '../../runtime/platform/node/files.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiClient, ApiOptions } from '../api/client.ts';
 import { retryUntil } from '../api/retry.ts';
 import { orShipped } from '../building/shipped.ts';
 import { obtainBundle, signerOf, signOrders } from '../building/signing.ts';
 import { showPreview } from '../fleet/rollout-view.ts';
 import { type WatchOptions, waitOption, watchRollout, watchTimeoutOption } from '../fleet/rollout-watch.ts';
-import { withApiOptions } from '../options/api.ts';
-import { collect, counterOption, keyOption, moreTargets, parsedBy, TARGETS } from '../options/common.ts';
-import { type Verb, verb } from './verb.ts';
+import { collect, counterOption, duration, keyOption, moreTargets, TARGETS } from '../options/common.ts';
+import type { Verb } from './verb.ts';
 
 interface Options extends ApiOptions, WatchOptions {
   readonly to: string;
@@ -34,9 +32,8 @@ interface Options extends ApiOptions, WatchOptions {
 const ENROLMENT_TIME = 2000;
 
 export const deploy: Verb = (program) =>
-  withApiOptions(
-    verb(
-      program,
+  program
+    .verb(
       'deploy <bundle-or-dir>',
       'install an agent, or swap in its new version, now or when each device next connects',
       'midge deploy counter.midge --to pi-1',
@@ -45,47 +42,50 @@ export const deploy: Verb = (program) =>
       'midge deploy counter.midge --to all --canary 5% --wait 95% --timeout 30m',
       'midge deploy counter-1.0.0.midge --to all --rollback --key fleet.key',
     )
-      .requiredOption('--to <devices>', `${TARGETS}, or "gateway"`, moreTargets)
-      .addOption(keyOption())
-      .option('--as <name>', "the agent's name, if not the app's")
-      .option('--config <file>', "a JSON file of overrides for the agent's config")
-      .option('--pin', 'keep it awake, for the least delay')
-      .option('--no-pin', 'let it sleep again')
-      .option('--swap-out <agent>', 'make room by parking this agent, whose state is kept for its return')
-      .option(
-        '--probation <time>',
-        'how long it must run before it counts as good (default: 60s)',
-        parsedBy(parseDuration),
-      )
-      .option('--canary <share>', 'go in waves, the first of this size, such as 5% or 2 (default with --wave: 1)')
-      .option('--wave <share>', 'the size of each later wave (default with --canary: 25%)')
-      .option('--max-failures <share>', 'halt once more devices than this have failed (default with waves: 0)')
-      .option('--rollback', 'go back to this older version, by an order signed with --key')
-      .addOption(counterOption())
-      .addOption(new Option('--order <file>', 'roll back by an order from `midge trust rollback`').argParser(collect))
-      .option('--dry-run', 'show what each device would do, and change nothing')
-      .addOption(waitOption())
-      .option('--no-wait', 'return as soon as the gateway has it')
-      .addOption(watchTimeoutOption()),
-  ).action(async (target: string, options: Options) => {
-    const { to, probation, swapOut, canary, wave, maxFailures, order } = options;
-    const api = new ApiClient(options);
-    const signer = signerOf(options.key);
-    const config = options.config === undefined ? undefined : readJsonObject(options.config);
-    const { bytes, sourceMap } = await obtainBundle(orShipped(target), signer);
-    const terms = { to, name: options.as, config, pinned: options.pin, probation, swapOut, canary, wave, maxFailures };
-    const fields = {
-      ...terms,
-      bundle: toBase64(bytes),
-      rollback: order?.map((file) => toBase64(readBytes(file, KiB))),
-    };
-    if (options.rollback) fields.rollback ??= [];
-    const preview = () => api.call('POST', 'rollouts', { ...fields, dryRun: true as const });
-    if (options.dryRun) return showPreview(await preview(), options.json);
-    if (options.rollback && !order) fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
-    const begin = () => api.call('POST', 'rollouts', { ...fields, sourceMap });
-    await watchRollout(api, await begin().catch((error) => untilEnrolled(api, to, error).then(begin)), options);
-  });
+    .requiredOption('--to <devices>', `${TARGETS}, or "gateway"`, moreTargets)
+    .addOption(keyOption())
+    .option('--as <name>', "the agent's name, if not the app's")
+    .option('--config <file>', "a JSON file of overrides for the agent's config")
+    .option('--pin', 'keep it awake, for the least delay')
+    .option('--no-pin', 'let it sleep again')
+    .option('--swap-out <agent>', 'make room by parking this agent, whose state is kept for its return')
+    .option('--probation <time>', 'how long it must run before it counts as good (default: 60s)', duration)
+    .option('--canary <share>', 'go in waves, the first of this size, such as 5% or 2 (default with --wave: 1)')
+    .option('--wave <share>', 'the size of each later wave (default with --canary: 25%)')
+    .option('--max-failures <share>', 'halt once more devices than this have failed (default with waves: 0)')
+    .option('--rollback', 'go back to this older version, by an order signed with --key')
+    .addOption(counterOption())
+    .option('--order <file>', 'roll back by an order from `midge trust rollback`', collect)
+    .option('--dry-run', 'show what each device would do, and change nothing')
+    .addOption(waitOption())
+    .option('--no-wait', 'return as soon as the gateway has it')
+    .addOption(watchTimeoutOption())
+    .apiAction(async (api, target: string, options: Options) => {
+      const { to, probation, swapOut, canary, wave, maxFailures, order } = options;
+      const signer = signerOf(options.key);
+      const config = options.config === undefined ? undefined : readJsonObject(options.config);
+      const { bytes, sourceMap } = await obtainBundle(orShipped(target), signer);
+      const terms = {
+        to,
+        name: options.as,
+        config,
+        pinned: options.pin,
+        probation,
+        swapOut,
+        canary,
+        wave,
+        maxFailures,
+      };
+      const rollback = order?.map((file) => toBase64(readBytes(file, KiB)));
+      const fields = { ...terms, bundle: toBase64(bytes), rollback };
+      if (options.rollback) fields.rollback ??= [];
+      const preview = () => api.call('POST', 'rollouts', { ...fields, dryRun: true as const });
+      if (options.dryRun) return showPreview(await preview(), options.json);
+      if (options.rollback && !order)
+        fields.rollback = await signOrders(bytes, await preview(), signer, options.counter);
+      const begin = () => api.call('POST', 'rollouts', { ...fields, sourceMap });
+      await watchRollout(api, await begin().catch((error) => untilEnrolled(api, to, error).then(begin)), options);
+    });
 
 /** A `midge sim` that was started just before this command may be about to enrol the device that was not found. */
 async function untilEnrolled(api: ApiClient, to: string, refusal: unknown): Promise<void> {

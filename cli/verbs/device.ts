@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { checkName } from '../../runtime/acl/address.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { DEVICE_PROFILES } from '../../runtime/base/profiles.ts';
-import { homeFolder } from '../options/api.ts';
-import { joinOption, type ProfileChoice, profileOption } from '../options/common.ts';
+import { homeFolder, joinOption, type ProfileChoice, profileOption } from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
 import { Display, NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
@@ -13,7 +12,7 @@ import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readDrivers, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
 import { formatLog, type LogFormat, remark } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 interface Options extends VisitorOptions {
   readonly join?: string;
@@ -29,14 +28,14 @@ interface Options extends VisitorOptions {
 }
 
 export const device: Verb = (program) => {
-  const command = verb(
-    program,
-    'device',
-    'run a device; give several links in order of preference',
-    'MIDGE_JOIN=TOKEN midge device --mqtt mqtt://gateway.local:1883',
-    "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
-    'midge device --settings device.json --print-unit',
-  )
+  const command = program
+    .verb(
+      'device',
+      'run a device; give several links in order of preference',
+      'MIDGE_JOIN=TOKEN midge device --mqtt mqtt://gateway.local:1883',
+      "midge device --data /var/lib/midge --mqtt mqtt://gateway.local:1883 --serial '/dev/ttyUSB0?baud=9600'",
+      'midge device --settings device.json --print-unit',
+    )
     .addOption(joinOption())
     .option('--name <name>', 'its name, with a token that admits many (default: made up at its first boot)')
     .option('--data <dir>', 'where it keeps its key, queues and agents (default: ~/.midge/devices/NAME)')
@@ -50,10 +49,8 @@ export const device: Verb = (program) => {
   const links = linkOptions(withVisitorOptions(command));
 
   withSettings(command.addOption(logFormatOption())).action(async (options: Options) => {
-    const [{ startDevice }, { parseJoinToken }] = await Promise.all([
-      import('../../device/daemon.ts'),
-      import('../../runtime/link/join-token.ts'),
-    ]);
+    const { startDevice } = await import('../../device/daemon.ts');
+    const { parseJoinToken } = await import('../../runtime/link/join-token.ts');
     const token = options.join === undefined ? undefined : parseJoinToken(options.join);
     if (options.name !== undefined) checkName(options.name);
     const data = options.data ?? (token && homeFolder(`devices/${options.name ?? token.name}`));

@@ -1,47 +1,37 @@
 import { existsSync } from 'node:fs';
 import { Option } from 'commander';
-import type { AtlasOptions } from '../../gateway/features/maps/atlas.ts';
-import { parseDuration } from '../../runtime/base/units.ts';
 import { addFieldOptions, type FieldFlags, fieldOptionsOf } from '../field/options.ts';
-import { gatewayDataOption } from '../options/api.ts';
-import { collect, parsedBy, portNumber, storeOption } from '../options/common.ts';
+import { collect, duration, gatewayDataOption, portNumber, storeOption } from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
 import { type VisitorOptions, visitorsIn, withVisitorOptions } from '../options/visitors.ts';
+import type { RunGatewayOptions } from '../running/run-gateway.ts';
 import { printUnit, UNIT_OPTION } from '../running/systemd-unit.ts';
 import type { GivenSection } from '../settings/section.ts';
 import { MAIL_OPTION, readBridge, readMail } from '../settings/sections.ts';
 import { logFormatOption, withSettings } from '../settings/settings.ts';
-import type { LogFormat } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
-interface Options extends FieldFlags, AtlasOptions, VisitorOptions {
+/** The options that `runGateway` takes as they are typed. */
+type PassedOn = Omit<RunGatewayOptions, 'links' | 'field' | 'bridge' | 'visitors' | 'mail' | 'linePort' | 'rootKey'>;
+
+interface Options extends PassedOn, FieldFlags, VisitorOptions {
   readonly trust?: string;
-  readonly data: string;
-  readonly host: string;
-  readonly port: number;
-  readonly mqttPort: number;
   readonly linePort?: number;
   readonly mail?: GivenSection;
   readonly bridge?: GivenSection;
-  readonly webhook?: string | false;
-  readonly store?: string;
-  readonly advertise?: string;
-  readonly logFormat: LogFormat;
-  readonly keepTelemetry?: number;
   readonly printUnit?: true;
-  readonly json?: true;
 }
 
 export const gateway: Verb = (program) => {
-  const command = verb(
-    program,
-    'gateway',
-    'run a gateway, with its own MQTT broker unless --mqtt names another',
-    'midge gateway --trust fleet.key.pub',
-    'midge gateway --field',
-    'midge gateway --settings /etc/midge/gateway.json',
-    "midge gateway --host 0.0.0.0 --serial '/dev/ttyUSB0?baud=19200' --serial /dev/ttyUSB1",
-  )
+  const command = program
+    .verb(
+      'gateway',
+      'run a gateway, with its own MQTT broker unless --mqtt names another',
+      'midge gateway --trust fleet.key.pub',
+      'midge gateway --field',
+      'midge gateway --settings /etc/midge/gateway.json',
+      "midge gateway --host 0.0.0.0 --serial '/dev/ttyUSB0?baud=19200' --serial /dev/ttyUSB1",
+    )
     .option('--trust <file>', "the public key that signs the fleet's code; needed the first time")
     .addOption(gatewayDataOption('where it keeps its keys, queues and agents'))
     .option('--host <address>', 'the address to listen on', '127.0.0.1')
@@ -61,13 +51,9 @@ export const gateway: Verb = (program) => {
     .addOption(storeOption())
     .option('--advertise <url>', 'with --store: where the other gateways reach this one (default: its host and port)')
     .addOption(logFormatOption())
-    .option('--keep-telemetry <time>', 'for how long samples are kept (default: 30d)', parsedBy(parseDuration))
-    .option(
-      '--keep-reports <time>',
-      'erase reports that have not changed for this long (default: never)',
-      parsedBy(parseDuration),
-    )
-    .option('--keep-inbox <time>', 'erase messages that came this long ago (default: never)', parsedBy(parseDuration))
+    .option('--keep-telemetry <time>', 'for how long samples are kept (default: 30d)', duration)
+    .option('--keep-reports <time>', 'erase reports that have not changed for this long (default: never)', duration)
+    .option('--keep-inbox <time>', 'erase messages that came this long ago (default: never)', duration)
     .option(...UNIT_OPTION)
     .option('--map <file>', "a PMTiles file for the console's map")
     .option('--tiles <url>', 'or a tile server, such as http://tiles.lan/{z}/{x}/{y}.png')
@@ -85,10 +71,8 @@ export const gateway: Verb = (program) => {
     const bridge = options.bridge === undefined ? undefined : await readBridge(options.bridge);
     const mail = options.mail === undefined ? undefined : await readMail(options.mail, 'gateway');
     if (options.printUnit) return printUnit('gateway', data);
-    const [{ runGateway }, { readPublicKey }] = await Promise.all([
-      import('../running/run-gateway.ts'),
-      import('../../runtime/platform/node/public-key.ts'),
-    ]);
+    const { runGateway } = await import('../running/run-gateway.ts');
+    const { readPublicKey } = await import('../../runtime/platform/node/public-key.ts');
     await runGateway({
       ...options,
       links,

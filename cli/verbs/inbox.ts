@@ -1,33 +1,25 @@
 import type { Received } from '../../runtime/node/operator/inbox.ts';
-import { ApiClient } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
-import { withApiOptions } from '../options/api.ts';
-import { numberFrom } from '../options/common.ts';
+import { wholeNumber } from '../options/common.ts';
 import { printEach, remark } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 export const inbox: Verb = (program) =>
-  withApiOptions(
-    verb(
-      program,
-      'inbox',
-      'show messages for the operators, such as answers that nobody waited for',
-      'midge inbox --follow',
-    )
-      .option('--after <number>', 'start after this message', numberFrom(0, Number.MAX_SAFE_INTEGER), 0)
-      .option('-f, --follow', 'go on printing new ones'),
-    'gateway or device',
-  ).action(async (options: FollowOptions & { after: number }) => {
-    const api = new ApiClient(options);
-    const follower = new Follower(options);
-    for (let { after } = options; ; ) {
-      const page = await follower.read((wait) => api.get('inbox', { after, limit: 1000, wait }));
-      printEach(page, options, describe);
-      if (page.length === 0 && !options.follow)
-        return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;
-      after = page.at(-1)?.number ?? after;
-    }
-  });
+  program
+    .verb('inbox', 'show messages for the operators, such as answers that nobody waited for', 'midge inbox --follow')
+    .option('--after <number>', 'start after this message', wholeNumber, 0)
+    .option('-f, --follow', 'go on printing new ones')
+    .apiOptions('gateway or device')
+    .apiAction(async (api, options: FollowOptions & { after: number }) => {
+      const follower = new Follower(options);
+      for (let { after } = options; ; ) {
+        const page = await follower.read((wait) => api.get('inbox', { after, limit: 1000, wait }));
+        printEach(page, options, describe);
+        if (page.length === 0 && !options.follow)
+          return after === 0 && !options.json ? remark('The inbox is empty.') : undefined;
+        after = page.at(-1)?.number ?? after;
+      }
+    });
 
 function describe({ number, receivedAt, message }: Received): string {
   const { performative, sender, inReplyTo, content } = message;

@@ -2,47 +2,28 @@ import type { Result } from '../../gateway/client/calls.ts';
 import { formatDuration } from '../../runtime/base/units.ts';
 import type { AgentStatus } from '../../runtime/host/status.ts';
 import { formatLabels } from '../../runtime/node/api/caller.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiOptions } from '../api/client.ts';
 import { describePhase } from '../fleet/agent-text.ts';
-import { withApiOptions } from '../options/api.ts';
 import { TARGETS } from '../options/common.ts';
 import { print, printJson, printTable } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 export const ls: Verb = (program) =>
-  withApiOptions(
-    verb(program, 'ls', 'list the devices and their agents', 'midge ls', 'midge ls site=north').argument(
-      '[devices]',
-      TARGETS,
-    ),
-  ).action(async (to: string | undefined, options: ApiOptions) => {
-    const listing = await new ApiClient(options).get('devices', { to });
-    if (options.json) printJson(listing);
-    else printListing(listing);
-  });
+  program
+    .verb('ls', 'list the devices and their agents', 'midge ls', 'midge ls site=north')
+    .argument('[devices]', TARGETS)
+    .apiAction(async (api, to: string | undefined, options: ApiOptions) => {
+      const listing = await api.get('devices', { to });
+      if (options.json) printJson(listing);
+      else printListing(listing);
+    });
 
 type Listing = Result<'GET', 'devices'>;
 type Device = Listing['devices'][number];
 
 function printListing({ devices, agents, dropped }: Listing): void {
-  const isShared = devices.some(({ gateway }) => gateway !== null);
   if (devices.length === 0) print('No devices. Add one with `midge enroll NAME`, or simulate one with `midge sim`.');
-  else
-    printTable(
-      [
-        'DEVICE',
-        'PROFILE',
-        'RELEASE',
-        'STATE',
-        'LINK',
-        ...(isShared ? ['GATEWAY'] : []),
-        'LAST CONTACT',
-        'QUEUED',
-        'ERRORS',
-        'LABELS',
-      ],
-      devices.map((device) => deviceRow(device, isShared)),
-    );
+  else printDevices(devices);
   const rows = [{ name: 'gateway', state: 'online' as const, agents }, ...devices].flatMap((node) =>
     node.agents.map((agent) => agentRow(agent, node.name, node.state)),
   );
@@ -59,13 +40,9 @@ function printListing({ devices, agents, dropped }: Listing): void {
 }
 
 function agentRow(agent: AgentStatus, node: string, state: Device['state']): string[] {
-  const phase = describePhase(agent);
-  return [
-    agent.name.includes('@') ? `${agent.name} on ${node}` : `${agent.name}@${node}`,
-    agent.app,
-    agent.version,
-    state === 'online' ? phase : state === 'by-mail' ? `by its last mail, ${phase}` : `unknown; was ${phase}`,
-  ];
+  const address = agent.name.includes('@') ? `${agent.name} on ${node}` : `${agent.name}@${node}`;
+  const caveat = state === 'online' ? '' : state === 'by-mail' ? 'by its last mail, ' : 'unknown; was ';
+  return [address, agent.app, agent.version, caveat + describePhase(agent)];
 }
 
 const notesOn = ({ problem, deployments = [], orders = [] }: Device): string[] => [
@@ -84,18 +61,16 @@ function describeContact({ lastContact, lastContactAfter }: Device): string {
   return seconds < 1 ? 'now' : `${formatDuration(seconds * 1000)} ago`;
 }
 
-function deviceRow(device: Device, isShared: boolean): string[] {
-  const { name, profile, release, state, link, gateway, queued, errorRate, labels } = device;
-  return [
-    name,
-    profile ?? '-',
-    release ?? '-',
-    state,
-    link ?? '-',
-    ...(isShared ? [gateway?.replace(/^\w+:\/\//, '') ?? '-'] : []),
-    describeContact(device),
-    String(queued),
-    `${(errorRate * 100).toFixed(1)}%`,
-    formatLabels(labels) || '-',
-  ];
+function printDevices(devices: readonly Device[]): void {
+  const isCluster = devices.some(({ gateway }) => gateway !== null);
+  const inCluster = (cell: string): string[] => (isCluster ? [cell] : []);
+  const header = ['DEVICE', 'PROFILE', 'RELEASE', 'STATE', 'LINK', ...inCluster('GATEWAY'), 'LAST CONTACT'];
+  const rows = devices.map((device) => {
+    const { name, profile, release, state, link, gateway, queued, errorRate, labels } = device;
+    const via = inCluster(gateway?.replace(/^\w+:\/\//, '') ?? '-');
+    const errors = `${(errorRate * 100).toFixed(1)}%`;
+    const contact = describeContact(device);
+    return [name, profile, release, state, link, ...via, contact, queued, errors, formatLabels(labels) || '-'];
+  });
+  printTable([...header, 'QUEUED', 'ERRORS', 'LABELS'], rows);
 }

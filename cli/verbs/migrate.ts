@@ -1,15 +1,14 @@
-import { gatewayDataOption } from '../options/api.ts';
-import { storeOption } from '../options/common.ts';
+import { gatewayDataOption, storeOption } from '../options/common.ts';
 import { print } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 export const migrate: Verb = (program) =>
-  verb(
-    program,
-    'migrate',
-    "move a stopped gateway's embedded store into PostgreSQL",
-    'midge migrate --store postgres://midge@db.example/fleet',
-  )
+  program
+    .verb(
+      'migrate',
+      "move a stopped gateway's embedded store into PostgreSQL",
+      'midge migrate --store postgres://midge@db.example/fleet',
+    )
     .addOption(gatewayDataOption("the gateway's data folder"))
     .addOption(storeOption().makeOptionMandatory())
     .action(async ({ data, store }: { data: string; store: string }) => {

@@ -6,31 +6,28 @@ import { MiB } from '../../runtime/base/units.ts';
 import { makeFolder, readBytes, writeFile } from '../../runtime/platform/node/files.ts';
 import { PACKAGE_ROOT } from '../../runtime/platform/node/package-root.ts';
 import { print, shellWord } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 const TEMPLATE = join(PACKAGE_ROOT, 'cli/template');
 const KIT = join(PACKAGE_ROOT, 'dist/kit');
 
 export const create: Verb = (program) =>
-  verb(program, 'new <dir>', 'start an agent that works, with its test', 'midge new counter').action(
-    (folder: string) => {
-      const name = checkName(
-        basename(resolve(folder))
-          .replace(/[^\w-]+/g, '-')
-          .replace(/^[_-]+/, ''),
-      );
-      const files = filesFor(name);
-      const taken = Object.keys(files).find((file) => existsSync(join(folder, file)));
-      if (taken) throw new MidgeError('conflict', `${join(folder, taken)} already exists. Choose a new folder.`);
-      makeFolder(folder);
-      for (const [file, contents] of Object.entries(files)) writeFile(join(folder, file), contents);
-      linkKit(join(folder, 'node_modules'));
-      print(`Made the agent ${name} in ${folder}. Try it, and run its test:
+  program.verb('new <dir>', 'start an agent that works, with its test', 'midge new counter').action(createAgent);
+
+function createAgent(folder: string): void {
+  const folderName = basename(resolve(folder));
+  const name = checkName(folderName.replace(/[^\w-]+/g, '-').replace(/^[_-]+/, ''));
+  const files = filesFor(name);
+  const taken = Object.keys(files).find((file) => existsSync(join(folder, file)));
+  if (taken) throw new MidgeError('conflict', `${join(folder, taken)} already exists. Choose a new folder.`);
+  makeFolder(folder);
+  for (const [file, contents] of Object.entries(files)) writeFile(join(folder, file), contents);
+  linkKit(join(folder, 'node_modules'));
+  print(`Made the agent ${name} in ${folder}. Try it, and run its test:
 
   echo '{"performative":"request","content":{"action":"add"}}' | midge run ${shellWord(folder)}
   cd ${shellWord(folder)} && npm test`);
-    },
-  );
+}
 
 /** Does what `npm install` would, so that the types and the test work at once. */
 function linkKit(modules: string): void {

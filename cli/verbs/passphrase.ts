@@ -1,8 +1,9 @@
 import { print } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 export const passphrase: Verb = (program) =>
-  verb(program, 'passphrase <file>', 'lock a private key with a new passphrase', 'midge passphrase fleet.key')
+  program
+    .verb('passphrase <file>', 'lock a private key with a new passphrase', 'midge passphrase fleet.key')
     .addHelpText(
       'after',
       '\nEach is asked for, or taken from MIDGE_PASSPHRASE (the present one) and MIDGE_NEW_PASSPHRASE.',

@@ -1,41 +1,35 @@
 import type { QueuedMessage } from '../../gateway/core/devices/device-queue.ts';
 import type { Priority } from '../../runtime/acl/message.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
-import { withApiOptions } from '../options/api.ts';
-import { printList, printOne } from '../terminal/output.ts';
-import { defaultVerb, type Verb, verb } from './verb.ts';
+import type { ApiClient, ApiOptions } from '../api/client.ts';
+import { type Cell, printList } from '../terminal/output.ts';
+import type { Verb } from './verb.ts';
 
 const PAGE = 1000;
 
 export const queue: Verb = (program) => {
-  const parent = verb(program, 'queue', 'show or cancel the messages that wait for a device', 'midge queue pi-1');
+  const parent = program.verb('queue', 'show or cancel the messages that wait for a device', 'midge queue pi-1');
 
-  withApiOptions(defaultVerb(parent, 'list <device>', 'show all that waits for a device', 'midge queue pi-1')).action(
-    async (device: string, options: ApiOptions) => {
-      printList(await readQueue(new ApiClient(options), device), options, {
+  parent
+    .defaultVerb('list <device>', 'show all that waits for a device', 'midge queue pi-1')
+    .apiAction(async (api, device: string, options: ApiOptions) => {
+      printList(await readQueue(api, device), options, {
         header: ['PRIORITY', 'NUMBER', 'KIND', 'FROM', 'TO', 'SUBJECT', 'EXPIRES', 'STATUS'],
         row,
         ifNone: `No message is waiting for ${device}. \`midge ls ${device}\` shows any deployment that is.`,
       });
-    },
-  );
+    });
 
-  withApiOptions(
-    verb(
-      parent,
+  parent
+    .verb(
       'cancel <device> <priority> <number>',
       'take back a message that has not been sent, and tell its sender',
       'midge queue cancel pi-1 normal 12',
-    ),
-  ).action(async (device: string, priority: Priority, number: string, options: ApiOptions) => {
-    const fields = { name: device, priority, number };
-    const cancelled = await new ApiClient(options).call('DELETE', 'devices/:name/queue/:priority/:number', fields);
-    printOne(
-      cancelled,
-      options,
-      () => `Cancelled ${cancelled.subject} for ${cancelled.to.join(', ')}. It has not run.`,
+    )
+    .apiResult(
+      (api, name: string, priority: Priority, number: string) =>
+        api.call('DELETE', 'devices/:name/queue/:priority/:number', { name, priority, number }),
+      ({ subject, to }) => `Cancelled ${subject} for ${to.join(', ')}. It has not run.`,
     );
-  });
 };
 
 async function readQueue(api: ApiClient, device: string): Promise<QueuedMessage[]> {
@@ -47,11 +41,11 @@ async function readQueue(api: ApiClient, device: string): Promise<QueuedMessage[
   }
 }
 
-const row = ({ priority, number, kind, from, to, subject, agent, expiresAt, mayHaveGone }: QueuedMessage): string[] => [
+const row = ({ priority, number, kind, from, to, subject, agent, expiresAt, mayHaveGone }: QueuedMessage): Cell[] => [
   priority,
-  String(number),
+  number,
   kind,
-  from ?? '-',
+  from,
   to.join(', '),
   agent ? `${subject} ${agent}` : subject,
   expiresAt ?? 'never',

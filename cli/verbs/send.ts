@@ -6,13 +6,12 @@ import { parseDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
 import type { Receipt } from '../../runtime/node/operator/ask.ts';
 import { COMMAND_LIFETIME, failureIn } from '../../runtime/node/operator/commands.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiOptions } from '../api/client.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
 import { splitAddress } from '../options/agent-address.ts';
-import { withApiOptions } from '../options/api.ts';
 import { moreTargets, parsedBy, parseValue, TARGETS } from '../options/common.ts';
 import { print, printJson, printTable, remark } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly to?: string;
@@ -27,9 +26,8 @@ interface Options extends ApiOptions {
 const parseExpiry = (text: string): number | 'never' => (text === 'never' ? text : parseDuration(text));
 
 export const send: Verb = (program) =>
-  withApiOptions(
-    verb(
-      program,
+  program
+    .verb(
       'send <agent> [action] [json]',
       "call an agent's action, and print its result",
       `midge send thermostat@pi-1 setTarget '{"celsius":22}'`,
@@ -37,48 +35,42 @@ export const send: Verb = (program) =>
       'midge send thermostat@pi-1 --performative query-ref',
       `midge send sitrep file '{"kind":"flood","place":"Mill Road"}' --data ~/.midge/devices/palm-1`,
     )
-      .option('--to <devices>', `the agent of that name on each of these: ${TARGETS}`, moreTargets)
-      .option('--performative <name>', 'send this in place of a request; the one argument is then its content, as JSON')
-      .addOption(new Option('--priority <name>', 'which lane it travels in').choices(PRIORITIES))
-      .addOption(
-        new Option('--expires <time>', 'it does not run after this; or "never"')
-          .argParser(parsedBy(parseExpiry))
-          .default(COMMAND_LIFETIME, '30s'),
-      )
-      .option('--idempotency-key <key>', 'given again within a day, it does not run twice, and prints the first answer')
-      .addOption(timeoutOption('35s'))
-      .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`'),
-    'gateway or device',
-  ).action(async (receiver: string, first: string | undefined, second: string | undefined, options: Options) => {
-    const { performative = 'request', priority, expires, idempotencyKey } = options;
-    const message = { performative, content: contentOf(first, second, options), priority };
-    const isWaiting = options.wait && performative !== 'inform';
-    const fields = {
-      message,
-      wait: isWaiting ? options.timeout : 0,
-      expires: expires === 'never' ? undefined : expires,
-    };
-    const api = new ApiClient(options);
-    const [agent, to] = splitAddress(receiver, options.to);
-    if (to !== undefined && (options.to !== undefined || /^all$|[=,]/.test(to))) {
-      const receipts = await api.call('POST', 'broadcasts', { ...fields, agent, to }, { idempotencyKey });
-      return reportEach(receipts, isWaiting, options.json);
-    }
-    const addressed = { ...fields, message: { ...message, receivers: [receiver] } };
-    const receipt = await api.call('POST', 'messages', addressed, { idempotencyKey });
-    if (options.json) printJson(receipt);
-    const failure = failureIn(receipt);
-    if (failure?.code === 'not-found' && to === undefined)
-      throw new MidgeError(failure.code, `${failure.message} For one on a device, write ${agent}@DEVICE.`);
-    if (failure) throw failure;
-    report(receipt, isWaiting, options.json);
-  });
+    .option('--to <devices>', `the agent of that name on each of these: ${TARGETS}`, moreTargets)
+    .option('--performative <name>', 'send this in place of a request; the one argument is then its content, as JSON')
+    .addOption(new Option('--priority <name>', 'which lane it travels in').choices(PRIORITIES))
+    .addOption(
+      new Option('--expires <time>', 'it does not run after this; or "never"')
+        .argParser(parsedBy(parseExpiry))
+        .default(COMMAND_LIFETIME, '30s'),
+    )
+    .option('--idempotency-key <key>', 'given again within a day, it does not run twice, and prints the first answer')
+    .addOption(timeoutOption('35s'))
+    .option('--no-wait', 'return once it is stored; the answer goes to `midge inbox`')
+    .apiOptions('gateway or device')
+    .apiAction(
+      async (api, receiver: string, first: string | undefined, second: string | undefined, options: Options) => {
+        const { performative = 'request', priority, expires, idempotencyKey } = options;
+        const message = { performative, content: contentOf(first, second, options.performative), priority };
+        const isWaiting = options.wait && performative !== 'inform';
+        const wait = isWaiting ? options.timeout : 0;
+        const fields = { message, wait, expires: expires === 'never' ? undefined : expires };
+        const [agent, to] = splitAddress(receiver, options.to);
+        if (to !== undefined && (options.to !== undefined || /^all$|[=,]/.test(to))) {
+          const receipts = await api.call('POST', 'broadcasts', { ...fields, agent, to }, { idempotencyKey });
+          return reportEach(receipts, isWaiting, options.json);
+        }
+        const addressed = { ...fields, message: { ...message, receivers: [receiver] } };
+        const receipt = await api.call('POST', 'messages', addressed, { idempotencyKey });
+        if (options.json) printJson(receipt);
+        const failure = failureIn(receipt);
+        if (failure?.code === 'not-found' && to === undefined)
+          throw new MidgeError(failure.code, `${failure.message} For one on a device, write ${agent}@DEVICE.`);
+        if (failure) throw failure;
+        report(receipt, isWaiting, options.json);
+      },
+    );
 
-function contentOf(
-  first: string | undefined,
-  second: string | undefined,
-  { performative }: Options,
-): Value | undefined {
+function contentOf(first?: string, second?: string, performative?: string): Value | undefined {
   const parse = (text: string | undefined): Value | undefined =>
     text === undefined
       ? text
@@ -114,9 +106,8 @@ function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefin
   const { id, status, reply } = receipt;
   if (!reply && wasWaiting) process.exitCode = PENDING;
   if (isJson) return;
+  const advice = `Message ${id} is ${status}. Follow it with \`midge outbox\`; any answer will be in \`midge inbox\`.`;
   if (reply) print(reply.content === undefined ? 'Done.' : JSON.stringify(reply.content));
-  else
-    (wasWaiting ? remark : print)(
-      `Message ${id} is ${status}. Follow it with \`midge outbox\`; any answer will be in \`midge inbox\`.`,
-    );
+  else if (wasWaiting) remark(advice);
+  else print(advice);
 }

@@ -1,13 +1,20 @@
 import type { Outages } from '../../device/sim/simulated-line.ts';
 import { refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
-import type { LinkAddress } from '../../runtime/platform/node/links.ts';
-import { gatewayDataOption, homeFolder, withRemoteOptions } from '../options/api.ts';
-import { collect, joinOption, numberFrom, parsedBy, profileOption } from '../options/common.ts';
+import {
+  collect,
+  duration,
+  gatewayDataOption,
+  homeFolder,
+  joinOption,
+  numberFrom,
+  parsedBy,
+  profileOption,
+} from '../options/common.ts';
 import { linkOptions } from '../options/links.ts';
 import { NO_SCREEN_OPTION, SCREEN_OPTION } from '../running/display.ts';
 import type { SimOptions } from '../sim/simulate.ts';
-import { type Verb, verb } from './verb.ts';
+import type { Verb } from './verb.ts';
 
 function parseOutages(text: string): Outages {
   const [up, down, ...rest] = text.split('/').map(parseDuration);
@@ -16,13 +23,13 @@ function parseOutages(text: string): Outages {
 }
 
 export const sim: Verb = (program) => {
-  const command = verb(
-    program,
-    'sim [name]',
-    'run simulated devices, which enrol themselves: a palm on a serial line, or a pi on MQTT',
-    'midge sim palm-1',
-    'midge sim field --count 20 --baud 9600 --delay 200ms --ber 1e-4 --outages 60s/10s --seed 7',
-  )
+  const command = program
+    .verb(
+      'sim [name]',
+      'run simulated devices, which enrol themselves: a palm on a serial line, or a pi on MQTT',
+      'midge sim palm-1',
+      'midge sim field --count 20 --baud 9600 --delay 200ms --ber 1e-4 --outages 60s/10s --seed 7',
+    )
     .addOption(profileOption('palm'))
     .option(...SCREEN_OPTION)
     .option(...NO_SCREEN_OPTION)
@@ -32,7 +39,7 @@ export const sim: Verb = (program) => {
     )
     .option('--count <number>', 'run this many, named NAME-1, NAME-2 and so on', numberFrom(1, 1000))
     .option('--baud <number>', 'the speed of the line (default: 19200)', numberFrom(300, 12_000_000))
-    .option('--delay <time>', 'its delay each way, such as 200ms', parsedBy(parseDuration))
+    .option('--delay <time>', 'its delay each way, such as 200ms', duration)
     .option('--ber <rate>', 'its bit-error rate, such as 1e-4', numberFrom(0, 0.5, false))
     .option(
       '--outages <up/down>',
@@ -44,7 +51,7 @@ export const sim: Verb = (program) => {
     .addOption(joinOption())
     .option('--data <dir>', 'each device gets a folder in this one', homeFolder('devices'))
     .addOption(gatewayDataOption('the data folder of a gateway on this computer', '--gateway-data <dir>'));
-  const links: LinkAddress[] = linkOptions(withRemoteOptions(command));
+  const links = linkOptions(command.remoteOptions());
 
   command.action(async (name: string | undefined, options: SimOptions) => {
     const { simulate } = await import('../sim/simulate.ts');

@@ -1,13 +1,11 @@
-import type { Command } from 'commander';
 import type { Outcome } from '../../gateway/core/devices/orders.ts';
 import { checkName, GATEWAY } from '../../runtime/acl/address.ts';
 import type { ItemDetails } from '../../runtime/features/space/orders.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiOptions } from '../api/client.ts';
 import { printOutcome, timeoutOption } from '../api/outcome.ts';
-import { withApiOptions } from '../options/api.ts';
 import { commaList, parseValue } from '../options/common.ts';
 import { printEach } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { MidgeCommand, Verb } from './verb.ts';
 
 interface Options extends ApiOptions {
   readonly timeout: number;
@@ -23,18 +21,15 @@ const target = (node: string, { timeout }: Options) => ({
 });
 const valueIn = ({ value }: ItemDetails): string => JSON.stringify(value);
 
-async function showItem(answer: Promise<Outcome<ItemDetails>>, { json }: Options): Promise<void> {
-  printOutcome(await answer, json, valueIn);
-}
+const printItem = (outcome: Outcome<ItemDetails>, { json }: Options): void => printOutcome(outcome, json, valueIn);
 
 export const space: Verb = (program) => {
-  const parent = verb(program, 'space', "read and change a node's information space", 'midge space ls pi-1 catalog/');
-  const add = (usage: string, summary: string, example: string): Command =>
-    withApiOptions(verb(parent, usage, summary, example).addOption(timeoutOption('30s')));
+  const parent = program.verb('space', "read and change a node's information space", 'midge space ls pi-1 catalog/');
+  const add = (usage: string, summary: string, example: string): MidgeCommand =>
+    parent.verb(usage, summary, example).addOption(timeoutOption('30s')).apiOptions();
 
-  add('ls <node> [prefix]', 'list items, with their owners and values', 'midge space ls pi-1 catalog/').action(
-    async (node: string, prefix: string | undefined, options: Options) => {
-      const api = new ApiClient(options);
+  add('ls <node> [prefix]', 'list items, with their owners and values', 'midge space ls pi-1 catalog/').apiAction(
+    async (api, node: string, prefix: string | undefined, options: Options) => {
       let after: string | undefined;
       do {
         const { result = [] } = await api.get('nodes/:node/space', { ...target(node, options), prefix, after });
@@ -44,23 +39,23 @@ export const space: Verb = (program) => {
     },
   );
 
-  add('get <node> <key>', "print an item's value", 'midge space get pi-1 catalog/17').action(
-    (node: string, key: string, options: Options) =>
-      showItem(new ApiClient(options).call('GET', ITEM, { ...target(node, options), key }), options),
+  add('get <node> <key>', "print an item's value", 'midge space get pi-1 catalog/17').apiAction(
+    async (api, node: string, key: string, options: Options) =>
+      printItem(await api.get(ITEM, { ...target(node, options), key }), options),
   );
 
   add('put <node> <key> <json>', 'add or replace an item', `midge space put gateway roads/a3 '"closed"' --read '*'`)
     .option('--read <who>', 'the agents that may read it: addresses with * for any text, or "local"', commaList)
     .option('--write <who>', 'those that may also change and take it (default for both: as before, or none)', commaList)
-    .action((node: string, key: string, json: string, options: Options) => {
+    .apiAction(async (api, node: string, key: string, json: string, options: Options) => {
       const { read, write } = options;
       const value = parseValue('the value', json);
       const fields = { ...target(node, options), key, value, access: (read || write) && { read, write } };
-      return showItem(new ApiClient(options).call('POST', ITEM, fields), options);
+      printItem(await api.call('POST', ITEM, fields), options);
     });
 
-  add('take <node> <key>', 'remove an item, and print its value', 'midge space take gateway roads/a3').action(
-    (node: string, key: string, options: Options) =>
-      showItem(new ApiClient(options).call('DELETE', ITEM, { ...target(node, options), key }), options),
+  add('take <node> <key>', 'remove an item, and print its value', 'midge space take gateway roads/a3').apiAction(
+    async (api, node: string, key: string, options: Options) =>
+      printItem(await api.call('DELETE', ITEM, { ...target(node, options), key }), options),
   );
 };

@@ -1,11 +1,9 @@
 import { quote, refuse, suggest } from '../../runtime/base/errors.ts';
-import { parseDuration } from '../../runtime/base/units.ts';
 import { ACTIONS, formatLabels } from '../../runtime/node/api/caller.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
-import { withApiOptions } from '../options/api.ts';
-import { collect, commaList, parsedBy } from '../options/common.ts';
-import { print, printJson, printList, printOne, remark } from '../terminal/output.ts';
-import { type Verb, verb } from './verb.ts';
+import type { ApiOptions } from '../api/client.ts';
+import { collect, commaList, duration } from '../options/common.ts';
+import { print, printJson, printList, remark } from '../terminal/output.ts';
+import type { Verb } from './verb.ts';
 
 interface CreateOptions extends ApiOptions {
   readonly allow: string[];
@@ -14,40 +12,38 @@ interface CreateOptions extends ApiOptions {
 }
 
 export const token: Verb = (program) => {
-  const parent = verb(
-    program,
+  const parent = program.verb(
     'token',
     'make, list and revoke named API tokens',
     'midge token create ci --allow deploy',
   );
 
-  withApiOptions(
-    verb(
-      parent,
+  parent
+    .verb(
       'create <name>',
       'make a token, and print it once',
       'midge token create ci --allow deploy,read --label site=north',
     )
-      .requiredOption('--allow <actions>', `any of ${ACTIONS.join(', ')}`, commaList)
-      .option('--label <key=value>', 'limit it to devices with this label; may be repeated', collect)
-      .option('--expires <time>', 'how long it is good for (default: until it is revoked)', parsedBy(parseDuration)),
-  ).action(async (name: string, options: CreateOptions) => {
-    const { allow, label: labels, expires } = options;
-    const actions = allow.map(
-      (given) =>
-        ACTIONS.find((action) => action === given) ??
-        refuse(`${quote(given)} is not an action. ${suggest(given, ACTIONS)}`),
-    );
-    const made = await new ApiClient(options).call('POST', 'tokens', { name, actions, labels, expires });
-    if (options.json) return printJson(made);
-    remark('Its holder sets MIDGE_TOKEN to this. It cannot be shown again.');
-    print(made.token);
-  });
+    .requiredOption('--allow <actions>', `any of ${ACTIONS.join(', ')}`, commaList)
+    .option('--label <key=value>', 'limit it to devices with this label; may be repeated', collect)
+    .option('--expires <time>', 'how long it is good for (default: until it is revoked)', duration)
+    .apiAction(async (api, name: string, options: CreateOptions) => {
+      const { allow, label: labels, expires } = options;
+      const actions = allow.map(
+        (given) =>
+          ACTIONS.find((action) => action === given) ??
+          refuse(`${quote(given)} is not an action. ${suggest(given, ACTIONS)}`),
+      );
+      const made = await api.call('POST', 'tokens', { name, actions, labels, expires });
+      if (options.json) return printJson(made);
+      remark('Its holder sets MIDGE_TOKEN to this. It cannot be shown again.');
+      print(made.token);
+    });
 
-  withApiOptions(verb(parent, 'list', 'show the tokens, without their secrets', 'midge token list')).action(
-    async (options: ApiOptions) => {
-      const tokens = await new ApiClient(options).get('tokens');
-      printList(tokens, options, {
+  parent
+    .verb('list', 'show the tokens, without their secrets', 'midge token list')
+    .apiAction(async (api, options: ApiOptions) => {
+      printList(await api.get('tokens'), options, {
         header: ['NAME', 'ALLOWS', 'DEVICES', 'EXPIRES'],
         row: ({ name, actions, labels, expiresAt }) => [
           name,
@@ -57,13 +53,10 @@ export const token: Verb = (program) => {
         ],
         ifNone: 'There are no named tokens. Make one with `midge token create`.',
       });
-    },
-  );
+    });
 
-  withApiOptions(verb(parent, 'revoke <name>', 'refuse a token from now on', 'midge token revoke ci')).action(
-    async (name: string, options: ApiOptions) => {
-      const result = await new ApiClient(options).call('DELETE', 'tokens/:name', { name });
-      printOne(result, options, () => `Revoked ${name}.`);
-    },
+  parent.verb('revoke <name>', 'refuse a token from now on', 'midge token revoke ci').apiResult(
+    (api, name: string) => api.call('DELETE', 'tokens/:name', { name }),
+    (_, name) => `Revoked ${name}.`,
   );
 };

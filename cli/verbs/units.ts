@@ -1,16 +1,12 @@
-import type { Command } from 'commander';
 import type { Unit } from '../../gateway/features/units/units.ts';
 import { MidgeError } from '../../runtime/base/errors.ts';
-import { parseDuration } from '../../runtime/base/units.ts';
-import { ApiClient, type ApiOptions } from '../api/client.ts';
+import type { ApiOptions } from '../api/client.ts';
 import { Follower, type FollowOptions } from '../api/follower.ts';
 import { PENDING, timeoutOption } from '../api/outcome.ts';
-import { withApiOptions } from '../options/api.ts';
-import { parsedBy } from '../options/common.ts';
-import { timeOr } from '../options/time.ts';
+import { duration, timeOr } from '../options/common.ts';
 import { formatPosition } from '../reports/text.ts';
 import { columns, printEach, printOne, remark } from '../terminal/output.ts';
-import { defaultVerb, type Verb, verb } from './verb.ts';
+import type { MidgeCommand, Verb } from './verb.ts';
 
 interface SubscribeOptions extends ApiOptions {
   readonly every?: number;
@@ -23,15 +19,17 @@ const EXAMPLE = 'status-monitor@collar-7';
 
 export const units: Verb = (program) => {
   const examples = [`midge units subscribe ${EXAMPLE} --every 30s --until 2h`, 'midge units --follow'];
-  const parent = verb(program, 'units', 'follow the position and status of people and animals', ...examples);
-  const add = (name: string, summary: string, more = ''): Command =>
-    withApiOptions(verb(parent, `${name} <name@device>`, summary, `midge units ${name} ${EXAMPLE}${more}`));
+  const parent = program.verb('units', 'follow the position and status of people and animals', ...examples);
+  const add = (name: string, summary: string, more = ''): MidgeCommand =>
+    parent.verb(`${name} <name@device>`, summary, `midge units ${name} ${EXAMPLE}${more}`).apiOptions();
 
-  withApiOptions(defaultVerb(parent, 'list', "list each unit's latest status", 'midge units --follow'))
+  parent
+    .defaultVerb('list', "list each unit's latest status", 'midge units --follow')
+    .apiOptions()
     .option('-f, --follow', 'go on printing updates')
-    .action(async (options: FollowOptions) => {
+    .apiAction(async (api, options: FollowOptions) => {
       const hasAny = await new Follower(options).each(async (query) => {
-        const changed = await new ApiClient(options).get('units', query);
+        const changed = await api.get('units', query);
         printEach(changed, options, describe);
         return changed.map(({ change }) => change);
       });
@@ -39,14 +37,14 @@ export const units: Verb = (program) => {
     });
 
   add('subscribe', "subscribe to a unit's status, and print the first update", ' --every 30s --until 2h')
-    .option('--every <time>', 'get an update at this interval (default: on change)', parsedBy(parseDuration))
+    .option('--every <time>', 'get an update at this interval (default: on change)', duration)
     .option('--on-change', 'with --every, get changes at once too')
     .option('--until <time>', 'end at this time, or after this long (default: when cancelled)', timeOr('from now'))
     .addOption(timeoutOption('30s'))
-    .action(async (address: string, options: SubscribeOptions) => {
+    .apiAction(async (api, address: string, options: SubscribeOptions) => {
       const { every, onChange, until, timeout: wait } = options;
       const terms = { address, every, onChange, until, wait };
-      const unit = await new ApiClient(options).call('POST', 'units/:address/subscription', terms);
+      const unit = await api.call('POST', 'units/:address/subscription', terms);
       if (unit.subscription === 'refused')
         throw new MidgeError('denied', `${address} refused: ${columns(unit.problem)}`);
       printOne(unit, options, describe);
@@ -55,29 +53,21 @@ export const units: Verb = (program) => {
       remark('No update yet. The subscription begins once the device has it.');
     });
 
-  add('track', 'show where a unit has been').action(async (address: string, options: ApiOptions) => {
-    const { track, points } = await new ApiClient(options).get('units/:address', { address });
+  add('track', 'show where a unit has been').apiAction(async (api, address: string, options: ApiOptions) => {
+    const { track, points } = await api.get('units/:address', { address });
     printEach(track, options, (point) => columns(point.at, formatPosition(point)));
     if (track.length === 0 && !options.json) remark(`${address} has given no position.`);
     if (points > track.length) remark(`The ${points - track.length} positions before those are no longer kept.`);
   });
 
-  add('cancel', 'end a subscription; the last status and the track stay').action(
-    async (address: string, options: ApiOptions) =>
-      printOne(
-        await new ApiClient(options).call('DELETE', 'units/:address/subscription', { address }),
-        options,
-        describe,
-      ),
+  add('cancel', 'end a subscription; the last status and the track stay').apiResult(
+    (api, address: string) => api.call('DELETE', 'units/:address/subscription', { address }),
+    describe,
   );
 
-  add('forget', 'end a subscription, and erase the status and the track').action(
-    async (address: string, options: ApiOptions) =>
-      printOne(
-        await new ApiClient(options).call('DELETE', 'units/:address', { address }),
-        options,
-        () => `Forgot ${address}.`,
-      ),
+  add('forget', 'end a subscription, and erase the status and the track').apiResult(
+    (api, address: string) => api.call('DELETE', 'units/:address', { address }),
+    (_, address) => `Forgot ${address}.`,
   );
 };
 

@@ -103,17 +103,12 @@ export abstract class Client<Calls extends Api, Response extends Reply, Options 
   ): Promise<Result>;
 }
 
-function requestOf(
-  method: Method,
-  pattern: string,
-  fields: Fields = {},
-  { idempotencyKey }: CallOptions = {},
-): Request {
+function requestOf(method: Method, pattern: string, fields: Fields = {}, options?: CallOptions): Request {
   const [path, others] = fillPath(pattern, fields);
   const [query, body] = method === 'POST' ? ['', stringifyJson(others)] : [queryOf(others)];
   const headers = {
     ...(body && { 'content-type': 'application/json' }),
-    ...(idempotencyKey && { 'idempotency-key': idempotencyKey }),
+    ...(options?.idempotencyKey && { 'idempotency-key': options.idempotencyKey }),
   };
   return { method, url: `v1/${path}${query && `?${query}`}`, headers, body, wait: Number(fields.wait ?? 0) };
 }

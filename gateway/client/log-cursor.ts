@@ -18,12 +18,8 @@ export class LogCursor {
     return { after: this.#lastNumbers.get(this.#run), run: this.#run };
   }
 
-  get hasBegun(): boolean {
-    return this.#lastNumbers.size > 0;
-  }
-
   advance({ lines, run }: Result<'GET', 'nodes/:node/logs'>): LogNews {
-    const isAnotherRun = this.hasBegun && run !== this.#run;
+    const isAnotherRun = this.#lastNumbers.size > 0 && run !== this.#run;
     const last = this.#lastNumbers.get(run) ?? 0;
     const fresh = lines.filter(({ number }) => number > last);
     this.#run = run;

@@ -118,11 +118,18 @@ describe('midge build', () => {
     const actions = `local(ctx, { fetch }) { const URL = ctx.self; return fetch(URL, arguments, this) },
       property: (ctx, args) => [args.Intl, { document: 1 }, globalThis.window, 'navigator.language', /* Blob */],
       guarded: () => (typeof process === 'undefined' ? 0 : process.pid),
+      tested: () => (globalThis.structuredClone ? structuredClone(1) : typeof globalThis.atob === 'function' && atob('')),
       async *words() { yield await ['let static of get eval implements __proto__ constructor Infinity'] },
       polyfilled: () => Buffer.from('a'),
       present: () => [console, setTimeout, TextEncoder, crypto, Map, undefined, NaN]`;
     writeAgent(`actions: { ${actions} }`, {}, 'globalThis.Buffer = Uint8Array;', path('agent'));
     expect(await run('build agent --key key')).toMatchObject({ code: 0, stderr: '' });
+  });
+
+  test('a search for a polyfill that goes wrong still warns, and does not fail the build', async () => {
+    const { run, path } = workplace();
+    writeAgent('actions: { get: () => fetch() }', {}, 'Object.fromEntries = undefined;', path('agent'));
+    expect(await run('build agent --key key')).toMatchObject({ code: 0, stderr: expect.stringContaining('"fetch"') });
   });
 
   test.each([
