@@ -65,7 +65,7 @@ test('the simulation catches a source that keeps no copy', async () => {
 });
 
 test('the simulation catches a move that does not wait for the mail that is under way', async () => {
-  const skipFlushes = ({ up }) => up.travel && Object.assign(up.travel.moves.ports, { unsettledAt: () => [] });
+  const skipFlushes = ({ up }) => up.travel && Object.assign(up.travel.moves.links, { unsettledAt: () => [] });
   expect(await faultWith(skipFlushes, LOSS)).toBeDefined();
 });
 

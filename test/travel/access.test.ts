@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { pack } from '../../runtime/acl/cbor-form.ts';
 import { toBase64 } from '../../runtime/encoding/bytes.ts';
+import { mobility } from '../../runtime/features/mobility/feature.ts';
 import { MINUTE, OperatedFleet } from '../support/operated-fleet.ts';
 import { scout, scoutingFleet, welcomeVisitors } from '../support/travelling.ts';
 
@@ -136,6 +138,38 @@ describe('a token that is limited to the north learns no southern name', () => {
       ['post', 'agents/:address/move', { to: 'farawy' }],
       ['post', 'agents', { bundle: toBase64(scout()), to: 'farawy' }],
     ]);
+  });
+});
+
+describe("mail that a device makes up and returns under the operator's name", () => {
+  /** Gives the counts of `scout@a`, which visits `b` and then goes home, and of `scout@c`, which stays at home. */
+  async function countsAfter(device, agent) {
+    const { fleet, call } = await scoutingFleet();
+    await fleet.deploy(scout(), 'c', { probation: 0 });
+    await call('go', { to: 'b' });
+    const { bytes } = pack({
+      performative: 'request',
+      sender: 'ops@gateway',
+      receivers: ['scout@a', 'scout@c'],
+      content: { action: 'add' },
+    });
+    fleet.device(device).node.features.use(mobility).records.link.tell({ step: 'mail', agent, parcel: bytes }, 1);
+    await fleet.pass(1000);
+    await call('go', { to: 'a' });
+    await call('go', { to: 'b' }, 'scout@c');
+    return [await call('run', 'ctx.state.count'), await call('run', 'ctx.state.count', 'scout@c')];
+  }
+
+  test('reaches the agent that the device hosts, and no other receiver', async () => {
+    expect(await countsAfter('b', 'scout@a')).toEqual([1, 0]);
+  });
+
+  test.each([
+    ['b', 'scout@c'],
+    ['c', 'scout@a'],
+    ['a', 'scout@a'],
+  ])('is dropped if %s does not host %s', async (device, agent) => {
+    expect(await countsAfter(device, agent)).toEqual([0, 0]);
   });
 });
 

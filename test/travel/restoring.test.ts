@@ -176,13 +176,13 @@ test('a device that only says that the gateway was restored gains no agent by it
   const { label } = travel.registry.get('scout@a');
   const sightings = ['scout@a', 'nobody@a', 'ops@gateway'].map((agent) => ({ agent, label, stage: 'alive' }));
   link.tell = (step, lane) => tell(step.step === 'census' ? { ...step, sightings } : step, lane);
-  travel.census.doubt('c');
+  travel.recovery.doubt('c');
   for (const { agent } of sightings)
     fleet
       .device('c')
       .up.channel.outbox.add(pack({ performative: 'inform', sender: agent, receivers: ['ops@gateway'] }));
   await fleet.pass(1000);
-  travel.census.take('c');
+  travel.recovery.ask('c');
   await fleet.pass(MINUTE);
   expect([places(), await call('add'), await fleet.gateway.inbox()]).toEqual([['b'], 1, []]);
   expect(await fleet.get('agents')).toMatchObject([{ place: 'b' }]);

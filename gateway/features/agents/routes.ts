@@ -7,8 +7,8 @@ import { type Call, milliseconds, route } from '../../../runtime/node/api/route.
 import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
 import type { Gateway } from '../../core/gateway.ts';
 import { mayOperate } from '../locations/access.ts';
+import { orderAgent } from '../mobility/agent-orders.ts';
 import type { MigrationCoordinator } from '../mobility/coordinator.ts';
-import { pursue } from '../mobility/pursuit.ts';
 
 const AGENT = { node: v.string(), name: v.string(), wait: v.optional(milliseconds, 30_000) };
 
@@ -26,7 +26,7 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
   /** Access is checked against the agent's home, wherever the agent is. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
-    return pursue(coordinator, addressOn(node, name), wait, call, order);
+    return orderAgent(coordinator, addressOn(node, name), wait, call, order);
   };
   const change = (action: 'start' | 'stop') =>
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */

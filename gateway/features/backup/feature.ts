@@ -10,8 +10,8 @@ export const backupFeature = {
   name: 'backup',
   async open(gateway: Gateway) {
     const { deployer } = gateway.use(deployFeature);
-    const { census } = gateway.use(mobilityFeature).coordinator;
-    const restoration = new Restoration(gateway, deployer, census, gateway.use(alertsFeature).alerts);
+    const { recovery } = gateway.use(mobilityFeature).coordinator;
+    const restoration = new Restoration(gateway, deployer, recovery, gateway.use(alertsFeature).alerts);
     await restoration.restore();
     gateway.fleet.foundStale.on((member) => restoration.suspect(member));
     deployer.resync.finished.on(({ name }, findings) => findings && restoration.applyFindings(name, findings));

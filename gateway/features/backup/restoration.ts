@@ -8,7 +8,7 @@ import { adviceOn } from '../deploy/advice.ts';
 import type { Deployer } from '../deploy/deployer.ts';
 import { isSettled } from '../deploy/progress.ts';
 import type { Findings } from '../deploy/resync.ts';
-import type { Census } from '../mobility/census.ts';
+import type { LocationRecovery } from '../mobility/location-recovery.ts';
 
 /** The row that `midge restore` adds to a backup's own. */
 export const RESTORE_MARK = defineValue<RestoreMark>('restore');
@@ -35,7 +35,7 @@ export class Restoration {
   constructor(
     private readonly gateway: Gateway,
     private readonly deployer: Deployer,
-    private readonly census: Census,
+    private readonly recovery: LocationRecovery,
     private readonly alerts: Alerts,
   ) {}
 
@@ -58,7 +58,7 @@ export class Restoration {
     const cause = this.deployer.resync.causeFor(device.name);
     if (cause === 'restore' || cause === 'claim') return;
     this.deployer.resync.begin(device, 'claim');
-    this.census.doubt(device.name);
+    this.recovery.doubt(device.name);
     if (this.#hasSuspected) return;
     this.#hasSuspected = true;
     alertAboutGateway(
@@ -102,7 +102,7 @@ export class Restoration {
   #begin(): void {
     for (const device of this.gateway.fleet.members)
       if (device.record.key) this.deployer.resync.begin(device, 'restore');
-    this.census.doubtAll();
+    this.recovery.doubtAll();
     if (!this.#mark) return;
     for (const rollout of this.deployer.rollouts.all) {
       if (!rollout.isLive || isSettled(this.deployer.progressOf(rollout))) continue;

@@ -3,8 +3,7 @@ import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { formatLabels } from '../../../runtime/node/api/caller.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { hasAll, type Selector } from '../../core/devices/labels.ts';
-import { type LocationRegistry, whyMissing } from '../locations/location-registry.ts';
-import { statusFrom } from '../locations/status.ts';
+import { type LocationRegistry, statusFrom, whyMissing } from '../locations/location-registry.ts';
 import type { Rollout } from './rollout.ts';
 import { type NodeTarget, runsFirstRelease, type Target } from './target.ts';
 

@@ -29,8 +29,11 @@ export function nextStep(all: readonly Rollout[], target: Target, agent: string)
   const { rollout: runningId, configMark: runningMark } = readTag(running?.tag);
   const included = history.filter((rollout) => rollout.includes(target));
 
+  // A device that was restored from a backup may run a removed agent again.
+  const isUndone = (rollout: Rollout): boolean =>
+    !rollout.record.install && rollout.statusOn(target) === 'done' && runningId > 0 && runningId < rollout.id;
   // A removal goes first even if an install has followed it, so that the new agent starts with fresh state.
-  const removal = included.find((rollout) => isRemovalOwed(rollout, target, runningId));
+  const removal = included.find((rollout) => rollout.owesRemovalTo(target) || isUndone(rollout));
   if (removal) return { action: 'remove', rollout: removal };
 
   const end = included.findIndex(({ record }) => !record.install);
@@ -74,11 +77,4 @@ export function installArgsOf({ rollout, install, config, pinned }: InstallStep,
     swapOut: (!target.host && install.swapOut) || undefined,
     rollback: install.rollbacks.find(({ from }) => from === running?.bundle || !running)?.order,
   });
-}
-
-function isRemovalOwed(rollout: Rollout, target: Target, runningId: number): boolean {
-  const status = rollout.record.install ? undefined : rollout.statusOn(target);
-  if (status === 'due' || status === 'sending') return true;
-  // A device that was restored from a backup may run the removed agent again.
-  return status === 'done' && runningId > 0 && runningId < rollout.id;
 }

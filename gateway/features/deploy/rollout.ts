@@ -159,6 +159,11 @@ export class Rollout {
     return this.outcomes.get(name)?.status;
   }
 
+  owesRemovalTo(target: Labelled): boolean {
+    const status = this.statusOn(target);
+    return !this.record.install && (status === 'due' || status === 'sending');
+  }
+
   /** Sets an outcome without storing it. */
   remember(device: string, outcome: Outcome | undefined): void {
     const changeIn = (status: Outcome['status']): number =>

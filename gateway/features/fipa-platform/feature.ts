@@ -21,7 +21,7 @@ export const fipaPlatformFeature = {
         .review(place, agent)
         .catch((error) => node.notice(`cannot list the services of ${agent}: ${messageOf(error)}`, 'error'));
     node.host.onStatus((status) => isLasting(status) && review(GATEWAY, status.name));
-    gateway.features.find(mobilityFeature)?.coordinator.settled.on((address) => review(GATEWAY, address));
+    gateway.features.find(mobilityFeature)?.coordinator.placements.settled.on((address) => review(GATEWAY, address));
     fleet.reported.on(({ name }, agent) => review(name, agent));
     for (const gone of [fleet.reset, fleet.removing]) gone.on(({ name }) => catalog.forget(name));
     return { platform, catalog, close: () => catalog.close() };

@@ -6,12 +6,12 @@ import { hasAll } from '../../core/devices/labels.ts';
 import type { LocationRegistry } from './location-registry.ts';
 
 /**
- * An agent is its home's to see and operate, wherever it is, and never its host's. A posted agent's home is the
- * gateway, so it and its copies go by the labels of the token that posted it.
+ * Access to an agent follows its home node, never the node that it visits. A posted agent's home is the gateway, so it
+ * and its copies go by the labels of the token that posted it.
  */
-export function mayOperate(register: LocationRegistry, caller: Caller, address: string): boolean {
+export function mayOperate(registry: LocationRegistry, caller: Caller, address: string): boolean {
   if (caller.reaches(nodeOf(address))) return true;
-  const traveller = register.get(address);
+  const traveller = registry.get(address);
   return traveller?.isCopy === true && hasAll(traveller.journey.labels, caller.labels);
 }
 
@@ -21,8 +21,8 @@ export function checkDestination(fleet: Fleet, caller: Caller, node: string): vo
   if (node !== GATEWAY) fleet.find(node);
 }
 
-export function checkMayOperate(register: LocationRegistry, caller: Caller, address: string): void {
-  if (mayOperate(register, caller, address)) return;
+export function checkMayOperate(registry: LocationRegistry, caller: Caller, address: string): void {
+  if (mayOperate(registry, caller, address)) return;
   const scope = `is for devices labelled ${formatLabels(caller.labels)}, and ${nodeOf(address)} is not one`;
   throw new MidgeError('denied', `the token "${caller.name}" ${scope}.`);
 }

@@ -2,9 +2,11 @@ import { GATEWAY, nodeOf } from '../../../runtime/acl/address.ts';
 import type { Failure } from '../../../runtime/acl/replies.ts';
 import type { ErrorCode } from '../../../runtime/base/errors.ts';
 import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
-import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
+import { toHex } from '../../../runtime/encoding/bytes.ts';
+import { type Label, labelOf } from '../../../runtime/features/mobility/snapshot.ts';
 import type { Cause } from '../../../runtime/features/mobility/steps.ts';
 import type { Services } from '../../../runtime/host/services.ts';
+import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Labels } from '../../../runtime/node/api/caller.ts';
 import { RECORD } from '../../../runtime/store/codec.ts';
 import { MemoryTable } from '../../../runtime/store/memory-table.ts';
@@ -25,7 +27,7 @@ export interface Move {
   code?: 'owed' | 'sent';
 }
 
-/** Who answers for an agent and its copies, and how far they may go. */
+/** Who owns an agent and its copies, and how far they may go. */
 export interface Journey {
   /** The name of the API token that posted it, or deployed the build that it runs. */
   readonly owner: string;
@@ -46,12 +48,13 @@ export interface Traveller {
   journey: Journey;
   /** The one node where it may be alive, and from which messages under its name are taken. */
   place: string;
-  /** Rises with each attempt to move, so that no answer counts for another. */
+  /** Rises with each attempt to move, so that an answer about an earlier attempt is ignored. */
   epoch: number;
-  /** What it was when it last set out. */
+  /** Its build and tag when it last departed. */
   label: Label | null;
   move: Move | null;
   ended: { readonly time: number; readonly reason: string } | null;
+  /** How many entries have been written to its log. */
   logged: number;
   /** Until then it may be running where the gateway cannot see it, so no fresh one is installed. */
   missingUntil?: number;
@@ -80,11 +83,11 @@ const KEPT_ENTRIES = 200;
 const KEPT_ENDED = 1000;
 const KEPT_AT_HOME = 10_000;
 
-/** Whether its mail cannot go by its address alone. */
+/** Whether its mail must be routed by this record, and not by its address. */
 export const isAway = ({ address, isCopy, place, move, ended }: Traveller): boolean =>
   !ended && (isCopy || move !== null || place !== nodeOf(address));
 
-/** Whether it is known where it is, or is about to land. */
+/** Whether its place is decided: it is neither missing, nor on a move that could still fail. */
 export const hasPlace = ({ move, missingUntil }: Traveller): boolean =>
   missingUntil === undefined && (!move || move.stage === 'landing');
 
@@ -126,7 +129,7 @@ export class LocationRegistry {
   readonly placeOf = (address: string): string =>
     (this.#away.size > 0 && this.#away.get(address)?.place) || nodeOf(address);
 
-  /** Whether an agent is anywhere but at rest on the gateway's own node, or at home. */
+  /** Whether an agent is on the move, or away on a node other than the gateway. */
   isAbroad(address: string): boolean {
     const traveller = this.#away.size > 0 ? this.#away.get(address) : undefined;
     return traveller !== undefined && (traveller.place !== GATEWAY || traveller.move !== null);
@@ -141,11 +144,11 @@ export class LocationRegistry {
     if (longestHome && this.#atHome.size > KEPT_AT_HOME) this.#erase(longestHome);
   }
 
-  /** Begins a record, in the place of any that an ended agent of that name has left. */
+  /** Starts a record, replacing any that an ended agent of that name has left. */
   replace(traveller: Traveller): Traveller {
     const old = this.get(traveller.address);
     if (old) this.#erase(old);
-    // Answers about the old one's moves may still come, and callers await the entry after its last.
+    // The counters carry on, since answers about the old agent's moves may still come, and callers await the next entry.
     traveller.epoch = old?.epoch ?? 0;
     traveller.logged = old?.logged ?? 0;
     this.save(traveller);
@@ -203,3 +206,11 @@ export function whyMissing({ address, place, ended, outlivesRemoval, missingUnti
     : `${address} is not where the gateway's backup had it, and no device has reported it yet`;
   return `${cause}. It is given up at ${new Date(missingUntil).toISOString()}, or when it is deployed again.`;
 }
+
+/** The status of an agent that has moved, from the label of its snapshot. */
+export function statusFrom(name: string, { app, version, bundle, tag, stopped }: Label): AgentStatus {
+  const healthy = { parked: false, onProbation: false, setback: null, slowed: false, problem: null };
+  return { name, app, version, bundle: toHex(bundle), tag, phase: stopped ? 'stopped' : 'started', ...healthy };
+}
+
+export const labelFrom = (status: AgentStatus): Label => labelOf({ ...status, stopped: status.phase === 'stopped' });

@@ -1,9 +1,10 @@
-import { GATEWAY, MANAGER } from '../../../runtime/acl/address.ts';
+import { addressOn, GATEWAY, MANAGER } from '../../../runtime/acl/address.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
 import { isStep } from '../../../runtime/features/mobility/steps.ts';
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 import { deployFeature } from '../deploy/feature.ts';
 import { locationsFeature } from '../locations/feature.ts';
+import { labelFrom } from '../locations/location-registry.ts';
 import { MigrationCoordinator } from './coordinator.ts';
 import { serveAgentUrls } from './http.ts';
 import { travellerRoutes } from './routes.ts';
@@ -15,13 +16,18 @@ export const mobilityFeature = {
     const { node, fleet } = gateway;
     const { router } = node;
     const { registry } = gateway.use(locationsFeature);
-    const coordinator = new MigrationCoordinator(node, fleet, gateway.use(deployFeature).deployer, registry);
-    fleet.removing.on((member) => coordinator.onRemoving(member));
-    fleet.removed.on((name) => coordinator.onRemoved(name));
-    fleet.turnedAway.on((name) => coordinator.onTurnedAway(name));
-    fleet.strayReported.on(({ name }, agent, status) => coordinator.onStrayReport(name, agent, status));
-    fleet.holdStray = (device, parcel) => coordinator.census.hold(device, 'newer', parcel);
-    coordinator.deployer.resync.finished.on(({ name }, findings) => findings && coordinator.census.take(name));
+    const { deployer } = gateway.use(deployFeature);
+    const coordinator = new MigrationCoordinator(node, fleet, deployer, registry);
+    const { missing, moves, recovery } = coordinator;
+    fleet.removing.on((member) => missing.addAllOn(member));
+    fleet.removed.on((name) => moves.abandon(name));
+    fleet.removed.on((name) => recovery.forget(name));
+    fleet.turnedAway.on((name) => missing.giveUpAllOn(name));
+    fleet.strayReported.on(({ name }, agent, status) =>
+      recovery.noteStray(name, addressOn(name, agent), status && labelFrom(status)),
+    );
+    fleet.holdStray = (device, parcel) => recovery.hold(device, 'newer', parcel);
+    deployer.resync.finished.on(({ name }, findings) => findings && recovery.ask(name));
     router.addResolver('forward', coordinator.resolve);
     router.addHandler(MANAGER, ({ message }) => message.inReplyTo === undefined && coordinator.answer(message));
     router.addControlHandler((message, from) => {

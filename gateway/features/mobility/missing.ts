@@ -4,16 +4,17 @@ import { MINUTE } from '../../../runtime/base/units.ts';
 import { DeadlineAlarm } from '../../../runtime/host/deadline-alarm.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
-import type { LocationRegistry, Traveller } from '../locations/location-registry.ts';
-import { whyMissing } from '../locations/location-registry.ts';
+import { runsFirstRelease, type Target } from '../deploy/target.ts';
+import { type LocationRegistry, type Traveller, whyMissing } from '../locations/location-registry.ts';
+import type { Placements } from './placements.ts';
 
 /** Most are accounted for within seconds, and need no alert. */
 const ALERT_AFTER = MINUTE;
 
 /**
  * Agents that may be running where the gateway cannot see them: on a removed device that has not heard of that, or,
- * after a restore, on one that has not reported. A fresh one would make two, so it waits for news, for the time to
- * run out, or for an operator to deploy it again.
+ * after a restore, on one that has not reported. Reinstalling one could duplicate it, so that waits for a report, a
+ * timeout, or a new deployment.
  */
 export class MissingAgents {
   readonly #alarm: DeadlineAlarm;
@@ -22,8 +23,8 @@ export class MissingAgents {
 
   constructor(
     node: Node,
-    private readonly register: LocationRegistry,
-    private readonly onGivenUp: (traveller: Traveller) => void,
+    private readonly registry: LocationRegistry,
+    private readonly placements: Placements,
   ) {
     const { services } = node;
     this.#alarm = new DeadlineAlarm(services, () => {
@@ -31,7 +32,7 @@ export class MissingAgents {
       this.resume();
     });
     this.#reminder = new Alarm(services.clock, () => {
-      for (const traveller of register.missing.filter((one) => !this.#reported.has(one))) {
+      for (const traveller of registry.missing.filter((one) => !this.#reported.has(one))) {
         this.#reported.add(traveller);
         alertAbout(node, GATEWAY, whyMissing(traveller));
       }
@@ -39,20 +40,35 @@ export class MissingAgents {
   }
 
   resume(): void {
-    for (const { missingUntil = 0 } of this.register.missing) this.#watch(missingUntil);
+    for (const { missingUntil = 0 } of this.registry.missing) this.#watch(missingUntil);
   }
 
   add(traveller: Traveller, until: number): void {
     traveller.missingUntil ??= until;
-    this.register.save(traveller);
+    this.registry.save(traveller);
     this.#watch(traveller.missingUntil);
   }
 
+  /** A device is being removed, and may go on running the agents that are at rest on it. */
+  addAllOn(device: Target): void {
+    for (const traveller of this.registry.away.values()) {
+      if (traveller.place !== device.name || traveller.move) continue;
+      if (runsFirstRelease(device)) traveller.outlivesRemoval = true;
+      if (!traveller.isCopy) this.add(traveller, traveller.journey.expiresAt);
+    }
+  }
+
+  /** A device has been told that it was removed, and so ends its visitors. */
+  giveUpAllOn(device: string): void {
+    this.giveUp(({ ended, place, outlivesRemoval }) => ended !== null && place === device && !outlivesRemoval);
+  }
+
   giveUp(isOver: (traveller: Traveller) => boolean): void {
-    for (const traveller of this.register.missing.filter(isOver)) {
+    for (const traveller of this.registry.missing.filter(isOver)) {
       traveller.missingUntil = undefined;
-      this.register.save(traveller);
-      this.onGivenUp(traveller);
+      this.registry.save(traveller);
+      if (traveller.ended) this.placements.settle(traveller, 'loss');
+      else this.placements.end(traveller, 'no device has reported it since the gateway was restored.', 'loss');
     }
   }
 

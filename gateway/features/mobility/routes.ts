@@ -9,10 +9,10 @@ import { Located } from '../../core/api/located.ts';
 import type { Outcome } from '../../core/devices/orders.ts';
 import { checkDestination, mayOperate } from '../locations/access.ts';
 import type { Traveller } from '../locations/location-registry.ts';
+import { auditedOrder, orderAgent } from './agent-orders.ts';
 import type { MigrationCoordinator } from './coordinator.ts';
-import { POSTED, postAgent } from './posting.ts';
-import { pursue, recorded } from './pursuit.ts';
-import { type Attributes, attributesOf, entryShownTo, homeUrlOf, routeOf } from './views.ts';
+import { POSTED, postAgent } from './post-agent.ts';
+import { type Attributes, attributesOf, entryShownTo } from './views.ts';
 
 const AGENT = { address: v.string() };
 const WAITING = { ...AGENT, wait: v.optional(milliseconds, 30_000) };
@@ -20,9 +20,11 @@ const MOVING = { ...WAITING, timeout: v.optional(v.pipe(count(), MoveTimeout), D
 
 export function travellerRoutes(coordinator: MigrationCoordinator) {
   const { registry } = coordinator;
+  const attributes = (address: string, caller: Caller): Attributes =>
+    attributesOf(coordinator, recordOf(coordinator, address, caller), caller);
   const change = (action: string, address: string, call: Call, wait: number): Promise<Outcome<unknown>> => {
     checkExists(coordinator, address, call.caller);
-    return pursue(coordinator, address, wait, call, () => recorded(coordinator, call, action, address));
+    return orderAgent(coordinator, address, wait, call, () => auditedOrder(coordinator, call, action, address));
   };
   /** Gives the order, and waits for the move that follows it. */
   const send = async (
@@ -36,11 +38,11 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
     checkDestination(coordinator.fleet, call.caller, destination);
     const end = coordinator.node.services.clock.monotonic() + wait;
     let first = 0;
-    const { result: mover, ...receipt } = await pursue(coordinator, address, wait, call, (node) => {
+    const { result: mover, ...receipt } = await orderAgent(coordinator, address, wait, call, (node) => {
       if (action !== 'clone' && node === destination)
         throw new MidgeError('conflict', `${address} is on ${node} already.`);
       first = registry.get(address)?.logged ?? 0;
-      return recorded(coordinator, call, action, to ? `${address} to ${to}` : address, { to, timeout });
+      return auditedOrder(coordinator, call, action, to ? `${address} to ${to}` : address, { to, timeout });
     });
     const left = end - coordinator.node.services.clock.monotonic();
     const result =
@@ -62,11 +64,8 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
     route('POST', '/v1/agents', 'deploy', POSTED, async (input, call) => {
       const { address, logged } = postAgent(coordinator, input, call);
       await outcomeOf(coordinator, address, logged, input.wait, call);
-      return new Located(
-        201,
-        homeUrlOf(address),
-        attributesOf(coordinator, registry.get(address) as Traveller, call.caller),
-      );
+      const posted = attributesOf(coordinator, registry.get(address) as Traveller, call.caller);
+      return new Located(201, posted.url, posted);
     }),
 
     /** Redirects to the agent on the node where it is now. */
@@ -82,33 +81,26 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
 
     /** Gives a traveller's owner, place, hops and limits. */
     route('GET', '/v1/agents/:address/attributes', 'read', AGENT, ({ address }, { caller }) =>
-      attributesOf(coordinator, recordOf(coordinator, address, caller), caller),
+      attributes(address, caller),
     ),
 
     /** Gives what was last reported of a traveller, which needs no link. */
     route('GET', '/v1/agents/:address/status', 'read', AGENT, ({ address }, { caller }) => {
-      const { state, place, reason, status } = attributesOf(
-        coordinator,
-        recordOf(coordinator, address, caller),
-        caller,
-      );
+      const { state, place, reason, status } = attributes(address, caller);
       return { state, place, reason, status };
     }),
 
     /** Gives an agent's travel log. */
-    route('GET', '/v1/agents/:address/log', 'read', AGENT, ({ address }, { caller }) =>
-      routeOf(coordinator, recordOf(coordinator, address, caller).address, caller),
-    ),
+    route('GET', '/v1/agents/:address/log', 'read', AGENT, async ({ address }, { caller }) => {
+      const entries = await registry.logOf(recordOf(coordinator, address, caller).address);
+      return entries.map((entry) => entryShownTo(coordinator, caller, entry));
+    }),
 
     /** Asks for an agent's state, wherever it is. */
     route('GET', '/v1/agents/:address/state', 'read', WAITING, ({ address, wait }, call) => {
       checkExists(coordinator, address, call.caller);
-      return pursue(coordinator, address, wait, call, () => ({
-        action: 'state',
-        args: {},
-        priority: 'bulk',
-        isQuestion: true,
-      }));
+      const question = { action: 'state', args: {}, priority: 'bulk', isQuestion: true } as const;
+      return orderAgent(coordinator, address, wait, call, () => question);
     }),
 
     /** Moves an agent, with its state and its mail. */
@@ -133,13 +125,13 @@ export function travellerRoutes(coordinator: MigrationCoordinator) {
     route('DELETE', '/v1/agents/:address', 'deploy', WAITING, ({ address, wait }, call) => {
       if (!recordOf(coordinator, address, call.caller).isCopy)
         throw new MidgeError('conflict', `${address} was deployed. Remove it with \`midge agent remove\`.`);
-      coordinator.orphans.endCopies((family) => family === address);
+      coordinator.placements.endCopies((family) => family === address);
       return change('remove', address, call, wait);
     }),
   ];
 }
 
-/** It must be one that the caller may touch, whether it has ever moved or not. */
+/** Throws unless the agent exists and the caller may operate it. It need never have moved. */
 function checkExists(coordinator: MigrationCoordinator, address: string, caller: Caller): void {
   const traveller = coordinator.registry.get(address);
   const [name, home] = [nameOf(address), nodeOf(address)];
@@ -176,9 +168,9 @@ async function outcomeOf(
   wait: number,
   { caller, signal }: Call,
 ): Promise<Attributes | undefined> {
-  const { registry, news } = coordinator;
+  const { registry, placements } = coordinator;
   const isDecided = (): boolean => (registry.get(address)?.logged ?? 0) > first;
-  await news.until(isDecided, wait, signal);
+  await placements.news.until(isDecided, wait, signal);
   if (!isDecided()) return undefined;
   const traveller = registry.get(address) as Traveller;
   const entry = await registry.entryOf(address, first);

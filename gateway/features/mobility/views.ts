@@ -3,9 +3,7 @@ import type { TravelLimits } from '../../../runtime/bundle/travel-limits.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
 import type { Caller } from '../../../runtime/node/api/caller.ts';
 import { nodeShownTo, textShownTo } from '../../core/access/other-devices.ts';
-import type { LogEntry, Traveller } from '../locations/location-registry.ts';
-import { whyMissing } from '../locations/location-registry.ts';
-import { statusFrom } from '../locations/status.ts';
+import { type LogEntry, statusFrom, type Traveller, whyMissing } from '../locations/location-registry.ts';
 import type { MigrationCoordinator } from './coordinator.ts';
 
 /** What the API says of an agent that travels. */
@@ -34,8 +32,6 @@ export interface Attributes {
 
 export type RouteEntry = Omit<LogEntry, 'time'> & { readonly time: string };
 
-export const homeUrlOf = (address: string): string => `/v1/agents/${address}`;
-
 export function attributesOf(
   { deployer, fleet }: MigrationCoordinator,
   traveller: Traveller,
@@ -54,7 +50,7 @@ export function attributesOf(
   const shown = (text: string): string => textShownTo(fleet, caller, text, place);
   return {
     address,
-    url: homeUrlOf(address),
+    url: `/v1/agents/${address}`,
     app: status?.app ?? null,
     version: status?.version ?? null,
     owner: journey.owner,
@@ -69,14 +65,6 @@ export function attributesOf(
     reason: reason && shown(reason),
     status: isGone || !status ? null : { ...status, problem: status.problem && shown(status.problem) },
   };
-}
-
-export async function routeOf(
-  coordinator: MigrationCoordinator,
-  address: string,
-  caller: Caller,
-): Promise<RouteEntry[]> {
-  return (await coordinator.registry.logOf(address)).map((entry) => entryShownTo(coordinator, caller, entry));
 }
 
 export function entryShownTo({ fleet }: MigrationCoordinator, caller: Caller, entry: LogEntry): RouteEntry {

@@ -1,8 +1,8 @@
-import { addressOf, GATEWAY, GATEWAY_MANAGER, MANAGER, nameOn } from '../../../runtime/acl/address.ts';
+import { GATEWAY, GATEWAY_MANAGER, nameOn } from '../../../runtime/acl/address.ts';
 import { type Parcel, pack } from '../../../runtime/acl/cbor-form.ts';
 import { linkLimitOf } from '../../../runtime/base/profiles.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
-import { type Label, labelOf } from '../../../runtime/features/mobility/snapshot.ts';
+import type { Label } from '../../../runtime/features/mobility/snapshot.ts';
 import {
   type Departure,
   type GatewayStep,
@@ -11,22 +11,19 @@ import {
   stepParcel,
   TRAVEL,
 } from '../../../runtime/features/mobility/steps.ts';
-import type { AgentStatus } from '../../../runtime/host/status.ts';
 import { LANES } from '../../../runtime/link/outbox.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
-import type { Member } from '../../core/devices/member.ts';
-import type { NodeTarget } from '../deploy/target.ts';
-import { statusFrom } from '../locations/status.ts';
+import type { AgentLocator } from '../deploy/agent-locator.ts';
+import { orderFor } from '../deploy/pending-commands.ts';
+import { statusFrom } from '../locations/location-registry.ts';
 
-export const labelFrom = (status: AgentStatus): Label => labelOf({ ...status, stopped: status.phase === 'stopped' });
-
-/** The ways to each node that agents move between. The gateway's own is a call, with nothing ever under way. */
-export class Ports {
+/** Sends to the nodes that agents move between. The gateway's own node is called directly, so it has no busy lanes. */
+export class NodeLinks {
   constructor(
     private readonly node: Node,
     private readonly fleet: Fleet,
-    readonly targetOf: (node: string) => NodeTarget | undefined,
+    private readonly locator: AgentLocator,
   ) {}
 
   /**
@@ -35,7 +32,7 @@ export class Ports {
    */
   send(to: string, step: GatewayStep, lane = STEP_LANE): boolean {
     if (to === GATEWAY) this.node.features.use(mobility).hear(step, lane);
-    const member = this.member(to);
+    const member = this.fleet.get(to);
     if (!member) return true;
     const parcel = stepParcel(step, GATEWAY, to, lane);
     const fits = parcel.bytes.length <= linkLimitOf(member.profile);
@@ -45,45 +42,35 @@ export class Ports {
 
   /** Gives a node an order about an agent, past any quota, and awaits no answer. */
   order(to: string, action: 'stop' | 'remove', address: string): void {
-    const parcel = pack({
-      performative: 'request',
-      sender: GATEWAY_MANAGER,
-      receivers: [addressOf(MANAGER, to)],
-      content: { action, args: { name: nameOn(to, address) } },
-      replyWith: TRAVEL,
-      priority: 'bulk',
-    });
+    const order = orderFor(to, action, { name: nameOn(to, address) });
+    const parcel = pack({ ...order, sender: GATEWAY_MANAGER, replyWith: TRAVEL, priority: 'bulk' });
     if (to === GATEWAY) this.node.router.deliver(parcel);
-    else this.member(to)?.channel.outbox.add(parcel);
+    else this.fleet.get(to)?.channel.outbox.add(parcel);
   }
 
   post(to: string, parcel: Parcel): void {
     if (to === GATEWAY) this.node.router.deliver(parcel);
-    else this.member(to)?.post(parcel);
+    else this.fleet.get(to)?.post(parcel);
   }
 
   /** The lanes in which something may reach a node later than a step that is sent now. */
   busyTowards(node: string): number[] {
-    return this.member(node)?.channel.outbox.busyAmong(SIDE_LANES) ?? [];
+    return this.fleet.get(node)?.channel.outbox.busyAmong(SIDE_LANES) ?? [];
   }
 
   /** The lanes in which something may be under way to or from the node that an agent has left. */
   unsettledAt(node: string, { busy, taken }: Departure): number[] {
-    const outbox = this.member(node)?.channel.outbox;
+    const outbox = this.fleet.get(node)?.channel.outbox;
     return outbox ? LANES.filter((lane) => busy.includes(lane) || taken[lane] !== outbox.end(lane)) : [];
   }
 
   /** A device does not report an agent that comes or goes by a move. */
   noteAgent(node: string, address: string, label: Label | null): void {
     const name = nameOn(node, address);
-    this.targetOf(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
+    this.locator.targetOf(node)?.noteAgent(name, label ? statusFrom(name, label) : undefined);
   }
 
   has(node: string): boolean {
     return node === GATEWAY || this.fleet.has(node);
-  }
-
-  member(node: string): Member | undefined {
-    return this.fleet.get(node);
   }
 }

@@ -8,6 +8,7 @@ import {
   nodeOf,
 } from '../../../runtime/acl/address.ts';
 import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
+import type { Failure } from '../../../runtime/acl/replies.ts';
 import { MidgeError } from '../../../runtime/base/errors.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
 import { DEFAULT_LIMITS } from '../../../runtime/bundle/travel-limits.ts';
@@ -22,53 +23,44 @@ import { defineTable } from '../../../runtime/store/table.ts';
 import type { Fleet } from '../../core/devices/fleet.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
 import type { Deployer } from '../deploy/deployer.ts';
-import { hasPlace, type LocationRegistry } from '../locations/location-registry.ts';
-import type { Journeys } from './journeys.ts';
+import { hasPlace, type LocationRegistry, labelFrom, type Traveller } from '../locations/location-registry.ts';
 import type { MissingAgents } from './missing.ts';
 import type { Moves } from './moves.ts';
-import { labelFrom, type Ports } from './ports.ts';
+import type { NodeLinks } from './node-links.ts';
+import type { Placements } from './placements.ts';
+import type { TravelPolicy } from './travel-policy.ts';
 
 type Answer = Extract<NodeStep, { step: 'census' | 'flushed' }>;
 
-/** About a device whose travellers may not be the ones on record. */
+/** An open question to a device whose agents may not be the ones on record. */
 interface Inquiry {
-  /** Whether its answer is awaited, or else only that of the devices in `disputes`. */
+  /** Whether its own answer is awaited. If not, only those of the devices in `disputes` are. */
   isDue: boolean;
   /** The number of the question that it has been sent. */
   question?: number;
   /** An operator has restored the gateway, and the device has not answered since. */
   isFromBackup: boolean;
-  /** The agents in its status reports that the register places elsewhere. */
+  /** The agents in its status reports that the registry places elsewhere. */
   strays: Record<string, Label>;
   /** The agents that it claims, each with the device that has been asked whether it still has it. */
   disputes: Record<string, string>;
 }
 
-export interface CensusParts {
-  readonly node: Node;
-  readonly fleet: Fleet;
-  readonly deployer: Deployer;
-  readonly register: LocationRegistry;
-  readonly ports: Ports;
-  readonly journeys: Journeys;
-  readonly moves: Moves;
-  readonly missing: MissingAgents;
-}
-
 const INQUIRIES = defineTable<Inquiry>('census', { codec: RECORD });
 const HELD_MAIL = defineTable('census-mail', { codec: BYTES });
 
-/** A rollout is superseded on a device that no longer has what it put there. */
+/** `superseded` counts, since a rollout gets that status on a device that the agent has since left. */
 const ARRIVED: readonly unknown[] = ['done', 'superseded'];
 const MOST_STRAYS = 1024;
 const MAILBOXES_HELD = 8;
+const RESTORED: Failure = { code: 'interrupted', message: 'the gateway was restored from a backup during the move.' };
 
 /**
- * Puts the register right after a restore, by asking each device which agents it has. Any device can make the gateway
+ * Corrects the registry after a restore, by asking each device which agents it has. Any device can make the gateway
  * think that it has lost messages, so a claim counts only once the agent's recorded place has denied having it, unless
  * an operator restored the gateway and that place has not answered yet.
  */
-export class Census {
+export class LocationRecovery {
   readonly #inquiries: MemoryTable<Inquiry>;
   /** By device: `older` mail is for an agent that it may turn out to have, and `newer` mail is from one. */
   readonly #mail: HeldMail;
@@ -76,8 +68,22 @@ export class Census {
   readonly #settledAfter = new Map<string, number>();
   #lastQuestion = 0;
 
-  constructor(private readonly parts: CensusParts) {
-    const { journal } = parts.node.services;
+  constructor(
+    private readonly node: Node,
+    private readonly fleet: Fleet,
+    private readonly registry: LocationRegistry,
+    private readonly deployer: Deployer,
+    private readonly links: NodeLinks,
+    private readonly policy: TravelPolicy,
+    private readonly moves: Moves,
+    private readonly placements: Placements,
+    private readonly missing: MissingAgents,
+  ) {
+    const { journal } = node.services;
+    placements.settled.on((address) => {
+      if (this.#inquiries.size > 0) this.#settledAfter.set(address, this.#lastQuestion);
+      else this.#settledAfter.clear();
+    });
     this.#inquiries = new MemoryTable(journal, INQUIRIES);
     this.#mail = new HeldMail(journal, HELD_MAIL);
   }
@@ -86,25 +92,25 @@ export class Census {
     await this.#inquiries.restore();
     await this.#mail.restore();
     // A question from an earlier run, or from one that a backup lacks, must not share its number with a new one.
-    this.#lastQuestion = this.parts.node.run;
-    for (const device of this.#inquiries.keys()) if (this.#inquiries.get(device)?.question) this.take(device);
+    this.#lastQuestion = this.node.run;
+    for (const device of this.#inquiries.keys()) if (this.#inquiries.get(device)?.question) this.ask(device);
   }
 
   /** An operator has restored the gateway. */
   doubtAll(): void {
-    for (const { name } of this.parts.fleet.members) this.#update(name, { isDue: true, isFromBackup: true });
+    for (const { name } of this.fleet.members) this.#update(name, { isDue: true, isFromBackup: true });
   }
 
-  /** What the gateway knows of a device may be old. It is about to report its agents. */
+  /** A device has claimed that the gateway's data is old. It is asked once it has reported its agents. */
   doubt(device: string): void {
     this.#update(device, { isDue: true, question: undefined });
   }
 
-  /** Asks a device, whose status reports must be in. */
-  take(device: string): void {
+  /** Asks a device which agents it has. Call it only once its status reports are in. */
+  ask(device: string): void {
     const question = ++this.#lastQuestion;
     this.#update(device, { isDue: true, question });
-    this.parts.ports.send(device, { step: 'census', agent: GATEWAY_MANAGER, epoch: question, mark: '' });
+    this.links.send(device, { step: 'census', agent: GATEWAY_MANAGER, epoch: question, mark: '' });
   }
 
   isAwaiting(device: string): boolean {
@@ -112,10 +118,10 @@ export class Census {
   }
 
   /**
-   * A device has spoken of an agent that the register places elsewhere. With no label, that agent has gone from it.
-   * @returns whether that is yet to be judged
+   * A device has reported an agent that the registry places elsewhere. With no label, that agent has gone from it.
+   * @returns whether its claim will be judged later
    */
-  sight(device: string, address: string, label: Label | undefined): boolean {
+  noteStray(device: string, address: string, label: Label | undefined): boolean {
     const inquiry = this.#inquiries.get(device);
     if (!inquiry) return false;
     const { [address]: _, ...strays } = inquiry.strays;
@@ -131,23 +137,17 @@ export class Census {
     return isHeld;
   }
 
-  noteSettled(address: string): void {
-    if (this.#inquiries.size > 0) this.#settledAfter.set(address, this.#lastQuestion);
-    else this.#settledAfter.clear();
-  }
-
   hear(device: string, answer: Answer): void {
     const inquiry = this.#inquiries.get(device);
     if (inquiry?.question !== answer.epoch) return;
-    const { register, moves } = this.parts;
     const isCurrent = (address: string): boolean =>
-      isAgent(address) && !moves.isUnderWay(address) && (this.#settledAfter.get(address) ?? 0) < answer.epoch;
+      isAgent(address) && !this.moves.isUnderWay(address) && (this.#settledAfter.get(address) ?? 0) < answer.epoch;
     const sightings = this.#sightingsAt(device, inquiry, answer);
-    const recorded = [...register.away.values()].filter(({ place }) => place === device);
+    const recorded = [...this.registry.away.values()].filter(({ place }) => place === device);
     const away = answer.step === 'census' ? answer.away : this.#unreportedAt(device);
     for (const address of [...recorded.map((traveller) => traveller.address), ...away].filter(isCurrent)) {
       const isThere = sightings.has(address) && sightings.get(address)?.stage !== 'offered';
-      if (!isThere && register.placeOf(address) === device) this.#markMissing(address, device);
+      if (!isThere && this.registry.placeOf(address) === device) this.#markMissing(address, device);
     }
     const disputes: Inquiry['disputes'] = {};
     for (const sighting of [...sightings.values()].filter(({ agent }) => isCurrent(agent))) {
@@ -156,7 +156,7 @@ export class Census {
     }
     if (Object.keys(disputes).length === 0) this.#inquiries.delete(device);
     else this.#update(device, { isDue: false, question: undefined, isFromBackup: false, disputes });
-    for (const traveller of recorded.filter(hasPlace)) moves.releaseMail(traveller);
+    for (const traveller of recorded.filter(hasPlace)) this.placements.releaseMail(traveller);
     this.#releaseMail(device, disputes);
     this.#reopenDisputesWith(device);
   }
@@ -170,10 +170,9 @@ export class Census {
 
   /** Release 0.1.0 only echoes the question, so there is nothing to go by but its status reports. */
   #sightingsAt(device: string, { strays }: Inquiry, answer: Answer): Map<string, Sighting> {
-    const { register, ports } = this.parts;
-    const listed = [...(ports.targetOf(device)?.agents.values() ?? [])]
+    const listed = [...(this.deployer.locator.targetOf(device)?.agents.values() ?? [])]
       .map((status): [string, Label] => [addressOn(device, status.name), labelFrom(status)])
-      .filter(([address]) => register.away.has(address));
+      .filter(([address]) => this.registry.away.has(address));
     const reported = [...Object.entries(strays), ...listed].map(
       ([agent, label]): Sighting => ({ agent, label, stage: 'alive' }),
     );
@@ -190,8 +189,8 @@ export class Census {
 
   /** The agents that were deployed to a device, and that it does not list. */
   #unreportedAt(device: string): string[] {
-    const { rollouts } = this.parts.deployer;
-    const target = this.parts.ports.targetOf(device);
+    const { rollouts } = this.deployer;
+    const target = this.deployer.locator.targetOf(device);
     const isDeployed = (name: string): boolean =>
       rollouts.concerning(device, name).find((one) => target && ARRIVED.includes(one.statusOn(target)))?.record
         .install != null;
@@ -201,60 +200,71 @@ export class Census {
   }
 
   #markMissing(address: string, device: string): void {
-    const { node, register, journeys, moves, ports, missing } = this.parts;
-    if (register.get(address)?.missingUntil) return;
-    const traveller = journeys.recover(address, device);
-    moves.forget(traveller);
-    ports.noteAgent(device, address, null);
-    missing.add(traveller, node.services.time.now() + DEFAULT_LIMITS.lifetime);
+    if (this.registry.get(address)?.missingUntil) return;
+    const traveller = this.policy.recover(address, device);
+    this.moves.forget(traveller);
+    this.links.noteAgent(device, address, null);
+    this.missing.add(traveller, this.node.services.time.now() + DEFAULT_LIMITS.lifetime);
   }
 
   /** @returns the device that must answer before the claim can be decided, if one must */
   #judge(device: string, inquiry: Inquiry, sighting: Sighting): string | undefined {
-    const { register, ports } = this.parts;
     const { agent, stage } = sighting;
-    const place = register.placeOf(agent);
+    const place = this.registry.placeOf(agent);
     const rival = this.#inquiries.get(place);
-    const isDevice = ports.member(place) !== undefined;
+    const isDevice = this.fleet.has(place);
     const isRecordOld = stage === 'alive' && inquiry.isFromBackup && (!isDevice || rival?.isFromBackup);
     if (stage === 'offered') this.#dismiss(device, sighting);
-    else if (place === device || register.get(agent)?.missingUntil || isRecordOld) this.#accept(device, sighting);
+    else if (place === device || this.registry.get(agent)?.missingUntil || isRecordOld) this.#accept(device, sighting);
     else if (!isDevice || (agent in inquiry.disputes && !rival?.isDue)) this.#dismiss(device, sighting);
     else {
-      if (!rival?.isDue) this.take(place);
+      if (!rival?.isDue) this.ask(place);
       return place;
     }
     return undefined;
   }
 
   #accept(device: string, sighting: Sighting): void {
-    const { node, register, journeys, moves } = this.parts;
     const { agent, stage } = sighting;
-    const [known, place] = [register.get(agent), register.placeOf(agent)];
+    const [known, place] = [this.registry.get(agent), this.registry.placeOf(agent)];
     if (place === device && stage === 'alive' && !known?.move && !known?.missingUntil) return;
-    if (place === GATEWAY) node.features.use(mobility).expel(agent, `it has moved to ${device} since the backup`);
-    moves.relocate(journeys.recover(agent, device, sighting), device, sighting);
+    if (place === GATEWAY) this.node.features.use(mobility).expel(agent, `it has moved to ${device} since the backup`);
+    this.#relocate(this.policy.recover(agent, device, sighting), device, sighting);
   }
 
-  /** One that has been running may hold what nobody else has, so it is only stopped. */
+  /** An agent that was found frozen goes on there, as after a failed move. */
+  #relocate(traveller: Traveller, place: string, { label, stage }: Sighting): void {
+    const { address, place: from, move } = traveller;
+    this.moves.forget(traveller);
+    Object.assign(traveller, { place, label, missingUntil: undefined });
+    this.registry.note(traveller, { event: 'arrived', cause: 'restore', from, to: place, code: null, reason: null });
+    if (from !== place) this.links.noteAgent(from, address, null);
+    this.links.noteAgent(place, address, label);
+    for (const node of new Set([from, move?.from ?? from, move?.to ?? from, nodeOf(address)]))
+      if (node !== place) this.links.send(node, { step: 'drop', agent: address });
+    this.placements.releaseMail(traveller);
+    if (stage === 'frozen')
+      this.placements.sendEntry(traveller, { from: place, to: move?.to ?? null, cause: 'move', failure: RESTORED });
+    this.placements.settle(traveller, 'restore');
+  }
+
+  /** A running duplicate may hold state that exists nowhere else, so it is only stopped. */
   #dismiss(device: string, { agent, stage }: Sighting): void {
-    const { node, register, ports } = this.parts;
-    if (stage !== 'alive') return void ports.send(device, { step: 'drop', agent });
-    ports.order(device, 'stop', agent);
-    const conflict = `${device} has ${agent}, which the gateway has on record on ${register.placeOf(agent)}`;
-    alertAbout(node, GATEWAY, `${conflict}. The one on ${device} has been stopped, with its state kept.`);
+    if (stage !== 'alive') return void this.links.send(device, { step: 'drop', agent });
+    this.links.order(device, 'stop', agent);
+    const conflict = `${device} has ${agent}, which the gateway has on record on ${this.registry.placeOf(agent)}`;
+    alertAbout(this.node, GATEWAY, `${conflict}. The one on ${device} has been stopped, with its state kept.`);
   }
 
   #releaseMail(device: string, disputes: Inquiry['disputes']): void {
-    const { node, register, ports } = this.parts;
     for (const [pile, parcels] of Object.entries(this.#mail.takeApart(device)) as [Pile, Parcel[]][]) {
       for (const parcel of parcels) {
         const agent = pile === 'older' ? (parcel.message.receivers[0] as string) : parcel.message.sender;
         if (agent in disputes) this.#mail.add(device, pile, parcel);
-        else if (register.placeOf(agent) !== device)
-          node.notice(`dropped mail of ${agent} from ${device}, which does not have it.`);
-        else if (pile === 'older') ports.post(device, parcel);
-        else node.router.receive(parcel, device);
+        else if (this.registry.placeOf(agent) !== device)
+          this.node.notice(`dropped mail of ${agent} from ${device}, which does not have it.`);
+        else if (pile === 'older') this.links.post(device, parcel);
+        else this.node.router.receive(parcel, device);
       }
     }
   }
@@ -262,7 +272,7 @@ export class Census {
   #reopenDisputesWith(rival: string): void {
     for (const device of this.#inquiries.keys()) {
       const { isDue, disputes } = this.#inquiries.get(device) as Inquiry;
-      if (!isDue && Object.values(disputes).includes(rival)) this.take(device);
+      if (!isDue && Object.values(disputes).includes(rival)) this.ask(device);
     }
   }
 

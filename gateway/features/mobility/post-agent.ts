@@ -36,7 +36,7 @@ export function postAgent(
   input: Posted,
   { caller, record }: Call,
 ): Pick<Traveller, 'address' | 'logged'> {
-  const { node, deployer, registry, journeys } = coordinator;
+  const { node, deployer, registry, policy } = coordinator;
   const { to, timeout } = input;
   checkDestination(coordinator.fleet, caller, to);
   const bundle = node.features.use(mobility).records.transfer.checkCode(input.bundle);
@@ -59,7 +59,7 @@ export function postAgent(
   const limits = { lifetime: lowered('lifetime'), hops: lowered('hops'), copies: lowered('copies') };
   record('post agent', `${app} ${version} (${bundle.id.slice(0, 8)}) as ${address} to ${to}`);
   const depart = node.features.use(mobility).departures.prepare({ address, bundle, to, timeout, state, config });
-  const { logged } = journeys.enrol(address, { owner: caller.name, labels: caller.labels }, limits);
+  const { logged } = policy.enroll(address, { owner: caller.name, labels: caller.labels }, limits);
   depart();
   return { address, logged };
 }

@@ -11,24 +11,25 @@ const PAUSE_AFTER_A_MISS = 250;
 
 /**
  * Gives an order about an agent to the node where it is. One that is on the move is held at its next stop, and one
- * that has slipped away is asked for again, for as long as the caller waits.
+ * that has left meanwhile is asked for again, for as long as the caller waits.
  * @param orderFor runs just before each attempt
  */
-export async function pursue<Result>(
+export async function orderAgent<Result>(
   coordinator: MigrationCoordinator,
   address: string,
   wait: number,
   { caller, signal }: Call,
   orderFor: (node: string) => Omit<Order, 'node'>,
 ): Promise<Outcome<Result>> {
-  const { registry, news, pursued } = coordinator;
+  const { registry } = coordinator;
+  const { news, waitingOrders } = coordinator.placements;
   checkMayOperate(registry, caller, address);
   const { clock } = coordinator.node.services;
   const end = clock.monotonic() + wait;
   const left = (): number => Math.max(0, end - clock.monotonic());
   const isAtRest = (): boolean => !registry.get(address)?.move;
-  const pursuit = { address };
-  pursued.add(pursuit);
+  const waiting = { address };
+  waitingOrders.add(waiting);
   try {
     for (;;) {
       if (!isAtRest()) await news.until(isAtRest, left(), signal);
@@ -50,12 +51,12 @@ export async function pursue<Result>(
       }
     }
   } finally {
-    pursued.delete(pursuit);
+    waitingOrders.delete(waiting);
   }
 }
 
-/** An order that changes something, on the record. It is in the lane of installs, so that it overtakes none. */
-export function recorded(
+/** Enters an order in the audit log. It goes in the installs' lane, so that it cannot overtake one. */
+export function auditedOrder(
   coordinator: MigrationCoordinator,
   { record }: Call,
   action: string,
