@@ -87,7 +87,7 @@ export class Device {
       trustsOwnClock: options.trustsOwnClock ?? false,
       features: [...nodeFeatures(options), ui(options.zone)],
     });
-    const device = new Device(machine, journal, node, identity, options);
+    const device = new Device(machine, node, identity, options);
     for (const part of [device.channel, device.#gatewayClock, device.reporter]) await part.restore();
     await device.#features.open(device, DEVICE_FEATURES);
     await device.#recallRepair();
@@ -96,14 +96,13 @@ export class Device {
 
   private constructor(
     private readonly machine: LinkedMachine,
-    private readonly journal: Journal,
     readonly node: Node,
     private identity: Identity,
     private readonly options: DeviceOptions,
   ) {
     const { router, deliveries, services } = node;
     this.reporter = new StatusReporter(node);
-    this.#gatewayClock = new GatewayClock(journal, services.time);
+    this.#gatewayClock = new GatewayClock(services);
     this.ui = node.features.use(ui());
     this.channel = this.#newChannel();
     const { outbox } = this.channel;
@@ -174,7 +173,7 @@ export class Device {
     this.expiry.close();
     await this.#features.close();
     await this.node.close();
-    await this.journal.close();
+    await this.node.services.journal.close();
   }
 
   #hello(): Hello {
@@ -193,7 +192,7 @@ export class Device {
 
   #newChannel(): Channel {
     const { node, options } = this;
-    return new Channel(this.journal, GATEWAY, this.name, node.run, {
+    return new Channel(node.services.journal, GATEWAY, this.name, node.run, {
       receive: (parcel) => node.router.receive(parcel, GATEWAY),
       // Every message may need an answer, so none is taken while answers cannot leave.
       hasRoom: () => node.router.backlog() < options.profile.storage,
@@ -208,7 +207,7 @@ export class Device {
   }
 
   async #recallRepair(): Promise<void> {
-    const { journal } = this;
+    const { journal } = this.node.services;
     if (journal.losses) REPAIRED.put(journal, true);
     this.#isRepairUntold = this.channel.isRepaired = (await REPAIRED.get(journal)) !== undefined;
     // Repeated at each boot until the gateway has heard, since a repair also hides any other break in the numbering.
@@ -217,7 +216,7 @@ export class Device {
   }
 
   #noteRepairTold(): void {
-    if (this.#isRepairUntold) REPAIRED.delete(this.journal);
+    if (this.#isRepairUntold) REPAIRED.delete(this.node.services.journal);
     this.#isRepairUntold = false;
   }
 
@@ -244,7 +243,7 @@ export class Device {
   #noteEnrolled(): void {
     if (this.identity.isEnrolled) return;
     this.identity = { ...this.identity, isEnrolled: true };
-    IDENTITY.put(this.journal, this.identity);
+    IDENTITY.put(this.node.services.journal, this.identity);
   }
 
   #onRefused(refusal: Refusal): void {

@@ -1,6 +1,5 @@
-import type { NodeTime } from '../runtime/host/time.ts';
+import type { Services } from '../runtime/host/services.ts';
 import type { ClockMark } from '../runtime/link/greetings.ts';
-import type { Journal } from '../runtime/store/journal.ts';
 import { defineValue } from '../runtime/store/table.ts';
 
 const GATEWAY_CLOCK = defineValue<ClockMark>('gateway-clock');
@@ -10,10 +9,7 @@ export class GatewayClock {
   #known: ClockMark | undefined;
   #hasHeard = false;
 
-  constructor(
-    private readonly journal: Journal,
-    private readonly time: NodeTime,
-  ) {}
+  constructor(private readonly services: Services) {}
 
   /** Known once the gateway has been heard in this boot. */
   get mark(): ClockMark | undefined {
@@ -21,16 +17,16 @@ export class GatewayClock {
   }
 
   async restore(): Promise<void> {
-    this.#known = await GATEWAY_CLOCK.get(this.journal);
+    this.#known = await GATEWAY_CLOCK.get(this.services.journal);
   }
 
   /** Takes the gateway's boot id, and the sum of its clock's steps in that boot, from a welcome. */
   hear(run: number, stepped: number): void {
     const [knownRun, knownStepped = 0] = this.#known ?? [];
-    if (!this.#hasHeard && run === knownRun) this.time.rejoin(stepped - knownStepped);
+    if (!this.#hasHeard && run === knownRun) this.services.time.rejoin(stepped - knownStepped);
     this.#hasHeard = true;
     if (run === knownRun && stepped === knownStepped) return;
     this.#known = [run, stepped];
-    GATEWAY_CLOCK.put(this.journal, this.#known);
+    GATEWAY_CLOCK.put(this.services.journal, this.#known);
   }
 }

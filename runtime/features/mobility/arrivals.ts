@@ -89,12 +89,8 @@ export class Arrivals {
         frozen.set(agent, { ...record, code: 'asked' });
         return link.tell({ step: 'lack', agent, epoch }, STEP_LANE);
       }
-      const deployment = await transfer.admit(
-        records.nameOf(agent),
-        snapshot,
-        grantFor(cause, nodeOf(agent) === records.services.node),
-        records.away.get(agent) ?? { pinned: false },
-      );
+      const grant = grantFor(cause, nodeOf(agent) === records.services.node);
+      const deployment = await transfer.admit(records.nameOf(agent), snapshot, grant, records.away.get(agent));
       if (isStillWanted()) this.#promise(agent, epoch, snapshot, deployment);
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
@@ -122,14 +118,12 @@ export class Arrivals {
     const { frozen, away, hosted, mail, code, host, transfer } = this.records;
     const { cause, passport, failure, lingers } = entry;
     const name = this.records.nameOf(address);
+    const isStranded = failure && cause === 'expiry';
     await transfer.land({
       ...record,
       name,
       isNew: cause === 'spawn' || cause === 'post',
-      problem:
-        failure && cause === 'expiry'
-          ? `its journey is over, and it cannot go home yet: ${failure.message}`
-          : undefined,
+      problem: isStranded ? `its journey is over, and it cannot go home yet: ${failure.message}` : undefined,
       onEntering: () => {
         frozen.delete(address);
         away.delete(address);

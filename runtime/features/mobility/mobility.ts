@@ -86,8 +86,8 @@ export class Mobility {
   /** For a device that has been removed from the fleet: the gateway counts its visitors as ended. */
   expelVisitors(): void {
     const { hosted, services } = this.records;
-    for (const address of hosted.keys())
-      if (hosted.get(address)?.passport) this.expel(address, `${services.node} has been removed from the fleet`);
+    for (const [address, { passport }] of [...hosted])
+      if (passport) this.expel(address, `${services.node} has been removed from the fleet`);
   }
 
   /** Erases an agent without telling the gateway. */

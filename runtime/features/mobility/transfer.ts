@@ -77,9 +77,14 @@ export class AgentTransfer {
    * @param grant what its manifest must hold for it to have been sent at all
    * @param absence how it left, if this is its home
    */
-  async admit(name: string, snapshot: AgentSnapshot, grant: string | undefined, absence: Absence): Promise<Deployment> {
+  async admit(
+    name: string,
+    snapshot: AgentSnapshot,
+    grant: string | undefined,
+    absence?: Absence,
+  ): Promise<Deployment> {
     const { profile, node } = this.core.services;
-    const { pinned } = absence;
+    const pinned = absence?.pinned ?? false;
     const signed = await this.core.apps.loadStored(toHex(snapshot.bundle));
     const { manifest } = signed;
     if (this.core.agents.has(name)) throw new MidgeError('conflict', `${node} has an agent "${name}" already.`);
@@ -90,7 +95,7 @@ export class AgentTransfer {
     const granted = this.core.apps.asRunBy(name, signed).manifest;
     const fresh = deploymentOf(signed, { config: snapshot.config, tag: snapshot.tag, pinned }, undefined);
     // An agent that comes home with the bundle that it left with is exempt from a floor that has risen since.
-    if (fresh.bundle !== absence.bundle) await this.core.floors.checkIsNewest(fresh, undefined);
+    if (fresh.bundle !== absence?.bundle) await this.core.floors.checkIsNewest(fresh, undefined);
     this.core.events.starting.emit(new Agent(name, node, fresh), granted);
     checkHeap(this.core, manifest.memory, { pinned });
     this.#checkSnapshot(snapshot, Math.min(profile.state, this.core.storage.free));

@@ -31,10 +31,9 @@ export class ItemStore {
   }
 
   async restore(): Promise<void> {
-    await this.#items.restore();
-    for (const key of this.#items.keys()) {
+    for (const [key, item] of await this.#items.restore()) {
       this.#sortedKeys.push(key);
-      this.#account(key, this.get(key), 1);
+      this.#account(key, item, 1);
     }
   }
 

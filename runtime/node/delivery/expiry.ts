@@ -12,7 +12,7 @@ import { type Behind, returnToSender } from '../../router/router.ts';
  */
 export class Expiry {
   /** A sender that is moving away cannot be told here, so its messages are left for their receivers to expire. */
-  isMoving: (sender: string) => boolean = () => false;
+  isMoving: ((sender: string) => boolean) | undefined;
   readonly #alarm: DeadlineAlarm;
 
   constructor(
@@ -54,7 +54,7 @@ export class Expiry {
   #sweep(): void {
     const now = this.services.time.deadlineNow();
     const expired = this.outbox.withdraw(({ message }, wasSent) => {
-      if (wasSent || message.replyBy === undefined || this.isMoving(message.sender)) return false;
+      if (wasSent || message.replyBy === undefined || this.isMoving?.(message.sender)) return false;
       const deadline = Date.parse(message.replyBy);
       if (deadline >= now) this.#alarm.watch(deadline);
       return deadline < now;
