@@ -3,8 +3,6 @@ import { mobilityWith } from './mobility/feature.ts';
 import type { VisitorPolicy } from './mobility/visitors.ts';
 import { hostFeatures } from './solo.ts';
 
-export { GUESTS, soloFeatures } from './solo.ts';
-
 export interface FeatureSettings {
   readonly drivers?: Drivers;
   readonly visitors?: VisitorPolicy;
