@@ -19,7 +19,7 @@ export const LONGEST_JOURNEY = 366 * DAY;
 export const LIMIT_FIELDS = { lifetime: upTo(1000, LONGEST_JOURNEY), hops: upTo(0, 1_000_000), copies: upTo(0, 1000) };
 export const DEFAULT_LIMITS: TravelLimits = { lifetime: DAY, hops: 100, copies: 8 };
 
-const Written = v.strictObject({
+const WRITTEN = v.strictObject({
   lifetime: v.optional(v.pipe(v.unknown(), v.transform(parseDuration), LIMIT_FIELDS.lifetime)),
   hops: v.optional(LIMIT_FIELDS.hops),
   copies: v.optional(LIMIT_FIELDS.copies),
@@ -27,5 +27,5 @@ const Written = v.strictObject({
 
 /** Reads `travel` in `agent.json`. */
 export function parseLimits(fields: unknown): TravelLimits {
-  return { ...DEFAULT_LIMITS, ...checked(Written, fields, 'the limits') };
+  return { ...DEFAULT_LIMITS, ...checked(WRITTEN, fields, 'the limits') };
 }

@@ -107,8 +107,8 @@ export function follow(start: TrustList, documents: readonly Uint8Array[]): Trus
       const keys = `${fingerprintOf(signer)}, not by the root key ${fingerprintOf(current.root)}`;
       throw new MidgeError('untrusted', `trust list ${next.number} is signed by ${keys}.`);
     }
-    const pardoned = current.revoked.find((entry) => !next.revoked.includes(entry));
-    if (pardoned) throw new MidgeError('conflict', `trust list ${next.number} forgets that ${pardoned} is revoked.`);
+    const forgotten = current.revoked.find((entry) => !next.revoked.includes(entry));
+    if (forgotten) throw new MidgeError('conflict', `trust list ${next.number} forgets that ${forgotten} is revoked.`);
     current = next;
   }
   return current;

@@ -1,9 +1,9 @@
 import type { Clock } from '../base/clock.ts';
 import { MidgeError } from '../base/errors.ts';
-import type { RandomBytes } from '../encoding/bytes.ts';
+import { MiB } from '../base/units.ts';
+import { type RandomBytes, utf8 } from '../encoding/bytes.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import type { Arguments } from './arguments.ts';
-import { callBuiltin } from './builtins.ts';
 import type { Caller, Instance } from './instance.ts';
 import type { IntlCalls } from './intl.ts';
 import { Cost } from './meter.ts';
@@ -14,6 +14,11 @@ import type { Turn } from './slice.ts';
 const BATCH_TIME = 6;
 /** Nor after this many in one slice, if other agents are waiting. */
 export const SLICE_TIME = 2;
+/** As in the Web Crypto API. */
+const MAX_RANDOM_BYTES = 65_536;
+/** Even at three bytes a character, the answer fits the engine's scratch space. */
+const MAX_TEXT = 8 * MiB;
+const NOT_ASCII = /[\x80-\uffff]/;
 
 /** The turns that run before the engine yields to the node's links and disk. */
 export class Batch implements Caller {
@@ -50,9 +55,10 @@ export class Batch implements Caller {
 
   syscall(name: Syscall, args: Arguments): Answer {
     try {
-      const bulky = callBuiltin(name, args, this.randomBytes);
-      if (bulky) this.#recording.isReplayable = false;
-      return bulky ?? this.#recording.record(this.#intl?.answer(name, args) ?? this.#turn?.syscall(name, args));
+      const builtin = callBuiltin(name, args, this.randomBytes);
+      // Their answers may be too large to record.
+      if (builtin) this.#recording.isReplayable = false;
+      return builtin ?? this.#recording.record(this.#intl?.answer(name, args) ?? this.#turn?.syscall(name, args));
     } catch (error) {
       if (!(error instanceof MidgeError)) throw error;
       args.meter.charge(Cost.refusal);
@@ -63,4 +69,28 @@ export class Batch implements Caller {
   now(): number {
     return this.#recording.record(this.#turn?.now() ?? 0);
   }
+}
+
+/** Answers the syscalls that have no effect on anything, and so also work while a bundle loads. */
+function callBuiltin(name: Syscall, args: Arguments, randomBytes: RandomBytes): Answer {
+  if (name === 'encode') return [utf8(args.readText(0, MAX_TEXT))];
+  if (name === 'decode') return [decode(args)];
+  if (name !== 'random') return undefined;
+  const length = args.read(0, 'the length', 1);
+  if (typeof length === 'number' && length >= 0 && length <= MAX_RANDOM_BYTES) return [randomBytes(length >>> 0)];
+  return { code: 'quota', message: `getRandomValues takes an array of up to ${MAX_RANDOM_BYTES} bytes.` };
+}
+
+function decode(args: Arguments): string | null {
+  const bytes = args.read(0, 'the data', MAX_TEXT);
+  const options = { fatal: !!args.readProperty(1, 'fatal', 1), ignoreBOM: !!args.readProperty(1, 'ignoreBOM', 1) };
+  let text: string;
+  try {
+    text = new TextDecoder('utf-8', options).decode(bytes as Uint8Array);
+  } catch {
+    args.meter.charge(Cost.refusal);
+    return null;
+  }
+  if (NOT_ASCII.test(text)) args.meter.charge(text.length * Cost.character);
+  return text;
 }

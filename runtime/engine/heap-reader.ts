@@ -38,6 +38,8 @@ class NotData extends Error {
  * takes none of its memory, and nothing that it has done to its prototypes can affect the result.
  */
 export class HeapReader {
+  /** The size of the last value's ropes and byte arrays after a reload, when they cannot share parts or a buffer. */
+  unsharedBytes = 0;
   readonly #objectPrototype: number;
   readonly #arrayPrototype: number;
   #root = '';
@@ -47,7 +49,6 @@ export class HeapReader {
   #slack = 0;
   #values = 0;
   #deepest = 0;
-  #unsharedBytes = 0;
   readonly #ropes = new Set<number>();
   readonly #shared = new Map<number, Reading>();
   #maxDepth = 0;
@@ -69,11 +70,6 @@ export class HeapReader {
 
   get mostBytes(): number {
     return this.#size + this.#slack;
-  }
-
-  /** The size of its ropes and byte arrays after a reload, when they cannot share parts or a buffer. */
-  get unsharedBytes(): number {
-    return this.#unsharedBytes;
   }
 
   /**
@@ -118,7 +114,7 @@ export class HeapReader {
     this.#size = 0;
     this.#slack = 0;
     this.#values = 0;
-    this.#unsharedBytes = 0;
+    this.unsharedBytes = 0;
     if (this.#ropes.size > 0) this.#ropes.clear();
     if (this.#shared.size > 0) this.#shared.clear();
     this.#maxDepth = MAX_DEPTH + wrappers;
@@ -179,7 +175,7 @@ export class HeapReader {
   #rope(slot: number): string | null {
     const { heap } = this;
     const rope = heap.word(slot);
-    if (!this.#ropes.has(rope)) this.#unsharedBytes += heap.textLength(slot) * (1 + heap.byte(rope + Rope.isWide));
+    if (!this.#ropes.has(rope)) this.unsharedBytes += heap.textLength(slot) * (1 + heap.byte(rope + Rope.isWide));
     this.#ropes.add(rope);
     return this.#text(slot);
   }
@@ -218,7 +214,7 @@ export class HeapReader {
     if (classId === ClassId.uint8Array) {
       const length = heap.word(object + JsObject.elementCount);
       this.#count(length, 0);
-      this.#unsharedBytes += length;
+      this.unsharedBytes += length;
       return this.#isCopying ? heap.copy(heap.word(object + JsObject.elements), length) : null;
     }
     this.heap.meter.charge(Cost.object);

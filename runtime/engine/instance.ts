@@ -14,8 +14,7 @@ import { HeapReader } from './heap-reader.ts';
 import { HeapView } from './heap-view.ts';
 import { ImageShape } from './image.ts';
 import { ImagePool } from './image-pool.ts';
-import { Attempt, Context, HEAP_START, JsObject, Notes, Runtime, Scratch, Strip, Tag } from './layout.ts';
-import { checkLayout, SELF_CHECK_TIME } from './layout-check.ts';
+import { Attempt, Context, HEAP_START, JsObject, Malloc, Notes, Runtime, Scratch, Strip, Tag } from './layout.ts';
 import { LocaleMethods } from './locale-methods.ts';
 import { Cost, Meter } from './meter.ts';
 import { hasLostBuiltin, hasPendingError, protectPendingError } from './out-of-memory.ts';
@@ -39,7 +38,9 @@ const STATE_IN_RESTORE = 3;
 /** Positions in the prelude's `Kernel`. */
 const [DISPATCH, CTX, FORMAT_FOR_LOCALE] = [0, 1, 6];
 
-const NOBODY: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME };
+/** What `Date.now()` must say while a context is made, which seeds its random numbers with that. */
+const SELF_CHECK_TIME = 1234;
+const NO_CALLER: Caller = { syscall: () => undefined, now: () => SELF_CHECK_TIME };
 
 /** One copy of QuickJS. It holds whichever image was last copied in, and knows nothing of agents. */
 export class Instance implements Callbacks {
@@ -66,7 +67,7 @@ export class Instance implements Callbacks {
   readonly #kernel: number;
   readonly #blank: Int32Array;
   readonly #malloc: (bytes: number) => number;
-  #caller = NOBODY;
+  #caller = NO_CALLER;
 
   static async create(wasm: WebAssembly.Module): Promise<Instance> {
     let target: Instance | undefined;
@@ -270,4 +271,17 @@ export class Instance implements Callbacks {
     if (this.#heap.tag(slot) !== Tag.undefined) return slot;
     throw new MidgeError('handler-error', 'state is undefined. Use null or {}.');
   }
+}
+
+/** Throws unless a new runtime and context hold what they should where `layout.ts` says. */
+function checkLayout(heap: HeapView, arena: Arena): void {
+  const { runtime, context } = heap;
+  const isAsPinned =
+    heap.word(runtime + Runtime.collectorThreshold) === 256 * KiB &&
+    heap.tag(runtime + Runtime.exception) === Tag.uninitialized &&
+    heap.word(context + Context.randomState) === SELF_CHECK_TIME * 1000 &&
+    arena.top > context &&
+    heap.word(arena.top + 4) === (arena.room | 1) &&
+    heap.word(Malloc.programBreak) > arena.top + arena.room;
+  if (!isAsPinned) throw new Error('This build of QuickJS is not the one that Midge pins. Install Midge again.');
 }

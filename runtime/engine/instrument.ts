@@ -10,10 +10,10 @@ import {
   signed,
   Type,
   unsigned,
+  Writer,
   withSection,
 } from './wasm-format.ts';
 import { instructionEnd, isBulk, isCostly, isLongDivision } from './wasm-instructions.ts';
-import { Writer } from './wasm-writer.ts';
 
 /*
  * Rewrites QuickJS's WebAssembly so that every call, every round of a loop and every bulk copy burns fuel, and the code

@@ -3,7 +3,6 @@ import { KiB } from '../base/units.ts';
 import { isObject, type Value } from '../encoding/value.ts';
 import type { Answer, Syscall } from '../sdk/abi.ts';
 import type { Arguments } from './arguments.ts';
-import { type DatePart, dateOptions } from './date-options.ts';
 import { Cost } from './meter.ts';
 import { localTime } from './time-zones.ts';
 
@@ -16,6 +15,33 @@ const LONG_RUNS_OF_MARKS = /\p{M}{16,}/gu;
 /** Takes a method's receiver and its argument, both as text. */
 type Format = (subject: string, other: string) => Value;
 type Maker = (locale: string, options: object) => Format;
+
+/** For dates and for times: the options that select them, and the defaults if none is given. */
+const PARTS = {
+  date: {
+    style: 'dateStyle',
+    fields: ['weekday', 'year', 'month', 'day'],
+    defaults: { year: 'numeric', month: 'numeric', day: 'numeric' },
+  },
+  time: {
+    style: 'timeStyle',
+    fields: ['dayPeriod', 'hour', 'minute', 'second', 'fractionalSecondDigits'],
+    defaults: { hour: 'numeric', minute: 'numeric', second: 'numeric' },
+  },
+} as const;
+
+type DatePart = keyof typeof PARTS;
+
+/** What `toLocaleString` and its kin add to their options (ECMA-402, CreateDateTimeFormat). The default zone is UTC. */
+function dateOptions(parts: readonly DatePart[], given: object): Intl.DateTimeFormatOptions {
+  const wanted = parts.map((part) => PARTS[part]);
+  for (const [part, { style }] of Object.entries(PARTS)) {
+    if (style in given && !parts.includes(part as DatePart)) throw new TypeError(`Invalid option: ${style}`);
+  }
+  const isSpecific = wanted.some(({ style, fields }) => style in given || fields.some((field) => field in given));
+  const defaults = isSpecific ? [] : wanted.map((part) => part.defaults);
+  return Object.assign({ timeZone: 'UTC' }, ...defaults, given);
+}
 
 const dates =
   (...parts: DatePart[]): Maker =>

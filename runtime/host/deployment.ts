@@ -95,9 +95,9 @@ export function deploymentOf(
 
 /** Whether the two run the same code in the same way. */
 export function runsTheSame(a: Deployment, b: Deployment): boolean {
-  const essence = ({ bundle, config, pinned, parked }: Deployment): string =>
+  const settingsOf = ({ bundle, config, pinned, parked }: Deployment): string =>
     JSON.stringify([bundle, config, pinned, parked]);
-  return essence(a) === essence(b);
+  return settingsOf(a) === settingsOf(b);
 }
 
 /** The stored bundles that a deployment needs. */

@@ -79,9 +79,11 @@ export class Hooks {
     return rehearsal;
   }
 
-  /** A stopped agent needs a heap again for its `dispose` hook. */
-  async revive(agent: Agent, app: App): Promise<Rehearsal | undefined> {
-    if (!app.program.outline.hook.includes('dispose')) return undefined;
+  /** A stopped agent needs a heap again for its `dispose` hook. One whose bundle does not load goes without. */
+  async revive(agent: Agent): Promise<Rehearsal | undefined> {
+    const loading = this.core.apps.loadStored(agent.deployment.bundle);
+    const app = await loading.then((signed) => this.core.apps.asRunBy(agent.name, signed)).catch(() => undefined);
+    if (!app?.program.outline.hook.includes('dispose')) return undefined;
     const rehearsal = new Rehearsal(this.core, this.committer, agent, app);
     const fault = await rehearsal.play([configOf(app, agent.deployment), this.#storedState(agent), undefined], []);
     return fault ? undefined : rehearsal;

@@ -61,8 +61,9 @@ export class Host {
     this.#failingAgents = new FailingAgents(core);
     this.#scheduler = new Scheduler(core, committer);
     this.#retries = new Retries(services, this.#scheduler.exclusively);
-    this.#installer = new Installer(core, lifecycle);
-    this.components = { ...core, lifecycle, probations: new Probations(core, hooks, lifecycle, this.#retries) };
+    const probations = new Probations(core, hooks, lifecycle, this.#retries);
+    this.#installer = new Installer(core, lifecycle, probations);
+    this.components = { ...core, lifecycle, probations };
     this.events = core.events;
     followTime(core);
   }
@@ -119,13 +120,7 @@ export class Host {
   }
 
   start(name: string): Promise<AgentStatus> {
-    return this.#change(name, async (agent) => {
-      if (agent.deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
-      if (agent.phase === 'started') return;
-      await this.#installer.checkRoomToStart(agent);
-      await this.components.probations.start(agent, 'start');
-      if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
-    });
+    return this.#change(name, (agent) => this.#installer.start(agent));
   }
 
   stop(name: string): Promise<AgentStatus> {
@@ -174,14 +169,7 @@ export class Host {
 
   /** Takes in signed trust lists. Agents that they forbid stop, and those that they allow again start. */
   followTrust(documents: readonly Uint8Array[]): Promise<void> {
-    const { agents, probations } = this.components;
-    return this.manage(async () => {
-      const halted = [...agents.values()].filter(
-        ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
-      );
-      await this.#installer.followTrust(documents);
-      for (const agent of halted) await probations.start(agent, 'start');
-    });
+    return this.manage(() => this.#installer.followTrust(documents));
   }
 
   /** The unchecked bytes of a stored bundle whose id has this prefix, for a delta to be applied to. */

@@ -8,6 +8,7 @@ import type { HostCore } from './core.ts';
 import { bundlesOf, type Deployment, deploymentOf, type InstallOptions, runsTheSame } from './deployment.ts';
 import type { PreparedWrite } from './floors.ts';
 import type { Lifecycle, RehearsedStop } from './lifecycle.ts';
+import type { Probations } from './probations.ts';
 import { type Arrival, checkHeap, checkStorage } from './room.ts';
 
 export type InstallOutcome = 'installed' | 'swapped' | 'unchanged';
@@ -21,11 +22,12 @@ interface Admission extends Arrival {
   readonly useOrder: PreparedWrite | undefined;
 }
 
-/** Installs, parks and removes agents, with the checks for each. No turn may be under way. */
+/** Installs, starts, parks and removes agents, with the checks for each. No turn may be under way. */
 export class Installer {
   constructor(
     private readonly core: HostCore,
     private readonly lifecycle: Lifecycle,
+    private readonly probations: Probations,
   ) {}
 
   /** Compiles a bundle ahead of `install`, so that the swap itself is brief. */
@@ -54,10 +56,15 @@ export class Installer {
     return [agent, existing ? 'swapped' : 'installed'];
   }
 
-  /** While an agent is stopped, a pinned agent may take the heap that it needs. */
-  async checkRoomToStart(agent: Agent): Promise<void> {
-    const app = await this.core.apps.loadStored(agent.deployment.bundle).catch(() => undefined);
-    if (app) checkHeap(this.core, app.manifest.memory, { pinned: agent.deployment.pinned, existing: agent });
+  async start(agent: Agent): Promise<void> {
+    const { name, deployment } = agent;
+    if (deployment.parked) throw new MidgeError('conflict', `${name} is swapped out. Deploy it again.`);
+    if (agent.phase === 'started') return;
+    // While it was stopped, a pinned agent may have taken the heap that it needs.
+    const app = await this.core.apps.loadStored(deployment.bundle).catch(() => undefined);
+    if (app) checkHeap(this.core, app.manifest.memory, { pinned: deployment.pinned, existing: agent });
+    await this.probations.start(agent, 'start');
+    if (agent.problem) throw new MidgeError('conflict', `${name} cannot start: ${agent.problem}`);
   }
 
   /** Its bundle goes. Its state, timers and mail stay until it is installed again. */
@@ -73,9 +80,15 @@ export class Installer {
     this.lifecycle.conclude(agent);
   }
 
-  /** Takes in signed trust lists, and stops what they no longer allow. */
   async followTrust(documents: readonly Uint8Array[]): Promise<void> {
-    if (!this.core.apps.followTrust(documents)) return;
+    const halted = [...this.core.agents.values()].filter(
+      ({ problem, deployment }) => problem && !deployment.stopped && !deployment.parked,
+    );
+    if (this.core.apps.followTrust(documents)) await this.#enforceTrust();
+    for (const agent of halted) await this.probations.start(agent, 'start');
+  }
+
+  async #enforceTrust(): Promise<void> {
     const { trust } = this.core.apps;
     for (const agent of this.core.agents.values()) {
       try {
@@ -116,7 +129,7 @@ export class Installer {
     { rollback }: InstallOptions,
   ): Promise<PreparedWrite | undefined> {
     const { trust } = this.core.apps;
-    // Ignore the running version if its key is revoked: a thief may have signed any version number.
+    // Ignore the running version if its key is revoked: whoever stole it may have signed any version number.
     const running = old && !trust.revoked.includes(old.publisher) ? old : undefined;
     if (!rollback) return void (await this.core.floors.checkIsNewest(wanted, running));
     const order = verifyRollbackOrder(rollback, trust);

@@ -120,7 +120,7 @@ export class Lifecycle {
 
   /** Runs its last hooks. `conclude` must follow at once. */
   async remove(agent: Agent): Promise<void> {
-    const leaving = (await this.hooks.stop(agent, 'remove')) ?? (await this.#revive(agent));
+    const leaving = (await this.hooks.stop(agent, 'remove')) ?? (await this.hooks.revive(agent));
     this.hooks.setPhase(agent, 'concluding');
     await leaving?.play(undefined, [['dispose', {}]]);
     this.#goDown(agent, leaving, 'the agent was removed');
@@ -164,13 +164,6 @@ export class Lifecycle {
       if (agent.app && agent.deployment.pinned) agent.addEvent({ kind: 'forget', waits: [] });
       this.#settle(agent, phase);
     };
-  }
-
-  /** An agent whose bundle no longer loads can still be removed. */
-  async #revive(agent: Agent): Promise<Rehearsal | undefined> {
-    const loading = this.core.apps.loadStored(agent.deployment.bundle);
-    const app = await loading.then((signed) => this.core.apps.asRunBy(agent.name, signed)).catch(() => undefined);
-    return app && this.hooks.revive(agent, app);
   }
 
   #comeUp(agent: Agent, app: App, { turns, snapshot, state }: Rehearsal): void {

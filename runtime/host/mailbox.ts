@@ -1,4 +1,3 @@
-import type { Parcel } from '../acl/cbor-form.ts';
 import { laneOf, type Message, PRIORITIES } from '../acl/message.ts';
 import { isComplaint } from '../acl/replies.ts';
 import { Queue } from '../base/queue.ts';
@@ -14,12 +13,6 @@ export interface MailEntry {
 }
 
 export type Usage = { count: number; bytes: number };
-
-export const entryOf = (ticket: Ticket, { message, bytes }: Parcel): MailEntry => ({
-  ticket,
-  message,
-  size: bytes.length,
-});
 
 const deadlineOf = ({ message: { replyBy } }: MailEntry): number =>
   replyBy === undefined ? Number.POSITIVE_INFINITY : Date.parse(replyBy);

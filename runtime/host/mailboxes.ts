@@ -3,10 +3,10 @@ import type { Message } from '../acl/message.ts';
 import { quotaFor } from '../acl/quota.ts';
 import { type Failure, failureReply, isComplaint, type Question } from '../acl/replies.ts';
 import { formatSize } from '../base/units.ts';
-import { DurableQueue, numberOf } from '../store/durable-queue.ts';
+import { DurableQueue, numberOf, type Ticket } from '../store/durable-queue.ts';
 import type { Agent } from './agent.ts';
 import { isAwaitedReply, isBounce, mayStartConversation, rememberWriter } from './contacts.ts';
-import { entryOf, Mailbox, type MailEntry } from './mailbox.ts';
+import { Mailbox, type MailEntry } from './mailbox.ts';
 import { noticeIn } from './notices.ts';
 import { sendBack } from './post.ts';
 import type { Services } from './services.ts';
@@ -33,7 +33,7 @@ export class Mailboxes {
   async restore(ownerOf: (name: string) => Agent | undefined): Promise<void> {
     for await (const { ticket, owner, item } of this.#queue.replay()) {
       const agent = ownerOf(owner);
-      if (agent) this.#add(agent, entryOf(ticket, unpack(item)));
+      if (agent) this.#add(agent, ticket, unpack(item));
       else this.#queue.remove(ticket);
     }
     this.#lastOfEarlierBoot = this.#queue.last;
@@ -63,9 +63,8 @@ export class Mailboxes {
   accept(agent: Agent, parcel: Parcel): void {
     const { journal, time } = this.services;
     time.mendDeadline(parcel.message);
-    const entry = entryOf(this.#queue.push(parcel.bytes, agent.name), parcel);
+    this.#add(agent, this.#queue.push(parcel.bytes, agent.name), parcel);
     if (!noticeIn(parcel.message)) rememberWriter(agent, parcel.message, journal);
-    this.#add(agent, entry);
   }
 
   consume(agent: Agent, entry: MailEntry): void {
@@ -98,9 +97,9 @@ export class Mailboxes {
     this.services.post.send(pack(failureReply(question, agent.address, failure)));
   }
 
-  #add(agent: Agent, entry: MailEntry): void {
+  #add(agent: Agent, ticket: Ticket, { message, bytes }: Parcel): void {
     agent.mailbox ??= new Mailbox(agent.address);
-    agent.mailbox.add(entry);
-    this.storage.used += entry.size;
+    agent.mailbox.add({ ticket, message, size: bytes.length });
+    this.storage.used += bytes.length;
   }
 }

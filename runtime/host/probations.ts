@@ -16,8 +16,8 @@ const SHORTEST_STEP = 15_000;
 /** A step is timed in spans. A span does not count if the disk was failing, since no turn can run then. */
 const SPANS_A_STEP = 15;
 const SHORTEST_SPAN = 1000;
-/** The longest extension. The gateway counts a device as silent once its verdict is 15 s late. */
-const OVERTIME = 12_000;
+/** The gateway counts a device as silent once its verdict is 15 s late. */
+const LONGEST_EXTENSION = 12_000;
 const LONGEST_REASON = 400;
 
 interface Watch {
@@ -68,7 +68,7 @@ export class Probations {
     if (agent.phase !== 'started' || !agent.deployment.probation) return;
     const watch = { streaks: new Streaks(), failingTimers: new Set<string>() };
     this.#watches.set(agent, watch);
-    this.#serve(agent, watch);
+    this.#countDown(agent, watch);
   }
 
   #observe(agent: Agent, { done, failed }: SliceResult<AgentTurn>, fault: Fault | undefined): void {
@@ -132,28 +132,28 @@ export class Probations {
     this.#review(agent);
   }
 
-  /** @param served how many milliseconds of this step have passed */
-  #serve(agent: Agent, watch: Watch, served = 0): void {
+  /** @param elapsed how many milliseconds of this step have passed */
+  #countDown(agent: Agent, watch: Watch, elapsed = 0): void {
     const { journal } = this.core.services;
     const { left } = agent.deployment.probation as Probation;
     const step = Math.min(left, Math.max(SHORTEST_STEP, Math.ceil(left / 10)));
-    const span = Math.min(step - served, Math.max(SHORTEST_SPAN, Math.ceil(step / SPANS_A_STEP)));
+    const span = Math.min(step - elapsed, Math.max(SHORTEST_SPAN, Math.ceil(step / SPANS_A_STEP)));
     const couldRun = !journal.trouble;
     this.#after(span, agent, watch, async () => {
-      const total = couldRun && !journal.trouble ? served + span : served;
-      if (total < step) return this.#serve(agent, watch, total);
-      if (step === left) return this.#conclude(agent, watch, OVERTIME);
+      const total = couldRun && !journal.trouble ? elapsed + span : elapsed;
+      if (total < step) return this.#countDown(agent, watch, total);
+      if (step === left) return this.#conclude(agent, watch, LONGEST_EXTENSION);
       this.lifecycle.amend(agent, { probation: { ...(agent.deployment.probation as Probation), left: left - step } });
-      this.#serve(agent, watch);
+      this.#countDown(agent, watch);
     });
   }
 
   /** A timer whose last tick failed gets a little longer to show whether it always does. */
-  async #conclude(agent: Agent, watch: Watch, overtime: number): Promise<void> {
-    if (watch.failingTimers.size === 0 || overtime <= 0) return this.pass(agent);
+  async #conclude(agent: Agent, watch: Watch, extension: number): Promise<void> {
+    if (watch.failingTimers.size === 0 || extension <= 0) return this.pass(agent);
     const { journal } = this.core.services;
     this.#after(SHORTEST_SPAN, agent, watch, () =>
-      this.#conclude(agent, watch, journal.trouble ? overtime : overtime - SHORTEST_SPAN),
+      this.#conclude(agent, watch, journal.trouble ? extension : extension - SHORTEST_SPAN),
     );
   }
 

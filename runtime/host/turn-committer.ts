@@ -39,7 +39,7 @@ export class TurnCommitter {
     const isRareTick = tick !== undefined && tick.schedule.span > FREQUENT_TICK;
     for (const turn of turns) {
       haveTimersChanged = this.#consumeCause(agent, turn) || haveTimersChanged;
-      this.writeLogs(agent, turn);
+      this.#writeLogs(agent, turn);
       const { openedTask } = turn;
       if (openedTask) {
         openedTask.handler = turn.handler;
@@ -74,12 +74,12 @@ export class TurnCommitter {
 
   report(agent: Agent, turn: AgentTurn, fault: Fault): void {
     agent.failures++;
-    this.writeLogs(agent, turn);
+    this.#writeLogs(agent, turn);
     const text = withTrace(`${fault.code}: ${fault.message}`, fault.trace);
     this.core.services.log.add(agent.name, 'error', text, turn.bundle);
   }
 
-  writeLogs(agent: Agent, { logs, bundle }: AgentTurn): void {
+  #writeLogs(agent: Agent, { logs, bundle }: AgentTurn): void {
     if (logs) for (const [level, text] of logs) this.core.services.log.add(agent.name, level, text, bundle);
   }
 

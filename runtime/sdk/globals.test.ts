@@ -222,3 +222,16 @@ test.each(['list[0] = 7', 'list[1] = 7', 'list[6] = 7', 'list.length = 0', 'Obje
     expect([await agent.call('count'), agent.state]).toEqual(['1.234', { count: 1234 }]);
   },
 );
+
+test('an add-on is undone with the turn that installed it, and otherwise outlasts sleep', async () => {
+  const agent = await bareAgent(
+    `mark(ctx, fails) { ctx['i' + 'o'].mark = 1; if (fails) throw 1 },
+     look: (ctx) => Object.keys(ctx).includes('i' + 'o') && ctx['i' + 'o'].mark`,
+    { staysAwake: false },
+  );
+  await agent.try('mark', true);
+  expect(await agent.call('look')).toBe(false);
+  await agent.call('mark', false);
+  expect(agent.snapshot.isAsleep).toBe(true);
+  expect(await agent.call('look')).toBe(1);
+});
