@@ -28,7 +28,7 @@ export const nmea: Driver = {
       const receiver = new Receiver();
       return tap(settings, wire, (line) => offer(wire, line, () => receiver.read(line)));
     },
-    simulate: () => ({ read: () => strolling(Date.now() / 100_000) }),
+    simulate: () => ({ read: () => circling(Date.now() / 100_000) }),
   }),
 };
 
@@ -100,7 +100,7 @@ function degreesIn(field = '', side = '', [positive, negative]: string, most: nu
 }
 
 /** Round and round a circle of about a hundred metres. */
-function strolling(angle: number): Fix {
+function circling(angle: number): Fix {
   const [lat, lon] = [38.7223 + 0.001 * Math.sin(angle), -9.1393 + 0.001 * Math.cos(angle)];
   return { lat: rounded(lat, 7), lon: rounded(lon, 7), altitude: 56, satellites: 9, speed: 1 };
 }

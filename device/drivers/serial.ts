@@ -80,15 +80,15 @@ interface Conversation extends Pick<Tap, 'send' | 'close'> {
 }
 
 async function converse(settings: PortSettings, wire: Wire, onLine?: (line: string) => void): Promise<Conversation> {
-  const heard = new EventEmitter().on('line', (line) => onLine?.(line));
+  const received = new EventEmitter().on('line', (line) => onLine?.(line));
   const closing = new AbortController();
-  const port = await tap(settings, wire, (line) => heard.emit('line', line));
+  const port = await tap(settings, wire, (line) => received.emit('line', line));
   return {
     send: port.send,
     exchange: (question, find, signal = closing.signal) =>
       port.inTurn(async () => {
         // This throws if the time is up already, and then nothing is sent.
-        const lines = on(heard, 'line', { signal });
+        const lines = on(received, 'line', { signal });
         port.send(question).catch((error) => wire.lost(error));
         for await (const [line] of lines) {
           const answer = find(line);

@@ -6,7 +6,7 @@ import type { PointStatus, Release } from '../../runtime/features/io/drivers.ts'
 import { problemOf } from '../drivers/kit/plain-data.ts';
 import { converted, misfitOf, type OutputSettings } from '../drivers/kit/point-settings.ts';
 import type { Plan } from './config.ts';
-import { DriverConnection } from './connection.ts';
+import { type ConnectionEvents, DriverConnection } from './connection.ts';
 import { Outage } from './outage.ts';
 import { type PointEvents, PointState } from './point-state.ts';
 import { withinTime } from './time-limit.ts';
@@ -40,16 +40,12 @@ export class Output {
     const { name, settings } = plan;
     this.#wanted = settings.safe;
     this.state = new PointState(name, clock, events);
-    this.#connection = new DriverConnection(
-      clock,
-      plan,
-      {
-        onOpen: () => this.#begin(),
-        onOnline: () => this.#want(this.#wanted),
-        onFault: (problem) => this.#fail(problem),
-      },
-      converted(settings.safe, settings),
-    );
+    const listeners: ConnectionEvents = {
+      onOpen: () => this.#begin(),
+      onOnline: () => this.#want(this.#wanted),
+      onFault: (problem) => this.#fail(problem),
+    };
+    this.#connection = new DriverConnection(clock, plan, listeners, converted(settings.safe, settings));
     this.#onTime = new Alarm(clock, () => this.#cutOff());
     this.#rest = new Alarm(clock, () => {
       this.#held = undefined;
@@ -99,17 +95,8 @@ export class Output {
 
   describe(): Partial<PointStatus> {
     const { unit, min, max, choices, safe, maxOn } = this.plan.settings;
-    return {
-      ...this.state.describe(),
-      unit,
-      min,
-      max,
-      choices,
-      safe,
-      maxOn,
-      held: this.#held,
-      released: this.#released,
-    };
+    const limits = { unit, min, max, choices, safe, maxOn };
+    return { ...this.state.describe(), ...limits, held: this.#held, released: this.#released };
   }
 
   #begin(): void {

@@ -7,3 +7,8 @@ test('the delay doubles up to its limit, and starts again after a reset', () => 
   backoff.reset();
   expect(backoff.next()).toBe(100);
 });
+
+test('the delay can grow by another factor', () => {
+  const backoff = new Backoff(16, 30, 1.25);
+  expect(Array.from({ length: 4 }, () => backoff.next())).toEqual([16, 20, 25, 30]);
+});

@@ -38,7 +38,7 @@ export class Alarm {
 
   constructor(
     private readonly clock: Clock,
-    private readonly ring: () => void,
+    private readonly onDue: () => void,
   ) {}
 
   get isSet(): boolean {
@@ -49,7 +49,7 @@ export class Alarm {
     this.#cancel?.();
     this.#cancel = this.clock.after(milliseconds, () => {
       this.#cancel = undefined;
-      this.ring();
+      this.onDue();
     });
   }
 

@@ -30,7 +30,7 @@ const PAYLOAD_FORMS = {
   'fipa-bits': { representation: 'fipa.acl.rep.bitefficient.std', read: readBits, write: writeBits },
 } satisfies Record<string, PayloadForm>;
 
-export interface Posting {
+export interface PostOptions {
   readonly url: Pick<URL, 'host' | 'pathname'>;
   readonly form?: keyof typeof PAYLOAD_FORMS;
   readonly intended?: readonly string[];
@@ -46,8 +46,8 @@ export interface Posted {
 
 const USUAL_BOUNDARY = 'midge-7c1f09e2d4b8';
 
-export function writePost(message: Message, posting: Posting): Uint8Array {
-  const { url, form = 'fipa-string', intended = message.receivers, urlOf = NO_URLS, headers = '' } = posting;
+export function writePost(message: Message, options: PostOptions): Uint8Array {
+  const { url, form = 'fipa-string', intended = message.receivers, urlOf = NO_URLS, headers = '' } = options;
   const { representation, write } = PAYLOAD_FORMS[form];
   const payload = write(message, urlOf);
   const envelope = writeEnvelope(message, { intended, representation, charset: 'UTF-8' }, payload.length, urlOf);

@@ -42,18 +42,10 @@ export function sealBag(machine: KeySource, own: KeyPair, recipientKey: Uint8Arr
   const handshake = beginHandshake(machine, 'X', own, recipientKey);
   const head = typed(PacketType.mail, handshake.write(NO_BYTES));
   const { sending } = handshake.split();
-  const plaintext = encodeCbor([
-    helloToItem(bag.hello),
-    bag.address,
-    bag.acknowledged,
-    bag.cargo,
-    bag.asks,
-    bag.refusal ?? null,
-  ]);
-  return concatBytes(
-    head,
-    ...chunksOf(plaintext, CHUNK_BYTES - TAG_BYTES).map((chunk, nonce) => seal(sending, nonce, chunk)),
-  );
+  const { hello, address, acknowledged, cargo, asks, refusal = null } = bag;
+  const plaintext = encodeCbor([helloToItem(hello), address, acknowledged, cargo, asks, refusal]);
+  const chunks = chunksOf(plaintext, CHUNK_BYTES - TAG_BYTES);
+  return concatBytes(head, ...chunks.map((chunk, nonce) => seal(sending, nonce, chunk)));
 }
 
 /** @returns undefined unless it is whole, authentic and for this key */

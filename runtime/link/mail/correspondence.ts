@@ -37,7 +37,7 @@ export class Correspondence {
   readonly #resend: Alarm;
   /** For the bags that came since the last reply. A restored peer could not match the intake's latest marks. */
   #receipts: Receipt[] = [];
-  #isBagOwed = false;
+  #isBagDue = false;
   #isIntroducing = false;
   #sending: Promise<void> | undefined;
   readonly #resendFactor = new Backoff(1, LONGEST_RESEND_FACTOR);
@@ -53,7 +53,7 @@ export class Correspondence {
     this.#gather = new Alarm(machine.clock, () => this.#startSending());
     this.#resend = new Alarm(machine.clock, () => {
       this.#sent.fill(0);
-      this.#isBagOwed ||= this.#isIntroducing;
+      this.#isBagDue ||= this.#isIntroducing;
       this.#resendFactor.next();
       this.wake();
     });
@@ -68,7 +68,7 @@ export class Correspondence {
 
   /** Sends bags, even empty ones, until the peer answers, so that it learns this end's address. */
   introduce(): void {
-    this.#isIntroducing = this.#isBagOwed = true;
+    this.#isIntroducing = this.#isBagDue = true;
     this.wake();
   }
 
@@ -104,7 +104,7 @@ export class Correspondence {
     }
     if (cargo.length > 0 && !unpacker.hasEarly) this.#receipts.push(...channel.intake.receipts(hello.numbering));
     await journal.committed();
-    this.#isBagOwed ||= (asks || cargo.length > 0) && !unpacker.hasEarly;
+    this.#isBagDue ||= (asks || cargo.length > 0) && !unpacker.hasEarly;
     this.wake();
     return unpacker.hasEarly ? 'early' : 'taken';
   }
@@ -128,9 +128,7 @@ export class Correspondence {
   get #hasMailToSend(): boolean {
     const { peer } = this;
     if (peer.address() === undefined) return false;
-    return (
-      this.#isBagOwed || (!peer.isLive() && LANES.some((lane) => peer.channel.outbox.at(lane, this.#nextIn(lane))))
-    );
+    return this.#isBagDue || (!peer.isLive() && LANES.some((lane) => peer.channel.outbox.at(lane, this.#nextIn(lane))));
   }
 
   #nextIn(lane: number): number {
@@ -148,7 +146,7 @@ export class Correspondence {
     const { machine, mailer, peer } = this;
     const { channel } = peer;
     if (!this.#hasMailToSend || channel.journal.trouble) return;
-    this.#isBagOwed = false;
+    this.#isBagDue = false;
     const receipts = [...this.#receipts.splice(0), ...channel.intake.receipts()];
     const acknowledged = [...new Map(receipts.map((receipt) => [String(receipt), receipt])).values()];
     // Acknowledge only what is on disk.
@@ -171,7 +169,7 @@ export class Correspondence {
         this.#resend.set(mailer.resend * this.#resendFactor.delay);
     } catch (error) {
       this.#sent = before;
-      this.#isBagOwed = true;
+      this.#isBagDue = true;
       if (messageOf(error) !== this.#lastProblem) channel.events.notice(`${messageOf(error)} Trying again.`);
       this.#lastProblem = messageOf(error);
       if (this.#isOpen) this.#gather.set(RETRY_AFTER_REFUSAL);

@@ -21,11 +21,7 @@ export class MailClient implements Mailer {
   }
 
   async start(events: MailEvents): Promise<void> {
-    this.#account.watch({
-      collect: (folder) => this.#collect(folder, events),
-      caughtUp: () => events.caughtUp(),
-      notice: (text) => events.notice(text),
-    });
+    this.#account.watch({ ...events, collect: (folder) => this.#collect(folder, events) });
   }
 
   async send(to: string, recipientKey: Uint8Array, sealed: Uint8Array): Promise<void> {
