@@ -1,4 +1,5 @@
 import { type Parcel, unpack } from '../acl/cbor-form.ts';
+import type { Emitter } from '../base/emitter.ts';
 import { Queue } from '../base/queue.ts';
 import { KiB } from '../base/units.ts';
 import type { Journal } from '../store/journal.ts';
@@ -40,11 +41,11 @@ export class OutboxLane {
   heldFrom = Number.POSITIVE_INFINITY;
   readonly #pages = new Queue<Page>();
 
-  /** @param owner the peer and the lane, as they appear in keys */
   constructor(
     private readonly journal: Journal,
-    private readonly owner: string,
-    private readonly onCommitted: () => void,
+    private readonly peer: string,
+    private readonly lane: number,
+    private readonly ready: Emitter,
   ) {}
 
   /** The number that the next entry will get. */
@@ -100,19 +101,23 @@ export class OutboxLane {
 
   #adopt(start: number, entries: Entry[]): void {
     this.committed = start + entries.length;
-    this.#pages.push({ row: PAGES.at(subkey(this.owner, start)), entries, end: this.committed, room: 0 });
+    this.#pages.push({ row: this.#rowAt(start), entries, end: this.committed, room: 0 });
     for (const entry of entries.slice(Math.max(0, this.first - start))) this.entries.push(entry);
   }
 
   #openPage(): Page {
-    const page = { row: PAGES.at(subkey(this.owner, this.end)), entries: [], end: this.end, room: PAGE_BYTES };
+    const page = { row: this.#rowAt(this.end), entries: [], end: this.end, room: PAGE_BYTES };
     this.#pages.push(page);
     this.#save(page);
     this.journal.afterCommit(() => {
       this.committed = page.end;
-      this.onCommitted();
+      this.ready.emit();
     });
     return page;
+  }
+
+  #rowAt(start: number): StoredValue<PageRow> {
+    return PAGES.at(subkey(`${this.peer}/${this.lane}`, start));
   }
 
   #save(page: Page): void {

@@ -57,8 +57,7 @@ export class Outbox {
     private readonly peer: string,
     private readonly run: number,
   ) {
-    const onCommitted = (): void => this.ready.emit();
-    this.#lanes = LANES.map((lane) => new OutboxLane(journal, `${peer}/${lane}`, onCommitted));
+    this.#lanes = LANES.map((lane) => new OutboxLane(journal, peer, lane, this.ready));
     this.#saveFirsts = SENT.at(peer).saver(journal, () => this.#lanes.map(({ first }) => first));
   }
 

@@ -133,8 +133,9 @@ export class StoredValue<Row> {
 
   /** A `putLazy` that allocates nothing when it is called, for a row that changes with every message. */
   saver(journal: Writer, read: () => Row): () => void {
-    const encode = lazily(this.codec, read);
-    return () => journal.put(this.key, encode);
+    const { key, codec } = this;
+    const encode = (): Uint8Array => codec.encode(read());
+    return () => journal.put(key, encode);
   }
 
   delete(journal: Writer): void {
