@@ -88,7 +88,7 @@ export function startGateway(options: ServerOptions): Promise<GatewayServer> {
       url,
       apiPort: api.port,
       ...gateway.addresses,
-      site: gateway.features.find(phonesFeature)?.site,
+      site: gateway.features.find(phonesFeature)?.site(),
       bridge: gateway.features.find(bridgeFeature)?.addresses,
       newSignInCode: () => signIns.makeLink(owners),
       close: () => closer.close(),

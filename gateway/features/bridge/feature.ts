@@ -12,10 +12,8 @@ export interface BridgeOptions extends GatewayOptions {
 /** Connects the fleet to other platforms. Its code is loaded only if it has settings. */
 export const bridgeFeature = {
   name: 'bridge',
-  async open(gateway: Gateway): Promise<Partial<Pick<Bridge, 'addresses' | 'start' | 'close'>>> {
+  async open(gateway: Gateway): Promise<Partial<Bridge>> {
     const { bridge: settings, host = LOOPBACK }: BridgeOptions = gateway.options;
-    if (!settings) return {};
-    const { Bridge } = await import('./bridge.ts');
-    return new Bridge(gateway, settings, host).open();
+    return settings ? (await import('./bridge.ts')).openBridge(gateway, settings, host) : {};
   },
 } satisfies GatewayFeature;

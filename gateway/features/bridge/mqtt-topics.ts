@@ -4,7 +4,7 @@ import { addressOf, isName, matchesPattern, nameOf, nodeOf } from '../../../runt
 import { messageFromJson } from '../../../runtime/acl/json-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import type { Failure } from '../../../runtime/acl/replies.ts';
-import { MidgeError, quote } from '../../../runtime/base/errors.ts';
+import { MidgeError, quote, within } from '../../../runtime/base/errors.ts';
 import { formatSize } from '../../../runtime/base/units.ts';
 import { parseJson, stringifyJson } from '../../../runtime/encoding/json.ts';
 import { decodeText, systemReason } from '../../../runtime/platform/node/files.ts';
@@ -20,18 +20,16 @@ const DEFAULT_SENDER = addressOf('client', MQTT);
 export class MqttTopics {
   readonly #broker: Broker;
   readonly #pacer: Pacer | undefined;
-  #client: MqttClient | undefined;
+  readonly #client: MqttClient;
 
+  /** @param clientId the same at each boot, so that the broker keeps what comes while the gateway is down */
   constructor(
     private readonly settings: MqttSettings,
     private readonly exchange: PeerExchange,
+    clientId: string,
   ) {
-    this.#broker = brokerAt(settings.url);
+    this.#broker = within('"mqtt.url"', () => brokerAt(settings.url));
     this.#pacer = this.#broker.rate ? new Pacer(exchange.node.services.clock, this.#broker.rate) : undefined;
-  }
-
-  /** @param clientId the same at each boot, so that the broker keeps what comes while the gateway is down */
-  start(clientId: string): void {
     const { label, prefix } = this.#broker;
     const queue = this.exchange.queueOf(MQTT);
     const client = connectTo(this.#broker, { clientId, clean: false, resubscribe: false });
@@ -54,12 +52,12 @@ export class MqttTopics {
         this.#take(packet);
         this.exchange.node.services.journal.afterCommit(acknowledge);
       });
-    queue.open({ maxInFlight: MAX_IN_FLIGHT, send: (message) => this.#send(client, message) });
+    queue.open({ maxInFlight: MAX_IN_FLIGHT, send: (message) => this.#send(message) });
   }
 
   async close(): Promise<void> {
     this.#pacer?.clear();
-    await this.#client?.endAsync(true);
+    await this.#client.endAsync(true);
   }
 
   #take({ topic, payload, retain }: IPublishPacket): void {
@@ -81,24 +79,22 @@ export class MqttTopics {
       if (!(error instanceof MidgeError)) throw error;
       this.exchange.warn(`refused a message on ${quote(topic)}: ${error.message}`);
       const report = stringifyJson({ topic, code: error.code, message: error.message });
-      this.#paced(() => this.#client?.publish(`${prefix}/errors`, report));
+      this.#paced(() => this.#client.publish(`${prefix}/errors`, report));
     }
   }
 
-  async #send(client: MqttClient, message: Message): Promise<void> {
+  async #send(message: Message): Promise<void> {
     const { sender, performative, params } = message;
     const refusal = performative === 'failure' && params?.delivery ? undefined : this.#refusal(sender);
     if (refusal) throw new MidgeError(refusal.code, refusal.message);
     const levels = [nodeOf(sender), nameOf(sender)];
     const topic = `${this.#broker.prefix}/${levels.every(isName) ? `from/${levels.join('/')}` : 'errors'}`;
     await new Promise<void>((proceed) => this.#paced(proceed));
-    const isTaken =
-      client.connected &&
-      (await client.publishAsync(topic, stringifyJson(message), { qos: 1 }).then(
-        () => true,
-        () => false,
-      ));
-    if (!isTaken) throw new MidgeError('unreachable', `${this.#broker.label} is not connected.`);
+    const unreachable = (): never => {
+      throw new MidgeError('unreachable', `${this.#broker.label} is not connected.`);
+    };
+    if (!this.#client.connected) unreachable();
+    await this.#client.publishAsync(topic, stringifyJson(message), { qos: 1 }).catch(unreachable);
   }
 
   #paced(publish: () => void): void {

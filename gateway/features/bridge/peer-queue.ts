@@ -118,7 +118,8 @@ export class PeerQueue {
   post({ message, bytes }: Parcel): void {
     const { journal, time } = this.node.services;
     if (this.#bytes > quotaFor(message, CAPACITY)) {
-      this.#bounce(message, { code: 'quota', message: `too much is waiting for ${this.peer} at the gateway.` });
+      const failure = { code: 'quota', message: `too much is waiting for ${this.peer} at the gateway.` } as const;
+      returnToSender(this.node.router, message, this.peer, failure);
       return;
     }
     const [run, queuedAt] = [this.node.run, time.now()];
@@ -232,16 +233,12 @@ export class PeerQueue {
 
   #drop(item: Item, failure: Failure): void {
     this.#remove(item);
-    this.#bounce(item.message, failure);
+    returnToSender(this.node.router, item.message, this.peer, failure);
   }
 
   #remove({ ticket, bytes }: Item): void {
     this.#bytes -= bytes.length;
     this.#stored.remove(ticket);
-  }
-
-  #bounce(message: Message, failure: Failure): void {
-    returnToSender(this.node.router, message, this.peer, failure);
   }
 }
 

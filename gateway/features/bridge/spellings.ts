@@ -18,29 +18,24 @@ const keyOf = (own: string, foreign: string): string => `${own} ${foreign.toLowe
  * shown a FIPA sender as it wrote to it, or as its `accept` has it.
  */
 export class Spellings {
-  readonly #written: MemoryTable<{ readonly address: string }>;
-
-  constructor(
-    journal: Journal,
-    private readonly catalog: Pick<Catalog, 'acceptOf'>,
-  ) {
-    this.#written = new MemoryTable(journal, SPELLINGS);
+  static async open(journal: Journal, catalog: Catalog): Promise<Spellings> {
+    return new Spellings(await new MemoryTable(journal, SPELLINGS).restore(), catalog);
   }
 
-  async restore(): Promise<this> {
-    await this.#written.restore();
-    return this;
-  }
+  private constructor(
+    private readonly written: MemoryTable<{ readonly address: string }>,
+    private readonly catalog: Catalog,
+  ) {}
 
   /** Records how one of the fleet's agents spells its receivers. */
   record(sender: string, receivers: readonly string[]): void {
     for (const address of receivers) {
       const key = keyOf(sender, address);
-      if (this.#written.get(key)?.address !== address) this.#written.set(key, { address });
+      if (this.written.get(key)?.address !== address) this.written.set(key, { address });
     }
-    if (this.#written.size <= MAX_SPELLINGS) return;
+    if (this.written.size <= MAX_SPELLINGS) return;
     // Drop the oldest. Any that is still in use is recorded again with its next message.
-    for (const key of this.#written.keys().slice(0, MAX_SPELLINGS / 8)) this.#written.delete(key);
+    for (const key of this.written.keys().slice(0, MAX_SPELLINGS / 8)) this.written.delete(key);
   }
 
   /** Corrects the case of a message's sender. One receiver is enough, since JADE posts a separate copy to each. */
@@ -49,7 +44,7 @@ export class Spellings {
     const sender = addressOf(nameOf(message.sender), peer);
     const receiver = receivers[0] as string;
     if (receivers.length > 1 || !isSame(nodeOf(message.sender), peer)) return message;
-    const written = this.#written.get(keyOf(receiver, sender))?.address;
+    const written = this.written.get(keyOf(receiver, sender))?.address;
     const rules = this.catalog.acceptOf(receiver);
     const spelling =
       written && message.inReplyTo !== undefined ? written : (acceptedAs(sender, rules) ?? written ?? sender);

@@ -1,16 +1,13 @@
-import { nodeOf } from '../../../runtime/acl/address.ts';
 import { pack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { isAsking } from '../../../runtime/acl/replies.ts';
 import { isObject } from '../../../runtime/encoding/value.ts';
-import type { Frame, Term } from '../../../runtime/fipa/sl.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import type { Catalog, Entry } from '../fipa-platform/catalog.ts';
 import { AMS_ADDRESS, DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
 import { Finder } from './finder.ts';
-import { argument, type Functions, limitIn, perform, slReply } from './management.ts';
+import { argument, type Functions, isFound, limitIn, perform, type Search, slReply } from './management.ts';
 import { Registrations } from './registrations.ts';
-import { firstOf, isFound } from './search.ts';
 import { Subscriptions } from './subscriptions.ts';
 
 const HTTP_TRANSPORT = 'fipa.mts.mtp.http.std';
@@ -43,10 +40,8 @@ export class Directory {
     for (const part of [this.#subscriptions, this.#amsRegistrations, this.#dfRegistrations]) await part.restore(isKept);
   }
 
-  /** Drops the registrations of a device that has been removed or reset. */
   forget(device: string): void {
-    for (const part of [this.#amsRegistrations, this.#dfRegistrations])
-      part.forget((agent) => nodeOf(agent) === device);
+    for (const part of [this.#amsRegistrations, this.#dfRegistrations]) part.forget(device);
   }
 
   close(): void {
@@ -73,34 +68,30 @@ export class Directory {
     this.services.post.send(fits ? answer : pack(slReply(message, self, 'failure', [TOO_LARGE])));
   }
 
-  readonly #searchDf = (template: Frame, asker: string, limit: number): Entry[] =>
-    this.#search(template, asker, limit, this.catalog.entries.values(), this.#dfRegistrations);
+  readonly #searchDf = this.#searchIn(() => [this.catalog.entries.values(), this.#dfRegistrations.entries.values()]);
+  readonly #searchAms = this.#searchIn(() => [this.#fleetAgents(), this.#amsRegistrations.entries.values()]);
 
-  #search(template: Frame, asker: string, limit: number, own: Iterable<Entry>, { entries }: Registrations): Entry[] {
-    return firstOf(limit, (entry) => isFound(entry, template, asker, this.platform), own, entries.values());
+  #searchIn(sources: () => Iterable<Entry>[]): Search {
+    return (template, asker, limit) => {
+      const found: Entry[] = [];
+      for (const source of sources()) {
+        for (const entry of source) {
+          if (found.length >= limit) return found;
+          if (isFound(entry, template, asker, this.platform)) found.push(entry);
+        }
+      }
+      return found;
+    };
   }
 
   get #dfFunctions(): Functions {
-    return {
-      ...this.#dfRegistrations.functions,
-      search: ([template, constraints], caller) =>
-        descriptionsOf(this.#searchDf(argument(template, DF_KIND, 'template'), caller, limitIn(constraints))),
-    };
+    return { ...this.#dfRegistrations.functions, search: searchFunction(DF_KIND, this.#searchDf) };
   }
 
   get #amsFunctions(): Functions {
     return {
       ...this.#amsRegistrations.functions,
-      search: ([template, constraints], caller) =>
-        descriptionsOf(
-          this.#search(
-            argument(template, AMS_KIND, 'template'),
-            caller,
-            limitIn(constraints),
-            this.#fleetAgents(),
-            this.#amsRegistrations,
-          ),
-        ),
+      search: searchFunction(AMS_KIND, this.#searchAms),
       'get-description': () => {
         const { name, url } = this.platform;
         const http = { $: 'ap-service', name: HTTP_TRANSPORT, type: HTTP_TRANSPORT };
@@ -121,4 +112,7 @@ export class Directory {
   }
 }
 
-const descriptionsOf = (entries: readonly Entry[]): Term[] => entries.map(({ description }) => description);
+function searchFunction(kind: string, search: Search): Functions[string] {
+  return ([template, constraints], caller) =>
+    search(argument(template, kind, 'template'), caller, limitIn(constraints)).map(({ description }) => description);
+}

@@ -15,7 +15,7 @@ import { count } from '../../../runtime/node/api/route.ts';
 import type { Entry } from '../fipa-platform/catalog.ts';
 import { agentIn, countTerms, membersOf, serviceFrame, servicesIn } from '../fipa-platform/descriptions.ts';
 import { DF, DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
-import { expressionIn, MANAGEMENT, MAX_RESULTS, MAX_TERMS } from './management.ts';
+import { expressionIn, MANAGEMENT, MAX_RESULTS, MAX_TERMS, type Search } from './management.ts';
 
 const QUERY = v.strictObject({
   ...v.partial(v.object(SERVICE_FIELDS)).entries,
@@ -32,7 +32,7 @@ export class Finder {
   constructor(
     private readonly services: Services,
     private readonly platform: Platform,
-    private readonly search: (template: Frame, asker: string, limit: number) => Entry[],
+    private readonly search: Search,
   ) {}
 
   find(question: Message, { action, args = {} }: ValueObject): void {

@@ -2,7 +2,10 @@ import type { Message, Performative } from '../../../runtime/acl/message.ts';
 import { type Question, replyTo } from '../../../runtime/acl/replies.ts';
 import { KiB } from '../../../runtime/base/units.ts';
 import { type Frame, parseSl, type Term, writeSl } from '../../../runtime/fipa/sl.ts';
-import { countTerms, frameIn, membersOf, plainText } from '../fipa-platform/descriptions.ts';
+import { acceptedAs } from '../fipa-platform/any-case.ts';
+import type { Entry } from '../fipa-platform/catalog.ts';
+import { countTerms, frameIn, matches, membersOf, plainText } from '../fipa-platform/descriptions.ts';
+import type { Platform } from '../fipa-platform/platform.ts';
 
 /* The conversation that the AMS and the DF share (SC00023). */
 
@@ -23,6 +26,9 @@ export class Exception extends Error {
 }
 
 export const notUnderstood = (): Exception => new Exception('not-understood', ['unrecognised-value', 'content']);
+
+/** The entries that match a template and that `asker` may see, up to a limit. */
+export type Search = (template: Frame, asker: string, limit: number) => Entry[];
 
 /** Takes the function's arguments and its caller's address. One that returns nothing is answered with `done`. */
 export type Functions = Readonly<
@@ -94,4 +100,10 @@ export function checkTerms(frame: Frame, use: keyof typeof MAX_TERMS): void {
 export function limitIn(constraints: Term | undefined): number {
   const wanted = frameIn(constraints, 'search-constraints')?.['max-results'];
   return typeof wanted !== 'number' ? 1 : wanted < 0 ? MAX_RESULTS : Math.min(wanted, MAX_RESULTS);
+}
+
+/** Another platform learns nothing of an agent that it may not reach. */
+export function isFound({ description, accept }: Entry, template: Frame, asker: string, platform: Platform): boolean {
+  const isVisible = !accept || !platform.isForeign(asker) || acceptedAs(asker, accept) !== undefined;
+  return isVisible && matches(template, description);
 }

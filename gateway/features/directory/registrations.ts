@@ -49,8 +49,9 @@ export class Registrations {
     this.#endLeases();
   }
 
-  forget(isGone: (agent: string) => boolean): void {
-    for (const { agent } of this.entries.values()) if (isGone(agent)) this.#remove(agent);
+  /** Drops the registrations of a device that has been removed or reset. */
+  forget(device: string): void {
+    for (const { agent } of this.entries.values()) if (nodeOf(agent) === device) this.#remove(agent);
   }
 
   close(): void {

@@ -9,8 +9,17 @@ import type { Entry } from '../fipa-platform/catalog.ts';
 import { frameIn, membersOf } from '../fipa-platform/descriptions.ts';
 import { DF_ADDRESS, type Platform } from '../fipa-platform/platform.ts';
 import { AgentTable } from './agent-table.ts';
-import { callIn, checkTerms, Exception, MAX_RESULTS, notUnderstood, requestIn, slReply } from './management.ts';
-import { isFound } from './search.ts';
+import {
+  callIn,
+  checkTerms,
+  Exception,
+  isFound,
+  MAX_RESULTS,
+  notUnderstood,
+  requestIn,
+  type Search,
+  slReply,
+} from './management.ts';
 
 type Row = { readonly agent: string; readonly message: Message };
 type Query = { readonly reference: Term; readonly template: Frame };
@@ -33,7 +42,7 @@ export class Subscriptions {
     return this.#table.restore(isKept);
   }
 
-  add(message: Message, search: (template: Frame, asker: string, limit: number) => Entry[]): void {
+  add(message: Message, search: Search): void {
     const query = this.#queryIn(message);
     try {
       if (!query) throw notUnderstood();
