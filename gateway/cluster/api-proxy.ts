@@ -7,7 +7,7 @@ import {
   type ServerResponse,
 } from 'node:http';
 import { pipeline } from 'node:stream';
-import { HEALTH_PATH, type Health } from '../core/health.ts';
+import { HEALTH_PATH, type Health } from '../core/gateway.ts';
 
 /** Marks a forwarded request, so that two gateways can never pass it back and forth. */
 const FORWARDED = 'x-midge-passed-on';

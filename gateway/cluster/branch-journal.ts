@@ -81,7 +81,11 @@ export class BranchJournal extends GroupCommit {
     const devices = new Set([...ownerships].map(({ device }) => device));
     const bytes = encodeBatch(entries.map(({ event }) => event));
     const lost = new Set(await this.store.post([key, bytes], this.branch, [...devices]).catch(writeFailure));
-    for (const ownership of ownerships) if (lost.has(ownership.device)) fence(ownership);
+    for (const ownership of ownerships) {
+      if (!lost.has(ownership.device)) continue;
+      ownership.isFenced = true;
+      ownership.onFenced();
+    }
     if (lost.size > 0) return this.#write(key);
     const messages = entries.flatMap(({ event, ownership }) =>
       event.kind === 'message' && ownership ? [[ownership, event.receipt[0]] as const] : [],
@@ -108,9 +112,4 @@ export class BranchJournal extends GroupCommit {
 
 function count({ unread }: Ownership, lane: number, change: number): void {
   unread[lane] = (unread[lane] ?? 0) + change;
-}
-
-function fence(ownership: Ownership): void {
-  ownership.isFenced = true;
-  ownership.onFenced();
 }

@@ -5,7 +5,7 @@ import { toHex } from '../../runtime/encoding/bytes.ts';
 import { Assemblies } from '../../runtime/link/assemblies.ts';
 import { type Hello, helloToItem, type Refusal } from '../../runtime/link/greetings.ts';
 import type { KeyPair } from '../../runtime/link/noise.ts';
-import { type AcceptorMachine, type Reception, SessionAcceptor } from '../core/sessions/acceptor.ts';
+import { type AcceptorEvents, type AcceptorMachine, SessionAcceptor } from '../core/sessions/acceptor.ts';
 import type { Admission, Connection, Ending } from '../core/sessions/connection.ts';
 import {
   BatchReader,
@@ -51,7 +51,7 @@ const REPORT_TRAFFIC_EVERY = 5000;
  * The part of each gateway that holds sessions with the devices that it owns. It stores and acknowledges their
  * messages by itself, so they go on while the lead is away, and it sends them what the lead passes on.
  */
-export class Branch implements Reception {
+export class Branch implements AcceptorEvents {
   readonly acceptor: SessionAcceptor;
   readonly journal: BranchJournal;
   readonly #hellos = new Map<number, PendingHello>();

@@ -9,7 +9,7 @@ import { listen } from '../../runtime/platform/node/listen.ts';
 import { MqttTransport } from '../../runtime/platform/node/mqtt/transport.ts';
 import { randomBytes, systemClock } from '../../runtime/platform/node/system.ts';
 import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
-import { type Health, healthOf } from '../core/health.ts';
+import type { Health } from '../core/gateway.ts';
 import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../core/sessions/links.ts';
 import { type Database, openDatabase } from '../features/cluster/database.ts';
 import { clusterFeature } from '../features/cluster/feature.ts';
@@ -158,7 +158,7 @@ class ClusterMember {
   get #health(): Health {
     if (!this.#ownLease || this.#branch.journal.trouble) return 'storage-failing';
     if (this.#leadership?.isStuck) return 'cannot-lead';
-    return this.#server ? healthOf(this.#server.gateway) : 'ok';
+    return this.#server?.gateway.health ?? 'ok';
   }
 
   async #openLinks(): Promise<LinkAddresses> {

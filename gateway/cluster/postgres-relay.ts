@@ -40,12 +40,8 @@ export class PostgresRelay implements RelayStore {
   }
 
   async post([key, value]: Row, branch: string, devices: readonly string[]): Promise<string[]> {
-    const values = [
-      devices.map((device) => OWNER_PATH + device),
-      OWNERS.codec.encode(branch),
-      pathOf(PARTITION, key),
-      value,
-    ];
+    const owners = devices.map((device) => OWNER_PATH + device);
+    const values = [owners, OWNERS.codec.encode(branch), pathOf(PARTITION, key), value];
     const { rows } = await this.pool.query<{ lost: string[] }>({ name: 'post', text: POST, values });
     return rows.flatMap(({ lost }) => lost.map((path) => path.slice(OWNER_PATH.length)));
   }

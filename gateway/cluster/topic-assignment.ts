@@ -31,22 +31,19 @@ export class TopicAssignment {
 
   /** A gateway gets no share if it has other brokers than the lead, or has lost one that others still reach. */
   review(leases: readonly Lease[]): void {
-    const alike = leases.filter(({ brokers }) => brokers === leases[0]?.brokers);
+    const [lead] = leases;
+    const alike = leases.filter(({ brokers }) => brokers === lead?.brokers);
     const most = Math.max(...alike.map(({ connected }) => connected));
     const gateways = alike.filter(({ connected }) => connected === most).map(({ id }) => id);
-    const hasLeadsBrokers = alike.some(({ id }) => id === this.id);
-    if (leases[0]) this.#warnUnless(hasLeadsBrokers, leases[0]);
+    const differs = !alike.some(({ id }) => id === this.id);
+    if (lead && differs && !this.#hasWarned)
+      this.notice(
+        `this gateway serves no device over MQTT, since its --mqtt is not the lead's, which is ${lead.brokers || 'none'}.`,
+      );
+    if (lead) this.#hasWarned = differs;
     if (String(gateways) === this.#gateways) return;
     this.#gateways = String(gateways);
     const groups = groupsOf(this.id, gateways);
     for (const broker of this.brokers) broker.serve(groups);
-  }
-
-  #warnUnless(isAlike: boolean, { brokers }: Lease): void {
-    if (!isAlike && !this.#hasWarned)
-      this.notice(
-        `this gateway serves no device over MQTT, since its --mqtt is not the lead's, which is ${brokers || 'none'}.`,
-      );
-    this.#hasWarned = !isAlike;
   }
 }

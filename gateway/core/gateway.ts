@@ -42,6 +42,11 @@ export interface Addresses {
   readonly phone?: string;
 }
 
+/** For load balancers. It needs no token, so it reveals nothing about the fleet. */
+export const HEALTH_PATH = '/healthz';
+
+export type Health = 'ok' | 'storage-failing' | 'cannot-lead';
+
 export type GatewayParts = FeatureParts & {
   /** Adds what is not a route to the HTTP server: pages, body parsers, WebSockets. The links are open by then. */
   serve?(app: FastifyInstance): void | Promise<void>;
@@ -134,6 +139,10 @@ export class Gateway {
     });
   }
 
+  get health(): Health {
+    return this.node.services.journal.trouble ? 'storage-failing' : 'ok';
+  }
+
   /** Packets and mail that belonged to no device. */
   get dropped(): number {
     return this.acceptor.dropped + (this.#mail?.dropped ?? 0);
@@ -143,13 +152,8 @@ export class Gateway {
   async enroll(name: string, lifetime: number, invitation: Invitation = {}): Promise<JoinToken> {
     const secret = this.fleet.invite(name, lifetime, invitation);
     await this.node.services.journal.committed();
-    return {
-      name,
-      isShared: invitation.uses !== undefined,
-      rootKey: this.rootKey,
-      gatewayKey: this.own.publicKey,
-      secret,
-    };
+    const isShared = invitation.uses !== undefined;
+    return { name, isShared, rootKey: this.rootKey, gatewayKey: this.own.publicKey, secret };
   }
 
   /** Who holds the named API token that has this digest. */

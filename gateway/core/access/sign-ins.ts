@@ -65,11 +65,6 @@ export class SignIns {
     return caller;
   }
 
-  /** The digest of the API token behind a caller. */
-  tokenOf(caller: Caller): string {
-    return this.#proofOf(caller).token;
-  }
-
   /** @returns the code */
   makeLink(token: string, lifetime = LINK_LIFETIME, uses = 1): string {
     for (const digest of this.#surplus(this.#links, token)) this.#links.delete(digest);
@@ -80,20 +75,19 @@ export class SignIns {
 
   /** @returns the session's secret */
   open(caller: Caller): string {
-    const { shown, token } = this.#proofOf(caller);
+    const { shown, token } = this.proofOf(caller);
     // The link may have been spent since the caller was identified.
     checkMay(this.#links.has(shown) ? (this.holderOf(token) ?? caller) : caller, 'read');
     const link = this.#links.get(shown);
     if (link && --link.usesLeft === 0) this.#links.delete(shown);
     for (const digest of this.#surplus(this.#sessions, token)) this.#sessions.delete(digest);
     const secret = this.#newSecret();
-    const session = { token, expiresAt: this.services.time.now() + SESSION_LIFETIME };
-    this.#sessions.set(digestOf(secret), session);
+    this.#sessions.set(digestOf(secret), { token, expiresAt: this.services.time.now() + SESSION_LIFETIME });
     return secret;
   }
 
   close(caller: Caller): void {
-    this.#sessions.delete(this.#proofOf(caller).shown);
+    this.#sessions.delete(this.proofOf(caller).shown);
   }
 
   /** The passes that have ended, and those that must go to make room for another of this token's. */
@@ -105,7 +99,7 @@ export class SignIns {
     return [...ended, ...crowdedOut].map(([digest]) => digest);
   }
 
-  #proofOf(caller: Caller): Proof {
+  proofOf(caller: Caller): Proof {
     return this.#proofs.get(caller) as Proof;
   }
 

@@ -1,7 +1,7 @@
 import { type Hello, PROTOCOL, type Refusal } from '../../../runtime/link/greetings.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Lockdown } from '../access/lockdown.ts';
-import type { Reception } from '../sessions/acceptor.ts';
+import type { AcceptorEvents } from '../sessions/acceptor.ts';
 import type { Admission, AdmittedDevice, Connection, Ending } from '../sessions/connection.ts';
 import type { Fleet } from './fleet.ts';
 import type { Member } from './member.ts';
@@ -9,17 +9,12 @@ import type { Member } from './member.ts';
 /** Makes a device, given by its key, belong to one gateway's sessions, and then calls `done`. */
 export type TakeOver = (device: string, done: () => void) => void;
 
-/** What the gateway must wait for if other gateways hold some of the fleet's sessions. */
-export interface SessionOwnership {
-  /** Takes a device for this gateway's own acceptor. */
-  readonly takeOver: TakeOver;
-  /** Takes in all that the others have acknowledged. Resolves to false if the gateway has closed instead. */
-  catchUp(): Promise<boolean>;
-}
-
 /** Decides who may connect, to this gateway or to another that shares its fleet. */
-export class AdmissionControl implements Reception {
-  ownership: SessionOwnership = { takeOver: (_, done) => done(), catchUp: async () => true };
+export class AdmissionControl implements AcceptorEvents {
+  /** Takes a device for this gateway's own acceptor. Where gateways share the fleet, this and `catchUp` are replaced. */
+  takeOver: TakeOver = (_, done) => done();
+  /** Takes in all that other gateways have acknowledged. Resolves to false if this one has closed instead. */
+  catchUp = async (): Promise<boolean> => true;
 
   constructor(
     private readonly node: Node,
@@ -32,7 +27,7 @@ export class AdmissionControl implements Reception {
     if (this.lockdown.isOn) return;
     const member = hello.protocol < PROTOCOL ? 'protocol' : this.fleet.admit(key, hello);
     if (typeof member === 'string') answer(member);
-    else if (member.health.keepsOut(hello.run)) answer('cloned');
+    else if (member.health.refusesAsClone(hello.run)) answer('cloned');
     else {
       // A device that has just joined forgets its secret when welcomed, so its key must be on disk first.
       this.node.services.journal.afterCommit(() => {
@@ -67,7 +62,7 @@ export class AdmissionControl implements Reception {
   }
 
   connect(connection: Connection): void {
-    this.claim(connection.offer, this.ownership.takeOver, (member) => {
+    this.claim(connection.offer, this.takeOver, (member) => {
       if (!member || connection.isOver) return connection.end('lost');
       member.connect(connection, connection.offer.hello);
       connection.begin(member.channel);

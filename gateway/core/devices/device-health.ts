@@ -28,14 +28,14 @@ export class DeviceHealth {
   get problems(): string[] {
     const { troubles = {}, problem, lastRestore } = this.member.record;
     const lines = Object.values(troubles);
-    if (this.#hasCopy) lines.push(this.#copyText);
+    if (this.#hasClone) lines.push(this.#cloneText);
     if (lastRestore && this.#since(lastRestore.at) < SHOW_RESTORE_FOR) lines.push(lastRestore.text);
     return problem ? [...lines, problem] : lines;
   }
 
   /** Whether it has a problem that lasts until somebody acts. A past restore is not one. */
   get isInTrouble(): boolean {
-    return this.#hasCopy || Object.keys(this.member.record.troubles ?? {}).length > 0;
+    return this.#hasClone || Object.keys(this.member.record.troubles ?? {}).length > 0;
   }
 
   /** Takes in all that a device says is wrong with it now. */
@@ -71,49 +71,49 @@ export class DeviceHealth {
     this.boots = [...boots, run].slice(-REMEMBERED_BOOTS);
     if (!boots.includes(run)) return;
     this.#clone = boots.at(-1);
-    this.noteCopy();
+    this.noteClone();
   }
 
-  /** Whether that boot is known to be a copy of the one that has the session. */
-  keepsOut(run: number): boolean {
-    const isCopy = this.member.presence !== undefined && run === this.#clone;
-    if (isCopy) this.noteCopy();
-    return isCopy;
+  /** Whether that boot is known to be a clone of the one that has the session. */
+  refusesAsClone(run: number): boolean {
+    const isClone = this.member.presence !== undefined && run === this.#clone;
+    if (isClone) this.noteClone();
+    return isClone;
   }
 
   /** The gateway has found a break in the device's numbering. */
   noteBreak({ cause, text, isForked }: Break): void {
     const { member } = this;
-    if (isForked && member.record.hasGoneBack) this.noteCopy();
+    if (isForked && member.record.hasGoneBack) this.noteClone();
     if (cause === 'restored-there') member.update({ hasGoneBack: true });
     this.noteRestore(text);
-    if (cause === 'restored-here' && !this.#hasCopy) member.fleet.foundStale.emit(member);
+    if (cause === 'restored-here' && !this.#hasClone) member.fleet.foundStale.emit(member);
   }
 
   /** Ignored while the device has a clone, since each of the two mistakes the other's traffic for a restore. */
   noteRestore(text: string, logged = text): void {
-    if (this.#hasCopy) return;
+    if (this.#hasClone) return;
     this.node.notice(logged);
     this.member.update({ lastRestore: { text, at: this.node.services.time.now() } });
   }
 
-  noteCopy(): void {
+  noteClone(): void {
     const { node, member } = this;
     if (this.#since(member.record.copySeenAt) < SAVE_SIGHTING_EVERY) return;
-    if (!this.#hasCopy) {
+    if (!this.#hasClone) {
       // The clone's first session looked like a restore.
       member.update({ lastRestore: undefined });
-      node.notice(this.#copyText, 'error');
-      alertAbout(node, member.name, this.#copyText);
+      node.notice(this.#cloneText, 'error');
+      alertAbout(node, member.name, this.#cloneText);
     }
     member.update({ copySeenAt: node.services.time.now() });
   }
 
-  get #hasCopy(): boolean {
+  get #hasClone(): boolean {
     return this.#since(this.member.record.copySeenAt) < DAY;
   }
 
-  get #copyText(): string {
+  get #cloneText(): string {
     return `two devices are using the key of ${this.member.name}: one data folder is a copy of the other. Enrol one of them afresh.`;
   }
 

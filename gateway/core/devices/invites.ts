@@ -31,7 +31,7 @@ export class Invites {
   }
 
   async restore(): Promise<void> {
-    for (const [id, invite] of await this.#byId.restore()) this.#index(id, invite);
+    for (const [id, { name }] of await this.#byId.restore()) this.#index(name, id);
   }
 
   has(id: string): boolean {
@@ -47,9 +47,10 @@ export class Invites {
   issue(invite: Invite): Uint8Array {
     const secret = this.services.randomBytes(SECRET_BYTES);
     const id = inviteIdOf(secret);
-    this.#forgetOld(invite.name);
+    const ended = this.#named(invite.name).filter(([, other]) => !this.#isLive(other));
+    for (const [old] of ended.slice(0, -KEPT_ENDED)) this.#byId.delete(old);
     this.#byId.set(id, invite);
-    this.#index(id, invite);
+    this.#index(invite.name, id);
     return secret;
   }
 
@@ -83,16 +84,8 @@ export class Invites {
     return (this.#idsByName.get(name) ?? []).map((id) => [id, this.#byId.get(id) as Invite]);
   }
 
-  #forgetOld(name: string): void {
-    const named = this.#named(name);
-    for (const [id] of named.filter(([, invite]) => !this.#isLive(invite)).slice(0, -KEPT_ENDED)) this.#byId.delete(id);
-    this.#idsByName.set(
-      name,
-      named.map(([id]) => id).filter((id) => this.has(id)),
-    );
-  }
-
-  #index(id: string, { name }: Invite): void {
-    this.#idsByName.set(name, [...(this.#idsByName.get(name) ?? []), id]);
+  /** Also drops the ids of deleted invites. */
+  #index(name: string, id: string): void {
+    this.#idsByName.set(name, (this.#idsByName.get(name) ?? []).filter((other) => this.has(other)).concat(id));
   }
 }

@@ -51,7 +51,7 @@ export class MailTransport {
 
   async #take(sealed: Uint8Array): Promise<Verdict> {
     // A bag's numbering leaves out all that any gateway has acknowledged, so that must be taken first.
-    if (this.node.services.journal.trouble || !(await this.admission.ownership.catchUp())) return 'early';
+    if (this.node.services.journal.trouble || !(await this.admission.catchUp())) return 'early';
     const opened = openBag(this.machine, this.own, sealed);
     const member = opened ? this.fleet.admit(opened.senderKey, opened.bag.hello) : 'unknown';
     // A stranger gets no answer, or the gateway could be made to send mail to anybody.

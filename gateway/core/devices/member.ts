@@ -7,7 +7,7 @@ import { DEVICE_PROFILES, linkLimitOf, PI, type Profile } from '../../../runtime
 import { formatSize } from '../../../runtime/base/units.ts';
 import { isObject, type Value } from '../../../runtime/encoding/value.ts';
 import type { AgentStatus } from '../../../runtime/host/status.ts';
-import { Channel } from '../../../runtime/link/channel.ts';
+import { type Break, Channel, type ChannelEvents } from '../../../runtime/link/channel.ts';
 import type { Hello } from '../../../runtime/link/greetings.ts';
 import type { Correspondence } from '../../../runtime/link/mail/correspondence.ts';
 import type { TroubleTexts } from '../../../runtime/link/records.ts';
@@ -57,8 +57,8 @@ const AGENTS = defineTable<AgentStatus>('member-agent', { keptTwice: true });
 const SAVE_CONTACT_EVERY = 60_000;
 const NO_LABELS: Labels = {};
 
-/** A device, as its gateway knows it. */
-export class Member {
+/** A device, as its gateway knows it. It takes its channel's events itself, since closures would cost each device memory. */
+export class Member implements ChannelEvents {
   readonly channel: Channel;
   readonly agents = new Map<string, AgentStatus>();
   presence: Presence | undefined;
@@ -74,20 +74,7 @@ export class Member {
     public record: MemberRecord,
   ) {
     this.health = new DeviceHealth(node, this);
-    this.channel = new Channel(node.services.journal, name, name, node.run, {
-      receive: (parcel) => {
-        const { sender } = parcel.message;
-        this.#saveContact();
-        if (fleet.placeOf(sender) === name) node.router.receive(parcel, name);
-        else if (!fleet.holdStray(name, parcel)) this.#refuseForgery(sender);
-      },
-      hasRoom: () => true,
-      mustWait: (parcel) => node.mustWait(parcel),
-      largestMessage: () => linkLimitOf(this.profile),
-      notice: (text) => node.notice(text),
-      onTroubles: (troubles) => this.health.hearTroubles(troubles),
-      onBreak: (found) => this.health.noteBreak(found),
-    });
+    this.channel = new Channel(node.services.journal, name, name, node.run, this);
     this.channel.outbox.acknowledged.on((message) => fleet.confirm(message, name));
     this.expiry = new Expiry(node.services, this.channel.outbox, (other) => other === name);
   }
@@ -118,6 +105,41 @@ export class Member {
     for await (const [name, status] of AGENTS.under(this.name).scan(reader)) this.agents.set(name, status);
   }
 
+  receive(parcel: Parcel): void {
+    const { node, fleet, name } = this;
+    const { sender } = parcel.message;
+    this.#saveContact();
+    if (fleet.placeOf(sender) === name) node.router.receive(parcel, name);
+    else if (!fleet.holdStray(name, parcel)) {
+      this.channel.counts.dropped++;
+      node.notice(`dropped a message from ${name} that claimed to be from ${quote(sender)}.`);
+    }
+  }
+
+  hasRoom(): boolean {
+    return true;
+  }
+
+  mustWait(parcel: Parcel): boolean {
+    return this.node.mustWait(parcel);
+  }
+
+  largestMessage(): number {
+    return linkLimitOf(this.profile);
+  }
+
+  notice(text: string): void {
+    this.node.notice(text);
+  }
+
+  onTroubles(troubles: TroubleTexts): void {
+    this.health.hearTroubles(troubles);
+  }
+
+  onBreak(found: Break): void {
+    this.health.noteBreak(found);
+  }
+
   update(changes: MemberRecord): void {
     this.record = { ...this.record, ...changes };
     MEMBERS.putLazy(this.node.services.journal, this.name, this.record);
@@ -137,7 +159,7 @@ export class Member {
   refusal({ message, bytes }: Parcel): Failure | undefined {
     const { outbox } = this.channel;
     const { storage, outbox: share } = this.profile;
-    if (bytes.length > linkLimitOf(this.profile)) return this.#tooLarge();
+    if (bytes.length > this.largestMessage()) return this.#tooLarge();
     if (outbox.bytes < quotaFor(message, storage / 4) && outbox.bytesFrom(message.sender) < quotaFor(message, share))
       return undefined;
     return {
@@ -162,7 +184,7 @@ export class Member {
     this.channel.outbox.release();
     this.fleet.changed.emit(this);
     if (!hasProfileChanged) return;
-    const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > linkLimitOf(this.profile));
+    const tooLarge = this.channel.outbox.withdraw(({ bytes }) => bytes.length > this.largestMessage());
     for (const message of tooLarge) this.returnToSender(message, this.#tooLarge());
   }
 
@@ -260,10 +282,5 @@ export class Member {
     const { name, bundle, message } = this.profile;
     const limits = `bundles of up to ${formatSize(bundle)} and messages of up to ${formatSize(message)}`;
     return { code: 'too-large', message: `${this.name} is a ${name}, which takes ${limits}.` };
-  }
-
-  #refuseForgery(sender: string): void {
-    this.channel.counts.dropped++;
-    this.node.notice(`dropped a message from ${this.name} that claimed to be from ${quote(sender)}.`);
   }
 }

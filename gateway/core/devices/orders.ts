@@ -27,7 +27,7 @@ export type Outcome<Result> = Omit<Receipt, 'reply'> & { readonly result?: Resul
 export async function giveOrder<Result>(
   gateway: { readonly node: Node; readonly fleet: Fleet },
   order: Order,
-  patience: WaitOptions,
+  waiting: WaitOptions,
 ): Promise<Outcome<Result>> {
   const { id, node, action, priority, isQuestion, mayGoByMail, about } = order;
   const isOnline = node === GATEWAY || gateway.fleet.find(node).presence !== undefined;
@@ -45,11 +45,8 @@ export async function giveOrder<Result>(
     ...(priority && { priority }),
     ...(about && nodeOf(about) !== node && { conversationId: about }),
   };
-  const { reply, ...receipt } = await ask(
-    gateway.node,
-    expiring(gateway.node, draft, isQuestion && !isByMail ? patience.wait : undefined),
-    patience,
-  );
+  const lifetime = isQuestion && !isByMail ? waiting.wait : undefined;
+  const { reply, ...receipt } = await ask(gateway.node, expiring(gateway.node, draft, lifetime), waiting);
   if (!reply && isQuestion && isByMail)
     throw new MidgeError('unreachable', `${node} has been asked by mail. Its answer will be in \`midge inbox\`.`);
   if (!reply && isQuestion)

@@ -8,7 +8,7 @@ export function takeReport(member: Member, { notice, copied, agents }: ValueObje
   const { fleet } = member;
   if (typeof notice === 'string') {
     const text = textIn(notice).replace(/^this node/, member.name);
-    if (copied === true) member.health.noteCopy();
+    if (copied === true) member.health.noteClone();
     member.health.noteRestore(text, `${member.name} reports: ${text}`);
     member.health.keepAgentTroubles();
     for (const name of member.agents.keys()) member.noteAgent(name, undefined);

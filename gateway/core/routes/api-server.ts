@@ -12,8 +12,7 @@ import { Download } from '../api/download.ts';
 import { inputOf, jsonIn } from '../api/input.ts';
 import { Located } from '../api/located.ts';
 import { isForPage, servePages } from '../api/pages.ts';
-import type { Gateway, GatewayParts } from '../gateway.ts';
-import { HEALTH_PATH, healthOf } from '../health.ts';
+import { type Gateway, type GatewayParts, HEALTH_PATH } from '../gateway.ts';
 import { descriptionRoutes, gatewayRoutes } from './index.ts';
 import { signInRoutes } from './sign-ins.ts';
 
@@ -60,10 +59,7 @@ export async function serveApi(
       "the API token is missing, wrong, expired or revoked. The owner's is in the file api-token in the gateway's data folder.";
     reply.code(401).header('www-authenticate', 'Bearer').send({ code: 'denied', message });
   });
-  app.get(HEALTH_PATH, (_, reply) => {
-    const status = healthOf(gateway);
-    return reply.code(status === 'ok' ? 200 : 503).send({ status });
-  });
+  app.get(HEALTH_PATH, (_, reply) => reply.code(gateway.health === 'ok' ? 200 : 503).send({ status: gateway.health }));
   app.setNotFoundHandler((_, reply) =>
     reply.code(404).send({ code: 'not-found', message: 'a gateway has no such call.' }),
   );

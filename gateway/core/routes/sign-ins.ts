@@ -19,7 +19,7 @@ export function signInRoutes(signIns: SignIns) {
       { expires: v.optional(count(DAY)), uses: v.optional(v.pipe(count(1000), v.minValue(1))) },
       ({ expires, uses }, { caller, record }) => {
         record('make link', 'to the console');
-        return { code: signIns.makeLink(signIns.tokenOf(caller), expires, uses) };
+        return { code: signIns.makeLink(signIns.proofOf(caller).token, expires, uses) };
       },
     ),
 

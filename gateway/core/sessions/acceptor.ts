@@ -18,7 +18,7 @@ import { HelloQueue } from './hello-queue.ts';
 import { Offers } from './offers.ts';
 
 /** What the acceptor needs of the fleet. */
-export interface Reception extends ConnectionEvents {
+export interface AcceptorEvents extends ConnectionEvents {
   /** Says whether a device may connect. The answer may come later, or never. */
   admit(key: Uint8Array, hello: Hello, answer: (verdict: Admission | Refusal) => void): void;
   /** Begins the session once this gateway owns its device, or ends it. */
@@ -40,7 +40,7 @@ export class SessionAcceptor implements TransportEvents {
   readonly #sweep: Alarm;
   readonly #hellos: HelloQueue;
   readonly #connectionEvents: ConnectionEvents = {
-    now: () => this.reception.now(),
+    now: () => this.events.now(),
     onEnd: (connection, cause) => this.#forget(connection, cause),
   };
   #isClosed = false;
@@ -48,7 +48,7 @@ export class SessionAcceptor implements TransportEvents {
   constructor(
     private readonly machine: AcceptorMachine,
     private readonly own: KeyPair,
-    private readonly reception: Reception,
+    private readonly events: AcceptorEvents,
   ) {
     this.#sweep = new Alarm(machine.clock, () => this.#dropSilent());
     this.#hellos = new HelloQueue(
@@ -75,7 +75,7 @@ export class SessionAcceptor implements TransportEvents {
   }
 
   ready(path: Path): void {
-    this.#byPath.get(path.id)?.wake();
+    this.#byPath.get(path.id)?.session?.wake();
   }
 
   up(path: Path): void {
@@ -89,7 +89,7 @@ export class SessionAcceptor implements TransportEvents {
   }
 
   notice(text: string): void {
-    this.reception.notice(text);
+    this.events.notice(text);
   }
 
   close(): void {
@@ -111,12 +111,12 @@ export class SessionAcceptor implements TransportEvents {
       return;
     }
     const onDecided = this.#hellos.awaitDecision(path);
-    this.reception.admit(handshake.remoteKey, hello, (verdict) => {
+    this.events.admit(handshake.remoteKey, hello, (verdict) => {
       onDecided();
       if (this.#isClosed) return;
       const isRefused = typeof verdict === 'string';
       const welcome = handshake.write(
-        encodeWelcome(isRefused ? { refusal: verdict } : { ...verdict, time: this.reception.now() }),
+        encodeWelcome(isRefused ? { refusal: verdict } : { ...verdict, time: this.events.now() }),
       );
       if (isRefused) this.#countDropped(path);
       else {
@@ -151,7 +151,7 @@ export class SessionAcceptor implements TransportEvents {
     this.#byDevice.set(device, connection);
     this.#byPath.set(path.id, connection);
     if (!this.#sweep.isSet) this.#sweep.set(SWEEP_EVERY);
-    this.reception.connect(connection);
+    this.events.connect(connection);
   }
 
   #forget(connection: Connection, cause: Ending): void {
@@ -159,7 +159,7 @@ export class SessionAcceptor implements TransportEvents {
     this.#byDevice.delete(device);
     this.#byPath.delete(path.id);
     this.#offers.withdraw(device);
-    this.reception.onEnd(connection, cause);
+    this.events.onEnd(connection, cause);
   }
 
   #dropSilent(): void {

@@ -105,10 +105,6 @@ export class Connection implements Presence {
     return plaintext !== 'forged';
   }
 
-  wake(): void {
-    this.session?.wake();
-  }
-
   /** Asks the device for a new session. */
   nudge(): void {
     this.offer.path.send(NUDGE);

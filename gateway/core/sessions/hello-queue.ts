@@ -55,11 +55,11 @@ export class HelloQueue {
   }
 
   #take(path: Path, packet: Uint8Array): void {
-    if (this.#answered++ === 0) this.clock.soon(() => this.#goOn());
+    if (this.#answered++ === 0) this.clock.soon(() => this.#answerWaiting());
     this.answer(path, packet);
   }
 
-  #goOn(): void {
+  #answerWaiting(): void {
     this.#answered = 0;
     for (const [id, [path, packet]] of this.#waiting) {
       if (this.#answered === ANSWERED_AT_A_TIME) return;

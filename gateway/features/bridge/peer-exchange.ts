@@ -36,8 +36,7 @@ export class PeerExchange {
     for (const peer of peers) {
       if (fleet.has(peer))
         throw new MidgeError('conflict', `"${peer}" names both a device and a peer. Rename the peer.`);
-      const queue = new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer));
-      this.#queues.set(peer, queue);
+      this.#queues.set(peer, new PeerQueue(node, peer, giveUp, (message) => fleet.confirm(message, peer)));
       this.#backpressure.set(peer, new Backpressure(node));
       node.router.nodes.set(peer, (parcel) => this.#enqueue(parcel, peer));
     }

@@ -7,10 +7,8 @@ export const clusterFeature = {
   async open(gateway: Gateway) {
     const branches = new Branches(gateway);
     await branches.owners.byDevice.restore();
-    gateway.admission.ownership = {
-      takeOver: (device, done) => branches.owners.handOver(device, undefined, done),
-      catchUp: () => branches.catchUp(),
-    };
+    gateway.admission.takeOver = (device, done) => branches.owners.handOver(device, undefined, done);
+    gateway.admission.catchUp = () => branches.catchUp();
     gateway.fleet.removing.on(({ record: { key } }) => key !== undefined && branches.owners.byDevice.delete(key));
     return branches;
   },

@@ -42,11 +42,11 @@ export class RemoteConnection implements Presence {
 
   /** Lets the branch begin the session. */
   grant(): void {
-    const { name, channel } = this.member;
-    this.#packer = new Packer(channel.outbox);
+    const { member } = this;
+    this.#packer = new Packer(member.channel.outbox);
     this.#connect();
-    const grant = { name, largestMessage: channel.events.largestMessage(), taken: this.#taken, firsts: this.#firsts };
-    this.branch.send({ kind: 'grant', call: this.#number, ...grant });
+    const device = { name: member.name, largestMessage: member.largestMessage() };
+    this.branch.send({ kind: 'grant', call: this.#number, ...device, taken: this.#taken, firsts: this.#firsts });
     this.#feed();
   }
 

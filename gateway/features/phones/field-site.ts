@@ -8,7 +8,7 @@ import type { Gateway } from '../../core/gateway.ts';
 import { capConnections } from '../../core/sessions/connection-cap.ts';
 import { Announcer, localNetworks } from './announcer.ts';
 import { PHONE_APP, SETUP_APP } from './apps.ts';
-import { planSite, rememberSite, type SiteChoices } from './site-plan.ts';
+import { planSite, SITE, type SiteChoices } from './site-plan.ts';
 import type { SocketListener } from './socket-listener.ts';
 
 export interface FieldOptions extends SiteChoices {
@@ -38,7 +38,7 @@ export async function openFieldSite(
   const { node } = gateway;
   const { host } = options;
   const plan = await planSite(gateway, options);
-  const { name, cert, key, root, former } = plan;
+  const { name, cert, key, root, former, files } = plan;
   const open = async (server: FastifyInstance, port: number, option: string): Promise<number> => {
     await server.ready();
     capConnections(server.server, CONNECTIONS_AN_ADDRESS, ({ remoteAddress = '' }) => remoteAddress);
@@ -57,7 +57,8 @@ export async function openFieldSite(
     fingerprint: new X509Certificate(root).fingerprint256,
   };
 
-  await rememberSite(gateway, { ...plan, port });
+  SITE.put(node.services.journal, { name, port, files });
+  await node.services.journal.committed();
   if (former && appUrlOf(former) !== url) {
     const back = `--name ${former.name} --phone-port ${former.port}`;
     node.notice(`phones that joined at ${appUrlOf(former)} cannot send their reports until it is back: ${back}`);

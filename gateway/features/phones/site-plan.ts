@@ -23,7 +23,7 @@ interface Site {
   readonly files?: CertificateFiles;
 }
 
-const SITE = defineTable<Site>('phones', { codec: RECORD }).at('site');
+export const SITE = defineTable<Site>('phones', { codec: RECORD }).at('site');
 /** By the site's name. Release 0.1.0 stored one authority, and not a list. */
 const AUTHORITIES = defineTable<Authority | readonly Authority[]>('phones/authority');
 
@@ -51,9 +51,4 @@ export async function planSite(gateway: Gateway, choices: SiteChoices): Promise<
   }
   if (notice) gateway.node.notice(notice);
   return { name, port, former, cert: certificate, key: authority.serverKey, root: authority.root };
-}
-
-export function rememberSite({ node: { services } }: Gateway, { name, port, files }: Site): Promise<void> {
-  SITE.put(services.journal, { name, port, files });
-  return services.journal.committed();
 }
