@@ -279,11 +279,8 @@ test.each([
   await fleet.pass(10 * MINUTE);
   expect(mail.sent).toHaveLength(sent);
   await confirm(fleet);
-  expect([fleet.versions(), fleet.statusOf('far').agents, fleet.gateway.up.deployer.resync.pending]).toEqual([
-    [undefined],
-    [],
-    [],
-  ]);
+  const unreported = fleet.devices.filter(({ name }) => fleet.gateway.up.deployer.resync.causeFor(name));
+  expect([fleet.versions(), fleet.statusOf('far').agents, unreported]).toEqual([[undefined], [], []]);
 });
 
 test('of several gateways, one that does not lead lets no device in before the confirmation either', async () => {

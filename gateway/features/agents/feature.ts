@@ -12,7 +12,7 @@ export const agentsFeature = {
     return {
       routes: () => [
         ...listingRoutes(gateway, coordinator.deployer, coordinator.registry),
-        ...agentRoutes(gateway, coordinator),
+        ...agentRoutes(coordinator),
         ...logRoutes(coordinator),
       ],
     };

@@ -17,12 +17,12 @@ export interface NodeLog {
   readonly run: number;
 }
 
-/** Longer than a device holds a question about its log. */
+/** Longer than a device waits for a new line before it answers. */
 const LOG_WAIT = 90_000;
-const LOOK_GAP = 500;
+const POLL_GAP = 500;
 const WITHHELD = { agent: MANAGER, bundle: '', text: 'a line of a visitor, which this token may not read.' };
 
-/** It comes from a device, so its shape is checked before it is worked on. */
+/** A device's answer is not trusted to have this shape. */
 const LogPage = v.object({
   hasMore: v.boolean(),
   lines: v.array(
@@ -37,35 +37,22 @@ const LogPage = v.object({
   ),
 });
 
-export function logRoutes(coordinator: MigrationCoordinator) {
-  return [
-    /** Asks a node for a page of its log, or of one agent's. If it has restarted since `run`, `after` counts as 0. */
-    route(
-      'GET',
-      '/v1/nodes/:node/logs',
-      'read',
-      {
-        node: v.string(),
-        name: v.optional(v.string()),
-        after: v.optional(count(), 0),
-        run: v.optional(count()),
-        follow: v.optional(v.literal('true')),
-      },
-      (query, call): Promise<NodeLog> => {
-        checkReaches(call.caller, query.node);
-        return readLog(coordinator, query, call).catch(rethrowFor(coordinator.fleet, call.caller));
-      },
-    ),
-  ];
-}
+const QUERY = {
+  node: v.string(),
+  name: v.optional(v.string()),
+  after: v.optional(count(), 0),
+  run: v.optional(count()),
+  follow: v.optional(v.literal('true')),
+};
+type LogQuery = v.InferOutput<v.ObjectSchema<typeof QUERY, undefined>>;
 
-interface LogQuery {
-  readonly node: string;
-  readonly name?: string;
-  readonly after: number;
-  readonly run?: number;
-  readonly follow?: 'true';
-}
+export const logRoutes = (coordinator: MigrationCoordinator) => [
+  /** Asks a node for a page of its log, or of one agent's. If it has restarted since `run`, `after` counts as 0. */
+  route('GET', '/v1/nodes/:node/logs', 'read', QUERY, (query, call): Promise<NodeLog> => {
+    checkReaches(call.caller, query.node);
+    return readLog(coordinator, query, call).catch(rethrowFor(coordinator.fleet, call.caller));
+  }),
+];
 
 /** A node that restarts forgets the question and renumbers its lines, so it is then asked again from the start. */
 async function readLog(coordinator: MigrationCoordinator, query: LogQuery, call: Call): Promise<NodeLog> {
@@ -73,15 +60,12 @@ async function readLog(coordinator: MigrationCoordinator, query: LogQuery, call:
   const isOutdated = (): boolean => sourceOf(coordinator, query).run !== run;
   const args = { name, after: (query.run ?? run) === run ? query.after : 0, wait: query.follow && true };
   const outdated = new AbortController();
-  const stopLooking = whenTrue(coordinator.node.services.clock, isOutdated, () => outdated.abort());
+  const stopPolling = whenTrue(coordinator.node.services.clock, isOutdated, () => outdated.abort());
   const patience = { wait: LOG_WAIT, signal: AbortSignal.any([call.signal, outdated.signal]) };
-  const outcome = await giveOrder(
-    coordinator,
-    { node, action: 'logs', args, about: address, isQuestion: true },
-    patience,
-  )
+  const order = { node, action: 'logs', args, about: address, isQuestion: true };
+  const outcome = await giveOrder(coordinator, order, patience)
     .catch((error) => (outdated.signal.aborted ? undefined : Promise.reject(error)))
-    .finally(stopLooking);
+    .finally(stopPolling);
   if (!outcome || runOf(coordinator, node) !== run) return readLog(coordinator, { run, ...query }, call);
   const page = v.safeParse(LogPage, outcome.result);
   if (!page.success) throw new MidgeError('bad-input', `${node} sent something that is not a log.`);
@@ -109,10 +93,10 @@ function sourceOf(
 
 /** Polls `holds`, and runs `act` once it is true. Returns a function that stops the polling. */
 function whenTrue(clock: Clock, holds: () => boolean, act: () => void): () => void {
-  const look = (): void => {
+  const poll = (): void => {
     if (holds()) act();
-    else cancel = clock.after(LOOK_GAP, look);
+    else cancel = clock.after(POLL_GAP, poll);
   };
-  let cancel = clock.after(LOOK_GAP, look);
+  let cancel = clock.after(POLL_GAP, poll);
   return () => cancel();
 }

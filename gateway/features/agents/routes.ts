@@ -4,8 +4,7 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { OCCASIONS } from '../../../runtime/host/saved-states.ts';
 import { checkReaches } from '../../../runtime/node/api/caller.ts';
 import { type Call, milliseconds, route } from '../../../runtime/node/api/route.ts';
-import { giveOrder, type Order, type Outcome } from '../../core/devices/orders.ts';
-import type { Gateway } from '../../core/gateway.ts';
+import { giveOrder, type Order } from '../../core/devices/orders.ts';
 import { mayOperate } from '../locations/access.ts';
 import { orderAgent } from '../mobility/agent-orders.ts';
 import type { MigrationCoordinator } from '../mobility/coordinator.ts';
@@ -18,11 +17,7 @@ const Points = v.array(
   v.looseObject({ name: v.string(), kind: v.string(), driver: v.string(), writer: v.nullish(v.string()) }),
 );
 
-export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator) {
-  const question = (order: Order, wait: number, { caller, signal }: Call): Promise<Outcome<unknown>> => {
-    checkReaches(caller, order.node);
-    return giveOrder(gateway, { ...order, isQuestion: true }, { wait, signal });
-  };
+export function agentRoutes(coordinator: MigrationCoordinator) {
   /** Access is checked against the agent's home, wherever the agent is. */
   const about = (node: string, name: string, wait: number, call: Call, order: () => Omit<Order, 'node'>) => {
     checkReaches(call.caller, node);
@@ -32,7 +27,7 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
     /** Starts or stops an agent. A stopped one keeps its state and its mail. */
     route('POST', `/v1/nodes/:node/agents/:name/${action}`, 'deploy', AGENT, ({ node, name, wait }, call) =>
       about(node, name, wait, call, () => {
-        const [address, fresh] = [addressOn(node, name), gateway.node.operator.newId()];
+        const [address, fresh] = [addressOn(node, name), coordinator.node.operator.newId()];
         const id = call.idFor?.(address, fresh) ?? fresh;
         call.record(action, address, id);
         // The same lane as installs, so that it cannot overtake one.
@@ -51,7 +46,9 @@ export function agentRoutes(gateway: Gateway, coordinator: MigrationCoordinator)
 
     /** Asks a device for the values of its inputs and outputs. */
     route('GET', '/v1/nodes/:node/io', 'read', { node: AGENT.node, wait: AGENT.wait }, async ({ node, wait }, call) => {
-      const { result } = await question({ node, action: 'io', args: {} }, wait, call);
+      checkReaches(call.caller, node);
+      const question = { node, action: 'io', args: {}, isQuestion: true };
+      const { result } = await giveOrder(coordinator, question, { wait, signal: call.signal });
       if (!v.is(Points, result))
         throw new MidgeError('bad-input', `${node} sent something that is not a list of inputs and outputs.`);
       const mayName = (agent: string): boolean => mayOperate(coordinator.registry, call.caller, addressOn(node, agent));

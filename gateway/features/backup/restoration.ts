@@ -27,7 +27,8 @@ const UNCONFIRMED =
  * revoked, and their holders cannot be asked. So it lets none in until its owner has confirmed them.
  */
 export class Restoration {
-  #mark: RestoreMark | undefined;
+  /** Undefined unless a restore is waiting to be confirmed. */
+  waitingSince: number | undefined;
   #hasSuspected = false;
   /** The highest number that a device has reported. */
   #latestTrustList = 0;
@@ -44,8 +45,12 @@ export class Restoration {
     const stored = await RESTORE_MARK.get(journal);
     if (!stored) return;
     const { isConfirmed, startedAt } = stored;
-    this.#set(isConfirmed ? undefined : { isConfirmed, startedAt: startedAt ?? time.now() });
-    if (!isConfirmed) this.gateway.lockdown.begin(UNCONFIRMED);
+    if (isConfirmed) RESTORE_MARK.delete(journal);
+    else {
+      this.waitingSince = startedAt ?? time.now();
+      RESTORE_MARK.put(journal, { isConfirmed, startedAt: this.waitingSince });
+      this.gateway.lockdown.begin(UNCONFIRMED);
+    }
     if (startedAt === undefined) this.#begin();
     else this.gateway.node.notice(UNCONFIRMED, 'error');
   }
@@ -87,13 +92,9 @@ export class Restoration {
     }
   }
 
-  /** Undefined unless a restore is waiting to be confirmed. */
-  get waitingSince(): number | undefined {
-    return this.#mark?.startedAt;
-  }
-
   confirm(): void {
-    this.#set(undefined);
+    this.waitingSince = undefined;
+    RESTORE_MARK.delete(this.gateway.node.services.journal);
     for (const { text, number } of this.alerts.list(OWNER))
       if (text === UNCONFIRMED) this.alerts.acknowledge(number, OWNER);
     this.gateway.lockdown.end();
@@ -103,19 +104,12 @@ export class Restoration {
     for (const device of this.gateway.fleet.members)
       if (device.record.key) this.deployer.resync.begin(device, 'restore');
     this.recovery.doubtAll();
-    if (!this.#mark) return;
+    if (this.waitingSince === undefined) return;
     for (const rollout of this.deployer.rollouts.all) {
       if (!rollout.isLive || isSettled(this.deployer.progressOf(rollout))) continue;
       rollout.pause('it was under way when the backup was made, and may have been halted or aborted since.');
       this.deployer.withdrawOrders(rollout);
     }
     alertAboutGateway(this.gateway.node, UNCONFIRMED);
-  }
-
-  #set(mark: RestoreMark | undefined): void {
-    const { journal } = this.gateway.node.services;
-    this.#mark = mark;
-    if (mark) RESTORE_MARK.put(journal, mark);
-    else RESTORE_MARK.delete(journal);
   }
 }

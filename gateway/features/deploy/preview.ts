@@ -35,11 +35,8 @@ export async function previewInstall(
   try {
     reconciler.checkFor(target, bundle);
     const change = await changeFor(deployer, target, agent, bundle, isRollback);
-    return {
-      ...basicsOf(target, agent),
-      change,
-      bytes: (await reconciler.transferFor(target, agent, bundle)).bytes.length,
-    };
+    const { bytes } = await reconciler.transferFor(target, agent, bundle);
+    return { ...basicsOf(target, agent), change, bytes: bytes.length };
   } catch (error) {
     if (!(error instanceof MidgeError)) throw error;
     return { ...basicsOf(target, agent), change: 'refuse', reason: error.message };

@@ -81,12 +81,7 @@ export class Resync {
     await this.#pending.restore();
   }
 
-  /** The devices that have yet to report. */
-  get pending(): string[] {
-    return this.#pending.keys();
-  }
-
-  /** Why a device has yet to report, if it has. */
+  /** Why a device must report. Undefined if it need not. */
   causeFor(device: string): Knowledge['cause'] | undefined {
     return this.#pending.get(device)?.cause;
   }

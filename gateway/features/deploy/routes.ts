@@ -39,6 +39,8 @@ const INSTALL = {
   maxFailures: optionalText,
   dryRun,
 };
+const REMOVE = { name: v.string(), to: v.string(), dryRun };
+type RemoveInput = v.InferOutput<v.ObjectSchema<typeof REMOVE, undefined>>;
 type InstallInput = v.InferOutput<v.ObjectSchema<typeof INSTALL, undefined>>;
 
 export function rolloutRoutes(deployer: Deployer) {
@@ -66,13 +68,7 @@ export function rolloutRoutes(deployer: Deployer) {
     route('POST', '/v1/rollouts', 'deploy', INSTALL, (input, call) => install(deployer, input, call)),
 
     /** Begins to remove an agent and its state, or with `dryRun` says which devices have it. */
-    route(
-      'POST',
-      '/v1/removals',
-      'deploy',
-      { name: v.string(), to: v.string(), dryRun },
-      ({ name, to, dryRun }, call) => remove(deployer, checkName(name), to, dryRun, call),
-    ),
+    route('POST', '/v1/removals', 'deploy', REMOVE, (input, call) => remove(deployer, input, call)),
 
     /** Lists unfinished rollouts, and the latest others. */
     route('GET', '/v1/rollouts', 'read', {}, (_, { caller }): Omit<RolloutView, 'devices'>[] =>
@@ -140,11 +136,12 @@ async function install(deployer: Deployer, input: InstallInput, call: Call): Pro
   return viewOf(deployer, deployer.begin(intent), call.caller);
 }
 
-function remove(deployer: Deployer, agent: string, to: string, isDryRun: boolean, call: Call): RolloutView | Preview {
+function remove(deployer: Deployer, { name, to, dryRun }: RemoveInput, call: Call): RolloutView | Preview {
+  const agent = checkName(name);
   const selector = selectorFor(to, call.caller);
   const views = deployer.locator.select(selector).map((target) => deployer.locator.viewOf(target, agent));
   checkAgentExists(deployer, agent, views);
-  if (isDryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
+  if (dryRun) return { devices: views.map((view) => previewRemoval(view, agent)), waves: [], newer: [] };
   const author = authorOf(call, 'remove agent', `${agent} from ${to}`);
   return viewOf(deployer, deployer.begin({ agent, to, selector, ...REMOVAL, ...author }), call.caller);
 }

@@ -1,17 +1,22 @@
-import * as v from 'valibot';
 import { GATEWAY, GATEWAY_MANAGER, nameOf, nodeOf } from '../../../runtime/acl/address.ts';
 import { type Parcel, pack, unpack } from '../../../runtime/acl/cbor-form.ts';
 import type { Message } from '../../../runtime/acl/message.ts';
 import { failureReply, replyTo } from '../../../runtime/acl/replies.ts';
-import { MidgeError, messageOf } from '../../../runtime/base/errors.ts';
+import { attempt } from '../../../runtime/base/attempt.ts';
+import { MidgeError } from '../../../runtime/base/errors.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
 import { packBundle } from '../../../runtime/bundle/transfer.ts';
 import { DEFAULT_LIMITS } from '../../../runtime/bundle/travel-limits.ts';
 import { toHex } from '../../../runtime/encoding/bytes.ts';
-import type { Value } from '../../../runtime/encoding/value.ts';
 import { HeldMail } from '../../../runtime/features/mobility/held-mail.ts';
 import { labelOf } from '../../../runtime/features/mobility/snapshot.ts';
-import { type Departure, type Entry, isBirth, NodeStep, TRAVEL } from '../../../runtime/features/mobility/steps.ts';
+import {
+  type Departure,
+  type Entry,
+  isBirth,
+  type NodeStep,
+  TRAVEL,
+} from '../../../runtime/features/mobility/steps.ts';
 import { sendBack } from '../../../runtime/host/post.ts';
 import type { Node } from '../../../runtime/node/node.ts';
 import type { Resolver } from '../../../runtime/router/router.ts';
@@ -42,7 +47,7 @@ export class MigrationCoordinator {
   readonly placements: Placements;
   readonly moves: Moves;
   readonly recovery: LocationRecovery;
-  readonly missing: MissingAgents;
+  readonly #missing: MissingAgents;
   readonly #links: NodeLinks;
   /** `older` mail has been sent back by the node that the agent is leaving. */
   readonly #mail: HeldMail;
@@ -58,9 +63,10 @@ export class MigrationCoordinator {
     this.#mail = new HeldMail(node.services.journal, HELD_MAIL);
     this.policy = new TravelPolicy(node, registry, fleet, deployer);
     this.placements = new Placements(node, registry, deployer, links, this.#mail);
-    this.missing = new MissingAgents(node, registry, this.placements);
-    const { policy, placements, missing } = this;
+    this.#missing = new MissingAgents(node, fleet, registry, this.placements);
+    const { policy, placements } = this;
     this.moves = new Moves(node.services, registry, policy, links, placements, (id) => this.#codeOf(toHex(id)));
+    fleet.removed.on((device) => this.moves.abandon(device));
     this.recovery = new LocationRecovery(
       node,
       fleet,
@@ -70,7 +76,7 @@ export class MigrationCoordinator {
       policy,
       this.moves,
       placements,
-      missing,
+      this.#missing,
     );
     deployer.begun.on((rollout) => this.#onRollout(rollout));
   }
@@ -79,19 +85,12 @@ export class MigrationCoordinator {
     await this.#mail.restore();
     await this.recovery.restore();
     this.moves.resume();
-    this.missing.resume();
+    this.#missing.resume();
   }
 
   close(): void {
     this.moves.close();
-    this.missing.close();
-  }
-
-  /** Takes a step from a device. */
-  read(from: string, content: Value | undefined): void {
-    const step = v.safeParse(NodeStep, content, { abortEarly: true });
-    if (step.success) this.hear(from, step.output);
-    else this.node.notice(`dropped a message about a move from ${from}, which cannot be read.`);
+    this.#missing.close();
   }
 
   hear(from: string, step: NodeStep): void {
@@ -182,19 +181,14 @@ export class MigrationCoordinator {
    * sender cannot be verified, since the gateway keeps no record of delivered mail, so it goes to that one agent only.
    */
   #takeBack(from: string, agent: string, bytes: Uint8Array): void {
-    try {
-      const parcel = pack({ ...unpack(bytes).message, receivers: [agent] });
-      if (this.registry.placeOf(agent) !== from) {
-        if (this.recovery.hold(from, 'older', parcel)) return;
-        throw new MidgeError('denied', 'the agent is not there.');
-      }
+    const drop = (why: string): void => this.node.notice(`dropped mail for ${agent} that ${from} sent back: ${why}`);
+    const { value: parcel, problem } = attempt(() => pack({ ...unpack(bytes).message, receivers: [agent] }));
+    if (problem !== undefined) drop(problem);
+    else if (this.registry.placeOf(agent) === from) {
       const refusal = this.#mail.refusal(agent, parcel, PI, MAILBOXES_SENT_BACK);
-      if (refusal) throw new MidgeError('quota', refusal.message);
-      this.#mail.add(agent, 'older', parcel);
-    } catch (error) {
-      if (!(error instanceof MidgeError)) throw error;
-      this.node.notice(`dropped mail for ${agent} that ${from} sent back: ${messageOf(error)}`);
-    }
+      if (refusal) drop(refusal.message);
+      else this.#mail.add(agent, 'older', parcel);
+    } else if (!this.recovery.hold(from, 'older', parcel)) drop('the agent is not there.');
   }
 
   #codeOf(id: string): Promise<Uint8Array> | undefined {
@@ -214,7 +208,7 @@ export class MigrationCoordinator {
         nameOf(address) === record.agent && record.by !== address && this.deployer.locator.targetOf(nodeOf(address));
       return !!home && selects(record.selector, home);
     };
-    this.missing.giveUp(({ address }) => concerns(address));
+    this.#missing.giveUp(({ address }) => concerns(address));
     if (!record.install) this.placements.endCopies(concerns);
   }
 }

@@ -1,10 +1,10 @@
-import { addressOn, GATEWAY, MANAGER } from '../../../runtime/acl/address.ts';
+import * as v from 'valibot';
+import { GATEWAY, MANAGER } from '../../../runtime/acl/address.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
-import { isStep } from '../../../runtime/features/mobility/steps.ts';
+import { isStep, NodeStep } from '../../../runtime/features/mobility/steps.ts';
 import type { Gateway, GatewayFeature } from '../../core/gateway.ts';
 import { deployFeature } from '../deploy/feature.ts';
 import { locationsFeature } from '../locations/feature.ts';
-import { labelFrom } from '../locations/location-registry.ts';
 import { MigrationCoordinator } from './coordinator.ts';
 import { serveAgentUrls } from './http.ts';
 import { travellerRoutes } from './routes.ts';
@@ -18,22 +18,14 @@ export const mobilityFeature = {
     const { registry } = gateway.use(locationsFeature);
     const { deployer } = gateway.use(deployFeature);
     const coordinator = new MigrationCoordinator(node, fleet, deployer, registry);
-    const { missing, moves, recovery } = coordinator;
-    fleet.removing.on((member) => missing.addAllOn(member));
-    fleet.removed.on((name) => moves.abandon(name));
-    fleet.removed.on((name) => recovery.forget(name));
-    fleet.turnedAway.on((name) => missing.giveUpAllOn(name));
-    fleet.strayReported.on(({ name }, agent, status) =>
-      recovery.noteStray(name, addressOn(name, agent), status && labelFrom(status)),
-    );
-    fleet.holdStray = (device, parcel) => recovery.hold(device, 'newer', parcel);
-    deployer.resync.finished.on(({ name }, findings) => findings && recovery.ask(name));
     router.addResolver('forward', coordinator.resolve);
     router.addHandler(MANAGER, ({ message }) => message.inReplyTo === undefined && coordinator.answer(message));
     router.addControlHandler((message, from) => {
-      const isTaken = isStep(message) && fleet.has(from);
-      if (isTaken) coordinator.read(from, message.content);
-      return isTaken;
+      if (!isStep(message) || !fleet.has(from)) return false;
+      const step = v.safeParse(NodeStep, message.content, { abortEarly: true });
+      if (step.success) coordinator.hear(from, step.output);
+      else node.notice(`dropped a message about a move from ${from}, which cannot be read.`);
+      return true;
     });
     // The gateway's own node reaches the coordinator by a call, so no lane is ever busy.
     node.features.use(mobility).connect({

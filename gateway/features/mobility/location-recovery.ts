@@ -9,7 +9,7 @@ import {
 } from '../../../runtime/acl/address.ts';
 import type { Parcel } from '../../../runtime/acl/cbor-form.ts';
 import type { Failure } from '../../../runtime/acl/replies.ts';
-import { MidgeError } from '../../../runtime/base/errors.ts';
+import { attempt } from '../../../runtime/base/attempt.ts';
 import { PI } from '../../../runtime/base/profiles.ts';
 import { DEFAULT_LIMITS } from '../../../runtime/bundle/travel-limits.ts';
 import { mobility } from '../../../runtime/features/mobility/feature.ts';
@@ -86,6 +86,16 @@ export class LocationRecovery {
     });
     this.#inquiries = new MemoryTable(journal, INQUIRIES);
     this.#mail = new HeldMail(journal, HELD_MAIL);
+    deployer.resync.finished.on(({ name }, findings) => findings && this.ask(name));
+    fleet.strayReported.on(({ name }, agent, status) =>
+      this.noteStray(name, addressOn(name, agent), status && labelFrom(status)),
+    );
+    fleet.holdStray = (device, parcel) => this.hold(device, 'newer', parcel);
+    fleet.removed.on((device) => {
+      this.#inquiries.delete(device);
+      this.#mail.take(device);
+      this.#reopenDisputesWith(device);
+    });
   }
 
   async restore(): Promise<void> {
@@ -93,7 +103,7 @@ export class LocationRecovery {
     await this.#mail.restore();
     // A question from an earlier run, or from one that a backup lacks, must not share its number with a new one.
     this.#lastQuestion = this.node.run;
-    for (const device of this.#inquiries.keys()) if (this.#inquiries.get(device)?.question) this.ask(device);
+    for (const [device, { question }] of this.#inquiries) if (question) this.ask(device);
   }
 
   /** An operator has restored the gateway. */
@@ -161,13 +171,6 @@ export class LocationRecovery {
     this.#reopenDisputesWith(device);
   }
 
-  /** A device has been removed from the fleet. */
-  forget(device: string): void {
-    this.#inquiries.delete(device);
-    this.#mail.take(device);
-    this.#reopenDisputesWith(device);
-  }
-
   /** Release 0.1.0 only echoes the question, so there is nothing to go by but its status reports. */
   #sightingsAt(device: string, { strays }: Inquiry, answer: Answer): Map<string, Sighting> {
     const listed = [...(this.deployer.locator.targetOf(device)?.agents.values() ?? [])]
@@ -176,15 +179,10 @@ export class LocationRecovery {
     const reported = [...Object.entries(strays), ...listed].map(
       ([agent, label]): Sighting => ({ agent, label, stage: 'alive' }),
     );
-    // Its answer leaves out its own agents that are at rest.
-    const all =
-      answer.step === 'census'
-        ? [
-            ...reported.filter(({ agent }) => nodeOf(agent) === device && !answer.away.includes(agent)),
-            ...answer.sightings,
-          ]
-        : reported;
-    return new Map(all.map((sighting) => [sighting.agent, sighting]));
+    if (answer.step === 'flushed') return byAgent(reported);
+    // The answer leaves out the device's own agents that are at rest.
+    const atHome = reported.filter(({ agent }) => nodeOf(agent) === device && !answer.away.includes(agent));
+    return byAgent([...atHome, ...answer.sightings]);
   }
 
   /** The agents that were deployed to a device, and that it does not list. */
@@ -270,10 +268,8 @@ export class LocationRecovery {
   }
 
   #reopenDisputesWith(rival: string): void {
-    for (const device of this.#inquiries.keys()) {
-      const { isDue, disputes } = this.#inquiries.get(device) as Inquiry;
+    for (const [device, { isDue, disputes }] of this.#inquiries)
       if (!isDue && Object.values(disputes).includes(rival)) this.ask(device);
-    }
   }
 
   #update(device: string, changes: Partial<Inquiry>): void {
@@ -282,12 +278,7 @@ export class LocationRecovery {
   }
 }
 
+const byAgent = (sightings: Sighting[]): Map<string, Sighting> => new Map(sightings.map((one) => [one.agent, one]));
+
 /** No device may claim `ops@`, `node@` or the like. */
-function isAgent(address: string): boolean {
-  try {
-    return checkName(nameOf(address)) !== undefined;
-  } catch (error) {
-    if (error instanceof MidgeError) return false;
-    throw error;
-  }
-}
+const isAgent = (address: string): boolean => attempt(() => checkName(nameOf(address))).problem === undefined;

@@ -3,6 +3,7 @@ import { Alarm } from '../../../runtime/base/clock.ts';
 import { MINUTE } from '../../../runtime/base/units.ts';
 import { DeadlineAlarm } from '../../../runtime/host/deadline-alarm.ts';
 import type { Node } from '../../../runtime/node/node.ts';
+import type { Fleet } from '../../core/devices/fleet.ts';
 import { alertAbout } from '../../core/devices/trouble-alerts.ts';
 import { runsFirstRelease, type Target } from '../deploy/target.ts';
 import { type LocationRegistry, type Traveller, whyMissing } from '../locations/location-registry.ts';
@@ -23,6 +24,7 @@ export class MissingAgents {
 
   constructor(
     node: Node,
+    fleet: Fleet,
     private readonly registry: LocationRegistry,
     private readonly placements: Placements,
   ) {
@@ -37,6 +39,11 @@ export class MissingAgents {
         alertAbout(node, GATEWAY, whyMissing(traveller));
       }
     });
+    fleet.removing.on((device) => this.#addAllOn(device));
+    // A device that is told that it was removed ends its visitors.
+    fleet.turnedAway.on((device) =>
+      this.giveUp(({ ended, place, outlivesRemoval }) => ended !== null && place === device && !outlivesRemoval),
+    );
   }
 
   resume(): void {
@@ -47,20 +54,6 @@ export class MissingAgents {
     traveller.missingUntil ??= until;
     this.registry.save(traveller);
     this.#watch(traveller.missingUntil);
-  }
-
-  /** A device is being removed, and may go on running the agents that are at rest on it. */
-  addAllOn(device: Target): void {
-    for (const traveller of this.registry.away.values()) {
-      if (traveller.place !== device.name || traveller.move) continue;
-      if (runsFirstRelease(device)) traveller.outlivesRemoval = true;
-      if (!traveller.isCopy) this.add(traveller, traveller.journey.expiresAt);
-    }
-  }
-
-  /** A device has been told that it was removed, and so ends its visitors. */
-  giveUpAllOn(device: string): void {
-    this.giveUp(({ ended, place, outlivesRemoval }) => ended !== null && place === device && !outlivesRemoval);
   }
 
   giveUp(isOver: (traveller: Traveller) => boolean): void {
@@ -75,6 +68,15 @@ export class MissingAgents {
   close(): void {
     this.#alarm.clear();
     this.#reminder.clear();
+  }
+
+  /** A device is being removed, and may go on running the agents that are at rest on it. */
+  #addAllOn(device: Target): void {
+    for (const traveller of this.registry.away.values()) {
+      if (traveller.place !== device.name || traveller.move) continue;
+      if (runsFirstRelease(device)) traveller.outlivesRemoval = true;
+      if (!traveller.isCopy) this.add(traveller, traveller.journey.expiresAt);
+    }
   }
 
   #watch(until: number): void {

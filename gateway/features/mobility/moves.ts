@@ -8,7 +8,7 @@ import { type Departure, isBirth, type NodeStep, SIDE_LANES } from '../../../run
 import { noticeTo } from '../../../runtime/host/notices.ts';
 import type { Services } from '../../../runtime/host/services.ts';
 import { textIn } from '../../../runtime/node/manager/status-report.ts';
-import type { LocationRegistry, LogEntry, Move, Traveller } from '../locations/location-registry.ts';
+import type { LocationRegistry, Move, Traveller } from '../locations/location-registry.ts';
 import type { NodeLinks } from './node-links.ts';
 import type { Placements } from './placements.ts';
 import type { TravelPolicy } from './travel-policy.ts';
@@ -129,7 +129,7 @@ export class Moves {
     if (move.stage === 'landing') this.placements.letIn(traveller, move);
     else if (move.stage === 'turning-back') this.#commit(traveller, move, move.from);
     else if (move.failure) this.#turnBack(traveller, move, move.failure);
-    else if (move.to === null) this.#end(traveller, whyItEnds(traveller, move), move.cause);
+    else if (move.to === null) this.placements.end(traveller, whyItEnds(traveller, move), move.cause);
     else this.#commit(traveller, move, move.to);
   }
 
@@ -165,11 +165,11 @@ export class Moves {
     const { address, parent, epoch } = traveller;
     if (isBirth(move.cause)) {
       const input = { to: move.to, ...failure, copy: address };
-      this.#end(traveller, failure.message, move.cause);
+      this.placements.end(traveller, failure.message, move.cause);
       if (parent) this.services.post.send(noticeTo(parent, { hook: 'moveFailed', input }));
     } else if (!this.links.has(move.from)) this.#lose(traveller);
     else if (move.cause === 'expiry' && !this.links.has(nodeOf(address)))
-      this.#end(traveller, 'its journey expired, and its home has left the fleet.', move.cause);
+      this.placements.end(traveller, 'its journey expired, and its home has left the fleet.', move.cause);
     else {
       move.stage = 'turning-back';
       move.awaiting.push(`${Mark.ready} ${move.from}`);
@@ -179,12 +179,7 @@ export class Moves {
   }
 
   #lose(traveller: Traveller): void {
-    this.#end(traveller, `${traveller.place} was removed from the fleet with the agent on it.`, 'loss');
-  }
-
-  #end(traveller: Traveller, reason: string, cause: LogEntry['cause']): void {
-    this.#stopWatching(traveller);
-    this.placements.end(traveller, reason, cause);
+    this.placements.end(traveller, `${traveller.place} was removed from the fleet with the agent on it.`, 'loss');
   }
 
   #flush({ address, epoch, move }: Traveller, role: string, node: string, lanes: readonly number[]): void {
