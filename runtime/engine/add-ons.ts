@@ -68,7 +68,12 @@ export class AddOns {
 
     // A method, `create() {}`, is not an expression.
     const create = String(addOn.create).replace(/^create\b/, 'function');
-    const source = `(kernel) => Object.assign(${isGlobal ? 'this' : 'kernel[1]'}, (${create})(${KERNEL_COPY}))['${name}']`;
+    // The agent may have defined one of the add-on's other names itself.
+    const source = `(kernel) => {
+      const target = ${isGlobal ? 'this' : 'kernel[1]'}, members = (${create})(${KERNEL_COPY});
+      for (const key in members) if (key in target) delete members[key];
+      return Object.assign(target, members)['${name}'];
+    }`;
     const flags = this.#swapFlags(object, ObjectFlag.extensible);
     const value = handles.callSource(source, this.kernel);
     this.#swapFlags(object, flags);

@@ -235,3 +235,9 @@ test('an add-on is undone with the turn that installed it, and otherwise outlast
   expect(agent.snapshot.isAsleep).toBe(true);
   expect(await agent.call('look')).toBe(1);
 });
+
+test('an add-on leaves alone a name of its own that the agent has defined', async () => {
+  const preamble = "Object.defineProperty(globalThis, 'setTimeout', { value: 'mine' })";
+  const agent = await bareAgent('run: () => [setTimeout, typeof clearTimeout]', { preamble });
+  expect(await agent.call('run')).toEqual(['mine', 'function']);
+});
