@@ -1,3 +1,4 @@
+import type { Command } from 'commander';
 import type { Input } from '../../gateway/client/calls.ts';
 import type { StoredReport } from '../../gateway/features/reports/records.ts';
 import type { ReportPage } from '../../gateway/features/reports/routes.ts';
@@ -6,7 +7,6 @@ import type { ApiClient, ApiOptions } from '../api/client.ts';
 import { Follower } from '../api/follower.ts';
 import { timeOr } from '../options/common.ts';
 import { printEach, remark } from '../terminal/output.ts';
-import type { MidgeCommand } from '../verbs/verb.ts';
 import { describeReport } from './text.ts';
 
 const PAGE = 1000;
@@ -22,7 +22,7 @@ export function filterOf(options: Filtered): Filter {
 
 export const orderOf = ({ newest }: Filtered): 'newest' | 'oldest' => (newest ? 'newest' : 'oldest');
 
-export function withFilters(command: MidgeCommand): MidgeCommand {
+export function withFilters<T extends Command>(command: T): T {
   return command
     .option('--numbers <list>', 'only these reports, such as those of an alert')
     .option('--kind <list>', 'only these kinds, such as flood,fire')
