@@ -9,7 +9,7 @@ import type { Engine } from '../../runtime/engine/engine.ts';
 import { Fault } from '../../runtime/engine/faults.ts';
 import type { Program } from '../../runtime/engine/program.ts';
 import type { Turn } from '../../runtime/engine/slice.ts';
-import { GUESTS } from '../../runtime/features/solo.ts';
+import { GUESTS } from '../../runtime/features/host-features.ts';
 import { readJsonObject } from '../../runtime/platform/node/json-file.ts';
 import { checkFits, checkFormsAreUsable, checkInputsAreGranted, checkOutline } from './checks.ts';
 import { compile, type Part } from './compile.ts';

@@ -6,7 +6,7 @@ import { ACCEPT_LOCAL, ACCEPT_OPERATORS, type Manifest } from '../../runtime/bun
 import type { Program } from '../../runtime/engine/program.ts';
 import { FORMS } from '../../runtime/features/forms/guest.ts';
 import { SUBMIT } from '../../runtime/features/forms/values.ts';
-import { GUESTS } from '../../runtime/features/solo.ts';
+import { GUESTS } from '../../runtime/features/host-features.ts';
 import { hasGrant } from '../../runtime/host/grants.ts';
 import { declared, type Outline } from '../../runtime/sdk/abi.ts';
 import type { KernelAgent } from '../../runtime/sdk/types.ts';

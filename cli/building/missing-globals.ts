@@ -3,7 +3,7 @@ import { originalPositionFor, TraceMap } from '@jridgewell/trace-mapping';
 import { type TransformResult, transform } from 'esbuild';
 import { PI } from '../../runtime/base/profiles.ts';
 import type { Engine } from '../../runtime/engine/engine.ts';
-import { GUESTS } from '../../runtime/features/solo.ts';
+import { GUESTS } from '../../runtime/features/host-features.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';
 
 const MOST_WARNINGS = 20;

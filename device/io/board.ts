@@ -19,7 +19,7 @@ import { withinTime } from './time-limit.ts';
 const START_UP_TIME = 2000;
 
 /** A notifier that discards everything, for a board with no node. */
-export const UNHEARD = { notice: () => undefined, alert: () => undefined };
+export const SILENT = { notice: () => undefined, alert: () => undefined };
 
 type Point = Input | Output | Call;
 

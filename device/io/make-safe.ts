@@ -3,7 +3,7 @@ import { MidgeError, messageOf } from '../../runtime/base/errors.ts';
 import type { ValueObject } from '../../runtime/encoding/value.ts';
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
-import { Board, UNHEARD } from './board.ts';
+import { Board, SILENT } from './board.ts';
 import { type Config, type ConfigSource, readConfig } from './config.ts';
 import { recallOutputs } from './remembered.ts';
 
@@ -35,7 +35,7 @@ export async function makeDroppedSafe(data: string, next: ConfigSource | undefin
 }
 
 async function shutDown(config: Config): Promise<{ outputs: PointStatus[]; problems: string[] }> {
-  const board = new Board(config, systemClock, UNHEARD);
+  const board = new Board(config, systemClock, SILENT);
   const problems = await board.shutDown('the device is not running');
   const outputs = board.describe();
   return { outputs, problems: [...problems, ...(await board.close())] };

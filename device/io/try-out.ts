@@ -1,6 +1,6 @@
 import type { PointStatus } from '../../runtime/features/io/drivers.ts';
 import { systemClock } from '../../runtime/platform/node/system.ts';
-import { Board, UNHEARD } from './board.ts';
+import { Board, SILENT } from './board.ts';
 import type { Config } from './config.ts';
 import { withinTime } from './time-limit.ts';
 
@@ -9,7 +9,7 @@ const LISTENING_TIME = 3000;
 
 /** Opens only the inputs, and returns the status of every point. */
 export async function tryOut(config: Config): Promise<PointStatus[]> {
-  const board = new Board(config, systemClock, UNHEARD);
+  const board = new Board(config, systemClock, SILENT);
   const silent = new Set(config.inputs.map(({ name }) => name));
   const listening = new Promise<void>((resolve) => {
     board.changed.on(({ name }) => silent.delete(name) && silent.size === 0 && resolve());

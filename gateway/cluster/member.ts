@@ -14,7 +14,7 @@ import { brokersIn, hostsOf, type LinkAddresses, LOOPBACK, openLinks } from '../
 import { type Database, openDatabase } from '../features/cluster/database.ts';
 import { clusterFeature } from '../features/cluster/feature.ts';
 import { PostgresStore } from '../features/cluster/postgres-store.ts';
-import { openAtlas } from '../features/maps/atlas.ts';
+import { openMapSources } from '../features/maps/sources.ts';
 import { SocketListener } from '../features/phones/socket-listener.ts';
 import { type GatewayServer, type ServerOptions, startGateway } from '../server.ts';
 import { ApiProxy, type Lead } from './api-proxy.ts';
@@ -48,7 +48,7 @@ export interface ClusterOptions extends Omit<ServerOptions, 'store' | 'behind'> 
 export async function runClusterMember(options: ClusterOptions): Promise<void> {
   if (options.advertise !== undefined) parseUrl(options.advertise, ['http'], '--advertise http://10.0.0.5:7400');
   // Only the lead uses the maps, but a wrong setting should fail at the start and not at a takeover.
-  await (await openAtlas(options)).close();
+  await (await openMapSources(options)).close();
   const closer = new Closer();
   try {
     const pool = await openDatabase(options.database);

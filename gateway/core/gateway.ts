@@ -52,7 +52,8 @@ export type GatewayParts = FeatureParts & {
   serve?(app: FastifyInstance): void | Promise<void>;
 };
 
-export type GatewayFeature = Feature<Gateway, GatewayParts>;
+/** Only a node's features add orders and members of `ctx`. */
+export type GatewayFeature = Feature<Gateway, GatewayParts & { readonly orders?: never }> & { readonly guest?: never };
 
 /** A node that also stores and forwards for a fleet of devices. Everything else that it does is a feature. */
 export class Gateway {

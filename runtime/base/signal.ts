@@ -6,7 +6,7 @@ export class Signal {
 
   constructor(private readonly clock: Clock) {}
 
-  ring(): void {
+  notify(): void {
     for (const finish of this.#waiting) finish();
   }
 

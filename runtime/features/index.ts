@@ -1,7 +1,7 @@
+import { hostFeatures } from './host-features.ts';
 import type { Drivers } from './io/drivers.ts';
 import { mobilityWith } from './mobility/feature.ts';
 import type { VisitorPolicy } from './mobility/visitors.ts';
-import { hostFeatures } from './solo.ts';
 
 export interface FeatureSettings {
   readonly drivers?: Drivers;

@@ -1,6 +1,6 @@
 import type { RoutesOf } from '../node/api/route.ts';
+import { operatorRoutes } from '../node/commands/routes.ts';
 import type { Node } from '../node/node.ts';
-import { operatorRoutes } from '../node/operator/routes.ts';
 import type { nodeFeatures } from './index.ts';
 
 type FeatureRoute = RoutesOf<ReturnType<typeof nodeFeatures>>;

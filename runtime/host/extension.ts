@@ -26,7 +26,8 @@ export interface HostExtension {
 
 /**
  * A turn may fail or be retried, so a handler changes only the turn: it adds to `turn.effects`, and keeps its own
- * state in `turn.local`. A `MidgeError` that it throws is thrown in the agent.
+ * state in `turn.local`. A `MidgeError` that it throws is thrown in the agent. In a swap, `start` runs before `stop`
+ * commits and does not see its effects, so a call that changes shared data must refuse in `stop`.
  */
 export type CallHandler = (turn: AgentTurn, args: Arguments) => Value | undefined;
 

@@ -6,7 +6,7 @@ import { PI } from '../../runtime/base/profiles.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { trusting } from '../../runtime/bundle/trust-list.ts';
-import { soloFeatures } from '../../runtime/features/solo.ts';
+import { soloFeatures } from '../../runtime/features/host-features.ts';
 import { Host } from '../../runtime/host/host.ts';
 import { LogBuffer } from '../../runtime/host/log-buffer.ts';
 import { NodeTime } from '../../runtime/host/time.ts';

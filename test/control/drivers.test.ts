@@ -8,7 +8,7 @@ import { Aedes } from 'aedes';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { availabilityTopics } from '../../device/drivers/mqtt-availability.ts';
 import { Receiver } from '../../device/drivers/nmea.ts';
-import { Board, UNHEARD } from '../../device/io/board.ts';
+import { Board, SILENT } from '../../device/io/board.ts';
 import { readConfig } from '../../device/io/config.ts';
 import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { scratch } from '../support/command.ts';
@@ -328,7 +328,7 @@ describe('the configuration file', () => {
     const points = [];
     for (const fields of files) {
       const clock = new VirtualClock(0, () => new Promise(setImmediate));
-      const board = new Board(await readConfig({ fields, folder, simulate: true }), clock, UNHEARD);
+      const board = new Board(await readConfig({ fields, folder, simulate: true }), clock, SILENT);
       await clock.until(board.open());
       points.push(...board.describe());
     }

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { bundleIdOf } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { signTrustList } from '../../runtime/bundle/trust-list.ts';
-import { ask, expiring } from '../../runtime/node/operator/ask.ts';
+import { ask, expiring } from '../../runtime/node/commands/ask.ts';
 import { bundleOf, HOUR, KEY } from '../support/host-rig.ts';
 import { Workbench } from '../support/workbench.ts';
 import { World } from '../support/world.ts';

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { openAtlas } from '../../gateway/features/maps/atlas.ts';
+import { openMapSources } from '../../gateway/features/maps/sources.ts';
 import { scratch } from '../support/command.ts';
 import { pmtilesOf } from '../support/map-files.ts';
 
@@ -32,7 +32,7 @@ test.each([
 ])('an overlay with %s is served as it can be drawn', async (_, geometry, drawn) => {
   const feature = { type: 'Feature', geometry, properties: { name: 'A' } };
   const crs = named('urn:ogc:def:crs:OGC:1.3:CRS84');
-  const { overlays } = await openAtlas(overlay({ type: 'FeatureCollection', crs, features: [feature] }));
+  const { overlays } = await openMapSources(overlay({ type: 'FeatureCollection', crs, features: [feature] }));
   expect(JSON.parse(overlays[0].text).features).toEqual([{ ...feature, geometry: drawn }]);
 });
 
@@ -40,13 +40,13 @@ test('an overlay may have an id that is too long to be an exact number', async (
   const file = fileWith(
     `{"type":"Feature","geometry":${JSON.stringify(POINT)},"properties":{"id":12345678901234567891}}`,
   );
-  expect(JSON.parse((await openAtlas({ overlay: [file] })).overlays[0].text).features).toMatchObject([
+  expect(JSON.parse((await openMapSources({ overlay: [file] })).overlays[0].text).features).toMatchObject([
     { geometry: POINT },
   ]);
 });
 
 test('a PMTiles file gives its tiles, and none past its depth', async () => {
-  const atlas = await openAtlas({ map: fileWith(archive) });
+  const atlas = await openMapSources({ map: fileWith(archive) });
   expect(String(Buffer.from(await atlas.tiles.read(3, 7, 7)))).toBe('a tile');
   expect(await atlas.tiles.read(4, 0, 0)).toBeUndefined();
   await atlas.close();
@@ -66,7 +66,7 @@ test.each([
   [() => overlay({ type: 'Topology' }), /expected GeoJSON/],
   [() => ({ overlay: [fileWith('<kml/>')] }), /given: /],
 ])('a bad map or overlay is refused with its cause (%#)', async (options, cause) => {
-  await expect(openAtlas(options())).rejects.toMatchObject({
+  await expect(openMapSources(options())).rejects.toMatchObject({
     name: 'MidgeError',
     message: expect.stringMatching(cause),
   });

@@ -1,6 +1,6 @@
 import { KiB, MiB } from '../../runtime/base/units.ts';
 import { GuestError } from '../../runtime/engine/faults.ts';
-import { GUESTS } from '../../runtime/features/solo.ts';
+import { GUESTS } from '../../runtime/features/host-features.ts';
 import { createEngine } from '../../runtime/platform/node/engine-platform.ts';
 
 export const sharedEngine = createEngine();

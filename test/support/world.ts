@@ -11,7 +11,7 @@ import { VirtualClock } from '../../runtime/base/virtual-clock.ts';
 import { signBundle } from '../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../runtime/bundle/cose.ts';
 import { Engine } from '../../runtime/engine/engine.ts';
-import { ask } from '../../runtime/node/operator/ask.ts';
+import { ask } from '../../runtime/node/commands/ask.ts';
 import { enginePlatform } from '../../runtime/platform/node/engine-platform.ts';
 import { keyPairFrom } from '../../runtime/platform/node/x25519.ts';
 import { REGISTER } from '../../runtime/sdk/abi.ts';

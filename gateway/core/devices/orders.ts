@@ -2,8 +2,8 @@ import { addressOf, GATEWAY, MANAGER, nodeOf } from '../../../runtime/acl/addres
 import type { Priority } from '../../../runtime/acl/message.ts';
 import { type ErrorCode, MidgeError } from '../../../runtime/base/errors.ts';
 import { isObject, type Value, type ValueObject, withoutUndefined } from '../../../runtime/encoding/value.ts';
+import { ask, expiring, type Receipt, type WaitOptions } from '../../../runtime/node/commands/ask.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { ask, expiring, type Receipt, type WaitOptions } from '../../../runtime/node/operator/ask.ts';
 import type { Fleet } from './fleet.ts';
 
 export interface Order {

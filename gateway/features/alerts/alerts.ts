@@ -114,7 +114,7 @@ export class Alerts {
     this.#count(alert, 1);
     LAST_NUMBER.put(this.services.journal, alert.number);
     this.published.emit('alert.raised', alert);
-    this.updated.ring();
+    this.updated.notify();
     return alert;
   }
 

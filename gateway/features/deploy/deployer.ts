@@ -148,6 +148,6 @@ export class Deployer {
       const outcome = `rollout ${rollout.id} ${progress.state}: ${describeCounts(progress.counts)}`;
       audit.settle(rollout.record.auditEntry, outcome);
     }
-    node.services.journal.afterCommit(() => this.news.ring());
+    node.services.journal.afterCommit(() => this.news.notify());
   }
 }

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
 import { stringifyJson } from '../../../runtime/encoding/json.ts';
 import { type Call, count, route } from '../../../runtime/node/api/route.ts';
+import { readInbox } from '../../../runtime/node/commands/routes.ts';
 import type { Node } from '../../../runtime/node/node.ts';
-import { readInbox } from '../../../runtime/node/operator/routes.ts';
 import { Download } from '../../core/api/download.ts';
 import type { Gateway, GatewayFeature, GatewayOptions } from '../../core/gateway.ts';
 import { eraseBefore } from '../../core/retention/erasable-log.ts';

@@ -2,16 +2,16 @@ import { MidgeError } from '../../../runtime/base/errors.ts';
 import { count, route } from '../../../runtime/node/api/route.ts';
 import { Download } from '../../core/api/download.ts';
 import type { Gateway, GatewayFeature, GatewayOptions } from '../../core/gateway.ts';
-import { type AtlasOptions, type MapSources, openAtlas } from './atlas.ts';
+import { type MapSourceOptions, type MapSources, openMapSources } from './sources.ts';
 import type { TileFacts } from './tiles.ts';
 
-export type MapOptions = GatewayOptions & AtlasOptions;
+export type MapOptions = GatewayOptions & MapSourceOptions;
 
 /** Serves the console's map tiles and overlays. */
 export const mapsFeature = {
   name: 'maps',
   async open({ options }: Gateway) {
-    const sources = await openAtlas(options as MapOptions);
+    const sources = await openMapSources(options as MapOptions);
     return { routes: () => mapRoutes(sources), close: sources.close };
   },
 } satisfies GatewayFeature;

@@ -104,7 +104,7 @@ export class Placements {
     if (ended && !isLost && !isBirth(cause)) this.deployer.retire(address, label?.tag);
     this.deployer.reconciler.follow(address, isLost);
     this.settled.emit(address);
-    this.node.services.journal.afterCommit(() => this.news.ring());
+    this.node.services.journal.afterCommit(() => this.news.notify());
   }
 
   /** The order would miss a copy that is on the move, so it is given wherever that comes to rest. */

@@ -226,7 +226,7 @@ export class ReportStore implements ErasableLog {
       const { by, text } = entry.answer;
       this.published.emit(`report.${entry.type}`, { number: summary.number, id: summary.id, by, text });
     }
-    this.updated.ring();
+    this.updated.notify();
     return summary;
   }
 }

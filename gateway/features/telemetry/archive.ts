@@ -186,7 +186,7 @@ export class TelemetryArchive {
     const series = { ...fields, change: this.#lastChange + 1 };
     this.#index(series);
     SERIES.putLazy(this.node.services.journal, idOf(series), series);
-    this.updated.ring();
+    this.updated.notify();
   }
 
   #index(series: Series): void {

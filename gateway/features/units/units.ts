@@ -181,7 +181,7 @@ export class Units {
   #save(fields: Omit<StoredUnit, 'change'>): void {
     this.#units.set(fields.address, { ...fields, change: ++this.#lastChange });
     LAST_CHANGE.putLazy(this.services.journal, this.#lastChange);
-    this.updated.ring();
+    this.updated.notify();
   }
 
   #send(address: string, fields: Pick<Message, 'performative' | 'content' | 'replyWith'>): void {

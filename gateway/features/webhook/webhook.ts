@@ -75,7 +75,7 @@ export class Webhook {
     const { time, randomBytes } = this.node.services;
     const body = stringifyJson({ type, timestamp: isoTime(time.now()), data });
     this.#queue.push({ id: `msg_${toHex(randomBytes(16))}`, body });
-    this.#updated.ring();
+    this.#updated.notify();
   }
 
   status(): WebhookStatus {

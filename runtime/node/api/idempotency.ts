@@ -65,7 +65,7 @@ export class Idempotency {
         return await (hasEnded ? this.#repeat(keyed) : this.#attempt(keyed, route, input, call));
       } finally {
         this.#running.delete(owned);
-        this.#ended.ring();
+        this.#ended.notify();
       }
     };
     return { ...route, handle };

@@ -78,7 +78,7 @@ export class Inbox {
     });
     this.#keep(row.length, message);
     this.#trim();
-    this.#arrival.ring();
+    this.#arrival.notify();
   }
 
   /** Oldest first. */

@@ -1,8 +1,8 @@
 import type { Message } from '../../acl/message.ts';
 import { toJson } from '../../encoding/json.ts';
 import type { LogLine } from '../../host/log-buffer.ts';
+import { ask, draftFromJson, expiring, type Receipt } from '../../node/commands/ask.ts';
 import type { Node } from '../../node/node.ts';
-import { ask, draftFromJson, expiring, type Receipt } from '../../node/operator/ask.ts';
 import type { LinkAddress } from './links.ts';
 
 /* What a device and a gateway both offer to a program that embeds them. */

@@ -4,7 +4,7 @@ import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { setTimeout as delay } from 'node:timers/promises';
 import { role } from '../../../device/drivers/kit/driver.ts';
-import { Board, UNHEARD } from '../../../device/io/board.ts';
+import { Board, SILENT } from '../../../device/io/board.ts';
 import { readConfig } from '../../../device/io/config.ts';
 import { systemClock } from '../../../runtime/platform/node/system.ts';
 import { REGISTER } from '../../../runtime/sdk/abi.ts';
@@ -48,7 +48,7 @@ await defineTrial(async ({ code, savesState, flush, neighbour }) => {
     outputs: { echo: { driver: 'bench', min: 0, max: Number.MAX_SAFE_INTEGER } },
   };
   const bench = { input: role({ settings: {}, open }), output: role({ settings: {}, open }) };
-  const drivers = new Board(await readConfig({ fields, folder: '.' }, { bench }), systemClock, UNHEARD);
+  const drivers = new Board(await readConfig({ fields, folder: '.' }, { bench }), systemClock, SILENT);
   await drivers.open();
 
   const node = await BenchNode.open({ code, isDurable: true, flush, drivers });

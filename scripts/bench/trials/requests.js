@@ -5,7 +5,7 @@ import { startGateway } from '../../../gateway/server.ts';
 import { signBundle } from '../../../runtime/bundle/bundle.ts';
 import { publicKeyOf } from '../../../runtime/bundle/cose.ts';
 import { formatJoinToken } from '../../../runtime/link/join-token.ts';
-import { ask } from '../../../runtime/node/operator/ask.ts';
+import { ask } from '../../../runtime/node/commands/ask.ts';
 import { randomBytes } from '../../../runtime/platform/node/system.ts';
 import { loopFigures } from '../closed-loop.js';
 import { scratchFolder } from '../measuring.js';

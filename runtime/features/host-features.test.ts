@@ -1,8 +1,8 @@
 import { build } from 'esbuild';
 import { expect, test } from 'vitest';
 import { guestsOf } from '../node/feature.ts';
+import { GUESTS } from './host-features.ts';
 import { nodeFeatures } from './index.ts';
-import { GUESTS } from './solo.ts';
 
 test('an agent that runs alone has the same ctx as one in a fleet', () => {
   expect(GUESTS).toEqual(guestsOf(nodeFeatures({})));

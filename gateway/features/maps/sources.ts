@@ -4,7 +4,7 @@ import { type Overlay, readOverlay } from './overlay.ts';
 import { tileServer } from './tile-server.ts';
 import type { Tiles } from './tiles.ts';
 
-export interface AtlasOptions {
+export interface MapSourceOptions {
   /** A PMTiles file. */
   readonly map?: string;
   /** A tile server's address, with `{z}`, `{x}` and `{y}`. */
@@ -22,7 +22,12 @@ export interface MapSources {
   close(): Promise<void>;
 }
 
-export async function openAtlas({ map, tiles: server, mapCredit, overlay = [] }: AtlasOptions): Promise<MapSources> {
+export async function openMapSources({
+  map,
+  tiles: server,
+  mapCredit,
+  overlay = [],
+}: MapSourceOptions): Promise<MapSources> {
   if (map !== undefined && server !== undefined)
     throw new MidgeError('bad-input', 'give --map or --tiles, and not both.');
   if (map?.includes('://')) throw new MidgeError('bad-input', '--map takes a file. For a tile server, use --tiles.');

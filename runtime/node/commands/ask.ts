@@ -7,7 +7,7 @@ import { isObject } from '../../encoding/value.ts';
 import type { KeyedMessage } from '../api/idempotency.ts';
 import type { DeliveryStatus } from '../delivery/deliveries.ts';
 import type { Node } from '../node.ts';
-import type { Draft } from './endpoint.ts';
+import type { Draft } from '../operator/endpoint.ts';
 
 /** What an operator hears back about a message. */
 export interface Receipt {

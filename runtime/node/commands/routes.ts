@@ -5,9 +5,9 @@ import { stringifyJson } from '../../encoding/json.ts';
 import { type Caller, checkMay, checkReaches } from '../api/caller.ts';
 import { type Call, count, milliseconds, route } from '../api/route.ts';
 import type { Node } from '../node.ts';
+import type { Draft } from '../operator/endpoint.ts';
+import type { Received } from '../operator/inbox.ts';
 import { ask, draftFromJson, expiring, type Receipt } from './ask.ts';
-import type { Draft } from './endpoint.ts';
-import type { Received } from './inbox.ts';
 
 export const SENDING = { message: v.unknown(), wait: v.optional(milliseconds, 0), expires: v.optional(milliseconds) };
 
