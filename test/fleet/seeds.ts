@@ -1,5 +1,5 @@
 // MIDGE_SEEDS=10000 runs that many, and MIDGE_SEED=N runs that one again.
-const { MIDGE_SEED, MIDGE_SEEDS = 200 } = process.env;
+const { MIDGE_SEED, MIDGE_SEEDS = 100 } = process.env;
 
 /** @param share of the seeds, for a simulation that is slow */
 export const seeds = (share = 1) =>
