@@ -98,8 +98,9 @@ function reportEach(receipts: Result<'POST', 'broadcasts'>, wasWaiting: boolean,
     if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];
     return reply ? [device, 'done', JSON.stringify(reply.content) ?? ''] : [device, status, `message ${id}`];
   };
+  const { compare } = new Intl.Collator('en', { numeric: true });
   if (isJson) printJson(receipts);
-  else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.map(row));
+  else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.toSorted((a, b) => compare(a.device, b.device)).map(row));
 }
 
 function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {

@@ -12,9 +12,8 @@ async function siteWithPumps(count) {
   const { token } = JSON.parse(
     await site.say('enroll', 'pump', '--uses', `${count}`, '--label', 'site=north', '--json'),
   );
-  await site
-    .start('sim', '--join', token, '--count', `${count}`, '--profile', 'pi')
-    .printed(new RegExp(`pump-${count} is connected`));
+  const sim = site.start('sim', '--join', token, '--count', `${count}`, '--profile', 'pi');
+  for (let number = 1; number <= count; number++) await sim.printed(new RegExp(`pump-${number} is connected`));
   const bundle = (version, definition = COUNTER) => {
     writeFileSync(site.path(`${version}.midge`), site.sign(definition, { version }));
     return `${version}.midge`;
