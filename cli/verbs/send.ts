@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import type { Result } from '../../gateway/client/calls.ts';
 import { PRIORITIES, type Priority } from '../../runtime/acl/message.ts';
+import { compareNames } from '../../runtime/base/compare-names.ts';
 import { MidgeError, refuse } from '../../runtime/base/errors.ts';
 import { parseDuration } from '../../runtime/base/units.ts';
 import type { Value } from '../../runtime/encoding/value.ts';
@@ -98,9 +99,9 @@ function reportEach(receipts: Result<'POST', 'broadcasts'>, wasWaiting: boolean,
     if (failure) return [device, status === 'delivered' ? 'failed' : status, failure.message];
     return reply ? [device, 'done', JSON.stringify(reply.content) ?? ''] : [device, status, `message ${id}`];
   };
-  const { compare } = new Intl.Collator('en', { numeric: true });
+  const byDevice = receipts.toSorted((a, b) => compareNames(a.device, b.device));
   if (isJson) printJson(receipts);
-  else printTable(['DEVICE', 'STATUS', 'RESULT'], receipts.toSorted((a, b) => compare(a.device, b.device)).map(row));
+  else printTable(['DEVICE', 'STATUS', 'RESULT'], byDevice.map(row));
 }
 
 function report(receipt: Receipt, wasWaiting: boolean, isJson: boolean | undefined): void {

@@ -1,3 +1,4 @@
+import { compareNames } from '../../../runtime/base/compare-names.ts';
 import { selects } from '../../core/devices/labels.ts';
 import type { AgentLocator } from './agent-locator.ts';
 import type { Outcome, Rollout, RolloutState } from './rollout.ts';
@@ -127,9 +128,8 @@ export function inReadingOrder({ devices, waves }: Progress): DeviceProgress[] {
   const order: readonly DeviceStatusName[] = ['failed', 'silent', 'offline', 'sending', 'probation', 'done', 'held'];
   const rankOf = ({ status }: DeviceProgress): number =>
     order.includes(status) ? order.indexOf(status) : order.length;
-  const byName = new Intl.Collator('en', { numeric: true }).compare;
   const isCanary = ({ wave }: DeviceProgress): number => Number(waves > 1 && wave === 1);
-  return devices.toSorted((a, b) => isCanary(b) - isCanary(a) || rankOf(a) - rankOf(b) || byName(a.name, b.name));
+  return devices.toSorted((a, b) => isCanary(b) - isCanary(a) || rankOf(a) - rankOf(b) || compareNames(a.name, b.name));
 }
 
 /** A session can outlive its device by minutes, so a probation that is overdue counts too. */
